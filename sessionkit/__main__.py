@@ -1,0 +1,3 @@
+from sessionkit.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Modes, records, the fold and the rules. Pure: no git, files, clock or YAML."""

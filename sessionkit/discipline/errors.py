@@ -1,0 +1,27 @@
+"""The two expected ways for a command to fail. Anything else is a bug."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from sessionkit.discipline.problems import Problem
+
+
+class SessionkitError(Exception):
+    """The command could not run (exit status 2). `fix` is a command that cures it, where there is one."""
+
+    def __init__(self, message: str, fix: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.fix = fix
+
+
+class Refused(Exception):
+    """The command would break a rule, or was given an invalid record (exit status 1)."""
+
+    def __init__(self, problems: Iterable[Problem], headline: str = "Refused.") -> None:
+        super().__init__(headline)
+        self.problems = tuple(problems)
+        self.headline = headline

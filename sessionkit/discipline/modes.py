@@ -1,0 +1,45 @@
+"""The mode table."""
+
+from typing import Literal, NamedTuple
+
+Mode = Literal["exploration", "planning", "execution", "validation", "resolution"]
+Kind = Literal["synthesis", "plan", "claims", "findings", "remediation"]
+
+
+class ModeRow(NamedTuple):
+    role: str
+    opens_on: tuple[Kind, ...]
+    hands_off: Kind
+    read_only: bool
+    # A handoff replaces those before it at its own stage or a later one. Remediation is newer claims.
+    stage: int
+
+
+MODES: dict[Mode, ModeRow] = {
+    "exploration": ModeRow("explorer", (), "synthesis", True, 0),
+    "planning": ModeRow("planner", ("synthesis", "findings"), "plan", True, 1),
+    "execution": ModeRow("builder", ("plan",), "claims", False, 2),
+    "validation": ModeRow("validator", ("claims", "remediation"), "findings", True, 3),
+    "resolution": ModeRow("resolver", ("findings",), "remediation", False, 2),
+}
+ORDER: tuple[Mode, ...] = tuple(MODES)
+MODE_OF: dict[Kind, Mode] = {row.hands_off: mode for mode, row in MODES.items()}
+
+
+def is_before(mode: Mode, other: Mode) -> bool:
+    return ORDER.index(mode) < ORDER.index(other)
+
+
+def modes_between(first: Mode, last: Mode) -> tuple[Mode, ...]:
+    """The modes from `first` up to, and not including, `last`."""
+    return ORDER[ORDER.index(first) : ORDER.index(last)]
+
+
+def boundaries_of(span: str) -> tuple[str, ...]:
+    """Each single boundary in `FROM:TO`. Empty when work never crosses that way."""
+    if span == "resolution:validation":
+        return (span,)
+    first, _, last = span.partition(":")
+    if first not in MODES or last not in MODES:
+        return ()
+    return tuple(f"{mode}:{ORDER[ORDER.index(mode) + 1]}" for mode in modes_between(first, last))

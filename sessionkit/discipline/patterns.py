@@ -1,0 +1,37 @@
+"""Path patterns, as in .gitignore."""
+
+import re
+from collections.abc import Callable
+from functools import cache
+
+
+def matches(patterns: tuple[str, ...], path: str) -> bool:
+    if not patterns or patterns == ("**",):
+        return bool(patterns)
+    return _compiled(patterns)(_one_line(path))
+
+
+def pattern_for(path: str) -> str:
+    """A pattern that matches this path and no other that a person would confuse with it."""
+    escaped = re.sub(r"([\\*?\[\]]|^[#!]| $)", r"\\\1", path)
+    return re.sub("[\x00-\x1f\x7f\ud800-\udfff]", "?", escaped)
+
+
+def is_valid(pattern: str) -> bool:
+    try:
+        _compiled((pattern,))
+    except (ValueError, re.error):
+        return False
+    return True
+
+
+@cache
+def _compiled(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(re.sub(r"^(!?)(\./)+", r"\1", text) for text in patterns).match_file
+
+
+def _one_line(path: str) -> str:
+    # pathspec's `**` stops at a newline, which would let such a path escape `govern`.
+    return path.replace("\n", "\x0b")

@@ -1,0 +1,105 @@
+"""The policy. Its schema describes each field."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from sessionkit.discipline.handoffs import Lens
+from sessionkit.discipline.layout import HOME, POLICY_FILES, is_record
+from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.patterns import matches
+
+Texts = tuple[str, ...]
+Purpose = Literal["push", "merge"]
+
+
+@dataclass(frozen=True)
+class Checker:
+    name: str
+    run: str
+    timeout: int = 600
+    when: tuple[Purpose, ...] = ("push", "merge")
+    paths: Texts = ("**",)
+    pins: Texts = ()
+
+
+@dataclass(frozen=True)
+class FreshContext:
+    validator: Literal["session", "person"] = "session"
+    rest: str | None = None
+
+    @property
+    def rest_needed(self) -> timedelta | None:
+        if self.rest is None:
+            return None
+        seconds = {"s": 1, "m": 60, "h": 3600, "d": 86400}[self.rest[-1]]
+        return timedelta(seconds=int(self.rest[:-1]) * seconds)
+
+
+@dataclass(frozen=True)
+class Routine:
+    by: Texts
+    paths: Texts
+
+
+@dataclass(frozen=True)
+class Signatures:
+    allowed_signers: str = f"{HOME}/allowed_signers"
+    require: Texts = ("findings", "overrides")
+
+
+@dataclass(frozen=True)
+class Lanes:
+    models: Texts = ()
+    forks: Literal["allow", "forbid"] = "allow"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    enforce: Literal["refuse", "warn"] = "refuse"
+    protect: Texts = ("main",)
+    govern: Texts = ("**",)
+    exempt: Texts = ()
+    checkers: tuple[Checker, ...] = ()
+    setup: str | None = None
+    may_skip: tuple[Mode, ...] = ("exploration",)
+    small_change: int = 0
+    poc_paths: Texts = ()
+    fresh_context: FreshContext = FreshContext()
+    lenses: tuple[Lens, ...] = ()
+    operators: Texts = ()
+    routine: tuple[Routine, ...] = ()
+    rules: tuple[tuple[str, str], ...] = ()
+    mode_names: tuple[tuple[Mode, str], ...] = ()
+    signatures: Signatures | None = None
+    lanes: Lanes | None = None
+    commissions: Literal["text", "digest"] = "text"
+
+    def governs(self, path: str) -> bool:
+        if self.is_own_file(path):
+            return True
+        return not is_record(path) and matches(self.govern, path) and not matches(self.exempt, path)
+
+    def is_own_file(self, path: str) -> bool:
+        """Whether the gate takes its orders from this file."""
+        return path in POLICY_FILES or (
+            self.signatures is not None and path == self.signatures.allowed_signers
+        )
+
+    def protects(self, branch: str) -> bool:
+        return any(fnmatchcase(branch, pattern) for pattern in self.protect)
+
+    def is_routine(self, who: str, path: str) -> bool:
+        return not self.is_own_file(path) and any(
+            who.casefold() in map(str.casefold, routine.by) and matches(routine.paths, path)
+            for routine in self.routine
+        )
+
+    def word_for(self, mode: Mode) -> str:
+        """The team's own word for a mode."""
+        return dict(self.mode_names).get(mode, mode)
+
+    def mode_called(self, word: str) -> Mode | None:
+        words = {own.casefold(): mode for mode, own in self.mode_names} | {str(mode): mode for mode in MODES}
+        return words.get(word.casefold())

@@ -1,0 +1,1 @@
+"""Git, YAML, schemas and what is kept in the git directory."""

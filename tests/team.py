@@ -1,0 +1,195 @@
+"""A team for tests: a real bare remote, and a real clone for each person."""
+
+import contextlib
+import io
+import json
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
+
+POLICY = "format: 1\nsmall_change: 30\nexempt: [docs/**]\noperators: [operator@example.com]\n"
+APP = "".join(f"line {number}\n" for number in range(1, 41))
+PLAN = """\
+summary: Retry failed uploads with a capped backoff.
+assumptions: [The storage API treats a repeated PUT as the same upload.]
+scope:
+  in: [Retrying on timeouts]
+  out: [Resuming a partial upload]
+  paths: [src/**]
+deferred: []
+invalid_if: [A repeated PUT is billed twice.]
+done_when:
+  - {name: retries, run: grep -q retry src/app.txt}
+"""
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def text(self):
+        return self.out + self.err
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def errors(self):
+        """The rules that refused, from JSON output."""
+        return {problem["rule"] for problem in self.json["problems"] if problem["level"] == "error"}
+
+    @property
+    def warnings(self):
+        return {problem["rule"] for problem in self.json["problems"] if problem["level"] == "warning"}
+
+    @property
+    def fix(self):
+        return next(problem["fix"] for problem in self.json["problems"] if problem["level"] == "error")
+
+
+class Team:
+    def __init__(self, root):
+        self.root = Path(root)
+        self.remote = self.root / "remote.git"
+
+    def found(self, policy=POLICY, files=None, *, init=()):
+        """Make the remote, with a policy and src/app.txt on main. Returns the builder's clone."""
+        subprocess.run(["git", "init", "-q", "--bare", *init, self.remote], check=True)
+        subprocess.run(["git", "init", "-q", *init, self.root / "builder"], check=True)
+        builder = Clone(self.root / "builder", "builder")
+        builder.git("remote", "add", "origin", str(self.remote))
+        own = {".sessionkit/policy.yaml": policy} if policy else {}
+        builder.commit({"src/app.txt": APP, **own, **(files or {})}, "Begin")
+        builder.git("push", "-q", "-u", "origin", "main")
+        return builder
+
+    def clone(self, role, branch="main", *options):
+        subprocess.run(
+            ["git", "clone", "-q", "-b", branch, *options, self.remote.as_uri(), self.root / role], check=True
+        )
+        return Clone(self.root / role, role)
+
+
+class Clone:
+    """A work tree as one person uses it. Their email is ROLE@example.com."""
+
+    def __init__(self, path, role, env=None):
+        self.path = Path(path)
+        self.role = role
+        self.email = f"{role}@example.com"
+        self.env = {
+            **{f"GIT_{who}_NAME": role for who in ("AUTHOR", "COMMITTER")},
+            **{f"GIT_{who}_EMAIL": self.email for who in ("AUTHOR", "COMMITTER")},
+            **(env or {}),
+        }
+
+    def acting_as(self, role=None, **env):
+        """The same work tree, used by someone else or with other variables."""
+        return Clone(self.path, role or self.role, env)
+
+    def shell(self, command, stdin=""):
+        """Run a command line, or a list of arguments, in a real process."""
+        done = subprocess.run(
+            command,
+            shell=isinstance(command, str),
+            cwd=self.path,
+            env={**os.environ, **self.env},
+            input=stdin,
+            capture_output=True,
+            text=True,
+            errors="surrogateescape",
+        )
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    def git(self, *args):
+        outcome = self.shell(["git", *args])
+        assert outcome.status == 0, outcome.text
+        return outcome.out.strip()
+
+    def attempt(self, *args, stdin=""):
+        """Run sessionkit in this process, which is several times quicker than `shell`."""
+        from sessionkit.cli.main import main
+
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            contextlib.chdir(self.path),
+            patch.dict(os.environ, self.env),
+            patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()))),
+            contextlib.redirect_stdout(out),
+            contextlib.redirect_stderr(err),
+        ):
+            status = main([str(arg) for arg in args])
+        return Outcome(status, out.getvalue(), err.getvalue())
+
+    def run(self, *args, stdin=""):
+        """Run sessionkit, and expect it to succeed."""
+        outcome = self.attempt(*args, stdin=stdin)
+        assert outcome.status == 0, outcome.text
+        return outcome
+
+    def refused(self, *args, stdin=""):
+        """Run sessionkit, expect a refusal, and return it as JSON."""
+        outcome = self.attempt(*args, "--format", "json", stdin=stdin)
+        assert outcome.status == 1, outcome.text
+        return outcome
+
+    def paste(self, command):
+        """Run a refusal's fix as it stands, and expect it to succeed."""
+        words = shlex.split(command)
+        is_plain = words[0] == "sessionkit" and "&&" not in words
+        outcome = self.attempt(*words[1:]) if is_plain else self.shell(command)
+        assert outcome.status == 0, f"{command}\n{outcome.text}"
+        return outcome
+
+    def gate(self, *args):
+        outcome = self.attempt("gate", "--format", "json", *args)
+        assert outcome.status in (0, 1), outcome.text
+        return outcome
+
+    def write(self, files):
+        """Write each path with its text or bytes. None deletes it."""
+        for name, content in files.items():
+            path = self.path / name
+            if content is None:
+                path.unlink()
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+
+    def commit(self, files, message="Change the app"):
+        self.write(files)
+        self.git("--literal-pathspecs", "add", "--", *files)
+        self.git("commit", "-q", "-m", message)
+
+    def edit(self, old, new, path="src/app.txt"):
+        """Commit a change to one whole line."""
+        text = "\n" + (self.path / path).read_text()
+        assert f"\n{old}\n" in text
+        self.commit({path: text.replace(f"\n{old}\n", f"\n{new}\n", 1)[1:]}, f"Write {new}")
+
+    def branch(self, name, start="HEAD"):
+        self.git("switch", "-q", "--no-track", "-c", name, start)
+        return self
+
+    def push(self, *args):
+        self.git("push", "-q", *(args or ("-u", "origin", "HEAD")))
+
+    def pull(self):
+        self.git("pull", "-q", "--rebase")
+
+    def hand_off(self, draft, *args):
+        return self.run("handoff", "--file", "-", *args, stdin=draft)
+
+    def plan(self, draft=PLAN, title="Retry uploads"):
+        self.run("start", "planning", "--title", title, "--reason", "The cause is known.")
+        return self.hand_off(draft)
+
+    def records(self, pattern="*.yaml"):
+        return sorted((self.path / ".sessionkit/streams").rglob(pattern))
