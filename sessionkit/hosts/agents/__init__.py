@@ -1,0 +1,1 @@
+"""Coding agents: one core, and a thin adapter for each tool."""
