@@ -1,0 +1,155 @@
+"""Reading a YAML file against its schema. The parser is loaded only when the cache cannot answer."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from sessionkit import __version__
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.problems import Problem
+from sessionkit.store.cache import Cache, version_of
+from sessionkit.store.git import Repository, decode
+from sessionkit.store.schemas import SUFFIX, schema_folder
+from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, TOO_LARGE, Fault, Unreadable
+
+# What a blob's content comes to, whatever its path: the data, its digest and the faults.
+_Reading = tuple[dict[str, Any] | None, str, Sequence[Fault]]
+_BATCH_BYTES = 8 * MAX_BYTES
+
+
+@dataclass(frozen=True)
+class Document:
+    """With any problem, `data` is None and `digest` is empty."""
+
+    data: dict[str, Any] | None
+    problems: tuple[Problem, ...]
+    digest: str
+
+
+def read_document(content: bytes, path: str, schema: str) -> Document:
+    """Validate and normalise a file against a schema such as `plan`. `path` is only for messages.
+
+    Digests are taken of the normalised data and kept for ever, so these steps must never change:
+
+    - Aliases and merge keys are expanded. A `|` or `>` text loses its trailing newlines.
+    - A scalar is the text that was typed, except where the schema asks for an integer or a boolean.
+    - One value, where the schema asks for a list, becomes a list of one.
+    - A value from a fixed set takes the schema's letter case. A path pattern loses a leading `./`.
+    - An optional key with nothing after it (or `null`, or blank text) is left out. No default is filled in.
+    - Under an `x-` key every scalar is text, except that nothing and `null` are None.
+    """
+    return _document(_read(content, schema), path)
+
+
+def read_blobs(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> dict[str, Document]:
+    """The document at each path, given its blob id and schema. Raises SessionkitError if git lacks a blob."""
+    if not wanted:
+        return {}
+    kept = Cache(repo.state_dir, "documents", _reader_version())
+    readings: dict[tuple[str, str], _Reading] = {}
+    missed: dict[str, list[str]] = {}
+    for blob, schema in dict.fromkeys(wanted.values()):
+        if reading := kept.get(f"{blob}.{schema}"):
+            readings[blob, schema] = reading
+        else:
+            missed.setdefault(blob, []).append(schema)
+    for blob, content in _contents(repo, list(missed), wanted):
+        for schema in missed[blob]:
+            readings[blob, schema] = (None, "", [TOO_LARGE]) if content is None else _read(content, schema)
+            kept.put(f"{blob}.{schema}", readings[blob, schema])
+    return {path: _document(readings[source], path) for path, source in wanted.items()}
+
+
+def digest_of(data: Mapping[str, Any]) -> str:
+    """SHA-256, in hex, of the data as JSON with sorted keys and no spaces, in UTF-8 with no ASCII escapes."""
+    from hashlib import sha256
+
+    text = json.dumps(dict(data), sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+
+
+def _read(content: bytes, schema: str) -> _Reading:
+    if len(content) > MAX_BYTES:
+        return None, "", [TOO_LARGE]
+    from sessionkit.store.schema_fit import fit
+
+    try:
+        data = fit(content, schema)
+    except Unreadable as error:
+        faults = sorted(dict.fromkeys(error.faults), key=lambda fault: fault[0])
+        if len(error.faults) > MAX_FAULTS:
+            faults = faults[:MAX_FAULTS]
+            faults.append((faults[-1][0], "There may be more errors than these. Correct them first."))
+        return None, "", faults
+    return data, digest_of(_unsigned(data)), ()
+
+
+def _unsigned(data: dict[str, Any]) -> dict[str, Any]:
+    """A signature is made over the digest, so the digest cannot cover it."""
+    if "signature" not in data.get("sealed", ()):
+        return data
+    return {**data, "sealed": {key: value for key, value in data["sealed"].items() if key != "signature"}}
+
+
+def _document(reading: _Reading, path: str) -> Document:
+    data, digest, faults = reading
+    if not faults:
+        return Document(data, (), digest)
+    from shlex import quote
+
+    fix = f"sessionkit check {quote(f'./{path}' if path.startswith('-') and path != '-' else path)}"
+    advice = "Correct it, then check it again:"
+    problems = (Problem("invalid-record", text, fix, advice, path=path, line=line) for line, text in faults)
+    return Document(None, tuple(problems), "")
+
+
+def _contents(
+    repo: Repository, blobs: list[str], wanted: Mapping[str, tuple[str, str]]
+) -> Iterator[tuple[str, bytes | None]]:
+    """Each blob's content, a few megabytes at a time, or None for one that is over the limit."""
+    if not blobs:
+        return
+    listing = repo.run("cat-file", "--batch-check", "--buffer", stdin="\n".join([*blobs, ""]).encode())
+    batches: list[list[str]] = [[]]
+    room = _BATCH_BYTES
+    for blob, line in zip(blobs, decode(listing).splitlines(), strict=True):
+        _, kind, size, *_ = [*line.split(), ""]
+        if kind != "blob":
+            raise _unavailable(blob, wanted)
+        if int(size) > MAX_BYTES:
+            yield blob, None
+            continue
+        if int(size) > room:
+            batches.append([])
+            room = _BATCH_BYTES
+        batches[-1].append(blob)
+        room -= int(size)
+    for batch in batches:
+        found = repo.objects(batch)
+        for blob in batch:
+            if blob not in found:
+                raise _unavailable(blob, wanted)
+            yield blob, found[blob]
+
+
+def _unavailable(blob: str, wanted: Mapping[str, tuple[str, str]]) -> SessionkitError:
+    path = next(path for path, source in wanted.items() if source[0] == blob)
+    return SessionkitError(
+        f"git cannot supply {path} (blob {blob}). The clone is damaged, or is partial and offline.",
+        "git fsck",
+    )
+
+
+@cache
+def _reader_version() -> str:
+    """Covers the schemas and the code that applies them, so that no release has to remember the cache."""
+    store, schemas = os.path.dirname(__file__), schema_folder()
+    code = [name for name in os.listdir(store) if name.startswith(("documents.", "schema", "yaml_"))]
+    paths = [os.path.join(store, name) for name in code if name.endswith(".py")]
+    paths += [os.path.join(schemas, name) for name in os.listdir(schemas) if name.endswith(SUFFIX)]
+    return __version__ + version_of([*paths, os.path.join(store, os.pardir, "discipline", "patterns.py")])
