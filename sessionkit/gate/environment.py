@@ -1,0 +1,73 @@
+"""The environment that the user's commands see."""
+
+import os
+import sys
+
+# What `git rev-parse --local-env-vars` lists, and what git adds for hooks. With GIT_DIR left in,
+# a test's `git init` in some other folder would make the real repository bare.
+_FROM_GIT = frozenset(
+    f"GIT_{name}"
+    for name in (
+        *("DIR", "COMMON_DIR", "WORK_TREE", "IMPLICIT_WORK_TREE", "INDEX_FILE", "PREFIX", "EXEC_PATH"),
+        *("OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES", "QUARANTINE_PATH", "SHALLOW_FILE"),
+        *("GRAFT_FILE", "NO_REPLACE_OBJECTS", "REPLACE_REF_BASE", "INTERNAL_SUPER_PREFIX"),
+        *("CONFIG", "CONFIG_COUNT", "CONFIG_PARAMETERS", "EDITOR", "REFLOG_ACTION"),
+        *("AUTHOR_NAME", "AUTHOR_EMAIL", "AUTHOR_DATE"),
+        *("LITERAL_PATHSPECS", "GLOB_PATHSPECS", "NOGLOB_PATHSPECS", "ICASE_PATHSPECS"),
+    )
+)
+_FROM_PRE_COMMIT = frozenset(
+    f"PRE_COMMIT{suffix}"
+    for suffix in (
+        *("", "_FROM_REF", "_TO_REF", "_ORIGIN", "_SOURCE", "_RUNNING_LEGACY"),
+        *("_LOCAL_BRANCH", "_REMOTE_BRANCH", "_REMOTE_NAME", "_REMOTE_URL"),
+    )
+)
+_HOOK_VENV_MARKS = (".install_state_v2", ".prek-hook.json")
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
+
+
+def users_environment() -> dict[str, str]:
+    """This process's environment, without what git and a hook manager added to it."""
+    env = {name: value for name, value in os.environ.items() if name not in _FROM_GIT | _FROM_PRE_COMMIT}
+    added = [os.environ.get("GIT_EXEC_PATH")]
+    if is_in_hook_managers_venv():
+        env.pop("VIRTUAL_ENV", None)
+        added += [os.path.join(sys.prefix, folder) for folder in ("bin", "Scripts")]
+    if "PATH" in env:
+        dropped = {os.path.realpath(folder) for folder in added if folder}
+        kept = (entry for entry in env["PATH"].split(os.pathsep) if os.path.realpath(entry) not in dropped)
+        env["PATH"] = os.pathsep.join(kept)
+    return env
+
+
+def is_in_hook_managers_venv() -> bool:
+    """Whether pre-commit or prek made the environment that sessionkit is running from."""
+    return any(os.path.exists(os.path.join(sys.prefix, mark)) for mark in _HOOK_VENV_MARKS)
+
+
+def moved_to(checkout: str, root: str, env: dict[str, str]) -> dict[str, str]:
+    """The environment with search paths that lead into the work tree led into the checkout instead."""
+    moved = {**env, "PWD": checkout}
+    for name in _SEARCH_PATHS:
+        if env.get(name):
+            entries = (new for old in env[name].split(os.pathsep) for new in _moved(old, root, checkout))
+            moved[name] = os.pathsep.join(entries)
+    return moved
+
+
+def counterpart(path: str, root: str, checkout: str) -> str | None:
+    """The same place in the checkout, for a path in the work tree."""
+    return checkout + path[len(root) :] if (path + os.sep).startswith(root + os.sep) else None
+
+
+def is_virtual_environment(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
+
+
+def _moved(entry: str, root: str, checkout: str) -> list[str]:
+    new = counterpart(os.path.realpath(entry), root, checkout) if os.path.isabs(entry) else None
+    if new is None:
+        return [entry]
+    # `setup` may not make a virtual environment in the checkout, and then the active one still serves.
+    return [new, entry] if is_virtual_environment(os.path.dirname(entry)) else [new]

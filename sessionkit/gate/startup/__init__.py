@@ -1,0 +1,1 @@
+"""What other programs load when they start in a temporary checkout."""

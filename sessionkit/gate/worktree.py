@@ -1,0 +1,85 @@
+"""How a work tree differs from a commit."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
+
+from sessionkit.gate.environment import users_environment
+from sessionkit.store.git import GitError, decode
+
+_GITLINK = "160000"
+
+
+@dataclass(frozen=True)
+class WorkTree:
+    """A repository named outright: the variables that git gives a hook would lead a submodule astray."""
+
+    root: str
+    git_dir: str
+    is_bare: bool = False
+
+    def git(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None, fine: int = 0) -> str:
+        where = {"GIT_DIR": self.git_dir} | ({} if self.is_bare else {"GIT_WORK_TREE": self.root})
+        settings = {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG_")}
+        quiet = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_REPLACE_OBJECTS": "1"}
+        done = subprocess.run(
+            ("git", *args),
+            cwd=self.root,
+            input=stdin,
+            capture_output=True,
+            env={**users_environment(), **settings, **quiet, **where, **(env or {})},
+        )
+        if done.returncode not in (0, fine):
+            raise GitError(f"git failed in {self.root}: {decode(done.stderr).strip()}")
+        return decode(done.stdout)
+
+    def paths(self, *args: str) -> list[str]:
+        return self.git(*args).split("\0")[:-1]
+
+    def is_exactly(self, commit: str) -> bool:
+        """Whether a command run here would see that commit and, apart from ignored files, nothing else."""
+        return (
+            not self.is_bare
+            and self.git("rev-parse", "--quiet", "--verify", "HEAD", fine=1).strip() == commit
+            and all(state == "!!" for state, _ in self._status)
+            and not self.unwatched
+            and all(inner.is_exactly(pinned) for _, inner, pinned in self.submodules(commit))
+        )
+
+    def edited(self, commit: str) -> list[str]:
+        """Tracked files that may not be as the commit has them."""
+        staged = self.paths("diff-index", "--cached", "--name-only", "-z", commit, "--")
+        return staged + self.unwatched + [path for state, path in self._status if state[1] not in " ?!"]
+
+    def untracked(self) -> list[str]:
+        return self.paths("ls-files", "--others", "--exclude-standard", "-z")
+
+    @property
+    def ignored(self) -> list[str]:
+        """Ignored files, and whole folders with a final slash."""
+        return [path for state, path in self._status if state == "!!"]
+
+    @cached_property
+    def unwatched(self) -> list[str]:
+        """Files that `git status` does not look at: assume-unchanged, skip-worktree and sparse."""
+        return [entry[2:] for entry in self.paths("ls-files", "-v", "-z") if entry[0] in "Shs"]
+
+    def submodules(self, commit: str) -> list[tuple[str, "WorkTree", str]]:
+        """The path, work tree and pinned commit of each of the commit's submodules that is set up here."""
+        if self.is_bare or not os.path.exists(os.path.join(self.root, ".gitmodules")):
+            return []
+        found = []
+        for entry in self.paths("ls-tree", "-r", "-z", commit):
+            if entry.startswith(_GITLINK):
+                about, _, path = entry.partition("\t")
+                root = os.path.join(self.root, path)
+                if os.path.exists(os.path.join(root, ".git")):
+                    found.append((path, WorkTree(root, os.path.join(root, ".git")), about.split()[2]))
+        return found
+
+    @cached_property
+    def _status(self) -> list[tuple[str, str]]:
+        options = ("--untracked-files=normal", "--ignored", "--ignore-submodules=dirty", "--no-renames")
+        entries = [] if self.is_bare else self.paths("status", "--porcelain", "-z", *options)
+        return [(entry[:2], entry[3:]) for entry in entries]
