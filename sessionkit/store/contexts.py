@@ -2,18 +2,108 @@
 
 from __future__ import annotations
 
+import json
 import os
 
+TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
+if TYPE_CHECKING:
+    from typing import Any
 
-def recall(state_dir: str, shelf: str, key: str) -> str | None:
-    try:
-        with open(_path(state_dir, shelf, key), encoding="utf-8") as file:
-            return file.read() or None
-    except (OSError, ValueError):
+UNKNOWN = "\0"  # In a word of a command: a part that only running the shell would tell.
+
+
+class Shelf:
+    """Small values by key, a file each, so that hooks that fire at once need no lock."""
+
+    def __init__(self, state_dir: str, name: str) -> None:
+        self.folder = os.path.join(state_dir, "agents", name)
+
+    def get(self, key: str) -> Any:
+        """The value, or None when there is none or it cannot be read."""
+        try:
+            with open(self._path(key), encoding="utf-8") as file:
+                return json.load(file)
+        except (OSError, ValueError):
+            return None
+
+    def put(self, key: str, value: object) -> None:
+        os.replace(self._draft(value), self._path(key))
+
+    def claim(self, key: str, value: object = True) -> bool:
+        """Put the value unless the key is taken. Of several processes that try, exactly one succeeds."""
+        os.makedirs(self.folder, exist_ok=True)
+        try:
+            with open(self._path(key), "x", encoding="utf-8") as file:
+                json.dump(value, file)
+        except FileExistsError:
+            return False
+        return True
+
+    def remove(self, key: str) -> bool:
+        """Whether there was something to remove."""
+        try:
+            os.unlink(self._path(key))
+        except FileNotFoundError:
+            return False
+        return True
+
+    def values(self) -> list[Any]:
+        names = os.listdir(self.folder) if os.path.isdir(self.folder) else []
+        values = (self.get(name) for name in names if not name.startswith("."))
+        return [value for value in values if value is not None]
+
+    def _draft(self, value: object) -> str:
+        os.makedirs(self.folder, exist_ok=True)
+        path = os.path.join(self.folder, f".{os.urandom(8).hex()}")
+        with open(path, "w", encoding="utf-8") as file:
+            json.dump(value, file)
+        return path
+
+    def _path(self, key: str) -> str:
+        # Keys come from a tool's payload, and must not name another folder.
+        name = "".join(char if char.isascii() and (char.isalnum() or char == "-") else "_" for char in key)
+        return os.path.join(self.folder, name[-200:])
+
+
+class Tickets:
+    """The sessionkit commands that each context is about to run.
+
+    A subagent's shell looks exactly like its parent's, and some tools put no id in the shell at all. The hook
+    that runs before the shell does know who is calling, so it leaves a ticket for the command to pick up.
+    """
+
+    def __init__(self, state_dir: str) -> None:
+        self._shelf = Shelf(state_dir, "tickets")
+
+    def leave(self, caller: str, shells: list[str], commands: list[list[str]], at: float) -> None:
+        """`shells` holds what the caller's shell may say about itself. A new ticket replaces its last."""
+        self._shelf.put(caller, {"caller": caller, "shells": shells, "commands": commands, "at": at})
+
+    def withdraw(self, caller: str) -> None:
+        self._shelf.remove(caller)
+
+    def is_contested(self, caller: str, commands: list[list[str]]) -> bool:
+        """Whether someone else is about to run the very same command."""
+        others = (ticket for ticket in self._shelf.values() if ticket["caller"] != caller)
+        return any(command in ticket["commands"] for ticket in others for command in commands)
+
+    def redeem(self, shells: list[str], argv: list[str]) -> str | None:
+        """Who said that they would run this command, in one of these shells."""
+        tickets = [ticket for ticket in self._shelf.values() if set(ticket["shells"]) & set(shells)]
+        tickets.sort(key=lambda ticket: ticket["at"])
+        for ticket in tickets:
+            if argv in ticket["commands"]:
+                ticket["commands"].remove(argv)
+                self._shelf.put(ticket["caller"], ticket)
+                return str(ticket["caller"])
+        for ticket in reversed(tickets):
+            if any(_could_become(command, argv) for command in ticket["commands"]):
+                return str(ticket["caller"])
         return None
 
 
-def _path(state_dir: str, shelf: str, key: str) -> str:
-    # Keys come from a tool's payload, so they are spelled out and cannot name another folder.
-    name = "".join(char if char.isascii() and (char.isalnum() or char == "-") else "_" for char in key)
-    return os.path.join(state_dir, "agents", shelf, name[-200:])
+def _could_become(command: list[str], argv: list[str]) -> bool:
+    for place, word in enumerate(command):
+        if UNKNOWN in word or word.startswith("~"):
+            return command[:place] == argv[:place]
+    return False
