@@ -27,7 +27,7 @@ def fit(content: bytes, schema: str) -> dict[str, Any]:
     root, faults = yaml_tree.parse(text)
     shape = shape_of(schema)
     if type(root.value) is not dict:
-        raise Unreadable(*faults, (root.line, words.located((), words.wrong_root(root, shape))))
+        raise Unreadable(*faults, (root.line, words.wrong_root(root, shape)))
     _refuse_newer_format(root, shape)
     walk = _Walk(text, faults)
     data: dict[str, Any] = walk.value(root, shape, ())
@@ -45,7 +45,7 @@ def _refuse_newer_format(root: Node, shape: Shape) -> None:
     if node and field and field.allowed and type(node.value) is str:
         number, known = integer_in(node.value), max(field.allowed)
         if number is not None and number > known:
-            cause = f"format {number} was written by a newer sessionkit, and this one reads format {known}."
+            cause = f"a newer sessionkit wrote this in format {number}. This one reads format {known}."
             raise Unreadable((node.line, f"format: {cause} Upgrade sessionkit."))
 
 
@@ -55,8 +55,8 @@ class _Walk:
     def __init__(self, text: str, faults: list[Fault]) -> None:
         self.faults = faults
         self.is_whole = True
-        # Only a file with a comment after something needs its lines.
-        self.lines = text.split("\n") if " #" in text or "\t#" in text else []
+        self.lines = text.split("\n")
+        self.has_comments = " #" in text or "\t#" in text
 
     def report(self, line: int, trail: Trail, message: str) -> None:
         self.faults.append((line, words.located(trail, message)))
@@ -79,7 +79,7 @@ class _Walk:
 
     def scalar(self, node: Node, shape: Shape, trail: Trail) -> Any:
         text = node.value
-        if self.lines and shape.is_prose and self.is_cut(node, shape, trail):
+        if self.has_comments and shape.is_prose and self.is_cut(node, shape, trail):
             return None
         if not text.strip():
             return "" if _may_be_empty(shape) else self.report(node.line, trail, words.empty(shape))
@@ -96,20 +96,29 @@ class _Walk:
             self.report(node.event.end_mark.line + 1, trail, message)
         return bool(message)
 
-    def sequence(self, node: Node, shape: Shape, trail: Trail) -> list[Any]:
+    def sequence(self, node: Node, shape: Shape, trail: Trail) -> Any:
         item = shape.items
         if type(node.value) is not list:
-            if item.format == "path-pattern" and node.is_plain and ", " in node.value:
-                self.report(node.line, trail, words.not_a_list(node.value))
-            return [self.value(node, item, trail)]
+            is_text = node.is_plain and item.types == {"string"}
+            message = is_text and yaml_damage.run_together(node, item.is_prose)
+            return self.report(node.line, trail, message) if message else [self.item(node, item, trail)]
         if len(node.value) < shape.min_items:
             self.report(node.line, trail, words.too_few(shape))
         if item.is_prose and node.event.flow_style and (split := yaml_damage.split_by_comma(node.value)):
             self.report(split[0].line, trail, split[1])
-        values = [self.value(each, item, (*trail, index)) for index, each in enumerate(node.value)]
+        values = [self.item(each, item, (*trail, index)) for index, each in enumerate(node.value)]
         if item.identity:
             self.refuse_twins(node.value, item.identity, trail)
         return values
+
+    def item(self, node: Node, shape: Shape, trail: Trail) -> Any:
+        is_wrapped = node.is_plain and node.event.end_mark.line > node.event.start_mark.line
+        message = (
+            is_wrapped
+            and "string" in shape.types
+            and yaml_damage.joined_items(node, self.lines, shape.is_prose)
+        )
+        return self.report(node.line, trail, message) if message else self.value(node, shape, trail)
 
     def refuse_twins(self, items: list[Node], key: str, trail: Trail) -> None:
         first: dict[str, int] = {}
@@ -146,7 +155,7 @@ class _Walk:
     def refuse_nothing(self, parent: Node, key: str, field: Shape, is_required: bool, trail: Trail) -> bool:
         """Whether a key with nothing after it is a fault. If it is not, it counts as left out."""
         holds_prose = field.is_prose or ("array" in field.types and field.items.is_prose)
-        if self.lines and holds_prose and self.is_cut(parent.value[key], field, (*trail, key)):
+        if self.has_comments and holds_prose and self.is_cut(parent.value[key], field, (*trail, key)):
             return True
         if is_required or field.absence_is_not_emptiness:
             message = words.empty(field) if is_required else words.ambiguous_blank(field)

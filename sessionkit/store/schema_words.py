@@ -35,7 +35,7 @@ def missing(shape: Shape | None) -> str:
 
 
 def empty(shape: Shape) -> str:
-    return f"it is empty. Fill it in{_purpose(shape)}"
+    return f"it is empty. Fill it in{_purpose(shape) if shape.description else ', or delete it.'}"
 
 
 def ambiguous_blank(shape: Shape) -> str:
@@ -58,8 +58,6 @@ def not_one_of(keys: Sequence[str], given: Sequence[str]) -> str:
 
 def not_allowed(text: str, allowed: Sequence[object]) -> str:
     options = [str(each) for each in allowed]
-    if "," in text and all(part.strip().lower() in options for part in text.split(",")):
-        return not_a_list(text)
     guess = _nearest(text, options) if len(options) > 1 else None
     question = f" Did you mean `{guess}`?" if guess else ""
     return f"`{shown(text)}` is not allowed here.{question} Write {_joined(options, 'or')}."
@@ -79,16 +77,13 @@ def unknown_key(key: str, parent: Node, shape: Shape) -> tuple[str, str | None]:
         inner = shape.field(name)
         if inner and key in (inner.items if "array" in inner.types else inner).field_names:
             return f"unknown key here. If it belongs to `{name}`, indent it under that.", None
-    known = _joined(shape.field_names, "or")
-    return f"unknown key. Use {known}, or begin a key of your own with `x-`.", None
-
-
-def not_a_list(text: str) -> str:
-    return f"`{shown(text)}` is read as one value. For several, write a list: [{shown(text)}]."
+    known = ", ".join(shape.field_names)
+    return f"unknown key. Use one of these, or begin a key of your own with `x-`: {known}.", None
 
 
 def wrong_root(node: Node, shape: Shape) -> str:
-    return f"it holds {'a list' if type(node.value) is list else 'only text'}, not fields. {_example(shape)}"
+    held = "a list" if type(node.value) is list else "only text"
+    return f"The file holds {held}, not fields. {_example(shape)}"
 
 
 def wrong_text(text: str, shape: Shape) -> str:

@@ -51,6 +51,29 @@ def split_by_comma(items: list[Node]) -> tuple[Node, str] | None:
     return None
 
 
+def joined_items(item: Node, lines: list[str], is_prose: bool) -> str | None:
+    """A message, if an unquoted item has swallowed the next lines, which were meant as more items."""
+    start, end = item.event.start_mark, item.event.end_mark
+    following = lines[start.line + 1 : end.line + 1]
+    # In prose, a dash under the item's first letter is where a sentence was wrapped.
+    slipped = any(line.lstrip().startswith("- ") and line.index("-") != start.column for line in following)
+    if following and (slipped or not is_prose):
+        cause = f"these lines are read as one item, `{shown(item.value)}`."
+        return f"{cause} Begin each item with `- `, at the same indentation."
+    return None
+
+
+def run_together(node: Node, is_prose: bool) -> str | None:
+    """A message, if the one unquoted value that stands for a list was meant as several."""
+    if node.value.startswith("-"):
+        return "this is read as one text, dash and all. Put a space after each item's dash."
+    if not is_prose and ", " in node.value:
+        return (
+            f"`{shown(node.value)}` is read as one value. For several, write a list: [{shown(node.value)}]."
+        )
+    return None
+
+
 def _continues(text: str, comment: str, is_close: bool) -> bool:
     if comment[1:2].isdigit():
         return True
@@ -60,7 +83,7 @@ def _continues(text: str, comment: str, is_close: bool) -> bool:
         return True
     if re.match(r"# \d", comment) and re.search(_NUMBERED, text[-20:]):
         return True
-    return comment.startswith("# of ") or (" " in text and bool(re.search(_DANGLING, text[-20:])))
+    return comment.startswith("# of ") or (len(text) > 1 and bool(re.search(_DANGLING, text[-20:])))
 
 
 def _wrapped_reference(node: Node, lines: list[str]) -> str:

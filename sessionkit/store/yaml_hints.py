@@ -12,6 +12,10 @@ ALIAS = f"YAML takes a leading `*` for an alias, and no `&` anchor above has tha
 COMPLEX_KEY = f"YAML takes these brackets or braces for a key, and a key must be text. {QUOTE}"
 _TAB = "A tab stands where YAML allows only spaces. Replace it with spaces."
 _INDENT = "The indentation does not match the lines above. Line it up with its neighbours, using spaces."
+_CONTINUED = (
+    "This indentation makes the line part of the text above, which cannot hold an unquoted `: `. "
+    "Line it up with its neighbours, or put that whole text in quotes."
+)
 _NO_COLON = "The line is neither `key: value` nor `- item`. Add `: `, or indent it if it continues a text."
 # What comes before the value on a line: the indentation, any dashes, and a key.
 _LEAD = re.compile(r" *(?:- +)*(?:[\w-]+: +)?")
@@ -37,6 +41,9 @@ def syntax_fault(failures: Sequence[Exception], text: str) -> Fault:
     said = f"{getattr(error, 'context', '')} {getattr(error, 'problem', '')}"
     if "\t" in lines[row][: column + 1] and ("\t" in _indent(lines[row]) or "\\t" in said or "tab" in said):
         return row + 1, _TAB
+    for number in (begun, row):
+        if "\xa0" in _indent(lines[number]):
+            return number + 1, "The line is indented with no-break spaces. Replace them with ordinary spaces."
     if cause := _unfinished(said, lines[begun], begun == row):
         return begun + 1, cause
     return row + 1, _on_the_line(said, lines[row], column)
@@ -79,8 +86,10 @@ def _on_the_line(said: str, line: str, column: int) -> str:
     lead = _LEAD.match(line)
     start = lead.end() if lead else 0
     first, here = line[start : start + 1], line[column : column + 1]
-    if "\xa0" in _indent(line):
-        return "The line is indented with no-break spaces. Replace them with ordinary spaces."
+    if line.startswith("%"):
+        return "Records need no `%` directive, and this one cannot be read. Delete the line."
+    if line.lstrip().startswith("* "):
+        return "In YAML a list's items begin with `- `. Replace each `*` with `-`."
     if line.startswith("```"):
         return "A Markdown code fence is not YAML. Delete this line, and the one that closes it."
     if "alias" in said or here == "*":
@@ -89,11 +98,14 @@ def _on_the_line(said: str, line: str, column: int) -> str:
         return TAG
     if "mapping values" in said:
         # The colon after a line's own key is at fault only if the line is indented too far.
-        return _INDENT if column < start else COLON
+        return _CONTINUED if column < start else COLON
     if column <= len(_indent(line)) and "cannot start" not in said:
         return _INDENT
     if first in ("'", '"'):
         return "Text follows the closing quote. Put the whole value in one pair of quotes, of another kind."
-    if special := next((each for each in (here, first) if each and each in "`@%&|>[]{},?-"), None):
-        return f"YAML gives a leading {special!r} a meaning of its own. {QUOTE}"
+    is_closed = line[:column].count("[") == line[:column].count("]")
+    suspects = (first, here) if is_closed else (here, first)
+    if special := next((each for each in suspects if each and each in "`@%&|>[]{},?-"), None):
+        name = "backtick" if special == "`" else f"`{special}`"
+        return f"YAML gives a leading {name} a meaning of its own. {QUOTE}"
     return f"This is not valid YAML, from column {column + 1}. Check the indentation, and quote any text."

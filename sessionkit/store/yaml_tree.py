@@ -17,7 +17,7 @@ from sessionkit.store import yaml_hints
 from sessionkit.store.yaml_limits import MAX_BYTES, MAX_DEPTH, MAX_NODES, Fault, Unreadable
 
 # The Python parser is twenty times slower, so it gets only files of a size that people type.
-_SECOND_TRY_LIMIT = 48 * 1024
+_SECOND_TRY_LIMIT = 32 * 1024
 # The Python parser lets a few of its own slips out, on a bad escape or directive.
 _PARSER_ERRORS = (YAMLError, ValueError, OverflowError, AssertionError)
 
@@ -92,7 +92,7 @@ class _Builder:
             elif root is None:
                 root = self.node(first, 1)
             else:
-                message = "A second document begins here, and a file holds only one. Delete this `---`."
+                message = "A second document begins here, and a file holds one. Delete the `---` or `...`."
                 self.faults.append((event.start_mark.line + 1, message))
                 break
         if root is None:

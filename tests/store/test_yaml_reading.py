@@ -1,0 +1,231 @@
+"""Files as people save them, and the ways in which YAML trips them up."""
+
+import json
+import subprocess
+import sys
+from random import Random
+
+import pytest
+import yaml
+
+from tests.store.samples import CLAIMS, PLAN, POLICY, SAMPLES, awkward_text, data_of, faults_of, read
+
+# The last line of CLAIMS, line 4, is its summary.
+BEFORE_SUMMARY = CLAIMS.rpartition("summary")[0]
+SAVED_AS = {
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 BE": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "UTF-16 with no mark": lambda text: text.encode("utf-16-le"),
+    "UTF-32": lambda text: text.encode("utf-32"),
+    "no final newline": str.rstrip,
+    "document markers": lambda text: f"%YAML 1.2\n---\n{text}...\n",
+    "a closing ---": lambda text: f"---\n{text}---\n",
+    "comments": lambda text: "# Read me\n" + text.replace("\n", " # a note\n\n"),
+    "trailing spaces": lambda text: text.replace("\n", "  \n"),
+    "indented": lambda text: "".join(f"  {line}\n" for line in text.splitlines()),
+    "flow style": lambda text: yaml.safe_dump(data_as_text(text), default_flow_style=True, width=30),
+    "block style": lambda text: yaml.safe_dump(data_as_text(text), default_flow_style=False, width=30),
+    "JSON": lambda text: json.dumps(data_as_text(text), separators=(",", ":")),
+    "JSON with tabs": lambda text: json.dumps(data_as_text(text), indent="\t"),
+}
+
+
+def data_as_text(text):
+    return yaml.load(text, yaml.BaseLoader)
+
+
+@pytest.mark.parametrize("saving", SAVED_AS)
+def test_however_a_file_is_saved_it_reads_the_same(saving):
+    for schema, text in SAMPLES:
+        assert data_of(text, schema)
+        assert read(SAVED_AS[saving](text), schema) == read(text, schema)
+
+
+def test_anchors_and_merge_keys_are_expanded_and_own_keys_win():
+    text = """\
+format: 1
+x-slow: &slow {timeout: 900, when: merge}
+x-quick: &quick {timeout: 5, run: &lint make lint}
+checkers:
+  - {name: a, <<: [*slow, *quick]}
+  - {timeout: 7, <<: *slow, name: b, run: *lint}
+"""
+    assert data_of(text, "policy")["checkers"] == [
+        {"name": "a", "run": "make lint", "timeout": 900, "when": ["merge"]},
+        {"name": "b", "run": "make lint", "timeout": 7, "when": ["merge"]},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("typed", "summary"),
+    [
+        *((text, text) for text in ("no", "1.10", "2026-01-02", "012", "null", "1e3", "C# and F#", "a\tb")),
+        *((f"{style}\n  One line.\n\n", "One line.") for style in ("|", ">", "|+", "|-")),
+        ('"fixes #12"', "fixes #12"),
+        ("|\n  fixes #12: yes", "fixes #12: yes"),
+        ("Some sentence. # the validator answers it", "Some sentence."),
+        ("Retry uploads # to be reworded", "Retry uploads"),
+        ("Retry uploads  #todo", "Retry uploads"),
+        ("Wrapped over\n  two lines\n#1 comment", "Wrapped over two lines"),
+    ],
+)
+def test_text_stays_as_typed(typed, summary):
+    assert data_of(f"{BEFORE_SUMMARY}summary: {typed}\n", "claims")["summary"] == summary
+
+
+def test_a_list_takes_what_only_one_of_the_two_parsers_accepts():
+    text = f"{CLAIMS}context: [Is it ok?, http://host/x, t.py::test_a, 'one, and two']\n"
+    assert data_of(text, "claims")["context"] == [
+        "Is it ok?",
+        "http://host/x",
+        "t.py::test_a",
+        "one, and two",
+    ]
+
+
+def test_a_wrapped_item_may_go_on_with_a_dash():
+    assert data_of(f"{CLAIMS}context:\n  - Slow\n    - or so it seems\n", "claims")["context"] == [
+        "Slow - or so it seems"
+    ]
+
+
+@pytest.mark.parametrize("comment", ["  # comment", " # comment", " #quick", " #2 is slow"])
+def test_a_comment_after_a_command_is_a_comment_as_in_the_shell(comment):
+    assert data_of(f"format: 1\nsetup: make 'a b'{comment}\n", "policy")["setup"] == "make 'a b'"
+
+
+@pytest.mark.parametrize(
+    ("typed", "line", "cause"),
+    [
+        ("fixes #12", 4, "`#12` would be lost"),
+        ("It is done.  #12 is next", 4, "`#12 is next` would be lost"),
+        ("Post to #releases", 4, "`#releases` would be lost"),
+        ("Caps the # of retries", 4, "`# of retries` would be lost"),
+        ("See issue # 12", 4, "`# 12` would be lost"),
+        ("This fixes\n  #12 and more", 4, "`#12 and more` would be lost"),
+        ("x\ncontext: #12 said so", 5, "`#12 said so` would be lost"),
+        ("x\ncontext: [fixes #12]", 5, "` #` begins a comment"),
+        ("Note: it is slow", 4, "`: ` turns the text into a mapping"),
+        (
+            "x\ncontext:\n  - Note: it is slow",
+            6,
+            "context[0]: an unquoted `: ` turns the text into a mapping",
+        ),
+        ("x\ncontext: [Note: slow]", 5, "`: ` turns the text into a mapping"),
+        ("x\n  more: text", 5, "part of the text above"),
+        ("x\ncontext: [one, and two]", 5, "`and two` would stand alone"),
+        ("x\ncontext: [Tried 1,000 files]", 5, "`000 files` would stand alone"),
+        ("x\ndecided: [{what: a, why: b, which we lack}]", 5, "a comma ends the value"),
+        ("x\ndecided: [{what:a, why: b}]", 5, "a space must follow the colon"),
+        ("x\ncontext:\n  - a\n   - b", 6, "read as one item"),
+        ("x\ncontext:\n  -a\n  -b", 6, "space after each item's dash"),
+        ("x\ncontext:\n  * a", 6, "begin with `- `"),
+        ("! grep x f", 4, "leading `!`"),
+        ("!!python/name:os.system x", 4, "leading `!`"),
+        ("*.md is exempt", 4, "leading `*`"),
+        ("x\ncontext: &a [*a]", 5, "leading `*`"),
+        ("`retry` is capped", 4, "leading backtick"),
+        ("[WIP]", 4, "leading `[`"),
+        ("[ -f x ] && y", 4, "leading `[`"),
+        ("> 5 retries", 4, "leading `>`"),
+        ('"Retry" is capped', 4, "follows the closing quote"),
+        ("'tis capped\ncontext: x", 4, "never closes"),
+        ('"C:\\Users"', 4, "backslash"),
+        ('"\\U99999999"', 4, "backslash"),
+        ('"\\ud83d"', 4, "not a character"),
+        ("x\ncontext: [a, b\ntentative: c", 5, "does not close"),
+        ("x\ncontext:\n\t- a", 6, "A tab"),
+        ("x\ncontext: [Is it ok?]\ntentative:\n\t- a", 7, "A tab"),
+        ("x\ncontext:\n\xa0\xa0- a", 6, "no-break spaces"),
+        ("x\ncontext:\n   - a\n  - b", 7, "indentation"),
+        ("x\nthat goes on", 5, "neither `key: value` nor `- item`"),
+        ("x\nsummary: y", 5, "duplicate key, first given on line 4"),
+        ("x\n<<: text", 5, "merges only mappings"),
+        ("x\n---\nsummary: y", 5, "second document"),
+        ("x\n```", 5, "code fence"),
+        ("\x1b[31mred", 4, "control character U+001B"),
+        ("a\u2028b", 4, "control character U+2028"),
+        ("x\n<<<<<<< HEAD\ncontext: a\n=======\ncontext: b\n>>>>>>> topic", 5, "conflict markers"),
+        ("|\n  x\n>>>>>>> topic", 6, "conflict markers"),
+    ],
+)
+def test_a_slip_gets_its_line_and_its_cause(typed, line, cause):
+    [(found, message)] = faults_of(f"{BEFORE_SUMMARY}summary: {typed}\n", "claims")
+    assert cause in message
+    assert found == line
+
+
+@pytest.mark.parametrize("command", ["grep -q ' #12' notes", 'echo "a # b"'])
+def test_a_command_cut_inside_its_own_quotes_is_refused(command):
+    [(line, message)] = faults_of(f"format: 1\nsetup: {command}\n", "policy")
+    assert line == 2
+    assert "would be lost" in message
+
+
+def test_latin_1_is_named_with_its_line():
+    assert faults_of("format: 1\r\nsetup: café\r\n".encode("latin-1"), "policy") == [
+        (2, "The byte 0xE9 is not UTF-8; the file may be in Latin-1 or Windows-1252. Save it as UTF-8.")
+    ]
+
+
+@pytest.mark.parametrize("text", ["", "\n", "# Only this\n", "---\n", "\ufeff"])
+def test_an_empty_file_says_so(text):
+    assert faults_of(text, "policy") == [(1, "The file is empty, or holds only comments. Write its fields.")]
+
+
+def nested(levels):
+    return "[" * levels + "]" * levels
+
+
+def laughs(levels):
+    lists = (f"x-{n + 1}: &n{n + 1} [{', '.join([f'*n{n}'] * 9)}]\n" for n in range(levels))
+    return "x-0: &n0 ha\n" + "".join(lists)
+
+
+LIMITS = {
+    "size": ("#" * (2**20 - 10), "#" * (2**20 - 9), "1 MiB"),
+    "depth": (f"x-a: {nested(31)}", f"x-a: {nested(32)}", "32 levels"),
+    "depth of dashes": ("x-a:\n" + "- " * 31, "x-a:\n" + "- " * 400_000, "32 levels"),
+    "depth by alias": (f"x-a: &a {nested(30)}\nx-b: [*a]", f"x-a: &a {nested(30)}\nx-b: [[*a]]", "32 levels"),
+    "nodes": (f"x-a: [{'a,' * 99_995}]", f"x-a: [{'a,' * 99_996}]", "100,000 nodes"),
+    "nodes by alias": (laughs(5), laughs(30), "100,000 nodes"),
+    "size by alias": (f"x-a: [&a {'a' * 400_000}, *a]", f"x-a: [&a {'a' * 400_000}, *a, *a]", "1 MiB"),
+}
+
+
+@pytest.mark.parametrize("limit", LIMITS)
+def test_a_limit_is_refused_by_name_and_just_under_it_passes(limit):
+    under, over, name = LIMITS[limit]
+    assert data_of(f"format: 1\n{under}", "policy")
+    [(_, message)] = faults_of(f"format: 1\n{over}", "policy")
+    assert name in message
+
+
+def test_a_valid_file_does_not_load_jsonschema():
+    code = (
+        "import sys\nfrom sessionkit.store.documents import read_document\n"
+        "assert 'ruamel.yaml' not in sys.modules\n"
+        f"assert read_document({POLICY.encode()}, '', 'policy').data\n"
+        f"assert read_document({PLAN.encode()}, '', 'plan').data\n"
+        "assert 'jsonschema' not in sys.modules\n"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_mangled_file_gives_data_or_harmless_messages_and_never_an_exception():
+    random, outcomes = Random(4), set()
+    for _ in range(1000):
+        schema, text = random.choice(SAMPLES)
+        for _ in range(random.randint(1, 3)):
+            at = random.randrange(len(text))
+            text = text[:at] + awkward_text(random) + text[at + random.choice([0, 1, 9]) :]
+        document = read(text, schema)
+        outcomes.add(document.data is None)
+        assert (document.data is None) == bool(document.problems)
+        for problem in document.problems:
+            assert 1 <= problem.line <= text.count("\n") + text.count("\r") + 1
+            assert problem.message.isprintable()
+    assert outcomes == {True, False}
