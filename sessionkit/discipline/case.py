@@ -1,0 +1,96 @@
+"""Everything that the rules are given. The gate and the commands gather it; the rules only read it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.policy import Policy, Purpose
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.results import Result
+from sessionkit.discipline.scope import claimed, has_reached_execution, is_in_scope
+from sessionkit.discipline.stream import Session, Stream
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """A record that differs from its version in the commit `source`, where `relied_on_by` had it."""
+
+    path: str
+    removed: bool
+    source: str
+    relied_on_by: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Coverage:
+    """How the change compares with what was claimed."""
+
+    loose: tuple[Fingerprint, ...] = ()  # Governed edits that no chain of claimed fingerprints explains.
+    left_out: tuple[tuple[str, str], ...] = ()  # (stream, path): claimed, and not in the change.
+    routine: tuple[str, ...] = ()
+    reverted: tuple[str, ...] = ()  # Streams that the change undoes exactly.
+    lines: Mapping[str, int] = field(default_factory=dict)  # Measured sizes of streams that have no plan.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    policy: Policy
+    purpose: Purpose | None = None  # None when only records are judged.
+    streams: tuple[Stream, ...] = ()  # Unlanded streams whose records the change touches.
+    landed: tuple[Stream, ...] = ()  # Landed ones. A later policy never condemns them.
+    followed: tuple[Stream, ...] = ()  # Those that `streams` follow up, for reference.
+    mailmap: Mapping[str, str] = field(default_factory=dict)
+    changed: tuple[str, ...] = ()  # Every changed path that is not a record.
+    gate_files: tuple[str, ...] = ()  # Changed workflows that call the gate.
+    coverage: Coverage = Coverage()
+    pinned_now: Mapping[str, str] = field(default_factory=dict)  # The head's version of each pinned path.
+    rewrites: tuple[Rewrite, ...] = ()
+    faults: tuple[Problem, ...] = ()  # Invalid files outside any stream, such as the policy.
+    authors: Mapping[str, Iterable[str]] = field(default_factory=dict)  # Commit authors, by stream.
+    signed: frozenset[str] = frozenset()  # Digests of the records whose signatures hold.
+    trespass: tuple[tuple[Session, str], ...] = ()  # Governed paths that a read-only session changed.
+    results: tuple[Result, ...] = ()
+    command: str = ""  # The command line that is about to write, for a cure that adds a flag to it.
+
+    @cached_property
+    def active(self) -> tuple[Stream, ...]:
+        """The streams that the laws apply to: whole, not dropped, and not replaced by their promotion."""
+        going = [stream for stream in self.streams if is_whole(stream) and not position(stream).drop]
+        followed = {stream.header.follows for stream in going}
+        return tuple(stream for stream in going if not (stream.header.poc and stream.name in followed))
+
+    @cached_property
+    def landing(self) -> tuple[Stream, ...]:
+        return tuple(stream for stream in self.active if position(stream).is_finished)
+
+    @cached_property
+    def governed(self) -> tuple[str, ...]:
+        return tuple(path for path in self.changed if self.policy.governs(path))
+
+    def loose_of(self, stream: Stream | None) -> list[Fingerprint]:
+        """The unexplained edits that are this stream's to answer for. With None, those that are nobody's."""
+        return self._loose_by_owner.get(stream and stream.name, [])
+
+    def person(self, email: str) -> str:
+        return self.mailmap.get(email.casefold(), email.casefold())
+
+    def people(self, emails: Iterable[str]) -> set[str]:
+        return set(map(self.person, emails))
+
+    @cached_property
+    def _loose_by_owner(self) -> dict[str | None, list[Fingerprint]]:
+        below = {stream.header.stacked_on for stream in self.active}
+
+        def standing(stream: Stream, path: str) -> tuple[bool, ...]:
+            is_going = not position(stream).is_finished
+            may_make = has_reached_execution(stream) and is_in_scope(stream, path)
+            return is_going and may_make, path in claimed(stream), may_make, stream.name not in below
+
+        owned: dict[str | None, list[Fingerprint]] = {}
+        for edit in self.coverage.loose:
+            owner = max(self.active, key=lambda stream: standing(stream, edit.path), default=None)
+            owned.setdefault(owner and owner.name, []).append(edit)
+        return owned

@@ -1,0 +1,262 @@
+"""A stream's state, as a fold over its records."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sessionkit.discipline.handoffs import Finding, Findings, Handoff, Plan, Remediation, Synthesis, Work
+from sessionkit.discipline.ledger import Drop, Opening, Override, Refusal, Reversion, Turn
+from sessionkit.discipline.modes import MODES, ORDER, Mode
+from sessionkit.discipline.stream import H, L, Stream
+
+
+@dataclass(frozen=True)
+class OpenFinding:
+    reference: str
+    finding: Finding
+    handoff: Findings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Position:
+    """Where a stream stands. A handoff *stands* until a later one replaces it."""
+
+    next: Mode | None  # None once the stream is finished or dropped.
+    tips: tuple[str, ...]  # The newest steps, which the next one links to.
+    syntheses: tuple[Synthesis, ...]
+    plans: tuple[Plan, ...]
+    works: tuple[Work, ...]
+    reviews: tuple[Findings, ...]  # Each validator's own findings on the standing claims.
+    unmerged: tuple[Handoff, ...]  # Parallel handoffs that need a fan-in before the next mode.
+    fixes: tuple[OpenFinding, ...]
+    pivots: tuple[OpenFinding, ...]
+    refusals: tuple[Refusal, ...]  # Not yet answered by a replacement.
+    reversion: Reversion | None  # Not yet followed by a handoff.
+    drop: Drop | None
+
+    @property
+    def plan(self) -> Plan | None:
+        """The plan that binds the builder. There is none while the work is being planned again."""
+        return self.plans[-1] if self.plans and self.next not in ("exploration", "planning") else None
+
+    @property
+    def claims(self) -> Work | None:
+        return self.works[-1] if self.works else None
+
+    @property
+    def is_finished(self) -> bool:
+        return self.next is None and self.drop is None
+
+    def opens(self, mode: Mode) -> tuple[Handoff, ...]:
+        """The handoffs that a session in this mode receives."""
+        received: dict[Mode, Iterable[Handoff]] = {
+            "exploration": (),
+            "planning": [pivot.handoff for pivot in self.pivots] or self.syntheses,
+            "execution": self.plans,
+            "validation": self.works,
+            "resolution": [fix.handoff for fix in self.fixes],
+        }
+        return tuple({handoff.digest: handoff for handoff in received[mode]}.values())
+
+
+def position(stream: Stream) -> Position:
+    # Kept on the stream, as a cached_property would be: every rule asks, and records never change.
+    if "position" not in vars(stream):
+        vars(stream)["position"] = _Fold(stream, None).position()
+    found: Position = vars(stream)["position"]
+    return found
+
+
+def position_at(stream: Stream, line: Opening | Turn) -> Position:
+    """Where the stream stood for the line's author, who saw only the steps that it links to."""
+    return _Fold(stream, stream.history.up_to([line.digest]) - {line.digest}).position()
+
+
+def has_finished(stream: Stream) -> bool:
+    """Whether any of its claims were ever approved. On a protected branch, that makes the stream final."""
+    fold = _Fold(stream, None)
+    return position(stream).is_finished or any(
+        fold.is_approved(work) and not any(review.objects for review in fold.reviews_of(work))
+        for work in stream.handoffs_of(Work)
+    )
+
+
+def override_of(stream: Stream, work: Work | None) -> Override | None:
+    """The override that stands in for a validation of these claims, or of others for the very same change."""
+    for override in stream.overrides:
+        covered = stream.handoff(override.covers or "")
+        if work and isinstance(covered, Work) and stream.changes_of(covered) == stream.changes_of(work):
+            return override
+    return None
+
+
+class _Fold:
+    def __init__(self, stream: Stream, within: frozenset[str] | None) -> None:
+        self.stream = stream
+        self.within = within
+        self.follows = stream.history.follows
+        self.handoffs = self.seen(Handoff)
+        self.refused = {line.handoff for line in self.lines(Refusal)}
+
+    def position(self) -> Position:
+        syntheses, plans = self.standing(Synthesis), self.standing(Plan)
+        works = tuple(
+            work
+            for work in self.standing(Work)
+            if len(plans) != 1 or self.follows(work.digest, plans[0].digest)  # Else it raced a new plan.
+        )
+        fixes, pivots = self.open_findings()
+        standing = {handoff.digest for handoff in (*syntheses, *plans, *works, *self.standing(Findings))}
+        refusals = tuple(line for line in self.lines(Refusal) if line.handoff in standing)
+        reversions = [line for line in self.lines(Reversion) if not self.is_followed(line.digest)]
+        reversion = min(reversions, key=lambda line: ORDER.index(line.to), default=None)
+        drop = next(iter(self.lines(Drop)), None)
+
+        unmerged = self.unmerged(syntheses, plans, works, bool(fixes or pivots))
+        returns = [
+            handoff.mode for handoff in self.handoffs for line in refusals if line.handoff == handoff.digest
+        ]
+        returns += [reversion.to] if reversion else []
+        onward = self.onward(syntheses, plans, works, bool(fixes), bool(pivots))
+        return Position(
+            next=None if drop else self.after_skips(min(returns, key=ORDER.index, default=onward)),
+            tips=self.tips(),
+            syntheses=syntheses,
+            plans=plans,
+            works=works,
+            reviews=self.reviews_of(works[0]) if len(works) == 1 else (),
+            unmerged=() if returns else unmerged,
+            fixes=fixes,
+            pivots=pivots,
+            refusals=refusals,
+            reversion=reversion,
+            drop=drop,
+        )
+
+    def onward(
+        self,
+        syntheses: tuple[Synthesis, ...],
+        plans: tuple[Plan, ...],
+        works: tuple[Work, ...],
+        has_fixes: bool,
+        has_pivots: bool,
+    ) -> Mode | None:
+        if has_pivots or len(syntheses) > 1:
+            return "planning"
+        if len(plans) > 1 or (plans and not works):
+            return "execution"
+        if not works:
+            return "planning" if syntheses else "exploration"
+        if has_fixes:
+            return "resolution"
+        return None if len(works) == 1 and self.is_approved(works[0]) else "validation"
+
+    def after_skips(self, mode: Mode | None) -> Mode | None:
+        """A declared skip holds for the sessions that resume the work, too."""
+        for opening in self.lines(Opening):
+            moved_on = self.is_followed(opening.digest) or any(
+                self.follows(line.digest, opening.digest) for line in self.lines(Reversion)
+            )
+            if mode in opening.skips and mode != "validation" and not moved_on:
+                mode = opening.mode
+        return mode
+
+    def is_approved(self, work: Work) -> bool:
+        skipped = any(
+            line.digest == work.sealed.opening and "validation" in line.skips for line in self.lines(Opening)
+        )
+        return bool(self.reviews_of(work)) or skipped or override_of(self.stream, work) is not None
+
+    def reviews_of(self, work: Work) -> tuple[Findings, ...]:
+        fan_ins = {line.digest for line in self.lines(Opening) if line.fan_in}
+        return tuple(
+            findings
+            for findings in self.seen(Findings)
+            if work.digest in findings.sealed.receives
+            and findings.sealed.opening not in fan_ins
+            and findings.digest not in self.refused
+        )
+
+    def unmerged(
+        self,
+        syntheses: tuple[Synthesis, ...],
+        plans: tuple[Plan, ...],
+        works: tuple[Work, ...],
+        objected: bool,
+    ) -> tuple[Handoff, ...]:
+        reviews = tuple(
+            findings
+            for findings in self.standing(Findings)
+            if objected and works and works[0].digest in findings.sealed.receives
+        )
+        stages: tuple[tuple[Handoff, ...], ...] = (syntheses, plans, works, reviews)
+        return next((parallel for parallel in stages if len(parallel) > 1), ())
+
+    def open_findings(self) -> tuple[tuple[OpenFinding, ...], tuple[OpenFinding, ...]]:
+        """Fixes with no answer and pivots with no new plan, whichever claims they were found on."""
+        fixes: dict[str, OpenFinding] = {}
+        pivots: dict[str, OpenFinding] = {}
+        withdrawn = self.withdrawn()
+        for handoff in self.seen(Findings):
+            replanned = any(self.follows(plan.digest, handoff.digest) for plan in self.seen(Plan))
+            for finding in () if handoff.digest in withdrawn else handoff.findings:
+                found = OpenFinding(handoff.reference(finding), finding, handoff)
+                if finding.disposition == "fix" and not self.is_answered(found.reference, replanned):
+                    fixes[found.reference] = found
+                elif finding.disposition == "pivot" and not replanned:
+                    pivots[found.reference] = found
+        return tuple(fixes.values()), tuple(pivots.values())
+
+    def is_answered(self, reference: str, replanned: bool) -> bool:
+        # After a new plan the builder starts afresh, so their claims carry the answers.
+        return any(
+            item.finding == reference
+            for work in self.seen(Work)
+            if work.digest not in self.refused and (replanned or isinstance(work, Remediation))
+            for item in work.items
+        )
+
+    def withdrawn(self) -> set[str]:
+        """Refused findings that their own author has written again. Nobody else can take a finding back."""
+        findings = self.seen(Findings)
+        return {
+            old.digest
+            for refusal in self.lines(Refusal)
+            for refused in findings
+            if refused.digest == refusal.handoff
+            for old in findings
+            if old is refused or old.digest in refused.sealed.merges
+            for new in findings
+            if new.answers and new.sealed.by == old.sealed.by and self.follows(new.digest, refusal.digest)
+        }
+
+    def standing(self, kind: type[H]) -> tuple[H, ...]:
+        return tuple(
+            handoff
+            for handoff in self.seen(kind)
+            if not any(
+                MODES[later.mode].stage <= MODES[handoff.mode].stage
+                and self.follows(later.digest, handoff.digest)
+                for later in self.handoffs
+            )
+        )
+
+    def tips(self) -> tuple[str, ...]:
+        steps = [self.stream.header.digest, *(handoff.digest for handoff in self.handoffs)]
+        steps += [line.digest for line in self.lines(Turn)]
+        steps += [line.digest for line in self.lines(Opening) if line.skips]
+        return self.stream.history.newest(steps)
+
+    def is_followed(self, step: str) -> bool:
+        return any(self.follows(handoff.digest, step) for handoff in self.handoffs)
+
+    def seen(self, kind: type[H]) -> list[H]:
+        return [
+            each
+            for each in self.stream.handoffs_of(kind)
+            if self.within is None or each.digest in self.within
+        ]
+
+    def lines(self, event: type[L]) -> list[L]:
+        return [
+            each for each in self.stream.lines_of(event) if self.within is None or each.digest in self.within
+        ]

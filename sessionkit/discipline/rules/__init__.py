@@ -1,0 +1,45 @@
+"""Every rule, and the one function that applies them."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.problems import Problem
+
+# isort: off
+# Problems are reported in this order: broken records first, since nothing else can be cured before them.
+from sessionkit.discipline.rules import (
+    records,
+    moves,
+    people,
+    handoffs,
+    quality,
+    change,
+    overrides,
+    commands,
+    agents,
+)
+
+# isort: on
+from sessionkit.discipline.rules.registry import RULES
+
+__all__ = ["RULES", "at_policy_level", "problems_in"]
+_MODULES = (records, moves, people, handoffs, quality, change, overrides, commands, agents)
+
+
+def problems_in(case: Case) -> list[Problem]:
+    """What the rules find, at the levels that the policy gives them, whether or not it enforces them."""
+    found = [problem for rule in RULES.values() for problem in rule.problems(case)]
+    return sorted(at_policy_level(case.policy, dict.fromkeys(found)), key=lambda each: each.level != "error")
+
+
+def at_policy_level(policy: Policy, problems: Iterable[Problem]) -> list[Problem]:
+    levels = dict(policy.rules)
+    return [
+        replace(problem, level="error" if levels[problem.rule] == "error" else "warning")
+        if problem.rule in levels
+        else problem
+        for problem in problems
+        if levels.get(problem.rule) != "off"
+    ]

@@ -1,0 +1,1 @@
+"""Rules about what agents leave in the records."""

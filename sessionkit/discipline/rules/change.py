@@ -1,0 +1,229 @@
+"""Rules about the governed files that the change touches."""
+
+from collections.abc import Iterator
+from shlex import join, quote
+
+from sessionkit.discipline.approval import missing_lenses
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.fold import override_of, position
+from sessionkit.discipline.handoffs import Work
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.patterns import matches, pattern_for
+from sessionkit.discipline.rules.moves import skipped_modes
+from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.scope import claimed, is_in_scope
+from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.turns import CLAIM, next_step
+
+
+def edits_of(case: Case, stream: Stream) -> dict[str, Fingerprint]:
+    """What the stream changes: its claims while they are the last word, and whatever has been done since."""
+    at = position(stream)
+    is_last_word = case.purpose is None or at.is_finished
+    return {
+        **(claimed(stream) if is_last_word else {}),
+        **{edit.path: edit for edit in case.loose_of(stream)},
+    }
+
+
+@rule(
+    "out-of-scope",
+    when="A governed change is outside the paths of the plan and the findings.",
+    why="The validator should see that the work grew, and why.",
+    cure="`sessionkit widen PATH --reason TEXT`, or take the change out.",
+)
+def out_of_scope(case: Case) -> Iterator[Found]:
+    for stream in case.active:
+        outside = [path for path in edits_of(case, stream) if not is_in_scope(stream, path)]
+        patterns = [f"/{each}" if each.startswith("-") else each for each in map(pattern_for, outside)]
+        fix = f'sessionkit widen {join(_fewer(patterns))} --reason "why the work needs it"'
+        for path in outside:
+            advice = "Take the change out, or add it to the scope, where the validator sees it:"
+            yield Found(f"{path} is outside the plan's paths.", advice, fix, path, stream)
+
+
+def _fewer(patterns: list[str]) -> list[str]:
+    """A command line that can be read and pasted."""
+    if len(patterns) <= 20:
+        return patterns
+    return sorted({f"{each.partition('/')[0]}/**" if "/" in each[1:] else each for each in patterns})
+
+
+@rule(
+    "uncovered-change",
+    when="A governed change belongs to no stream.",
+    why="Nobody has said what it does, so nobody can validate it.",
+    cure="`sessionkit claim TEXT` for a small change. For a larger one it tells you how to add the plan.",
+)
+def uncovered_change(case: Case) -> Iterator[Found]:
+    levels = dict(case.policy.rules)
+    is_refused = all(levels.get(name, "error") == "error" for name in ("rewritten-record", "missing-handoff"))
+    if not case.purpose or (is_refused and not all(map(is_whole, case.streams))):
+        return  # A broken stream may well cover it, and is reported as broken.
+    loose = case.loose_of(None)
+    advice, fix = _way_in(case, sum(edit.lines for edit in loose))
+    for edit in loose:
+        yield Found(f"{edit.path} was changed, and no stream covers it.", advice, fix, edit.path)
+
+
+def _way_in(case: Case, lines: int) -> tuple[str, str]:
+    policy = case.policy
+    if lines <= policy.small_change or {"exploration", "planning"} <= set(policy.may_skip):
+        return "Say what the change does:", CLAIM
+    advice = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
+    if "exploration" not in policy.may_skip:
+        return advice, 'sessionkit start --title "what the work is"'
+    word = quote(policy.word_for("planning"))
+    return (
+        advice,
+        f'sessionkit start {word} --title "what the work is" --reason "The work is already written."',
+    )
+
+
+@rule(
+    "unfinished-stream",
+    when="A merge comes before validation has ended with nothing to fix.",
+    why="Unfinished work may be pushed to any other branch, and its records may merge alone.",
+    cure="The message says whose turn it is and what they type.",
+)
+def unfinished_stream(case: Case) -> Iterator[Found]:
+    for stream in case.active if case.purpose == "merge" else ():
+        is_finished = position(stream).is_finished
+        if missing_lenses(case.policy, stream) if is_finished else case.loose_of(stream):
+            step = next_step(case.policy, stream)
+            yield Found(f"{stream.name} {step.state}.", step.advice, step.command, None, stream)
+
+
+@rule(
+    "stale-validation",
+    when="The change is not the one that was validated.",
+    why="A validation is bound to the content of each edit. It survives a rebase or a squash, and no further edit.",
+    cure="`sessionkit claim TEXT` describes the edit. The next validator is shown what changed.",
+)
+def stale_validation(case: Case) -> Iterator[Found]:
+    for stream in case.active:
+        at = position(stream)
+        is_validating = any(each.mode == "validation" and each.is_being_written for each in stream.sessions)
+        if not (at.is_finished if case.purpose else is_validating) or at.claims is None:
+            continue
+        since = _since(case, stream, at.claims)
+        edits = [(edit.path, f"{edit.path} changed after {since}.") for edit in case.loose_of(stream)]
+        edits += [
+            (path, f"{path} was part of the change when {since}, and is now left out.")
+            for name, path in case.coverage.left_out
+            if name == stream.name
+        ]
+        advice = (
+            "Describe the edit, then ask for another look:" if case.purpose else "Ask the builder to run:"
+        )
+        for path, message in edits:
+            yield Found(message, advice, CLAIM, path, stream, "warning" if case.purpose == "push" else None)
+
+
+def _since(case: Case, stream: Stream, claims: Work) -> str:
+    validators = sorted({review.sealed.by for review in position(stream).reviews})
+    if case.purpose and validators:
+        return f"{' and '.join(validators)} validated it"
+    override = override_of(stream, claims)
+    return (
+        f"{override.by} overrode its validation"
+        if case.purpose and override
+        else f"{claims.sealed.by} claimed it"
+    )
+
+
+@rule(
+    "contract-changed",
+    when="The change altered a pinned file after the plan was sealed.",
+    why="A builder who can edit the test can always pass it.",
+    cure="Put the file back, or go back to planning. The validator is shown what the new contract dropped.",
+)
+def contract_changed(case: Case) -> Iterator[Found]:
+    for stream in case.active:
+        contract, edits = stream.contract_of(position(stream).plan), edits_of(case, stream)
+        for pin in contract.pinned if contract else ():
+            edit = edits.get(pin.path)
+            if edit and edit.new != pin.new and not edit.is_same_edit(pin):
+                fix = f'sessionkit back {quote(case.policy.word_for("planning"))} --reason "why the pinned file must change"'
+                advice = "Put it back, or seal a new plan:"
+                yield Found(
+                    f"{pin.path} is pinned by the contract, and was altered.", advice, fix, pin.path, stream
+                )
+            elif not edit and position(stream).claims and case.pinned_now.get(pin.path) == pin.old != pin.new:
+                fix = f"git add -- {quote(pin.path)} && git commit -m 'Add the pinned test' -- {quote(pin.path)}"
+                message = f"{pin.path} is pinned by the contract, and the planner's version is not committed."
+                yield Found(message, "Commit it:", fix, pin.path, stream)
+
+
+@rule(
+    "poc-in-production",
+    when="A proof of concept reaches beyond `poc_paths`, or is promoted without the modes that it skipped.",
+    why="It skipped the modes that production work goes through.",
+    cure="Keep it inside `poc_paths`, or promote it: `sessionkit start planning --from STREAM`.",
+)
+def poc_in_production(case: Case) -> Iterator[Found]:
+    word = quote(case.policy.word_for("planning"))
+    first = (
+        f'{word} --reason "The proof of concept explored it."'
+        if "exploration" in case.policy.may_skip
+        else "exploration"
+    )
+    proofs = {
+        each.name: each for each in (*case.streams, *case.followed) if each.header.poc and is_whole(each)
+    }
+    for stream in case.active:
+        title = quote(stream.header.title)
+        for path in edits_of(case, stream) if stream.header.poc and case.purpose == "merge" else ():
+            if not matches(case.policy.poc_paths, path):
+                fix = f"sessionkit start {first} --title {title} --from {stream.name}"
+                yield Found(
+                    f"{path} is outside poc_paths.", "Promote the proof of concept:", fix, path, stream
+                )
+        proof = proofs.get(stream.header.follows or "")
+        if proof and not stream.header.poc and not stream.overrides:
+            again = [
+                mode
+                for mode in skipped_modes(stream)
+                if mode in skipped_modes(proof) and mode != "exploration"
+            ]
+            if again:
+                fix = f"sessionkit start {first} --title {title} --from {proof.name}"
+                fix = (
+                    f'sessionkit back {word} --reason "It promotes a proof of concept."'
+                    if stream.header.file
+                    else fix
+                )
+                message = (
+                    f"A promotion goes through {case.policy.word_for(again[0])}, which {proof.name} skipped."
+                )
+                yield Found(message, "Plan it:", fix, None, stream)
+
+
+@rule(
+    "reverted-stream",
+    level="warning",
+    when="The change undoes a landed stream.",
+    why="An exact revert needs only green checkers, so nobody has validated it.",
+    cure="Nothing to undo. To land the work again, begin a follow-up with `--from STREAM`.",
+)
+def reverted_stream(case: Case) -> Iterator[Found]:
+    for name in case.coverage.reverted:
+        yield Found(f"This change undoes {name}.", "What that means:", "sessionkit explain reverted-stream")
+
+
+@rule(
+    "gate-changed",
+    level="warning",
+    when="The change touches the policy, the gate's workflow or a checker's `pins`.",
+    why="It alters how later changes are judged. This one is judged by the base's policy.",
+    cure="Nothing to undo. Read that part of the change with care.",
+)
+def gate_changed(case: Case) -> Iterator[Found]:
+    for path in case.changed if case.purpose else ():
+        pinned_by = [checker.name for checker in case.policy.checkers if matches(checker.pins, path)]
+        if pinned_by or path in case.gate_files or case.policy.is_own_file(path):
+            part = f"the checker {pinned_by[0]}" if pinned_by else "the gate"
+            yield Found(
+                f"{path} is part of {part}.", "Why that matters:", "sessionkit explain gate-changed", path
+            )

@@ -1,0 +1,186 @@
+"""Rules about what becomes of handoffs: merged, refused, answered, late."""
+
+from collections.abc import Iterator
+
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.fold import OpenFinding, position, position_at
+from sessionkit.discipline.handoffs import Claims, Findings, Plan, Work
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.rules.moves import missteps, on_opening
+from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.turns import CLAIM, FAN_IN, answer_flag, answering, next_step, short_name
+
+_WEIGHT = {"accept": 0, "fix": 1, "pivot": 2}
+
+
+def _would_merge(case: Case, stream: Stream) -> bool:
+    return case.purpose == "merge" and bool(case.loose_of(stream))
+
+
+@rule(
+    "missing-fan-in",
+    when="Parallel sessions were not merged, or their merge lost or softened a finding.",
+    why="The next mode opens on one handoff, which must show every finding and every disagreement.",
+    cure="`sessionkit handoff --fan-in` drafts and seals the merge. Anyone may run it.",
+)
+def missing_fan_in(case: Case) -> Iterator[Found]:
+    for stream, session, _ in missteps(case, "missing-fan-in"):
+        message = f"{case.policy.word_for(session.mode).capitalize()} cannot open on parallel handoffs that are not merged."
+        yield on_opening(case, stream, session, message)
+    for stream in case.active:
+        if position(stream).unmerged and _would_merge(case, stream):
+            step = next_step(case.policy, stream)
+            yield Found(f"{stream.name} {step.state}.", step.advice, step.command, None, stream)
+        for session in stream.sessions:
+            for fault in _merge_faults(stream, session):
+                yield on_opening(case, stream, session, fault, "Let sessionkit draft the merge:", FAN_IN)
+
+
+def _merge_faults(stream: Stream, session: Session) -> Iterator[str]:
+    merge = session.handoff
+    if merge is None:
+        return
+    parts = [handoff for handoff in stream.handoffs if handoff.digest in merge.sealed.merges]
+    alike = all(MODES[part.mode].stage == MODES[merge.mode].stage for part in parts)
+    if not alike or (session.opening.fan_in and len(parts) < 2):
+        yield f"A fan-in merges two or more handoffs of one mode, and session {session.id} does not."
+    if not isinstance(merge, Findings):
+        return
+    kept = {merge.reference(finding): finding for finding in merge.findings}
+    for part in (part for part in parts if isinstance(part, Findings)):
+        for finding in part.findings:
+            name, carried = part.reference(finding), kept.get(part.reference(finding))
+            if carried is None:
+                yield f"The fan-in loses finding {name}: {finding.what}"
+            elif _WEIGHT[carried.disposition] < _WEIGHT[finding.disposition]:
+                yield f"The fan-in softens finding {name} from {finding.disposition} to {carried.disposition}."
+            elif (carried.what, carried.evidence) != (finding.what, finding.evidence):
+                yield f"The fan-in rewords finding {name}: {finding.what}"
+
+
+@rule(
+    "refused-handoff",
+    when="Work went on from a handoff that was refused and not replaced.",
+    why="Its receiver said that it is not enough to work from.",
+    cure="`sessionkit start` shows the questions. The replacement answers each under `answers`.",
+)
+def refused_handoff(case: Case) -> Iterator[Found]:
+    for stream, session, _ in missteps(case, "refused-handoff"):
+        message = f"{case.policy.word_for(session.mode).capitalize()} cannot open: a refused handoff has not been replaced."
+        yield on_opening(case, stream, session, message)
+    for stream in case.active:
+        if position(stream).refusals and _would_merge(case, stream):
+            step = next_step(case.policy, stream)
+            yield Found(f"{stream.name} {step.state}.", step.advice, step.command, None, stream)
+        for session in stream.sessions:
+            for question in _unanswered_questions(stream, session):
+                message = f"This replaces a refused handoff, and does not answer: {question}"
+                yield on_opening(
+                    case, stream, session, message, "The template lists the questions:", "sessionkit handoff"
+                )
+
+
+def _unanswered_questions(stream: Stream, session: Session) -> list[str]:
+    handoff = session.handoff
+    if handoff is None or session.opening.fan_in:
+        return []
+    answered = {" ".join(answer.question.split()) for answer in handoff.answers}
+    return [
+        question for question in questions_for(stream, session) if " ".join(question.split()) not in answered
+    ]
+
+
+def questions_for(stream: Stream, session: Session) -> list[str]:
+    """The questions that the session's handoff must answer."""
+    modes = {handoff.digest: handoff.mode for handoff in stream.handoffs}
+    refusals = position_at(stream, session.opening).refusals
+    return [
+        question for line in refusals if modes[line.handoff] == session.mode for question in line.questions
+    ]
+
+
+@rule(
+    "unanswered-finding",
+    when="A `fix` finding has no answer. Those of a stream that was dropped on this branch count too.",
+    why="A finding must not be lost to newer claims, to another validator's approval or to a fresh start.",
+    cure="Answer each with `sessionkit claim` or `sessionkit handoff`. Saying why nothing changed is an answer.",
+)
+def unanswered_finding(case: Case) -> Iterator[Found]:
+    for stream in case.active:
+        writing = next((work for work in stream.handoffs_of(Work) if not work.file), None)
+        owed = [
+            fix
+            for fix in position(stream).fixes
+            if _would_merge(case, stream) or _must_answer(stream, writing, fix)
+        ]
+        flags = "".join(answer_flag(short_name(stream, fix.reference)) for fix in owed)
+        for fix in owed:
+            cure = _with_answers(case, flags) if writing else answering(stream)
+            yield Found(
+                _unanswered(fix, short_name(stream, fix.reference)),
+                "Answer it:",
+                cure,
+                fix.handoff.file,
+                stream,
+            )
+    is_claiming = any(not work.file for stream in case.active for work in stream.handoffs_of(Work))
+    inherited = inherited_findings(case) if is_claiming or (case.purpose == "merge" and case.governed) else []
+    flags = "".join(answer_flag(fix.reference) for fix in inherited)
+    for fix in inherited:
+        message = f"{_unanswered(fix, fix.reference)} Dropping its stream did not answer it."
+        yield Found(message, "Answer it:", _with_answers(case, flags), fix.handoff.file)
+
+
+def inherited_findings(case: Case) -> list[OpenFinding]:
+    """The open fixes of streams that were left behind on this branch, where their work may be going on."""
+    answered = {
+        item.finding for stream in case.active for work in stream.handoffs_of(Work) for item in work.items
+    }
+    return [
+        fix
+        for stream in case.streams
+        if is_whole(stream) and stream not in case.active
+        # Among many streams, as when one long-lived branch merges into another, only shared paths tell.
+        if len(case.active) <= 1 or claimed(stream).keys() & set(case.changed)
+        for fix in position(stream).fixes
+        if fix.reference not in answered
+    ]
+
+
+def _must_answer(stream: Stream, writing: Work | None, fix: OpenFinding) -> bool:
+    if not isinstance(writing, Claims):
+        return writing is not None
+    return any(stream.history.follows(plan.digest, fix.handoff.digest) for plan in stream.handoffs_of(Plan))
+
+
+def _with_answers(case: Case, flags: str) -> str:
+    return (case.command if case.command.startswith("sessionkit claim") else CLAIM) + flags
+
+
+def _unanswered(fix: OpenFinding, name: str) -> str:
+    what = fix.finding.what if fix.finding.what.endswith((".", "?", "!")) else f"{fix.finding.what}."
+    return f"{name}, from {fix.finding.by or fix.handoff.sealed.by}, has no answer: {what}"
+
+
+@rule(
+    "late-plan",
+    level="warning",
+    when="The plan was written after the work.",
+    why="It describes what was built, so its contract was not a test that the work could have failed.",
+    cure="Nothing to undo. The validator should read the contract with that in mind.",
+)
+def late_plan(case: Case) -> Iterator[Found]:
+    for stream in case.active:
+        for plan in stream.handoffs_of(Plan):
+            if plan.sealed.written_after:
+                message = f"The plan was written after the work on {_some(plan.sealed.written_after)}."
+                yield Found(
+                    message, "Why that matters:", "sessionkit explain late-plan", plan.file or None, stream
+                )
+
+
+def _some(paths: tuple[str, ...]) -> str:
+    return ", ".join(paths[:3]) + (" and more" if len(paths) > 3 else "")

@@ -1,0 +1,197 @@
+"""Rules about moving from one mode to another."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from shlex import quote
+
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.fold import position, position_at
+from sessionkit.discipline.freshness import collapsed
+from sessionkit.discipline.handoffs import Findings
+from sessionkit.discipline.ledger import Reversion
+from sessionkit.discipline.modes import MODES, Mode, is_before
+from sessionkit.discipline.rules.records import breaks
+from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.scope import claimed, has_reached_execution
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.transitions import Misstep, misstep
+from sessionkit.discipline.turns import CLAIM, next_step
+
+
+def missteps(case: Case, name: str) -> Iterator[tuple[Stream, Session, Misstep]]:
+    for stream in case.active:
+        if "missteps" not in vars(stream):
+            vars(stream)["missteps"] = [(session, misstep(stream, session)) for session in stream.sessions]
+        for session, found in vars(stream)["missteps"]:
+            if found and found.rule == name:
+                yield stream, session, found
+
+
+def on_opening(
+    case: Case, stream: Stream, session: Session, message: str, advice: str = "", fix: str = ""
+) -> Found:
+    """A session that has not been recorded can take the lawful way. One that has can only be left behind."""
+    if session.opening.file is not None:
+        advice = "Records cannot be edited. Drop the stream, which keeps your commits, and begin a new one:"
+        fix = 'sessionkit drop --reason "Its sessions are out of order."'
+    elif not fix:
+        others = replace(
+            stream,
+            lines=tuple(line for line in stream.lines if line.session != session.id),
+            handoffs=tuple(handoff for handoff in stream.handoffs if handoff is not session.handoff),
+        )
+        _, _, advice, fix = next_step(case.policy, others)
+    return Found(message, advice, fix, session.opening.file, stream)
+
+
+@rule(
+    "missing-handoff",
+    when="A mode opened, or governed files changed, without the handoff that comes first.",
+    why="A written handoff is all that crosses between two sessions.",
+    cure="Finish the mode that the stream is in, with `sessionkit handoff` or `sessionkit claim`.",
+)
+def missing_handoff(case: Case) -> Iterator[Found]:
+    yield from breaks(case, "missing-handoff")
+    for stream, session, _ in missteps(case, "missing-handoff"):
+        wanted: str = MODES[session.mode].opens_on[0]
+        if session.mode == "resolution":
+            wanted = "findings with something to fix"
+        elif session.mode == "validation" and position_at(stream, session.opening).next == "resolution":
+            wanted = "remediation of the open findings"
+        message = (
+            f"{case.policy.word_for(session.mode).capitalize()} cannot open: it has no {wanted} to open on."
+        )
+        yield on_opening(case, stream, session, message)
+    for stream in case.active:
+        if case.purpose and not has_reached_execution(stream):
+            step = next_step(case.policy, stream)
+            for edit in case.loose_of(stream):
+                message = f"{edit.path} was changed, but {stream.name} {step.state}."
+                yield Found(message, step.advice, step.command, edit.path, stream)
+
+
+@rule(
+    "illegal-transition",
+    when="A move that the mode table does not have, with no reversion logged.",
+    why="Going back is allowed, and those who come later need to know that it happened and why.",
+    cure="`sessionkit back MODE --reason TEXT`. Work on a dropped or landed stream is a follow-up: `start --from`.",
+)
+def illegal_transition(case: Case) -> Iterator[Found]:
+    for stream, session, _ in missteps(case, "illegal-transition"):
+        word = case.policy.word_for(session.mode)
+        fix = f'sessionkit back {quote(word)} --reason "why the work goes back"'
+        message = f"{stream.name} is past {word}, and no reversion to it is logged."
+        yield on_opening(case, stream, session, message, "Say why it goes back:", fix)
+    for stream in case.active:
+        for line in stream.lines_of(Reversion):
+            reached = position_at(stream, line).next
+            if line.file is None and reached is not None and not is_before(line.to, reached):
+                message = f"{stream.name} has not got past {case.policy.word_for(line.to)}, so it cannot go back to it."
+                yield Found(message, "See where it stands:", "sessionkit brief", None, stream)
+
+
+@rule(
+    "undeclared-skip",
+    when="A mode was skipped without a reason, or against the policy.",
+    why="A skip is a decision. `may_skip` and `small_change` in the policy say which ones the team allows.",
+    cure="Give `--reason`, or go through the mode. A plan may be written after the work: it is marked as late.",
+)
+def undeclared_skip(case: Case) -> Iterator[Found]:
+    for stream in case.active:
+        forbidden = _forbidden_skips(case, stream)
+        if forbidden:
+            yield _against_policy(case, stream, forbidden)
+    for stream, session, found in missteps(case, "undeclared-skip"):
+        if not _forbidden_skips(case, stream):
+            message = f"{_words(case, found.modes).capitalize()} would be skipped with no reason given."
+            fix = f'{case.command} --reason "why this work can do without"'
+            yield on_opening(case, stream, session, message, "Declare the skip:", fix)
+    for stream in case.active:
+        for session in stream.sessions:
+            if "validation" in session.opening.skips and not session.opening.reason:
+                fix = f'{case.command} --reason "why this work can do without"'
+                message = (
+                    f"{_words(case, ('validation',)).capitalize()} would be skipped with no reason given."
+                )
+                yield on_opening(case, stream, session, message, "Declare the skip:", fix)
+
+
+def skipped_modes(stream: Stream) -> list[Mode]:
+    """The modes that the work, as it stands, has gone past without."""
+    at = position(stream)
+    held = {handoff.mode for handoff in stream.handoffs}
+    skipped = [mode for session in stream.sessions for mode in session.opening.skips if mode != "validation"]
+    passed = [mode for mode in skipped if mode not in held and (at.next is None or is_before(mode, at.next))]
+    if at.claims and not at.reviews and "validation" in stream.session_of(at.claims).opening.skips:
+        passed.append("validation")
+    return list(dict.fromkeys(passed))
+
+
+def _forbidden_skips(case: Case, stream: Stream) -> tuple[Mode, ...]:
+    if stream.header.poc:
+        return ()
+    allowed = set(case.policy.may_skip)
+    if "exploration:planning" in collapsed(stream):
+        allowed.add("exploration")
+    if "planning:execution" in collapsed(stream):
+        allowed |= {"exploration", "planning"}  # Nobody explores for a plan that will not be written.
+    if case.policy.small_change and _size(case, stream) <= _size_limit(case, stream):
+        allowed |= {"exploration", "planning"}
+    return tuple(mode for mode in skipped_modes(stream) if mode not in allowed)
+
+
+def _size(case: Case, stream: Stream) -> int:
+    return case.coverage.lines.get(stream.name, sum(edit.lines for edit in claimed(stream).values()))
+
+
+def _size_limit(case: Case, stream: Stream) -> int:
+    return case.policy.small_change * (2 if stream.handoffs_of(Findings) else 1)
+
+
+def _against_policy(case: Case, stream: Stream, forbidden: tuple[Mode, ...]) -> Found:
+    first = forbidden[0]
+    message = f"The policy does not let production work skip {_words(case, forbidden)}."
+    if first == "validation":
+        return Found(message, "Claim the work for a validator:", CLAIM, None, stream)
+    if case.policy.small_change:
+        message = (
+            f"This change has {_size(case, stream)} governed lines, and only {_size_limit(case, stream)} "
+            f"may skip {_words(case, forbidden)}."
+        )
+    word = quote(case.policy.word_for(first))
+    advice = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
+    if stream.header.file:
+        return Found(
+            message, advice, f'sessionkit back {word} --reason "It is not a small change."', None, stream
+        )
+    fix = f"sessionkit start {word} --title {quote(stream.header.title)}"
+    reason = ' --reason "The work is already written."' if first == "planning" else ""
+    return Found(message, advice, fix + reason, None, stream)
+
+
+def _words(case: Case, modes: tuple[Mode, ...]) -> str:
+    return " and ".join(map(case.policy.word_for, modes))
+
+
+@rule(
+    "mode-overlap",
+    when="Sessions in two different modes are open on one stream.",
+    why="Each mode starts from a handoff, and there is none while the mode before it is still going on.",
+    cure="Let the other session hand off, or end it with `sessionkit end --session ID`.",
+)
+def mode_overlap(case: Case) -> Iterator[Found]:
+    for stream in case.active:
+        going = sorted(
+            (each for each in stream.sessions if each.is_open), key=lambda each: each.opening.file is None
+        )
+        for later in going[1:]:
+            if later.mode != going[0].mode:
+                earlier = going[0]
+                yield Found(
+                    f"{earlier.opening.by} still has {case.policy.word_for(earlier.mode)} open on {stream.name}, "
+                    f"so {case.policy.word_for(later.mode)} cannot be.",
+                    "Wait for their handoff. If that session is over, end it:",
+                    f"sessionkit end --session {earlier.id}",
+                    earlier.opening.file,
+                    stream,
+                )

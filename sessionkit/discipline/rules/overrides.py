@@ -1,0 +1,80 @@
+"""Law 8: what makes an override valid."""
+
+import re
+from collections.abc import Iterator
+
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.ledger import Override, OverrideReview
+from sessionkit.discipline.modes import boundaries_of
+from sessionkit.discipline.rules.quality import is_placeholder
+from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.stream import Stream
+
+_SAYS_NOTHING = re.compile(
+    r"\b(urgent(ly)?|urgency|emergency|hotfix|asap|critical|important|quick|hurry|needed|needs?|no time|"
+    r"please|really|very|this|that|it|is|s|a|an|the|we|i|to|fix|now|go|out|ship|must|just|because)\b|[\W_]",
+    re.I,
+)
+
+
+@rule(
+    "invalid-override",
+    when="An override is not an operator's, is not specific, or is used outside its stream.",
+    why="It sets a law aside, so it must say who did that, why, and at what risk.",
+    cure="An operator of the base's policy gives it in person. `sessionkit override --end` withdraws one.",
+)
+def invalid_override(case: Case) -> Iterator[Found]:
+    for stream in case.active:
+        for override in stream.overrides:
+            for fault in _faults(case, stream, override):
+                if override.file:
+                    yield Found(fault, "Withdraw it:", "sessionkit override --end", override.file, stream)
+                else:
+                    yield Found(
+                        fault, "What an override needs:", "sessionkit explain invalid-override", None, stream
+                    )
+    for stream in (*case.streams, *case.landed):
+        for review in stream.lines_of(OverrideReview):
+            if review.file is None and not _is_independent(case, stream, review):
+                fix = f"sessionkit override --review --stream {stream.name}"
+                yield Found(
+                    "An override is reviewed by another person, and not by an agent.",
+                    "Ask someone else to run:",
+                    fix,
+                )
+
+
+def awaiting_review(case: Case, stream: Stream) -> list[Override]:
+    """The overrides, ended or not, that nobody else has reviewed."""
+    reviewed = {
+        line.override for line in stream.lines_of(OverrideReview) if _is_independent(case, stream, line)
+    }
+    return [override for override in stream.lines_of(Override) if override.digest not in reviewed]
+
+
+def _is_independent(case: Case, stream: Stream, review: OverrideReview) -> bool:
+    operators = [line.by for line in stream.lines_of(Override) if line.digest == review.override]
+    return not review.context and case.person(review.by) not in case.people(operators)
+
+
+def _faults(case: Case, stream: Stream, override: Override) -> Iterator[str]:
+    if override.stream != stream.name:
+        yield f"The override was given for {override.stream}, and covers no other stream."
+    if case.person(override.by) not in case.people(case.policy.operators):
+        listed = ", ".join(case.policy.operators) or "none"
+        yield f"{override.by} is not an operator. The base's policy lists: {listed}."
+    if override.context:
+        yield f"An override is a person's decision, and this one comes from the agent context {override.context}."
+    # Bytes, so that a few characters of Japanese count for what they say.
+    if is_placeholder(override.reason) or len(_SAYS_NOTHING.sub("", override.reason).encode()) < 10:
+        yield f"The reason is not specific: {override.reason!r}. Say what is broken, and why it cannot wait."
+    if any(map(is_placeholder, override.risks)):
+        yield "A risk is a placeholder. Say what could go wrong."
+    if not (override.collapses or override.waives) or not all(map(boundaries_of, override.collapses)):
+        yield "An override names a checker to waive or boundaries to collapse, such as execution:validation."
+    if override.covers and not stands_in_for_validation(override.collapses):
+        yield "The override covers claims, and does not collapse the boundary before validation."
+
+
+def stands_in_for_validation(spans: tuple[str, ...]) -> bool:
+    return any(boundary.endswith(":validation") for span in spans for boundary in boundaries_of(span))

@@ -1,0 +1,116 @@
+"""Rules about who does what."""
+
+from collections.abc import Iterator
+from shlex import quote
+
+from sessionkit.discipline.approval import lacks_signature, relied_on
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.freshness import Conflict, conflict
+from sessionkit.discipline.ledger import OverrideReview
+from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.turns import ACCEPT, CLAIM
+
+
+@rule(
+    "session-not-fresh",
+    when="One agent context, or one person, is on both sides of a boundary.",
+    why="Whoever made a thing is its worst reviewer.",
+    cure="Hand over to someone else or to a new context. Where the policy lets you validate your own work, "
+    "say so with `--self REASON`.",
+)
+def session_not_fresh(case: Case) -> Iterator[Found]:
+    for stream in case.active:
+        for session in relied_on(case, stream):
+            found = conflict(case, stream, session)
+            if found:
+                yield _not_fresh(case, stream, session, found)
+
+
+def _not_fresh(case: Case, stream: Stream, session: Session, found: Conflict) -> Found:
+    word, path = case.policy.word_for(session.mode), session.opening.file
+    fix = f"sessionkit start {quote(word)}" if session.is_being_written else _again(case, session)
+    if found.kind == "context":
+        message = (
+            f"The context {found.who} has already been in {case.policy.word_for(found.other_mode)} on this stream, "
+            f"so it cannot {'validate again' if found.other_mode == session.mode else f'be in {word} too'}."
+        )
+        advice = "Hand over to a new conversation, a subagent or `start --run COMMAND`, which begins with:"
+        return Found(message, advice, fix, path, stream)
+    if found.kind == "unsaid":
+        message = f"{found.who} built this change, and validates it with no fresh context to show."
+        fix = f'{case.command if session.is_being_written else ACCEPT} --self "why nobody else can look"'
+        return Found(
+            message, "Ask someone else to validate it, or say that you do it yourself:", fix, path, stream
+        )
+    did = "built this change" if session.mode == "validation" else "wrote these findings"
+    rest = case.policy.fresh_context.rest
+    message = f"{found.who} {did}, and the policy wants another person{f' or a rest of {rest}' if rest else ''} for {word}."
+    return Found(message, "Ask someone else to run:", fix, path, stream)
+
+
+def _again(case: Case, session: Session) -> str:
+    """The command that writes a handoff in place of this session's."""
+    if session.is_open:
+        return f"sessionkit end --session {session.id}"
+    if session.mode == "validation":
+        return ACCEPT + (f" --lens {quote(session.opening.lens)}" if session.opening.lens else "")
+    if MODES[session.mode].read_only:
+        return f'sessionkit back {quote(case.policy.word_for(session.mode))} --reason "It has to be written again."'
+    return CLAIM
+
+
+@rule(
+    "read-only-mode",
+    when="An explorer, planner or validator changed governed files during their own session. A local check.",
+    why="A validator who edits the work is no longer checking it, and a plan comes before the work. "
+    "A planner may write the tests that the contract pins.",
+    cure="Take the edit out, or end the session with `sessionkit end` and go on as a builder.",
+)
+def read_only_mode(case: Case) -> Iterator[Found]:
+    for session, path in case.trespass:
+        role = MODES[session.mode].role
+        allowed = (
+            "only the tests that the contract pins" if session.mode == "planning" else "no governed file"
+        )
+        yield Found(
+            f"{path} was changed during a session of {case.policy.word_for(session.mode)}, "
+            f"where the {role} may change {allowed}.",
+            "Take the edit out, or keep it and end that session:",
+            "sessionkit end",
+            path,
+        )
+
+
+@rule(
+    "unsigned-record",
+    when="The policy asks for a signature that is absent or wrong.",
+    why="Without one, a git identity is only what its user typed.",
+    cure="Set git's `user.signingKey` to an SSH key that the base's allowed-signers file lists for your email, "
+    "and write the record again.",
+)
+def unsigned_record(case: Case) -> Iterator[Found]:
+    demanded = case.policy.signatures
+    for stream in case.active if demanded else ():
+        for session in relied_on(case, stream):
+            handoff = session.handoff
+            # A fan-in of findings approves nothing: the findings that it merges carry their own signatures.
+            only_merges = session.opening.fan_in and session.mode == "validation"
+            if handoff and not only_merges and lacks_signature(case, handoff):
+                fix = case.command if session.is_being_written else _again(case, session)
+                yield _unsigned(case, stream, f"The {handoff.kind}", handoff.sealed.by, handoff.file, fix)
+    for stream in (*case.active, *case.landed) if demanded and "overrides" in demanded.require else ():
+        reviews = [line for line in stream.lines_of(OverrideReview) if line.file is None]
+        for line in (*(stream.overrides if stream in case.active else ()), *reviews):
+            if line.digest not in case.signed:
+                fix = case.command if line.file is None else "sessionkit override --end"
+                yield _unsigned(case, stream, "The override", line.by, line.file, fix)
+
+
+def _unsigned(case: Case, stream: Stream, what: str, by: str, path: str | None, fix: str) -> Found:
+    listed_in = case.policy.signatures.allowed_signers if case.policy.signatures else ""
+    message = (
+        f"{what} in the name of {by} must be signed by a key that {listed_in} lists for them on the base."
+    )
+    return Found(message, "With git's user.signingKey set to that SSH key, run:", fix, path or None, stream)

@@ -1,0 +1,86 @@
+"""How a rule is declared."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.problems import Level, Problem
+from sessionkit.discipline.stream import Stream
+
+
+class Found(NamedTuple):
+    """A problem, before the rule's name and the policy's level are put on it."""
+
+    message: str
+    advice: str
+    fix: str
+    path: str | None = None
+    stream: Stream | None = None
+    level: Level | None = None  # Where it differs from the rule's own.
+    output: str = ""
+    line: int | None = None
+
+
+Test = Callable[[Case], Iterable[Found]]
+
+
+class Rule(NamedTuple):
+    name: str
+    level: Level
+    when: str
+    why: str
+    cure: str
+    test: Test
+
+    def problems(self, case: Case) -> list[Problem]:
+        return [
+            Problem(
+                rule=self.name,
+                message=found.message,
+                fix=_addressed(case, found),
+                advice=found.advice,
+                level=found.level or self.level,
+                path=found.path,
+                line=found.line,
+                stream=found.stream.name if found.stream else None,
+                output=found.output,
+            )
+            for found in self.test(case)
+        ]
+
+
+RULES: dict[str, Rule] = {}
+_ON_ONE_STREAM = (
+    "start",
+    "handoff",
+    "claim",
+    "accept",
+    "finding",
+    "done",
+    "end",
+    "widen",
+    "back",
+    "override",
+    "drop",
+)
+
+
+def rule(name: str, *, when: str, why: str, cure: str, level: Level = "error") -> Callable[[Test], Test]:
+    """`when`, `why` and `cure` are what `explain` and the rules page show."""
+
+    def register(test: Test) -> Test:
+        RULES[name] = Rule(name, level, when, why, cure, test)
+        return test
+
+    return register
+
+
+def _addressed(case: Case, found: Found) -> str:
+    """Among several streams, a cure has to say which one it means."""
+    words = found.fix.split()
+    is_ambiguous = (
+        found.stream is not None and len(case.active) > 1 and not {"--stream", "--title"} & set(words)
+    )
+    if found.stream and is_ambiguous and words[0] == "sessionkit" and words[1] in _ON_ONE_STREAM:
+        return f"{found.fix} --stream {found.stream.name}"
+    return found.fix

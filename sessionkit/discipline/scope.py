@@ -1,0 +1,71 @@
+"""What a stream may change, and what it has said that it changed."""
+
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import Findings, Plan, Work
+from sessionkit.discipline.ledger import Widening
+from sessionkit.discipline.patterns import matches
+from sessionkit.discipline.stream import Stream
+
+
+def claimed(stream: Stream) -> dict[str, Fingerprint]:
+    """The fingerprints of the standing claims, by path. Callers share the result."""
+    if "claimed" not in vars(stream):
+        vars(stream)["claimed"] = {each.path: each for each in stream.changes_of(position(stream).claims)}
+    found: dict[str, Fingerprint] = vars(stream)["claimed"]
+    return found
+
+
+def widenings(stream: Stream, plan: Plan) -> list[Widening]:
+    return [line for line in stream.lines_of(Widening) if line.plan in (plan.digest, *plan.sealed.merges)]
+
+
+def is_in_scope(stream: Stream, path: str) -> bool:
+    """With no plan in force, every path is."""
+    plan = position(stream).plan
+    if plan is None or matches(plan.scope.paths, path):
+        return True
+    contract = stream.contract_of(plan)
+    further = [line.paths for line in widenings(stream, plan)]
+    further += [
+        finding.paths
+        for findings in stream.handoffs_of(Findings)
+        for finding in findings.findings
+        if finding.disposition == "fix"
+    ]
+    pinned = contract is not None and any(pin.path == path for pin in contract.pinned)
+    return pinned or any(matches(patterns, path) for patterns in further)
+
+
+def has_reached_execution(stream: Stream) -> bool:
+    """Whether the stream may hold governed changes at all. Going back does not undo this."""
+    return any(isinstance(handoff, Plan | Work) for handoff in stream.handoffs) or any(
+        session.mode == "execution" for session in stream.sessions
+    )
+
+
+def dropped_or_weakened(stream: Stream) -> list[str]:
+    """What the contract in force demands less of than those that it replaced."""
+    plan = position(stream).plan
+    contract = stream.contract_of(plan)
+    if contract is None:
+        return []
+    checks = {check.name: check for check in contract.checks}
+    pins = {pin.path: pin.new for pin in contract.pinned}
+    losses = []
+    for earlier in filter(None, map(stream.contract_of, stream.handoffs_of(Plan))):
+        for old in earlier.checks:
+            new = checks.get(old.name)
+            if any((old.run, old.manual) == (check.run, check.manual) for check in contract.checks):
+                continue
+            if new is None:
+                losses.append(f"{old.name} was dropped: {old.run or old.manual}")
+            else:
+                how = "became a manual check" if old.run and new.manual else "was changed"
+                losses.append(f"{old.name} {how}: {old.run or old.manual} -> {new.run or new.manual}")
+        for pin in earlier.pinned:
+            if pins.get(pin.path) != pin.new:
+                losses.append(
+                    f"{pin.path} is {'pinned with other content' if pin.path in pins else 'no longer pinned'}"
+                )
+    return list(dict.fromkeys(losses))

@@ -1,0 +1,134 @@
+"""A stream: all the records of one piece of work."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges, Plan, Work
+from sessionkit.discipline.history import History
+from sessionkit.discipline.layout import name_of
+from sessionkit.discipline.ledger import Ending, Line, Opening, Override, OverrideEnd, Seal, Turn
+from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.problems import Problem
+
+L = TypeVar("L", bound=Line)
+H = TypeVar("H", bound=Handoff)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    """stream.yaml."""
+
+    stream: str
+    title: str
+    by: str = ""
+    at: str = ""
+    target: str = ""
+    began_at: str | None = None
+    follows: str | None = None
+    stacked_on: str | None = None
+    poc: bool = False
+    digest: str = ""
+    file: str = ""
+
+
+@dataclass(frozen=True)
+class Session:
+    mode: Mode
+    opening: Opening
+    lines: tuple[Line, ...]
+    handoff: Handoff | None
+    is_open: bool
+
+    @property
+    def id(self) -> str:
+        return self.opening.session
+
+    @property
+    def people(self) -> tuple[str, ...]:
+        return (self.opening.by, *self.opening.participants)
+
+    @property
+    def contexts(self) -> frozenset[str]:
+        return frozenset(line.context for line in self.lines if line.context)
+
+    @property
+    def is_being_written(self) -> bool:
+        """Whether a command is about to record it, so that refusing can still prevent it."""
+        return self.opening.file is None or (self.handoff is not None and not self.handoff.file)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stream:
+    """`faults` are the problems of files that could not be read. Their records are missing from the rest."""
+
+    folder: str
+    header: Header
+    handoffs: tuple[Handoff, ...] = ()
+    contracts: tuple[Contract, ...] = ()
+    more_changes: tuple[MoreChanges, ...] = ()
+    lines: tuple[Line, ...] = ()
+    faults: tuple[Problem, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return name_of(self.folder)
+
+    @cached_property
+    def history(self) -> History:
+        parents: dict[str, tuple[str, ...]] = {self.header.digest: ()}
+        parents |= {line.digest: line.receives + line.after for line in self.lines_of(Opening)}
+        parents |= {line.digest: line.after for line in self.lines_of(Turn)}
+        parents |= {each.digest: (each.sealed.opening, *each.sealed.merges) for each in self.handoffs}
+        return History(parents)
+
+    @cached_property
+    def sessions(self) -> tuple[Session, ...]:
+        """In the order of their links."""
+        openings = sorted(
+            self.lines_of(Opening), key=lambda line: (self.history.rank(line.digest)[0], line.at)
+        )
+        taken_over = {session for opening in openings for session in opening.takes_over}
+        sessions = []
+        for opening in openings:
+            lines = tuple(line for line in self.lines if line.session == opening.session)
+            handoff = next((each for each in self.handoffs if each.sealed.session == opening.session), None)
+            closed = opening.session in taken_over or any(
+                isinstance(line, Seal | Ending | Turn) for line in lines
+            )
+            sessions.append(Session(opening.mode or "exploration", opening, lines, handoff, not closed))
+        return tuple(sessions)
+
+    def session(self, name: str) -> Session | None:
+        return next((session for session in self.sessions if session.id == name), None)
+
+    def session_of(self, handoff: Handoff) -> Session:
+        """Only for a stream whose records are whole."""
+        return next(session for session in self.sessions if session.id == handoff.sealed.session)
+
+    def handoff(self, digest: str) -> Handoff | None:
+        return next((handoff for handoff in self.handoffs if handoff.digest == digest), None)
+
+    def lines_of(self, event: type[L]) -> list[L]:
+        return [line for line in self.lines if isinstance(line, event)]
+
+    def handoffs_of(self, kind: type[H]) -> list[H]:
+        """Oldest first."""
+        found = [handoff for handoff in self.handoffs if isinstance(handoff, kind)]
+        return sorted(found, key=lambda handoff: self.history.rank(handoff.digest))
+
+    def contract_of(self, plan: Plan | None) -> Contract | None:
+        return next((each for each in self.contracts if plan and each.digest == plan.sealed.contract), None)
+
+    def changes_of(self, work: Work | None) -> tuple[Fingerprint, ...]:
+        if work is None:
+            return ()
+        more = [each for each in self.more_changes if each.digest in work.sealed.more_changes]
+        return work.sealed.changes + tuple(change for each in more for change in each.changes)
+
+    @property
+    def overrides(self) -> list[Override]:
+        """Those that have not been ended."""
+        ended = {line.override for line in self.lines_of(OverrideEnd)}
+        return [line for line in self.lines_of(Override) if line.digest not in ended]

@@ -1,0 +1,81 @@
+"""Whose turn it is on a stream, and what they type."""
+
+from shlex import quote
+from typing import NamedTuple
+
+from sessionkit.discipline.approval import missing_lenses
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.stream import Stream
+
+CLAIM = 'sessionkit claim "what you changed and why"'
+ACCEPT = 'sessionkit accept "what you examined"'
+FAN_IN = "sessionkit handoff --fan-in"
+
+
+class NextStep(NamedTuple):
+    """`state` follows "The stream" in a sentence. `advice` leads in to `command`."""
+
+    mode: Mode | None
+    state: str
+    advice: str
+    command: str
+
+
+def next_step(policy: Policy, stream: Stream) -> NextStep:
+    """Only for a stream whose records are whole."""
+    at = position(stream)
+    if at.drop:
+        return NextStep(
+            None, "was dropped", "Begin new work with:", 'sessionkit start --title "what the work is"'
+        )
+    if at.unmerged:
+        mode = at.unmerged[0].mode
+        state = f"has {len(at.unmerged)} parallel {policy.word_for(mode)} handoffs"
+        return NextStep(mode, state, "Anyone can merge them:", FAN_IN)
+    lenses = missing_lenses(policy, stream) if at.next in (None, "validation") else []
+    if lenses:
+        state = f"is waiting for validation with the {' and '.join(lenses)} lens"
+        return NextStep(
+            "validation", state, "Ask its validator to run:", f"{ACCEPT} --lens {quote(lenses[0])}"
+        )
+    if at.next is None:
+        return NextStep(None, "is finished", "Check that it can merge:", "sessionkit gate")
+    word = policy.word_for(at.next)
+    if at.refusals:
+        return NextStep(at.next, f"was returned to {word} with questions", "Read them:", "sessionkit start")
+    if at.next == "validation":
+        return NextStep(
+            at.next, "is waiting for a validator", "Ask a reviewer to look, and then to run:", ACCEPT
+        )
+    if at.next == "execution":
+        return NextStep(
+            at.next, "is waiting for the builder's claims", "Commit the work, then say what it does:", CLAIM
+        )
+    if at.next == "resolution":
+        return NextStep(at.next, "has findings to answer", "Commit the fix, then answer:", answering(stream))
+    is_begun = any(session.is_open and session.mode == at.next for session in stream.sessions)
+    state = f"is in {word}, with no {MODES[at.next].hands_off} yet"
+    if is_begun:
+        return NextStep(at.next, state, f"Write the {MODES[at.next].hands_off}:", "sessionkit handoff")
+    return NextStep(at.next, state, f"Open {word}:", "sessionkit start")
+
+
+def answering(stream: Stream) -> str:
+    """The command that answers every open fix."""
+    fixes = position(stream).fixes
+    if len(fixes) == 1 and position(stream).next == "resolution":
+        return CLAIM
+    return CLAIM + "".join(answer_flag(short_name(stream, fix.reference)) for fix in fixes)
+
+
+def answer_flag(name: str) -> str:
+    return f" --answer {quote(name + '=how you dealt with it')}"
+
+
+def short_name(stream: Stream, reference: str) -> str:
+    """The bare id of an open fix, where no other open fix has it."""
+    fixes = position(stream).fixes
+    bare = next(fix.finding.id for fix in fixes if fix.reference == reference)
+    return bare if sum(fix.finding.id == bare for fix in fixes) == 1 else reference

@@ -1,0 +1,85 @@
+"""What the gate answers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.freshness import own_work
+from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.rules import problems_in
+from sessionkit.discipline.rules.moves import skipped_modes
+from sessionkit.discipline.scope import dropped_or_weakened
+from sessionkit.discipline.stream import Stream
+
+
+class Notice(NamedTuple):
+    """Something lawful that a reader of the verdict should still know."""
+
+    kind: Literal["override", "self-validation", "poc", "skip", "contract", "routine", "gate"]
+    text: str
+    stream: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
+    case: Case
+    problems: tuple[Problem, ...]
+    notices: tuple[Notice, ...] = ()
+    would_refuse: bool = False  # Also under `enforce: warn`, where every problem is a warning.
+    target: str = ""  # The branch that the change was judged against.
+
+    @property
+    def passes(self) -> bool:
+        return not errors_in(self.problems)
+
+
+def verdict_on(case: Case, target: str = "", remarks: tuple[str, ...] = ()) -> Verdict:
+    """The gate: one pure function, so that no two hosts can disagree."""
+    problems = problems_in(case)
+    would_refuse = bool(errors_in(problems))
+    if case.policy.enforce == "warn":
+        problems = [replace(problem, level="warning") for problem in problems]
+    notices = [notice for stream in case.active for notice in notices_of(case, stream)]
+    if case.coverage.routine:
+        notices.append(
+            Notice("routine", f"Routine, so no stream is needed: {', '.join(case.coverage.routine[:5])}")
+        )
+    notices += [Notice("gate", remark) for remark in remarks]
+    return Verdict(
+        case=case, problems=tuple(problems), notices=tuple(notices), would_refuse=would_refuse, target=target
+    )
+
+
+def notices_of(case: Case, stream: Stream) -> Iterator[Notice]:
+    for override in stream.overrides:
+        what = [f"collapses {span}" for span in override.collapses] + [
+            f"waives {name}" for name in override.waives
+        ]
+        text = (
+            f"{override.by} {', '.join(what)}. Reason: {override.reason} Risks: {'; '.join(override.risks)}"
+        )
+        yield Notice("override", text, stream.name)
+    for review in position(stream).reviews:
+        session = stream.session_of(review)
+        for person in own_work(case, stream, session):
+            how = ", in a fresh agent context." if session.contexts else "."
+            reason = session.opening.self_reason
+            yield Notice(
+                "self-validation",
+                f"{person} validated their own work{f': {reason}' if reason else how}",
+                stream.name,
+            )
+    if stream.header.poc:
+        yield Notice("poc", f"{stream.name} is a proof of concept.", stream.name)
+    skipped = skipped_modes(stream)
+    for opening in (session.opening for session in stream.sessions):
+        words = [case.policy.word_for(mode) for mode in opening.skips if mode in skipped]
+        skipped = [mode for mode in skipped if mode not in opening.skips]
+        if words:
+            yield Notice(
+                "skip", f"Skipped {' and '.join(words)}: {opening.reason or 'no reason given.'}", stream.name
+            )
+    for loss in dropped_or_weakened(stream):
+        yield Notice("contract", f"In the new contract, {loss}", stream.name)
