@@ -23,6 +23,20 @@ _SPAWNED = "run:"
 
 # A ticket is good for one command, which may ask more than once.
 _redeemed: dict[tuple[str, ...], str | None] = {}
+_acting: list[str] = []
+
+
+class acting_as:
+    """Inside this block the context is the given one: a hook speaks for whoever caused its event."""
+
+    def __init__(self, context: str) -> None:
+        self._context = context
+
+    def __enter__(self) -> None:
+        _acting.append(self._context)
+
+    def __exit__(self, *_: object) -> None:
+        _acting.pop()
 
 
 def current_context(repo: Repository) -> str | None:
@@ -30,6 +44,8 @@ def current_context(repo: Repository) -> str | None:
 
     A resumed, compacted or forked context has the name of its origin. Any other subagent has its own.
     """
+    if _acting:
+        return _acting[-1]
     named = {tool: os.environ[name] for tool, name in ID_VARIABLES.items() if os.environ.get(name)}
     ids = [f"{tool}:{own_id}" for tool, own_id in named.items()]
     tools = [tool for tool, name in MARKER_VARIABLES.items() if os.environ.get(name) and tool not in named]
@@ -47,7 +63,7 @@ def current_context(repo: Repository) -> str | None:
 def context_of(state_dir: str, caller: str) -> str:
     """The context behind a tool's own id, written `TOOL:ID`.
 
-    The first new id inside `start --run` is that session's agent, and takes the name that it was opened under.
+    The first new id inside `start --run` is that session's agent, and takes the name it was opened under.
     """
     origins = Shelf(state_dir, "origins")
     if known := origins.get(caller):

@@ -55,7 +55,7 @@ class Subagent:
 
 
 class Reply:
-    """`objection` refuses the tool call or the stop, `brief` is for the model, and `notice` is for the user."""
+    """`objection` refuses the tool call or the stop, `brief` is for the model, `notice` for the user."""
 
     def __init__(self, *, objection: str = "", brief: str = "", notice: str = "") -> None:
         self.objection = objection

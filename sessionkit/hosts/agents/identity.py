@@ -1,4 +1,4 @@
-"""Which context an event comes from. A new id is not a fresh context: a fork has all of its parent's history."""
+"""Which context an event comes from. A new id is not a fresh context: a fork has its parent's history."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def context(state_dir: str, event: Event) -> str:
 
 
 def announce(state_dir: str, event: Event, commands: list[list[str]]) -> None:
-    """Leave word of the sessionkit commands that the caller is about to run. They replace its earlier ones."""
+    """Leave word of the sessionkit commands that the caller is about to run, in place of earlier ones."""
     tickets = Tickets(state_dir)
     if not commands:
         tickets.withdraw(event.caller)

@@ -107,6 +107,6 @@ def _advice(repo: Repository, tool: Tool, notes: TextFile) -> list[str]:
     if not instructions.has_block(notes):
         lines += [f"To teach it the discipline, in a short block in {notes.name}:", f"{again} --instructions"]
     if tool is _CLAUDE and permissions.RULES[0] not in TextFile(repo.root, permissions.FILE).text:
-        offer = "To let it edit, commit, push and run sessionkit (and so any contract command) without asking you:"
+        offer = "To let it edit, commit, push and run sessionkit (so any command at all) without asking:"
         lines += [offer, f"{again} --allow"]
     return lines

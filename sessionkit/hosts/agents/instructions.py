@@ -22,11 +22,11 @@ Changes here are planned, built and validated, each in a fresh context. Hooks an
   `sessionkit-validator` and so on, where they exist) and pass on nothing of your own reasoning. Or run
   `sessionkit start --run "COMMAND"`, where COMMAND starts a new agent that reads its prompt from stdin.
 - `sessionkit done` runs the contract. To stop and ask the user, first `sessionkit note --kind question "..."`.
-- When the brief says that the stream is finished: `sessionkit end`, then `git push -u origin HEAD`.
+- When the stream is finished: `sessionkit end`, then `git push -u origin HEAD`.
 - A refusal ends with its cure. Never use `--no-verify`, and never edit `.sessionkit/streams/`.
 """
 _DUTIES: dict[Mode, str] = {
-    "exploration": "Map the possibilities, the tensions and the unknowns. Choose nothing, and change no files.",
+    "exploration": "Map the possibilities, tensions and unknowns. Choose nothing, and change no files.",
     "planning": (
         "Choose one approach. Name its scope and paths, and the commands that will show that it is done. "
         "Change no files except the tests that your contract pins."
@@ -40,9 +40,7 @@ _DUTIES: dict[Mode, str] = {
         'If you find nothing, `sessionkit accept "what you examined"` is a whole handoff; '
         'for one thing to fix, so is `sessionkit finding "what" --evidence "how to see it"`.'
     ),
-    "resolution": (
-        "Answer each finding: fix it and commit, or say why not. `sessionkit done` must pass. Do nothing else."
-    ),
+    "resolution": ("Answer each finding: fix it and commit, or say why not. `sessionkit done` must pass."),
 }
 _DEFINITION = """\
 ---

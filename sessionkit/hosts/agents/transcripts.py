@@ -1,4 +1,4 @@
-"""Reading the JSON Lines transcripts that tools keep. None promises its format, so every part may be missing."""
+"""The JSON Lines transcripts that tools keep. None promises its format, so any part may be missing."""
 
 from __future__ import annotations
 
@@ -11,13 +11,12 @@ TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    Counts = dict[str, int | None]
-
+Counts = dict[str, int | None]
 TOKEN_KINDS = ("input", "output", "cache_read", "cache_write")
 
 
 class Account:
-    """What a transcript says of a subagent. Each model's counts are by TOKEN_KINDS, and None where unknown."""
+    """What a transcript says of a subagent. A count that it does not give is None."""
 
     def __init__(self, commission: str = "", spent: Iterable[tuple[str, Counts]] = ()) -> None:
         self.commission = commission

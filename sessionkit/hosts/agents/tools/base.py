@@ -71,7 +71,7 @@ class Tool:
         return Subagent(kind, model=arguments.text("model"), commission=arguments.text("prompt"))
 
     def parent_of(self, event: Event) -> str | None:
-        """The id of the context whose history the caller began with. Empty for none, and None if not known."""
+        """The id of the context whose history the caller began with. Empty for none, None if unknown."""
         return ""
 
     def account(self, event: Event) -> Account:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from sessionkit.hosts.agents import events
 from sessionkit.hosts.agents.events import Event, Fields, Subagent
 from sessionkit.hosts.agents.tools.base import Tool
-from sessionkit.hosts.agents.transcripts import Account, rows, text_of
+from sessionkit.hosts.agents.transcripts import Account, Counts, rows, text_of
 
 _FORK = "fork"
 _USAGE = {
@@ -34,7 +34,7 @@ class Claude(Tool):
         if event.subagent_id and payload.text("agent_type") == _FORK:
             event.cause = _FORK
         tasks = map(Fields, payload.list("background_tasks"))
-        # A background shell may be a server that never ends, so only subagents count as something to wait for.
+        # A background shell may be a server that never ends, so only subagents count as a wait.
         waits = any((task.text("type"), task.text("status")) == ("subagent", "running") for task in tasks)
         event.claims_done = not (waits and name == events.STOP) and payload.text("permission_mode") != "plan"
         return event
@@ -55,7 +55,8 @@ class Claude(Tool):
         return None
 
     def account(self, event: Event) -> Account:
-        commission, messages = None, {}
+        commission: str | None = None
+        messages: dict[str, tuple[str, Counts]] = {}
         for row in rows(event.transcript):
             message = row["message"]
             if row.text("type") == "user" and commission is None:

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from sessionkit.hosts.agents.events import Event, Fields, Subagent
 from sessionkit.hosts.agents.tools.base import Tool, paths_in_patch
-from sessionkit.hosts.agents.transcripts import Account, rows
-
-TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
-if TYPE_CHECKING:
-    from sessionkit.hosts.agents.transcripts import Counts
+from sessionkit.hosts.agents.transcripts import Account, Counts, rows
 
 
 class Codex(Tool):
