@@ -1,0 +1,79 @@
+name: sessionkit
+description: Refuse a change that was not planned, claimed and validated as the repository's policy demands.
+branding:
+  icon: check-circle
+  color: gray-dark
+
+inputs:
+  path:
+    description: Where the repository is checked out, relative to the workspace.
+    default: .
+  python:
+    description: A Python 3.11 or later for sessionkit itself. By default, one is found on the runner.
+    default: ""
+  token:
+    description: Fetches the history that the checkout lacks. It needs `contents:read`. Checkers are not given it.
+    default: ${{ github.token }}
+
+outputs:
+  verdict:
+    description: "`pass`, `refuse`, or `error` when the gate could not run."
+    value: ${{ steps.judge.outputs.verdict || 'error' }}
+  json:
+    description: The path of the verdict as JSON. Empty when there was nothing to judge, or the gate could not run.
+    value: ${{ steps.judge.outputs.json }}
+  sarif:
+    description: The path of the verdict as SARIF. Empty when `json` is.
+    value: ${{ steps.judge.outputs.sarif }}
+
+runs:
+  using: composite
+  steps:
+    # Its own environment, off the PATH, so that checkers keep the project's Python.
+    - id: install
+      name: Install sessionkit
+      shell: bash
+      env:
+        ASKED_PYTHON: ${{ inputs.python }}
+      run: |
+        source="$(cd "$GITHUB_ACTION_PATH" && pwd)"
+        for wheel in "$source"/*.whl; do
+          if [ -f "$wheel" ]; then source="$wheel"; fi
+        done
+        home="$(mktemp -d "$RUNNER_TEMP/sessionkit.XXXXXX")"
+        candidates=(python3 python python3.{14,13,12,11} "${RUNNER_TOOL_CACHE:-}"/Python/3.*/*/{bin/python,python.exe})
+        if [ -n "$ASKED_PYTHON" ]; then candidates=("$ASKED_PYTHON"); fi
+        fits='import sys, ensurepip; sys.exit(sys.version_info < (3, 11) or sys.implementation.name != "cpython")'
+        for candidate in "${candidates[@]}"; do
+          if "$candidate" -I -c "$fits" 2>/dev/null && "$candidate" -I -m venv "$home/venv"; then break; fi
+        done
+        python="$home/venv/bin/python"
+        if [ ! -e "$python" ]; then python="$home/venv/Scripts/python.exe"; fi
+        if [ ! -e "$python" ]; then
+          echo "::error title=sessionkit::Found no Python 3.11 or later. Install one, and name it in the input 'python'."
+          exit 2
+        fi
+        cd "$home"
+        unset PYTHONPATH PIP_CONSTRAINT PIP_PREFIX PIP_REQUIRE_HASHES PIP_TARGET PIP_USER
+        "$python" -I -m pip install --quiet --disable-pip-version-check --no-compile "$source"
+        echo "python=$python" >> "$GITHUB_OUTPUT"
+
+    # A step of its own, so that the token is gone before any checker starts.
+    - id: fetch
+      name: Fetch what the checkout lacks
+      shell: bash
+      working-directory: ${{ inputs.path }}
+      env:
+        SESSIONKIT_PYTHON: ${{ steps.install.outputs.python }}
+        SESSIONKIT_TOKEN: ${{ inputs.token }}
+      run: |
+        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.hosts.github fetch
+
+    - id: judge
+      name: Judge the change
+      shell: bash
+      working-directory: ${{ inputs.path }}
+      env:
+        SESSIONKIT_PYTHON: ${{ steps.install.outputs.python }}
+      run: |
+        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.hosts.github judge

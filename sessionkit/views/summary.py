@@ -1,0 +1,147 @@
+"""The job summary: where the change stands, what is unusual about it, and then each stream."""
+
+from collections.abc import Iterator, Sequence
+
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.rules import problems_in
+from sessionkit.discipline.scope import widenings
+from sessionkit.discipline.turns import ACCEPT, next_step
+from sessionkit.discipline.verdict import Verdict
+from sessionkit.views.markdown import alert, blocks, bullets, code, fenced, folded, path, table, text, titled
+from sessionkit.views.summary_stream import outcome, stream_section
+from sessionkit.views.terminal import count
+
+MOST_BYTES = 1000_000  # GitHub shows nothing of a summary over 1 MiB.
+_OUTPUT_LINES = 40
+_UNUSUAL = {
+    "override": "Override",
+    "self-validation": "Self-validation",
+    "contract": "Weaker contract",
+    "poc": "Proof of concept",
+}
+_AUTHORS_TURN = {"uncovered-change", "unfinished-stream", "stale-validation", "unanswered-finding"}
+
+
+def summary(verdict: Verdict) -> str:
+    case = verdict.case
+    checkers = [
+        (text(result.command.name), code(result.command.run), outcome(result))
+        for result in case.results
+        if result.command.stream is None
+    ]
+    return _within_limit(
+        f"## {text(headline(verdict))}",
+        _unusual(verdict),
+        *_problems(verdict.problems),
+        bullets(text(notice.text) for notice in verdict.notices if notice.kind not in _UNUSUAL),
+        titled("Checkers", table(("Checker", "Command", "Result"), checkers)),
+        *(stream_section(case, stream) for stream in case.active),
+    )
+
+
+def failure_summary(error: SessionkitError) -> str:
+    cure = fenced(error.fix, "sh") if error.fix else ""
+    return blocks("## ❌ Broken: the gate could not run", text(error.message), cure) + "\n"
+
+
+def headline(verdict: Verdict) -> str:
+    """Plain text that tells work that only waits for someone from work that is broken."""
+    case = verdict.case
+    if not verdict.would_refuse:
+        return f"✅ Passed: {_why_it_passes(verdict)}"
+    # Under `enforce: warn` the verdict's own problems are all warnings.
+    errors = errors_in(problems_in(case) if verdict.passes else verdict.problems)
+    others = list(dict.fromkeys(each.rule for each in errors if not _is_reviewers_turn(case, each)))
+    broken = [rule for rule in others if rule not in _AUTHORS_TURN]
+    if broken:
+        state = f"❌ Broken: {', '.join(broken)}"
+    elif others:
+        state = f"✏️ Waiting for the author: {', '.join(others)}"
+    else:
+        state = "⏳ Waiting for a reviewer"
+    return f"{state} (not blocking, under enforce: warn)" if verdict.passes else state
+
+
+def _is_reviewers_turn(case: Case, problem: Problem) -> bool:
+    stream = next((each for each in case.active if each.name == problem.stream), None)
+    if stream and problem.rule == "unfinished-stream":
+        return next_step(case.policy, stream).mode == "validation"
+    return problem.rule == "contract-red" and problem.fix.startswith(ACCEPT)  # An unconfirmed manual check.
+
+
+def _why_it_passes(verdict: Verdict) -> str:
+    case = verdict.case
+    if not case.governed:
+        return "no governed file changed"
+    if case.purpose != "merge":
+        return "fit to push; it has not been judged for merge"
+    kinds = {notice.kind for notice in verdict.notices}
+    validators = sorted({review.sealed.by for stream in case.landing for review in position(stream).reviews})
+    facts = {
+        "with an override": "override" in kinds,
+        f"validated by {', '.join(validators)}": validators,
+        "self-validated": "self-validation" in kinds,
+        "an exact revert": case.coverage.reverted,
+        "a routine change": case.coverage.routine,
+    }
+    return "; ".join(fact for fact, holds in facts.items() if holds) or "with no validation"
+
+
+def _unusual(verdict: Verdict) -> str:
+    """Lawful, and still the first thing that a reviewer should read."""
+    found = [
+        (_UNUSUAL[notice.kind], text(notice.text), notice.stream)
+        for notice in verdict.notices
+        if notice.kind in _UNUSUAL
+    ]
+    for stream in verdict.case.active:
+        plan = position(stream).plan
+        for line in widenings(stream, plan) if plan else ():
+            words = f"{text(line.by)} added {', '.join(map(path, line.paths))}: {text(line.reason)}"
+            found.append(("Wider scope", words, stream.name))
+    is_several = len(verdict.case.active) > 1
+    items = [
+        f"**{label}**{f' in {path(name)}' if name and is_several else ''}: {words}"
+        for label, words, name in found
+    ]
+    return alert("WARNING", bullets(items)) if items else ""
+
+
+def _problems(problems: Sequence[Problem]) -> Iterator[str]:
+    """Problems with one cure stand together."""
+    groups: dict[tuple[str, ...], list[Problem]] = {}
+    for each in problems:
+        groups.setdefault((each.level, each.rule, each.advice, each.fix, each.output), []).append(each)
+    for (level, rule, advice, fix, output), group in groups.items():
+        ending = "\n".join(output.strip().split("\n")[-_OUTPUT_LINES:])
+        yield blocks(
+            f"**{rule}**" + (" (warning)" if level == "warning" else ""),
+            bullets(map(_placed, group)),
+            ending and folded("The end of its output", fenced(ending)),
+            text(advice),
+            fix and fenced(fix, "sh"),
+        )
+
+
+def _placed(problem: Problem) -> str:
+    if not problem.path or (problem.path in problem.message and not problem.line):
+        return text(problem.message)
+    place = f"{problem.path}:{problem.line}" if problem.line else problem.path
+    return f"{path(place)} {text(problem.message)}"
+
+
+def _within_limit(*sections: str) -> str:
+    kept, size, left_out = [], 0, 0
+    for section in filter(None, sections):
+        needed = len(section.encode()) + 2
+        if size + needed > MOST_BYTES:
+            left_out += 1
+        else:
+            kept.append(section)
+            size += needed
+    if left_out:
+        kept.append(f"{count(left_out, 'more section')} did not fit. The log lists every problem.")
+    return blocks(*kept) + "\n"
