@@ -10,6 +10,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from sessionkit.discipline.layout import HOME
 from sessionkit.gate.environment import counterpart, is_virtual_environment
 from sessionkit.gate.worktree import WorkTree
 
@@ -27,7 +28,8 @@ _MOST_FILES, _MOST_BYTES = 2000, 64 * 2**20
 
 
 def has_ignored_folders(tree: WorkTree) -> bool:
-    return any(path.endswith("/") and not _is_cache(Path(tree.root, path)) for path in tree.ignored)
+    folders = (path for path in tree.ignored if path.endswith("/") and not path.startswith(f"{HOME}/"))
+    return any(not _is_cache(Path(tree.root, path)) for path in folders)
 
 
 def lend_ignored(source: WorkTree, copy: WorkTree, commit: str) -> list[str]:

@@ -1,0 +1,92 @@
+"""`sessionkit hook EVENT`. Git runs this on every commit, so it does without argparse and imports late."""
+
+from __future__ import annotations
+
+import sys
+
+from sessionkit.discipline.errors import SessionkitError
+
+TYPE_CHECKING = False  # `typing` is slow to load.
+if TYPE_CHECKING:
+    import argparse
+
+EXAMPLE = "sessionkit hook pre-commit"
+FORMATS = ()
+
+_GIT_EVENTS = ("pre-commit", "pre-push", "pre-receive")
+_AGENT_EVENTS = (
+    *("session-start", "pre-tool", "subagent-stop", "stop", "pre-compact", "post-compact", "session-end"),
+)
+_FROM_FRAMEWORK = "--from-pre-commit"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("event", metavar="EVENT", help=f"{', '.join(_GIT_EVENTS)}, or an agent's event")
+    parser.add_argument("arguments", metavar="ARGUMENT", nargs="*", help="what git gave the hook")
+
+
+def run(args: argparse.Namespace) -> int:
+    return dispatch([args.event, *args.arguments])
+
+
+def dispatch(argv: list[str]) -> int:
+    """`argv` is what follows the word `hook`."""
+    event, *arguments = argv or [""]
+    if not any(word.partition("=")[0] == "--agent" for word in argv):
+        if event in _GIT_EVENTS:
+            return _git_event(event, arguments)
+        # A mistyped git event must fail, or its hook would pass everything.
+        if event not in _AGENT_EVENTS:
+            raise SessionkitError(
+                f"Git and agents run this command. Git's events are {', '.join(_GIT_EVENTS)}. To set them up:",
+                "sessionkit install",
+            )
+    from sessionkit.hosts.agents.entry import main
+
+    return main(argv)
+
+
+def _git_event(event: str, arguments: list[str]) -> int:
+    from sessionkit.store.git import Repository
+
+    if arguments == ["--probe"]:
+        return _probe()
+    if event == "pre-commit":
+        from sessionkit.store.sessions import is_own_commit
+
+        if is_own_commit():
+            return 0
+    repo = Repository()
+    if arguments == [_FROM_FRAMEWORK]:
+        from sessionkit.hosts.git import framework
+
+        return framework.check(repo) if event == "pre-commit" else framework.gate(repo)
+    if event == "pre-commit":
+        from sessionkit.hosts.git.committing import pre_commit
+
+        return pre_commit(repo)
+    from sessionkit.hosts.git import pushing
+
+    if event == "pre-push":
+        return pushing.pre_push(repo, arguments[0] if arguments else None, _refs(event))
+    return pushing.pre_receive(repo, _refs(event))
+
+
+def _refs(event: str) -> str:
+    if sys.stdin is None or sys.stdin.isatty():
+        raise SessionkitError(
+            f"The {event} hook needs the refs that git gives it. By hand:", "sessionkit gate"
+        )
+    return sys.stdin.buffer.read().decode("utf-8", "surrogateescape")
+
+
+def _probe() -> int:
+    """For `doctor`: load all that a hook can need, and judge nothing."""
+    from importlib import import_module
+
+    from sessionkit import __version__
+
+    for name in ("hosts.git.pushing", "store.patches", "store.schema_fit"):
+        import_module(f"sessionkit.{name}")
+    print(__version__)
+    return 0

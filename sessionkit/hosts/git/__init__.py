@@ -1,0 +1,1 @@
+"""Git hooks: what they do, and how they come to be run."""

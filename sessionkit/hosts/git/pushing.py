@@ -1,0 +1,123 @@
+"""The pre-push and pre-receive hooks: the gate on every ref of a push."""
+
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.verdict import Verdict
+from sessionkit.gate import memory
+from sessionkit.gate.judge import judge
+from sessionkit.gate.targets import Branches
+from sessionkit.gate.updates import for_ref
+from sessionkit.hosts.git.answering import answer, unless_only_warning
+from sessionkit.store.git import Repository
+from sessionkit.views.progress import progress_on
+from sessionkit.views.terminal import one_line
+
+_BRANCH, _TAG = "refs/heads/", "refs/tags/"
+
+
+@dataclass(frozen=True)
+class PushedRef:
+    name: str
+    old: str | None
+    new: str | None
+    source: str = ""  # What the pusher called it.
+
+    @property
+    def action(self) -> str:
+        name = one_line(self.name.removeprefix(_BRANCH).replace(_TAG, "tag ", 1))
+        if self.new is None:
+            return f"Deletion of {name}"
+        return f"Push of {name}" if self.name.startswith(_TAG) else f"Push to {name}"
+
+
+def pre_push(repo: Repository, remote: str | None, lines: str) -> int:
+    refs = [
+        PushedRef(name, _object(old), _object(new), source)
+        for source, new, name, old in _fields(lines, 4, "pre-push")
+    ]
+    return judge_push(repo, remote, refs)
+
+
+def pre_receive(repo: Repository, lines: str) -> int:
+    refs = [
+        PushedRef(name, _object(old), _object(new)) for old, new, name in _fields(lines, 3, "pre-receive")
+    ]
+    return _each(repo, None, refs, is_server=True)
+
+
+def judge_push(repo: Repository, remote: str | None, refs: Sequence[PushedRef]) -> int:
+    return _each(repo, _known_remote(repo, remote), refs, is_server=False)
+
+
+def _each(repo: Repository, remote: str | None, refs: Sequence[PushedRef], *, is_server: bool) -> int:
+    statuses = [
+        unless_only_warning(repo, remote, partial(_judge, repo, remote, ref, is_server))
+        for ref in _without_landing_tags(repo, remote, refs)
+    ]
+    return max(statuses, default=0)
+
+
+def _judge(repo: Repository, remote: str | None, ref: PushedRef, is_server: bool) -> int:
+    update = for_ref(repo, ref.name, ref.old, ref.new, remote)
+    if update is None:
+        return 0
+    if is_server:
+        return answer(judge(repo, update, commands="none"), ref.action, sys.stderr)
+    verdict = judge(repo, update, commands="unless-refused", progress=progress_on(sys.stderr))
+    memory.remember(repo, update, verdict)
+    return answer(_cured_on_its_branch(repo, ref, verdict), ref.action, sys.stderr)
+
+
+def _without_landing_tags(repo: Repository, remote: str | None, refs: Sequence[PushedRef]) -> list[PushedRef]:
+    """A tag stands or falls with the protected branch that brings its commit in the same push."""
+    tags = [ref for ref in refs if ref.name.startswith(_TAG)]
+    file = Branches(repo, remote).policy_file if 0 < len(tags) < len(refs) else None
+    if file is None or file.policy is None:
+        return list(refs)
+    branches = (ref for ref in refs if ref.name.startswith(_BRANCH))
+    tips = [ref.new for ref in branches if ref.new and file.policy.protects(ref.name.removeprefix(_BRANCH))]
+    landing = {tag for tag in tags if tag.new and any(repo.is_ancestor(tag.new, tip) for tip in tips)}
+    return [ref for ref in refs if ref not in landing]
+
+
+def _cured_on_its_branch(repo: Repository, ref: PushedRef, verdict: Verdict) -> Verdict:
+    """Cures act on the branch that is checked out, which need not be the one that is pushed."""
+    branch = ref.source.removeprefix(_BRANCH)
+    if not verdict.problems or branch == ref.source or branch == repo.branch():
+        return verdict
+    there = _work_tree_with(repo, ref.source)
+    go = f"cd {shlex.quote(there)}" if there else f"git switch {shlex.quote(branch)}"
+    return replace(verdict, problems=tuple(replace(p, fix=f"{go} && {p.fix}") for p in verdict.problems))
+
+
+def _work_tree_with(repo: Repository, branch: str) -> str | None:
+    return repo.ask("for-each-ref", "--count=1", "--format=%(worktreepath)", branch)
+
+
+def _known_remote(repo: Repository, given: str | None) -> str | None:
+    """Git names the remote by its address when the pusher did."""
+    names = (repo.ask("remote") or "").split("\n") if given else []
+    if given in names:
+        return given
+    return next((name for name in names if repo.config(f"remote.{name}.url") == given), None)
+
+
+def _fields(lines: str, number: int, event: str) -> Iterator[list[str]]:
+    for line in filter(str.strip, lines.split("\n")):
+        fields = line.rstrip("\r").rsplit(" ", number - 1)  # A source such as HEAD@{1 day ago} has spaces.
+        ids = fields[1::2] if number == 4 else fields[:2]
+        if len(fields) != number or any(not each or each.strip("0123456789abcdef") for each in ids):
+            raise SessionkitError(
+                f"This is not a line that git gives a {event} hook: {line[:200]}\nTo run the gate by hand:",
+                "sessionkit gate",
+            )
+        yield fields
+
+
+def _object(name: str) -> str | None:
+    return name if name.strip("0") else None
