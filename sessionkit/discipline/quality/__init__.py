@@ -1,0 +1,1 @@
+"""Whether a handoff says anything, by plain rules."""
