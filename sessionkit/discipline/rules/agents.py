@@ -1,1 +1,140 @@
-"""Rules about what agents leave in the records."""
+"""Rules about subagents, and about credentials in the records."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from fnmatch import fnmatchcase
+
+from sessionkit.discipline import secrets
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.handoffs import Contract, Handoff
+from sessionkit.discipline.ledger import Line, Note, Opening, Receipt
+from sessionkit.discipline.policy import Lanes
+from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.stream import Header, Stream
+
+UNLAWFUL_LANE = "unlawful-lane"
+Record = Header | Handoff | Contract | Line
+_WRITTEN_BY_US = ("sealed", "pinned", "signature", "digest", "file", "id", "at", "session")
+
+
+@rule(
+    UNLAWFUL_LANE,
+    when="A subagent names no model, or one that `lanes` does not list, or is a forbidden fork. "
+    "An agent's hook refuses to start it. The gate warns of one that has already run.",
+    why="A subagent that names no model runs on its parent's, at any cost. A fork is not a fresh context.",
+    cure="Start it again with a model from `lanes.models`, and not as a fork. For one that has already run, "
+    "log a correction that says why.",
+)
+def unlawful_lane(case: Case) -> Iterator[Found]:
+    lanes = case.policy.lanes
+    for stream in case.active if lanes and lanes.models and case.purpose else ():
+        for receipt in stream.lines_of(Receipt):
+            if lanes and receipt.model != "unknown" and not _is_listed(lanes, receipt.model):
+                message = (
+                    f"A {receipt.agent_type} subagent ran on {receipt.model}, which `lanes` does not list."
+                )
+                fix = _correcting(stream, receipt, "why it ran on that model")
+                if not _is_corrected(stream, receipt):
+                    yield Found(message, "Say why:", fix, receipt.file, stream, "warning")
+
+
+def lane_objection(lanes: Lanes, model: str, *, is_fork: bool) -> str | None:
+    """What is wrong with a subagent that is about to start, and what to change. None when it may."""
+    if is_fork and lanes.forks == "forbid":
+        return "The policy forbids forks. Start a new subagent, and put all that it needs in its prompt."
+    if not lanes.models or (_is_listed(lanes, model) if model else is_fork):  # A fork has its parent's model.
+        return None
+    wrong = f"The policy does not list the model {model}" if model else "This subagent names no model"
+    listed = ", ".join(lanes.models)
+    return f"{wrong}. Set `model`, in the call or in the subagent's definition, to one of: {listed}."
+
+
+def _is_listed(lanes: Lanes, model: str) -> bool:
+    """Tools take `sonnet` and report `claude-sonnet-4-5-20250929`, so a family or an undated id fits too."""
+    name = model.casefold().partition("[")[0]
+    names = {name, re.sub(r"[-@]\d{4}-?\d\d-?\d\d$", "", name), *re.findall(r"[a-z]+", name)}
+    return any(fnmatchcase(each, listed.casefold()) for listed in lanes.models for each in names)
+
+
+@rule(
+    "secret-in-record",
+    when="A record holds what looks like a credential.",
+    why="Records are written once and pushed, so whoever can read the repository can read it for ever.",
+    cure="Before it is committed, write it again without the credential. Afterwards no edit takes it out "
+    "of git's history: revoke it, and log a correction that says so, or that it never was one. That leaves "
+    "a warning.",
+)
+def secret_in_record(case: Case) -> Iterator[Found]:
+    for stream in case.streams:
+        records: tuple[Record, ...] = (stream.header, *stream.handoffs, *stream.contracts, *stream.lines)
+        for record in records:
+            for field, text in _texts(record, ""):
+                if found := secrets.find(text):
+                    yield _exposed(case, stream, record, f"`{field}` holds what looks like {found[0].kind}")
+                    break
+
+
+def _exposed(case: Case, stream: Stream, record: Record, what: str) -> Found:
+    """Neither the message nor the cure repeats the credential."""
+    if record.file:
+        line = _line_for(stream, record)
+        if line is None:
+            return Found(f"{what}.", "Revoke it, then:", "sessionkit restore", record.file, stream)
+        if _is_corrected(stream, line):
+            message = f"{what}. A correction answers for it, and it is still in git's history."
+            return Found(
+                message,
+                "To read that:",
+                f"sessionkit log --stream {stream.name}",
+                record.file,
+                stream,
+                "warning",
+            )
+        advice = (
+            "Revoke it, since no edit takes it out of git's history. Only then, or if it is not one, say so:"
+        )
+        fix = _correcting(stream, line, "how it was revoked, or why it is not a credential")
+        return Found(f"{what}, and is committed.", advice, fix, record.file, stream)
+    if secrets.find(case.command):
+        return Found(f"{what}. It was not recorded.", "Leave it out:", secrets.redact(case.command))
+    if isinstance(record, Line):
+        waiting = f'"$(git rev-parse --git-common-dir)"/sessionkit/waiting/{stream.name}/*-{record.id}.json'
+        advice = "Edit it out of the file that holds the line, or discard the line:"
+        return Found(f"In a line that waits to be committed, {what}.", advice, f"rm {waiting}")
+    advice = "Take it out of the draft, and run it again:"
+    return Found(f"{what}. It was not recorded.", advice, case.command or "sessionkit handoff")
+
+
+def _texts(value: object, field: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield field, value
+    elif isinstance(value, tuple | list):
+        for item in value:
+            yield from _texts(item, field)
+    elif isinstance(value, dict):
+        yield from _texts(list(value.items()), field)
+    elif is_dataclass(value):
+        for name in (each.name for each in fields(value) if each.name not in _WRITTEN_BY_US):
+            yield from _texts(
+                getattr(value, name), field or {"extra": "x-", "checks": "done_when"}.get(name, name)
+            )
+
+
+def _line_for(stream: Stream, record: Record) -> Line | None:
+    """The ledger line that a correction of this record names: its own, its seal, or the stream's first."""
+    if isinstance(record, Line):
+        return record
+    if isinstance(record, Header):
+        return next((line for line in stream.lines_of(Opening) if record.digest in line.after), None)
+    session = record.sealed.session if isinstance(record, Handoff) else record.session
+    return next((line for line in stream.lines if line.session == session and line.event == "seal"), None)
+
+
+def _is_corrected(stream: Stream, line: Line) -> bool:
+    return any(note.kind == "correction" and note.corrects == line.id for note in stream.lines_of(Note))
+
+
+def _correcting(stream: Stream, line: Line, prompt: str) -> str:
+    on = f"--stream {stream.name}"
+    return f'sessionkit note "{prompt}" --kind correction --corrects {line.id} {on} && sessionkit end {on}'
