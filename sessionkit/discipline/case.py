@@ -52,6 +52,9 @@ class Case:
     authors: Mapping[str, Iterable[str]] = field(default_factory=dict)  # Commit authors, by stream.
     signed: frozenset[str] = frozenset()  # Digests of the records whose signatures hold.
     trespass: tuple[tuple[Session, str], ...] = ()  # Governed paths that a read-only session changed.
+    deletes: str | None = (
+        None  # A protected branch that the update would delete, with work that no other has.
+    )
     results: tuple[Result, ...] = ()
     command: str = ""  # The command line that is about to write, for a cure that adds a flag to it.
 
@@ -72,7 +75,7 @@ class Case:
 
     def loose_of(self, stream: Stream | None) -> list[Fingerprint]:
         """The unexplained edits that are this stream's to answer for. With None, those that are nobody's."""
-        return self._loose_by_owner.get(stream and stream.name, [])
+        return self._loose_by_owner.get(stream.name if stream else None, [])
 
     def person(self, email: str) -> str:
         return self.mailmap.get(email.casefold(), email.casefold())
@@ -92,5 +95,5 @@ class Case:
         owned: dict[str | None, list[Fingerprint]] = {}
         for edit in self.coverage.loose:
             owner = max(self.active, key=lambda stream: standing(stream, edit.path), default=None)
-            owned.setdefault(owner and owner.name, []).append(edit)
+            owned.setdefault(owner.name if owner else None, []).append(edit)
         return owned

@@ -82,7 +82,7 @@ def _attachment_breaks(stream: Stream, handoff: Handoff) -> Iterator[Break]:
 def _link_breaks(stream: Stream) -> Iterator[Break]:
     written = {handoff.sealed.session for handoff in stream.handoffs}
     edited = {line.handoff for line in stream.lines_of(Seal) if line.session in written}
-    links = [(line.file, line.after) for line in (*stream.lines_of(Opening), *stream.lines_of(Turn))]
+    links = [(line.file, line.after) for line in stream.lines if isinstance(line, Opening | Turn)]
     links += [(handoff.file, handoff.sealed.merges) for handoff in stream.handoffs]
     for file, steps in links:
         if any(step not in stream.history for step in steps):
@@ -94,6 +94,8 @@ def _link_breaks(stream: Stream) -> Iterator[Break]:
             yield Break(
                 "missing-handoff", path, f"{path} opens {opening.mode} on a handoff that is not there."
             )
+        elif opening.contract and opening.contract not in {each.digest for each in stream.contracts}:
+            yield Break("rewritten-record", path, f"{path} names a contract that has been edited or removed.")
         elif opening.mode is None or not (opening.receives or opening.after):
             yield Break(
                 "invalid-record", path, f"{path} opens a session that has no mode, or follows nothing."

@@ -36,6 +36,7 @@ class Opening(Line):
     self_reason: str | None = None
     takes_over: Texts = ()
     fan_in: bool = False
+    contract: str | None = None
     recorded_by: str | None = None
     head: str | None = None
     branch: str | None = None

@@ -53,7 +53,9 @@ def dropped_or_weakened(stream: Stream) -> list[str]:
     checks = {check.name: check for check in contract.checks}
     pins = {pin.path: pin.new for pin in contract.pinned}
     losses = []
-    for earlier in filter(None, map(stream.contract_of, stream.handoffs_of(Plan))):
+    for earlier in filter(
+        None, [stream.unplanned_contract, *map(stream.contract_of, stream.handoffs_of(Plan))]
+    ):
         for old in earlier.checks:
             new = checks.get(old.name)
             if any((old.run, old.manual) == (check.run, check.manual) for check in contract.checks):

@@ -119,7 +119,19 @@ class Stream:
         return sorted(found, key=lambda handoff: self.history.rank(handoff.digest))
 
     def contract_of(self, plan: Plan | None) -> Contract | None:
+        """With no plan ever written, the contract that was given where planning was skipped."""
+        if plan is None and not self.handoffs_of(Plan):
+            return self.unplanned_contract
         return next((each for each in self.contracts if plan and each.digest == plan.sealed.contract), None)
+
+    @property
+    def unplanned_contract(self) -> Contract | None:
+        named = {session.opening.contract for session in self.sessions}
+        return min(
+            (each for each in self.contracts if each.digest in named),
+            key=lambda each: each.digest,
+            default=None,
+        )
 
     def changes_of(self, work: Work | None) -> tuple[Fingerprint, ...]:
         if work is None:

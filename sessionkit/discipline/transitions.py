@@ -34,6 +34,8 @@ def misstep(stream: Stream, session: Session) -> Misstep | None:
         return Misstep("missing-handoff")
     if at.next is None or is_before(mode, at.next):
         return Misstep("illegal-transition")
+    if at.pivots or at.reversion:  # The work was sent back for that very mode.
+        return Misstep("missing-handoff")
     return _skip(stream, session, modes_between(at.next, mode))
 
 

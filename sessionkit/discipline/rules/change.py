@@ -57,6 +57,12 @@ def _fewer(patterns: list[str]) -> list[str]:
     cure="`sessionkit claim TEXT` for a small change. For a larger one it tells you how to add the plan.",
 )
 def uncovered_change(case: Case) -> Iterator[Found]:
+    if case.deletes:
+        message = (
+            f"{case.deletes} is protected, and deleting it would remove work that no other such branch has."
+        )
+        advice = "Merge it first, or take it out of `protect` in the policy. About this rule:"
+        yield Found(message, advice, "sessionkit explain uncovered-change")
     levels = dict(case.policy.rules)
     is_refused = all(levels.get(name, "error") == "error" for name in ("rewritten-record", "missing-handoff"))
     if not case.purpose or (is_refused and not all(map(is_whole, case.streams))):

@@ -121,7 +121,9 @@ def skipped_modes(stream: Stream) -> list[Mode]:
     at = position(stream)
     held = {handoff.mode for handoff in stream.handoffs}
     skipped = [mode for session in stream.sessions for mode in session.opening.skips if mode != "validation"]
-    passed = [mode for mode in skipped if mode not in held and (at.next is None or is_before(mode, at.next))]
+    passed: list[Mode] = [
+        mode for mode in skipped if mode not in held and (at.next is None or is_before(mode, at.next))
+    ]
     if at.claims and not at.reviews and "validation" in stream.session_of(at.claims).opening.skips:
         passed.append("validation")
     return list(dict.fromkeys(passed))
@@ -160,13 +162,12 @@ def _against_policy(case: Case, stream: Stream, forbidden: tuple[Mode, ...]) -> 
         )
     word = quote(case.policy.word_for(first))
     advice = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
-    if stream.header.file:
-        return Found(
-            message, advice, f'sessionkit back {word} --reason "It is not a small change."', None, stream
-        )
-    fix = f"sessionkit start {word} --title {quote(stream.header.title)}"
+    if any(first in session.opening.skips and session.opening.file for session in stream.sessions):
+        fix = f'sessionkit back {word} --reason "It is not a small change."'
+        return Found(message, advice, fix, None, stream)
+    title = "" if stream.header.file else f" --title {quote(stream.header.title)}"
     reason = ' --reason "The work is already written."' if first == "planning" else ""
-    return Found(message, advice, fix + reason, None, stream)
+    return Found(message, advice, f"sessionkit start {word}{title}{reason}", None, stream)
 
 
 def _words(case: Case, modes: tuple[Mode, ...]) -> str:

@@ -7,6 +7,7 @@ from sessionkit.discipline.case import Case
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Findings, Handoff, Plan
 from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.problems import Level
 from sessionkit.discipline.quality.emptiness import (
     copied_handoff,
     copied_plan,
@@ -43,6 +44,25 @@ def thin_handoff(case: Case) -> Iterator[Found]:
                 else:
                     advice, fix = replacing(case.policy, stream, stream.session_of(handoff))
                 yield Found(message, advice, fix, handoff.file or None, stream, None if errors else "warning")
+
+
+def flaws_of_draft(draft: Handoff) -> Iterator[tuple[Level, str]]:
+    """What can be said of a handoff that belongs to no stream yet."""
+    checks = draft.done_when if isinstance(draft, Plan) else ()
+    held = [each for each in texts_of(draft, checks) if each.is_placeholder]
+    yield from (("error", f"{each.field} is a placeholder: {excerpt(each.text)}") for each in held)
+    toothless = [
+        f"The check {each.name} cannot fail: {excerpt(each.run)}"
+        for each in checks
+        if each.run and cannot_fail(each.run)
+    ]
+    for message in (
+        *toothless,
+        *dangling_references(draft),
+        *empty_phrases(draft),
+        *repeated_evidence(draft),
+    ):
+        yield "warning", message
 
 
 def _read_by_others(case: Case, stream: Stream) -> list[Handoff]:
