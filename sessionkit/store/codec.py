@@ -1,0 +1,125 @@
+"""Records as dataclasses, and as the data of their files."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import MISSING, fields, is_dataclass, replace
+from functools import cache
+from typing import Any, TypeVar, get_args, get_type_hints
+
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.handoffs import Handoff
+from sessionkit.discipline.ledger import LINE_TYPES, Line
+from sessionkit.store.documents import digest_of
+
+FORMAT = 1
+T = TypeVar("T")
+
+_KEYS = {"participants": "with", "included": "in", "self_reason": "self"}  # Python keeps these words.
+_NOT_STORED = ("digest", "file", "extra")
+_FROM_THE_BATCH = ("session", "mode")
+_LAST = ("decided", "rejected", "tentative", "context", "answers", "sealed")
+_UNWRITABLE = re.compile("[\x00-\x1f\x7f\udc80-\udcff]|^\\s+$")
+
+
+def decode(cls: type[T], data: Mapping[str, Any], **more: object) -> T:
+    """The record for data that has passed its schema. `more` gives the fields that the data does not hold."""
+    values = {name: _decoded(inner, data[key]) for name, key, inner in _layout(cls.__mro__[0]) if key in data}
+    if cls is Fingerprint:
+        values["path"] = _unescaped(values["path"])
+    elif hasattr(cls, "extra"):
+        values["extra"] = tuple((key, value) for key, value in data.items() if key.startswith("x-"))
+    return cls(**values, **more)
+
+
+def encode(record: Any) -> dict[str, Any]:
+    """The record's data, without the fields that are at their defaults."""
+    if isinstance(record, Fingerprint):
+        record = replace(record, path=escaped_path(record.path))
+    skipped = _NOT_STORED + (_FROM_THE_BATCH if isinstance(record, Line) else ())
+    data = {
+        _KEYS.get(field.name, field.name): _encoded(value)
+        for field in sorted(fields(record), key=lambda field: field.name != "id")
+        if field.name not in skipped
+        for value in [getattr(record, field.name)]
+        if field.default is MISSING or value != field.default
+    }
+    data |= dict(getattr(record, "extra", ()))
+    if isinstance(record, Handoff):
+        return {"kind": record.kind, **dict(sorted(data.items(), key=lambda item: item[0] in _LAST))}
+    return {"event": record.event, **data} if isinstance(record, Line) else data
+
+
+def decode_lines(batch: Mapping[str, Any], file: str | None) -> list[Line]:
+    """A line's digest covers where it was written, so that it means nothing in another stream or session."""
+    place = {"stream": batch["stream"], "session": batch["session"], "mode": batch.get("mode")}
+    return [
+        decode(
+            LINE_TYPES[line["event"]],
+            line,
+            session=place["session"],
+            mode=place["mode"],
+            digest=digest_of({**place, "line": {key: line[key] for key in line if key != "signature"}}),
+            file=file,
+        )
+        for line in batch["lines"]
+    ]
+
+
+def encode_lines(stream: str, lines: list[Line]) -> dict[str, Any]:
+    """A batch of one session's lines."""
+    mode = {"mode": lines[0].mode} if lines[0].mode else {}
+    batch = {"format": FORMAT, "stream": stream, "session": lines[0].session, **mode}
+    return {**batch, "lines": [encode(line) for line in lines]}
+
+
+def escaped_path(path: str) -> str:
+    """Git's paths are bytes, and YAML holds only text."""
+    return _UNWRITABLE.sub(
+        lambda found: "".join(f"\\x{byte:02x}" for byte in found[0].encode("utf-8", "surrogateescape")),
+        path.replace("\\", "\\\\"),
+    )
+
+
+def _unescaped(path: str) -> str:
+    if "\\" not in path:
+        return path
+    raw = re.sub(
+        rb"\\(\\|x[0-9a-f]{2})",
+        lambda found: b"\\" if found[1] == b"\\" else bytes([int(found[1][1:], 16)]),
+        path.encode(),
+    )
+    return raw.decode("utf-8", "surrogateescape")
+
+
+@cache
+def _layout(cls: Any) -> list[tuple[str, str, type | None]]:
+    """Each stored field's name, its key, and the dataclass that its mappings become."""
+    is_postponed = any(isinstance(field.type, str) for field in fields(cls))
+    hints = get_type_hints(cls) if is_postponed else {field.name: field.type for field in fields(cls)}
+    return [
+        (field.name, _KEYS.get(field.name, field.name), _dataclass_in(hints[field.name]))
+        for field in fields(cls)
+        if field.name not in _NOT_STORED
+    ]
+
+
+def _dataclass_in(hint: Any) -> type | None:
+    if isinstance(hint, type) and is_dataclass(hint):
+        return hint
+    return next(filter(None, map(_dataclass_in, get_args(hint))), None)
+
+
+def _decoded(inner: type | None, value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(_decoded(inner, item) for item in value)
+    if not isinstance(value, dict):
+        return value
+    if inner:
+        return decode(inner, value)
+    return tuple((key, _decoded(None, each)) for key, each in value.items() if not key.startswith("x-"))
+
+
+def _encoded(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_encoded(item) for item in value]
+    return encode(value) if is_dataclass(value) else value

@@ -1,0 +1,72 @@
+"""The commits of a range, and what each one changed."""
+
+from dataclasses import dataclass
+
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.store.git import Repository, decode
+from sessionkit.store.trees import RAW_DIFF, edit_from
+
+
+@dataclass(frozen=True)
+class Commit:
+    """`email`, `name` and `time` are the author's. A merge's `edits` are those that no parent has."""
+
+    id: str
+    parents: tuple[str, ...]
+    email: str
+    name: str
+    time: int
+    subject: str
+    edits: tuple[Fingerprint, ...]
+
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
+
+def commits_in(repo: Repository, start: str | None, head: str) -> list[Commit]:
+    """Oldest first."""
+    return commits_of(repo, head, *([f"^{start}"] if start else []))
+
+
+def commits_of(repo: Repository, *revisions: str, under: tuple[str, ...] = ()) -> list[Commit]:
+    """The commits that these arguments of `git rev-list` select, oldest first."""
+    fields = "--format=%H%x00%P%x00%ae%x00%an%x00%at%x00%s"
+    listing = repo.run(
+        "rev-list", "--reverse", "--topo-order", "--encoding=UTF-8", fields, *revisions, "--", *under
+    )
+    rows = [line.split("\0", 5) for line in decode(listing).split("\n") if "\0" in line]
+    edits = _edits_by_commit(repo, [row[0] for row in rows], under)
+    return [
+        Commit(
+            name, tuple(parents.split()), email, author, int(time or 0), subject, tuple(edits.get(name, ()))
+        )
+        for name, parents, email, author, time, subject in rows
+    ]
+
+
+def hand_edited(repo: Repository, merge: Commit) -> list[str]:
+    """The paths where a merge holds something that git would not have merged by itself."""
+    return [
+        edit.path
+        for edit in merge.edits
+        for patch in [repo.run("diff-tree", "--cc", "-U0", "--no-commit-id", merge.id, "--", edit.path)]
+        if b"\n@@@" in patch or b"\nBinary files" in patch
+    ]
+
+
+def _edits_by_commit(
+    repo: Repository, names: list[str], under: tuple[str, ...]
+) -> dict[str, list[Fingerprint]]:
+    if not names:
+        return {}
+    listing = "\n".join([*names, ""]).encode()
+    output = repo.run("diff-tree", "--stdin", "--root", "-c", *RAW_DIFF, "--", *under, stdin=listing)
+    edits: dict[str, list[Fingerprint]] = {}
+    words, current = iter(decode(output).split("\0")), ""
+    for word in words:
+        if word.startswith(":"):
+            edits.setdefault(current, []).append(edit_from(word, next(words)))
+        else:
+            current = word.strip()
+    return edits

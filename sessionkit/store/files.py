@@ -1,0 +1,32 @@
+"""Writing a file so that a crash leaves the old content or the new, never part of one."""
+
+import contextlib
+import os
+
+
+def write_whole(path: str, content: bytes) -> None:
+    folder = os.path.dirname(path)
+    os.makedirs(folder, exist_ok=True)
+    draft = os.path.join(folder, f".{os.urandom(6).hex()}.part")
+    try:
+        with open(draft, "xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    except BaseException:
+        remove(draft)
+        raise
+
+
+def remove(path: str) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+def whole_files(folder: str) -> list[str]:
+    """The paths of the files that `write_whole` finished there, sorted."""
+    try:
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if not name.startswith(".")]
+    except (FileNotFoundError, NotADirectoryError):
+        return []

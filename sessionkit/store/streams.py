@@ -1,0 +1,159 @@
+"""Reading streams out of git."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from shlex import quote
+from typing import Any
+
+from sessionkit.discipline.fingerprints import is_regular_file, object_id
+from sessionkit.discipline.handoffs import HANDOFF_TYPES, Contract, Handoff, MoreChanges
+from sessionkit.discipline.layout import STREAMS, folder_of, name_of
+from sessionkit.discipline.ledger import Line
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.stream import Header, Stream
+from sessionkit.store import codec
+from sessionkit.store.documents import Document, read_blobs
+from sessionkit.store.git import Repository, decode
+from sessionkit.store.trees import versions
+
+_RECORD = re.compile(
+    rf"{re.escape(STREAMS)}/\d{{4}}-\d\d/[a-z0-9][a-z0-9-]*/"
+    rf"(?:(stream)|handoffs/\d+-({'|'.join(HANDOFF_TYPES)})-[\w-]+|(contract)s/[\w-]+|(ledger|changes)/[\w-]+)"
+    r"\.ya?ml",
+    re.ASCII,
+)
+_PATTERNS_PER_SEARCH = 50
+
+
+def schema_of(path: str) -> str | None:
+    """The schema of the record at this path, or None where no record belongs."""
+    found = _RECORD.fullmatch(path)
+    return found[found.lastindex] if found and found.lastindex else None
+
+
+def stream_folders(repo: Repository, revision: str) -> list[str]:
+    """Oldest month first."""
+    months = _subfolders(repo, revision, [STREAMS])
+    return _subfolders(repo, revision, months) if months else []
+
+
+def streams_at(repo: Repository, revision: str, folders: Iterable[str] | None = None) -> list[Stream]:
+    """The streams in these folders, or all."""
+    return read_streams(repo, record_files(repo, revision, [STREAMS] if folders is None else folders))
+
+
+def record_files(repo: Repository, revision: str | None, folders: Iterable[str]) -> dict[str, str]:
+    wanted = sorted(set(folders))
+    return versions(repo, revision, *wanted) if revision and wanted else {}
+
+
+def stream_named(repo: Repository, revision: str, name: str) -> Stream | None:
+    if not re.fullmatch("[a-z0-9][a-z0-9-]*", name):
+        return None
+    folders = [f"{month}/{name}" for month in _subfolders(repo, revision, [STREAMS])]
+    return next(iter(streams_at(repo, revision, folders)), None)
+
+
+def folders_mentioning(repo: Repository, revision: str, paths: Iterable[str]) -> list[str]:
+    """At least the streams whose records name one of the paths, oldest month first."""
+    # The longest stretch that no YAML writer or formatter would escape or fold.
+    words = sorted({max(re.findall(r"[\w./-]+", path, re.ASCII), key=len, default="path") for path in paths})
+    folders: set[str] = set()
+    for start in range(0, len(words), _PATTERNS_PER_SEARCH):
+        patterns = [f"-e{word}" for word in words[start : start + _PATTERNS_PER_SEARCH]]
+        found = repo.attempt(
+            "grep", "-l", "-z", "-F", "--no-color", *patterns, revision, "--", STREAMS
+        ).stdout
+        folders.update(
+            folder_of(name.removeprefix(f"{revision}:")) for name in decode(found).split("\0")[:-1]
+        )
+    return sorted(folders)
+
+
+def read_streams(repo: Repository, files: Mapping[str, str]) -> list[Stream]:
+    """The streams that these files make up, given each path's version. What cannot be read is a fault."""
+    documents = read_records(repo, files)
+    by_folder: dict[str, dict[str, Document]] = {}
+    for path in sorted(files):
+        by_folder.setdefault(folder_of(path), {})[path] = documents[path]
+    return [assemble(folder, found) for folder, found in by_folder.items()]
+
+
+def read_records(repo: Repository, files: Mapping[str, str]) -> dict[str, Document]:
+    wanted = {
+        path: (object_id(version), schema)
+        for path, version in files.items()
+        if is_regular_file(version) and (schema := schema_of(path))
+    }
+    documents = read_blobs(repo, wanted)
+    return {path: documents.get(path) or misplaced(path) for path in files}
+
+
+def misplaced(path: str) -> Document:
+    if schema_of(path):
+        return _faulty(path, "A record must be a regular file, and this is a link.")
+    fix = f"git rm -qf -- {quote(path)} && git commit -qm 'Remove a stray file' -- {quote(path)}"
+    message = f"This is not a record, and nothing else may be under {STREAMS}."
+    return Document(None, (Problem("invalid-record", message, fix, "Move it, or remove it:", path=path),), "")
+
+
+def assemble(folder: str, documents: Mapping[str, Document]) -> Stream:
+    name = name_of(folder)
+    records: list[Any] = []
+    faults: list[Problem] = []
+    for path, document in documents.items():
+        checked = _belonging(name, path, document)
+        faults += map(_with_cure, checked.problems)
+        records += _records(path, checked)
+    headers = [record for record in records if isinstance(record, Header)]
+    if not headers and not faults:
+        faults += _faulty(f"{folder}/stream.yaml", "This file is missing, and every stream has one.").problems
+    lines = {record.digest: record for record in records if isinstance(record, Line)}
+    return Stream(
+        folder=folder,
+        header=headers[0] if headers else Header(stream=name, title=name),
+        handoffs=tuple(record for record in records if isinstance(record, Handoff)),
+        contracts=tuple(record for record in records if isinstance(record, Contract)),
+        more_changes=tuple(record for record in records if isinstance(record, MoreChanges)),
+        lines=tuple(sorted(lines.values(), key=lambda line: line.at)),
+        faults=tuple(faults),
+    )
+
+
+def _records(path: str, document: Document) -> list[Any]:
+    if document.data is None:
+        return []
+    schema = schema_of(path)
+    if schema == "ledger":
+        return codec.decode_lines(document.data, path)
+    types: dict[Any, type] = {"stream": Header, "contract": Contract, "changes": MoreChanges, **HANDOFF_TYPES}
+    return [codec.decode(types[schema], document.data, digest=document.digest, file=path)]
+
+
+def _belonging(name: str, path: str, document: Document) -> Document:
+    if document.data is None:
+        return document
+    owner = document.data.get("sealed", document.data).get("stream")
+    if owner is None:
+        return _faulty(path, "This handoff is not sealed. `sessionkit handoff --file` seals a draft.")
+    if owner != name:
+        return _faulty(path, f"This record was written for {owner}, and means nothing in {name}.")
+    return document
+
+
+def _faulty(path: str, message: str) -> Document:
+    return Document(None, (Problem("invalid-record", message, "sessionkit check", path=path),), "")
+
+
+def _with_cure(problem: Problem) -> Problem:
+    """Correcting a sealed record by hand would be one more edit."""
+    if not problem.fix.startswith("sessionkit check") or "newer" in problem.message:
+        return problem
+    return replace(problem, advice="Put the records back as they were written:", fix="sessionkit restore")
+
+
+def _subfolders(repo: Repository, revision: str, parents: list[str]) -> list[str]:
+    inside = [f"{parent}/" for parent in parents]
+    listing = repo.run("ls-tree", "-d", "-z", "--name-only", "--full-tree", revision, "--", *inside)
+    return [path for path in decode(listing).split("\0") if path and path not in parents]

@@ -1,0 +1,60 @@
+"""What git's trees and the index hold, and how they differ."""
+
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
+from sessionkit.store.git import Repository, decode
+
+# A change must not be able to hide a submodule from us through its own .gitmodules.
+RAW_DIFF = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
+_PATHS_PER_CALL = 200
+
+
+def versions(repo: Repository, revision: str, *under: str) -> dict[str, str]:
+    """The version of every file at or below these paths, or in the whole tree."""
+    found = {}
+    for some in in_batches(under):
+        for entry in decode(repo.run("ls-tree", "-r", "-z", "--full-tree", revision, "--", *some)).split(
+            "\0"
+        )[:-1]:
+            about, _, path = entry.partition("\t")
+            mode, _, name = about.split()
+            found[path] = f"{mode} {name}"
+    return found
+
+
+def differences(repo: Repository, old: str | None, new: str, *under: str) -> list[Fingerprint]:
+    """The paths that differ, unmeasured. With no `old`, every path is new."""
+    return _edits(repo.run("diff-tree", *RAW_DIFF, old or repo.empty_tree(), new, "--", *under))
+
+
+def staged(repo: Repository, commit: str | None, *under: str) -> list[Fingerprint]:
+    """How the index differs from the commit."""
+    against = commit or repo.empty_tree()
+    return _edits(
+        repo.run("diff-index", "--cached", "--ita-invisible-in-index", *RAW_DIFF, against, "--", *under)
+    )
+
+
+def applied(files: dict[str, str], edits: list[Fingerprint]) -> dict[str, str]:
+    after = files | {edit.path: edit.new for edit in edits}
+    return {path: version for path, version in after.items() if version != ABSENT}
+
+
+def edit_from(about: str, path: str) -> Fingerprint:
+    """One entry of a raw diff. A merge's has a column for each parent, and the first one counts."""
+    words = about.lstrip(":").split()
+    columns = len(words) // 2
+    old, new = (
+        ABSENT if words[place] == "000000" else f"{words[place]} {words[columns + place]}"
+        for place in (0, columns - 1)
+    )
+    return Fingerprint(path, old, new)
+
+
+def in_batches(paths: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """Few enough for one command line. No paths are one batch, which git takes to mean all."""
+    return [paths[start : start + _PATHS_PER_CALL] for start in range(0, len(paths), _PATHS_PER_CALL)] or [()]
+
+
+def _edits(output: bytes) -> list[Fingerprint]:
+    words = decode(output).split("\0")[:-1]
+    return [edit_from(about, path) for about, path in zip(words[::2], words[1::2], strict=True)]
