@@ -1,0 +1,105 @@
+"""The branch that is checked out, as the commands and the commit hook see it."""
+
+from functools import cached_property
+
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.layout import POLICY_FILES, STREAMS
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.stream import Stream
+from sessionkit.gate.change import Change
+from sessionkit.gate.evidence import with_evidence
+from sessionkit.gate.targets import Branches
+from sessionkit.gate.touched import Touched, followed_by, touched_by
+from sessionkit.gate.updates import base_of, commit_named
+from sessionkit.store.git import Repository
+from sessionkit.store.people import mailmap_at
+from sessionkit.store.policies import policy_in_work_tree
+from sessionkit.store.trees import staged
+
+
+class Branch:
+    """Each part is read when it is first needed. Records count once they are staged."""
+
+    def __init__(self, repo: Repository) -> None:
+        if repo.is_bare:
+            raise SessionkitError(
+                "This command needs a work tree, and this is a bare repository or a git directory."
+            )
+        self.repo = repo
+
+    @cached_property
+    def head(self) -> str:
+        return commit_named(self.repo, "HEAD")
+
+    @cached_property
+    def branch(self) -> str | None:
+        return self.repo.branch()
+
+    @cached_property
+    def branches(self) -> Branches:
+        return Branches(self.repo)
+
+    @property
+    def target(self) -> str:
+        return self._place[0]
+
+    @property
+    def base(self) -> str:
+        return self._place[1]
+
+    @property
+    def start(self) -> str | None:
+        return self.change.start
+
+    @cached_property
+    def change(self) -> Change:
+        return Change(self.repo, self.base, self.head)
+
+    @cached_property
+    def policy(self) -> Policy:
+        """The base's. Raises Refused when that is invalid and this branch has not repaired it."""
+        if self.repo.commit("HEAD") is None and policy_in_work_tree(self.repo) is None:
+            raise _no_policy()
+        in_force = self.branches.policy_of(self.base) or self.branches.policy_file
+        if in_force and not in_force.problems:
+            return in_force.policy
+        own = policy_in_work_tree(self.repo) or in_force
+        if own is None:
+            raise _no_policy()
+        if own.problems:
+            raise Refused(own.problems, "The policy is invalid.")
+        return (in_force or own).policy
+
+    @cached_property
+    def mailmap(self) -> dict[str, str]:
+        return mailmap_at(self.repo, self.base)
+
+    @cached_property
+    def touched(self) -> Touched:
+        return touched_by(self.repo, self.base, self.start, staged(self.repo, self.start, STREAMS))
+
+    def case(self, *streams: Stream, landed: tuple[Stream, ...] = (), command: str = "") -> Case:
+        """For judging these streams' records, without the change."""
+        case = Case(
+            policy=self.policy,
+            streams=streams,
+            landed=landed,
+            followed=followed_by(self.repo, self.base, streams),
+            mailmap=self.mailmap,
+            command=command,
+        )
+        return with_evidence(self.change, case)
+
+    @cached_property
+    def _place(self) -> tuple[str, str]:
+        target, base = base_of(self.branches, self.head, self.branch, with_landed=False)
+        if self.branches.policy_of(base) or self.branches.policy_file:
+            return target, base
+        # The first policy has not been pushed yet, and the commit that brought it is nobody's stream.
+        brought = self.repo.ask("rev-list", "--first-parent", self.head, f"^{base}", "--", *POLICY_FILES)
+        return target, brought.split()[0] if brought else base
+
+
+def _no_policy() -> SessionkitError:
+    return SessionkitError("This repository has no policy yet. Write one:", "sessionkit init")

@@ -1,0 +1,73 @@
+"""The change: what differs between where a branch left its base and its head."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.layout import folder_of, is_record
+from sessionkit.discipline.stream import Stream
+from sessionkit.gate.fetching import merge_base
+from sessionkit.store.commits import Commit, commits_in
+from sessionkit.store.git import Repository
+from sessionkit.store.people import mailmap_at
+from sessionkit.store.policies import PolicyFile, policy_at
+from sessionkit.store.streams import folders_mentioning, record_files, streams_at
+from sessionkit.store.trees import differences
+
+_STREAMS_SEARCHED = 300
+
+
+class Change:
+    """Each part is read from git when it is first needed. An audit, which has read them all, overrides them."""
+
+    def __init__(self, repo: Repository, base: str | None, head: str, *, is_direct: bool = False) -> None:
+        self.repo = repo
+        self.base = base
+        self.head = head
+        self.start = base if is_direct or base is None else merge_base(repo, base, head)
+
+    @cached_property
+    def edits(self) -> dict[str, Fingerprint]:
+        """Unmeasured, by path, without the records."""
+        return {edit.path: edit for edit in self.differences if not is_record(edit.path)}
+
+    @cached_property
+    def record_edits(self) -> list[Fingerprint]:
+        return [edit for edit in self.differences if is_record(edit.path)]
+
+    @cached_property
+    def commits(self) -> list[Commit]:
+        return commits_in(self.repo, self.start, self.head) if self.start != self.head else []
+
+    def base_policy(self) -> PolicyFile | None:
+        return policy_at(self.repo, self.base)
+
+    def base_mailmap(self) -> dict[str, str]:
+        return mailmap_at(self.repo, self.base)
+
+    def base_records(self) -> dict[str, str]:
+        """The base's files of the streams whose records the change touches."""
+        return record_files(self.repo, self.base, {folder_of(edit.path) for edit in self.record_edits})
+
+    def claimants(self, paths: Iterable[str]) -> list[Stream]:
+        """Among others, the newest streams from before the change that claimed one of the paths."""
+        if self.start is None:
+            return []
+        folders = folders_mentioning(self.repo, self.start, paths)[-_STREAMS_SEARCHED:]
+        return streams_at(self.repo, self.start, folders)
+
+    def steps(self, path: str) -> list[tuple[Commit, Fingerprint]]:
+        """The commits that edited the path, oldest first."""
+        return self._steps.get(path, [])
+
+    @cached_property
+    def _steps(self) -> dict[str, list[tuple[Commit, Fingerprint]]]:
+        steps: dict[str, list[tuple[Commit, Fingerprint]]] = {}
+        for commit in self.commits:
+            for edit in commit.edits:
+                steps.setdefault(edit.path, []).append((commit, edit))
+        return steps
+
+    @cached_property
+    def differences(self) -> list[Fingerprint]:
+        return differences(self.repo, self.start, self.head)

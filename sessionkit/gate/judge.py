@@ -1,0 +1,179 @@
+"""Gathering what the rules need about an update, and running the commands that they ask for."""
+
+from dataclasses import replace
+from typing import Literal
+
+from sessionkit.discipline.case import Case, Coverage
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fingerprints import is_regular_file, object_id
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.layout import POLICY_FILES, folder_of
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.results import Command
+from sessionkit.discipline.rules.commands import checkers_due, contract_of
+from sessionkit.discipline.verdict import Verdict, verdict_on
+from sessionkit.gate import reverts
+from sessionkit.gate.change import Change
+from sessionkit.gate.coverage import cover
+from sessionkit.gate.evidence import with_evidence
+from sessionkit.gate.lost import lost_findings
+from sessionkit.gate.process import Progress
+from sessionkit.gate.routine import Routines
+from sessionkit.gate.targets import Branches
+from sessionkit.gate.touched import followed_by, touched_by
+from sessionkit.gate.updates import Update
+from sessionkit.store.git import Repository
+from sessionkit.store.policies import PolicyFile, policy_at
+from sessionkit.store.trees import differences
+
+_CALLS_THE_GATE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".pre-commit-config.yaml")
+
+
+def judge(
+    repo: Repository,
+    update: Update,
+    *,
+    commands: Literal["all", "unless-refused", "none"] = "all",
+    actor: str | None = None,
+    progress: Progress | None = None,
+    change: Change | None = None,
+) -> Verdict:
+    """Every host's way in. `actor` is a pull request's author. Raises SessionkitError when it cannot judge."""
+    change = change or Change(repo, update.base, update.head, is_direct=update.is_direct)
+    in_force = change.base_policy() or _fallback(repo, update)
+    if in_force is None:
+        return _first_policy(change, update)
+    if update.purpose == "push" and update.base and change.start is None and not policy_at(repo, update.head):
+        remark = (
+            f"This branch shares no history with {update.target}, so it is not judged until it is merged."
+        )
+        return verdict_on(Case(policy=in_force.policy), update.target, (remark,))
+    case = _case(change, update, in_force, actor)
+    verdict = verdict_on(case, update.target)
+    due = _commands_due(repo, update, case)
+    if not due or (commands == "unless-refused" and not verdict.passes):
+        return verdict
+    if commands == "none":
+        return verdict_on(case, update.target, (f"Not run here: {', '.join(each.name for each in due)}.",))
+    from sessionkit.gate.running import run_commands
+
+    results = run_commands(
+        repo,
+        due,
+        commit=update.head,
+        setup=case.policy.setup,
+        remember=update.purpose == "push",
+        progress=progress,
+    )
+    return verdict_on(replace(case, results=results), update.target)
+
+
+def _fallback(repo: Repository, update: Update) -> PolicyFile | None:
+    """The default branch's policy, unless it is this very update that gave it one."""
+    branches = Branches(repo)
+    tip = branches.tip(branches.default)
+    is_the_default = (
+        branches.default in (update.target, update.target.partition("/")[2]) or update.base is None
+    )
+    if is_the_default or tip is None or (repo.is_ancestor(update.head, tip) and policy_at(repo, update.head)):
+        return None
+    return branches.policy_file
+
+
+def _first_policy(change: Change, update: Update) -> Verdict:
+    first = policy_at(change.repo, update.head)
+    if first is None:
+        raise SessionkitError(
+            f"Neither {update.target} nor this change has a committed policy. Write one, and commit it:",
+            "sessionkit init",
+        )
+    touched = touched_by(change.repo, change.base, change.start, change.record_edits)
+    broken = tuple(stream for stream in touched.streams if stream.faults)
+    remark = (
+        f"This change gives {update.target} its first policy. The gate applies it from the next change on."
+    )
+    return verdict_on(
+        Case(policy=first.policy, streams=broken, faults=first.problems),
+        update.target,
+        () if first.problems else (remark,),
+    )
+
+
+def _case(change: Change, update: Update, in_force: PolicyFile, actor: str | None) -> Case:
+    repo, policy = change.repo, in_force.policy
+    touched = touched_by(repo, change.base, change.start, change.record_edits, change.base_records())
+    case = Case(
+        policy=policy,
+        purpose=update.purpose,
+        streams=touched.streams,
+        landed=touched.landed,
+        followed=followed_by(repo, change.base, touched.streams),
+        mailmap=change.base_mailmap(),
+        changed=tuple(change.edits),
+        gate_files=_gate_files(change),
+        faults=_policy_faults(change, in_force),
+        deletes=update.target if update.deletes else None,
+    )
+    coverage = _coverage(change, case, actor)
+    undone = {stream.folder for stream in touched.landed if stream.name in coverage.reverted}
+    rewrites = [each for each in touched.rewrites if not (each.removed and folder_of(each.path) in undone)]
+    rewrites += lost_findings(change, update.previous, touched)
+    distinct = {each.path: each for each in rewrites}.values()
+    return with_evidence(change, replace(case, coverage=coverage, rewrites=tuple(distinct)))
+
+
+def _coverage(change: Change, case: Case, actor: str | None) -> Coverage:
+    policy = case.policy
+    routines = (
+        Routines(change, policy, case.mailmap, actor, lambda: _protected_tips(change.repo, policy))
+        if policy.routine
+        else None
+    )
+    undone = reverts.with_records_removed(change)
+    coverage = cover(change, policy, case.landing, undone=undone, routines=routines)
+    if coverage.loose and len(case.landing) == len(case.active):  # Else work in progress explains it.
+        kept = reverts.with_records_kept(change, policy, (edit.path for edit in coverage.loose))
+        if more := [stream for stream in kept if stream.name not in coverage.reverted]:
+            exact = [stream for stream in undone if stream.name in coverage.reverted]
+            return cover(change, policy, case.landing, undone=exact + more, routines=routines)
+    return coverage
+
+
+def _protected_tips(repo: Repository, policy: Policy) -> list[str]:
+    branches = Branches(repo)
+    return list(filter(None, map(branches.shared_tip, branches.protected(policy))))
+
+
+def _policy_faults(change: Change, in_force: PolicyFile) -> tuple[Problem, ...]:
+    """A change answers for the policy that it leaves behind."""
+    if not change.edits.keys() & set(POLICY_FILES):
+        return in_force.problems
+    proposed = policy_at(change.repo, change.head)
+    return proposed.problems if proposed else ()
+
+
+def _gate_files(change: Change) -> tuple[str, ...]:
+    candidates = {
+        object_id(version): path
+        for path, edit in change.edits.items()
+        for version in (edit.old, edit.new)
+        if path.startswith(_CALLS_THE_GATE) and is_regular_file(version)
+    }
+    contents = change.repo.objects(candidates)
+    named = {path for path in change.edits if path.startswith(_CALLS_THE_GATE) and "sessionkit" in path}
+    return tuple(sorted(named | {candidates[blob] for blob in contents if b"sessionkit" in contents[blob]}))
+
+
+def _commands_due(repo: Repository, update: Update, case: Case) -> list[Command]:
+    if update.purpose == "merge":
+        # Work that only waits for a validator is run too, so that nobody reviews what is broken.
+        ready = [each for each in case.active if position(each).next == "validation" and case.loose_of(each)]
+        return checkers_due(case) + [
+            command for each in (*case.landing, *ready) for command in contract_of(each)
+        ]
+    due = checkers_due(case)
+    if due and update.previous:
+        pushed = differences(repo, update.previous, update.head)
+        return due if any(case.policy.governs(edit.path) for edit in pushed) else []
+    return due

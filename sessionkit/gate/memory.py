@@ -1,0 +1,38 @@
+"""The newest gate result in this work tree, for the brief. It is history, and never evidence."""
+
+import contextlib
+import json
+import os
+import time
+from typing import Any
+
+from sessionkit.discipline.verdict import Verdict
+from sessionkit.gate.updates import Update
+from sessionkit.store.files import write_whole
+from sessionkit.store.git import Repository
+
+
+def remember(repo: Repository, update: Update, verdict: Verdict) -> None:
+    result = {
+        "at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "purpose": update.purpose,
+        "target": update.target,
+        "head": update.head,
+        "verdict": "pass" if verdict.passes else "refuse",
+        "rules": list(dict.fromkeys(each.rule for each in verdict.problems if each.level == "error")),
+    }
+    with contextlib.suppress(OSError):
+        write_whole(_path(repo), json.dumps(result).encode())
+
+
+def last_verdict(repo: Repository) -> dict[str, Any] | None:
+    try:
+        with open(_path(repo), "rb") as file:
+            result = json.load(file)
+    except (OSError, ValueError):
+        return None
+    return result if isinstance(result, dict) else None
+
+
+def _path(repo: Repository) -> str:
+    return os.path.join(repo.git_dir, "sessionkit", "last-gate.json")
