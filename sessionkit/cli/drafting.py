@@ -1,0 +1,105 @@
+"""Getting a draft from a person, and never losing it."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import zlib
+from dataclasses import replace
+from pathlib import Path
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.modes import Kind
+from sessionkit.discipline.problems import Problem
+from sessionkit.store.files import remove, write_whole
+from sessionkit.store.schemas import SUFFIX, schema_folder
+from sessionkit.store.work_files import read_start
+from sessionkit.store.yaml_limits import MAX_BYTES
+from sessionkit.work.desk import Desk
+
+
+class KeptDraft:
+    """It lies in the git directory until it has been sealed. Each person and lens has their own."""
+
+    def __init__(self, desk: Desk, kind: Kind, lens: str | None) -> None:
+        self._desk = desk
+        self._kind = kind
+        owner = f"{desk.current.name if desk.current else desk.branch} {desk.me} {lens}"
+        name = f"{kind}-{zlib.crc32(os.fsencode(owner)):08x}.yaml"
+        self._place = os.path.join(desk.repo.git_dir, "sessionkit", "drafts", name)
+        is_near = self._place.startswith(os.getcwd() + os.sep)
+        self.path = os.path.relpath(self._place) if is_near else self._place
+
+    def keep(self, content: bytes) -> None:
+        write_whole(self._place, content)
+
+    def discard(self) -> None:
+        remove(self._place)
+
+    def edited(self, template: str) -> bytes:
+        """The kept draft, or else the template, after the person has been at it in git's editor."""
+        schema = Path(schema_folder(), self._kind + SUFFIX).as_uri()
+        blank = f"# yaml-language-server: $schema={schema}\n{template}".encode()
+        if not os.path.exists(self._place):
+            self.keep(blank)
+        # With no terminal nothing may prompt, unless the caller named a program for this very purpose.
+        has_editor = (sys.stdin.isatty() and sys.stderr.isatty()) or bool(os.environ.get("GIT_EDITOR"))
+        if has_editor:
+            self._run_editor()
+        content = read_start(self._place)
+        if not re.search(rb"(?m)^\s*[^#\s]", content):
+            self.discard()
+            raise SessionkitError("The draft is empty, so nothing was written.")
+        if content == blank:
+            why = "The template was not changed" if has_editor else "There is no terminal for an editor"
+            raise SessionkitError(
+                f"{why}, so nothing was written. Fill in {self.path}, then:", self._desk.command
+            )
+        return content
+
+    def _run_editor(self) -> None:
+        editor = self._desk.repo.ask("var", "GIT_EDITOR")
+        if not editor:
+            raise SessionkitError(
+                f"git has no editor. Set core.editor, or fill in {self.path} and run:",
+                f"{self._desk.command} --file {shlex.quote(self.path)}",
+            )
+        shell = shutil.which("sh")
+        command = [shell, "-c", f'{editor} "$@"', editor] if shell else shlex.split(editor)
+        if subprocess.run([*command, self._place], stdout=None if sys.stdout.isatty() else 2).returncode != 0:
+            raise SessionkitError(
+                "The editor was aborted, so nothing was written. Your draft is kept. To reopen it:",
+                self._desk.command,
+            )
+
+
+def given_file(name: str) -> bytes:
+    if name == "-":
+        return sys.stdin.buffer.read(MAX_BYTES + 1)
+    try:
+        return read_start(name)
+    except OSError as error:
+        raise SessionkitError(
+            f"{name} cannot be read: {error.strerror}. For a template to fill in:",
+            "sessionkit handoff --template",
+        ) from error
+
+
+def located(problem: Problem, content: bytes, path: str, retry: str) -> Problem:
+    """A problem of the draft, with its place in the file and the command that tries again."""
+    if problem.rule == "invalid-record" and problem.path == path:
+        return replace(problem, advice="Correct it, then:", fix=retry)
+    if problem.path or problem.rule not in ("invalid-record", "thin-handoff"):
+        return problem
+    field, _, quoted = problem.message.partition(": ")
+    lines = content.decode("utf-8", "replace").splitlines()
+    clues = (quoted.strip('"').removesuffix("...")[:30], f"{re.split('[ .]', field)[0]}:")
+    numbers = (
+        number
+        for clue in clues
+        for number, line in enumerate(lines, 1)
+        if clue and clue in line and not line.startswith("#")
+    )
+    return replace(problem, path=path, line=next(numbers, None))

@@ -1,0 +1,36 @@
+"""`sessionkit gate`."""
+
+import argparse
+import sys
+
+from sessionkit.cli import verdicts
+from sessionkit.gate.judge import judge
+from sessionkit.gate.memory import remember
+from sessionkit.gate.updates import for_head
+from sessionkit.store.git import Repository
+from sessionkit.views.progress import progress_on
+
+EXAMPLE = "sessionkit gate --for merge --base origin/main"
+FORMATS = verdicts.FORMATS
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--for",
+        dest="purpose",
+        choices=("push", "merge"),
+        default="merge",
+        help="what to judge; by default, a merge",
+    )
+    parser.add_argument(
+        "--base", metavar="REV", help="the target branch; by default, the nearest protected one"
+    )
+    parser.add_argument("--head", metavar="REV", default="HEAD", help="the commit to judge")
+
+
+def run(args: argparse.Namespace) -> int:
+    repo = Repository()
+    update = for_head(repo, args.purpose, args.base, args.head)
+    verdict = judge(repo, update, progress=progress_on(sys.stderr))
+    remember(repo, update, verdict)
+    return verdicts.show(args, verdict, f"Merge into {update.target}" if args.purpose == "merge" else "Push")

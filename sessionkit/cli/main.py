@@ -1,0 +1,48 @@
+"""The entry point: it picks the command, and is the one place that tells an expected failure from a bug."""
+
+from __future__ import annotations
+
+import sys
+
+from sessionkit.discipline.errors import Refused, SessionkitError
+
+_INTERRUPTED = 130
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Exit status: 0 fine, 1 refused or invalid, 2 wrong usage or could not run."""
+    words = sys.argv[1:] if argv is None else argv
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _dispatch(words)
+        sys.stdout.flush()
+    except SystemExit as stop:  # From argparse.
+        return stop.code if isinstance(stop.code, int) else 2
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        from sessionkit.cli.failures import reader_left
+
+        return reader_left()
+    except Exception as error:
+        from sessionkit.cli import failures
+
+        if isinstance(error, Refused):
+            return failures.refusal(error, words)
+        return failures.error(
+            error if isinstance(error, SessionkitError) else failures.unexpected(error), words
+        )
+    return status
+
+
+def _dispatch(words: list[str]) -> int:
+    if words[:1] == ["hook"] and len(words) > 1 and words[1] not in ("-h", "--help"):
+        # Hooks run on every commit, and cannot afford argparse.
+        from sessionkit.cli.hook import dispatch
+
+        return dispatch(words[1:])
+    from sessionkit.cli.parsing import run
+
+    return run(words)

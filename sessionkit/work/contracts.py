@@ -1,0 +1,90 @@
+"""Sealing a contract: what its pins hold, and which checks were red before the work."""
+
+import os
+from dataclasses import replace
+
+from sessionkit.discipline.errors import Refused
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
+from sessionkit.discipline.handoffs import Check, Contract
+from sessionkit.discipline.patterns import matches
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.results import Command
+from sessionkit.gate.coverage import versions_of
+from sessionkit.gate.process import Progress
+from sessionkit.store.git import decode
+from sessionkit.store.patches import measured
+from sessionkit.work.desk import Desk
+from sessionkit.work.writing import Writing
+
+
+def tried(writing: Writing, contract: Contract, progress: Progress | None) -> Contract:
+    """The contract after one run in the work tree as it is, where the planner's tests may still be uncommitted."""
+    from sessionkit.gate.running import run_commands
+
+    commands = [
+        Command(each.name, each.run, each.timeout, contract.stream) for each in contract.checks if each.run
+    ]
+    results = run_commands(writing.desk.repo, commands, commit=None, progress=progress)
+    red = tuple(result.command.name for result in results if not result.is_green)
+    if results and not red:
+        message = "Every check of the contract is green before the work, so it proves nothing about the work."
+        writing.warn(
+            Problem(
+                "thin-handoff", message, "sessionkit explain thin-handoff", "Why that matters:", "warning"
+            )
+        )
+    return replace(contract, red_before=red)
+
+
+def pins_of(desk: Desk, checks: tuple[Check, ...]) -> tuple[Fingerprint, ...]:
+    """Each pinned file, from its version on the base to the one in the work tree."""
+    if not any(check.pins for check in checks):
+        return ()
+    listed = _listed(desk, "--cached", "--others", "--exclude-standard")
+    present = [path for path in listed if os.path.lexists(os.path.join(desk.repo.root, path))]
+    pinned: set[str] = set()
+    for check in checks:
+        found = {path for path in present if matches(check.pins, path)}
+        if check.pins and not found:
+            message = f"done_when: {check.name} pins {', '.join(check.pins)}, and no such file exists."
+            advice = "Write the test first, or take out the pin. Then:"
+            raise Refused([Problem("invalid-record", message, desk.command, advice)], "Nothing was written.")
+        pinned |= found
+    paths = sorted(pinned)
+    old = versions_of(desk.change, desk.start, paths) if desk.start else {}
+    new = _as_they_would_be_committed(desk, paths)
+    return tuple(
+        measured(
+            desk.repo, [Fingerprint(path, old.get(path, ABSENT), new[path]) for path in paths if path in new]
+        )
+    )
+
+
+def _listed(desk: Desk, *options: str) -> list[str]:
+    return decode(desk.repo.run("ls-files", "-z", *options)).split("\0")[:-1]
+
+
+def _as_they_would_be_committed(desk: Desk, paths: list[str]) -> dict[str, str]:
+    """Through an index of our own, so that git's filters and modes apply and the user's index is left alone."""
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as folder:
+        index = os.path.join(folder, "index")
+        shutil.copy2(os.path.join(desk.repo.git_dir, "index"), index)
+        env = {"GIT_INDEX_FILE": index}
+        desk.repo.run(
+            "update-index",
+            "--add",
+            "-z",
+            "--stdin",
+            stdin=b"".join(os.fsencode(path) + b"\0" for path in paths),
+            env=env,
+        )
+        entries = decode(desk.repo.run("ls-files", "-z", "--stage", env=env)).split("\0")[:-1]
+    wanted = set(paths)
+    return {
+        path: about.rpartition(" ")[0]
+        for about, _, path in (entry.partition("\t") for entry in entries)
+        if path in wanted
+    }

@@ -1,0 +1,142 @@
+"""Law 4: merging parallel handoffs into one that loses nothing."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import (
+    Check,
+    Claims,
+    Contract,
+    Findings,
+    Handoff,
+    Plan,
+    Remediation,
+    Scope,
+    Sealed,
+    Synthesis,
+    Work,
+)
+from sessionkit.discipline.ledger import Opening
+from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.turns import next_step
+from sessionkit.gate.process import Progress
+from sessionkit.work.desk import Desk
+from sessionkit.work.opening import going_stream
+from sessionkit.work.sealing import hand_off
+from sessionkit.work.writing import Writing, Written
+
+T = TypeVar("T")
+
+
+def fan_in(desk: Desk, edited: Handoff | None = None, progress: Progress | None = None) -> Written:
+    """Seals the drafted merge, or the caller's edited version of it."""
+    writing = Writing(desk, going_stream(desk))
+    parts, draft = parallel_handoffs(desk), edited or merged(desk)
+    digests = tuple(part.digest for part in parts)
+    opening = Opening(
+        fan_in=True,
+        receives=_union(part.sealed.receives for part in parts),
+        after=digests,
+        head=desk.head,
+        branch=desk.branch,
+    )
+    session = writing.open(opening, draft.mode)
+    sealed = Sealed(merges=digests)
+    if isinstance(draft, Plan) and edited is None:
+        contracts = _contracts(writing.stream, parts)
+        pins = {pin.path: pin for contract in contracts for pin in contract.pinned}
+        red = _union(contract.red_before for contract in contracts)
+        contract = Contract(
+            stream=writing.stream.name,
+            session=session.id,
+            checks=draft.done_when,
+            red_before=red,
+            pinned=tuple(pins.values()),
+        )
+        sealed, draft = replace(sealed, contract=writing.add_contract(contract)), replace(draft, done_when=())
+    return hand_off(writing, session, replace(draft, sealed=sealed), progress)
+
+
+def parallel_handoffs(desk: Desk) -> tuple[Handoff, ...]:
+    stream = going_stream(desk)
+    if parts := position(stream).unmerged:
+        return tuple(sorted(parts, key=lambda part: (part.sealed.at, part.digest)))
+    step = next_step(desk.policy, stream)
+    raise SessionkitError(
+        f"There are no parallel handoffs to merge: {stream.name} {step.state}. {step.advice}", step.command
+    )
+
+
+def merged(desk: Desk) -> Handoff:
+    stream, parts = desk.stream, parallel_handoffs(desk)
+
+    def all_of(name: str) -> Any:
+        return _union(getattr(part, name, None) or () for part in parts)
+
+    shared: dict[str, Any] = {
+        name: all_of(name) for name in ("decided", "rejected", "tentative", "context", "answers")
+    }
+    shared["summary"] = "\n".join(f"{_voice(stream, part)}: {part.summary}" for part in parts)
+    if isinstance(parts[0], Synthesis):
+        return Synthesis(
+            **shared, **{name: all_of(name) for name in ("possibilities", "tensions", "unknowns", "frames")}
+        )
+    if isinstance(parts[0], Plan):
+        scopes = [part.scope for part in parts if isinstance(part, Plan)]
+        scope = Scope(
+            *(_union(getattr(each, name) for each in scopes) for name in ("included", "out", "paths"))
+        )
+        lists = {name: all_of(name) for name in ("assumptions", "deferred", "invalid_if", "lenses")}
+        return Plan(**shared, **lists, scope=scope, done_when=_checks(_contracts(stream, parts)))
+    if isinstance(parts[0], Work):
+        scopes_said = [part.scope for part in parts if isinstance(part, Claims)]
+        if not scopes_said:
+            return Remediation(**shared, items=all_of("items"))
+        return Claims(
+            **shared,
+            does=all_of("does"),
+            does_not=all_of("does_not"),
+            scope="\n".join(dict.fromkeys(scopes_said)),
+            items=all_of("items"),
+        )
+    findings = {
+        part.reference(each): replace(
+            each,
+            source=part.reference(each),
+            by=each.by or part.sealed.by,
+            lens=each.lens or stream.session_of(part).opening.lens,
+        )
+        for part in parts
+        if isinstance(part, Findings)
+        for each in part.findings
+    }
+    numbered = tuple(replace(each, id=f"F{number}") for number, each in enumerate(findings.values(), 1))
+    return Findings(**shared, examined=all_of("examined"), findings=numbered)
+
+
+def _voice(stream: Stream, part: Handoff) -> str:
+    lens = stream.session_of(part).opening.lens
+    return f"{part.sealed.by} ({lens})" if lens else part.sealed.by
+
+
+def _contracts(stream: Stream, parts: Sequence[Handoff]) -> list[Contract]:
+    return list(filter(None, (stream.contract_of(part) for part in parts if isinstance(part, Plan))))
+
+
+def _checks(contracts: list[Contract]) -> tuple[Check, ...]:
+    """Two different checks of one name both stay."""
+    checks: dict[str, Check] = {}
+    for contract in contracts:
+        for check in contract.checks:
+            name = (
+                check.name if checks.get(check.name, check) == check else f"{check.name}-{contract.session}"
+            )
+            checks[name] = replace(check, name=name)
+    return tuple(checks.values())
+
+
+def _union(groups: Iterable[Iterable[T]]) -> tuple[T, ...]:
+    return tuple(dict.fromkeys(item for group in groups for item in group))

@@ -1,0 +1,270 @@
+"""Opening a session."""
+
+from dataclasses import dataclass, replace
+
+from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import Check, Contract, Handoff
+from sessionkit.discipline.ledger import Ending, Opening
+from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.turns import next_step
+from sessionkit.gate.process import Progress
+from sessionkit.work.beginning import begin, followed_stream
+from sessionkit.work.contracts import tried
+from sessionkit.work.desk import Desk
+from sessionkit.work.ending import cushion_for
+from sessionkit.work.naming import random_id, title_from
+from sessionkit.work.validating import compare_with_claims
+from sessionkit.work.writing import Writing, Written
+
+
+@dataclass(frozen=True)
+class Request:
+    """The flags of `start`."""
+
+    mode: Mode | None = None
+    title: str | None = None
+    reason: str | None = None
+    follows: str | None = None
+    poc: bool = False
+    lens: str | None = None
+    participants: tuple[str, ...] = ()
+    self_reason: str | None = None
+    done_when: tuple[str, ...] = ()
+    base: str | None = None
+    progress: Progress | None = None
+    runs_checks: bool = True  # Off for a session that is only being previewed.
+
+
+def start(desk: Desk, request: Request) -> Written:
+    writing = writing_for(desk, request)
+    mode = request.mode or _next_mode(writing, request)
+    mine = own_session(writing, mode, request)
+    if mine and desk.context and desk.context in mine.contexts and not request.done_when:
+        return Written(
+            writing.stream, mine, (), ()
+        )  # An agent's context has not stopped while it still asks.
+    session = open_session(writing, mode, request)
+    # Only committed records tie a stream to this branch, and a declared skip has to reach the gate.
+    is_known = any(stream.folder == writing.stream.folder for stream in desk.streams)
+    if is_known and not session.opening.skips and not session.opening.contract:
+        return writing.wait(writing.check())
+    return writing.commit(f"Open {desk.policy.word_for(mode)}")
+
+
+def writing_for(desk: Desk, request: Request, title: str | None = None) -> Writing:
+    """On the current stream, or on a new one. `title` names that where the request does not."""
+    desk.check_whole()
+    is_new = request.title or request.follows or (desk.current is None and title)
+    if is_new and desk.named:
+        raise SessionkitError(
+            "--stream picks a stream, and --title or --from begins one. Give only one of them."
+        )
+    if is_new:
+        inherited = followed_stream(desk, request.follows).header.title if request.follows else ""
+        named = request.title or (title_from(title) if title else inherited)
+        return begin(desk, named, follows=request.follows, poc=request.poc, base=request.base)
+    if desk.current is None and desk.command.startswith(("sessionkit start", "sessionkit handoff")):
+        raise SessionkitError(
+            "This branch has no stream in progress. Begin one:", f'{desk.command} --title "what the work is"'
+        )
+    if request.poc or request.base:
+        raise SessionkitError(
+            "--poc and --base describe a new stream. Begin one:", f'{desk.command} --title "what the work is"'
+        )
+    return Writing(desk, going_stream(desk))
+
+
+def going_stream(desk: Desk) -> Stream:
+    """The current stream, which must not be final."""
+    stream = desk.stream
+    if desk.has_landed(stream) or position(stream).drop:
+        state = "was dropped" if position(stream).drop else "has landed"
+        fix = f'sessionkit start --from {stream.name} --title "what the work is"'
+        problem = Problem(
+            "illegal-transition",
+            f"{stream.name} {state}, and is final.",
+            fix,
+            "Begin a follow-up:",
+            stream=stream.name,
+        )
+        raise Refused([problem], "Nothing was written.")
+    return stream
+
+
+def session_for(writing: Writing, mode: Mode, request: Request, *, parallel: bool = False) -> Session:
+    """The caller's open session in this mode, or a new one."""
+    mine = own_session(writing, mode, request)
+    adds = request.done_when or set(request.participants) - set(mine.people if mine else ())
+    # A builder carries on from a newer plan. A validator must first see what is new.
+    if mine and not adds and (mode == "validation" or _is_current(writing.stream, mine)):
+        return mine
+    session = open_session(writing, mode, request, parallel=parallel)
+    writing.check()
+    return session
+
+
+def mode_to_write(writing: Writing, request: Request) -> Mode:
+    mine = writing.desk.sessions_on(writing.stream)
+    return request.mode or (mine[-1].mode if mine else _next_mode(writing, request))
+
+
+def own_session(writing: Writing, mode: Mode, request: Request) -> Session | None:
+    mine = [
+        each
+        for each in writing.desk.sessions_on(writing.stream)
+        if each.mode == mode and request.lens in (None, each.opening.lens)
+    ]
+    return mine[-1] if mine else None
+
+
+def open_session(
+    writing: Writing, mode: Mode, request: Request, *, parallel: bool = False, given: Opening | None = None
+) -> Session:
+    """`parallel` puts it beside this mode's standing handoffs. `given` holds what the caller has decided."""
+    desk, name = writing.desk, random_id()
+    left = _left_unfinished(writing, mode, request)
+    _end_superseded(writing, mode, request)
+    at, given = position(writing.stream), given or Opening()
+    sibling = _sibling(writing, mode, request.lens, parallel)
+    receives = sibling.receives if sibling else tuple(handoff.digest for handoff in at.opens(mode))
+    skips = _skips(at.next, mode) if request.reason and not sibling else ()
+    opening = replace(
+        given,
+        receives=receives,
+        after=sibling.after if sibling else tuple(step for step in at.tips if step not in receives),
+        lens=request.lens or next((each.opening.lens for each in left), None),
+        participants=given.participants or tuple(email.lower() for email in request.participants),
+        skips=sibling.skips if sibling else (*skips, *given.skips),
+        reason=sibling.reason if sibling and sibling.skips else request.reason,
+        self_reason=request.self_reason
+        or next((each.opening.self_reason for each in left if desk.is_me(each.opening.by)), None),
+        takes_over=tuple(
+            each.id for each in left if not desk.is_me(each.opening.by) or _is_open(writing, each)
+        ),
+        contract=_contract(writing, name, mode, request),
+        head=desk.head,
+        branch=desk.branch,
+    )
+    if mode == "validation":
+        compare_with_claims(writing)
+    return writing.open(opening, mode, name)
+
+
+def _next_mode(writing: Writing, request: Request) -> Mode:
+    stream, desk = writing.stream, writing.desk
+    at, step = position(stream), next_step(desk.policy, stream)
+    if at.next == "exploration" and request.reason:
+        return "execution" if request.done_when or request.poc else "planning"
+    if (
+        at.next == "planning"
+        and request.reason
+        and not at.pivots
+        and not at.reversion
+        and not at.refusals
+        and stream.header.poc
+    ):
+        return "execution"
+    if mode := at.next or step.mode or ("validation" if request.lens else None):
+        return mode
+    if [(each.path, each.new) for each in desk.edits(stream)] != [
+        (each.path, each.new) for each in stream.changes_of(at.claims)
+    ]:
+        return "execution"
+    raise SessionkitError(
+        f"{stream.name} is finished. To do more on it, name the mode. {step.advice}", step.command
+    )
+
+
+def _skips(due: Mode | None, mode: Mode) -> tuple[Mode, ...]:
+    if due is None or not is_before(due, mode):
+        return ()
+    return tuple(each for each in modes_between(due, mode) if each in ORDER[:2])
+
+
+def _is_current(stream: Stream, session: Session) -> bool:
+    at = position(stream)
+    is_sent_back = at.reversion is not None and not stream.history.follows(
+        session.opening.digest, at.reversion.digest
+    )
+    return not is_sent_back and all(
+        each.digest in session.opening.receives for each in at.opens(session.mode)
+    )
+
+
+def _is_open(writing: Writing, session: Session) -> bool:
+    return any(each.id == session.id and each.is_open for each in writing.stream.sessions)
+
+
+def _left_unfinished(writing: Writing, mode: Mode, request: Request) -> list[Session]:
+    """Sessions of this mode and lens that nobody has carried on, and that no handoff has overtaken."""
+    stream = writing.stream
+    carried_on = {name for session in stream.sessions for name in session.opening.takes_over}
+    return [
+        session
+        for session in stream.sessions
+        if session.mode == mode and session.handoff is None and session.id not in carried_on
+        if session.opening.lens == request.lens
+        or (request.lens is None and session in writing.desk.sessions_on(stream))
+        if session.is_open
+        or (any(isinstance(line, Ending) for line in session.lines) and _is_newest(stream, session))
+    ]
+
+
+def _is_newest(stream: Stream, session: Session) -> bool:
+    linked = stream.history.up_to([session.opening.digest])
+    return all(handoff.digest in linked for handoff in stream.handoffs)
+
+
+def _end_superseded(writing: Writing, mode: Mode, request: Request) -> None:
+    """One person does not sit twice at once, unless with two lenses."""
+    desk, stream = writing.desk, writing.stream
+    own = desk.sessions_on(stream)
+    for session in desk.sessions_here(stream):
+        is_same_seat = session.mode == mode and session.opening.lens == request.lens
+        if (is_same_seat and desk.is_me(session.opening.by)) or (
+            session in own and (session.mode != mode or request.lens is None)
+        ):
+            writing.log(cushion_for(desk, session, "Nobody closed this session."), session)
+
+
+def _sibling(writing: Writing, mode: Mode, lens: str | None, parallel: bool) -> Opening | None:
+    """The opening of a standing handoff that the new session works beside. It starts from the same place."""
+    stream, at = writing.stream, position(writing.stream)
+    if at.refusals or at.reversion:
+        return None
+    standing: dict[Mode, tuple[Handoff, ...]] = {
+        "exploration": () if at.plans or at.works else at.syntheses,
+        "planning": () if at.works or at.pivots else at.plans,
+        "execution": () if at.reviews else tuple(work for work in at.works if work.mode == "execution"),
+        "validation": at.reviews,
+        "resolution": (),
+    }
+    openings = [each for handoff in standing[mode] if not (each := stream.session_of(handoff).opening).fan_in]
+    if mode != "validation":
+        return openings[0] if openings and lens and all(each.lens != lens for each in openings) else None
+    is_new_voice = all(each.lens != lens or not writing.desk.is_me(each.by) for each in openings)
+    is_objected = at.next in ("resolution", "planning")
+    return openings[0] if openings and (parallel or is_new_voice) and (is_objected or lens) else None
+
+
+def _contract(writing: Writing, session: str, mode: Mode, request: Request) -> str | None:
+    if not request.done_when:
+        return None
+    if mode == "planning":
+        writing.done_when = list(request.done_when)
+        return None
+    if mode != "execution" or writing.stream.contracts:
+        fix = (
+            'sessionkit back planning --reason "why the contract must change"'
+            if writing.stream.contracts
+            else None
+        )
+        raise SessionkitError("--done-when is for planning, or for execution that has no contract yet.", fix)
+    checks = tuple(Check(f"check-{number}", run) for number, run in enumerate(request.done_when, 1))
+    contract = Contract(stream=writing.stream.name, session=session, checks=checks)
+    return writing.add_contract(
+        tried(writing, contract, request.progress) if request.runs_checks else contract
+    )

@@ -1,0 +1,95 @@
+"""Law 8: giving, ending and reviewing an override."""
+
+from dataclasses import replace
+
+from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.layout import STREAMS, folder_of
+from sessionkit.discipline.ledger import Override, OverrideEnd, OverrideReview
+from sessionkit.discipline.rules.overrides import awaiting_review, stands_in_for_validation
+from sessionkit.discipline.stream import Stream
+from sessionkit.store.git import decode
+from sessionkit.store.streams import streams_at
+from sessionkit.work.claiming import from_commits, is_unchanged, title_from_commits, work_to_claim
+from sessionkit.work.desk import Desk
+from sessionkit.work.opening import Request, going_stream, writing_for
+from sessionkit.work.sealing import seal
+from sessionkit.work.writing import Writing, Written
+
+
+def override(desk: Desk, given: Override, title: str | None = None) -> Written:
+    """One that stands in for validation claims the committed work first, where that has not been done."""
+    desk.check_whole()
+    writing = writing_for(desk, Request(title=title), title or title_from_commits(desk))
+    _check_waivers(writing, given)
+    covers = None
+    if stands_in_for_validation(given.collapses) or not writing.stream.header.file:
+        edits, at = work_to_claim(writing), position(writing.stream)
+        claims = (
+            at.claims.digest if at.claims and not at.fixes and is_unchanged(writing.stream, edits) else None
+        )
+        if claims is None:
+            answers = {fix.reference: f"Left to an override: {given.reason}" for fix in at.fixes}
+            claims = seal(
+                writing, *from_commits(writing, Request(reason=given.reason), edits, answers)
+            ).digest
+        covers = claims if stands_in_for_validation(given.collapses) else None
+    writing.log(replace(given, stream=writing.stream.name, covers=covers))
+    try:
+        return writing.commit("Override")
+    except Refused as refusal:
+        advice, fix = "Collapse planning too:", f"{desk.command} --collapse planning:execution"
+        problems = [
+            replace(each, advice=advice, fix=fix) if each.rule == "undeclared-skip" else each
+            for each in refusal.problems
+        ]
+        raise Refused(problems, refusal.headline) from None
+
+
+def end_overrides(desk: Desk) -> Written:
+    writing = Writing(desk, going_stream(desk))
+    if not writing.stream.overrides:
+        raise SessionkitError(f"{writing.stream.name} has no override in force.")
+    for line in writing.stream.overrides:
+        writing.log(OverrideEnd(override=line.digest))
+    # What the override excused is unlawful again, and that must not keep it from ending.
+    return writing.commit("End the override", checked=False)
+
+
+def review(desk: Desk, text: str | None) -> Written:
+    writing = Writing(desk, desk.stream if desk.named else _only_unreviewed(desk))
+    waiting = awaiting_review(desk.case(), writing.stream)
+    if not waiting:
+        raise SessionkitError(f"No override of {writing.stream.name} awaits review.")
+    for line in waiting:
+        writing.log(OverrideReview(override=line.digest, text=text))
+    return writing.commit("Review the override")
+
+
+def _check_waivers(writing: Writing, given: Override) -> None:
+    contract = writing.stream.contract_of(position(writing.stream).plan)
+    names = [checker.name for checker in writing.desk.policy.checkers]
+    names += [check.name for check in contract.checks] if contract else []
+    if unknown := [name for name in given.waives if name not in names]:
+        raise SessionkitError(
+            f"No checker or check is called {unknown[0]}. There are: {', '.join(names) or 'none'}."
+        )
+
+
+def _only_unreviewed(desk: Desk) -> Stream:
+    found = desk.repo.attempt(
+        "grep", "-l", "-z", "-w", "--no-color", "-erisks", desk.head, "--", STREAMS
+    ).stdout
+    folders = {folder_of(name.removeprefix(f"{desk.head}:")) for name in decode(found).split("\0")[:-1]}
+    streams = [
+        each for each in streams_at(desk.repo, desk.head, folders) if awaiting_review(desk.case(), each)
+    ]
+    if not streams:
+        raise SessionkitError("No override on this branch awaits review.")
+    if len(streams) > 1:
+        names = ", ".join(stream.name for stream in streams)
+        raise SessionkitError(
+            f"Several overrides await review: {names}. Say which one:",
+            f"{desk.command} --stream {streams[0].name}",
+        )
+    return desk.with_waiting(streams[0])

@@ -1,0 +1,60 @@
+"""One-line validations."""
+
+from sessionkit.discipline.approval import manual_checks
+from sessionkit.discipline.errors import Refused
+from sessionkit.discipline.handoffs import Answer, Finding, Findings
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.rules.handoffs import questions_for
+from sessionkit.discipline.stream import Session
+from sessionkit.work.claiming import scope_of
+from sessionkit.work.desk import Desk
+from sessionkit.work.opening import Request, session_for, writing_for
+from sessionkit.work.sealing import hand_off
+from sessionkit.work.writing import Writing, Written
+
+
+def accept(desk: Desk, text: str, request: Request) -> Written:
+    """Finding nothing includes the contract's manual checks."""
+    writing = _writing(desk, request)
+    session = session_for(writing, "validation", request)
+    confirmed = tuple(check.name for check in manual_checks(writing.stream)) or None
+    draft = Findings(
+        summary=text,
+        examined=(text,),
+        findings=(),
+        confirmed=confirmed,
+        answers=_answers(writing, session, text),
+    )
+    return hand_off(writing, session, draft)
+
+
+def report(desk: Desk, finding: Finding, request: Request) -> Written:
+    writing = _writing(desk, request)
+    session = session_for(writing, "validation", request, parallel=True)
+    examined = (scope_of(desk.edits(writing.stream)),)
+    draft = Findings(
+        summary=finding.what,
+        examined=examined,
+        findings=(finding,),
+        answers=_answers(writing, session, finding.evidence),
+    )
+    return hand_off(writing, session, draft)
+
+
+def _writing(desk: Desk, request: Request) -> Writing:
+    desk.check_whole()
+    if desk.current is None and desk.edits():
+        advice = "Ask its author to run `sessionkit claim`, or record their commit messages as the claims:"
+        problem = Problem(
+            "missing-handoff",
+            "Nobody has claimed this change, so there is nothing to validate.",
+            "sessionkit claim --from-commits",
+            advice,
+        )
+        raise Refused([problem], "Nothing was written.")
+    return writing_for(desk, request)
+
+
+def _answers(writing: Writing, session: Session, text: str) -> tuple[Answer, ...]:
+    questions = questions_for(writing.stream, session)
+    return (Answer(questions[0], text),) if len(questions) == 1 else ()

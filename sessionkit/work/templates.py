@@ -1,0 +1,226 @@
+"""A handoff's template, filled in with all that the tool knows. People replace the TODOs."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from sessionkit.discipline.approval import manual_checks
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import (
+    Answer,
+    Check,
+    Choice,
+    Claims,
+    Findings,
+    Handoff,
+    Item,
+    Plan,
+    Remediation,
+    Scope,
+    Synthesis,
+)
+from sessionkit.discipline.ledger import Note
+from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.patterns import pattern_for
+from sessionkit.discipline.rules.handoffs import questions_for
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.turns import short_name
+from sessionkit.store import codec
+from sessionkit.store.sessions import local_sessions
+from sessionkit.store.yaml_writer import to_yaml
+from sessionkit.work.claiming import scope_of
+from sessionkit.work.sealing import answerable
+from sessionkit.work.writing import Writing
+
+_HINTS = {
+    "tensions": "What pulls in different directions.",
+    "unknowns": "What you could not find out.",
+    "frames": "Competing ways to see the problem.",
+    "assumptions": "What you take to be true and have not checked.",
+    "scope": "",
+    "deferred": "What is left for later work.",
+    "invalid_if": "What would show that this plan is wrong.",
+    "done_when": "Commands that fail now and pass when the work is done. Each may have `timeout`, and `pins`:\n"
+    "files that the builder may not alter. `manual` in place of `run` is for the validator to check.",
+    "does_not": "What a reader might expect of this change, and it does not do.",
+    "findings": 'Each is {what: "...", evidence: "...", disposition: fix}. The others are pivot and accept.',
+    "items": "For each finding, `changed`, or `not_changed` with the reason.",
+    "answers": "The last one was refused with these questions.",
+}
+
+
+def template_for(writing: Writing, session: Session) -> str:
+    stream = writing.stream
+    notes = _notes(stream, session)
+    draft = _replaced(stream, session) or _blank(writing, session, notes)
+    draft = replace(
+        draft,
+        decided=tuple(dict.fromkeys((*draft.decided, *_choices(notes, "decision")))),
+        rejected=tuple(dict.fromkeys((*draft.rejected, *_choices(notes, "rejected")))),
+        tentative=draft.tentative
+        if isinstance(draft, Synthesis)
+        else (
+            *draft.tentative,
+            *_texts(notes, "question", *([] if isinstance(draft, Plan) else ["assumption"])),
+        ),
+        answers=tuple(Answer(question, "TODO: your answer") for question in questions_for(stream, session)),
+    )
+    hints = dict(_HINTS)
+    if manual := manual_checks(stream):
+        hints["confirmed"] = "List the manual checks that hold:\n" + "\n".join(
+            f"  {each.name}: {each.manual}" for each in manual
+        )
+    for fix in answerable(writing) if "items" in codec.encode(draft) else ():
+        hints["items"] += f"\n  {_name(stream, fix.reference)}: {fix.finding.what}"
+    return rendered(draft, f"The {draft.kind} of: {stream.header.title}", hints)
+
+
+def rendered(draft: Handoff, heading: str, hints: dict[str, str] | None = None) -> str:
+    """Hints are comments, and are not kept."""
+    data = {key: value for key, value in codec.encode(draft).items() if key not in ("kind", "sealed")}
+    guide = 'Replace each TODO. [] says "none" on purpose. Keep text in quotes or under |.'
+    parts = [
+        _comment(
+            f"{heading}\n{guide}\nYou may add: decided and rejected (lists of what and why), tentative, context."
+        )
+    ]
+    for key, value in data.items():
+        body = to_yaml({key: value}).decode().partition("---\n")[2]
+        parts += [
+            _comment((hints or {}).get(key, "")),
+            re.sub(r'\Asummary: "(TODO: .*)"', r"summary: |\n  \1", body),
+        ]
+    return "".join(parts)
+
+
+def _comment(text: str) -> str:
+    return "".join(
+        line + "\n"
+        for line in to_yaml({}, text).decode().splitlines()
+        if line.startswith("#") and "yamllint disable" not in line
+    )
+
+
+def _blank(writing: Writing, session: Session, notes: list[Note]) -> Handoff:
+    stream, desk = writing.stream, writing.desk
+    if session.mode == "exploration":
+        return Synthesis(
+            summary="TODO: what you learned",
+            possibilities=("TODO: a way to do it",),
+            tensions=(),
+            unknowns=_texts(notes, "question"),
+            frames=(),
+            tentative=_texts(notes, "assumption"),
+        )
+    if session.mode == "validation":
+        return Findings(
+            summary="TODO: your conclusion",
+            examined=("TODO: what you read or ran",),
+            findings=(),
+            confirmed=() if manual_checks(stream) else None,
+        )
+    edits = desk.edits(stream)
+    if session.mode == "planning":
+        given = writing.done_when or next(
+            (each.done_when for each in local_sessions(desk.repo) if each.id == session.id), []
+        )
+        checks = tuple(
+            Check(f"check-{number}", run) for number, run in enumerate(given or ["TODO: a command"], 1)
+        )
+        paths = _patterns(edit.path for edit in edits) or ("TODO: paths, as in .gitignore",)
+        scope = Scope(("TODO: what the work covers",), (), paths)
+        return Plan(
+            summary="TODO: what will be done, and how",
+            assumptions=_texts(notes, "assumption"),
+            scope=scope,
+            deferred=(),
+            invalid_if=(),
+            done_when=checks,
+        )
+    items = tuple(
+        Item(_name(stream, fix.reference), changed="TODO: what you changed") for fix in answerable(writing)
+    )
+    if session.mode == "resolution":
+        return Remediation(summary="TODO: what you did about the findings", items=items)
+    plan = position(stream).plan
+    return Claims(
+        summary="TODO: what the change is",
+        does=("TODO: what it does now",),
+        does_not=plan.scope.out if plan else (),
+        scope=scope_of(edits),
+        items=items,
+    )
+
+
+def _replaced(stream: Stream, session: Session) -> Handoff | None:
+    """A handoff that is written again, after a refusal, a pivot or a reversion, starts from the last one."""
+    at = position(stream)
+    refused = [stream.handoff(line.handoff) for line in at.refusals]
+    last = next((each for each in refused if each and each.mode == session.mode), None)
+    if last is None and session.mode == "planning" and at.plans and at.next == "planning":
+        last = replace(at.plans[-1], summary="TODO: what will be done now, and how")
+    contract = stream.contract_of(
+        next((plan for plan in at.plans if last and plan.digest == last.digest), None)
+    )
+    return replace(last, done_when=contract.checks) if isinstance(last, Plan) and contract else last
+
+
+def _notes(stream: Stream, session: Session) -> list[Note]:
+    """This session's, and those of the sessions that it carries on. A corrected note is left out."""
+    seen = stream.history.up_to([session.opening.digest])
+    done = [
+        each
+        for each in stream.handoffs
+        if each.digest in seen and MODES[each.mode].stage == MODES[session.mode].stage
+    ]
+    sessions = {
+        other.id
+        for other in stream.sessions
+        if other.mode == session.mode and other.handoff is None and other.opening.lens == session.opening.lens
+        if all(stream.history.follows(other.opening.digest, each.digest) for each in done)
+    }
+    corrected = {line.corrects for line in stream.lines_of(Note)}
+    return [
+        line
+        for line in stream.lines_of(Note)
+        if line.id not in corrected
+        and (
+            line.session in sessions
+            or (
+                line.mode is None
+                and line.file is None
+                and line.by == session.opening.by
+                and line.context == session.opening.context
+            )
+        )
+    ]
+
+
+def _texts(notes: list[Note], *kinds: str) -> tuple[str, ...]:
+    return tuple(note.text for note in notes if note.kind in kinds)
+
+
+def _choices(notes: list[Note], kind: str) -> Iterator[Choice]:
+    for note in (note for note in notes if note.kind == kind):
+        what, why, *_ = (
+            [note.text, note.why]
+            if note.why
+            else [*re.split(r",? because |: |; ", note.text, maxsplit=1), ""]
+        )
+        yield Choice(what or note.text, why or "TODO: why")
+
+
+def _name(stream: Stream, reference: str) -> str:
+    return (
+        short_name(stream, reference)
+        if any(fix.reference == reference for fix in position(stream).fixes)
+        else reference
+    )
+
+
+def _patterns(paths: Iterable[str]) -> tuple[str, ...]:
+    """Each file by name or, for many, their folders."""
+    patterns = sorted(map(pattern_for, paths))
+    if len(patterns) > 12:
+        patterns = sorted({f"{each.rpartition('/')[0]}/**" if "/" in each else each for each in patterns})
+    return tuple(patterns)

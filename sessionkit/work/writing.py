@@ -1,0 +1,218 @@
+"""The records that one command adds to one stream. They pass the gate's own rules before anything is stored."""
+
+import textwrap
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from sessionkit.discipline.case import Case, Coverage
+from sessionkit.discipline.errors import Refused
+from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges
+from sessionkit.discipline.layout import STREAMS
+from sessionkit.discipline.ledger import Ending, Line, Opening, Override, OverrideReview, Seal, Turn
+from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.rules import at_policy_level, problems_in
+from sessionkit.discipline.stream import Header, Session, Stream
+from sessionkit.store import records, sessions, transaction, waiting
+from sessionkit.work.desk import Desk
+from sessionkit.work.naming import now, random_id
+
+L = TypeVar("L", bound=Line)
+ASIDE = "aside"  # The session of a line that was written outside any.
+# A record that breaks one of these can never be put right, so `enforce: warn` does not let it be written.
+_BEYOND_REPAIR = (
+    "invalid-record",
+    "missing-handoff",
+    "illegal-transition",
+    "missing-fan-in",
+    "refused-handoff",
+    "secret-in-record",
+    "invalid-override",
+)
+
+
+class Written(NamedTuple):
+    stream: Stream
+    session: Session | None
+    files: tuple[str, ...]  # Empty when the lines only wait.
+    warnings: tuple[Problem, ...]
+
+
+class Writing:
+    def __init__(self, desk: Desk, stream: Stream) -> None:
+        self.desk = desk
+        self.stream = stream
+        self.coverage = Coverage()  # Set where the rules must also see the change.
+        self.trespass: tuple[tuple[Session, str], ...] = ()
+        self.done_when: list[str] = []
+        self._before = stream
+        self._session = ""
+        self._lines: list[Line] = []
+        self._files: list[
+            tuple[str, str, str]
+        ] = []  # A session, a path in the stream's folder, and the text.
+        self._warnings: list[Problem] = []
+
+    @classmethod
+    def beginning(cls, desk: Desk, header: Header) -> "Writing":
+        header, text = records.encoded(header, "stream")
+        writing = cls(desk, Stream(folder=f"{STREAMS}/{header.at[:7]}/{header.stream}", header=header))
+        writing._files.append(("", "stream.yaml", text))
+        return writing
+
+    @property
+    def session(self) -> Session | None:
+        """The one that was last written to."""
+        return self.stream.session(self._session)
+
+    def open(self, opening: Opening, mode: Mode, name: str | None = None) -> Session:
+        self.log(replace(opening, session=name or random_id(), mode=mode))
+        assert self.session is not None
+        return self.session
+
+    def log(self, line: L, session: Session | None = None) -> L:
+        """A line with no `by` is the caller's, in the caller's context."""
+        if session:
+            line = replace(line, session=session.id, mode=session.mode)
+        if not line.by:
+            line = replace(line, by=self.desk.me, context=line.context or self.desk.context)
+        line = replace(line, id=random_id(8), at=now(), session=line.session or ASIDE)
+        stored = records.as_stored(self.stream.name, line)
+        if isinstance(stored, Override | OverrideReview):
+            stored = replace(stored, signature=self._signature("overrides", stored.digest))
+        assert isinstance(stored, type(line))
+        self._lines.append(stored)
+        self._session = stored.session if stored.mode else self._session
+        self.stream = replace(self.stream, lines=(*self.stream.lines, stored))
+        return stored
+
+    def add_handoff(self, handoff: Handoff) -> Handoff:
+        stored, text = records.encoded(handoff, handoff.kind)
+        if signature := self._signature(handoff.kind, stored.digest):
+            stored, text = records.encoded(
+                replace(handoff, sealed=replace(handoff.sealed, signature=signature)), handoff.kind
+            )
+        session = handoff.sealed.session
+        self._files.append((session, f"handoffs/{{number}}-{handoff.kind}-{session}.yaml", text))
+        self.stream = replace(self.stream, handoffs=(*self.stream.handoffs, stored))
+        return self.stream.handoffs[-1]
+
+    def add_contract(self, contract: Contract) -> str:
+        stored, text = records.encoded(contract, "contract")
+        self._files.append((contract.session, f"contracts/{{number}}-{contract.session}.yaml", text))
+        self.stream = replace(self.stream, contracts=(*self.stream.contracts, stored))
+        return self.stream.contracts[-1].digest
+
+    def add_changes(self, session: Session, changes: MoreChanges) -> str:
+        stored, text = records.encoded(changes, "changes")
+        self._files.append((session.id, f"changes/{{number}}-{session.id}-{stored.digest[:8]}.yaml", text))
+        self.stream = replace(self.stream, more_changes=(*self.stream.more_changes, stored))
+        return self.stream.more_changes[-1].digest
+
+    def warn(self, problem: Problem) -> None:
+        """For what only the command can see. The policy may raise it to an error."""
+        self._warnings += at_policy_level(self.desk.policy, [problem])
+
+    def check(self) -> list[Problem]:
+        """The warnings that are new. Raises Refused for an error that is: what was already wrong blocks nothing."""
+        known = set(map(_identity, problems_in(self._case(self._earlier()))))
+        found = problems_in(replace(self._case(self.stream), coverage=self.coverage, trespass=self.trespass))
+        problems = [problem for problem in (*found, *self._warnings) if _identity(problem) not in known]
+        if self.desk.policy.enforce == "warn":
+            problems = [
+                each if each.rule in _BEYOND_REPAIR else replace(each, level="warning") for each in problems
+            ]
+        if errors_in(problems):
+            raise Refused(problems, "Nothing was written.")
+        return problems
+
+    def wait(self, warnings: Iterable[Problem] = ()) -> Written:
+        """Keep the new lines in the git directory, for the next command that commits."""
+        assert not self._files
+        for local in self._opened():
+            sessions.mark_open(self.desk.repo, local)
+        for line in self._lines:
+            waiting.keep(self.desk.repo, self.stream.name, line)
+        for name in self._closed():
+            sessions.mark_closed(self.desk.repo, name)
+        return Written(self.stream, self.session, (), tuple(warnings))
+
+    def commit(self, message: str, *, checked: bool = True) -> Written:
+        """Check, then commit the records alone, with the lines that were waiting."""
+        warnings = self.check() if checked else []
+        # A session that goes on elsewhere may be on another branch, and commits its own lines.
+        elsewhere = {each.id for each in self.stream.sessions if each.is_open} - {
+            line.session for line in self._lines
+        }
+        lines = [line for line in self.stream.lines if line.file is None and line.session not in elsewhere]
+        numbers = records.session_numbers(self.stream)
+        files = {
+            f"{self.stream.folder}/{path.format(number=numbers.get(session))}": text
+            for session, path, text in self._files
+        }
+        files |= records.ledger_files(self.stream, lines, numbers)
+        if files:
+            transaction.carry_out(
+                self.desk.repo,
+                transaction.Transaction(
+                    files=files,
+                    message=_commit_message(message, self.stream),
+                    command=self.desk.command,
+                    commits=self.desk.commits,
+                    stream=self.stream.name,
+                    released=[line.id for line in lines],
+                    closes=self._closed(),
+                    opens=[vars(local) for local in self._opened()],
+                ),
+            )
+        return Written(self.stream, self.session, tuple(files), tuple(warnings))
+
+    def _case(self, stream: Stream) -> Case:
+        desk = self.desk
+        others = [other for other in desk.streams if other.folder != stream.folder]
+        if desk.has_landed(self._before):
+            return desk.case(*others, landed=(stream,), command=desk.command)
+        return desk.case(*others, stream, command=desk.command)
+
+    def _earlier(self) -> Stream:
+        """The stream before this command. A session that hands off answers for all of its waiting lines."""
+        sealing = {line.session for line in self._lines if isinstance(line, Seal)}
+        lines = tuple(line for line in self._before.lines if line.file or line.session not in sealing)
+        return replace(self._before, lines=lines)
+
+    def _opened(self) -> list[sessions.LocalSession]:
+        return [
+            sessions.LocalSession(
+                line.session,
+                self.stream.folder,
+                str(line.mode),
+                line.by,
+                line.context,
+                self.desk.branch,
+                self.done_when,
+            )
+            for line in self._lines
+            if isinstance(line, Opening) and line.session not in self._closed()
+        ]
+
+    def _closed(self) -> list[str]:
+        return [line.session for line in self._lines if line.mode and isinstance(line, Seal | Ending | Turn)]
+
+    def _signature(self, kind: str, digest: str) -> str | None:
+        demanded = self.desk.policy.signatures
+        if demanded is None or kind not in demanded.require:
+            return None
+        from sessionkit.store.signatures import sign
+
+        return sign(self.desk.repo, digest)
+
+
+def _commit_message(action: str, stream: Stream) -> str:
+    """In the one shape that commitlint, gitlint and release tools all let through."""
+    title = textwrap.fill(" ".join(stream.header.title.replace("\0", " ").split()), 72)
+    return f"chore(sessionkit): {action[0].lower()}{action[1:]}\n\n{title}\n\nStream: {stream.name}"
+
+
+def _identity(problem: Problem) -> tuple[str, str | None, str]:
+    return problem.rule, problem.path, problem.message
