@@ -1,0 +1,125 @@
+"""What reached a protected branch, and how."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import get_args
+
+from sessionkit.discipline.case import Case
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.layout import is_record
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.rules.overrides import awaiting_review
+from sessionkit.discipline.stream import Stream
+from sessionkit.insight.audit_landings import Group, landings_of
+from sessionkit.insight.audit_rulings import Outcome, Ruling
+from sessionkit.insight.audit_trail import Trail
+from sessionkit.insight.survey import Survey, Unreviewed
+from sessionkit.store.git import Repository
+from sessionkit.store.streams import folders_mentioning, streams_at
+from sessionkit.store.trunk import Node
+from sessionkit.work.desk import Desk
+
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+_LAST_SECOND = 253402300799  # A commit may claim any time, and datetime stops at the year 9999.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Landing:
+    ruling: Ruling
+    base: str | None
+    head: str
+    commits: tuple[Node, ...]  # Oldest first on the branch's own line, each merge before what it brings.
+    decided: tuple[str, ...]  # The streams that it claims, validates or overrides.
+    subject: str
+    at: datetime
+    by: tuple[str, ...]  # Whoever made the merge, or else the authors.
+    authors: tuple[str, ...]
+    is_one_commit: bool  # A merge or a squash, so that `at` is when it landed and not when it was written.
+    exemption: str | None
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.ruling.outcome
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    branch: str
+    tip: str
+    span: str | None
+    landings: tuple[Landing, ...]  # Newest first.
+    before_policy: int  # Commits of the range that are older than the first policy.
+    unreviewed: tuple[Unreviewed, ...]  # Landed or not, whatever the range.
+    streams: tuple[Stream, ...]  # Those that the landings hold records of.
+    unlanded: tuple[Stream, ...]  # On any branch that this clone knows.
+    case: Case  # The branch's newest policy and its mailmap.
+    trail: Trail
+
+    @property
+    def counts(self) -> Mapping[Outcome, int]:
+        return {name: sum(each.outcome == name for each in self.landings) for name in OUTCOMES}
+
+
+def audit(repo: Repository, span: str | None = None, progress: Callable[[int], None] | None = None) -> Audit:
+    """Runs no checker and no contract. `progress` is told how many landings have been judged."""
+    trail = Trail(repo, span)
+    if not trail.has_had_policy:
+        raise SessionkitError(
+            f"No policy has landed on {trail.branch}, so there is nothing to judge it by. "
+            "If you have one, push it. If not, write one:",
+            "sessionkit init",
+        )
+    case = Case(policy=trail.policy_file.policy if trail.policy_file else Policy(), mailmap=trail.mailmap)
+    landings, folders = [], set[str]()
+    for group in landings_of(trail):
+        landings.append(_landing(case, trail, group))
+        folders.update(*(link.folders for link in group.links))
+        if progress:
+            progress(len(landings))
+    unlanded = () if repo.is_bare else tuple(held.stream for held in Survey(Desk(repo)).unlanded.values())
+    # Every override states its risks, so this finds them without reading each stream.
+    on_branch = streams_at(repo, trail.tip, folders_mentioning(repo, trail.tip, ["risks"]))
+    overridden = {stream.folder: stream for stream in (*on_branch, *unlanded)}.values()
+    return Audit(
+        branch=trail.branch,
+        tip=trail.tip,
+        span=span,
+        landings=tuple(landings),
+        before_policy=trail.before_policy,
+        unreviewed=tuple(
+            Unreviewed(each, line) for each in overridden for line in awaiting_review(case, each)
+        ),
+        streams=tuple(stream for folder, stream in trail.records.streams.items() if folder in folders),
+        unlanded=unlanded,
+        case=case,
+        trail=trail,
+    )
+
+
+def _landing(case: Case, trail: Trail, group: Group) -> Landing:
+    links, last = group.links, group.links[-1]
+    working = [link for link in links if link.governed] or links
+    # The reviewer's commit holds only records, and so would name the wrong person.
+    nodes = [node for link in working for node in reversed(link.brings or [link.commit])]
+    titles = {each.name: each.header.title for link in reversed(links) for each in trail.decided(link)}
+    return Landing(
+        ruling=group.ruling,
+        base=links[0].base,
+        head=last.commit.id,
+        commits=tuple(node for link in links for node in (link.commit, *link.brings)),
+        decided=tuple(titles),
+        subject=next(iter(titles.values())) if titles and len(links) > 1 else working[-1].commit.subject,
+        at=datetime.fromtimestamp(min(last.commit.time, _LAST_SECOND), UTC),
+        by=tuple(dict.fromkeys(case.person(link.commit.author) for link in working)),
+        authors=tuple(dict.fromkeys(case.person(node.author) for node in nodes)),
+        is_one_commit=len(links) == 1,
+        exemption=_exemption(group) if group.ruling.outcome == "exempt" else None,
+    )
+
+
+def _exemption(group: Group) -> str:
+    paths = [edit.path for link in group.links for edit in link.edits]
+    if group.links[0].policy is None:
+        return "no-policy"
+    return "records" if paths and all(map(is_record, paths)) else "ungoverned"
