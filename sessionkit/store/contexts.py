@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 UNKNOWN = "\0"  # In a word of a command: a part that only running the shell would tell.
+_DAY = 24 * 3600
+_KEPT = ("origins", "settled", "granted")
 
 
 class Shelf:
@@ -63,6 +65,21 @@ class Shelf:
         # Keys come from a tool's payload, and must not name another folder.
         name = "".join(char if char.isascii() and (char.isalnum() or char == "-") else "_" for char in key)
         return os.path.join(self.folder, name[-200:])
+
+
+def forget_old(state_dir: str) -> None:
+    """Once a day, remove what has lain untouched for a month. Where contexts came from is kept for good."""
+    import contextlib
+    import time
+
+    now = time.time()
+    if not Shelf(state_dir, "swept").claim(str(int(now // _DAY))):
+        return
+    for folder, _, names in os.walk(os.path.join(state_dir, "agents")):
+        for name in () if os.path.basename(folder) in _KEPT else names:
+            with contextlib.suppress(OSError):
+                if now - os.path.getmtime(path := os.path.join(folder, name)) > 30 * _DAY:
+                    os.unlink(path)
 
 
 class Tickets:

@@ -13,6 +13,8 @@ PRE_COMPACT = "pre-compact"
 POST_COMPACT = "post-compact"  # The first chance to speak, in a tool with no event that follows compaction.
 SESSION_END = "session-end"
 
+GUARD_EDITS = "--guard-edits"
+
 
 class Event:
     """Text that the payload did not give is empty."""

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import time
 
+from sessionkit.hosts.agents import events
 from sessionkit.hosts.agents.events import Event
+from sessionkit.hosts.agents.presence import Presence
 from sessionkit.hosts.agents.tools import TOOLS
 from sessionkit.store.contexts import Shelf, Tickets
 from sessionkit.work.contexts import context_of
@@ -47,15 +49,23 @@ def context(state_dir: str, event: Event) -> str:
             Shelf(state_dir, "origins").put(event.caller, context_of(state_dir, parent))
         settled.put(event.caller, True)
         Shelf(state_dir, "forks").remove(event.caller)
-    return context_of(state_dir, event.caller)
+    name = context_of(state_dir, event.caller)
+    if event.name != events.SESSION_END:
+        Presence(state_dir).seat(name, event.session)
+    return name
+
+
+def likely_context(state_dir: str, event: Event) -> str:
+    """The same without waiting, and without settling a doubt."""
+    suspect = Shelf(state_dir, "forks").get(event.caller)
+    if suspect is None:
+        return context(state_dir, event)
+    return context_of(state_dir, suspect) if suspect else event.caller
 
 
 def announce(state_dir: str, event: Event, commands: list[list[str]]) -> None:
     """Leave word of the sessionkit commands that the caller is about to run, in place of earlier ones."""
     tickets = Tickets(state_dir)
-    if not commands:
-        tickets.withdraw(event.caller)
-        return
     context(state_dir, event)
     deadline = time.monotonic() + _PATIENCE
     while tickets.is_contested(event.caller, commands) and time.monotonic() < deadline:

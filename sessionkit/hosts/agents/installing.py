@@ -6,6 +6,7 @@ import shutil
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.hosts.agents import instructions, permissions, settings
+from sessionkit.hosts.agents.events import GUARD_EDITS
 from sessionkit.hosts.agents.files import JsonFile, TextFile
 from sessionkit.hosts.agents.tools import TOOLS
 from sessionkit.hosts.agents.tools.base import Tool
@@ -20,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--agent", choices=list(TOOLS), help="wire this tool's hooks into its project settings"
     )
     group.add_argument(
-        settings.GUARD_EDITS,
+        GUARD_EDITS,
         action=argparse.BooleanOptionalAction,
         help="also refuse an edit that the gate would refuse later",
     )
@@ -34,7 +35,7 @@ def install(repo: Repository, args: argparse.Namespace) -> list[str]:
     """Returns the lines to print."""
     tool = _chosen(repo, args)
     hooks, notes = JsonFile(repo.root, tool.settings_file), TextFile(repo.root, tool.instructions_file)
-    guards_now = any(settings.GUARD_EDITS in command for command in settings.commands(hooks))
+    guards_now = any(GUARD_EDITS in command for command in settings.commands(hooks))
     settings.wire(hooks, tool, guards_edits=guards_now if args.guard_edits is None else args.guard_edits)
     if args.instructions or instructions.has_block(notes):
         instructions.add_block(notes)

@@ -21,7 +21,7 @@ Changes here are planned, built and validated, each in a fresh context. Hooks an
 - Never open the next mode yourself. Give it to a subagent that is not a fork (`sessionkit-builder`,
   `sessionkit-validator` and so on, where they exist) and pass on nothing of your own reasoning. Or run
   `sessionkit start --run "COMMAND"`, where COMMAND starts a new agent that reads its prompt from stdin.
-- `sessionkit done` runs the contract. To stop and ask the user, first `sessionkit note --kind question "..."`.
+- `sessionkit done` runs the contract. Before you stop to ask the user: `sessionkit note --kind question ...`.
 - When the stream is finished: `sessionkit end`, then `git push -u origin HEAD`.
 - A refusal ends with its cure. Never use `--no-verify`, and never edit `.sessionkit/streams/`.
 """
@@ -60,6 +60,17 @@ You are the {role}, in a fresh context. The written handoff is all that you have
 
 Run each `sessionkit` command directly in the shell, not from a script, so that it is recorded as yours.
 """
+_COMMISSION = """\
+You are the {role} of a sessionkit stream, in a fresh context. Your session is open, and its brief is below.
+{duty}
+`sessionkit handoff --template` prints the form for your {kind}. Fill it in, and pipe it to
+`sessionkit handoff --file -`. Then stop: do not open the next mode, and do not push.
+"""
+
+
+def commission(mode: Mode) -> str:
+    """What the process of `start --run` reads before its brief."""
+    return _COMMISSION.format(role=MODES[mode].role, kind=MODES[mode].hands_off, duty=_DUTIES[mode])
 
 
 def definitions() -> dict[str, str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from sessionkit.discipline.layout import POLICY_FILES
+from sessionkit.store.files import whole_files
 
 
 class Place:
@@ -17,6 +18,21 @@ class Place:
     @property
     def has_policy(self) -> bool:
         return any(os.path.isfile(os.path.join(self.root, name)) for name in POLICY_FILES)
+
+    def policy_mentions(self, word: str) -> bool:
+        for path in filter(os.path.isfile, (os.path.join(self.root, name) for name in POLICY_FILES)):
+            with open(path, "rb") as file:
+                if word.encode() in file.read().replace(b"\0", b"").lower():  # It may be in UTF-16.
+                    return True
+        return False
+
+    def session_names(self) -> list[str]:
+        """`ID.MODE` for each session that is open in this work tree."""
+        folder = os.path.join(self.git_dir, "sessionkit", "sessions")
+        return [os.path.basename(path) for path in whole_files(folder)]
+
+    def has_session(self, *modes: str) -> bool:
+        return any(not modes or name.partition(".")[2] in modes for name in self.session_names())
 
 
 def locate(path: str) -> Place | None:

@@ -7,7 +7,6 @@ from sessionkit.hosts.agents import events
 from sessionkit.hosts.agents.files import JsonFile
 from sessionkit.hosts.agents.tools.base import Tool
 
-GUARD_EDITS = "--guard-edits"
 _OURS = re.compile(r"\bsessionkit(\.exe)?['\"]? hook \S+ --agent ")
 # Those that run the user's checkers get an hour: each checker has its own limit. Codex allows 3 s at the end.
 _SECONDS = {events.PRE_TOOL: 3600, events.STOP: 3600, events.SUBAGENT_STOP: 3600, events.SESSION_END: 3}
@@ -51,7 +50,7 @@ def commands(file: JsonFile) -> list[str]:
 def _command(tool: Tool, event: str, guards_edits: bool) -> str:
     # The file is shared between machines, so sessionkit comes from PATH. Where it is missing, or is another
     # version, the hook must not exit with 2, which blocks. It fails visibly once, when a session starts.
-    flag = f" {GUARD_EDITS}" if guards_edits and event == events.PRE_TOOL else ""
+    flag = f" {events.GUARD_EDITS}" if guards_edits and event == events.PRE_TOOL else ""
     return f"sessionkit hook {event} --agent {tool.name}{flag} || exit {int(event == events.SESSION_START)}"
 
 

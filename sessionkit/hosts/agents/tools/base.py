@@ -19,8 +19,8 @@ class Tool:
     instructions_file = "AGENTS.md"
     definitions_folder = ""  # Where subagents are defined, each in Markdown with a YAML header.
     project_variable = ""
-    headless = ""  # Runs the tool once, on the prompt that it reads from stdin.
     after_install = ""
+    has_one_conversation = False  # At a time, in one process.
 
     shell_tools: tuple[str, ...] = ()
     edit_tools: tuple[str, ...] = ()
@@ -48,7 +48,7 @@ class Tool:
         if used in self.shell_tools:
             event.command = arguments.text("command")
             event.command_cwd = os.path.join(
-                event.cwd, arguments.text("workdir", "dir_path", "working_directory")
+                event.cwd, arguments.text("workdir", "dir_path", "working_directory", "cwd")
             )
         elif used in self.edit_tools:
             event.edits = tuple(os.path.join(event.cwd, path) for path in self.edited(arguments) if path)
@@ -56,8 +56,8 @@ class Tool:
             event.subagent = self.requested(arguments)
         elif name == events.SUBAGENT_STOP and payload.text("agent_type"):  # The tool's own helpers have none.
             event.subagent = Subagent(payload.text("agent_type"), model=event.model)
-        if event.subagent_id:
-            event.transcript = payload.text("agent_transcript_path") or event.transcript
+        if name == events.SUBAGENT_STOP:  # Here `transcript_path` is the parent's.
+            event.transcript = payload.text("agent_transcript_path")
         return event
 
     def folder(self, payload: Fields) -> str:

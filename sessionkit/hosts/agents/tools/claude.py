@@ -23,7 +23,7 @@ class Claude(Tool):
     instructions_file = "CLAUDE.md"
     definitions_folder = ".claude/agents"
     project_variable = "CLAUDE_PROJECT_DIR"
-    headless = "claude -p"
+    has_one_conversation = True
 
     shell_tools = ("Bash",)
     edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")

@@ -11,7 +11,6 @@ class Codex(Tool):
     name = "codex"
     title = "Codex"
     settings_file = ".codex/hooks.json"
-    headless = "codex exec -"
     after_install = "Codex runs a project's hooks only once you have trusted them: type /hooks in Codex."
 
     shell_tools = ("Bash",)

@@ -13,7 +13,6 @@ class Cursor(Tool):
     settings_file = ".cursor/hooks.json"
     definitions_folder = ".cursor/agents"
     project_variable = "CURSOR_PROJECT_DIR"
-    headless = "cursor-agent -p"
 
     shell_tools = ("Shell",)
     edit_tools = ("Write", "StrReplace", "Delete")

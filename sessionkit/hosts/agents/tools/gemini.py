@@ -14,7 +14,7 @@ class Gemini(Tool):
     instructions_file = "GEMINI.md"
     definitions_folder = ".gemini/agents"
     project_variable = "GEMINI_PROJECT_DIR"
-    headless = "gemini"
+    has_one_conversation = True
 
     shell_tools = ("run_shell_command",)
     edit_tools = ("write_file", "replace")

@@ -1,0 +1,86 @@
+"""Before a tool runs. This fires for every shell command, so it imports a guard only when one is needed."""
+
+from __future__ import annotations
+
+import os
+
+from sessionkit.discipline.layout import is_record
+from sessionkit.hosts.agents import identity
+from sessionkit.hosts.agents.events import Event, Reply
+from sessionkit.hosts.agents.place import Place, locate
+from sessionkit.store.contexts import Shelf, Tickets
+
+
+def before_tool(event: Event, home: Place | None, *, guards_edits: bool) -> Reply:
+    if event.command:
+        return _before_command(event, home)
+    if event.subagent and home:
+        return _before_subagent(event, home)
+    replies = (_before_edit(event, path) for path in event.edits if guards_edits)
+    return next(filter(None, replies), Reply())
+
+
+def _before_command(event: Event, home: Place | None) -> Reply:
+    if home:
+        Tickets(home.state_dir).withdraw(event.caller)
+    unquoted = event.command.translate(dict.fromkeys(b"\"'\\\n"))
+    if "git" not in unquoted and "sessionkit" not in unquoted:
+        return Reply()
+    from sessionkit.hosts.agents.calls import calls_in
+    from sessionkit.hosts.agents.git_options import sends_commits, skips_hooks
+
+    reply = Reply()
+    ours: dict[str, list[list[str]]] = {}
+    for number, call in enumerate(calls_in(event.command, event.command_cwd)):
+        if call.program not in ("git", "sessionkit"):
+            continue
+        place = locate(call.cwd) if call.cwd else home
+        if place is None or not place.has_policy:
+            continue
+        if call.program == "sessionkit":
+            ours.setdefault(place.state_dir, []).append(call.args)
+        elif skips_hooks(call) and not reply.objection:
+            from sessionkit.hosts.agents import guards
+
+            reply = guards.skipped_hooks(place)
+        elif sends_commits(call) and call.cwd and not reply.objection:
+            from sessionkit.hosts.agents import guards
+
+            # This runs before the user is asked for permission, so never another repository's commands.
+            is_home = home is not None and home.state_dir == place.state_dir
+            reply = guards.push(place, call, runs_commands=is_home, is_first=number == 0)
+    for state_dir, commands in () if reply.objection else ours.items():
+        identity.announce(state_dir, event, commands)
+    return reply
+
+
+def _before_subagent(event: Event, place: Place) -> Reply:
+    if event.subagent and event.subagent.is_fork:
+        identity.note_fork_request(place.state_dir, event)
+    if Shelf(place.state_dir, "laneless").get(event.session) and not place.policy_mentions("lanes"):
+        return Reply()
+    from sessionkit.hosts.agents import guards
+
+    return guards.lane(place, event)
+
+
+def _before_edit(event: Event, file: str) -> Reply | None:
+    place = locate(file)
+    if place is None or not place.has_policy:
+        return None
+    path = os.path.relpath(os.path.realpath(file), place.root).replace(os.sep, "/")
+    sessions = place.session_names()
+    if not sessions and not is_record(path):
+        return None
+    # A session's rights only grow, so a file that it may edit once needs no second look.
+    editable = Shelf(place.state_dir, "editable")
+    known = editable.get(event.caller) or {}
+    paths = known.get("paths", []) if known.get("sessions") == sessions else []
+    if path in paths:
+        return None
+    from sessionkit.hosts.agents import guards
+
+    reply = guards.edit(place, event, path)
+    if reply is None:
+        editable.put(event.caller, {"sessions": sessions, "paths": [*paths, path]})
+    return reply

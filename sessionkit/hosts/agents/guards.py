@@ -1,0 +1,125 @@
+"""Objections to a tool call. Each is the gate's own, or one that the gate would raise later."""
+
+import os
+import re
+from dataclasses import replace
+
+from sessionkit.discipline.case import Coverage
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
+from sessionkit.discipline.layout import is_record
+from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.rules import RULES, at_policy_level
+from sessionkit.discipline.rules.agents import UNLAWFUL_LANE, lane_objection
+from sessionkit.gate import memory
+from sessionkit.gate.judge import judge
+from sessionkit.gate.updates import for_ref
+from sessionkit.hosts.agents.calls import Call
+from sessionkit.hosts.agents.events import Event, Reply
+from sessionkit.hosts.agents.files import TextFile
+from sessionkit.hosts.agents.place import Place
+from sessionkit.hosts.agents.refspecs import pushes_of
+from sessionkit.hosts.agents.seat import seat_of
+from sessionkit.hosts.agents.speech import problems_said
+from sessionkit.hosts.agents.tools import TOOLS
+from sessionkit.store.contexts import Shelf
+from sessionkit.store.git import Repository
+from sessionkit.work.desk import Desk
+
+_HEADER = re.compile(r"---\s*\n(.*?)\n---", re.DOTALL)
+
+
+def skipped_hooks(place: Place) -> Reply:
+    if Desk(Repository(place.root)).policy.enforce == "warn":
+        return Reply()
+    return Reply(
+        objection="Refused: this command skips git's hooks, which are how this repository checks its work.\n"
+        "Run it without --no-verify or core.hooksPath. If a hook refuses, follow its cure or ask the user."
+    )
+
+
+def push(place: Place, call: Call, *, runs_commands: bool, is_first: bool) -> Reply:
+    repo = Repository(place.root)
+    for each in pushes_of(repo, call):
+        update = for_ref(repo, each.ref, each.old, each.new, each.remote)
+        if update is None:
+            continue
+        verdict = judge(repo, update, commands="unless-refused" if runs_commands else "none")
+        if not verdict.passes:
+            memory.remember(repo, update, verdict)
+            text = problems_said(f"Push to {each.ref.split('/', 2)[-1]} refused.", verdict.problems)
+            caveat = (
+                "\n\nNothing on this line has run. If its earlier commands cure this, run them alone first."
+            )
+            return Reply(objection=text + ("" if is_first else caveat))
+    return Reply()
+
+
+def lane(place: Place, event: Event) -> Reply:
+    policy, subagent = Desk(Repository(place.root)).policy, event.subagent
+    Shelf(place.state_dir, "laneless").put(event.session, policy.lanes is None)
+    if policy.lanes is None or subagent is None:
+        return Reply()
+    model = subagent.model or ("" if subagent.is_fork else _defined_model(place, event, subagent.type))
+    wrong = lane_objection(policy.lanes, "" if model == "inherit" else model, is_fork=subagent.is_fork)
+    if wrong is None:
+        return Reply()
+    problem = Problem(UNLAWFUL_LANE, wrong, f"sessionkit explain {UNLAWFUL_LANE}", "Why:")
+    return _reply(policy, "Subagent", [problem]) or Reply()
+
+
+def edit(place: Place, event: Event, path: str) -> Reply | None:
+    """None when there is nothing to say."""
+    if is_record(path):
+        message = "Records are written once, by sessionkit, and never edited."
+        fix = 'sessionkit note "what is right" --kind correction'
+        problem = Problem("rewritten-record", message, fix, "To say something new:", path=path)
+        return _reply(Desk(Repository(place.root)).policy, "Edit", [problem])
+    seat = seat_of(event, place, or_parents=True)
+    if seat is None or not seat.desk.policy.governs(path):
+        return None
+    desk, session = seat
+    case = desk.case(desk.stream)
+    if not MODES[session.mode].read_only:
+        case = replace(case, coverage=Coverage(loose=(Fingerprint(path, ABSENT, "edited"),)))
+        found = [
+            problem for name in ("out-of-scope", "contract-changed") for problem in RULES[name].problems(case)
+        ]
+        return _reply(desk.policy, "Edit", [problem for problem in found if problem.path == path])
+    if session.mode == "planning" and _looks_like_a_test(path):
+        return None  # It may be one that the contract will pin. Sealing the plan checks that.
+    allowed = "only the tests that the contract pins" if session.mode == "planning" else "no governed file"
+    message = f"The {MODES[session.mode].role} may change {allowed}."
+    advice = "Say in your handoff what should change:"
+    problem = Problem("read-only-mode", message, "sessionkit handoff --template", advice, path=path)
+    return _reply(desk.policy, "Edit", [problem])
+
+
+def _reply(policy: Policy, action: str, problems: list[Problem]) -> Reply | None:
+    problems = at_policy_level(policy, problems)
+    if errors_in(problems) and policy.enforce == "refuse":
+        return Reply(objection=problems_said(f"{action} refused.", problems))
+    warnings = [replace(problem, level="warning") for problem in problems]
+    return Reply(notice=problems_said(f"{action} allowed, with a warning.", warnings)) if warnings else None
+
+
+def _looks_like_a_test(path: str) -> bool:
+    return (
+        re.search(r"(?i:(?<![a-z])(conf)?(test|spec|check|e2e|fixture|feature))|Test|Spec", path) is not None
+    )
+
+
+def _defined_model(place: Place, event: Event, kind: str) -> str:
+    """The model in the header of the subagent's definition, the project's before the user's."""
+    folder = TOOLS[event.tool].definitions_folder
+    for root in (place.root, os.path.expanduser("~")) if folder else ():
+        for parent, _, names in os.walk(os.path.join(root, folder)):
+            for name in (name for name in names if name.endswith(".md")):
+                header = _HEADER.match(TextFile(parent, name).text)
+                said = dict(
+                    re.findall(r"^(name|model): *[\"']?([^\s\"'#]+)", header[1] if header else "", re.M)
+                )
+                if said.get("name", name.removesuffix(".md")) == kind:
+                    return str(said.get("model", ""))
+    return ""

@@ -1,0 +1,49 @@
+"""How far an agent's work has got, as the work tree shows it."""
+
+import contextlib
+import hashlib
+import os
+
+from sessionkit.hosts.agents.speech import for_the_record
+from sessionkit.store.git import Repository, decode
+from sessionkit.views.terminal import one_line
+
+_MOST_NAMED = 10
+_MOST_HASHED_BYTES = 2**20
+
+
+def uncommitted_said(repo: Repository) -> str:
+    """A sentence for whoever picks the work up. Empty when everything is committed."""
+    paths = uncommitted(repo)
+    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    return for_the_record(one_line(f"Uncommitted: {', '.join(paths[:_MOST_NAMED])}{more}.")) if paths else ""
+
+
+def last_commit_said(repo: Repository) -> str:
+    subject = repo.ask("log", "-1", "--no-show-signature", "--format=%s") or "none"
+    return f"Last commit: {for_the_record(one_line(subject))[:200]}"
+
+
+def state_of(repo: Repository) -> str:
+    """A digest that changes when HEAD or any file that is not ignored does."""
+    digest = hashlib.sha256((repo.commit("HEAD") or "").encode())
+    for path in uncommitted(repo):
+        digest.update(os.fsencode(path) + b"\0")
+        with contextlib.suppress(OSError):
+            digest.update(_content_mark(os.path.join(repo.root, path)))
+    return digest.hexdigest()
+
+
+def _content_mark(path: str) -> bytes:
+    about = os.lstat(path)
+    if os.path.isdir(path) and not os.path.islink(path):  # A submodule, or a repository of its own.
+        return state_of(Repository(path)).encode() if os.path.exists(os.path.join(path, ".git")) else b""
+    if not os.path.isfile(path) or about.st_size > _MOST_HASHED_BYTES:
+        return f"{about.st_size} {about.st_mtime_ns}".encode()
+    with open(path, "rb") as file:
+        return f"{about.st_mode} {about.st_size} ".encode() + file.read()
+
+
+def uncommitted(repo: Repository) -> list[str]:
+    listing = repo.run("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+    return [entry[3:] for entry in decode(listing).split("\0")[:-1]]
