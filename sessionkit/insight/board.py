@@ -1,0 +1,109 @@
+"""The team's board: for each unlanded stream, whose turn it is and what holds it up."""
+
+from dataclasses import dataclass
+
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import Findings, Work
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.schedules import Timing, timing_of
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.turns import NextStep, next_step
+from sessionkit.insight.survey import Held, Survey
+from sessionkit.insight.waits import blockers_of, lately_cleared
+from sessionkit.store.branch_records import Ref
+
+_BROKEN = NextStep(None, "has records that are damaged", "See what is wrong:", "sessionkit check")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card:
+    stream: Stream
+    is_here: bool  # Whether what is checked out has its records.
+    ref: Ref | None  # A branch with newer ones, or the only ones.
+    step: NextStep
+    timing: Timing
+    blockers: tuple[str, ...]
+    unblocked_by: tuple[str, ...]  # What it waited for until lately. Nobody has worked on it since.
+    session: Session | None  # The reader's own, if it is open.
+    turn: tuple[str, ...]  # Empty where any validator will do.
+    is_mine: bool
+
+    @property
+    def mode(self) -> Mode | None:
+        return self.session.mode if self.session else self.step.mode
+
+
+def board(survey: Survey) -> list[Card]:
+    """Without dropped streams, or proofs of concept that have been promoted."""
+    going = [held for held in survey.unlanded.values() if not position(held.stream).drop]
+    followed = {held.stream.header.follows for held in going}
+    return [
+        card_of(survey, held)
+        for held in going
+        if not (held.stream.header.poc and held.stream.name in followed)
+    ]
+
+
+def card_of(survey: Survey, held: Held) -> Card:
+    stream = held.stream
+    step = next_step(survey.desk.policy, stream) if is_whole(stream) else _BROKEN
+    timing = timing_of(stream)
+    blockers = blockers_of(survey, stream)
+    session = survey.session_on(stream)
+    turn = tuple(dict.fromkeys(map(survey.person, _whose_turn(stream, step.mode))))
+    if step.mode == "validation" and not position(stream).unmerged:
+        is_mine = (not turn or survey.me in turn) and can_validate(survey, stream)
+    else:
+        is_mine = survey.me in turn
+    return Card(
+        stream=stream,
+        is_here=held.is_here,
+        ref=held.ref,
+        step=step,
+        timing=timing,
+        blockers=blockers,
+        unblocked_by=() if blockers else lately_cleared(survey, stream),
+        session=session,
+        turn=turn,
+        is_mine=is_mine or session is not None,
+    )
+
+
+def builders_of(stream: Stream) -> list[str]:
+    return [
+        person
+        for session in stream.sessions
+        if isinstance(session.handoff, Work) and not session.opening.fan_in
+        for person in session.people
+    ]
+
+
+def can_validate(survey: Survey, stream: Stream) -> bool:
+    """Whether the reader comes to it fresh."""
+    context = survey.desk.context
+    if context and any(context in session.contexts for session in stream.sessions if session.handoff):
+        return False
+    if survey.me not in map(survey.person, builders_of(stream)):
+        return True
+    return bool(context) and survey.desk.policy.fresh_context.validator == "session"
+
+
+def _whose_turn(stream: Stream, mode: Mode | None) -> tuple[str, ...]:
+    at = position(stream)
+    refused = [stream.handoff(line.handoff) for line in at.refusals]
+    authors = [handoff.sealed.by for handoff in (*refused, *at.unmerged) if handoff and handoff.mode == mode]
+    sitting = [
+        person for each in stream.sessions if each.is_open and each.mode == mode for person in each.people
+    ]
+    if authors or sitting:
+        return (*sitting, *authors)
+    if mode == "validation":
+        # Whoever validated earlier claims is expected again.
+        done = {*builders_of(stream), *(review.sealed.by for review in at.reviews)}
+        return tuple(each.sealed.by for each in stream.handoffs_of(Findings) if each.sealed.by not in done)
+    like: tuple[Mode | None, ...] = ("execution", "resolution") if mode in ("resolution", None) else (mode,)
+    # Whoever opened the mode only to refuse its handoff is still the one who will do it.
+    earlier = [each for each in stream.sessions if each.mode in like and not each.opening.fan_in]
+    earlier = earlier or [each for each in stream.sessions if not isinstance(each.handoff, Findings)]
+    return earlier[-1].people if earlier else (stream.header.by,)

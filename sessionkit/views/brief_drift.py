@@ -1,0 +1,39 @@
+"""What has moved since the records last saw the repository."""
+
+from sessionkit.insight.drift import Drift
+from sessionkit.insight.frame import GitPosition
+from sessionkit.views.brief_parts import clipped, some_of
+from sessionkit.views.terminal import count
+
+
+def moves(found: Drift | None, git: GitPosition) -> list[str]:
+    said = list(_recorded(found)) if found else []
+    if git.status.behind:
+        said.append(f"{git.status.upstream} has {count(git.status.behind, 'commit')} that this branch lacks.")
+    if git.behind and git.branch != git.target:
+        said.append(f"{git.target} has {count(git.behind, 'commit')} that this branch lacks.")
+    if files := git.status.uncommitted:
+        said.append(f"Uncommitted, so in no record: {some_of(files, 10)}.")
+    return said
+
+
+def _recorded(found: Drift) -> list[str]:
+    said, commit = [], found.recorded_head[:7]
+    if found.recorded_branch and found.recorded_branch != found.branch:
+        said.append(
+            f"It was recorded on {found.recorded_branch}, and is now on {found.branch or 'no branch'}."
+        )
+    if found.history == "advanced":
+        subjects = some_of([f'"{clipped(subject, 60)}"' for subject in found.commits], 3)
+        said.append(f"{count(len(found.commits), 'commit')} since the last record, at {commit}: {subjects}.")
+    elif found.history == "rewritten":
+        said.append(f"The last record was made at {commit}, which has since been rebased or amended away.")
+    elif found.history == "unknown":
+        said.append(
+            f"The last record was made at {commit}, which this clone lacks. It may have been rebased."
+        )
+    if found.files:
+        said.append(f"Different since then: {some_of(found.files, 10)}.")
+    if found.unclaimed:
+        said.append(f"No longer as the claims describe: {some_of(found.unclaimed, 10)}.")
+    return said

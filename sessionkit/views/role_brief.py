@@ -1,0 +1,133 @@
+"""What `start` prints: the whole of what the receiving role needs."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
+from sessionkit.discipline.fold import OpenFinding
+from sessionkit.discipline.handoffs import Handoff
+from sessionkit.discipline.layout import STREAMS
+from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.insight.actions import OUTCOMES
+from sessionkit.insight.assignment import Assignment, assignment
+from sessionkit.store import codec
+from sessionkit.views import brief_parts as parts
+from sessionkit.views.brief_handoff import check_words, finding_words, handoff_lines
+from sessionkit.views.brief_parts import section, some_of
+from sessionkit.views.terminal import count, one_line
+from sessionkit.work.desk import Desk
+
+_FILES_SHOWN = 40
+_RECALLED_SHOWN = 12
+
+
+def role_brief(desk: Desk, stream: Stream, session: Session) -> str:
+    return parts.paragraphs(_blocks(desk, assignment(desk, stream, session)))
+
+
+def role_brief_data(desk: Desk, stream: Stream, session: Session) -> dict[str, Any]:
+    given = assignment(desk, stream, session)
+    return {
+        "stream": stream.name,
+        "title": stream.header.title,
+        "session": session.id,
+        "mode": session.mode,
+        "role": MODES[session.mode].role,
+        "outcome": OUTCOMES[session.mode],
+        "handoffs": [_handoff_data(handoff) for handoff in given.handoffs],
+        "questions": [question for line in given.refusals for question in line.questions],
+        "reversion": given.reversion.reason if given.reversion else None,
+        "findings": [{**codec.encode(each.finding), "id": _name(given, each)} for each in given.findings],
+        "contract": [codec.encode(check) for check in given.checks],
+        "widenings": [
+            {"paths": line.paths, "reason": line.reason, "by": line.by} for line in given.widenings
+        ],
+        "dropped_or_weakened": given.weakened,
+        "change": [{"path": edit.path, "lines": edit.lines} for edit in given.change],
+        "since_last_validation": asdict(given.since) if given.since else None,
+        "resume": {"first": given.stopped, "remember": given.reminders},
+        "constraints": [asdict(each) for each in given.constraints],
+        "procedures": [parts.procedure_data(each) for each in given.procedures],
+        "recalled": [asdict(item) for item in given.recalled],
+        "next_action": asdict(given.action),
+    }
+
+
+def _blocks(desk: Desk, given: Assignment) -> Iterator[list[str]]:
+    stream, mode, lens = given.stream, given.session.mode, given.session.opening.lens
+    yield [
+        one_line(f'You are the {MODES[mode].role} of "{stream.header.title}" ({stream.name}).'),
+        one_line(
+            f"This {desk.policy.word_for(mode)} session{f', with the {lens} lens,' if lens else ''} "
+            f"ends with {OUTCOMES[mode]}."
+        ),
+    ]
+    yield section("Where the work stopped:", given.stopped)
+    for line in given.refusals:
+        yield section(f"{line.by} refused the last handoff, and asks:", line.questions)
+    if given.reversion:
+        yield section(f"{given.reversion.by} sent the work back here:", [given.reversion.reason])
+    for handoff in given.handoffs:
+        yield handoff_lines(handoff, with_findings=not given.findings)
+    yield section(
+        "Findings to answer:", [finding_words(_name(given, each), each.finding) for each in given.findings]
+    )
+    yield section("Done when:", map(check_words, given.checks))
+    yield section("An earlier contract demanded more:", given.weakened)
+    widened = [f"{', '.join(line.paths)} ({line.by}): {line.reason}" for line in given.widenings]
+    yield section("Added to the plan's paths:", widened)
+    yield from _change(desk, given)
+    yield section("Do not forget:", given.reminders)
+    yield section("Standing rules:", [each.text for each in given.constraints])
+    yield section("Procedures:", map(parts.procedure_words, given.procedures))
+    recalled = [parts.recalled_words(item) for item in given.recalled]
+    if len(recalled) > _RECALLED_SHOWN:
+        recalled[_RECALLED_SHOWN:] = [f"{len(recalled) - _RECALLED_SHOWN} more: `sessionkit brief --full`"]
+    yield section("Worth knowing:", recalled)
+    if mode in ("exploration", "planning"):
+        yield ["To see what was tried before in a file or a folder: `sessionkit why PATH`"]
+    yield parts.action_lines(given.action)
+
+
+def _change(desk: Desk, given: Assignment) -> Iterator[list[str]]:
+    if not given.change:
+        return
+    size = f"{count(len(given.change), 'file')} and {count(sum(edit.lines for edit in given.change), 'line')}"
+    files = [_edit_words(edit) for edit in given.change[:_FILES_SHOWN]]
+    files += [f"and {len(given.change) - _FILES_SHOWN:,} more"] * (len(given.change) > _FILES_SHOWN)
+    yield section(f"The change, {size}:", files) + _diff(given.start)
+    if since := given.since:
+        kinds = {"Changed": since.changed, "Added": since.added, "Left out": since.left_out}
+        items = [f"{word}: {some_of(paths, _FILES_SHOWN)}" for word, paths in kinds.items() if paths]
+        # After a rebase, a diff from the old commit would show other people's work too.
+        is_linear = items and since.commit and desk.repo.is_ancestor(since.commit, "HEAD")
+        items += [f"As it was: {count(since.unchanged, 'file')}"] * bool(since.unchanged)
+        yield section("Since the last validation:", items) + _diff(since.commit if is_linear else None)
+
+
+def _diff(start: str | None) -> list[str]:
+    """The records are left out of it, since they hold the builder's notes."""
+    return [f"  git diff {start[:12]} HEAD -- :/ ':/^{STREAMS}'"] if start else []
+
+
+def _edit_words(edit: Fingerprint) -> str:
+    how = "new" if edit.old == ABSENT else "removed" if edit.new == ABSENT else count(edit.lines, "line")
+    return one_line(f"{edit.path} ({how})")
+
+
+def _name(given: Assignment, found: OpenFinding) -> str:
+    is_unique = sum(each.finding.id == found.finding.id for each in given.findings) == 1
+    return found.finding.id if is_unique else found.reference
+
+
+def _handoff_data(handoff: Handoff) -> dict[str, Any]:
+    typed = {key: value for key, value in codec.encode(handoff).items() if key != "sealed"}
+    return {
+        **typed,
+        "kind": handoff.kind,
+        "by": handoff.sealed.by,
+        "at": handoff.sealed.at,
+        "file": handoff.file,
+    }
