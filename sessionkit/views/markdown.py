@@ -7,8 +7,8 @@ from sessionkit.views.terminal import one_line, visible
 
 _LONGEST = 2000
 _MOST_ITEMS = 100
-# Inline markup, what begins a block, and what would make a bare address a link.
-_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#]|^[-+=:]|(?<=\d)[.)](?=\s|$)|:(?=//)|(?<=www)\.", re.IGNORECASE)
+# Inline markup, what begins a block, and what would make a bare address a link. A match ends in the sign.
+_MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#]|^[-+=:]|^\d+[.)]|:(?=//)|(?<=www)\.", re.IGNORECASE)
 
 
 def text(words: str) -> str:
@@ -60,7 +60,7 @@ def blocks(*parts: str) -> str:
 
 
 def _escaped(line: str) -> str:
-    return _MARKUP.sub(lambda found: f"&#{ord(found[0])};", line)
+    return _MARKUP.sub(lambda found: f"{found[0][:-1]}&#{ord(found[0][-1])};", line)
 
 
 def _cut(words: str) -> str:

@@ -7,6 +7,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
+from sessionkit.discipline.rules.commands import checkers_due, contract_of
 from sessionkit.discipline.scope import widenings
 from sessionkit.discipline.turns import ACCEPT, next_step
 from sessionkit.discipline.verdict import Verdict
@@ -74,6 +75,8 @@ def _is_reviewers_turn(case: Case, problem: Problem) -> bool:
 
 def _why_it_passes(verdict: Verdict) -> str:
     case = verdict.case
+    if case.purpose is None:
+        return "there is no policy to judge it by yet"
     if not case.governed:
         return "no governed file changed"
     if case.purpose != "merge":
@@ -87,7 +90,9 @@ def _why_it_passes(verdict: Verdict) -> str:
         "an exact revert": case.coverage.reverted,
         "a routine change": case.coverage.routine,
     }
-    return "; ".join(fact for fact, holds in facts.items() if holds) or "with no validation"
+    why = "; ".join(fact for fact, holds in facts.items() if holds) or "with no validation"
+    is_due = checkers_due(case) or any(map(contract_of, case.landing))
+    return f"{why}; commands not run" if is_due and not case.results else why
 
 
 def _unusual(verdict: Verdict) -> str:

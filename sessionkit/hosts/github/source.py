@@ -28,7 +28,7 @@ def chosen_action(asked: str | None) -> str:
         return f"./{VENDORED}"
     if not _REFERENCE.fullmatch(asked):
         raise SessionkitError(
-            f"{asked!r} does not name an action. Give OWNER/REPO@REF, or copy the Action into this repository:",
+            f"{asked!r} is not OWNER/REPO@REF. Give that, or copy the Action into this repository:",
             "sessionkit init --github --action vendored",
         )
     return asked

@@ -16,6 +16,11 @@ _NODE = "actions/setup-node@6044e13b5dc448c55e2357c09f80417699197238 # v6.2.0"
 _GO = "actions/setup-go@7a3fe6cf4cb3a834922a1244abfce67bcef6a0c5 # v6.2.0"
 _TEST_GROUPS = ("test", "tests", "testing", "dev", "lint")
 _REQUIREMENTS = ("requirements.txt", "requirements-dev.txt", "requirements-test.txt", "dev-requirements.txt")
+_PYTHON_MANAGERS = {  # How each installs a project, and an extra.
+    "uv": ("uv sync", "--extra"),
+    "poetry": ("poetry install", "--extras"),
+    "pdm": ("pdm install", "--group"),
+}
 _PYTHON_TOOLS = ("pytest", "ruff", "mypy", "tox", "nox", "flake8", "black", "pre-commit")
 
 
@@ -28,24 +33,21 @@ def _python(root: Path, policy: Policy) -> list[str]:
     commands = " ".join([policy.setup or "", *(checker.run for checker in policy.checkers)])
     words = set(re.findall(r"[\w-]+", commands))
     is_project = _first(root, "pyproject.toml", "setup.py", *_REQUIREMENTS)
-    if not is_project and not words & {"uv", *_PYTHON_TOOLS}:
+    if not is_project and not words & {*_PYTHON_MANAGERS, *_PYTHON_TOOLS}:
         return []
     project = _toml(root / "pyproject.toml")
     is_bounded = "requires-python" in project.get("project", {})
     pinned = _first(root, ".python-version") or (is_bounded and "pyproject.toml")
     steps = [_uses(_PYTHON, f"python-version-file: {pinned}" if pinned else 'python-version: "3.x"')]
-    for manager, install in (("uv", "uv sync --all-extras"), ("poetry", "poetry install")):
-        if manager in words:
-            return [
-                *steps,
-                *_run(f"pipx install {manager}"),
-                *_run(install if is_project and not policy.setup else ""),
-            ]
+    manager = next((name for name in _PYTHON_MANAGERS if name in words), None)
+    steps += _run(f"pipx install {manager}" if manager else "")
     if policy.setup:
         return steps
-    extras = [
-        name for name in _TEST_GROUPS if name in project.get("project", {}).get("optional-dependencies", {})
-    ]
+    offered = project.get("project", {}).get("optional-dependencies", {})
+    extras = [name for name in _TEST_GROUPS if name in offered]
+    if manager:
+        install, flag = _PYTHON_MANAGERS[manager]
+        return steps + _run(" ".join([install, *(f"{flag} {name}" for name in extras)]) if project else "")
     wanted = [f"-r {name}" for name in _REQUIREMENTS if (root / name).is_file()]
     if "project" in project or "build-system" in project or _first(root, "setup.py"):
         wanted.append(f'-e ".[{",".join(extras)}]"' if extras else "-e .")
@@ -65,6 +67,7 @@ def _node(root: Path, policy: Policy) -> list[str]:
         "pnpm-lock.yaml": "pnpm install --frozen-lockfile",
         "yarn.lock": f"yarn install {'--immutable' if _first(root, '.yarnrc.yml') else '--frozen-lockfile'}",
         "bun.lock": "bun install --frozen-lockfile",
+        "bun.lockb": "bun install --frozen-lockfile",
         "package-lock.json": "npm ci",
     }
     install = installs.get(_first(root, *installs) or "", "npm install --no-package-lock")

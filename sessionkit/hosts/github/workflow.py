@@ -41,7 +41,7 @@ class Installed(NamedTuple):
 def write_workflow(repo: Repository, policy: Policy, action: str | None = None) -> Installed:
     """A workflow that is already there stays as it is, and only its vendored Action is brought up to date.
 
-    `action` is OWNER/REPO@REF or `vendored`. Raises SessionkitError when it is neither, or nothing can be written.
+    `action` is OWNER/REPO@REF or `vendored`. Raises SessionkitError when it is neither, or a write fails.
     """
     root, uses = Path(repo.root), chosen_action(action)
     try:
@@ -94,7 +94,7 @@ def _update(root: Path, asked: str | None) -> Installed:
 
 
 def _branch_filter(pattern: str) -> str:
-    """A filter that matches at least those branches. To GitHub, `*` stops at a slash and `?`, `+` and `!` differ."""
+    """It matches at least those branches. To GitHub, `*` stops at a slash, and `?`, `+` and `!` differ."""
     return re.sub(r"(?:\[[^\]]+\]|[*?+!\[\]])+", "**", pattern)
 
 

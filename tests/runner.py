@@ -1,0 +1,163 @@
+"""A runner for tests: the checkout and the event that GitHub would give a job, from a team's real remote."""
+
+import contextlib
+import io
+import itertools
+import json
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
+
+from tests.team import Clone
+
+NOTHING = "0" * 40
+_numbers = itertools.count(1)
+
+
+@dataclass
+class Ran:
+    status: int
+    log: str
+    outputs: dict
+    summary: str
+
+    @property
+    def headline(self):
+        return self.summary.partition("\n")[0]
+
+    @property
+    def problems(self):
+        return (
+            json.loads(Path(self.outputs["json"]).read_text())["problems"] if "json" in self.outputs else []
+        )
+
+    @property
+    def errors(self):
+        return {problem["rule"] for problem in self.problems if problem["level"] == "error"}
+
+    @property
+    def warnings(self):
+        return {problem["rule"] for problem in self.problems if problem["level"] == "warning"}
+
+    @property
+    def commands(self):
+        """The lines of the log that a runner would obey."""
+        heard = re.sub(r"(?ms)^::stop-commands::(\w+)$.*?^::\1::$", "", self.log)
+        return [line for line in re.split("[\r\n]", heard) if line.lstrip().startswith("::") or "##[" in line]
+
+
+class Job:
+    def __init__(self, team, name, payload, commit, *, into, fetch=("--depth=1",)):
+        """Check out as actions/checkout does: one commit by its id, under one ref."""
+        self.name = name
+        self.folder = team.root / f"job-{next(_numbers)}"
+        self.checkout = Clone(self.folder / "project", "runner")
+        self.checkout.path.mkdir(parents=True)
+        self.event = self.folder / "event.json"
+        default = server(team).git("symbolic-ref", "--short", "HEAD")
+        self.event.write_text(json.dumps({**payload, "repository": {"default_branch": default}}))
+        self.checkout.git("init", "-q")
+        self.checkout.git("remote", "add", "origin", team.remote.as_uri())
+        self.checkout.git("fetch", "-q", "--no-tags", *fetch, "origin", f"+{commit}:{into}")
+        branch = into.removeprefix("refs/remotes/origin/")
+        self.checkout.git("checkout", "-q", *(("--detach",) if branch == into else ("-B", branch)), into)
+
+    def run(self, **env):
+        """The Action's own two steps, in this process. Only the first has the token."""
+        from sessionkit.hosts.github.action import fetch_step, judge_step
+
+        outputs, summary, log = self.folder / "outputs", self.folder / "summary.md", io.StringIO()
+        outputs.write_text("")
+        summary.write_text("")
+        token = {"SESSIONKIT_TOKEN": env.pop("token", "")}
+        env = {
+            "CI": "true",
+            "GITHUB_EVENT_NAME": self.name,
+            "GITHUB_EVENT_PATH": str(self.event),
+            "GITHUB_OUTPUT": str(outputs),
+            "GITHUB_STEP_SUMMARY": str(summary),
+            "RUNNER_TEMP": str(self.folder),
+            **env,
+        }
+        with (
+            contextlib.chdir(self.checkout.path),
+            patch.dict(os.environ, env),
+            contextlib.redirect_stdout(log),
+        ):
+            with patch.dict(os.environ, token):
+                assert fetch_step() == 0
+            status = judge_step()
+        named = dict(line.split("=", 1) for line in outputs.read_text().splitlines())
+        return Ran(status, log.getvalue(), named, summary.read_text("utf-8"))
+
+    def act(self, *options):
+        """The checkout's own workflows, under act, on this machine and with no Docker."""
+        command = [
+            *("act", self.name, "-e", self.event, "-P", "ubuntu-latest=-self-hosted", "--no-cache-server"),
+            *("--action-offline-mode", "--action-cache-path", self.folder / "act"),
+            *("-s", "GITHUB_TOKEN=placeholder-token", *options),
+        ]
+        env = {"DOCKER_HOST": f"unix://{self.folder}/none.sock", "ACT_DISABLE_VERSION_CHECK": "1"}
+        return subprocess.run(
+            command,
+            cwd=self.checkout.path,
+            env={**os.environ, **env},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+
+
+def server(team):
+    return Clone(team.remote, "github")
+
+
+def merged(team, base, head):
+    """A merge commit, made on the server."""
+    tree = server(team).git("merge-tree", "--write-tree", base, head)
+    return server(team).git("commit-tree", "-p", base, "-p", head, "-m", f"Merge {head} into {base}", tree)
+
+
+def pull_request(team, head, base="main", *, author="builder", name="pull_request", **options):
+    """`head` is any ref of the remote. A fork's commits are there under refs/pull/ alone."""
+    tips = server(team).git("rev-parse", base, head).split()
+    payload = {
+        "number": 1,
+        "pull_request": {
+            "base": {"ref": base, "sha": server(team).git("rev-list", "--max-parents=0", base)},  # It lags.
+            "head": {"ref": head, "sha": tips[1]},
+            "user": {"login": author},
+        },
+    }
+    if name == "pull_request_target":
+        return Job(team, name, payload, tips[0], into=f"refs/remotes/origin/{base}", **options)
+    merge = merged(team, *tips)
+    server(team).git("update-ref", "refs/pull/1/merge", merge)
+    return Job(team, name, payload, merge, into="refs/remotes/pull/1/merge", **options)
+
+
+def merge_group(team, *heads):
+    base = tip = server(team).git("rev-parse", "main")
+    for head in heads:
+        tip = merged(team, tip, head)
+    queue = "gh-readonly-queue/main/pr-1"
+    server(team).git("update-ref", f"refs/heads/{queue}", tip)
+    payload = {"merge_group": {"base_ref": "refs/heads/main", "base_sha": base, "head_sha": tip}}
+    return Job(team, "merge_group", payload, tip, into=f"refs/remotes/origin/{queue}")
+
+
+def push(team, clone, ref, source="HEAD", **options):
+    """Push past every local hook, and return the job that this starts. An empty source deletes."""
+    before = server(team).git("for-each-ref", "--format=%(objectname)", ref) or NOTHING
+    clone.git("push", "-q", "--force", "--no-verify", "origin", f"{source}:{ref}")
+    after = server(team).git("for-each-ref", "--format=%(objectname)", ref) or NOTHING
+    payload = {"ref": ref, "before": before, "after": after}
+    ref = ref if source else "refs/heads/main"
+    commit = server(team).git("rev-parse", f"{ref}^{{commit}}")
+    return Job(
+        team, "push", payload, commit, into=ref.replace("refs/heads/", "refs/remotes/origin/"), **options
+    )
