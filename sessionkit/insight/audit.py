@@ -11,6 +11,7 @@ from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.rules.overrides import awaiting_review
 from sessionkit.discipline.stream import Stream
+from sessionkit.gate.targets import Branches
 from sessionkit.insight.audit_landings import Group, landings_of
 from sessionkit.insight.audit_rulings import Outcome, Ruling
 from sessionkit.insight.audit_trail import Trail
@@ -77,7 +78,7 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
         folders.update(*(link.folders for link in group.links))
         if progress:
             progress(len(landings))
-    unlanded = () if repo.is_bare else tuple(held.stream for held in Survey(Desk(repo)).unlanded.values())
+    unlanded = _unlanded(repo)
     # Every override states its risks, so this finds them without reading each stream.
     on_branch = streams_at(repo, trail.tip, folders_mentioning(repo, trail.tip, ["risks"]))
     overridden = {stream.folder: stream for stream in (*on_branch, *unlanded)}.values()
@@ -97,11 +98,19 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
     )
 
 
+def _unlanded(repo: Repository) -> tuple[Stream, ...]:
+    if repo.is_bare or not Branches(repo).policy_file:
+        return ()
+    return tuple(held.stream for held in Survey(Desk(repo)).unlanded.values())
+
+
 def _landing(case: Case, trail: Trail, group: Group) -> Landing:
     links, last = group.links, group.links[-1]
     working = [link for link in links if link.governed] or links
     # The reviewer's commit holds only records, and so would name the wrong person.
-    nodes = [node for link in working for node in reversed(link.brings or [link.commit])]
+    brought = trail.commits(node for link in working for node in link.brings)
+    written = [each.email for each in brought if not all(is_record(edit.path) for edit in each.edits)]
+    written += [link.commit.author for link in working if not link.brings]
     titles = {each.name: each.header.title for link in reversed(links) for each in trail.decided(link)}
     return Landing(
         ruling=group.ruling,
@@ -112,7 +121,7 @@ def _landing(case: Case, trail: Trail, group: Group) -> Landing:
         subject=next(iter(titles.values())) if titles and len(links) > 1 else working[-1].commit.subject,
         at=datetime.fromtimestamp(min(last.commit.time, _LAST_SECOND), UTC),
         by=tuple(dict.fromkeys(case.person(link.commit.author) for link in working)),
-        authors=tuple(dict.fromkeys(case.person(node.author) for node in nodes)),
+        authors=tuple(dict.fromkeys(map(case.person, written))),
         is_one_commit=len(links) == 1,
         exemption=_exemption(group) if group.ruling.outcome == "exempt" else None,
     )

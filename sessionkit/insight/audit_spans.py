@@ -47,11 +47,12 @@ def spans_around(trail: Trail, anchor: Link, end: int) -> Iterator[Span]:
         if place < anchor.place:
             arriving = [each for each in arriving if position(each).is_finished]
             if arriving:
-                yield from _best(trail, fits)
-                fits = []
                 is_apart = is_elsewhere or bool(link.brings and " into " in link.commit.subject)
                 if not (any(map(change.is_related, arriving)) or (is_apart and change.missing)):
-                    return
+                    break
+                if not change.missing:
+                    yield from _best(trail, fits)
+                    fits = []
         change.add(link, arriving)
         if place <= anchor.place:
             counts = len(change.missing), len(change.extra), len(change.moved)

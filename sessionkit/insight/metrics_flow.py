@@ -14,6 +14,7 @@ from sessionkit.discipline.stream import Session, Stream
 from sessionkit.insight.metrics_statistics import Share, Spread
 
 Stage = Mode | Literal["landing"]
+_STAGES: tuple[Stage, ...] = (*ORDER, "landing")
 DISPOSITIONS: tuple[Disposition, ...] = ("fix", "pivot", "accept")
 
 
@@ -59,7 +60,7 @@ class Validation:
 
 
 def waits_of(streams: Sequence[Stream], merged_at: Mapping[str, datetime]) -> list[Wait]:
-    waiting: dict[Stage, list[float]] = {stage: [] for stage in (*ORDER, "landing")}
+    waiting: dict[Stage, list[float]] = {stage: [] for stage in _STAGES}
     working: dict[Stage, list[float]] = {stage: [] for stage in waiting}
     for stream in streams:
         for session, received in receptions(stream):

@@ -8,7 +8,7 @@ from sessionkit.discipline.modes import ORDER
 from sessionkit.discipline.stream import Stream
 from sessionkit.insight.audit import OUTCOMES, Landing
 from sessionkit.insight.metrics import Report
-from sessionkit.insight.spend import KINDS, NO_MODE
+from sessionkit.insight.spend import KINDS, NO_MODE, Total
 from sessionkit.views.audit import powers, review_command
 from sessionkit.views.html import plots
 from sessionkit.views.html.markup import Content, Html, badge, joined, listing, table, tag
@@ -162,7 +162,7 @@ class Sections:
         words = {NO_MODE: "outside a session"} | {mode: self.policy.word_for(mode) for mode in ORDER}
         streams = {stream.name: stream for stream in self.report.streams}
         dearest = sorted(spend.by_stream.items(), key=lambda each: -(each[1].tokens["output"] or 0))
-        groups = {
+        groups: dict[str, list[tuple[str, Total]]] = {
             "Model": [*spend.by_model.items(), ("All", spend.total)],
             "Mode": [(word, spend.by_mode[mode]) for mode, word in words.items() if mode in spend.by_mode],
             "Stream, by most output": [
