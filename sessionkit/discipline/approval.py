@@ -14,11 +14,11 @@ def relied_on(case: Case, stream: Stream) -> list[Session]:
     """Records cannot be taken back, so one that has been replaced, or has a sound twin, is not held against anyone."""
     at = position(stream)
     standing = [*at.syntheses, *at.plans, *at.works]
-    lenses = {stream.session_of(review).opening.lens for review in sound_reviews(case, stream)}
+    lenses = {stream.session_of(review).lens for review in sound_reviews(case, stream)}
     for review in at.reviews:
-        lens = stream.session_of(review).opening.lens
+        lens = stream.session_of(review).lens
         # Findings that answer a refusal withdraw the refused ones, which no twin can vouch for.
-        if review.answers or not (lens in lenses or (lens is None and lenses)):
+        if review.answers or not (lens in lenses or (not lens and lenses)):
             standing.append(review)
     sessions = {handoff.sealed.session for handoff in standing}
     return [
@@ -46,7 +46,7 @@ def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
     at = position(stream)
     if override_of(stream, at.claims):
         return []
-    present = {(stream.session_of(review).opening.lens or "").casefold() for review in at.reviews}
+    present = {stream.session_of(review).lens for review in at.reviews}
     demanded = (*policy.lenses, *(at.plan.lenses if at.plan else ()))
     needed = [lens.name for lens in demanded if any(matches(lens.paths, path) for path in claimed(stream))]
     return [name for name in dict.fromkeys(needed) if name.casefold() not in present]

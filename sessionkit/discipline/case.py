@@ -42,8 +42,10 @@ class Case:
     streams: tuple[Stream, ...] = ()  # Unlanded streams whose records the change touches.
     landed: tuple[Stream, ...] = ()  # Landed ones. A later policy never condemns them.
     followed: tuple[Stream, ...] = ()  # Those that `streams` follow up, for reference.
+    namesakes: tuple[Stream, ...] = ()  # Streams on the base that a handoff may have been copied from.
     mailmap: Mapping[str, str] = field(default_factory=dict)
     changed: tuple[str, ...] = ()  # Every changed path that is not a record.
+    new_records: frozenset[str] = frozenset()  # The record files that the change adds.
     gate_files: tuple[str, ...] = ()  # Changed workflows that call the gate.
     coverage: Coverage = Coverage()
     pinned_now: Mapping[str, str] = field(default_factory=dict)  # The head's version of each pinned path.
@@ -52,9 +54,7 @@ class Case:
     authors: Mapping[str, Iterable[str]] = field(default_factory=dict)  # Commit authors, by stream.
     signed: frozenset[str] = frozenset()  # Digests of the records whose signatures hold.
     trespass: tuple[tuple[Session, str], ...] = ()  # Governed paths that a read-only session changed.
-    deletes: str | None = (
-        None  # A protected branch that the update would delete, with work that no other has.
-    )
+    deletes: str | None = None  # A protected branch that would go, with work that no other has.
     results: tuple[Result, ...] = ()
     command: str = ""  # The command line that is about to write, for a cure that adds a flag to it.
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
 
 from sessionkit.discipline.handoffs import Finding, Findings, Handoff, Plan, Remediation, Synthesis, Work
 from sessionkit.discipline.ledger import Drop, Opening, Override, Refusal, Reversion, Turn
@@ -45,6 +47,14 @@ class Position:
     @property
     def is_finished(self) -> bool:
         return self.next is None and self.drop is None
+
+    @property
+    def standing(self) -> tuple[Handoff, ...]:
+        return (*self.syntheses, *self.plans, *self.works, *self.reviews)
+
+    @property
+    def is_returned(self) -> bool:
+        return bool(self.refusals or self.reversion)
 
     def opens(self, mode: Mode) -> tuple[Handoff, ...]:
         """The handoffs that a session in this mode receives."""
@@ -111,7 +121,7 @@ class _Fold:
         reversion = min(reversions, key=lambda line: ORDER.index(line.to), default=None)
         drop = next(iter(self.lines(Drop)), None)
 
-        unmerged = self.unmerged(syntheses, plans, works, bool(fixes or pivots))
+        unmerged = self.unmerged(syntheses, plans, works)
         returns = [
             handoff.mode for handoff in self.handoffs for line in refusals if line.handoff == handoff.digest
         ]
@@ -174,6 +184,7 @@ class _Fold:
             if work.digest in findings.sealed.receives
             and findings.sealed.opening not in fan_ins
             and findings.digest not in self.refused
+            and findings not in self.withdrawn
         )
 
     def unmerged(
@@ -181,25 +192,35 @@ class _Fold:
         syntheses: tuple[Synthesis, ...],
         plans: tuple[Plan, ...],
         works: tuple[Work, ...],
-        objected: bool,
     ) -> tuple[Handoff, ...]:
-        reviews = tuple(
-            findings
-            for findings in self.standing(Findings)
-            if objected and works and works[0].digest in findings.sealed.receives
-        )
+        reviews = self.unmerged_reviews(works[0]) if works else ()
         stages: tuple[tuple[Handoff, ...], ...] = (syntheses, plans, works, reviews)
         return next((parallel for parallel in stages if len(parallel) > 1), ())
+
+    def unmerged_reviews(self, work: Work) -> tuple[Findings, ...]:
+        """Validators who took turns, or who all found nothing, need no fan-in. Two fan-ins need no third."""
+        reviews = self.reviews_of(work)
+        merges = [{*each.sealed.merges} for each in self.seen(Findings) if each.digest not in self.refused]
+        needs_merging = any(
+            not self.follows(later.digest, earlier.digest)
+            and not any({earlier.digest, later.digest} <= merged for merged in merges)
+            for earlier, later in combinations(reviews, 2)
+        )
+        return reviews if needs_merging and any(review.objects for review in reviews) else ()
 
     def open_findings(self) -> tuple[tuple[OpenFinding, ...], tuple[OpenFinding, ...]]:
         """Fixes with no answer and pivots with no new plan, whichever claims they were found on."""
         fixes: dict[str, OpenFinding] = {}
         pivots: dict[str, OpenFinding] = {}
-        withdrawn = self.withdrawn()
+        withdrawn = {
+            old.reference(each) for old in self.withdrawn for each in old.findings if not each.source
+        }
         for handoff in self.seen(Findings):
             replanned = any(self.follows(plan.digest, handoff.digest) for plan in self.seen(Plan))
-            for finding in () if handoff.digest in withdrawn else handoff.findings:
+            for finding in handoff.findings:
                 found = OpenFinding(handoff.reference(finding), finding, handoff)
+                if found.reference in withdrawn or (finding.by and handoff.digest in self.refused):
+                    continue  # A refused fan-in gives way to the findings that it copied.
                 if finding.disposition == "fix" and not self.is_answered(found.reference, replanned):
                     fixes[found.reference] = found
                 elif finding.disposition == "pivot" and not replanned:
@@ -215,19 +236,27 @@ class _Fold:
             for item in work.items
         )
 
-    def withdrawn(self) -> set[str]:
+    @cached_property
+    def withdrawn(self) -> list[Findings]:
         """Refused findings that their own author has written again. Nobody else can take a finding back."""
         findings = self.seen(Findings)
-        return {
-            old.digest
+        return [
+            old
             for refusal in self.lines(Refusal)
-            for refused in findings
-            if refused.digest == refusal.handoff
             for old in findings
-            if old is refused or old.digest in refused.sealed.merges
+            if old.digest in self.with_parts(refusal.handoff)
             for new in findings
             if new.answers and new.sealed.by == old.sealed.by and self.follows(new.digest, refusal.digest)
-        }
+        ]
+
+    def with_parts(self, digest: str) -> set[str]:
+        """A handoff, and all that it merges, however indirectly."""
+        found, waiting = set(), [digest]
+        while waiting:
+            found.add(step := waiting.pop())
+            handoff = self.stream.handoff(step)
+            waiting += set(handoff.sealed.merges if handoff else ()) - found
+        return found
 
     def standing(self, kind: type[H]) -> tuple[H, ...]:
         return tuple(
@@ -257,6 +286,5 @@ class _Fold:
         ]
 
     def lines(self, event: type[L]) -> list[L]:
-        return [
-            each for each in self.stream.lines_of(event) if self.within is None or each.digest in self.within
-        ]
+        lines = sorted(self.stream.lines_of(event), key=lambda line: (line.at, line.digest))
+        return [line for line in lines if self.within is None or line.digest in self.within]

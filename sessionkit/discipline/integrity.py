@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sessionkit.discipline.handoffs import Handoff, Plan
+from sessionkit.discipline.handoffs import Findings, Handoff, Plan
 from sessionkit.discipline.ledger import Opening, Seal, Turn
 from sessionkit.discipline.stream import Stream
 
@@ -58,6 +58,8 @@ def _handoff_breaks(stream: Stream) -> Iterator[Break]:
             yield Break(
                 "invalid-record", handoff.file, f"{handoff.file} disagrees with its session's opening line."
             )
+        elif isinstance(handoff, Findings) and not _has_distinct_ids(handoff):
+            yield Break("invalid-record", handoff.file, f"Each finding in {handoff.file} needs its own id.")
         yield from _attachment_breaks(stream, handoff)
     for seal in seals.values():
         path = seal.file or stream.folder
@@ -67,6 +69,11 @@ def _handoff_breaks(stream: Stream) -> Iterator[Break]:
 def _agrees(handoff: Handoff, opening: Opening) -> bool:
     sealed = handoff.sealed
     return (handoff.mode, sealed.by, sealed.receives) == (opening.mode, opening.by, opening.receives)
+
+
+def _has_distinct_ids(handoff: Findings) -> bool:
+    """Else one answer would close two findings."""
+    return len({handoff.reference(each) for each in handoff.findings if each.id}) == len(handoff.findings)
 
 
 def _attachment_breaks(stream: Stream, handoff: Handoff) -> Iterator[Break]:

@@ -100,6 +100,11 @@ class Policy:
         """The team's own word for a mode."""
         return dict(self.mode_names).get(mode, mode)
 
+    def words_for(self, span: str) -> str:
+        """The same for `FROM:TO`."""
+        own: dict[str, str] = dict(self.mode_names)
+        return ":".join(own.get(mode, mode) for mode in span.split(":"))
+
     def mode_called(self, word: str) -> Mode | None:
         words = {own.casefold(): mode for mode, own in self.mode_names} | {str(mode): mode for mode in MODES}
         return words.get(word.casefold())

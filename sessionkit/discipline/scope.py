@@ -48,7 +48,7 @@ def dropped_or_weakened(stream: Stream) -> list[str]:
     """What the contract in force demands less of than those that it replaced."""
     plan = position(stream).plan
     contract = stream.contract_of(plan)
-    if contract is None:
+    if plan is None or contract is None:
         return []
     checks = {check.name: check for check in contract.checks}
     pins = {pin.path: pin.new for pin in contract.pinned}
@@ -70,4 +70,11 @@ def dropped_or_weakened(stream: Stream) -> list[str]:
                 losses.append(
                     f"{pin.path} is {'pinned with other content' if pin.path in pins else 'no longer pinned'}"
                 )
+    kept = {lens.name for lens in plan.lenses}
+    losses += [
+        f"the {lens.name} lens is {'needed for other paths' if lens.name in kept else 'no longer needed'}"
+        for earlier_plan in stream.handoffs_of(Plan)
+        for lens in earlier_plan.lenses
+        if lens not in plan.lenses
+    ]
     return list(dict.fromkeys(losses))

@@ -50,6 +50,11 @@ class Session:
         return (self.opening.by, *self.opening.participants)
 
     @property
+    def lens(self) -> str:
+        """For comparing: lenses are the same in any letter case."""
+        return (self.opening.lens or "").casefold()
+
+    @property
     def contexts(self) -> frozenset[str]:
         return frozenset(line.context for line in self.lines if line.context)
 

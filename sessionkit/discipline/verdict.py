@@ -54,9 +54,8 @@ def verdict_on(case: Case, target: str = "", remarks: tuple[str, ...] = ()) -> V
 
 def notices_of(case: Case, stream: Stream) -> Iterator[Notice]:
     for override in stream.overrides:
-        what = [f"collapses {span}" for span in override.collapses] + [
-            f"waives {name}" for name in override.waives
-        ]
+        what = [f"collapses {case.policy.words_for(span)}" for span in override.collapses]
+        what += [f"waives {name}" for name in override.waives]
         text = (
             f"{override.by} {', '.join(what)}. Reason: {override.reason} Risks: {'; '.join(override.risks)}"
         )

@@ -1,5 +1,6 @@
 """The branch that is checked out, as the commands and the commit hook see it."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from sessionkit.discipline.case import Case
@@ -9,6 +10,7 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.gate.evidence import with_evidence
+from sessionkit.gate.namesakes import namesakes
 from sessionkit.gate.targets import Branches
 from sessionkit.gate.touched import Touched, followed_by, touched_by
 from sessionkit.gate.updates import base_of, commit_named
@@ -89,7 +91,7 @@ class Branch:
             mailmap=self.mailmap,
             command=command,
         )
-        return with_evidence(self.change, case)
+        return with_evidence(self.change, replace(case, namesakes=namesakes(self.change, case)))
 
     @cached_property
     def _place(self) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """SSH signatures over a record's digest, by ssh-keygen."""
 
 import os
+import re
 import subprocess
 import tempfile
 import textwrap
@@ -43,13 +44,19 @@ def verified(repo: Repository, base: str | None, policy: Policy, streams: Iterab
     name = f"{base}:{policy.signatures.allowed_signers.removeprefix('./')}"
     signers = repo.objects([name]).get(name, b"")
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "signers").write_bytes(signers.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n"))
+        Path(folder, "signers").write_bytes(_for_ssh_keygen(signers))
         return frozenset(
             digest
             for stream in streams
             for digest, by, signature in _signed(stream)
             if signature and _holds(folder, digest, by, signature)
         )
+
+
+def _for_ssh_keygen(signers: bytes) -> bytes:
+    """It takes a BOM for part of the first email, and minds an email's letter case."""
+    text = signers.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
+    return re.sub(rb"(?m)^[ \t]*\S+", lambda emails: emails[0].lower(), text)
 
 
 def _signed(stream: Stream) -> list[tuple[str, str, str | None]]:
@@ -64,7 +71,7 @@ def _holds(folder: str, digest: str, by: str, signature: str) -> bool:
         return False
     file = Path(folder, "signature")
     file.write_bytes("\n".join([_BEGIN, *textwrap.wrap(signature, 70), _END, ""]).encode())
-    options = ("-n", _NAMESPACE, "-f", os.path.join(folder, "signers"), "-I", by, "-s", str(file))
+    options = ("-n", _NAMESPACE, "-f", os.path.join(folder, "signers"), "-I", by.lower(), "-s", str(file))
     return _run("ssh-keygen", "-Y", "verify", *options, stdin=digest.encode()).returncode == 0
 
 

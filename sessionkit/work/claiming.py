@@ -9,6 +9,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Answer, Claims, Item, Remediation, Work
 from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.quality.emptiness import is_worth_keeping
 from sessionkit.discipline.rules.handoffs import questions_for
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.gate.authors import commits_behind
@@ -142,7 +143,7 @@ def drafted(
     last = next((each for each in reversed(stream.handoffs_of(Claims)) if position(stream).works), None)
     return Claims(
         summary=text,
-        does=tuple(dict.fromkeys((*(last.does if last else ()), *does))),
+        does=tuple(dict.fromkeys((*filter(is_worth_keeping, last.does if last else ()), *does))),
         does_not=last.does_not if last else (),
         scope=scope_of(edits),
         items=items,

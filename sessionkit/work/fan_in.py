@@ -20,6 +20,7 @@ from sessionkit.discipline.handoffs import (
     Work,
 )
 from sessionkit.discipline.ledger import Opening
+from sessionkit.discipline.rules.handoffs import mergeable
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.turns import next_step
 from sessionkit.gate.process import Progress
@@ -39,7 +40,7 @@ def fan_in(desk: Desk, edited: Handoff | None = None, progress: Progress | None 
     opening = Opening(
         fan_in=True,
         receives=_union(part.sealed.receives for part in parts),
-        after=digests,
+        after=position(writing.stream).tips,
         head=desk.head,
         branch=desk.branch,
     )
@@ -62,7 +63,7 @@ def fan_in(desk: Desk, edited: Handoff | None = None, progress: Progress | None 
 
 def parallel_handoffs(desk: Desk) -> tuple[Handoff, ...]:
     stream = going_stream(desk)
-    if parts := position(stream).unmerged:
+    if parts := mergeable(position(stream)):
         return tuple(sorted(parts, key=lambda part: (part.sealed.at, part.digest)))
     step = next_step(desk.policy, stream)
     raise SessionkitError(
@@ -106,8 +107,8 @@ def merged(desk: Desk) -> Handoff:
         part.reference(each): replace(
             each,
             source=part.reference(each),
-            by=each.by or part.sealed.by,
-            lens=each.lens or stream.session_of(part).opening.lens,
+            by=part.sealed.by,
+            lens=stream.session_of(part).opening.lens,
         )
         for part in parts
         if isinstance(part, Findings)

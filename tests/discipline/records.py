@@ -116,7 +116,7 @@ class Records:
         self.log(Seal(handoff=handoff.digest), opening)
         return handoff
 
-    def explore(self, **opening):
+    def explore(self, says=None, **opening):
         draft = Synthesis(
             summary="Uploads fail on timeouts.",
             possibilities=("Retry in the client",),
@@ -124,7 +124,7 @@ class Records:
             unknowns=(),
             frames=(),
         )
-        return self.seal(self.open("exploration", **opening), draft)
+        return self.seal(self.open("exploration", **opening), replace(draft, **says or {}))
 
     def plan(self, checks=(CHECK,), pinned=(), says=None, sealed=None, session=None, **opening):
         if self.at.next == "exploration":
@@ -174,7 +174,13 @@ class Records:
         if not isinstance(parts[0], Findings):
             changes = {each.path: each for part in parts for each in part.sealed.changes}
             return self.claim(*changes.values(), **how)
-        kept = {part.reference(each): each for part in parts for each in part.findings}
+        kept = {
+            part.reference(each): replace(
+                each, by=part.sealed.by, lens=self.stream.session_of(part).opening.lens
+            )
+            for part in parts
+            for each in part.findings
+        }
         carried = [
             replace(each, id=f"F{number}", source=name) for number, (name, each) in enumerate(kept.items(), 1)
         ]

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Claims, Findings, Handoff, Plan
-from sessionkit.discipline.quality.texts import excerpt, prose_of, texts_of
+from sessionkit.discipline.quality.references import dangling
+from sessionkit.discipline.quality.texts import excerpt, is_placeholder, prose_of, texts_of
 from sessionkit.discipline.quality.words import is_one_word, plain, stems
 from sessionkit.discipline.stream import Stream
 
@@ -26,9 +27,18 @@ _STOCK = (
 )
 
 
+def is_worth_keeping(text: str) -> bool:
+    """Whether newer claims should repeat this text of the ones that they replace."""
+    return not (is_placeholder(text) or _is_empty(text) or dangling(text))
+
+
+def _is_empty(text: str) -> bool:
+    return is_one_word(text) or plain(text) in _STOCK
+
+
 def empty_phrases(handoff: Handoff) -> Iterator[str]:
     prose = [each for each in texts_of(handoff) if each.is_prose and not each.is_placeholder]
-    thin = [each for each in prose if is_one_word(each.text) or plain(each.text) in _STOCK]
+    thin = [each for each in prose if _is_empty(each.text)]
     thin = [each for each in thin if plain(each.text) not in ("none", "n a") or each.field in _NEED_A_PHRASE]
     if len({each.text for each in thin}) < 3 or 3 * len(thin) < 2 * len(prose):
         thin = [each for each in thin if each.field in _NEED_A_PHRASE]
@@ -52,11 +62,14 @@ def copied_plan(stream: Stream, handoff: Handoff) -> Iterator[str]:
             yield "The claims only copy the plan. The validator needs to know what was built."
 
 
+def is_long_form(handoff: Handoff) -> bool:
+    """One-line forms repeat honestly, as in "Read the diff and ran the tests"."""
+    return len(set(prose_of(handoff))) >= 3
+
+
 def copied_handoff(handoff: Handoff, others: Iterable[Stream]) -> Iterator[str]:
     own = set(map(plain, prose_of(handoff)))
-    if len(own) < 3:
-        return  # One-line forms repeat honestly: "Read the diff and ran the tests".
-    for other in others:
+    for other in others if is_long_form(handoff) else ():
         if other.header.poc or position(other).drop:
             continue  # Its work may well be going on here.
         for earlier in other.handoffs_of(type(handoff)):

@@ -24,7 +24,12 @@ _SOURCE = r"://|[#!]\d|\b[A-Z]{2,}[- ]?\d|\w/\w|\w\w\.[a-z]{2,4}\b"
 def dangling_references(handoff: Handoff) -> Iterator[str]:
     reported = set()
     for each in texts_of(handoff):
-        found = each.is_prose and re.search(_ELSEWHERE, re.sub(_QUOTED, "_", each.text), re.I)
-        if found and each.text not in reported and not re.search(_SOURCE, each.text.partition(found[0])[2]):
+        if each.is_prose and each.text not in reported and (phrase := dangling(each.text)):
             reported.add(each.text)
-            yield f'{each.field} says "{found[0]}", and the reader has only this handoff.'
+            yield f'{each.field} says "{phrase}", and the reader has only this handoff.'
+
+
+def dangling(text: str) -> str | None:
+    """The phrase, unless it is quoted or goes on to name its source."""
+    found = re.search(_ELSEWHERE, re.sub(_QUOTED, "_", text), re.I)
+    return found[0] if found and not re.search(_SOURCE, text.partition(found[0])[2]) else None

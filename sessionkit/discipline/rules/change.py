@@ -7,6 +7,7 @@ from sessionkit.discipline.approval import missing_lenses
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import override_of, position
+from sessionkit.discipline.freshness import collapsed
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.patterns import matches, pattern_for
@@ -75,7 +76,9 @@ def uncovered_change(case: Case) -> Iterator[Found]:
 
 def _way_in(case: Case, lines: int) -> tuple[str, str]:
     policy = case.policy
-    if lines <= policy.small_change or {"exploration", "planning"} <= set(policy.may_skip):
+    if (policy.small_change and lines <= policy.small_change) or {"exploration", "planning"} <= set(
+        policy.may_skip
+    ):
         return "Say what the change does:", CLAIM
     advice = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
     if "exploration" not in policy.may_skip:
@@ -181,13 +184,13 @@ def poc_in_production(case: Case) -> Iterator[Found]:
     for stream in case.active:
         title = quote(stream.header.title)
         for path in edits_of(case, stream) if stream.header.poc and case.purpose == "merge" else ():
-            if not matches(case.policy.poc_paths, path):
+            if case.policy.is_own_file(path) or not matches(case.policy.poc_paths, path):
                 fix = f"sessionkit start {first} --title {title} --from {stream.name}"
                 yield Found(
                     f"{path} is outside poc_paths.", "Promote the proof of concept:", fix, path, stream
                 )
         proof = proofs.get(stream.header.follows or "")
-        if proof and not stream.header.poc and not stream.overrides:
+        if proof and not stream.header.poc and "planning:execution" not in collapsed(stream):
             again = [
                 mode
                 for mode in skipped_modes(stream)

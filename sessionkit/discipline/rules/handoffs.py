@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from sessionkit.discipline.case import Case
-from sessionkit.discipline.fold import OpenFinding, position, position_at
-from sessionkit.discipline.handoffs import Claims, Findings, Plan, Work
+from sessionkit.discipline.fold import OpenFinding, Position, position, position_at
+from sessionkit.discipline.handoffs import Claims, Findings, Handoff, Plan, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.rules.moves import missteps, on_opening
@@ -39,18 +39,29 @@ def missing_fan_in(case: Case) -> Iterator[Found]:
                 yield on_opening(case, stream, session, fault, "Let sessionkit draft the merge:", FAN_IN)
 
 
+def mergeable(at: Position) -> tuple[Handoff, ...]:
+    """What a fan-in merges here: the handoffs that need one, or else the findings of several validators."""
+    return at.unmerged or (at.reviews if len(at.reviews) > 1 and not at.is_returned else ())
+
+
 def _merge_faults(stream: Stream, session: Session) -> Iterator[str]:
     merge = session.handoff
-    if merge is None:
+    if merge is None or not (session.opening.fan_in or merge.sealed.merges):
         return
     parts = [handoff for handoff in stream.handoffs if handoff.digest in merge.sealed.merges]
-    alike = all(MODES[part.mode].stage == MODES[merge.mode].stage for part in parts)
-    if not alike or (session.opening.fan_in and len(parts) < 2):
-        yield f"A fan-in merges two or more handoffs of one mode, and session {session.id} does not."
+    is_lawful = all(MODES[part.mode].stage == MODES[merge.mode].stage for part in parts)
+    if session.opening.fan_in:
+        due = {part.digest for part in mergeable(position_at(stream, session.opening))}
+        is_lawful = is_lawful and bool(due) and due == set(merge.sealed.merges)
+    else:  # A validator's second thought carries their earlier findings.
+        is_lawful = is_lawful and isinstance(merge, Findings)
+    if not is_lawful:
+        yield f"A fan-in merges all the parallel handoffs of one mode, and session {session.id} does not."
     if not isinstance(merge, Findings):
         return
     kept = {merge.reference(finding): finding for finding in merge.findings}
     for part in (part for part in parts if isinstance(part, Findings)):
+        finder = part.sealed.by, stream.session_of(part).opening.lens
         for finding in part.findings:
             name, carried = part.reference(finding), kept.get(part.reference(finding))
             if carried is None:
@@ -59,6 +70,8 @@ def _merge_faults(stream: Stream, session: Session) -> Iterator[str]:
                 yield f"The fan-in softens finding {name} from {finding.disposition} to {carried.disposition}."
             elif (carried.what, carried.evidence) != (finding.what, finding.evidence):
                 yield f"The fan-in rewords finding {name}: {finding.what}"
+            elif session.opening.fan_in and (carried.by, carried.lens) != finder:
+                yield f"The fan-in does not keep the author and the lens of finding {name}."
 
 
 @rule(

@@ -7,7 +7,7 @@ from shlex import quote
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.fold import position, position_at
 from sessionkit.discipline.freshness import collapsed
-from sessionkit.discipline.handoffs import Findings
+from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import Reversion
 from sessionkit.discipline.modes import MODES, Mode, is_before
 from sessionkit.discipline.rules.records import breaks
@@ -16,6 +16,11 @@ from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.transitions import Misstep, misstep
 from sessionkit.discipline.turns import CLAIM, next_step
+
+_LEAVE_BEHIND = (
+    "Records cannot be edited. Drop the stream, which keeps your commits, and begin a new one:",
+    'sessionkit drop --reason "Its sessions are out of order."',
+)
 
 
 def missteps(case: Case, name: str) -> Iterator[tuple[Stream, Session, Misstep]]:
@@ -32,8 +37,7 @@ def on_opening(
 ) -> Found:
     """A session that has not been recorded can take the lawful way. One that has can only be left behind."""
     if session.opening.file is not None:
-        advice = "Records cannot be edited. Drop the stream, which keeps your commits, and begin a new one:"
-        fix = 'sessionkit drop --reason "Its sessions are out of order."'
+        advice, fix = _LEAVE_BEHIND
     elif not fix:
         others = replace(
             stream,
@@ -84,10 +88,12 @@ def illegal_transition(case: Case) -> Iterator[Found]:
         yield on_opening(case, stream, session, message, "Say why it goes back:", fix)
     for stream in case.active:
         for line in stream.lines_of(Reversion):
-            reached = position_at(stream, line).next
-            if line.file is None and reached is not None and not is_before(line.to, reached):
-                message = f"{stream.name} has not got past {case.policy.word_for(line.to)}, so it cannot go back to it."
-                yield Found(message, "See where it stands:", "sessionkit brief", None, stream)
+            # A finished stream is just past validation.
+            if not is_before(line.to, position_at(stream, line).next or "resolution"):
+                word = case.policy.word_for(line.to)
+                message = f"{stream.name} has not got past {word}, so it cannot go back to it."
+                advice, fix = _LEAVE_BEHIND if line.file else ("See where it stands:", "sessionkit brief")
+                yield Found(message, advice, fix, line.file, stream)
 
 
 @rule(
@@ -147,7 +153,14 @@ def _size(case: Case, stream: Stream) -> int:
 
 
 def _size_limit(case: Case, stream: Stream) -> int:
-    return case.policy.small_change * (2 if stream.handoffs_of(Findings) else 1)
+    """A change that was small when a validator first saw it may double."""
+    limit = case.policy.small_change
+    seen = {digest for findings in stream.handoffs_of(Findings) for digest in findings.sealed.receives}
+    was_small = any(
+        work.digest in seen and sum(edit.lines for edit in stream.changes_of(work)) <= limit
+        for work in stream.handoffs_of(Work)
+    )
+    return 2 * limit if was_small else limit
 
 
 def _against_policy(case: Case, stream: Stream, forbidden: tuple[Mode, ...]) -> Found:

@@ -6,14 +6,15 @@ from collections.abc import Iterator
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.ledger import Override, OverrideReview
 from sessionkit.discipline.modes import boundaries_of
-from sessionkit.discipline.rules.quality import is_placeholder
+from sessionkit.discipline.quality.texts import is_placeholder
+from sessionkit.discipline.quality.words import stems
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Stream
 
-_SAYS_NOTHING = re.compile(
-    r"\b(urgent(ly)?|urgency|emergency|hotfix|asap|critical|important|quick|hurry|needed|needs?|no time|"
-    r"please|really|very|this|that|it|is|s|a|an|the|we|i|to|fix|now|go|out|ship|must|just|because)\b|[\W_]",
-    re.I,
+_SAYS_NOTHING = (
+    r"(?i)\b(urgent(ly)?|urgency|emergency|hotfix|asap|critical|important|quick|hurry|needed|needs?|no time|"
+    r"please|really|very|this|that|it|is|s|a|an|the|we|i|to|fix|now|go|out|ship|must|just|because|bug|issue|problem|change|"
+    r"request(ed)?|required|priority|high|super|extremely|sehr|dringend|eilig|notfall)\b|緊急|至急|対応"
 )
 
 
@@ -65,8 +66,7 @@ def _faults(case: Case, stream: Stream, override: Override) -> Iterator[str]:
         yield f"{override.by} is not an operator. The base's policy lists: {listed}."
     if override.context:
         yield f"An override is a person's decision, and this one comes from the agent context {override.context}."
-    # Bytes, so that a few characters of Japanese count for what they say.
-    if is_placeholder(override.reason) or len(_SAYS_NOTHING.sub("", override.reason).encode()) < 10:
+    if is_placeholder(override.reason) or len(stems([re.sub(_SAYS_NOTHING, " ", override.reason)])) < 2:
         yield f"The reason is not specific: {override.reason!r}. Say what is broken, and why it cannot wait."
     if any(map(is_placeholder, override.risks)):
         yield "A risk is a placeholder. Say what could go wrong."

@@ -8,9 +8,10 @@ from sessionkit.discipline.case import Case
 from sessionkit.discipline.freshness import Conflict, conflict
 from sessionkit.discipline.ledger import OverrideReview
 from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.replacing import replacing
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import ACCEPT, CLAIM
+from sessionkit.discipline.turns import ACCEPT
 
 
 @rule(
@@ -30,7 +31,7 @@ def session_not_fresh(case: Case) -> Iterator[Found]:
 
 def _not_fresh(case: Case, stream: Stream, session: Session, found: Conflict) -> Found:
     word, path = case.policy.word_for(session.mode), session.opening.file
-    fix = f"sessionkit start {quote(word)}" if session.is_being_written else _again(case, session)
+    fix = f"sessionkit start {quote(word)}" if session.is_being_written else _again(case, stream, session)
     if found.kind == "context":
         message = (
             f"The context {found.who} has already been in {case.policy.word_for(found.other_mode)} on this stream, "
@@ -50,15 +51,11 @@ def _not_fresh(case: Case, stream: Stream, session: Session, found: Conflict) ->
     return Found(message, "Ask someone else to run:", fix, path, stream)
 
 
-def _again(case: Case, session: Session) -> str:
+def _again(case: Case, stream: Stream, session: Session) -> str:
     """The command that writes a handoff in place of this session's."""
     if session.is_open:
         return f"sessionkit end --session {session.id}"
-    if session.mode == "validation":
-        return ACCEPT + (f" --lens {quote(session.opening.lens)}" if session.opening.lens else "")
-    if MODES[session.mode].read_only:
-        return f'sessionkit back {quote(case.policy.word_for(session.mode))} --reason "It has to be written again."'
-    return CLAIM
+    return replacing(case.policy, stream, session)[1]
 
 
 @rule(
@@ -98,14 +95,27 @@ def unsigned_record(case: Case) -> Iterator[Found]:
             # A fan-in of findings approves nothing: the findings that it merges carry their own signatures.
             only_merges = session.opening.fan_in and session.mode == "validation"
             if handoff and not only_merges and lacks_signature(case, handoff):
-                fix = case.command if session.is_being_written else _again(case, session)
+                fix = case.command if session.is_being_written else _again(case, stream, session)
                 yield _unsigned(case, stream, f"The {handoff.kind}", handoff.sealed.by, handoff.file, fix)
-    for stream in (*case.active, *case.landed) if demanded and "overrides" in demanded.require else ():
-        reviews = [line for line in stream.lines_of(OverrideReview) if line.file is None]
-        for line in (*(stream.overrides if stream in case.active else ()), *reviews):
-            if line.digest not in case.signed:
-                fix = case.command if line.file is None else "sessionkit override --end"
-                yield _unsigned(case, stream, "The override", line.by, line.file, fix)
+    if demanded and "overrides" in demanded.require:
+        yield from _unsigned_overrides(case)
+
+
+def _unsigned_overrides(case: Case) -> Iterator[Found]:
+    for stream in case.active:
+        for line in (line for line in stream.overrides if line.digest not in case.signed):
+            found = _unsigned(case, stream, "The override", line.by, line.file, case.command)
+            advice = "Withdraw it, and then give it again with that key:"
+            yield found._replace(advice=advice, fix="sessionkit override --end") if line.file else found
+    for stream in (*case.streams, *case.landed):
+        for review in (line for line in stream.lines_of(OverrideReview) if line.digest not in case.signed):
+            found = _unsigned(case, stream, "The override's review", review.by, review.file, case.command)
+            if review.file is None:
+                yield found
+            elif review.file in case.new_records:
+                path = quote(review.file)
+                fix = f"git rm -q -- {path} && git commit -qm 'Remove an unsigned review' -- {path}"
+                yield found._replace(advice="Remove it, and then review again with that key:", fix=fix)
 
 
 def _unsigned(case: Case, stream: Stream, what: str, by: str, path: str | None, fix: str) -> Found:

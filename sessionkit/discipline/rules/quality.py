@@ -1,7 +1,7 @@
 """Whether a handoff says anything."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.fold import position
@@ -22,6 +22,7 @@ from sessionkit.discipline.replacing import replacing
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Stream
 
+Flaw = tuple[Level, str]
 _PROMPTS = {"claim": "what you changed and why", "accept": "what you examined", "finding": "what you saw"}
 
 
@@ -33,77 +34,80 @@ _PROMPTS = {"claim": "what you changed and why", "accept": "what you examined", 
     cure="Write what only you know. `[]` says that there is none, on purpose.",
 )
 def thin_handoff(case: Case) -> Iterator[Found]:
-    level = dict(case.policy.rules).get("thin-handoff")
     for stream in case.active:
-        for handoff in _read_by_others(case, stream):
-            errors = list(_placeholders(stream, handoff))
-            for message in errors or _warnings(case, stream, handoff):
-                is_refused = (level == "error" or (errors and not level)) and case.policy.enforce == "refuse"
-                if is_refused and not handoff.file:
-                    advice, fix = "Put that right, and run it again:", _retyped(case.command)
-                else:
-                    advice, fix = replacing(case.policy, stream, stream.session_of(handoff))
-                yield Found(message, advice, fix, handoff.file or None, stream, None if errors else "warning")
+        standing = position(stream).standing
+        flaws = {handoff.digest: list(_flaws(case, stream, handoff)) for handoff in standing}
+        for handoff in (each for each in standing if not _has_twin(stream, each, flaws)):
+            for level, message in flaws[handoff.digest]:
+                advice, fix = _cure(case, stream, handoff, level)
+                yield Found(message, advice, fix, handoff.file or None, stream, level)
+        unplanned = stream.contract_of(None)
+        for message in _toothless(unplanned.checks if unplanned else ()):
+            word = shlex.quote(case.policy.word_for("planning"))
+            fix = f'sessionkit back {word} --reason "The contract cannot fail."'
+            yield Found(message, "To replace the contract:", fix, None, stream, "warning")
 
 
-def flaws_of_draft(draft: Handoff) -> Iterator[tuple[Level, str]]:
-    """What can be said of a handoff that belongs to no stream yet."""
-    checks = draft.done_when if isinstance(draft, Plan) else ()
-    held = [each for each in texts_of(draft, checks) if each.is_placeholder]
-    yield from (("error", f"{each.field} is a placeholder: {excerpt(each.text)}") for each in held)
-    toothless = [
-        f"The check {each.name} cannot fail: {excerpt(each.run)}"
-        for each in checks
-        if each.run and cannot_fail(each.run)
-    ]
-    for message in (
-        *toothless,
+def flaws_of_draft(draft: Handoff, checks: tuple[Check, ...] = ()) -> list[Flaw]:
+    """What can be said of a handoff without its stream. A sealed plan's `checks` are its contract's."""
+    checks = checks or (draft.done_when if isinstance(draft, Plan) else ())
+    held = {each.text: each.field for each in reversed(texts_of(draft, checks)) if each.is_placeholder}
+    if held:
+        return [
+            ("error", f"{field} is a placeholder: {excerpt(text)}") for text, field in reversed(held.items())
+        ]
+    messages = (
+        *_toothless(checks),
         *dangling_references(draft),
         *empty_phrases(draft),
         *repeated_evidence(draft),
+    )
+    return [("warning", message) for message in messages]
+
+
+def _toothless(checks: tuple[Check, ...]) -> Iterator[str]:
+    for check in checks:
+        if check.run and cannot_fail(check.run):
+            yield f"The check {check.name} cannot fail: {excerpt(check.run)}"
+
+
+def _flaws(case: Case, stream: Stream, handoff: Handoff) -> Iterator[Flaw]:
+    opening = stream.session_of(handoff).opening
+    if opening.recorded_by:
+        return  # Commit subjects, which must not hold up an override.
+    contract = stream.contract_of(handoff) if isinstance(handoff, Plan) else None
+    flaws = flaws_of_draft(handoff, contract.checks if contract else ())
+    yield from flaws
+    if opening.fan_in or any(level == "error" for level, _ in flaws):
+        return
+    known = (*case.streams, *case.landed, *case.followed, *case.namesakes)
+    others = (each for each in known if each.name != stream.name and is_whole(each))
+    for message in (
+        *omissions(stream, handoff),
+        *copied_plan(stream, handoff),
+        *copied_handoff(handoff, others),
     ):
         yield "warning", message
 
 
-def _read_by_others(case: Case, stream: Stream) -> list[Handoff]:
-    """Records cannot be edited, so one that has been replaced is not held against anyone."""
-    at = position(stream)
-    reviews = [each for each in at.reviews if not any(_replaces(stream, other, each) for other in at.reviews)]
-    return [*at.syntheses, *at.plans, *at.works, *reviews]
-
-
-def _replaces(stream: Stream, later: Findings, earlier: Findings) -> bool:
-    lens, earlier_lens = (stream.session_of(each).opening.lens for each in (later, earlier))
-    return lens == earlier_lens and stream.history.follows(later.digest, earlier.digest)
-
-
-def _checks(stream: Stream, handoff: Handoff) -> tuple[Check, ...]:
-    contract = stream.contract_of(handoff) if isinstance(handoff, Plan) else None
-    return contract.checks if contract else ()
-
-
-def _placeholders(stream: Stream, handoff: Handoff) -> Iterator[str]:
-    held = [each for each in texts_of(handoff, _checks(stream, handoff)) if each.is_placeholder]
-    for text in dict.fromkeys(each.text for each in held):
-        field = next(each.field for each in held if each.text == text)
-        yield f"{field} is a placeholder: {excerpt(text)}"
-
-
-def _warnings(case: Case, stream: Stream, handoff: Handoff) -> Iterator[str]:
-    for check in _checks(stream, handoff):
-        if check.run and cannot_fail(check.run):
-            yield f"The check {check.name} cannot fail: {excerpt(check.run)}"
-    if stream.session_of(handoff).opening.fan_in:
-        return  # Its words are other people's.
-    others = (*case.streams, *case.landed, *case.followed)
-    yield from omissions(stream, handoff)
-    yield from dangling_references(handoff)
-    yield from empty_phrases(handoff)
-    yield from repeated_evidence(handoff)
-    yield from copied_plan(stream, handoff)
-    yield from copied_handoff(
-        handoff, (each for each in others if each.name != stream.name and is_whole(each))
+def _has_twin(stream: Stream, handoff: Handoff, flaws: Mapping[str, list[Flaw]]) -> bool:
+    """Findings are never replaced, so later or better ones through the same lens make up for them."""
+    return (
+        isinstance(handoff, Findings)
+        and bool(handoff.file)
+        and any(
+            stream.session_of(other).lens == stream.session_of(handoff).lens
+            and (not flaws[other.digest] or stream.history.follows(other.digest, handoff.digest))
+            for other in position(stream).reviews
+        )
     )
+
+
+def _cure(case: Case, stream: Stream, handoff: Handoff, level: Level) -> tuple[str, str]:
+    is_refused = dict(case.policy.rules).get("thin-handoff", level) == "error"
+    if is_refused and case.policy.enforce == "refuse" and not handoff.file:
+        return "Put that right, and run it again:", _retyped(case.command)
+    return replacing(case.policy, stream, stream.session_of(handoff))
 
 
 def _retyped(command: str) -> str:
