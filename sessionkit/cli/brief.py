@@ -10,10 +10,10 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.insight.frame import Frame, frame
 from sessionkit.insight.survey import Survey
 from sessionkit.store.git import Repository
+from sessionkit.store.guidance import guidance_problems
 from sessionkit.views.brief import LIMIT, frame_text
 from sessionkit.views.brief_data import frame_data
-from sessionkit.views.brief_parts import paragraphs, section
-from sessionkit.views.terminal import count
+from sessionkit.views.brief_parts import paragraphs
 from sessionkit.work.desk import Desk
 
 EXAMPLE = "sessionkit brief --verify"
@@ -82,35 +82,25 @@ def _board(args: argparse.Namespace, survey: Survey) -> int:
 
 
 def _verified(survey: Survey, found: Frame) -> tuple[dict[str, Any], list[str]]:
+    from sessionkit.discipline.problems import errors_in
     from sessionkit.gate.records import judge_records
     from sessionkit.hosts.doctor import examine
     from sessionkit.insight.drift import drift
-    from sessionkit.views.brief_drift import moves
-    from sessionkit.views.verdict import verdict_data
+    from sessionkit.views.brief_verify import moves, verify_lines
+    from sessionkit.views.verdict import problem_data
 
-    diagnoses, verdict, drifted = examine(survey.repo), judge_records(survey.repo), drift(survey, found)
-    moved = moves(drifted, found.git)
+    diagnoses, drifted = examine(survey.repo), drift(survey, found)
+    problems = [*judge_records(survey.repo).problems]
+    problems += [each for each in guidance_problems(survey.repo) if each not in problems]
+    errors = errors_in(problems)  # A warning may quote a note that this role should not see.
     data = {
-        "ok": verdict.passes and all(each.level != "error" for each in diagnoses),
+        "ok": not errors and all(each.level != "error" for each in diagnoses),
         "installation": [asdict(each) for each in diagnoses],
-        "problems": verdict_data(verdict)["problems"],
+        "problems": [problem_data(each) for each in errors],
         "recorded": asdict(drifted) if drifted else None,
-        "moved": moved,
+        "moved": moves(drifted, found.git),
     }
     faults = [
-        f"{each.level}: {each.message}" + (f"\n{each.fix}" if each.fix else "")
-        for each in diagnoses
-        if each.level != "ok"
+        (f"{each.name} ({each.level}): {each.message}", each.fix) for each in diagnoses if each.level != "ok"
     ]
-    problems = [f"{each.rule}: {each.message}\n{each.fix}" for each in verdict.problems]
-    more = f"The records have {count(len(problems), 'problem')}. `sessionkit check` shows each in full."
-    still = (
-        "Nothing has moved since the last record."
-        if drifted
-        else "No git position is recorded to compare with."
-    )
-    return data, [
-        *(section("The installation:", faults) or ["The installation works."]),
-        *(section(more, problems[:5]) or ["The records are valid, and keep the laws."]),
-        *(section("What has moved:", moved) or [still]),
-    ]
+    return data, verify_lines(faults, problems, drifted, found.git)

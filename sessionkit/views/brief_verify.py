@@ -1,9 +1,42 @@
-"""What has moved since the records last saw the repository."""
+"""What `brief --verify` found."""
 
+from collections.abc import Sequence
+
+from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.insight.drift import Drift
 from sessionkit.insight.frame import GitPosition
-from sessionkit.views.brief_parts import clipped, some_of
+from sessionkit.views.brief_parts import clipped, section, some_of
 from sessionkit.views.terminal import count
+
+
+def verify_lines(
+    faults: Sequence[tuple[str, str | None]],
+    problems: Sequence[Problem],
+    found: Drift | None,
+    git: GitPosition,
+) -> list[str]:
+    """`faults` are the installation's, each with its cure."""
+    errors = errors_in(problems)
+    broken = [
+        f"{each.rule} {each.path or ''}".rstrip() + f": {each.message}\n{each.fix}" for each in errors[:5]
+    ]
+    warned = f" `sessionkit check` has {count(len(problems), 'warning')}." if problems else ""
+    still = (
+        "Nothing has moved since the last record." if found else "No stream is in hand, so nothing has moved."
+    )
+    return [
+        *(
+            section("The installation:", [f"{text}\n{fix}" if fix else text for text, fix in faults])
+            or ["The installation works."]
+        ),
+        *(
+            section(
+                f"The records have {count(len(errors), 'error')}, which `sessionkit check` lists:", broken
+            )
+            or [f"The records break no law.{warned}"]
+        ),
+        *(section("What has moved:", moves(found, git)) or [still]),
+    ]
 
 
 def moves(found: Drift | None, git: GitPosition) -> list[str]:
