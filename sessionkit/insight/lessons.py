@@ -44,7 +44,8 @@ def lessons_of(stream: Stream, beside: Iterable[Stream] = ()) -> list[Lesson]:
     outranked = {note.text for note in notes.values() if note.id in corrected}
     found = [lesson for handoff in reversed(stream.handoffs_of(Handoff)) for lesson in _in(stream, handoff)]
     found += [
-        Lesson("dropped", line.reason, None, line.file or stream.folder) for line in stream.lines_of(Drop)
+        Lesson("dropped", stream.header.title, line.reason, line.file or stream.folder)
+        for line in stream.lines_of(Drop)
     ]
     for note in reversed(notes.values()):
         if note.kind in LABELS:

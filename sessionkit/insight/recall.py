@@ -28,6 +28,7 @@ from sessionkit.insight.lessons import (
 from sessionkit.insight.sight import lines_in_hand
 from sessionkit.insight.survey import Survey
 
+OWN_STREAM = "It is from earlier in this stream."
 _LINEAGE = 5  # How many streams back.
 _NEIGHBOURS = 8  # How many streams that touched the same paths.
 _PLACES = 40  # How many of this work's paths are looked up.
@@ -122,7 +123,7 @@ def _own_notes(stream: Stream, mode: Mode | None, session: Session | None) -> It
 
 
 def _lineage(survey: Survey, stream: Stream) -> Iterator[tuple[Stream, str]]:
-    queue, seen = [(stream, "It is from earlier in this stream.")], {stream.name}
+    queue, seen = [(stream, OWN_STREAM)], {stream.name}
     for later, reason in islice(queue, _LINEAGE + 1):
         yield later, reason
         subject = "This stream" if later is stream else later.name

@@ -33,7 +33,7 @@ def where_it_stopped(stream: Stream, mode: Mode | None, session: Session | None)
     said: dict[str, str] = {}
     for line in lines_in_hand(stream, mode, session):
         if isinstance(line, Ending) and line.cushion:
-            said["cushion"] = f"Nobody closed {line.by}'s session of {line.at[:10]}: {line.cushion}"
+            said["cushion"] = f"{line.by} broke off. {line.cushion}"
         elif isinstance(line, Ending):
             step = f"and left this as the next step: {line.next}" if line.next else "and named no next step."
             said = {"next": f"{line.by} stopped on {line.at[:10]} {step}"}

@@ -139,7 +139,7 @@ def _lists(found: Frame, width: int | None) -> list[_List]:
         of("Do not forget:", "reminder", [clipped(text, wide and max(wide, 180)) for text in found.remember]),
         of("Standing rules:", "standing rule", [clipped(each.text, width) for each in found.constraints]),
         of("Procedures:", "procedure", procedures),
-        of("Worth knowing:", "recalled item", [parts.recalled_words(item, width) for item in _unsaid(found)]),
+        of("Worth knowing:", "recalled item", parts.recalled_words(_unsaid(found), width)),
     ]
 
 

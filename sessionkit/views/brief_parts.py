@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from sessionkit.insight.actions import Action
-from sessionkit.insight.recall import Recalled
+from sessionkit.insight.recall import OWN_STREAM, Recalled
 from sessionkit.insight.standing import Offer
 from sessionkit.views.terminal import one_line, visible
 
@@ -42,11 +42,19 @@ def some_of(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def recalled_words(item: Recalled, width: int | None = None) -> str:
-    origin = {"session": "", "profile": " [your profile]"}.get(item.scope, f" [{item.reason.rstrip('.')}]")
-    return clipped(item.text, width) + clipped(
-        origin.replace("It is from earlier", "earlier"), width and width + 60
-    )
+def recalled_words(items: Iterable[Recalled], width: int | None = None) -> list[str]:
+    """Each with where it is from. Why a stream is recalled is said once."""
+    said, explained = [], set()
+    for item in items:
+        if item.scope in ("session", "profile"):
+            origin = " [your profile]" * (item.scope == "profile")
+        elif item.reason == OWN_STREAM:
+            origin = " [earlier in this stream]"
+        else:
+            origin = f" [{item.stream if item.stream in explained else item.reason.rstrip('.')}]"
+            explained.add(item.stream)
+        said.append(clipped(item.text, width) + clipped(origin, width and width + 60))
+    return said
 
 
 def procedure_words(offer: Offer, width: int | None = None) -> str:

@@ -66,7 +66,7 @@ def line_words(policy: Policy, stream: Stream, line: Line) -> str:
             handoff = stream.handoff(line.handoff)
             return f"Handed off the {handoff.kind}." if handoff else "Sealed a handoff that is missing."
         case ledger.Ending() if line.cushion:
-            return f"Nobody closed this session: {line.cushion}"
+            return line.cushion
         case ledger.Ending():
             return f"Stopped. Next: {line.next}" if line.next else "Stopped."
         case ledger.Widening():

@@ -82,7 +82,7 @@ def _blocks(desk: Desk, given: Assignment) -> Iterator[list[str]]:
     yield section("Do not forget:", given.reminders)
     yield section("Standing rules:", [each.text for each in given.constraints])
     yield section("Procedures:", map(parts.procedure_words, given.procedures))
-    recalled = [parts.recalled_words(item) for item in given.recalled]
+    recalled = parts.recalled_words(given.recalled)
     if len(recalled) > _RECALLED_SHOWN:
         recalled[_RECALLED_SHOWN:] = [f"{len(recalled) - _RECALLED_SHOWN} more: `sessionkit brief --full`"]
     yield section("Worth knowing:", recalled)

@@ -170,7 +170,7 @@ def test_each_role_gets_its_six_answers_and_a_fresh_clone_gets_the_same(team):
     found = everyone(office.clone)
     explorer, planner, builder, validator, resolver = found.values()
     uploads = [
-        "Dropped: The vendor forbids chunking.",
+        "Dropped: chunking (The vendor forbids chunking).",
         "Rejected: A retry queue (It needs a broker).",
         "Accepted finding: The backoff has no jitter (Seen in a trial run).",
         "Deferred: Resuming a partial upload",
