@@ -22,7 +22,7 @@ _FROM_FRAMEWORK = "--from-pre-commit"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("event", metavar="EVENT", help=f"{', '.join(_GIT_EVENTS)}, or an agent's event")
-    parser.add_argument("arguments", metavar="ARGUMENT", nargs="*", help="what git gave the hook")
+    parser.add_argument("arguments", metavar="ARGUMENT", nargs="*", default=[], help="what git gave the hook")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -38,7 +38,7 @@ def dispatch(argv: list[str]) -> int:
         # A mistyped git event must fail, or its hook would pass everything.
         if event not in _AGENT_EVENTS:
             raise SessionkitError(
-                f"Git and agents run this command. Git's events are {', '.join(_GIT_EVENTS)}. To set them up:",
+                f"Git and agents run this. Git's events are {', '.join(_GIT_EVENTS)}. To set them up:",
                 "sessionkit install",
             )
     from sessionkit.hosts.agents.entry import main

@@ -59,6 +59,6 @@ def _check_place(repo: Repository, is_server: bool) -> None:
         )
     if is_server and not repo.is_bare:
         raise SessionkitError(
-            "--server is for the bare repository that people push to, and this is a clone. For its own hooks:",
+            "--server is for the bare repository that people push to. This is a clone. For its own hooks:",
             "sessionkit install",
         )

@@ -30,7 +30,7 @@ def present_policy(repo: Repository) -> PolicyFile | None:
         )
     if operation := repo.operation_in_progress():
         raise SessionkitError(
-            f"A {operation} is in progress, and the policy would become part of it. Finish or abort it first:",
+            f"A {operation} is in progress, and the policy would be part of it. Finish or abort it first:",
             f"git {operation} --continue",
         )
     check_inside(repo, POLICY_FILES[0])

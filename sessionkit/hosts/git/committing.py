@@ -12,8 +12,12 @@ def pre_commit(repo: Repository) -> int:
         return 0
     from sessionkit.gate.staged import judge_staged
     from sessionkit.hosts.git.answering import answer, unless_only_warning
+    from sessionkit.work.contexts import current_context
 
-    return unless_only_warning(repo, None, lambda: answer(judge_staged(repo), "Commit", sys.stderr))
+    def judging() -> int:
+        return answer(judge_staged(repo, current_context(repo)), "Commit", sys.stderr)
+
+    return unless_only_warning(repo, None, judging)
 
 
 def _touches_records(repo: Repository) -> bool:

@@ -1,0 +1,19 @@
+# Merge this into .gitlab-ci.yml, and turn on "Pipelines must succeed".
+---
+sessionkit:
+  image: python:3.13 # It also needs whatever your checkers need.
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  variables:
+    GIT_DEPTH: "0"
+    # Where you got sessionkit, at a tag or a commit.
+    SESSIONKIT_SOURCE: git+https://git.example.com/sessionkit.git@v0.1.0
+  before_script:
+    # An environment of its own, so that checkers keep the project's Python.
+    - tools=$(mktemp -d)
+    - python3 -m venv "$tools"
+    - $tools/bin/pip install --quiet "$SESSIONKIT_SOURCE"
+  script:
+    - target=$CI_MERGE_REQUEST_TARGET_BRANCH_NAME
+    - git fetch origin "+refs/heads/$target:refs/remotes/origin/$target"
+    - $tools/bin/sessionkit gate --for merge --base "origin/$target"
