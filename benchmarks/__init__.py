@@ -1,0 +1,1 @@
+"""sessionkit beside its peers. Run `python -m benchmarks` from the top of the checkout."""

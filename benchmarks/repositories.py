@@ -1,0 +1,118 @@
+"""The repositories that are measured: an imported history, and a pull request made by the commands."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from benchmarks.environments import CHECKOUT
+from benchmarks.layout import source_path
+
+_PLAN = f"""\
+summary: Give every job a deadline, so that a stuck one frees its worker.
+assumptions: [A job can be stopped between two items.]
+scope:
+  in: [A deadline for each job]
+  out: [Retrying a job that ran out of time]
+  paths: [src/**]
+deferred: []
+invalid_if: [A job must never be stopped halfway.]
+done_when:
+  - name: has-a-deadline
+    run: grep -q deadline {source_path(0)}
+"""
+
+
+class Repository:
+    """A clone with hooks installed. `planned` has a sealed plan, and `finished` is ready to merge."""
+
+    def __init__(self, path: Path, sessionkit: Path) -> None:
+        self.path, self.sessionkit = path, sessionkit
+        self.env = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(path.parent),
+            "LC_ALL": "C.UTF-8",
+            "GIT_CONFIG_NOSYSTEM": "1",
+        }
+
+    def build(self, streams: int, files: int, changed: int) -> None:
+        if (self.path / ".git/refs/heads/finished").exists():
+            return
+        shutil.rmtree(self.path, ignore_errors=True)
+        self.path.mkdir(parents=True)
+        self.run("git", "init", "-q", "-b", "main")
+        for setting in ("user.name builder", "user.email builder@example.com", "gc.auto 0"):
+            self.run("git", "config", *setting.split())
+        self._import(streams, files)
+        self.run("git", "remote", "add", "origin", ".")
+        self.run("git", "fetch", "-q", "origin", "main")
+        self.run("git", "update-ref", "-d", "refs/heads/topic")
+        self.run("git", "gc", "-q")
+        self.run("git", "reset", "-q", "--hard")
+        self.run(self.sessionkit, "install")
+        self._pull_request(changed)
+
+    def run(self, *words: str | Path, stdin: str = "", **env: str) -> str:
+        done = subprocess.run(
+            words, cwd=self.path, env=self.env | env, input=stdin, capture_output=True, text=True
+        )
+        if done.returncode != 0:
+            raise SystemExit(f"{words} failed in {self.path}:\n{done.stdout}{done.stderr}")
+        return done.stdout
+
+    def go_to(self, branch: str) -> None:
+        """Be on a new branch at that one's tip, with nothing staged and no session open."""
+        self.run("git", "switch", "-q", "--discard-changes", "--no-track", "-C", "work", branch)
+        for state in ("sessions", "waiting"):
+            shutil.rmtree(self.path / ".git/sessionkit" / state, ignore_errors=True)
+
+    def forget(self) -> None:
+        shutil.rmtree(self.path / ".git/sessionkit/cache", ignore_errors=True)
+
+    def records(self, pattern: str) -> list[str]:
+        return self.run("git", "ls-files", f".sessionkit/streams/{pattern}").split()
+
+    def edit(self, count: int) -> None:
+        """Stage an edit to the first `count` source files."""
+        for number in range(count):
+            with open(self.path / source_path(number), "a") as file:
+                file.write(f"deadline = {number}\n")
+        self.run("git", "add", "src")
+
+    def handoff_schema(self) -> Path:
+        """One file for all the kinds, so that check-jsonschema starts once and follows no link to another."""
+        schemas = {
+            name: json.loads(text.replace("common.schema.json#", "#"))
+            for name in ("common", "plan", "claims", "findings", "remediation")
+            for text in [(CHECKOUT / "schemas" / f"{name}.schema.json").read_text()]
+        }
+        common, schema = schemas.pop("common"), schemas.pop("remediation")
+        for kind, own in schemas.items():
+            schema = {"if": {"properties": {"kind": {"const": kind}}}, "then": own, "else": schema}
+        path = self.path / ".git/handoff.schema.json"
+        path.write_text(json.dumps(common | schema))
+        return path
+
+    def _import(self, streams: int, files: int) -> None:
+        writer = [self.sessionkit.with_name("python"), "-m", "benchmarks.history", str(streams), str(files)]
+        with subprocess.Popen(writer, cwd=CHECKOUT, stdout=subprocess.PIPE) as history:
+            importer = ("git", "fast-import", "--quiet", "--done")
+            subprocess.run(importer, cwd=self.path, env=self.env, stdin=history.stdout, check=True)
+
+    def _pull_request(self, changed: int) -> None:
+        self.go_to("main")
+        self.run(
+            self.sessionkit, "start", "planning", "--title", "Deadlines", "--reason", "The cause is known."
+        )
+        self.run(self.sessionkit, "handoff", "--file", "-", stdin=_PLAN)
+        self.run("git", "branch", "planned")
+        self.edit(changed)
+        self.run(
+            "git", "commit", "-q", "-m", "Give each job a deadline", "-m", "A stuck job kept its worker."
+        )
+        self.run("git", "branch", "built")
+        self.run(self.sessionkit, "claim", "Each job stops at its deadline and frees its worker.")
+        examined = "Read the diff, and ran a job past its deadline."
+        self.run(self.sessionkit, "accept", examined, GIT_AUTHOR_EMAIL="reviewer@example.com")
+        self.run("git", "branch", "finished")

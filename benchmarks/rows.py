@@ -1,0 +1,210 @@
+"""What is measured, against what, and the most that it may take."""
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.repositories import Repository
+from benchmarks.timing import Job, Timing, side_by_side
+
+# Finished streams, source files, and files that the pull request changes.
+SHAPES = {
+    "100-streams": (100, 1_000, 20),
+    "1000-handoffs": (250, 1_000, 20),
+    "1000-streams": (1_000, 1_000, 20),
+    "10000-streams": (10_000, 1_000, 20),
+    "5000-changed": (100, 5_000, 5_000),
+    "100000-files": (100, 100_000, 20),
+}
+
+
+class Row(NamedTuple):
+    work: str
+    ours: Timing
+    against: str
+    theirs: Timing
+    bound: float | None = None
+    goal: float | None = None
+    most_megabytes: float | None = None
+    scale: float = 1  # Turns a ratio of whole runs into one for each file.
+
+    @property
+    def ratio(self) -> float:
+        return self.ours.seconds / self.theirs.seconds * self.scale
+
+    @property
+    def holds(self) -> bool:
+        is_small = self.most_megabytes is None or self.ours.megabytes < self.most_megabytes
+        return is_small and (self.bound is None or self.ratio <= self.bound)
+
+
+class Bench:
+    def __init__(self, folder: Path, programs: dict[str, Path], runs: int) -> None:
+        self.folder, self.programs, self.runs = folder, programs, runs
+
+    def repository(self, shape: str, branch: str = "finished") -> Repository:
+        repo = Repository(self.folder / shape, self.programs["sessionkit"])
+        repo.build(*SHAPES[shape])
+        repo.go_to(branch)
+        return repo
+
+    @property
+    def few_runs(self) -> int:
+        """For work that takes seconds."""
+        return max(1, self.runs // 5)
+
+
+def hooks(bench: Bench) -> Iterator[Row]:
+    repo = bench.repository("100-streams", "built")
+    jobs = {
+        "commit hook": _commit_hook(repo),
+        "agent hook, before `pytest -q`": _agent_hook(repo, "pytest -q"),
+        "agent hook, before `git commit`": _agent_hook(repo, 'git add -u && git commit -m "Add a deadline"'),
+    }
+    gitlint = Job(repo, [bench.programs["gitlint"]])
+    theirs, *ours = side_by_side([gitlint, *jobs.values()], 2 * bench.runs)
+    for work, timing in zip(jobs, ours, strict=True):
+        yield Row(work, timing, "`gitlint`, one commit", theirs, 0.5, 0.25)
+
+
+def gate(bench: Bench) -> Iterator[Row]:
+    repo = bench.repository("100-streams")
+    peer = _check_jsonschema(bench, repo, repo.records("*/handoffs/*-plan-*")[:1])
+    theirs, *ours = side_by_side([peer, _cold(_gate(repo)), _gate(repo)], bench.runs)
+    for cache, timing in zip(("cold", "warm"), ours, strict=True):
+        yield Row(
+            f"`gate`, one stream and 20 files, {cache}",
+            timing,
+            "`check-jsonschema`, one file",
+            theirs,
+            1,
+            0.5,
+        )
+
+
+def check(bench: Bench) -> Iterator[Row]:
+    repo = bench.repository("1000-handoffs", "main")
+    handoffs, records = repo.records("*/handoffs/*"), repo.records("*")
+    jobs = [_check_jsonschema(bench, repo, handoffs), _cold(_check(repo)), _check(repo)]
+    theirs, cold, warm = side_by_side(jobs, bench.few_runs)
+    work, against = (
+        f"`check`, for each of {len(records):,} records",
+        f"`check-jsonschema`, {len(handoffs):,} handoffs",
+    )
+    scale = len(handoffs) / len(records)
+    yield Row(f"{work}, cold", cold, against, theirs, 1, 0.5, scale=scale)
+    yield Row(f"{work}, warm", warm, against, theirs, 0.25, 0.1, scale=scale)
+
+
+def history(bench: Bench) -> Iterator[Row]:
+    repos = [bench.repository(shape) for shape in ("10000-streams", "1000-streams")]
+    works: dict[str, Callable[[Repository], Job]] = {
+        "`gate`, cold": lambda repo: _cold(_gate(repo)),
+        "`gate`, warm": _gate,
+        "`brief`": _brief,
+        "`start`, the next mode": _start,
+        "`start --title`, which commits": _begin,
+    }
+    for work, job_for in works.items():
+        jobs = list(map(job_for, repos))
+        if job_for is _brief:  # Untimed, as it builds the index that a cold gate has thrown away.
+            side_by_side(jobs, 1, warms_up=False)
+        ours, theirs = side_by_side(jobs, bench.runs)
+        yield Row(f"{work}, 10,000 streams", ours, "1,000 streams", theirs, 1.2, most_megabytes=100)
+    ours, theirs = side_by_side(list(map(_plain_commit, repos)), bench.runs)
+    yield Row("git's own `commit` of one file, 10,000 streams", ours, "1,000 streams", theirs)
+
+
+def growth(bench: Bench) -> Iterator[Row]:
+    repos = [bench.repository(shape, "main") for shape in ("1000-streams", "100-streams")]
+    works = (("audit", "gated", 11), ("report", "streams", 11), ("check", "passes", 11), ("brief", "", None))
+    for command, expect, bound in works:
+        jobs = [_cold(Job(repo, [repo.sessionkit, command], expect=expect)) for repo in repos]
+        ours, theirs = side_by_side(jobs, bench.few_runs, warms_up=False)
+        yield Row(f"`{command}`, cold, 1,000 streams", ours, "100 streams", theirs, bound)
+
+
+def bulk(bench: Bench) -> Iterator[Row]:
+    usual = bench.repository("100-streams")
+    sizes = {
+        "5000-changed": ("5,000 files changed", "20 changed"),
+        "100000-files": ("100,000 files", "1,000 files"),
+    }
+    works: dict[str, Callable[[Repository], Job]] = {
+        "`gate`, cold": lambda repo: _cold(_gate(repo)),
+        "`brief`": _brief,
+        "`claim`, cold": lambda repo: _cold(_claim(repo)),
+        "commit hook": _commit_hook,
+    }
+    for shape, (size, against) in sizes.items():
+        repos = [bench.repository(shape), usual]
+        for work, job_for in works.items():
+            for repo in repos:
+                repo.go_to("finished")
+            ours, theirs = side_by_side(list(map(job_for, repos)), bench.few_runs)
+            yield Row(f"{work}, {size}", ours, against, theirs)
+
+
+GROUPS = {group.__name__: group for group in (hooks, gate, check, history, growth, bulk)}
+
+
+def _commit_hook(repo: Repository) -> Job:
+    """The file that git runs, with the pull request's edits staged once more."""
+    repo.edit(SHAPES[repo.path.name][2])
+    return Job(repo, [repo.path / ".git/hooks/pre-commit"])
+
+
+def _agent_hook(repo: Repository, command: str) -> Job:
+    event = {
+        "session_id": "one",
+        "cwd": str(repo.path),
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+    }
+    return Job(repo, [repo.sessionkit, "hook", "pre-tool", "--agent", "claude"], stdin=json.dumps(event))
+
+
+def _check_jsonschema(bench: Bench, repo: Repository, files: list[str]) -> Job:
+    words = [bench.programs["check-jsonschema"], "--schemafile", repo.handoff_schema(), *files]
+    return Job(repo, words, expect="ok")
+
+
+def _gate(repo: Repository) -> Job:
+    return Job(repo, [repo.sessionkit, "gate"], expect="has-a-deadline passed")
+
+
+def _check(repo: Repository) -> Job:
+    return Job(repo, [repo.sessionkit, "check"], expect="passes")
+
+
+def _brief(repo: Repository) -> Job:
+    return Job(repo, [repo.sessionkit, "brief"], expect="Deadlines")
+
+
+def _start(repo: Repository) -> Job:
+    return Job(repo, [repo.sessionkit, "start"], lambda: repo.go_to("planned"), expect="builder")
+
+
+def _begin(repo: Repository) -> Job:
+    words = [repo.sessionkit, "start", "planning", "--title", "Priorities", "--reason", "The cause is known."]
+    return Job(repo, words, lambda: repo.go_to("main"), expect="planner")
+
+
+def _claim(repo: Repository) -> Job:
+    words = [repo.sessionkit, "claim", "Each job stops at its deadline and frees its worker."]
+    return Job(repo, words, lambda: repo.go_to("built"), expect="Claimed")
+
+
+def _plain_commit(repo: Repository) -> Job:
+    def prepare() -> None:
+        repo.go_to("main")
+        repo.edit(1)
+
+    return Job(repo, ["git", "commit", "--no-verify", "--only", "-m", "Add a deadline", "src"], prepare)
+
+
+def _cold(job: Job) -> Job:
+    """With nothing in sessionkit's cache."""
+    return replace(job, before=lambda: (job.before(), job.repo.forget()))

@@ -1,0 +1,62 @@
+"""Timing whole processes, in turns, so that a busy moment slows every side alike."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.repositories import Repository
+
+_BYTES_PER_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+@dataclass(frozen=True)
+class Job:
+    """`before` is not timed. A run that fails, or does not print `expect`, ends the benchmark."""
+
+    repo: Repository
+    words: Sequence[str | Path]
+    before: Callable[[], object] = lambda: None
+    stdin: str = ""
+    expect: str = ""
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float  # With its children's.
+    megabytes: float  # The peak of the largest process, git's included.
+
+
+def side_by_side(jobs: Sequence[Job], runs: int, *, warms_up: bool = True) -> list[Timing]:
+    """Each job's median times, and its highest peak of memory."""
+    rounds = [[_once(job) for job in jobs] for _ in range(runs + warms_up)][warms_up:]
+    return [
+        Timing(statistics.median(seconds), statistics.median(cpu_seconds), max(megabytes))
+        for timings in zip(*rounds, strict=True)
+        for seconds, cpu_seconds, megabytes in [zip(*timings, strict=True)]
+    ]
+
+
+def _once(job: Job) -> Timing:
+    job.before()
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
+        given.write(job.stdin.encode())
+        given.seek(0)
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            job.words, cwd=job.repo.path, env=job.repo.env, stdin=given, stdout=said, stderr=said
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - began
+        process.returncode = os.waitstatus_to_exitcode(status)
+        said.seek(0)
+        output = said.read(20_000).decode(errors="replace")
+    if process.returncode != 0 or job.expect not in output:
+        raise SystemExit(f"{job.words[:4]} went wrong in {job.repo.path}:\n{output}")
+    return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _BYTES_PER_UNIT / 1e6)
