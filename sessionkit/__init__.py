@@ -1,3 +1,35 @@
-"""A git-native gate: work is planned, built and validated before it lands."""
+"""A git-native gate: work is planned, built and validated before it lands.
+
+The names in `__all__` are the whole public interface. Everything else is private.
+"""
 
 __version__ = "0.1.0"
+__all__ = [
+    "GateResult",
+    "Problem",
+    "SessionkitError",
+    "StreamSummary",
+    "build_frame",
+    "read_streams",
+    "run_gate",
+]
+
+TYPE_CHECKING = False  # Hooks import this package on every commit, so the names load on first use.
+if TYPE_CHECKING:
+    from sessionkit.api import (
+        GateResult,
+        Problem,
+        SessionkitError,
+        StreamSummary,
+        build_frame,
+        read_streams,
+        run_gate,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module("sessionkit.api"), name)

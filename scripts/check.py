@@ -1,0 +1,44 @@
+"""Run every check in an environment of its own: ruff, mypy, import-linter and pytest.
+
+Arguments go to pytest. It needs only Python 3.11 or later, git, and a package index.
+"""
+
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ENVIRONMENT = ROOT / f".venv-check-{sys.version_info.major}.{sys.version_info.minor}"
+PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+
+
+def main() -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("sessionkit needs Python 3.11 or later.")
+    if not PROGRAMS.exists():
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    if not passes(
+        "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-e", ".[test]"
+    ):
+        return 1
+    checks = [
+        ("ruff", "check"),
+        ("ruff", "format", "--check"),
+        ("mypy",),
+        ("lint-imports",),
+        ("pytest", "--quiet", "--numprocesses=auto", *sys.argv[1:]),
+    ]
+    failed = [check[0] for check in checks if not passes(*check)]
+    print(f"Failed: {', '.join(failed)}" if failed else "All checks passed.")
+    return bool(failed)
+
+
+def passes(program: str, *arguments: str) -> bool:
+    print(f"$ {' '.join([program, *arguments])}", flush=True)
+    return subprocess.run([PROGRAMS / program, *arguments], cwd=ROOT).returncode == 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

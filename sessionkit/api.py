@@ -1,0 +1,118 @@
+"""The public functions. Import them from `sessionkit`."""
+
+import json
+import os
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import Handoff
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.stream import Stream
+from sessionkit.gate.judge import judge
+from sessionkit.gate.updates import commit_named, for_head
+from sessionkit.insight.frame import frame
+from sessionkit.insight.survey import Survey
+from sessionkit.store.codec import FORMAT, encode
+from sessionkit.store.git import Repository
+from sessionkit.store.streams import streams_at
+from sessionkit.views.brief_data import frame_data
+from sessionkit.work.desk import Desk
+
+__all__ = [
+    "GateResult",
+    "Problem",
+    "SessionkitError",
+    "StreamSummary",
+    "build_frame",
+    "read_streams",
+    "run_gate",
+]
+
+_Place = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StreamSummary:
+    """One piece of work. `handoffs` and `ledger` hold the records' data, as their schemas describe it."""
+
+    name: str
+    title: str
+    state: Literal["open", "finished", "dropped", "broken"]
+    next_mode: str | None  # None unless it is open.
+    paths: tuple[str, ...]  # Those that its standing claims cover.
+    handoffs: tuple[dict[str, Any], ...]  # Oldest first.
+    ledger: tuple[dict[str, Any], ...]  # Each line also has its `session` and `mode`.
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateResult:
+    """A refusal is a result. `problems` holds the errors and then the warnings."""
+
+    passes: bool
+    problems: tuple[Problem, ...]
+    target: str
+    streams: tuple[str, ...]
+
+
+def read_streams(path: _Place = ".", revision: str = "HEAD") -> list[StreamSummary]:
+    """Every stream that is committed at the revision, in the order of their folders. Runs no command.
+
+    A stream with damaged records is `broken`, and holds what could be read. Raises SessionkitError outside a
+    repository, or for a revision that is not there.
+    """
+    repo = Repository(os.fspath(path))
+    return [_summary(stream) for stream in streams_at(repo, commit_named(repo, revision))]
+
+
+def build_frame(path: _Place = ".", stream: str | None = None) -> dict[str, Any]:
+    """What `sessionkit brief --format json` prints, for git's user. Runs no command.
+
+    Raises SessionkitError without a repository or a valid policy, or for a stream that is not there.
+    """
+    try:
+        survey = Survey(Desk(Repository(os.fspath(path))))
+        data = frame_data(survey.desk.policy, frame(survey, stream))
+    except Refused as refusal:
+        raise SessionkitError(
+            " ".join([refusal.headline, *(each.message for each in refusal.problems)])
+        ) from None
+    plain: dict[str, Any] = json.loads(json.dumps({"format": FORMAT, **data}))
+    return plain
+
+
+def run_gate(
+    path: _Place = ".",
+    *,
+    purpose: Literal["push", "merge"] = "merge",
+    base: str | None = None,
+    head: str = "HEAD",
+    run_commands: bool = True,
+) -> GateResult:
+    """What `sessionkit gate` decides. With `run_commands` off, checkers and contracts count for nothing.
+
+    Contract commands come from the change, so trust them as far as its tests. Raises SessionkitError when the
+    change cannot be judged: the gate never passes by error.
+    """
+    if purpose not in ("push", "merge"):
+        raise ValueError(f"purpose is 'push' or 'merge', not {purpose!r}")
+    repo = Repository(os.fspath(path))
+    verdict = judge(repo, for_head(repo, purpose, base, head), commands="all" if run_commands else "none")
+    names = tuple(stream.name for stream in verdict.case.active)
+    return GateResult(passes=verdict.passes, problems=verdict.problems, target=verdict.target, streams=names)
+
+
+def _summary(stream: Stream) -> StreamSummary:
+    at = position(stream) if is_whole(stream) else None
+    return StreamSummary(
+        name=stream.name,
+        title=stream.header.title,
+        state="broken" if at is None else "dropped" if at.drop else "finished" if at.is_finished else "open",
+        next_mode=at.next if at else None,
+        paths=tuple(claimed(stream)) if at else (),
+        handoffs=tuple(encode(handoff) for handoff in stream.handoffs_of(Handoff)),
+        ledger=tuple({**encode(line), "session": line.session, "mode": line.mode} for line in stream.lines),
+    )

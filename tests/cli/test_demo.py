@@ -1,0 +1,30 @@
+import os
+from pathlib import Path
+
+from tests.team import Clone
+
+README = Path(__file__).parents[2] / "README.md"
+
+
+def test_the_demo_lands_a_fix_and_neither_reads_nor_writes_the_users_settings(tmp_path):
+    home = Path(os.environ["HOME"])
+    (home / ".gitconfig").write_text("[commit]\ngpgSign = true\n[core]\nhooksPath = /nowhere\n")
+    user = Clone(tmp_path, "someone", {"CLAUDECODE": "1", "SESSIONKIT_CONTEXT": "mine"})
+
+    shown = user.run("demo", "--keep", "kept").out
+
+    assert [rule for rule in ("missing-handoff", "checker-red", "stale-validation") if rule in shown] == [
+        "missing-handoff",
+        "checker-red",
+        "stale-validation",
+    ]
+    assert "ValueError" in user.git("-C", "kept/remote.git", "show", "main:pages.py")
+    assert [path.name for path in home.iterdir()] == [".gitconfig"]
+    quoted = README.read_text().partition("```console\n")[2].partition("```")[0]
+    assert quoted and quoted in shown
+
+
+def test_the_demo_leaves_a_folder_that_is_in_use_alone(tmp_path):
+    (tmp_path / "mine").touch()
+    assert Clone(tmp_path, "someone").attempt("demo", "--keep", ".").status == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["mine"]

@@ -1,0 +1,60 @@
+import json
+import sys
+
+import pytest
+
+import sessionkit
+from tests.team import POLICY
+
+
+def test_the_public_names_load_only_when_they_are_used(team):
+    builder = team.found()
+    loaded = builder.shell(
+        [sys.executable, "-c", "import sys, sessionkit; print([m for m in sys.modules if 'sessionkit' in m])"]
+    )
+
+    assert loaded.out == "['sessionkit']\n"
+    assert all(getattr(sessionkit, name).__doc__ for name in sessionkit.__all__)
+    assert not hasattr(sessionkit, "judge")
+
+
+def test_reading_streams(team):
+    builder = team.found().branch("work")
+    builder.plan()
+    builder.edit("line 10", "retry")
+    builder.run("claim", "Uploads are retried.")
+
+    [stream] = sessionkit.read_streams(builder.path)
+    assert (stream.title, stream.state, stream.next_mode, stream.paths) == (
+        "Retry uploads",
+        "open",
+        "validation",
+        ("src/app.txt",),
+    )
+    assert [handoff["kind"] for handoff in stream.handoffs] == ["plan", "claims"]
+    assert [(line["mode"], line["event"]) for line in stream.ledger][:2] == [
+        ("planning", "open"),
+        ("planning", "seal"),
+    ]
+    assert sessionkit.read_streams(builder.path, "main") == []
+
+
+def test_the_frame_is_the_briefs(team, monkeypatch):
+    builder = team.found().branch("work")
+    builder.plan()
+    monkeypatch.setenv("GIT_AUTHOR_NAME", "builder")
+    monkeypatch.setenv("GIT_AUTHOR_EMAIL", builder.email)
+
+    assert sessionkit.build_frame(builder.path) == json.loads(builder.run("brief", "--format", "json").out)
+
+
+def test_running_the_gate(team):
+    builder = team.found(POLICY + "checkers: [{name: never, run: exit 3}]\n").branch("work")
+    builder.edit("line 3", "three")
+    builder.run("claim", "It is spelled out.")
+
+    refused = sessionkit.run_gate(builder.path, purpose="push")
+    assert (refused.passes, [problem.rule for problem in refused.problems]) == (False, ["checker-red"])
+    assert sessionkit.run_gate(builder.path, purpose="push", run_commands=False).passes
+    with pytest.raises(sessionkit.SessionkitError, match="nowhere"):
+        sessionkit.run_gate(builder.path, base="nowhere")
