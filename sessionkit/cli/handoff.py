@@ -35,8 +35,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.file in (None, "-"):  # A cure that repeats the command reopens the kept draft.
-        args.command_line = shlex.join(without(shlex.split(args.command_line), "--file"))
     desk = Desk(Repository(), stream=args.stream, command=args.command_line)
     _ = desk.policy, desk.me
     if args.template:
@@ -56,6 +54,8 @@ def run(args: argparse.Namespace) -> int:
         kept = KeptDraft(desk, kind, args.lens)
         content = kept.edited(template)
     path = args.file if args.file not in (None, "-") else kept.path
+    if args.file == "-":  # A cure that repeats the command has no stdin to read.
+        args.command_line = shlex.join([*without(shlex.split(args.command_line), "--file"), "--file", path])
     try:
         status = options.write(
             args, lambda desk: _seal(desk, args, content, path, kind), f"Sealed the {kind}."

@@ -108,7 +108,8 @@ def assemble(folder: str, documents: Mapping[str, Document]) -> Stream:
         records += _records(path, checked)
     headers = [record for record in records if isinstance(record, Header)]
     if not headers and not faults:
-        faults += _faulty(f"{folder}/stream.yaml", "This file is missing, and every stream has one.").problems
+        missing = _faulty(f"{folder}/stream.yaml", "This file is missing, and every stream has one.")
+        faults += map(_with_cure, missing.problems)
     lines = {record.digest: record for record in records if isinstance(record, Line)}
     return Stream(
         folder=folder,
@@ -146,9 +147,13 @@ def _faulty(path: str, message: str) -> Document:
     return Document(None, (Problem("invalid-record", message, "sessionkit check", path=path),), "")
 
 
+def is_from_a_newer_release(fault: Problem) -> bool:
+    return "a newer sessionkit wrote this" in fault.message
+
+
 def _with_cure(problem: Problem) -> Problem:
     """Correcting a sealed record by hand would be one more edit."""
-    if not problem.fix.startswith("sessionkit check") or "newer" in problem.message:
+    if not problem.fix.startswith("sessionkit check") or is_from_a_newer_release(problem):
         return problem
     return replace(problem, advice="Put the records back as they were written:", fix="sessionkit restore")
 

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from shlex import quote
 
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
@@ -191,4 +192,21 @@ def locked(
         if finished and command and finished.command == command:
             raise AlreadyDone(finished.message)
         _ = desk.policy, desk.head, desk.me  # Each says what is missing, before anything is written.
+        if commits and desk.branch is None:
+            raise _detached(desk)
         yield desk
+
+
+def _detached(desk: Desk) -> SessionkitError:
+    fields = "--format=%(if)%(worktreepath)%(then)%(else)%(refname:lstrip=2)%(end)"
+    free = (desk.repo.ask("for-each-ref", "--points-at=HEAD", fields, "refs/heads") or "").split()
+    shared = [
+        name
+        for name in desk.branches.names
+        if desk.branches.shared_tip(name) == desk.head and not desk.repo.commit(f"refs/heads/{name}")
+    ]
+    names = [name for name in (*free, *shared) if not desk.policy.protects(name)]
+    return SessionkitError(
+        "HEAD is detached, so records committed here would be on no branch. Go to one first:",
+        f"git switch {quote(names[0])}" if names else f"git switch -c work-{desk.head[:7]}",
+    )

@@ -13,7 +13,7 @@ from sessionkit.store import transaction
 from sessionkit.store.commits import commits_of
 from sessionkit.store.files import remove
 from sessionkit.store.git import Repository
-from sessionkit.store.streams import read_records, read_streams, record_files
+from sessionkit.store.streams import is_from_a_newer_release, read_records, read_streams, record_files
 from sessionkit.store.trees import applied, differences, staged
 from sessionkit.store.work_files import unstaged_records
 from sessionkit.work.desk import Desk
@@ -24,6 +24,9 @@ def restore(desk: Desk, source: str | None) -> dict[str, str]:
     repo = desk.repo
     now = {edit.path: edit.new for edit in staged(repo, desk.head, STREAMS)} | unstaged_records(repo)
     case = records_case(desk)
+    faults = (fault for stream in (*case.streams, *case.landed) for fault in stream.faults)
+    if newer := next(filter(is_from_a_newer_release, faults), None):
+        raise SessionkitError(f"{newer.path} may well be sound, so nothing was touched. {newer.message}")
     wanted = _as_in(desk, commit_named(repo, source)) if source else {}
     for rewrite in (*case.rewrites, *lost_findings(desk.change, None, desk.touched)):
         wanted |= record_files(repo, rewrite.source, [folder_of(rewrite.path)])

@@ -15,7 +15,7 @@ from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.transitions import Misstep, misstep
-from sessionkit.discipline.turns import CLAIM, next_step
+from sessionkit.discipline.turns import CLAIM, going_back, next_step
 
 _LEAVE_BEHIND = (
     "Records cannot be edited. Drop the stream, which keeps your commits, and begin a new one:",
@@ -69,6 +69,11 @@ def missing_handoff(case: Case) -> Iterator[Found]:
     for stream in case.active:
         if case.purpose and not has_reached_execution(stream):
             step = next_step(case.policy, stream)
+            is_small = sum(edit.lines for edit in case.loose_of(stream)) <= (case.policy.small_change or -1)
+            if is_small and all(session.mode == "exploration" for session in stream.sessions):
+                step = step._replace(
+                    advice="It is small enough to need no plan. Say what it does:", command=CLAIM
+                )
             for edit in case.loose_of(stream):
                 message = f"{edit.path} was changed, but {stream.name} {step.state}."
                 yield Found(message, step.advice, step.command, edit.path, stream)
@@ -78,12 +83,13 @@ def missing_handoff(case: Case) -> Iterator[Found]:
     "illegal-transition",
     when="A move that the mode table does not have, with no reversion logged.",
     why="Going back is allowed, and those who come later need to know that it happened and why.",
-    cure="`sessionkit back MODE --reason TEXT`. Work on a dropped or landed stream is a follow-up: `start --from`.",
+    cure="`sessionkit back MODE --reason TEXT`. "
+    "Work on a dropped or landed stream is a follow-up: `start --from`.",
 )
 def illegal_transition(case: Case) -> Iterator[Found]:
     for stream, session, _ in missteps(case, "illegal-transition"):
         word = case.policy.word_for(session.mode)
-        fix = f'sessionkit back {quote(word)} --reason "why the work goes back"'
+        fix = going_back(case.policy, session.mode, "why the work goes back")
         message = f"{stream.name} is past {word}, and no reversion to it is logged."
         yield on_opening(case, stream, session, message, "Say why it goes back:", fix)
     for stream in case.active:
@@ -100,7 +106,8 @@ def illegal_transition(case: Case) -> Iterator[Found]:
     "undeclared-skip",
     when="A mode was skipped without a reason, or against the policy.",
     why="A skip is a decision. `may_skip` and `small_change` in the policy say which ones the team allows.",
-    cure="Give `--reason`, or go through the mode. A plan may be written after the work: it is marked as late.",
+    cure="Give `--reason`, or go through the mode. "
+    "A plan may be written after the work: it is marked as late.",
 )
 def undeclared_skip(case: Case) -> Iterator[Found]:
     for stream in case.active:
@@ -176,7 +183,7 @@ def _against_policy(case: Case, stream: Stream, forbidden: tuple[Mode, ...]) -> 
     word = quote(case.policy.word_for(first))
     advice = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
     if any(first in session.opening.skips and session.opening.file for session in stream.sessions):
-        fix = f'sessionkit back {word} --reason "It is not a small change."'
+        fix = going_back(case.policy, first, "It is not a small change.")
         return Found(message, advice, fix, None, stream)
     title = "" if stream.header.file else f" --title {quote(stream.header.title)}"
     reason = ' --reason "The work is already written."' if first == "planning" else ""
@@ -202,8 +209,8 @@ def mode_overlap(case: Case) -> Iterator[Found]:
             if later.mode != going[0].mode:
                 earlier = going[0]
                 yield Found(
-                    f"{earlier.opening.by} still has {case.policy.word_for(earlier.mode)} open on {stream.name}, "
-                    f"so {case.policy.word_for(later.mode)} cannot be.",
+                    f"{earlier.opening.by} still has {case.policy.word_for(earlier.mode)} open "
+                    f"on {stream.name}, so {case.policy.word_for(later.mode)} cannot be.",
                     "Wait for their handoff. If that session is over, end it:",
                     f"sessionkit end --session {earlier.id}",
                     earlier.opening.file,

@@ -1,0 +1,137 @@
+"""Templates, the editor and kept drafts."""
+
+import shlex
+import sys
+
+import pytest
+
+from tests.team import PLAN
+
+EDITOR = """\
+import pathlib, sys
+draft, folder = pathlib.Path(sys.argv[1]), pathlib.Path(__file__).parent
+(folder / "shown").write_bytes(draft.read_bytes())
+draft.write_bytes((folder / "typed").read_bytes())
+"""
+
+
+@pytest.fixture
+def planner(team):
+    clone = team.found().branch("work")
+    clone.run("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
+    return clone
+
+
+def typing(clone, tmp_path, text):
+    """The same person, with an editor that replaces the draft and keeps what it was shown."""
+    (tmp_path / "my editor.py").write_text(EDITOR)
+    (tmp_path / "typed").write_text(text)
+    return clone.acting_as(GIT_EDITOR=shlex.join([sys.executable, str(tmp_path / "my editor.py")]))
+
+
+def test_a_template_holds_the_notes_and_becomes_a_plan_when_its_todos_are_replaced(planner):
+    planner.run("note", "--kind", "decision", "Retry in the client", "--why", "It knows: the deadline #1")
+    planner.run("note", "--kind", "rejected", "A retry queue, because it needs a broker")
+    planner.run("note", "--kind", "assumption", "A PUT can be repeated safely.")
+    template = planner.run("handoff", "--template").out
+
+    assert 'decided:\n  - what: Retry in the client\n    why: "It knows: the deadline #1"\n' in template
+    assert "rejected:\n  - what: A retry queue\n    why: it needs a broker\n" in template
+    assert "assumptions:\n  - A PUT can be repeated safely.\n" in template
+    for todo, text in {
+        "what will be done, and how": "Retry failed uploads: three times #1.",
+        "what the work covers": "Retrying on timeouts",
+        "paths, as in .gitignore": "src/**",
+        "a command": "grep -q retry src/app.txt",
+    }.items():
+        template = template.replace(f"TODO: {todo}", text)
+    assert planner.hand_off(template, "--format", "json").json["problems"] == []
+    assert "three times #1." in planner.records("*-plan-*")[0].read_text()
+
+
+def test_an_untouched_template_is_refused_line_by_line(planner):
+    template = planner.run("handoff", "--template").out
+    problems = planner.refused("handoff", "--file", "-", stdin=template).json["problems"]
+
+    todos = [number for number, line in enumerate(template.splitlines(), 1) if "TODO:" in line]
+    assert sorted(each["line"] for each in problems if each["level"] == "error") == todos
+
+
+def test_a_remediation_template_has_an_item_for_each_finding(planner):
+    planner.hand_off(PLAN)
+    planner.edit("line 10", "retry")
+    planner.run("claim", "Uploads are retried.")
+    for what in ("A 503 is not retried.", "The delay is not capped."):
+        planner.acting_as("reviewer").run("finding", what, "--evidence", "Seen against a slow server.")
+
+    template = planner.run("handoff", "--template").out
+    assert template.count("- finding: F") == 2
+    assert "F2: The delay is not capped." in template
+
+
+def test_printing_a_template_writes_nothing(team):
+    builder = team.found().branch("work")
+    assert "possibilities:" in builder.run("handoff", "--template", "--title", "Retry uploads").out
+    assert builder.records() == []
+
+
+def test_a_rejected_draft_is_kept_and_reopened(planner, tmp_path):
+    broken = PLAN.replace("deferred", "defered").replace("paths: [src/**]", "paths: []")
+    problems = typing(planner, tmp_path, broken).refused("handoff").json["problems"]
+    assert {each["line"] for each in problems} >= {6, 7}
+    assert {each["fix"] for each in problems} == {"sessionkit handoff"}
+
+    typing(planner, tmp_path, PLAN).run("handoff")
+    assert (tmp_path / "shown").read_text() == broken
+    assert list((planner.path / ".git/sessionkit/drafts").iterdir()) == []
+
+
+def test_an_empty_draft_or_an_aborted_editor_writes_nothing(planner, tmp_path):
+    head = planner.git("rev-parse", "HEAD")
+    emptied = typing(planner, tmp_path, "# nothing\n").attempt("handoff")
+    aborted = planner.acting_as(GIT_EDITOR="false").attempt("handoff")
+    untouched = planner.acting_as(GIT_EDITOR="true").attempt("handoff")
+
+    assert [each.status for each in (emptied, aborted, untouched)] == [2, 2, 2]
+    assert "empty" in emptied.err and "aborted" in aborted.err and "not changed" in untouched.err
+    assert (planner.git("rev-parse", "HEAD"), planner.git("status", "--porcelain")) == (head, "")
+
+
+def test_without_a_terminal_no_editor_runs_and_the_draft_is_a_file(planner):
+    outcome = planner.acting_as(EDITOR="touch prompted").attempt("handoff")
+    [draft] = (planner.path / ".git/sessionkit/drafts").iterdir()
+    assert (outcome.status, draft.name in outcome.err) == (2, True)
+    assert not (planner.path / "prompted").exists()
+
+    draft.write_text(PLAN)
+    assert "Sealed the plan" in planner.run("handoff").out
+
+
+def test_a_draft_can_begin_its_own_stream(team):
+    builder = team.found().branch("work")
+    builder.paste(builder.refused("handoff", "--file", "-", stdin=PLAN).fix)
+
+    assert builder.records("stream.yaml")[0].parent.name.startswith("retry-failed-uploads")
+    assert len(builder.records("*-plan-*")) == 1
+
+
+def test_x_keys_are_kept(planner):
+    planner.hand_off(PLAN + "x-ticket: 0012\n")
+    assert 'x-ticket: "0012"' in planner.records("*-plan-*")[0].read_text()
+
+
+def test_check_reads_a_draft_outside_any_repository(tmp_path):
+    from tests.team import Clone
+
+    anyone = Clone(tmp_path, "planner")
+    anyone.write(
+        {
+            "good.yaml": PLAN,
+            "bad.yaml": PLAN.replace("deferred: []\n", ""),
+            "thin.yaml": PLAN.replace("grep -q retry src/app.txt", "'true'"),
+        }
+    )
+
+    assert anyone.run("check", "good.yaml").out == "Check passes.\n"
+    assert anyone.refused("check", "bad.yaml").errors == {"invalid-record"}
+    assert anyone.run("check", "thin.yaml", "--format", "json").warnings == {"thin-handoff"}

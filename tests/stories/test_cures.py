@@ -1,0 +1,164 @@
+"""Every refusal ends with a command that works when it is pasted."""
+
+import pytest
+
+from tests.team import APP, PLAN, POLICY
+
+LARGE = {"src/app.txt": APP.replace("line", "retry")}
+
+
+@pytest.fixture
+def builder(team):
+    return team.found().branch("work")
+
+
+def validated(builder):
+    builder.edit("line 3", "three")
+    builder.run("claim", "The third line is spelled out.")
+    builder.acting_as("reviewer").run("accept", "Read the line.")
+
+
+def test_pasting_each_cure_takes_a_small_change_all_the_way(builder):
+    builder.edit("line 3", "three")
+    rules = []
+    for _ in range(2):
+        refusal = builder.gate()
+        rules += refusal.errors
+        assert builder.attempt("gate").out.rstrip().endswith(refusal.fix)
+        (builder.acting_as("reviewer") if "accept" in refusal.fix else builder).paste(refusal.fix)
+
+    assert rules == ["uncovered-change", "unfinished-stream"]
+    assert builder.gate().status == 0
+
+
+@pytest.mark.parametrize("refused", [("gate",), ("claim", "Everything is retried.")])
+def test_a_large_change_that_is_already_written_gets_a_late_plan_and_loses_nothing(builder, refused):
+    builder.commit(LARGE)
+    builder.paste(builder.refused(*refused).fix)
+
+    assert "    - src/app.txt\n" in builder.run("handoff", "--template").out
+    builder.hand_off(PLAN)
+    builder.paste(builder.gate().fix)
+    builder.acting_as("reviewer").run("accept", "Read the whole file.")
+    assert (builder.gate().status, builder.gate().warnings - {"thin-handoff"}) == (0, {"late-plan"})
+    assert (builder.path / "src/app.txt").read_text() == LARGE["src/app.txt"]
+
+
+def test_a_small_change_that_outgrows_its_skip_goes_back_for_a_plan(builder):
+    validated(builder)
+    builder.commit(LARGE)
+
+    refusal = builder.refused("claim", "Everything is retried.")
+    assert refusal.errors == {"undeclared-skip"}
+    builder.paste(refusal.fix)
+    builder.hand_off(PLAN)
+    builder.run("claim", "Everything is retried.")
+    builder.acting_as("reviewer").run("accept", "Read the whole file.")
+    assert builder.gate().status == 0
+
+
+def test_code_written_during_exploration_is_led_on(builder):
+    builder.run("start", "--title", "Spell it out")
+    builder.edit("line 3", "three")
+
+    refusal = builder.gate("--for", "push")
+    assert refusal.errors == {"missing-handoff"}
+    builder.paste(refusal.fix)
+    assert builder.gate("--for", "push").status == 0
+
+
+def test_validating_your_own_work_must_be_said(builder):
+    builder.edit("line 3", "three")
+    builder.run("claim", "The third line is spelled out.")
+
+    builder.paste(builder.refused("accept", "Read it; it's right.").fix)
+    assert "validated their own work" in builder.run("gate").out
+
+
+def test_a_reviewer_of_unclaimed_work_can_record_its_commits(builder):
+    builder.edit("line 3", "three")
+    reviewer = builder.acting_as("reviewer")
+
+    reviewer.paste(reviewer.refused("accept", "Read the line.").fix)
+    reviewer.run("accept", "Read the line.")
+    assert builder.gate().status == 0
+
+
+def test_a_red_checkers_cure_is_the_command_to_see_it_with(team):
+    builder = team.found(POLICY + "checkers: [{name: words, run: grep -q three src/app.txt}]\n").branch(
+        "work"
+    )
+    builder.edit("line 3", "tree")
+    builder.run("claim", "The third line is spelled out.")
+
+    refusal = builder.gate("--for", "push")
+    assert refusal.errors == {"checker-red"}
+    builder.edit("tree", "three")
+    builder.paste(refusal.fix)
+    assert builder.gate("--for", "push").status == 0
+
+
+def damage(builder, how):
+    claims, ledger = builder.records("*claims*")[0], builder.records("*execution*")[0]
+    text = claims.read_text()
+    path, content = {
+        "edited": (claims, text.replace("third", "3rd")),
+        "removed": (claims, None),
+        "conflict": (claims, f"<<<<<<< ours\n{text}=======\n{text}>>>>>>> theirs\n"),
+        "ledger-edited": (ledger, ledger.read_text().replace("builder@", "nobody@")),
+        "ledger-removed": (ledger, None),
+        "header-removed": (builder.records("stream.yaml")[0], None),
+        "stray": (claims.with_name("notes.txt"), "hello\n"),
+    }[how]
+    return {str(path.relative_to(builder.path)): content}
+
+
+@pytest.mark.parametrize(
+    "how", ["edited", "removed", "conflict", "ledger-edited", "ledger-removed", "header-removed", "stray"]
+)
+@pytest.mark.parametrize("where", ["branch", "landed"])
+def test_damaged_records_are_put_back_by_one_command(builder, how, where):
+    validated(builder)
+    written = {path: path.read_text() for path in builder.records("*.*")}
+    if where == "landed":
+        builder.push("origin", "HEAD:main")
+    builder.commit(damage(builder, how), "A bot's correction")
+
+    refusal = builder.gate()
+    assert refusal.errors & {"rewritten-record", "invalid-record", "missing-handoff"}
+    builder.paste(refusal.fix)
+    assert builder.gate().status == 0
+    assert {path: path.read_text() for path in builder.records("*.*")} == written
+    assert builder.git("status", "--porcelain") == ""
+
+
+def test_damage_that_was_amended_away_is_found_in_the_reflog(builder):
+    builder.edit("line 3", "three")
+    builder.run("claim", "The third line is spelled out.")
+    builder.write(damage(builder, "edited"))
+    builder.git("commit", "-qa", "--amend", "--no-edit")
+
+    builder.paste(builder.gate().fix)
+    assert builder.gate().errors == {"unfinished-stream"}
+
+
+def test_uncommitted_damage_is_seen_by_check_and_put_back(builder):
+    validated(builder)
+    builder.write(damage(builder, "edited"))
+
+    builder.paste(builder.refused("check").fix)
+    assert builder.git("status", "--porcelain") == ""
+
+
+def test_removing_a_finding_is_undone(builder):
+    builder.edit("line 3", "three")
+    builder.run("claim", "The third line is spelled out.")
+    builder.acting_as("reviewer").run(
+        "finding", "It should be a digit.", "--evidence", "The style guide says so."
+    )
+    builder.git("revert", "--no-edit", "HEAD")
+
+    refusal = builder.gate("--for", "push")
+    assert refusal.errors == {"rewritten-record"}
+    builder.paste(refusal.fix)
+    assert "unanswered-finding" in builder.gate().errors
