@@ -12,7 +12,7 @@ from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.ledger import Ending, Line, Opening, Override, OverrideReview, Seal, Turn
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.rules import at_policy_level, problems_in
+from sessionkit.discipline.rules import RULES, at_policy_level, problems_in
 from sessionkit.discipline.stream import Header, Session, Stream
 from sessionkit.store import records, sessions, transaction, waiting
 from sessionkit.work.desk import Desk
@@ -116,6 +116,7 @@ class Writing:
 
     def check(self) -> list[Problem]:
         """The warnings that are new. Raises Refused for an error that is: what was already wrong blocks nothing."""
+        self._refuse_secrets()
         known = set(map(_identity, problems_in(self._case(self._earlier()))))
         found = problems_in(replace(self._case(self.stream), coverage=self.coverage, trespass=self.trespass))
         problems = [problem for problem in (*found, *self._warnings) if _identity(problem) not in known]
@@ -130,16 +131,18 @@ class Writing:
     def wait(self, warnings: Iterable[Problem] = ()) -> Written:
         """Keep the new lines in the git directory, for the next command that commits."""
         assert not self._files
-        for local in self._opened():
-            sessions.mark_open(self.desk.repo, local)
         for line in self._lines:
             waiting.keep(self.desk.repo, self.stream.name, line)
+        for local in self._opened():  # After its line, so that a crash leaves no mark that nothing can close.
+            sessions.mark_open(self.desk.repo, local)
         for name in self._closed():
             sessions.mark_closed(self.desk.repo, name)
         return Written(self.stream, self.session, (), tuple(warnings))
 
     def commit(self, message: str, *, checked: bool = True) -> Written:
         """Check, then commit the records alone, with the lines that were waiting."""
+        if not checked:
+            self._refuse_secrets()
         warnings = self.check() if checked else []
         # A session that goes on elsewhere may be on another branch, and commits its own lines.
         elsewhere = {each.id for each in self.stream.sessions if each.is_open} - {
@@ -159,6 +162,7 @@ class Writing:
                     files=files,
                     message=_commit_message(message, self.stream),
                     command=self.desk.command,
+                    given=self.desk.given,
                     commits=self.desk.commits,
                     stream=self.stream.name,
                     released=[line.id for line in lines],
@@ -167,6 +171,13 @@ class Writing:
                 ),
             )
         return Written(self.stream, self.session, tuple(files), tuple(warnings))
+
+    def _refuse_secrets(self) -> None:
+        """One that is not committed yet has no path. It is refused however long it has been waiting."""
+        found = RULES["secret-in-record"].problems(replace(self._case(self.stream), streams=(self.stream,)))
+        uncommitted = [each for each in found if each.path is None]
+        if problems := errors_in(at_policy_level(self.desk.policy, uncommitted)):
+            raise Refused(problems, "Nothing was written.")
 
     def _case(self, stream: Stream) -> Case:
         desk = self.desk

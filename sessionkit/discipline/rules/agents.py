@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
 from fnmatch import fnmatchcase
+from itertools import islice
 
 from sessionkit.discipline import secrets
 from sessionkit.discipline.case import Case
@@ -14,6 +15,7 @@ from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Header, Stream
 
 UNLAWFUL_LANE = "unlawful-lane"
+_SECRET = "secret-in-record"
 Record = Header | Handoff | Contract | Line
 _WRITTEN_BY_US = ("sealed", "pinned", "signature", "digest", "file", "id", "at", "session")
 
@@ -58,7 +60,7 @@ def _is_listed(lanes: Lanes, model: str) -> bool:
 
 
 @rule(
-    "secret-in-record",
+    _SECRET,
     when="A record holds what looks like a credential.",
     why="Records are written once and pushed, so whoever can read the repository can read it for ever.",
     cure="Before it is committed, write it again without the credential. Afterwards no edit takes it out "
@@ -66,36 +68,34 @@ def _is_listed(lanes: Lanes, model: str) -> bool:
     "a warning.",
 )
 def secret_in_record(case: Case) -> Iterator[Found]:
+    """No message or cure repeats the credential."""
     for stream in case.streams:
         records: tuple[Record, ...] = (stream.header, *stream.handoffs, *stream.contracts, *stream.lines)
         for record in records:
-            for field, text in _texts(record, ""):
-                if found := secrets.find(text):
-                    yield _exposed(case, stream, record, f"`{field}` holds what looks like {found[0].kind}")
-                    break
+            found = ((field, secret) for field, text in _texts(record, "") for secret in secrets.find(text))
+            for field, secret in islice(found, 1):
+                what = f"`{field}` holds what looks like {secret.kind}"
+                if record.file:
+                    yield from _committed(case, stream, record, what)
+                else:
+                    yield _uncommitted(case, stream, record, what)
 
 
-def _exposed(case: Case, stream: Stream, record: Record, what: str) -> Found:
-    """Neither the message nor the cure repeats the credential."""
-    if record.file:
-        line = _line_for(stream, record)
-        if line is None:
-            return Found(f"{what}.", "Revoke it, then:", "sessionkit restore", record.file, stream)
-        if _is_corrected(stream, line):
-            message = f"{what}. A correction answers for it, and it is still in git's history."
-            return Found(
-                message,
-                "To read that:",
-                f"sessionkit log --stream {stream.name}",
-                record.file,
-                stream,
-                "warning",
-            )
-        advice = (
-            "Revoke it, since no edit takes it out of git's history. Only then, or if it is not one, say so:"
-        )
+def _committed(case: Case, stream: Stream, record: Record, what: str) -> Iterator[Found]:
+    line = _line_for(stream, record)
+    if line is None:
+        yield Found(f"{what}.", "Revoke it, then:", "sessionkit restore", record.file, stream)
+    elif not _is_corrected(stream, line):
+        advice = "No edit takes it out of git's history. Once it is revoked, or if it is not one, say so:"
         fix = _correcting(stream, line, "how it was revoked, or why it is not a credential")
-        return Found(f"{what}, and is committed.", advice, fix, record.file, stream)
+        yield Found(f"{what}, and is committed.", advice, fix, record.file, stream)
+    elif dict(case.policy.rules).get(_SECRET) != "error":  # That would raise this to an error with no cure.
+        message = f"{what}. A correction answers for it, and it is still in git's history."
+        fix = f"sessionkit log --stream {stream.name}"
+        yield Found(message, "To read that:", fix, record.file, stream, "warning")
+
+
+def _uncommitted(case: Case, stream: Stream, record: Record, what: str) -> Found:
     if secrets.find(case.command):
         return Found(f"{what}. It was not recorded.", "Leave it out:", secrets.redact(case.command))
     if isinstance(record, Line):
