@@ -1,0 +1,13 @@
+# One developer, and coding agents that do the typing.
+format: 1
+protect: [main]
+exempt: ["*.md"]
+small_change: 30
+checkers:
+  - name: tests
+    run: sh test.sh
+fresh_context:
+  validator: session  # A fresh agent context may validate its user's work.
+lanes:
+  models: [haiku, sonnet]
+  forks: forbid

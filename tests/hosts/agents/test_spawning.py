@@ -1,0 +1,57 @@
+import pytest
+
+from sessionkit.discipline.ledger import Ending, Opening
+from tests.coding_agent import Agent, lines
+
+ACCEPT = 'sessionkit accept "Read the change and ran the contract."'
+
+
+@pytest.fixture
+def builder(team):
+    """An agent's shell, just after its claims."""
+    shell = Agent(team.found().branch("retry")).shell
+    shell.plan()
+    shell = Agent(shell, session="two").shell
+    shell.run("start")
+    shell.run("note", "I doubt the backoff.")
+    shell.edit("line 1", "retry")
+    shell.run("claim", "Uploads are retried once.")
+    return shell
+
+
+def test_the_process_gets_the_brief_and_nothing_of_the_callers_context(team, builder):
+    command = f"cat > ../prompt; env > ../env; echo chatter; {ACCEPT}"
+    report = builder.shell(["sessionkit", "start", "validation", "--run", command, "--format", "json"])
+
+    assert report.status == 0 and "chatter" in report.err
+    assert (report.json["handoff"]["kind"], report.json["next"]["mode"]) == ("findings", None)
+    assert (builder.path / report.json["handoff"]["path"]).exists()
+    prompt = (team.root / "prompt").read_text()
+    assert "You are the validator" in prompt and "Uploads are retried once." in prompt
+    assert "I doubt" not in prompt and "CLAUDE" not in (team.root / "env").read_text()
+    assert builder.gate().status == 0
+
+
+def test_an_agent_inside_takes_the_sessions_context(builder):
+    builder.run("start", "--run", f"CLAUDE_CODE_SESSION_ID=new {ACCEPT}")
+    assert [line.mode for line in lines(builder, Opening)].count("validation") == 1
+
+
+def test_resuming_the_builder_inside_does_not_make_it_fresh(builder):
+    outcome = builder.shell(["sessionkit", "start", "--run", f"CLAUDE_CODE_SESSION_ID=two {ACCEPT}"])
+    assert outcome.status == 1 and "session-not-fresh" in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "said"),
+    [
+        ("true", 1, "left no handoff"),
+        ("exit 3", 1, "exited with status 3"),
+        ("no-such-agent", 2, "could not start"),
+    ],
+)
+def test_a_process_that_leaves_no_handoff_is_reported_and_wedges_nothing(builder, command, status, said):
+    outcome = builder.attempt("start", "--run", command)
+    assert outcome.status == status and said in outcome.text
+    assert "left no handoff" in lines(builder, Ending)[0].cushion
+    assert "left its findings" in builder.run("start", "--run", ACCEPT).out
