@@ -12,7 +12,7 @@ _SUGGESTION = re.compile(r"Apply (\d+ )?suggestions?(\(s\))? (from|to) ", re.I)
 
 
 def commits_behind(change: Change, edits: Iterable[Fingerprint]) -> list[Commit]:
-    """Oldest first, without clean merges, accepted suggestions, and the commits of other streams in a stack."""
+    """Oldest first, without clean merges, accepted suggestions, or other streams' commits in a stack."""
     found = {
         commit.id
         for edit in edits

@@ -6,17 +6,24 @@ from typing import Literal, NamedTuple
 
 from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
 from sessionkit.gate.change import Change
+from sessionkit.gate.squashes import parts_of
 from sessionkit.store.patches import measured
 
 _MOST_STATES = 20_000
+# Which versions a link may lead to by its digest: the head's, the next commit's, or any commit's.
+_Reach = Literal["head", "next", "any"]
 
 
 class Link(NamedTuple):
     """An edit that needs no further validation. A `revert` is followed from its new version to its old."""
 
-    kind: Literal["claim", "revert", "routine"]
+    kind: Literal["claim", "revert", "routine", "landed"]
     owner: str
     edit: Fingerprint
+
+    @property
+    def is_required(self) -> bool:
+        return self.kind in ("claim", "revert")
 
 
 class Chain(NamedTuple):
@@ -25,10 +32,24 @@ class Chain(NamedTuple):
     steps: tuple[tuple[Link, Fingerprint], ...]
     end: str
 
+    def uses(self, kind: str) -> int:
+        return sum(link.kind == kind for link, _ in self.steps)
+
 
 def best_chain(change: Change, edit: Fingerprint, links: list[Link]) -> Chain:
     """One that reaches `edit.new` with the most claims or, failing that, the one that gets furthest."""
-    return _Search(change, edit, links).best()
+    search, best = _Search(change, edit, links), Chain((), edit.old)
+    for chain in search.candidates():
+        if is_complete(chain, edit, links):
+            return chain
+        if chain.steps and chain.end in search.versions and search.worth(chain) > search.worth(best):
+            best = chain
+    return best
+
+
+def is_complete(chain: Chain, edit: Fingerprint, links: list[Link]) -> bool:
+    required = sum(link.is_required for link in links)
+    return chain.end == edit.new and chain.uses("claim") + chain.uses("revert") == required
 
 
 class _Search:
@@ -36,39 +57,18 @@ class _Search:
         self.change = change
         self.edit = edit
         self.links = links
-        self.claims = sum(link.kind != "routine" for link in links)
         self.measures: dict[tuple[str, str], Fingerprint] = {}
-
-    def best(self) -> Chain:
-        best = Chain((), self.edit.old)
-        for chain in self.candidates():
-            if self.is_complete(chain):
-                return chain
-            if (chain.end == self.edit.new or chain.end in self.versions) and self.worth(chain) > self.worth(
-                best
-            ):
-                best = chain
-        return best
 
     def candidates(self) -> Iterator[Chain]:
         """The cheapest ways first: most changes never need their commits read."""
-        yield from self.walk(self.edit.old, "head")
-        yield from self.walk(self.edit.old, "next")
-        yield from self.walk(self.edit.old, "any")
-        # Merging the base into a stack leaves no commit with the versions in between. They exist on the old base.
-        for start in {link.edit.old for link in self.links if len(self.links) > 1} & self.versions - {
-            self.edit.old
-        }:
-            for chain in self.walk(start, "any"):
-                if (
-                    chain.steps
-                    and chain.end in self.versions
-                    and self.is_like(self.measure(start, chain.end), self.edit.old, self.edit.new)
-                ):
-                    yield Chain(chain.steps, self.edit.new)
+        for reach in ("head", "next", "any"):
+            yield from self.walk(reach)
+        yield from self.squashed([link for link in self.links if link.kind != "revert"], self.edit)
+        undoing = Fingerprint(self.edit.path, self.edit.new, self.edit.old)
+        yield from self.squashed([link for link in self.links if link.kind == "revert"], undoing)
 
-    def walk(self, start: str, reach: str) -> Iterator[Chain]:
-        waiting = [Chain((), start)]
+    def walk(self, reach: _Reach) -> Iterator[Chain]:
+        waiting = [Chain((), self.edit.old)]
         seen: set[tuple[str, frozenset[Link]]] = set()
         while waiting and len(seen) < _MOST_STATES:
             chain = waiting.pop()
@@ -84,45 +84,41 @@ class _Search:
                 for version in self.follow(link, chain.end, reach)
             ]
 
-    def follow(self, link: Link, version: str, reach: str) -> list[str]:
+    def squashed(self, links: list[Link], whole: Fingerprint) -> Iterator[Chain]:
+        by_edit = {link.edit: link for link in reversed(links)}
+        for parts in parts_of(self.change, whole, list(by_edit)[::-1]) if len(by_edit) > 1 else ():
+            yield Chain(tuple((by_edit[part], part) for part in parts), self.edit.new)
+
+    def follow(self, link: Link, version: str, reach: _Reach) -> list[str]:
         edit, is_reversed = link.edit, link.kind == "revert"
         if version == (edit.new if is_reversed else edit.old):
             return [edit.old if is_reversed else edit.new]
-        if edit.patch is None or not (
-            version == self.edit.old or (reach != "head" and version in self.versions)
-        ):
+        is_at_hand = version == self.edit.old or (reach != "head" and version in self.versions)
+        if edit.patch is None or not is_at_hand or not is_regular_file(version):
             return []
-        return [
-            other
+        pairs = {
+            other: (other, version) if is_reversed else (version, other)
             for other in self.after(version, reach)
-            if self.is_like(edit, *((other, version) if is_reversed else (version, other)))
-        ]
+            if other != version and is_regular_file(other)
+        }
+        unknown = [Fingerprint(edit.path, *pair) for pair in pairs.values() if pair not in self.measures]
+        self.measures |= {(each.old, each.new): each for each in measured(self.change.repo, unknown)}
+        return [other for other, pair in pairs.items() if self.measures[pair].is_same_edit(edit)]
 
-    def after(self, version: str, reach: str) -> list[str]:
+    def after(self, version: str, reach: _Reach) -> list[str]:
         if reach == "head":
             return [self.edit.new]
         if reach == "next":
             return [step.new for _, step in self.change.steps(self.edit.path) if step.old == version]
-        return sorted(self.versions)
+        return list(self.versions)
 
-    def is_like(self, edit: Fingerprint, old: str, new: str) -> bool:
-        is_edit = old != new and is_regular_file(old) and is_regular_file(new)
-        return is_edit and self.measure(old, new).is_same_edit(edit)
-
-    def measure(self, old: str, new: str) -> Fingerprint:
-        if (old, new) not in self.measures:
-            [self.measures[old, new]] = measured(self.change.repo, [Fingerprint(self.edit.path, old, new)])
-        return self.measures[old, new]
-
-    def is_complete(self, chain: Chain) -> bool:
-        return chain.end == self.edit.new and self.worth(chain)[1] + self.worth(chain)[2] == self.claims
-
-    def worth(self, chain: Chain) -> tuple[bool, int, int]:
-        kinds = [link.kind for link, _ in chain.steps]
-        return chain.end == self.edit.new, kinds.count("claim"), kinds.count("revert")
+    def worth(self, chain: Chain) -> tuple[bool, int, int, int]:
+        progress = self.versions[chain.end] if chain.steps else -1
+        return chain.end == self.edit.new, chain.uses("claim"), chain.uses("revert"), progress
 
     @cached_property
-    def versions(self) -> set[str]:
-        """Those that the change's own commits hold, so that every clone of it has their blobs."""
-        steps = [self.edit, *(step for _, step in self.change.steps(self.edit.path))]
-        return {version for step in steps for version in (step.old, step.new)}
+    def versions(self) -> dict[str, int]:
+        """Those that the change's own commits hold, so that every clone has their blobs. Later is higher."""
+        steps = [*(step for _, step in self.change.steps(self.edit.path)), self.edit]
+        held = [self.edit.old, *(step.old for step in steps), *(step.new for step in steps)]
+        return {version: place for place, version in enumerate(held)}

@@ -6,7 +6,8 @@ from functools import cached_property
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.layout import folder_of, is_record
 from sessionkit.discipline.stream import Stream
-from sessionkit.gate.fetching import merge_base
+from sessionkit.gate.ancestry import starting_point
+from sessionkit.gate.fetching import fetch_blobs, merge_base, shallow_edge
 from sessionkit.store.commits import Commit, commits_in
 from sessionkit.store.git import Repository
 from sessionkit.store.people import mailmap_at
@@ -18,13 +19,21 @@ _STREAMS_SEARCHED = 300
 
 
 class Change:
-    """Each part is read from git when it is first needed. An audit, which has read them all, overrides them."""
+    """Each part is read from git when first needed. An audit, which has read them all, overrides them."""
 
     def __init__(self, repo: Repository, base: str | None, head: str, *, is_direct: bool = False) -> None:
         self.repo = repo
         self.base = base
         self.head = head
-        self.start = base if is_direct or base is None else merge_base(repo, base, head)
+        self.is_direct = is_direct
+        self.start = base if is_direct or base is None else starting_point(repo, base, head)
+        if is_direct and base and shallow_edge(repo):
+            merge_base(repo, base, head)  # The commits between the two must be there.
+
+    @cached_property
+    def is_rewind(self) -> bool:
+        """Whether the update takes commits off its branch."""
+        return self.is_direct and self.base is not None and not self.repo.is_ancestor(self.base, self.head)
 
     @cached_property
     def edits(self) -> dict[str, Fingerprint]:
@@ -38,6 +47,13 @@ class Change:
     @cached_property
     def commits(self) -> list[Commit]:
         return commits_in(self.repo, self.start, self.head) if self.start != self.head else []
+
+    @cached_property
+    def base_edits(self) -> dict[str, Fingerprint]:
+        """What the base has changed since the start."""
+        if self.base is None or self.base == self.start:
+            return {}
+        return {edit.path: edit for edit in differences(self.repo, self.start, self.base)}
 
     def base_policy(self) -> PolicyFile | None:
         return policy_at(self.repo, self.base)
@@ -70,4 +86,5 @@ class Change:
 
     @cached_property
     def differences(self) -> list[Fingerprint]:
+        fetch_blobs(self.repo, self.start, self.head)
         return differences(self.repo, self.start, self.head)

@@ -4,12 +4,11 @@ from collections import Counter
 from dataclasses import replace
 
 from sessionkit.discipline.case import Case
-from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.scope import claimed
 from sessionkit.gate.authors import authors_of
 from sessionkit.gate.change import Change
-from sessionkit.gate.coverage import versions_of
+from sessionkit.store.trees import versions_at
 
 
 def with_evidence(change: Change, case: Case) -> Case:
@@ -24,12 +23,11 @@ def with_evidence(change: Change, case: Case) -> Case:
 def _pinned_now(change: Change, case: Case) -> dict[str, str]:
     contracts = filter(None, (stream.contract_of(position(stream).plan) for stream in case.active))
     paths = [pin.path for contract in contracts for pin in contract.pinned]
-    now = versions_of(change, change.head, paths)
-    return {path: now.get(path, ABSENT) for path in paths}
+    return versions_at(change.repo, change.head, paths)
 
 
 def _authors(change: Change, case: Case) -> dict[str, tuple[str, ...]]:
-    """Where several streams claim one path, their commits cannot be told apart, and the claims' own word stands."""
+    """Where several streams claim a path, their commits cannot be told apart, so the claims' word stands."""
     if case.policy.fresh_context.validator != "person":
         return {}
     claims = Counter(path for stream in case.active for path in claimed(stream))

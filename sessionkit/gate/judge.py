@@ -1,17 +1,18 @@
 """Gathering what the rules need about an update, and running the commands that they ask for."""
 
 from dataclasses import replace
+from functools import cache, partial
 from typing import Literal
 
 from sessionkit.discipline.case import Case, Coverage
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.fingerprints import is_regular_file, object_id
+from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import POLICY_FILES, folder_of
-from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.results import Command
 from sessionkit.discipline.rules.commands import checkers_due, contract_of
+from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
 from sessionkit.gate.change import Change
@@ -39,7 +40,7 @@ def judge(
     progress: Progress | None = None,
     change: Change | None = None,
 ) -> Verdict:
-    """Every host's way in. `actor` is a pull request's author. Raises SessionkitError when it cannot judge."""
+    """Every host's way in. `actor` is a pull request's author. Raises SessionkitError if it cannot judge."""
     change = change or Change(repo, update.base, update.head, is_direct=update.is_direct)
     in_force = change.base_policy() or _fallback(repo, update)
     if in_force is None:
@@ -72,10 +73,9 @@ def judge(
 def _fallback(repo: Repository, update: Update) -> PolicyFile | None:
     """The default branch's policy, unless it is this very update that gave it one."""
     branches = Branches(repo)
+    branches.fetch_protected()
     tip = branches.tip(branches.default)
-    is_the_default = (
-        branches.default in (update.target, update.target.partition("/")[2]) or update.base is None
-    )
+    is_the_default = branches.branch_in(update.target) == branches.default or update.base is None
     if is_the_default or tip is None or (repo.is_ancestor(update.head, tip) and policy_at(repo, update.head)):
         return None
     return branches.policy_file
@@ -111,38 +111,43 @@ def _case(change: Change, update: Update, in_force: PolicyFile, actor: str | Non
         followed=followed_by(repo, change.base, touched.streams),
         mailmap=change.base_mailmap(),
         changed=tuple(change.edits),
+        new_records=frozenset(edit.path for edit in change.record_edits if edit.old == ABSENT),
         gate_files=_gate_files(change),
         faults=_policy_faults(change, in_force),
         deletes=update.target if update.deletes else None,
     )
-    coverage = _coverage(change, case, actor)
-    undone = {stream.folder for stream in touched.landed if stream.name in coverage.reverted}
+    coverage = _coverage(change, case, update, actor)
+    undone = reverts.folders_released(change, coverage.reverted)
     rewrites = [each for each in touched.rewrites if not (each.removed and folder_of(each.path) in undone)]
     rewrites += lost_findings(change, update.previous, touched)
     distinct = {each.path: each for each in rewrites}.values()
     return with_evidence(change, replace(case, coverage=coverage, rewrites=tuple(distinct)))
 
 
-def _coverage(change: Change, case: Case, actor: str | None) -> Coverage:
-    policy = case.policy
-    routines = (
-        Routines(change, policy, case.mailmap, actor, lambda: _protected_tips(change.repo, policy))
-        if policy.routine
-        else None
-    )
+def _coverage(change: Change, case: Case, update: Update, actor: str | None) -> Coverage:
+    policy, branches = case.policy, cache(lambda: Branches(change.repo))
+    routines = Routines(change, policy, case.mailmap, actor, lambda: branches().protected_tips(policy))
+    cover_with = partial(cover, change, policy, case.landing, routines=routines if policy.routine else None)
     undone = reverts.with_records_removed(change)
-    coverage = cover(change, policy, case.landing, undone=undone, routines=routines)
-    if coverage.loose and len(case.landing) == len(case.active):  # Else work in progress explains it.
-        kept = reverts.with_records_kept(change, policy, (edit.path for edit in coverage.loose))
+    coverage = cover_with(undone=undone)
+    if paths := _unexplained(case, coverage):
+        kept = reverts.with_records_kept(change, policy, paths)
         if more := [stream for stream in kept if stream.name not in coverage.reverted]:
-            exact = [stream for stream in undone if stream.name in coverage.reverted]
-            return cover(change, policy, case.landing, undone=exact + more, routines=routines)
-    return coverage
+            coverage = cover_with(undone=[each for each in undone if each.name in coverage.reverted] + more)
+    if not coverage.left_out:
+        return coverage
+    tips = branches().protected_tips(policy, besides=branches().branch_in(update.target))
+    gone = [each.name for each in case.landing if reverts.taken_back(change, policy, each, coverage, tips)]
+    left_out = tuple((name, path) for name, path in coverage.left_out if name not in gone)
+    return replace(coverage, left_out=left_out, reverted=(*coverage.reverted, *gone))
 
 
-def _protected_tips(repo: Repository, policy: Policy) -> list[str]:
-    branches = Branches(repo)
-    return list(filter(None, map(branches.shared_tip, branches.protected(policy))))
+def _unexplained(case: Case, coverage: Coverage) -> list[str]:
+    """The loose paths that work in progress does not account for. Only those are worth a search."""
+    going = [stream for stream in case.active if stream not in case.landing]
+    if case.purpose == "push" and any(map(has_reached_execution, going)):
+        return []
+    return [edit.path for edit in coverage.loose if not any(edit.path in claimed(each) for each in going)]
 
 
 def _policy_faults(change: Change, in_force: PolicyFile) -> tuple[Problem, ...]:
@@ -154,24 +159,22 @@ def _policy_faults(change: Change, in_force: PolicyFile) -> tuple[Problem, ...]:
 
 
 def _gate_files(change: Change) -> tuple[str, ...]:
-    candidates = {
-        object_id(version): path
+    blobs = {
+        path: [object_id(version) for version in (edit.old, edit.new) if is_regular_file(version)]
         for path, edit in change.edits.items()
-        for version in (edit.old, edit.new)
-        if path.startswith(_CALLS_THE_GATE) and is_regular_file(version)
+        if path.startswith(_CALLS_THE_GATE)
     }
-    contents = change.repo.objects(candidates)
-    named = {path for path in change.edits if path.startswith(_CALLS_THE_GATE) and "sessionkit" in path}
-    return tuple(sorted(named | {candidates[blob] for blob in contents if b"sessionkit" in contents[blob]}))
+    contents = change.repo.objects(blob for each in blobs.values() for blob in each)
+    calling = {blob for blob, content in contents.items() if b"sessionkit" in content}
+    return tuple(sorted(path for path in blobs if "sessionkit" in path or calling & set(blobs[path])))
 
 
 def _commands_due(repo: Repository, update: Update, case: Case) -> list[Command]:
     if update.purpose == "merge":
         # Work that only waits for a validator is run too, so that nobody reviews what is broken.
         ready = [each for each in case.active if position(each).next == "validation" and case.loose_of(each)]
-        return checkers_due(case) + [
-            command for each in (*case.landing, *ready) for command in contract_of(each)
-        ]
+        landing = [each for each in case.landing if each.name not in case.coverage.reverted]
+        return checkers_due(case) + [command for each in (*landing, *ready) for command in contract_of(each)]
     due = checkers_due(case)
     if due and update.previous:
         pushed = differences(repo, update.previous, update.head)

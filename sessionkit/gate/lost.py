@@ -30,7 +30,7 @@ def lost_findings(change: Change, previous: str | None, touched: Touched) -> lis
 
 
 def _sources(change: Change, previous: str | None) -> dict[tuple[str, str], str]:
-    """The commits, each with a stream's folder, that hold findings which the head does not have as they were."""
+    """The commits, each with a stream's folder, that hold findings which the head has lost or altered."""
     now = {edit.path: edit.new for edit in change.record_edits}
     sources = {
         (commit.id, folder_of(edit.path)): "an earlier commit of this change has it"

@@ -1,7 +1,8 @@
 """The landed streams that a change may be undoing."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from sessionkit.discipline.case import Coverage
 from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.integrity import is_whole
@@ -10,24 +11,58 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
+from sessionkit.gate.landed import has_edit
 from sessionkit.store.streams import streams_at
 
 
 def with_records_removed(change: Change) -> list[Stream]:
     """Reverting a merge or a squash takes out the stream's records with its work."""
-    folders = {folder_of(edit.path) for edit in change.record_edits if edit.new == ABSENT}
-    return _finished(streams_at(change.repo, change.start, folders)) if change.start else []
+    removed = _removed(change)
+    promoted = {stream.header.follows for stream in removed}
+    return [each for each in _finished(removed) if not (each.header.poc and each.name in promoted)]
 
 
 def with_records_kept(change: Change, policy: Policy, loose: Iterable[str]) -> list[Stream]:
-    """Those that claimed a path that is still unexplained, and nothing outside the change."""
+    """Those that claimed a path that is still unexplained, and nothing outside the change. Newest first."""
     paths = set(loose)
-    return [
+    found = [
         stream
         for stream in _finished(change.claimants(paths))
         if claimed(stream).keys() & paths
         and all(path in change.edits for path in claimed(stream) if policy.governs(path))
     ]
+    return sorted(found, key=lambda stream: stream.header.at, reverse=True)
+
+
+def folders_released(change: Change, reverted: Collection[str]) -> set[str]:
+    """Where records may go: the reverted streams', and those of the false starts that came with them."""
+    removed = _removed(change) if reverted else []
+    undone = [stream for stream in removed if stream.name in reverted]
+    promoted = {stream.header.follows for stream in undone}
+    aside = [each for each in removed if position(each).drop or (each.header.poc and each.name in promoted)]
+    return {stream.folder for stream in (*undone, *aside)} if undone else set()
+
+
+def taken_back(change: Change, policy: Policy, stream: Stream, coverage: Coverage, tips: list[str]) -> bool:
+    """Whether it landed on another protected branch and was reverted there, so that only its records come."""
+    edits = [edit for path, edit in claimed(stream).items() if policy.governs(path)]
+    if not edits or any((stream.name, edit.path) not in coverage.left_out for edit in edits):
+        return False
+    return any(
+        _finished(streams_at(change.repo, tip, [stream.folder]))
+        and not any(has_edit(change.repo, tip, edit) for edit in edits)
+        for tip in tips
+    )
+
+
+def _removed(change: Change) -> list[Stream]:
+    """The streams that lose records as in a revert. A rewind is none, for it erases them from history too."""
+    folders = {folder_of(edit.path) for edit in change.record_edits if edit.new == ABSENT}
+    if not folders or change.start is None or change.is_rewind:
+        return []
+    left = streams_at(change.repo, change.head, folders)
+    torn = {stream.folder for stream in left if stream.handoffs and not is_whole(stream)}
+    return list(filter(is_whole, streams_at(change.repo, change.start, folders - torn)))
 
 
 def _finished(streams: list[Stream]) -> list[Stream]:

@@ -4,16 +4,17 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
+from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
 from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
-from sessionkit.store.commits import Commit, hand_edited
+from sessionkit.store.commits import Commit
 from sessionkit.store.git import decode
 from sessionkit.store.patches import measured
 
 
 class Routines:
-    """With an `actor`, whom the host vouches for, a commit's author counts only once it is on a protected branch."""
+    """The host vouches for an `actor`. Given one, a commit's author counts only on a protected branch."""
 
     def __init__(
         self,
@@ -29,23 +30,10 @@ class Routines:
         self._actor = actor
         self._protected_tips = protected_tips
 
-    def cover(self, path: str) -> bool:
-        """Whether all that happened to the path is routine."""
-        if self._actor and self._policy.is_routine(self._actor, path):
-            return True
-        commits = [commit for commit, _ in self._change.steps(path)]
-        return (
-            bool(commits)
-            and all(
-                self._is_routine(commit, path)
-                or (commit.is_merge and path not in hand_edited(self._change.repo, commit))
-                for commit in commits
-            )
-            and any(self._is_routine(commit, path) for commit in commits)
-        )
-
     def links(self, path: str) -> list[Link]:
-        """The routine edits, for a path that streams have changed too."""
+        """The routine commits' edits. They must chain as claims do, so no merge can hide another."""
+        if not any(matches(routine.paths, path) for routine in self._policy.routine):
+            return []
         steps = [
             (commit, edit)
             for commit, edit in self._change.steps(path)
@@ -54,22 +42,26 @@ class Routines:
         edits = measured(self._change.repo, [edit for _, edit in steps])
         return [Link("routine", commit.id, edit) for (commit, _), edit in zip(steps, edits, strict=True)]
 
+    def cover(self, path: str) -> bool:
+        """Whether it is routine though no chain shows that, as when such an author resolved a conflict."""
+        if self._actor and self._policy.is_routine(self._actor, path):
+            return True
+        steps = self._change.steps(path)
+        return (
+            path in self._change.edits
+            and all(self._is_routine(commit, path) for commit, _ in steps)
+            and any(commit.is_merge and edit.new == self._change.edits[path].new for commit, edit in steps)
+        )
+
     def _is_routine(self, commit: Commit, path: str) -> bool:
         login = re.fullmatch(r"(?:\d+\+)?(.+)@users\.noreply\.github\.com", commit.email)
-        names = (
-            commit.email,
-            self._mailmap.get(commit.email.casefold(), ""),
-            commit.name,
-            login[1] if login else "",
-        )
+        person = self._mailmap.get(commit.email.casefold(), "")
+        names = (commit.email, person, commit.name, login[1] if login else "")
         is_listed = any(name and self._policy.is_routine(name, path) for name in names)
         return is_listed and (self._actor is None or commit.id not in self._unprotected)
 
     @cached_property
     def _unprotected(self) -> set[str]:
         known = "".join(f"^{tip}\n" for tip in self._protected_tips())
-        return set(
-            decode(
-                self._change.repo.run("rev-list", "--stdin", self._change.head, stdin=known.encode())
-            ).split()
-        )
+        listing = self._change.repo.run("rev-list", "--stdin", self._change.head, stdin=known.encode())
+        return set(decode(listing).split())

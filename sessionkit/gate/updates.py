@@ -1,5 +1,6 @@
 """What the gate is asked to judge: a head, and the base that it is measured from."""
 
+import contextlib
 from dataclasses import dataclass
 from shlex import quote
 
@@ -8,6 +9,7 @@ from sessionkit.discipline.fold import has_finished
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS, folder_of
 from sessionkit.discipline.policy import Policy, Purpose
+from sessionkit.gate.fetching import fetch_commit
 from sessionkit.gate.targets import Branches
 from sessionkit.store.git import Repository
 from sessionkit.store.streams import streams_at
@@ -28,10 +30,15 @@ class Update:
 def for_head(repo: Repository, purpose: Purpose, base: str | None = None, head: str = "HEAD") -> Update:
     commit = commit_named(repo, head)
     if base is not None:
-        return Update(purpose, commit, commit_named(repo, base), base)
+        return Update(purpose, commit, repo.commit(base) or _unfetched(repo, base), base)
     branches = Branches(repo)
+    branches.fetch_protected()
+    branches.refresh(branches.default)
     branch = repo.branch() if head == "HEAD" else head.removeprefix("refs/heads/")
     target, tip = base_of(branches, commit, branch, with_landed=True)
+    if target != branches.default and branches.shared_tip(target):
+        branches.refresh(target)
+        tip = branches.shared_tip(target) or tip
     return Update(purpose, commit, tip, target)
 
 
@@ -39,30 +46,34 @@ def for_ref(
     repo: Repository, ref: str, old: str | None, new: str | None, remote: str | None = None
 ) -> Update | None:
     """The update that pushing a ref makes, or None where there is nothing to judge."""
-    head = repo.commit(new) if new else None
-    if not ref.startswith(("refs/heads/", "refs/tags/")) or (head is None and ref.startswith("refs/tags/")):
+    head, is_branch = repo.commit(new) if new else None, ref.startswith("refs/heads/")
+    if not is_branch and not (head and ref.startswith("refs/tags/")):
         return None
-    branches, previous = Branches(repo, remote), repo.commit(old) if old else None
-    found = branches.policy_file or branches.policy_of(previous) or branches.policy_of(head)
+    branches, previous = Branches(repo, remote), repo.commit(old) if old and is_branch else None
+    branches.fetch_protected()
+    # What this clone has made of the default branch comes last, for it may be the very change.
+    places = (branches.shared_tip(branches.default), previous, branches.tip(branches.default), head)
+    found = next(filter(None, map(branches.policy_of, places)), None)
     if found is None:
         return None
     policy, name = found.policy, ref.split("/", 2)[2]
-    if ref.startswith("refs/heads/") and (
-        policy.protects(name) or (found.problems and name == branches.default)
-    ):
+    if is_branch and (policy.protects(name) or (found.problems and name == branches.default)):
         if old and previous is None:
-            message = f"{name} has commits on the remote that this clone lacks, so the push cannot be judged. Get them:"
-            raise SessionkitError(message, f"git fetch {quote(remote or 'origin')}")
+            message = f"The push cannot be judged: the remote's {name} has commits that this clone lacks."
+            raise SessionkitError(f"{message} Get them:", f"git fetch {quote(remote or 'origin')}")
         return _onto_protected(branches, policy, name, previous, head, remote)
-    if head is None or (ref.startswith("refs/tags/") and _is_protected(branches, policy, head)):
+    if head is None or (not is_branch and _is_protected(branches, policy, head)):
         return None
-    target = branches.target_of(policy, head, name if ref.startswith("refs/heads/") else None)
-    previous = previous if ref.startswith("refs/heads/") else None
+    if is_branch and old and previous is None and remote:
+        previous = fetch_commit(repo, remote, old)  # It may hold findings that this push would wipe out.
+    target = branches.target_of(policy, head, name if is_branch else None)
     return Update("push", head, branches.fetched_tip(target), target, previous=previous)
 
 
 def base_of(branches: Branches, head: str, branch: str | None, *, with_landed: bool) -> tuple[str, str]:
-    """The head's target, and the base. With no remote, `with_landed` keeps the newest finished stream in view."""
+    """The head's target, and the base. With no remote, `with_landed` keeps the last stream in the change."""
+    with contextlib.suppress(SessionkitError):  # Work goes on offline. The gate has asked already.
+        branches.fetch_protected()
     found = branches.policy_file or branches.policy_of(head)
     target = branches.target_of(found.policy if found else Policy(protect=(branches.default,)), head, branch)
     if target == branch and not branches.repo.is_bare and not branches.shared_tip(target):
@@ -82,45 +93,56 @@ def commit_named(repo: Repository, revision: str) -> str:
     )
 
 
+def _unfetched(repo: Repository, base: str) -> str:
+    """CI checks out one branch, so it may have the base only as `origin/main`, or not at all."""
+    branches = Branches(repo)
+    name = branches.branch_in(base)
+    is_branch = repo.ask("check-ref-format", f"refs/heads/{name}") is not None
+    return (branches.fetched_tip(name) if is_branch else None) or commit_named(repo, base)
+
+
 def _onto_protected(
     branches: Branches, policy: Policy, name: str, old: str | None, new: str | None, remote: str | None
 ) -> Update | None:
     if new is None:
-        is_kept = old is None or _is_protected(branches, policy, old, besides=name)
-        return (
-            None if old is None or is_kept else Update("merge", old, old, name, is_direct=True, deletes=True)
-        )
-    upstream = branches.tips_on_remotes(name).get("upstream") if remote != "upstream" else None
-    if upstream and branches.repo.is_ancestor(new, upstream):
-        return None  # A fork is catching up with what has already landed.
+        if old is None or _is_protected(branches, policy, old, besides=name):
+            return None
+        return Update("merge", old, old, name, is_direct=True, deletes=True)
+    is_copy = remote is not None and branches.home_of(name) not in (None, remote)
+    if is_copy and branches.repo.is_ancestor(new, branches.fetched_tip(name) or new):
+        return None  # A fork or a mirror is catching up with what has already landed.
     if old:
         return Update("merge", new, old, name, is_direct=True)
-    origin = branches.shared_tip(branches.nearest(policy, new, besides=name))
-    return Update("merge", new, origin, name)
+    if name != branches.default:
+        branches.fetched_tip(branches.default)
+    others = [each for each in branches.protected(policy) if each != name]
+    shared = list(filter(branches.shared_tip, [branches.default, *others]))
+    return Update("merge", new, branches.shared_tip(branches.nearest(new, shared)) if shared else None, name)
 
 
 def _is_protected(branches: Branches, policy: Policy, commit: str, besides: str | None = None) -> bool:
-    tips = (branches.shared_tip(name) for name in branches.protected(policy) if name != besides)
-    return any(tip and branches.repo.is_ancestor(commit, tip) for tip in tips)
+    return any(branches.repo.is_ancestor(commit, tip) for tip in branches.protected_tips(policy, besides))
 
 
 def _local_base(repo: Repository, head: str, with_landed: bool) -> str:
-    """On a protected branch with no remote nothing says what has landed, so the change starts where its stream did."""
+    """With no remote nothing says what has landed, so the change starts where its stream did."""
     last = repo.ask("rev-list", "-1", "--first-parent", head, "--", STREAMS)
     if not last:
         return repo.ask("rev-list", "-1", "--first-parent", head, "--", *POLICY_FILES) or head
-    touched = {folder_of(edit.path) for edit in differences(repo, repo.commit(f"{last}^"), last, STREAMS)}
+    before = repo.commit(f"{last}^")
+    touched = {folder_of(edit.path) for edit in differences(repo, before, last, STREAMS)}
     streams = [
         each
         for each in streams_at(repo, head, touched)
         if with_landed or not (is_whole(each) and has_finished(each))
     ]
     if not streams:
-        return last
-    began = repo.commit(streams[0].header.began_at or "")
+        return before if with_landed and before else last  # Taking records out is a change too.
+    first = min(streams, key=lambda stream: stream.header.at)
+    began = repo.commit(first.header.began_at or "")
     if began and repo.is_ancestor(began, head):
         return began
-    first, *_ = (
-        repo.ask("rev-list", "--reverse", "--first-parent", head, "--", streams[0].folder) or last
+    brought, *_ = (
+        repo.ask("rev-list", "--reverse", "--first-parent", head, "--", first.folder) or last
     ).split()
-    return repo.commit(f"{first}^") or first
+    return repo.commit(f"{brought}^") or brought

@@ -55,6 +55,13 @@ def hand_edited(repo: Repository, merge: Commit) -> list[str]:
     ]
 
 
+def renames_in(repo: Repository, commit: str) -> dict[str, str]:
+    """Each file's new name, as git finds it when it merges."""
+    options = ("-r", "-z", "-m", "-M", "-l0", "--diff-filter=R", "--name-status", "--no-commit-id")
+    words = decode(repo.run("diff-tree", *options, commit)).split("\0")[:-1]
+    return dict(zip(words[1::3], words[2::3], strict=True))
+
+
 def _edits_by_commit(
     repo: Repository, names: list[str], under: tuple[str, ...]
 ) -> dict[str, list[Fingerprint]]:

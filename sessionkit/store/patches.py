@@ -1,18 +1,17 @@
-"""Measuring an edit: its size, and a digest that survives a rebase. Stored digests depend on every step here."""
+"""Measuring an edit: its size, and a digest that survives a rebase."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file, object_id
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.store.cache import Cache
 from sessionkit.store.git import Repository
+from sessionkit.store.hunks import Hunk, digest_of, hunks_of, is_binary, lines_of, patched
 
 _Measure = tuple[str | None, int]
-_VERSION = "1"
+_VERSION = "2"
 _EDITS_PER_CALL = 100
-# No line of a file can equal these, since only a line's last byte can be a newline.
-_START, _END = b"\nstart", b"\nend"
 
 
 def measured(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint]:
@@ -21,17 +20,11 @@ def measured(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint
     kept = Cache(repo.state_dir, "patches", _VERSION)
     known = {_key(edit): kept.get(_key(edit)) for edit in edits if _has_content(edit)}
     missed = [edit for edit in edits if _has_content(edit) and not known[_key(edit)]]
-    for start in range(0, len(missed), _EDITS_PER_CALL):
-        some = missed[start : start + _EDITS_PER_CALL]
-        blobs = repo.objects(
-            object_id(each) for edit in some for each in (edit.old, edit.new) if each != ABSENT
-        )
-        for edit in some:
-            known[_key(edit)] = _measure(_content(blobs, edit, edit.old), _content(blobs, edit, edit.new))
-            kept.put(_key(edit), known[_key(edit)])
-    moved = {edit.old for edit in edits if edit.new == ABSENT} & {
-        edit.new for edit in edits if edit.old == ABSENT
-    }
+    for edit, old, new in _contents(repo, missed):
+        known[_key(edit)] = _measure(old, new)
+        kept.put(_key(edit), known[_key(edit)])
+    removed = {edit.old for edit in edits if edit.new == ABSENT}
+    moved = removed & {edit.new for edit in edits if edit.old == ABSENT}
     return [
         replace(edit, patch=patch, lines=1 if is_rename else lines)
         for edit in edits
@@ -40,22 +33,25 @@ def measured(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint
     ]
 
 
-def patch_of(old: bytes, new: bytes) -> tuple[str, int]:
-    """The digest of the edit between two texts, and the number of lines that it removes and adds."""
-    from hashlib import sha256
+def hunks_in(repo: Repository, edits: Sequence[Fingerprint]) -> dict[Fingerprint, list[Hunk]]:
+    """The hunks of those edits that lead from one text to another."""
+    plain = [edit for edit in edits if is_regular_file(edit.old) and is_regular_file(edit.new)]
+    return {
+        edit: hunks_of(old, new)
+        for edit, old, new in _contents(repo, plain)
+        if old is not None and new is not None and not is_binary(old) and not is_binary(new)
+    }
 
-    before, after = [_START, *_lines(old), _END], [_START, *_lines(new), _END]
-    places: dict[bytes, list[int]] = {}
-    for place, line in enumerate(before):
-        places.setdefault(line, []).append(place)
-    digest, size = sha256(), 0
-    for removed, added in _hunks(old, new):
-        above, below = _unique_context(before, places, removed)
-        for part in (above, before[removed], after[added], below):
-            text = b"".join(part)
-            digest.update(b"%d:%s" % (len(text), text))
-        size += removed.stop - removed.start + added.stop - added.start
-    return digest.hexdigest(), size
+
+def replayed(edit: Fingerprint, hunks: Sequence[Hunk], version: str, content: bytes) -> str | None:
+    """The version that the edit would have made of another, or None where it does not fit."""
+    import hashlib
+
+    text = patched(content, hunks) if file_mode(version) == file_mode(edit.old) else None
+    if text is None:
+        return None
+    method = "sha1" if len(object_id(version)) == 40 else "sha256"
+    return f"{file_mode(edit.new)} {hashlib.new(method, b'blob %d%c%s' % (len(text), 0, text)).hexdigest()}"
 
 
 def _has_content(edit: Fingerprint) -> bool:
@@ -66,52 +62,26 @@ def _key(edit: Fingerprint) -> str:
     return f"{object_id(edit.new) or object_id(edit.old)}.{object_id(edit.old)}.{edit.new == ABSENT:d}"
 
 
-def _content(blobs: dict[str, bytes], edit: Fingerprint, version: str) -> bytes | None:
-    if version != ABSENT and object_id(version) not in blobs:
-        raise SessionkitError(
-            f"git cannot supply {edit.path}. The clone is damaged, or is partial and offline.", "git fsck"
-        )
-    return blobs.get(object_id(version))
+def _contents(
+    repo: Repository, edits: Sequence[Fingerprint]
+) -> Iterator[tuple[Fingerprint, bytes | None, bytes | None]]:
+    """Each edit with its two contents, None for one that is absent. Only some are in memory at once."""
+    for start in range(0, len(edits), _EDITS_PER_CALL):
+        some = edits[start : start + _EDITS_PER_CALL]
+        wanted = {object_id(each): edit.path for edit in some for each in (edit.old, edit.new)}
+        wanted.pop(object_id(ABSENT), None)
+        blobs = repo.objects(wanted)
+        if missing := sorted(wanted[blob] for blob in wanted if blob not in blobs):
+            message = f"git cannot supply {missing[0]}. The clone is damaged, or is partial and offline."
+            raise SessionkitError(message, "git fsck")
+        for edit in some:
+            yield edit, blobs.get(object_id(edit.old)), blobs.get(object_id(edit.new))
 
 
 def _measure(old: bytes | None, new: bytes | None) -> _Measure:
-    if any(b"\0" in content[:8000] for content in (old, new) if content):  # As git tells a binary file.
+    if any(is_binary(content) for content in (old, new) if content):
         return None, 1
     if old is None or new is None:
-        return None, max(1, len(_lines(old or new or b"")))
-    patch, lines = patch_of(old, new)
-    return patch, max(1, lines)
-
-
-def _lines(text: bytes) -> list[bytes]:
-    *whole, last = text.split(b"\n")
-    return [line + b"\n" for line in whole] + ([last] if last else [])
-
-
-def _hunks(old: bytes, new: bytes) -> Iterator[tuple[slice, slice]]:
-    """The lines that each hunk removes and adds, counted from 1."""
-    from pygit2 import Patch
-    from pygit2.enums import DiffOption
-
-    for hunk in Patch.create_from(old, new, context_lines=0, flag=DiffOption.FORCE_TEXT).hunks:
-        yield _span(hunk.old_start, hunk.old_lines), _span(hunk.new_start, hunk.new_lines)
-
-
-def _span(start: int, length: int) -> slice:
-    first = start if length else start + 1  # An empty span is named by the line before it.
-    return slice(first, first + length)
-
-
-def _unique_context(
-    lines: list[bytes], places: dict[bytes, list[int]], span: slice
-) -> tuple[list[bytes], list[bytes]]:
-    """One line on each side, widened until the hunk fits nowhere else in the file."""
-    width = 1
-    while True:
-        start = max(0, span.start - width)
-        window = lines[start : span.stop + width]
-        rarest = min(range(len(window)), key=lambda offset: len(places[window[offset]]))
-        others = (place - rarest for place in places[window[rarest]] if place - rarest != start)
-        if not any(other >= 0 and lines[other : other + len(window)] == window for other in others):
-            return lines[start : span.start], lines[span.stop : span.stop + width]
-        width += 1 if width < 8 else width
+        return None, max(1, len(lines_of(old or new or b"")))
+    hunks = hunks_of(old, new)
+    return digest_of(hunks), max(1, sum(hunk.size for hunk in hunks))

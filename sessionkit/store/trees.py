@@ -1,5 +1,7 @@
 """What git's trees and the index hold, and how they differ."""
 
+from collections.abc import Collection
+
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.store.git import Repository, decode
 
@@ -12,13 +14,19 @@ def versions(repo: Repository, revision: str, *under: str) -> dict[str, str]:
     """The version of every file at or below these paths, or in the whole tree."""
     found = {}
     for some in in_batches(under):
-        for entry in decode(repo.run("ls-tree", "-r", "-z", "--full-tree", revision, "--", *some)).split(
-            "\0"
-        )[:-1]:
+        listing = repo.run("ls-tree", "-r", "-z", "--full-tree", revision, "--", *some)
+        for entry in decode(listing).split("\0")[:-1]:
             about, _, path = entry.partition("\t")
             mode, _, name = about.split()
             found[path] = f"{mode} {name}"
     return found
+
+
+def versions_at(repo: Repository, revision: str, paths: Collection[str]) -> dict[str, str]:
+    """The version of each path, absent ones too. They may come from a record, and so be anyone's text."""
+    plain = [path for path in paths if "\0" not in path and not {"", ".", ".."} & set(path.split("/"))]
+    found = versions(repo, revision, *plain) if plain else {}
+    return {path: found.get(path, ABSENT) for path in sorted(paths)}
 
 
 def differences(repo: Repository, old: str | None, new: str, *under: str) -> list[Fingerprint]:
