@@ -3,6 +3,7 @@
 import contextlib
 import os
 import sys
+import traceback
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.verdict import Verdict
@@ -26,7 +27,7 @@ from sessionkit.views.verdict import verdict_data, verdict_text
 def fetch_step() -> int:
     """It runs none of the project's commands, and leaves every failure for the next step to report."""
     server, token = os.environ.get("GITHUB_SERVER_URL", ""), os.environ.get("SESSIONKIT_TOKEN", "")
-    with runner.plain_log(), credentials(server, token), contextlib.suppress(SessionkitError):
+    with runner.plain_log(), credentials(server, token), contextlib.suppress(Exception):
         repo, event = _checkout(), read_event(os.environ)
         for complaint in fetch_for(repo, event):
             print(visible(complaint))
@@ -48,6 +49,11 @@ def judge_step() -> int:
             return _report(_verdict(repo, event, update), event) if update else _nothing_to_judge()
         except SessionkitError as error:
             return _could_not_run(error, is_enforced=_is_enforced(repo, event))
+        except Exception as bug:
+            with runner.plain_log():
+                print(visible(traceback.format_exc()))
+            message = f"sessionkit hit a bug ({type(bug).__name__}). Please report it, with this step's log."
+            return _could_not_run(SessionkitError(message), is_enforced=_is_enforced(repo, event))
 
 
 def _checkout() -> Repository:

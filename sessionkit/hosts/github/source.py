@@ -15,6 +15,7 @@ from sessionkit.store.schemas import SUFFIX, schema_folder
 
 VENDORED = ".github/actions/sessionkit"
 _DISTRIBUTION = "git-sessionkit"
+_SHIPPED = (".py", ".css", ".js")  # By name, so that nothing stray in a checkout gets committed elsewhere.
 _REFERENCE = re.compile(r"[\w.-]+/[\w.-]+(/[\w./-]+)?@[\w./+-]+", re.ASCII)
 # Not ssh, and no user name: those suggest a private repository, which other repositories cannot use.
 _PUBLIC_URL = re.compile(r"https://github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)
@@ -72,7 +73,8 @@ def _action() -> bytes:
 def _wheel(stem: str) -> bytes:
     """This very copy, packed again. It needs no network, and the same copy gives the same files."""
     package = Path(__file__).parents[2]
-    files = {path.relative_to(package.parent).as_posix(): _unix(path) for path in package.rglob("*.py")}
+    shipped = (path for path in package.rglob("*") if path.suffix in _SHIPPED)
+    files = {path.relative_to(package.parent).as_posix(): _unix(path) for path in shipped}
     files |= {
         f"sessionkit/schemas/{path.name}": _unix(path) for path in Path(schema_folder()).glob(f"*{SUFFIX}")
     }

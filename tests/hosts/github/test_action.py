@@ -227,6 +227,16 @@ def test_a_change_cannot_excuse_its_own_failure_with_enforce_warn(team):
     assert [job.run().status for job in jobs] == [2, 2, 2]
 
 
+@pytest.mark.parametrize(("enforce", "status"), [("refuse", 2), ("warn", 0)])
+def test_a_bug_is_reported_like_any_other_failure(team, monkeypatch, enforce, status):
+    job = push(team, team.found(POLICY + f"enforce: {enforce}\n"), "refs/heads/main")
+    monkeypatch.setattr("sessionkit.hosts.github.action.judge", lambda *_, **__: {}["##[error]"])
+    ran = job.run()
+    assert (ran.status, ran.outputs) == (status, {"verdict": "error"})
+    (command,) = ran.commands
+    assert "hit a bug (KeyError)" in command and "Traceback" in ran.log
+
+
 def test_a_full_checkout_needs_no_fetch_and_stays_full(team):
     validated(team.found())
     job = pull_request(team, "fix", fetch=())
