@@ -11,7 +11,7 @@ from sessionkit.discipline.stream import Session, Stream
 
 
 def relied_on(case: Case, stream: Stream) -> list[Session]:
-    """Records cannot be taken back, so one that has been replaced, or has a sound twin, is not held against anyone."""
+    """Records cannot be edited, so one that was replaced, or has a sound twin, counts against nobody."""
     at = position(stream)
     standing = [*at.syntheses, *at.plans, *at.works]
     lenses = {stream.session_of(review).lens for review in sound_reviews(case, stream)}
@@ -42,7 +42,7 @@ def lacks_signature(case: Case, handoff: Handoff) -> bool:
 
 
 def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
-    """The lenses that the plan or the policy demands for the claimed paths, and that have not validated them."""
+    """The lenses that the plan or the policy demands for the claimed paths, and still lacks."""
     at = position(stream)
     if override_of(stream, at.claims):
         return []

@@ -1,4 +1,4 @@
-"""The order of a stream's steps. It comes from their links alone: rebase and squash destroy clocks and commits."""
+"""The order of a stream's steps, from their links alone: rebase and squash destroy clocks and commits."""
 
 from collections.abc import Iterable, Mapping
 

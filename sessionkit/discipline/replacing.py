@@ -6,7 +6,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, is_before
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import ACCEPT, CLAIM, next_step
+from sessionkit.discipline.turns import ACCEPT, CLAIM, going_back, next_step
 
 
 def replacing(policy: Policy, stream: Stream, session: Session) -> tuple[str, str]:
@@ -19,9 +19,6 @@ def replacing(policy: Policy, stream: Stream, session: Session) -> tuple[str, st
         if not MODES[mode].read_only and at.next in (None, "validation"):
             return advice, CLAIM
         if is_before(mode, "execution") and is_before(mode, at.next or "validation"):
-            return (
-                advice,
-                f'sessionkit back {quote(policy.word_for(mode))} --reason "It has to be written again."',
-            )
+            return advice, going_back(policy, mode, "It has to be written again.")
     step = next_step(policy, stream)
     return f"It stands until the work moves on. {step.advice}", step.command

@@ -50,6 +50,11 @@ class Session:
         return (self.opening.by, *self.opening.participants)
 
     @property
+    def voice(self) -> str:
+        """Who speaks, among parallel sessions."""
+        return f"{self.opening.by} ({self.opening.lens})" if self.opening.lens else self.opening.by
+
+    @property
     def lens(self) -> str:
         """For comparing: lenses are the same in any letter case."""
         return (self.opening.lens or "").casefold()

@@ -43,7 +43,8 @@ def next_step(policy: Policy, stream: Stream) -> NextStep:
     if at.next is None:
         return NextStep(None, "is finished", "Check that it can merge:", "sessionkit gate")
     word = policy.word_for(at.next)
-    if at.refusals:
+    refused = {line.handoff for line in at.refusals}
+    if any(handoff.mode == at.next for handoff in stream.handoffs if handoff.digest in refused):
         return NextStep(at.next, f"was returned to {word} with questions", "Read them:", "sessionkit start")
     if at.next == "validation":
         return NextStep(
@@ -60,6 +61,10 @@ def next_step(policy: Policy, stream: Stream) -> NextStep:
     if is_begun:
         return NextStep(at.next, state, f"Write the {MODES[at.next].hands_off}:", "sessionkit handoff")
     return NextStep(at.next, state, f"Open {word}:", "sessionkit start")
+
+
+def going_back(policy: Policy, mode: Mode, reason: str) -> str:
+    return f'sessionkit back {quote(policy.word_for(mode))} --reason "{reason}"'
 
 
 def answering(stream: Stream) -> str:

@@ -56,9 +56,8 @@ def notices_of(case: Case, stream: Stream) -> Iterator[Notice]:
     for override in stream.overrides:
         what = [f"collapses {case.policy.words_for(span)}" for span in override.collapses]
         what += [f"waives {name}" for name in override.waives]
-        text = (
-            f"{override.by} {', '.join(what)}. Reason: {override.reason} Risks: {'; '.join(override.risks)}"
-        )
+        why = override.reason if override.reason.endswith((".", "!", "。")) else f"{override.reason}."
+        text = f"{override.by} {', '.join(what)}. Reason: {why} Risks: {'; '.join(override.risks)}"
         yield Notice("override", text, stream.name)
     for review in position(stream).reviews:
         session = stream.session_of(review)

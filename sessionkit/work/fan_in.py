@@ -80,7 +80,7 @@ def merged(desk: Desk) -> Handoff:
     shared: dict[str, Any] = {
         name: all_of(name) for name in ("decided", "rejected", "tentative", "context", "answers")
     }
-    shared["summary"] = "\n".join(f"{_voice(stream, part)}: {part.summary}" for part in parts)
+    shared["summary"] = "\n".join(f"{stream.session_of(part).voice}: {part.summary}" for part in parts)
     if isinstance(parts[0], Synthesis):
         return Synthesis(
             **shared, **{name: all_of(name) for name in ("possibilities", "tensions", "unknowns", "frames")}
@@ -116,11 +116,6 @@ def merged(desk: Desk) -> Handoff:
     }
     numbered = tuple(replace(each, id=f"F{number}") for number, each in enumerate(findings.values(), 1))
     return Findings(**shared, examined=all_of("examined"), findings=numbered)
-
-
-def _voice(stream: Stream, part: Handoff) -> str:
-    lens = stream.session_of(part).opening.lens
-    return f"{part.sealed.by} ({lens})" if lens else part.sealed.by
 
 
 def _contracts(stream: Stream, parts: Sequence[Handoff]) -> list[Contract]:

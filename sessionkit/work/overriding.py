@@ -6,6 +6,7 @@ from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.discipline.ledger import Override, OverrideEnd, OverrideReview
+from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.overrides import awaiting_review, stands_in_for_validation
 from sessionkit.discipline.stream import Stream
 from sessionkit.store.git import decode
@@ -13,7 +14,7 @@ from sessionkit.store.streams import streams_at
 from sessionkit.work.claiming import from_commits, is_unchanged, title_from_commits, work_to_claim
 from sessionkit.work.desk import Desk
 from sessionkit.work.opening import Request, going_stream, writing_for
-from sessionkit.work.sealing import seal
+from sessionkit.work.sealing import answerable, seal
 from sessionkit.work.writing import Writing, Written
 
 
@@ -22,28 +23,18 @@ def override(desk: Desk, given: Override, title: str | None = None) -> Written:
     desk.check_whole()
     writing = writing_for(desk, Request(title=title), title or title_from_commits(desk))
     _check_waivers(writing, given)
-    covers = None
-    if stands_in_for_validation(given.collapses) or not writing.stream.header.file:
-        edits, at = work_to_claim(writing), position(writing.stream)
-        claims = (
-            at.claims.digest if at.claims and not at.fixes and is_unchanged(writing.stream, edits) else None
-        )
-        if claims is None:
-            answers = {fix.reference: f"Left to an override: {given.reason}" for fix in at.fixes}
-            claims = seal(
-                writing, *from_commits(writing, Request(reason=given.reason), edits, answers)
-            ).digest
-        covers = claims if stands_in_for_validation(given.collapses) else None
-    writing.log(replace(given, stream=writing.stream.name, covers=covers))
     try:
+        covers = _claims_for(writing, given) if stands_in_for_validation(given.collapses) else None
+        if covers is None and not writing.stream.header.file:
+            _claims_for(writing, given)
+        writing.log(replace(given, stream=writing.stream.name, covers=covers))
         return writing.commit("Override")
     except Refused as refusal:
-        advice, fix = "Collapse planning too:", f"{desk.command} --collapse planning:execution"
-        problems = [
-            replace(each, advice=advice, fix=fix) if each.rule == "undeclared-skip" else each
-            for each in refusal.problems
-        ]
-        raise Refused(problems, refusal.headline) from None
+        # Nothing else is worth curing for an override that would be refused anyway.
+        own = [each for each in refusal.problems if each.rule in ("invalid-override", "unsigned-record")]
+        raise Refused(
+            own or [_in_one_line(desk, each) for each in refusal.problems], refusal.headline
+        ) from None
 
 
 def end_overrides(desk: Desk) -> Written:
@@ -64,6 +55,31 @@ def review(desk: Desk, text: str | None) -> Written:
     for line in waiting:
         writing.log(OverrideReview(override=line.digest, text=text))
     return writing.commit("Review the override")
+
+
+def _claims_for(writing: Writing, given: Override) -> str:
+    """The digest of claims for the work as committed."""
+    edits, at = work_to_claim(writing), position(writing.stream)
+    is_settled = at.next in (None, "validation") and not (at.is_returned or at.unmerged or at.fixes)
+    if at.claims and is_settled and is_unchanged(writing.stream, edits):
+        return at.claims.digest
+    answers = {fix.reference: f"Left to an override: {given.reason}" for fix in answerable(writing)}
+    return seal(writing, *from_commits(writing, Request(reason=given.reason), edits, answers)).digest
+
+
+def _in_one_line(desk: Desk, problem: Problem) -> Problem:
+    """In an emergency, a cure has to end with the override given."""
+    if problem.rule == "undeclared-skip":
+        return replace(
+            problem, advice="Collapse planning too:", fix=f"{desk.command} --collapse planning:execution"
+        )
+    if problem.rule in ("out-of-scope", "missing-fan-in"):
+        return replace(problem, fix=f"{problem.fix} && {desk.command}")
+    if problem.rule in ("refused-handoff", "missing-handoff", "illegal-transition", "contract-changed"):
+        advice = "If it cannot wait, leave that stream behind. Your commits and its findings stay:"
+        drop = 'sessionkit drop --reason "An override takes its place."'
+        return replace(problem, advice=advice, fix=f"{drop} && {desk.command} --collapse planning:execution")
+    return problem
 
 
 def _check_waivers(writing: Writing, given: Override) -> None:

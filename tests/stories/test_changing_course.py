@@ -153,9 +153,9 @@ def test_the_brief_says_when_a_proof_of_concept_has_grown_large(team):
     builder = team.found().branch("work")
     builder.run("start", "execution", "--poc", "--title", "Try a queue", "--reason", "It is only to learn")
     builder.commit({"src/try.txt": "retry\n"})
-    assert "grown" not in builder.run("brief").out
+    assert "Promote it" not in builder.run("brief").out
     builder.commit({"src/try.txt": "retry\n" * 2000})
-    assert "grown" in builder.run("brief").out
+    assert "Promote it" in builder.run("brief").out
 
 
 def test_a_teams_own_words_work_in_commands_and_output_and_stay_out_of_records(team):

@@ -5,6 +5,7 @@ import pytest
 from tests.team import POLICY
 
 WHY = ("--reason", "Checkout fails for every card", "--risk", "Nobody else has read it")
+FINDING = ("finding", "It never stops", "--evidence", "40 attempts in the log")
 OVERRIDE = ("override", "--collapse", "planning:validation", *WHY)
 
 
@@ -87,3 +88,24 @@ def test_a_follow_up_inherits_no_override(team):
     operator.edit("line 5", "tidy")
     operator.run("claim", "Tidy the hotfix", "--from", header.parent.name)
     assert operator.gate().errors == {"unfinished-stream"}
+
+
+@pytest.mark.parametrize(
+    "hindrance",
+    [
+        [FINDING, ("refuse", "--question", "Which log?")],
+        [("back", "planning", "--reason", "A PUT is billed twice")],
+        [FINDING, ("back", "planning", "--reason", "A PUT is billed twice")],
+        [FINDING, ("accept", "Timed it", "--lens", "performance")],
+    ],
+    ids=["refused", "sent-back", "sent-back-with-a-finding", "not-merged"],
+)
+def test_one_more_command_gets_past_a_stream_that_is_stuck(team, hindrance):
+    operator = team.found().acting_as("operator")
+    operator.plan()
+    operator.edit("line 5", "retry")
+    operator.run("claim", "Uploads are tried again")
+    for command in hindrance:
+        operator.acting_as("validator").run(*command)
+    operator.paste(operator.refused(*OVERRIDE).fix)
+    assert operator.gate().errors == set()

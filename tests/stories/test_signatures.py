@@ -107,7 +107,7 @@ def test_an_override_and_its_review_are_signed(team, keys):
     assert builder.gate().errors == set()
 
     [review] = [path for path in builder.records() if "review-override" in path.read_text()]
-    unsigned = re.sub(r'(, |\n +)signature: "[^"]*"', "", review.read_text())
+    unsigned = re.sub(r", signature: [^,}]*", "", review.read_text())
     builder.commit({str(review.relative_to(builder.path)): unsigned})
     assert builder.gate().errors == UNSIGNED
 

@@ -33,7 +33,7 @@ def is_worth_keeping(text: str) -> bool:
 
 
 def _is_empty(text: str) -> bool:
-    return is_one_word(text) or plain(text) in _STOCK
+    return len(text) < 40 and (is_one_word(text) or plain(text) in _STOCK)
 
 
 def empty_phrases(handoff: Handoff) -> Iterator[str]:

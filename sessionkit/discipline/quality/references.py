@@ -16,7 +16,7 @@ _ELSEWHERE = (
     r"|wie (bereits |schon |vorhin )?(besprochen|abgesprochen)|siehe oben)\b"
     r"|(話した|相談した|打ち合わせの|前述の)(通り|とおり)|上記参照"
 )
-_QUOTED = r'"[^"]*"|`[^`]*`|“[^”]*”|„[^“]*“|「[^」]*」' + r"|(?<!\w)'[^']*'(?!\w)"
+_QUOTED = r'"[^"]*"|`[^`]*`|“[^“”]*”|„[^„“]*“|「[^「」]*」' + r"|(?<!\w)'[^']*'(?!\w)"
 # An address, an issue, a ticket or a file.
 _SOURCE = r"://|[#!]\d|\b[A-Z]{2,}[- ]?\d|\w/\w|\w\w\.[a-z]{2,4}\b"
 

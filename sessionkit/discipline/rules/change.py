@@ -15,7 +15,7 @@ from sessionkit.discipline.rules.moves import skipped_modes
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed, is_in_scope
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import CLAIM, next_step
+from sessionkit.discipline.turns import CLAIM, going_back, next_step
 
 
 def edits_of(case: Case, stream: Stream) -> dict[str, Fingerprint]:
@@ -107,7 +107,8 @@ def unfinished_stream(case: Case) -> Iterator[Found]:
 @rule(
     "stale-validation",
     when="The change is not the one that was validated.",
-    why="A validation is bound to the content of each edit. It survives a rebase or a squash, and no further edit.",
+    why="A validation is bound to the content of each edit. It survives a rebase or a squash, "
+    "and no further edit.",
     cure="`sessionkit claim TEXT` describes the edit. The next validator is shown what changed.",
 )
 def stale_validation(case: Case) -> Iterator[Found]:
@@ -154,13 +155,14 @@ def contract_changed(case: Case) -> Iterator[Found]:
         for pin in contract.pinned if contract else ():
             edit = edits.get(pin.path)
             if edit and edit.new != pin.new and not edit.is_same_edit(pin):
-                fix = f'sessionkit back {quote(case.policy.word_for("planning"))} --reason "why the pinned file must change"'
+                fix = going_back(case.policy, "planning", "why the pinned file must change")
                 advice = "Put it back, or seal a new plan:"
                 yield Found(
                     f"{pin.path} is pinned by the contract, and was altered.", advice, fix, pin.path, stream
                 )
             elif not edit and position(stream).claims and case.pinned_now.get(pin.path) == pin.old != pin.new:
-                fix = f"git add -- {quote(pin.path)} && git commit -m 'Add the pinned test' -- {quote(pin.path)}"
+                path = quote(pin.path)
+                fix = f"git add -- {path} && git commit -m 'Add the pinned test' -- {path}"
                 message = f"{pin.path} is pinned by the contract, and the planner's version is not committed."
                 yield Found(message, "Commit it:", fix, pin.path, stream)
 
@@ -199,7 +201,7 @@ def poc_in_production(case: Case) -> Iterator[Found]:
             if again:
                 fix = f"sessionkit start {first} --title {title} --from {proof.name}"
                 fix = (
-                    f'sessionkit back {word} --reason "It promotes a proof of concept."'
+                    going_back(case.policy, "planning", "It promotes a proof of concept.")
                     if stream.header.file
                     else fix
                 )

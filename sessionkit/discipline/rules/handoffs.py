@@ -28,12 +28,13 @@ def _would_merge(case: Case, stream: Stream) -> bool:
 )
 def missing_fan_in(case: Case) -> Iterator[Found]:
     for stream, session, _ in missteps(case, "missing-fan-in"):
-        message = f"{case.policy.word_for(session.mode).capitalize()} cannot open on parallel handoffs that are not merged."
+        message = f"{case.policy.word_for(session.mode).capitalize()} cannot open before the fan-in."
         yield on_opening(case, stream, session, message)
     for stream in case.active:
         if position(stream).unmerged and _would_merge(case, stream):
             step = next_step(case.policy, stream)
-            yield Found(f"{stream.name} {step.state}.", step.advice, step.command, None, stream)
+            voices = " and ".join(stream.session_of(part).voice for part in position(stream).unmerged)
+            yield Found(f"The handoffs of {voices} are not merged.", step.advice, step.command, None, stream)
         for session in stream.sessions:
             for fault in _merge_faults(stream, session):
                 yield on_opening(case, stream, session, fault, "Let sessionkit draft the merge:", FAN_IN)
@@ -67,7 +68,7 @@ def _merge_faults(stream: Stream, session: Session) -> Iterator[str]:
             if carried is None:
                 yield f"The fan-in loses finding {name}: {finding.what}"
             elif _WEIGHT[carried.disposition] < _WEIGHT[finding.disposition]:
-                yield f"The fan-in softens finding {name} from {finding.disposition} to {carried.disposition}."
+                yield f"The fan-in softens finding {name} to {carried.disposition}: {finding.what}"
             elif (carried.what, carried.evidence) != (finding.what, finding.evidence):
                 yield f"The fan-in rewords finding {name}: {finding.what}"
             elif session.opening.fan_in and (carried.by, carried.lens) != finder:
@@ -82,12 +83,14 @@ def _merge_faults(stream: Stream, session: Session) -> Iterator[str]:
 )
 def refused_handoff(case: Case) -> Iterator[Found]:
     for stream, session, _ in missteps(case, "refused-handoff"):
-        message = f"{case.policy.word_for(session.mode).capitalize()} cannot open: a refused handoff has not been replaced."
+        word = case.policy.word_for(session.mode).capitalize()
+        message = f"{word} cannot open: a refused handoff has not been replaced."
         yield on_opening(case, stream, session, message)
     for stream in case.active:
-        if position(stream).refusals and _would_merge(case, stream):
+        for refusal in position(stream).refusals if _would_merge(case, stream) else ():
             step = next_step(case.policy, stream)
-            yield Found(f"{stream.name} {step.state}.", step.advice, step.command, None, stream)
+            message = f"{refusal.by} refused a handoff, and asks: {' '.join(refusal.questions)}"
+            yield Found(message, step.advice, step.command, None, stream)
         for session in stream.sessions:
             for question in _unanswered_questions(stream, session):
                 message = f"This replaces a refused handoff, and does not answer: {question}"
@@ -119,7 +122,8 @@ def questions_for(stream: Stream, session: Session) -> list[str]:
     "unanswered-finding",
     when="A `fix` finding has no answer. Those of a stream that was dropped on this branch count too.",
     why="A finding must not be lost to newer claims, to another validator's approval or to a fresh start.",
-    cure="Answer each with `sessionkit claim` or `sessionkit handoff`. Saying why nothing changed is an answer.",
+    cure="Answer each with `sessionkit claim` or `sessionkit handoff`. "
+    "Saying why nothing changed is an answer.",
 )
 def unanswered_finding(case: Case) -> Iterator[Found]:
     for stream in case.active:
@@ -131,14 +135,9 @@ def unanswered_finding(case: Case) -> Iterator[Found]:
         ]
         flags = "".join(answer_flag(short_name(stream, fix.reference)) for fix in owed)
         for fix in owed:
-            cure = _with_answers(case, flags) if writing else answering(stream)
-            yield Found(
-                _unanswered(fix, short_name(stream, fix.reference)),
-                "Answer it:",
-                cure,
-                fix.handoff.file,
-                stream,
-            )
+            advice, cure = ("Answer it:", _with_answers(case, flags)) if writing else _to_answer(case, stream)
+            message = _unanswered(fix, short_name(stream, fix.reference))
+            yield Found(message, advice, cure, fix.handoff.file, stream)
     is_claiming = any(not work.file for stream in case.active for work in stream.handoffs_of(Work))
     inherited = inherited_findings(case) if is_claiming or (case.purpose == "merge" and case.governed) else []
     flags = "".join(answer_flag(fix.reference) for fix in inherited)
@@ -161,6 +160,14 @@ def inherited_findings(case: Case) -> list[OpenFinding]:
         for fix in position(stream).fixes
         if fix.reference not in answered
     ]
+
+
+def _to_answer(case: Case, stream: Stream) -> tuple[str, str]:
+    """A fan-in, a replacement or a new plan may have to come first."""
+    at, step = position(stream), next_step(case.policy, stream)
+    if at.next in ("execution", "resolution") and not at.unmerged:
+        return "Answer it:", answering(stream)
+    return step.advice, step.command
 
 
 def _must_answer(stream: Stream, writing: Work | None, fix: OpenFinding) -> bool:

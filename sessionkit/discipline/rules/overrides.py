@@ -65,7 +65,7 @@ def _faults(case: Case, stream: Stream, override: Override) -> Iterator[str]:
         listed = ", ".join(case.policy.operators) or "none"
         yield f"{override.by} is not an operator. The base's policy lists: {listed}."
     if override.context:
-        yield f"An override is a person's decision, and this one comes from the agent context {override.context}."
+        yield f"An override is a person's decision, and this one is from an agent: {override.context}."
     if is_placeholder(override.reason) or len(stems([re.sub(_SAYS_NOTHING, " ", override.reason)])) < 2:
         yield f"The reason is not specific: {override.reason!r}. Say what is broken, and why it cannot wait."
     if any(map(is_placeholder, override.risks)):

@@ -33,10 +33,9 @@ def _not_fresh(case: Case, stream: Stream, session: Session, found: Conflict) ->
     word, path = case.policy.word_for(session.mode), session.opening.file
     fix = f"sessionkit start {quote(word)}" if session.is_being_written else _again(case, stream, session)
     if found.kind == "context":
-        message = (
-            f"The context {found.who} has already been in {case.policy.word_for(found.other_mode)} on this stream, "
-            f"so it cannot {'validate again' if found.other_mode == session.mode else f'be in {word} too'}."
-        )
+        been = case.policy.word_for(found.other_mode)
+        barred = "validate again" if found.other_mode == session.mode else f"be in {word} too"
+        message = f"The context {found.who} has already been in {been} on this stream, so it cannot {barred}."
         advice = "Hand over to a new conversation, a subagent or `start --run COMMAND`, which begins with:"
         return Found(message, advice, fix, path, stream)
     if found.kind == "unsaid":
@@ -47,7 +46,8 @@ def _not_fresh(case: Case, stream: Stream, session: Session, found: Conflict) ->
         )
     did = "built this change" if session.mode == "validation" else "wrote these findings"
     rest = case.policy.fresh_context.rest
-    message = f"{found.who} {did}, and the policy wants another person{f' or a rest of {rest}' if rest else ''} for {word}."
+    wanted = f"another person or a rest of {rest}" if rest else "another person"
+    message = f"{found.who} {did}, and the policy wants {wanted} for {word}."
     return Found(message, "Ask someone else to run:", fix, path, stream)
 
 
@@ -84,8 +84,8 @@ def read_only_mode(case: Case) -> Iterator[Found]:
     "unsigned-record",
     when="The policy asks for a signature that is absent or wrong.",
     why="Without one, a git identity is only what its user typed.",
-    cure="Set git's `user.signingKey` to an SSH key that the base's allowed-signers file lists for your email, "
-    "and write the record again.",
+    cure="Set git's `user.signingKey` to an SSH key that the base's allowed-signers file lists for your "
+    "email, and write the record again.",
 )
 def unsigned_record(case: Case) -> Iterator[Found]:
     demanded = case.policy.signatures

@@ -21,6 +21,7 @@ from sessionkit.discipline.quality.toothless import cannot_fail
 from sessionkit.discipline.replacing import replacing
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.turns import going_back
 
 Flaw = tuple[Level, str]
 _PROMPTS = {"claim": "what you changed and why", "accept": "what you examined", "finding": "what you saw"}
@@ -43,8 +44,7 @@ def thin_handoff(case: Case) -> Iterator[Found]:
                 yield Found(message, advice, fix, handoff.file or None, stream, level)
         unplanned = stream.contract_of(None)
         for message in _toothless(unplanned.checks if unplanned else ()):
-            word = shlex.quote(case.policy.word_for("planning"))
-            fix = f'sessionkit back {word} --reason "The contract cannot fail."'
+            fix = going_back(case.policy, "planning", "The contract cannot fail.")
             yield Found(message, "To replace the contract:", fix, None, stream, "warning")
 
 
