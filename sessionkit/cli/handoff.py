@@ -36,6 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     desk = Desk(Repository(), stream=args.stream, command=args.command_line)
+    finished = None if args.file else transaction.clear_up(desk.repo)  # The template depends on it.
+    if finished and finished.command == args.command_line:
+        return options.already_done(args)
     _ = desk.policy, desk.me
     if args.template:
         kind, template = _template(desk, args)
@@ -58,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
         args.command_line = shlex.join([*without(shlex.split(args.command_line), "--file"), "--file", path])
     try:
         status = options.write(
-            args, lambda desk: _seal(desk, args, content, path, kind), f"Sealed the {kind}."
+            args, lambda desk: _seal(desk, args, content, path, kind), f"Sealed the {kind}.", content
         )
     except Refused as refusal:
         problems = [located(problem, content, path, args.command_line) for problem in refusal.problems]

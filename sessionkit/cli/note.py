@@ -6,6 +6,7 @@ from sessionkit.cli import options
 from sessionkit.cli.output import emit
 from sessionkit.discipline.ledger import NOTE_KINDS
 from sessionkit.store.git import Repository
+from sessionkit.store.transaction import clear_up
 from sessionkit.work.desk import Desk
 from sessionkit.work.notes import note
 
@@ -26,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     desk = Desk(Repository(), stream=args.stream, command=args.command_line)
+    clear_up(desk.repo)
     _ = desk.policy
     line = note(desk, args.text, args.kind, args.why, args.corrects)
     data = {"verdict": "pass", "problems": [], "stream": desk.stream.name, "id": line.id}

@@ -87,11 +87,16 @@ def write(
     args: argparse.Namespace,
     action: Callable[[Desk], Written],
     headline: str | Callable[[Desk, Written], str],
+    draft: bytes = b"",
 ) -> int:
     """Run the action under the lock, and say what comes next."""
     try:
         with locked(
-            Repository(), stream=args.stream, command=args.command_line, commits=not args.no_commit
+            Repository(),
+            stream=args.stream,
+            command=args.command_line,
+            commits=not args.no_commit,
+            draft=draft,
         ) as desk:
             written = action(desk)
     except AlreadyDone:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.store.git import Repository
+from sessionkit.store.sessions import is_own_commit
 
 _PATIENCE_SECONDS = 120
 
@@ -17,7 +18,8 @@ def write_lock(repo: Repository) -> Iterator[None]:
     folder = os.path.join(repo.git_dir, "sessionkit")
     os.makedirs(folder, exist_ok=True)
     with open(os.path.join(folder, "lock"), "ab") as file:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        # The holder of the lock may be waiting for the very commit hook that has run us.
+        deadline = time.monotonic() + (0 if is_own_commit() else _PATIENCE_SECONDS)
         while not _take(file.fileno()):
             if time.monotonic() > deadline:
                 raise SessionkitError(

@@ -1,67 +1,71 @@
-"""Committing records, all or none. A journal in the git directory lets the next command clear up after a crash."""
+"""Committing records, all or none. The journal lets the next command clear up after a crash."""
 
 import contextlib
-import json
 import os
-import subprocess
-import time
-from dataclasses import asdict, dataclass, field
-from typing import Any
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.layout import HOME
-from sessionkit.store import sessions, waiting
-from sessionkit.store.files import remove, write_whole
-from sessionkit.store.git import GitError, Repository, decode
+from sessionkit.store import journal, sessions, staging, waiting
+from sessionkit.store.documents import Document, read_document
+from sessionkit.store.files import remove
+from sessionkit.store.git import GitError, Repository
+from sessionkit.store.journal import Transaction as Transaction
+from sessionkit.store.lock import write_lock
+from sessionkit.store.streams import read_records, schema_of
 from sessionkit.store.trees import versions
+from sessionkit.store.work_files import read_start
 
-_INDEX_LOCK_SECONDS = 2
-
-
-@dataclass(frozen=True, kw_only=True)
-class Transaction:
-    """New files by path, and what becomes true in the git directory once they are committed."""
-
-    files: dict[str, str]
-    message: str
-    command: str
-    commits: bool = True  # Otherwise the files are only staged.
-    stream: str = ""
-    released: list[str] = field(default_factory=list)  # The ids of waiting lines that the files hold.
-    closes: list[str] = field(default_factory=list)
-    opens: list[dict[str, Any]] = field(default_factory=list)
+_FORMATTING_ROUNDS = 5  # Under pre-commit's `fail_fast`, each formatter fails one commit.
 
 
 def carry_out(repo: Repository, transaction: Transaction) -> None:
-    """Call with the write lock held. After a failure, nothing has changed."""
+    """Call with the write lock held. After a failure nothing has changed, or else the journal stays."""
     for path in transaction.files:
         check_inside(repo, path)
-    write_whole(_journal(repo), json.dumps(asdict(transaction)).encode())
+    staging.wait_for_index(repo)
+    journal.begin(repo, transaction)
     try:
         _write(repo, transaction)
     except (OSError, SessionkitError, KeyboardInterrupt):
-        with contextlib.suppress(OSError, SessionkitError):  # Else the journal stays, for the next command.
-            recover(repo)
+        with contextlib.suppress(OSError, SessionkitError):
+            if not _committed(repo, transaction):
+                _undo(repo, transaction)
         raise
     _settle(repo, transaction)
 
 
 def recover(repo: Repository) -> Transaction | None:
-    """Undo a transaction that was cut short, or finish it if its commit was made. Returns one that it finished."""
-    try:
-        with open(_journal(repo), "rb") as file:
-            transaction = Transaction(**json.load(file))
-    except FileNotFoundError:
+    """Undo a transaction that was cut short, or finish it if its commit was made.
+
+    Call with the write lock held. Returns one that it finished, unless there have been commits since.
+    """
+    transaction = journal.unfinished(repo)
+    if transaction is None:
         return None
-    committed = versions(repo, "HEAD", *transaction.files) if repo.commit("HEAD") else {}
+    for path in transaction.files:
+        check_inside(repo, path)
+    staging.wait_for_index(repo)  # The `git commit` of a command that was killed may still be running.
+    committed = _committed(repo, transaction)
     if not committed:
         _undo(repo, transaction)
         return None
-    if len(committed) < len(transaction.files):  # Someone's `git add -A` took in what there was.
+    is_latest = not _committed(repo, transaction, "HEAD^")
+    readable = [
+        path for path, document in read_records(repo, committed).items() if _is(document, transaction, path)
+    ]
+    if len(readable) < len(transaction.files):  # Someone's `git add -A` took in what there was.
         _write(repo, transaction)
-    stage(repo, tuple(transaction.files))
+    staging.stage(repo, transaction.files)
     _settle(repo, transaction)
-    return transaction
+    return transaction if is_latest else None
+
+
+def clear_up(repo: Repository) -> Transaction | None:
+    """As `recover`, for a command that builds on the staged records without holding the lock."""
+    if sessions.is_own_commit() or journal.unfinished(repo) is None:
+        return None
+    with write_lock(repo):
+        return None if repo.operation_in_progress() else recover(repo)
 
 
 def check_ready(repo: Repository) -> None:
@@ -79,82 +83,77 @@ def check_inside(repo: Repository, path: str) -> None:
         )
 
 
-def commit_only(repo: Repository, paths: tuple[str, ...], message: str) -> None:
-    """With `git commit`, so that signing and the user's hooks apply. Their staged work stays staged."""
-    stage(repo, paths)
-    listed = b"\0".join(os.fsencode(path) for path in paths)
-    # Not through `repo.run`: the user's hooks must get the user's environment.
-    done = subprocess.run(
-        (
-            "git",
-            "commit",
-            "--quiet",
-            "--only",
-            "-m",
-            message,
-            "--pathspec-from-file=-",
-            "--pathspec-file-nul",
-        ),
-        cwd=repo.root,
-        input=listed,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        env={**os.environ, sessions.OWN_COMMIT: "1"},
-    )
-    if done.returncode != 0:
-        raise GitError(
-            f"git could not commit the records, so nothing was written. It said:\n{decode(done.stdout).strip()}\n"
-            "Put that right and run the command again, or add --no-commit and commit them yourself."
-        )
-    stage(repo, paths)  # A hook that reformats leaves the index behind.
+def write_record(repo: Repository, path: str, content: bytes) -> None:
+    """In place of whatever is there, and never through a link."""
+    place = os.path.join(repo.root, path)
+    os.makedirs(os.path.dirname(place), exist_ok=True)
+    remove(place)
+    with open(place, "xb") as file:
+        file.write(content)
 
 
 def _write(repo: Repository, transaction: Transaction) -> None:
-    for path, text in transaction.files.items():
-        place = os.path.join(repo.root, path)
-        os.makedirs(os.path.dirname(place), exist_ok=True)
-        with open(place, "wb") as file:  # A torn one is in the journal, and so is cleared up.
-            file.write(text.encode())
-    paths = tuple(transaction.files)
-    if not transaction.commits:
-        stage(repo, paths)
+    written = {path: text.encode() for path, text in transaction.files.items()}
+    for path, content in written.items():
+        write_record(repo, path, content)
+    staging.stage(repo, written)
+    if transaction.commits:
+        _commit(repo, transaction, written)
+
+
+def _commit(repo: Repository, transaction: Transaction, written: dict[str, bytes]) -> None:
+    """The user's hooks may reformat the records, which keeps their digests, and may not reword them."""
+    for rounds_left in reversed(range(_FORMATTING_ROUNDS)):
+        try:
+            staging.commit_only(repo, written, transaction.message)
+            break
+        except GitError:
+            offered, written = written, _on_disk(repo, transaction)
+            if written == offered or not rounds_left:  # Formatters fail the commit that they have changed.
+                raise
+            _check_unaltered(transaction, written)
+    left = _on_disk(repo, transaction)
+    if left == written:
         return
     try:
-        commit_only(repo, paths, transaction.message)
-    except GitError:
-        if all(_holds(repo, path, text) for path, text in transaction.files.items()):
-            raise
-        # Formatters fail the commit that they have changed. Formatting leaves a digest as it was.
-        commit_only(repo, paths, transaction.message)
+        _check_unaltered(transaction, left)
+    except SessionkitError:
+        if not _committed(repo, transaction, "HEAD^"):
+            repo.run("update-ref", "-m", "sessionkit: take back altered records", "HEAD", "HEAD^")
+        raise
+    staging.stage(repo, left)  # A hook that reformats leaves the index behind.
 
 
-def _holds(repo: Repository, path: str, text: str) -> bool:
-    with open(os.path.join(repo.root, path), "rb") as file:
-        return file.read() == text.encode()
+def _on_disk(repo: Repository, transaction: Transaction) -> dict[str, bytes]:
+    return {path: read_start(os.path.join(repo.root, path)) for path in transaction.files}
 
 
-def stage(repo: Repository, paths: tuple[str, ...]) -> None:
-    deadline = time.monotonic() + _INDEX_LOCK_SECONDS  # An editor's `git status` holds it for a moment.
-    lock = os.path.join(repo.git_dir, "index.lock")
-    while os.path.exists(lock):
-        if time.monotonic() > deadline:
+def _check_unaltered(transaction: Transaction, contents: dict[str, bytes]) -> None:
+    for path, content in contents.items():
+        if not _is(read_document(content, path, schema_of(path) or ""), transaction, path):
             raise SessionkitError(
-                f"git's index is locked, so nothing was written. If no git is running, remove {lock}."
+                f"A commit hook changed what {path} says, so the records were not committed. "
+                f"Make the hook leave {HOME}/streams/ alone, and run the command again."
             )
-        time.sleep(0.05)
-    # Unlike `git add`, this minds neither .gitignore nor a sparse checkout, and takes a file that is gone.
-    listed = b"".join(os.fsencode(path) + b"\0" for path in paths)
-    repo.run("-c", "core.safecrlf=false", "update-index", "--add", "--remove", "-z", "--stdin", stdin=listed)
+
+
+def _is(document: Document, transaction: Transaction, path: str) -> bool:
+    """Whether this is the record that was meant for the path, however it is formatted."""
+    return document.data == read_document(transaction.files[path].encode(), path, schema_of(path) or "").data
+
+
+def _committed(repo: Repository, transaction: Transaction, revision: str = "HEAD") -> dict[str, str]:
+    return versions(repo, revision, *transaction.files) if repo.commit(revision) else {}
 
 
 def _undo(repo: Repository, transaction: Transaction) -> None:
+    if repo.run("ls-files", "--", *transaction.files):
+        staging.unstage(repo, transaction.files)
     for path in transaction.files:
         remove(os.path.join(repo.root, path))
         with contextlib.suppress(OSError):
             os.removedirs(os.path.dirname(os.path.join(repo.root, path)))
-    if repo.run("ls-files", "--", *transaction.files):
-        repo.run("update-index", "--force-remove", "--", *transaction.files)
-    remove(_journal(repo))
+    journal.close(repo)
 
 
 def _settle(repo: Repository, transaction: Transaction) -> None:
@@ -163,8 +162,4 @@ def _settle(repo: Repository, transaction: Transaction) -> None:
     for name in transaction.closes:
         sessions.mark_closed(repo, name)
     waiting.release(repo, transaction.stream, transaction.released)
-    remove(_journal(repo))
-
-
-def _journal(repo: Repository) -> str:
-    return os.path.join(repo.git_dir, "sessionkit", "journal.json")
+    journal.close(repo)

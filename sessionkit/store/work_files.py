@@ -5,6 +5,7 @@ import stat
 
 from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.layout import STREAMS
+from sessionkit.store import journal
 from sessionkit.store.git import Repository, decode
 from sessionkit.store.yaml_limits import MAX_BYTES
 
@@ -15,7 +16,10 @@ def unstaged_records(repo: Repository) -> dict[str, str]:
     """The version of each edited, removed or untracked file. Its blob is stored, as `git add` would store it."""
     listing = repo.run("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", STREAMS)
     found, ordinary = {}, []
+    unfinished = journal.unfinished(repo)  # Its files are not records until they are staged, all at once.
     for path in dict.fromkeys(decode(listing).split("\0")[:-1]):
+        if unfinished and path in unfinished.files:
+            continue
         place = os.path.join(repo.root, path)
         about = os.lstat(place) if os.path.lexists(place) else None
         if about is None or not stat.S_ISREG(about.st_mode):

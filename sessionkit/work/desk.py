@@ -1,6 +1,7 @@
 """The clone as the person or agent who runs a command sees it."""
 
 import contextlib
+import zlib
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -42,6 +43,12 @@ class Desk(Branch):
         self.named = stream
         self.command = command
         self.commits = commits
+        self.draft = b""
+
+    @property
+    def given(self) -> str:
+        """What tells this run of the command from another with the same words."""
+        return f"{self.me} {zlib.crc32(self.draft):08x}"
 
     @cached_property
     def me(self) -> str:
@@ -182,14 +189,20 @@ class Desk(Branch):
 
 @contextlib.contextmanager
 def locked(
-    repo: Repository, *, stream: str | None = None, command: str = "", commits: bool = True
+    repo: Repository,
+    *,
+    stream: str | None = None,
+    command: str = "",
+    commits: bool = True,
+    draft: bytes = b"",
 ) -> Iterator[Desk]:
     """A desk for a command that writes. With `commits` off, it only stages its records."""
     desk = Desk(repo, stream=stream, command=command, commits=commits)
+    desk.draft = draft
     with write_lock(repo):
         transaction.check_ready(repo)
         finished = transaction.recover(repo)
-        if finished and command and finished.command == command:
+        if finished and finished.given == desk.given and (draft or (command and finished.command == command)):
             raise AlreadyDone(finished.message)
         _ = desk.policy, desk.head, desk.me  # Each says what is missing, before anything is written.
         if commits and desk.branch is None:

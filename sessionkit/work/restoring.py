@@ -1,17 +1,14 @@
 """Putting back records that were edited or removed."""
 
-import os
-
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
+from sessionkit.discipline.fingerprints import ABSENT, is_regular_file
 from sessionkit.discipline.integrity import breaks_in, is_whole
 from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.gate.lost import lost_findings
 from sessionkit.gate.records import records_case
 from sessionkit.gate.updates import commit_named
-from sessionkit.store import transaction
+from sessionkit.store import repairs
 from sessionkit.store.commits import commits_of
-from sessionkit.store.files import remove
 from sessionkit.store.git import Repository
 from sessionkit.store.streams import is_from_a_newer_release, read_records, read_streams, record_files
 from sessionkit.store.trees import applied, differences, staged
@@ -22,6 +19,9 @@ from sessionkit.work.desk import Desk
 def restore(desk: Desk, source: str | None) -> dict[str, str]:
     """Commits the repair, and returns each path with the version that it now has. Git's history keeps the rest."""
     repo = desk.repo
+    if changes := repairs.unfinished(repo, desk.head):
+        repairs.put_back(repo, desk.head, changes, commits=desk.commits)
+        return changes
     now = {edit.path: edit.new for edit in staged(repo, desk.head, STREAMS)} | unstaged_records(repo)
     case = records_case(desk)
     faults = (fault for stream in (*case.streams, *case.landed) for fault in stream.faults)
@@ -42,7 +42,7 @@ def restore(desk: Desk, source: str | None) -> dict[str, str]:
         raise SessionkitError(
             f"{lost[0]} was never committed, so there is nothing to put back. Move it away."
         )
-    _write(desk, changes, committed)
+    repairs.put_back(repo, desk.head, changes, commits=desk.commits)
     return changes
 
 
@@ -98,22 +98,3 @@ def _damage(repo: Repository, files: dict[str, str]) -> list[str]:
 
 def _present(files: dict[str, str]) -> dict[str, str]:
     return applied(files, [])
-
-
-def _write(desk: Desk, changes: dict[str, str], committed: dict[str, str]) -> None:
-    repo = desk.repo
-    blobs = repo.objects(object_id(version) for version in changes.values() if version != ABSENT)
-    for path, version in changes.items():
-        transaction.check_inside(repo, path)
-        place = os.path.join(repo.root, path)
-        remove(place)
-        if version != ABSENT:
-            os.makedirs(os.path.dirname(place), exist_ok=True)
-            with open(place, "wb") as file:
-                file.write(blobs[object_id(version)])
-    differs = tuple(path for path, version in changes.items() if version != committed.get(path, ABSENT))
-    transaction.stage(repo, tuple(changes))
-    if differs and desk.commits:
-        transaction.commit_only(
-            repo, differs, "chore(sessionkit): restore records\n\nThey are as they were written again."
-        )
