@@ -1,0 +1,162 @@
+"""Write the reference pages under docs/, from the code, the schemas and their openings in reference_pages/."""
+
+import argparse
+import json
+from collections.abc import Iterable, Iterator
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from sessionkit.cli.commands import GROUPS
+from sessionkit.cli.parsing import parser_for
+from sessionkit.discipline.rules import RULES
+from sessionkit.store.schemas import SUFFIX, load_schema
+
+HERE = Path(__file__).resolve().parent
+Schema = dict[str, Any]
+_HANDOFFS = ("synthesis", "plan", "claims", "findings", "remediation")
+_IN_EVERY_HANDOFF = (
+    "format",
+    "kind",
+    "summary",
+    "decided",
+    "rejected",
+    "tentative",
+    "context",
+    "answers",
+    "sealed",
+)
+_IN_EVERY_LINE = ("event", "id", "at", "by", "context")
+
+
+def pages() -> dict[str, str]:
+    bodies = {"commands": _commands(), "policy": _policy(), "records": _records(), "rules": _rules()}
+    return {
+        f"{name}.md": "\n".join(
+            [
+                "<!-- Written by scripts/reference.py. Change the source, and run that. -->",
+                (HERE / "reference_pages" / f"{name}.md").read_text(encoding="utf-8"),
+                "\n\n".join(body) + "\n",
+            ]
+        )
+        for name, body in bodies.items()
+    }
+
+
+def _commands() -> Iterator[str]:
+    of_start = _flags(parser_for("start"))
+    opening = {label: text for label, text in of_start.items() if label in _flags(parser_for("accept"))}
+    for group, commands in GROUPS.items():
+        yield f"## {group.capitalize()}"
+        for name in commands:
+            parser = parser_for(name)
+            flags = _flags(parser)
+            opens = name != "start" and opening.keys() <= flags.keys()
+            rows = [(f"`{label}`", text) for label, text in flags.items() if not (opens and label in opening)]
+            yield f"### {name}"
+            yield f"{parser.description}{' It also takes the flags of `start`, but `--run`.' if opens else ''}"
+            yield f"```sh\n{import_module(f'sessionkit.cli.{name}').EXAMPLE}\n```"
+            yield from [_table(("argument", "meaning"), rows)] if rows else []
+
+
+def _flags(parser: argparse.ArgumentParser) -> dict[str, str]:
+    return {_label(action): action.help or "" for action in parser._actions if action.dest != "help"}
+
+
+def _label(action: argparse.Action) -> str:
+    value = str(
+        action.metavar or ("|".join(map(str, action.choices)) if action.choices else action.dest.upper())
+    )
+    value = {0: "", "?": f"[{value}]", "*": f"[{value}...]", "+": f"{value}..."}.get(action.nargs, value)
+    return " ".join([*action.option_strings[-1:], value]).strip()
+
+
+def _policy() -> Iterator[str]:
+    rows = _fields(load_schema("policy"), "policy")
+    yield _field_table(row for row in rows if not row[0].startswith(("rules.", "mode_names.")))
+
+
+def _records() -> Iterator[str]:
+    yield "## In every handoff"
+    yield "The tool adds `format`, `kind` and `sealed`."
+    yield _field_table(
+        row for row in _fields(load_schema("claims"), "claims") if _top(row) in _IN_EVERY_HANDOFF
+    )
+    for name in (*_HANDOFFS, "contract", "stream", "changes"):
+        shared = _IN_EVERY_HANDOFF if name in _HANDOFFS else ("format",)
+        yield f"## {name}"
+        yield load_schema(name)["description"]
+        yield _field_table(row for row in _fields(load_schema(name), name) if _top(row) not in shared)
+    ledger = load_schema("ledger")
+    yield "## ledger"
+    yield ledger["description"]
+    common = [
+        (f"lines[].{row[0]}", *row[1:])
+        for row in _fields(ledger["$defs"]["join"], "ledger")
+        if row[0] != "event"
+    ]
+    yield _field_table([*_fields(ledger, "ledger"), *common])
+    for event, schema in ledger["$defs"].items():
+        rows = [row for row in _fields(schema, "ledger") if _top(row) not in _IN_EVERY_LINE]
+        yield f"### {event}"
+        yield schema.get("description", "")
+        yield from [_field_table(rows)] if rows else []
+
+
+def _rules() -> Iterator[str]:
+    for rule in RULES.values():
+        yield f"## {rule.name}"
+        yield f"{'A warning. ' if rule.level == 'warning' else ''}{rule.when} {rule.why}"
+        yield f"Cure: {rule.cure}"
+
+
+def _fields(schema: Schema, file: str, prefix: str = "") -> Iterator[tuple[str, str, str]]:
+    """Each field's name, what it holds and its meaning, with those inside it."""
+    for key, declared in schema.get("properties", {}).items():
+        field, home = _resolved(declared, file)
+        item, item_home = _resolved(field.get("items", {}), home)
+        holds = _holds(field, item) + (", required" if key in schema.get("required", ()) else "")
+        holds += f", default `{json.dumps(field['default'])}`" if "default" in field else ""
+        yield prefix + key, holds, field.get("description", "")
+        yield from _fields(field, home, f"{prefix}{key}.")
+        yield from _fields(item, item_home, f"{prefix}{key}[].")
+
+
+def _resolved(schema: Schema, file: str) -> tuple[Schema, str]:
+    if "$ref" not in schema:
+        return schema, file
+    other, _, name = schema["$ref"].partition("#/$defs/")
+    home = other.removesuffix(SUFFIX) or file
+    return load_schema(home)["$defs"][name] | {key: schema[key] for key in schema if key != "$ref"}, home
+
+
+def _holds(field: Schema, item: Schema) -> str:
+    if values := field.get("enum") or ([field["const"]] if "const" in field else None):
+        return " or ".join(f"`{value}`" for value in values)
+    if "items" in field:
+        return f"list of {_holds(item, {})}" + (", not empty" if field.get("minItems") else "")
+    kind = field["type"] if isinstance(field["type"], str) else field["type"][0]
+    word = (
+        "pattern"
+        if field.get("format") == "path-pattern"
+        else {"string": "text", "object": "mapping"}.get(kind, kind)
+    )
+    return str(word)
+
+
+def _top(row: tuple[str, str, str]) -> str:
+    return row[0].partition(".")[0].removesuffix("[]")
+
+
+def _field_table(rows: Iterable[tuple[str, ...]]) -> str:
+    return _table(("field", "holds", "meaning"), [(f"`{name}`", *rest) for name, *rest in rows])
+
+
+def _table(heads: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in (heads, *rows)]
+    return "\n".join([lines[0], "|" + "---|" * len(heads), *lines[1:]])
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        (HERE.parent / "docs" / page).write_bytes(text.encode())
