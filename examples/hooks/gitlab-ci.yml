@@ -1,7 +1,8 @@
 # Merge this into .gitlab-ci.yml, and turn on "Pipelines must succeed".
 ---
 sessionkit:
-  image: python:3.13 # It also needs whatever your checkers need.
+  # It also needs whatever your checkers need.
+  image: python:3.13
   rules:
     - if: $CI_PIPELINE_SOURCE == "merge_request_event"
   variables:

@@ -2,7 +2,8 @@
 ---
 default_install_hook_types: [pre-commit, pre-push]
 repos:
-  - repo: https://git.example.com/sessionkit.git # Where you got sessionkit.
+  # Where you got sessionkit.
+  - repo: https://git.example.com/sessionkit.git
     rev: v0.1.0
     hooks:
       - id: sessionkit-check

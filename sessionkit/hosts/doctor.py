@@ -45,11 +45,10 @@ def examine(repo: Repository) -> list[Diagnosis]:
     branches = Branches(repo)
     file = (None if repo.is_bare else policy_in_work_tree(repo)) or branches.policy_file
     found = [*_hooks(repo), *_policy(repo, file, branches)]
-    policy = file.policy if file and not file.problems else None
-    if policy:
-        found.append(_protected(repo, file.path if file else "", policy, branches))
+    if file and not file.problems:
+        found.append(_protected(repo, file.path, file.policy, branches))
+        found += [] if repo.is_bare else _checkers(repo, file.policy, file.path)
     if not repo.is_bare:
-        found += _checkers(repo, policy, file.path) if policy and file else []
         found += [_identity(repo), _workflow(repo), *_agents(repo)]
     return found
 
@@ -65,7 +64,12 @@ def _hooks(repo: Repository) -> Iterator[Diagnosis]:
                 event, "warning", f"It runs {route.value}, and so sees one ref of a push.", install
             )
         elif route is not Route.FRAMEWORK and (fault := _fault_in_running(repo, event, route)):
-            yield Diagnosis(event, "error", f"It is installed, but {fault}", _cure_for(route, install))
+            yield Diagnosis(
+                event,
+                "error",
+                f"It is installed, but {fault}",
+                _onto_path() if route is Route.BY_HAND else install,
+            )
         else:
             yield Diagnosis(event, "ok", f"It runs {route.value}.")
     for variable in ("HUSKY", "LEFTHOOK"):
@@ -91,9 +95,8 @@ def _fault_in_running(repo: Repository, event: str, route: Route) -> str | None:
     return f"it fails: {said[-1] if said[0].startswith('Traceback') else said[0]}"
 
 
-def _cure_for(route: Route, install: str) -> str:
-    folder = os.path.dirname(sys.executable)
-    return f'export PATH={shlex.quote(folder)}:"$PATH"' if route is Route.BY_HAND else install
+def _onto_path() -> str:
+    return f'export PATH="$PATH":{shlex.quote(os.path.dirname(sys.executable))}'
 
 
 def _policy(repo: Repository, file: PolicyFile | None, branches: Branches) -> Iterator[Diagnosis]:
@@ -108,7 +111,7 @@ def _policy(repo: Repository, file: PolicyFile | None, branches: Branches) -> It
             yield Diagnosis("policy", "error", f"{place}: {problem.message}", _edit_command(file.path))
     elif branches.policy_file is None:
         message = f"{file.path} is valid, and takes effect once it is on {branches.default}."
-        yield Diagnosis("policy", "warning", message, _landing_command(repo, file.path))
+        yield Diagnosis("policy", "warning", message, _landing_command(repo, file.path, branches))
     else:
         mode = " It only warns." if file.policy.enforce == "warn" else ""
         yield Diagnosis("policy", "ok", f"{file.path} is valid.{mode}")
@@ -119,15 +122,12 @@ def _edit_command(path: str) -> str:
     return f'sh -c "$(git var GIT_EDITOR) $(git rev-parse --show-cdup){path}"'
 
 
-def _landing_command(repo: Repository, path: str) -> str:
+def _landing_command(repo: Repository, path: str, branches: Branches) -> str:
     if not repo.objects([f"HEAD:{path}"]):
         return f'git add :/{path} && git commit -m "Add a sessionkit policy"'
-    remote = (repo.ask("remote") or "").split("\n")
-    return (
-        f"git push -u {shlex.quote('origin' if 'origin' in remote else remote[0])} HEAD"
-        if remote[0]
-        else "git status"
-    )
+    if remote := "origin" if "origin" in branches.remotes else next(iter(branches.remotes), None):
+        return f"git push -u {shlex.quote(remote)} HEAD"
+    return f"git switch {shlex.quote(branches.default)} && git merge {repo.commit('HEAD')}"
 
 
 def _protected(repo: Repository, path: str, policy: Policy, branches: Branches) -> Diagnosis:
@@ -137,7 +137,7 @@ def _protected(repo: Repository, path: str, policy: Policy, branches: Branches) 
     if not repo.commit("HEAD") and policy.protects(repo.branch() or ""):
         return Diagnosis("branch", "ok", f"{repo.branch()} is protected from its first commit.")
     wanted = f"No branch here matches `protect` ({', '.join(policy.protect) or 'empty'})"
-    for remote in filter(None, (repo.ask("remote") or "").split("\n")):
+    for remote in branches.remotes:
         if "*" not in (repo.ask("config", "--get-all", f"remote.{remote}.fetch") or "*"):
             fetch = f"git remote set-branches {shlex.quote(remote)} '*' && git fetch {shlex.quote(remote)}"
             return Diagnosis("branch", "error", f"{wanted}, and this clone fetches only some.", fetch)
@@ -192,4 +192,4 @@ def _agents(repo: Repository) -> Iterator[Diagnosis]:
             yield Diagnosis("agent", "ok", f"{tool.title} calls the hooks, from {tool.settings_file}.")
         else:
             message = f"{tool.title}'s hooks do nothing, because sessionkit is not on PATH."
-            yield Diagnosis("agent", "error", message, _cure_for(Route.BY_HAND, ""))
+            yield Diagnosis("agent", "error", message, _onto_path())

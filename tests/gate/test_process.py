@@ -105,3 +105,12 @@ def test_a_signal_ends_the_command_and_removes_the_checkout(team, name):
     assert gate.returncode != 0
     assert not os.path.exists(folder)
     eventually(lambda: has_ended(pid))
+
+
+def test_a_command_that_reads_gets_nothing_of_our_own_input(tmp_path):
+    program = (
+        "from sessionkit.gate.process import Command, run_process\n"
+        "print(repr(run_process(Command('reads', 'cat'), '.', {}, print).output), input())"
+    )
+    done = subprocess.run([sys.executable, "-c", program], input="ours\n", capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1] == "'' ours"

@@ -23,12 +23,10 @@ def unless_only_warning(repo: Repository, remote: str | None, judging: Callable[
     """A gate that cannot judge blocks, except under `enforce: warn`, which promises to block nothing."""
     try:
         return judging()
-    except SessionkitError as error:
+    except Exception as error:
         file = Branches(repo, remote).policy_file
-        if file is None or file.policy is None or file.policy.enforce != "warn":
+        if file is None or file.policy.enforce != "warn":
             raise
-        fix = f"\n  {error.fix}" if error.fix else ""
-        print(
-            visible(f"sessionkit could not judge this, and only warns: {error.message}{fix}"), file=sys.stderr
-        )
+        fix = f"\n  {error.fix}" if isinstance(error, SessionkitError) and error.fix else ""
+        print(visible(f"sessionkit could not judge this, and only warns: {error}{fix}"), file=sys.stderr)
         return 0

@@ -4,7 +4,7 @@ import os
 import sys
 
 from sessionkit.hosts.git.committing import pre_commit
-from sessionkit.store.git import Repository
+from sessionkit.store.git import Repository, decode
 
 
 def check(repo: Repository) -> int:
@@ -20,7 +20,7 @@ def check(repo: Repository) -> int:
 def gate(repo: Repository) -> int:
     from sessionkit.gate.judge import judge
     from sessionkit.gate.updates import for_head
-    from sessionkit.hosts.git.answering import answer
+    from sessionkit.hosts.git.answering import answer, unless_only_warning
     from sessionkit.hosts.git.pushing import PushedRef, judge_push
     from sessionkit.hosts.git.status import Route, route_of
 
@@ -29,8 +29,12 @@ def gate(repo: Repository) -> int:
         return answer(judge(repo, for_head(repo, "push"), commands="unless-refused"), "Push", sys.stderr)
     if route_of(repo, "pre-push") not in (None, Route.FRAMEWORK):
         return 0  # Our own hook has this push too, and it sees every ref.
-    ref = PushedRef(name, _remote_value(repo, remote, name), repo.commit(_told("TO_REF") or source), source)
-    status = judge_push(repo, remote, [ref])
+
+    def judging() -> int:
+        new = repo.commit(_told("TO_REF") or source)
+        return judge_push(repo, remote, [PushedRef(name, _remote_value(repo, remote, name), new, source)])
+
+    status = unless_only_warning(repo, remote, judging)
     if status == 0:
         print(
             f"Judged only {name}. To have every ref of a push judged:\n  sessionkit install", file=sys.stderr
@@ -45,6 +49,6 @@ def _told(name: str) -> str:
 def _remote_value(repo: Repository, remote: str, name: str) -> str | None:
     """FROM_REF is the remote's value only at times. At others it is the last commit of any pushed branch."""
     address = _told("REMOTE_URL") or remote
-    listing = repo.run("ls-remote", "--", address, name).decode("utf-8", "surrogateescape")
+    listing = decode(repo.run("ls-remote", "--", address, name))
     rows = (line.partition("\t") for line in listing.split("\n"))
     return next((value for value, _, listed in rows if listed == name), None)

@@ -77,7 +77,7 @@ def _without_landing_tags(repo: Repository, remote: str | None, refs: Sequence[P
     """A tag stands or falls with the protected branch that brings its commit in the same push."""
     tags = [ref for ref in refs if ref.name.startswith(_TAG)]
     file = Branches(repo, remote).policy_file if 0 < len(tags) < len(refs) else None
-    if file is None or file.policy is None:
+    if file is None:
         return list(refs)
     branches = (ref for ref in refs if ref.name.startswith(_BRANCH))
     tips = [ref.new for ref in branches if ref.new and file.policy.protects(ref.name.removeprefix(_BRANCH))]

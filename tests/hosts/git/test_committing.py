@@ -52,3 +52,13 @@ def test_a_plain_commit_loads_nothing_heavy_and_says_nothing(team):
     loaded = {line.rpartition("|")[2].strip() for line in outcome.err.splitlines()}
     assert "sessionkit.hosts.git.committing" in loaded
     assert not loaded & {"argparse", "dataclasses", "json", "jsonschema", "pathspec", "pygit2", "ruamel.yaml"}
+
+
+def test_a_first_commit_and_one_in_mid_rebase_are_judged_like_any_other(team):
+    builder = hooked(team)
+    builder.commit({POLICY_FILE: POLICY + "poc_paths: [spikes/**]\n"})
+    for go in ("git rebase --exec false HEAD~1", "git rebase --abort && git checkout -q --orphan new"):
+        builder.shell(go)
+        builder.write({POLICY_FILE: "{"})
+        assert_refused(commit(builder, "-a"), "invalid-record")
+        builder.commit({POLICY_FILE: POLICY})

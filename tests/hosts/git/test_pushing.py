@@ -189,3 +189,11 @@ def test_what_git_would_never_send_is_an_error_and_not_a_pass(team, args):
     outcome = team.found().attempt("hook", *args, stdin="not a ref line\n")
     assert outcome.status == 2
     assert cure_in(outcome) in ("sessionkit gate", "sessionkit install")
+
+
+def test_setup_still_runs_where_the_only_ignored_folder_is_our_own(team):
+    builder = hooked(team, POLICY + "setup: touch ../prepared\ncheckers: [{name: a, run: ls ../prepared}]\n")
+    assert builder.git("status", "--porcelain", "--ignored") == "!! .sessionkit/schemas/"
+    builder.edit("line 1", "retry")
+    validated(builder)
+    builder.push()
