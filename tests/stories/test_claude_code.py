@@ -6,6 +6,8 @@ Set SESSIONKIT_TEST_CLAUDE to its executable. Nothing is looked for on PATH: tha
 import json
 import os
 import shlex
+import subprocess
+import time
 
 import pytest
 
@@ -141,3 +143,33 @@ def test_compaction_banks_the_state_and_the_brief_comes_back(model, builder):
     claude(model, builder, "CUE-AFTER", "--resume", session)
     assert any(note.kind == "checkpoint" and "src/retry.txt" in note.text for note in lines(builder, Note))
     assert "Before compaction" in model.heard("CUE-AFTER")
+
+
+def test_a_forked_subagent_is_its_parents_context(model, builder):
+    builder.plan(PLAN.replace("src/app.txt", "src/retry.txt"))
+    fork = tool("Agent", subagent_type="fork", description="Validate", prompt="CUE-FORK")
+    model.scripts = {
+        "CUE-FORK": [VALIDATE],
+        "CUE-MAIN": [bash("sessionkit start"), *building(builder), CLAIM, fork],
+    }
+    claude(model, builder.acting_as(CLAUDE_CODE_FORK_SUBAGENT="1"), "CUE-MAIN")
+    assert "session-not-fresh" in model.heard("CUE-FORK").rpartition("CUE-FORK")[2]
+    assert [(line.agent_type, line.commission) for line in lines(builder, Receipt)] == [("fork", "CUE-FORK")]
+
+
+def test_the_next_start_recovers_from_a_kill(model, builder):
+    builder.plan()
+    model.scripts = {
+        "CUE-MAIN": [bash("sessionkit start"), building(builder)[0], bash("sleep 20")],
+        "CUE-NEXT": [],
+    }
+    command = [CLAUDE, "-p", "CUE-MAIN"]
+    env = model.environment() | builder.env
+    with subprocess.Popen(command, cwd=builder.path, env=env, stdin=subprocess.DEVNULL) as process:
+        while process.poll() is None and not (builder.path / "src/retry.txt").exists():
+            time.sleep(0.02)
+        process.kill()
+    assert lines(builder, Ending) == []
+
+    claude(model, builder, "CUE-NEXT")
+    assert "went away without ending it. Uncommitted: src/retry.txt." in model.heard("CUE-NEXT")

@@ -51,6 +51,10 @@ def _before_command(event: Event, home: Place | None) -> Reply:
             reply = guards.push(place, call, runs_commands=is_home, is_first=number == 0)
     for state_dir, commands in () if reply.objection else ours.items():
         identity.announce(state_dir, event, commands)
+        if any(args[:1] in (["claim"], ["handoff"]) for args in commands):
+            Shelf(state_dir, "claimed").put(
+                event.caller, True
+            )  # Its session ends, and its stop still counts.
     return reply
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 from sessionkit.hosts.agents import events, identity
 from sessionkit.hosts.agents.events import Event, Reply
 from sessionkit.hosts.agents.place import Place
@@ -21,11 +23,16 @@ def session_start(event: Event, place: Place) -> Reply:
 
 def stop(event: Event, place: Place) -> Reply:
     Tickets(place.state_dir).withdraw(event.caller)
-    if not event.claims_done or not place.has_session("execution", "resolution"):
+    claimed = Shelf(place.state_dir, "claimed")
+    has_claimed = bool(claimed.get(event.caller))
+    if not event.claims_done or not (has_claimed or place.has_session("execution", "resolution")):
         return Reply()
     from sessionkit.hosts.agents import stopping
 
-    return stopping.judge_stop(event, place)
+    reply = stopping.judge_stop(event, place, has_claimed=has_claimed)
+    if not reply.objection:
+        claimed.remove(event.caller)
+    return reply
 
 
 def subagent_stop(event: Event, place: Place) -> Reply:
@@ -41,6 +48,11 @@ def subagent_stop(event: Event, place: Place) -> Reply:
 
 
 def pre_compact(event: Event, place: Place) -> Reply:
+    if (pause := TOOLS[event.tool].compaction_pause) and event.cause != "manual":
+        heard = Shelf(place.state_dir, "compacting")
+        if time.time() - (heard.get(event.caller) or 0) < pause:
+            return Reply()
+        heard.put(event.caller, time.time())
     if events.POST_COMPACT in dict(TOOLS[event.tool].hooks):
         Shelf(place.state_dir, "compacted").put(event.caller, True)
     if place.has_session():

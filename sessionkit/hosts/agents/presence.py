@@ -33,6 +33,8 @@ class Presence:
     def seat(self, context: str, conversation: str) -> None:
         if self._hosts.get(context) != conversation:
             self._hosts.put(context, conversation)
+        if (self._conversations.get(conversation) or {}).get("ended") == _KILLED:  # It was not, after all.
+            self._put(conversation, None)
 
     def watch(self, context: str, process: int) -> None:
         """Seat a context in a process that is no tool's conversation."""

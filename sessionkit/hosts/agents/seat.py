@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sessionkit.discipline.errors import Refused
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Joining
 from sessionkit.discipline.stream import Session
 from sessionkit.hosts.agents import identity
@@ -45,6 +47,18 @@ def seat_of(event: Event, place: Place, *, or_parents: bool = False) -> Seat | N
     holders = [context, *([context_of(place.state_dir, event.session)] if or_parents else [])]
     held = next((seat for holder in holders for seat in seats if holder in seat.session.contexts), None)
     return held or (None if event.subagent_id else next(filter(_join, seats), None))
+
+
+def seat_just_left(event: Event, place: Place) -> Seat | None:
+    """The session in which the caller sealed claims that nobody has validated yet."""
+    desk = desk_for(Repository(place.root), identity.context(place.state_dir, event))
+    for stream in filter(is_whole, desk.streams):
+        at = position(stream)
+        for session in map(stream.session_of, at.works if at.next == "validation" else ()):
+            if desk.context in session.contexts:
+                desk.named = stream.name
+                return Seat(desk, session)
+    return None
 
 
 def _join(seat: Seat) -> bool:

@@ -5,11 +5,12 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from shlex import quote
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import NextStep, next_step
+from sessionkit.discipline.turns import FAN_IN, NextStep, next_step
 from sessionkit.gate.process import unwinding_on_signals
 from sessionkit.hosts.agents.instructions import commission
 from sessionkit.hosts.agents.lifecycle import cushion
@@ -63,7 +64,7 @@ def run_session(
             f"The command could not start, so its session was ended: {command}",
             'sessionkit start --run "a command that reads its prompt from stdin"',
         )
-    step = next_step(desk.policy, desk.stream)
+    step = _handed_on(next_step(desk.policy, desk.stream), command)
     print(json.dumps(_data(desk.stream, last, status, step)) if as_json else _text(last, ending, step))
     return 0 if last.handoff else 1
 
@@ -83,6 +84,13 @@ def _run(repo: Repository, command: str, context: str, prompt: str) -> int:
         input=prompt.encode(errors="replace"),
         stdout=2,  # Our own output is the report alone.
     ).returncode
+
+
+def _handed_on(step: NextStep, command: str) -> NextStep:
+    """Where the next step is a plain session, the caller hands that on too, and does not take it."""
+    if step.mode is None or step.command == FAN_IN or "--lens" in step.command:
+        return step
+    return step._replace(advice="To hand it on:", command=f"sessionkit start --run {quote(command)}")
 
 
 def _sessions(stream: Stream, context: str) -> list[Session]:

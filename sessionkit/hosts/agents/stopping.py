@@ -6,9 +6,10 @@ from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules.commands import contract_of
+from sessionkit.discipline.turns import CLAIM
 from sessionkit.hosts.agents.events import Event, Reply
 from sessionkit.hosts.agents.place import Place
-from sessionkit.hosts.agents.seat import Seat, seat_of
+from sessionkit.hosts.agents.seat import Seat, seat_just_left, seat_of
 from sessionkit.hosts.agents.speech import for_the_record, problems_said
 from sessionkit.hosts.agents.work_tree import state_of, uncommitted
 from sessionkit.store.contexts import Shelf
@@ -31,8 +32,8 @@ class _Stops:
     questions: list[str] = field(default_factory=list)
 
 
-def judge_stop(event: Event, place: Place) -> Reply:
-    seat = seat_of(event, place)
+def judge_stop(event: Event, place: Place, *, has_claimed: bool) -> Reply:
+    seat = (seat_just_left(event, place) if has_claimed else None) or seat_of(event, place)
     if seat is None or MODES[seat.session.mode].read_only:
         return Reply()
     shelf = Shelf(place.state_dir, "stops")
@@ -45,7 +46,12 @@ def judge_stop(event: Event, place: Place) -> Reply:
 
 def _judged(seat: Seat, stops: _Stops) -> Reply:
     desk, session = seat
-    questions = [line.id for line in session.lines if isinstance(line, Note) and line.kind == "question"]
+    questions = [
+        note.id
+        for note in desk.stream.lines_of(Note)
+        if note.kind == "question" and note.at >= session.opening.at
+        if note.session == session.id or note.context == desk.context
+    ]
     is_asking, stops.questions = bool(set(questions) - set(stops.questions)), questions
     if is_asking:
         stops.state = ""  # So that the next stop is judged afresh.
@@ -64,7 +70,8 @@ def _judged(seat: Seat, stops: _Stops) -> Reply:
         return _let_go(seat, stops, "the policy only warns")
     if stops.blocks >= MOST_BLOCKS:
         return _let_go(seat, stops, f"it had been sent back {MOST_BLOCKS} times")
-    return Reply(objection=f"{problems_said('The work is not done.', red)}\n\n{_WAY_OUT}")
+    again = f"Your claims are sealed, so after the fix: {CLAIM}\n" if session.handoff else ""
+    return Reply(objection=f"{problems_said('The work is not done.', red)}\n\n{again}{_WAY_OUT}")
 
 
 def _has_governed_changes(desk: Desk) -> bool:

@@ -1,5 +1,6 @@
 import codecs
 import json
+import re
 
 import pytest
 
@@ -141,3 +142,14 @@ def test_a_shared_instructions_file_keeps_its_block_until_the_last_tool_leaves(t
 
     builder.run("uninstall", "--agent", "codex")
     assert (builder.path / "AGENTS.md").read_bytes() == b"# Ours\r\n\r\nBe brief.\r\n"
+
+
+def test_every_command_that_agents_are_taught_exists(team):
+    builder = team.found()
+    builder.run("install", "--agent", "claude", "--instructions")
+    files = [builder.path / "CLAUDE.md", *(builder.path / ".claude/agents").iterdir()]
+    taught = {found for file in files for found in re.findall(r"`sessionkit (\w+)([^`]*)`", file.read_text())}
+    assert len(taught) > 10
+    for command, rest in taught:
+        usage = builder.run(command, "--help").out
+        assert [flag for flag in re.findall(r"--[\w-]+", rest) if flag not in usage] == []

@@ -54,4 +54,5 @@ def test_a_process_that_leaves_no_handoff_is_reported_and_wedges_nothing(builder
     outcome = builder.attempt("start", "--run", command)
     assert outcome.status == status and said in outcome.text
     assert "left no handoff" in lines(builder, Ending)[0].cushion
+    assert status == 2 or "sessionkit start --run" in outcome.out
     assert "left its findings" in builder.run("start", "--run", ACCEPT).out

@@ -110,3 +110,21 @@ def test_a_policy_that_only_warns_logs_and_lets_go(team):
     builder, agent = building(team, policy=POLICY + "enforce: warn\n")
     assert agent.stops() is None
     assert "only warns" in stopped_red(builder)[0]
+
+
+@pytest.mark.parametrize("way_out", ["fix", "question"])
+def test_claiming_is_no_way_round_a_red_contract(team, way_out):
+    builder, agent = building(team)
+    builder.edit("line 1", "almost")
+    claim = 'sessionkit claim "Uploads are retried once."'
+    assert agent.runs(claim).status == 0
+    assert Agent(builder, session="bystander").stops() is None
+    assert "Your claims are sealed" in agent.stops()
+
+    if way_out == "fix":
+        builder.edit("almost", "retry")
+        assert agent.runs(claim).status == 0
+    else:
+        agent.shell.run("note", "Should a 429 be retried too?", "--kind", "question")
+    assert agent.stops() is None
+    assert stopped_red(builder) == []

@@ -50,6 +50,13 @@ def test_the_brief_follows_a_compaction_once(team, tool):
     assert agent.goes_on() is None
 
 
+def test_gemini_is_not_briefed_again_for_every_compression_that_it_considers(team):
+    agent = Agent(with_hooks(team.found(), "gemini"), "gemini")
+    assert [bool(agent.compacts()) for _ in range(2)] == [True, False]
+    agent.fire("compact", trigger="manual")
+    assert agent.goes_on()
+
+
 def test_cursor_hears_once_though_it_also_runs_claude_codes_hooks(team):
     builder = with_hooks(team.found())
     claudes = Agent(builder).hook("PreToolUse")

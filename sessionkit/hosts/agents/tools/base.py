@@ -21,6 +21,7 @@ class Tool:
     project_variable = ""
     after_install = ""
     has_one_conversation = False  # At a time, in one process.
+    compaction_pause = 0  # Seconds for which a further word of automatic compaction is ignored.
 
     shell_tools: tuple[str, ...] = ()
     edit_tools: tuple[str, ...] = ()

@@ -15,6 +15,7 @@ class Gemini(Tool):
     definitions_folder = ".gemini/agents"
     project_variable = "GEMINI_PROJECT_DIR"
     has_one_conversation = True
+    compaction_pause = 600  # PreCompress fires before it knows whether to (google-gemini/gemini-cli#18083).
 
     shell_tools = ("run_shell_command",)
     edit_tools = ("write_file", "replace")
