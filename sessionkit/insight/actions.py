@@ -23,7 +23,7 @@ _KINDS: dict[Mode, Kind] = {
 }
 OUTCOMES: dict[Mode, str] = {
     "exploration": "a synthesis of the possibilities, the tensions and the unknowns",
-    "planning": "a plan with a contract that says when the work is done",
+    "planning": "a plan, and a contract that says when the work is done",
     "execution": "the change, committed, with claims that say what it does",
     "validation": "findings on whether the change does what its claims say",
     "resolution": "an answer to every finding that is to be fixed",
@@ -51,10 +51,10 @@ def in_session(stream: Stream, session: Session) -> Action:
     if mode == "resolution":
         return Action("tool", "Commit the fixes, then answer the findings:", answering(stream))
     if mode == "validation":
-        text = (
-            'Examine the change. Report a fault with `sessionkit finding "what" --evidence "how"`, or else:'
-        )
-        return Action("analytical", text, ACCEPT)
+        manual = " and ".join(check.name for check in checks_of(stream) if check.manual)
+        work = f"Examine the change, and confirm {manual}." if manual else "Examine the change."
+        fault = 'Report a fault with `sessionkit finding "what" --evidence "how"`, or else:'
+        return Action("analytical", f"{work} {fault}", ACCEPT)
     work = "Talk the problem through" if mode == "exploration" else "Decide the scope and what done means"
     return Action(_KINDS[mode], f"{work}, then write the {MODES[mode].hands_off}:", "sessionkit handoff")
 
@@ -67,7 +67,7 @@ def for_focus(survey: Survey, focus: Focus, unclaimed: list[str], is_pushed: boo
         )
     if card.blockers:
         return _blocked(survey, card)
-    if unclaimed and card.step.mode in ("validation", None) and not card.session:
+    if unclaimed and card.step.mode in ("validation", None) and not (card.session or card.is_damaged):
         more = f" and {len(unclaimed) - 1} more" if unclaimed[1:] else ""
         text = f"{unclaimed[0]}{more} changed after the claims. The builder must describe the edit:"
         return Action("tool", text, CLAIM)

@@ -33,6 +33,10 @@ class Card:
     def mode(self) -> Mode | None:
         return self.session.mode if self.session else self.step.mode
 
+    @property
+    def is_damaged(self) -> bool:
+        return self.step is _BROKEN
+
 
 def board(survey: Survey) -> list[Card]:
     """Without dropped streams, or proofs of concept that have been promoted."""
@@ -49,8 +53,8 @@ def card_of(survey: Survey, held: Held) -> Card:
     stream = held.stream
     step = next_step(survey.desk.policy, stream) if is_whole(stream) else _BROKEN
     timing = timing_of(stream)
-    blockers = blockers_of(survey, stream)
-    session = survey.session_on(stream)
+    blockers = blockers_of(survey, stream) if step is not _BROKEN else ()
+    session = survey.session_on(stream) if step is not _BROKEN else None
     turn = tuple(dict.fromkeys(map(survey.person, _whose_turn(stream, step.mode))))
     if step.mode == "validation" and not position(stream).unmerged:
         is_mine = (not turn or survey.me in turn) and can_validate(survey, stream)

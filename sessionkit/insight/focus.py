@@ -15,8 +15,8 @@ from sessionkit.insight.survey import Survey
 DUE_SOON_DAYS = 7
 # Most pressing first. The reader can act on all before `waiting`.
 REASONS = (
-    *("session", "refused", "findings", "validation", "deadline", "unblocked", "priority", "branch", "turn"),
-    *("waiting", "blocked", "free"),
+    *("damaged", "session", "refused", "findings", "validation", "deadline", "unblocked", "priority"),
+    *("branch", "turn", "waiting", "blocked", "free"),
 )
 
 
@@ -55,6 +55,9 @@ def focus_on(survey: Survey, card: Card, *, is_wanted: bool) -> Focus | None:
     """None where it is someone else's affair. A stream that is checked out, or named, is wanted."""
     stream, at = card.stream, position(card.stream)
     is_involved = survey.me in {survey.person(person) for each in stream.sessions for person in each.people}
+    if card.is_damaged:
+        why = "Nothing more can be recorded on its branch until they are put right."
+        return Focus(card, "damaged", why) if is_wanted or card.is_mine else None
     if card.blockers:
         why = "Nothing of yours can move, and this is blocked" if not is_wanted else "It is blocked"
         why = f"{why} until {' and '.join(card.blockers)} {'is' if len(card.blockers) == 1 else 'are'} done."

@@ -31,6 +31,7 @@ class _List:
     noun: str
     items: list[str]
     shown: int
+    spared: int = 0  # How many more it keeps than other lists, when all must shrink.
 
 
 def brief_text(repo: Repository) -> str:
@@ -47,8 +48,8 @@ def frame_text(policy: Policy, found: Frame, *, is_full: bool = False, room: int
         lists = _lists(found, width)
         while len(text := _note(policy, found, lists, width)) > room:
             # Of the longest lists, the one that is printed last gives way.
-            longest = max(reversed(lists), key=lambda each: each.shown)
-            if least is None or longest.shown <= least:
+            longest = max(reversed(lists), key=lambda each: each.shown - each.spared)
+            if least is None or longest.shown - longest.spared <= least:
                 break
             longest.shown -= 1
         else:
@@ -120,7 +121,7 @@ def _headline(policy: Policy, found: Frame, width: int | None) -> Iterator[str]:
         title = clipped(card.stream.header.title, width and min(width, 100))
         yield f'"{title}" ({one_line(card.stream.name)}) {clipped(state_words(policy, card), width)}.'
         goal = f" The goal is {OUTCOMES[card.mode]}." if card.mode and card.is_mine else ""
-        if not card.blockers:
+        if not card.blockers and not card.is_damaged:
             yield clipped(turn_words(card), width) + goal
         if card.ref and not card.is_here:
             yield f"It is on the branch {clipped(card.ref.branch, width)}, which is not what is checked out."
@@ -130,13 +131,18 @@ def _headline(policy: Policy, found: Frame, width: int | None) -> Iterator[str]:
 def _lists(found: Frame, width: int | None) -> list[_List]:
     wide = width and width * 3 // 2
 
-    def of(heading: str, noun: str, items: list[str]) -> _List:
-        return _List(heading, noun, items, min(len(items), 12) if width else len(items))
+    def of(heading: str, noun: str, items: list[str], spared: int = 0) -> _List:
+        return _List(heading, noun, items, min(len(items), 12) if width else len(items), spared)
 
     procedures = [parts.procedure_words(each, width) for each in found.procedures]
     return [
         of("Bring back first:", "handed-over item", [clipped(text, wide) for text in found.first]),
-        of("Do not forget:", "reminder", [clipped(text, wide and max(wide, 180)) for text in found.remember]),
+        of(
+            "Do not forget:",
+            "reminder",
+            [clipped(text, wide and max(wide, 180)) for text in found.remember],
+            4,
+        ),
         of("Standing rules:", "standing rule", [clipped(each.text, width) for each in found.constraints]),
         of("Procedures:", "procedure", procedures),
         of("Worth knowing:", "recalled item", parts.recalled_words(_unsaid(found), width)),

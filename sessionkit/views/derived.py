@@ -10,7 +10,7 @@ from sessionkit.insight.frame import Frame
 from sessionkit.insight.lessons import with_reason
 from sessionkit.insight.standing import checks_of, offer
 from sessionkit.insight.survey import Survey
-from sessionkit.views.brief import gate_words, git_words, state_words, turn_words
+from sessionkit.views.brief import gate_words, git_words, state_words
 from sessionkit.views.brief_handoff import parts_of
 from sessionkit.views.brief_parts import paragraphs, procedure_words
 from sessionkit.views.terminal import one_line, visible
@@ -40,7 +40,7 @@ def _start_here(policy: Policy, found: Frame) -> list[list[str]]:
     card, action = found.focus, found.action
     state = f'"{card.stream.header.title}" ({card.stream.name}) {state_words(policy, card)}.' if card else ""
     return [
-        [_text(f"{state} {turn_words(card)}" if card else found.why_now)],
+        [_text(f"{state} {found.why_now}")],
         [
             "1. Run `sessionkit brief --verify`. It checks the hooks and the records, and says what moved.",
             "2. Read [HANDOFF.md](HANDOFF.md), [STATE.md](STATE.md) and [CONTEXT.md](CONTEXT.md).",
