@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 
 from sessionkit.discipline.errors import Refused, SessionkitError
@@ -12,6 +14,9 @@ _INTERRUPTED = 130
 def main(argv: list[str] | None = None) -> int:
     """Exit status: 0 fine, 1 refused or invalid, 2 wrong usage or could not run."""
     words = sys.argv[1:] if argv is None else argv
+    if argv is None:  # The process is ours. It makes many objects and few cycles, and is soon over.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

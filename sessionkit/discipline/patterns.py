@@ -4,6 +4,9 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+# A path from the top, or all of a folder. Most patterns are one of these, and pathspec is slow to load.
+_PLAIN = re.compile(r"/?[\w.-]+(/[\w.-]+)*(/\*\*)?")
+
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     if not patterns or patterns == ("**",):
@@ -27,9 +30,18 @@ def is_valid(pattern: str) -> bool:
 
 @cache
 def _compiled(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    patterns = tuple(re.sub(r"^(!?)(\./)+", r"\1", text) for text in patterns)
+    if all("/" in text and _PLAIN.fullmatch(text) for text in patterns):
+        return _by_prefix([text.removeprefix("/") for text in patterns])
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(re.sub(r"^(!?)(\./)+", r"\1", text) for text in patterns).match_file
+    return GitIgnoreSpec.from_lines(patterns).match_file
+
+
+def _by_prefix(patterns: list[str]) -> Callable[[str], bool]:
+    files = {text for text in patterns if not text.endswith("**")}
+    folders = tuple(text.removesuffix("**") if text.endswith("**") else f"{text}/" for text in patterns)
+    return lambda path: path in files or path.startswith(folders)
 
 
 def _one_line(path: str) -> str:

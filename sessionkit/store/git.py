@@ -44,6 +44,8 @@ class Repository:
     ) -> subprocess.CompletedProcess[bytes]:
         """Run git, and leave a failure to the caller. Paths in `args` are never patterns."""
         inherited = {name: value for name, value in os.environ.items() if name not in _PATHSPEC_MODES}
+        if args[0] == "diff-tree":  # It would load the whole index, and has no use for it.
+            inherited["GIT_INDEX_FILE"] = os.path.join(self.git_dir, "no-index")
         try:
             return subprocess.run(
                 ("git", *args),
