@@ -37,7 +37,7 @@ def summary(verdict: Verdict) -> str:
         f"## {text(headline(verdict))}",
         _unusual(verdict),
         *_problems(verdict.problems),
-        bullets(text(notice.text) for notice in verdict.notices if notice.kind not in _UNUSUAL),
+        titled("Notes", bullets(text(each.text) for each in verdict.notices if each.kind not in _UNUSUAL)),
         titled("Checkers", table(("Checker", "Command", "Result"), checkers)),
         *(stream_section(case, stream) for stream in case.active),
     )
@@ -132,10 +132,10 @@ def _problems(problems: Sequence[Problem]) -> Iterator[str]:
 
 
 def _placed(problem: Problem) -> str:
-    if not problem.path or (problem.path in problem.message and not problem.line):
+    if not problem.path:
         return text(problem.message)
     place = f"{problem.path}:{problem.line}" if problem.line else problem.path
-    return f"{path(place)} {text(problem.message)}"
+    return f"{path(place)} {text(problem.message.removeprefix(f'{problem.path} '))}"
 
 
 def _within_limit(*sections: str) -> str:

@@ -18,7 +18,7 @@ def stream_section(case: Case, stream: Stream) -> str:
     """Only for a stream whose records are whole."""
     return blocks(
         f"### {text(stream.header.title)}",
-        f"{path(stream.name)} {text(next_step(case.policy, stream).state)}.",
+        f"{path(stream.name)} {text(_state(case, stream))}.",
         fenced(diagram(case.policy, stream), "mermaid"),
         titled("Plan", _plan(stream)),
         titled("Claims", _claims(stream)),
@@ -30,6 +30,14 @@ def stream_section(case: Case, stream: Stream) -> str:
 
 def outcome(result: Result) -> str:
     return f"✅ passed in {result.seconds:.1f} s" if result.is_green else f"❌ {result.ending}"
+
+
+def _state(case: Case, stream: Stream) -> str:
+    state = next_step(case.policy, stream).state
+    is_stale = case.loose_of(stream) or any(name == stream.name for name, _ in case.coverage.left_out)
+    if position(stream).is_finished and is_stale:
+        return f"{state}, but the change is no longer the one that it claimed"
+    return state
 
 
 def _plan(stream: Stream) -> str:
@@ -62,6 +70,7 @@ def _claims(stream: Stream) -> str:
             facts = _facts(
                 ("Does", (text(line) for line in each.does if line != each.summary)),
                 ("Does not", map(text, each.does_not)),
+                ("About", [text(each.scope)]),
             )
             parts += [f"{text(each.sealed.by)}: {text(each.summary)}", facts]
         if isinstance(work, Remediation):

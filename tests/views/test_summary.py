@@ -98,9 +98,8 @@ def test_an_override_is_in_the_first_line_with_its_reason_and_risks_below(team):
     assert 'now(["finished<br>by override"])' in "".join(rest)
 
 
-def test_a_red_contract_is_broken(team):
+def test_a_red_contract_is_broken_before_anyone_reviews_it(team):
     builder = built(team, PLAN.replace("grep -q retry src/app.txt", "test ! -e docs/broken"))
-    builder.acting_as("reviewer").run("accept", LOOKED)
     builder.commit({"docs/broken": ""})
     page = summary_of(builder)
     assert page.startswith("## ❌ Broken: contract-red\n")

@@ -15,7 +15,16 @@ from sessionkit.store.schemas import SUFFIX, schema_folder
 
 VENDORED = ".github/actions/sessionkit"
 _DISTRIBUTION = "git-sessionkit"
-_SHIPPED = (".py", ".css", ".js")  # By name, so that nothing stray in a checkout gets committed elsewhere.
+# Only what the Action runs. The whole package is near the 500 kB at which a common hook refuses a file.
+_SHIPPED = (
+    "__init__",
+    "discipline/**/*",
+    "store/**/*",
+    "gate/**/*",
+    "views/*",
+    "hosts/__init__",
+    "hosts/github/*",
+)
 _REFERENCE = re.compile(r"[\w.-]+/[\w.-]+(/[\w./-]+)?@[\w./+-]+", re.ASCII)
 # Not ssh, and no user name: those suggest a private repository, which other repositories cannot use.
 _PUBLIC_URL = re.compile(r"https://github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)
@@ -73,13 +82,12 @@ def _action() -> bytes:
 def _wheel(stem: str) -> bytes:
     """This very copy, packed again. It needs no network, and the same copy gives the same files."""
     package = Path(__file__).parents[2]
-    shipped = (path for path in package.rglob("*") if path.suffix in _SHIPPED)
+    shipped = (path for pattern in _SHIPPED for path in package.glob(f"{pattern}.py"))
     files = {path.relative_to(package.parent).as_posix(): _unix(path) for path in shipped}
     files |= {
         f"sessionkit/schemas/{path.name}": _unix(path) for path in Path(schema_folder()).glob(f"*{SUFFIX}")
     }
-    files["sessionkit/action.yml"] = _action()
-    for name in ("METADATA", "entry_points.txt", "licenses/LICENSE"):
+    for name in ("METADATA", "licenses/LICENSE"):
         if content := _distribution().read_text(name):
             files[f"{stem}.dist-info/{name}"] = content.encode()
     files[f"{stem}.dist-info/WHEEL"] = (

@@ -53,6 +53,16 @@ def test_a_pull_request_goes_from_the_author_to_a_reviewer_to_passed(team):
     assert job.checkout.git("status", "--porcelain", "--ignored") == ""
 
 
+def test_a_stale_validation_is_shown_at_the_later_edit(team):
+    builder = validated(team.found())
+    builder.edit("line 30", "later")
+    builder.push()
+    ran = pull_request(team, "fix").run()
+    assert ran.commands[0].startswith("::error title=stale-validation,file=src/app.txt,line=30::")
+    assert "- <code>src/app.txt:30</code> changed after reviewer@example.com validated it." in ran.summary
+    assert "is finished, but the change is no longer the one that it claimed." in ran.summary
+
+
 def test_a_red_checker_is_broken_even_while_a_reviewer_is_awaited(team):
     claimed(team.found(POLICY + checker("! grep retry src/app.txt")))
     ran = pull_request(team, "fix").run()

@@ -1,7 +1,7 @@
 import json
 import shutil
 import subprocess
-import zipfile
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,6 +12,7 @@ from sessionkit.discipline.policy import Checker, Policy
 from sessionkit.hosts.github.source import VENDORED, published_action
 from sessionkit.hosts.github.workflow import WORKFLOW, workflow_text, write_workflow
 from sessionkit.store.git import Repository
+from sessionkit.store.schemas import schema_names
 from tests.team import Clone
 
 PROJECT = Path(__file__).parents[3]
@@ -129,17 +130,18 @@ def test_it_names_a_repository_only_when_this_copy_came_from_there(origin, expec
     assert published_action(json.dumps(origin)) == expected
 
 
-def test_a_vendored_copy_is_whole_and_the_same_each_time(project):
+def test_a_vendored_copy_is_small_stands_alone_and_is_the_same_each_time(project):
     paths = written(project, action="vendored").paths
     assert steps_of(project)[-1] == f"./{VENDORED}"
     (wheel,) = (project.path / VENDORED).glob("*.whl")
-    with zipfile.ZipFile(wheel) as archive:
-        packed = set(archive.namelist())
-    files = (path for folder in ("sessionkit", "schemas") for path in (PROJECT / folder).rglob("*.*"))
-    shipped = {
-        path.relative_to(PROJECT).as_posix() for path in files if path.suffix not in (".pyc", ".typed")
-    }
-    assert {f"sessionkit/{name.removeprefix('sessionkit/')}" for name in shipped} <= packed
+    assert wheel.stat().st_size < 400_000
+    shutil.unpack_archive(wheel, project.path / "unpacked", "zip")
+    probe = (
+        "import sessionkit.hosts.github.action as action, sessionkit.store.schemas as schemas;"
+        "print(action.__file__, schemas.schema_folder(), schemas.schema_names())"
+    )
+    loaded = Clone(project.path / "unpacked", "runner").shell([sys.executable, "-c", probe])
+    assert loaded.out.count("unpacked") == 2 and str(schema_names()) in loaded.out, loaded.text
 
     project.write({".gitignore": "*.whl\n", ".gitattributes": "* text eol=lf\n"})
     project.git("add", *paths)
