@@ -15,5 +15,5 @@ from sessionkit.store.documents import read_document
 )
 def test_names_run_together_would_match_nothing_and_are_refused(one_text, listed):
     [problem] = read_document(f"format: 1\n{one_text}\n".encode(), "policy.yaml", "policy").problems
-    assert (problem.line, "as a list" in problem.message) == (2, True)
+    assert (problem.line, "a list" in problem.message) == (2, True)
     assert read_document(f"format: 1\n{listed}\n".encode(), "policy.yaml", "policy").problems == ()

@@ -125,8 +125,7 @@ def test_a_proof_of_concept_merges_only_in_its_paths(team, path, expected):
     builder.run("start", "execution", "--poc", "--title", "Try a queue", "--reason", "It is only to learn")
     builder.commit({path: "retry\n" * 200})
     assert builder.gate("--for", "push").errors == set()
-    builder.run("claim", "A queue works")
-    builder.acting_as("validator").run("accept", "Ran the sketch")
+    builder.run("claim", "A queue works", "--skip", "validation", "--reason", "Nobody will run it")
     verdict = builder.gate()
     assert (verdict.errors, "poc" in kinds(verdict)) == (expected, True)
 

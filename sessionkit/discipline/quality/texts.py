@@ -39,7 +39,9 @@ def is_placeholder(prose: str) -> bool:
 
 
 def texts_of(handoff: Handoff, checks: tuple[Check, ...] = ()) -> list[Text]:
-    return [*_walk("", handoff), *_walk("done_when", checks)]
+    if "texts" not in vars(handoff):  # Every check asks, and records never change.
+        vars(handoff)["texts"] = list(_walk("", handoff))
+    return [*vars(handoff)["texts"], *_walk("done_when", checks)]
 
 
 def prose_of(handoff: Handoff) -> list[str]:

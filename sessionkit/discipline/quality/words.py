@@ -15,16 +15,20 @@ _COMMON = (
 
 def plain(text: str) -> str:
     """Without letter case, punctuation or runs of spaces."""
+    if text.isascii():  # Many times quicker.
+        return " ".join(re.findall("[a-z0-9]+", text.lower()))
     folded = unicodedata.normalize("NFKC", text).casefold()
     return " ".join("".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded).split())
 
 
 def stems(texts: Iterable[str]) -> set[str]:
     """What the texts are about: the start of each word, or pairs of characters where there are no spaces."""
-    found, common = set(), _COMMON.split()
-    for run, word in re.findall(f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)", plain(" ".join(texts))):
+    found, common, text = set(), _COMMON.split(), plain(" ".join(texts))
+    # Those ranges are slow to compile.
+    runs = "()([^ ]+)" if text.isascii() else f"([{_UNSPACED}]+)|([^ {_UNSPACED}]+)"
+    for run, word in re.findall(runs, text):
         # Hiragana is mostly grammar.
-        for part in re.split("[\u3040-\u309f]+", run):
+        for part in re.split("[\u3040-\u309f]+", run) if run else ():
             found |= {part[start : start + 2] for start in range(max(len(part) - 1, 1))}
         if word not in common:
             found.add(word[:4])
@@ -34,7 +38,7 @@ def stems(texts: Iterable[str]) -> set[str]:
 def is_one_word(text: str) -> bool:
     """A path, a number or an identifier is not a word: it points at something."""
     word = text.strip().rstrip(".!。")
-    if re.search(f"[{_UNSPACED}\uac00-\ud7af]", word):
+    if not word.isascii() and re.search(f"[{_UNSPACED}\uac00-\ud7af]", word):
         return len(word) <= 2
     # A long compound, as German has them, says as much as a phrase.
     return not plain(word) or (word.isalpha() and len(word) < 15)
