@@ -7,6 +7,7 @@ from typing import get_args
 
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.rules.overrides import awaiting_review
@@ -15,6 +16,7 @@ from sessionkit.gate.targets import Branches
 from sessionkit.insight.audit_landings import Group, landings_of
 from sessionkit.insight.audit_rulings import Outcome, Ruling
 from sessionkit.insight.audit_trail import Trail
+from sessionkit.insight.catalogue import is_closed
 from sessionkit.insight.survey import Survey, Unreviewed
 from sessionkit.store.git import Repository
 from sessionkit.store.streams import folders_mentioning, streams_at
@@ -31,7 +33,7 @@ class Landing:
     base: str | None
     head: str
     commits: tuple[Node, ...]  # Oldest first on the branch's own line, each merge before what it brings.
-    decided: tuple[str, ...]  # The streams that it claims, validates or overrides.
+    lands: tuple[str, ...]  # The streams that it finishes or, against the policy, brings in unfinished.
     subject: str
     at: datetime
     by: tuple[str, ...]  # Whoever made the merge, or else the authors.
@@ -78,7 +80,7 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
         folders.update(*(link.folders for link in group.links))
         if progress:
             progress(len(landings))
-    unlanded = _unlanded(repo)
+    unlanded = _unlanded(trail)
     # Every override states its risks, so this finds them without reading each stream.
     on_branch = streams_at(repo, trail.tip, folders_mentioning(repo, trail.tip, ["risks"]))
     overridden = {stream.folder: stream for stream in (*on_branch, *unlanded)}.values()
@@ -98,10 +100,16 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
     )
 
 
-def _unlanded(repo: Repository) -> tuple[Stream, ...]:
-    if repo.is_bare or not Branches(repo).policy_file:
+def _unlanded(trail: Trail) -> tuple[Stream, ...]:
+    """A stream that landed and was reverted may live on in its old branch, and is not waiting for anyone."""
+    if trail.repo.is_bare or not Branches(trail.repo).policy_file:
         return ()
-    return tuple(held.stream for held in Survey(Desk(repo)).unlanded.values())
+    return tuple(
+        held.stream
+        for held in Survey(Desk(trail.repo)).unlanded.values()
+        for landed in [trail.records.streams.get(held.stream.folder)]
+        if not (landed and is_closed(landed) and len(held.stream.handoffs) <= len(landed.handoffs))
+    )
 
 
 def _landing(case: Case, trail: Trail, group: Group) -> Landing:
@@ -111,14 +119,16 @@ def _landing(case: Case, trail: Trail, group: Group) -> Landing:
     brought = trail.commits(node for link in working for node in link.brings)
     written = [each.email for each in brought if not all(is_record(edit.path) for edit in each.edits)]
     written += [link.commit.author for link in working if not link.brings]
-    titles = {each.name: each.header.title for link in reversed(links) for each in trail.decided(link)}
+    decided = [each for link in reversed(links) for each in trail.decided(link)]
     return Landing(
         ruling=group.ruling,
         base=links[0].base,
         head=last.commit.id,
         commits=tuple(node for link in links for node in (link.commit, *link.brings)),
-        decided=tuple(titles),
-        subject=next(iter(titles.values())) if titles and len(links) > 1 else working[-1].commit.subject,
+        lands=tuple(
+            each.name for each in decided if position(each).is_finished or not group.ruling.is_lawful
+        ),
+        subject=decided[0].header.title if decided and len(links) > 1 else working[-1].commit.subject,
         at=datetime.fromtimestamp(min(last.commit.time, _LAST_SECOND), UTC),
         by=tuple(dict.fromkeys(case.person(link.commit.author) for link in working)),
         authors=tuple(dict.fromkeys(map(case.person, written))),

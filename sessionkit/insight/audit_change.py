@@ -7,6 +7,7 @@ from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.layout import folder_of
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
+from sessionkit.gate.fetching import fetch_blobs
 from sessionkit.insight.audit_trail import Link, Trail
 from sessionkit.store.commits import Commit
 from sessionkit.store.policies import PolicyFile
@@ -20,7 +21,12 @@ class PastChange(Change):
         self._trail, self._links = trail, links
 
     @cached_property
+    def is_rewind(self) -> bool:
+        return False
+
+    @cached_property
     def differences(self) -> list[Fingerprint]:
+        fetch_blobs(self.repo, self.start, self.head)
         net: dict[str, Fingerprint] = {}
         for edit in (edit for link in self._links for edit in link.edits):
             net[edit.path] = Fingerprint(edit.path, net.get(edit.path, edit).old, edit.new)

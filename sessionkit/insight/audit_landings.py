@@ -77,6 +77,8 @@ class _Divider:
             return None
         if is_finished and closest[1].unexplained and (late := self._with_later_work(anchor, closest[0])):
             return [late]
+        if closest[0].start < anchor.place:
+            self.trail.need_history_before(self.links[closest[0].start].base)
         return self._blamed(*closest)
 
     def _with_later_work(self, anchor: Link, span: Span) -> Group | None:

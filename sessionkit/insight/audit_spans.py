@@ -1,5 +1,6 @@
 """Where a landing may have begun. Git does not record pushes, so this proposes and the gate decides."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -8,7 +9,9 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
-from sessionkit.insight.audit_trail import LONGEST_LANDING, Link, Trail
+from sessionkit.insight.audit_trail import Link, Trail
+
+_LONGEST_LANDING = 1000  # In commits of one fast-forward.
 
 
 class Span(NamedTuple):
@@ -32,7 +35,7 @@ def spans_around(trail: Trail, anchor: Link, end: int) -> Iterator[Span]:
     The search goes back as far as the landing before, and past it only where the two belong together.
     """
     change, fits = _Change(), list[tuple[Span, int]]()
-    for place in range(end, max(end - LONGEST_LANDING, -1), -1):
+    for place in range(end, max(end - _LONGEST_LANDING, -1), -1):
         link = trail.links[place]
         arriving = [each for each in trail.decided(link) if each.name not in change.streams]
         is_elsewhere = any(each.header.target != trail.branch for each in change.streams.values())
@@ -47,7 +50,7 @@ def spans_around(trail: Trail, anchor: Link, end: int) -> Iterator[Span]:
         if place < anchor.place:
             arriving = [each for each in arriving if position(each).is_finished]
             if arriving:
-                is_apart = is_elsewhere or bool(link.brings and " into " in link.commit.subject)
+                is_apart = is_elsewhere or _may_be_on_a_side_branch(link)
                 if not (any(map(change.is_related, arriving)) or (is_apart and change.missing)):
                     break
                 if not change.missing:
@@ -58,6 +61,13 @@ def spans_around(trail: Trail, anchor: Link, end: int) -> Iterator[Span]:
             counts = len(change.missing), len(change.extra), len(change.moved)
             fits.append((Span(place, end, tuple(change.streams.values()), *counts), change.shape))
     yield from _best(trail, fits)
+
+
+def _may_be_on_a_side_branch(link: Link) -> bool:
+    """Git's own subject for a merge names its target, unless that is the main branch."""
+    return bool(link.brings) and not re.fullmatch(
+        "Merge (remote-tracking )?branch '[^']*'", link.commit.subject
+    )
 
 
 class _Change:

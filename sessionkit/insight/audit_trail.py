@@ -19,8 +19,7 @@ from sessionkit.store.policies import PolicyFile, policy_among
 from sessionkit.store.trees import applied
 from sessionkit.store.trunk import Node, Step, edits_between, trunk_of
 
-# In commits of a fast-forward. It bounds every search, and how far past the ends of a range one may look.
-LONGEST_LANDING = 1000
+_MARGIN = 250  # Commits read beyond each end of a range.
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +52,7 @@ class Trail:
 
     def __init__(self, repo: Repository, span: str | None) -> None:
         self.repo = repo
-        self.branch, self.tip, start, end = _ends(repo, span)
+        self.branch, self.other_branches, self.tip, start, end = _ends(repo, span)
         steps = trunk_of(repo, self.tip, self.branch)
         if all(step.commit.id != end for step in steps):
             self.tip, steps = end, trunk_of(repo, end, self.branch)
@@ -61,15 +60,13 @@ class Trail:
         settings = _settings(repo, steps)
         self.policy_file, self.mailmap = settings[-1]
         first = next((place for place, (policy, _) in enumerate(settings[1:]) if policy), len(steps))
-        if first == 0 and steps[0].commit.id in inside and _is_cut_off(repo, steps[0].commit):
-            raise SessionkitError(
-                "This clone is shallow, so part of the history is missing. Fetch it:", "git fetch --unshallow"
-            )
+        self._cut_off_at = steps[0].commit.id if first == 0 and _is_cut_off(repo, steps[0].commit) else None
+        self.need_history_before(steps[0].commit.id if steps[0].commit.id in inside else None)
         self.has_had_policy = first < len(steps)
         self.before_policy = sum(step.commit.id in inside for step in steps[:first])
         places = [place for place in range(first, len(steps)) if steps[place].commit.id in inside]
-        low = max(first, places[0] - LONGEST_LANDING) if places else 0
-        steps = steps[low : places[-1] + LONGEST_LANDING if places else 0]
+        low = max(first, places[0] - _MARGIN) if places else 0
+        steps = steps[low : places[-1] + _MARGIN if places else 0]
         edits = edits_between(repo, [(step.base, step.commit.id) for step in steps])
         self.links = [
             Link(place, *step, edits.get(step.commit.id, []), *settings[low + place])
@@ -77,6 +74,12 @@ class Trail:
         ]
         self.wanted = range(places[0] - low, places[-1] - low + 1) if places else range(0)
         self.records = Records(repo, steps[0].base if steps else None, [link.edits for link in self.links])
+
+    def need_history_before(self, commit: str | None) -> None:
+        """Raises SessionkitError where a shallow clone ends."""
+        if commit and commit == self._cut_off_at:
+            message = "This clone is shallow, so part of the history is missing. Fetch it:"
+            raise SessionkitError(message, "git fetch --unshallow")
 
     def decided(self, link: Link) -> list[Stream]:
         """The streams that this commit claims, validates or overrides, each as it stood then."""
@@ -102,8 +105,8 @@ class Trail:
         return {commit.id: (place, commit) for place, commit in enumerate(found)}
 
 
-def _ends(repo: Repository, span: str | None) -> tuple[str, str, str | None, str]:
-    """The branch's name and tip, the commit after which the range begins, and the one where it ends."""
+def _ends(repo: Repository, span: str | None) -> tuple[str, list[str], str, str | None, str]:
+    """The branch, the other protected ones, its tip, the commit before the range, and the range's last."""
     start, dots, end = (span or "").rpartition("..")
     if start.endswith("."):
         raise SessionkitError(f"{span} has three dots. A range is REV, or FROM..TO with two.")
@@ -120,7 +123,8 @@ def _ends(repo: Repository, span: str | None) -> tuple[str, str, str | None, str
         raise SessionkitError(f"{branch} has no commits in this clone, so nothing has landed on it.")
     last = _commit(repo, end) if end else tip
     assert last
-    return branch, tip or last, _commit(repo, start) if start and dots else None, last
+    others = [name for name in protected if name != branch]
+    return branch, others, tip or last, _commit(repo, start) if start and dots else None, last
 
 
 def _commit(repo: Repository, revision: str) -> str:

@@ -85,7 +85,7 @@ def report_on(audit: Audit, now: datetime) -> Report:
     unlanded = () if audit.span else audit.unlanded
     known = {stream.folder: stream for stream in (*audit.streams, *unlanded)}.values()
     streams = sorted(filter(is_whole, known), key=lambda each: flow.moment(each.header.at), reverse=True)
-    landing_of = _landings_by_stream(audit, streams, {stream.name for stream in audit.unlanded})
+    landing_of = {name: landing for landing in audit.landings for name in landing.lands}  # The oldest wins.
     lawful = {name: landing for name, landing in landing_of.items() if landing.ruling.is_lawful}
     reverted = frozenset(name for landing in audit.landings for name in landing.ruling.reverted)
     followed = {stream.header.follows for stream in streams if not position(stream).drop}
@@ -113,19 +113,6 @@ def report_on(audit: Audit, now: datetime) -> Report:
         gated=_cohort([each for each in compared if way_of(each) == "gated"], followed, reverted),
         shortcut=_cohort([each for each in compared if way_of(each) != "gated"], followed, reverted),
     )
-
-
-def _landings_by_stream(audit: Audit, streams: Sequence[Stream], unlanded: set[str]) -> dict[str, Landing]:
-    """The first landing that brought each stream's work, or else the one that finished it."""
-    finished = {stream.name for stream in streams if position(stream).is_finished} - unlanded
-    found: dict[str, Landing] = {}
-    for landing in audit.landings:
-        for name in landing.decided:
-            if not landing.ruling.is_lawful or (
-                name in finished and not (landing.exemption and name in found)
-            ):
-                found[name] = landing
-    return found
 
 
 def _skips(stream: Stream) -> list[Skip]:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Disposition, Finding, Findings, Handoff
 from sessionkit.discipline.ledger import Note, Override, Refusal
-from sessionkit.discipline.modes import ORDER, Mode
+from sessionkit.discipline.modes import MODES, ORDER, Mode
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.insight.metrics_statistics import Share, Spread
 
@@ -89,21 +89,25 @@ def waiting_now(unlanded: Sequence[Stream]) -> list[Waiting]:
 def transitions_of(streams: Sequence[Stream]) -> list[Transition]:
     found: dict[tuple[Mode | None, Mode], Transition] = {}
 
-    def between(source: Mode | None, target: Mode) -> Transition:
-        return found.setdefault((source, target), Transition(source, target))
+    def after(handoff: Handoff | None, target: Mode | None = None) -> Transition:
+        key = handoff.mode if handoff else None, target or _receiver(handoff)
+        return found.setdefault(key, Transition(*key))
 
     for stream in streams:
+        seen: set[str] = set()
         for session, received in receptions(stream):
-            between(received[0].mode, session.mode).handoffs += len(received)
-        for session in stream.sessions:
-            source = next((each.mode for each in _received(stream, session)), None)
-            kinds = Counter(line.kind for line in session.lines if isinstance(line, Note))
-            refusals = [line for line in session.lines if isinstance(line, Refusal)]
-            if refusals or kinds["question"] or kinds["consultation"]:
-                transition = between(source, session.mode)
-                transition.refused += len(refusals)
-                transition.questions += kinds["question"] + sum(len(line.questions) for line in refusals)
-                transition.consultations += kinds["consultation"]
+            after(received[0], session.mode).handoffs += len(received)
+            seen.update(each.digest for each in received)
+        for refusal in stream.lines_of(Refusal):
+            transition = after(stream.handoff(refusal.handoff), refusal.mode)
+            transition.handoffs += refusal.handoff not in seen
+            transition.refused += 1
+            transition.questions += len(refusal.questions)
+        for note in stream.lines_of(Note):
+            if note.kind in ("question", "consultation"):
+                transition = after(_being_read(stream, note), note.mode)
+                transition.questions += note.kind == "question"
+                transition.consultations += note.kind == "consultation"
     order = (None, *ORDER)
     return sorted(found.values(), key=lambda each: (order.index(each.source), order.index(each.target)))
 
@@ -168,6 +172,20 @@ def moment(text: str) -> datetime:
 def _received(stream: Stream, session: Session) -> list[Handoff]:
     digests = () if session.opening.fan_in else session.opening.receives
     return [each for each in stream.handoffs if each.digest in digests]
+
+
+def _being_read(stream: Stream, note: Note) -> Handoff | None:
+    """What the note's session received. Someone who opened none had the newest handoff before them."""
+    if session := stream.session(note.session):
+        return next(iter(_received(stream, session)), None)
+    earlier = [each for each in stream.handoffs_of(Handoff) if moment(each.sealed.at) <= moment(note.at)]
+    return earlier[-1] if earlier else None
+
+
+def _receiver(handoff: Handoff | None) -> Mode:
+    if isinstance(handoff, Findings):
+        return "planning" if any(each.disposition == "pivot" for each in handoff.findings) else "resolution"
+    return next((mode for mode, row in MODES.items() if handoff and handoff.kind in row.opens_on), ORDER[0])
 
 
 def _gap(start: datetime, end: str) -> float:

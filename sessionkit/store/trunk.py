@@ -76,7 +76,7 @@ def _back_merges(repo: Repository, nodes: Iterable[Node], branch: str) -> set[st
     says_so = re.compile(
         rf"Merge (branch '(origin/)?{own}'|remote-tracking branch '(refs/remotes/)?[^'/]+/{own}')"
         rf"(?! into '{own}')"
-        rf"|Merged {own} into "
+        rf"|(?i:merged?|sync with) (origin/)?{own}( into |$)"
     )
     merges = [node for node in nodes if len(node.parents) == 2 and says_so.match(node.subject)]
     found = repo.objects(

@@ -84,6 +84,10 @@ def audit_text(audit: Audit, out: TextIO) -> str:
     lines += ["", totals(audit)]
     if audit.before_policy:
         lines.append(f"Not judged: {count(audit.before_policy, 'commit')} from before the first policy.")
+    if audit.trail.other_branches and not audit.span:
+        lines.append(
+            one_line(f"Also protected, and audited when named: {', '.join(audit.trail.other_branches)}")
+        )
     return "\n".join(lines).lstrip("\n")
 
 

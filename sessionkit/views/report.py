@@ -23,7 +23,7 @@ def report_text(report: Report) -> str:
         "Validation": _validation(report),
         "Exceptions": _exceptions(report),
         "Agents": _spend(report),
-        "Cost": iter([f"{share(report.record_commits)} commits hold only records."]),
+        "Cost": iter([f"{share(report.record_commits, 'commits')} hold only records."]),
         "Does it work": _comparison(report),
     }
     lines = [
@@ -149,7 +149,7 @@ def _validation(report: Report) -> Iterator[str]:
     validation = report.validation
     if validation.objected.of:
         found = ", ".join(f"{number:,} {name}" for name, number in validation.dispositions.items())
-        yield f"Objected in {share(validation.objected)} streams. Findings: {found}."
+        yield f"Objected in {share(validation.objected, 'streams')}. Findings: {found}."
     if validation.rounds:
         yield "Finished in " + ", ".join(
             f"{count(n, 'round')}: {total:,}" for n, total in validation.rounds.items()

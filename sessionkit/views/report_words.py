@@ -18,9 +18,9 @@ def duration(seconds: float | None) -> str:
     return f"{round(seconds)} s"
 
 
-def share(part: Share) -> str:
+def share(part: Share, things: str = "") -> str:
     """A percentage of a handful would say more than is known."""
-    counted = f"{part.count:,} of {part.of:,}"
+    counted = f"{part.count:,} of {part.of:,} {things}".rstrip()
     return f"{counted} ({part.count / part.of:.0%})" if part.of >= ENOUGH else counted
 
 

@@ -266,6 +266,52 @@ def test_a_pull_that_merges_keeps_the_landings_before_it_apart(team):
     assert blamed(other) == {bypass}
 
 
+@pytest.mark.parametrize("subject", ["Merge branch 'main' into fix", "merge main", "Catch up"])
+def test_a_branch_that_took_in_main_before_its_validation_is_no_bypass(team, subject):
+    builder = team.found()
+    builder.branch("fix")
+    builder.commit(app(n3="three"))
+    claim(builder)
+    small_fix(builder, "other")
+    land(builder, "other")
+    builder.git("switch", "-q", "fix")
+    builder.git("merge", "-q", "-m", subject, "main")
+    review(builder)
+    land(builder, "fix", "fast-forward")
+
+    assert set(outcomes(builder)) == {"skipped"}
+    assert [each["state"] for each in builder.run("report", "--format", "json").json["streams"]] == [
+        "skipped"
+    ] * 2
+
+
+def test_another_protected_branch_is_mentioned_and_audited_by_name(team):
+    builder = team.found(POLICY + "protect: [main, release/*]\n")
+    builder.branch("release/1").push()
+    small_fix(builder, "fix")
+    land(builder, "fix")
+    builder.git("switch", "-q", "release/1")
+    builder.git("cherry-pick", "main~3..main")
+    builder.commit({"src/x.txt": "x\n"})
+    builder.push()
+
+    assert "Also protected, and audited when named: release/1" in builder.run("audit").out
+    assert outcomes(builder, "origin/release/1") == ["skipped", "bypassed"]
+
+
+def test_a_landing_that_a_shallow_clone_cuts_is_not_called_a_bypass(team):
+    builder = team.found()
+    builder.branch("fix")
+    builder.commit(app(n3="draft"))
+    builder.commit(app(n3="three"))
+    claim(builder)
+    review(builder)
+    land(builder, "fix")
+
+    assert team.clone("cut", "main", "--depth", "4").attempt("audit", "HEAD~1..").status == 2
+    assert outcomes(team.clone("whole", "main", "--depth", "5"), "HEAD~1..") == ["skipped"]
+
+
 def test_a_revert_in_several_commits_is_one_landing_and_half_of_one_is_a_bypass(team):
     builder = team.found()
     start = head(builder)

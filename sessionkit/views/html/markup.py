@@ -35,22 +35,29 @@ def joined(content: Content) -> Html:
 
 
 def table(caption: str, heads: Sequence[str], rows: Iterable[Sequence[Content]]) -> Html:
-    """Figures, each row led by its name. Where it does not fit, it scrolls, by keyboard too."""
-    head = tag("thead", tag("tr", (tag("th", each, scope="col") for each in heads)))
+    """Figures, each row led by its name. A narrow screen shows each cell beside its column's head."""
     body = (
-        tag("tr", tag("th", name, scope="row"), (tag("td", cell) for cell in cells)) for name, *cells in rows
+        tag(
+            "tr",
+            tag("th", name, scope="row"),
+            (tag("td", cell, data_head=head) for head, cell in zip(heads[1:], cells, strict=True)),
+        )
+        for name, *cells in rows
     )
-    return tag(
-        "div.scrolls", tag("table", head, tag("tbody", body)), tabindex="0", role="region", aria_label=caption
-    )
+    top = tag("thead", tag("tr", (tag("th", each, scope="col") for each in heads)))
+    return tag("table", top, tag("tbody", body), aria_label=caption)
 
 
 def listing(items: Sequence[Html], shown: int = 5) -> Html:
-    """The first few, and the rest behind a disclosure."""
+    """The first few, and the rest folded away."""
     shown = len(items) if len(items) <= shown + 1 else shown
     first, rest = ([tag("li", item) for item in part] for part in (items[:shown], items[shown:]))
-    more = tag("details.more", tag("summary", f"{len(rest):,} more"), tag("ul.items", rest)) if rest else None
+    more = folded(f"{len(rest):,} more", tag("ul.items", rest)) if rest else None
     return joined([tag("ul.items", first), more])
+
+
+def folded(label: str, content: Content) -> Html:
+    return tag("details.more", tag("summary", label), content)
 
 
 def badge(word: str, kind: str) -> Html:

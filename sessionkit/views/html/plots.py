@@ -10,7 +10,7 @@ from sessionkit.views.report_words import duration, share
 from sessionkit.views.terminal import count
 
 _SHORTEST, _LONGEST = 30, 90 * 86400
-_TIMES = {"1 min": 60, "1 h": 3600, "1 day": 86400, "1 week": 7 * 86400, "60 d": 60 * 86400}
+_TIMES = {"1 min": 60, "1 h": 3600, "1 d": 86400, "7 d": 7 * 86400, "60 d": 60 * 86400}
 _BINS = 40
 
 
@@ -43,7 +43,7 @@ def spreads(rows: Sequence[tuple[str, Spread]]) -> Html:
         ]
         marks = [_grid(ticks), boxes, _mark("median", _along(spread.median or 0))]
         drawn.append(
-            _row(name, marks, [tag("b", duration(spread.median)), f" of {count(spread.count, 'wait')}"])
+            _row(name, marks, [tag("b", duration(spread.median)), f" ({count(spread.count, 'wait')})"])
         )
     return tag("div.plot.tall", drawn, _axis(ticks))
 

@@ -11,7 +11,7 @@ from sessionkit.insight.metrics import Report
 from sessionkit.insight.spend import KINDS, NO_MODE, Total
 from sessionkit.views.audit import powers, review_command
 from sessionkit.views.html import plots
-from sessionkit.views.html.markup import Content, Html, badge, joined, listing, table, tag
+from sessionkit.views.html.markup import Content, Html, badge, folded, joined, listing, table, tag
 from sessionkit.views.html.streams import finding
 from sessionkit.views.report_words import duration, measures, share, stage_word, transition_words
 from sessionkit.views.spend import amount
@@ -19,6 +19,7 @@ from sessionkit.views.terminal import count
 
 _MOST_COLUMNS = 60
 _STREAMS_IN_SPEND = 10
+_NEWEST = 100  # Older findings and skips are in their streams.
 _MEANINGS = {
     "gated": "planned and validated",
     "skipped": "a declared skip of planning or validation",
@@ -54,7 +55,7 @@ class Sections:
         if rows := [row for row in rows if row[1].count]:
             yield tag(
                 "p.note",
-                "From a handoff until someone opens the next mode. The line marks the median. "
+                "From a handoff until someone opens the next mode. The line and the figure are the median. "
                 "Work that is done before a one-line claim or validation counts as waiting.",
             )
             yield plots.spreads(rows)
@@ -66,7 +67,7 @@ class Sections:
                 for stage, wait, work in report.waits
             )
             heads = ["Stage", "Median wait", "9 in 10 within", "Longest", "Median session"]
-            yield tag("details.more", tag("summary", "The figures"), table("Waits", heads, figures))
+            yield folded("The figures", table("Waits", heads, figures))
         else:
             yield tag("p.note", "No handoff has been picked up yet.")
         if report.waiting:
@@ -76,7 +77,9 @@ class Sections:
                     joined(
                         [
                             self._link(stream),
-                            tag("small", f"{age} waiting for {stage_word(self.policy, stage)}"),
+                            tag(
+                                "small", f"needs {stage_word(self.policy, stage)} · {age} since its last step"
+                            ),
                         ]
                     )
                     for stream, stage, since in report.waiting
@@ -106,7 +109,7 @@ class Sections:
         own = len(self.report.self_validated)
         yield tag(
             "p",
-            f"A validator asked for a fix or a new plan in {share(validation.objected)} validated streams.",
+            f"A validator wanted a fix or a new plan in {share(validation.objected, 'validated streams')}.",
             f" Builders validated their own work in {own:,}." if own else None,
         )
         rounds = [(count(number, "round"), streams, "plain") for number, streams in validation.rounds.items()]
@@ -121,7 +124,7 @@ class Sections:
             yield listing(
                 [
                     joined([finding(each.finding), tag("small", self._link(each.stream))])
-                    for each in validation.caught
+                    for each in validation.caught[:_NEWEST]
                 ]
             )
 
@@ -165,20 +168,24 @@ class Sections:
         groups: dict[str, list[tuple[str, Total]]] = {
             "Model": [*spend.by_model.items(), ("All", spend.total)],
             "Mode": [(word, spend.by_mode[mode]) for mode, word in words.items() if mode in spend.by_mode],
-            "Stream, by most output": [
+            "Stream (most output)": [
                 (self._link(streams[name]), total) for name, total in dearest[:_STREAMS_IN_SPEND]
             ],
         }
+        known = [(name, total.tokens["output"]) for name, total in groups["Mode"]]
+        yield tag("h3", "Output tokens, by mode")
+        yield plots.bars([(name, output, "plain") for name, output in known if output is not None])
         heads = ["Receipts", *(kind.replace("_", " ").capitalize() for kind in KINDS)]
         for name, totals in groups.items():
             rows = (
                 [key, f"{total.receipts:,}", *(amount(total, kind) for kind in KINDS)]
                 for key, total in totals
             )
-            yield table(f"Tokens: {name}", [name, *heads], rows)
+            figures = table(f"Tokens by {name.lower()}", [name, *heads], rows)
+            yield figures if name == "Model" else folded(f"By {name.lower()}", figures)
 
     def cost(self) -> Iterator[Content]:
-        yield tag("p", f"{share(self.report.record_commits)} commits hold only records.")
+        yield tag("p", f"{share(self.report.record_commits, 'commits')} hold only records.")
         yield plots.meter(self.report.record_commits)
         yield tag("p.note", "Merge commits are not counted. A squash leaves no trace of such commits.")
 
@@ -205,7 +212,7 @@ class Sections:
             for name, each in (("gated", report.gated), ("skipped or overridden", report.shortcut))
         )
         heads = ["Streams", "Landed", "Validated", "Objected", "Followed up", "Reverted"]
-        yield tag("details.more", tag("summary", "The counts"), table("Comparison", heads, rows))
+        yield folded("The counts", table("Comparison", heads, rows))
 
     def _skips(self) -> Iterator[Content]:
         skips = self.report.skips
@@ -221,7 +228,7 @@ class Sections:
             joined(
                 [self._link(stream), tag("small", f"{line.by} skipped {words}: ", tag("bdi", line.reason))]
             )
-            for stream, skipped, line in skips
+            for stream, skipped, line in skips[:_NEWEST]
             for words in [" and ".join(map(self.policy.word_for, skipped))]
         ]
         yield listing(items, 3)
