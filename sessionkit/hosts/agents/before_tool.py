@@ -6,7 +6,8 @@ import os
 
 from sessionkit.discipline.layout import is_record
 from sessionkit.hosts.agents import identity
-from sessionkit.hosts.agents.events import Event, Reply
+from sessionkit.hosts.agents.events import Event, Reply, Subagent
+from sessionkit.hosts.agents.open_lanes import is_plainly_lawful
 from sessionkit.hosts.agents.place import Place, locate
 from sessionkit.store.contexts import Shelf, Tickets
 
@@ -15,7 +16,7 @@ def before_tool(event: Event, home: Place | None, *, guards_edits: bool) -> Repl
     if event.command:
         return _before_command(event, home)
     if event.subagent and home:
-        return _before_subagent(event, home)
+        return _before_subagent(event, home, event.subagent)
     replies = (_before_edit(event, path) for path in event.edits if guards_edits)
     return next(filter(None, replies), Reply())
 
@@ -58,14 +59,14 @@ def _before_command(event: Event, home: Place | None) -> Reply:
     return reply
 
 
-def _before_subagent(event: Event, place: Place) -> Reply:
-    if event.subagent and event.subagent.is_fork:
+def _before_subagent(event: Event, place: Place, subagent: Subagent) -> Reply:
+    if subagent.is_fork:
         identity.note_fork_request(place.state_dir, event)
-    if Shelf(place.state_dir, "laneless").get(event.session) and not place.policy_mentions("lanes"):
+    if is_plainly_lawful(event, place, subagent):
         return Reply()
     from sessionkit.hosts.agents import guards
 
-    return guards.lane(place, event)
+    return guards.lane(place, event, subagent)
 
 
 def _before_edit(event: Event, file: str) -> Reply | None:

@@ -30,7 +30,7 @@ def main(argv: list[str]) -> int:
                 return 0
         event = tool.read(name, payload)
         if wanted not in TOOLS or name not in dict(tool.hooks):
-            raise SessionkitError(f"this version knows no event {name!r} of {wanted!r}")
+            raise SessionkitError(f"This version knows no event {name!r} of {wanted!r}. Upgrade it.")
         reply = _reply(event, guards_edits=events.GUARD_EDITS in words)
     except Exception as error:
         reply = _broken(event, error)
@@ -48,7 +48,7 @@ def _payload() -> Fields:
     except (ValueError, RecursionError):
         data = None
     if not isinstance(data, dict):
-        raise SessionkitError("its input was not a JSON object")
+        raise SessionkitError("Its input was not a JSON object.")
     return Fields(data)
 
 
@@ -87,20 +87,27 @@ def _broken(event: Event, error: Exception) -> Reply:
 
     from sessionkit.discipline.secrets import redact
 
-    cause = redact(str(error) or type(error).__name__).rstrip(".")
-    cure = f"Try: {getattr(error, 'fix', None) or 'sessionkit doctor'}"
-    if isinstance(error, Refused):
-        cause, cure = error.problems[0].message.rstrip("."), f"Try: {error.problems[0].fix}"
+    said = redact(_explained(error))
     try:
         place = _place(event)
-        key = f"{event.session}:{crc32(ascii(cause).encode())}"
+        key = f"{event.session}:{crc32(ascii(said).encode())}"
         if place is None or not Shelf(place.state_dir, "told").claim(key):
             return Reply()
         if not isinstance(error, SessionkitError | Refused | OSError):
-            cure = f"That is a bug. Please report it, with {_logged(place, error)}"
+            said += f"\nThat is a bug. Please report it, with {_logged(place, error)}"
     except (OSError, ValueError):
         pass  # With nowhere to remember it, saying it again is better than never.
-    return Reply(notice=f"sessionkit's {event.name} hook did nothing: {cause}. {cure}")
+    return Reply(notice=f"sessionkit's {event.name} hook did nothing. {said}")
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, Refused):
+        first = error.problems[0]
+        where = "".join(f"{part}:" for part in (first.path, first.line) if part)
+        return f"{where} {first.message} {first.advice}\n  {first.fix}".strip()
+    if isinstance(error, SessionkitError):
+        return error.message + (f"\n  {error.fix}" if error.fix else "")
+    return f"{type(error).__name__}: {error}"
 
 
 def _logged(place: Place, error: Exception) -> str:

@@ -16,14 +16,14 @@ from sessionkit.gate import memory
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_ref
 from sessionkit.hosts.agents.calls import Call
-from sessionkit.hosts.agents.events import Event, Reply
+from sessionkit.hosts.agents.events import Event, Reply, Subagent
 from sessionkit.hosts.agents.files import TextFile
+from sessionkit.hosts.agents.open_lanes import remember_lanes
 from sessionkit.hosts.agents.place import Place
 from sessionkit.hosts.agents.refspecs import pushes_of
 from sessionkit.hosts.agents.seat import seat_of
 from sessionkit.hosts.agents.speech import problems_said
 from sessionkit.hosts.agents.tools import TOOLS
-from sessionkit.store.contexts import Shelf
 from sessionkit.store.git import Repository
 from sessionkit.work.desk import Desk
 
@@ -56,10 +56,10 @@ def push(place: Place, call: Call, *, runs_commands: bool, is_first: bool) -> Re
     return Reply()
 
 
-def lane(place: Place, event: Event) -> Reply:
-    policy, subagent = Desk(Repository(place.root)).policy, event.subagent
-    Shelf(place.state_dir, "laneless").put(event.session, policy.lanes is None)
-    if policy.lanes is None or subagent is None:
+def lane(place: Place, event: Event, subagent: Subagent) -> Reply:
+    policy = Desk(Repository(place.root)).policy
+    remember_lanes(event, place, policy.lanes)
+    if policy.lanes is None:
         return Reply()
     model = subagent.model or ("" if subagent.is_fork else _defined_model(place, event, subagent.type))
     wrong = lane_objection(policy.lanes, "" if model == "inherit" else model, is_fork=subagent.is_fork)

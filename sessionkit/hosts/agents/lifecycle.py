@@ -5,6 +5,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import Note
 from sessionkit.hosts.agents import identity
 from sessionkit.hosts.agents.events import Event, Reply
+from sessionkit.hosts.agents.open_lanes import remember_lanes
 from sessionkit.hosts.agents.place import Place
 from sessionkit.hosts.agents.presence import Presence
 from sessionkit.hosts.agents.seat import Seat, desk_for, open_seats, seat_of
@@ -20,7 +21,9 @@ from sessionkit.work.notes import log_line
 def begin(event: Event, place: Place) -> Reply:
     notice = ""
     try:
-        cushion_the_absent(Repository(place.root))
+        repo = Repository(place.root)
+        remember_lanes(event, place, desk_for(repo, None).policy.lanes)
+        cushion_the_absent(repo)
         if not identity.is_in_doubt(place.state_dir, event) and not seat_of(event, place):
             _resume(event, place)
     except SessionkitError as error:  # The brief is worth having all the same.

@@ -19,12 +19,10 @@ class Place:
     def has_policy(self) -> bool:
         return any(os.path.isfile(os.path.join(self.root, name)) for name in POLICY_FILES)
 
-    def policy_mentions(self, word: str) -> bool:
-        for path in filter(os.path.isfile, (os.path.join(self.root, name) for name in POLICY_FILES)):
-            with open(path, "rb") as file:
-                if word.encode() in file.read().replace(b"\0", b"").lower():  # It may be in UTF-16.
-                    return True
-        return False
+    def policy_mark(self) -> str:
+        """Changes when the work tree's policy does."""
+        paths = filter(os.path.isfile, (os.path.join(self.root, name) for name in POLICY_FILES))
+        return " ".join(f"{about.st_size}:{about.st_mtime_ns}" for about in map(os.stat, paths))
 
     def session_names(self) -> list[str]:
         """`ID.MODE` for each session that is open in this work tree."""

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.coding_agent import Agent, with_hooks
-from tests.team import Clone
+from tests.team import POLICY, Clone
 
 EVENTS = ("session-start", "pre-tool", "subagent-stop", "stop", "pre-compact", "session-end")
 
@@ -77,13 +77,13 @@ def test_where_sessionkit_is_missing_only_the_start_complains(team):
 
 
 def test_a_hook_with_nothing_to_object_to_loads_nothing_heavy(team):
-    builder = with_hooks(team.found(), "claude", "--guard-edits")
+    builder = with_hooks(team.found(POLICY + "lanes: {models: [haiku]}\n"), "claude", "--guard-edits")
     builder.plan()
     agent = Agent(builder)
-    assert agent.delegates() is None
+    agent.start()
     calls = [
         ("Bash", {"command": "git status && sessionkit brief"}),
-        ("Agent", {}),
+        ("Agent", {"model": "haiku"}),
         ("Write", {"file_path": "a"}),
     ]
     sent = [

@@ -2,7 +2,7 @@ import pytest
 
 from sessionkit.discipline.ledger import Note
 from tests.coding_agent import Agent, lines, with_hooks
-from tests.team import PLAN, POLICY
+from tests.team import PLAN, POLICY, Clone
 
 TOKEN = "ghp_" + "aB3x" * 9
 
@@ -128,3 +128,14 @@ def test_claiming_is_no_way_round_a_red_contract(team, way_out):
         agent.shell.run("note", "Should a 429 be retried too?", "--kind", "question")
     assert agent.stops() is None
     assert stopped_red(builder) == []
+
+
+def test_a_subagent_in_its_own_work_tree_is_judged_there(team):
+    builder = with_hooks(team.found())
+    builder.plan()
+    builder.git("worktree", "add", "-q", "-b", "apart", "../apart")
+    child = Agent(Clone(team.root / "apart", "builder")).child("sub")
+    assert child.runs("sessionkit start execution").status == 0
+    builder.write({"src/app.txt": "retry\n"})
+    assert Agent(builder).stops() is None
+    assert "contract-red" in child.returns()
