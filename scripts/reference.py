@@ -1,4 +1,4 @@
-"""Write the reference pages under docs/, from the code, the schemas and their openings in reference_pages/."""
+"""Write the reference pages under docs/, from the code, the schemas and reference_pages/."""
 
 import argparse
 import json
@@ -54,7 +54,7 @@ def _commands() -> Iterator[str]:
             opens = name != "start" and opening.keys() <= flags.keys()
             rows = [(f"`{label}`", text) for label, text in flags.items() if not (opens and label in opening)]
             yield f"### {name}"
-            yield f"{parser.description}{' It also takes the flags of `start`, but `--run`.' if opens else ''}"
+            yield str(parser.description) + " It also takes the flags of `start`, except `--run`." * opens
             yield f"```sh\n{import_module(f'sessionkit.cli.{name}').EXAMPLE}\n```"
             yield from [_table(("argument", "meaning"), rows)] if rows else []
 

@@ -77,7 +77,11 @@ _sessionkit() {{
 {_choosing(commands)}
   if [[ -n $offered ]]; then compadd -- ${{=offered}}; else _files; fi
 }}
-if [[ $funcstack[1] == _sessionkit ]]; then _sessionkit "$@"; else compdef _sessionkit sessionkit git-sessionkit; fi"""
+if [[ $funcstack[1] == _sessionkit ]]; then
+  _sessionkit "$@"
+else
+  compdef _sessionkit sessionkit git-sessionkit
+fi"""
 
 
 def _fish(commands: dict[str, _Words]) -> str:

@@ -32,7 +32,7 @@ class Stage:
     def show(
         self, who: str, command: str, *, refused_for: str | None = None, lines: int | None = None
     ) -> None:
-        """Run a command for real and print what it says. The demo stops if that is not what the story needs."""
+        """Run a command for real and print what it says. The demo stops if the story goes wrong."""
         done = self._run(who, command)
         print(f"{paint(f'{who}$', 'dim', sys.stdout)} {command}")
         said = [line for line in done.stdout.splitlines() if not line.startswith("error: failed to push")]

@@ -34,7 +34,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _headline(desk: Desk, written: Written) -> str:
     if written.session:
-        return f"Ended the session. The next `sessionkit start` resumes {desk.policy.word_for(written.session.mode)}."
+        word = desk.policy.word_for(written.session.mode)
+        return f"Ended the session. The next `sessionkit start` resumes {word}."
     return "No session was open. " + (
         "The waiting lines are recorded." if written.files else "No lines were waiting."
     )

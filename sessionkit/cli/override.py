@@ -11,7 +11,7 @@ from sessionkit.work.overriding import end_overrides, override, review
 from sessionkit.work.writing import Written
 
 EXAMPLE = (
-    'sessionkit override --collapse planning:validation --reason "Checkout fails for every card since 02:10." '
+    'sessionkit override --collapse planning:validation --reason "Every card payment fails since 02:10." '
     '--risk "Nobody else has read the fix."'
 )
 

@@ -63,9 +63,7 @@ def _overview() -> int:
     print("usage: sessionkit COMMAND [FLAGS]\n\nWork is planned, built and validated before it lands.")
     for group, commands in GROUPS.items():
         print(f"\n{group}:", *(f"  {name:<11} {summary}" for name, summary in commands.items()), sep="\n")
-    print(
-        "\n`sessionkit COMMAND --help` shows its flags and an example. `sessionkit demo` shows it all at work."
-    )
+    print("\n`sessionkit COMMAND --help` shows flags and an example. `sessionkit demo` shows it at work.")
     return 0
 
 

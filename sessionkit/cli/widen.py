@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _pattern(desk: Desk, typed: str) -> str:
-    """A path that exists from where the person stands, and not from the root, is meant from where they stand."""
+    """Patterns are from the root, unless the path exists only from where the person stands."""
     is_local = os.path.lexists(typed) and (
         typed.startswith(("..", desk.repo.root)) or not os.path.lexists(f"{desk.repo.root}/{typed}")
     )

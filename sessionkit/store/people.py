@@ -13,14 +13,14 @@ def identity(repo: Repository) -> str:
     found = re.search("<(.+)>", decode(known.stdout)) or _from_email_variable(repo)
     if not found:
         raise SessionkitError(
-            "git does not know who you are, and every record names its author. Tell it, with your own details:",
+            "Every record names its author, and git does not know you. Tell it, with your own details:",
             'git config user.name "Your Name" && git config user.email you@example.com',
         )
     return found[1].strip().lower()
 
 
 def mailmap_at(repo: Repository, revision: str | None) -> dict[str, str]:
-    """Each other email's proper one, in lower case. Only the committed file counts, never anyone's settings."""
+    """Each other email's proper one, in lower case. Only the committed file counts, not settings."""
     name = f"{revision}:.mailmap"
     text = decode(repo.objects([name]).get(name, b"")) if revision else ""
     entries = (

@@ -1,4 +1,4 @@
-"""New records, as the files that will hold them. Each is read back first, so that its digest is the reader's."""
+"""New records as files. Each is read back first, so that its digest is the one that readers get."""
 
 import re
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ def ledger_files(stream: Stream, lines: list[Line], numbers: dict[str, str]) -> 
 
 
 def session_numbers(stream: Stream) -> dict[str, str]:
-    """The prefix of each session's file names. It only helps a reader of the folder: order comes from links."""
+    """The prefix of each session's file names. It only helps a reader: order comes from links."""
     numbers = {
         line.session: int(found[0])
         for line in stream.lines

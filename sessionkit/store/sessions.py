@@ -1,4 +1,4 @@
-"""Which sessions were opened in this work tree and have not ended. Hooks ask on every commit, so this stays light."""
+"""The sessions that are open in this work tree. Hooks ask on every commit, so this stays light."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ _NOT_A_FILE = "120000 0"
 
 
 def unstaged_records(repo: Repository) -> dict[str, str]:
-    """The version of each edited, removed or untracked file. Its blob is stored, as `git add` would store it."""
+    """The version of each edited, removed or untracked file. Its blob is stored, as by `git add`."""
     listing = repo.run("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", STREAMS)
     found, ordinary = {}, []
     unfinished = journal.unfinished(repo)  # Its files are not records until they are staged, all at once.

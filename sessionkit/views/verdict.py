@@ -80,7 +80,8 @@ def _notice(notice: Notice, stream: TextIO) -> str:
 
 def _result(result: Result) -> str:
     kind = "Contract" if result.command.stream else "Checker"
-    return f"  {kind} {one_line(result.command.name)} passed{' earlier, on the same files' if result.remembered else ''}."
+    when = " earlier, on the same files" if result.remembered else ""
+    return f"  {kind} {one_line(result.command.name)} passed{when}."
 
 
 def _likeness(problem: Problem) -> tuple[str, str, str]:

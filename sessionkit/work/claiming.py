@@ -52,7 +52,7 @@ def claim_from_commits(desk: Desk, request: Request, answers: Mapping[str, str])
 def from_commits(
     writing: Writing, request: Request, edits: tuple[Fingerprint, ...], answers: Mapping[str, str]
 ) -> tuple[Session, Work]:
-    """A session in the names of the commits' authors, so that whoever records it does not become a builder."""
+    """A session in the names of the commits' authors, so that its recorder is not a builder."""
     desk = writing.desk
     commits = _commits(desk, writing.stream, edits)
     first, *others = dict.fromkeys(commit.email.lower() or desk.me for commit in commits)
@@ -80,7 +80,7 @@ def mode_of_work(stream: Stream) -> Mode:
 
 
 def work_to_claim(writing: Writing) -> tuple[Fingerprint, ...]:
-    """The stream's edits. Claims describe commits, so work that is only in the work tree is a mistake to catch."""
+    """The stream's edits. Claims describe commits, so work that is only in the work tree is a mistake."""
     desk, stream = writing.desk, writing.stream
     edits = desk.edits(stream)
     if is_unchanged(stream, edits) and (dirty := uncommitted(desk, untracked=not edits)):
@@ -100,7 +100,7 @@ def uncommitted(desk: Desk, *, untracked: bool = False) -> list[str]:
 def with_skip_declared(
     writing: Writing, request: Request, edits: tuple[Fingerprint, ...], skips_validation: bool = False
 ) -> Request:
-    """The size is the reason for a skip that the policy allows by size. Any other reason is the person's to give."""
+    """A one-line claim gives its size as the reason for a skip, unless someone has begun to plan."""
     lines = sum(edit.lines for edit in edits)
     is_due = position(writing.stream).next in ("exploration", "planning")
     if (
@@ -133,7 +133,7 @@ def drafted(
     )
     answered = (Answer(questions[0], text),) if len(questions) == 1 else ()
     if session.mode == "resolution":
-        # With no item the rules would have nothing to read, so an answer to nothing lets them name what is owed.
+        # A remediation needs an item. One that answers nothing lets the rules name what is owed.
         earlier = position(stream).claims
         items = (
             items or (earlier.items if earlier and not fixes else ()) or (Item(NO_FINDING, not_changed=text),)

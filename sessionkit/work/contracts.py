@@ -18,7 +18,7 @@ from sessionkit.work.writing import Writing
 
 
 def tried(writing: Writing, contract: Contract, progress: Progress | None) -> Contract:
-    """The contract after one run in the work tree as it is, where the planner's tests may still be uncommitted."""
+    """The contract after one run in the work tree, where the planner's tests may still be uncommitted."""
     from sessionkit.gate.running import run_commands
 
     commands = [
@@ -65,7 +65,7 @@ def _listed(desk: Desk, *options: str) -> list[str]:
 
 
 def _as_they_would_be_committed(desk: Desk, paths: list[str]) -> dict[str, str]:
-    """Through an index of our own, so that git's filters and modes apply and the user's index is left alone."""
+    """Through an index of our own, so that git's filters apply and the user's index is left alone."""
     import shutil
     import tempfile
 

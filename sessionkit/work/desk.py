@@ -34,7 +34,7 @@ class AlreadyDone(Exception):
 
 
 class Desk(Branch):
-    """`stream` names the stream to work on. `command` is the running command line, for cures that repeat it."""
+    """`stream` names the stream to work on. `command` is the command line, for cures that repeat it."""
 
     def __init__(
         self, repo: Repository, *, stream: str | None = None, command: str = "", commits: bool = True
@@ -100,7 +100,7 @@ class Desk(Branch):
         return mine[-1] if mine else None
 
     def sessions_on(self, stream: Stream) -> list[Session]:
-        """The caller's, likeliest last. Another agent context's session is its own, even under the same name."""
+        """The caller's, likeliest last. Another agent context's is not, even under the same name."""
         mine = [
             session
             for session in self.sessions_here(stream)
@@ -110,7 +110,7 @@ class Desk(Branch):
         return sorted(mine, key=lambda session: (session.opening.context == self.context, session.opening.at))
 
     def sessions_here(self, stream: Stream) -> list[Session]:
-        """Anyone's that were opened in this work tree and have not ended. One that was taken over may go on."""
+        """Anyone's that are open in this work tree. One that was taken over elsewhere may go on."""
         here = {local.id for local in local_sessions(self.repo)}
         return [
             session

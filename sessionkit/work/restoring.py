@@ -17,7 +17,7 @@ from sessionkit.work.desk import Desk
 
 
 def restore(desk: Desk, source: str | None) -> dict[str, str]:
-    """Commits the repair, and returns each path with the version that it now has. Git's history keeps the rest."""
+    """Commits the repair, and returns each changed path with the version that it now has."""
     repo = desk.repo
     if changes := repairs.unfinished(repo, desk.head):
         repairs.put_back(repo, desk.head, changes, commits=desk.commits)
@@ -47,7 +47,7 @@ def restore(desk: Desk, source: str | None) -> dict[str, str]:
 
 
 def _as_in(desk: Desk, source: str) -> dict[str, str]:
-    """What the source has of the streams that this branch has a hand in, where it has been lost or altered."""
+    """The source's records that are lost or altered, in the streams that this branch has a hand in."""
     repo = desk.repo
     edits = [edit for edit in differences(repo, source, desk.head, STREAMS) if edit.old != ABSENT]
     shared = repo.ask("merge-base", source, desk.base)
@@ -59,7 +59,7 @@ def _as_in(desk: Desk, source: str) -> dict[str, str]:
 
 
 def _repaired(repo: Repository, folder: str, files: dict[str, str]) -> dict[str, str]:
-    """The versions, out of all that this clone has ever seen, that make the stream whole. Failing that, fewer files."""
+    """The versions, of all that this clone has seen, that make the stream whole. Or else fewer files."""
     seen: dict[str, list[str]] = {}
     for commit in commits_of(repo, "--all", "--reflog", "--full-history", under=(folder,)):
         for edit in commit.edits:

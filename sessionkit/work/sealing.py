@@ -112,7 +112,7 @@ def _resolved(writing: Writing, items: tuple[Item, ...]) -> tuple[Item, ...]:
             known = ", ".join(named or [fix.reference for fix in fixes]) or "none"
             raise _invalid(
                 writing,
-                f"items: {item.finding} names {'several findings' if named else 'no open finding'}. Choose from: {known}.",
+                f"items: {item.finding} does not name exactly one open finding. Choose from: {known}.",
             )
         resolved.append(replace(item, finding=named[0]) if len(named) == 1 else item)
     return tuple(resolved)
@@ -160,7 +160,7 @@ def _check_confirmed(writing: Writing, draft: Findings) -> None:
     if unknown := [name for name in draft.confirmed or () if name not in manual]:
         raise _invalid(
             writing,
-            f"confirmed: {unknown[0]} is not a manual check. The contract has: {', '.join(manual) or 'none'}.",
+            f"confirmed: {unknown[0]} is not a manual check. There are: {', '.join(manual) or 'none'}.",
         )
     confirmed = {name for each in (draft, *position(writing.stream).reviews) for name in each.confirmed or ()}
     if not draft.objects and (missing := [name for name in manual if name not in confirmed]):

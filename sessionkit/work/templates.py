@@ -40,7 +40,7 @@ _HINTS = {
     "scope": "",
     "deferred": "What is left for later work.",
     "invalid_if": "What would show that this plan is wrong.",
-    "done_when": "Commands that fail now and pass when the work is done. Each may have `timeout`, and `pins`:\n"
+    "done_when": "Commands that fail now and pass when it is done. Each may have `timeout`, and `pins`:\n"
     "files that the builder may not alter. `manual` in place of `run` is for the validator to check.",
     "does_not": "What a reader might expect of this change, and it does not do.",
     "findings": 'Each is {what: "...", evidence: "...", disposition: fix}. The others are pivot and accept.',
@@ -81,7 +81,7 @@ def rendered(draft: Handoff, heading: str, hints: dict[str, str] | None = None) 
     guide = 'Replace each TODO. [] says "none" on purpose. Keep text in quotes or under |.'
     parts = [
         _comment(
-            f"{heading}\n{guide}\nYou may add: decided and rejected (lists of what and why), tentative, context."
+            f"{heading}\n{guide}\nYou may add: decided and rejected (each {{what, why}}), tentative, context."
         )
     ]
     for key, value in data.items():

@@ -1,4 +1,4 @@
-"""The records that one command adds to one stream. They pass the gate's own rules before anything is stored."""
+"""The records that one command adds to one stream. They pass the gate's rules before they are stored."""
 
 import textwrap
 from collections.abc import Iterable
@@ -115,7 +115,7 @@ class Writing:
         self._warnings += at_policy_level(self.desk.policy, [problem])
 
     def check(self) -> list[Problem]:
-        """The warnings that are new. Raises Refused for an error that is: what was already wrong blocks nothing."""
+        """The warnings that are new. Raises Refused for a new error: an old one blocks nothing."""
         self._refuse_secrets()
         known = set(map(_identity, problems_in(self._case(self._earlier()))))
         found = problems_in(replace(self._case(self.stream), coverage=self.coverage, trespass=self.trespass))

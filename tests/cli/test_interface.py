@@ -63,8 +63,10 @@ def test_colour_only_on_a_terminal(team, variables, is_coloured):
 
 
 COMPLETERS = {
-    "bash": 'source ./script; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); _sessionkit; echo "${{COMPREPLY[@]}}"',
-    "zsh": "compdef() {{ :; }}; compadd() {{ shift; print -- ${{(M)@:#$words[-1]*}}; }}; source ./script; words=({line}); CURRENT=$#words; _sessionkit",
+    "bash": "source ./script; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); "
+    '_sessionkit; echo "${{COMPREPLY[@]}}"',
+    "zsh": "compdef() {{ :; }}; compadd() {{ shift; print -- ${{(M)@:#$words[-1]*}}; }}; "
+    "source ./script; words=({line}); CURRENT=$#words; _sessionkit",
     "fish": "source ./script; complete -C '{line}' | cut -f1",
 }
 

@@ -22,7 +22,7 @@ summary: It works, with two faults.
 examined: [The diff, An upload against a slow server]
 findings:
   - {what: A 503 is not retried., evidence: Only TimeoutError is caught., disposition: Fix}
-  - {what: The delay is not capped., evidence: It doubled to an hour in my run., disposition: fix, paths: [lib/**]}
+  - {what: The delay is not capped., evidence: It reached an hour., disposition: fix, paths: [lib/**]}
   - {what: The log is noisy., evidence: Three lines for each attempt., disposition: accept}
 """
 REMEDIATION = """\
