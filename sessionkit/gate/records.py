@@ -63,4 +63,4 @@ def records_case(branch: Branch, paths: tuple[str, ...] = ()) -> Case:
 def _reverted(branch: Branch, case: Case) -> set[str]:
     undone = reverts.with_records_removed(branch.change)
     exact = cover(branch.change, case.policy, case.active, undone=undone).reverted
-    return {stream.folder for stream in undone if stream.name in exact}
+    return reverts.folders_released(branch.change, exact)

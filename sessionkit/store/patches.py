@@ -12,25 +12,14 @@ from sessionkit.store.hunks import Hunk, digest_of, hunks_of, is_binary, lines_o
 _Measure = tuple[str | None, int]
 _VERSION = "2"
 _EDITS_PER_CALL = 100
+_MOST_PAIRS = 100
 
 
 def measured(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint]:
-    """The edits with `patch` and `lines`. Whatever is not text counts as one line, as does half a rename."""
-    edits = list(edits)
-    kept = Cache(repo.state_dir, "patches", _VERSION)
-    known = {_key(edit): kept.get(_key(edit)) for edit in edits if _has_content(edit)}
-    missed = [edit for edit in edits if _has_content(edit) and not known[_key(edit)]]
-    for edit, old, new in _contents(repo, missed):
-        known[_key(edit)] = _measure(old, new)
-        kept.put(_key(edit), known[_key(edit)])
-    removed = {edit.old for edit in edits if edit.new == ABSENT}
-    moved = removed & {edit.new for edit in edits if edit.old == ABSENT}
-    return [
-        replace(edit, patch=patch, lines=1 if is_rename else lines)
-        for edit in edits
-        for patch, lines in [known[_key(edit)] if _has_content(edit) else (None, 1)]
-        for is_rename in [ABSENT in (edit.old, edit.new) and (edit.old in moved or edit.new in moved)]
-    ]
+    """The edits with `patch` and `lines`. Whatever is not text counts as one line."""
+    found = _each_alone(repo, list(edits))
+    sizes = _rename_sizes(repo, found)
+    return [replace(edit, lines=sizes[edit]) if edit in sizes else edit for edit in found]
 
 
 def hunks_in(repo: Repository, edits: Sequence[Fingerprint]) -> dict[Fingerprint, list[Hunk]]:
@@ -52,6 +41,38 @@ def replayed(edit: Fingerprint, hunks: Sequence[Hunk], version: str, content: by
         return None
     method = "sha1" if len(object_id(version)) == 40 else "sha256"
     return f"{file_mode(edit.new)} {hashlib.new(method, b'blob %d%c%s' % (len(text), 0, text)).hexdigest()}"
+
+
+def _each_alone(repo: Repository, edits: list[Fingerprint]) -> list[Fingerprint]:
+    kept = Cache(repo.state_dir, "patches", _VERSION)
+    known = {_key(edit): kept.get(_key(edit)) for edit in edits if _has_content(edit)}
+    missed = [edit for edit in edits if _has_content(edit) and not known[_key(edit)]]
+    for edit, old, new in _contents(repo, missed):
+        known[_key(edit)] = _measure(old, new)
+        kept.put(_key(edit), known[_key(edit)])
+    return [
+        replace(edit, patch=patch, lines=lines)
+        for edit in edits
+        for patch, lines in [known[_key(edit)] if _has_content(edit) else (None, 1)]
+    ]
+
+
+def _rename_sizes(repo: Repository, edits: list[Fingerprint]) -> dict[Fingerprint, int]:
+    """Each half of a rename counts as one line, and the new name also as the lines that were edited."""
+    removed = {edit.old: edit for edit in edits if edit.new == ABSENT}
+    added = {edit.new: edit for edit in edits if edit.old == ABSENT}
+    moved = removed.keys() & added.keys()
+    sizes = {each: 1 for each in edits if ABSENT in (each.old, each.new) and moved & {each.old, each.new}}
+    olds, news = [old for old in removed if old not in moved], [new for new in added if new not in moved]
+    if len(olds) * len(news) > _MOST_PAIRS:
+        return sizes
+    pairs = _each_alone(repo, [Fingerprint(added[new].path, old, new) for old in olds for new in news])
+    for pair in sorted(pairs, key=lambda pair: pair.lines):
+        source, target = removed[pair.old], added[pair.new]
+        is_alike = pair.patch is not None and pair.lines * 2 < source.lines + target.lines  # As git tells.
+        if is_alike and source not in sizes and target not in sizes:
+            sizes |= {source: 1, target: 1 + pair.lines}
+    return sizes
 
 
 def _has_content(edit: Fingerprint) -> bool:

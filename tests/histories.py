@@ -1,0 +1,107 @@
+"""Steps that tests of history share: validating work, landing it, and asking the gate."""
+
+import os
+import shutil
+from unittest.mock import patch
+
+from sessionkit.gate.judge import judge
+from sessionkit.gate.updates import for_ref
+from sessionkit.store.git import Repository
+from tests.team import Clone
+
+_SNAPSHOTS = {}
+
+
+def built(team, build):
+    """The builder's clone after `build(team)`, which runs once. Later tests get a copy."""
+    if build not in _SNAPSHOTS:
+        build(team)
+        _SNAPSHOTS[build] = shutil.copytree(team.root, f"{team.root}-snapshot", symlinks=True)
+    else:
+        shutil.copytree(_SNAPSHOTS[build], team.root, symlinks=True, dirs_exist_ok=True)
+    builder = Clone(team.root / "builder", "builder")
+    builder.git("config", "remote.origin.url", str(team.remote))
+    return builder
+
+
+def validate(clone, text="Uploads are retried three times.", *options):
+    clone.run("claim", text, *options)
+    clone.acting_as("reviewer").run("accept", "Read the change and ran its tests.")
+
+
+def validate_as_new_stream(clone, title):
+    """On a branch that has a stream already, the new one is stacked on it."""
+    clone.run("start", "execution", "--title", title, "--reason", "A small change with a known cause.")
+    validate(clone, f"{title} is done as described.")
+
+
+def feature(clone, name, old, new, start="origin/main", path="src/app.txt"):
+    """A validated branch that changes one line."""
+    clone.branch(name, start).edit(old, new, path)
+    validate(clone, f"The app now says {new}.")
+    return clone
+
+
+def land(clone, branch, how="merge", into="main"):
+    """As a forge's button does it: no hook runs. The clone stays on the branch that it was on."""
+    here = clone.git("branch", "--show-current")
+    if how == "rebase":
+        clone.git("switch", "-q", "--detach", branch)
+        clone.git("rebase", "-q", "--force-rebase", f"origin/{into}")
+    else:
+        clone.git("switch", "-q", "--detach", f"origin/{into}")
+        clone.git("merge", "-q", "--no-commit", "--squash" if how == "squash" else "--no-ff", branch)
+        clone.git("commit", "-q", "-m", f"Merge {branch}")
+    clone.push("--no-verify", "origin", f"HEAD:refs/heads/{into}")
+    clone.git("switch", "-q", here)
+
+
+def move(clone, old, new, branch="main", path="src/app.txt"):
+    """Someone else's edit lands."""
+    on(clone, branch, lambda: clone.edit(old, new, path))
+
+
+def on(clone, branch, action):
+    """Do something to the remote's branch, past the gate."""
+    here = clone.git("branch", "--show-current")
+    clone.git("switch", "-q", "--detach", f"origin/{branch}")
+    action()
+    clone.push("--no-verify", "origin", f"HEAD:refs/heads/{branch}")
+    clone.git("switch", "-q", here)
+
+
+def resolve(clone, files, *command):
+    """Run a git command that stops at a conflict, and stage these files as the resolution."""
+    assert clone.shell(["git", *command]).status == 1
+    clone.write(files)
+    clone.git("add", "--", *files)
+    clone.git("-c", "core.editor=true", command[0], "--continue")
+
+
+def text_of(clone, path="src/app.txt", revision="HEAD"):
+    return clone.shell(["git", "show", f"{revision}:{path}"]).out
+
+
+def refusals(clone, *args):
+    """The rules that refuse the merge. None do when it passes."""
+    outcome = clone.gate(*args)
+    assert (outcome.status == 1) == bool(outcome.errors)
+    return outcome.errors
+
+
+def verdict_on_push(clone, ref, old, new, remote="origin", actor=None):
+    """None where there is nothing to judge."""
+    with patch.dict(os.environ, clone.env):
+        repo = Repository(clone.path)
+        old, new = (each and clone.git("rev-parse", each) for each in (old, new))
+        update = for_ref(repo, ref if ref.startswith("refs/") else f"refs/heads/{ref}", old, new, remote)
+        return update and judge(repo, update, actor=actor)
+
+
+def rules_of(verdict, level="error"):
+    return {problem.rule for problem in verdict.problems if problem.level == level}
+
+
+def refusals_of_landing(clone, into="main"):
+    """What the gate says to the latest update of the remote's branch."""
+    return rules_of(verdict_on_push(clone, into, f"origin/{into}@{{1}}", f"origin/{into}"))
