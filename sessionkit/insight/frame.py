@@ -1,7 +1,7 @@
 """The frame: six answers, built afresh from the records, with the facts that a reader needs beside them."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -19,6 +19,7 @@ from sessionkit.gate.memory import last_verdict
 from sessionkit.insight.actions import Action, for_focus
 from sessionkit.insight.board import Card, board
 from sessionkit.insight.focus import Focus, focus_on, ranked
+from sessionkit.insight.lessons import origin_of
 from sessionkit.insight.recall import Recalled, reach_of, recall
 from sessionkit.insight.reminders import reminders
 from sessionkit.insight.resuming import since_last_validation, unclaimed, where_it_stopped
@@ -26,7 +27,7 @@ from sessionkit.insight.sight import visible_lines
 from sessionkit.insight.standing import Constraint, Offer, constraints_for, procedures_for
 from sessionkit.insight.survey import Survey
 from sessionkit.store.guidance import guidance_in_work_tree
-from sessionkit.store.status import Status, ahead_and_behind, status_of
+from sessionkit.store.status import Status, ahead_and_behind, status_soon
 
 _START = 'sessionkit start --title "what the work is"'
 
@@ -70,8 +71,10 @@ def frame(survey: Survey, name: str | None = None, paths: Sequence[str] = ()) ->
     """`name` picks the stream, and `paths` are patterns that the reader is about to work in."""
     desk, guidance = survey.desk, guidance_in_work_tree(survey.repo)
     _ = desk.policy  # It says so where there is none.
-    git, cards = _git_position(survey), board(survey)
+    status = status_soon(survey.repo, [stream.folder for stream in desk.streams])
+    cards = board(survey)
     order = ranked(survey, cards)
+    git = _git_position(survey, status)
     loose = [] if name else _streamless_work(survey, git)
     focus = _named(survey, cards, name) if name else None if loose else next(iter(order), None)
     card = focus.card if focus else None
@@ -151,7 +154,7 @@ def _first(card: Card) -> Iterator[str]:
     for found in (*at.pivots, *at.fixes) if mode != "validation" else ():
         yield f"Finding {found.finding.id} ({found.finding.disposition}): {found.finding.what}"
     for handoff in at.opens(mode) if mode else at.reviews:
-        yield f"The {handoff.kind} from {handoff.sealed.by}: {handoff.summary}"
+        yield f"{origin_of(handoff)}: {handoff.summary}"
     if mode == "validation":
         yield from (f"In the new contract, {loss}" for loss in dropped_or_weakened(stream))
         if since := since_last_validation(stream):
@@ -159,11 +162,11 @@ def _first(card: Card) -> Iterator[str]:
             yield f"Changed since the last validation: {moved}."
 
 
-def _git_position(survey: Survey) -> GitPosition:
+def _git_position(survey: Survey, status: Callable[[], Status]) -> GitPosition:
     desk, tip = survey.desk, survey.catalogue.commit
     ahead, behind = ahead_and_behind(survey.repo, desk.head, tip) if tip else (0, 0)
-    status, operation = status_of(survey.repo), survey.repo.operation_in_progress()
-    return GitPosition(desk.branch, desk.head, desk.target, ahead, behind, status, operation)
+    operation = survey.repo.operation_in_progress()
+    return GitPosition(desk.branch, desk.head, desk.target, ahead, behind, status(), operation)
 
 
 def _streamless_work(survey: Survey, git: GitPosition) -> list[str]:

@@ -81,6 +81,11 @@ def last_handed_off(stream: Stream) -> str:
     return max((handoff.sealed.at for handoff in stream.handoffs), default=stream.header.at)
 
 
+def origin_of(handoff: Handoff) -> str:
+    sealed = handoff.sealed
+    return f"The {handoff.kind} {'as merged by' if sealed.merges else 'from'} {sealed.by}"
+
+
 def with_reason(text: str, why: str | None) -> str:
     return f"{text.rstrip('.')} ({why.rstrip('.')})." if why else text
 

@@ -95,7 +95,10 @@ def recall(
             if lesson.source not in said and _is_for(mode, lesson, is_own=other is stream)
         ]
         found += sorted(items, key=lambda item: _WEIGHT[item.kind])
-    return found + [
+    nearest: dict[str, Recalled] = {}
+    for item in found:
+        nearest.setdefault(item.text, item)
+    return [*nearest.values()] + [
         Recalled(
             with_reason(each.text, each.why), each.source, "It is in your profile.", "profile", "preference"
         )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sessionkit.discipline.guidance import Guidance
+from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.schedules import timing_of
 from sessionkit.discipline.stream import Stream
 from sessionkit.insight.focus import deadline_words
@@ -16,7 +17,7 @@ _OVERRIDES_SHOWN = 2
 def reminders(survey: Survey, stream: Stream | None, guidance: Guidance, lines: int = 0) -> Iterator[str]:
     """Overrides come first, so that no brief is too short for them. `lines` is the stream's size."""
     overrides, total = survey.unreviewed(_OVERRIDES_SHOWN)
-    yield from map(override_words, overrides)
+    yield from (override_words(survey.desk.policy, each) for each in overrides)
     if total > len(overrides):
         yield f"{total} overrides await review in all: `sessionkit brief --all`."
     if stream and (deadline := timing_of(stream).deadline):
@@ -32,9 +33,12 @@ def reminders(survey: Survey, stream: Stream | None, guidance: Guidance, lines: 
         yield f"{place} is invalid, so none of it is shown: {problem.message}"
 
 
-def override_words(found: Unreviewed) -> str:
+def override_words(policy: Policy, found: Unreviewed) -> str:
     line = found.override
-    what = [*(f"collapsed {span}" for span in line.collapses), *(f"waived {name}" for name in line.waives)]
+    what = [
+        *(f"collapsed {policy.words_for(span)}" for span in line.collapses),
+        *(f"waived {name}" for name in line.waives),
+    ]
     return (
         f"An override awaits review: `sessionkit override --review --stream {found.stream.name}`. "
         f"{line.by} {' and '.join(what)}: {line.reason}"

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import folder_of, name_of
 from sessionkit.discipline.ledger import Opening, Override
 from sessionkit.discipline.stream import Session, Stream
@@ -93,7 +94,9 @@ class Survey:
             ref = min(refs, key=lambda ref: _preference(stream, ref), default=None)
             if stream.folder in here:
                 found[stream.folder] = Held(here[stream.folder], True, ref)
-            elif stream.header.file and not self._has_landed_elsewhere(stream):
+            elif stream.header.file and not (
+                self._has_landed_elsewhere(stream) or self._was_reverted(stream, ref)
+            ):
                 found[stream.folder] = Held(self.desk.with_waiting(stream), ref is None, ref)
         return {name_of(folder): found[folder] for folder in sorted(found)}
 
@@ -199,6 +202,13 @@ class Survey:
         target = stream.header.target
         tip = target != self.desk.target and self.desk.policy.protects(target) and self.branches.tip(target)
         return any(map(is_closed, streams_at(self.repo, tip, [stream.folder]))) if tip else False
+
+    def _was_reverted(self, stream: Stream, ref: Ref | None) -> bool:
+        """Reverting a squash removes the records from the target, and the old branch still has them."""
+        tip = self.catalogue.commit
+        if not (ref and tip and position(stream).is_finished) or self._is_on_target(stream.folder):
+            return False
+        return bool(self.repo.ask("rev-list", "--max-count=1", tip, f"^{ref.commit}", "--", stream.folder))
 
 
 def _preference(stream: Stream, ref: Ref) -> tuple[bool, str, bool, str]:

@@ -8,6 +8,7 @@ from sessionkit.store.git import Repository, decode
 from sessionkit.store.streams import record_files
 
 _FIELDS = "%(objectname)%00%(refname)%00%(symref)%00%(worktreepath)%00%00"
+_Own = tuple[list[str], dict[str, str]]  # A branch's commits of records, and the files of their streams.
 
 
 @dataclass(frozen=True)
@@ -37,36 +38,34 @@ def branch_refs(repo: Repository) -> list[Ref]:
 
 
 def records_added(repo: Repository, commits: set[str], landed: set[str]) -> dict[str, dict[str, str]]:
-    """For each commit, the files of every stream that it has changed since it left the `landed` commits.
-
-    The answer may also hold folders that have landed since it was worked out.
-    """
-    kept = Cache(repo.state_dir, "branches", "1")
-    entry: tuple[list[str], dict[str, dict[str, str]]] = kept.get("00added") or ([], {})
+    """For each commit, the files of every stream that it has changed since it left the `landed` commits."""
+    kept = Cache(repo.state_dir, "branches", "2")
+    entry: tuple[list[str], dict[str, _Own]] = kept.get("00added") or ([], {})
     before, known = entry
-    if set(before) - landed and not _have_only_advanced(repo, set(before), landed):
-        known.clear()
-    found = {
-        commit: known[commit] if commit in known else _added(repo, commit, landed)
-        for commit in commits - landed
-    }
-    if (before, known) != (sorted(landed), found):
+    if known and set(before) != landed:
+        known = _still_true(repo, known, set(before), landed)
+    found = {commit: known.get(commit) or _own(repo, commit, landed) for commit in commits - landed}
+    if entry[0] != sorted(landed) or found.keys() != entry[1].keys():
         kept.put("00added", [sorted(landed), found])
-    return found
+    return {commit: files for commit, (_, files) in found.items()}
 
 
-def _added(repo: Repository, commit: str, landed: set[str]) -> dict[str, str]:
+def _own(repo: Repository, commit: str, landed: set[str]) -> _Own:
     own = repo.run("rev-list", "--stdin", stdin=_range({commit}, landed))
     if not own:
-        return {}
-    listing = ("diff-tree", "--stdin", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--no-renames")
-    paths = decode(repo.run(*listing, "--", STREAMS, stdin=own)).split("\0")
-    return record_files(repo, commit, {folder_of(path) for path in paths if is_record(path)})
+        return [], {}
+    listing = ("diff-tree", "--stdin", "-r", "-z", "--root", "--name-only", "--no-renames")
+    words = decode(repo.run(*listing, "--", STREAMS, stdin=own)).split("\0")[:-1]
+    files = record_files(repo, commit, {folder_of(word) for word in words if is_record(word)})
+    return [word for word in words if not is_record(word)], files
 
 
-def _have_only_advanced(repo: Repository, before: set[str], now: set[str]) -> bool:
+def _still_true(repo: Repository, known: dict[str, _Own], before: set[str], now: set[str]) -> dict[str, _Own]:
     lost = repo.attempt("rev-list", "--max-count=1", "--stdin", stdin=_range(before, now))
-    return lost.returncode == 0 and not lost.stdout
+    if lost.returncode != 0 or lost.stdout:
+        return {}
+    gained = set(decode(repo.run("rev-list", "--stdin", stdin=_range(now, before))).split())
+    return {commit: own for commit, own in known.items() if gained.isdisjoint(own[0])}
 
 
 def _range(tips: set[str], without: set[str]) -> bytes:

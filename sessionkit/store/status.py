@@ -1,11 +1,18 @@
 """Where the work tree stands."""
 
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.layout import HOME, STREAMS
 from sessionkit.store.git import Repository, decode
 
 # How many fields come before the path in each kind of entry of `git status --porcelain=v2`.
 _FIELDS = {"1": 8, "u": 10, "?": 1}
+_MOST_PLACES = 300  # What any command line holds.
 
 
 @dataclass(frozen=True)
@@ -18,7 +25,25 @@ class Status:
     uncommitted: tuple[str, ...]
 
 
-def status_of(repo: Repository) -> Status:
+def status_soon(repo: Repository, streams: Sequence[str]) -> Callable[[], Status]:
+    """Starts `git status`, which reads the whole index, and returns the function that waits for it."""
+    outcome: list[Status] = []
+
+    def work() -> None:
+        with contextlib.suppress(SessionkitError, OSError):  # The second try, below, reports it.
+            outcome.append(_status(repo, streams))
+
+    def result() -> Status:
+        thread.join()
+        return outcome[0] if outcome else _status(repo, streams)
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    return result
+
+
+def _status(repo: Repository, streams: Sequence[str]) -> Status:
+    """Of the folders of streams, it looks only into those that are given."""
     options = (
         "--porcelain=v2",
         "-z",
@@ -27,12 +52,24 @@ def status_of(repo: Repository) -> Status:
         "--no-renames",
         "--untracked-files=normal",
     )
-    entries = decode(repo.run("status", *options)).split("\0")
+    places = [*_outside_records(repo), *streams]
+    entries = decode(
+        repo.run("status", *options, "--", *(places if len(places) <= _MOST_PLACES else ()))
+    ).split("\0")
     about = dict(entry[2:].split(" ", 1) for entry in entries if entry.startswith("# "))
     ahead, behind = about.get("branch.ab", "0 0").split()
     paths = [entry.split(" ", _FIELDS[entry[0]])[-1] for entry in entries if entry[:1] in _FIELDS]
     upstream = about.get("branch.upstream") if "branch.ab" in about else None
     return Status(upstream, abs(int(ahead)), abs(int(behind)), tuple(paths))
+
+
+def _outside_records(repo: Repository) -> set[str]:
+    """Git walks into a folder that a pathspec only excludes, so everything else is named instead."""
+    names = set(decode(repo.run("ls-tree", "-z", "--name-only", "HEAD", "--", "./", f"{HOME}/")).split("\0"))
+    names.update(os.listdir(repo.root))
+    with contextlib.suppress(OSError):
+        names.update(f"{HOME}/{name}" for name in os.listdir(os.path.join(repo.root, HOME)))
+    return names - {"", ".git", HOME, STREAMS}
 
 
 def ahead_and_behind(repo: Repository, commit: str, other: str) -> tuple[int, int]:

@@ -25,7 +25,9 @@ def board_text(survey: Survey, cards: Sequence[Card]) -> str:
         section(heading, [_card_words(survey, card) for card in ordered if _group(card) == heading])
         for heading in _GROUPS
     ]
-    overrides = section("Overrides:", map(override_words, survey.unreviewed()[0]))
+    overrides = section(
+        "Overrides:", [override_words(survey.desk.policy, each) for each in survey.unreviewed()[0]]
+    )
     fetched = " Other people's branches are as you last fetched them." if survey.branches.remotes else ""
     last = "For one of them: `sessionkit brief --stream NAME`." if cards else "No stream is under way."
     return paragraphs([*blocks, overrides, [last + fetched]])

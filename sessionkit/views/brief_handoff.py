@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 
 from sessionkit.discipline.handoffs import Check, Claims, Finding, Findings, Handoff, Plan, Synthesis, Work
-from sessionkit.insight.lessons import with_reason
+from sessionkit.insight.lessons import origin_of, with_reason
 from sessionkit.views.brief_parts import indented, section
 from sessionkit.views.terminal import one_line
 
 
 def handoff_lines(handoff: Handoff, *, with_findings: bool = True) -> list[str]:
     """Without `with_findings`, only the accepted ones are listed."""
-    sealed = handoff.sealed
     lines = [
-        one_line(f"The {handoff.kind} from {sealed.by}, {sealed.at[:10]}"),
+        one_line(f"{origin_of(handoff)}, {handoff.sealed.at[:10]}"),
         f"  {indented(handoff.summary, '  ')}",
     ]
     for heading, items in parts_of(handoff, with_findings=with_findings):
@@ -60,7 +59,10 @@ def parts_of(handoff: Handoff, *, with_findings: bool = True) -> Iterator[tuple[
 
 def finding_words(name: str, finding: Finding) -> str:
     paths = f"\nPaths: {', '.join(finding.paths)}" if finding.paths else ""
-    return f"{name} ({finding.disposition}): {finding.what}\nEvidence: {finding.evidence}{paths}"
+    about = ", ".join(
+        filter(None, (finding.disposition, finding.by, finding.lens and f"{finding.lens} lens"))
+    )
+    return f"{name} ({about}): {finding.what}\nEvidence: {finding.evidence}{paths}"
 
 
 def check_words(check: Check) -> str:

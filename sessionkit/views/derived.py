@@ -7,7 +7,7 @@ from sessionkit.discipline.guidance import Advice
 from sessionkit.discipline.handoffs import Findings, Handoff
 from sessionkit.discipline.policy import Policy
 from sessionkit.insight.frame import Frame
-from sessionkit.insight.lessons import with_reason
+from sessionkit.insight.lessons import origin_of, with_reason
 from sessionkit.insight.standing import checks_of, offer
 from sessionkit.insight.survey import Survey
 from sessionkit.views.brief import gate_words, git_words, state_words
@@ -61,7 +61,7 @@ def _handoff(found: Frame) -> list[list[str]]:
         return [["Nothing has been handed off on this stream yet." if card else "No stream is in focus."]]
     last = readable[-1]
     return [
-        [_text(f"The {last.kind} of {card.stream.name}, from {last.sealed.by}, {last.sealed.at[:10]}.")],
+        [_text(f"{origin_of(last)}, {last.sealed.at[:10]}, in {card.stream.name}.")],
         [_text(last.summary)],
         *(block for heading, items in parts_of(last) for block in _list(heading, map(_text, items))),
     ]

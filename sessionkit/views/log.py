@@ -78,7 +78,7 @@ def line_words(policy: Policy, stream: Stream, line: Line) -> str:
         case ledger.Drop():
             return f"Dropped the stream: {line.reason}"
         case ledger.Override():
-            what = ", ".join((*line.collapses, *line.waives))
+            what = ", ".join((*map(policy.words_for, line.collapses), *line.waives))
             return f"Overrode {what}: {line.reason} Risks: {'; '.join(line.risks)}"
         case ledger.OverrideEnd():
             return "Ended the override."

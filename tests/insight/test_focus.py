@@ -139,3 +139,45 @@ def test_the_brief_says_when_a_proof_of_concept_has_grown_large_or_old(team, mon
     builder.commit({"poc/b.txt": "one more\n"})
     monkeypatch.setattr(resuming, "today", lambda: today() + timedelta(days=15))
     assert "is 15 days old and changes 501 lines" in brief(builder)["resume"]["remember"][0]
+
+
+@pytest.mark.parametrize("how", ["--squash", "--no-ff"])
+def test_a_reverted_streams_old_branch_is_not_on_the_board(team, how):
+    builder = team.found().branch("fix")
+    builder.edit("line 1", "one")
+    builder.run("claim", "Spell the first line out")
+    builder.acting_as("reviewer").run("accept", "Read it and ran it")
+    builder.git("switch", "-q", "main")
+    assert [card["branch"] for card in brief(builder, "--all")["streams"]] == ["fix"]
+    builder.git("merge", "-q", "--no-commit", how, "fix")
+    builder.git("commit", "-qm", "Fix")
+    builder.git("revert", "--no-edit", *(["-m1"] if how == "--no-ff" else []), "HEAD")
+    builder.push()
+    assert brief(builder, "--all")["streams"] == []
+
+
+def test_a_stack_and_a_stream_whose_records_merged_alone_can_each_be_reached(team):
+    builder = team.found().branch("early")
+    builder.plan(title="Early")
+    builder.push("origin", "early:main")
+    builder.branch("lower").git("branch", "-qD", "early")
+    for number, branch in enumerate(("lower", "upper"), 1):
+        builder.git("switch", "-qC", branch)
+        builder.edit(f"line {number}", branch)
+        builder.run("claim", f"Build the {branch} half", "--title", branch)
+        builder.push()
+    reviewer = team.clone("reviewer")
+    board = {card["title"]: card["branch"] for card in brief(reviewer, "--all")["streams"]}
+    assert board == {"Early": "main", "lower": "origin/lower", "upper": "origin/upper"}
+    for title in ("upper", "lower"):
+        opened = reviewer.paste(brief(reviewer, "--stream", title)["next_action"]["command"]).out
+        assert f'validator of "{title}"' in opened
+        diff = reviewer.paste(opened[opened.index("git diff") :].partition("\n")[0]).out
+        assert [line for line in diff.splitlines() if line[:2] in ("+l", "+u")] == [f"+{title}"]
+        reviewer.run("end")
+        reviewer.git("switch", "-q", "main")
+    successor = team.clone("successor")
+    assert (
+        'builder of "Early"'
+        in successor.paste(brief(successor, "--stream", "early")["next_action"]["command"]).out
+    )

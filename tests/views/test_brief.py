@@ -67,3 +67,24 @@ def test_a_reader_whom_git_does_not_know_still_gets_a_brief(team):
     builder.env.clear()
     assert "Retry uploads" in builder.run("brief").out
     assert "No stream is called retry-uplods" in builder.attempt("brief", "--stream", "retry-uplods").err
+
+
+def test_the_git_position_names_every_kind_of_uncommitted_file(team):
+    builder = team.found(files={"gone.txt": "x", ".gitignore": "ignored\n"}).branch("work")
+    builder.plan()
+    builder.push()
+    builder.edit("line 1", "one")
+    builder.write({"gone.txt": None, "new/a": "", "ignored": "", "src/app.txt": "", ".sessionkit/notes": ""})
+    [plan] = builder.records("*-plan-*")
+    plan.write_text(plan.read_text() + "\n")
+    git = builder.run("brief", "--format", "json").json["git"]
+    expected = {
+        "gone.txt",
+        "new/",
+        "src/app.txt",
+        ".sessionkit/notes",
+        plan.relative_to(builder.path).as_posix(),
+    }
+    assert set(git["uncommitted"]) == expected
+    assert git["upstream"] == {"name": "origin/work", "ahead": 1, "behind": 0}
+    assert git["target"] == {"name": "main", "ahead": 3, "behind": 0}
