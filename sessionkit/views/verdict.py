@@ -10,6 +10,7 @@ from sessionkit.discipline.verdict import Notice, Verdict
 from sessionkit.views.terminal import one_line, paint, visible
 
 _MOST_PATHS = 10
+_MOST_OUTPUT_LINES = 30
 
 
 def verdict_text(verdict: Verdict, action: str, stream: TextIO) -> str:
@@ -108,7 +109,10 @@ def _described(alike: list[Problem], stream: TextIO) -> Iterator[str]:
     yield from (" " * (len(label) + 4) + place for place in places[1:])
     message = _about_this_file(first)
     yield _indented(message.replace("This file", "Each of these", 1) if len(places) > 1 else message, 4)
-    yield from (f"    | {line}".rstrip() for line in visible(first.output.rstrip()).splitlines())
+    output = visible(first.output.strip("\n").rstrip()).splitlines()
+    if len(output) > _MOST_OUTPUT_LINES:
+        output[:-_MOST_OUTPUT_LINES] = ["..."]
+    yield from (f"    | {line}".rstrip() for line in output)
 
 
 def _indented(text: str, depth: int) -> str:

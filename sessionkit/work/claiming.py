@@ -30,23 +30,18 @@ def claim(
     """`answers` are by finding. With none, the text answers a single open finding."""
     writing = writing_for(desk, request, text)
     edits = work_to_claim(writing)
-    mode, request = (
-        mode_of_work(writing.stream),
-        with_skip_declared(writing, request, edits, skips_validation),
-    )
+    mode = mode_of_work(writing.stream)
     if skips_validation:
         session = open_session(writing, mode, request, given=Opening(skips=("validation",)))
     else:
-        session = session_for(writing, mode, request)
+        session = session_for(writing, mode, with_skip_declared(writing, request))
     return hand_off(writing, session, drafted(writing, session, (text,), edits, answers))
 
 
 def claim_from_commits(desk: Desk, request: Request, answers: Mapping[str, str]) -> Written:
     writing = writing_for(desk, request, title_from_commits(desk))
     edits = work_to_claim(writing)
-    return hand_off(
-        writing, *from_commits(writing, with_skip_declared(writing, request, edits), edits, answers)
-    )
+    return hand_off(writing, *from_commits(writing, with_skip_declared(writing, request), edits, answers))
 
 
 def from_commits(
@@ -97,22 +92,13 @@ def uncommitted(desk: Desk, *, untracked: bool = False) -> list[str]:
     return [entry[3:] for entry in entries if desk.policy.governs(entry[3:])]
 
 
-def with_skip_declared(
-    writing: Writing, request: Request, edits: tuple[Fingerprint, ...], skips_validation: bool = False
-) -> Request:
-    """A one-line claim gives its size as the reason for a skip, unless someone has begun to plan."""
-    lines = sum(edit.lines for edit in edits)
+def with_skip_declared(writing: Writing, request: Request) -> Request:
+    """A one-line claim is its own reason for a skip, unless someone has begun to plan."""
     is_due = position(writing.stream).next in ("exploration", "planning")
-    if (
-        request.reason
-        or skips_validation
-        or not is_due
-        or any(each.mode == "planning" for each in writing.stream.sessions)
-    ):
+    is_planned = any(session.mode == "planning" for session in writing.stream.sessions)
+    if request.reason or is_planned or not is_due:
         return request
-    return replace(
-        request, reason=f"A change of {lines} governed line{'' if lines == 1 else 's'}, claimed in one line."
-    )
+    return replace(request, reason="It is simple enough to claim in one line.")
 
 
 def drafted(
