@@ -51,12 +51,13 @@ def judge(
         )
         return verdict_on(Case(policy=in_force.policy), update.target, (remark,))
     case = _case(change, update, in_force, actor)
-    verdict = verdict_on(case, update.target)
     due = _commands_due(repo, update, case)
-    if not due or (commands == "unless-refused" and not verdict.passes):
-        return verdict
+    if not due:
+        return verdict_on(case, update.target)
     if commands == "none":
         return verdict_on(case, update.target, (f"Not run here: {', '.join(each.name for each in due)}.",))
+    if commands == "unless-refused" and not (verdict := verdict_on(case, update.target)).passes:
+        return verdict
     from sessionkit.gate.running import run_commands
 
     results = run_commands(

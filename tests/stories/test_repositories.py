@@ -91,7 +91,7 @@ def test_paths_of_every_kind(team):
     builder = team.found(files=dict.fromkeys(NAMES, APP)).branch("work")
     builder.commit({name: APP.replace("line 10\n", "retry\n") for name in NAMES})
     validate(builder)
-    on(builder, "main", lambda: builder.commit({name: f"first\n{APP}" for name in NAMES}))
+    on(builder, "main", lambda: builder.commit(dict.fromkeys(NAMES, f"first\n{APP}")))
     builder.git("rebase", "-q", "origin/main")
     assert builder.gate().json["problems"] == []
     builder.commit({name: f"first\n{APP}" if place % 2 else "more\n" for place, name in enumerate(NAMES)})
