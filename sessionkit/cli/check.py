@@ -69,6 +69,9 @@ def _in_repository(name: str) -> str | None:
 
 
 def _file_problems(name: str, place: str | None) -> list[Problem]:
+    if place and place.startswith(f"{HOME}/") and os.path.islink(name):
+        message = "This must be a regular file, not a link."
+        return [Problem("invalid-record", message, "sessionkit check", "Replace it, then:", path=place)]
     content = given_file(name)
     schema = (
         "policy" if place in POLICY_FILES else guidance_schema(place or "") or schema_of_loose(name, content)

@@ -29,12 +29,13 @@ def read_draft(content: bytes, path: str, kind: Kind) -> Handoff:
 def kind_of(content: bytes) -> Kind | None:
     """The kind that a draft looks like, valid or not."""
     text = content.replace(b"\0", b"").decode("latin-1")  # Good enough for keys in UTF-16, too.
-    counts = {
-        kind: len(set(re.findall(rf"(?m)(?:^|[{{,\"'\xbf\xfe])\s*({keys})[\"']?\s*:", text)))
-        for kind, keys in _TELLING_KEYS.items()
-    }
-    best = max(counts, key=lambda kind: counts[kind])
-    return best if counts[best] else None
+    text = "\n" + text.lstrip("\xef\xbb\xbf\xfe\xff")
+    for lead in (r"[\r\n]", r"[\r\n{,\"'][ \t]*+"):  # An unindented key says more than one that may be prose.
+        found = set(re.findall(rf"{lead}([a-z_]++)[\"']?[ \t]*+:", text))
+        counts = {kind: len(found.intersection(keys.split("|"))) for kind, keys in _TELLING_KEYS.items()}
+        if counts[best := max(counts, key=lambda kind: counts[kind])]:
+            return best
+    return None
 
 
 def schema_of_loose(name: str, content: bytes) -> str | None:

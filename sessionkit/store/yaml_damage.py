@@ -11,6 +11,7 @@ from sessionkit.store.yaml_tree import Node
 # No sentence ends with one of these, so a comment after one is the rest of the sentence.
 _DANGLING = r"(?i)\b(an?|the|and|or|of|with|by|as|to|uses?|leading|every|each)$"
 _NUMBERED = r"(?i)\b(issue|pr|request|ticket|bug|see|fix|fixes|closes|resolves|in)$"
+_REACH = 500  # A line may hold a whole list, and copying the rest of it for each item would take minutes.
 _CONTINUATIONS = ("and ", "or ", "but ", "which ", "so ", "because ", "though ", "although ", "unless ")
 
 
@@ -20,7 +21,7 @@ def cut_by_comment(node: Node, lines: list[str], is_command: bool) -> str | None
     `# words` is a comment, also after a single space, which is how prettier leaves it. `#12` is not.
     """
     end = node.event.end_mark
-    rest = lines[end.line][end.column :] if end.line < len(lines) else ""
+    rest = lines[end.line][end.column : end.column + _REACH] if end.line < len(lines) else ""
     comment = rest.lstrip()
     if not comment and node.value and not is_command:
         comment = _wrapped_reference(node, lines)

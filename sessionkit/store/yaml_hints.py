@@ -44,6 +44,9 @@ def syntax_fault(failures: Sequence[Exception], text: str) -> Fault:
     for number in (begun, row):
         if "\xa0" in _indent(lines[number]):
             return number + 1, "The line is indented with no-break spaces. Replace them with ordinary spaces."
+    for number in (begun, max(0, row - 1), row):
+        if re.match(r" *(- +)*([\w-]+:|-)\xa0", lines[number]):
+            return number + 1, "A no-break space follows the `:` or `-`. Replace it with an ordinary space."
     if cause := _unfinished(said, lines[begun], begun == row):
         return begun + 1, cause
     return row + 1, _on_the_line(said, lines[row], column)
