@@ -106,8 +106,28 @@ class _Loan:
                     self._link(entry, new / entry.name, depth=0)
         elif old.is_file() and old.stat().st_size < 2**20:
             shutil.copy2(old, new)
-        else:
+        elif not (old.is_dir() and "node_modules" in old.parts[-3:] and self._mirrored(old, new)):
             new.symlink_to(old, old.is_dir())
+
+    def _mirrored(self, old: Path, new: Path) -> bool:
+        """Node's tools treat a linked package as the project's own code, so packages get hard links."""
+        try:
+            self._mirror(str(old), str(new))
+        except OSError:  # Another file system, or another owner's files.
+            shutil.rmtree(new, ignore_errors=True)
+            return False
+        return True
+
+    def _mirror(self, old: str, new: str) -> None:
+        os.mkdir(new)
+        for entry in list(os.scandir(old)):
+            place = os.path.join(new, entry.name)
+            if entry.is_symlink():
+                self._link(Path(entry.path), Path(place), depth=0)
+            elif entry.is_dir():
+                self._mirror(entry.path, place)
+            else:
+                os.link(entry.path, place)
 
     def _may_be_stale(self, built: Path) -> bool:
         is_newer = self.first_edit is not None and built.lstat().st_mtime >= self.first_edit

@@ -98,16 +98,24 @@ def _temporary(tree: WorkTree, commit: str, setup: str | None, scratch: str, env
     made = check_out(tree, commit, folder)
     env = _with_editable_installs_moved(moved_to(folder, tree.root, env), tree.root, folder, scratch)
     if setup:
-        return _Place(folder, env, setup)
+        return _Place(folder, env, setup, _why_elsewhere(tree, commit))
     left = [path for source, copy, pinned in made for path in lend_ignored(source, copy, pinned)]
-    caveat = (
-        f"This ran in a temporary checkout, without the build output in {', '.join(left)}. "
-        "If it needs that, build it in the policy's `setup`."
-    )
+    lacking = f", without the build output in {', '.join(left)}" if left else ""
+    caveat = _why_elsewhere(tree, commit)
+    if tree.ignored:
+        caveat += f" It ran on borrowed ignored files{lacking}: the policy's `setup` can make them afresh."
     # Left to sync, `uv run` would install the checkout into the user's linked .venv.
-    return _Place(
-        folder, {**env, "UV_NO_SYNC": "1"} if _has_venv(folder) else env, None, caveat if left else ""
-    )
+    return _Place(folder, {**env, "UV_NO_SYNC": "1"} if _has_venv(folder) else env, None, caveat)
+
+
+def _why_elsewhere(tree: WorkTree, commit: str) -> str:
+    lead = "This ran in a temporary checkout, because"
+    if tree.is_bare or tree.git("rev-parse", "--quiet", "--verify", "HEAD", fine=1).strip() != commit:
+        return f"{lead} {commit[:12]} is not checked out here."
+    if loose := sorted({*tree.edited(commit), *tree.untracked()} - set(tree.unwatched)):
+        others = f" and {len(loose) - 1:,} more are" if len(loose) > 1 else " is"
+        return f"{lead} {loose[0]}{others} not committed. After `git stash -u` it runs in place."
+    return f"{lead} the work tree is sparse or has files that git does not watch."
 
 
 def _has_venv(folder: str) -> bool:

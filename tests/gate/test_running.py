@@ -268,3 +268,20 @@ def test_a_temporary_folder_inside_the_work_tree_is_no_obstacle(team, monkeypatc
     monkeypatch.setattr(tempfile, "tempdir", str(builder.path / "tmp"))
     green(builder, "test ! -e notes.txt")
     assert os.listdir(builder.path / "tmp") == ["kept"]
+
+
+def test_a_red_result_in_a_temporary_checkout_says_why_it_ran_there(team):
+    builder = team.found()
+    assert run(builder, "false").output == ""
+    assert run(dirty(builder), "false").output == (
+        "This ran in a temporary checkout, because notes.txt is not committed. "
+        "After `git stash -u` it runs in place."
+    )
+    builder.edit("line 1", "retry")
+    assert run(builder, "false", commit="HEAD~1").output.endswith("is not checked out here.")
+
+
+def test_node_packages_are_real_folders_in_a_temporary_checkout(team):
+    builder = dirty(team.found(files={".gitignore": "node_modules/\n"}))
+    builder.write({"node_modules/left/lib/index.js": "left\n", "node_modules/@app/right/index.js": "right\n"})
+    assert green(builder, "find node_modules -type l; cat node_modules/*/*/index.js") == "right\nleft"
