@@ -8,8 +8,11 @@ import shlex
 from pathlib import Path
 
 import sessionkit
+from sessionkit.discipline.layout import HOME
+from sessionkit.discipline.modes import MODES
 from sessionkit.hosts.launcher import launcher, launcher_words
 from sessionkit.store.git import Repository, decode
+from sessionkit.store.sessions import OWN_COMMIT
 
 CLIENT_EVENTS = ("pre-commit", "pre-push")
 SERVER_EVENTS = ("pre-receive",)
@@ -20,6 +23,16 @@ RUNNER = f"{FOLDER}/run"
 FIND_RUNNER = f'sessionkit_run="$(git rev-parse --git-common-dir)/{RUNNER}"'
 MARK = "# Written by `sessionkit install`, and removed by `sessionkit uninstall`."
 KEPT_SUFFIX = ".before-sessionkit"
+# The first question of committing.py, asked before Python starts. Any doubt falls through to it.
+_NOTHING_TO_JUDGE = f"""\
+  if [ "$*" = pre-commit ]; then
+    [ -z "${{{OWN_COMMIT}+set}}" ] || exit 0
+    sessions="$(git rev-parse --git-dir)/sessionkit/sessions" reading=
+    for mode in {" ".join(mode for mode in MODES if MODES[mode].read_only)}; do
+      for mark in "$sessions"/*."$mode"; do [ ! -e "$mark" ] || reading=yes; done
+    done
+    if [ -z "$reading" ] && git diff-index --cached --quiet HEAD -- {HOME} 2>/dev/null; then exit 0; fi
+  fi"""
 
 
 def events_of(repo: Repository) -> tuple[str, ...]:
@@ -37,6 +50,7 @@ def runner() -> str:
 #!/bin/sh
 {MARK}
 if [ -x {shlex.quote(python)} ] && [ -f {shlex.quote(package)} ]; then
+{_NOTHING_TO_JUDGE}
   exec {launcher()} hook "$@"
 elif command -v sessionkit >/dev/null 2>&1; then
   [ "$2" != {PROBE} ] || echo "{FROM_PATH}" >&2

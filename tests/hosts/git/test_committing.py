@@ -62,3 +62,12 @@ def test_a_first_commit_and_one_in_mid_rebase_are_judged_like_any_other(team):
         builder.write({POLICY_FILE: "{"})
         assert_refused(commit(builder, "-a"), "invalid-record")
         builder.commit({POLICY_FILE: POLICY})
+
+
+def test_the_installed_hook_starts_python_only_when_there_is_something_to_judge(team):
+    builder = hooked(team)
+    runner = builder.path / ".git/sessionkit-hooks/run"
+    runner.write_text(runner.read_text().replace("-m sessionkit", "-m started"))
+    builder.edit("line 1", "retry")
+    builder.write({POLICY_FILE: POLICY + "poc_paths: [spikes/**]\n"})
+    assert "No module named started" in commit(builder, "-a").err
