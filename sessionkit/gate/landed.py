@@ -1,11 +1,12 @@
 """Edits that the base has got by another way: a squash of the same commits, a cherry-pick, someone else."""
 
-from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
 from sessionkit.gate.fetching import deepening
 from sessionkit.store.commits import commits_of
 from sessionkit.store.git import Repository
+from sessionkit.store.hunks import Hunk, patched
 from sessionkit.store.patches import hunks_in, measured
 from sessionkit.store.trees import versions_at
 
@@ -27,6 +28,10 @@ def landed_links(change: Change, edit: Fingerprint) -> list[Link]:
         for each in ours
         if each == theirs or (each in hunks and held.issuperset(hunks[each]) and _modes_agree(each, theirs))
     ]
+    if any(record.path in change.base_edits for record in change.record_edits):
+        shared += _overwritten(
+            change, theirs, {each: hunks.get(each, []) for each in ours if each not in shared}
+        )
     return [Link("landed", "", each) for each in measured(change.repo, shared)]
 
 
@@ -46,6 +51,27 @@ def has_edit(repo: Repository, tip: str, edit: Fingerprint) -> bool:
         if forth.is_same_edit(edit) or back.is_same_edit(edit)
     ]
     return bool(story) and story[-1]
+
+
+def _overwritten(
+    change: Change, theirs: Fingerprint, ours: dict[Fingerprint, list[Hunk]]
+) -> list[Fingerprint]:
+    """Those that were squashed into the base and edited there since. Git would stop at them, not add them."""
+    if not ours or change.base is None or change.start is None:
+        return []
+    commits = commits_of(change.repo, change.base, f"^{change.start}", under=(theirs.path,))
+    made = measured(
+        change.repo, [step for commit in commits for step in commit.edits if step.path == theirs.path]
+    )
+    blobs = change.repo.objects([object_id(theirs.new)] if is_regular_file(theirs.new) else [])
+    text = blobs.get(object_id(theirs.new), b"")
+    return [
+        edit
+        for edit, hunks in zip(measured(change.repo, ours), ours.values(), strict=True)
+        if any(map(edit.is_same_edit, made))
+        and _modes_agree(edit, theirs)
+        and all(patched(text, [hunk]) is None for hunk in hunks)
+    ]
 
 
 def _modes_agree(ours: Fingerprint, theirs: Fingerprint) -> bool:

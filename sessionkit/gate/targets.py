@@ -134,6 +134,7 @@ class Branches:
         # Where two are equally near, the one that the branch was made to track comes first.
         tracked = self.branch_in(self._tracked.get(f"refs/heads/{branch}", ""))
         protected = self.protected(policy)
+        protected = list(filter(self.shared_tip, protected)) or protected
         first = [tracked] if tracked in protected else []
         nearest = self.nearest(head, [*first, self.default, *protected])
         named = [name for name in self._named_by_streams(nearest, head) if name not in (nearest, branch)]

@@ -1,10 +1,14 @@
 """The commits of a range, and what each one changed."""
 
+import re
 from dataclasses import dataclass
 
-from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
 from sessionkit.store.git import Repository, decode
 from sessionkit.store.trees import RAW_DIFF, edit_from
+
+# In a combined diff: lines, a binary file, a whole file or a mode that no parent has.
+_NEW_IN_A_MERGE = re.compile(rb"^(@@@|Binary files|new file mode|mode (\d+),\2\.\.)", re.M)
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ def hand_edited(repo: Repository, merge: Commit) -> list[str]:
         edit.path
         for edit in merge.edits
         for patch in [repo.run("diff-tree", "--cc", "-U0", "--no-commit-id", merge.id, "--", edit.path)]
-        if b"\n@@@" in patch or b"\nBinary files" in patch
+        if not is_regular_file(edit.new) or _NEW_IN_A_MERGE.search(patch)
     ]
 
 

@@ -61,6 +61,12 @@ class Repository:
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         """Git's output. Raises GitError when it fails."""
         done = self.attempt(*args, stdin=stdin, env=env)
+        if done.returncode != 0 and b"promisor remote" in done.stderr:
+            raise GitError(
+                "This clone is partial, and what it lacks could not be fetched. "
+                "Try again when its remote can be reached. To work offline after that:",
+                "git fetch --refetch --no-filter",
+            )
         if done.returncode != 0:
             raise GitError(f"git {args[0]} failed: {decode(done.stderr or done.stdout).strip()}")
         return done.stdout

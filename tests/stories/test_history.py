@@ -261,10 +261,21 @@ def test_a_landed_stream_covers_nothing_new(builder, how):
     assert refusals(builder) == set()
     builder.edit("line 30", "more")
     assert refusals(builder) == {"uncovered-change"}
-    validate(builder, "The same branch goes on with more.")
+    assert "1 governed file, 2 lines" in builder.run("claim", "The same branch goes on with more.").out
+    builder.acting_as("reviewer").run("accept", "Read the one new line.")
     assert refusals(builder) == set()
     builder.shell("git merge -X ours --no-edit origin/main")
     assert refusals(builder) == set()
+
+
+def test_a_squashed_branch_may_go_on_after_main_has_edited_its_work(builder):
+    land(builder, "work", "squash")
+    later = {"src/app.txt": text_of(builder).replace("retry", "retry twice"), "src/new.txt": "newer\n"}
+    on(builder, "main", lambda: builder.commit({**later, "logo.png": b"\0three"}))
+    assert refusals(builder, "--for", "push") == set()
+    builder.edit("line 30", "more")
+    assert refusals(builder, "--for", "push") == {"uncovered-change"}
+    assert "1 governed file, 2 lines" in builder.run("claim", "The same branch goes on with more.").out
 
 
 def test_a_landed_stream_does_not_cover_its_own_edit_a_second_time(builder):

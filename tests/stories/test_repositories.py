@@ -182,7 +182,10 @@ def test_a_partial_clone_that_is_offline_stops_the_gate(team):
     team.remote.rename(team.root / "away.git")
     outcome = clone.attempt("gate")
     assert outcome.status == 2
-    assert "git fetch" in outcome.err
+    (team.root / "away.git").rename(team.remote)
+    clone.paste(outcome.err.strip().splitlines()[-1].strip())
+    team.remote.rename(team.root / "away.git")
+    assert refusals(clone) == STALE
 
 
 def test_a_single_branch_clone_keeps_up_with_main(team):
