@@ -72,10 +72,9 @@ def for_focus(survey: Survey, focus: Focus, unclaimed: list[str], is_pushed: boo
         text = f"{unclaimed[0]}{more} changed after the claims. The builder must describe the edit:"
         return Action("tool", text, CLAIM)
     if focus.reason == "waiting":
-        text = f"Wait for {' and '.join(card.turn) or 'a validator'}."
+        text = f"Ask {' and '.join(card.turn) or 'a reviewer'} to run `sessionkit brief`."
         if card.is_here and not is_pushed:
-            return Action("waiting", f"{text} They see it once you have pushed:", "git push -u origin HEAD")
-        text += " It is in their `sessionkit brief`."
+            return Action("waiting", f"{text} They see this once you have pushed:", "git push -u origin HEAD")
         is_person = survey.desk.context is None and survey.desk.policy.fresh_context.validator == "session"
         if card.step.mode == "validation" and is_person and not card.turn:
             text += ' With nobody to ask, add `--self "why"` to `sessionkit accept`.'

@@ -76,7 +76,7 @@ def focus_on(survey: Survey, card: Card, *, is_wanted: bool) -> Focus | None:
             card, "branch", f"It is the work of this branch. {who} had it last; you may carry it on."
         )
     if is_wanted or is_involved:
-        return Focus(card, "waiting", f"Your part is done for now, and it is the turn of {who}.")
+        return Focus(card, "waiting", "Your part is done for now, and nothing else waits for you.")
     if card.step.mode and not any(each.is_open for each in stream.sessions) and not at.refusals:
         return Focus(
             card, "free", f"Nothing waits for you, and {who} has left this where anyone can take it up."

@@ -69,9 +69,9 @@ class Frame:
 
 def frame(survey: Survey, name: str | None = None, paths: Sequence[str] = ()) -> Frame:
     """`name` picks the stream, and `paths` are patterns that the reader is about to work in."""
+    status = status_soon(survey.repo)
     desk, guidance = survey.desk, guidance_in_work_tree(survey.repo)
     _ = desk.policy  # It says so where there is none.
-    status = status_soon(survey.repo, [stream.folder for stream in desk.streams])
     cards = board(survey)
     order = ranked(survey, cards)
     git = _git_position(survey, status)
@@ -85,16 +85,17 @@ def frame(survey: Survey, name: str | None = None, paths: Sequence[str] = ()) ->
     reach = reach_of(survey, stream, touched, paths)
     stale = unclaimed(stream, edits) if stream and position(stream).claims else []
     why_now, action = _direction(survey, git, focus, loose, stale)
+    own_mode = None if action.kind == "waiting" else mode  # A mode's rules bind only whoever works in it.
     lines = visible_lines(stream, mode, session) if stream else []
     return Frame(
         focus=card,
         action=action,
         why_now=why_now,
-        constraints=tuple(constraints_for(desk.policy, stream, mode, reach, guidance)),
+        constraints=tuple(constraints_for(desk.policy, stream, own_mode, reach, guidance)),
         recalled=tuple(recall(survey, stream, mode, session, reach, guidance)),
         first=tuple(_first(card)) if card else (),
         remember=tuple(reminders(survey, stream, guidance, sum(edit.lines for edit in edits))),
-        procedures=tuple(procedures_for(mode, reach, guidance, survey.repo.root)),
+        procedures=tuple(procedures_for(own_mode, reach, guidance, survey.repo.root)),
         git=git,
         shipped=next(iter(survey.catalogue.streams(islice(survey.catalogue.folders("shipped"), 1))), None),
         gate=last_verdict(survey.repo),

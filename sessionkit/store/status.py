@@ -3,7 +3,7 @@
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from sessionkit.discipline.errors import SessionkitError
@@ -12,6 +12,7 @@ from sessionkit.store.git import Repository, decode
 
 # How many fields come before the path in each kind of entry of `git status --porcelain=v2`.
 _FIELDS = {"1": 8, "u": 10, "?": 1}
+_LARGE_INDEX_BYTES = 1_000_000  # Some thousands of files.
 _MOST_PLACES = 300  # What any command line holds.
 
 
@@ -25,25 +26,8 @@ class Status:
     uncommitted: tuple[str, ...]
 
 
-def status_soon(repo: Repository, streams: Sequence[str]) -> Callable[[], Status]:
-    """Starts `git status`, which reads the whole index, and returns the function that waits for it."""
-    outcome: list[Status] = []
-
-    def work() -> None:
-        with contextlib.suppress(SessionkitError, OSError):  # The second try, below, reports it.
-            outcome.append(_status(repo, streams))
-
-    def result() -> Status:
-        thread.join()
-        return outcome[0] if outcome else _status(repo, streams)
-
-    thread = threading.Thread(target=work)
-    thread.start()
-    return result
-
-
-def _status(repo: Repository, streams: Sequence[str]) -> Status:
-    """Of the folders of streams, it looks only into those that are given."""
+def status_of(repo: Repository) -> Status:
+    """In a very large work tree it leaves the records out, since most of its files may be theirs."""
     options = (
         "--porcelain=v2",
         "-z",
@@ -52,7 +36,7 @@ def _status(repo: Repository, streams: Sequence[str]) -> Status:
         "--no-renames",
         "--untracked-files=normal",
     )
-    places = [*_outside_records(repo), *streams]
+    places = _outside_records(repo) if _is_large(repo) else set()
     entries = decode(
         repo.run("status", *options, "--", *(places if len(places) <= _MOST_PLACES else ()))
     ).split("\0")
@@ -61,6 +45,28 @@ def _status(repo: Repository, streams: Sequence[str]) -> Status:
     paths = [entry.split(" ", _FIELDS[entry[0]])[-1] for entry in entries if entry[:1] in _FIELDS]
     upstream = about.get("branch.upstream") if "branch.ab" in about else None
     return Status(upstream, abs(int(ahead)), abs(int(behind)), tuple(paths))
+
+
+def status_soon(repo: Repository) -> Callable[[], Status]:
+    """Starts `git status`, which reads the whole index, and returns the function that waits for it."""
+    outcome: list[Status] = []
+
+    def work() -> None:
+        with contextlib.suppress(SessionkitError, OSError):  # The second try, below, reports it.
+            outcome.append(status_of(repo))
+
+    def result() -> Status:
+        thread.join()
+        return outcome[0] if outcome else status_of(repo)
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    return result
+
+
+def _is_large(repo: Repository) -> bool:
+    index = os.path.join(repo.git_dir, "index")
+    return os.path.isfile(index) and os.path.getsize(index) > _LARGE_INDEX_BYTES
 
 
 def _outside_records(repo: Repository) -> set[str]:

@@ -87,7 +87,8 @@ def test_a_small_fix_is_led_from_its_first_commit_to_its_landing(team):
     builder.edit("line 1", "one")
     assert brief(builder)["next_action"]["command"].startswith("sessionkit claim")
     builder.run("claim", "Spell the first line out")
-    assert brief(builder)["next_action"]["kind"] == "waiting"
+    waiting = brief(builder)
+    assert (waiting["next_action"]["kind"], waiting["constraints"]) == ("waiting", [])
     assert brief(builder.acting_as(SESSIONKIT_CONTEXT="fresh"))["focus"]["is_your_turn"]
     assert "Open review" in reviewer.run("brief").out
     reviewer.run("accept", "Read it and ran it")

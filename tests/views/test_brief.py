@@ -1,5 +1,8 @@
 import json
 
+import pytest
+
+from sessionkit.store import status
 from tests.team import PLAN, POLICY
 
 
@@ -69,7 +72,10 @@ def test_a_reader_whom_git_does_not_know_still_gets_a_brief(team):
     assert "No stream is called retry-uplods" in builder.attempt("brief", "--stream", "retry-uplods").err
 
 
-def test_the_git_position_names_every_kind_of_uncommitted_file(team):
+@pytest.mark.parametrize("is_large", [False, True])
+def test_the_git_position_names_every_kind_of_uncommitted_file(team, monkeypatch, is_large):
+    if is_large:
+        monkeypatch.setattr(status, "_LARGE_INDEX_BYTES", 0)
     builder = team.found(files={"gone.txt": "x", ".gitignore": "ignored\n"}).branch("work")
     builder.plan()
     builder.push()
@@ -78,13 +84,7 @@ def test_the_git_position_names_every_kind_of_uncommitted_file(team):
     [plan] = builder.records("*-plan-*")
     plan.write_text(plan.read_text() + "\n")
     git = builder.run("brief", "--format", "json").json["git"]
-    expected = {
-        "gone.txt",
-        "new/",
-        "src/app.txt",
-        ".sessionkit/notes",
-        plan.relative_to(builder.path).as_posix(),
-    }
-    assert set(git["uncommitted"]) == expected
+    records = set() if is_large else {plan.relative_to(builder.path).as_posix()}
+    assert set(git["uncommitted"]) == {"gone.txt", "new/", "src/app.txt", ".sessionkit/notes", *records}
     assert git["upstream"] == {"name": "origin/work", "ahead": 1, "behind": 0}
     assert git["target"] == {"name": "main", "ahead": 3, "behind": 0}
