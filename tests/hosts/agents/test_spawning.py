@@ -28,7 +28,9 @@ def test_the_process_gets_the_brief_and_nothing_of_the_callers_context(team, bui
     assert (builder.path / report.json["handoff"]["path"]).exists()
     prompt = (team.root / "prompt").read_text()
     assert "You are the validator" in prompt and "Uploads are retried once." in prompt
-    assert "I doubt" not in prompt and "CLAUDE" not in (team.root / "env").read_text()
+    assert "I doubt" not in prompt
+    given = {line.partition("=")[0] for line in (team.root / "env").read_text().splitlines()}
+    assert "PATH" in given and not given & {"CLAUDECODE", "CLAUDE_CODE_SESSION_ID"}
     assert builder.gate().status == 0
 
 
