@@ -16,6 +16,7 @@ from sessionkit.gate.passes import Passes
 from sessionkit.gate.process import Progress, run_process, unwinding_on_signals
 from sessionkit.gate.worktree import WorkTree
 from sessionkit.store.git import Repository
+from sessionkit.store.status import places_of_work
 
 __all__ = ["Progress", "run_commands"]
 
@@ -76,7 +77,7 @@ def _resolved(repo: Repository, revision: str) -> str:
 
 @contextlib.contextmanager
 def _place(repo: Repository, commit: str | None, setup: str | None) -> Iterator[_Place]:
-    tree = WorkTree(repo.root, repo.git_dir, repo.is_bare)
+    tree = WorkTree(repo.root, repo.git_dir, repo.is_bare, places_of_work(repo) if commit else ())
     env = {**users_environment(), "PWD": repo.root}
     if commit is None:
         yield _Place(repo.root, env)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from sessionkit.gate.environment import users_environment
+from sessionkit.store.background import soon
 from sessionkit.store.git import GitError, decode
 
 _GITLINK = "160000"
@@ -18,6 +19,7 @@ class WorkTree:
     root: str
     git_dir: str
     is_bare: bool = False
+    places: tuple[str, ...] = ()  # Where to look for edits. By default, everywhere.
 
     def git(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None, fine: int = 0) -> str:
         where = {"GIT_DIR": self.git_dir} | ({} if self.is_bare else {"GIT_WORK_TREE": self.root})
@@ -39,11 +41,12 @@ class WorkTree:
 
     def is_exactly(self, commit: str) -> bool:
         """Whether a command run here would see that commit and, apart from ignored files, nothing else."""
+        if self.is_bare or self.git("rev-parse", "--quiet", "--verify", "HEAD", fine=1).strip() != commit:
+            return False
+        unwatched = soon(lambda: self.unwatched)  # Both this and the status read the whole index.
         return (
-            not self.is_bare
-            and self.git("rev-parse", "--quiet", "--verify", "HEAD", fine=1).strip() == commit
-            and all(state == "!!" for state, _ in self._status)
-            and not self.unwatched
+            all(state == "!!" for state, _ in self._status)
+            and not unwatched()
             and all(inner.is_exactly(pinned) for _, inner, pinned in self.submodules(commit))
         )
 
@@ -63,7 +66,7 @@ class WorkTree:
     @cached_property
     def unwatched(self) -> list[str]:
         """Files that `git status` does not look at: assume-unchanged, skip-worktree and sparse."""
-        return [entry[2:] for entry in self.paths("ls-files", "-v", "-z") if entry[0] in "Shs"]
+        return [entry[2:] for entry in self._listing("ls-files", "-v") if entry[0] in "Shs"]
 
     def submodules(self, commit: str) -> list[tuple[str, "WorkTree", str]]:
         """The path, work tree and pinned commit of each of the commit's submodules that is set up here."""
@@ -81,5 +84,8 @@ class WorkTree:
     @cached_property
     def _status(self) -> list[tuple[str, str]]:
         options = ("--untracked-files=normal", "--ignored", "--ignore-submodules=dirty", "--no-renames")
-        entries = [] if self.is_bare else self.paths("status", "--porcelain", "-z", *options)
+        entries = [] if self.is_bare else self._listing("status", "--porcelain", *options)
         return [(entry[:2], entry[3:]) for entry in entries]
+
+    def _listing(self, *args: str) -> list[str]:
+        return self.paths("--literal-pathspecs", *args, "-z", "--", *self.places)

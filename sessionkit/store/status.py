@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.layout import HOME, STREAMS
+from sessionkit.store.background import soon
 from sessionkit.store.git import Repository, decode
 
 # How many fields come before the path in each kind of entry of `git status --porcelain=v2`.
@@ -36,10 +35,7 @@ def status_of(repo: Repository) -> Status:
         "--no-renames",
         "--untracked-files=normal",
     )
-    places = _outside_records(repo) if _is_large(repo) else set()
-    entries = decode(
-        repo.run("status", *options, "--", *(places if len(places) <= _MOST_PLACES else ()))
-    ).split("\0")
+    entries = decode(repo.run("status", *options, "--", *places_of_work(repo))).split("\0")
     about = dict(entry[2:].split(" ", 1) for entry in entries if entry.startswith("# "))
     ahead, behind = about.get("branch.ab", "0 0").split()
     paths = [entry.split(" ", _FIELDS[entry[0]])[-1] for entry in entries if entry[:1] in _FIELDS]
@@ -49,19 +45,13 @@ def status_of(repo: Repository) -> Status:
 
 def status_soon(repo: Repository) -> Callable[[], Status]:
     """Starts `git status`, which reads the whole index, and returns the function that waits for it."""
-    outcome: list[Status] = []
+    return soon(lambda: status_of(repo))
 
-    def work() -> None:
-        with contextlib.suppress(SessionkitError, OSError):  # The second try, below, reports it.
-            outcome.append(status_of(repo))
 
-    def result() -> Status:
-        thread.join()
-        return outcome[0] if outcome else status_of(repo)
-
-    thread = threading.Thread(target=work)
-    thread.start()
-    return result
+def places_of_work(repo: Repository) -> tuple[str, ...]:
+    """Literal pathspecs that spare `git status` the records of a very large work tree, or else none."""
+    places = _outside_records(repo) if _is_large(repo) else set()
+    return tuple(places) if len(places) <= _MOST_PLACES else ()
 
 
 def _is_large(repo: Repository) -> bool:
@@ -71,7 +61,7 @@ def _is_large(repo: Repository) -> bool:
 
 def _outside_records(repo: Repository) -> set[str]:
     """Git walks into a folder that a pathspec only excludes, so everything else is named instead."""
-    names = set(decode(repo.run("ls-tree", "-z", "--name-only", "HEAD", "--", "./", f"{HOME}/")).split("\0"))
+    names = set((repo.ask("ls-tree", "-z", "--name-only", "HEAD", "--", "./", f"{HOME}/") or "").split("\0"))
     names.update(os.listdir(repo.root))
     with contextlib.suppress(OSError):
         names.update(f"{HOME}/{name}" for name in os.listdir(os.path.join(repo.root, HOME)))

@@ -16,6 +16,7 @@ from sessionkit.gate.authors import commits_behind
 from sessionkit.store.codec import escaped_path
 from sessionkit.store.commits import Commit
 from sessionkit.store.git import decode
+from sessionkit.store.status import places_of_work
 from sessionkit.work.desk import Desk
 from sessionkit.work.opening import Request, open_session, session_for, writing_for
 from sessionkit.work.sealing import NO_FINDING, hand_off
@@ -88,7 +89,7 @@ def work_to_claim(writing: Writing) -> tuple[Fingerprint, ...]:
 
 def uncommitted(desk: Desk, *, untracked: bool = False) -> list[str]:
     options = ("--porcelain", "-z", "--no-renames", f"--untracked-files={'normal' if untracked else 'no'}")
-    entries = decode(desk.repo.run("status", *options)).split("\0")[:-1]
+    entries = decode(desk.repo.run("status", *options, "--", *places_of_work(desk.repo))).split("\0")[:-1]
     return [entry[3:] for entry in entries if desk.policy.governs(entry[3:])]
 
 

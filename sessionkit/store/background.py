@@ -1,0 +1,27 @@
+"""Letting a slow git call run while the command gets on with the rest."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+from sessionkit.discipline.errors import SessionkitError
+
+T = TypeVar("T")
+
+
+def soon(read: Callable[[], T]) -> Callable[[], T]:
+    """Starts reading, and returns the function that waits for the answer."""
+    outcome: list[T] = []
+
+    def work() -> None:
+        with contextlib.suppress(SessionkitError, OSError):  # The second try, below, reports it.
+            outcome.append(read())
+
+    def result() -> T:
+        thread.join()
+        return outcome[0] if outcome else read()
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    return result
