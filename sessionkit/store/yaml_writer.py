@@ -42,6 +42,8 @@ def scalar(text: str, *, in_brackets: bool = False) -> str:
 
 
 def _quoted(text: str) -> str:
+    if '"' in text and "\\" not in text and text.isprintable():  # As prettier would have it.
+        return "'" + text.replace("'", "''") + "'"
     return '"' + _escaped(text, '\\"') + '"'
 
 
@@ -63,6 +65,7 @@ def _fields(data: Mapping[str, Any], indent: str) -> Iterator[str]:
             yield f"{indent}? {name}"
             name = ""
         if key in _ONE_LINE_EACH and isinstance(value, list | tuple) and value:
+            yield f"{indent}# prettier-ignore"  # It would reflow them, and so fail its own `--check`.
             yield f"{indent}{name}:"
             yield from (f"{indent}  - {_inline(item)}" for item in value)
         elif _is_nested(value):

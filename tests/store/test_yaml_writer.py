@@ -50,6 +50,7 @@ def test_a_record_is_block_yaml_with_one_line_for_each_event():
         "# A comment.\n---\nformat: 1\nsummary: |-\n  First line.\n\n  Then: more.\n"
         "scope:\n  in:\n    - Retries, capped\n  out: []\n"
         'decided:\n  - what: "no"\n    why: "012"\n'
+        "# prettier-ignore\n"
         'lines:\n  - {event: open, with: [a@example.com], fan_in: true}\n  - {text: "one\\ntwo"}\n'
     )
 

@@ -163,14 +163,13 @@ def test_records_pass_yamllint_and_give_pre_commits_fixers_nothing_to_do(team):
 
 
 @pytest.mark.skipif(not shutil.which("prettier"), reason="needs prettier")
-@pytest.mark.parametrize(
-    "options", ["", "--single-quote --print-width 40 --prose-wrap always --end-of-line crlf"]
-)
-def test_prettier_may_reformat_records_that_have_landed(team, options):
+def test_prettier_accepts_records_and_may_reformat_those_that_have_landed(team):
+    options = "--single-quote --print-width 40 --prose-wrap always --end-of-line crlf"
     builder = team.found().branch("retry")
     write_every_kind_of_record(builder)
     builder.push("origin", "HEAD:main")
     before = digests(builder)
+    builder.paste("prettier --check .sessionkit/streams")
     builder.paste(f"prettier --write {options} .sessionkit/streams")
     builder.run("check")
     builder.git("commit", "-q", "-a", "-m", "Format")
@@ -181,7 +180,7 @@ def test_prettier_may_reformat_records_that_have_landed(team, options):
 @pytest.mark.skipif(not shutil.which("prettier"), reason="needs prettier")
 def test_formatters_may_run_under_pre_commit_while_the_records_are_committed(team):
     entries = {name: f"{sys.executable} -m pre_commit_hooks.{name}" for name in FIXERS[:2]}
-    entries["prettier"] = "prettier --write --ignore-unknown"
+    entries["prettier"] = "prettier --write --ignore-unknown --single-quote"
     hooks = [
         {"id": name, "name": name, "entry": entry, "language": "system"} for name, entry in entries.items()
     ]
@@ -193,6 +192,6 @@ def test_formatters_may_run_under_pre_commit_while_the_records_are_committed(tea
     builder.write({"src/app.txt": "Work that is not staged.\n"})
     builder.run("claim", AWKWARD[5])
     builder.acting_as("reviewer").run("accept", AWKWARD[3])
-    assert "\n  - {\n" in builder.records("*-execution-*")[0].read_text()
+    assert "at: '" in builder.records("stream.yaml")[0].read_text()
     assert builder.git("status", "--porcelain") == "M src/app.txt"
     builder.run("gate")
