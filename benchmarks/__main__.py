@@ -49,7 +49,8 @@ def _measure(bench: Bench, groups: list[str]) -> int:
 def _cells(row: Row) -> list[str]:
     limits = [f"{row.bound:g}"] if row.bound else []
     limits += [f"[{row.goal:g}]"] if row.goal else []
-    limits += [f"and {row.most_megabytes:g} MB"] if row.most_megabytes else []
+    limits += [f"< {row.most_seconds:g} s"] if row.most_seconds else []
+    limits += [f"< {row.most_megabytes:g} MB"] if row.most_megabytes else []
     limits += [] if row.holds else ["**missed**"]
     ours = [_time(row.ours.seconds), _time(row.ours.cpu_seconds), f"{row.ours.megabytes:.0f} MB"]
     return [row.work, *ours, row.against, _time(row.theirs.seconds), f"{row.ratio:.2f}", " ".join(limits)]

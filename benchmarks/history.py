@@ -7,7 +7,11 @@ from random import Random
 from benchmarks.layout import source_path
 from benchmarks.streams import BUILDER, Step, Story
 
-_POLICY = b"format: 1\nsmall_change: 30\n"
+_OTHER_FILES = {
+    ".sessionkit/policy.yaml": b"format: 1\nsmall_change: 30\nexempt: [docs/**, '*.md']\n",
+    **dict.fromkeys((".gitignore", "LICENSE", "Makefile", "README.md", "pyproject.toml"), b"# Empty.\n"),
+    **dict.fromkeys((".github/CODEOWNERS", "docs/index.md", "scripts/release", "tests/conftest.py"), b"\n"),
+}
 _BEGAN = 1_672_531_200  # 2023-01-01
 _SPAN = 2 * 365 * 86_400  # However many streams there are, so a longer history has fuller months.
 
@@ -16,7 +20,7 @@ def history(streams: int, files: int) -> Iterator[bytes]:
     """Every second stream has a round of findings. Every third is merged, and the rest are squashed."""
     sources = {source_path(number): _source(number) for number in range(files)}
     paths, random = list(sources), Random(1)
-    yield _commit("main", 1, _BEGAN, Step(BUILDER, "Begin", {**sources, ".sessionkit/policy.yaml": _POLICY}))
+    yield _commit("main", 1, _BEGAN, Step(BUILDER, "Begin", {**sources, **_OTHER_FILES}))
     main = mark = 1
     for number in range(streams):
         story = Story(number, _BEGAN + number * _SPAN // streams, sorted(random.sample(paths, 3)), sources)

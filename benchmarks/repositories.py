@@ -95,7 +95,7 @@ class Repository:
         return path
 
     def _import(self, streams: int, files: int) -> None:
-        writer = [self.sessionkit.with_name("python"), "-m", "benchmarks.history", str(streams), str(files)]
+        writer = (self.sessionkit.with_name("python"), "-m", "benchmarks.history", str(streams), str(files))
         with subprocess.Popen(writer, cwd=CHECKOUT, stdout=subprocess.PIPE) as history:
             importer = ("git", "fast-import", "--quiet", "--done")
             subprocess.run(importer, cwd=self.path, env=self.env, stdin=history.stdout, check=True)

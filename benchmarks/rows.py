@@ -28,6 +28,7 @@ class Row(NamedTuple):
     bound: float | None = None
     goal: float | None = None
     most_megabytes: float | None = None
+    most_seconds: float | None = None
     scale: float = 1  # Turns a ratio of whole runs into one for each file.
 
     @property
@@ -37,7 +38,8 @@ class Row(NamedTuple):
     @property
     def holds(self) -> bool:
         is_small = self.most_megabytes is None or self.ours.megabytes < self.most_megabytes
-        return is_small and (self.bound is None or self.ratio <= self.bound)
+        is_quick = self.most_seconds is None or self.ours.seconds < self.most_seconds
+        return is_small and is_quick and (self.bound is None or self.ratio <= self.bound)
 
 
 class Bench:
@@ -147,7 +149,29 @@ def bulk(bench: Bench) -> Iterator[Row]:
             yield Row(f"{work}, {size}", ours, against, theirs)
 
 
-GROUPS = {group.__name__: group for group in (hooks, gate, check, history, growth, bulk)}
+def limits(bench: Bench) -> Iterator[Row]:
+    repo = bench.repository("100-streams")
+    bomb = "".join(f"&n{level + 1} [{f'*n{level}, ' * 9}], " for level in range(30))
+    files = {
+        "a valid policy": ("", "passes"),
+        "a file of 2 MB": ("#" * 2_000_000, "1 MiB"),
+        "nesting 1,000,000 deep": ("x-a: " + "[" * 1_000_000, "32 levels"),
+        "400,000 nodes": (f"x-a: [{'a,' * 400_000}]", "100,000 nodes"),
+        "an alias bomb": (f"x-a: [&n0 ha, {bomb}]", "100,000 nodes"),
+    }
+    jobs = []
+    for number, (text, expect) in enumerate(files.values()):
+        path = repo.path / f".git/policy-{number}.yaml"
+        path.write_text(f"format: 1\n{text}")
+        jobs.append(Job(repo, (repo.sessionkit, "check", path), expect=expect, status=int(bool(text))))
+    valid, *refused = side_by_side(jobs, bench.few_runs)
+    for name, timing in zip(list(files)[1:], refused, strict=True):
+        yield Row(
+            f"`check` refuses {name}", timing, "a valid policy", valid, most_megabytes=200, most_seconds=1
+        )
+
+
+GROUPS = {group.__name__: group for group in (hooks, gate, check, history, growth, bulk, limits)}
 
 
 def _commit_hook(repo: Repository) -> Job:
@@ -167,7 +191,7 @@ def _agent_hook(repo: Repository, command: str) -> Job:
 
 
 def _check_jsonschema(bench: Bench, repo: Repository, files: list[str]) -> Job:
-    words = [bench.programs["check-jsonschema"], "--schemafile", repo.handoff_schema(), *files]
+    words = (bench.programs["check-jsonschema"], "--schemafile", repo.handoff_schema(), *files)
     return Job(repo, words, expect="ok")
 
 
@@ -188,12 +212,12 @@ def _start(repo: Repository) -> Job:
 
 
 def _begin(repo: Repository) -> Job:
-    words = [repo.sessionkit, "start", "planning", "--title", "Priorities", "--reason", "The cause is known."]
+    words = (repo.sessionkit, "start", "planning", "--title", "Priorities", "--reason", "The cause is known.")
     return Job(repo, words, lambda: repo.go_to("main"), expect="planner")
 
 
 def _claim(repo: Repository) -> Job:
-    words = [repo.sessionkit, "claim", "Each job stops at its deadline and frees its worker."]
+    words = (repo.sessionkit, "claim", "Each job stops at its deadline and frees its worker.")
     return Job(repo, words, lambda: repo.go_to("built"), expect="Claimed")
 
 
@@ -207,4 +231,9 @@ def _plain_commit(repo: Repository) -> Job:
 
 def _cold(job: Job) -> Job:
     """With nothing in sessionkit's cache."""
-    return replace(job, before=lambda: (job.before(), job.repo.forget()))
+
+    def prepare() -> None:
+        job.before()
+        job.repo.forget()
+
+    return replace(job, before=prepare)

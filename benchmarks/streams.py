@@ -12,7 +12,8 @@ from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.stream import Header
 from sessionkit.store import codec
 from sessionkit.store.documents import digest_of
-from sessionkit.store.patches import patch_of
+from sessionkit.store.hunks import digest_of as patch_digest
+from sessionkit.store.hunks import hunks_of
 from sessionkit.store.yaml_writer import to_yaml
 
 BUILDER, REVIEWER = "builder@example.com", "reviewer@example.com"
@@ -96,9 +97,16 @@ class Story:
 
     def _work(self, work: handoffs.Work) -> Step:
         changes = tuple(
-            Fingerprint(path, _version(old), _version(new), *patch_of(old, new))
+            Fingerprint(
+                path,
+                _version(old),
+                _version(new),
+                patch_digest(hunks),
+                sum(len(each.removed + each.added) for each in hunks),
+            )
             for path, old in self.before.items()
             for new in [self.sources[path]]
+            for hunks in [hunks_of(old, new)]
         )
         sealed = handoffs.Sealed(authors=(BUILDER,), changes=changes)
         return self._sitting(BUILDER, ledger.Opening(receives=(self.last,)), replace(work, sealed=sealed), {})

@@ -18,13 +18,14 @@ _BYTES_PER_UNIT = 1 if sys.platform == "darwin" else 1024
 
 @dataclass(frozen=True)
 class Job:
-    """`before` is not timed. A run that fails, or does not print `expect`, ends the benchmark."""
+    """`before` is not timed. Each run must exit with `status` and print `expect`."""
 
     repo: Repository
     words: Sequence[str | Path]
     before: Callable[[], object] = lambda: None
     stdin: str = ""
     expect: str = ""
+    status: int = 0
 
 
 class Timing(NamedTuple):
@@ -57,6 +58,6 @@ def _once(job: Job) -> Timing:
         process.returncode = os.waitstatus_to_exitcode(status)
         said.seek(0)
         output = said.read(20_000).decode(errors="replace")
-    if process.returncode != 0 or job.expect not in output:
+    if process.returncode != job.status or job.expect not in output:
         raise SystemExit(f"{job.words[:4]} went wrong in {job.repo.path}:\n{output}")
     return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _BYTES_PER_UNIT / 1e6)
