@@ -101,7 +101,7 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
 
 
 def _unlanded(trail: Trail) -> tuple[Stream, ...]:
-    """A stream that landed and was reverted may live on in its old branch, and is not waiting for anyone."""
+    """The survey goes by the checked-out branch's target, which need not be the branch that is audited."""
     if trail.repo.is_bare or not Branches(trail.repo).policy_file:
         return ()
     return tuple(

@@ -1,9 +1,10 @@
 """The records on a branch at each place along its line of commits."""
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import groupby
 
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import position
@@ -18,6 +19,7 @@ from sessionkit.store.streams import read_streams, record_files
 from sessionkit.store.trees import applied
 
 _CLAIMANTS_SEARCHED = 300
+_STREAMS_AT_ONCE = 200
 
 
 class Records:
@@ -38,9 +40,9 @@ class Records:
         written = [each for edits in self._edits.values() for each in edits if each[1].new != ABSENT]
         first = {edit.path: edit.new for _, edit in reversed(written)}
         last = {edit.path: edit.new for _, edit in written}
-        self.streams = {stream.folder: stream for stream in read_streams(repo, last)}
+        self.streams = {stream.folder: stream for stream in _each_stream(repo, last)}
         edited = {folder_of(path) for path in last if last[path] != first[path]}
-        originals = read_streams(repo, {path: first[path] for path in first if folder_of(path) in edited})
+        originals = _each_stream(repo, {path: first[path] for path in first if folder_of(path) in edited})
         self.streams |= {stream.folder: stream for stream in originals if is_whole(stream)}
         self._decided: dict[int, list[Stream]] = {}
         self._deciding: dict[int, set[str]] = {}
@@ -94,3 +96,11 @@ class Records:
         return replace(
             stream, handoffs=handoffs, lines=tuple(each for each in stream.lines if each.file in files)
         )
+
+
+def _each_stream(repo: Repository, files: dict[str, str]) -> Iterator[Stream]:
+    """A few at a time, since a parsed file is much larger than the records made of it."""
+    folders = [list(paths) for _, paths in groupby(sorted(files), key=folder_of)]
+    for start in range(0, len(folders), _STREAMS_AT_ONCE):
+        some = folders[start : start + _STREAMS_AT_ONCE]
+        yield from read_streams(repo, {path: files[path] for paths in some for path in paths})

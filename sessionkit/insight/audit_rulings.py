@@ -68,9 +68,9 @@ class Rulings:
             return Ruling(**{**kept, "breaches": [Breach(**each) for each in kept["breaches"]]})
         change = PastChange(self._trail, links)
         update = Update("merge", change.head, change.base, self._trail.branch, is_direct=True)
-        ruling = _ruling(judge(change.repo, update, commands="none", change=change))
-        # A signature also fails where ssh-keygen is missing, which may not last.
-        if all(breach.rule != "unsigned-record" for breach in ruling.breaches):
+        verdict = judge(change.repo, update, commands="none", change=change)
+        ruling = _ruling(verdict)
+        if _is_lasting(verdict):
             self._kept.put(key, asdict(ruling))
         return ruling
 
@@ -80,6 +80,13 @@ def way_of(stream: Stream) -> Outcome:
     if stream.overrides:
         return "overridden"
     return "skipped" if {"planning", "validation"} & set(skipped_modes(stream)) else "gated"
+
+
+def _is_lasting(verdict: Verdict) -> bool:
+    """Not where it rests on today's other branches, as work left out does, or on ssh-keygen being there."""
+    case = verdict.case
+    is_left_out = case.coverage.left_out or any(each.name in case.coverage.reverted for each in case.landing)
+    return not is_left_out and all(problem.rule != "unsigned-record" for problem in verdict.problems)
 
 
 def _ruling(verdict: Verdict) -> Ruling:
