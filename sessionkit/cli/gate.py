@@ -7,6 +7,7 @@ from sessionkit.cli import verdicts
 from sessionkit.gate.judge import judge
 from sessionkit.gate.memory import remember
 from sessionkit.gate.updates import for_head
+from sessionkit.gate.worktree import work_tree_of
 from sessionkit.store.git import Repository
 from sessionkit.views.progress import progress_on
 
@@ -30,7 +31,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     repo = Repository()
+    tree = work_tree_of(repo)  # Early, so that a large one is looked over while the records are judged.
     update = for_head(repo, args.purpose, args.base, args.head)
-    verdict = judge(repo, update, progress=progress_on(sys.stderr))
+    verdict = judge(repo, update, progress=progress_on(sys.stderr), tree=tree)
     remember(repo, update, verdict)
     return verdicts.show(args, verdict, f"Merge into {update.target}" if args.purpose == "merge" else "Push")

@@ -24,6 +24,7 @@ from sessionkit.gate.routine import Routines
 from sessionkit.gate.targets import Branches
 from sessionkit.gate.touched import followed_by, touched_by
 from sessionkit.gate.updates import Update
+from sessionkit.gate.worktree import WorkTree
 from sessionkit.store.git import Repository
 from sessionkit.store.policies import PolicyFile, policy_at
 from sessionkit.store.trees import differences
@@ -39,6 +40,7 @@ def judge(
     actor: str | None = None,
     progress: Progress | None = None,
     change: Change | None = None,
+    tree: WorkTree | None = None,
 ) -> Verdict:
     """Every host's way in. `actor` is a pull request's author. Raises SessionkitError if it cannot judge."""
     change = change or Change(repo, update.base, update.head, is_direct=update.is_direct)
@@ -67,6 +69,7 @@ def judge(
         setup=case.policy.setup,
         remember=update.purpose == "push",
         progress=progress,
+        tree=tree,
     )
     return verdict_on(replace(case, results=results), update.target)
 

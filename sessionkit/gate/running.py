@@ -14,9 +14,8 @@ from sessionkit.gate.environment import moved_to, users_environment
 from sessionkit.gate.ignored import has_ignored_folders, lend_ignored
 from sessionkit.gate.passes import Passes
 from sessionkit.gate.process import Progress, run_process, unwinding_on_signals
-from sessionkit.gate.worktree import WorkTree
+from sessionkit.gate.worktree import WorkTree, work_tree_of
 from sessionkit.store.git import Repository
-from sessionkit.store.status import places_of_work
 
 __all__ = ["Progress", "run_commands"]
 
@@ -39,6 +38,7 @@ def run_commands(
     setup: str | None = None,
     remember: bool = False,
     progress: Progress | None = None,
+    tree: WorkTree | None = None,
 ) -> tuple[Result, ...]:
     """One result for each command, in order. Commands with the same `run` share one run.
 
@@ -61,7 +61,7 @@ def run_commands(
         if remember and passes and passes.has(command.run)
     }
     if due := [command for command in distinct if command.run not in results]:
-        with unwinding_on_signals(), _place(repo, commit, setup) as place:
+        with unwinding_on_signals(), _place(repo, commit, setup, tree) as place:
             for result in _run_all(due, place, progress or _unwatched):
                 results[result.command.run] = result
                 if passes:
@@ -76,12 +76,13 @@ def _resolved(repo: Repository, revision: str) -> str:
 
 
 @contextlib.contextmanager
-def _place(repo: Repository, commit: str | None, setup: str | None) -> Iterator[_Place]:
-    tree = WorkTree(repo.root, repo.git_dir, repo.is_bare, places_of_work(repo) if commit else ())
+def _place(
+    repo: Repository, commit: str | None, setup: str | None, tree: WorkTree | None
+) -> Iterator[_Place]:
     env = {**users_environment(), "PWD": repo.root}
     if commit is None:
         yield _Place(repo.root, env)
-    elif tree.is_exactly(commit):
+    elif (tree := tree or work_tree_of(repo)).is_exactly(commit):
         is_ci = env.get("CI", "").lower() not in ("", "0", "false")
         yield _Place(repo.root, env, setup if setup and (is_ci or not has_ignored_folders(tree)) else None)
     else:

@@ -2,12 +2,14 @@
 
 import os
 import subprocess
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 from sessionkit.gate.environment import users_environment
 from sessionkit.store.background import soon
-from sessionkit.store.git import GitError, decode
+from sessionkit.store.git import GitError, Repository, decode
+from sessionkit.store.status import places_of_work
 
 _GITLINK = "160000"
 
@@ -41,12 +43,11 @@ class WorkTree:
 
     def is_exactly(self, commit: str) -> bool:
         """Whether a command run here would see that commit and, apart from ignored files, nothing else."""
-        if self.is_bare or self.git("rev-parse", "--quiet", "--verify", "HEAD", fine=1).strip() != commit:
-            return False
-        unwatched = soon(lambda: self.unwatched)  # Both this and the status read the whole index.
         return (
-            all(state == "!!" for state, _ in self._status)
-            and not unwatched()
+            not self.is_bare
+            and self.git("rev-parse", "--quiet", "--verify", "HEAD", fine=1).strip() == commit
+            and all(state == "!!" for state, _ in self._status)
+            and not self.unwatched
             and all(inner.is_exactly(pinned) for _, inner, pinned in self.submodules(commit))
         )
 
@@ -66,7 +67,7 @@ class WorkTree:
     @cached_property
     def unwatched(self) -> list[str]:
         """Files that `git status` does not look at: assume-unchanged, skip-worktree and sparse."""
-        return [entry[2:] for entry in self._listing("ls-files", "-v") if entry[0] in "Shs"]
+        return [entry[2:] for entry in self._listings[1]() if entry[0] in "Shs"]
 
     def submodules(self, commit: str) -> list[tuple[str, "WorkTree", str]]:
         """The path, work tree and pinned commit of each of the commit's submodules that is set up here."""
@@ -83,9 +84,21 @@ class WorkTree:
 
     @cached_property
     def _status(self) -> list[tuple[str, str]]:
-        options = ("--untracked-files=normal", "--ignored", "--ignore-submodules=dirty", "--no-renames")
-        entries = [] if self.is_bare else self._listing("status", "--porcelain", *options)
-        return [(entry[:2], entry[3:]) for entry in entries]
+        return [] if self.is_bare else [(entry[:2], entry[3:]) for entry in self._listings[0]()]
 
-    def _listing(self, *args: str) -> list[str]:
-        return self.paths("--literal-pathspecs", *args, "-z", "--", *self.places)
+    @cached_property
+    def _listings(self) -> tuple[Callable[[], list[str]], Callable[[], list[str]]]:
+        """The status, and the index's flags. Each loads the whole index, so they run side by side."""
+        options = ("--untracked-files=normal", "--ignored", "--ignore-submodules=dirty", "--no-renames")
+        return self._listing("status", "--porcelain", *options), self._listing("ls-files", "-v")
+
+    def _listing(self, *args: str) -> Callable[[], list[str]]:
+        return soon(lambda: self.paths("--literal-pathspecs", *args, "-z", "--", *self.places))
+
+
+def work_tree_of(repo: Repository) -> WorkTree:
+    """If it is very large, git begins to look it over at once."""
+    tree = WorkTree(repo.root, repo.git_dir, repo.is_bare, places_of_work(repo))
+    if tree.places:
+        _ = tree._listings
+    return tree

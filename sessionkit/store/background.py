@@ -22,6 +22,8 @@ def soon(read: Callable[[], T]) -> Callable[[], T]:
         thread.join()
         return outcome[0] if outcome else read()
 
-    thread = threading.Thread(target=work)
+    thread = threading.Thread(
+        target=work, daemon=True
+    )  # An answer that nobody wants must not delay the exit.
     thread.start()
     return result

@@ -12,6 +12,7 @@ import pytest
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.results import Command
 from sessionkit.gate.running import run_commands
+from sessionkit.gate.worktree import work_tree_of
 from sessionkit.store.git import Repository
 from tests.team import Clone
 
@@ -285,3 +286,24 @@ def test_node_packages_are_real_folders_in_a_temporary_checkout(team):
     builder = dirty(team.found(files={".gitignore": "node_modules/\n"}))
     builder.write({"node_modules/left/lib/index.js": "left\n", "node_modules/@app/right/index.js": "right\n"})
     assert green(builder, "find node_modules -type l; cat node_modules/*/*/index.js") == "right\nleft"
+
+
+@pytest.mark.parametrize(
+    ("edit", "is_exact"),
+    [
+        ({}, True),
+        ({"ignored/file": "x"}, True),
+        ({".sessionkit/streams/stray": "x"}, True),
+        ({"src/app.txt": "x"}, False),
+        ({"new.txt": "x"}, False),
+        ({".gitignore": None}, False),
+        ({".sessionkit/policy.yaml": "x"}, False),
+    ],
+)
+def test_a_very_large_work_tree_is_looked_over_apart_from_its_records(team, monkeypatch, edit, is_exact):
+    monkeypatch.setattr("sessionkit.store.status._LARGE_INDEX_BYTES", 0)
+    clone = team.found(files={".gitignore": "ignored/\n"})
+    clone.write(edit)
+    tree = work_tree_of(Repository(str(clone.path)))
+    assert tree.is_exactly(clone.git("rev-parse", "HEAD")) == is_exact
+    assert tree.ignored == ["ignored/"] * ("ignored/file" in edit)
