@@ -27,7 +27,7 @@ def tried(writing: Writing, contract: Contract, progress: Progress | None) -> Co
     results = run_commands(writing.desk.repo, commands, commit=None, progress=progress)
     red = tuple(result.command.name for result in results if not result.is_green)
     if results and not red:
-        message = "Every check of the contract is green before the work, so it proves nothing about the work."
+        message = "Every check of the contract is green already, so it proves nothing about the work."
         writing.warn(
             Problem(
                 "thin-handoff", message, "sessionkit explain thin-handoff", "Why that matters:", "warning"

@@ -184,7 +184,7 @@ def test_sealing_a_plan_records_what_was_red_and_warns_when_nothing_was(builder)
     assert "red_before:\n  - retries" in builder.records("contracts/*")[0].read_text()
 
     builder.branch("other", "main")
-    assert "green before the work" in builder.plan(PLAN.replace("-q retry", "-q line")).out
+    assert "green already" in builder.plan(PLAN.replace("-q retry", "-q line")).out
 
 
 def test_done_runs_the_contract_on_the_work_tree(builder):
