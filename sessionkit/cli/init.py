@@ -57,6 +57,7 @@ def run(args: argparse.Namespace) -> int:
         policy = _proposed(repo, args)
         paths = adopting.write_policy(repo, policy)
         lines = [f"Wrote {paths[0]}:", *_described(policy), ""]
+    paths += adopting.untracked(repo, present.path if present else paths[0])
     write_schemas(repo)
     if args.github or args.action is not None:
         workflow = write_workflow(repo, policy, args.action)

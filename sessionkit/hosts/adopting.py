@@ -50,8 +50,10 @@ def write_policy(repo: Repository, policy: Policy) -> list[str]:
     if not os.path.lexists(os.path.join(repo.root, ATTRIBUTES)):
         files[ATTRIBUTES] = _COLLAPSED
     try:
-        for name, text in files.items():
-            write_whole(os.path.join(repo.root, name), text.encode())
+        for name, text in reversed(
+            files.items()
+        ):  # The policy last: once it is there, none is written again.
+            write_whole(os.path.join(repo.root, name), text.encode(), is_only_writer=True)
         stage(repo, list(files))
     except BaseException:
         for name in files:
@@ -60,6 +62,11 @@ def write_policy(repo: Repository, policy: Policy) -> list[str]:
             Path(repo.root, HOME).rmdir()
         raise
     return list(files)
+
+
+def untracked(repo: Repository, policy: str) -> list[str]:
+    """What a first run that was cut short, or a person, wrote and did not stage."""
+    return (repo.ask("ls-files", "--others", "--", policy, ATTRIBUTES) or "").split()
 
 
 def stage(repo: Repository, paths: list[str]) -> None:

@@ -23,7 +23,7 @@ def write_schemas(repo: Repository) -> None:
     for name in schema_names():
         files[name + _ENDING] = json.dumps(load_schema(name), indent=2).replace(f"{SUFFIX}#", f"{_ENDING}#")
     for name, text in files.items():
-        write_whole(str(Path(repo.root, SCHEMAS, name)), text.encode())
+        write_whole(str(Path(repo.root, SCHEMAS, name)), text.encode(), is_only_writer=True)
 
 
 def remove_schemas(repo: Repository) -> None:

@@ -4,10 +4,13 @@ import contextlib
 import os
 
 
-def write_whole(path: str, content: bytes) -> None:
+def write_whole(path: str, content: bytes, *, is_only_writer: bool = False) -> None:
+    """An only writer reuses the draft that a crash has left, so that none stays in a work tree."""
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
-    draft = os.path.join(folder, f".{os.urandom(6).hex()}.part")
+    draft = os.path.join(folder, f".{'draft' if is_only_writer else os.urandom(6).hex()}.part")
+    if is_only_writer:
+        remove(draft)
     try:
         with open(draft, "xb") as file:
             file.write(content)

@@ -1,0 +1,276 @@
+"""A command that is killed, or runs out of disk, at any of its writes."""
+
+import errno
+import os
+import shutil
+import signal
+import sys
+from itertools import count
+
+import pytest
+
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.store.git import Repository
+from sessionkit.store.streams import streams_at
+from sessionkit.store.waiting import waiting_lines
+from tests.team import PLAN, Clone
+
+pytestmark = [
+    pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
+    pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
+]
+
+WHY = ("--reason", "Checkout fails for every card since 02:10.")
+KEPT = "The gateway times out after 30 s."
+
+
+def planning(builder):
+    builder.run("start", "planning", "--title", "Retry uploads", *WHY)
+    builder.run("note", KEPT)
+
+
+def planned(builder):
+    builder.plan()
+    builder.run("note", KEPT)
+
+
+def built(builder):
+    builder.plan()
+    builder.run("start")
+    builder.run("note", KEPT)
+    builder.edit("line 1", "retry")
+
+
+def claimed(builder):
+    built(builder)
+    builder.run("claim", "Uploads are retried on a timeout.")
+
+
+def damaged(builder):
+    claimed(builder)
+    builder.git("rm", "-q", *builder.records("*-plan-*"), *builder.records("*-claims-*"))
+    builder.git("commit", "-q", "-m", "Tidy up")
+
+
+# What has happened before, who runs the command, and the command.
+COMMANDS = {
+    "start a stream": (lambda builder: None, "builder", ["start", "planning", "--title", "Retry", *WHY]),
+    "start a session": (planned, "builder", ["start"]),
+    "note": (planning, "builder", ["note", "A second note."]),
+    "handoff": (planning, "builder", ["handoff", "--file", "-"]),
+    "claim": (built, "builder", ["claim", "Uploads are retried on a timeout."]),
+    "accept": (claimed, "reviewer", ["accept", "Read the diff, and ran an upload."]),
+    "finding": (claimed, "reviewer", ["finding", "It retries for ever.", "--evidence", "Line 1 has no cap."]),
+    "end": (built, "builder", ["end", "--next", "Cap the retries."]),
+    "widen": (built, "builder", ["widen", "lib/**", *WHY]),
+    "refuse": (claimed, "reviewer", ["refuse", "--question", "Which codes count as a timeout?"]),
+    "back": (built, "builder", ["back", "planning", *WHY]),
+    "drop": (built, "builder", ["drop", *WHY]),
+    "schedule": (built, "builder", ["schedule", "--priority", "high"]),
+    "override": (
+        claimed,
+        "operator",
+        ["override", "--collapse", "execution:validation", *WHY, "--risk", "Nobody else has read the fix."],
+    ),
+    "restore": (damaged, "builder", ["restore"]),
+}
+
+
+def is_write(event, args):
+    """Apart from the lock, and from what is derived and never tracked."""
+    if event == "subprocess.Popen":
+        return not {"add", "commit", "update-index", "update-ref"}.isdisjoint(args[1])
+    if event not in ("open", "os.rename", "os.remove") or isinstance(args[0], int):
+        return False
+    path = os.fsdecode(args[0])
+    if event == "os.remove" and "/drafts/" in path:  # The command has already said that it is done.
+        return False
+    if event == "open" and not args[2] & (os.O_WRONLY | os.O_RDWR):
+        return False
+    return not any(
+        part in path for part in ("/cache/", "/lock", "/derived/", "/schemas/", "__pycache__", os.devnull)
+    )
+
+
+def meets(fault, nth, clone, words):
+    """Run the command in a child whose nth write meets the fault. Its status, or None if it has no nth."""
+    reader, writer = os.pipe()
+    if (child := os.fork()) == 0:
+        writes = count(1)
+
+        def watch(event, args):
+            if is_write(event, args) and (number := next(writes)) >= nth:
+                os.write(writer, b"!")
+                fault(event, args, number == nth)
+
+        try:
+            sys.addaudithook(watch)
+            os._exit(clone.attempt(*words, stdin=PLAN).status)
+        finally:
+            os._exit(99)
+    os.close(writer)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    with open(reader, "rb") as met:
+        return status if met.read() else None
+
+
+def tear(event, args, is_first):
+    """Leave a new file begun and empty."""
+    if event == "open" and is_first:
+        os.close(os.open(args[0], os.O_CREAT))
+
+
+def kill(event, args, is_first):
+    tear(event, args, is_first)
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def fill_the_disk(event, args, is_first):
+    tear(event, args, is_first)
+    if event != "os.remove":
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+
+def copy_of(clone, name):
+    return Clone(shutil.copytree(clone.path, clone.path.with_name(name), symlinks=True), clone.role)
+
+
+def state_of(clone):
+    """What has been recorded and what waits, without the ids and times that differ from run to run."""
+    repo = Repository(str(clone.path))
+    streams = streams_at(repo, "HEAD")
+    assert all(map(is_whole, streams))
+    lines = [
+        (line.event, line.mode or "", getattr(line, "text", ""), line.file is not None)
+        for stream in streams
+        for line in (*stream.lines, *waiting_lines(repo, stream.name))
+        if not getattr(line, "takes_over", ())  # A second `start` carries on from the first.
+    ]
+    return sorted(lines), len(clone.records()), clone.git("status", "--porcelain")
+
+
+def prepared(team, name):
+    before, role, words = COMMANDS[name]
+    builder = team.found().branch("retry")
+    before(builder)
+    builder.write({"docs/staged.md": "The user's own work.\n"})
+    builder.git("add", "docs")
+    return builder.acting_as(role), words
+
+
+@pytest.mark.parametrize(
+    ("name", "fault", "status"),
+    [
+        *((name, kill, -9) for name in COMMANDS),
+        *((name, fill_the_disk, 2) for name in ("start a stream", "note", "handoff", "restore")),
+    ],
+)
+def test_after_a_fault_at_any_write_the_records_are_valid_and_a_second_run_finishes(
+    team, name, fault, status
+):
+    clone, words = prepared(team, name)
+    undisturbed = copy_of(clone, "undisturbed")
+    undisturbed.run(*words, stdin=PLAN)
+    expected = state_of(undisturbed)
+    for nth in count(1):
+        victim = copy_of(clone, f"victim-{nth}")
+        ended = meets(fault, nth, victim, words)
+        if ended is None:
+            break
+        if ended != 0:  # Else only deleting was left to do, which a full disk allows.
+            assert ended == status
+            if name != "restore":
+                victim.run("check")
+            victim.run(*words, stdin=PLAN)
+        assert state_of(victim) == expected, f"write {nth}"
+    assert nth > 2
+
+
+def set_up_of(clone):
+    places = (".sessionkit", ".git/hooks", ".git/hooks.before-sessionkit", ".git/sessionkit-hooks")
+    files = (path for place in places for path in (clone.path / place).rglob("[!.]*") if path.is_file())
+    contents = {path.relative_to(clone.path): path.read_bytes() for path in files}
+    return contents, clone.git("status", "--porcelain", "--untracked-files=all")
+
+
+@pytest.mark.parametrize("command", ["init", "uninstall"])
+def test_setting_up_can_be_killed_at_any_write_and_run_again(team, command):
+    clone = team.found(None)
+    clone.write({".git/hooks/pre-commit": "#!/bin/sh\necho The team has a hook of its own.\n"})
+    (clone.path / ".git/hooks/pre-commit").chmod(0o755)
+    if command == "uninstall":
+        clone.run("init")
+    undisturbed = copy_of(clone, "undisturbed")
+    undisturbed.run(command)
+    for nth in count(1):
+        victim = copy_of(clone, f"victim-{nth}")
+        if meets(kill, nth, victim, [command]) is None:
+            break
+        victim.run(command)
+        assert set_up_of(victim) == set_up_of(undisturbed), f"write {nth}"
+    assert nth > 2
+
+
+def killed_before(clone, words, word):
+    """Kill the command at its first write that names the word."""
+
+    def fault(event, args, is_first):
+        if word in str(args[:2]):
+            kill(event, args, False)
+
+    assert meets(fault, 1, clone, words) == -9
+
+
+def test_a_note_is_not_attached_to_a_stream_that_was_never_begun(team):
+    builder, words = prepared(team, "start a stream")
+    killed_before(builder, words, "'commit'")
+    assert "no stream in progress" in builder.attempt("note", KEPT).err
+    assert builder.records() == []
+
+
+def test_a_draft_that_was_typed_in_the_editor_outlives_a_crash(team):
+    builder, words = prepared(team, "handoff")
+    killed_before(builder, words, "'commit'")
+    assert "Sealed the plan" in builder.acting_as(GIT_EDITOR="true").run("handoff").out
+
+
+def test_another_draft_is_not_taken_for_a_second_run(team):
+    builder, words = prepared(team, "handoff")
+    killed_before(builder, words, "/waiting/")
+    refusal = builder.refused(*words, stdin=PLAN.replace("capped backoff", "fixed delay"))
+    assert refusal.errors == {"illegal-transition"}
+
+
+def test_a_claim_on_newer_commits_is_not_taken_for_a_second_run(team):
+    builder, words = prepared(team, "claim")
+    killed_before(builder, words, "/waiting/")
+    builder.edit("line 9", "retry again")
+    builder.run(*words)
+    assert len(builder.records("*-claims-*")) == 2
+
+
+def test_half_written_records_that_someone_commits_are_completed(team):
+    builder, words = prepared(team, "handoff")
+    assert meets(kill, 6, builder, words) == -9
+    builder.git("add", "-A")
+    builder.git("commit", "-q", "-m", "Everything")
+    assert any(path.stat().st_size == 0 for path in builder.records())
+    builder.run(*words, stdin=PLAN)
+    builder.run("check")
+    assert builder.git("status", "--porcelain") == ""
+
+
+def test_a_real_limit_on_the_size_of_files_stops_git_too_and_loses_nothing(team):
+    clone, words = prepared(team, "handoff")
+    undisturbed = copy_of(clone, "undisturbed")
+    undisturbed.run(*words, stdin=PLAN)
+    for blocks in count():
+        victim = copy_of(clone, f"victim-{blocks}")
+        outcome = victim.shell(f"trap '' XFSZ; ulimit -f {blocks}; sessionkit handoff --file -", PLAN)
+        if outcome.status == 0:
+            break
+        assert outcome.status == 2
+        assert "bug" not in outcome.err
+        victim.run(*words, stdin=PLAN)
+        assert state_of(victim) == state_of(undisturbed)
+    assert blocks > 1
