@@ -21,14 +21,17 @@ from sessionkit.work.desk import Desk
 
 
 class KeptDraft:
-    """It lies in the git directory until it has been sealed. Each person and lens has their own."""
+    """It lies in the git directory until it has been sealed. Each person, lens and round has its own."""
 
     def __init__(self, desk: Desk, kind: Kind, lens: str | None) -> None:
         self._desk = desk
         self._kind = kind
-        owner = f"{desk.current.name if desk.current else desk.branch} {desk.me} {lens}"
+        handoffs = desk.current.handoffs if desk.current else ()
+        earlier = sum(each.kind == kind and desk.is_me(each.sealed.by) for each in handoffs)
+        owner = f"{desk.current.name if desk.current else desk.branch} {desk.me} {lens} {earlier}"
         name = f"{kind}-{zlib.crc32(os.fsencode(owner)):08x}.yaml"
         self._place = os.path.join(desk.repo.git_dir, "sessionkit", "drafts", name)
+        self._blank = os.path.join(desk.repo.git_dir, "sessionkit", "templates", name)
         is_near = self._place.startswith(os.getcwd() + os.sep)
         self.path = os.path.relpath(self._place) if is_near else self._place
 
@@ -37,12 +40,14 @@ class KeptDraft:
 
     def discard(self) -> None:
         remove(self._place)
+        remove(self._blank)
 
     def edited(self, template: str) -> bytes:
         """The kept draft, or else the template, after the person has been at it in git's editor."""
         schema = Path(schema_folder(), self._kind + SUFFIX).as_uri()
         blank = f"# yaml-language-server: $schema={schema}\n{template}".encode()
-        if not os.path.exists(self._place):
+        if not self._is_typed_in():  # An untouched one would lack the notes that came since.
+            write_whole(self._blank, blank)
             self.keep(blank)
         # With no terminal nothing may prompt, unless the caller named a program for this very purpose.
         has_editor = (sys.stdin.isatty() and sys.stderr.isatty()) or bool(os.environ.get("GIT_EDITOR"))
@@ -58,6 +63,11 @@ class KeptDraft:
                 f"{why}, so nothing was written. Fill in {self.path}, then:", self._desk.command
             )
         return content
+
+    def _is_typed_in(self) -> bool:
+        if not os.path.exists(self._place):
+            return False
+        return not os.path.exists(self._blank) or read_start(self._place) != read_start(self._blank)
 
     def _run_editor(self) -> None:
         editor = self._desk.repo.ask("var", "GIT_EDITOR")

@@ -1,4 +1,4 @@
-"""Git's plumbing. libgit2 cannot open every kind of repository, so refs, the index and objects come from here."""
+"""Git's plumbing. Refs, the index and objects come from here: libgit2 cannot open every repository."""
 
 from __future__ import annotations
 

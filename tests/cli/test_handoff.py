@@ -107,6 +107,27 @@ def test_without_a_terminal_no_editor_runs_and_the_draft_is_a_file(planner):
     assert "Sealed the plan" in planner.run("handoff").out
 
 
+def test_a_template_that_nobody_touched_is_filled_in_afresh(planner, tmp_path):
+    planner.acting_as(GIT_EDITOR="false").attempt("handoff")
+    planner.run("note", "--kind", "assumption", "A PUT can be repeated safely.")
+
+    typing(planner, tmp_path, PLAN).run("handoff")
+    assert "A PUT can be repeated safely." in (tmp_path / "shown").read_text()
+
+
+def test_a_draft_from_an_earlier_round_is_not_sealed_in_a_later_one(planner):
+    planner.hand_off(PLAN)
+    planner.commit({"lib/outside.txt": "retry\n"})
+    claims = (
+        "summary: Uploads are retried.\ndoes: [It retries a timeout.]\ndoes_not: []\nscope: The client.\n"
+    )
+    planner.paste(planner.refused("handoff", "--file", "-", stdin=claims).fix)
+    planner.run("claim", "A timeout is tried again.")
+
+    assert planner.attempt("handoff", "execution").status == 2
+    assert len(planner.records("*-claims-*")) == 1
+
+
 def test_a_draft_can_begin_its_own_stream(team):
     builder = team.found().branch("work")
     builder.paste(builder.refused("handoff", "--file", "-", stdin=PLAN).fix)
