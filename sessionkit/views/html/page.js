@@ -15,11 +15,11 @@ function filter() {
   const words = search.value.trim().toLowerCase();
   const streams = [...document.querySelectorAll(".stream")];
   for (const stream of streams) stream.hidden = !stream.textContent.toLowerCase().includes(words);
+  const found = streams.filter((stream) => !stream.hidden).length;
   for (const month of document.querySelectorAll(".month")) {
     month.hidden = !month.querySelector(".stream:not([hidden])");
-    month.open = Boolean(words);
+    month.open = Boolean(words) && found <= 100; // Laying out thousands would stall each keystroke.
   }
-  const found = streams.filter((stream) => !stream.hidden).length;
   document.getElementById("matches").textContent = words ? `${found} of ${streams.length} match.` : "";
 }
 
