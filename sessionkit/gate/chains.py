@@ -10,6 +10,7 @@ from sessionkit.gate.squashes import parts_of
 from sessionkit.store.patches import measured
 
 _MOST_STATES = 20_000
+_MOST_SPLITS = 100
 # Which versions a link may lead to by its digest: the head's, the next commit's, or any commit's.
 _Reach = Literal["head", "next", "any"]
 
@@ -58,16 +59,16 @@ class _Search:
         self.edit = edit
         self.links = links
         self.measures: dict[tuple[str, str], Fingerprint] = {}
+        self.splits = 0
 
     def candidates(self) -> Iterator[Chain]:
         """The cheapest ways first: most changes never need their commits read."""
         for reach in ("head", "next", "any"):
             yield from self.walk(reach)
-        yield from self.squashed([link for link in self.links if link.kind != "revert"], self.edit)
-        undoing = Fingerprint(self.edit.path, self.edit.new, self.edit.old)
-        yield from self.squashed([link for link in self.links if link.kind == "revert"], undoing)
+        if len(self.links) > 1:
+            yield from self.walk("any", through_squashes=True)
 
-    def walk(self, reach: _Reach) -> Iterator[Chain]:
+    def walk(self, reach: _Reach, *, through_squashes: bool = False) -> Iterator[Chain]:
         waiting = [Chain((), self.edit.old)]
         seen: set[tuple[str, frozenset[Link]]] = set()
         while waiting and len(seen) < _MOST_STATES:
@@ -77,17 +78,27 @@ class _Search:
                 continue
             seen.add((chain.end, used))
             yield chain
+            unused = [link for link in self.links if link not in used]
             waiting += [
                 Chain((*chain.steps, (link, Fingerprint(self.edit.path, chain.end, version))), version)
-                for link in reversed(self.links)
-                if link not in used
+                for link in reversed(unused)
                 for version in self.follow(link, chain.end, reach)
             ]
+            if through_squashes and chain.end in self.versions:
+                waiting += self.squashed(chain, unused)
 
-    def squashed(self, links: list[Link], whole: Fingerprint) -> Iterator[Chain]:
-        by_edit = {link.edit: link for link in reversed(links)}
-        for parts in parts_of(self.change, whole, list(by_edit)[::-1]) if len(by_edit) > 1 else ():
-            yield Chain(tuple((by_edit[part], part) for part in parts), self.edit.new)
+    def squashed(self, chain: Chain, links: list[Link]) -> Iterator[Chain]:
+        """The chain, continued by several links at once."""
+        likeliest = [self.edit.new, *self.after(chain.end, "next"), *self.versions]
+        for is_reversed in (False, True):
+            by_edit = {link.edit: link for link in links if (link.kind == "revert") == is_reversed}
+            for version in dict.fromkeys(likeliest) if len(by_edit) > 1 else ():
+                if version == chain.end or self.splits == _MOST_SPLITS:
+                    continue
+                self.splits += 1
+                ends = (version, chain.end) if is_reversed else (chain.end, version)
+                for parts in parts_of(self.change, Fingerprint(self.edit.path, *ends), list(by_edit)):
+                    yield Chain((*chain.steps, *((by_edit[part], part) for part in parts)), version)
 
     def follow(self, link: Link, version: str, reach: _Reach) -> list[str]:
         edit, is_reversed = link.edit, link.kind == "revert"

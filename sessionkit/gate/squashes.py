@@ -9,7 +9,7 @@ from sessionkit.gate.fetching import past_blob
 from sessionkit.store.hunks import Hunk, digest_of
 from sessionkit.store.patches import hunks_in, replayed
 
-_MOST_GROUPS = 200_000
+_MOST_GROUPS = 50_000
 
 
 def parts_of(change: Change, whole: Fingerprint, known: Sequence[Fingerprint]) -> Iterator[list[Fingerprint]]:
@@ -30,8 +30,10 @@ def _side_by_side(hunks: list[Hunk], known: list[Fingerprint]) -> Iterator[list[
     """Edits to separate parts of the file: each hunk belongs to just one of them."""
     by_digest = {edit.patch: edit for edit in reversed(known)}
     sizes, parts = {edit.lines for edit in known}, []
+    if sum(hunk.size for hunk in hunks) > sum(edit.lines for edit in known):
+        return
     while hunks:
-        groups = (group for group in _groups(hunks) if sum(hunk.size for hunk in group) in sizes)
+        groups = (group for group in _groups(hunks, max(sizes)) if sum(hunk.size for hunk in group) in sizes)
         group = next((group for group in groups if digest_of(group) in by_digest), None)
         if group is None:
             return
@@ -40,11 +42,11 @@ def _side_by_side(hunks: list[Hunk], known: list[Fingerprint]) -> Iterator[list[
     yield parts
 
 
-def _groups(hunks: list[Hunk]) -> Iterator[Sequence[Hunk]]:
+def _groups(hunks: list[Hunk], most: int) -> Iterator[Sequence[Hunk]]:
     """Those that the first hunk may be in, the likeliest first."""
     first, *rest = hunks
     yield from (hunks[:length] for length in range(len(hunks), 0, -1))
-    others = (some for count in range(1, len(rest)) for some in combinations(rest, count))
+    others = (some for count in range(1, min(most, len(rest))) for some in combinations(rest, count))
     yield from ((first, *some) for some in islice(others, _MOST_GROUPS))
 
 

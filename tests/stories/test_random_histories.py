@@ -129,7 +129,10 @@ class Story:
     def reorder(self):
         commits = self.clone.git("rev-list", "--no-merges", "origin/main..HEAD").split()
         self.clone.git("reset", "-q", "--hard", "origin/main")
-        self.clone.git("cherry-pick", *self.rng.sample(commits, len(commits)))
+        # Given findings before their claims, git may take another stream's folder for this one, renamed.
+        self.clone.git(
+            "-c", "merge.directoryRenames=false", "cherry-pick", *self.rng.sample(commits, len(commits))
+        )
 
     def squash(self):
         if "bot_updates" not in self.told:  # A squash does not keep who made each edit.
@@ -218,9 +221,9 @@ def test_no_false_refusal_and_no_false_pass(team, seed):
     story.do(story.small_fix, story.planned_change, story.second_round)
     for _ in range(story.rng.randint(2, 5)):
         story.operation()
-    assert refusals(story.clone) == set(), story.told
-    assert story.refusals_on_landing() == set(), story.told
+    assert refusals(story.clone) == set(), " ".join(story.told)
+    assert story.refusals_on_landing() == set(), " ".join(story.told)
     story.fault()
     story.do(story.nothing, story.update_branch, story.reword)
-    assert refusals(story.clone) != set(), story.told
-    assert story.refusals_on_landing() != set(), story.told
+    assert refusals(story.clone) != set(), " ".join(story.told)
+    assert story.refusals_on_landing() != set(), " ".join(story.told)

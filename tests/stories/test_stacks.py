@@ -110,6 +110,15 @@ def test_a_validated_child_does_not_carry_an_unvalidated_parent(builder):
     assert refusals(builder, "--for", "push") == set()
 
 
+def test_a_stream_may_be_stacked_on_a_squash_of_several(builder):
+    feature(builder, "second", "line 25", "jitter").git("merge", "-q", "--no-edit", "parent")
+    builder.git("reset", "-q", "--soft", "origin/main")
+    builder.git("commit", "-q", "-m", "Both in one")
+    builder.edit("line 35", "logged")
+    validate_as_new_stream(builder, "Logging")
+    passes_and_goes_stale(builder)
+
+
 def test_small_streams_squashed_together_are_each_still_small(team):
     builder = team.found("format: 1\nsmall_change: 2\n")
     feature(builder, "work", "line 5", "five")
