@@ -5,7 +5,8 @@ import argparse
 from sessionkit.cli import options
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
-from sessionkit.views.terminal import count, one_line
+from sessionkit.discipline.wording import count
+from sessionkit.views.terminal import one_line
 from sessionkit.work.claiming import claim, claim_from_commits, uncommitted
 from sessionkit.work.desk import Desk
 from sessionkit.work.writing import Written

@@ -6,7 +6,7 @@ from sessionkit.discipline.freshness import conflict
 from sessionkit.discipline.handoffs import Check, Findings, Handoff
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.scope import checks_of, claimed
 from sessionkit.discipline.stream import Session, Stream
 
 
@@ -53,5 +53,4 @@ def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
 
 
 def manual_checks(stream: Stream) -> list[Check]:
-    contract = stream.contract_of(position(stream).plan)
-    return [check for check in contract.checks if check.manual] if contract else []
+    return [check for check in checks_of(stream) if check.manual]

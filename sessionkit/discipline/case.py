@@ -11,6 +11,7 @@ from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.results import Result
 from sessionkit.discipline.scope import claimed, has_reached_execution, is_in_scope
+from sessionkit.discipline.stacks import on_top, under_way
 from sessionkit.discipline.stream import Session, Stream
 
 
@@ -60,10 +61,8 @@ class Case:
 
     @cached_property
     def active(self) -> tuple[Stream, ...]:
-        """The streams that the laws apply to: whole, not dropped, and not replaced by their promotion."""
-        going = [stream for stream in self.streams if is_whole(stream) and not position(stream).drop]
-        followed = {stream.header.follows for stream in going}
-        return tuple(stream for stream in going if not (stream.header.poc and stream.name in followed))
+        """The streams that the laws apply to."""
+        return tuple(under_way(filter(is_whole, self.streams)))
 
     @cached_property
     def landing(self) -> tuple[Stream, ...]:
@@ -78,22 +77,27 @@ class Case:
         return self._loose_by_owner.get(stream.name if stream else None, [])
 
     def person(self, email: str) -> str:
-        return self.mailmap.get(email.casefold(), email.casefold())
+        return person_behind(self.mailmap, email)
 
     def people(self, emails: Iterable[str]) -> set[str]:
         return set(map(self.person, emails))
 
     @cached_property
     def _loose_by_owner(self) -> dict[str | None, list[Fingerprint]]:
-        below = {stream.header.stacked_on for stream in self.active}
+        tops = {stream.name for stream in on_top(self.active)}
 
         def standing(stream: Stream, path: str) -> tuple[bool, ...]:
             is_going = not position(stream).is_finished
             may_make = has_reached_execution(stream) and is_in_scope(stream, path)
-            return is_going and may_make, path in claimed(stream), may_make, stream.name not in below
+            return is_going and may_make, path in claimed(stream), may_make, stream.name in tops
 
         owned: dict[str | None, list[Fingerprint]] = {}
         for edit in self.coverage.loose:
             owner = max(self.active, key=lambda stream: standing(stream, edit.path), default=None)
             owned.setdefault(owner.name if owner else None, []).append(edit)
         return owned
+
+
+def person_behind(mailmap: Mapping[str, str], email: str) -> str:
+    """The one name for all of a person's emails, in any letter case."""
+    return mailmap.get(email.casefold(), email.casefold())

@@ -21,7 +21,7 @@ class SessionkitError(Exception):
 class Refused(Exception):
     """The command would break a rule, or was given an invalid record (exit status 1)."""
 
-    def __init__(self, problems: Iterable[Problem], headline: str = "Refused.") -> None:
+    def __init__(self, problems: Iterable[Problem], headline: str = "Nothing was written.") -> None:
         super().__init__(headline)
         self.problems = tuple(problems)
         self.headline = headline

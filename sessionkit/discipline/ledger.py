@@ -163,6 +163,9 @@ class Receipt(Line):
     commission_digest: str | None = None
 
 
+# Each of these ends the session that wrote it.
+Closing = Seal | Ending | Turn
+
 LINE_TYPES: dict[str, type[Line]] = {
     line.event: line
     for line in (

@@ -7,6 +7,7 @@ from typing import Literal
 
 from sessionkit.discipline.handoffs import Lens
 from sessionkit.discipline.layout import HOME, POLICY_FILES, is_record
+from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.patterns import matches
 
@@ -104,6 +105,11 @@ class Policy:
         """The same for `FROM:TO`."""
         own: dict[str, str] = dict(self.mode_names)
         return ":".join(own.get(mode, mode) for mode in span.split(":"))
+
+    def powers_of(self, override: Override) -> str:
+        """What it does, to follow its operator in a sentence."""
+        collapsed = (f"collapses {self.words_for(span)}" for span in override.collapses)
+        return ", ".join((*collapsed, *(f"waives {name}" for name in override.waives)))
 
     def mode_called(self, word: str) -> Mode | None:
         words = {own.casefold(): mode for mode, own in self.mode_names} | {str(mode): mode for mode in MODES}

@@ -21,6 +21,16 @@ class Problem:
     stream: str | None = None
     output: str = ""  # The end of a failed command's output.
 
+    @property
+    def identity(self) -> tuple[str, str | None, str]:
+        """What stays the same when a problem is found again, at any level and with any cure."""
+        return self.rule, self.path, self.message
+
+    @property
+    def place(self) -> str:
+        """PATH:LINE, or as much of that as is known."""
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
 
 def errors_in(problems: Iterable[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.level == "error"]

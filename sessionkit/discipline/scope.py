@@ -2,7 +2,7 @@
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Findings, Plan, Work
+from sessionkit.discipline.handoffs import Check, Contract, Findings, Plan, Work
 from sessionkit.discipline.ledger import Widening
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.stream import Stream
@@ -14,6 +14,15 @@ def claimed(stream: Stream) -> dict[str, Fingerprint]:
         vars(stream)["claimed"] = {each.path: each for each in stream.changes_of(position(stream).claims)}
     found: dict[str, Fingerprint] = vars(stream)["claimed"]
     return found
+
+
+def contract_in_force(stream: Stream) -> Contract | None:
+    return stream.contract_of(position(stream).plan)
+
+
+def checks_of(stream: Stream | None) -> tuple[Check, ...]:
+    contract = contract_in_force(stream) if stream else None
+    return contract.checks if contract else ()
 
 
 def widenings(stream: Stream, plan: Plan) -> list[Widening]:

@@ -8,7 +8,7 @@ from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges, Plan, Work
 from sessionkit.discipline.history import History
 from sessionkit.discipline.layout import name_of
-from sessionkit.discipline.ledger import Ending, Line, Opening, Override, OverrideEnd, Seal, Turn
+from sessionkit.discipline.ledger import Closing, Line, Opening, Override, OverrideEnd, Turn
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.problems import Problem
 
@@ -104,9 +104,7 @@ class Stream:
         for opening in openings:
             lines = tuple(line for line in self.lines if line.session == opening.session)
             handoff = next((each for each in self.handoffs if each.sealed.session == opening.session), None)
-            closed = opening.session in taken_over or any(
-                isinstance(line, Seal | Ending | Turn) for line in lines
-            )
+            closed = opening.session in taken_over or any(isinstance(line, Closing) for line in lines)
             sessions.append(Session(opening.mode or "exploration", opening, lines, handoff, not closed))
         return tuple(sessions)
 

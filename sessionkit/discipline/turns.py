@@ -12,6 +12,9 @@ from sessionkit.discipline.stream import Stream
 CLAIM = 'sessionkit claim "what you changed and why"'
 ACCEPT = 'sessionkit accept "what you examined"'
 FAN_IN = "sessionkit handoff --fan-in"
+TITLE = '--title "what the work is"'
+BEGIN = f"sessionkit start {TITLE}"
+PLAN_LATE = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
 
 
 class NextStep(NamedTuple):
@@ -27,9 +30,7 @@ def next_step(policy: Policy, stream: Stream) -> NextStep:
     """Only for a stream whose records are whole."""
     at = position(stream)
     if at.drop:
-        return NextStep(
-            None, "was dropped", "Begin new work with:", 'sessionkit start --title "what the work is"'
-        )
+        return NextStep(None, "was dropped", "Begin new work with:", BEGIN)
     if at.unmerged:
         mode = at.unmerged[0].mode
         state = f"has {len(at.unmerged)} parallel {policy.word_for(mode)} handoffs"
@@ -67,6 +68,10 @@ def going_back(policy: Policy, mode: Mode, reason: str) -> str:
     return f'sessionkit back {quote(policy.word_for(mode))} --reason "{reason}"'
 
 
+def review_command(stream: str) -> str:
+    return f"sessionkit override --review --stream {quote(stream)}"
+
+
 def answering(stream: Stream) -> str:
     """The command that answers every open fix."""
     fixes = position(stream).fixes
@@ -80,7 +85,7 @@ def answer_flag(name: str) -> str:
 
 
 def short_name(stream: Stream, reference: str) -> str:
-    """The bare id of an open fix, where no other open fix has it."""
+    """The bare id of one of the stream's open fixes, where no other has it. Else the whole reference."""
     fixes = position(stream).fixes
-    bare = next(fix.finding.id for fix in fixes if fix.reference == reference)
+    bare = next((fix.finding.id for fix in fixes if fix.reference == reference), reference)
     return bare if sum(fix.finding.id == bare for fix in fixes) == 1 else reference

@@ -9,7 +9,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import own_work
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
-from sessionkit.discipline.rules.moves import skipped_modes
+from sessionkit.discipline.rules.moves import declared_skips
 from sessionkit.discipline.scope import dropped_or_weakened
 from sessionkit.discipline.stream import Stream
 
@@ -54,10 +54,9 @@ def verdict_on(case: Case, target: str = "", remarks: tuple[str, ...] = ()) -> V
 
 def notices_of(case: Case, stream: Stream) -> Iterator[Notice]:
     for override in stream.overrides:
-        what = [f"collapses {case.policy.words_for(span)}" for span in override.collapses]
-        what += [f"waives {name}" for name in override.waives]
+        what = case.policy.powers_of(override)
         why = override.reason if override.reason.endswith((".", "!", "。")) else f"{override.reason}."
-        text = f"{override.by} {', '.join(what)}. Reason: {why} Risks: {'; '.join(override.risks)}"
+        text = f"{override.by} {what}. Reason: {why} Risks: {'; '.join(override.risks)}"
         yield Notice("override", text, stream.name)
     for review in position(stream).reviews:
         session = stream.session_of(review)
@@ -71,13 +70,8 @@ def notices_of(case: Case, stream: Stream) -> Iterator[Notice]:
             )
     if stream.header.poc:
         yield Notice("poc", f"{stream.name} is a proof of concept.", stream.name)
-    skipped = skipped_modes(stream)
-    for opening in (session.opening for session in stream.sessions):
-        words = [case.policy.word_for(mode) for mode in opening.skips if mode in skipped]
-        skipped = [mode for mode in skipped if mode not in opening.skips]
-        if words:
-            yield Notice(
-                "skip", f"Skipped {' and '.join(words)}: {opening.reason or 'no reason given.'}", stream.name
-            )
+    for opening, modes in declared_skips(stream):
+        words = " and ".join(map(case.policy.word_for, modes))
+        yield Notice("skip", f"Skipped {words}: {opening.reason or 'no reason given.'}", stream.name)
     for loss in dropped_or_weakened(stream):
         yield Notice("contract", f"In the new contract, {loss}", stream.name)

@@ -62,13 +62,13 @@ class Branch:
     def policy(self) -> Policy:
         """The base's. Raises Refused when that is invalid and this branch has not repaired it."""
         if self.repo.commit("HEAD") is None and policy_in_work_tree(self.repo) is None:
-            raise _no_policy()
+            raise no_policy()
         in_force = self.branches.policy_of(self.base) or self.branches.policy_file
         if in_force and not in_force.problems:
             return in_force.policy
         own = policy_in_work_tree(self.repo) or in_force
         if own is None:
-            raise _no_policy()
+            raise no_policy()
         if own.problems:
             raise Refused(own.problems, "The policy is invalid.")
         return (in_force or own).policy
@@ -103,5 +103,5 @@ class Branch:
         return target, brought.split()[0] if brought else base
 
 
-def _no_policy() -> SessionkitError:
+def no_policy() -> SessionkitError:
     return SessionkitError("This repository has no policy yet. Write one:", "sessionkit init")

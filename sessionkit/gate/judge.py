@@ -11,7 +11,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import POLICY_FILES, folder_of
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.results import Command
-from sessionkit.discipline.rules.commands import checkers_due, contract_of
+from sessionkit.discipline.rules.commands import checkers_due, checks_due
 from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
@@ -178,7 +178,7 @@ def _commands_due(repo: Repository, update: Update, case: Case) -> list[Command]
         # Work that only waits for a validator is run too, so that nobody reviews what is broken.
         ready = [each for each in case.active if position(each).next == "validation" and case.loose_of(each)]
         landing = [each for each in case.landing if each.name not in case.coverage.reverted]
-        return checkers_due(case) + [command for each in (*landing, *ready) for command in contract_of(each)]
+        return checkers_due(case) + [command for each in (*landing, *ready) for command in checks_due(each)]
     due = checkers_due(case)
     if due and update.previous:
         pushed = differences(repo, update.previous, update.head)

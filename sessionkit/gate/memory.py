@@ -3,18 +3,18 @@
 import contextlib
 import json
 import os
-import time
 from typing import Any
 
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.gate.updates import Update
+from sessionkit.store.clock import now
 from sessionkit.store.files import write_whole
 from sessionkit.store.git import Repository
 
 
 def remember(repo: Repository, update: Update, verdict: Verdict) -> None:
     result = {
-        "at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
+        "at": now(),
         "purpose": update.purpose,
         "target": update.target,
         "head": update.head,

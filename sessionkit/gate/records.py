@@ -3,14 +3,13 @@
 from dataclasses import replace
 
 from sessionkit.discipline.case import Case
-from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import has_finished
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
-from sessionkit.gate.branch import Branch
+from sessionkit.gate.branch import Branch, no_policy
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.touched import touched_by
 from sessionkit.store.git import Repository
@@ -28,7 +27,7 @@ def judge_records(repo: Repository, paths: tuple[str, ...] = ()) -> Verdict:
         return verdict_on(Case(policy=own.policy, faults=faults))
     in_force = branch.branches.policy_of(branch.base) or branch.branches.policy_file or own
     if in_force is None:
-        raise SessionkitError("This repository has no policy yet. Write one:", "sessionkit init")
+        raise no_policy()
     branch.policy = in_force.policy  # An invalid one must not hide what else is wrong.
     return verdict_on(replace(records_case(branch, paths), faults=faults))
 

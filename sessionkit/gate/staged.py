@@ -48,9 +48,9 @@ def judge_staged(repo: Repository, context: str | None = None) -> Verdict:
     before = touched_by(
         repo, branch.base, branch.start, differences(repo, branch.start, branch.head, STREAMS)
     )
-    known = {_identity(problem) for problem in problems_in(_case(branch, before))}
+    known = {problem.identity for problem in problems_in(_case(branch, before))}
     verdict = verdict_on(replace(_case(branch, branch.touched), faults=faults, trespass=trespass))
-    problems = tuple(problem for problem in verdict.problems if _identity(problem) not in known)
+    problems = tuple(problem for problem in verdict.problems if problem.identity not in known)
     return replace(
         verdict, problems=problems, notices=(), would_refuse=verdict.would_refuse and bool(problems)
     )
@@ -66,10 +66,6 @@ def _policy(branch: Branch) -> Policy | None:
 
 def _case(branch: Branch, touched: Touched) -> Case:
     return replace(branch.case(*touched.streams, landed=touched.landed), rewrites=touched.rewrites)
-
-
-def _identity(problem: Problem) -> tuple[str, str | None, str]:
-    return problem.rule, problem.path, problem.message
 
 
 def _policy_faults(repo: Repository, head: str | None, edits: list[Fingerprint]) -> tuple[Problem, ...]:

@@ -107,8 +107,9 @@ def _policy(repo: Repository, file: PolicyFile | None, branches: Branches) -> It
         yield Diagnosis("policy", "error", "This repository has no policy.", "sessionkit init")
     elif file.problems:
         for problem in file.problems:
-            place = f"{problem.path}:{problem.line}" if problem.line else problem.path
-            yield Diagnosis("policy", "error", f"{place}: {problem.message}", _edit_command(file.path))
+            yield Diagnosis(
+                "policy", "error", f"{problem.place}: {problem.message}", _edit_command(file.path)
+            )
     elif branches.policy_file is None:
         message = f"{file.path} is valid, and takes effect once it is on {branches.default}."
         yield Diagnosis("policy", "warning", message, _landing_command(repo, file.path, branches))

@@ -6,11 +6,12 @@ from typing import Literal
 
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.scope import checks_of
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.turns import ACCEPT, CLAIM, FAN_IN, answering
+from sessionkit.discipline.wording import some_of
 from sessionkit.insight.board import Card
 from sessionkit.insight.focus import Focus
-from sessionkit.insight.standing import checks_of
 from sessionkit.insight.survey import Survey
 
 Kind = Literal["conversational", "analytical", "tool", "waiting"]
@@ -68,8 +69,7 @@ def for_focus(survey: Survey, focus: Focus, unclaimed: list[str], is_pushed: boo
     if card.blockers:
         return _blocked(survey, card)
     if unclaimed and card.step.mode in ("validation", None) and not (card.session or card.is_damaged):
-        more = f" and {len(unclaimed) - 1} more" if unclaimed[1:] else ""
-        text = f"{unclaimed[0]}{more} changed after the claims. The builder must describe the edit:"
+        text = f"{some_of(unclaimed, 1)} changed after the claims. The builder must describe the edit:"
         return Action("tool", text, CLAIM)
     if focus.reason == "waiting":
         text = f"Ask {' and '.join(card.turn) or 'a reviewer'} to run `sessionkit brief`."

@@ -6,13 +6,13 @@ from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import OpenFinding, position
 from sessionkit.discipline.handoffs import Check, Claims, Handoff, Plan, Remediation
 from sessionkit.discipline.ledger import Refusal, Reversion, Widening
-from sessionkit.discipline.scope import claimed, dropped_or_weakened, widenings
+from sessionkit.discipline.scope import checks_of, claimed, dropped_or_weakened, widenings
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.insight.actions import Action, in_session
 from sessionkit.insight.recall import Recalled, reach_of, recall
 from sessionkit.insight.reminders import reminders
 from sessionkit.insight.resuming import Since, sealed_at, since_last_validation, where_it_stopped
-from sessionkit.insight.standing import Constraint, Offer, checks_of, constraints_for, procedures_for
+from sessionkit.insight.standing import Constraint, Offer, constraints_for, procedures_for
 from sessionkit.insight.survey import Survey
 from sessionkit.store.guidance import guidance_in_work_tree
 from sessionkit.work.desk import Desk

@@ -19,7 +19,7 @@ from sessionkit.insight.audit_trail import Trail
 from sessionkit.insight.catalogue import is_closed
 from sessionkit.insight.survey import Survey, Unreviewed
 from sessionkit.store.git import Repository
-from sessionkit.store.streams import folders_mentioning, streams_at
+from sessionkit.store.streams import streams_with_overrides
 from sessionkit.store.trunk import Node
 from sessionkit.work.desk import Desk
 
@@ -81,8 +81,7 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
         if progress:
             progress(len(landings))
     unlanded = _unlanded(trail)
-    # Every override states its risks, so this finds them without reading each stream.
-    on_branch = streams_at(repo, trail.tip, folders_mentioning(repo, trail.tip, ["risks"]))
+    on_branch = streams_with_overrides(repo, trail.tip)
     overridden = {stream.folder: stream for stream in (*on_branch, *unlanded)}.values()
     return Audit(
         branch=trail.branch,

@@ -7,6 +7,7 @@ from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.schedules import Timing, timing_of
+from sessionkit.discipline.stacks import under_way
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.turns import NextStep, next_step
 from sessionkit.insight.survey import Held, Survey
@@ -39,14 +40,8 @@ class Card:
 
 
 def board(survey: Survey) -> list[Card]:
-    """Without dropped streams, or proofs of concept that have been promoted."""
-    going = [held for held in survey.unlanded.values() if not position(held.stream).drop]
-    followed = {held.stream.header.follows for held in going}
-    return [
-        card_of(survey, held)
-        for held in going
-        if not (held.stream.header.poc and held.stream.name in followed)
-    ]
+    going = under_way(held.stream for held in survey.unlanded.values())
+    return [card_of(survey, survey.unlanded[stream.name]) for stream in going]
 
 
 def card_of(survey: Survey, held: Held) -> Card:

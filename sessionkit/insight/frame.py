@@ -14,7 +14,8 @@ from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.scope import dropped_or_weakened
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import CLAIM
+from sessionkit.discipline.turns import BEGIN, CLAIM
+from sessionkit.discipline.wording import some_of
 from sessionkit.gate.memory import last_verdict
 from sessionkit.insight.actions import Action, for_focus
 from sessionkit.insight.board import Card, board
@@ -28,8 +29,6 @@ from sessionkit.insight.standing import Constraint, Offer, constraints_for, proc
 from sessionkit.insight.survey import Survey
 from sessionkit.store.guidance import guidance_in_work_tree
 from sessionkit.store.status import Status, ahead_and_behind, status_soon
-
-_START = 'sessionkit start --title "what the work is"'
 
 
 @dataclass(frozen=True)
@@ -119,14 +118,13 @@ def _direction(
         is_pushed = any(ref.remote and ref.commit == git.head for ref in survey.refs)
         why, action = focus.why, for_focus(survey, focus, stale, is_pushed or not survey.branches.remotes)
     elif loose:
-        more = f" and {len(loose) - 1:,} more" if loose[1:] else ""
-        why = f"This branch changes {loose[0]}{more}, and no stream covers that yet."
+        why = f"This branch changes {some_of(loose, 1)}, and no stream covers that yet."
         action = Action("tool", "When it is ready, say what the change does:", CLAIM)
     else:
         landed = "".join(f"{stream.name} has landed. " for stream in survey.landed_from_here[:1])
         why = f"{landed}No stream waits for you."
         action = Action(
-            "conversational", "Commit a small fix and `sessionkit claim` it, or begin with:", _START
+            "conversational", "Commit a small fix and `sessionkit claim` it, or begin with:", BEGIN
         )
     if "sessionkit" in f"{action.text} {action.command}" and not shutil.which("sessionkit"):
         lack = "(`sessionkit` is not on PATH here: type `python -m sessionkit` for it.) "

@@ -11,7 +11,7 @@ from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Opening, Override
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.rules.moves import skipped_modes
+from sessionkit.discipline.rules.moves import declared_skips
 from sessionkit.discipline.stream import Stream
 from sessionkit.insight import metrics_flow as flow
 from sessionkit.insight.audit import Audit, Landing
@@ -106,22 +106,13 @@ def report_on(audit: Audit, now: datetime) -> Report:
             for stream in streams
             if any(own_work(audit.case, stream, stream.session_of(each)) for each in flow.reviews(stream))
         ],
-        skips=[skip for stream in streams for skip in _skips(stream)],
+        skips=[Skip(each, modes, opening) for each in streams for opening, modes in declared_skips(each)],
         overrides=_overrides(audit, streams),
         spend=spend_of(streams),
         record_commits=_record_commits(audit),
         gated=_cohort([each for each in compared if way_of(each) == "gated"], followed, reverted),
         shortcut=_cohort([each for each in compared if way_of(each) != "gated"], followed, reverted),
     )
-
-
-def _skips(stream: Stream) -> list[Skip]:
-    left, skips = skipped_modes(stream), []
-    for session in stream.sessions:
-        if modes := tuple(mode for mode in session.opening.skips if mode in left):
-            skips.append(Skip(stream, modes, session.opening))
-            left = [mode for mode in left if mode not in modes]
-    return skips
 
 
 def _overrides(audit: Audit, streams: Sequence[Stream]) -> list[Overriding]:

@@ -6,6 +6,7 @@ from sessionkit.discipline.guidance import Guidance
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.schedules import timing_of
 from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.turns import review_command
 from sessionkit.insight.focus import deadline_words
 from sessionkit.insight.resuming import poc_warnings
 from sessionkit.insight.standing import machine_warnings
@@ -29,8 +30,7 @@ def reminders(survey: Survey, stream: Stream | None, guidance: Guidance, lines: 
             yield from poc_warnings(other, lines if is_focus else 0)
     yield from machine_warnings(survey.desk.policy, stream, survey.repo.root)
     for problem in {problem.path: problem for problem in reversed(guidance.problems)}.values():
-        place = f"{problem.path}:{problem.line}" if problem.line else problem.path
-        yield f"{place} is invalid, so none of it is shown: {problem.message}"
+        yield f"{problem.place} is invalid, so none of it is shown: {problem.message}"
 
 
 def override_words(policy: Policy, found: Unreviewed) -> str:
@@ -40,6 +40,6 @@ def override_words(policy: Policy, found: Unreviewed) -> str:
         *(f"waived {name}" for name in line.waives),
     ]
     return (
-        f"An override awaits review: `sessionkit override --review --stream {found.stream.name}`. "
+        f"An override awaits review: `{review_command(found.stream.name)}`. "
         f"{line.by} {' and '.join(what)}: {line.reason}"
     )

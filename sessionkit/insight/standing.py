@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.guidance import Guidance, Procedure
-from sessionkit.discipline.handoffs import Check
 from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import widenings
+from sessionkit.discipline.scope import checks_of, widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.insight.lessons import with_reason
 from sessionkit.insight.machine import is_installed, missing_programs
@@ -65,11 +64,6 @@ def offer(procedure: Procedure, root: str) -> Offer:
     missing = [program for program in procedure.needs if not is_installed(program, root)]
     missing += missing_programs((step.run for step in procedure.steps if step.run), root)
     return Offer(procedure, tuple(dict.fromkeys(missing)))
-
-
-def checks_of(stream: Stream | None) -> tuple[Check, ...]:
-    contract = stream.contract_of(position(stream).plan) if stream else None
-    return contract.checks if contract else ()
 
 
 def machine_warnings(policy: Policy, stream: Stream | None, root: str) -> list[str]:

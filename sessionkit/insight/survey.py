@@ -66,7 +66,7 @@ class Survey:
         return session if session and session.mode == "validation" else None
 
     def person(self, email: str) -> str:
-        return self.desk.mailmap.get(email.casefold(), email.casefold())
+        return self.desk.person(email)
 
     @cached_property
     def catalogue(self) -> Catalogue:

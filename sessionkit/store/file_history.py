@@ -2,10 +2,10 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT
+from sessionkit.store.clock import utc
 from sessionkit.store.git import Repository, decode
 from sessionkit.store.trees import in_batches
 
@@ -32,7 +32,7 @@ def former_names(repo: Repository, path: str) -> dict[str, str]:
     )
     names: dict[str, str] = {}
     for time, old in re.findall(r"(\d+)\0\nR\d*\0([^\0]*)\0[^\0]*\0", decode(listing)):
-        names.setdefault(old, _utc(time))
+        names.setdefault(old, utc(int(time)))
     names.pop(path, None)
     return names
 
@@ -57,7 +57,7 @@ def line_history(repo: Repository, path: str, line: int) -> list[Touch]:
         named = re.search(r"^\+\+\+ (.*)", entry, re.M)
         if header:
             name = _unquoted(named[1].rstrip("\t")).removeprefix("b/") if named else name
-            touches.append(Touch(header[1], name, _utc(header[2]), header[3], header[4]))
+            touches.append(Touch(header[1], name, utc(int(header[2])), header[3], header[4]))
     return touches
 
 
@@ -99,7 +99,3 @@ def _unquoted(name: str) -> str:
         return name
     raw = name[1:-1].encode("utf-8", "surrogateescape").decode("unicode_escape")
     return decode(raw.encode("latin-1"))
-
-
-def _utc(seconds: str) -> str:
-    return datetime.fromtimestamp(int(seconds), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

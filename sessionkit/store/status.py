@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 from sessionkit.discipline.layout import HOME, STREAMS
 from sessionkit.store.background import soon
@@ -41,6 +42,14 @@ def status_of(repo: Repository) -> Status:
     paths = [entry.split(" ", _FIELDS[entry[0]])[-1] for entry in entries if entry[:1] in _FIELDS]
     upstream = about.get("branch.upstream") if "branch.ab" in about else None
     return Status(upstream, abs(int(ahead)), abs(int(behind)), tuple(paths))
+
+
+def uncommitted_paths(
+    repo: Repository, untracked: Literal["no", "normal", "all"], places: tuple[str, ...] = ()
+) -> list[str]:
+    """`untracked` is as for `git status --untracked-files`. With no `places`, it looks everywhere."""
+    options = ("--porcelain", "-z", "--no-renames", f"--untracked-files={untracked}")
+    return [entry[3:] for entry in decode(repo.run("status", *options, "--", *places)).split("\0")[:-1]]
 
 
 def status_soon(repo: Repository) -> Callable[[], Status]:

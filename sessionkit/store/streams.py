@@ -59,6 +59,16 @@ def folders_mentioning(repo: Repository, revision: str, paths: Iterable[str]) ->
     """At least the streams whose records name one of the paths, oldest month first."""
     # The longest stretch that no YAML writer or formatter would escape or fold.
     words = sorted({max(re.findall(r"[\w./-]+", path, re.ASCII), key=len, default="path") for path in paths})
+    return folders_holding(repo, revision, words)
+
+
+def streams_with_overrides(repo: Repository, revision: str) -> list[Stream]:
+    """And perhaps others. Every override states its risks, so this need not read each stream."""
+    return streams_at(repo, revision, folders_holding(repo, revision, ["risks"]))
+
+
+def folders_holding(repo: Repository, revision: str, words: list[str]) -> list[str]:
+    """The streams with one of these exact texts in a file, oldest month first."""
     folders: set[str] = set()
     for start in range(0, len(words), _PATTERNS_PER_SEARCH):
         patterns = [f"-e{word}" for word in words[start : start + _PATTERNS_PER_SEARCH]]

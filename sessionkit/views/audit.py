@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from shlex import quote
 from typing import TextIO
 
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.turns import review_command
+from sessionkit.discipline.wording import count
 from sessionkit.insight.audit import Audit, Landing
 from sessionkit.insight.survey import Unreviewed
-from sessionkit.views.terminal import count, one_line, paint
+from sessionkit.views.terminal import one_line, paint
 
 _STYLES = {"bypassed": "red", "warned": "yellow", "overridden": "yellow", "gated": "green", "exempt": "dim"}
 _EXEMPTIONS = {
@@ -80,7 +81,7 @@ def audit_text(audit: Audit, out: TextIO) -> str:
     ]
     if audit.unreviewed:
         lines += ["", paint(f"{count(len(audit.unreviewed), 'override')} to review:", "yellow", out)]
-        lines += [line for each in audit.unreviewed for line in _unreviewed_lines(each)]
+        lines += [line for each in audit.unreviewed for line in _unreviewed_lines(audit.case.policy, each)]
     lines += ["", totals(audit)]
     if audit.before_policy:
         lines.append(f"Not judged: {count(audit.before_policy, 'commit')} from before the first policy.")
@@ -111,19 +112,6 @@ def remarks(policy: Policy, landing: Landing) -> list[str]:
     if others := [author for author in landing.authors if author not in landing.by]:
         said.append(f"written by {', '.join(others)}")
     return said
-
-
-def powers(override: Override) -> str:
-    return ", ".join(
-        [
-            *(f"collapses {each}" for each in override.collapses),
-            *(f"waives {each}" for each in override.waives),
-        ]
-    )
-
-
-def review_command(stream: str) -> str:
-    return f"sessionkit override --review --stream {quote(stream)}"
 
 
 def timestamp(moment: datetime) -> str:
@@ -162,9 +150,9 @@ def _landing_lines(policy: Policy, landing: Landing, out: TextIO) -> Iterator[st
     yield from (f"{'':12}{one_line(detail)}" for detail in details)
 
 
-def _unreviewed_lines(each: Unreviewed) -> Iterator[str]:
+def _unreviewed_lines(policy: Policy, each: Unreviewed) -> Iterator[str]:
     stream, override = each
-    yield one_line(f"  {stream.name}  {override.at[:10]}  {override.by} {powers(override)}")
+    yield one_line(f"  {stream.name}  {override.at[:10]}  {override.by} {policy.powers_of(override)}")
     yield one_line(f"    Reason: {override.reason}")
     yield one_line(f"    Risks: {'; '.join(override.risks)}")
     yield one_line(f"    Someone else runs: {review_command(stream.name)}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.wording import count, some_of
 from sessionkit.insight.actions import OUTCOMES
 from sessionkit.insight.board import Card
 from sessionkit.insight.frame import Frame, GitPosition, frame
@@ -13,9 +14,9 @@ from sessionkit.insight.recall import Recalled
 from sessionkit.insight.survey import Survey
 from sessionkit.store.git import Repository
 from sessionkit.views import brief_parts as parts
-from sessionkit.views.brief_parts import clipped, some_of
+from sessionkit.views.brief_parts import clipped
 from sessionkit.views.log import line_words
-from sessionkit.views.terminal import count, one_line
+from sessionkit.views.terminal import one_line
 from sessionkit.work.desk import Desk
 
 LIMIT = 3200

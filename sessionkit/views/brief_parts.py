@@ -38,10 +38,6 @@ def paragraphs(blocks: Iterable[Sequence[str]]) -> str:
     return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
-def some_of(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
 def recalled_words(items: Iterable[Recalled], width: int | None = None) -> list[str]:
     """Each with where it is from. Why a stream is recalled is said once."""
     said, explained = [], set()

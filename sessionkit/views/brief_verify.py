@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.wording import count, some_of
 from sessionkit.insight.drift import Drift
 from sessionkit.insight.frame import GitPosition
-from sessionkit.views.brief_parts import clipped, section, some_of
-from sessionkit.views.terminal import count
+from sessionkit.views.brief_parts import clipped, section
 
 
 def verify_lines(

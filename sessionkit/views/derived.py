@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from sessionkit.discipline.guidance import Advice
 from sessionkit.discipline.handoffs import Findings, Handoff
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.scope import checks_of
 from sessionkit.insight.frame import Frame
 from sessionkit.insight.lessons import origin_of, with_reason
-from sessionkit.insight.standing import checks_of, offer
+from sessionkit.insight.standing import offer
 from sessionkit.insight.survey import Survey
 from sessionkit.views.brief import gate_words, git_words, state_words
 from sessionkit.views.brief_handoff import parts_of

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.verdict import Verdict
-from sessionkit.views.terminal import count, one_line, visible
+from sessionkit.discipline.wording import count
+from sessionkit.views.terminal import one_line, visible
 
 _SHOWN = 10  # A runner keeps this many annotations of each level for a step, and drops the rest.
 _OUTPUT_CHARACTERS = 2000  # It cuts a message at 4,096.

@@ -7,11 +7,12 @@ from sessionkit.discipline import ledger
 from sessionkit.discipline.ledger import Line
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.wording import count
 from sessionkit.insight.lessons import LABELS, with_reason
 from sessionkit.insight.log import Excerpt
 from sessionkit.store import codec
 from sessionkit.views.brief_parts import indented
-from sessionkit.views.terminal import count, one_line
+from sessionkit.views.terminal import one_line
 
 
 def log_text(policy: Policy, excerpt: Excerpt) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 
 from sessionkit.discipline.modes import ORDER
+from sessionkit.discipline.wording import count
 from sessionkit.insight.metrics import Cohort, Report
 from sessionkit.insight.metrics_flow import rounds
 from sessionkit.insight.metrics_statistics import ENOUGH, Share, Spread
@@ -12,7 +13,7 @@ from sessionkit.insight.spend import KINDS
 from sessionkit.views.audit import landing_data, override_data, scope_data, timestamp, totals
 from sessionkit.views.report_words import duration, measures, share, stage_word, transition_words
 from sessionkit.views.spend import amount, spend_data
-from sessionkit.views.terminal import count, one_line
+from sessionkit.views.terminal import one_line
 
 
 def report_text(report: Report) -> str:

@@ -10,13 +10,14 @@ from sessionkit.discipline.handoffs import Handoff
 from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.wording import count, some_of
 from sessionkit.insight.actions import OUTCOMES
 from sessionkit.insight.assignment import Assignment, assignment
 from sessionkit.store import codec
 from sessionkit.views import brief_parts as parts
 from sessionkit.views.brief_handoff import check_words, finding_words, handoff_lines
-from sessionkit.views.brief_parts import section, some_of
-from sessionkit.views.terminal import count, one_line
+from sessionkit.views.brief_parts import section
+from sessionkit.views.terminal import one_line
 from sessionkit.work.desk import Desk
 
 _FILES_SHOWN = 40

@@ -7,13 +7,13 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
-from sessionkit.discipline.rules.commands import checkers_due, contract_of
+from sessionkit.discipline.rules.commands import checkers_due, checks_due
 from sessionkit.discipline.scope import widenings
 from sessionkit.discipline.turns import ACCEPT, next_step
 from sessionkit.discipline.verdict import Verdict
+from sessionkit.discipline.wording import count
 from sessionkit.views.markdown import alert, blocks, bullets, code, fenced, folded, path, table, text, titled
 from sessionkit.views.summary_stream import outcome, stream_section
-from sessionkit.views.terminal import count
 
 MOST_BYTES = 1000_000  # GitHub shows nothing of a summary over 1 MiB.
 _OUTPUT_LINES = 40
@@ -91,7 +91,7 @@ def _why_it_passes(verdict: Verdict) -> str:
         "a routine change": case.coverage.routine,
     }
     why = "; ".join(fact for fact, holds in facts.items() if holds) or "with no validation"
-    is_due = checkers_due(case) or any(map(contract_of, case.landing))
+    is_due = checkers_due(case) or any(map(checks_due, case.landing))
     return f"{why}; commands not run" if is_due and not case.results else why
 
 
@@ -134,8 +134,7 @@ def _problems(problems: Sequence[Problem]) -> Iterator[str]:
 def _placed(problem: Problem) -> str:
     if not problem.path:
         return text(problem.message)
-    place = f"{problem.path}:{problem.line}" if problem.line else problem.path
-    return f"{path(place)} {text(problem.message.removeprefix(f'{problem.path} '))}"
+    return f"{path(problem.place)} {text(problem.message.removeprefix(f'{problem.path} '))}"
 
 
 def _within_limit(*sections: str) -> str:

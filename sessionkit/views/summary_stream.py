@@ -7,7 +7,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Claims, Finding, Findings, Remediation, Work
 from sessionkit.discipline.results import Result
 from sessionkit.discipline.rules.commands import waived
-from sessionkit.discipline.scope import widenings
+from sessionkit.discipline.scope import checks_of, widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.turns import next_step
 from sessionkit.views.markdown import blocks, bullets, code, fenced, path, table, text, titled
@@ -121,14 +121,13 @@ def _findings(stream: Stream) -> str:
 
 
 def _contract(case: Case, stream: Stream) -> str:
-    contract = stream.contract_of(position(stream).plan)
     rows = [
         (
             text(check.name),
             code(check.run) if check.run else text(check.manual or ""),
             _result(case, stream, check),
         )
-        for check in (contract.checks if contract else ())
+        for check in checks_of(stream)
     ]
     return table(("Check", "Done when", "Result"), rows)
 

@@ -101,7 +101,7 @@ def _about_this_file(problem: Problem) -> str:
 def _described(alike: list[Problem], stream: TextIO) -> Iterator[str]:
     first = alike[0]
     label = first.rule if first.level == "error" else f"warning: {first.rule}"
-    places = [one_line(f"{each.path}:{each.line}" if each.line else each.path) for each in alike if each.path]
+    places = [one_line(each.place) for each in alike if each.path]
     if len(places) > _MOST_PATHS:
         places[_MOST_PATHS:] = [f"and {len(places) - _MOST_PATHS:,} more"]
     heading = paint(label, "red" if first.level == "error" else "yellow", stream)

@@ -4,12 +4,14 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.scope import has_reached_execution
+from sessionkit.discipline.stacks import on_top
 from sessionkit.discipline.stream import Header, Stream
 from sessionkit.gate.updates import commit_named
+from sessionkit.store.clock import now
 from sessionkit.store.streams import stream_named
 from sessionkit.store.trees import differences
 from sessionkit.work.desk import Desk
-from sessionkit.work.naming import now, stream_name
+from sessionkit.work.naming import stream_name
 from sessionkit.work.writing import Writing
 
 
@@ -49,13 +51,8 @@ def followed_stream(desk: Desk, name: str) -> Stream:
 
 
 def _parent(desk: Desk) -> Stream | None:
-    going = desk.case(*desk.streams).active
-    below = {stream.header.stacked_on for stream in going}
-    return max(
-        (stream for stream in going if stream.name not in below),
-        key=lambda stream: stream.header.at,
-        default=None,
-    )
+    tops = on_top(desk.case(*desk.streams).active)
+    return max(tops, key=lambda stream: stream.header.at, default=None)
 
 
 def _is_target(desk: Desk, base: str) -> bool:

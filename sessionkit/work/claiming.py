@@ -11,12 +11,12 @@ from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.quality.emptiness import is_worth_keeping
 from sessionkit.discipline.rules.handoffs import questions_for
+from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.gate.authors import commits_behind
 from sessionkit.store.codec import escaped_path
 from sessionkit.store.commits import Commit
-from sessionkit.store.git import decode
-from sessionkit.store.status import places_of_work
+from sessionkit.store.status import places_of_work, uncommitted_paths
 from sessionkit.work.desk import Desk
 from sessionkit.work.opening import Request, open_session, session_for, writing_for
 from sessionkit.work.sealing import NO_FINDING, hand_off
@@ -88,9 +88,9 @@ def work_to_claim(writing: Writing) -> tuple[Fingerprint, ...]:
 
 
 def uncommitted(desk: Desk, *, untracked: bool = False) -> list[str]:
-    options = ("--porcelain", "-z", "--no-renames", f"--untracked-files={'normal' if untracked else 'no'}")
-    entries = decode(desk.repo.run("status", *options, "--", *places_of_work(desk.repo))).split("\0")[:-1]
-    return [entry[3:] for entry in entries if desk.policy.governs(entry[3:])]
+    """The governed paths that differ from the commit."""
+    paths = uncommitted_paths(desk.repo, "normal" if untracked else "no", places_of_work(desk.repo))
+    return list(filter(desk.policy.governs, paths))
 
 
 def with_skip_declared(writing: Writing, request: Request) -> Request:
@@ -145,7 +145,7 @@ def scope_of(edits: tuple[Fingerprint, ...]) -> str:
 
 
 def is_unchanged(stream: Stream, edits: tuple[Fingerprint, ...]) -> bool:
-    before = {edit.path: edit for edit in stream.changes_of(position(stream).claims)}
+    before = claimed(stream)
     return len(before) == len(edits) and all(
         edit.path in before and edit.is_same_edit(before[edit.path]) for edit in edits
     )

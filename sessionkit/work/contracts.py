@@ -48,7 +48,7 @@ def pins_of(desk: Desk, checks: tuple[Check, ...]) -> tuple[Fingerprint, ...]:
         if check.pins and not found:
             message = f"done_when: {check.name} pins {', '.join(check.pins)}, and no such file exists."
             advice = "Write the test first, or take out the pin. Then:"
-            raise Refused([Problem("invalid-record", message, desk.command, advice)], "Nothing was written.")
+            raise Refused([Problem("invalid-record", message, desk.command, advice)])
         pinned |= found
     paths = sorted(pinned)
     old = versions_of(desk.change, desk.start, paths) if desk.start else {}

@@ -7,14 +7,17 @@ from dataclasses import replace
 from functools import cached_property
 from shlex import quote
 
+from sessionkit.discipline.case import person_behind
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import has_finished, position
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.ledger import Ending, Opening, Seal, Turn
+from sessionkit.discipline.ledger import Closing, Opening
 from sessionkit.discipline.problems import errors_in
 from sessionkit.discipline.rules import RULES
+from sessionkit.discipline.stacks import on_top
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.turns import BEGIN
 from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch
 from sessionkit.gate.change import Change
@@ -58,8 +61,11 @@ class Desk(Branch):
     def context(self) -> str | None:
         return current_context(self.repo)
 
+    def person(self, email: str) -> str:
+        return person_behind(self.mailmap, email)
+
     def is_me(self, email: str) -> bool:
-        return self.mailmap.get(email.casefold(), email.casefold()) == self.mailmap.get(self.me, self.me)
+        return self.person(email) == self.person(self.me)
 
     @cached_property
     def streams(self) -> tuple[Stream, ...]:
@@ -72,10 +78,11 @@ class Desk(Branch):
         if self.named:
             return self._find(self.named)
         going = [stream for stream in self.streams if is_whole(stream) and not position(stream).drop]
-        below = {name for stream in going for name in (stream.header.stacked_on, stream.header.follows)}
-        tops = [stream for stream in going if stream.name not in below]
+        followed = {stream.header.follows for stream in going}
+        tops = [stream for stream in on_top(going) if stream.name not in followed]
         for is_likelier in (self.sessions_on, lambda stream: not position(stream).is_finished):
-            tops = list(filter(is_likelier, tops)) or tops if len(tops) > 1 else tops
+            if len(tops) > 1:
+                tops = list(filter(is_likelier, tops)) or tops
         if len(tops) > 1:
             names = ", ".join(stream.name for stream in tops)
             message = f"This branch has several streams: {names}. Say which one, for example:"
@@ -89,7 +96,7 @@ class Desk(Branch):
         if self.current is None:
             raise SessionkitError(
                 "This branch has no stream in progress. Begin one:",
-                'sessionkit start --title "what the work is"',
+                BEGIN,
             )
         return self.current
 
@@ -115,9 +122,11 @@ class Desk(Branch):
         return [
             session
             for session in stream.sessions
-            if session.id in here
-            and not any(isinstance(line, Seal | Ending | Turn) for line in session.lines)
+            if session.id in here and not any(isinstance(line, Closing) for line in session.lines)
         ]
+
+    def streams_besides(self, stream: Stream) -> list[Stream]:
+        return [other for other in self.streams if other.folder != stream.folder]
 
     def has_landed(self, stream: Stream) -> bool:
         if any(other.folder == stream.folder for other in self.touched.streams):

@@ -2,7 +2,7 @@
 
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.results import Command
-from sessionkit.discipline.rules.commands import contract_of, waived
+from sessionkit.discipline.rules.commands import checks_due, waived
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate.process import Progress
 from sessionkit.gate.running import run_commands
@@ -17,7 +17,7 @@ def run_contract(desk: Desk, progress: Progress | None = None) -> Verdict:
     checkers = [
         Command(each.name, each.run, each.timeout) for each in policy.checkers if each.name not in skipped
     ]
-    commands = (contract_of(stream) if stream else []) or checkers
+    commands = (checks_due(stream) if stream else []) or checkers
     return verdict_on(
         Case(policy=policy, results=run_commands(desk.repo, commands, commit=None, progress=progress))
     )

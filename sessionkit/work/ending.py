@@ -5,6 +5,7 @@ from dataclasses import replace
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Ending, Line, Note
 from sessionkit.discipline.stream import Session
+from sessionkit.discipline.wording import count
 from sessionkit.store.status import status_of
 from sessionkit.work.desk import Desk
 from sessionkit.work.writing import Writing, Written
@@ -59,5 +60,5 @@ def _in_flight(desk: Desk, session: Session) -> str:
     )
     files = len(status_of(desk.repo).uncommitted)
     counts = {"note": notes, "commit": int(commits or 0), "uncommitted file": files}
-    parts = [f"{number} {noun}{'' if number == 1 else 's'}" for noun, number in counts.items() if number]
+    parts = [count(number, noun) for noun, number in counts.items() if number]
     return f"In flight: {desk.policy.word_for(session.mode)}{', with ' if parts else ''}{', '.join(parts)}."

@@ -1,8 +1,7 @@
-"""Names that no other session can choose, and the time."""
+"""Names that no other session can choose."""
 
 import os
 import re
-import time
 import unicodedata
 
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
@@ -24,7 +23,3 @@ def stream_name(title: str) -> str:
 def title_from(text: str) -> str:
     line = text.strip().splitlines()[0]
     return line if len(line) <= 72 else line[:69].rstrip() + "..."
-
-
-def now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())

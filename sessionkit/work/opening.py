@@ -9,7 +9,7 @@ from sessionkit.discipline.ledger import Ending, Opening
 from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import next_step
+from sessionkit.discipline.turns import TITLE, next_step
 from sessionkit.gate.process import Progress
 from sessionkit.work.beginning import begin, followed_stream
 from sessionkit.work.contracts import tried
@@ -67,13 +67,9 @@ def writing_for(desk: Desk, request: Request, title: str | None = None) -> Writi
         named = request.title or (title_from(title) if title else inherited)
         return begin(desk, named, follows=request.follows, poc=request.poc, base=request.base)
     if desk.current is None and desk.command.startswith(("sessionkit start", "sessionkit handoff")):
-        raise SessionkitError(
-            "This branch has no stream in progress. Begin one:", f'{desk.command} --title "what the work is"'
-        )
+        raise SessionkitError("This branch has no stream in progress. Begin one:", f"{desk.command} {TITLE}")
     if request.poc or request.base:
-        raise SessionkitError(
-            "--poc and --base describe a new stream. Begin one:", f'{desk.command} --title "what the work is"'
-        )
+        raise SessionkitError("--poc and --base describe a new stream. Begin one:", f"{desk.command} {TITLE}")
     return Writing(desk, going_stream(desk))
 
 
@@ -82,7 +78,7 @@ def going_stream(desk: Desk) -> Stream:
     stream = desk.stream
     if desk.has_landed(stream) or position(stream).drop:
         state = "was dropped" if position(stream).drop else "has landed"
-        fix = f'sessionkit start --from {stream.name} --title "what the work is"'
+        fix = f"sessionkit start --from {stream.name} {TITLE}"
         problem = Problem(
             "illegal-transition",
             f"{stream.name} {state}, and is final.",
@@ -90,7 +86,7 @@ def going_stream(desk: Desk) -> Stream:
             "Begin a follow-up:",
             stream=stream.name,
         )
-        raise Refused([problem], "Nothing was written.")
+        raise Refused([problem])
     return stream
 
 

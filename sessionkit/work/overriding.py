@@ -4,13 +4,12 @@ from dataclasses import replace
 
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.discipline.ledger import Override, OverrideEnd, OverrideReview
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.overrides import awaiting_review, stands_in_for_validation
+from sessionkit.discipline.scope import checks_of
 from sessionkit.discipline.stream import Stream
-from sessionkit.store.git import decode
-from sessionkit.store.streams import streams_at
+from sessionkit.store.streams import streams_with_overrides
 from sessionkit.work.claiming import from_commits, is_unchanged, title_from_commits, work_to_claim
 from sessionkit.work.desk import Desk
 from sessionkit.work.opening import Request, going_stream, writing_for
@@ -83,9 +82,8 @@ def _in_one_line(desk: Desk, problem: Problem) -> Problem:
 
 
 def _check_waivers(writing: Writing, given: Override) -> None:
-    contract = writing.stream.contract_of(position(writing.stream).plan)
     names = [checker.name for checker in writing.desk.policy.checkers]
-    names += [check.name for check in contract.checks] if contract else []
+    names += [check.name for check in checks_of(writing.stream)]
     if unknown := [name for name in given.waives if name not in names]:
         raise SessionkitError(
             f"No checker or check is called {unknown[0]}. There are: {', '.join(names) or 'none'}."
@@ -93,13 +91,8 @@ def _check_waivers(writing: Writing, given: Override) -> None:
 
 
 def _only_unreviewed(desk: Desk) -> Stream:
-    found = desk.repo.attempt(
-        "grep", "-l", "-z", "-w", "--no-color", "-erisks", desk.head, "--", STREAMS
-    ).stdout
-    folders = {folder_of(name.removeprefix(f"{desk.head}:")) for name in decode(found).split("\0")[:-1]}
-    streams = [
-        each for each in streams_at(desk.repo, desk.head, folders) if awaiting_review(desk.case(), each)
-    ]
+    overridden = streams_with_overrides(desk.repo, desk.head)
+    streams = [each for each in overridden if awaiting_review(desk.case(), each)]
     if not streams:
         raise SessionkitError("No override on this branch awaits review.")
     if len(streams) > 1:

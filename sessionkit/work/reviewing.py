@@ -51,7 +51,7 @@ def _writing(desk: Desk, request: Request) -> Writing:
             "sessionkit claim --from-commits",
             advice,
         )
-        raise Refused([problem], "Nothing was written.")
+        raise Refused([problem])
     return writing_for(desk, request)
 
 

@@ -12,11 +12,12 @@ from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.handoffs import inherited_findings
 from sessionkit.discipline.stream import Session
+from sessionkit.discipline.turns import ACCEPT
 from sessionkit.gate.authors import authors_of
 from sessionkit.gate.process import Progress
+from sessionkit.store.clock import now
 from sessionkit.store.codec import escaped_path
 from sessionkit.work.contracts import pins_of, tried
-from sessionkit.work.naming import now
 from sessionkit.work.validating import check_claims_stand, compare_with_claims
 from sessionkit.work.writing import Writing, Written
 
@@ -57,7 +58,7 @@ def seal(writing: Writing, session: Session, draft: Handoff, progress: Progress 
 
 def answerable(writing: Writing) -> list[OpenFinding]:
     """The open fixes of this stream, and of those that were left behind on this branch."""
-    others = [other for other in writing.desk.streams if other.folder != writing.stream.folder]
+    others = writing.desk.streams_besides(writing.stream)
     return [*position(writing.stream).fixes, *inherited_findings(writing.desk.case(*others, writing.stream))]
 
 
@@ -165,11 +166,7 @@ def _check_confirmed(writing: Writing, draft: Findings) -> None:
     confirmed = {name for each in (draft, *position(writing.stream).reviews) for name in each.confirmed or ()}
     if not draft.objects and (missing := [name for name in manual if name not in confirmed]):
         message = f"The work cannot merge until a validator confirms: {', '.join(missing)}."
-        writing.warn(
-            Problem(
-                "contract-red", message, 'sessionkit accept "what you examined"', "To confirm:", "warning"
-            )
-        )
+        writing.warn(Problem("contract-red", message, ACCEPT, "To confirm:", "warning"))
 
 
 def _changed_by_a_reader(writing: Writing, session: Session, handoff: Handoff) -> list[str]:
@@ -195,7 +192,4 @@ def _changed_by_a_reader(writing: Writing, session: Session, handoff: Handoff) -
 
 
 def _invalid(writing: Writing, message: str) -> Refused:
-    return Refused(
-        [Problem("invalid-record", message, writing.desk.command, "Correct it, then:")],
-        "Nothing was written.",
-    )
+    return Refused([Problem("invalid-record", message, writing.desk.command, "Correct it, then:")])

@@ -71,7 +71,7 @@ def template_for(writing: Writing, session: Session) -> str:
             f"  {each.name}: {each.manual}" for each in manual
         )
     for fix in answerable(writing) if "items" in codec.encode(draft) else ():
-        hints["items"] += f"\n  {_name(stream, fix.reference)}: {fix.finding.what}"
+        hints["items"] += f"\n  {short_name(stream, fix.reference)}: {fix.finding.what}"
     return rendered(draft, f"The {draft.kind} of: {stream.header.title}", hints)
 
 
@@ -138,7 +138,8 @@ def _blank(writing: Writing, session: Session, notes: list[Note]) -> Handoff:
             done_when=checks,
         )
     items = tuple(
-        Item(_name(stream, fix.reference), changed="TODO: what you changed") for fix in answerable(writing)
+        Item(short_name(stream, fix.reference), changed="TODO: what you changed")
+        for fix in answerable(writing)
     )
     if session.mode == "resolution":
         return Remediation(summary="TODO: what you did about the findings", items=items)
@@ -208,14 +209,6 @@ def _choices(notes: list[Note], kind: str) -> Iterator[Choice]:
             else [*re.split(r",? because |: |; ", note.text, maxsplit=1), ""]
         )
         yield Choice(what or note.text, why or "TODO: why")
-
-
-def _name(stream: Stream, reference: str) -> str:
-    return (
-        short_name(stream, reference)
-        if any(fix.reference == reference for fix in position(stream).fixes)
-        else reference
-    )
 
 
 def _patterns(paths: Iterable[str]) -> tuple[str, ...]:

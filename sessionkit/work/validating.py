@@ -16,7 +16,7 @@ from sessionkit.work.writing import Writing
 def compare_with_claims(writing: Writing) -> None:
     """Let the rules see how the committed change differs from what was claimed."""
     desk, stream = writing.desk, writing.stream
-    others = [other for other in desk.streams if other.folder != stream.folder]
+    others = desk.streams_besides(stream)
     change = desk.change_of(stream)
     streams = desk.case(*others, stream).active if change is desk.change else (stream,)
     routines = Routines(change, desk.policy, desk.mailmap, None, list) if desk.policy.routine else None
@@ -46,4 +46,4 @@ def check_claims_stand(writing: Writing, session: Session) -> None:
             "See what changed:",
             stream=writing.stream.name,
         )
-        raise Refused([problem], "Nothing was written.")
+        raise Refused([problem])

@@ -9,14 +9,15 @@ from sessionkit.discipline.case import Case, Coverage
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges
 from sessionkit.discipline.layout import STREAMS
-from sessionkit.discipline.ledger import Ending, Line, Opening, Override, OverrideReview, Seal, Turn
+from sessionkit.discipline.ledger import Closing, Line, Opening, Override, OverrideReview, Seal
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import RULES, at_policy_level, problems_in
 from sessionkit.discipline.stream import Header, Session, Stream
 from sessionkit.store import records, sessions, transaction, waiting
+from sessionkit.store.clock import now
 from sessionkit.work.desk import Desk
-from sessionkit.work.naming import now, random_id
+from sessionkit.work.naming import random_id
 
 L = TypeVar("L", bound=Line)
 ASIDE = "aside"  # The session of a line that was written outside any.
@@ -117,15 +118,15 @@ class Writing:
     def check(self) -> list[Problem]:
         """The warnings that are new. Raises Refused for a new error: an old one blocks nothing."""
         self._refuse_secrets()
-        known = set(map(_identity, problems_in(self._case(self._earlier()))))
+        known = {problem.identity for problem in problems_in(self._case(self._earlier()))}
         found = problems_in(replace(self._case(self.stream), coverage=self.coverage, trespass=self.trespass))
-        problems = [problem for problem in (*found, *self._warnings) if _identity(problem) not in known]
+        problems = [problem for problem in (*found, *self._warnings) if problem.identity not in known]
         if self.desk.policy.enforce == "warn":
             problems = [
                 each if each.rule in _BEYOND_REPAIR else replace(each, level="warning") for each in problems
             ]
         if errors_in(problems):
-            raise Refused(problems, "Nothing was written.")
+            raise Refused(problems)
         return problems
 
     def wait(self, warnings: Iterable[Problem] = ()) -> Written:
@@ -177,11 +178,11 @@ class Writing:
         found = RULES["secret-in-record"].problems(replace(self._case(self.stream), streams=(self.stream,)))
         uncommitted = [each for each in found if each.path is None]
         if problems := errors_in(at_policy_level(self.desk.policy, uncommitted)):
-            raise Refused(problems, "Nothing was written.")
+            raise Refused(problems)
 
     def _case(self, stream: Stream) -> Case:
         desk = self.desk
-        others = [other for other in desk.streams if other.folder != stream.folder]
+        others = desk.streams_besides(stream)
         if desk.has_landed(self._before):
             return desk.case(*others, landed=(stream,), command=desk.command)
         return desk.case(*others, stream, command=desk.command)
@@ -208,7 +209,7 @@ class Writing:
         ]
 
     def _closed(self) -> list[str]:
-        return [line.session for line in self._lines if line.mode and isinstance(line, Seal | Ending | Turn)]
+        return [line.session for line in self._lines if line.mode and isinstance(line, Closing)]
 
     def _signature(self, kind: str, digest: str) -> str | None:
         demanded = self.desk.policy.signatures
@@ -223,7 +224,3 @@ def _commit_message(action: str, stream: Stream) -> str:
     """In the one shape that commitlint, gitlint and release tools all let through."""
     title = textwrap.fill(" ".join(stream.header.title.replace("\0", " ").split()), 72)
     return f"chore(sessionkit): {action[0].lower()}{action[1:]}\n\n{title}\n\nStream: {stream.name}"
-
-
-def _identity(problem: Problem) -> tuple[str, str | None, str]:
-    return problem.rule, problem.path, problem.message

@@ -13,9 +13,9 @@ from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.patterns import matches, pattern_for
 from sessionkit.discipline.rules.moves import skipped_modes
 from sessionkit.discipline.rules.registry import Found, rule
-from sessionkit.discipline.scope import claimed, is_in_scope
+from sessionkit.discipline.scope import claimed, contract_in_force, is_in_scope
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import CLAIM, going_back, next_step
+from sessionkit.discipline.turns import BEGIN, CLAIM, PLAN_LATE, TITLE, going_back, next_step
 
 
 def edits_of(case: Case, stream: Stream) -> dict[str, Fingerprint]:
@@ -76,18 +76,13 @@ def uncovered_change(case: Case) -> Iterator[Found]:
 
 def _way_in(case: Case, lines: int) -> tuple[str, str]:
     policy = case.policy
-    if (policy.small_change and lines <= policy.small_change) or {"exploration", "planning"} <= set(
-        policy.may_skip
-    ):
+    is_small = policy.small_change and lines <= policy.small_change
+    if is_small or {"exploration", "planning"} <= set(policy.may_skip):
         return "Say what the change does:", CLAIM
-    advice = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
     if "exploration" not in policy.may_skip:
-        return advice, 'sessionkit start --title "what the work is"'
+        return PLAN_LATE, BEGIN
     word = quote(policy.word_for("planning"))
-    return (
-        advice,
-        f'sessionkit start {word} --title "what the work is" --reason "The work is already written."',
-    )
+    return PLAN_LATE, f'sessionkit start {word} {TITLE} --reason "The work is already written."'
 
 
 @rule(
@@ -151,7 +146,7 @@ def _since(case: Case, stream: Stream, claims: Work) -> str:
 )
 def contract_changed(case: Case) -> Iterator[Found]:
     for stream in case.active:
-        contract, edits = stream.contract_of(position(stream).plan), edits_of(case, stream)
+        contract, edits = contract_in_force(stream), edits_of(case, stream)
         for pin in contract.pinned if contract else ():
             edit = edits.get(pin.path)
             if edit and edit.new != pin.new and not edit.is_same_edit(pin):

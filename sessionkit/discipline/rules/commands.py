@@ -8,7 +8,7 @@ from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.results import Command, Result
 from sessionkit.discipline.rules.registry import Found, rule
-from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.scope import checks_of, claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.turns import ACCEPT
 
@@ -27,11 +27,11 @@ def checkers_due(case: Case) -> list[Command]:
     return due
 
 
-def contract_of(stream: Stream) -> list[Command]:
-    contract = stream.contract_of(position(stream).plan)
+def checks_due(stream: Stream) -> list[Command]:
+    """The contract's commands, without those that are waived."""
     return [
         Command(check.name, check.run, check.timeout, stream.name)
-        for check in (contract.checks if contract else ())
+        for check in checks_of(stream)
         if check.run and check.name not in waived(stream)
     ]
 

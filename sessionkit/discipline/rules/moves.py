@@ -8,14 +8,14 @@ from sessionkit.discipline.case import Case
 from sessionkit.discipline.fold import position, position_at
 from sessionkit.discipline.freshness import collapsed
 from sessionkit.discipline.handoffs import Findings, Work
-from sessionkit.discipline.ledger import Reversion
+from sessionkit.discipline.ledger import Opening, Reversion
 from sessionkit.discipline.modes import MODES, Mode, is_before
 from sessionkit.discipline.rules.records import breaks
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.transitions import Misstep, misstep
-from sessionkit.discipline.turns import CLAIM, going_back, next_step
+from sessionkit.discipline.turns import CLAIM, PLAN_LATE, going_back, next_step
 
 _LEAVE_BEHIND = (
     "Records cannot be edited. Drop the stream, which keeps your commits, and begin a new one:",
@@ -142,6 +142,15 @@ def skipped_modes(stream: Stream) -> list[Mode]:
     return list(dict.fromkeys(passed))
 
 
+def declared_skips(stream: Stream) -> Iterator[tuple[Opening, tuple[Mode, ...]]]:
+    """The skipped modes, each under the first opening that declared it."""
+    left = skipped_modes(stream)
+    for session in stream.sessions:
+        if modes := tuple(mode for mode in session.opening.skips if mode in left):
+            yield session.opening, modes
+            left = [mode for mode in left if mode not in modes]
+
+
 def _forbidden_skips(case: Case, stream: Stream) -> tuple[Mode, ...]:
     if stream.header.poc:
         return ()
@@ -181,13 +190,12 @@ def _against_policy(case: Case, stream: Stream, forbidden: tuple[Mode, ...]) -> 
             f"may skip {_words(case, forbidden)}."
         )
     word = quote(case.policy.word_for(first))
-    advice = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
     if any(first in session.opening.skips and session.opening.file for session in stream.sessions):
         fix = going_back(case.policy, first, "It is not a small change.")
-        return Found(message, advice, fix, None, stream)
+        return Found(message, PLAN_LATE, fix, None, stream)
     title = "" if stream.header.file else f" --title {quote(stream.header.title)}"
     reason = ' --reason "The work is already written."' if first == "planning" else ""
-    return Found(message, advice, f"sessionkit start {word}{title}{reason}", None, stream)
+    return Found(message, PLAN_LATE, f"sessionkit start {word}{title}{reason}", None, stream)
 
 
 def _words(case: Case, modes: tuple[Mode, ...]) -> str:

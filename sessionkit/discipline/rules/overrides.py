@@ -10,6 +10,7 @@ from sessionkit.discipline.quality.texts import is_placeholder
 from sessionkit.discipline.quality.words import stems
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.turns import review_command
 
 _SAYS_NOTHING = (
     r"(?i)\b(urgent(ly)?|urgency|emergency|hotfix|asap|critical|important|quick|hurry|needed|needs?|no time|"
@@ -37,7 +38,7 @@ def invalid_override(case: Case) -> Iterator[Found]:
     for stream in (*case.streams, *case.landed):
         for review in stream.lines_of(OverrideReview):
             if review.file is None and not _is_independent(case, stream, review):
-                fix = f"sessionkit override --review --stream {stream.name}"
+                fix = review_command(stream.name)
                 yield Found(
                     "An override is reviewed by another person, and not by an agent.",
                     "Ask someone else to run:",

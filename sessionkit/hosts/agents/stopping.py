@@ -5,14 +5,15 @@ from dataclasses import asdict, dataclass, field
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.rules.commands import contract_of
+from sessionkit.discipline.rules.commands import checks_due
 from sessionkit.discipline.turns import CLAIM
 from sessionkit.hosts.agents.events import Event, Reply
 from sessionkit.hosts.agents.place import Place
 from sessionkit.hosts.agents.seat import Seat, seat_just_left, seat_of
 from sessionkit.hosts.agents.speech import for_the_record, problems_said
-from sessionkit.hosts.agents.work_tree import state_of, uncommitted
+from sessionkit.hosts.agents.work_tree import state_of
 from sessionkit.store.contexts import Shelf
+from sessionkit.store.status import uncommitted_paths
 from sessionkit.work.desk import Desk
 from sessionkit.work.done import run_contract
 from sessionkit.work.notes import log_line
@@ -58,7 +59,7 @@ def _judged(seat: Seat, stops: _Stops) -> Reply:
         return Reply()
     if state_of(desk.repo) == stops.state:
         return _let_go(seat, stops, "nothing changed after the last block") if stops.blocks else Reply()
-    if not contract_of(desk.stream) and not _has_governed_changes(desk):
+    if not checks_due(desk.stream) and not _has_governed_changes(desk):
         return Reply()
     verdict = run_contract(desk)
     stops.state = state_of(desk.repo)  # Afterwards, since the commands may leave files of their own.
@@ -75,7 +76,7 @@ def _judged(seat: Seat, stops: _Stops) -> Reply:
 
 
 def _has_governed_changes(desk: Desk) -> bool:
-    return any(map(desk.policy.governs, uncommitted(desk.repo))) or bool(desk.edits())
+    return any(map(desk.policy.governs, uncommitted_paths(desk.repo, "all"))) or bool(desk.edits())
 
 
 def _let_go(seat: Seat, stops: _Stops, why: str) -> Reply:

@@ -4,8 +4,10 @@ import contextlib
 import hashlib
 import os
 
+from sessionkit.discipline.wording import some_of
 from sessionkit.hosts.agents.speech import for_the_record
-from sessionkit.store.git import Repository, decode
+from sessionkit.store.git import Repository
+from sessionkit.store.status import uncommitted_paths
 from sessionkit.views.terminal import one_line
 
 _MOST_NAMED = 10
@@ -14,9 +16,8 @@ _MOST_HASHED_BYTES = 2**20
 
 def uncommitted_said(repo: Repository) -> str:
     """A sentence for whoever picks the work up. Empty when everything is committed."""
-    paths = uncommitted(repo)
-    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
-    return for_the_record(one_line(f"Uncommitted: {', '.join(paths[:_MOST_NAMED])}{more}.")) if paths else ""
+    paths = uncommitted_paths(repo, "all")
+    return for_the_record(one_line(f"Uncommitted: {some_of(paths, _MOST_NAMED)}.")) if paths else ""
 
 
 def last_commit_said(repo: Repository) -> str:
@@ -27,7 +28,7 @@ def last_commit_said(repo: Repository) -> str:
 def state_of(repo: Repository) -> str:
     """A digest that changes when HEAD or any file that is not ignored does."""
     digest = hashlib.sha256((repo.commit("HEAD") or "").encode())
-    for path in uncommitted(repo):
+    for path in uncommitted_paths(repo, "all"):
         digest.update(os.fsencode(path) + b"\0")
         with contextlib.suppress(OSError):
             digest.update(_content_mark(os.path.join(repo.root, path)))
@@ -42,8 +43,3 @@ def _content_mark(path: str) -> bytes:
         return f"{about.st_size} {about.st_mtime_ns}".encode()
     with open(path, "rb") as file:
         return f"{about.st_mode} {about.st_size} ".encode() + file.read()
-
-
-def uncommitted(repo: Repository) -> list[str]:
-    listing = repo.run("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
-    return [entry[3:] for entry in decode(listing).split("\0")[:-1]]

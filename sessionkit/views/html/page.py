@@ -5,11 +5,11 @@ from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files
 
+from sessionkit.discipline.wording import count
 from sessionkit.insight.metrics import Report
 from sessionkit.views.html.markup import Content, Html, tag
 from sessionkit.views.html.sections import Sections
 from sessionkit.views.html.streams import streams_part
-from sessionkit.views.terminal import count
 
 
 def page(report: Report) -> str:

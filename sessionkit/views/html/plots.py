@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from math import log
 
+from sessionkit.discipline.wording import count
 from sessionkit.insight.metrics_statistics import ENOUGH, Share, Spread
 from sessionkit.views.html.markup import Content, Html, joined, tag
 from sessionkit.views.report_words import duration, share
-from sessionkit.views.terminal import count
 
 _SHORTEST, _LONGEST = 30, 90 * 86400
 _TIMES = {"1 min": 60, "1 h": 3600, "1 d": 86400, "7 d": 7 * 86400, "60 d": 60 * 86400}

@@ -6,16 +6,16 @@ from datetime import date, timedelta
 
 from sessionkit.discipline.modes import ORDER
 from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.turns import review_command
+from sessionkit.discipline.wording import count
 from sessionkit.insight.audit import OUTCOMES, Landing
 from sessionkit.insight.metrics import Report
 from sessionkit.insight.spend import KINDS, NO_MODE, Total
-from sessionkit.views.audit import powers, review_command
 from sessionkit.views.html import plots
 from sessionkit.views.html.markup import Content, Html, badge, folded, joined, listing, table, tag
 from sessionkit.views.html.streams import finding
 from sessionkit.views.report_words import duration, measures, share, stage_word, transition_words
 from sessionkit.views.spend import amount
-from sessionkit.views.terminal import count
 
 _MOST_COLUMNS = 60
 _STREAMS_IN_SPEND = 10
@@ -140,7 +140,7 @@ class Sections:
                 [
                     badge("awaits review", "overridden") if awaits_review else badge("reviewed", "plain"),
                     [" ", self._link(stream)],
-                    tag("small", f"{line.at[:10]} · {line.by} {powers(line)}"),
+                    tag("small", f"{line.at[:10]} · {line.by} {self.policy.powers_of(line)}"),
                     tag("small", "Reason: ", tag("bdi", line.reason)),
                     tag("small", "Risks: ", tag("bdi", "; ".join(line.risks))),
                     tag("small", "Someone else runs ", tag("code", review_command(stream.name)))

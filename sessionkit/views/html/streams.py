@@ -31,13 +31,12 @@ from sessionkit.discipline.ledger import (
 from sessionkit.discipline.modes import ORDER
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.wording import count
 from sessionkit.insight.metrics import Report
 from sessionkit.insight.metrics_flow import moment
-from sessionkit.views.audit import powers
 from sessionkit.views.html import plots
 from sessionkit.views.html.markup import Content, Html, badge, joined, tag
 from sessionkit.views.report_words import duration
-from sessionkit.views.terminal import count
 
 _NOT_PROSE = {"extra", "summary", "sealed", "digest", "file"}
 _LABELS = {"items": "answers to findings", "confirmed": "manual checks confirmed"}
@@ -146,7 +145,10 @@ def _line_steps(policy: Policy, line: Line) -> Iterator[_Step]:
         case Drop():
             what, text = "Dropped", line.reason
         case Override():
-            what, text = f"Override, which {powers(line)}", f"{line.reason}\nRisks: {'; '.join(line.risks)}"
+            what, text = (
+                f"Override, which {policy.powers_of(line)}",
+                f"{line.reason}\nRisks: {'; '.join(line.risks)}",
+            )
         case OverrideReview():
             kind, what, text = "plain", "Reviewed the override", line.text or ""
         case Widening():
