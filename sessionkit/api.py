@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.fold import position
+from sessionkit.discipline.fold import Position, position
 from sessionkit.discipline.handoffs import Handoff
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.problems import Problem
@@ -110,9 +110,15 @@ def _summary(stream: Stream) -> StreamSummary:
     return StreamSummary(
         name=stream.name,
         title=stream.header.title,
-        state="broken" if at is None else "dropped" if at.drop else "finished" if at.is_finished else "open",
+        state=_state(at) if at else "broken",
         next_mode=at.next if at else None,
         paths=tuple(claimed(stream)) if at else (),
         handoffs=tuple(encode(handoff) for handoff in stream.handoffs_of(Handoff)),
         ledger=tuple({**encode(line), "session": line.session, "mode": line.mode} for line in stream.lines),
     )
+
+
+def _state(at: Position) -> Literal["open", "finished", "dropped"]:
+    if at.drop:
+        return "dropped"
+    return "finished" if at.is_finished else "open"

@@ -6,6 +6,7 @@ import sys
 from sessionkit.cli import options
 from sessionkit.cli.output import emit
 from sessionkit.discipline.approval import manual_checks
+from sessionkit.discipline.results import Result
 from sessionkit.store.git import Repository
 from sessionkit.views.progress import progress_on
 from sessionkit.views.terminal import visible
@@ -24,18 +25,7 @@ def run(args: argparse.Namespace) -> int:
     desk = Desk(Repository(), stream=args.stream, command=args.command_line)
     verdict = run_contract(desk, progress_on(sys.stderr))
     results = verdict.case.results
-    red = [result for result in results if not result.is_green]
-    what = "the contract" if any(result.command.stream for result in results) else "the policy's checkers"
-    lines = [
-        f"Not done: {len(red)} of {len(results)} failed, in {what}."
-        if red
-        else f"Done: all of {what} passed."
-    ]
-    lines = (
-        lines
-        if results
-        else ["There is nothing to run: no contract has a command, and the policy has no checker."]
-    )
+    lines = [_headline(results)]
     lines += [f"  {result.command.name} passed." for result in results if result.is_green]
     lines += [
         f"  {check.name} is for the validator: {check.manual}"
@@ -44,3 +34,12 @@ def run(args: argparse.Namespace) -> int:
     text = "\n\n".join(filter(None, (visible("\n".join(lines)), problems_text(verdict.problems, sys.stdout))))
     emit(args, verdict_data(verdict), text)
     return 0 if verdict.passes else 1
+
+
+def _headline(results: tuple[Result, ...]) -> str:
+    if not results:
+        return "There is nothing to run: no contract has a command, and the policy has no checker."
+    what = "the contract" if any(result.command.stream for result in results) else "the policy's checkers"
+    if red := sum(not result.is_green for result in results):
+        return f"Not done: {red} of {len(results)} failed, in {what}."
+    return f"Done: all of {what} passed."

@@ -4,7 +4,7 @@ import argparse
 
 from sessionkit.cli import options
 from sessionkit.discipline.handoffs import Finding
-from sessionkit.work.reviewing import report
+from sessionkit.work.reviewing import record_finding
 
 EXAMPLE = 'sessionkit finding "A 503 is not retried." --evidence "retry.py catches only TimeoutError."'
 
@@ -34,6 +34,6 @@ def run(args: argparse.Namespace) -> int:
     finding = Finding(args.text, args.evidence, args.disposition, paths=tuple(args.path))
     return options.write(
         args,
-        lambda desk: report(desk, finding, options.request_from(args, desk.policy)),
+        lambda desk: record_finding(desk, finding, options.request_from(args, desk.policy)),
         "Recorded the finding.",
     )

@@ -9,6 +9,7 @@ from sessionkit.cli.drafting import KeptDraft, given_file, located
 from sessionkit.cli.output import emit
 from sessionkit.cli.parsing import without
 from sessionkit.discipline.errors import Refused
+from sessionkit.discipline.handoffs import Findings
 from sessionkit.discipline.modes import MODE_OF, MODES, Kind
 from sessionkit.store import transaction
 from sessionkit.store.drafts import kind_of, read_draft
@@ -39,23 +40,14 @@ def run(args: argparse.Namespace) -> int:
     finished = None if args.file else transaction.clear_up(desk.repo)  # The template depends on it.
     if finished and finished.command == args.command_line:
         return options.already_done(args)
-    _ = desk.policy, desk.me
+    _ = desk.policy, desk.me  # Each says what is missing, before anyone types.
     if args.template:
         kind, template = _template(desk, args)
         emit(args, {"kind": kind, "template": template}, template.rstrip("\n"))
         return 0
     if args.fan_in and not args.file:
         return options.write(args, fan_in.fan_in, "Merged the parallel handoffs.")
-    if args.file:
-        content = given_file(args.file)
-        kind = kind_of(content) or _template(desk, args)[0]
-        kept = KeptDraft(desk, kind, args.lens)
-        kept.keep(content)
-    else:
-        transaction.check_ready(desk.repo)  # Before anyone has typed for nothing.
-        kind, template = _template(desk, args)
-        kept = KeptDraft(desk, kind, args.lens)
-        content = kept.edited(template)
+    kind, kept, content = _draft(desk, args)
     path = args.file if args.file not in (None, "-") else kept.path
     if args.file == "-":  # A cure that repeats the command has no stdin to read.
         args.command_line = shlex.join([*without(shlex.split(args.command_line), "--file"), "--file", path])
@@ -68,6 +60,20 @@ def run(args: argparse.Namespace) -> int:
         raise Refused(problems, f"The {kind} was not sealed. Your draft is kept.") from None
     kept.discard()
     return status
+
+
+def _draft(desk: Desk, args: argparse.Namespace) -> tuple[Kind, KeptDraft, bytes]:
+    if args.file:
+        content = given_file(args.file)
+        kind = kind_of(content) or _template(desk, args)[0]
+        kept = KeptDraft(desk, kind, args.lens)
+        kept.keep(content)
+    else:
+        transaction.check_ready(desk.repo)  # Before anyone has typed for nothing.
+        kind, template = _template(desk, args)
+        kept = KeptDraft(desk, kind, args.lens)
+        content = kept.edited(template)
+    return kind, kept, content
 
 
 def _template(desk: Desk, args: argparse.Namespace) -> tuple[Kind, str]:
@@ -90,5 +96,5 @@ def _seal(desk: Desk, args: argparse.Namespace, content: bytes, path: str, kind:
     writing = writing_for(
         desk, request, draft.summary if mode in ("exploration", "planning", "execution") else None
     )
-    parallel = bool(getattr(draft, "objects", False))
+    parallel = isinstance(draft, Findings) and draft.objects
     return hand_off(writing, session_for(writing, mode, request, parallel=parallel), draft, request.progress)

@@ -15,7 +15,13 @@ FORMATS = ()
 
 _GIT_EVENTS = ("pre-commit", "pre-push", "pre-receive")
 _AGENT_EVENTS = (
-    *("session-start", "pre-tool", "subagent-stop", "stop", "pre-compact", "post-compact", "session-end"),
+    "session-start",
+    "pre-tool",
+    "subagent-stop",
+    "stop",
+    "pre-compact",
+    "post-compact",
+    "session-end",
 )
 _FROM_FRAMEWORK = "--from-pre-commit"
 

@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     desk = Desk(Repository(), stream=args.stream, command=args.command_line)
     clear_up(desk.repo)
-    _ = desk.policy
+    _ = desk.policy  # It says so where there is none.
     line = note(desk, args.text, args.kind, args.why, args.corrects)
     data = {"verdict": "pass", "problems": [], "stream": desk.stream.name, "id": line.id}
     emit(args, data, f"Noted as {line.id}. It is committed with your next handoff, or by `sessionkit end`.")

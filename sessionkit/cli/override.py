@@ -17,7 +17,6 @@ EXAMPLE = (
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    many = {"type": options.text, "nargs": "+", "action": "extend", "default": []}
     for flag, metavar, meaning in (
         (
             "--collapse",
@@ -27,7 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         ("--waive", "CHECKER", "a checker, or a check of the contract, that need not pass"),
         ("--risk", "TEXT", "what could go wrong"),
     ):
-        parser.add_argument(flag, metavar=metavar, help=meaning, **many)  # type: ignore[arg-type]
+        parser.add_argument(
+            flag, type=options.text, nargs="+", action="extend", default=[], metavar=metavar, help=meaning
+        )
     parser.add_argument(
         "--reason", type=options.text, metavar="TEXT", help="what is broken, and why it cannot wait"
     )

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
         if args.run:
             from sessionkit.hosts.agents.spawning import run_session
 
-            return run_session(repo, args.run, lambda _: _briefed(*_open(repo, args)), args.format == "json")
+            return run_session(repo, args.run, lambda: _briefed(*_open(repo, args)), args.format == "json")
         desk, written = _open(repo, args)
     except AlreadyDone:
         return options.already_done(args)

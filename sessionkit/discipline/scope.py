@@ -51,39 +51,3 @@ def has_reached_execution(stream: Stream) -> bool:
     return any(isinstance(handoff, Plan | Work) for handoff in stream.handoffs) or any(
         session.mode == "execution" for session in stream.sessions
     )
-
-
-def dropped_or_weakened(stream: Stream) -> list[str]:
-    """What the contract in force demands less of than those that it replaced."""
-    plan = position(stream).plan
-    contract = stream.contract_of(plan)
-    if plan is None or contract is None:
-        return []
-    checks = {check.name: check for check in contract.checks}
-    pins = {pin.path: pin.new for pin in contract.pinned}
-    losses = []
-    for earlier in filter(
-        None, [stream.unplanned_contract, *map(stream.contract_of, stream.handoffs_of(Plan))]
-    ):
-        for old in earlier.checks:
-            new = checks.get(old.name)
-            if any((old.run, old.manual) == (check.run, check.manual) for check in contract.checks):
-                continue
-            if new is None:
-                losses.append(f"{old.name} was dropped: {old.run or old.manual}")
-            else:
-                how = "became a manual check" if old.run and new.manual else "was changed"
-                losses.append(f"{old.name} {how}: {old.run or old.manual} -> {new.run or new.manual}")
-        for pin in earlier.pinned:
-            if pins.get(pin.path) != pin.new:
-                losses.append(
-                    f"{pin.path} is {'pinned with other content' if pin.path in pins else 'no longer pinned'}"
-                )
-    kept = {lens.name for lens in plan.lenses}
-    losses += [
-        f"the {lens.name} lens is {'needed for other paths' if lens.name in kept else 'no longer needed'}"
-        for earlier_plan in stream.handoffs_of(Plan)
-        for lens in earlier_plan.lenses
-        if lens not in plan.lenses
-    ]
-    return list(dict.fromkeys(losses))

@@ -10,8 +10,8 @@ from sessionkit.discipline.freshness import own_work
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.moves import declared_skips
-from sessionkit.discipline.scope import dropped_or_weakened
 from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.weakening import dropped_or_weakened
 
 
 class Notice(NamedTuple):

@@ -18,7 +18,7 @@ Progress = Callable[[Command, float, Result | None], None]
 KEPT_BYTES = 16 * 1024
 MOST_BYTES = 2**30
 _GRACE_SECONDS = 1.0
-_NOT_EXECUTABLE, _NOT_FOUND = 126, 127
+COULD_NOT_START = (126, 127)  # A shell's statuses for a program that is not executable, or not there.
 
 
 def run_process(command: Command, folder: str, env: Mapping[str, str], progress: Progress) -> Result:
@@ -108,7 +108,7 @@ def _result(command: Command, status: int | None, seconds: float, output: _Tail)
         return Result(command, "failed", 128 + signal.SIGTERM, seconds, f"{text}\n{ending}")
     if status is None:
         return Result(command, "timed-out", None, seconds, text)
-    if status in (_NOT_EXECUTABLE, _NOT_FOUND):
+    if status in COULD_NOT_START:
         return Result(command, "could-not-start", status, seconds, text)
     as_a_shell_says = status if status >= 0 else 128 - status
     return Result(command, "failed" if status else "passed", as_a_shell_says, seconds, text)

@@ -17,8 +17,6 @@ from sessionkit.gate.process import Progress, run_process, unwinding_on_signals
 from sessionkit.gate.worktree import WorkTree, work_tree_of
 from sessionkit.store.git import Repository
 
-__all__ = ["Progress", "run_commands"]
-
 _SETUP_SECONDS = 1800
 
 

@@ -1,6 +1,5 @@
 """The commit hook's question: does what is staged break something that was sound?"""
 
-import re
 from dataclasses import replace
 
 from sessionkit.discipline.case import Case
@@ -11,6 +10,7 @@ from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.read_only import may_change
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.stream import Session
 from sessionkit.discipline.verdict import Verdict, verdict_on
@@ -23,9 +23,6 @@ from sessionkit.store.sessions import local_sessions
 from sessionkit.store.streams import read_records
 from sessionkit.store.trees import applied, differences, staged, versions
 
-# The contract does not exist yet, so a planner's commit is given the benefit of the doubt until it is sealed.
-_LOOKS_LIKE_A_TEST = re.compile(r"test|spec|fixture|check|\.feature$|(^|/)(t|e2e)/", re.I)
-
 
 def judge_staged(repo: Repository, context: str | None = None) -> Verdict:
     """`context` is the agent's that commits, if it is one."""
@@ -34,9 +31,8 @@ def judge_staged(repo: Repository, context: str | None = None) -> Verdict:
     faults = _policy_faults(repo, head, edits)
     branch = Branch(repo)
     policy = _policy(branch) if head else None
-    if (
-        policy is None or repo.operation_in_progress()
-    ):  # What git is replaying was judged when it was written.
+    # What git is replaying was judged when it was written.
+    if policy is None or repo.operation_in_progress():
         files = {edit.path: edit.new for edit in edits if is_record(edit.path) and edit.new != ABSENT}
         faults += tuple(
             problem for document in read_records(repo, files).values() for problem in document.problems
@@ -89,6 +85,5 @@ def _trespass(branch: Branch, edits: list[Fingerprint], context: str | None) -> 
             continue
         recorded = streams[local.folder].session(local.id)
         session = recorded or Session(mode, Opening(session=local.id, mode=mode, by=local.by), (), None, True)
-        allowed = _LOOKS_LIKE_A_TEST.search if mode == "planning" else lambda path: None
-        found += [(session, path) for path in governed if session.is_open and not allowed(path)]
+        found += [(session, path) for path in governed if session.is_open and not may_change(mode, path)]
     return found

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import OpenFinding, position
-from sessionkit.discipline.handoffs import Check, Claims, Handoff, Plan, Remediation
+from sessionkit.discipline.handoffs import Check, Claims, Handoff, Remediation
 from sessionkit.discipline.ledger import Refusal, Reversion, Widening
-from sessionkit.discipline.scope import checks_of, claimed, dropped_or_weakened, widenings
+from sessionkit.discipline.scope import checks_of, claimed, widenings
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.weakening import dropped_or_weakened
 from sessionkit.insight.actions import Action, in_session
 from sessionkit.insight.recall import Recalled, reach_of, recall
 from sessionkit.insight.reminders import reminders
@@ -26,7 +27,6 @@ class Assignment:
     refusals: tuple[Refusal, ...]
     reversion: Reversion | None
     findings: tuple[OpenFinding, ...]  # Those that this session must answer.
-    plan: Plan | None
     checks: tuple[Check, ...]
     widenings: tuple[Widening, ...]
     weakened: tuple[str, ...]
@@ -55,7 +55,6 @@ def assignment(desk: Desk, stream: Stream, session: Session) -> Assignment:
         refusals=tuple(line for line in at.refusals if any(line.handoff == each.digest for each in handoffs)),
         reversion=at.reversion if at.reversion and at.reversion.to == mode and not is_validator else None,
         findings=() if is_validator else (*at.pivots, *at.fixes),
-        plan=at.plan,
         checks=checks_of(stream),
         widenings=tuple(widenings(stream, at.plan)) if at.plan else (),
         weakened=tuple(dropped_or_weakened(stream)) if is_validator else (),

@@ -116,7 +116,7 @@ def _outcome(verdict: Verdict) -> Outcome:
     working = [stream for stream in case.landing if not set(case.governed).isdisjoint(claimed(stream))]
     ways = {way_of(stream) for stream in working}
     if ways:
-        return "overridden" if "overridden" in ways else "skipped" if "skipped" in ways else "gated"
+        return min(ways, key=("overridden", "skipped", "gated").index)
     if case.coverage.reverted:
         return "reverted"
     return "routine" if case.coverage.routine else "exempt"

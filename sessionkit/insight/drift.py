@@ -43,6 +43,9 @@ def drift(survey: Survey, found: Frame) -> Drift | None:
     is_linear = is_known and repo.is_ancestor(last.head, head)
     edits = differences(repo, last.head, head) if is_known else []
     commits = _subjects(survey, f"{last.head}..{head}") if is_linear else []
+    history = "rewritten" if is_known else "unknown"
+    if is_linear:
+        history = "advanced" if commits else "same"
     stale: list[str] = []
     if survey.current is card.stream and position(card.stream).claims:
         changed = survey.desk.edits()
@@ -53,7 +56,7 @@ def drift(survey: Survey, found: Frame) -> Drift | None:
         recorded_head=last.head,
         recorded_branch=last.branch,
         branch=elsewhere.branch if elsewhere else survey.desk.branch,
-        history=("advanced" if commits else "same") if is_linear else "rewritten" if is_known else "unknown",
+        history=history,
         commits=tuple(commits),
         files=tuple(edit.path for edit in edits if not is_record(edit.path)),
         unclaimed=tuple(stale),

@@ -12,9 +12,9 @@ from sessionkit.discipline.guidance import Guidance
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.scope import dropped_or_weakened
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.turns import BEGIN, CLAIM
+from sessionkit.discipline.weakening import dropped_or_weakened
 from sessionkit.discipline.wording import some_of
 from sessionkit.gate.memory import last_verdict
 from sessionkit.insight.actions import Action, for_focus
@@ -75,7 +75,8 @@ def frame(survey: Survey, name: str | None = None, paths: Sequence[str] = ()) ->
     order = ranked(survey, cards)
     git = _git_position(survey, status)
     loose = [] if name else _streamless_work(survey, git)
-    focus = _named(survey, cards, name) if name else None if loose else next(iter(order), None)
+    likeliest = order[0] if order and not loose else None
+    focus = _named(survey, cards, name) if name else likeliest
     card = focus.card if focus else None
     stream, mode, session = (card.stream, card.mode, card.session) if card else (None, None, None)
     is_current = stream is not None and survey.current is not None and survey.current.name == stream.name

@@ -22,8 +22,7 @@ def soon(read: Callable[[], T]) -> Callable[[], T]:
         thread.join()
         return outcome[0] if outcome else read()
 
-    thread = threading.Thread(
-        target=work, daemon=True
-    )  # An answer that nobody wants must not delay the exit.
+    # A daemon, since an answer that nobody wants must not delay the exit.
+    thread = threading.Thread(target=work, daemon=True)
     thread.start()
     return result

@@ -9,7 +9,7 @@ from sessionkit.store import journal, sessions, staging, waiting
 from sessionkit.store.documents import Document, read_document
 from sessionkit.store.files import remove
 from sessionkit.store.git import GitError, Repository
-from sessionkit.store.journal import Transaction as Transaction
+from sessionkit.store.journal import Transaction
 from sessionkit.store.lock import write_lock
 from sessionkit.store.streams import read_records, schema_of
 from sessionkit.store.trees import versions

@@ -207,10 +207,6 @@ def _left_out(found: Frame, lists: list[_List], is_cut: bool) -> Iterator[str]:
 def _distance(ahead: int, behind: int, other: str) -> str:
     if ahead and behind:
         return f"{ahead:,} ahead of {other} and {behind:,} behind"
-    return (
-        f"{ahead:,} ahead of {other}"
-        if ahead
-        else f"{behind:,} behind {other}"
-        if behind
-        else f"level with {other}"
-    )
+    if ahead:
+        return f"{ahead:,} ahead of {other}"
+    return f"{behind:,} behind {other}" if behind else f"level with {other}"

@@ -16,7 +16,8 @@ from sessionkit.views.brief_parts import paragraphs, section
 from sessionkit.views.log import schedule_words
 from sessionkit.views.terminal import one_line
 
-_GROUPS = ("Your turn:", "Waiting for others:", "Blocked:")
+_MINE, _OTHERS, _BLOCKED = "Your turn:", "Waiting for others:", "Blocked:"
+_GROUPS = (_MINE, _OTHERS, _BLOCKED)
 
 
 def board_text(survey: Survey, cards: Sequence[Card]) -> str:
@@ -56,7 +57,7 @@ def _ordered(survey: Survey, cards: Sequence[Card]) -> list[Card]:
         cards,
         key=lambda card: (
             _GROUPS.index(_group(card)),
-            places[card.stream.name] if _group(card) == _GROUPS[0] else 0,
+            places[card.stream.name] if _group(card) == _MINE else 0,
             PRIORITIES.index(card.timing.priority),
             card.timing.deadline or "9",
         ),
@@ -64,7 +65,9 @@ def _ordered(survey: Survey, cards: Sequence[Card]) -> list[Card]:
 
 
 def _group(card: Card) -> str:
-    return _GROUPS[2 if card.blockers else 0 if card.is_mine else 1]
+    if card.blockers:
+        return _BLOCKED
+    return _MINE if card.is_mine else _OTHERS
 
 
 def _card_words(survey: Survey, card: Card) -> str:

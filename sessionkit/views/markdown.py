@@ -18,7 +18,8 @@ def text(words: str) -> str:
 
 def code(words: str) -> str:
     # A span in backticks cannot hold a `|` both inside and outside a table.
-    return f"<code>{'<br>'.join(map(_escaped, visible(_cut(words.strip())).split(chr(10))))}</code>"
+    lines = visible(_cut(words.strip())).split("\n")
+    return f"<code>{'<br>'.join(map(_escaped, lines))}</code>"
 
 
 def path(name: str) -> str:

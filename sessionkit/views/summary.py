@@ -15,7 +15,7 @@ from sessionkit.discipline.wording import count
 from sessionkit.views.markdown import alert, blocks, bullets, code, fenced, folded, path, table, text, titled
 from sessionkit.views.summary_stream import outcome, stream_section
 
-MOST_BYTES = 1000_000  # GitHub shows nothing of a summary over 1 MiB.
+MOST_BYTES = 1_000_000  # GitHub shows nothing of a summary over 1 MiB.
 _OUTPUT_LINES = 40
 _UNUSUAL = {
     "override": "Override",

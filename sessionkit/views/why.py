@@ -17,10 +17,11 @@ def why_text(found: Explanation) -> str:
         return f"{place} is not committed yet, so no stream describes it."
     opening = f"Behind {place}, newest first:" if found.causes else f"No stream has claimed {place}."
     commits = [f"{each.commit[:7]} {each.at[:10]} {each.by}: {each.subject}" for each in found.streamless]
-    notes = ["There are older streams. For all of them, add --limit 0."] * found.has_more
-    notes += [
-        "This clone is shallow, so renames and lines are traced only so far: `git fetch --unshallow`."
-    ] * (found.is_shallow)
+    notes = ["There are older streams. For all of them, add --limit 0."] if found.has_more else []
+    if found.is_shallow:
+        notes.append(
+            "This clone is shallow, so renames and lines are traced only so far: `git fetch --unshallow`."
+        )
     causes = [_cause_lines(found, cause) for cause in found.causes]
     return paragraphs(
         [[opening], *causes, section("Commits to this line outside any stream:", commits), notes]

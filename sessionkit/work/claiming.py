@@ -110,7 +110,7 @@ def drafted(
     answers: Mapping[str, str],
 ) -> Work:
     stream, text = writing.stream, does[-1]
-    fixes, questions = position(stream).fixes, questions_for(stream, session)
+    fixes = position(stream).fixes
     if not answers and len(fixes) == 1 and session.mode == "resolution":
         answers = {fixes[0].reference: text}
     is_same = is_unchanged(stream, edits)
@@ -118,7 +118,7 @@ def drafted(
         Item(name, not_changed=answer) if is_same else Item(name, changed=answer)
         for name, answer in answers.items()
     )
-    answered = (Answer(questions[0], text),) if len(questions) == 1 else ()
+    answered = answers_in(text, stream, session)
     if session.mode == "resolution":
         # A remediation needs an item. One that answers nothing lets the rules name what is owed.
         earlier = position(stream).claims
@@ -136,6 +136,12 @@ def drafted(
         items=items,
         answers=answered,
     )
+
+
+def answers_in(text: str, stream: Stream, session: Session) -> tuple[Answer, ...]:
+    """A one-line handoff answers a refusal that had a single question."""
+    questions = questions_for(stream, session)
+    return (Answer(questions[0], text),) if len(questions) == 1 else ()
 
 
 def scope_of(edits: tuple[Fingerprint, ...]) -> str:

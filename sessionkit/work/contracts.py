@@ -1,6 +1,7 @@
 """Sealing a contract: what its pins hold, and which checks were red before the work."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 
 from sessionkit.discipline.errors import Refused
@@ -15,6 +16,10 @@ from sessionkit.store.git import decode
 from sessionkit.store.patches import measured
 from sessionkit.work.desk import Desk
 from sessionkit.work.writing import Writing
+
+
+def numbered_checks(commands: Iterable[str]) -> tuple[Check, ...]:
+    return tuple(Check(f"check-{number}", run) for number, run in enumerate(commands, 1))
 
 
 def tried(writing: Writing, contract: Contract, progress: Progress | None) -> Contract:

@@ -10,6 +10,7 @@ from sessionkit.discipline.handoffs import (
     Check,
     Claims,
     Contract,
+    Finding,
     Findings,
     Handoff,
     Plan,
@@ -17,7 +18,6 @@ from sessionkit.discipline.handoffs import (
     Scope,
     Sealed,
     Synthesis,
-    Work,
 )
 from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.rules.handoffs import mergeable
@@ -73,49 +73,36 @@ def parallel_handoffs(desk: Desk) -> tuple[Handoff, ...]:
 
 def merged(desk: Desk) -> Handoff:
     stream, parts = desk.stream, parallel_handoffs(desk)
-
-    def all_of(name: str) -> Any:
-        return _union(getattr(part, name, None) or () for part in parts)
-
-    shared: dict[str, Any] = {
-        name: all_of(name) for name in ("decided", "rejected", "tentative", "context", "answers")
-    }
+    shared = _lists(parts, "decided", "rejected", "tentative", "context", "answers")
     shared["summary"] = "\n".join(f"{stream.session_of(part).voice}: {part.summary}" for part in parts)
     if isinstance(parts[0], Synthesis):
-        return Synthesis(
-            **shared, **{name: all_of(name) for name in ("possibilities", "tensions", "unknowns", "frames")}
-        )
+        return Synthesis(**shared, **_lists(parts, "possibilities", "tensions", "unknowns", "frames"))
     if isinstance(parts[0], Plan):
         scopes = [part.scope for part in parts if isinstance(part, Plan)]
-        scope = Scope(
-            *(_union(getattr(each, name) for each in scopes) for name in ("included", "out", "paths"))
-        )
-        lists = {name: all_of(name) for name in ("assumptions", "deferred", "invalid_if", "lenses")}
+        scope = Scope(**_lists(scopes, "included", "out", "paths"))
+        lists = _lists(parts, "assumptions", "deferred", "invalid_if", "lenses")
         return Plan(**shared, **lists, scope=scope, done_when=_checks(_contracts(stream, parts)))
-    if isinstance(parts[0], Work):
-        scopes_said = [part.scope for part in parts if isinstance(part, Claims)]
-        if not scopes_said:
-            return Remediation(**shared, items=all_of("items"))
-        return Claims(
-            **shared,
-            does=all_of("does"),
-            does_not=all_of("does_not"),
-            scope="\n".join(dict.fromkeys(scopes_said)),
-            items=all_of("items"),
-        )
-    findings = {
-        part.reference(each): replace(
-            each,
-            source=part.reference(each),
-            by=part.sealed.by,
-            lens=stream.session_of(part).opening.lens,
-        )
-        for part in parts
-        if isinstance(part, Findings)
-        for each in part.findings
-    }
-    numbered = tuple(replace(each, id=f"F{number}") for number, each in enumerate(findings.values(), 1))
-    return Findings(**shared, examined=all_of("examined"), findings=numbered)
+    if isinstance(parts[0], Findings):
+        return Findings(**shared, **_lists(parts, "examined"), findings=_findings(stream, parts))
+    if about := dict.fromkeys(part.scope for part in parts if isinstance(part, Claims)):
+        return Claims(**shared, **_lists(parts, "does", "does_not", "items"), scope="\n".join(about))
+    return Remediation(**shared, **_lists(parts, "items"))
+
+
+def _lists(parts: Sequence[object], *fields: str) -> dict[str, Any]:
+    """Each field's items from all the parts. Claims may be merged with remediation, which lacks some."""
+    return {name: _union(getattr(part, name, None) or () for part in parts) for name in fields}
+
+
+def _findings(stream: Stream, parts: Sequence[Handoff]) -> tuple[Finding, ...]:
+    """Numbered afresh. Each keeps its first name, its finder and their lens."""
+    found = {}
+    for part in (part for part in parts if isinstance(part, Findings)):
+        lens = stream.session_of(part).opening.lens
+        for finding in part.findings:
+            name = part.reference(finding)
+            found[name] = replace(finding, source=name, by=part.sealed.by, lens=lens)
+    return tuple(replace(each, id=f"F{number}") for number, each in enumerate(found.values(), 1))
 
 
 def _contracts(stream: Stream, parts: Sequence[Handoff]) -> list[Contract]:

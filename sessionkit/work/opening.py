@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Check, Contract, Handoff
+from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.ledger import Ending, Opening
 from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
 from sessionkit.discipline.problems import Problem
@@ -12,7 +12,7 @@ from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.turns import TITLE, next_step
 from sessionkit.gate.process import Progress
 from sessionkit.work.beginning import begin, followed_stream
-from sessionkit.work.contracts import tried
+from sessionkit.work.contracts import numbered_checks, tried
 from sessionkit.work.desk import Desk
 from sessionkit.work.ending import cushion_for
 from sessionkit.work.naming import random_id, title_from
@@ -43,9 +43,8 @@ def start(desk: Desk, request: Request) -> Written:
     mode = request.mode or _next_mode(writing, request)
     mine = own_session(writing, mode, request)
     if mine and desk.context and desk.context in mine.contexts and not request.done_when:
-        return Written(
-            writing.stream, mine, (), ()
-        )  # An agent's context has not stopped while it still asks.
+        # An agent that asks again has not stopped, so its session goes on.
+        return Written(writing.stream, mine, (), ())
     session = open_session(writing, mode, request)
     # Only committed records tie a stream to this branch, and a declared skip has to reach the gate.
     is_known = any(stream.folder == writing.stream.folder for stream in desk.streams)
@@ -154,20 +153,12 @@ def _next_mode(writing: Writing, request: Request) -> Mode:
     at, step = position(stream), next_step(desk.policy, stream)
     if at.next == "exploration" and request.reason:
         return "execution" if request.done_when or request.poc else "planning"
-    if (
-        at.next == "planning"
-        and request.reason
-        and not at.pivots
-        and not at.reversion
-        and not at.refusals
-        and stream.header.poc
-    ):
+    if at.next == "planning" and request.reason and stream.header.poc and not (at.pivots or at.is_returned):
         return "execution"
     if mode := at.next or step.mode or ("validation" if request.lens else None):
         return mode
-    if [(each.path, each.new) for each in desk.edits(stream)] != [
-        (each.path, each.new) for each in stream.changes_of(at.claims)
-    ]:
+    committed = [(each.path, each.new) for each in desk.edits(stream)]
+    if committed != [(each.path, each.new) for each in stream.changes_of(at.claims)]:
         return "execution"
     raise SessionkitError(
         f"{stream.name} is finished. To do more on it, name the mode. {step.advice}", step.command
@@ -229,7 +220,7 @@ def _end_superseded(writing: Writing, mode: Mode, request: Request) -> None:
 def _sibling(writing: Writing, mode: Mode, lens: str | None, parallel: bool) -> Opening | None:
     """The opening of a standing handoff that the new session works beside. It starts from the same place."""
     stream, at = writing.stream, position(writing.stream)
-    if at.refusals or at.reversion:
+    if at.is_returned:
         return None
     standing: dict[Mode, tuple[Handoff, ...]] = {
         "exploration": () if at.plans or at.works else at.syntheses,
@@ -259,7 +250,7 @@ def _contract(writing: Writing, session: str, mode: Mode, request: Request) -> s
             else None
         )
         raise SessionkitError("--done-when is for planning, or for execution that has no contract yet.", fix)
-    checks = tuple(Check(f"check-{number}", run) for number, run in enumerate(request.done_when, 1))
+    checks = numbered_checks(request.done_when)
     contract = Contract(stream=writing.stream.name, session=session, checks=checks)
     return writing.add_contract(
         tried(writing, contract, request.progress) if request.runs_checks else contract

@@ -2,11 +2,9 @@
 
 from sessionkit.discipline.approval import manual_checks
 from sessionkit.discipline.errors import Refused
-from sessionkit.discipline.handoffs import Answer, Finding, Findings
+from sessionkit.discipline.handoffs import Finding, Findings
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.rules.handoffs import questions_for
-from sessionkit.discipline.stream import Session
-from sessionkit.work.claiming import scope_of
+from sessionkit.work.claiming import answers_in, scope_of
 from sessionkit.work.desk import Desk
 from sessionkit.work.opening import Request, session_for, writing_for
 from sessionkit.work.sealing import hand_off
@@ -23,12 +21,12 @@ def accept(desk: Desk, text: str, request: Request) -> Written:
         examined=(text,),
         findings=(),
         confirmed=confirmed,
-        answers=_answers(writing, session, text),
+        answers=answers_in(text, writing.stream, session),
     )
     return hand_off(writing, session, draft)
 
 
-def report(desk: Desk, finding: Finding, request: Request) -> Written:
+def record_finding(desk: Desk, finding: Finding, request: Request) -> Written:
     writing = _writing(desk, request)
     session = session_for(writing, "validation", request, parallel=True)
     examined = (scope_of(desk.edits(writing.stream)),)
@@ -36,7 +34,7 @@ def report(desk: Desk, finding: Finding, request: Request) -> Written:
         summary=finding.what,
         examined=examined,
         findings=(finding,),
-        answers=_answers(writing, session, finding.evidence),
+        answers=answers_in(finding.evidence, writing.stream, session),
     )
     return hand_off(writing, session, draft)
 
@@ -53,8 +51,3 @@ def _writing(desk: Desk, request: Request) -> Writing:
         )
         raise Refused([problem])
     return writing_for(desk, request)
-
-
-def _answers(writing: Writing, session: Session, text: str) -> tuple[Answer, ...]:
-    questions = questions_for(writing.stream, session)
-    return (Answer(questions[0], text),) if len(questions) == 1 else ()

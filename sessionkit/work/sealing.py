@@ -6,7 +6,7 @@ from datetime import datetime
 from sessionkit.discipline.approval import manual_checks
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.fold import OpenFinding, position
-from sessionkit.discipline.handoffs import Contract, Findings, Handoff, Item, MoreChanges, Plan, Work
+from sessionkit.discipline.handoffs import Contract, Finding, Findings, Handoff, Item, MoreChanges, Plan, Work
 from sessionkit.discipline.ledger import Seal
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.problems import Problem
@@ -48,7 +48,7 @@ def seal(writing: Writing, session: Session, draft: Handoff, progress: Progress 
     elif isinstance(draft, Work):
         draft = _with_changes(writing, session, replace(draft, items=_resolved(writing, draft.items)))
     elif isinstance(draft, Findings) and not opening.fan_in:
-        draft = _with_numbers(writing, session, draft)
+        draft = _with_findings(writing, session, draft)
     handoff = writing.add_handoff(draft)
     by = opening.by if opening.recorded_by else ""
     writing.log(Seal(by=by, handoff=handoff.digest, head=desk.head, branch=desk.branch), session)
@@ -119,41 +119,39 @@ def _resolved(writing: Writing, items: tuple[Item, ...]) -> tuple[Item, ...]:
     return tuple(resolved)
 
 
-def _with_numbers(writing: Writing, session: Session, draft: Findings) -> Findings:
+def _with_findings(writing: Writing, session: Session, draft: Findings) -> Findings:
     check_claims_stand(writing, session)
     compare_with_claims(writing)
-    stream, desk = writing.stream, writing.desk
-    # A second thought adds to a validator's own findings. It is not a parallel session.
-    earlier = [
+    # A second thought adds to a validator's own findings, and an answer to a refusal replaces them.
+    earlier = [] if draft.answers else _own_objections(writing, session)
+    carried = [replace(each, source=review.reference(each)) for review in earlier for each in review.findings]
+    typed = [replace(each, source=None, by=None, lens=None) for each in draft.findings]
+    findings = _numbered(writing, [*carried, *typed])
+    _check_confirmed(writing, draft)
+    sealed = replace(draft.sealed, merges=tuple(review.digest for review in earlier))
+    return replace(draft, findings=findings, sealed=sealed)
+
+
+def _own_objections(writing: Writing, session: Session) -> list[Findings]:
+    """The caller's newest findings against the standing claims, through the same lens."""
+    stream = writing.stream
+    own = [
         review
         for review in position(stream).reviews
-        if review.objects
-        and not draft.answers
-        and desk.is_me(review.sealed.by)
-        and stream.session_of(review).opening.lens == session.opening.lens
+        if review.objects and writing.desk.is_me(review.sealed.by)
+        if stream.session_of(review).opening.lens == session.opening.lens
     ]
-    newest = [
-        review
-        for review in earlier
-        if review.digest in stream.history.newest(each.digest for each in earlier)
-    ]
-    carried = [
-        replace(finding, source=review.reference(finding)) for review in newest for finding in review.findings
-    ]
-    findings = [*carried, *(replace(finding, source=None, by=None, lens=None) for finding in draft.findings)]
+    newest = stream.history.newest(review.digest for review in own)
+    return [review for review in own if review.digest in newest]
+
+
+def _numbered(writing: Writing, findings: list[Finding]) -> tuple[Finding, ...]:
     taken = [finding.id for finding in findings if finding.id]
     if twice := {name for name in taken if taken.count(name) > 1}:
-        raise _invalid(
-            writing, f"findings: two have the id {min(twice)}. Leave the ids out, and they are numbered."
-        )
+        message = f"findings: two have the id {min(twice)}. Leave the ids out, and they are numbered."
+        raise _invalid(writing, message)
     free = (name for number in range(1, 2 * len(findings) + 1) if (name := f"F{number}") not in taken)
-    numbered = tuple(finding if finding.id else replace(finding, id=next(free)) for finding in findings)
-    _check_confirmed(writing, draft)
-    return replace(
-        draft,
-        findings=numbered,
-        sealed=replace(draft.sealed, merges=tuple(review.digest for review in newest)),
-    )
+    return tuple(finding if finding.id else replace(finding, id=next(free)) for finding in findings)
 
 
 def _check_confirmed(writing: Writing, draft: Findings) -> None:
@@ -177,14 +175,15 @@ def _changed_by_a_reader(writing: Writing, session: Session, handoff: Handoff) -
     earlier = set((desk.repo.ask("rev-list", str(opening.head), f"^{desk.base}") or "").split())
     # A rebase gives earlier work new commits, but keeps the time at which it was written.
     is_rebased = not desk.repo.is_ancestor(str(opening.head), desk.head)
-    opened = datetime.fromisoformat(opening.at).timestamp()
+    # Times are whole seconds, so after a rebase the second of the opening counts as earlier work.
+    opened = datetime.fromisoformat(opening.at).timestamp() + (1 if is_rebased else 0)
     contract = writing.stream.contract_of(handoff) if isinstance(handoff, Plan) else None
-    case = desk.case()
+    people = set(map(desk.person, session.people))
     paths = {
         edit.path
         for commit in desk.change.commits
-        if commit.id not in earlier and not commit.is_merge and commit.time >= opened + is_rebased
-        if case.person(commit.email) in case.people(session.people)
+        if commit.id not in earlier and not commit.is_merge and commit.time >= opened
+        if desk.person(commit.email) in people
         for edit in commit.edits
         if desk.policy.governs(edit.path) and edit.path in desk.change.edits
     }

@@ -8,7 +8,6 @@ from sessionkit.discipline.approval import manual_checks
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import (
     Answer,
-    Check,
     Choice,
     Claims,
     Findings,
@@ -29,6 +28,7 @@ from sessionkit.store import codec
 from sessionkit.store.sessions import local_sessions
 from sessionkit.store.yaml_writer import to_yaml
 from sessionkit.work.claiming import scope_of
+from sessionkit.work.contracts import numbered_checks
 from sessionkit.work.sealing import answerable
 from sessionkit.work.writing import Writing
 
@@ -37,7 +37,6 @@ _HINTS = {
     "unknowns": "What you could not find out.",
     "frames": "Competing ways to see the problem.",
     "assumptions": "What you take to be true and have not checked.",
-    "scope": "",
     "deferred": "What is left for later work.",
     "invalid_if": "What would show that this plan is wrong.",
     "done_when": "Commands that fail now and pass when it is done. Each may have `timeout`, and `pins`:\n"
@@ -57,12 +56,7 @@ def template_for(writing: Writing, session: Session) -> str:
         draft,
         decided=tuple(dict.fromkeys((*draft.decided, *_choices(notes, "decision")))),
         rejected=tuple(dict.fromkeys((*draft.rejected, *_choices(notes, "rejected")))),
-        tentative=draft.tentative
-        if isinstance(draft, Synthesis)
-        else (
-            *draft.tentative,
-            *_texts(notes, "question", *([] if isinstance(draft, Plan) else ["assumption"])),
-        ),
+        tentative=(*draft.tentative, *_unsettled(draft, notes)),
         answers=tuple(Answer(question, "TODO: your answer") for question in questions_for(stream, session)),
     )
     hints = dict(_HINTS)
@@ -119,24 +113,8 @@ def _blank(writing: Writing, session: Session, notes: list[Note]) -> Handoff:
             findings=(),
             confirmed=() if manual_checks(stream) else None,
         )
-    edits = desk.edits(stream)
     if session.mode == "planning":
-        given = writing.done_when or next(
-            (each.done_when for each in local_sessions(desk.repo) if each.id == session.id), []
-        )
-        checks = tuple(
-            Check(f"check-{number}", run) for number, run in enumerate(given or ["TODO: a command"], 1)
-        )
-        paths = _patterns(edit.path for edit in edits) or ("TODO: paths, as in .gitignore",)
-        scope = Scope(("TODO: what the work covers",), (), paths)
-        return Plan(
-            summary="TODO: what will be done, and how",
-            assumptions=_texts(notes, "assumption"),
-            scope=scope,
-            deferred=(),
-            invalid_if=(),
-            done_when=checks,
-        )
+        return _blank_plan(writing, session, notes)
     items = tuple(
         Item(short_name(stream, fix.reference), changed="TODO: what you changed")
         for fix in answerable(writing)
@@ -148,8 +126,22 @@ def _blank(writing: Writing, session: Session, notes: list[Note]) -> Handoff:
         summary="TODO: what the change is",
         does=("TODO: what it does now",),
         does_not=plan.scope.out if plan else (),
-        scope=scope_of(edits),
+        scope=scope_of(desk.edits(stream)),
         items=items,
+    )
+
+
+def _blank_plan(writing: Writing, session: Session, notes: list[Note]) -> Plan:
+    kept = (each.done_when for each in local_sessions(writing.desk.repo) if each.id == session.id)
+    commands = writing.done_when or next(kept, []) or ["TODO: a command"]
+    paths = _patterns(edit.path for edit in writing.desk.edits(writing.stream))
+    return Plan(
+        summary="TODO: what will be done, and how",
+        assumptions=_texts(notes, "assumption"),
+        scope=Scope(("TODO: what the work covers",), (), paths or ("TODO: paths, as in .gitignore",)),
+        deferred=(),
+        invalid_if=(),
+        done_when=numbered_checks(commands),
     )
 
 
@@ -181,20 +173,20 @@ def _notes(stream: Stream, session: Session) -> list[Note]:
         if all(stream.history.follows(other.opening.digest, each.digest) for each in done)
     }
     corrected = {line.corrects for line in stream.lines_of(Note)}
-    return [
-        line
-        for line in stream.lines_of(Note)
-        if line.id not in corrected
-        and (
-            line.session in sessions
-            or (
-                line.mode is None
-                and line.file is None
-                and line.by == session.opening.by
-                and line.context == session.opening.context
-            )
-        )
-    ]
+    author = session.opening.by, session.opening.context
+
+    def is_own_aside(note: Note) -> bool:
+        return note.mode is None and note.file is None and (note.by, note.context) == author
+
+    notes = (note for note in stream.lines_of(Note) if note.id not in corrected)
+    return [note for note in notes if note.session in sessions or is_own_aside(note)]
+
+
+def _unsettled(draft: Handoff, notes: list[Note]) -> tuple[str, ...]:
+    """The questions and assumptions that this kind of handoff has no field of its own for."""
+    if isinstance(draft, Synthesis):
+        return ()
+    return _texts(notes, "question") if isinstance(draft, Plan) else _texts(notes, "question", "assumption")
 
 
 def _texts(notes: list[Note], *kinds: str) -> tuple[str, ...]:
@@ -203,12 +195,11 @@ def _texts(notes: list[Note], *kinds: str) -> tuple[str, ...]:
 
 def _choices(notes: list[Note], kind: str) -> Iterator[Choice]:
     for note in (note for note in notes if note.kind == kind):
-        what, why, *_ = (
-            [note.text, note.why]
-            if note.why
-            else [*re.split(r",? because |: |; ", note.text, maxsplit=1), ""]
-        )
-        yield Choice(what or note.text, why or "TODO: why")
+        if note.why:
+            yield Choice(note.text, note.why)
+        else:
+            what, why, *_ = [*re.split(r",? because |: |; ", note.text, maxsplit=1), ""]
+            yield Choice(what or note.text, why or "TODO: why")
 
 
 def _patterns(paths: Iterable[str]) -> tuple[str, ...]:

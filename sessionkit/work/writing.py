@@ -16,6 +16,7 @@ from sessionkit.discipline.rules import RULES, at_policy_level, problems_in
 from sessionkit.discipline.stream import Header, Session, Stream
 from sessionkit.store import records, sessions, transaction, waiting
 from sessionkit.store.clock import now
+from sessionkit.store.journal import Transaction
 from sessionkit.work.desk import Desk
 from sessionkit.work.naming import random_id
 
@@ -40,6 +41,12 @@ class Written(NamedTuple):
     warnings: tuple[Problem, ...]
 
 
+class _NewFile(NamedTuple):
+    session: str
+    path: str  # In the stream's folder. `{number}` stands for the session's, which is known only at the end.
+    text: str
+
+
 class Writing:
     def __init__(self, desk: Desk, stream: Stream) -> None:
         self.desk = desk
@@ -50,16 +57,14 @@ class Writing:
         self._before = stream
         self._session = ""
         self._lines: list[Line] = []
-        self._files: list[
-            tuple[str, str, str]
-        ] = []  # A session, a path in the stream's folder, and the text.
+        self._files: list[_NewFile] = []
         self._warnings: list[Problem] = []
 
     @classmethod
     def beginning(cls, desk: Desk, header: Header) -> "Writing":
         header, text = records.encoded(header, "stream")
         writing = cls(desk, Stream(folder=f"{STREAMS}/{header.at[:7]}/{header.stream}", header=header))
-        writing._files.append(("", "stream.yaml", text))
+        writing._files.append(_NewFile("", "stream.yaml", text))
         return writing
 
     @property
@@ -95,19 +100,21 @@ class Writing:
                 replace(handoff, sealed=replace(handoff.sealed, signature=signature)), handoff.kind
             )
         session = handoff.sealed.session
-        self._files.append((session, f"handoffs/{{number}}-{handoff.kind}-{session}.yaml", text))
+        self._files.append(_NewFile(session, f"handoffs/{{number}}-{handoff.kind}-{session}.yaml", text))
         self.stream = replace(self.stream, handoffs=(*self.stream.handoffs, stored))
         return self.stream.handoffs[-1]
 
     def add_contract(self, contract: Contract) -> str:
         stored, text = records.encoded(contract, "contract")
-        self._files.append((contract.session, f"contracts/{{number}}-{contract.session}.yaml", text))
+        self._files.append(_NewFile(contract.session, f"contracts/{{number}}-{contract.session}.yaml", text))
         self.stream = replace(self.stream, contracts=(*self.stream.contracts, stored))
         return self.stream.contracts[-1].digest
 
     def add_changes(self, session: Session, changes: MoreChanges) -> str:
         stored, text = records.encoded(changes, "changes")
-        self._files.append((session.id, f"changes/{{number}}-{session.id}-{stored.digest[:8]}.yaml", text))
+        self._files.append(
+            _NewFile(session.id, f"changes/{{number}}-{session.id}-{stored.digest[:8]}.yaml", text)
+        )
         self.stream = replace(self.stream, more_changes=(*self.stream.more_changes, stored))
         return self.stream.more_changes[-1].digest
 
@@ -146,9 +153,8 @@ class Writing:
             self._refuse_secrets()
         warnings = self.check() if checked else []
         # A session that goes on elsewhere may be on another branch, and commits its own lines.
-        elsewhere = {each.id for each in self.stream.sessions if each.is_open} - {
-            line.session for line in self._lines
-        }
+        own = {line.session for line in self._lines}
+        elsewhere = {each.id for each in self.stream.sessions if each.is_open} - own
         lines = [line for line in self.stream.lines if line.file is None and line.session not in elsewhere]
         numbers = records.session_numbers(self.stream)
         files = {
@@ -159,7 +165,7 @@ class Writing:
         if files:
             transaction.carry_out(
                 self.desk.repo,
-                transaction.Transaction(
+                Transaction(
                     files=files,
                     message=_commit_message(message, self.stream),
                     command=self.desk.command,

@@ -30,15 +30,19 @@ _WRITTEN_BY_US = ("sealed", "pinned", "signature", "digest", "file", "id", "at",
 )
 def unlawful_lane(case: Case) -> Iterator[Found]:
     lanes = case.policy.lanes
-    for stream in case.active if lanes and lanes.models and case.purpose else ():
+    if not (lanes and lanes.models and case.purpose):
+        return
+    for stream in case.active:
         for receipt in stream.lines_of(Receipt):
-            if lanes and receipt.model != "unknown" and not _is_listed(lanes, receipt.model):
-                message = (
-                    f"A {receipt.agent_type} subagent ran on {receipt.model}, which `lanes` does not list."
-                )
-                fix = _correcting(stream, receipt, "why it ran on that model")
-                if not _is_corrected(stream, receipt):
-                    yield Found(message, "Say why:", fix, receipt.file, stream, "warning")
+            if (
+                receipt.model == "unknown"
+                or _is_listed(lanes, receipt.model)
+                or _is_corrected(stream, receipt)
+            ):
+                continue
+            message = f"A {receipt.agent_type} subagent ran on {receipt.model}, which `lanes` does not list."
+            fix = _correcting(stream, receipt, "why it ran on that model")
+            yield Found(message, "Say why:", fix, receipt.file, stream, "warning")
 
 
 def lane_objection(lanes: Lanes, model: str, *, is_fork: bool) -> str | None:

@@ -169,41 +169,40 @@ def contract_changed(case: Case) -> Iterator[Found]:
     cure="Keep it inside `poc_paths`, or promote it: `sessionkit start planning --from STREAM`.",
 )
 def poc_in_production(case: Case) -> Iterator[Found]:
-    word = quote(case.policy.word_for("planning"))
-    first = (
-        f'{word} --reason "The proof of concept explored it."'
-        if "exploration" in case.policy.may_skip
-        else "exploration"
-    )
     proofs = {
         each.name: each for each in (*case.streams, *case.followed) if each.header.poc and is_whole(each)
     }
     for stream in case.active:
-        title = quote(stream.header.title)
-        for path in edits_of(case, stream) if stream.header.poc and case.purpose == "merge" else ():
-            if case.policy.is_own_file(path) or not matches(case.policy.poc_paths, path):
-                fix = f"sessionkit start {first} --title {title} --from {stream.name}"
-                yield Found(
-                    f"{path} is outside poc_paths.", "Promote the proof of concept:", fix, path, stream
-                )
-        proof = proofs.get(stream.header.follows or "")
-        if proof and not stream.header.poc and "planning:execution" not in collapsed(stream):
-            again = [
-                mode
-                for mode in skipped_modes(stream)
-                if mode in skipped_modes(proof) and mode != "exploration"
-            ]
-            if again:
-                fix = f"sessionkit start {first} --title {title} --from {proof.name}"
-                fix = (
-                    going_back(case.policy, "planning", "It promotes a proof of concept.")
-                    if stream.header.file
-                    else fix
-                )
-                message = (
-                    f"A promotion goes through {case.policy.word_for(again[0])}, which {proof.name} skipped."
-                )
-                yield Found(message, "Plan it:", fix, None, stream)
+        if stream.header.poc and case.purpose == "merge":
+            yield from _beyond_poc_paths(case, stream)
+        elif not stream.header.poc and (proof := proofs.get(stream.header.follows or "")):
+            yield from _skipped_again(case, stream, proof)
+
+
+def _beyond_poc_paths(case: Case, stream: Stream) -> Iterator[Found]:
+    fix = _promoting(case, stream.header.title, stream)
+    for path in edits_of(case, stream):
+        if case.policy.is_own_file(path) or not matches(case.policy.poc_paths, path):
+            yield Found(f"{path} is outside poc_paths.", "Promote the proof of concept:", fix, path, stream)
+
+
+def _skipped_again(case: Case, stream: Stream, proof: Stream) -> Iterator[Found]:
+    again = [mode for mode in skipped_modes(stream) if mode in skipped_modes(proof) and mode != "exploration"]
+    if not again or "planning:execution" in collapsed(stream):
+        return
+    if stream.header.file:
+        fix = going_back(case.policy, "planning", "It promotes a proof of concept.")
+    else:
+        fix = _promoting(case, stream.header.title, proof)
+    message = f"A promotion goes through {case.policy.word_for(again[0])}, which {proof.name} skipped."
+    yield Found(message, "Plan it:", fix, None, stream)
+
+
+def _promoting(case: Case, title: str, proof: Stream) -> str:
+    first = "exploration"
+    if "exploration" in case.policy.may_skip:
+        first = f'{quote(case.policy.word_for("planning"))} --reason "The proof of concept explored it."'
+    return f"sessionkit start {first} --title {quote(title)} --from {proof.name}"
 
 
 @rule(

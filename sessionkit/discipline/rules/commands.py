@@ -19,9 +19,9 @@ def checkers_due(case: Case) -> list[Command]:
         paths = {path for path in case.governed if matches(checker.paths, path)}
         waivers = [stream for stream in case.active if checker.name in waived(stream)]
         # A waiver covers its own stream only, so other work in the same change still has to pass.
-        paths -= {
-            edit.path for stream in waivers for edit in (*claimed(stream).values(), *case.loose_of(stream))
-        } - {path for stream in case.active if stream not in waivers for path in claimed(stream)}
+        excused = {edit.path for each in waivers for edit in (*claimed(each).values(), *case.loose_of(each))}
+        others = {path for stream in case.active if stream not in waivers for path in claimed(stream)}
+        paths -= excused - others
         if paths and case.purpose in checker.when:
             due.append(Command(checker.name, checker.run, checker.timeout))
     return due

@@ -111,22 +111,21 @@ def illegal_transition(case: Case) -> Iterator[Found]:
 )
 def undeclared_skip(case: Case) -> Iterator[Found]:
     for stream in case.active:
-        forbidden = _forbidden_skips(case, stream)
-        if forbidden:
+        if forbidden := _forbidden_skips(case, stream):
             yield _against_policy(case, stream, forbidden)
     for stream, session, found in missteps(case, "undeclared-skip"):
         if not _forbidden_skips(case, stream):
-            message = f"{_words(case, found.modes).capitalize()} would be skipped with no reason given."
-            fix = f'{case.command} --reason "why this work can do without"'
-            yield on_opening(case, stream, session, message, "Declare the skip:", fix)
+            yield _without_reason(case, stream, session, found.modes)
     for stream in case.active:
         for session in stream.sessions:
             if "validation" in session.opening.skips and not session.opening.reason:
-                fix = f'{case.command} --reason "why this work can do without"'
-                message = (
-                    f"{_words(case, ('validation',)).capitalize()} would be skipped with no reason given."
-                )
-                yield on_opening(case, stream, session, message, "Declare the skip:", fix)
+                yield _without_reason(case, stream, session, ("validation",))
+
+
+def _without_reason(case: Case, stream: Stream, session: Session, modes: tuple[Mode, ...]) -> Found:
+    message = f"{_words(case, modes).capitalize()} would be skipped with no reason given."
+    fix = f'{case.command} --reason "why this work can do without"'
+    return on_opening(case, stream, session, message, "Declare the skip:", fix)
 
 
 def skipped_modes(stream: Stream) -> list[Mode]:

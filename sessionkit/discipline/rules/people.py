@@ -8,6 +8,7 @@ from sessionkit.discipline.case import Case
 from sessionkit.discipline.freshness import Conflict, conflict
 from sessionkit.discipline.ledger import OverrideReview
 from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.read_only import allowance
 from sessionkit.discipline.replacing import replacing
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Session, Stream
@@ -68,12 +69,9 @@ def _again(case: Case, stream: Stream, session: Session) -> str:
 def read_only_mode(case: Case) -> Iterator[Found]:
     for session, path in case.trespass:
         role = MODES[session.mode].role
-        allowed = (
-            "only the tests that the contract pins" if session.mode == "planning" else "no governed file"
-        )
         yield Found(
             f"{path} was changed during a session of {case.policy.word_for(session.mode)}, "
-            f"where the {role} may change {allowed}.",
+            f"where the {role} may change {allowance(session.mode)}.",
             "Take the edit out, or keep it and end that session:",
             "sessionkit end",
             path,

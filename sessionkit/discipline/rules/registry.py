@@ -77,10 +77,8 @@ def rule(name: str, *, when: str, why: str, cure: str, level: Level = "error") -
 
 def _addressed(case: Case, found: Found) -> str:
     """Among several streams, a cure has to say which one it means."""
-    words = found.fix.split()
-    is_ambiguous = (
-        found.stream is not None and len(case.active) > 1 and not {"--stream", "--title"} & set(words)
-    )
-    if found.stream and is_ambiguous and words[0] == "sessionkit" and words[1] in _ON_ONE_STREAM:
+    program, command, *flags = [*found.fix.split(), "", ""]
+    is_ambiguous = len(case.active) > 1 and not {"--stream", "--title"} & set(flags)
+    if found.stream and is_ambiguous and program == "sessionkit" and command in _ON_ONE_STREAM:
         return f"{found.fix} --stream {found.stream.name}"
     return found.fix

@@ -53,9 +53,8 @@ def _before_command(event: Event, home: Place | None) -> Reply:
     for state_dir, commands in () if reply.objection else ours.items():
         identity.announce(state_dir, event, commands)
         if any(args[:1] in (["claim"], ["handoff"]) for args in commands):
-            Shelf(state_dir, "claimed").put(
-                event.caller, True
-            )  # Its session ends, and its stop still counts.
+            # That ends its session, and its stop must be judged all the same.
+            Shelf(state_dir, "claimed").put(event.caller, True)
     return reply
 
 

@@ -31,7 +31,6 @@ class Event:
     edits: tuple[str, ...] = ()
     subagent: Subagent | None = None  # One that is about to start, or has stopped.
 
-    follows_block = False  # The agent is stopping again after a hook sent it back.
     claims_done = True  # False when it stops to wait for background work, or was interrupted.
 
     def __init__(self, tool: str, name: str) -> None:

@@ -10,6 +10,7 @@ from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.read_only import allowance, may_change
 from sessionkit.discipline.rules import RULES, at_policy_level
 from sessionkit.discipline.rules.agents import UNLAWFUL_LANE, lane_objection
 from sessionkit.gate import memory
@@ -87,10 +88,9 @@ def edit(place: Place, event: Event, path: str) -> Reply | None:
             problem for name in ("out-of-scope", "contract-changed") for problem in RULES[name].problems(case)
         ]
         return _reply(desk.policy, "Edit", [problem for problem in found if problem.path == path])
-    if session.mode == "planning" and _looks_like_a_test(path):
-        return None  # It may be one that the contract will pin. Sealing the plan checks that.
-    allowed = "only the tests that the contract pins" if session.mode == "planning" else "no governed file"
-    message = f"The {MODES[session.mode].role} may change {allowed}."
+    if may_change(session.mode, path):
+        return None
+    message = f"The {MODES[session.mode].role} may change {allowance(session.mode)}."
     advice = "Say in your handoff what should change:"
     problem = Problem("read-only-mode", message, "sessionkit handoff --template", advice, path=path)
     return _reply(desk.policy, "Edit", [problem])
@@ -102,12 +102,6 @@ def _reply(policy: Policy, action: str, problems: list[Problem]) -> Reply | None
         return Reply(objection=problems_said(f"{action} refused.", problems))
     warnings = [replace(problem, level="warning") for problem in problems]
     return Reply(notice=problems_said(f"{action} allowed, with a warning.", warnings)) if warnings else None
-
-
-def _looks_like_a_test(path: str) -> bool:
-    return (
-        re.search(r"(?i:(?<![a-z])(conf)?(test|spec|check|e2e|fixture|feature))|Test|Spec", path) is not None
-    )
 
 
 def _defined_model(place: Place, event: Event, kind: str) -> str:

@@ -34,9 +34,8 @@ def begin(event: Event, place: Place) -> Reply:
 
 
 def brief(event: Event, place: Place) -> str:
-    from sessionkit.views.brief import (
-        brief_text,
-    )  # Not at the top: the end of a session has no time to spare.
+    # Not at the top: the end of a session has no time to spare.
+    from sessionkit.views.brief import brief_text
 
     with acting_as(identity.likely_context(place.state_dir, event)):
         return f"This repository uses sessionkit. Its brief:\n\n{brief_text(Repository(place.root))}"

@@ -11,7 +11,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.turns import FAN_IN, NextStep, next_step
-from sessionkit.gate.process import unwinding_on_signals
+from sessionkit.gate.process import COULD_NOT_START, unwinding_on_signals
 from sessionkit.hosts.agents.instructions import commission
 from sessionkit.hosts.agents.lifecycle import cushion
 from sessionkit.hosts.agents.presence import Presence
@@ -34,17 +34,16 @@ _CALLERS = {
     *("CODEX_SESSION_ID", "GEMINI_SESSION_ID", "CLAUDE_PID", "CLAUDE_ENV_FILE", "CLAUDE_CODE_ENTRYPOINT"),
 }
 _CALLERS_PREFIXES = ("CLAUDE_CODE_CHILD_", "CLAUDE_CODE_MESSAGING_")
-_NOT_EXECUTABLE, _NOT_FOUND = 126, 127
 
 
 def run_session(
-    repo: Repository, command: str, open_session: Callable[[str], tuple[Written, str]], as_json: bool = False
+    repo: Repository, command: str, open_session: Callable[[], tuple[Written, str]], as_json: bool = False
 ) -> int:
     """0 when the process left a handoff, else 1. Raises SessionkitError when it could not start."""
     context = spawned_context()
     Presence(repo.state_dir).watch(context, os.getpid())
     with acting_as(context):
-        written, brief = open_session(context)
+        written, brief = open_session()
     assert written.session
     name, opened = written.stream.name, written.session
     ending = "was interrupted"
@@ -59,7 +58,7 @@ def run_session(
                 cushion(Seat(desk, session), f"Its process {ending}, and left no handoff.")
     desk = desk_for(repo, context, name)
     last = _sessions(desk.stream, context)[-1]
-    if status in (_NOT_EXECUTABLE, _NOT_FOUND) and last.handoff is None:
+    if status in COULD_NOT_START and last.handoff is None:
         raise SessionkitError(
             f"The command could not start, so its session was ended: {command}",
             'sessionkit start --run "a command that reads its prompt from stdin"',

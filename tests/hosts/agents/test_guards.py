@@ -88,7 +88,8 @@ def test_edits_are_guarded_by_role_and_scope(team):
     planner, maker, validator = (Agent(builder, session=name) for name in ("p", "b", "v"))
     planner.shell.run("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
     assert "read-only-mode" in planner.edits("src/app.txt")
-    assert planner.edits("tests/test_retry.py") is None
+    for test in ("tests/test_retry.py", "t/retry.t", "unittests/retry.cc", "features/steps/retry.py"):
+        assert planner.edits(test) is None
     builder.write({"tests/test_retry.py": "assert True\n"})
     planner.shell.hand_off(PLAN.replace("app.txt}", "app.txt, pins: [tests/test_retry.py]}"))
 

@@ -44,7 +44,6 @@ class Tool:
         event.model = payload.text("model")
         event.transcript = payload.text("transcript_path")
         event.cause = payload.text("source", "reason", "trigger")
-        event.follows_block = payload.data.get("stop_hook_active") is True
         used, arguments = payload.text("tool_name"), payload["tool_input"]
         if used in self.shell_tools:
             event.command = arguments.text("command")

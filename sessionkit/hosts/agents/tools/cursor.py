@@ -29,7 +29,6 @@ class Cursor(Tool):
 
     def read(self, name: str, payload: Fields) -> Event:
         event = super().read(name, payload)
-        event.follows_block = bool(payload.number("loop_count"))
         event.claims_done = payload.text("status") in ("", "completed")
         if name == events.SESSION_START:
             event.cause = "startup"  # It fires only for a new conversation.
