@@ -19,7 +19,7 @@ from sessionkit.insight.survey import Survey
 from sessionkit.store.codec import FORMAT, encode
 from sessionkit.store.git import Repository
 from sessionkit.store.streams import streams_at
-from sessionkit.views.brief_data import frame_data
+from sessionkit.views.brief.data import frame_data
 from sessionkit.work.desk import Desk
 
 __all__ = [

@@ -5,7 +5,7 @@ import argparse
 from sessionkit.cli import options
 from sessionkit.discipline.approval import manual_checks
 from sessionkit.work.desk import Desk
-from sessionkit.work.reviewing import accept
+from sessionkit.work.short_validations import accept
 from sessionkit.work.writing import Written
 
 EXAMPLE = 'sessionkit accept "Read the diff, and ran an upload against a server that times out."'

@@ -5,15 +5,15 @@ from dataclasses import asdict
 from typing import Any
 
 from sessionkit.cli.output import emit
-from sessionkit.cli.places import from_root
+from sessionkit.cli.paths import from_root
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.insight.frame import Frame, frame
 from sessionkit.insight.survey import Survey
 from sessionkit.store.git import Repository
 from sessionkit.store.guidance import guidance_problems
 from sessionkit.views.brief import LIMIT, frame_text
-from sessionkit.views.brief_data import frame_data
-from sessionkit.views.brief_parts import paragraphs
+from sessionkit.views.brief.data import frame_data
+from sessionkit.views.plain_text import paragraphs
 from sessionkit.work.desk import Desk
 
 EXAMPLE = "sessionkit brief --verify"
@@ -62,14 +62,14 @@ def write_derived(repo: Repository) -> list[str]:
 
 def _write(survey: Survey, found: Frame) -> list[str]:
     from sessionkit.store.derived import write_files
-    from sessionkit.views.derived import derived_files
+    from sessionkit.views.brief.derived import derived_files
 
     return write_files(survey.repo, derived_files(survey, found))
 
 
 def _board(args: argparse.Namespace, survey: Survey) -> int:
     from sessionkit.insight.board import board
-    from sessionkit.views.brief_board import board_data, board_text
+    from sessionkit.views.brief.board import board_data, board_text
 
     for flag in ("stream", "path", "verify", "write"):
         if getattr(args, flag):
@@ -86,7 +86,7 @@ def _verified(survey: Survey, found: Frame) -> tuple[dict[str, Any], list[str]]:
     from sessionkit.gate.records import judge_records
     from sessionkit.hosts.doctor import examine
     from sessionkit.insight.drift import drift
-    from sessionkit.views.brief_verify import moves, verify_lines
+    from sessionkit.views.brief.verify import moves, verify_lines
     from sessionkit.views.verdict import problem_data
 
     diagnoses, drifted = examine(survey.repo), drift(survey, found)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sessionkit.cli import verdicts
 from sessionkit.cli.drafting import given_file, located
-from sessionkit.cli.places import from_root
+from sessionkit.cli.paths import from_root
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.layout import HOME, POLICY_FILES, STREAMS, is_record

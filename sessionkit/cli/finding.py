@@ -4,7 +4,7 @@ import argparse
 
 from sessionkit.cli import options
 from sessionkit.discipline.handoffs import Finding
-from sessionkit.work.reviewing import record_finding
+from sessionkit.work.short_validations import record_finding
 
 EXAMPLE = 'sessionkit finding "A 503 is not retried." --evidence "retry.py catches only TimeoutError."'
 

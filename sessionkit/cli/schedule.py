@@ -9,9 +9,9 @@ from sessionkit.cli.output import emit
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.schedules import PRIORITIES, Timing, timing_of
 from sessionkit.discipline.stream import Stream
+from sessionkit.insight.blockers import blockers_of, thing_called
 from sessionkit.insight.focus import deadline_words
 from sessionkit.insight.survey import Survey
-from sessionkit.insight.waits import blockers_of, thing_called
 from sessionkit.store.git import Repository
 from sessionkit.views.terminal import one_line
 from sessionkit.views.written import written_data

@@ -5,9 +5,9 @@ import sys
 
 from sessionkit.cli import options
 from sessionkit.cli.output import emit
-from sessionkit.hosts.git.status import warning
+from sessionkit.hosts.git.routes import warning
 from sessionkit.store.git import Repository
-from sessionkit.views.role_brief import role_brief, role_brief_data
+from sessionkit.views.brief.role import role_brief, role_brief_data
 from sessionkit.views.verdict import problems_text
 from sessionkit.views.written import written_data
 from sessionkit.work.desk import AlreadyDone, Desk, locked

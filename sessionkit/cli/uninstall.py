@@ -7,8 +7,8 @@ from sessionkit.hosts.agents import installing as agents
 from sessionkit.hosts.agents.tools import TOOLS
 from sessionkit.hosts.editors import remove_schemas
 from sessionkit.hosts.git.installing import uninstall
+from sessionkit.hosts.git.routes import route_of
 from sessionkit.hosts.git.scripts import events_of
-from sessionkit.hosts.git.status import route_of
 from sessionkit.store.git import Repository
 from sessionkit.views.terminal import visible
 

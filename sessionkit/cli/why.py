@@ -5,7 +5,7 @@ import os
 import re
 
 from sessionkit.cli.output import emit
-from sessionkit.cli.places import from_root
+from sessionkit.cli.paths import from_root
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.insight.survey import Survey
 from sessionkit.insight.why import explain

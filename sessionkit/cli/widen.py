@@ -4,7 +4,7 @@ import argparse
 import os
 
 from sessionkit.cli import options
-from sessionkit.cli.places import from_root
+from sessionkit.cli.paths import from_root
 from sessionkit.work.desk import Desk
 from sessionkit.work.turning import widen
 

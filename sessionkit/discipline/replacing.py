@@ -4,9 +4,9 @@ from shlex import quote
 
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, is_before
+from sessionkit.discipline.next_steps import ACCEPT, CLAIM, going_back, next_step
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import ACCEPT, CLAIM, going_back, next_step
 
 
 def replacing(policy: Policy, stream: Stream, session: Session) -> tuple[str, str]:

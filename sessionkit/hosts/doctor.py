@@ -18,7 +18,7 @@ from sessionkit.gate.targets import Branches
 from sessionkit.hosts.agents import installing as agents
 from sessionkit.hosts.doctor_programs import missing_program
 from sessionkit.hosts.git import scripts
-from sessionkit.hosts.git.status import Route, route_of
+from sessionkit.hosts.git.routes import Route, route_of
 from sessionkit.store import people
 from sessionkit.store.git import Repository, decode
 from sessionkit.store.policies import PolicyFile, policy_in_work_tree

@@ -6,9 +6,9 @@ from typing import Literal
 
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, answering
 from sessionkit.discipline.scope import checks_of
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import ACCEPT, CLAIM, FAN_IN, answering
 from sessionkit.discipline.wording import some_of
 from sessionkit.insight.board import Card
 from sessionkit.insight.focus import Focus

@@ -10,10 +10,10 @@ from sessionkit.discipline.scope import checks_of, claimed, widenings
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.weakening import dropped_or_weakened
 from sessionkit.insight.actions import Action, in_session
+from sessionkit.insight.constraints import Constraint, Offer, constraints_for, procedures_for
 from sessionkit.insight.recall import Recalled, reach_of, recall
 from sessionkit.insight.reminders import reminders
 from sessionkit.insight.resuming import Since, sealed_at, since_last_validation, where_it_stopped
-from sessionkit.insight.standing import Constraint, Offer, constraints_for, procedures_for
 from sessionkit.insight.survey import Survey
 from sessionkit.store.guidance import guidance_in_work_tree
 from sessionkit.work.desk import Desk

@@ -6,12 +6,12 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.next_steps import NextStep, next_step
 from sessionkit.discipline.schedules import Timing, timing_of
 from sessionkit.discipline.stacks import under_way
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import NextStep, next_step
+from sessionkit.insight.blockers import blockers_of, lately_cleared
 from sessionkit.insight.survey import Held, Survey
-from sessionkit.insight.waits import blockers_of, lately_cleared
 from sessionkit.store.branch_records import Ref
 
 _BROKEN = NextStep(None, "has records that are damaged", "See what is wrong:", "sessionkit check")

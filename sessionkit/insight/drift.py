@@ -8,8 +8,8 @@ from sessionkit.discipline.ledger import Ending, Opening, Seal
 from sessionkit.discipline.scope import claimed
 from sessionkit.insight.frame import Frame
 from sessionkit.insight.resuming import unclaimed
-from sessionkit.insight.sight import in_order
 from sessionkit.insight.survey import Survey
+from sessionkit.insight.visibility import in_order
 from sessionkit.store.git import decode
 from sessionkit.store.trees import differences
 

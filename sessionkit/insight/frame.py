@@ -12,21 +12,21 @@ from sessionkit.discipline.guidance import Guidance
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.next_steps import BEGIN, CLAIM
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import BEGIN, CLAIM
 from sessionkit.discipline.weakening import dropped_or_weakened
 from sessionkit.discipline.wording import some_of
 from sessionkit.gate.memory import last_verdict
 from sessionkit.insight.actions import Action, for_focus
 from sessionkit.insight.board import Card, board
+from sessionkit.insight.constraints import Constraint, Offer, constraints_for, procedures_for
 from sessionkit.insight.focus import Focus, focus_on, ranked
 from sessionkit.insight.lessons import origin_of
 from sessionkit.insight.recall import Recalled, reach_of, recall
 from sessionkit.insight.reminders import reminders
 from sessionkit.insight.resuming import since_last_validation, unclaimed, where_it_stopped
-from sessionkit.insight.sight import visible_lines
-from sessionkit.insight.standing import Constraint, Offer, constraints_for, procedures_for
 from sessionkit.insight.survey import Survey
+from sessionkit.insight.visibility import visible_lines
 from sessionkit.store.guidance import guidance_in_work_tree
 from sessionkit.store.status import Status, ahead_and_behind, status_soon
 

@@ -7,8 +7,8 @@ from sessionkit.discipline.layout import name_of
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.stream import Stream
-from sessionkit.insight.sight import in_order, visible_lines
 from sessionkit.insight.survey import Survey
+from sessionkit.insight.visibility import in_order, visible_lines
 
 _STREAMS_AT_ONCE = 50
 

@@ -25,8 +25,8 @@ from sessionkit.insight.lessons import (
     source_of,
     with_reason,
 )
-from sessionkit.insight.sight import lines_in_hand
 from sessionkit.insight.survey import Survey
+from sessionkit.insight.visibility import lines_in_hand
 
 OWN_STREAM = "It is from earlier in this stream."
 _LINEAGE = 5  # How many streams back.

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from sessionkit.discipline.guidance import Guidance
+from sessionkit.discipline.next_steps import review_command
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.schedules import timing_of
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import review_command
+from sessionkit.insight.constraints import machine_warnings
 from sessionkit.insight.focus import deadline_words
 from sessionkit.insight.resuming import poc_warnings
-from sessionkit.insight.standing import machine_warnings
 from sessionkit.insight.survey import Survey, Unreviewed
 
 _OVERRIDES_SHOWN = 2

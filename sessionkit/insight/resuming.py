@@ -11,7 +11,7 @@ from sessionkit.discipline.ledger import Ending, Note
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.insight.sight import lines_in_hand
+from sessionkit.insight.visibility import lines_in_hand
 
 POC_DAYS = 14
 POC_LINES = 500

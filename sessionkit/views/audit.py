@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import TextIO
 
 from sessionkit.discipline.ledger import Override
+from sessionkit.discipline.next_steps import review_command
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.turns import review_command
 from sessionkit.discipline.wording import count
 from sessionkit.insight.audit import Audit, Landing
 from sessionkit.insight.survey import Unreviewed

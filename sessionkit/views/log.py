@@ -11,7 +11,7 @@ from sessionkit.discipline.wording import count
 from sessionkit.insight.lessons import LABELS, with_reason
 from sessionkit.insight.log import Excerpt
 from sessionkit.store import codec
-from sessionkit.views.brief_parts import indented
+from sessionkit.views.plain_text import indented
 from sessionkit.views.terminal import one_line
 
 

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from sessionkit.discipline.modes import ORDER
 from sessionkit.discipline.wording import count
 from sessionkit.insight.metrics import Cohort, Report
-from sessionkit.insight.metrics_flow import rounds
-from sessionkit.insight.metrics_statistics import ENOUGH, Share, Spread
+from sessionkit.insight.metrics.flow import rounds
+from sessionkit.insight.metrics.statistics import ENOUGH, Share, Spread
 from sessionkit.insight.spend import KINDS
 from sessionkit.views.audit import landing_data, override_data, scope_data, timestamp, totals
 from sessionkit.views.report_words import duration, measures, share, stage_word, transition_words

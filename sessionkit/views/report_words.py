@@ -2,8 +2,8 @@
 
 from sessionkit.discipline.policy import Policy
 from sessionkit.insight.metrics import Report
-from sessionkit.insight.metrics_flow import Stage, Transition
-from sessionkit.insight.metrics_statistics import ENOUGH, Share
+from sessionkit.insight.metrics.flow import Stage, Transition
+from sessionkit.insight.metrics.statistics import ENOUGH, Share
 
 _UNITS = ((86400, "d", 2), (3600, "h", 1), (60, "min", 1))
 

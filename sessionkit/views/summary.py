@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.next_steps import ACCEPT, next_step
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.commands import checkers_due, checks_due
 from sessionkit.discipline.scope import widenings
-from sessionkit.discipline.turns import ACCEPT, next_step
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.discipline.wording import count
 from sessionkit.views.markdown import alert, blocks, bullets, code, fenced, folded, path, table, text, titled

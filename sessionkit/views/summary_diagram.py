@@ -5,9 +5,9 @@ import re
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.handoffs import Findings, Handoff
 from sessionkit.discipline.ledger import Refusal, Reversion, Turn
+from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import next_step
 from sessionkit.views.terminal import one_line
 
 _MOST_STEPS = 30

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Claims, Finding, Findings, Remediation, Work
+from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.results import Result
 from sessionkit.discipline.rules.commands import waived
 from sessionkit.discipline.scope import checks_of, widenings
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import next_step
 from sessionkit.views.markdown import blocks, bullets, code, fenced, path, table, text, titled
 from sessionkit.views.summary_diagram import diagram
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from sessionkit.insight.lessons import last_handed_off
 from sessionkit.insight.why import Cause, Explanation
-from sessionkit.views.brief_parts import bullet, indented, paragraphs, section
+from sessionkit.views.plain_text import bullet, indented, paragraphs, section
 from sessionkit.views.terminal import one_line
 
 _STATES = {"landed": "landed", "dropped": "dropped", "unlanded": "not landed yet"}

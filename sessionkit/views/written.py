@@ -2,8 +2,8 @@
 
 from typing import Any, TextIO
 
+from sessionkit.discipline.next_steps import NextStep, next_step
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.turns import NextStep, next_step
 from sessionkit.views.terminal import paint, visible
 from sessionkit.views.verdict import problem_data, problems_text
 from sessionkit.work.writing import Written

@@ -13,11 +13,11 @@ from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import has_finished, position
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Closing, Opening
+from sessionkit.discipline.next_steps import BEGIN
 from sessionkit.discipline.problems import errors_in
 from sessionkit.discipline.rules import RULES
 from sessionkit.discipline.stacks import on_top
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import BEGIN
 from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch
 from sessionkit.gate.change import Change

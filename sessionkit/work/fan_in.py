@@ -20,9 +20,9 @@ from sessionkit.discipline.handoffs import (
     Synthesis,
 )
 from sessionkit.discipline.ledger import Opening
+from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.rules.handoffs import mergeable
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import next_step
 from sessionkit.gate.process import Progress
 from sessionkit.work.desk import Desk
 from sessionkit.work.opening import going_stream

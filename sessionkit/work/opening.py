@@ -7,16 +7,16 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.ledger import Ending, Opening
 from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
+from sessionkit.discipline.next_steps import TITLE, next_step
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import TITLE, next_step
 from sessionkit.gate.process import Progress
 from sessionkit.work.beginning import begin, followed_stream
+from sessionkit.work.claimed_change import compare_with_claims
 from sessionkit.work.contracts import numbered_checks, tried
 from sessionkit.work.desk import Desk
 from sessionkit.work.ending import cushion_for
 from sessionkit.work.naming import random_id, title_from
-from sessionkit.work.validating import compare_with_claims
 from sessionkit.work.writing import Writing, Written
 
 

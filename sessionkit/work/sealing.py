@@ -9,16 +9,16 @@ from sessionkit.discipline.fold import OpenFinding, position
 from sessionkit.discipline.handoffs import Contract, Finding, Findings, Handoff, Item, MoreChanges, Plan, Work
 from sessionkit.discipline.ledger import Seal
 from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.handoffs import inherited_findings
 from sessionkit.discipline.stream import Session
-from sessionkit.discipline.turns import ACCEPT
 from sessionkit.gate.authors import authors_of
 from sessionkit.gate.process import Progress
 from sessionkit.store.clock import now
 from sessionkit.store.codec import escaped_path
+from sessionkit.work.claimed_change import check_claims_stand, compare_with_claims
 from sessionkit.work.contracts import pins_of, tried
-from sessionkit.work.validating import check_claims_stand, compare_with_claims
 from sessionkit.work.writing import Writing, Written
 
 NO_FINDING = "(none)"

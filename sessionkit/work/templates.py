@@ -20,10 +20,10 @@ from sessionkit.discipline.handoffs import (
 )
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.next_steps import short_name
 from sessionkit.discipline.patterns import pattern_for
 from sessionkit.discipline.rules.handoffs import questions_for
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import short_name
 from sessionkit.store import codec
 from sessionkit.store.sessions import local_sessions
 from sessionkit.store.yaml_writer import to_yaml

@@ -4,7 +4,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import Drop, Refusal, Reversion, Widening
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.turns import next_step
+from sessionkit.discipline.next_steps import next_step
 from sessionkit.work.desk import Desk
 from sessionkit.work.opening import going_stream
 from sessionkit.work.writing import Writing, Written

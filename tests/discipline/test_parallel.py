@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from sessionkit.discipline.handoffs import Answer, Item, Lens
-from sessionkit.discipline.turns import next_step
+from sessionkit.discipline.next_steps import next_step
 from tests.discipline.records import POLICY, Records, edit, errors, finding, policy, problems
 
 ANSWERS = {"answers": (Answer("Which errors are retried?", "Timeouts and 503."),)}

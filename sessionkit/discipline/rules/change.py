@@ -10,12 +10,12 @@ from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.freshness import collapsed
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.next_steps import BEGIN, CLAIM, PLAN_LATE, TITLE, going_back, next_step
 from sessionkit.discipline.patterns import matches, pattern_for
 from sessionkit.discipline.rules.moves import skipped_modes
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed, contract_in_force, is_in_scope
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import BEGIN, CLAIM, PLAN_LATE, TITLE, going_back, next_step
 
 
 def edits_of(case: Case, stream: Stream) -> dict[str, Fingerprint]:

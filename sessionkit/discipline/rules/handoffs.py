@@ -7,11 +7,11 @@ from sessionkit.discipline.fold import OpenFinding, Position, position, position
 from sessionkit.discipline.handoffs import Claims, Findings, Handoff, Plan, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.next_steps import CLAIM, FAN_IN, answer_flag, answering, next_step, short_name
 from sessionkit.discipline.rules.moves import missteps, on_opening
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import CLAIM, FAN_IN, answer_flag, answering, next_step, short_name
 
 _WEIGHT = {"accept": 0, "fix": 1, "pivot": 2}
 

@@ -10,12 +10,12 @@ from sessionkit.discipline.freshness import collapsed
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import Opening, Reversion
 from sessionkit.discipline.modes import MODES, Mode, is_before
+from sessionkit.discipline.next_steps import CLAIM, PLAN_LATE, going_back, next_step
 from sessionkit.discipline.rules.records import breaks
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.transitions import Misstep, misstep
-from sessionkit.discipline.turns import CLAIM, PLAN_LATE, going_back, next_step
 
 _LEAVE_BEHIND = (
     "Records cannot be edited. Drop the stream, which keeps your commits, and begin a new one:",

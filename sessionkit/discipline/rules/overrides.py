@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.ledger import Override, OverrideReview
 from sessionkit.discipline.modes import boundaries_of
+from sessionkit.discipline.next_steps import review_command
 from sessionkit.discipline.quality.texts import is_placeholder
 from sessionkit.discipline.quality.words import stems
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import review_command
 
 _SAYS_NOTHING = (
     r"(?i)\b(urgent(ly)?|urgency|emergency|hotfix|asap|critical|important|quick|hurry|needed|needs?|no time|"

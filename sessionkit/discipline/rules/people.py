@@ -8,11 +8,11 @@ from sessionkit.discipline.case import Case
 from sessionkit.discipline.freshness import Conflict, conflict
 from sessionkit.discipline.ledger import OverrideReview
 from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.read_only import allowance
 from sessionkit.discipline.replacing import replacing
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import ACCEPT
 
 
 @rule(

@@ -7,6 +7,7 @@ from sessionkit.discipline.case import Case
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Findings, Handoff, Plan
 from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.next_steps import going_back
 from sessionkit.discipline.problems import Level
 from sessionkit.discipline.quality.emptiness import (
     copied_handoff,
@@ -21,7 +22,6 @@ from sessionkit.discipline.quality.toothless import cannot_fail
 from sessionkit.discipline.replacing import replacing
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import going_back
 
 Flaw = tuple[Level, str]
 _PROMPTS = {"claim": "what you changed and why", "accept": "what you examined", "finding": "what you saw"}

@@ -18,13 +18,13 @@ from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_ref
 from sessionkit.hosts.agents.calls import Call
 from sessionkit.hosts.agents.events import Event, Reply, Subagent
-from sessionkit.hosts.agents.files import TextFile
 from sessionkit.hosts.agents.open_lanes import remember_lanes
 from sessionkit.hosts.agents.place import Place
+from sessionkit.hosts.agents.redacting import problems_said
 from sessionkit.hosts.agents.refspecs import pushes_of
 from sessionkit.hosts.agents.seat import seat_of
-from sessionkit.hosts.agents.speech import problems_said
 from sessionkit.hosts.agents.tools import TOOLS
+from sessionkit.hosts.text_files import TextFile
 from sessionkit.store.git import Repository
 from sessionkit.work.desk import Desk
 

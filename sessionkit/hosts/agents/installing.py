@@ -7,9 +7,10 @@ import shutil
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.hosts.agents import instructions, permissions, settings
 from sessionkit.hosts.agents.events import GUARD_EDITS
-from sessionkit.hosts.agents.files import JsonFile, TextFile
+from sessionkit.hosts.agents.json_files import JsonFile
 from sessionkit.hosts.agents.tools import TOOLS
 from sessionkit.hosts.agents.tools.base import Tool
+from sessionkit.hosts.text_files import TextFile
 from sessionkit.store.git import Repository
 
 _CLAUDE = TOOLS["claude"]

@@ -3,7 +3,7 @@
 import re
 
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.hosts.agents.files import TextFile
+from sessionkit.hosts.text_files import TextFile
 
 GENERATED = "# Written by `sessionkit install`. Remove this line to keep your own edits."
 _BEGIN, _END = "<!-- sessionkit:begin -->", "<!-- sessionkit:end -->"

@@ -2,7 +2,8 @@
 
 import os
 
-from sessionkit.hosts.agents.files import JsonFile, TextFile
+from sessionkit.hosts.agents.json_files import JsonFile
+from sessionkit.hosts.text_files import TextFile
 from sessionkit.store.contexts import Shelf
 from sessionkit.store.git import Repository
 

@@ -11,8 +11,8 @@ from sessionkit.hosts.agents import identity
 from sessionkit.hosts.agents.events import Event, Subagent
 from sessionkit.hosts.agents.lifecycle import cushion
 from sessionkit.hosts.agents.place import Place
+from sessionkit.hosts.agents.redacting import for_the_record
 from sessionkit.hosts.agents.seat import Seat, desk_for
-from sessionkit.hosts.agents.speech import for_the_record
 from sessionkit.hosts.agents.tools import TOOLS
 from sessionkit.hosts.agents.transcripts import TOKEN_KINDS, Counts
 from sessionkit.store.contexts import Shelf

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from sessionkit.hosts.agents import events
-from sessionkit.hosts.agents.files import JsonFile
+from sessionkit.hosts.agents.json_files import JsonFile
 from sessionkit.hosts.agents.tools.base import Tool
 
 _OURS = re.compile(r"\bsessionkit(\.exe)?['\"]? hook \S+ --agent ")

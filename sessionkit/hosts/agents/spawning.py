@@ -9,8 +9,8 @@ from shlex import quote
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
+from sessionkit.discipline.next_steps import FAN_IN, NextStep, next_step
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.turns import FAN_IN, NextStep, next_step
 from sessionkit.gate.process import COULD_NOT_START, unwinding_on_signals
 from sessionkit.hosts.agents.instructions import commission
 from sessionkit.hosts.agents.lifecycle import cushion

@@ -4,13 +4,13 @@ from dataclasses import asdict, dataclass, field
 
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.next_steps import CLAIM
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules.commands import checks_due
-from sessionkit.discipline.turns import CLAIM
 from sessionkit.hosts.agents.events import Event, Reply
 from sessionkit.hosts.agents.place import Place
+from sessionkit.hosts.agents.redacting import for_the_record, problems_said
 from sessionkit.hosts.agents.seat import Seat, seat_just_left, seat_of
-from sessionkit.hosts.agents.speech import for_the_record, problems_said
 from sessionkit.hosts.agents.work_tree import state_of
 from sessionkit.store.contexts import Shelf
 from sessionkit.store.status import uncommitted_paths

@@ -5,7 +5,7 @@ import hashlib
 import os
 
 from sessionkit.discipline.wording import some_of
-from sessionkit.hosts.agents.speech import for_the_record
+from sessionkit.hosts.agents.redacting import for_the_record
 from sessionkit.store.git import Repository
 from sessionkit.store.status import uncommitted_paths
 from sessionkit.views.terminal import one_line

@@ -22,7 +22,7 @@ def gate(repo: Repository) -> int:
     from sessionkit.gate.updates import for_head
     from sessionkit.hosts.git.answering import answer, unless_only_warning
     from sessionkit.hosts.git.pushing import PushedRef, judge_push
-    from sessionkit.hosts.git.status import Route, route_of
+    from sessionkit.hosts.git.routes import Route, route_of
 
     name, source, remote = (_told(each) for each in ("REMOTE_BRANCH", "LOCAL_BRANCH", "REMOTE_NAME"))
     if not name:  # Run by hand.

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from sessionkit.hosts.agents.files import TextFile
 from sessionkit.hosts.git import blocks, scripts
+from sessionkit.hosts.text_files import TextFile
 from sessionkit.store.git import Repository
 
 _SHEBANG = "#!/usr/bin/env sh\n"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.hosts.git import config_hooks, forwarding, hook_files, husky, lefthook, scripts
-from sessionkit.hosts.git.status import Route, route_of
+from sessionkit.hosts.git.routes import Route, route_of
 from sessionkit.store.git import Repository
 
 

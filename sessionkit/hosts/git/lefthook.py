@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.hosts.agents.files import TextFile
 from sessionkit.hosts.git import blocks, scripts
+from sessionkit.hosts.text_files import TextFile
 from sessionkit.store.git import Repository
 
 _STEMS = ("lefthook", ".lefthook", ".config/lefthook")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from math import log
 
 from sessionkit.discipline.wording import count
-from sessionkit.insight.metrics_statistics import ENOUGH, Share, Spread
+from sessionkit.insight.metrics.statistics import ENOUGH, Share, Spread
 from sessionkit.views.html.markup import Content, Html, joined, tag
 from sessionkit.views.report_words import duration, share
 

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 
 from sessionkit.discipline.modes import ORDER
+from sessionkit.discipline.next_steps import review_command
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.turns import review_command
 from sessionkit.discipline.wording import count
 from sessionkit.insight.audit import OUTCOMES, Landing
 from sessionkit.insight.metrics import Report

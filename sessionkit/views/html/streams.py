@@ -33,7 +33,7 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count
 from sessionkit.insight.metrics import Report
-from sessionkit.insight.metrics_flow import moment
+from sessionkit.insight.metrics.flow import moment
 from sessionkit.views.html import plots
 from sessionkit.views.html.markup import Content, Html, badge, joined, tag
 from sessionkit.views.report_words import duration

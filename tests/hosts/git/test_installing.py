@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from sessionkit.hosts.git.status import warning
+from sessionkit.hosts.git.routes import warning
 from sessionkit.store.git import Repository
 from tests.hosts.git.steps import (
     assert_refused,

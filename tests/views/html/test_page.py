@@ -9,7 +9,7 @@ import pytest
 from sessionkit.discipline.ledger import Receipt, Tokens
 from sessionkit.insight.audit import audit
 from sessionkit.insight.metrics import Cohort, report_on
-from sessionkit.insight.metrics_statistics import Share
+from sessionkit.insight.metrics.statistics import Share
 from sessionkit.store.git import Repository
 from sessionkit.views.html.page import page
 from sessionkit.work.desk import Desk

@@ -13,10 +13,10 @@ from sessionkit.discipline.ledger import Opening, Override
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.rules.moves import declared_skips
 from sessionkit.discipline.stream import Stream
-from sessionkit.insight import metrics_flow as flow
 from sessionkit.insight.audit import Audit, Landing
-from sessionkit.insight.audit_rulings import way_of
-from sessionkit.insight.metrics_statistics import Share
+from sessionkit.insight.audit.rulings import way_of
+from sessionkit.insight.metrics import flow
+from sessionkit.insight.metrics.statistics import Share
 from sessionkit.insight.spend import Spend, spend_of
 
 

@@ -13,9 +13,9 @@ from sessionkit.insight.lessons import last_handed_off
 from sessionkit.insight.recall import Recalled
 from sessionkit.insight.survey import Survey
 from sessionkit.store.git import Repository
-from sessionkit.views import brief_parts as parts
-from sessionkit.views.brief_parts import clipped
+from sessionkit.views.brief import parts
 from sessionkit.views.log import line_words
+from sessionkit.views.plain_text import clipped, paragraphs, section
 from sessionkit.views.terminal import one_line
 from sessionkit.work.desk import Desk
 
@@ -112,8 +112,8 @@ def _note(policy: Policy, found: Frame, lists: list[_List], width: int | None) -
     blocks += [[clipped(fact, width and 2 * width) for fact in _facts(policy, found, width)]]
     blocks += [_listed(each) for each in lists[2:]]
     blocks += [_ledger(policy, found, width and min(width, 140))]
-    note = parts.paragraphs(blocks)
-    return parts.paragraphs([[note], list(_left_out(found, lists, width is not None and "..." in note))])
+    note = paragraphs(blocks)
+    return paragraphs([[note], list(_left_out(found, lists, width is not None and "..." in note))])
 
 
 def _headline(policy: Policy, found: Frame, width: int | None) -> Iterator[str]:
@@ -157,7 +157,7 @@ def _unsaid(found: Frame) -> list[Recalled]:
 
 
 def _listed(each: _List) -> list[str]:
-    return parts.section(each.heading, each.items[: each.shown])
+    return section(each.heading, each.items[: each.shown])
 
 
 def _facts(policy: Policy, found: Frame, width: int | None) -> Iterator[str]:

@@ -7,13 +7,14 @@ from sessionkit.discipline.guidance import Advice
 from sessionkit.discipline.handoffs import Findings, Handoff
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import checks_of
+from sessionkit.insight.constraints import offer
 from sessionkit.insight.frame import Frame
 from sessionkit.insight.lessons import origin_of, with_reason
-from sessionkit.insight.standing import offer
 from sessionkit.insight.survey import Survey
 from sessionkit.views.brief import gate_words, git_words, state_words
-from sessionkit.views.brief_handoff import parts_of
-from sessionkit.views.brief_parts import paragraphs, procedure_words
+from sessionkit.views.brief.handoff import parts_of
+from sessionkit.views.brief.parts import procedure_words
+from sessionkit.views.plain_text import paragraphs
 from sessionkit.views.terminal import one_line, visible
 
 _STREAMS_LISTED = 30

@@ -7,9 +7,9 @@ from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.scope import claimed
-from sessionkit.insight.audit_rulings import Ruling, Rulings
-from sessionkit.insight.audit_spans import Span, spans_around
-from sessionkit.insight.audit_trail import Link, Trail
+from sessionkit.insight.audit.rulings import Ruling, Rulings
+from sessionkit.insight.audit.spans import Span, spans_around
+from sessionkit.insight.audit.trail import Link, Trail
 from sessionkit.store.patches import measured
 
 # How many commits are tried after a validation that a rebase moved ahead of its work, and in one revert.

@@ -14,9 +14,9 @@ from sessionkit.discipline.wording import count, some_of
 from sessionkit.insight.actions import OUTCOMES
 from sessionkit.insight.assignment import Assignment, assignment
 from sessionkit.store import codec
-from sessionkit.views import brief_parts as parts
-from sessionkit.views.brief_handoff import check_words, finding_words, handoff_lines
-from sessionkit.views.brief_parts import section
+from sessionkit.views.brief import parts
+from sessionkit.views.brief.handoff import check_words, finding_words, handoff_lines
+from sessionkit.views.plain_text import paragraphs, section
 from sessionkit.views.terminal import one_line
 from sessionkit.work.desk import Desk
 
@@ -25,7 +25,7 @@ _RECALLED_SHOWN = 12
 
 
 def role_brief(desk: Desk, stream: Stream, session: Session) -> str:
-    return parts.paragraphs(_blocks(desk, assignment(desk, stream, session)))
+    return paragraphs(_blocks(desk, assignment(desk, stream, session)))
 
 
 def role_brief_data(desk: Desk, stream: Stream, session: Session) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from sessionkit.discipline.handoffs import Disposition, Finding, Findings, Hando
 from sessionkit.discipline.ledger import Note, Override, Refusal
 from sessionkit.discipline.modes import MODES, ORDER, Mode
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.insight.metrics_statistics import Share, Spread
+from sessionkit.insight.metrics.statistics import Share, Spread
 
 Stage = Mode | Literal["landing"]
 _STAGES: tuple[Stage, ...] = (*ORDER, "landing")

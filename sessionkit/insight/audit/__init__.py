@@ -13,9 +13,9 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.rules.overrides import awaiting_review
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.targets import Branches
-from sessionkit.insight.audit_landings import Group, landings_of
-from sessionkit.insight.audit_rulings import Outcome, Ruling
-from sessionkit.insight.audit_trail import Trail
+from sessionkit.insight.audit.landings import Group, landings_of
+from sessionkit.insight.audit.rulings import Outcome, Ruling
+from sessionkit.insight.audit.trail import Trail
 from sessionkit.insight.catalogue import is_closed
 from sessionkit.insight.survey import Survey, Unreviewed
 from sessionkit.store.git import Repository

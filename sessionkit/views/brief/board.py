@@ -11,9 +11,9 @@ from sessionkit.insight.reminders import override_words
 from sessionkit.insight.resuming import poc_warnings
 from sessionkit.insight.survey import Survey
 from sessionkit.views.brief import state_words
-from sessionkit.views.brief_data import card_data
-from sessionkit.views.brief_parts import paragraphs, section
+from sessionkit.views.brief.data import card_data
 from sessionkit.views.log import schedule_words
+from sessionkit.views.plain_text import paragraphs, section
 from sessionkit.views.terminal import one_line
 
 _MINE, _OTHERS, _BLOCKED = "Your turn:", "Waiting for others:", "Blocked:"

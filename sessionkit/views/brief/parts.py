@@ -1,41 +1,14 @@
-"""The parts that every brief is made of. Other people's text is made safe here."""
+"""The parts that every brief is made of."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 from sessionkit.insight.actions import Action
+from sessionkit.insight.constraints import Offer
 from sessionkit.insight.recall import OWN_STREAM, Recalled
-from sessionkit.insight.standing import Offer
-from sessionkit.views.terminal import one_line, visible
-
-
-def section(heading: str, items: Iterable[str], indent: str = "") -> list[str]:
-    """The lines of a heading and its list, or none where the list is empty."""
-    lines = [bullet(item, indent + "  ") for item in items]
-    return [indent + one_line(heading), *lines] if lines else []
-
-
-def bullet(text: str, indent: str = "  ") -> str:
-    return f"{indent}- {indented(text, indent + '  ')}"
-
-
-def indented(text: str, indent: str) -> str:
-    """Later lines are set in, so that none can pass for a line of ours."""
-    return visible(text).replace("\n", f"\n{indent}")
-
-
-def clipped(text: str, width: int | None) -> str:
-    """On one line. With no width, nothing is cut."""
-    line = one_line(text.replace("\r\n", " ").replace("\n", " "))
-    if width is None or len(line) <= width:
-        return line
-    cut = line[: width - 3]
-    return (cut.rpartition(" ")[0] if " " in cut[-20:] else cut).rstrip(" ,;:.") + "..."
-
-
-def paragraphs(blocks: Iterable[Sequence[str]]) -> str:
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+from sessionkit.views.plain_text import clipped
+from sessionkit.views.terminal import one_line
 
 
 def recalled_words(items: Iterable[Recalled], width: int | None = None) -> list[str]:

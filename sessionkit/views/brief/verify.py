@@ -6,7 +6,7 @@ from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.insight.drift import Drift
 from sessionkit.insight.frame import GitPosition
-from sessionkit.views.brief_parts import clipped, section
+from sessionkit.views.plain_text import clipped, section
 
 
 def verify_lines(

@@ -1,6 +1,6 @@
 import pytest
 
-from sessionkit.insight.metrics_statistics import Share, Spread
+from sessionkit.insight.metrics.statistics import Share, Spread
 
 
 @pytest.mark.parametrize(

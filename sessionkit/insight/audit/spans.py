@@ -9,7 +9,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
-from sessionkit.insight.audit_trail import Link, Trail
+from sessionkit.insight.audit.trail import Link, Trail
 
 _LONGEST_LANDING = 1000  # In commits of one fast-forward.
 

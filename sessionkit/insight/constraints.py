@@ -10,7 +10,7 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import checks_of, widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.insight.lessons import with_reason
-from sessionkit.insight.machine import is_installed, missing_programs
+from sessionkit.insight.programs import is_installed, missing_programs
 from sessionkit.insight.recall import Reach
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from sessionkit.insight.machine import missing_programs
+from sessionkit.insight.programs import missing_programs
 
 
 @pytest.mark.parametrize(

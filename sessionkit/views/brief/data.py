@@ -10,7 +10,7 @@ from sessionkit.insight.board import Card
 from sessionkit.insight.frame import Frame
 from sessionkit.insight.lessons import last_handed_off
 from sessionkit.views.brief import LEDGER_LINES, state_words
-from sessionkit.views.brief_parts import procedure_data
+from sessionkit.views.brief.parts import procedure_data
 from sessionkit.views.log import line_data
 
 

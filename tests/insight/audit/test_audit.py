@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from sessionkit.gate.change import Change
-from sessionkit.insight.audit_change import PastChange
-from sessionkit.insight.audit_trail import Trail
+from sessionkit.insight.audit.change import PastChange
+from sessionkit.insight.audit.trail import Trail
 from sessionkit.store.git import Repository
 from tests.insight.landings import (
     BOT_POLICY,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sessionkit.discipline.handoffs import Check, Claims, Finding, Findings, Handoff, Plan, Synthesis, Work
 from sessionkit.insight.lessons import origin_of, with_reason
-from sessionkit.views.brief_parts import indented, section
+from sessionkit.views.plain_text import indented, section
 from sessionkit.views.terminal import one_line
 
 

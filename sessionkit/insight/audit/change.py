@@ -8,7 +8,7 @@ from sessionkit.discipline.layout import folder_of
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.gate.fetching import fetch_blobs
-from sessionkit.insight.audit_trail import Link, Trail
+from sessionkit.insight.audit.trail import Link, Trail
 from sessionkit.store.commits import Commit
 from sessionkit.store.policies import PolicyFile
 

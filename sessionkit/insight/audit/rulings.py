@@ -6,6 +6,7 @@ from functools import cache
 from glob import escape, glob
 from typing import Literal
 
+import sessionkit
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.moves import skipped_modes
@@ -14,8 +15,8 @@ from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import Update
-from sessionkit.insight.audit_change import PastChange
-from sessionkit.insight.audit_trail import Link, Trail
+from sessionkit.insight.audit.change import PastChange
+from sessionkit.insight.audit.trail import Link, Trail
 from sessionkit.store.cache import Cache, version_of
 from sessionkit.store.schemas import schema_folder
 
@@ -125,10 +126,8 @@ def _outcome(verdict: Verdict) -> Outcome:
 @cache
 def _gate_version() -> str:
     """Covers all that a ruling rests on, so that no release has to remember the cache."""
-    package = escape(os.path.dirname(os.path.dirname(__file__)))
-    patterns = [os.path.join(package, layer, "**", "*.py") for layer in ("discipline", "store", "gate")]
-    patterns += [
-        os.path.join(package, "insight", "audit*.py"),
-        os.path.join(escape(schema_folder()), "*.json"),
-    ]
+    package = escape(os.path.dirname(sessionkit.__file__))
+    folders = ("discipline", "store", "gate", os.path.join("insight", "audit"))
+    patterns = [os.path.join(package, folder, "**", "*.py") for folder in folders]
+    patterns.append(os.path.join(escape(schema_folder()), "*.json"))
     return version_of(path for pattern in patterns for path in glob(pattern, recursive=True))

@@ -11,7 +11,7 @@ from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.targets import Branches
-from sessionkit.insight.audit_records import Records
+from sessionkit.insight.audit.records import Records
 from sessionkit.store.commits import Commit, commits_in
 from sessionkit.store.git import Repository, decode
 from sessionkit.store.people import mailmap_at
