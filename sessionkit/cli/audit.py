@@ -1,7 +1,7 @@
 """`sessionkit audit`."""
 
+import argparse
 import sys
-from argparse import ArgumentParser, Namespace
 
 from sessionkit.cli.output import emit
 from sessionkit.insight.audit import audit
@@ -11,7 +11,7 @@ from sessionkit.views.audit import audit_data, audit_text, counting_on
 EXAMPLE = "sessionkit audit v1.4..main"
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "range",
         nargs="?",
@@ -20,7 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     )
 
 
-def run(args: Namespace) -> int:
+def run(args: argparse.Namespace) -> int:
     with counting_on(sys.stderr) as progress:
         found = audit(Repository(), args.range, progress)
     emit(args, audit_data(found), audit_text(found, sys.stdout))

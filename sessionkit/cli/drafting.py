@@ -30,8 +30,8 @@ class KeptDraft:
         earlier = sum(each.kind == kind and desk.is_me(each.sealed.by) for each in handoffs)
         owner = f"{desk.current.name if desk.current else desk.branch} {desk.me} {lens} {earlier}"
         name = f"{kind}-{zlib.crc32(os.fsencode(owner)):08x}.yaml"
-        self._place = os.path.join(desk.repo.git_dir, "sessionkit", "drafts", name)
-        self._blank = os.path.join(desk.repo.git_dir, "sessionkit", "templates", name)
+        self._place = os.path.join(desk.repo.work_tree_state_dir, "drafts", name)
+        self._blank = os.path.join(desk.repo.work_tree_state_dir, "templates", name)
         is_near = self._place.startswith(os.getcwd() + os.sep)
         self.path = os.path.relpath(self._place) if is_near else self._place
 

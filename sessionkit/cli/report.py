@@ -1,7 +1,7 @@
 """`sessionkit report`."""
 
+import argparse
 import sys
-from argparse import ArgumentParser, Namespace
 from datetime import UTC, datetime
 
 from sessionkit.cli import audit as audit_command
@@ -17,12 +17,12 @@ from sessionkit.views.terminal import one_line
 EXAMPLE = "sessionkit report --html report.html"
 
 
-def configure(parser: ArgumentParser) -> None:
+def configure(parser: argparse.ArgumentParser) -> None:
     audit_command.configure(parser)
     parser.add_argument("--html", metavar="FILE", help="also write one page that needs no network")
 
 
-def run(args: Namespace) -> int:
+def run(args: argparse.Namespace) -> int:
     with counting_on(sys.stderr) as progress:
         found = audit(Repository(), args.range, progress)
     report = report_on(found, datetime.now(UTC).replace(microsecond=0))

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import combinations
 
 from sessionkit.discipline.handoffs import Finding, Findings, Handoff, Plan, Remediation, Synthesis, Work
+from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Drop, Opening, Override, Refusal, Reversion, Turn
 from sessionkit.discipline.modes import MODES, ORDER, Mode
 from sessionkit.discipline.stream import H, L, Stream
@@ -81,8 +82,13 @@ def position_at(stream: Stream, line: Opening | Turn) -> Position:
     return _Fold(stream, stream.history.up_to([line.digest]) - {line.digest}).position()
 
 
+def is_final(stream: Stream) -> bool:
+    """Whether it has landed, given that these are its records on a protected branch."""
+    return is_whole(stream) and has_finished(stream)
+
+
 def has_finished(stream: Stream) -> bool:
-    """Whether any of its claims were ever approved. On a protected branch, that makes the stream final."""
+    """Whether any of its claims were ever approved."""
     fold = _Fold(stream, None)
     return position(stream).is_finished or any(
         fold.is_approved(work) and not any(review.objects for review in fold.reviews_of(work))

@@ -8,6 +8,9 @@ from sessionkit.discipline.handoffs import Findings, Handoff, Plan
 from sessionkit.discipline.ledger import Opening, Seal, Turn
 from sessionkit.discipline.stream import Stream
 
+PUT_BACK = "Put the records back as they were written:"
+RESTORE = "sessionkit restore"
+
 
 class Break(NamedTuple):
     rule: str

@@ -35,4 +35,4 @@ def last_verdict(repo: Repository) -> dict[str, Any] | None:
 
 
 def _path(repo: Repository) -> str:
-    return os.path.join(repo.git_dir, "sessionkit", "last-gate.json")
+    return os.path.join(repo.work_tree_state_dir, "last-gate.json")

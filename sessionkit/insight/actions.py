@@ -72,25 +72,36 @@ def for_focus(survey: Survey, focus: Focus, unclaimed: list[str], is_pushed: boo
         text = f"{some_of(unclaimed, 1)} changed after the claims. The builder must describe the edit:"
         return Action("tool", text, CLAIM)
     if focus.reason == "waiting":
-        text = f"Ask {' and '.join(card.turn) or 'a reviewer'} to run `sessionkit brief`."
-        if card.is_here and not is_pushed:
-            return Action("waiting", f"{text} They see this once you have pushed:", "git push -u origin HEAD")
-        is_person = survey.desk.context is None and survey.desk.policy.fresh_context.validator == "session"
-        if card.step.mode == "validation" and is_person and not card.turn:
-            text += ' With nobody to ask, add `--self "why"` to `sessionkit accept`.'
-        return Action("waiting", text)
+        return _waiting(survey, card, is_pushed)
     action = in_session(card.stream, card.session) if card.session else _to_open(survey, card)
-    own = [stream.name for stream in survey.desk.streams]
-    current = survey.current
-    is_implied = current.name == card.stream.name if card.is_here and current else False
-    if not card.is_here and card.ref and not survey.desk.policy.protects(card.ref.branch):
-        is_implied = card.stream.name not in own and not _is_under_another(survey, card)
     command = action.command or ""
-    if not is_implied and not command.startswith(("sessionkit gate", "sessionkit check")):
+    if not _is_implied(survey, card) and not command.startswith(("sessionkit gate", "sessionkit check")):
         command += f" --stream {card.stream.name}"
-    return Action(
-        action.kind, action.text, command if card.is_here else f"{_reach(survey, card)} && {command}"
-    )
+    return Action(action.kind, action.text, _from_here(survey, card, command))
+
+
+def _waiting(survey: Survey, card: Card, is_pushed: bool) -> Action:
+    text = f"Ask {' and '.join(card.turn) or 'a reviewer'} to run `sessionkit brief`."
+    if card.is_here and not is_pushed:
+        return Action("waiting", f"{text} They see this once you have pushed:", "git push -u origin HEAD")
+    is_person = survey.desk.context is None and survey.desk.policy.fresh_context.validator == "session"
+    if card.step.mode == "validation" and is_person and not card.turn:
+        text += ' With nobody to ask, add `--self "why"` to `sessionkit accept`.'
+    return Action("waiting", text)
+
+
+def _is_implied(survey: Survey, card: Card) -> bool:
+    """Whether a command on the stream's branch picks it without `--stream`."""
+    if card.is_here:
+        return survey.current is not None and survey.current.name == card.stream.name
+    if card.ref is None or survey.desk.policy.protects(card.ref.branch):
+        return False
+    is_own = any(stream.name == card.stream.name for stream in survey.desk.streams)
+    return not is_own and not _is_under_another(survey, card)
+
+
+def _from_here(survey: Survey, card: Card, command: str) -> str:
+    return command if card.is_here else f"{_reach(survey, card)} && {command}"
 
 
 def _to_open(survey: Survey, card: Card) -> Action:
@@ -119,8 +130,7 @@ def _blocked(survey: Survey, card: Card) -> Action:
     if not outside:
         return Action("waiting", f"{text} This comes unblocked when that lands.")
     command = f"sessionkit schedule --done-waiting {quote(outside[0])} --stream {card.stream.name}"
-    command = command if card.is_here else f"{_reach(survey, card)} && {command}"
-    return Action("waiting", f"{text} Once that has happened:", command)
+    return Action("waiting", f"{text} Once that has happened:", _from_here(survey, card, command))
 
 
 def _reach(survey: Survey, card: Card) -> str:

@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.fold import has_finished, position
-from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.fold import is_final, position
 from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.discipline.ledger import Note, Override, OverrideReview
 from sessionkit.discipline.places import place_of, places_above
@@ -123,7 +122,7 @@ def keys_of(stream: Stream) -> Iterator[tuple[str, str, str]]:
 
 def is_closed(stream: Stream) -> bool:
     """Whether the stream, as a protected branch has it, needs no more work."""
-    return bool(position(stream).drop) or (is_whole(stream) and has_finished(stream))
+    return bool(position(stream).drop) or is_final(stream)
 
 
 def _override_keys(stream: Stream) -> Iterator[tuple[str, str, str]]:

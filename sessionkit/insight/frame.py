@@ -81,7 +81,7 @@ def frame(survey: Survey, name: str | None = None, paths: Sequence[str] = ()) ->
     stream, mode, session = (card.stream, card.mode, card.session) if card else (None, None, None)
     is_current = stream is not None and survey.current is not None and survey.current.name == stream.name
     edits = desk.edits() if is_current else []
-    touched = [*loose, *(edit.path for edit in edits), *(_dirty(git) if is_current or not card else ())]
+    touched = [*loose, *(edit.path for edit in edits), *(_uncommitted(git) if is_current or not card else ())]
     reach = reach_of(survey, stream, touched, paths)
     stale = unclaimed(stream, edits) if stream and position(stream).claims else []
     why_now, action = _direction(survey, git, focus, loose, stale)
@@ -176,7 +176,7 @@ def _streamless_work(survey: Survey, git: GitPosition) -> list[str]:
     return [edit.path for edit in survey.desk.edits()]
 
 
-def _dirty(git: GitPosition) -> list[str]:
+def _uncommitted(git: GitPosition) -> list[str]:
     return [path.rstrip("/") for path in git.status.uncommitted if not is_record(path)]
 
 

@@ -98,13 +98,14 @@ def recall(
     nearest: dict[str, Recalled] = {}
     for item in found:
         nearest.setdefault(item.text, item)
-    return [*nearest.values()] + [
-        Recalled(
-            with_reason(each.text, each.why), each.source, "It is in your profile.", "profile", "preference"
-        )
-        for each in guidance.preferences
-        if each.applies(mode, reach.files, reach.patterns)
-    ]
+    return [*nearest.values(), *_preferences(guidance, mode, reach)]
+
+
+def _preferences(guidance: Guidance, mode: Mode | None, reach: Reach) -> Iterator[Recalled]:
+    for each in guidance.preferences:
+        if each.applies(mode, reach.files, reach.patterns):
+            text = with_reason(each.text, each.why)
+            yield Recalled(text, each.source, "It is in your profile.", "profile", "preference")
 
 
 def _is_for(mode: Mode | None, lesson: Lesson, *, is_own: bool) -> bool:

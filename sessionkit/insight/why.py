@@ -10,6 +10,7 @@ from sessionkit.discipline.handoffs import Claims, Work
 from sessionkit.discipline.patterns import matches, pattern_for
 from sessionkit.discipline.places import overlap, places_above
 from sessionkit.discipline.stream import Stream
+from sessionkit.gate.fetching import shallow_edge
 from sessionkit.insight.lessons import Lesson, files_of, last_handed_off, lessons_of, planned_paths
 from sessionkit.insight.survey import Survey
 from sessionkit.store import file_history
@@ -46,7 +47,7 @@ class Explanation:
 def explain(survey: Survey, path: str, line: int | None, limit: int) -> Explanation:
     """The newest `limit` streams, or with 0, all. `path` is from the root, which is the empty string."""
     repo = survey.repo
-    is_shallow = repo.ask("rev-parse", "--is-shallow-repository") == "true"
+    is_shallow = bool(shallow_edge(repo))
     streamless: list[Touch] = []
     if line is None:
         names = {path: "9"} | (file_history.former_names(repo, path) if path else {})

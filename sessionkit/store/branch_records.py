@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sessionkit.discipline.layout import STREAMS, folder_of, is_record
 from sessionkit.store.cache import Cache
-from sessionkit.store.git import Repository, decode
+from sessionkit.store.git import Repository, decode, nul_separated
 from sessionkit.store.streams import record_files
 
 _FIELDS = "%(objectname)%00%(refname)%00%(symref)%00%(worktreepath)%00%00"
@@ -55,7 +55,7 @@ def _own(repo: Repository, commit: str, landed: set[str]) -> _Own:
     if not own:
         return [], {}
     listing = ("diff-tree", "--stdin", "-r", "-z", "--root", "--name-only", "--no-renames")
-    words = decode(repo.run(*listing, "--", STREAMS, stdin=own)).split("\0")[:-1]
+    words = nul_separated(repo.run(*listing, "--", STREAMS, stdin=own))
     files = record_files(repo, commit, {folder_of(word) for word in words if is_record(word)})
     return [word for word in words if not is_record(word)], files
 

@@ -36,8 +36,9 @@ class Repository:
         self.git_dir = git_dir
         self.common_dir = os.path.normpath(os.path.join(here, common_dir))
         self.root = git_dir if self.is_bare else os.path.normpath(os.path.join(here, up))
-        # What this clone keeps for itself. Linked work trees share it.
+        # What this clone keeps for itself. Linked work trees share the first, and each has its own second.
         self.state_dir = os.path.join(self.common_dir, "sessionkit")
+        self.work_tree_state_dir = os.path.join(git_dir, "sessionkit")
 
     def attempt(
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
@@ -125,6 +126,11 @@ class Repository:
 def decode(output: bytes) -> str:
     """Text that keeps every byte, so that a path in any encoding can be handed back to git."""
     return output.decode("utf-8", "surrogateescape")
+
+
+def nul_separated(output: bytes) -> list[str]:
+    """What git lists under `-z`."""
+    return decode(output).split("\0")[:-1]
 
 
 def _not_a_repository(path: str, complaint: str) -> SessionkitError:

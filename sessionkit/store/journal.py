@@ -46,4 +46,4 @@ def close(repo: Repository) -> None:
 
 
 def _path(repo: Repository) -> str:
-    return os.path.join(repo.git_dir, "sessionkit", "journal.json")
+    return os.path.join(repo.work_tree_state_dir, "journal.json")

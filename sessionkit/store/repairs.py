@@ -45,4 +45,4 @@ def unfinished(repo: Repository, head: str) -> dict[str, str]:
 
 
 def _path(repo: Repository) -> str:
-    return os.path.join(repo.git_dir, "sessionkit", "repair.json")
+    return os.path.join(repo.work_tree_state_dir, "repair.json")

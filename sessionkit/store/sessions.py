@@ -73,4 +73,4 @@ def mark_closed(repo: Repository, session: str) -> None:
 
 
 def _folder(repo: Repository) -> str:
-    return os.path.join(repo.git_dir, "sessionkit", "sessions")
+    return os.path.join(repo.work_tree_state_dir, "sessions")

@@ -8,7 +8,7 @@ from typing import Literal
 
 from sessionkit.discipline.layout import HOME, STREAMS
 from sessionkit.store.background import soon
-from sessionkit.store.git import Repository, decode
+from sessionkit.store.git import Repository, decode, nul_separated
 
 # How many fields come before the path in each kind of entry of `git status --porcelain=v2`.
 _FIELDS = {"1": 8, "u": 10, "?": 1}
@@ -49,7 +49,7 @@ def uncommitted_paths(
 ) -> list[str]:
     """`untracked` is as for `git status --untracked-files`. With no `places`, it looks everywhere."""
     options = ("--porcelain", "-z", "--no-renames", f"--untracked-files={untracked}")
-    return [entry[3:] for entry in decode(repo.run("status", *options, "--", *places)).split("\0")[:-1]]
+    return [entry[3:] for entry in nul_separated(repo.run("status", *options, "--", *places))]
 
 
 def status_soon(repo: Repository) -> Callable[[], Status]:

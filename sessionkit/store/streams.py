@@ -8,13 +8,14 @@ from typing import Any
 
 from sessionkit.discipline.fingerprints import is_regular_file, object_id
 from sessionkit.discipline.handoffs import HANDOFF_TYPES, Contract, Handoff, MoreChanges
+from sessionkit.discipline.integrity import PUT_BACK, RESTORE
 from sessionkit.discipline.layout import STREAMS, folder_of, name_of
 from sessionkit.discipline.ledger import Line
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Header, Stream
 from sessionkit.store import codec
 from sessionkit.store.documents import Document, read_blobs
-from sessionkit.store.git import Repository, decode
+from sessionkit.store.git import Repository, decode, nul_separated
 from sessionkit.store.trees import versions
 
 _RECORD = re.compile(
@@ -75,9 +76,7 @@ def folders_holding(repo: Repository, revision: str, words: list[str]) -> list[s
         found = repo.attempt(
             "grep", "-l", "-z", "-F", "--no-color", *patterns, revision, "--", STREAMS
         ).stdout
-        folders.update(
-            folder_of(name.removeprefix(f"{revision}:")) for name in decode(found).split("\0")[:-1]
-        )
+        folders.update(folder_of(name.removeprefix(f"{revision}:")) for name in nul_separated(found))
     return sorted(folders)
 
 
@@ -165,7 +164,7 @@ def _with_cure(problem: Problem) -> Problem:
     """Correcting a sealed record by hand would be one more edit."""
     if not problem.fix.startswith("sessionkit check") or is_from_a_newer_release(problem):
         return problem
-    return replace(problem, advice="Put the records back as they were written:", fix="sessionkit restore")
+    return replace(problem, advice=PUT_BACK, fix=RESTORE)
 
 
 def _subfolders(repo: Repository, revision: str, parents: list[str]) -> list[str]:

@@ -6,7 +6,7 @@ import stat
 from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.layout import STREAMS
 from sessionkit.store import journal
-from sessionkit.store.git import Repository, decode
+from sessionkit.store.git import Repository, decode, nul_separated
 from sessionkit.store.yaml_limits import MAX_BYTES
 
 _NOT_A_FILE = "120000 0"
@@ -17,7 +17,7 @@ def unstaged_records(repo: Repository) -> dict[str, str]:
     listing = repo.run("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", STREAMS)
     found, ordinary = {}, []
     unfinished = journal.unfinished(repo)  # Its files are not records until they are staged, all at once.
-    for path in dict.fromkeys(decode(listing).split("\0")[:-1]):
+    for path in dict.fromkeys(nul_separated(listing)):
         if unfinished and path in unfinished.files:
             continue
         place = os.path.join(repo.root, path)

@@ -12,7 +12,7 @@ from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.results import Command
 from sessionkit.gate.coverage import versions_of
 from sessionkit.gate.process import Progress
-from sessionkit.store.git import decode
+from sessionkit.store.git import nul_separated
 from sessionkit.store.patches import measured
 from sessionkit.work.desk import Desk
 from sessionkit.work.writing import Writing
@@ -66,7 +66,7 @@ def pins_of(desk: Desk, checks: tuple[Check, ...]) -> tuple[Fingerprint, ...]:
 
 
 def _listed(desk: Desk, *options: str) -> list[str]:
-    return decode(desk.repo.run("ls-files", "-z", *options)).split("\0")[:-1]
+    return nul_separated(desk.repo.run("ls-files", "-z", *options))
 
 
 def _as_they_would_be_committed(desk: Desk, paths: list[str]) -> dict[str, str]:
@@ -86,7 +86,7 @@ def _as_they_would_be_committed(desk: Desk, paths: list[str]) -> dict[str, str]:
             stdin=b"".join(os.fsencode(path) + b"\0" for path in paths),
             env=env,
         )
-        entries = decode(desk.repo.run("ls-files", "-z", "--stage", env=env)).split("\0")[:-1]
+        entries = nul_separated(desk.repo.run("ls-files", "-z", "--stage", env=env))
     wanted = set(paths)
     return {
         path: about.rpartition(" ")[0]

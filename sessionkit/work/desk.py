@@ -10,7 +10,7 @@ from shlex import quote
 from sessionkit.discipline.case import person_behind
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
-from sessionkit.discipline.fold import has_finished, position
+from sessionkit.discipline.fold import is_final, position
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Closing, Opening
 from sessionkit.discipline.next_steps import BEGIN
@@ -131,7 +131,7 @@ class Desk(Branch):
     def has_landed(self, stream: Stream) -> bool:
         if any(other.folder == stream.folder for other in self.touched.streams):
             return False
-        return bool(stream.header.file) and is_whole(stream) and has_finished(stream)
+        return bool(stream.header.file) and is_final(stream)
 
     def edits(self, stream: Stream | None = None) -> tuple[Fingerprint, ...]:
         """The committed, governed edits that no other stream on this branch accounts for."""

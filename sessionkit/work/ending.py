@@ -34,7 +34,7 @@ def end(desk: Desk, next: str | None = None, session: str | None = None) -> Writ
 
 
 def cushion(desk: Desk, session: Session, why: str) -> Line:
-    """Close a session that stopped by itself. The line waits."""
+    """End a session that nobody closed, with a *cushion*: a line that says what was in flight. It waits."""
     writing = Writing(desk, desk.stream)
     line = writing.log(cushion_for(desk, session, why), session)
     writing.wait()

@@ -93,7 +93,7 @@ def session_for(writing: Writing, mode: Mode, request: Request, *, parallel: boo
     """The caller's open session in this mode, or a new one."""
     mine = own_session(writing, mode, request)
     adds = request.done_when or set(request.participants) - set(mine.people if mine else ())
-    # A builder carries on from a newer plan. A validator must first see what is new.
+    # A newer plan opens a new session. A validator keeps theirs, so that sealing it refuses newer claims.
     if mine and not adds and (mode == "validation" or _is_current(writing.stream, mine)):
         return mine
     session = open_session(writing, mode, request, parallel=parallel)

@@ -92,7 +92,7 @@ def _without_damage(repo: Repository, files: dict[str, str]) -> dict[str, str]:
 def _damage(repo: Repository, files: dict[str, str]) -> list[str]:
     streams = read_streams(repo, _present(files))
     faults = [fault.path or "" for stream in streams for fault in stream.faults]
-    # A stream with no header hides its other breaks, and is the worse for that.
+    # An unreadable file hides all of its stream's breaks, so it must weigh more than any number of them.
     return faults * 100 + [each.path for stream in streams for each in breaks_in(stream)]
 
 

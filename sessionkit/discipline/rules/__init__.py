@@ -25,6 +25,7 @@ from sessionkit.discipline.rules import (
 from sessionkit.discipline.rules.registry import RULES
 
 __all__ = ["RULES", "at_policy_level", "problems_in"]
+# Importing a module registers its rules. Naming them here keeps a linter from removing the imports.
 _MODULES = (records, moves, people, handoffs, quality, change, overrides, commands, agents)
 
 

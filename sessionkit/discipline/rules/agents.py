@@ -9,6 +9,7 @@ from itertools import islice
 from sessionkit.discipline import secrets
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.handoffs import Contract, Handoff
+from sessionkit.discipline.integrity import RESTORE
 from sessionkit.discipline.ledger import Line, Note, Opening, Receipt
 from sessionkit.discipline.policy import Lanes
 from sessionkit.discipline.rules.registry import Found, rule
@@ -88,7 +89,7 @@ def secret_in_record(case: Case) -> Iterator[Found]:
 def _committed(case: Case, stream: Stream, record: Record, what: str) -> Iterator[Found]:
     line = _line_for(stream, record)
     if line is None:
-        yield Found(f"{what}.", "Revoke it, then:", "sessionkit restore", record.file, stream)
+        yield Found(f"{what}.", "Revoke it, then:", RESTORE, record.file, stream)
     elif not _is_corrected(stream, line):
         advice = "No edit takes it out of git's history. Once it is revoked, or if it is not one, say so:"
         fix = _correcting(stream, line, "how it was revoked, or why it is not a credential")

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from shlex import quote
 
 from sessionkit.discipline.case import Case
-from sessionkit.discipline.integrity import breaks_in
+from sessionkit.discipline.integrity import PUT_BACK, RESTORE, breaks_in
 from sessionkit.discipline.rules.registry import Found, rule
-
-RESTORE = "sessionkit restore"
 
 
 def breaks(case: Case, name: str) -> Iterator[Found]:
@@ -15,9 +13,7 @@ def breaks(case: Case, name: str) -> Iterator[Found]:
     for stream in (*case.streams, *case.landed):
         for each in breaks_in(stream):
             if each.rule == name and each.path not in reported:
-                yield Found(
-                    each.message, "Put the records back as they were written:", RESTORE, each.path, stream
-                )
+                yield Found(each.message, PUT_BACK, RESTORE, each.path, stream)
 
 
 @rule(
@@ -46,7 +42,7 @@ def rewritten_record(case: Case) -> Iterator[Found]:
         how = "removed" if rewrite.removed else "edited"
         yield Found(
             f"{rewrite.path} was {how}, though {rewrite.relied_on_by}.",
-            "Put the records back as they were written:",
+            PUT_BACK,
             f"{RESTORE} --from {quote(rewrite.source[:12])}",
             rewrite.path,
         )

@@ -5,6 +5,7 @@ import os
 from base64 import b64encode
 from collections.abc import Iterator
 
+from sessionkit.gate.fetching import shallow_edge
 from sessionkit.gate.targets import Branches
 from sessionkit.hosts.github.events import Event
 from sessionkit.store.git import Repository, decode
@@ -69,7 +70,7 @@ def _refspecs(remote: str, branches: list[str]) -> list[str]:
 def _fetch(repo: Repository, remote: str, wanted: list[str]) -> list[str]:
     if not wanted:
         return []
-    depth = [f"--depth={_DEPTH}"] if repo.ask("rev-parse", "--is-shallow-repository") == "true" else []
+    depth = [f"--depth={_DEPTH}"] if shallow_edge(repo) else []
     quiet = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
     done = repo.attempt("fetch", *quiet, *depth, "--", remote, *wanted)
     if done.returncode == 0:
