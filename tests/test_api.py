@@ -39,6 +39,17 @@ def test_reading_streams(team):
     assert sessionkit.read_streams(builder.path, "main") == []
 
 
+def test_lines_of_one_second_read_in_the_order_of_their_sessions(team, monkeypatch):
+    monkeypatch.setattr("sessionkit.work.writing.now", lambda: "2026-01-02T03:04:05Z")
+    builder = team.found().branch("work")
+    builder.plan()
+    builder.run("start")
+    builder.run("end")
+
+    [stream] = sessionkit.read_streams(builder.path)
+    assert [line["event"] for line in stream.ledger] == ["open", "seal", "open", "end"]
+
+
 def test_the_frame_is_the_briefs(team, monkeypatch):
     builder = team.found().branch("work")
     builder.plan()

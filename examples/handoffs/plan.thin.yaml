@@ -1,6 +1,6 @@
 # warning: The check tests cannot fail: "python -m unittest || true"
 # warning: It says next to nothing: summary is "Retries".
-# warning: Every check of the contract is green before the work, so it proves nothing about the work.
+# warning: Every check of the contract is green already, so it proves nothing about the work.
 summary: Retries
 assumptions: []
 scope:

@@ -49,7 +49,10 @@ def next_step(policy: Policy, stream: Stream) -> NextStep:
         return NextStep(at.next, f"was returned to {word} with questions", "Read them:", "sessionkit start")
     if at.next == "validation":
         return NextStep(
-            at.next, "is waiting for a validator", "Ask a reviewer to look, and then to run:", ACCEPT
+            at.next,
+            f"is waiting for {'a validator' if word == at.next else word}",
+            "Ask a reviewer to look, and then to run:",
+            ACCEPT,
         )
     if at.next == "execution":
         return NextStep(

@@ -10,7 +10,7 @@ from sessionkit.discipline.fingerprints import is_regular_file, object_id
 from sessionkit.discipline.handoffs import HANDOFF_TYPES, Contract, Handoff, MoreChanges
 from sessionkit.discipline.integrity import PUT_BACK, RESTORE
 from sessionkit.discipline.layout import STREAMS, folder_of, name_of
-from sessionkit.discipline.ledger import Line
+from sessionkit.discipline.ledger import Ending, Line, Opening, Seal, Turn
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Header, Stream
 from sessionkit.store import codec
@@ -126,9 +126,16 @@ def assemble(folder: str, documents: Mapping[str, Document]) -> Stream:
         handoffs=tuple(record for record in records if isinstance(record, Handoff)),
         contracts=tuple(record for record in records if isinstance(record, Contract)),
         more_changes=tuple(record for record in records if isinstance(record, MoreChanges)),
-        lines=tuple(sorted(lines.values(), key=lambda line: line.at)),
+        lines=tuple(sorted(lines.values(), key=_when)),
         faults=tuple(faults),
     )
+
+
+def _when(line: Line) -> tuple[str, str, bool, int]:
+    """For reading only. Within one second, sessions go by their files' numbers, each from opening to end."""
+    number = (line.file or "").rpartition("/")[2].partition("-")[0].zfill(6)
+    stage = 0 if isinstance(line, Opening) else 2 if isinstance(line, Seal | Ending | Turn) else 1
+    return line.at, number, line.mode is None, stage if line.mode else 1
 
 
 def _records(path: str, document: Document) -> list[Any]:
