@@ -13,13 +13,13 @@ _SUGGESTION = re.compile(r"Apply (\d+ )?suggestions?(\(s\))? (from|to) ", re.I)
 
 def commits_behind(change: Change, edits: Iterable[Fingerprint]) -> list[Commit]:
     """Oldest first, without clean merges, accepted suggestions, or other streams' commits in a stack."""
-    found = {
-        commit.id
-        for edit in edits
-        for commit in _between(change, edit)
-        if _is_authored(change, commit, edit.path)
-    }
-    return [commit for commit in change.commits if commit.id in found]
+    paths: dict[str, set[str]] = {}
+    for edit in edits:
+        for commit in _between(change, edit):
+            paths.setdefault(commit.id, set()).add(edit.path)
+    return [
+        each for each in change.commits if each.id in paths and _is_authored(change, each, paths[each.id])
+    ]
 
 
 def authors_of(change: Change, edits: Iterable[Fingerprint]) -> tuple[str, ...]:
@@ -36,9 +36,9 @@ def _between(change: Change, edit: Fingerprint) -> list[Commit]:
     return [commit for commit, _ in steps[first:last]]
 
 
-def _is_authored(change: Change, commit: Commit, path: str) -> bool:
+def _is_authored(change: Change, commit: Commit, paths: set[str]) -> bool:
     if commit.is_merge:
-        return path in hand_edited(change.repo, commit)
+        return not paths.isdisjoint(hand_edited(change.repo, commit))
     # A squash holds the findings too, and carries the name of whoever pressed the button.
     is_squash = any("/handoffs/" in edit.path and "-findings-" in edit.path for edit in commit.edits)
     return not is_squash and not _SUGGESTION.match(commit.subject)
