@@ -111,8 +111,9 @@ def history(bench: Bench) -> Iterator[Row]:
     }
     for work, job_for in works.items():
         jobs = list(map(job_for, repos))
-        if job_for is _brief:  # Untimed, as it builds the index that a cold gate has thrown away.
-            side_by_side(jobs, 1, warms_up=False)
+        if job_for is _brief:  # The first one builds the index that a cold gate has thrown away.
+            ours, theirs = side_by_side(jobs, 1, warms_up=False)
+            yield Row("`brief`, cold, 10,000 streams", ours, "1,000 streams", theirs)
         ours, theirs = side_by_side(jobs, bench.runs)
         yield Row(f"{work}, 10,000 streams", ours, "1,000 streams", theirs, 1.2, most_megabytes=100)
     ours, theirs = side_by_side(list(map(_plain_commit, repos)), bench.runs)
@@ -121,7 +122,7 @@ def history(bench: Bench) -> Iterator[Row]:
 
 def growth(bench: Bench) -> Iterator[Row]:
     repos = [bench.repository(shape, "main") for shape in ("1000-streams", "100-streams")]
-    works = (("audit", "gated", 11), ("report", "streams", 11), ("check", "passes", 11), ("brief", "", None))
+    works = (("audit", "gated", 11), ("report", "streams", 11), ("check", "passes", 11))
     for command, expect, bound in works:
         jobs = [_cold(Job(repo, [repo.sessionkit, command], expect=expect)) for repo in repos]
         ours, theirs = side_by_side(jobs, bench.few_runs, warms_up=False)
