@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sessionkit.discipline.case import Coverage
-from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file
 from sessionkit.discipline.handoffs import Plan
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import claimed
@@ -13,7 +13,7 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.landed import has_edit, landed_links
 from sessionkit.gate.renames import across_renames
 from sessionkit.gate.routine import Routines
-from sessionkit.gate.sizes import sizes_of
+from sessionkit.gate.sizes import is_at_hand, sizes_of
 from sessionkit.store.patches import measured
 from sessionkit.store.trees import versions_at
 
@@ -25,17 +25,23 @@ def cover(
     *,
     undone: Sequence[Stream] = (),
     routines: Routines | None = None,
+    is_wary: bool = False,
 ) -> Coverage:
-    """`streams` cover what they claim. Each of `undone` covers its inverse, if the change holds all of it."""
+    """`streams` cover what they claim. Each of `undone` covers its inverse, if the change holds all of it.
+
+    When `is_wary`, or the policy asks for signatures, each claim's digest must also belong to its blobs.
+    """
     links = _links(change, policy, streams, undone)
     edits = _edits(change, policy, links)
     _measure_ahead(change, edits, links)
     chains = {path: _chain(change, edit, links.get(path, []), routines) for path, edit in edits.items()}
+    if is_wary or policy.signatures:
+        chains |= {path: Chain((), edits[path].old) for path in _misstated(change, chains)}
     used = {link for chain in chains.values() for link, _ in chain.steps}
     unused = [link for each in links.values() for link in each if link not in used]
     if partly := {link.owner for link in unused if link.kind == "revert"}:
         wholly = [stream for stream in undone if stream.name not in partly]
-        return cover(change, policy, streams, undone=wholly, routines=routines)
+        return cover(change, policy, streams, undone=wholly, routines=routines, is_wary=is_wary)
 
     unreached = {path for path, chain in chains.items() if chain.end != edits[path].new}
     routine = {path for path in unreached if routines and routines.cover(path)}
@@ -93,6 +99,19 @@ def _chain(change: Change, edit: Fingerprint, links: list[Link], routines: Routi
         return chain
     more = landed_links(change, edit) + (routines.links(edit.path) if routines else [])
     return best_chain(change, edit, links + more) if more else chain
+
+
+def _misstated(change: Change, chains: dict[str, Chain]) -> set[str]:
+    """A forged fingerprint could show the validator one edit by its digest, and the gate another by its ids."""
+    steps = [
+        (link.edit.patch, step)
+        for chain in chains.values()
+        for link, step in chain.steps
+        if link.kind == "claim" and (link.edit.old, link.edit.new) == (step.old, step.new)
+        if is_regular_file(step.old) and is_regular_file(step.new) and is_at_hand(change, step)
+    ]
+    actual = measured(change.repo, [step for _, step in steps])
+    return {edit.path for (stated, _), edit in zip(steps, actual, strict=True) if edit.patch != stated}
 
 
 def _left_out(change: Change, unused: list[Link], chains: dict[str, Chain]) -> Iterator[tuple[str, str]]:

@@ -16,7 +16,7 @@ def sizes_of(change: Change, names: Collection[str], chains: Mapping[str, Chain]
         for link, step in chain.steps:
             if link.kind != "claim" or link.owner not in names:
                 continue
-            if _is_at_hand(change, step):
+            if is_at_hand(change, step):
                 at_hand[link.owner].append(step)
             else:
                 stated[link.owner] += link.edit.lines + _unaccounted(change, path, chain)
@@ -32,7 +32,7 @@ def _unaccounted(change: Change, path: str, chain: Chain) -> int:
     return max(0, whole - sum(link.edit.lines for link, _ in chain.steps))
 
 
-def _is_at_hand(change: Change, step: Fingerprint) -> bool:
+def is_at_hand(change: Change, step: Fingerprint) -> bool:
     whole = change.edits.get(step.path)
     if step == whole:
         return True

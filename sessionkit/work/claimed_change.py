@@ -1,11 +1,8 @@
 """A validation is bound to the claims that it received, and to the change that they describe."""
 
-from dataclasses import replace
-
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Session
 from sessionkit.gate import reverts
 from sessionkit.gate.coverage import cover
@@ -20,19 +17,8 @@ def compare_with_claims(writing: Writing) -> None:
     change = desk.change_of(stream)
     streams = desk.case(*others, stream).active if change is desk.change else (stream,)
     routines = Routines(change, desk.policy, desk.mailmap, None, list) if desk.policy.routine else None
-    coverage = cover(
-        change, desk.policy, streams, undone=reverts.with_records_removed(change), routines=routines
-    )
-    # A digest that does not belong to its blobs would let a different edit pass after a rebase.
-    actual = {edit.path: edit for edit in desk.edits(stream)}
-    misstated = [
-        actual[path]
-        for path, edit in claimed(stream).items()
-        if path in actual
-        and (edit.old, edit.new) == (actual[path].old, actual[path].new)
-        and edit.patch != actual[path].patch
-    ]
-    writing.coverage = replace(coverage, loose=(*coverage.loose, *misstated))
+    undone = reverts.with_records_removed(change)
+    writing.coverage = cover(change, desk.policy, streams, undone=undone, routines=routines, is_wary=True)
 
 
 def check_claims_stand(writing: Writing, session: Session) -> None:
