@@ -49,6 +49,11 @@ class Signatures:
     allowed_signers: str = f"{HOME}/allowed_signers"
     require: Texts = ("findings", "overrides")
 
+    @property
+    def path(self) -> str:
+        """The allowed-signers file, as git names it."""
+        return "/".join(part for part in self.allowed_signers.split("/") if part not in ("", "."))
+
 
 @dataclass(frozen=True)
 class Lanes:
@@ -84,9 +89,7 @@ class Policy:
 
     def is_own_file(self, path: str) -> bool:
         """Whether the gate takes its orders from this file."""
-        return path in POLICY_FILES or (
-            self.signatures is not None and path == self.signatures.allowed_signers
-        )
+        return path in POLICY_FILES or (self.signatures is not None and path == self.signatures.path)
 
     def protects(self, branch: str) -> bool:
         return any(fnmatchcase(branch, pattern) for pattern in self.protect)

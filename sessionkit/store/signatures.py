@@ -41,7 +41,7 @@ def verified(repo: Repository, base: str | None, policy: Policy, streams: Iterab
     """The digests of the records that their authors signed, with keys that the base lists for them."""
     if policy.signatures is None or base is None:
         return frozenset()
-    name = f"{base}:{policy.signatures.allowed_signers.removeprefix('./')}"
+    name = f"{base}:{policy.signatures.path}"
     signers = repo.objects([name]).get(name, b"")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "signers").write_bytes(_for_ssh_keygen(signers))

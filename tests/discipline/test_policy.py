@@ -1,5 +1,6 @@
 import pytest
 
+from sessionkit.discipline.policy import Policy, Signatures
 from sessionkit.store.documents import read_document
 
 
@@ -17,3 +18,10 @@ def test_names_run_together_would_match_nothing_and_are_refused(one_text, listed
     [problem] = read_document(f"format: 1\n{one_text}\n".encode(), "policy.yaml", "policy").problems
     assert (problem.line, "a list" in problem.message) == (2, True)
     assert read_document(f"format: 1\n{listed}\n".encode(), "policy.yaml", "policy").problems == ()
+
+
+@pytest.mark.parametrize("written", ["docs/signers", "./docs/signers"])
+def test_the_allowed_signers_are_governed_however_their_path_is_written(written):
+    policy = Policy(exempt=("docs/**",), signatures=Signatures(allowed_signers=written))
+    assert policy.governs("docs/signers")
+    assert not policy.governs("docs/guide.md")
