@@ -50,9 +50,8 @@ def write_policy(repo: Repository, policy: Policy) -> list[str]:
     if not os.path.lexists(os.path.join(repo.root, ATTRIBUTES)):
         files[ATTRIBUTES] = _COLLAPSED
     try:
-        for name, text in reversed(
-            files.items()
-        ):  # The policy last: once it is there, none is written again.
+        # The policy last: once it is there, none is written again.
+        for name, text in reversed(files.items()):
             write_whole(os.path.join(repo.root, name), text.encode(), is_only_writer=True)
         stage(repo, list(files))
     except BaseException:

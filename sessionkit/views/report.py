@@ -36,7 +36,6 @@ def report_text(report: Report) -> str:
 
 
 def report_data(report: Report) -> dict[str, object]:
-    validation, gated, shortcut = report.validation, report.gated, report.shortcut
     return {
         **scope_data(report.audit),
         "generated_at": timestamp(report.now),
@@ -53,14 +52,7 @@ def report_data(report: Report) -> dict[str, object]:
             {"from": fields.pop("source"), "to": fields.pop("target"), **fields}
             for fields in map(asdict, report.transitions)
         ],
-        "validation": {
-            "objected": asdict(validation.objected),
-            "findings": validation.dispositions,
-            "rounds": [
-                {"rounds": number, "streams": streams} for number, streams in validation.rounds.items()
-            ],
-            "self_validated": [stream.name for stream in report.self_validated],
-        },
+        "validation": _validation_data(report),
         "skips": [
             {"stream": stream.name, "modes": modes, "by": line.by, "at": line.at, "reason": line.reason}
             for stream, modes, line in report.skips
@@ -73,29 +65,48 @@ def report_data(report: Report) -> dict[str, object]:
         "bypasses": [landing_data(landing) for landing in report.unlawful],
         **spend_data(report.spend),
         "cost": {"record_commits": asdict(report.record_commits)},
-        "comparison": {
-            "minimum": ENOUGH,
-            "gated": _cohort(gated),
-            "skipped_or_overridden": _cohort(shortcut),
-            "objected": shortcut.objected.against(gated.objected),
-            "reworked": shortcut.reworked.against(gated.reworked),
-        },
-        "streams": [
-            {
-                "name": stream.name,
-                "title": stream.header.title,
-                "state": report.state_of(stream),
-                "began_at": stream.header.at,
-                "landed_at": timestamp(landing.at) if landing else None,
-                "rounds": rounds(stream),
-                "follows": stream.header.follows,
-                "reverted": stream.name in report.reverted,
-            }
-            for stream in report.streams
-            for landing in [report.landing_of.get(stream.name)]
-        ],
+        "comparison": _comparison_data(report),
+        "streams": _streams_data(report),
         "unreadable_streams": [stream.name for stream in report.unreadable],
     }
+
+
+def _validation_data(report: Report) -> dict[str, object]:
+    validation = report.validation
+    return {
+        "objected": asdict(validation.objected),
+        "findings": validation.dispositions,
+        "rounds": [{"rounds": number, "streams": streams} for number, streams in validation.rounds.items()],
+        "self_validated": [stream.name for stream in report.self_validated],
+    }
+
+
+def _comparison_data(report: Report) -> dict[str, object]:
+    gated, shortcut = report.gated, report.shortcut
+    return {
+        "minimum": ENOUGH,
+        "gated": _cohort(gated),
+        "skipped_or_overridden": _cohort(shortcut),
+        "objected": shortcut.objected.against(gated.objected),
+        "reworked": shortcut.reworked.against(gated.reworked),
+    }
+
+
+def _streams_data(report: Report) -> list[dict[str, object]]:
+    return [
+        {
+            "name": stream.name,
+            "title": stream.header.title,
+            "state": report.state_of(stream),
+            "began_at": stream.header.at,
+            "landed_at": timestamp(landing.at) if landing else None,
+            "rounds": rounds(stream),
+            "follows": stream.header.follows,
+            "reverted": stream.name in report.reverted,
+        }
+        for stream in report.streams
+        for landing in [report.landing_of.get(stream.name)]
+    ]
 
 
 def _spread(spread: Spread) -> dict[str, object]:

@@ -50,12 +50,17 @@ def _before_command(event: Event, home: Place | None) -> Reply:
             # This runs before the user is asked for permission, so never another repository's commands.
             is_home = home is not None and home.state_dir == place.state_dir
             reply = guards.push(place, call, runs_commands=is_home, is_first=number == 0)
-    for state_dir, commands in () if reply.objection else ours.items():
-        identity.announce(state_dir, event, commands)
-        if any(args[:1] in (["claim"], ["handoff"]) for args in commands):
-            # That ends its session, and its stop must be judged all the same.
-            Shelf(state_dir, "claimed").put(event.caller, True)
+    if not reply.objection:
+        for state_dir, commands in ours.items():
+            _announce(event, state_dir, commands)
     return reply
+
+
+def _announce(event: Event, state_dir: str, commands: list[list[str]]) -> None:
+    identity.announce(state_dir, event, commands)
+    if any(args[:1] in (["claim"], ["handoff"]) for args in commands):
+        # That ends the caller's session, and its stop must be judged all the same.
+        Shelf(state_dir, "claimed").put(event.caller, True)
 
 
 def _before_subagent(event: Event, place: Place, subagent: Subagent) -> Reply:

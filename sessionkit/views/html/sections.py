@@ -10,6 +10,7 @@ from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count
 from sessionkit.insight.audit import OUTCOMES, Landing
 from sessionkit.insight.metrics import Report
+from sessionkit.insight.metrics.flow import Waiting
 from sessionkit.insight.spend import KINDS, NO_MODE, Total
 from sessionkit.views.html import plots
 from sessionkit.views.html.markup import Content, Html, badge, folded, joined, listing, table, tag
@@ -72,20 +73,7 @@ class Sections:
             yield tag("p.note", "No handoff has been picked up yet.")
         if report.waiting:
             yield tag("h3", "Open now")
-            yield listing(
-                [
-                    joined(
-                        [
-                            self._link(stream),
-                            tag(
-                                "small", f"needs {stage_word(self.policy, stage)} · {age} since its last step"
-                            ),
-                        ]
-                    )
-                    for stream, stage, since in report.waiting
-                    for age in [duration(max(0.0, (report.now - since).total_seconds()))]
-                ]
-            )
+            yield listing([self._open_now(each) for each in report.waiting])
 
     def handoffs(self) -> Iterator[Content]:
         if not self.report.transitions:
@@ -213,6 +201,11 @@ class Sections:
         )
         heads = ["Streams", "Landed", "Validated", "Objected", "Followed up", "Reverted"]
         yield folded("The counts", table("Comparison", heads, rows))
+
+    def _open_now(self, waiting: Waiting) -> Html:
+        age = duration(max(0.0, (self.report.now - waiting.since).total_seconds()))
+        needs = f"needs {stage_word(self.policy, waiting.stage)} · {age} since its last step"
+        return joined([self._link(waiting.stream), tag("small", needs)])
 
     def _skips(self) -> Iterator[Content]:
         skips = self.report.skips
