@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sessionkit.discipline.case import Coverage
-from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file
+from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
 from sessionkit.discipline.handoffs import Plan
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import claimed
@@ -58,11 +58,6 @@ def cover(
     )
 
 
-def versions_of(change: Change, commit: str, paths: list[str]) -> dict[str, str]:
-    """Of those paths that the commit has."""
-    return {path: each for path, each in versions_at(change.repo, commit, paths).items() if each != ABSENT}
-
-
 def _links(
     change: Change, policy: Policy, streams: Sequence[Stream], undone: Sequence[Stream]
 ) -> dict[str, list[Link]]:
@@ -102,7 +97,7 @@ def _chain(change: Change, edit: Fingerprint, links: list[Link], routines: Routi
 
 
 def _misstated(change: Change, chains: dict[str, Chain]) -> set[str]:
-    """A forged fingerprint could show the validator one edit by its digest, and the gate another by its ids."""
+    """A forged fingerprint could show the validator one edit by digest, and the gate another by id."""
     steps = [
         (link.edit.patch, step)
         for chain in chains.values()
