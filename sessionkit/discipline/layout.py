@@ -16,3 +16,8 @@ def folder_of(path: str) -> str:
 
 def name_of(folder: str) -> str:
     return folder.rpartition("/")[2]
+
+
+def is_findings(path: str) -> bool:
+    """By its name alone, so that history can be searched without reading each record."""
+    return is_record(path) and "/handoffs/" in path and "-findings-" in path.rpartition("/")[2]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 
 from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.layout import is_findings
 from sessionkit.gate.change import Change
 from sessionkit.store.commits import Commit, hand_edited
 
@@ -40,5 +41,5 @@ def _is_authored(change: Change, commit: Commit, paths: set[str]) -> bool:
     if commit.is_merge:
         return not paths.isdisjoint(hand_edited(change.repo, commit))
     # A squash holds the findings too, and carries the name of whoever pressed the button.
-    is_squash = any("/handoffs/" in edit.path and "-findings-" in edit.path for edit in commit.edits)
+    is_squash = any(is_findings(edit.path) for edit in commit.edits)
     return not is_squash and not _SUGGESTION.match(commit.subject)

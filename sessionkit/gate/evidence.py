@@ -4,8 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from sessionkit.discipline.case import Case
-from sessionkit.discipline.fold import position
-from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.scope import claimed, contract_in_force
 from sessionkit.gate.authors import authors_of
 from sessionkit.gate.change import Change
 from sessionkit.store.trees import versions_at
@@ -21,7 +20,7 @@ def with_evidence(change: Change, case: Case) -> Case:
 
 
 def _pinned_now(change: Change, case: Case) -> dict[str, str]:
-    contracts = filter(None, (stream.contract_of(position(stream).plan) for stream in case.active))
+    contracts = filter(None, map(contract_in_force, case.active))
     paths = [pin.path for contract in contracts for pin in contract.pinned]
     return versions_at(change.repo, change.head, paths)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.store.git import Repository, decode
 
+QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
 _NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0"}
 _DEEPER = ("--deepen=50", "--deepen=1000", "--unshallow")
 _NO_SUCH_REF = 2  # The exit status of `git ls-remote --exit-code`.
@@ -118,5 +119,4 @@ def _deepen(repo: Repository, how: str, *commits: str) -> bool:
 
 
 def _fetch(repo: Repository, *args: str) -> bool:
-    quiet = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
-    return repo.attempt("fetch", *quiet, *args, env=_NO_PROMPT).returncode == 0
+    return repo.attempt("fetch", *QUIETLY, *args, env=_NO_PROMPT).returncode == 0

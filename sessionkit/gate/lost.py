@@ -1,10 +1,10 @@
 """Findings that still wanted something, and that a later commit or a force push has taken away."""
 
 from sessionkit.discipline.case import Rewrite
-from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
+from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.layout import STREAMS, folder_of, is_record
+from sessionkit.discipline.layout import STREAMS, folder_of, is_findings
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
@@ -36,16 +36,12 @@ def _sources(change: Change, previous: str | None) -> dict[tuple[str, str], str]
         (commit.id, folder_of(edit.path)): "an earlier commit of this change has it"
         for commit in change.commits
         for edit in commit.edits
-        if _is_findings(edit) and edit.old == ABSENT and now.get(edit.path) != edit.new
+        if is_findings(edit.path) and edit.old == ABSENT and now.get(edit.path) != edit.new
     }
     for edit in differences(change.repo, previous, change.head, STREAMS) if previous else ():
-        if previous and _is_findings(edit) and edit.old != ABSENT:
+        if previous and is_findings(edit.path) and edit.old != ABSENT:
             sources[previous, folder_of(edit.path)] = "the pushed branch has it"
     return sources
-
-
-def _is_findings(edit: Fingerprint) -> bool:
-    return is_record(edit.path) and "-findings-" in edit.path.rpartition("/")[2]
 
 
 def _goes_on(change: Change, stream: Stream, touched: Touched) -> bool:
@@ -56,7 +52,7 @@ def _goes_on(change: Change, stream: Stream, touched: Touched) -> bool:
         commit.id
         for commit in change.commits
         for edit in commit.edits
-        if _is_findings(edit) and edit.old == ABSENT and folder_of(edit.path) == stream.folder
+        if is_findings(edit.path) and edit.old == ABSENT and folder_of(edit.path) == stream.folder
     ]
     later = [
         each

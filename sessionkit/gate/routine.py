@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
+from sessionkit.discipline.case import person_behind
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
 from sessionkit.gate.chains import Link
@@ -55,7 +56,7 @@ class Routines:
 
     def _is_routine(self, commit: Commit, path: str) -> bool:
         login = re.fullmatch(r"(?:\d+\+)?(.+)@users\.noreply\.github\.com", commit.email)
-        person = self._mailmap.get(commit.email.casefold(), "")
+        person = person_behind(self._mailmap, commit.email)
         names = (commit.email, person, commit.name, login[1] if login else "")
         is_listed = any(name and self._policy.is_routine(name, path) for name in names)
         return is_listed and (self._actor is None or commit.id not in self._unprotected)

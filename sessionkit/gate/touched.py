@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from sessionkit.discipline.case import Rewrite
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
-from sessionkit.discipline.fold import has_finished
-from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.fold import is_final
 from sessionkit.discipline.layout import folder_of
 from sessionkit.discipline.stream import Stream
 from sessionkit.store.git import Repository
@@ -42,7 +41,7 @@ def touched_by(
             source = base if edit.path in on_base else start
             rewrites.append(Rewrite(edit.path, edit.new == ABSENT, source or "", "the base has it"))
     streams = read_streams(repo, {path: version for path, version in files.items() if version != ABSENT})
-    final = {each.folder for each in read_streams(repo, on_base) if is_whole(each) and has_finished(each)}
+    final = {each.folder for each in read_streams(repo, on_base) if is_final(each)}
     return Touched(
         tuple(stream for stream in streams if stream.folder not in final),
         tuple(stream for stream in streams if stream.folder in final),

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from shlex import quote
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.fold import has_finished
-from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.fold import is_final
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS, folder_of
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.gate.fetching import fetch_commit
@@ -131,11 +130,7 @@ def _local_base(repo: Repository, head: str, with_landed: bool) -> str:
         return repo.ask("rev-list", "-1", "--first-parent", head, "--", *POLICY_FILES) or head
     before = repo.commit(f"{last}^")
     touched = {folder_of(edit.path) for edit in differences(repo, before, last, STREAMS)}
-    streams = [
-        each
-        for each in streams_at(repo, head, touched)
-        if with_landed or not (is_whole(each) and has_finished(each))
-    ]
+    streams = [each for each in streams_at(repo, head, touched) if with_landed or not is_final(each)]
     if not streams:
         return before if with_landed and before else last  # Taking records out is a change too.
     first = min(streams, key=lambda stream: stream.header.at)

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 
 from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
-from sessionkit.store.git import Repository, decode
-from sessionkit.store.trees import RAW_DIFF, edit_from
+from sessionkit.store.git import Repository, decode, nul_separated
+from sessionkit.store.trees import RAW_DIFF, edits_by_commit
 
 # In a combined diff: lines, a binary file, a whole file or a mode that no parent has.
 _NEW_IN_A_MERGE = re.compile(rb"^(@@@|Binary files|new file mode|mode (\d+),\2\.\.)", re.M)
@@ -40,7 +40,7 @@ def commits_of(repo: Repository, *revisions: str, under: tuple[str, ...] = ()) -
         "rev-list", "--reverse", "--topo-order", "--encoding=UTF-8", fields, *revisions, "--", *under
     )
     rows = [line.split("\0", 5) for line in decode(listing).split("\n") if "\0" in line]
-    edits = _edits_by_commit(repo, [row[0] for row in rows], under)
+    edits = _edits_of(repo, [row[0] for row in rows], under)
     return [
         Commit(
             name, tuple(parents.split()), email, author, int(time or 0), subject, tuple(edits.get(name, ()))
@@ -62,22 +62,13 @@ def hand_edited(repo: Repository, merge: Commit) -> list[str]:
 def renames_in(repo: Repository, commit: str) -> dict[str, str]:
     """Each file's new name, as git finds it when it merges."""
     options = ("-r", "-z", "-m", "-M", "-l0", "--diff-filter=R", "--name-status", "--no-commit-id")
-    words = decode(repo.run("diff-tree", *options, commit)).split("\0")[:-1]
+    words = nul_separated(repo.run("diff-tree", *options, commit))
     return dict(zip(words[1::3], words[2::3], strict=True))
 
 
-def _edits_by_commit(
-    repo: Repository, names: list[str], under: tuple[str, ...]
-) -> dict[str, list[Fingerprint]]:
+def _edits_of(repo: Repository, names: list[str], under: tuple[str, ...]) -> dict[str, list[Fingerprint]]:
     if not names:
         return {}
     listing = "\n".join([*names, ""]).encode()
     output = repo.run("diff-tree", "--stdin", "--root", "-c", *RAW_DIFF, "--", *under, stdin=listing)
-    edits: dict[str, list[Fingerprint]] = {}
-    words, current = iter(decode(output).split("\0")), ""
-    for word in words:
-        if word.startswith(":"):
-            edits.setdefault(current, []).append(edit_from(word, next(words)))
-        else:
-            current = word.strip()
-    return edits
+    return edits_by_commit(output)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
-from sessionkit.store.git import Repository, decode
+from sessionkit.store.git import Repository, decode, nul_separated
 
 # A change must not be able to hide a submodule from us through its own .gitmodules.
 RAW_DIFF = ("-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none")
@@ -15,7 +15,7 @@ def versions(repo: Repository, revision: str, *under: str) -> dict[str, str]:
     found = {}
     for some in in_batches(under):
         listing = repo.run("ls-tree", "-r", "-z", "--full-tree", revision, "--", *some)
-        for entry in decode(listing).split("\0")[:-1]:
+        for entry in nul_separated(listing):
             about, _, path = entry.partition("\t")
             mode, _, name = about.split()
             found[path] = f"{mode} {name}"
@@ -47,7 +47,7 @@ def applied(files: dict[str, str], edits: list[Fingerprint]) -> dict[str, str]:
     return {path: version for path, version in after.items() if version != ABSENT}
 
 
-def edit_from(about: str, path: str) -> Fingerprint:
+def _edit_from(about: str, path: str) -> Fingerprint:
     """One entry of a raw diff. A merge's has a column for each parent, and the first one counts."""
     words = about.lstrip(":").split()
     columns = len(words) // 2
@@ -58,11 +58,23 @@ def edit_from(about: str, path: str) -> Fingerprint:
     return Fingerprint(path, old, new)
 
 
+def edits_by_commit(output: bytes) -> dict[str, list[Fingerprint]]:
+    """From `git diff-tree --stdin`. A commit that changed nothing has no entry."""
+    edits: dict[str, list[Fingerprint]] = {}
+    words, current = iter(decode(output).split("\0")), ""
+    for word in words:
+        if word.startswith(":"):
+            edits.setdefault(current, []).append(_edit_from(word, next(words)))
+        else:
+            current = word.strip()
+    return edits
+
+
 def in_batches(paths: tuple[str, ...]) -> list[tuple[str, ...]]:
     """Few enough for one command line. No paths are one batch, which git takes to mean all."""
     return [paths[start : start + _PATHS_PER_CALL] for start in range(0, len(paths), _PATHS_PER_CALL)] or [()]
 
 
 def _edits(output: bytes) -> list[Fingerprint]:
-    words = decode(output).split("\0")[:-1]
-    return [edit_from(about, path) for about, path in zip(words[::2], words[1::2], strict=True)]
+    words = nul_separated(output)
+    return [_edit_from(about, path) for about, path in zip(words[::2], words[1::2], strict=True)]

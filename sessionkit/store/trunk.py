@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.store.git import Repository, decode
-from sessionkit.store.trees import RAW_DIFF, edit_from
+from sessionkit.store.trees import RAW_DIFF, edits_by_commit
 
 
 class Node(NamedTuple):
@@ -51,14 +51,7 @@ def edits_between(
     """For each (base, commit), in one call, how the commit differs from the base. No difference, no entry."""
     lines = "".join(f"{commit} {base}\n" if base else f"{commit}\n" for base, commit in pairs)
     output = repo.run("diff-tree", "--stdin", "--root", *RAW_DIFF, "--", *under, stdin=lines.encode())
-    edits: dict[str, list[Fingerprint]] = {}
-    words, current = iter(decode(output).split("\0")), ""
-    for word in words:
-        if word.startswith(":"):
-            edits.setdefault(current, []).append(edit_from(word, next(words)))
-        else:
-            current = word.strip()
-    return edits
+    return edits_by_commit(output)
 
 
 def _nodes(repo: Repository, tip: str) -> dict[str, Node]:

@@ -10,10 +10,10 @@ from sessionkit.discipline.handoffs import Check, Contract
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.results import Command
-from sessionkit.gate.coverage import versions_of
 from sessionkit.gate.process import Progress
 from sessionkit.store.git import nul_separated
 from sessionkit.store.patches import measured
+from sessionkit.store.trees import versions_at
 from sessionkit.work.desk import Desk
 from sessionkit.work.writing import Writing
 
@@ -56,7 +56,7 @@ def pins_of(desk: Desk, checks: tuple[Check, ...]) -> tuple[Fingerprint, ...]:
             raise Refused([Problem("invalid-record", message, desk.command, advice)])
         pinned |= found
     paths = sorted(pinned)
-    old = versions_of(desk.change, desk.start, paths) if desk.start else {}
+    old = versions_at(desk.repo, desk.start, paths) if desk.start else {}
     new = _as_they_would_be_committed(desk, paths)
     return tuple(
         measured(

@@ -5,7 +5,7 @@ import os
 from base64 import b64encode
 from collections.abc import Iterator
 
-from sessionkit.gate.fetching import shallow_edge
+from sessionkit.gate.fetching import QUIETLY, shallow_edge
 from sessionkit.gate.targets import Branches
 from sessionkit.hosts.github.events import Event
 from sessionkit.store.git import Repository, decode
@@ -71,8 +71,7 @@ def _fetch(repo: Repository, remote: str, wanted: list[str]) -> list[str]:
     if not wanted:
         return []
     depth = [f"--depth={_DEPTH}"] if shallow_edge(repo) else []
-    quiet = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
-    done = repo.attempt("fetch", *quiet, *depth, "--", remote, *wanted)
+    done = repo.attempt("fetch", *QUIETLY, *depth, "--", remote, *wanted)
     if done.returncode == 0:
         return []
     if len(wanted) == 1:
