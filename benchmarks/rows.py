@@ -192,7 +192,12 @@ def _agent_hook(repo: Repository, command: str) -> Job:
 
 
 def _check_jsonschema(bench: Bench, repo: Repository, files: list[str]) -> Job:
-    words = (bench.programs["check-jsonschema"], "--schemafile", repo.handoff_schema(), *files)
+    words: list[str | Path] = [
+        bench.programs["check-jsonschema"],
+        "--schemafile",
+        repo.handoff_schema(),
+        *files,
+    ]
     return Job(repo, words, expect="ok")
 
 
