@@ -64,6 +64,9 @@ class KeptDraft:
             )
         return content
 
+    def is_from_the_editor(self) -> bool:
+        return os.path.exists(self._blank) and self._is_typed_in()
+
     def _is_typed_in(self) -> bool:
         if not os.path.exists(self._place):
             return False

@@ -67,7 +67,8 @@ def _draft(desk: Desk, args: argparse.Namespace) -> tuple[Kind, KeptDraft, bytes
         content = given_file(args.file)
         kind = kind_of(content) or _template(desk, args)[0]
         kept = KeptDraft(desk, kind, args.lens)
-        kept.keep(content)
+        if args.file == "-" or not kept.is_from_the_editor():  # A named file is still there to fall back on.
+            kept.keep(content)
     else:
         transaction.check_ready(desk.repo)  # Before anyone has typed for nothing.
         kind, template = _template(desk, args)

@@ -89,6 +89,8 @@ class Policy:
 
     def is_own_file(self, path: str) -> bool:
         """Whether the gate takes its orders from this file."""
+        if path == ".mailmap":  # An alias would make anyone an operator, or one person two.
+            return bool(self.operators) or self.fresh_context.validator == "person"
         return path in POLICY_FILES or (self.signatures is not None and path == self.signatures.path)
 
     def protects(self, branch: str) -> bool:

@@ -128,6 +128,16 @@ def test_a_draft_from_an_earlier_round_is_not_sealed_in_a_later_one(planner):
     assert len(planner.records("*-claims-*")) == 1
 
 
+def test_a_rejected_file_does_not_replace_what_was_typed_in_the_editor(planner, tmp_path):
+    typed = PLAN.replace("deferred", "defered")
+    typing(planner, tmp_path, typed).refused("handoff")
+    (tmp_path / "other.yaml").write_text("deferred: []\n")
+    planner.refused("handoff", "--file", tmp_path / "other.yaml")
+
+    typing(planner, tmp_path, PLAN).run("handoff")
+    assert (tmp_path / "shown").read_text() == typed
+
+
 def test_a_draft_can_begin_its_own_stream(team):
     builder = team.found().branch("work")
     builder.paste(builder.refused("handoff", "--file", "-", stdin=PLAN).fix)

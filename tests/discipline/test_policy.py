@@ -25,3 +25,8 @@ def test_the_allowed_signers_are_governed_however_their_path_is_written(written)
     policy = Policy(exempt=("docs/**",), signatures=Signatures(allowed_signers=written))
     assert policy.governs("docs/signers")
     assert not policy.governs("docs/guide.md")
+
+
+def test_the_mailmap_is_governed_where_it_says_who_is_an_operator():
+    assert Policy(govern=("src/**",), operators=("operator@example.com",)).governs(".mailmap")
+    assert not Policy(govern=("src/**",)).governs(".mailmap")
