@@ -83,8 +83,8 @@ def is_write(event, args):
     if event not in ("open", "os.rename", "os.remove") or isinstance(args[0], int):
         return False
     path = os.fsdecode(args[0])
-    if event == "os.remove" and "/drafts/" in path:  # The command has already said that it is done.
-        return False
+    if event == "os.remove" and ("/drafts/" in path or "/templates/" in path):
+        return False  # The command has already said that it is done.
     if event == "open" and not args[2] & (os.O_WRONLY | os.O_RDWR):
         return False
     return not any(
