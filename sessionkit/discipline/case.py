@@ -1,11 +1,12 @@
 """Everything that the rules are given. The gate and the commands gather it; the rules only read it."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.discipline.problems import Problem
@@ -15,7 +16,7 @@ from sessionkit.discipline.stacks import on_top, under_way
 from sessionkit.discipline.stream import Session, Stream
 
 
-@dataclass(frozen=True)
+@frozen
 class Rewrite:
     """A record that differs from its version in the commit `source`, where `relied_on_by` had it."""
 
@@ -25,7 +26,7 @@ class Rewrite:
     relied_on_by: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Coverage:
     """How the change compares with what was claimed."""
 
@@ -36,7 +37,7 @@ class Coverage:
     lines: Mapping[str, int] = field(default_factory=dict)  # Measured sizes of streams that have no plan.
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Case:
     policy: Policy
     purpose: Purpose | None = None  # None when only records are judged.

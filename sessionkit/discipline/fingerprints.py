@@ -1,12 +1,12 @@
 """What one path looked like before and after a change."""
 
-from dataclasses import dataclass
+from sessionkit.discipline.frozen import frozen
 
 # A version of a path is "<file mode> <object id>", or this where the path does not exist.
 ABSENT = "absent"
 
 
-@dataclass(frozen=True)
+@frozen
 class Fingerprint:
     """`patch` is the digest of the edit without line numbers. Only an edit to a text file has one."""
 

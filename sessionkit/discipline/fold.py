@@ -1,10 +1,10 @@
 """A stream's state, as a fold over its records."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Finding, Findings, Handoff, Plan, Remediation, Synthesis, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Drop, Opening, Override, Refusal, Reversion, Turn
@@ -12,14 +12,14 @@ from sessionkit.discipline.modes import MODES, ORDER, Mode
 from sessionkit.discipline.stream import H, L, Stream
 
 
-@dataclass(frozen=True)
+@frozen
 class OpenFinding:
     reference: str
     finding: Finding
     handoff: Findings
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Position:
     """Where a stream stands. A handoff *stands* until a later one replaces it."""
 

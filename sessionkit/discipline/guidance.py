@@ -1,15 +1,15 @@
 """What a brief carries besides the records: standing rules, procedures and a person's preferences."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.places import overlap
 from sessionkit.discipline.problems import Problem
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Advice:
     """With no `modes` it is for every mode, and with no `paths` for every path."""
 
@@ -28,13 +28,13 @@ class Advice:
         return any(overlap(self.paths, pattern) for pattern in patterns)
 
 
-@dataclass(frozen=True)
+@frozen
 class Step:
     text: str
     run: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Procedure(Advice):
     """`text` is its title."""
 
@@ -42,7 +42,7 @@ class Procedure(Advice):
     needs: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Guidance:
     """A file with `problems` adds nothing to the rest."""
 

@@ -1,48 +1,49 @@
 """The five handoffs and the contract. The schemas describe each field."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import ClassVar, Literal
 
 from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.modes import MODE_OF, Kind, Mode
 
 Disposition = Literal["fix", "pivot", "accept"]
 Texts = tuple[str, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Typed:
     """A mapping that a person typed. `extra` carries their `x-` keys into the sealed record."""
 
     extra: tuple[tuple[str, object], ...] = field(default=(), compare=False)
 
 
-@dataclass(frozen=True)
+@frozen
 class Choice(Typed):
     what: str
     why: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Answer(Typed):
     question: str
     answer: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Scope(Typed):
     included: Texts
     out: Texts
     paths: Texts
 
 
-@dataclass(frozen=True)
+@frozen
 class Lens(Typed):
     name: str
     paths: Texts = ("**",)
 
 
-@dataclass(frozen=True)
+@frozen
 class Check(Typed):
     name: str
     run: str | None = None
@@ -51,7 +52,7 @@ class Check(Typed):
     pins: Texts = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class Finding(Typed):
     what: str
     evidence: str
@@ -63,14 +64,14 @@ class Finding(Typed):
     lens: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Item(Typed):
     finding: str
     changed: str | None = None
     not_changed: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Sealed:
     """What the tool adds to a draft."""
 
@@ -89,7 +90,7 @@ class Sealed:
     signature: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Handoff(Typed):
     """A draft, or with `sealed` and `digest` filled in, a record."""
 
@@ -109,7 +110,7 @@ class Handoff(Typed):
         return MODE_OF[self.kind]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Synthesis(Handoff):
     kind = "synthesis"
     possibilities: Texts
@@ -118,7 +119,7 @@ class Synthesis(Handoff):
     frames: Texts
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Plan(Handoff):
     kind = "plan"
     assumptions: Texts
@@ -129,14 +130,14 @@ class Plan(Handoff):
     lenses: tuple[Lens, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Work(Handoff):
     """What a validator receives: claims or remediation, with the fingerprints of the whole change."""
 
     items: tuple[Item, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Claims(Work):
     kind = "claims"
     does: Texts
@@ -144,12 +145,12 @@ class Claims(Work):
     scope: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Remediation(Work):
     kind = "remediation"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Findings(Handoff):
     kind = "findings"
     examined: Texts
@@ -170,7 +171,7 @@ HANDOFF_TYPES: dict[Kind, type[Handoff]] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Contract:
     stream: str
     session: str
@@ -181,7 +182,7 @@ class Contract:
     file: str = ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class MoreChanges:
     """Fingerprints that did not fit in their handoff."""
 

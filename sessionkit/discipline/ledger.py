@@ -1,8 +1,8 @@
 """Ledger lines, one type for each event. The ledger schema describes each field."""
 
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.modes import Mode
 
 Texts = tuple[str, ...]
@@ -10,7 +10,7 @@ Priority = Literal["low", "normal", "high", "urgent"]
 NOTE_KINDS = ("note", "decision", "rejected", "question", "assumption", "correction", "consultation")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Line:
     event: ClassVar[str]
     id: str = ""
@@ -24,7 +24,7 @@ class Line:
     file: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Opening(Line):
     event = "open"
     receives: Texts = ()
@@ -42,12 +42,12 @@ class Opening(Line):
     branch: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Joining(Line):
     event = "join"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Note(Line):
     event = "note"
     text: str
@@ -56,7 +56,7 @@ class Note(Line):
     corrects: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Seal(Line):
     event = "seal"
     handoff: str
@@ -64,7 +64,7 @@ class Seal(Line):
     branch: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Ending(Line):
     event = "end"
     next: str | None = None
@@ -73,7 +73,7 @@ class Ending(Line):
     branch: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Widening(Line):
     event = "widen"
     plan: str
@@ -81,34 +81,34 @@ class Widening(Line):
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Turn(Line):
     """A line that changes the stream's course. It ends the session that wrote it."""
 
     after: Texts
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Refusal(Turn):
     event = "refuse"
     handoff: str
     questions: Texts
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Reversion(Turn):
     event = "back"
     to: Mode
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Drop(Turn):
     event = "drop"
     reason: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Override(Line):
     event = "override"
     stream: str
@@ -120,13 +120,13 @@ class Override(Line):
     signature: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class OverrideEnd(Line):
     event = "end-override"
     override: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class OverrideReview(Line):
     event = "review-override"
     override: str
@@ -134,7 +134,7 @@ class OverrideReview(Line):
     signature: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Schedule(Line):
     """The whole schedule from here on: a field that is absent is cleared."""
 
@@ -145,7 +145,7 @@ class Schedule(Line):
     replaces: Texts = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Tokens:
     input: int | Literal["unknown"]
     output: int | Literal["unknown"]
@@ -153,7 +153,7 @@ class Tokens:
     cache_write: int | Literal["unknown"]
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Receipt(Line):
     event = "subagent"
     agent_type: str

@@ -1,10 +1,10 @@
 """The policy. Its schema describes each field."""
 
-from dataclasses import dataclass
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Literal
 
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Lens
 from sessionkit.discipline.layout import HOME, POLICY_FILES, is_record
 from sessionkit.discipline.ledger import Override
@@ -15,7 +15,7 @@ Texts = tuple[str, ...]
 Purpose = Literal["push", "merge"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Checker:
     name: str
     run: str
@@ -25,7 +25,7 @@ class Checker:
     pins: Texts = ()
 
 
-@dataclass(frozen=True)
+@frozen
 class FreshContext:
     validator: Literal["session", "person"] = "session"
     rest: str | None = None
@@ -38,13 +38,13 @@ class FreshContext:
         return timedelta(seconds=int(self.rest[:-1]) * seconds)
 
 
-@dataclass(frozen=True)
+@frozen
 class Routine:
     by: Texts
     paths: Texts
 
 
-@dataclass(frozen=True)
+@frozen
 class Signatures:
     allowed_signers: str = f"{HOME}/allowed_signers"
     require: Texts = ("findings", "overrides")
@@ -55,13 +55,13 @@ class Signatures:
         return "/".join(part for part in self.allowed_signers.split("/") if part not in ("", "."))
 
 
-@dataclass(frozen=True)
+@frozen
 class Lanes:
     models: Texts = ()
     forks: Literal["allow", "forbid"] = "allow"
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Policy:
     enforce: Literal["refuse", "warn"] = "refuse"
     protect: Texts = ("main",)

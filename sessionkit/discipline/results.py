@@ -1,10 +1,11 @@
 """A command that the gate wants run, and how that went."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from sessionkit.discipline.frozen import frozen
 
-@dataclass(frozen=True)
+
+@frozen
 class Command:
     """A checker, or with `stream`, a check of that stream's contract."""
 
@@ -14,7 +15,7 @@ class Command:
     stream: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Result:
     command: Command
     outcome: Literal["passed", "failed", "timed-out", "could-not-start"]

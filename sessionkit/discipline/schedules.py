@@ -1,14 +1,13 @@
 """A stream's deadline, its priority and what it waits for, as a fold over its schedule lines."""
 
-from dataclasses import dataclass
-
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.ledger import Priority, Schedule
 from sessionkit.discipline.stream import Stream
 
 PRIORITIES: tuple[Priority, ...] = ("urgent", "high", "normal", "low")
 
 
-@dataclass(frozen=True)
+@frozen
 class Timing:
     deadline: str | None = None
     priority: Priority = "normal"

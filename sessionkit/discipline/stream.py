@@ -1,10 +1,10 @@
 """A stream: all the records of one piece of work."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges, Plan, Work
 from sessionkit.discipline.history import History
 from sessionkit.discipline.layout import name_of
@@ -16,7 +16,7 @@ L = TypeVar("L", bound=Line)
 H = TypeVar("H", bound=Handoff)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Header:
     """stream.yaml."""
 
@@ -33,7 +33,7 @@ class Header:
     file: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Session:
     mode: Mode
     opening: Opening
@@ -69,7 +69,7 @@ class Session:
         return self.opening.file is None or (self.handoff is not None and not self.handoff.file)
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Stream:
     """`faults` are the problems of files that could not be read. Their records are missing from the rest."""
 

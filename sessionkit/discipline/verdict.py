@@ -1,12 +1,13 @@
 """What the gate answers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import own_work
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.moves import declared_skips
@@ -22,7 +23,7 @@ class Notice(NamedTuple):
     stream: str | None = None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Verdict:
     case: Case
     problems: tuple[Problem, ...]

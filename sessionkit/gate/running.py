@@ -4,10 +4,11 @@ import contextlib
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.results import Command, Result
 from sessionkit.gate.checkout import check_out, scratch_folder
 from sessionkit.gate.environment import moved_to, users_environment
@@ -20,7 +21,7 @@ from sessionkit.store.git import Repository
 _SETUP_SECONDS = 1800
 
 
-@dataclass(frozen=True)
+@frozen
 class _Place:
     folder: str
     env: dict[str, str]

@@ -1,11 +1,11 @@
 """What the gate is asked to judge: a head, and the base that it is measured from."""
 
 import contextlib
-from dataclasses import dataclass
 from shlex import quote
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import is_final
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS, folder_of
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.gate.fetching import fetch_commit
@@ -15,7 +15,7 @@ from sessionkit.store.streams import streams_at
 from sessionkit.store.trees import differences
 
 
-@dataclass(frozen=True)
+@frozen
 class Update:
     purpose: Purpose
     head: str

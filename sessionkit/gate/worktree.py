@@ -3,9 +3,9 @@
 import os
 import subprocess
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 
+from sessionkit.discipline.frozen import frozen
 from sessionkit.gate.environment import users_environment
 from sessionkit.store.background import soon
 from sessionkit.store.git import GitError, Repository, decode
@@ -14,7 +14,7 @@ from sessionkit.store.status import places_of_work
 _GITLINK = "160000"
 
 
-@dataclass(frozen=True)
+@frozen
 class WorkTree:
     """A repository named outright: the variables that git gives a hook would lead a submodule astray."""
 

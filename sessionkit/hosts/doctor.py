@@ -7,12 +7,12 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from sessionkit import __version__
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.policy import Policy
 from sessionkit.gate.targets import Branches
 from sessionkit.hosts.agents import installing as agents
@@ -33,7 +33,7 @@ _OTHER_CI = (
 _CALLS_THE_GATE = re.compile(r"(?m)^[^#\n]*(uses:\s*\S*sessionkit|sessionkit gate\b)")
 
 
-@dataclass(frozen=True)
+@frozen
 class Diagnosis:
     name: str
     level: Literal["ok", "warning", "error"]

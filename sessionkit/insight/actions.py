@@ -1,10 +1,10 @@
 """What the reader should do next."""
 
-from dataclasses import dataclass
 from shlex import quote
 from typing import Literal
 
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, answering
 from sessionkit.discipline.scope import checks_of
@@ -31,7 +31,7 @@ OUTCOMES: dict[Mode, str] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Action:
     kind: Kind
     text: str

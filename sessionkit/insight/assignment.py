@@ -1,9 +1,8 @@
 """All that a session is handed when it opens, and nothing that its role may not see."""
 
-from dataclasses import dataclass
-
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import OpenFinding, position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Check, Claims, Handoff, Remediation
 from sessionkit.discipline.ledger import Refusal, Reversion, Widening
 from sessionkit.discipline.scope import checks_of, claimed, widenings
@@ -19,7 +18,7 @@ from sessionkit.store.guidance import guidance_in_work_tree
 from sessionkit.work.desk import Desk
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Assignment:
     stream: Stream
     session: Session

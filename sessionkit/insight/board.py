@@ -1,8 +1,7 @@
 """The team's board: for each unlanded stream, whose turn it is and what holds it up."""
 
-from dataclasses import dataclass
-
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.modes import Mode
@@ -17,7 +16,7 @@ from sessionkit.store.branch_records import Ref
 _BROKEN = NextStep(None, "has records that are damaged", "See what is wrong:", "sessionkit check")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Card:
     stream: Stream
     is_here: bool  # Whether what is checked out has its records.

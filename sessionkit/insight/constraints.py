@@ -1,8 +1,7 @@
 """The standing rules and the procedures that apply to a piece of work."""
 
-from dataclasses import dataclass
-
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.guidance import Guidance, Procedure
 from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.discipline.modes import MODES, Mode
@@ -14,13 +13,13 @@ from sessionkit.insight.programs import is_installed, missing_programs
 from sessionkit.insight.recall import Reach
 
 
-@dataclass(frozen=True)
+@frozen
 class Constraint:
     text: str
     source: str
 
 
-@dataclass(frozen=True)
+@frozen
 class Offer:
     """A procedure, with the programs that it needs and this machine lacks."""
 

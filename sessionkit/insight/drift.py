@@ -1,8 +1,7 @@
 """How the repository differs from where the records last saw it."""
 
-from dataclasses import dataclass
-
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import STREAMS, is_record
 from sessionkit.discipline.ledger import Ending, Opening, Seal
 from sessionkit.discipline.scope import claimed
@@ -14,7 +13,7 @@ from sessionkit.store.git import decode
 from sessionkit.store.trees import differences
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Drift:
     """`history` is same, advanced, rewritten, or unknown where this clone lacks the recorded commit."""
 

@@ -2,12 +2,12 @@
 
 import shutil
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.guidance import Guidance
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Line, Note
@@ -31,7 +31,7 @@ from sessionkit.store.guidance import guidance_in_work_tree
 from sessionkit.store.status import Status, ahead_and_behind, status_soon
 
 
-@dataclass(frozen=True)
+@frozen
 class GitPosition:
     """`ahead` and `behind` are against the target, and `status` has those against the upstream."""
 
@@ -44,7 +44,7 @@ class GitPosition:
     operation: str | None
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Frame:
     focus: Card | None
     action: Action

@@ -1,9 +1,10 @@
 """What a stream has to teach later work, and the paths that it is about."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Findings, Handoff, Plan, Work
 from sessionkit.discipline.ledger import Drop, Note
 from sessionkit.discipline.stream import Stream
@@ -21,7 +22,7 @@ LABELS: dict[str, str] = {
 }
 
 
-@dataclass(frozen=True)
+@frozen
 class Lesson:
     """`source` is the record that holds it. `note` is set where no handoff repeats it."""
 

@@ -1,8 +1,8 @@
 """The ledger of every stream that this clone can see, filtered."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import name_of
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import Mode
@@ -13,7 +13,7 @@ from sessionkit.insight.visibility import in_order, visible_lines
 _STREAMS_AT_ONCE = 50
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Filter:
     """An empty field lets everything through. `since` and `until` are days, and both count."""
 
@@ -25,7 +25,7 @@ class Filter:
     until: str = ""
 
 
-@dataclass(frozen=True)
+@frozen
 class Excerpt:
     lines: list[tuple[Stream, Line]]  # Oldest first.
     has_more: bool

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.guidance import Guidance
 from sessionkit.discipline.handoffs import Synthesis
 from sessionkit.discipline.ledger import NOTE_KINDS, Note
@@ -36,7 +36,7 @@ Scope = Literal["session", "lineage", "workspace", "profile"]
 _WEIGHT = {kind: place for place, kind in enumerate(LABELS)}
 
 
-@dataclass(frozen=True)
+@frozen
 class Recalled:
     text: str
     source: str
@@ -46,7 +46,7 @@ class Recalled:
     stream: str | None = None
 
 
-@dataclass(frozen=True)
+@frozen
 class Reach:
     """The files that the work has changed, and patterns for those that it is about to touch."""
 

@@ -1,11 +1,11 @@
 """What whoever takes up a stream must bring back first, and must not forget."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import Ending, Note
 from sessionkit.discipline.modes import Mode
@@ -17,7 +17,7 @@ POC_DAYS = 14
 POC_LINES = 500
 
 
-@dataclass(frozen=True)
+@frozen
 class Since:
     """How the claimed change differs from the one that was last validated."""
 

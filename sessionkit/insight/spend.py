@@ -1,8 +1,9 @@
 """What subagents spent, from their receipts."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import fields
 
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.ledger import Receipt, Tokens
 from sessionkit.discipline.stream import Stream
 
@@ -10,14 +11,14 @@ KINDS = tuple(field.name for field in fields(Tokens))
 NO_MODE = "none"
 
 
-@dataclass(frozen=True)
+@frozen
 class Total:
     receipts: int
     tokens: Mapping[str, int | None]  # The sum of the known counts of each kind. None when none is known.
     unknown: Mapping[str, int]  # How many receipts did not give that kind.
 
 
-@dataclass(frozen=True)
+@frozen
 class Spend:
     total: Total
     by_stream: Mapping[str, Total]

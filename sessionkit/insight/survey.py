@@ -1,13 +1,13 @@
 """Every stream that this clone can see, found without reading those that have landed."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import folder_of, name_of
 from sessionkit.discipline.ledger import Opening, Override
 from sessionkit.discipline.stream import Session, Stream
@@ -20,7 +20,7 @@ from sessionkit.work.desk import Desk
 Files = dict[str, str]
 
 
-@dataclass(frozen=True)
+@frozen
 class Held:
     """An unlanded stream. `ref` has its newest records, and is None where what is checked out has them."""
 

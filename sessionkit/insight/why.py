@@ -1,11 +1,11 @@
 """The streams behind a file, a folder or a line. Content links them, since no commit id outlives a squash."""
 
-from dataclasses import dataclass
 from itertools import islice
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Claims, Work
 from sessionkit.discipline.patterns import matches, pattern_for
 from sessionkit.discipline.places import overlap, places_above
@@ -22,7 +22,7 @@ _CLAIMS_TRIED = 6  # How many claims after a commit may be the ones that describ
 _VERSIONS_TRIED = 60  # How many commits to one file a stream may have made.
 
 
-@dataclass(frozen=True)
+@frozen
 class Cause:
     """`path` is what the file was called then. `state` is landed, dropped or unlanded."""
 
@@ -33,7 +33,7 @@ class Cause:
     lessons: tuple[Lesson, ...]
 
 
-@dataclass(frozen=True)
+@frozen
 class Explanation:
     path: str
     line: int | None

@@ -1,7 +1,6 @@
 """The records that local and remote-tracking branches hold and protected branches do not."""
 
-from dataclasses import dataclass
-
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import STREAMS, folder_of, is_record
 from sessionkit.store.cache import Cache
 from sessionkit.store.git import Repository, decode, nul_separated
@@ -11,7 +10,7 @@ _FIELDS = "%(objectname)%00%(refname)%00%(symref)%00%(worktreepath)%00%00"
 _Own = tuple[list[str], dict[str, str]]  # A branch's commits of records, and the files of their streams.
 
 
-@dataclass(frozen=True)
+@frozen
 class Ref:
     """`branch` is the name without its remote. `work_tree` is where it is checked out."""
 

@@ -1,9 +1,9 @@
 """The commits of a range, and what each one changed."""
 
 import re
-from dataclasses import dataclass
 
 from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
+from sessionkit.discipline.frozen import frozen
 from sessionkit.store.git import Repository, decode, nul_separated
 from sessionkit.store.trees import RAW_DIFF, edits_by_commit
 
@@ -11,7 +11,7 @@ from sessionkit.store.trees import RAW_DIFF, edits_by_commit
 _NEW_IN_A_MERGE = re.compile(rb"^(@@@|Binary files|new file mode|mode (\d+),\2\.\.)", re.M)
 
 
-@dataclass(frozen=True)
+@frozen
 class Commit:
     """`email`, `name` and `time` are the author's. A merge's `edits` are those that no parent has."""
 

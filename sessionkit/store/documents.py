@@ -5,12 +5,12 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 from sessionkit import __version__
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.problems import Problem
 from sessionkit.store.cache import Cache, version_of
 from sessionkit.store.git import Repository, decode
@@ -22,7 +22,7 @@ _Reading = tuple[dict[str, Any] | None, str, Sequence[Fault]]
 _BATCH_BYTES = 8 * MAX_BYTES
 
 
-@dataclass(frozen=True)
+@frozen
 class Document:
     """With any problem, `data` is None and `digest` is empty."""
 

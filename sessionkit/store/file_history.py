@@ -1,10 +1,10 @@
 """Where a file, or one line of it, came from."""
 
 import re
-from dataclasses import dataclass
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT
+from sessionkit.discipline.frozen import frozen
 from sessionkit.store.clock import utc
 from sessionkit.store.git import Repository, decode
 from sessionkit.store.trees import in_batches
@@ -14,7 +14,7 @@ _SETTINGS = ("-c", "log.follow=false", "-c", "log.showRoot=true", "-c", "core.qu
 _LOG = (*_SETTINGS, "log", "--no-show-signature", "--no-color", "--no-ext-diff", "--no-textconv")
 
 
-@dataclass(frozen=True)
+@frozen
 class Touch:
     """A commit that changed the line, in the file as it was then called."""
 

@@ -2,15 +2,16 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, field
 from typing import Any
 
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.frozen import frozen
 from sessionkit.store.files import remove, write_whole
 from sessionkit.store.git import Repository
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Transaction:
     """New files by path, and what becomes true in the git directory once they are committed."""
 

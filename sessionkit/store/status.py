@@ -3,9 +3,9 @@
 import contextlib
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Literal
 
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import HOME, STREAMS
 from sessionkit.store.background import soon
 from sessionkit.store.git import Repository, decode, nul_separated
@@ -16,7 +16,7 @@ _LARGE_INDEX_BYTES = 1_000_000  # Some thousands of files.
 _MOST_PLACES = 300  # What any command line holds.
 
 
-@dataclass(frozen=True)
+@frozen
 class Status:
     """`ahead` and `behind` are against the upstream. An untracked folder counts as one uncommitted file."""
 

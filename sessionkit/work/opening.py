@@ -1,9 +1,10 @@
 """Opening a session."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.ledger import Ending, Opening
 from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
@@ -20,7 +21,7 @@ from sessionkit.work.naming import random_id, title_from
 from sessionkit.work.writing import Writing, Written
 
 
-@dataclass(frozen=True)
+@frozen
 class Request:
     """The flags of `start`."""
 

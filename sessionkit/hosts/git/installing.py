@@ -4,16 +4,16 @@ import contextlib
 import os
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
 
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.frozen import frozen
 from sessionkit.hosts.git import config_hooks, forwarding, hook_files, husky, lefthook, scripts
 from sessionkit.hosts.git.routes import Route, route_of
 from sessionkit.store.git import Repository
 
 
-@dataclass(frozen=True)
+@frozen
 class Installed:
     event: str
     route: Route

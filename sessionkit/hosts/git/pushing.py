@@ -3,10 +3,11 @@
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.gate import memory
 from sessionkit.gate.judge import judge
@@ -20,7 +21,7 @@ from sessionkit.views.terminal import one_line
 _BRANCH, _TAG = "refs/heads/", "refs/tags/"
 
 
-@dataclass(frozen=True)
+@frozen
 class PushedRef:
     name: str
     old: str | None

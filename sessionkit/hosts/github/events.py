@@ -3,15 +3,15 @@
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.frozen import frozen
 
 _EVENTS = ("pull_request", "pull_request_target", "merge_group", "push")
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Event:
     """A request to move `ref` so that it holds `new`. None stands for a ref that does not exist."""
 

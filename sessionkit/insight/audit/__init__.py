@@ -1,13 +1,13 @@
 """What reached a protected branch, and how."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import get_args
 
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.rules.overrides import awaiting_review
@@ -27,7 +27,7 @@ OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 _LAST_SECOND = 253402300799  # A commit may claim any time, and datetime stops at the year 9999.
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Landing:
     ruling: Ruling
     base: str | None
@@ -46,7 +46,7 @@ class Landing:
         return self.ruling.outcome
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Audit:
     branch: str
     tip: str

@@ -1,12 +1,13 @@
 """The gate's word on one past update, cut down to what an audit shows and kept for the next one."""
 
 import os
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 from functools import cache
 from glob import escape, glob
 from typing import Literal
 
 import sessionkit
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.moves import skipped_modes
@@ -24,14 +25,14 @@ Outcome = Literal["gated", "skipped", "overridden", "routine", "reverted", "exem
 _PROBLEMS_KEPT = 20
 
 
-@dataclass(frozen=True)
+@frozen
 class Breach:
     rule: str
     path: str | None
     message: str
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Ruling:
     outcome: Outcome
     streams: list[str]  # Those whose work or records came in.

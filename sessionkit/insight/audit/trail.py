@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
@@ -22,7 +22,7 @@ from sessionkit.store.trunk import Node, Step, edits_between, trunk_of
 _MARGIN = 250  # Commits read beyond each end of a range.
 
 
-@dataclass(frozen=True, eq=False)
+@frozen(eq=False)
 class Link:
     """One commit of the branch's line. The policy and the mailmap are those in force just before it."""
 

@@ -1,12 +1,12 @@
 """The figures of `report`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import own_work
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Opening, Override
@@ -32,7 +32,7 @@ class Overriding(NamedTuple):
     awaits_review: bool
 
 
-@dataclass(frozen=True)
+@frozen
 class Cohort:
     """Landed streams that got through in the same way."""
 
@@ -43,7 +43,7 @@ class Cohort:
     reworked: Share
 
 
-@dataclass(frozen=True, kw_only=True)
+@frozen(kw_only=True)
 class Report:
     audit: Audit
     now: datetime

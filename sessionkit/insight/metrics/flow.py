@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Disposition, Finding, Findings, Handoff
 from sessionkit.discipline.ledger import Note, Override, Refusal
 from sessionkit.discipline.modes import MODES, ORDER, Mode
@@ -48,7 +49,7 @@ class Caught(NamedTuple):
     finding: Finding
 
 
-@dataclass(frozen=True)
+@frozen
 class Validation:
     objected: Share  # Of the streams that a validator looked at.
     rounds: Mapping[int, int]  # How many finished streams took that many.

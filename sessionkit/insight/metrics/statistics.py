@@ -1,9 +1,10 @@
 """Summaries of small samples that do not say more than the sample does."""
 
-from dataclasses import dataclass
 from math import ceil, sqrt
 from statistics import median
 from typing import Literal
+
+from sessionkit.discipline.frozen import frozen
 
 ENOUGH = 20  # Below this many, a share is given as a count and is compared with nothing.
 _ENOUGH_FOR_A_TAIL = 10
@@ -12,7 +13,7 @@ _Z = 1.959964  # For 95%.
 Difference = Literal["too-few", "unclear", "higher", "lower"]
 
 
-@dataclass(frozen=True)
+@frozen
 class Spread:
     """Lengths of time, in seconds, shortest first."""
 
@@ -35,7 +36,7 @@ class Spread:
         return self.seconds[-1] if self.seconds else None
 
 
-@dataclass(frozen=True)
+@frozen
 class Share:
     count: int
     of: int
