@@ -6,7 +6,8 @@ recurse without a limit.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ruamel.yaml import YAML, events
@@ -14,7 +15,8 @@ from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import YAMLError
 
 from sessionkit.store import yaml_hints
-from sessionkit.store.yaml_limits import MAX_BYTES, MAX_DEPTH, MAX_NODES, Fault, Unreadable
+from sessionkit.store.yaml_limits import MAX_DEPTH, TOO_DEEP, Fault, Unreadable
+from sessionkit.store.yaml_size import check_size, may_be_too_large
 
 # The Python parser is twenty times slower, so it gets only files of a size that people type.
 _SECOND_TRY_LIMIT = 32 * 1024
@@ -48,18 +50,33 @@ class Node:
 def parse(text: str) -> tuple[Node, list[Fault]]:
     """The one document in the text, and the faults that did not stop the reading. Raises Unreadable."""
     try:
-        return _Builder(CParser(text).get_event).document()
+        return _tree(text, _quick_events)
     except _PARSER_ERRORS as error:
         failures = [error]
     # Only the C parser rejects `[Is it ok?]` and `[http://host]`, and only the Python one rejects some tabs.
     if len(text) <= _SECOND_TRY_LIMIT:
-        is_json = text.lstrip().startswith("{")
-        stream = YAML(typ="safe", pure=True).parse(text.replace("\t", " ") if is_json else text)
         try:
-            return _Builder(lambda: _with_whole_characters(next(stream))).document()
+            return _tree(text, _slow_events)
         except _PARSER_ERRORS as error:
             failures.append(error)
     raise Unreadable(yaml_hints.syntax_fault(failures, text))
+
+
+def _tree(text: str, events_in: Callable[[str], Iterator[Any]]) -> tuple[Node, list[Fault]]:
+    if may_be_too_large(text):
+        with contextlib.suppress(*_PARSER_ERRORS):  # The builder may find an earlier fault.
+            check_size(events_in(text))
+    return _Builder(events_in(text).__next__).document()
+
+
+def _quick_events(text: str) -> Iterator[Any]:
+    return iter(CParser(text).get_event, None)
+
+
+def _slow_events(text: str) -> Iterator[Any]:
+    is_json = text.lstrip().startswith("{")
+    stream = YAML(typ="safe", pure=True).parse(text.replace("\t", " ") if is_json else text)
+    return map(_with_whole_characters, stream)
 
 
 def _with_whole_characters(event: Any) -> Any:
@@ -77,9 +94,7 @@ class _Builder:
     def __init__(self, next_event: Callable[[], Any]) -> None:
         self.next_event = next_event
         self.faults: list[Fault] = []
-        # Each anchor's node, with the nodes, characters and depth that an alias to it adds.
-        self.anchors: dict[str, tuple[Node, int, int, int]] = {}
-        self.nodes = self.characters = self.deepest = 0
+        self.anchors: dict[str, Node] = {}
 
     def document(self) -> tuple[Node, list[Fault]]:
         root = None
@@ -88,8 +103,8 @@ class _Builder:
                 continue
             first = self.next_event()
             if type(first) is events.ScalarEvent and not first.value:
-                self.count(first, 1, 0, 0)
-            elif root is None:
+                continue
+            if root is None:
                 root = self.node(first, 1)
             else:
                 message = "A second document begins here, and a file holds one. Delete the `---` or `...`."
@@ -102,17 +117,22 @@ class _Builder:
     def node(self, event: Any, depth: int) -> Node:
         kind = type(event)
         if kind is events.AliasEvent:
-            return self.alias(event, depth)
+            return self.alias(event)
         if event.ctag is not None:
             self.faults.append((event.start_mark.line + 1, yaml_hints.TAG))
-        if event.anchor is not None:
-            return self.anchored(event, depth)
         if kind is events.ScalarEvent:
-            value = event.value
-            self.count(event, 1, len(value), 0)
-            return Node(value.rstrip("\n") if event.style in ("|", ">") else value, event)
-        self.count(event, 1, 0, depth)
-        return self.mapping(event, depth) if kind is events.MappingStartEvent else self.sequence(event, depth)
+            node = Node(event.value.rstrip("\n") if event.style in ("|", ">") else event.value, event)
+        elif depth > MAX_DEPTH:
+            raise Unreadable((event.start_mark.line + 1, TOO_DEEP))
+        else:
+            node = (
+                self.mapping(event, depth)
+                if kind is events.MappingStartEvent
+                else self.sequence(event, depth)
+            )
+        if event.anchor is not None:
+            self.anchors[event.anchor] = node
+        return node
 
     def sequence(self, start: Any, depth: int) -> Node:
         items = []
@@ -147,33 +167,7 @@ class _Builder:
             if name not in mapping.keys:
                 mapping.value[name], mapping.keys[name] = value, source.keys[name]
 
-    def anchored(self, event: Any, depth: int) -> Node:
-        name, event.anchor = event.anchor, None
-        nodes, characters, deepest = self.nodes, self.characters, self.deepest
-        self.deepest = depth - 1
-        node = self.node(event, depth)
-        self.anchors[name] = (node, self.nodes - nodes, self.characters - characters, self.deepest - depth)
-        self.deepest = max(deepest, self.deepest)
-        return node
-
-    def alias(self, event: Any, depth: int) -> Node:
+    def alias(self, event: Any) -> Node:
         if event.anchor not in self.anchors:
             raise Unreadable(*self.faults, (event.start_mark.line + 1, yaml_hints.ALIAS))
-        node, nodes, characters, height = self.anchors[event.anchor]
-        self.count(event, nodes, characters, depth + height)
-        return node
-
-    def count(self, event: Any, nodes: int, characters: int, depth: int) -> None:
-        self.nodes += nodes
-        self.characters += characters
-        if depth > self.deepest:
-            self.deepest = depth
-        if depth > MAX_DEPTH:
-            excess = f"Nesting goes deeper than the limit of {MAX_DEPTH} levels. Flatten it."
-        elif self.nodes > MAX_NODES:
-            excess = f"With aliases expanded, the file is over the limit of {MAX_NODES:,} nodes. Shorten it."
-        elif self.characters > MAX_BYTES:
-            excess = "With aliases expanded, the file is over the limit of 1 MiB. Shorten it."
-        else:
-            return
-        raise Unreadable((event.start_mark.line + 1, excess))
+        return self.anchors[event.anchor]

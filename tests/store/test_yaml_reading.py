@@ -191,6 +191,8 @@ LIMITS = {
     "depth of dashes": ("x-a:\n" + "- " * 31, "x-a:\n" + "- " * 400_000, "32 levels"),
     "depth by alias": (f"x-a: &a {nested(30)}\nx-b: [*a]", f"x-a: &a {nested(30)}\nx-b: [[*a]]", "32 levels"),
     "nodes": (f"x-a: [{'a,' * 99_995}]", f"x-a: [{'a,' * 99_996}]", "100,000 nodes"),
+    "nodes that are lists": (f"x-a: [{'[],' * 99_995}]", f"x-a: [{'[],' * 99_996}]", "100,000 nodes"),
+    "empty documents": ("---\n" * 1000, "---\n" * 250_000, "100,000 nodes"),
     "nodes by alias": (laughs(5), laughs(30), "100,000 nodes"),
     "size by alias": (f"x-a: [&a {'a' * 400_000}, *a]", f"x-a: [&a {'a' * 400_000}, *a, *a]", "1 MiB"),
 }
