@@ -16,9 +16,9 @@ from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.policy import Policy
 from sessionkit.gate.targets import Branches
 from sessionkit.hosts.agents import installing as agents
-from sessionkit.hosts.doctor_programs import missing_program
 from sessionkit.hosts.git import scripts
 from sessionkit.hosts.git.routes import Route, route_of
+from sessionkit.insight.programs import missing_programs
 from sessionkit.store import people
 from sessionkit.store.git import Repository, decode
 from sessionkit.store.policies import PolicyFile, policy_in_work_tree
@@ -148,13 +148,13 @@ def _protected(repo: Repository, path: str, policy: Policy, branches: Branches) 
 
 
 def _checkers(repo: Repository, policy: Policy, path: str) -> Iterator[Diagnosis]:
-    if policy.setup and (missing := missing_program(policy.setup, repo.root)):
+    if policy.setup and (missing := _lacks(repo, policy.setup)):
         yield Diagnosis(
             "setup", "error", f"It needs {missing}. Install that, or change it:", _edit_command(path)
         )
     for checker in policy.checkers:
-        missing = missing_program(checker.run, repo.root)
-        if missing is None:
+        missing = _lacks(repo, checker.run)
+        if not missing:
             yield Diagnosis("checker", "ok", f"{checker.name} can start.")
         elif policy.setup:
             message = f"{checker.name} needs {missing}, which the policy's setup may bring."
@@ -162,6 +162,10 @@ def _checkers(repo: Repository, policy: Policy, path: str) -> Iterator[Diagnosis
         else:
             message = f"{checker.name} needs {missing}. Install that, or change the checker:"
             yield Diagnosis("checker", "error", message, _edit_command(path))
+
+
+def _lacks(repo: Repository, command: str) -> str:
+    return " and ".join(missing_programs(command, repo.root, asks_python=True))
 
 
 def _identity(repo: Repository) -> Diagnosis:

@@ -61,7 +61,7 @@ def procedures_for(mode: Mode | None, reach: Reach, guidance: Guidance, root: st
 
 def offer(procedure: Procedure, root: str) -> Offer:
     missing = [program for program in procedure.needs if not is_installed(program, root)]
-    missing += missing_programs((step.run for step in procedure.steps if step.run), root)
+    missing += [each for step in procedure.steps for each in missing_programs(step.run or "", root)]
     return Offer(procedure, tuple(dict.fromkeys(missing)))
 
 
@@ -72,5 +72,5 @@ def machine_warnings(policy: Policy, stream: Stream | None, root: str) -> list[s
     return [
         f"{name} runs {' and '.join(missing)}, which this machine lacks."
         for name, command in commands
-        if (missing := missing_programs([command], root))
+        if (missing := missing_programs(command, root))
     ]

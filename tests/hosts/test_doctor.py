@@ -1,6 +1,5 @@
 import pytest
 
-from sessionkit.hosts.doctor_programs import missing_program
 from tests.hosts.git.steps import hooked, script
 from tests.team import POLICY
 
@@ -64,27 +63,3 @@ def test_a_workflow_that_only_mentions_the_gate_does_not_count(team):
     assert "workflow" in faults(builder, "warning")
     builder.write({".gitlab-ci.yml": "gate:\n  script: [sessionkit gate]\n"})
     assert "workflow" in faults(builder, "ok")
-
-
-@pytest.mark.parametrize(
-    ("command", "missing"),
-    [
-        ("git status && absent --flag", "absent"),
-        ("CI=1 env A=b absent", "absent"),
-        ("! git grep -q 'a; absent' 2>&1 | cat > log # absent", None),
-        ("git status\nabsent", "absent"),
-        ("git log \\\n  absent", None),
-        ("if test -f a; then git status; fi", None),
-        ("tools/check", None),
-        ("tools/absent", "tools/absent"),
-        ('PATH="$PWD/tools:$PATH" check', None),
-        ("cd web && ./absent", None),
-        ("python -m pytest", None),
-        ("python -m tools.check", None),
-        ("python -m absent", "the Python module absent"),
-        ("git log 'unclosed", None),
-    ],
-)
-def test_which_program_a_command_lacks(tmp_path, command, missing):
-    script(tmp_path / "tools/check", "exit 1")
-    assert missing_program(command, str(tmp_path)) == missing

@@ -20,8 +20,21 @@ from sessionkit.insight.programs import missing_programs
         ("cd web && ./build.sh", []),
         ("$TOOL run", []),
         ("echo 'unclosed", []),
+        ("CI=1 env A=b absent", ["absent"]),
+        ("! git grep -q 'a; absent' 2>&1 | cat > log # absent", []),
+        ("git log \\\n  absent", []),
+        ('PATH="$PWD:${PATH}" present.sh', []),
+        ('PATH="$PWD:${PATH}" absent', ["absent"]),
+        ("PATH=~/bin absent", []),
+        ("PATH=$PWD; present.sh", []),
+        ("absent $(git ls-files); other-tool", ["absent"]),
+        ("lint() { git status; }; lint", []),
+        ("tools/$(uname)/check", []),
+        ("python -m pytest", []),
+        ("python -m present.check", []),
+        ("python -m absent", ["the Python module absent"]),
     ],
 )
 def test_only_a_program_that_is_surely_missing_is_named(tmp_path, command, missing):
     (tmp_path / "present.sh").touch(mode=0o755)
-    assert missing_programs([command], str(tmp_path)) == missing
+    assert missing_programs(command, str(tmp_path), asks_python=True) == missing
