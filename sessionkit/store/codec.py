@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import MISSING, fields, is_dataclass, replace
 from functools import cache
-from typing import Any, TypeVar, get_args, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.handoffs import Handoff
@@ -23,8 +23,8 @@ _UNWRITABLE = re.compile("[\x00-\x1f\x7f\udc80-\udcff]|^\\s+$")
 
 def decode(cls: type[T], data: Mapping[str, Any], **more: object) -> T:
     """The record for data that has passed its schema. `more` gives the fields that the data does not hold."""
-    # `__mro__[0]` is the class itself, in a form that mypy takes for hashable.
-    values = {name: _decoded(inner, data[key]) for name, key, inner in _layout(cls.__mro__[0]) if key in data}
+    layout = _layout(cast(type, cls))
+    values = {name: _decoded(inner, data[key]) for name, key, inner in layout if key in data}
     if cls is Fingerprint:
         values["path"] = _unescaped(values["path"])
     elif hasattr(cls, "extra"):

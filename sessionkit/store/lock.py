@@ -15,9 +15,8 @@ _PATIENCE_SECONDS = 120
 
 @contextlib.contextmanager
 def write_lock(repo: Repository) -> Iterator[None]:
-    folder = os.path.join(repo.git_dir, "sessionkit")
-    os.makedirs(folder, exist_ok=True)
-    with open(os.path.join(folder, "lock"), "ab") as file:
+    os.makedirs(repo.work_tree_state_dir, exist_ok=True)
+    with open(os.path.join(repo.work_tree_state_dir, "lock"), "ab") as file:
         # The holder of the lock may be waiting for the very commit hook that has run us.
         deadline = time.monotonic() + (0 if is_own_commit() else _PATIENCE_SECONDS)
         while not _take(file.fileno()):

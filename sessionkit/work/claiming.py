@@ -13,6 +13,7 @@ from sessionkit.discipline.quality.emptiness import is_worth_keeping
 from sessionkit.discipline.rules.handoffs import questions_for
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.wording import some_of
 from sessionkit.gate.authors import commits_behind
 from sessionkit.store.codec import escaped_path
 from sessionkit.store.commits import Commit
@@ -127,7 +128,7 @@ def drafted(
         )
         return Remediation(summary=text, items=items, answers=answered)
     # These claims replace the last ones, which are still true of the change.
-    last = next((each for each in reversed(stream.handoffs_of(Claims)) if position(stream).works), None)
+    last = next(reversed(stream.handoffs_of(Claims)), None) if position(stream).works else None
     return Claims(
         summary=text,
         does=tuple(dict.fromkeys((*filter(is_worth_keeping, last.does if last else ()), *does))),
@@ -146,8 +147,7 @@ def answers_in(text: str, stream: Stream, session: Session) -> tuple[Answer, ...
 
 def scope_of(edits: tuple[Fingerprint, ...]) -> str:
     paths = sorted(escaped_path(edit.path) for edit in edits)
-    more = f" and {len(paths) - 5} more files" if len(paths) > 5 else ""
-    return f"The changes to {', '.join(paths[:5])}{more}." if paths else "No governed file is changed."
+    return f"The changes to {some_of(paths, 5)}." if paths else "No governed file is changed."
 
 
 def is_unchanged(stream: Stream, edits: tuple[Fingerprint, ...]) -> bool:
