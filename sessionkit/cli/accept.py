@@ -2,7 +2,7 @@
 
 import argparse
 
-from sessionkit.cli import options
+from sessionkit.cli import options, recording
 from sessionkit.discipline.approval import manual_checks
 from sessionkit.work.desk import Desk
 from sessionkit.work.short_validations import accept
@@ -22,8 +22,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return options.write(
-        args, lambda desk: accept(desk, args.text, options.request_from(args, desk.policy)), _headline
+    return recording.write(
+        args, lambda desk: accept(desk, args.text, recording.request_from(args, desk.policy)), _headline
     )
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from sessionkit.cli import options
+from sessionkit.cli import options, recording
 from sessionkit.work.turning import back
 
 EXAMPLE = 'sessionkit back planning --reason "A repeated PUT is billed twice."'
@@ -17,8 +17,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return options.write(
+    return recording.write(
         args,
-        lambda desk: back(desk, options.mode_called(desk.policy, args.mode), args.reason),
+        lambda desk: back(desk, recording.mode_called(desk.policy, args.mode), args.reason),
         "Went back. Your commits stay as they are.",
     )

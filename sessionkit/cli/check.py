@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from sessionkit.cli import verdicts
 from sessionkit.cli.drafting import given_file, located
+from sessionkit.cli.options import VERDICT_FORMATS
 from sessionkit.cli.paths import from_root
 from sessionkit.discipline.case import Case
 from sessionkit.discipline.errors import Refused, SessionkitError
@@ -22,7 +23,7 @@ from sessionkit.store.guidance import guidance_problems, guidance_schema
 from sessionkit.store.policies import policy_from
 
 EXAMPLE = "sessionkit check plan.yaml"
-FORMATS = verdicts.FORMATS
+FORMATS = VERDICT_FORMATS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

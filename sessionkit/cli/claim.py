@@ -2,7 +2,7 @@
 
 import argparse
 
-from sessionkit.cli import options
+from sessionkit.cli import options, recording
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.wording import count
@@ -44,12 +44,12 @@ def run(args: argparse.Namespace) -> int:
         raise SessionkitError("Give either the text of the claim or --from-commits. For example:", EXAMPLE)
 
     def action(desk: Desk) -> Written:
-        request, answers = options.request_from(args, desk.policy), dict(args.answer)
+        request, answers = recording.request_from(args, desk.policy), dict(args.answer)
         if args.from_commits:
             return claim_from_commits(desk, request, answers)
         return claim(desk, args.text, request, answers, skips_validation=bool(args.skip))
 
-    return options.write(args, action, _headline)
+    return recording.write(args, action, _headline)
 
 
 def _answer(typed: str) -> tuple[str, str]:

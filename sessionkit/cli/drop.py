@@ -2,7 +2,7 @@
 
 import argparse
 
-from sessionkit.cli import options
+from sessionkit.cli import options, recording
 from sessionkit.work.turning import drop
 
 EXAMPLE = 'sessionkit drop --reason "The storage client now retries by itself."'
@@ -16,6 +16,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return options.write(
+    return recording.write(
         args, lambda desk: drop(desk, args.reason), "Dropped. Your commits stay as they are."
     )

@@ -3,8 +3,8 @@
 import argparse
 import sys
 
-from sessionkit.cli import options
-from sessionkit.cli.brief import write_derived
+from sessionkit.cli import options, recording
+from sessionkit.cli.briefing import write_derived
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.store.git import Repository
 from sessionkit.views.terminal import visible
@@ -24,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    status = options.write(args, lambda desk: end(desk, args.next, args.session), _headline)
+    status = recording.write(args, lambda desk: end(desk, args.next, args.session), _headline)
     try:
         write_derived(Repository())
     except SessionkitError as error:  # The records are safe, and these files can be made again.

@@ -2,7 +2,7 @@
 
 import argparse
 
-from sessionkit.cli import options
+from sessionkit.cli import options, recording
 from sessionkit.discipline.handoffs import Finding
 from sessionkit.work.short_validations import record_finding
 
@@ -32,8 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     finding = Finding(args.text, args.evidence, args.disposition, paths=tuple(args.path))
-    return options.write(
+    return recording.write(
         args,
-        lambda desk: record_finding(desk, finding, options.request_from(args, desk.policy)),
+        lambda desk: record_finding(desk, finding, recording.request_from(args, desk.policy)),
         "Recorded the finding.",
     )

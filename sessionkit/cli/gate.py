@@ -3,16 +3,12 @@
 import argparse
 import sys
 
-from sessionkit.cli import verdicts
-from sessionkit.gate.judge import judge
-from sessionkit.gate.memory import remember
-from sessionkit.gate.updates import for_head
+from sessionkit.cli.options import VERDICT_FORMATS
 from sessionkit.gate.worktree import work_tree_of
 from sessionkit.store.git import Repository
-from sessionkit.views.progress import progress_on
 
 EXAMPLE = "sessionkit gate --for merge --base origin/main"
-FORMATS = verdicts.FORMATS
+FORMATS = VERDICT_FORMATS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +27,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     repo = Repository()
-    tree = work_tree_of(repo)  # Early, so that a large one is looked over while the records are judged.
+    tree = work_tree_of(repo)  # Git looks over a large one while the rest loads.
+    from sessionkit.cli import verdicts
+    from sessionkit.gate.judge import judge
+    from sessionkit.gate.memory import remember
+    from sessionkit.gate.updates import for_head
+    from sessionkit.views.progress import progress_on
+
     update = for_head(repo, args.purpose, args.base, args.head)
     verdict = judge(repo, update, progress=progress_on(sys.stderr), tree=tree)
     remember(repo, update, verdict)

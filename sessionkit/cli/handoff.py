@@ -4,7 +4,7 @@ import argparse
 import shlex
 from dataclasses import replace
 
-from sessionkit.cli import options
+from sessionkit.cli import options, recording
 from sessionkit.cli.drafting import KeptDraft, given_file, located
 from sessionkit.cli.output import emit
 from sessionkit.cli.parsing import without
@@ -39,20 +39,20 @@ def run(args: argparse.Namespace) -> int:
     desk = Desk(Repository(), stream=args.stream, command=args.command_line)
     finished = None if args.file else transaction.clear_up(desk.repo)  # The template depends on it.
     if finished and finished.command == args.command_line:
-        return options.already_done(args)
+        return recording.already_done(args)
     _ = desk.policy, desk.me  # Each says what is missing, before anyone types.
     if args.template:
         kind, template = _template(desk, args)
         emit(args, {"kind": kind, "template": template}, template.rstrip("\n"))
         return 0
     if args.fan_in and not args.file:
-        return options.write(args, fan_in.fan_in, "Merged the parallel handoffs.")
+        return recording.write(args, fan_in.fan_in, "Merged the parallel handoffs.")
     kind, kept, content = _draft(desk, args)
     path = args.file if args.file not in (None, "-") else kept.path
     if args.file == "-":  # A cure that repeats the command has no stdin to read.
         args.command_line = shlex.join([*without(shlex.split(args.command_line), "--file"), "--file", path])
     try:
-        status = options.write(
+        status = recording.write(
             args, lambda desk: _seal(desk, args, content, path, kind), f"Sealed the {kind}.", content
         )
     except Refused as refusal:
@@ -82,14 +82,14 @@ def _template(desk: Desk, args: argparse.Namespace) -> tuple[Kind, str]:
         merge = fan_in.merged(desk)
         return merge.kind, rendered(merge, f"The merged {merge.kind} of: {desk.stream.header.title}")
     # Nothing here is stored, so the checks need not run.
-    request = replace(options.request_from(args, desk.policy), runs_checks=False)
+    request = replace(recording.request_from(args, desk.policy), runs_checks=False)
     writing = writing_for(desk, request)
     session = session_for(writing, mode_to_write(writing, request), request)
     return MODES[session.mode].hands_off, template_for(writing, session)
 
 
 def _seal(desk: Desk, args: argparse.Namespace, content: bytes, path: str, kind: Kind) -> Written:
-    request = options.request_from(args, desk.policy)
+    request = recording.request_from(args, desk.policy)
     mode = request.mode or MODE_OF[kind]
     draft = read_draft(content, path, MODES[mode].hands_off)
     if args.fan_in:

@@ -4,8 +4,8 @@ import argparse
 from dataclasses import replace
 
 from sessionkit.cli.days import day
-from sessionkit.cli.options import mode_called
 from sessionkit.cli.output import emit
+from sessionkit.cli.recording import mode_called
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import LINE_TYPES, NOTE_KINDS
 from sessionkit.insight.log import Filter, excerpt, matches, streams_for

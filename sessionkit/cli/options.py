@@ -1,19 +1,8 @@
-"""The flags that several commands share, and running a command that writes records."""
+"""The flags that several commands share."""
 
 import argparse
-import sys
-from collections.abc import Callable
 
-from sessionkit.cli.output import emit
-from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.policy import Policy
-from sessionkit.store.git import Repository
-from sessionkit.views.progress import progress_on
-from sessionkit.views.written import written_data, written_text
-from sessionkit.work.desk import AlreadyDone, Desk, locked
-from sessionkit.work.opening import Request
-from sessionkit.work.writing import Written
+VERDICT_FORMATS = ("text", "json", "github", "sarif")
 
 
 def text(typed: str) -> str:
@@ -59,58 +48,3 @@ def add_opening(parser: argparse.ArgumentParser) -> None:
         help="a check for the contract",
     )
     add("--base", metavar="REV", help="the new stream's target branch, or the commit where its work begins")
-
-
-def request_from(args: argparse.Namespace, policy: Policy) -> Request:
-    return Request(
-        mode=mode_called(policy, args.mode) if getattr(args, "mode", None) else None,
-        title=args.title,
-        reason=args.reason,
-        follows=args.follows,
-        poc=args.poc,
-        lens=args.lens,
-        participants=tuple(args.participants),
-        self_reason=args.self_reason,
-        done_when=tuple(args.done_when),
-        base=args.base,
-        progress=progress_on(sys.stderr),
-    )
-
-
-def mode_called(policy: Policy, word: str) -> Mode:
-    if mode := policy.mode_called(word):
-        return mode
-    raise SessionkitError(f"{word} is not a mode. They are: {', '.join(map(policy.word_for, MODES))}.")
-
-
-def write(
-    args: argparse.Namespace,
-    action: Callable[[Desk], Written],
-    headline: str | Callable[[Desk, Written], str],
-    draft: bytes = b"",
-) -> int:
-    """Run the action under the lock, and say what comes next."""
-    try:
-        with locked(
-            Repository(),
-            stream=args.stream,
-            command=args.command_line,
-            commits=not args.no_commit,
-            draft=draft,
-        ) as desk:
-            written = action(desk)
-    except AlreadyDone:
-        return already_done(args)
-    said = headline if isinstance(headline, str) else headline(desk, written)
-    said += " The records are staged, and not committed." if args.no_commit and written.files else ""
-    emit(args, written_data(written, desk.policy), written_text(written, desk.policy, said, sys.stdout))
-    return 0
-
-
-def already_done(args: argparse.Namespace) -> int:
-    emit(
-        args,
-        {"verdict": "pass", "problems": []},
-        "The last run of this command was cut short after its commit. It is done.",
-    )
-    return 0

@@ -2,7 +2,7 @@
 
 import argparse
 
-from sessionkit.cli import options
+from sessionkit.cli import options, recording
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.policy import Policy
@@ -47,9 +47,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.end:
-        return options.write(args, end_overrides, "Ended the override.")
+        return recording.write(args, end_overrides, "Ended the override.")
     if args.review is not None:
-        return options.write(
+        return recording.write(
             args,
             lambda desk: review(desk, args.review.strip() or None),
             "Recorded your review. Push it, to clear the override.",
@@ -73,7 +73,7 @@ def run(args: argparse.Namespace) -> int:
             args.title,
         )
 
-    return options.write(
+    return recording.write(
         args,
         action,
         "Overridden. It stays in every brief until someone else runs `sessionkit override --review`.",
@@ -81,4 +81,4 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _span(policy: Policy, typed: str) -> str:
-    return ":".join(options.mode_called(policy, word) for word in typed.split(":"))
+    return ":".join(recording.mode_called(policy, word) for word in typed.split(":"))

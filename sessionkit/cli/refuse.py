@@ -2,7 +2,7 @@
 
 import argparse
 
-from sessionkit.cli import options
+from sessionkit.cli import options, recording
 from sessionkit.work.turning import refuse
 
 EXAMPLE = 'sessionkit refuse --question "Which status codes count as a timeout?"'
@@ -22,4 +22,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return options.write(args, lambda desk: refuse(desk, tuple(args.question)), "Returned the handoff.")
+    return recording.write(args, lambda desk: refuse(desk, tuple(args.question)), "Returned the handoff.")

@@ -6,7 +6,7 @@ from sessionkit.cli.output import emit
 from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.store.git import Repository
 from sessionkit.views.terminal import one_line
-from sessionkit.work.desk import locked
+from sessionkit.work.desk import Desk, locked
 from sessionkit.work.restoring import restore
 
 EXAMPLE = "sessionkit restore"
@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    with locked(Repository(), commits=not args.no_commit) as desk:
+    with locked(Desk(Repository(), commits=not args.no_commit)) as desk:
         changes = restore(desk, args.source)
     removed = sorted(path for path in changes if changes[path] == ABSENT)
     restored = sorted(changes.keys() - set(removed))

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import asdict
 
-from sessionkit.cli import options
+from sessionkit.cli import options, recording
 from sessionkit.cli.days import day
 from sessionkit.cli.output import emit
 from sessionkit.discipline.errors import SessionkitError
@@ -40,11 +40,11 @@ def run(args: argparse.Namespace) -> int:
         desk = Desk(repo, stream=args.stream, command=args.command_line)
         return _show(args, Survey(desk), Written(desk.stream, None, (), ()))
     try:
-        with locked(repo, stream=args.stream, command=args.command_line, commits=not args.no_commit) as desk:
+        with locked(recording.desk_for(args, repo)) as desk:
             survey = Survey(desk)
             written = schedule(desk, _changed(args, survey, desk.stream))
     except AlreadyDone:
-        return options.already_done(args)
+        return recording.already_done(args)
     return _show(args, survey, written)
 
 

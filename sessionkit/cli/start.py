@@ -1,18 +1,11 @@
 """`sessionkit start`."""
 
 import argparse
-import sys
 
 from sessionkit.cli import options
-from sessionkit.cli.output import emit
-from sessionkit.hosts.git.routes import warning
+from sessionkit.discipline.layout import STREAMS
 from sessionkit.store.git import Repository
-from sessionkit.views.brief.role import role_brief, role_brief_data
-from sessionkit.views.verdict import problems_text
-from sessionkit.views.written import written_data
-from sessionkit.work.desk import AlreadyDone, Desk, locked
-from sessionkit.work.opening import start
-from sessionkit.work.writing import Written
+from sessionkit.store.index import Glance
 
 EXAMPLE = 'sessionkit start planning --title "Retry failed uploads" --reason "The cause is known."'
 
@@ -30,37 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     repo = Repository()
-    try:
-        if args.run:
-            from sessionkit.hosts.agents.spawning import run_session
+    glance = Glance(repo, STREAMS)
+    from sessionkit.cli.starting import start_session  # Git reads a large index while this loads.
 
-            return run_session(repo, args.run, lambda: _briefed(*_open(repo, args)), args.format == "json")
-        desk, written = _open(repo, args)
-    except AlreadyDone:
-        return options.already_done(args)
-    assert written.session
-    if args.format == "json":
-        emit(
-            args,
-            written_data(written, desk.policy)
-            | {"brief": role_brief_data(desk, written.stream, written.session)},
-            "",
-        )
-    else:
-        print(_briefed(desk, written)[1])
-    return 0
-
-
-def _open(repo: Repository, args: argparse.Namespace) -> tuple[Desk, Written]:
-    with locked(repo, stream=args.stream, command=args.command_line, commits=not args.no_commit) as desk:
-        written = start(desk, options.request_from(args, desk.policy))
-    for remark in filter(
-        None, (warning(repo), args.format == "text" and problems_text(written.warnings, sys.stderr))
-    ):
-        print(remark, end="\n\n", file=sys.stderr)
-    return desk, written
-
-
-def _briefed(desk: Desk, written: Written) -> tuple[Written, str]:
-    assert written.session
-    return written, role_brief(desk, written.stream, written.session)
+    return start_session(args, repo, glance)

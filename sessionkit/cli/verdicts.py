@@ -8,8 +8,6 @@ from sessionkit.cli.output import emit
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.views.verdict import verdict_data, verdict_text
 
-FORMATS = ("text", "json", "github", "sarif")
-
 
 def show(args: Namespace, verdict: Verdict, action: str) -> int:
     """Returns the exit status."""

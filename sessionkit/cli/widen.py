@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from sessionkit.cli import options
+from sessionkit.cli import options, recording
 from sessionkit.cli.paths import from_root
 from sessionkit.work.desk import Desk
 from sessionkit.work.turning import widen
@@ -22,7 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    return options.write(
+    return recording.write(
         args,
         lambda desk: widen(desk, tuple(_pattern(desk, path) for path in args.paths), args.reason),
         "Widened the scope.",

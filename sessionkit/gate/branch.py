@@ -15,20 +15,22 @@ from sessionkit.gate.targets import Branches
 from sessionkit.gate.touched import Touched, followed_by, touched_by
 from sessionkit.gate.updates import base_of, commit_named
 from sessionkit.store.git import Repository
+from sessionkit.store.index import Glance
 from sessionkit.store.people import mailmap_at
 from sessionkit.store.policies import policy_in_work_tree
-from sessionkit.store.trees import staged
+from sessionkit.store.trees import differences, staged
 
 
 class Branch:
     """Each part is read when it is first needed. Records count once they are staged."""
 
-    def __init__(self, repo: Repository) -> None:
+    def __init__(self, repo: Repository, glance: Glance | None = None) -> None:
         if repo.is_bare:
             raise SessionkitError(
                 "This command needs a work tree, and this is a bare repository or a git directory."
             )
         self.repo = repo
+        self._glance = glance  # At the records.
 
     @cached_property
     def head(self) -> str:
@@ -79,7 +81,11 @@ class Branch:
 
     @cached_property
     def touched(self) -> Touched:
-        return touched_by(self.repo, self.base, self.start, staged(self.repo, self.start, STREAMS))
+        if self._glance and self._glance.found_nothing(self.head):
+            edits = differences(self.repo, self.start, self.head, STREAMS)
+        else:
+            edits = staged(self.repo, self.start, STREAMS)
+        return touched_by(self.repo, self.base, self.start, edits)
 
     def case(self, *streams: Stream, landed: tuple[Stream, ...] = (), command: str = "") -> Case:
         """For judging these streams' records, without the change."""

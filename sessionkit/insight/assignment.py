@@ -41,7 +41,7 @@ class Assignment:
 
 
 def assignment(desk: Desk, stream: Stream, session: Session) -> Assignment:
-    survey, guidance = Survey(desk), guidance_in_work_tree(desk.repo)
+    survey, guidance = Survey(desk, stream), guidance_in_work_tree(desk.repo)
     at, mode = position(stream), session.mode
     is_validator = mode == "validation"
     handoffs = _handed_over(stream, session)

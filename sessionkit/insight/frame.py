@@ -66,9 +66,14 @@ class Frame:
     guidance: Guidance
 
 
-def frame(survey: Survey, name: str | None = None, paths: Sequence[str] = ()) -> Frame:
+def frame(
+    survey: Survey,
+    name: str | None = None,
+    paths: Sequence[str] = (),
+    status: Callable[[], Status] | None = None,
+) -> Frame:
     """`name` picks the stream, and `paths` are patterns that the reader is about to work in."""
-    status = status_soon(survey.repo)
+    status = status or status_soon(survey.repo)
     desk, guidance = survey.desk, guidance_in_work_tree(survey.repo)
     _ = desk.policy  # It says so where there is none.
     cards = board(survey)

@@ -35,7 +35,10 @@ class Unreviewed(NamedTuple):
 
 
 class Survey:
-    def __init__(self, desk: Desk) -> None:
+    """`written` is a stream as the command has just left it, which git may not have yet."""
+
+    def __init__(self, desk: Desk, written: Stream | None = None) -> None:
+        self._written = [written] if written else []
         self.desk = desk
         self.repo = desk.repo
         self.branches = desk.branches
@@ -80,7 +83,7 @@ class Survey:
     @cached_property
     def unlanded(self) -> dict[str, Held]:
         """By name. Finished and dropped streams are among them until a protected branch has that."""
-        here = {stream.folder: stream for stream in self.desk.streams}
+        here = {stream.folder: stream for stream in (*self.desk.streams, *self._written)}
         still_open = set(self.catalogue.folders("open"))
         candidates = {folder for files in self._added.values() for folder in files} | still_open
         folders = {each for each in candidates if each in still_open or not self._is_on_target(each)}

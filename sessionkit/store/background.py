@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from sessionkit.discipline.errors import SessionkitError
@@ -26,3 +26,24 @@ def soon(read: Callable[[], T]) -> Callable[[], T]:
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     return result
+
+
+@contextlib.contextmanager
+def alongside(write: Callable[[], object]) -> Iterator[None]:
+    """Runs `write` once, beside the block. However the block ends, the writing has ended too."""
+    failures: list[Exception] = []
+
+    def work() -> None:
+        try:
+            write()
+        except Exception as error:
+            failures.append(error)
+
+    thread = threading.Thread(target=work)
+    thread.start()
+    try:
+        yield
+    finally:
+        thread.join()
+    if failures:
+        raise failures[0]

@@ -39,12 +39,15 @@ def commit_only(repo: Repository, paths: Iterable[str], message: str) -> None:
         ),
     )
     if done.returncode != 0:
-        said = decode(done.stdout).strip()
-        raise GitError(
-            "git could not commit the records. "
-            + (f"It said:\n{said}\n" if said else "One of its hooks failed without a word.\n")
-            + "Put that right and run the command again, or add --no-commit and commit them yourself."
-        )
+        raise not_committed(decode(done.stdout))
+
+
+def not_committed(said: str) -> GitError:
+    return GitError(
+        "git could not commit the records. "
+        + (f"It said:\n{said.strip()}\n" if said.strip() else "One of its hooks failed without a word.\n")
+        + "Put that right and run the command again, or add --no-commit and commit them yourself."
+    )
 
 
 def wait_for_index(repo: Repository, deadline: float | None = None) -> None:

@@ -9,10 +9,10 @@ from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import HOME, STREAMS
 from sessionkit.store.background import soon
 from sessionkit.store.git import Repository, decode, nul_separated
+from sessionkit.store.index import is_large
 
 # How many fields come before the path in each kind of entry of `git status --porcelain=v2`.
 _FIELDS = {"1": 8, "u": 10, "?": 1}
-_LARGE_INDEX_BYTES = 1_000_000  # Some thousands of files.
 _MOST_PLACES = 300  # What any command line holds.
 
 
@@ -59,13 +59,8 @@ def status_soon(repo: Repository) -> Callable[[], Status]:
 
 def places_of_work(repo: Repository) -> tuple[str, ...]:
     """Literal pathspecs that spare `git status` the records of a very large work tree, or else none."""
-    places = _outside_records(repo) if _is_large(repo) else set()
+    places = _outside_records(repo) if is_large(repo) else set()
     return tuple(places) if len(places) <= _MOST_PLACES else ()
-
-
-def _is_large(repo: Repository) -> bool:
-    index = os.path.join(repo.git_dir, "index")
-    return os.path.isfile(index) and os.path.getsize(index) > _LARGE_INDEX_BYTES
 
 
 def _outside_records(repo: Repository) -> set[str]:

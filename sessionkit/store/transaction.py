@@ -2,10 +2,13 @@
 
 import contextlib
 import os
+from collections.abc import Callable
+from typing import NamedTuple
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.layout import HOME
-from sessionkit.store import journal, sessions, staging, waiting
+from sessionkit.store import direct_commit, index, journal, sessions, staging, waiting
+from sessionkit.store.background import alongside
 from sessionkit.store.documents import Document, read_document
 from sessionkit.store.files import remove
 from sessionkit.store.git import GitError, Repository
@@ -18,14 +21,21 @@ from sessionkit.store.work_files import read_start
 _FORMATTING_ROUNDS = 5  # Under pre-commit's `fail_fast`, each formatter fails one commit.
 
 
-def carry_out(repo: Repository, transaction: Transaction) -> None:
+class Shortcut(NamedTuple):
+    """Past a large index. `meanwhile` is work that can be done while git rewrites that."""
+
+    skips_no_hook: Callable[[], bool]
+    meanwhile: Callable[[], object]
+
+
+def carry_out(repo: Repository, transaction: Transaction, shortcut: Shortcut | None = None) -> None:
     """Call with the write lock held. After a failure nothing has changed, or else the journal stays."""
     for path in transaction.files:
         check_inside(repo, path)
     staging.wait_for_index(repo)
     journal.begin(repo, transaction)
     try:
-        _write(repo, transaction)
+        _write(repo, transaction, shortcut)
     except (OSError, SessionkitError, KeyboardInterrupt):
         with contextlib.suppress(OSError, SessionkitError):
             if not _committed(repo, transaction):
@@ -92,12 +102,22 @@ def write_record(repo: Repository, path: str, content: bytes) -> None:
         file.write(content)
 
 
-def _write(repo: Repository, transaction: Transaction) -> None:
+def _write(repo: Repository, transaction: Transaction, shortcut: Shortcut | None = None) -> None:
     written = {path: text.encode() for path, text in transaction.files.items()}
     for path, content in written.items():
         write_record(repo, path, content)
-    staging.stage(repo, written)
-    if transaction.commits:
+    prepared = None
+    if shortcut and transaction.commits and index.is_large(repo):
+        with alongside(lambda: staging.stage(repo, written)):
+            if shortcut.skips_no_hook():
+                prepared = direct_commit.prepare(repo, written, transaction.message)
+            with contextlib.suppress(OSError, SessionkitError):  # It is no part of the transaction.
+                shortcut.meanwhile()
+    else:
+        staging.stage(repo, written)
+    if prepared:  # Only now, or the user's next commit could take the records out again.
+        direct_commit.publish(repo, prepared)
+    elif transaction.commits:
         _commit(repo, transaction, written)
 
 

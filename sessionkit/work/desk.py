@@ -2,7 +2,7 @@
 
 import contextlib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from shlex import quote
@@ -17,13 +17,14 @@ from sessionkit.discipline.next_steps import BEGIN
 from sessionkit.discipline.problems import errors_in
 from sessionkit.discipline.rules import RULES
 from sessionkit.discipline.stacks import on_top
-from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.stream import Header, Session, Stream
 from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch
 from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import cover
 from sessionkit.store import transaction
 from sessionkit.store.git import Repository
+from sessionkit.store.index import Glance
 from sessionkit.store.lock import write_lock
 from sessionkit.store.people import identity
 from sessionkit.store.sessions import local_sessions
@@ -37,16 +38,27 @@ class AlreadyDone(Exception):
 
 
 class Desk(Branch):
-    """`stream` names the stream to work on. `command` is the command line, for cures that repeat it."""
+    """`stream` names the stream to work on. `command` is the command line, for cures that repeat it.
+
+    With `commits` off, a command only stages its records.
+    """
 
     def __init__(
-        self, repo: Repository, *, stream: str | None = None, command: str = "", commits: bool = True
+        self,
+        repo: Repository,
+        *,
+        stream: str | None = None,
+        command: str = "",
+        commits: bool = True,
+        glance: Glance | None = None,
     ) -> None:
-        super().__init__(repo)
+        super().__init__(repo, glance)
         self.named = stream
         self.command = command
         self.commits = commits
         self.draft = b""
+        self.skips_no_hook: Callable[[], bool] = lambda: False  # Whether `git commit` can be done without.
+        self._edits: dict[Header | None, tuple[Fingerprint, ...]] = {}
 
     @property
     def given(self) -> str:
@@ -136,6 +148,12 @@ class Desk(Branch):
     def edits(self, stream: Stream | None = None) -> tuple[Fingerprint, ...]:
         """The committed, governed edits that no other stream on this branch accounts for."""
         stream = stream or self.current
+        header = stream.header if stream else None
+        if header not in self._edits:
+            self._edits[header] = self._loose_edits(stream)
+        return self._edits[header]
+
+    def _loose_edits(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
         others = [
             other
             for other in self.case(*self.streams).active
@@ -197,24 +215,17 @@ class Desk(Branch):
 
 
 @contextlib.contextmanager
-def locked(
-    repo: Repository,
-    *,
-    stream: str | None = None,
-    command: str = "",
-    commits: bool = True,
-    draft: bytes = b"",
-) -> Iterator[Desk]:
-    """A desk for a command that writes. With `commits` off, it only stages its records."""
-    desk = Desk(repo, stream=stream, command=command, commits=commits)
-    desk.draft = draft
+def locked(desk: Desk) -> Iterator[Desk]:
+    """For a command that writes. The desk must have read nothing yet."""
+    repo = desk.repo
     with write_lock(repo):
         transaction.check_ready(repo)
         finished = transaction.recover(repo)
-        if finished and finished.given == desk.given and (draft or (command and finished.command == command)):
+        is_rerun = finished and (desk.draft or (desk.command and finished.command == desk.command))
+        if finished and is_rerun and finished.given == desk.given:
             raise AlreadyDone(finished.message)
         _ = desk.policy, desk.head, desk.me  # Each says what is missing, before anything is written.
-        if commits and desk.branch is None:
+        if desk.commits and desk.branch is None:
             raise _detached(desk)
         yield desk
 

@@ -18,7 +18,7 @@ from sessionkit.work.contracts import numbered_checks, tried
 from sessionkit.work.desk import Desk
 from sessionkit.work.ending import cushion_for
 from sessionkit.work.naming import random_id, title_from
-from sessionkit.work.writing import Writing, Written
+from sessionkit.work.writing import Meanwhile, Writing, Written
 
 
 @frozen
@@ -39,7 +39,7 @@ class Request:
     runs_checks: bool = True  # Off for a session that is only being previewed.
 
 
-def start(desk: Desk, request: Request) -> Written:
+def start(desk: Desk, request: Request, meanwhile: Meanwhile = lambda written: None) -> Written:
     writing = writing_for(desk, request)
     mode = request.mode or _next_mode(writing, request)
     mine = own_session(writing, mode, request)
@@ -51,7 +51,7 @@ def start(desk: Desk, request: Request) -> Written:
     is_known = any(stream.folder == writing.stream.folder for stream in desk.streams)
     if is_known and not session.opening.skips and not session.opening.contract:
         return writing.wait(writing.check())
-    return writing.commit(f"Open {desk.policy.word_for(mode)}")
+    return writing.commit(f"Open {desk.policy.word_for(mode)}", meanwhile=meanwhile)
 
 
 def writing_for(desk: Desk, request: Request, title: str | None = None) -> Writing:

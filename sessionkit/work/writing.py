@@ -1,7 +1,7 @@
 """The records that one command adds to one stream. They pass the gate's rules before they are stored."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -39,6 +39,10 @@ class Written(NamedTuple):
     session: Session | None
     files: tuple[str, ...]  # Empty when the lines only wait.
     warnings: tuple[Problem, ...]
+
+
+# Called early, where there would be a wait for git. The records may yet fail to be committed.
+Meanwhile = Callable[[Written], object]
 
 
 class _NewFile(NamedTuple):
@@ -124,10 +128,11 @@ class Writing:
 
     def check(self) -> list[Problem]:
         """The warnings that are new. Raises Refused for a new error: an old one blocks nothing."""
-        self._refuse_secrets()
-        known = {problem.identity for problem in problems_in(self._case(self._earlier()))}
-        found = problems_in(replace(self._case(self.stream), coverage=self.coverage, trespass=self.trespass))
-        problems = [problem for problem in (*found, *self._warnings) if problem.identity not in known]
+        case = self._case(self.stream)
+        self._refuse_secrets(case)
+        found = [*problems_in(replace(case, coverage=self.coverage, trespass=self.trespass)), *self._warnings]
+        known = {each.identity for each in problems_in(self._case(self._earlier()))} if found else set()
+        problems = [problem for problem in found if problem.identity not in known]
         if self.desk.policy.enforce == "warn":
             problems = [
                 each if each.rule in _BEYOND_REPAIR else replace(each, level="warning") for each in problems
@@ -147,10 +152,12 @@ class Writing:
             sessions.mark_closed(self.desk.repo, name)
         return Written(self.stream, self.session, (), tuple(warnings))
 
-    def commit(self, message: str, *, checked: bool = True) -> Written:
+    def commit(
+        self, message: str, *, checked: bool = True, meanwhile: Meanwhile = lambda written: None
+    ) -> Written:
         """Check, then commit the records alone, with the lines that were waiting."""
         if not checked:
-            self._refuse_secrets()
+            self._refuse_secrets(self._case(self.stream))
         warnings = self.check() if checked else []
         # A session that goes on elsewhere may be on another branch, and commits its own lines.
         own = {line.session for line in self._lines}
@@ -162,6 +169,7 @@ class Writing:
             for session, path, text in self._files
         }
         files |= records.ledger_files(self.stream, lines, numbers)
+        written = Written(self.stream, self.session, tuple(files), tuple(warnings))
         if files:
             transaction.carry_out(
                 self.desk.repo,
@@ -176,12 +184,13 @@ class Writing:
                     closes=self._closed(),
                     opens=[vars(local) for local in self._opened()],
                 ),
+                transaction.Shortcut(self.desk.skips_no_hook, lambda: meanwhile(written)),
             )
-        return Written(self.stream, self.session, tuple(files), tuple(warnings))
+        return written
 
-    def _refuse_secrets(self) -> None:
+    def _refuse_secrets(self, case: Case) -> None:
         """One that is not committed yet has no path. It is refused however long it has been waiting."""
-        found = RULES["secret-in-record"].problems(replace(self._case(self.stream), streams=(self.stream,)))
+        found = RULES["secret-in-record"].problems(replace(case, streams=(self.stream,)))
         uncommitted = [each for each in found if each.path is None]
         if problems := errors_in(at_policy_level(self.desk.policy, uncommitted)):
             raise Refused(problems)

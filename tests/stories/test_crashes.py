@@ -21,6 +21,7 @@ pytestmark = [
 ]
 
 WHY = ("--reason", "Checkout fails for every card since 02:10.")
+LARGE = ", with a large index"
 KEPT = "The gateway times out after 30 s."
 
 
@@ -79,7 +80,7 @@ COMMANDS = {
 def is_write(event, args):
     """Apart from the lock, and from what is derived and never tracked."""
     if event == "subprocess.Popen":
-        return not {"add", "commit", "update-index", "update-ref"}.isdisjoint(args[1])
+        return not {"add", "commit", "commit-tree", "update-index", "update-ref"}.isdisjoint(args[1])
     if event not in ("open", "os.rename", "os.remove") or isinstance(args[0], int):
         return False
     path = os.fsdecode(args[0])
@@ -150,9 +151,11 @@ def state_of(clone):
 
 
 def prepared(team, name):
-    before, role, words = COMMANDS[name]
+    before, role, words = COMMANDS[name.removesuffix(LARGE)]
     builder = team.found().branch("retry")
     before(builder)
+    if name.endswith(LARGE):
+        builder.enlarge_index()
     builder.write({"docs/staged.md": "The user's own work.\n"})
     builder.git("add", "docs")
     return builder.acting_as(role), words
@@ -163,6 +166,9 @@ def prepared(team, name):
     [
         *((name, kill, -9) for name in COMMANDS),
         *((name, fill_the_disk, 2) for name in ("start a stream", "note", "handoff", "restore")),
+        (f"start a stream{LARGE}", kill, -9),
+        (f"handoff{LARGE}", kill, -9),
+        (f"handoff{LARGE}", fill_the_disk, 2),
     ],
 )
 def test_after_a_fault_at_any_write_the_records_are_valid_and_a_second_run_finishes(
@@ -188,25 +194,37 @@ def test_after_a_fault_at_any_write_the_records_are_valid_and_a_second_run_finis
 
 def set_up_of(clone):
     places = (".sessionkit", ".git/hooks", ".git/hooks.before-sessionkit", ".git/sessionkit-hooks")
-    files = (path for place in places for path in (clone.path / place).rglob("[!.]*") if path.is_file())
+    files = [
+        path
+        for place in (*places, ".claude")
+        for path in (clone.path / place).rglob("[!.]*")
+        if path.is_file()
+    ]
+    files += clone.path.glob("*.md")
     contents = {path.relative_to(clone.path): path.read_bytes() for path in files}
     return contents, clone.git("status", "--porcelain", "--untracked-files=all")
 
 
-@pytest.mark.parametrize("command", ["init", "uninstall"])
+@pytest.mark.parametrize(
+    "command", ["init", "uninstall", "install --agent claude", "uninstall --agent claude"]
+)
 def test_setting_up_can_be_killed_at_any_write_and_run_again(team, command):
     clone = team.found(None)
     clone.write({".git/hooks/pre-commit": "#!/bin/sh\necho The team has a hook of its own.\n"})
     (clone.path / ".git/hooks/pre-commit").chmod(0o755)
-    if command == "uninstall":
+    clone.write({".claude/settings.json": '{"model": "opus"}\n', "CLAUDE.md": "Use tabs.\n"})
+    words = command.split()
+    if command != "init":
         clone.run("init")
+    if command == "uninstall --agent claude":
+        clone.run("install", *words[1:])
     undisturbed = copy_of(clone, "undisturbed")
-    undisturbed.run(command)
+    undisturbed.run(*words)
     for nth in count(1):
         victim = copy_of(clone, f"victim-{nth}")
-        if meets(kill, nth, victim, [command]) is None:
+        if meets(kill, nth, victim, words) is None:
             break
-        victim.run(command)
+        victim.run(*words)
         assert set_up_of(victim) == set_up_of(undisturbed), f"write {nth}"
     assert nth > 2
 

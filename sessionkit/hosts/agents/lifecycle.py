@@ -14,7 +14,7 @@ from sessionkit.store.contexts import Shelf
 from sessionkit.store.git import Repository
 from sessionkit.work import ending
 from sessionkit.work.contexts import acting_as
-from sessionkit.work.desk import locked
+from sessionkit.work.desk import Desk, locked
 from sessionkit.work.notes import log_line
 
 
@@ -82,7 +82,7 @@ def _resume(event: Event, place: Place) -> None:
     cushioned.remove(context)
     if not any(session.is_open for session in stream.sessions):
         try:
-            with acting_as(context), locked(repo, stream=stream.name) as desk:
+            with acting_as(context), locked(Desk(repo, stream=stream.name)) as desk:
                 start(desk, Request(mode=left["mode"], lens=left["lens"]))
         except Refused:
             return  # The brief says what comes next.

@@ -1,7 +1,7 @@
 """Our hook as an entry in the repository's git configuration. Git runs these from version 2.54."""
 
 from sessionkit.hosts.git import scripts
-from sessionkit.store.git import Repository, decode
+from sessionkit.store.git import Repository, decode, nul_separated
 
 
 def listed(repo: Repository, event: str) -> list[str] | None:
@@ -10,6 +10,13 @@ def listed(repo: Repository, event: str) -> list[str] | None:
     if done.returncode not in (0, 1) or b"is not a git command" in done.stderr:
         return None
     return [line for line in decode(done.stdout).split("\n") if line and "\t" not in line]
+
+
+def has_others(repo: Repository, events: tuple[str, ...]) -> bool:
+    """Whether any hook but ours is configured for one of the events, even one that is turned off."""
+    found = nul_separated(repo.attempt("config", "-z", "--get-regexp", r"^hook\..*\.event$").stdout)
+    settings = (entry.partition("\n") for entry in found)
+    return any(event in events and key != f"hook.{name_for(event)}.event" for key, _, event in settings)
 
 
 def name_for(event: str) -> str:

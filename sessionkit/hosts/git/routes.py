@@ -7,6 +7,7 @@ from pathlib import Path
 from sessionkit.hosts.git import config_hooks, hook_files, husky, lefthook, scripts
 from sessionkit.store.git import Repository
 
+_COMMIT_EVENTS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _FRAMEWORK_IDS = {"pre-commit": "sessionkit-check", "pre-push": "sessionkit-gate"}
 _FRAMEWORK_SETTINGS = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
 
@@ -27,6 +28,15 @@ def warning(repo: Repository) -> str | None:
         return None
     hooks = f"{' and '.join(missing)} hook{'s' if len(missing) > 1 else ''}"
     return f"Git would not run sessionkit's {hooks} in this clone. To change that:\n  sessionkit install"
+
+
+def has_other_commit_hooks(repo: Repository) -> bool:
+    """Whether `git commit` may run a hook besides ours, which lets a command's own commit through."""
+    folder = hook_files.active_folder(repo)
+    files = (event for event in _COMMIT_EVENTS if scripts.is_executable(folder / event))
+    if not all(event == "pre-commit" and hook_files.runs_only_ours(repo, folder, event) for event in files):
+        return True
+    return config_hooks.has_others(repo, _COMMIT_EVENTS)
 
 
 def route_of(repo: Repository, event: str) -> Route | None:

@@ -1,0 +1,83 @@
+"""Running a command that writes records."""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+from sessionkit.cli.output import emit
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.layout import STREAMS
+from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.policy import Policy
+from sessionkit.store.git import Repository
+from sessionkit.store.index import Glance
+from sessionkit.views.progress import progress_on
+from sessionkit.views.written import written_data, written_text
+from sessionkit.work.desk import AlreadyDone, Desk, locked
+from sessionkit.work.opening import Request
+from sessionkit.work.writing import Written
+
+
+def request_from(args: argparse.Namespace, policy: Policy) -> Request:
+    return Request(
+        mode=mode_called(policy, args.mode) if getattr(args, "mode", None) else None,
+        title=args.title,
+        reason=args.reason,
+        follows=args.follows,
+        poc=args.poc,
+        lens=args.lens,
+        participants=tuple(args.participants),
+        self_reason=args.self_reason,
+        done_when=tuple(args.done_when),
+        base=args.base,
+        progress=progress_on(sys.stderr),
+    )
+
+
+def mode_called(policy: Policy, word: str) -> Mode:
+    if mode := policy.mode_called(word):
+        return mode
+    raise SessionkitError(f"{word} is not a mode. They are: {', '.join(map(policy.word_for, MODES))}.")
+
+
+def desk_for(args: argparse.Namespace, repo: Repository, glance: Glance | None = None) -> Desk:
+    def skips_no_hook() -> bool:
+        from sessionkit.hosts.git.routes import has_other_commit_hooks
+
+        return not has_other_commit_hooks(repo)
+
+    desk = Desk(
+        repo, stream=args.stream, command=args.command_line, commits=not args.no_commit, glance=glance
+    )
+    desk.skips_no_hook = skips_no_hook
+    return desk
+
+
+def write(
+    args: argparse.Namespace,
+    action: Callable[[Desk], Written],
+    headline: str | Callable[[Desk, Written], str],
+    draft: bytes = b"",
+) -> int:
+    """Run the action under the lock, and say what comes next."""
+    repo = Repository()
+    desk = desk_for(args, repo, Glance(repo, STREAMS))
+    desk.draft = draft
+    try:
+        with locked(desk):
+            written = action(desk)
+    except AlreadyDone:
+        return already_done(args)
+    said = headline if isinstance(headline, str) else headline(desk, written)
+    said += " The records are staged, and not committed." if args.no_commit and written.files else ""
+    emit(args, written_data(written, desk.policy), written_text(written, desk.policy, said, sys.stdout))
+    return 0
+
+
+def already_done(args: argparse.Namespace) -> int:
+    emit(
+        args,
+        {"verdict": "pass", "problems": []},
+        "The last run of this command was cut short after its commit. It is done.",
+    )
+    return 0
