@@ -9,14 +9,20 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.environments import PEERS, installed
-from benchmarks.rows import GROUPS, Bench, Row
+from benchmarks.rows import GROUPS, ON_REQUEST, Bench, Row
 
 _COLUMNS = ("work", "time", "CPU", "memory", "against", "its time", "ratio", "bound [goal]")
 
 
 def main() -> int:
+    usual = [name for name in GROUPS if name not in ON_REQUEST]
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"{', '.join(GROUPS)}; by default, all")
+    parser.add_argument(
+        "groups",
+        nargs="*",
+        metavar="GROUP",
+        help=f"{', '.join(usual)}, or when named, {', '.join(ON_REQUEST)}",
+    )
     parser.add_argument("--keep", type=Path, metavar="DIR", help="build there, and reuse what is there")
     parser.add_argument("--runs", type=int, default=15, metavar="N", help="for work of under a second")
     args = parser.parse_args()
@@ -28,7 +34,7 @@ def main() -> int:
         parser.error("measuring a process needs Linux or macOS")
     with tempfile.TemporaryDirectory() as scratch:
         folder = (args.keep or Path(scratch)).resolve()
-        return _measure(Bench(folder, installed(folder / "tools"), args.runs), args.groups or list(GROUPS))
+        return _measure(Bench(folder, installed(folder / "tools"), args.runs), args.groups or usual)
 
 
 def _measure(bench: Bench, groups: list[str]) -> int:

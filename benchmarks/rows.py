@@ -116,17 +116,18 @@ def history(bench: Bench) -> Iterator[Row]:
             yield Row("`brief`, cold, 10,000 streams", ours, "1,000 streams", theirs)
         ours, theirs = side_by_side(jobs, bench.runs)
         yield Row(f"{work}, 10,000 streams", ours, "1,000 streams", theirs, 1.2, most_megabytes=100)
-    ours, theirs = side_by_side(list(map(_plain_commit, repos)), bench.runs)
+    ours, theirs = side_by_side([_hooked(_begin(repo)) for repo in repos], bench.few_runs)
+    yield Row("`start --title` with a commit hook of yours, 10,000 streams", ours, "1,000 streams", theirs)
+    ours, theirs = side_by_side(list(map(_plain_commit, repos)), bench.few_runs)
     yield Row("git's own `commit` of one file, 10,000 streams", ours, "1,000 streams", theirs)
 
 
 def growth(bench: Bench) -> Iterator[Row]:
-    repos = [bench.repository(shape, "main") for shape in ("1000-streams", "100-streams")]
-    works = (("audit", "gated", 11), ("report", "streams", 11), ("check", "passes", 11))
-    for command, expect, bound in works:
-        jobs = [_cold(Job(repo, [repo.sessionkit, command], expect=expect)) for repo in repos]
-        ours, theirs = side_by_side(jobs, bench.few_runs, warms_up=False)
-        yield Row(f"`{command}`, cold, 1,000 streams", ours, "100 streams", theirs, bound)
+    return _tenfold(bench, 100, bench.few_runs)
+
+
+def scale(bench: Bench) -> Iterator[Row]:
+    return _tenfold(bench, 1_000, 1)
 
 
 def bulk(bench: Bench) -> Iterator[Row]:
@@ -158,6 +159,7 @@ def limits(bench: Bench) -> Iterator[Row]:
         "a file of 2 MB": ("#" * 2_000_000, "1 MiB"),
         "nesting 1,000,000 deep": ("x-a: " + "[" * 1_000_000, "32 levels"),
         "400,000 nodes": (f"x-a: [{'a,' * 400_000}]", "100,000 nodes"),
+        "300,000 empty lists": (f"x-a: [{'[],' * 300_000}]", "100,000 nodes"),
         "an alias bomb": (f"x-a: [&n0 ha, {bomb}]", "100,000 nodes"),
     }
     jobs = []
@@ -172,7 +174,16 @@ def limits(bench: Bench) -> Iterator[Row]:
         )
 
 
-GROUPS = {group.__name__: group for group in (hooks, gate, check, history, growth, bulk, limits)}
+GROUPS = {group.__name__: group for group in (hooks, gate, check, history, growth, bulk, limits, scale)}
+ON_REQUEST = ("scale",)  # It takes as long as all the rest.
+
+
+def _tenfold(bench: Bench, streams: int, runs: int) -> Iterator[Row]:
+    repos = [bench.repository(f"{size}-streams", "main") for size in (10 * streams, streams)]
+    for command, expect in (("audit", "gated"), ("report", "streams"), ("check", "passes")):
+        jobs = [_cold(Job(repo, [repo.sessionkit, command], expect=expect)) for repo in repos]
+        ours, theirs = side_by_side(jobs, runs, warms_up=False)
+        yield Row(f"`{command}`, cold, {10 * streams:,} streams", ours, f"{streams:,} streams", theirs, 11)
 
 
 def _commit_hook(repo: Repository) -> Job:
@@ -233,6 +244,24 @@ def _plain_commit(repo: Repository) -> Job:
         repo.edit(1)
 
     return Job(repo, ["git", "commit", "--no-verify", "--only", "-m", "Add a deadline", "src"], prepare)
+
+
+def _hooked(job: Job) -> Job:
+    """With a commit-msg hook that does nothing."""
+    hooks = job.repo.path / ".git/team-hooks"
+    hooks.mkdir(exist_ok=True)
+    (hooks / "commit-msg").write_text("#!/bin/sh\n")
+    (hooks / "commit-msg").chmod(0o755)
+    return replace(
+        job,
+        words=(
+            "env",
+            "GIT_CONFIG_COUNT=1",
+            "GIT_CONFIG_KEY_0=core.hooksPath",
+            f"GIT_CONFIG_VALUE_0={hooks}",
+            *job.words,
+        ),
+    )
 
 
 def _cold(job: Job) -> Job:

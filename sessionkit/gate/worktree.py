@@ -5,7 +5,6 @@ import subprocess
 from collections.abc import Callable
 from functools import cached_property
 
-from sessionkit.discipline.frozen import frozen
 from sessionkit.gate.environment import users_environment
 from sessionkit.store.background import soon
 from sessionkit.store.git import GitError, Repository, decode
@@ -14,14 +13,14 @@ from sessionkit.store.status import places_of_work
 _GITLINK = "160000"
 
 
-@frozen
 class WorkTree:
     """A repository named outright: the variables that git gives a hook would lead a submodule astray."""
 
-    root: str
-    git_dir: str
-    is_bare: bool = False
-    places: tuple[str, ...] = ()  # Where to look for edits. By default, everywhere.
+    def __init__(self, root: str, git_dir: str, is_bare: bool = False, places: tuple[str, ...] = ()) -> None:
+        self.root = root
+        self.git_dir = git_dir
+        self.is_bare = is_bare
+        self.places = places  # Where to look for edits. By default, everywhere.
 
     def git(self, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None, fine: int = 0) -> str:
         where = {"GIT_DIR": self.git_dir} | ({} if self.is_bare else {"GIT_WORK_TREE": self.root})

@@ -9,6 +9,7 @@ import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from sessionkit.discipline.case import Case
@@ -52,12 +53,16 @@ class Catalogue:
             self._catch_up()
 
     def entries(self, key: str) -> Iterator[Entry]:
+        given = 0
         try:
-            found = self._postings.entries(key)
+            for entry in self._postings.entries(key):
+                yield Entry(*entry.split("\0"))
+                given += 1
         except Lost:
             self._build()
-            found = self._postings.entries(key)
-        return (Entry(*entry.split("\0")) for entry in found)
+            yield from (
+                Entry(*entry.split("\0")) for entry in islice(self._postings.entries(key), given, None)
+            )
 
     def folders(self, key: str) -> Iterator[str]:
         return (entry.folder for entry in self.entries(key))
@@ -87,7 +92,7 @@ class Catalogue:
 
     def _build(self) -> None:
         folders = stream_folders(self.repo, self.commit or "")
-        if len(folders) > 1000 and sys.stderr.isatty():
+        if len(folders) > _STREAMS_AT_ONCE and sys.stderr.isatty():
             print(f"Indexing {len(folders):,} streams, once for this clone.", file=sys.stderr)
         self._postings.clear()
         self._update((), _postings(self.repo, self.commit, folders))

@@ -78,6 +78,7 @@ def frame(
     _ = desk.policy  # It says so where there is none.
     cards = board(survey)
     order = ranked(survey, cards)
+    shipped = survey.catalogue.streams(islice(survey.catalogue.folders("shipped"), 1))
     git = _git_position(survey, status)
     loose = [] if name else _streamless_work(survey, git)
     likeliest = order[0] if order and not loose else None
@@ -102,7 +103,7 @@ def frame(
         remember=tuple(reminders(survey, stream, guidance, sum(edit.lines for edit in edits))),
         procedures=tuple(procedures_for(own_mode, reach, guidance, survey.repo.root)),
         git=git,
-        shipped=next(iter(survey.catalogue.streams(islice(survey.catalogue.folders("shipped"), 1))), None),
+        shipped=next(iter(shipped), None),
         gate=last_verdict(survey.repo),
         correction=_newest_correction(survey, cards, mode, lines),
         lines=tuple(lines),

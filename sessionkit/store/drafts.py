@@ -30,6 +30,8 @@ def kind_of(content: bytes) -> Kind | None:
     """The kind that a draft looks like, valid or not."""
     text = content.replace(b"\0", b"").decode("latin-1")  # Good enough for keys in UTF-16, too.
     text = "\n" + text.lstrip("\xef\xbb\xbf\xfe\xff")
+    if not any(key in text for keys in _TELLING_KEYS.values() for key in keys.split("|")):
+        return None  # Far quicker than the search below.
     for lead in (r"[\r\n]", r"[\r\n{,\"'][ \t]*+"):  # An unindented key says more than one that may be prose.
         found = set(re.findall(rf"{lead}([a-z_]++)[\"']?[ \t]*+:", text))
         counts = {kind: len(found.intersection(keys.split("|"))) for kind, keys in _TELLING_KEYS.items()}

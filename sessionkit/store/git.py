@@ -44,7 +44,7 @@ class Repository:
         self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
     ) -> subprocess.CompletedProcess[bytes]:
         """Run git, and leave a failure to the caller. Paths in `args` are never patterns."""
-        inherited = {name: value for name, value in os.environ.items() if name not in _PATHSPEC_MODES}
+        inherited = _environment()
         if args[0] == "diff-tree":  # It would load the whole index, and has no use for it.
             inherited["GIT_INDEX_FILE"] = os.path.join(self.git_dir, "no-index")
         try:
@@ -53,11 +53,18 @@ class Repository:
                 cwd=self.root,
                 input=stdin,
                 capture_output=True,
-                env={**inherited, **_PLUMBING, **(env or {})},
+                env={**inherited, **(env or {})},
             )
         except FileNotFoundError as error:
             missing = "git is not on PATH. Install git." if os.path.isdir(self.root) else str(error)
             raise SessionkitError(missing) from error
+
+    def begin(self, *args: str) -> subprocess.Popen[bytes]:
+        """Start git, with a pipe to its input. What it prints is dropped."""
+        pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+        return subprocess.Popen(
+            ("git", *args), cwd=self.root, stdin=pipe, stdout=nowhere, stderr=nowhere, env=_environment()
+        )
 
     def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         """Git's output. Raises GitError when it fails."""
@@ -131,6 +138,10 @@ def decode(output: bytes) -> str:
 def nul_separated(output: bytes) -> list[str]:
     """What git lists under `-z`."""
     return decode(output).split("\0")[:-1]
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in _PATHSPEC_MODES} | _PLUMBING
 
 
 def _not_a_repository(path: str, complaint: str) -> SessionkitError:

@@ -1,7 +1,8 @@
 """An inverted index in the cache: each key has a list of entries, greatest first.
 
 The keys are spread over a fixed number of files, so a look-up or an update touches few of them, and an update
-overwrites its files instead of piling up copies. A small root names the checksum of each.
+overwrites its files instead of piling up copies. A small root names the checksum of each. The rest of a long
+list is kept apart from its first entries, which are all that most callers want.
 """
 
 import zlib
@@ -10,7 +11,8 @@ from collections.abc import Iterable, Iterator
 
 from sessionkit.store.cache import Cache
 
-_SHARDS = 128
+_SHARDS = 256
+_FIRST = 16
 _ROOT = "00root"
 Posting = tuple[str, str]  # A key, and an entry with no newline in it.
 
@@ -30,8 +32,11 @@ class Postings:
         self.label, self._checksums = cache.get(_ROOT) or ([], {})
 
     def entries(self, key: str) -> Iterator[str]:
-        """Raises Lost at once, or not at all."""
-        return _lines(self._shard(_shard_of(key)).get(key, ""))
+        """May raise Lost partway."""
+        first = self._part(_shard_of(key), key)
+        yield from first
+        if len(first) == _FIRST:
+            yield from self._part(_rest_of(key), key)
 
     def clear(self) -> None:
         self.label, self._checksums, self._loaded = [], {}, {}
@@ -41,17 +46,31 @@ class Postings:
         for side, postings in enumerate((removed, added)):
             for key, entry in postings:
                 changes[key][side].append(entry)
+        altered: set[str] = set()
         for key, (gone, new) in changes.items():
-            shard = self._shard(_shard_of(key))
-            entries = {*shard.pop(key, "").split("\n")[:-1]}.difference(gone).union(new)
-            if entries:
-                shard[key] = "\n".join(sorted(entries, reverse=True)) + "\n"
-        for name in {_shard_of(key) for key in changes}:
+            before = set(self.entries(key))
+            entries = sorted(before.difference(gone).union(new), reverse=True)
+            parts = {_shard_of(key): entries[:_FIRST]}
+            if max(len(before), len(entries)) > _FIRST:
+                parts[_rest_of(key)] = entries[_FIRST:]
+            altered.update(name for name, part in parts.items() if self._replace(name, key, part))
+        for name in altered:
             shard = self._loaded[name]
             self._checksums[name] = zlib.crc32(repr(sorted(shard.items())).encode())
             self._cache.put(f"00{name}", [self._checksums[name], shard])
         self.label = label
         self._cache.put(_ROOT, [label, self._checksums])
+
+    def _part(self, name: str, key: str) -> list[str]:
+        return self._shard(name).get(key, "").split("\n")[:-1]
+
+    def _replace(self, name: str, key: str, entries: list[str]) -> bool:
+        """Whether that changed anything."""
+        shard, text = self._shard(name), "".join(f"{entry}\n" for entry in entries)
+        before = shard.pop(key, "")
+        if text:
+            shard[key] = text
+        return text != before
 
     def _shard(self, name: str) -> dict[str, str]:
         if name not in self._loaded:
@@ -68,9 +87,5 @@ def _shard_of(key: str) -> str:
     return f"{zlib.crc32(key.encode('utf-8', 'surrogatepass')) % _SHARDS:02x}"
 
 
-def _lines(text: str) -> Iterator[str]:
-    """Lazily, since most callers want the first few of thousands."""
-    start = 0
-    while (end := text.find("\n", start)) >= 0:
-        yield text[start:end]
-        start = end + 1
+def _rest_of(key: str) -> str:
+    return f"{_shard_of(key)}-rest"

@@ -1,21 +1,37 @@
 """Changing git's index, and committing, while other programs may be using it."""
 
+import contextlib
 import os
 import subprocess
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.store import sessions
 from sessionkit.store.git import GitError, Repository, decode
 
 _PATIENCE_SECONDS = 2  # An editor's `git status` holds the index's lock for a moment.
+_STAGING = ("--add", "--remove")
+Stage = Callable[[Collection[str]], None]
 _Done = subprocess.CompletedProcess[bytes]
 
 
 def stage(repo: Repository, paths: Iterable[str]) -> None:
     """Unlike `git add`, this minds neither .gitignore nor a sparse checkout. A file may be gone."""
-    _update_index(repo, paths, "--add", "--remove")
+    _update_index(repo, paths, *_STAGING)
+
+
+@contextlib.contextmanager
+def held(repo: Repository) -> Iterator[Stage]:
+    """Has git lock and load the index now, and gives the function that stages with it, once."""
+    with repo.begin(*_update_words(*_STAGING)) as git:  # Given no paths, it lets go and changes nothing.
+
+        def stage_now(paths: Collection[str]) -> None:
+            git.communicate(_listed(paths))
+            if git.returncode != 0:  # Another program may have had the lock.
+                stage(repo, paths)
+
+        yield stage_now
 
 
 def unstage(repo: Repository, paths: Iterable[str]) -> None:
@@ -63,13 +79,17 @@ def wait_for_index(repo: Repository, deadline: float | None = None) -> None:
 
 
 def _update_index(repo: Repository, paths: Iterable[str], *options: str) -> None:
-    words, listed = ("-c", "core.safecrlf=false", "update-index", *options, "-z", "--stdin"), _listed(paths)
+    words, listed = _update_words(*options), _listed(paths)
     done = _patiently(repo, lambda: repo.attempt(*words, stdin=listed))
     if done.returncode != 0:
         raise GitError(
             f"git could not stage the records. It said:\n{decode(done.stderr).strip()}\n"
             "Put that right and run the command again."
         )
+
+
+def _update_words(*options: str) -> tuple[str, ...]:
+    return "-c", "core.safecrlf=false", "update-index", *options, "-z", "--stdin"
 
 
 def _patiently(repo: Repository, attempt: Callable[[], _Done]) -> _Done:

@@ -3,9 +3,8 @@
 import contextlib
 import os
 from collections.abc import Callable
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import HOME, STREAMS
 from sessionkit.store.background import soon
 from sessionkit.store.git import Repository, decode, nul_separated
@@ -16,8 +15,7 @@ _FIELDS = {"1": 8, "u": 10, "?": 1}
 _MOST_PLACES = 300  # What any command line holds.
 
 
-@frozen
-class Status:
+class Status(NamedTuple):
     """`ahead` and `behind` are against the upstream. An untracked folder counts as one uncommitted file."""
 
     upstream: str | None

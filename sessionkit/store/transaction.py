@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from sessionkit.discipline.errors import SessionkitError
@@ -26,13 +27,15 @@ class Shortcut(NamedTuple):
 
     skips_no_hook: Callable[[], bool]
     meanwhile: Callable[[], object]
+    held: staging.Stage | None = None  # From `staging.held`.
 
 
 def carry_out(repo: Repository, transaction: Transaction, shortcut: Shortcut | None = None) -> None:
     """Call with the write lock held. After a failure nothing has changed, or else the journal stays."""
     for path in transaction.files:
         check_inside(repo, path)
-    staging.wait_for_index(repo)
+    if not (shortcut and shortcut.held):
+        staging.wait_for_index(repo)
     journal.begin(repo, transaction)
     try:
         _write(repo, transaction, shortcut)
@@ -107,14 +110,15 @@ def _write(repo: Repository, transaction: Transaction, shortcut: Shortcut | None
     for path, content in written.items():
         write_record(repo, path, content)
     prepared = None
+    stage = (shortcut and shortcut.held) or partial(staging.stage, repo)
     if shortcut and transaction.commits and index.is_large(repo):
-        with alongside(lambda: staging.stage(repo, written)):
+        with alongside(lambda: stage(written)):
             if shortcut.skips_no_hook():
                 prepared = direct_commit.prepare(repo, written, transaction.message)
             with contextlib.suppress(OSError, SessionkitError):  # It is no part of the transaction.
                 shortcut.meanwhile()
     else:
-        staging.stage(repo, written)
+        stage(written)
     if prepared:  # Only now, or the user's next commit could take the records out again.
         direct_commit.publish(repo, prepared)
     elif transaction.commits:

@@ -1,5 +1,6 @@
 """Opening a session."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 from sessionkit.discipline.errors import Refused, SessionkitError
@@ -12,6 +13,7 @@ from sessionkit.discipline.next_steps import TITLE, next_step
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.gate.process import Progress
+from sessionkit.store import index, staging
 from sessionkit.work.beginning import begin, followed_stream
 from sessionkit.work.claimed_change import compare_with_claims
 from sessionkit.work.contracts import numbered_checks, tried
@@ -40,6 +42,13 @@ class Request:
 
 
 def start(desk: Desk, request: Request, meanwhile: Meanwhile = lambda written: None) -> Written:
+    # A new stream is always committed. With no command of the user's to run first, git can get ready now.
+    is_next = request.title and not request.done_when and index.is_large(desk.repo)
+    with staging.held(desk.repo) if is_next else nullcontext() as held:
+        return _start(desk, request, meanwhile, held)
+
+
+def _start(desk: Desk, request: Request, meanwhile: Meanwhile, held: staging.Stage | None) -> Written:
     writing = writing_for(desk, request)
     mode = request.mode or _next_mode(writing, request)
     mine = own_session(writing, mode, request)
@@ -51,7 +60,7 @@ def start(desk: Desk, request: Request, meanwhile: Meanwhile = lambda written: N
     is_known = any(stream.folder == writing.stream.folder for stream in desk.streams)
     if is_known and not session.opening.skips and not session.opening.contract:
         return writing.wait(writing.check())
-    return writing.commit(f"Open {desk.policy.word_for(mode)}", meanwhile=meanwhile)
+    return writing.commit(f"Open {desk.policy.word_for(mode)}", meanwhile=meanwhile, held=held)
 
 
 def writing_for(desk: Desk, request: Request, title: str | None = None) -> Writing:

@@ -17,6 +17,7 @@ from sessionkit.discipline.stream import Header, Session, Stream
 from sessionkit.store import records, sessions, transaction, waiting
 from sessionkit.store.clock import now
 from sessionkit.store.journal import Transaction
+from sessionkit.store.staging import Stage
 from sessionkit.work.desk import Desk
 from sessionkit.work.naming import random_id
 
@@ -153,7 +154,12 @@ class Writing:
         return Written(self.stream, self.session, (), tuple(warnings))
 
     def commit(
-        self, message: str, *, checked: bool = True, meanwhile: Meanwhile = lambda written: None
+        self,
+        message: str,
+        *,
+        checked: bool = True,
+        meanwhile: Meanwhile = lambda written: None,
+        held: Stage | None = None,
     ) -> Written:
         """Check, then commit the records alone, with the lines that were waiting."""
         if not checked:
@@ -184,7 +190,7 @@ class Writing:
                     closes=self._closed(),
                     opens=[vars(local) for local in self._opened()],
                 ),
-                transaction.Shortcut(self.desk.skips_no_hook, lambda: meanwhile(written)),
+                transaction.Shortcut(self.desk.skips_no_hook, lambda: meanwhile(written), held),
             )
         return written
 

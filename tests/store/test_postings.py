@@ -12,9 +12,9 @@ def opened(folder):
 
 def test_any_series_of_updates_gives_what_a_set_would(tmp_path):
     rng, held = random.Random(5), set()
-    for step in range(30):
-        removed = rng.sample(sorted(held), min(len(held), 4))
-        added = [(f"key{rng.randrange(12)}\udcff", f"entry{rng.randrange(20)}") for _ in range(8)]
+    for step in range(60):  # The lists grow long, and then short again.
+        removed = rng.sample(sorted(held), min(len(held), 4 if step < 30 else 40))
+        added = [(f"key{rng.randrange(12)}\udcff", f"entry{rng.randrange(60)}") for _ in range(20)]
         opened(tmp_path).update([str(step)], removed, added)
         held = held.difference(removed).union(added)
         index = opened(tmp_path)
@@ -28,4 +28,4 @@ def test_a_part_from_another_state_is_never_believed(tmp_path):
     reader = opened(tmp_path)
     opened(tmp_path).update(["two"], [], [("key", "b")])
     with pytest.raises(Lost):
-        reader.entries("key")
+        list(reader.entries("key"))

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from sessionkit.discipline.layout import STREAMS
+from sessionkit.store import staging
 from sessionkit.store.git import Repository
 from sessionkit.store.index import Glance, is_large
 from tests.team import PLAN, POLICY
@@ -130,6 +131,22 @@ def test_a_commit_that_is_made_meanwhile_is_not_lost(builder):
     assert builder.records() == []
     builder.run(*BEGIN)
     assert builder.git("log", "-2", "--format=%s").endswith("\nRival")
+
+
+def test_a_refused_start_lets_go_of_the_index_and_a_locked_one_is_named(builder, monkeypatch):
+    monkeypatch.setattr(staging, "_PATIENCE_SECONDS", 0.1)
+    lock = builder.path / ".git/index.lock"
+    assert builder.refused("start", "execution", "--title", "Retry uploads").errors
+    assert not lock.exists()
+
+    lock.touch()
+    assert f"remove {lock}" in builder.attempt(*BEGIN).err
+    assert lock.exists() and builder.records() == []
+
+
+def test_a_check_that_is_tried_at_the_start_may_use_the_index(builder):
+    builder.run("start", *BEGIN[2:], "--done-when", "git add src && touch .git/added")
+    assert (builder.path / ".git/added").exists()
 
 
 def test_a_linked_work_tree_commits_to_its_own_branch(builder, team):
