@@ -22,7 +22,7 @@ def remember(repo: Repository, update: Update, verdict: Verdict) -> None:
         "rules": list(dict.fromkeys(each.rule for each in verdict.problems if each.level == "error")),
     }
     with contextlib.suppress(OSError):
-        write_whole(_path(repo), json.dumps(result).encode())
+        write_whole(_path(repo), json.dumps(result).encode(), is_precious=False)
 
 
 def last_verdict(repo: Repository) -> dict[str, Any] | None:

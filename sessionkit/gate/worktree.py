@@ -8,6 +8,7 @@ from functools import cached_property
 from sessionkit.gate.environment import users_environment
 from sessionkit.store.background import soon
 from sessionkit.store.git import GitError, Repository, decode
+from sessionkit.store.index import remembered
 from sessionkit.store.status import places_of_work
 
 _GITLINK = "160000"
@@ -66,7 +67,7 @@ class WorkTree:
     @cached_property
     def unwatched(self) -> list[str]:
         """Files that `git status` does not look at: assume-unchanged, skip-worktree and sparse."""
-        return [entry[2:] for entry in self._listings[1]() if entry[0] in "Shs"]
+        return self._listings[1]()
 
     def submodules(self, commit: str) -> list[tuple[str, "WorkTree", str]]:
         """The path, work tree and pinned commit of each of the commit's submodules that is set up here."""
@@ -87,12 +88,22 @@ class WorkTree:
 
     @cached_property
     def _listings(self) -> tuple[Callable[[], list[str]], Callable[[], list[str]]]:
-        """The status, and the index's flags. Each loads the whole index, so they run side by side."""
+        """The status, and the unwatched files. Each loads the whole index, so they run side by side."""
         options = ("--untracked-files=normal", "--ignored", "--ignore-submodules=dirty", "--no-renames")
-        return self._listing("status", "--porcelain", *options), self._listing("ls-files", "-v")
+        return soon(lambda: self._listing("status", "--porcelain", *options)), soon(self._find_unwatched)
 
-    def _listing(self, *args: str) -> Callable[[], list[str]]:
-        return soon(lambda: self.paths("--literal-pathspecs", *args, "-z", "--", *self.places))
+    def _find_unwatched(self) -> list[str]:
+        def flagged() -> list[str]:
+            return [entry[2:] for entry in self._listing("ls-files", "-v") if entry[0] in "Shs"]
+
+        if not self.places or os.path.exists(os.path.join(self.git_dir, "info", "sparse-checkout")):
+            return flagged()  # In a sparse checkout, the flags also depend on which files are there.
+        return remembered(
+            os.path.join(self.git_dir, "index"), "unwatched", ascii(sorted(self.places)), flagged
+        )
+
+    def _listing(self, *args: str) -> list[str]:
+        return self.paths("--literal-pathspecs", *args, "-z", "--", *self.places)
 
 
 def work_tree_of(repo: Repository) -> WorkTree:

@@ -18,7 +18,7 @@ def write_files(repo: Repository, files: Mapping[str, str]) -> list[str]:
         raise SessionkitError(f"{DERIVED} is reached through a symbolic link, so nothing was written there.")
     try:
         for name, text in {".gitignore": "*\n", **files}.items():
-            write_whole(os.path.join(folder, name), text.encode())
+            write_whole(os.path.join(folder, name), text.encode(), is_precious=False)
     except OSError as error:
         raise SessionkitError(f"Could not write into {DERIVED}: {error.strerror}.") from error
     return [f"{DERIVED}/{name}" for name in files]

@@ -4,8 +4,11 @@ import contextlib
 import os
 
 
-def write_whole(path: str, content: bytes, *, is_only_writer: bool = False) -> None:
-    """An only writer reuses the draft that a crash has left, so that none stays in a work tree."""
+def write_whole(path: str, content: bytes, *, is_only_writer: bool = False, is_precious: bool = True) -> None:
+    """An only writer reuses the draft that a crash has left, so that none stays in a work tree.
+
+    What is precious is made to outlast a power cut, which means waiting for whatever else is being written.
+    """
     folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
     draft = os.path.join(folder, f".{'draft' if is_only_writer else os.urandom(6).hex()}.part")
@@ -14,8 +17,9 @@ def write_whole(path: str, content: bytes, *, is_only_writer: bool = False) -> N
     try:
         with open(draft, "xb") as file:
             file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+            if is_precious:
+                file.flush()
+                os.fsync(file.fileno())
         os.replace(draft, path)
     except BaseException:
         remove(draft)

@@ -61,9 +61,8 @@ def local_sessions(repo: Repository) -> list[LocalSession]:
 def mark_open(repo: Repository, session: LocalSession) -> None:
     import json
 
-    write_whole(
-        os.path.join(_folder(repo), f"{session.id}.{session.mode}"), json.dumps(vars(session)).encode()
-    )
+    path = os.path.join(_folder(repo), f"{session.id}.{session.mode}")
+    write_whole(path, json.dumps(vars(session)).encode(), is_precious=bool(session.done_when))
 
 
 def mark_closed(repo: Repository, session: str) -> None:

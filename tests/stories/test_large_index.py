@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from sessionkit.discipline.layout import STREAMS
+from sessionkit.gate.worktree import work_tree_of
 from sessionkit.store import staging
 from sessionkit.store.git import Repository
 from sessionkit.store.index import Glance, is_large
@@ -174,6 +175,15 @@ def test_the_brief_of_start_knows_the_new_stream_before_git_has_it(team, how):
 def test_records_that_are_only_staged_are_seen(builder):
     builder.run(*BEGIN, "--no-commit")
     assert builder.run("brief", "--format", "json").json["focus"]["mode"] == "planning"
+
+
+def test_an_edit_that_git_is_told_to_overlook_is_noticed_after_a_look_that_found_none(team):
+    builder = team.found()
+    builder.enlarge_index()
+    repo = Repository(str(builder.path))
+    assert "src/app.txt" not in work_tree_of(repo).unwatched
+    builder.git("update-index", "--assume-unchanged", "src/app.txt")
+    assert "src/app.txt" in work_tree_of(repo).unwatched
 
 
 def test_an_early_look_counts_only_while_the_index_and_head_stay(builder):
