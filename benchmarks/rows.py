@@ -116,6 +116,8 @@ def history(bench: Bench) -> Iterator[Row]:
             yield Row("`brief`, cold, 10,000 streams", ours, "1,000 streams", theirs)
         ours, theirs = side_by_side(jobs, bench.runs)
         yield Row(f"{work}, 10,000 streams", ours, "1,000 streams", theirs, 1.2, most_megabytes=100)
+    ours, theirs = side_by_side([_after_git(_brief(repo)) for repo in repos], bench.runs)
+    yield Row("`brief`, when git has just written its index, 10,000 streams", ours, "1,000 streams", theirs)
     ours, theirs = side_by_side([_hooked(_begin(repo)) for repo in repos], bench.few_runs)
     yield Row("`start --title` with a commit hook of yours, 10,000 streams", ours, "1,000 streams", theirs)
     ours, theirs = side_by_side(list(map(_plain_commit, repos)), bench.few_runs)
@@ -244,6 +246,10 @@ def _plain_commit(repo: Repository) -> Job:
         repo.edit(1)
 
     return Job(repo, ["git", "commit", "--no-verify", "--only", "-m", "Add a deadline", "src"], prepare)
+
+
+def _after_git(job: Job) -> Job:
+    return replace(job, before=lambda: job.repo.go_to("finished"))
 
 
 def _hooked(job: Job) -> Job:

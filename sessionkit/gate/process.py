@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO
 
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.results import Command, Result
 
 Progress = Callable[[Command, float, Result | None], None]
@@ -19,6 +20,16 @@ KEPT_BYTES = 16 * 1024
 MOST_BYTES = 2**30
 _GRACE_SECONDS = 1.0
 COULD_NOT_START = (126, 127)  # A shell's statuses for a program that is not executable, or not there.
+
+
+@frozen
+class Place:
+    """Where commands run, and what prepares it."""
+
+    folder: str
+    env: dict[str, str]
+    setup: str | None = None
+    caveat: str = ""  # What may explain a red result here.
 
 
 def run_process(command: Command, folder: str, env: Mapping[str, str], progress: Progress) -> Result:

@@ -1,32 +1,18 @@
 """Running checkers and contracts on the commit being judged."""
 
 import contextlib
-import os
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.results import Command, Result
-from sessionkit.gate.checkout import check_out, scratch_folder
-from sessionkit.gate.environment import moved_to, users_environment
-from sessionkit.gate.ignored import has_ignored_folders, lend_ignored
+from sessionkit.gate.environment import users_environment
 from sessionkit.gate.passes import Passes
-from sessionkit.gate.process import Progress, run_process, unwinding_on_signals
+from sessionkit.gate.process import Place, Progress, run_process, unwinding_on_signals
 from sessionkit.gate.worktree import WorkTree, work_tree_of
 from sessionkit.store.git import Repository
 
 _SETUP_SECONDS = 1800
-
-
-@frozen
-class _Place:
-    folder: str
-    env: dict[str, str]
-    setup: str | None = None
-    caveat: str = ""  # What may explain a red result here.
 
 
 def run_commands(
@@ -75,65 +61,27 @@ def _resolved(repo: Repository, revision: str) -> str:
 
 
 @contextlib.contextmanager
-def _place(
-    repo: Repository, commit: str | None, setup: str | None, tree: WorkTree | None
-) -> Iterator[_Place]:
+def _place(repo: Repository, commit: str | None, setup: str | None, tree: WorkTree | None) -> Iterator[Place]:
     env = {**users_environment(), "PWD": repo.root}
     if commit is None:
-        yield _Place(repo.root, env)
+        yield Place(repo.root, env)
     elif (tree := tree or work_tree_of(repo)).is_exactly(commit):
         is_ci = env.get("CI", "").lower() not in ("", "0", "false")
-        yield _Place(repo.root, env, setup if setup and (is_ci or not has_ignored_folders(tree)) else None)
+        yield Place(repo.root, env, setup if setup and (is_ci or not _is_set_up(tree)) else None)
     else:
-        with scratch_folder() as scratch:
-            try:
-                place = _temporary(tree, commit, setup, scratch, env)
-            except OSError as error:
-                raise SessionkitError(f"Could not make a temporary checkout in {scratch}: {error}") from error
+        from sessionkit.gate.elsewhere import temporary_place
+
+        with temporary_place(tree, commit, setup, env) as place:
             yield place
 
 
-def _temporary(tree: WorkTree, commit: str, setup: str | None, scratch: str, env: dict[str, str]) -> _Place:
-    # Some tools take the project's name from its folder.
-    folder = os.path.join(scratch, "checkout", os.path.basename(tree.root) or "root")
-    made = check_out(tree, commit, folder)
-    env = _with_editable_installs_moved(moved_to(folder, tree.root, env), tree.root, folder, scratch)
-    if setup:
-        return _Place(folder, env, setup, _why_elsewhere(tree, commit))
-    left = [path for source, copy, pinned in made for path in lend_ignored(source, copy, pinned)]
-    lacking = f", without the build output in {', '.join(left)}" if left else ""
-    caveat = _why_elsewhere(tree, commit)
-    if tree.ignored:
-        caveat += f" It ran on borrowed ignored files{lacking}: the policy's `setup` can make them afresh."
-    # Left to sync, `uv run` would install the checkout into the user's linked .venv.
-    return _Place(folder, {**env, "UV_NO_SYNC": "1"} if _has_venv(folder) else env, None, caveat)
+def _is_set_up(tree: WorkTree) -> bool:
+    from sessionkit.gate.ignored import has_ignored_folders
+
+    return has_ignored_folders(tree)
 
 
-def _why_elsewhere(tree: WorkTree, commit: str) -> str:
-    lead = "This ran in a temporary checkout, because"
-    if tree.is_bare or tree.git("rev-parse", "--quiet", "--verify", "HEAD", fine=1).strip() != commit:
-        return f"{lead} {commit[:12]} is not checked out here."
-    if loose := sorted({*tree.edited(commit), *tree.untracked()} - set(tree.unwatched)):
-        others = f" and {len(loose) - 1:,} more are" if len(loose) > 1 else " is"
-        return f"{lead} {loose[0]}{others} not committed. After `git stash -u` it runs in place."
-    return f"{lead} the work tree is sparse or has files that git does not watch."
-
-
-def _has_venv(folder: str) -> bool:
-    return any(Path(folder).glob("*/pyvenv.cfg")) or any(Path(folder).glob("*/.venv/pyvenv.cfg"))
-
-
-def _with_editable_installs_moved(
-    env: dict[str, str], root: str, folder: str, scratch: str
-) -> dict[str, str]:
-    startup = Path(scratch, "python")
-    startup.mkdir()
-    shutil.copy(Path(__file__).with_name("startup") / "sitecustomize.py", startup)
-    (startup / "folders").write_bytes(os.fsencode(f"{root}\0{folder}"))
-    return {**env, "PYTHONPATH": os.pathsep.join(filter(None, (str(startup), env.get("PYTHONPATH"))))}
-
-
-def _run_all(commands: list[Command], place: _Place, progress: Progress) -> Iterator[Result]:
+def _run_all(commands: list[Command], place: Place, progress: Progress) -> Iterator[Result]:
     if place.setup:
         prepared = _run(Command("setup", place.setup, _SETUP_SECONDS), place, progress)
         if not prepared.is_green:
@@ -147,7 +95,7 @@ def _run_all(commands: list[Command], place: _Place, progress: Progress) -> Iter
         yield result
 
 
-def _run(command: Command, place: _Place, progress: Progress) -> Result:
+def _run(command: Command, place: Place, progress: Progress) -> Result:
     progress(command, 0.0, None)
     result = run_process(command, place.folder, place.env, progress)
     progress(command, result.seconds, result)
