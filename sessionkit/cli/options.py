@@ -2,6 +2,8 @@
 
 import argparse
 
+from sessionkit.cli.locales import as_text
+
 VERDICT_FORMATS = ("text", "json", "github", "sarif")
 
 
@@ -9,7 +11,7 @@ def text(typed: str) -> str:
     """An argparse type."""
     if not typed.strip():
         raise argparse.ArgumentTypeError("it is empty")
-    return typed.strip().encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+    return as_text(typed.strip())
 
 
 def add_stream(parser: argparse.ArgumentParser) -> None:

@@ -4,12 +4,11 @@
 the same signature and reflog line, but runs no commit hook.
 """
 
-import os
 from collections.abc import Collection
 from posixpath import dirname, split
 from typing import NamedTuple
 
-from sessionkit.store.git import Repository, decode, nul_separated
+from sessionkit.store.git import Repository, decode, encode, nul_separated
 from sessionkit.store.staging import not_committed
 
 
@@ -55,7 +54,7 @@ def _folders_above(path: str) -> list[str]:
 
 
 def _tree_of(repo: Repository, entries: dict[str, str]) -> str:
-    listed = os.fsencode("".join(f"{about}\t{name}\0" for name, about in entries.items()))
+    listed = encode("".join(f"{about}\t{name}\0" for name, about in entries.items()))
     return _git(repo, "mktree", "-z", "--missing", stdin=listed)  # A partial clone may lack the others.
 
 

@@ -135,6 +135,10 @@ def decode(output: bytes) -> str:
     return output.decode("utf-8", "surrogateescape")
 
 
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
 def nul_separated(output: bytes) -> list[str]:
     """What git lists under `-z`."""
     return decode(output).split("\0")[:-1]

@@ -1,0 +1,51 @@
+"""A locale that is not UTF-8 changes what the terminal shows, and nothing that is stored or judged."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from tests.team import PLAN, Team
+
+pytestmark = pytest.mark.skipif(not shutil.which("localedef"), reason="needs localedef")
+
+
+@pytest.fixture(params=["ascii", "latin-1"])
+def locale(request, tmp_path):
+    if request.param == "ascii":
+        return {"LC_ALL": "C", "PYTHONUTF8": "0"}
+    return latin_1(tmp_path)
+
+
+def latin_1(folder):
+    subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", folder / "old"], capture_output=True)
+    if not (folder / "old/LC_CTYPE").exists():
+        pytest.skip("needs the sources of the locales")
+    return {"LOCPATH": str(folder), "LC_ALL": "old"}
+
+
+def test_files_keep_their_names_and_pins_still_hold(tmp_path, locale):
+    (tmp_path / "Büro").mkdir()
+    builder = Team(tmp_path / "Büro").found(files={"Größe.txt": "1\n"}).branch("work").acting_as(**locale)
+    builder.enlarge_index()
+    draft = PLAN.replace("src/app.txt}", "src/app.txt, pins: [Größe.txt]}").replace("src/**", "'**'")
+    before = set(tmp_path.iterdir())
+
+    assert builder.shell("sessionkit start planning --title Retry --reason 'The cause is known.'").status == 0
+    assert builder.shell("sessionkit handoff --file -", draft).status == 0
+    assert builder.git("diff", "--name-only", "main", "HEAD", "--", ":!.sessionkit") == ""
+    assert set(tmp_path.iterdir()) == before
+    assert builder.shell("sessionkit gate --for push --format json").errors == set()
+
+    builder.write({"Größe.txt": "2\n"})
+    builder.git("commit", "-q", "-m", "Change the pinned file", "Größe.txt")
+    assert "contract-changed" in builder.shell("sessionkit gate --for push --format json").errors
+
+
+def test_text_is_read_and_shown_in_the_terminals_encoding(team, tmp_path):
+    builder = team.found().branch("work").acting_as(**latin_1(tmp_path))
+    typed = os.fsdecode("Größe".encode("latin-1"))
+
+    assert f'"{typed}"' in builder.shell(["sessionkit", "start", "--title", typed]).out
+    assert "title: Größe" in builder.records("stream.yaml")[0].read_text()
