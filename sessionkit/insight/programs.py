@@ -18,6 +18,7 @@ _BUILT_IN = re.compile(
 _LEADS_IN = re.compile(r"!|\{|if|then|else|elif|while|until|do|time|exec|env|\w+=.*", re.S)
 # After one of these, only running the line would tell where programs are found.
 _UNKNOWABLE = re.compile(r"cd|pushd|\.|source|eval|export|case|function|alias")
+_COMMENT_OR_QUOTED = re.compile(r"""(?<!\S)#.*|\\.|'[^']*'|"(?:\\.|[^"\\])*\"""")
 _PLAIN_NAME = re.compile(r"[\w./][\w./+-]*")
 # The project's folder comes off the path first, so that none of its code runs.
 _FIND_MODULE = (
@@ -67,9 +68,7 @@ def _calls(command: str, root: str, users_path: str) -> Iterator[tuple[list[str]
 def _simple_commands(command: str) -> Iterator[list[str]]:
     # The reading stops at a substitution, a here-document, a function, an array or one of bash's tests.
     known, *rest = re.split(r"\$\(|`|<<|\w+\s*\(\)|\(\(|\[\[|(?<==)\(", command.replace("\\\n", " "))
-    text = re.sub(r"(?m)(^|\s)#.*", "", known) + (
-        "$" if rest else ""
-    )  # A word that was cut is no plain name.
+    text = _COMMENT_OR_QUOTED.sub(_defused, known) + "$" * bool(rest)  # A word that was cut is no plain name.
     lexer = shlex.shlex(text, posix=True, punctuation_chars="();<>|&\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     words: list[str] = []
@@ -83,6 +82,11 @@ def _simple_commands(command: str) -> Iterator[list[str]]:
     except ValueError:
         pass  # A quote that is not closed: the words before it still count.
     yield words
+
+
+def _defused(found: re.Match[str]) -> str:
+    """shlex would not tell a quoted `;` from one that ends a command."""
+    return "" if found[0].startswith("#") else re.sub(r"[();<>|&\n]", "$", found[0])
 
 
 def _lacks_module(words: list[str], root: str, env: dict[str, str]) -> bool:

@@ -30,6 +30,8 @@ from sessionkit.insight.programs import missing_programs
         ("absent $(git ls-files); other-tool", ["absent"]),
         ("lint() { git status; }; lint", []),
         ("tools/$(uname)/check", []),
+        ("git log | grep '(' absent \\; other-tool", []),
+        ('echo "a #b"; absent # it\'s; other-tool', ["absent"]),
         ("python -m pytest", []),
         ("python -m present.check", []),
         ("python -m absent", ["the Python module absent"]),
