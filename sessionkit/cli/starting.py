@@ -43,8 +43,14 @@ def _open(args: argparse.Namespace, desk: Desk) -> tuple[Written, Any]:
         brief_for = role_brief_data if args.format == "json" and not args.run else role_brief
         return warning(desk.repo), brief_for(desk, written.stream, written.session)
 
+    def meanwhile(written: Written) -> None:
+        from sessionkit.insight.catalogue import is_indexed
+
+        if is_indexed(desk.repo, desk.target):  # The commit must not wait while a whole history is read.
+            to_say(written)
+
     with locked(desk):
-        written = start(desk, recording.request_from(args, desk.policy), meanwhile=to_say)
+        written = start(desk, recording.request_from(args, desk.policy), meanwhile)
     about_hooks, brief = to_say(written)
     problems = problems_text(written.warnings, sys.stderr) if args.format == "text" else ""
     for remark in filter(None, (about_hooks, problems)):

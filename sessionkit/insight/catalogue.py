@@ -45,8 +45,7 @@ class Catalogue:
         self.commit = commit
         self._tree = repo.ask("rev-parse", "--quiet", "--verify", f"{commit}:{STREAMS}") if commit else None
         self._read: dict[str, Stream] = {}
-        slot = f"catalogue-{zlib.crc32(os.fsencode(branch)):08x}"
-        self._postings = Postings(Cache(repo.state_dir, slot, _version()))
+        self._postings = _kept_for(repo, branch)
         if not self._tree:
             self._postings.clear()
         elif self._postings.label[:1] != [self._tree]:
@@ -101,6 +100,11 @@ class Catalogue:
         self._postings.update([self._tree or "", self.commit or ""], removed, added)
 
 
+def is_indexed(repo: Repository, branch: str) -> bool:
+    """Whether its catalogue is quick to open."""
+    return bool(_kept_for(repo, branch).label)
+
+
 def keys_of(stream: Stream) -> Iterator[tuple[str, str, str]]:
     """Each key that lists the stream, with the time to sort it by and a detail."""
     active, ended = last_active(stream), last_handed_off(stream)
@@ -128,6 +132,10 @@ def keys_of(stream: Stream) -> Iterator[tuple[str, str, str]]:
 def is_closed(stream: Stream) -> bool:
     """Whether the stream, as a protected branch has it, needs no more work."""
     return bool(position(stream).drop) or is_final(stream)
+
+
+def _kept_for(repo: Repository, branch: str) -> Postings:
+    return Postings(Cache(repo.state_dir, f"catalogue-{zlib.crc32(os.fsencode(branch)):08x}", _version()))
 
 
 def _override_keys(stream: Stream) -> Iterator[tuple[str, str, str]]:

@@ -31,19 +31,25 @@ def soon(read: Callable[[], T]) -> Callable[[], T]:
 @contextlib.contextmanager
 def alongside(write: Callable[[], object]) -> Iterator[None]:
     """Runs `write` once, beside the block. However the block ends, the writing has ended too."""
-    failures: list[Exception] = []
+    failures: list[BaseException] = []
+    ended = threading.Event()
 
     def work() -> None:
         try:
             write()
         except Exception as error:
             failures.append(error)
+        finally:
+            ended.set()
 
-    thread = threading.Thread(target=work)
-    thread.start()
+    threading.Thread(target=work).start()
     try:
         yield
     finally:
-        thread.join()
+        while not ended.is_set():
+            try:
+                ended.wait()
+            except KeyboardInterrupt as interrupt:  # Whoever clears up must see all that was written.
+                failures.insert(0, interrupt)
     if failures:
         raise failures[0]

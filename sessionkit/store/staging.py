@@ -28,7 +28,9 @@ def held(repo: Repository) -> Iterator[Stage]:
 
         def stage_now(paths: Collection[str]) -> None:
             git.communicate(_listed(paths))
-            if git.returncode != 0:  # Another program may have had the lock.
+            if git.returncode < 0:
+                raise GitError("git was stopped while it staged the records. Run the command again.")
+            if git.returncode > 0:  # Another program may have had the lock.
                 stage(repo, paths)
 
         yield stage_now

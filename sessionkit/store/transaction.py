@@ -25,16 +25,16 @@ _FORMATTING_ROUNDS = 5  # Under pre-commit's `fail_fast`, each formatter fails o
 class Shortcut(NamedTuple):
     """Past a large index. `meanwhile` is work that can be done while git rewrites that."""
 
-    skips_no_hook: Callable[[], bool]
-    meanwhile: Callable[[], object]
+    skips_no_hook: Callable[[], bool] = lambda: False
+    meanwhile: Callable[[], object] = lambda: None
     held: staging.Stage | None = None  # From `staging.held`.
 
 
-def carry_out(repo: Repository, transaction: Transaction, shortcut: Shortcut | None = None) -> None:
+def carry_out(repo: Repository, transaction: Transaction, shortcut: Shortcut) -> None:
     """Call with the write lock held. After a failure nothing has changed, or else the journal stays."""
     for path in transaction.files:
         check_inside(repo, path)
-    if not (shortcut and shortcut.held):
+    if not shortcut.held:
         staging.wait_for_index(repo)
     journal.begin(repo, transaction)
     try:
@@ -67,7 +67,7 @@ def recover(repo: Repository) -> Transaction | None:
         path for path, document in read_records(repo, committed).items() if _is(document, transaction, path)
     ]
     if len(readable) < len(transaction.files):  # Someone's `git add -A` took in what there was.
-        _write(repo, transaction)
+        _write(repo, transaction, Shortcut())
     staging.stage(repo, transaction.files)
     _settle(repo, transaction)
     return transaction if is_latest else None
@@ -105,24 +105,35 @@ def write_record(repo: Repository, path: str, content: bytes) -> None:
         file.write(content)
 
 
-def _write(repo: Repository, transaction: Transaction, shortcut: Shortcut | None = None) -> None:
+def _write(repo: Repository, transaction: Transaction, shortcut: Shortcut) -> None:
     written = {path: text.encode() for path, text in transaction.files.items()}
     for path, content in written.items():
         write_record(repo, path, content)
-    prepared = None
-    stage = (shortcut and shortcut.held) or partial(staging.stage, repo)
-    if shortcut and transaction.commits and index.is_large(repo):
-        with alongside(lambda: stage(written)):
-            if shortcut.skips_no_hook():
-                prepared = direct_commit.prepare(repo, written, transaction.message)
-            with contextlib.suppress(OSError, SessionkitError):  # It is no part of the transaction.
-                shortcut.meanwhile()
-    else:
-        stage(written)
-    if prepared:  # Only now, or the user's next commit could take the records out again.
-        direct_commit.publish(repo, prepared)
-    elif transaction.commits:
+    stage = partial(shortcut.held, written) if shortcut.held else partial(staging.stage, repo, written)
+    if not transaction.commits:
+        stage()
+    elif not index.is_large(repo):
+        stage()
         _commit(repo, transaction, written)
+    elif prepared := _prepared_beside(stage, repo, transaction, shortcut):
+        direct_commit.publish(repo, prepared)  # After staging, or the user's next commit would undo it.
+    else:
+        _commit(repo, transaction, written)
+
+
+def _prepared_beside(
+    stage: Callable[[], None], repo: Repository, transaction: Transaction, shortcut: Shortcut
+) -> direct_commit.Prepared | None:
+    """None where the user's hooks need `git commit`."""
+    with alongside(stage):
+        prepared = None
+        if shortcut.skips_no_hook():
+            prepared = direct_commit.prepare(repo, transaction.files, transaction.message)
+        with contextlib.suppress(
+            Exception
+        ):  # No part of the transaction. Its caller will meet the error again.
+            shortcut.meanwhile()
+    return prepared
 
 
 def _commit(repo: Repository, transaction: Transaction, written: dict[str, bytes]) -> None:

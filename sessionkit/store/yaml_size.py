@@ -21,9 +21,8 @@ def may_be_too_large(text: str) -> bool:
 def check_size(stream: Iterable[Any]) -> None:
     """Raises Unreadable. One flat loop, since it must get through all the nodes allowed within a second."""
     anchors: dict[str, tuple[int, int, int]] = {}  # The nodes, characters and levels that an alias adds.
-    around: list[
-        tuple[str | None, int, int, int]
-    ] = []  # Each open collection's anchor, and the counts before.
+    # Each open collection's anchor, and the three counts before it.
+    around: list[tuple[str | None, int, int, int]] = []
     nodes, characters, deepest = -1, 0, 0  # A document counts as a node, except the first.
     for event in stream:
         kind = type(event)

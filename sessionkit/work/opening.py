@@ -43,8 +43,8 @@ class Request:
 
 def start(desk: Desk, request: Request, meanwhile: Meanwhile = lambda written: None) -> Written:
     # A new stream is always committed. With no command of the user's to run first, git can get ready now.
-    is_next = request.title and not request.done_when and index.is_large(desk.repo)
-    with staging.held(desk.repo) if is_next else nullcontext() as held:
+    holds_index = request.title and not request.done_when and index.is_large(desk.repo)
+    with staging.held(desk.repo) if holds_index else nullcontext() as held:
         return _start(desk, request, meanwhile, held)
 
 

@@ -1,8 +1,11 @@
 """Where the index is large, commands read it early and commit without it. Nothing else may differ."""
 
+import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -16,7 +19,7 @@ from tests.team import PLAN, POLICY
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
 
 BEGIN = ("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
-EVENTS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+EVENTS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "reference-transaction")
 
 
 @pytest.fixture
@@ -78,7 +81,7 @@ def test_the_commit_is_the_one_that_git_commit_makes(team, init):
 def test_a_hook_of_the_users_is_run(builder, event):
     executable(builder.path / ".git/hooks" / event, "#!/bin/sh\ntouch .git/ran\n")
     builder.run("install")  # Ours goes in front of a pre-commit hook.
-    builder.run(*BEGIN)
+    assert ran_git_commit(builder, *BEGIN)
     assert (builder.path / ".git/ran").exists()
 
 
@@ -145,6 +148,30 @@ def test_a_refused_start_lets_go_of_the_index_and_a_locked_one_is_named(builder,
     assert lock.exists() and builder.records() == []
 
 
+@pytest.mark.parametrize("send", ["kill", "killpg"])
+def test_an_interrupt_while_git_stages_leaves_nothing_behind(builder, send):
+    waiting = builder.path / ".git/waiting"
+    pause = "touch .git/waiting; while [ -e .git/waiting ]; do sleep 0.05; done"
+    builder.git("config", "filter.slow.clean", f"[ -e .git/go ] || {{ {pause}; }}; cat")
+    builder.write({".git/info/attributes": f"{STREAMS}/** filter=slow\n"})
+    executable(builder.path / ".git/hooks/commit-msg", "#!/bin/sh\n")
+    before = builder.git("status", "--porcelain")
+    with subprocess.Popen(
+        ["sessionkit", *BEGIN], cwd=builder.path, env=os.environ | builder.env, start_new_session=True
+    ) as command:
+        while not waiting.exists():
+            assert command.poll() is None
+            time.sleep(0.02)
+        time.sleep(0.5)  # The command has nothing left to do but wait.
+        getattr(os, send)(command.pid, signal.SIGINT)
+        time.sleep(0.5)
+        builder.write({".git/go": "", ".git/waiting": None})
+
+    assert command.returncode == 130
+    assert (builder.git("status", "--porcelain"), builder.records()) == (before, [])
+    builder.run(*BEGIN)
+
+
 def test_a_check_that_is_tried_at_the_start_may_use_the_index(builder):
     builder.run("start", *BEGIN[2:], "--done-when", "git add src && touch .git/added")
     assert (builder.path / ".git/added").exists()
@@ -160,7 +187,11 @@ def test_a_linked_work_tree_commits_to_its_own_branch(builder, team):
 
 @pytest.mark.parametrize("how", ["git commit", "staged only", "large index"])
 def test_the_brief_of_start_knows_the_new_stream_before_git_has_it(team, how):
-    builder = team.found(POLICY + "poc_paths: [spikes/**]\n").branch("queue")
+    builder = team.found(POLICY + "poc_paths: [spikes/**]\n")
+    builder.plan(title="Give main a stream to index")
+    builder.run("drop", "--reason", "It was only for the index.")
+    builder.push()
+    builder.branch("queue")
     builder.run("start", "--poc", "--title", "Try a queue", "--reason", "It is a trial.")
     builder.commit({"spikes/queue.txt": "line\n" * 2000})
     trial = builder.run("claim", "A queue takes the uploads.", "--format", "json").json["stream"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from sessionkit.hosts.git import config_hooks, hook_files, husky, lefthook, scripts
 from sessionkit.store.git import Repository
 
-_COMMIT_EVENTS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+_COMMIT_EVENTS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "reference-transaction")
 _FRAMEWORK_IDS = {"pre-commit": "sessionkit-check", "pre-push": "sessionkit-gate"}
 _FRAMEWORK_SETTINGS = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
 
