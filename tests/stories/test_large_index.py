@@ -168,6 +168,7 @@ def test_an_interrupt_while_git_stages_leaves_nothing_behind(builder, send):
         builder.write({".git/go": "", ".git/waiting": None})
 
     assert command.returncode == 130
+    staging.wait_for_index(Repository(str(builder.path)))  # A git that outlived it would stage now.
     assert (builder.git("status", "--porcelain"), builder.records()) == (before, [])
     builder.run(*BEGIN)
 
