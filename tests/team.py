@@ -5,7 +5,9 @@ import io
 import json
 import os
 import shlex
+import signal
 import subprocess
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
@@ -107,6 +109,22 @@ class Clone:
             errors="surrogateescape",
         )
         return Outcome(done.returncode, done.stdout, done.stderr)
+
+    @contextlib.contextmanager
+    def paused(self, words, mark):
+        """Run sessionkit in a process group of its own, and give the process once the file `mark` exists."""
+        with subprocess.Popen(
+            ["sessionkit", *words],
+            cwd=self.path,
+            env=os.environ | self.env,
+            start_new_session=True,
+            # A test run that was started with `&` ignores interrupts, and would pass that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as command:
+            while not mark.exists():
+                assert command.poll() is None
+                time.sleep(0.02)
+            yield command
 
     def git(self, *args):
         outcome = self.shell(["git", *args])

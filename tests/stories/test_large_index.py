@@ -156,12 +156,7 @@ def test_an_interrupt_while_git_stages_leaves_nothing_behind(builder, send):
     builder.write({".git/info/attributes": f"{STREAMS}/** filter=slow\n"})
     executable(builder.path / ".git/hooks/commit-msg", "#!/bin/sh\n")
     before = builder.git("status", "--porcelain")
-    with subprocess.Popen(
-        ["sessionkit", *BEGIN], cwd=builder.path, env=os.environ | builder.env, start_new_session=True
-    ) as command:
-        while not waiting.exists():
-            assert command.poll() is None
-            time.sleep(0.02)
+    with builder.paused(BEGIN, waiting) as command:
         time.sleep(0.5)  # The command has nothing left to do but wait.
         getattr(os, send)(command.pid, signal.SIGINT)
         time.sleep(0.5)

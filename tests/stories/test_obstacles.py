@@ -3,10 +3,8 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -148,12 +146,7 @@ def test_a_command_that_is_stopped_during_a_slow_hook_can_be_run_again(planner, 
     set_hook(planner, "touch .git/waiting; while [ -e .git/waiting ]; do sleep 0.05; done")
     planner.write({".git/plan.yaml": PLAN})
     words, waiting = ("handoff", "--file", ".git/plan.yaml"), planner.path / ".git/waiting"
-    with subprocess.Popen(
-        ["sessionkit", *words], cwd=planner.path, env=os.environ | planner.env, start_new_session=True
-    ) as command:
-        while not waiting.exists():
-            assert command.poll() is None
-            time.sleep(0.02)
+    with planner.paused(words, waiting) as command:
         send = os.kill if ending == "kill sessionkit alone" else os.killpg
         send(command.pid, signal.SIGINT if ending == "interrupt" else signal.SIGKILL)
     (planner.path / ".git/hooks/pre-commit").unlink()
