@@ -169,7 +169,7 @@ def limits(bench: Bench) -> Iterator[Row]:
         path = repo.path / f".git/policy-{number}.yaml"
         path.write_text(f"format: 1\n{text}")
         jobs.append(Job(repo, (repo.sessionkit, "check", path), expect=expect, status=int(bool(text))))
-    valid, *refused = side_by_side(jobs, bench.few_runs)
+    valid, *refused = side_by_side(jobs, bench.runs)
     for name, timing in zip(list(files)[1:], refused, strict=True):
         yield Row(
             f"`check` refuses {name}", timing, "a valid policy", valid, most_megabytes=200, most_seconds=1

@@ -5,7 +5,7 @@ import os
 from dataclasses import replace
 
 from sessionkit.cli import verdicts
-from sessionkit.cli.drafting import given_file, located
+from sessionkit.cli.given_files import given_file, located
 from sessionkit.cli.options import VERDICT_FORMATS
 from sessionkit.cli.paths import from_root
 from sessionkit.discipline.case import Case
@@ -15,7 +15,6 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.quality import flaws_of_draft
 from sessionkit.discipline.verdict import Verdict
-from sessionkit.gate.records import judge_records
 from sessionkit.store.documents import read_document
 from sessionkit.store.drafts import kind_of, read_draft, schema_of_loose
 from sessionkit.store.git import Repository
@@ -47,6 +46,8 @@ def run(args: argparse.Namespace) -> int:
         for problem in _file_problems(name, place)
     ]
     if is_all or records:
+        from sessionkit.gate.records import judge_records  # A draft or a policy needs none of the gate.
+
         repo = Repository()
         verdict = judge_records(repo, () if is_all else records)
         loose += guidance_problems(repo) if is_all else []

@@ -5,7 +5,8 @@ import shlex
 from dataclasses import replace
 
 from sessionkit.cli import options, recording
-from sessionkit.cli.drafting import KeptDraft, given_file, located
+from sessionkit.cli.drafting import KeptDraft
+from sessionkit.cli.given_files import given_file, located
 from sessionkit.cli.output import emit
 from sessionkit.cli.parsing import without
 from sessionkit.discipline.errors import Refused
