@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.repositories import Repository
-from benchmarks.timing import Job, Timing, side_by_side
+from benchmarks.timing import Job, Timing, long_and_short, side_by_side
 
 # Finished streams, source files, and files that the pull request changes.
 SHAPES = {
@@ -125,11 +125,11 @@ def history(bench: Bench) -> Iterator[Row]:
 
 
 def growth(bench: Bench) -> Iterator[Row]:
-    return _tenfold(bench, 100, bench.few_runs)
+    return _tenfold(bench, 100, lambda jobs: side_by_side(jobs, bench.few_runs, warms_up=False))
 
 
 def scale(bench: Bench) -> Iterator[Row]:
-    return _tenfold(bench, 1_000, 1)
+    return _tenfold(bench, 1_000, lambda jobs: long_and_short(*jobs))
 
 
 def bulk(bench: Bench) -> Iterator[Row]:
@@ -180,11 +180,11 @@ GROUPS = {group.__name__: group for group in (hooks, gate, check, history, growt
 ON_REQUEST = ("scale",)  # It takes as long as all the rest.
 
 
-def _tenfold(bench: Bench, streams: int, runs: int) -> Iterator[Row]:
+def _tenfold(bench: Bench, streams: int, measure: Callable[[list[Job]], list[Timing]]) -> Iterator[Row]:
     repos = [bench.repository(f"{size}-streams", "main") for size in (10 * streams, streams)]
     for command, expect in (("audit", "gated"), ("report", "streams"), ("check", "passes")):
         jobs = [_cold(Job(repo, [repo.sessionkit, command], expect=expect)) for repo in repos]
-        ours, theirs = side_by_side(jobs, runs, warms_up=False)
+        ours, theirs = measure(jobs)
         yield Row(f"`{command}`, cold, {10 * streams:,} streams", ours, f"{streams:,} streams", theirs, 11)
 
 

@@ -37,11 +37,18 @@ class Timing(NamedTuple):
 def side_by_side(jobs: Sequence[Job], runs: int, *, warms_up: bool = True) -> list[Timing]:
     """Each job's median times, and its highest peak of memory."""
     rounds = [[_once(job) for job in jobs] for _ in range(runs + warms_up)][warms_up:]
-    return [
-        Timing(statistics.median(seconds), statistics.median(cpu_seconds), max(megabytes))
-        for timings in zip(*rounds, strict=True)
-        for seconds, cpu_seconds, megabytes in [zip(*timings, strict=True)]
-    ]
+    return [_typical(timings) for timings in zip(*rounds, strict=True)]
+
+
+def long_and_short(long: Job, short: Job) -> list[Timing]:
+    """The long job once, between runs of the short one: a machine's speed drifts within minutes."""
+    timings = [_once(job) for job in (short, short, long, short, short)]
+    return [timings.pop(2), _typical(timings)]
+
+
+def _typical(timings: Sequence[Timing]) -> Timing:
+    seconds, cpu_seconds, megabytes = zip(*timings, strict=True)
+    return Timing(statistics.median(seconds), statistics.median(cpu_seconds), max(megabytes))
 
 
 def _once(job: Job) -> Timing:

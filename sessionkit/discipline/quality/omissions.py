@@ -17,7 +17,7 @@ _WORTH_PASSING_ON = {
 
 def omissions(stream: Stream, handoff: Handoff) -> Iterator[str]:
     notes = _notes_behind(stream, handoff)
-    if not notes:
+    if not any(note.kind in _WORTH_PASSING_ON for note in notes):
         return
     told = [each for each in stream.handoffs if each is handoff or _precedes(stream, each, handoff)]
     said = stems(text for each in told for _, text in texts_of(each))
