@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from shlex import quote
 from typing import Any
+from weakref import WeakValueDictionary
 
 from sessionkit.discipline.fingerprints import is_regular_file, object_id
 from sessionkit.discipline.handoffs import HANDOFF_TYPES, Contract, Handoff, MoreChanges
@@ -25,6 +26,8 @@ _RECORD = re.compile(
     re.ASCII,
 )
 _PATTERNS_PER_SEARCH = 50
+# By their files' paths and versions. An audit asks for each stream three times.
+_IN_USE: WeakValueDictionary[tuple[tuple[str, str], ...], Stream] = WeakValueDictionary()
 
 
 def schema_of(path: str) -> str | None:
@@ -82,11 +85,16 @@ def folders_holding(repo: Repository, revision: str, words: list[str]) -> list[s
 
 def read_streams(repo: Repository, files: Mapping[str, str]) -> list[Stream]:
     """The streams that these files make up, given each path's version. What cannot be read is a fault."""
-    documents = read_records(repo, files)
-    by_folder: dict[str, dict[str, Document]] = {}
+    by_folder: dict[str, dict[str, str]] = {}
     for path in sorted(files):
-        by_folder.setdefault(folder_of(path), {})[path] = documents[path]
-    return [assemble(folder, found) for folder, found in by_folder.items()]
+        by_folder.setdefault(folder_of(path), {})[path] = files[path]
+    known = {folder: _IN_USE.get(tuple(own.items())) for folder, own in by_folder.items()}
+    documents = read_records(repo, {path: files[path] for path in files if not known[folder_of(path)]})
+    streams = []
+    for folder, own in by_folder.items():
+        streams.append(known[folder] or assemble(folder, {path: documents[path] for path in own}))
+        _IN_USE[tuple(own.items())] = streams[-1]
+    return streams
 
 
 def read_records(repo: Repository, files: Mapping[str, str]) -> dict[str, Document]:
