@@ -129,9 +129,8 @@ def _prepared_beside(
         prepared = None
         if shortcut.skips_no_hook():
             prepared = direct_commit.prepare(repo, transaction.files, transaction.message)
-        with contextlib.suppress(
-            Exception
-        ):  # No part of the transaction. Its caller will meet the error again.
+        # It is no part of the transaction, and whoever needs its result will meet the error again.
+        with contextlib.suppress(Exception):
             shortcut.meanwhile()
     return prepared
 
