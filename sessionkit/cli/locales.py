@@ -17,8 +17,14 @@ def restart_in_utf8_mode() -> None:
 
 
 def terminal_encoding() -> str | None:
-    """None unless the process was started again."""
+    """None where Python's own choice will do."""
     encoding: str | None = sys._xoptions.get(_OPTION)
+    if encoding is None and sys.flags.utf8_mode and os.name == "posix":  # The default from Python 3.15.
+        import codecs
+        import locale
+
+        own = codecs.lookup(locale.getencoding()).name
+        return None if own in ("ascii", "utf-8") else own
     return encoding
 
 
