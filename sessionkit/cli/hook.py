@@ -92,7 +92,7 @@ def _probe() -> int:
 
     from sessionkit import __version__
 
-    for name in ("hosts.git.pushing", "store.patches", "store.schema_fit"):
+    for name in ("hosts.git.pushing", "store.patches", "store.validation"):
         import_module(f"sessionkit.{name}")
     print(__version__)
     return 0

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from sessionkit.discipline.policy import Routine
 from sessionkit.store.yaml_limits import Unreadable
-from sessionkit.store.yaml_text import text_of
-from sessionkit.store.yaml_tree import Node, parse
+from sessionkit.store.yaml_reader import Node, parse, text_of
 
 # Its login on a pull request, and its email on the commits.
 _DEPENDABOT = ("dependabot[bot]", "49699333+dependabot[bot]@users.noreply.github.com")

@@ -76,10 +76,10 @@ def digest_of(data: Mapping[str, Any]) -> str:
 def _read(content: bytes, schema: str) -> _Reading:
     if len(content) > MAX_BYTES:
         return None, "", [TOO_LARGE]
-    from sessionkit.store.schema_fit import fit
+    from sessionkit.store.validation import valid_data
 
     try:
-        data = fit(content, schema)
+        data = valid_data(content, schema)
     except Unreadable as error:
         faults = sorted(dict.fromkeys(error.faults), key=lambda fault: fault[0])
         if len(error.faults) > MAX_FAULTS:
@@ -149,7 +149,7 @@ def _unavailable(blob: str, wanted: Mapping[str, tuple[str, str]]) -> Sessionkit
 def _reader_version() -> str:
     """Covers the schemas and the code that applies them, so that no release has to remember the cache."""
     store, schemas = os.path.dirname(__file__), schema_folder()
-    code = [name for name in os.listdir(store) if name.startswith(("documents.", "schema", "yaml_"))]
+    code = [name for name in os.listdir(store) if name.startswith(("documents.", "schema", "valid", "yaml_"))]
     paths = [os.path.join(store, name) for name in code if name.endswith(".py")]
     paths += [os.path.join(schemas, name) for name in os.listdir(schemas) if name.endswith(SUFFIX)]
     return __version__ + version_of([*paths, os.path.join(store, os.pardir, "discipline", "patterns.py")])

@@ -9,7 +9,6 @@ MAX_FAULTS = 200
 Fault = tuple[int, str]
 
 TOO_LARGE: Fault = (1, "The file is larger than the limit of 1 MiB. Shorten it, or link to the long part.")
-TOO_DEEP = f"Nesting goes deeper than the limit of {MAX_DEPTH} levels. Flatten it."
 
 
 class Unreadable(Exception):

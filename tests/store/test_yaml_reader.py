@@ -206,13 +206,13 @@ def test_a_limit_is_refused_by_name_and_just_under_it_passes(limit):
     assert name in message
 
 
-def test_a_valid_file_does_not_load_jsonschema():
+def test_the_libraries_are_loaded_only_when_a_file_is_read():
     code = (
         "import sys\nfrom sessionkit.store.documents import read_document\n"
-        "assert 'ruamel.yaml' not in sys.modules\n"
+        "assert not {'ruamel.yaml', 'jsonschema'} & set(sys.modules)\n"
         f"assert read_document({POLICY.encode()}, '', 'policy').data\n"
         f"assert read_document({PLAN.encode()}, '', 'plan').data\n"
-        "assert 'jsonschema' not in sys.modules\n"
+        "assert 'jsonschema' in sys.modules\n"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 

@@ -1,4 +1,4 @@
-"""From text to a tree whose scalars are still text and know their lines.
+"""From a file's bytes, however an editor saved them, to a tree whose scalars are text and know their lines.
 
 The tree is built from the parser's events. Its loaders turn `1.10` into a number, forget lines, and
 recurse without a limit.
@@ -7,21 +7,30 @@ recurse without a limit.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import YAMLError
 
-from sessionkit.store import yaml_hints
-from sessionkit.store.yaml_limits import MAX_DEPTH, TOO_DEEP, Fault, Unreadable
-from sessionkit.store.yaml_size import check_size, may_be_too_large
+from sessionkit.store import yaml_mistakes
+from sessionkit.store.yaml_limits import MAX_BYTES, MAX_DEPTH, MAX_FAULTS, MAX_NODES, Fault, Unreadable
 
+# What YAML forbids, and the three characters that end a line in YAML 1.1 but not in 1.2.
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 # The Python parser is twenty times slower, so it gets only files of a size that people type.
 _SECOND_TRY_LIMIT = 32 * 1024
 # The Python parser lets a few of its own slips out, on a bad escape or directive.
 _PARSER_ERRORS = (YAMLError, ValueError, OverflowError, AssertionError)
+_OPENS = (events.MappingStartEvent, events.SequenceStartEvent)
+_CLOSES = (events.MappingEndEvent, events.SequenceEndEvent)
+_TOO_DEEP = f"Nesting goes deeper than the limit of {MAX_DEPTH} levels. Flatten it."
+_TOO_MANY = f"With aliases expanded, the file is over the limit of {MAX_NODES:,} nodes. Shorten it."
+_TOO_LONG = "With aliases expanded, the file is over the limit of 1 MiB. Shorten it."
 
 
 class Node:
@@ -47,6 +56,16 @@ class Node:
         return int(self.keys[key].start_mark.line) + 1
 
 
+def text_of(content: bytes) -> str:
+    """The text, with LF line ends and no byte order mark. Raises Unreadable."""
+    text = _unix(_decoded(content)).lstrip("\ufeff")
+    if "<<<<<<<" in text or ">>>>>>>" in text:
+        _refuse_conflicts(text)
+    if _CONTROL.search(text):
+        raise Unreadable(*_control_characters(text))
+    return text
+
+
 def parse(text: str) -> tuple[Node, list[Fault]]:
     """The one document in the text, and the faults that did not stop the reading. Raises Unreadable."""
     try:
@@ -59,13 +78,55 @@ def parse(text: str) -> tuple[Node, list[Fault]]:
             return _tree(text, _slow_events)
         except _PARSER_ERRORS as error:
             failures.append(error)
-    raise Unreadable(yaml_hints.syntax_fault(failures, text))
+    raise Unreadable(yaml_mistakes.syntax_fault(failures, text))
+
+
+def _decoded(content: bytes) -> str:
+    encoding = json.detect_encoding(content)  # YAML and JSON tell UTF-8, -16 and -32 apart in the same way.
+    try:
+        return content.decode(encoding)
+    except UnicodeDecodeError as error:
+        before, byte = error.object[: error.start], error.object[error.start]
+        line = _unix(before.decode(encoding, "replace")).count("\n") + 1
+        cause = (
+            f"The byte 0x{byte:02X} is not UTF-8; the file may be in Latin-1 or Windows-1252."
+            if encoding.startswith("utf-8")
+            else f"The file begins as {encoding[:6].upper()} but does not go on that way."
+        )
+        raise Unreadable((line, f"{cause} Save it as UTF-8.")) from None
+
+
+def _unix(text: str) -> str:
+    # CR CR LF is what a second conversion to CRLF leaves.
+    return re.sub("\r\r?\n|\r", "\n", text) if "\r" in text else text
+
+
+def _refuse_conflicts(text: str) -> None:
+    lines = text.split("\n")
+    for marker in (r"<{7}( |$)", r">{7}( |$)"):
+        found = [number for number, line in enumerate(lines, 1) if re.match(marker, line)]
+        if found:
+            message = "A merge left conflict markers here. Keep the lines you want, and delete the markers."
+            raise Unreadable(*((number, message) for number in found[:MAX_FAULTS]))
+
+
+def _control_characters(text: str) -> list[Fault]:
+    hits = ((number, _CONTROL.search(line)) for number, line in enumerate(text.split("\n"), 1))
+    codes = ((number, ord(hit[0])) for number, hit in hits if hit)
+    return [
+        (
+            number,
+            f"The line holds the control character U+{code:04X}. "
+            f"Delete it, or write it as \\u{code:04x} inside double quotes.",
+        )
+        for number, code in islice(codes, MAX_FAULTS)
+    ]
 
 
 def _tree(text: str, events_in: Callable[[str], Iterator[Any]]) -> tuple[Node, list[Fault]]:
-    if may_be_too_large(text):
+    if _may_be_too_large(text):
         with contextlib.suppress(*_PARSER_ERRORS):  # The builder may find an earlier fault.
-            check_size(events_in(text))
+            _check_size(events_in(text))
     return _Builder(events_in(text).__next__).document()
 
 
@@ -88,6 +149,50 @@ def _with_whole_characters(event: Any) -> Any:
             message = "An escape from \\ud800 to \\udfff is not a character. Write the text in UTF-8."
             raise Unreadable((event.start_mark.line + 1, message)) from None
     return event
+
+
+def _may_be_too_large(text: str) -> bool:
+    """Without an alias, no character makes as many as four nodes."""
+    return len(text) * 4 > MAX_NODES or ("&" in text and "*" in text)
+
+
+def _check_size(stream: Iterable[Any]) -> None:
+    """Hold a text to the limits, as it would be with its aliases expanded, before anything is built.
+
+    One flat loop, since it must get through all the nodes allowed within a second.
+    """
+    anchors: dict[str, tuple[int, int, int]] = {}  # The nodes, characters and levels that an alias adds.
+    # Each open collection's anchor, and the three counts before it.
+    around: list[tuple[str | None, int, int, int]] = []
+    nodes, characters, deepest = -1, 0, 0  # A document counts as a node, except the first.
+    for event in stream:
+        kind = type(event)
+        if kind is events.ScalarEvent:
+            nodes += 1
+            characters += len(event.value)
+            if event.anchor is not None:
+                anchors[event.anchor] = (1, len(event.value), 0)
+        elif kind in _OPENS:
+            around.append((event.anchor, nodes, characters, deepest))
+            nodes, deepest = nodes + 1, len(around)
+        elif kind in _CLOSES:
+            anchor, nodes_before, characters_before, deepest_before = around.pop()
+            if anchor is not None:
+                anchors[anchor] = (
+                    nodes - nodes_before,
+                    characters - characters_before,
+                    deepest - len(around),
+                )
+            if deepest_before > deepest:
+                deepest = deepest_before
+        elif kind is events.AliasEvent:
+            more, longer, levels = anchors.get(event.anchor, (1, 0, 0))
+            nodes, characters, deepest = nodes + more, characters + longer, max(deepest, len(around) + levels)
+        elif kind is events.DocumentStartEvent:
+            nodes += 1
+        if deepest > MAX_DEPTH or nodes > MAX_NODES or characters > MAX_BYTES:
+            excess = _TOO_DEEP if deepest > MAX_DEPTH else _TOO_MANY if nodes > MAX_NODES else _TOO_LONG
+            raise Unreadable((event.start_mark.line + 1, excess))
 
 
 class _Builder:
@@ -119,11 +224,11 @@ class _Builder:
         if kind is events.AliasEvent:
             return self.alias(event)
         if event.ctag is not None:
-            self.faults.append((event.start_mark.line + 1, yaml_hints.TAG))
+            self.faults.append((event.start_mark.line + 1, yaml_mistakes.TAG))
         if kind is events.ScalarEvent:
             node = Node(event.value.rstrip("\n") if event.style in ("|", ">") else event.value, event)
         elif depth > MAX_DEPTH:
-            raise Unreadable((event.start_mark.line + 1, TOO_DEEP))
+            raise Unreadable((event.start_mark.line + 1, _TOO_DEEP))
         else:
             node = (
                 self.mapping(event, depth)
@@ -148,11 +253,11 @@ class _Builder:
             key, value = self.node(event, depth + 1), self.node(self.next_event(), depth + 1)
             name = key.value
             if type(name) is not str:
-                self.faults.append((key.line, yaml_hints.COMPLEX_KEY))
+                self.faults.append((key.line, yaml_mistakes.COMPLEX_KEY))
             elif name == "<<" and key.is_plain:
                 merged += value.value if type(value.value) is list else [value]
             elif name in mapping.keys:
-                self.faults.append((key.line, yaml_hints.duplicate_key(name, mapping.line_of(name))))
+                self.faults.append((key.line, yaml_mistakes.duplicate_key(name, mapping.line_of(name))))
             else:
                 mapping.value[name], mapping.keys[name] = value, event
         for source in merged:
@@ -169,5 +274,5 @@ class _Builder:
 
     def alias(self, event: Any) -> Node:
         if event.anchor not in self.anchors:
-            raise Unreadable(*self.faults, (event.start_mark.line + 1, yaml_hints.ALIAS))
+            raise Unreadable(*self.faults, (event.start_mark.line + 1, yaml_mistakes.ALIAS))
         return self.anchors[event.anchor]

@@ -11,7 +11,7 @@ import pytest
 from sessionkit.discipline.problems import Problem
 from sessionkit.store import schemas
 from sessionkit.store.documents import read_document
-from sessionkit.store.schema_fallback import validator_for
+from sessionkit.store.schema_validator import schema_named
 from sessionkit.store.yaml_writer import to_yaml
 from tests.store.samples import (
     CLAIMS,
@@ -223,8 +223,8 @@ def test_the_walk_and_jsonschema_agree_on_altered_records():
         document = read(to_yaml(data), schema)
         verdicts.append(document.data is not None)
         if document.data is not None:
-            validator_for(schema).validate(document.data)
+            schema_named(schema).validator.validate(document.data)
             assert read(to_yaml(document.data), schema) == document
-        elif validator_for(schema).is_valid(data):
+        elif schema_named(schema).validator.is_valid(data):
             assert "duplicate" in document.problems[0].message
     assert 200 < sum(verdicts) < 800
