@@ -4,9 +4,6 @@ import json
 import re
 import shlex
 
-from sessionkit.store.git import Repository
-from sessionkit.work.desk import Desk
-
 SETTINGS = {
     "claude": ".claude/settings.json",
     "codex": ".codex/hooks.json",
@@ -191,4 +188,8 @@ class Agent:
 
 def lines(clone, event):
     """The current stream's ledger lines of one type, waiting ones included."""
+    # Imported here, because tests/interfaces uses this module and may load nothing private.
+    from sessionkit.store.git import Repository
+    from sessionkit.work.desk import Desk
+
     return Desk(Repository(str(clone.path))).stream.lines_of(event)

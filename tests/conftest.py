@@ -10,6 +10,10 @@ _KEPT = ("PATH", "SYSTEMROOT", "TMPDIR", "TEMP", "TMP")
 _KEPT_PREFIXES = ("PIP_", "UV_", "SSL_", "REQUESTS_", "NODE_EXTRA_", "PYTEST_", "SESSIONKIT_TEST_")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--record", action="store_true", help="write tests/interfaces/recorded/ anew")
+
+
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch):
     """No test sees the user's git configuration, home or environment."""

@@ -1,12 +1,14 @@
 import os
+import sys
 from pathlib import Path
 
+from tests.interfaces.recordings import assert_text, without_days, without_ids
 from tests.team import Clone
 
 README = Path(__file__).parents[2] / "README.md"
 
 
-def test_the_demo_lands_a_fix_and_neither_reads_nor_writes_the_users_settings(tmp_path):
+def test_the_demo_lands_a_fix_and_neither_reads_nor_writes_the_users_settings(request, tmp_path):
     home = Path(os.environ["HOME"])
     (home / ".gitconfig").write_text("[commit]\ngpgSign = true\n[core]\nhooksPath = /nowhere\n")
     user = Clone(tmp_path, "someone", {"CLAUDECODE": "1", "SESSIONKIT_CONTEXT": "mine"})
@@ -22,6 +24,10 @@ def test_the_demo_lands_a_fix_and_neither_reads_nor_writes_the_users_settings(tm
     assert [path.name for path in home.iterdir()] == [".gitconfig"]
     quoted = README.read_text().partition("```console\n")[2].partition("```")[0]
     assert quoted and quoted in shown
+    shown = shown.replace(f"{Path(sys.executable).name} -B", "python -B")
+    assert_text(
+        request, "demo.txt", without_days(without_ids(shown, Clone(tmp_path / "kept/builder", "builder")))
+    )
 
 
 def test_the_demo_leaves_a_folder_that_is_in_use_alone(tmp_path):
