@@ -52,8 +52,7 @@ class _Place(NamedTuple):
             schema = schema.case(value) if isinstance(value, dict) else schema
             # One value may stand for a list of one, and then the file has no such step.
             if isinstance(step, str) or type(node.value) is list:
-                node = node.value[step]
-            trail = (*trail, step)
+                node, trail = node.value[step], (*trail, step)
         return _Place(node, value, schema, trail)
 
 

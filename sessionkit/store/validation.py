@@ -1,4 +1,4 @@
-"""From a file's bytes to valid data: read the YAML, normalise it by its schema's types, and ask jsonschema."""
+"""From bytes to valid data: read the YAML, give each value its schema's type, and ask jsonschema."""
 
 from __future__ import annotations
 

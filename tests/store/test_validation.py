@@ -195,7 +195,7 @@ def test_jsonschema_checks_the_keywords_that_the_walk_does_not(tmp_path, monkeyp
     assert data_of("tags: [a, b]\nsteps: 10\n", "extra") == {"tags": ["a", "b"], "steps": [10]}
     assert faults_of("tags: [a, a]\nsteps: 11\n", "extra") == [
         (1, "tags: the list has the same item twice. Delete one."),
-        (2, "steps[0]: it breaks the schema's rule `multipleOf: 5`. Expected: A multiple of five."),
+        (2, "steps: it breaks the schema's rule `multipleOf: 5`. Expected: A multiple of five."),
     ]
 
 
