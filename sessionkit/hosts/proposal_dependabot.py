@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sessionkit.discipline.policy import Routine
 from sessionkit.store.yaml_limits import Unreadable
-from sessionkit.store.yaml_reader import Node, parse, text_of
+from sessionkit.store.yaml_reader import Node, parse
 
 # Its login on a pull request, and its email on the commits.
 _DEPENDABOT = ("dependabot[bot]", "49699333+dependabot[bot]@users.noreply.github.com")
@@ -38,7 +38,7 @@ def dependabot_routine(root: Path) -> tuple[Routine, ...]:
     """Nothing, for a file that is absent or that Dependabot could not read either."""
     files = [root / ".github" / name for name in ("dependabot.yml", "dependabot.yaml")]
     try:
-        trees = [parse(text_of(file.read_bytes()))[0] for file in files if file.is_file()]
+        trees = [parse(file.read_bytes()).root for file in files if file.is_file()]
     except Unreadable:
         return ()
     updates = (update for tree in trees for update in _under(tree, "updates"))

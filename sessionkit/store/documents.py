@@ -76,10 +76,14 @@ def digest_of(data: Mapping[str, Any]) -> str:
 def _read(content: bytes, schema: str) -> _Reading:
     if len(content) > MAX_BYTES:
         return None, "", [TOO_LARGE]
-    from sessionkit.store.validation import valid_data
+    from sessionkit.store.yaml_reader import parse
 
     try:
-        data = valid_data(content, schema)
+        tree = parse(content)
+        # Only now, so that a file past a limit is refused without the wait for jsonschema.
+        from sessionkit.store.validation import valid_data
+
+        data = valid_data(tree, schema)
     except Unreadable as error:
         faults = sorted(dict.fromkeys(error.faults), key=lambda fault: fault[0])
         if len(error.faults) > MAX_FAULTS:

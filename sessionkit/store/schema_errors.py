@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from typing import Any, NamedTuple
+from typing import Any, cast
 
 from jsonschema import ValidationError
 
-from sessionkit.store.schema_validator import ANYTHING, Schema
+from sessionkit.store.schemas import Schema
 from sessionkit.store.yaml_limits import Fault
 from sessionkit.store.yaml_mistakes import QUOTE, shown
 from sessionkit.store.yaml_reader import Node
@@ -36,52 +36,45 @@ _BOUNDS = {
 }
 
 
-class _Place(NamedTuple):
-    """One value: as it was typed, as jsonschema saw it, and what it should be."""
-
-    node: Node
-    value: Any
-    schema: Schema
-    trail: Trail
-
-    def down(self, path: Iterable[str | int]) -> _Place:
-        node, value, schema, trail = self
-        for step in path:
-            value = value[step]
-            schema = schema.item if isinstance(step, int) else schema.field(step) or ANYTHING
-            schema = schema.case(value) if isinstance(value, dict) else schema
-            # One value may stand for a list of one, and then the file has no such step.
-            if isinstance(step, str) or type(node.value) is list:
-                node, trail = node.value[step], (*trail, step)
-        return _Place(node, value, schema, trail)
-
-
-def explained(errors: Iterable[ValidationError], root: Node, data: Any, schema: Schema) -> Iterator[Fault]:
-    """The faults for the errors that jsonschema finds in `data`, which was made from `root`."""
-    top = _Place(root, data, schema, ())
-    told: set[tuple[Trail, str]] = set()
-    first_lines: dict[Trail, dict[str, int]] = {}
+def explained(errors: Iterable[ValidationError], root: Node, top: Schema) -> Iterator[Fault]:
+    """The faults for the errors that jsonschema finds in the data that was made from `root`."""
+    wrong: set[Trail] = set()
+    told: dict[Trail, set[str]] = {}  # The keys of each mapping that a fault has already asked for.
     for error in errors:
-        keyword, path = str(error.validator), tuple(error.absolute_path)
-        is_about_keys = keyword in ("additionalProperties", "required", "dependentRequired", "x-unique-by")
-        subject = (path, f"{keyword} {error.validator_value}" if is_about_keys else "value")
-        if error.instance is REPORTED or subject in told:
+        if error.instance is REPORTED:
             continue
-        told.add(subject)
-        place = top.down(path)
+        keyword, path = str(error.validator), tuple(error.absolute_path)
+        rule: Any = error.validator_value
+        value: Any = error.instance
+        node, schema, trail = _place(root, top, path)
+        keys = told.setdefault(path, set())
         if keyword == "additionalProperties":
-            yield from _unknown_keys(place, Schema(error.schema))  # type: ignore[arg-type]
+            yield from _unknown_keys(node, Schema(cast("Any", error.schema)), trail, keys)
         elif keyword in ("required", "dependentRequired"):
-            yield from _missing_keys(place, error.validator_value)
+            groups = [rule] if keyword == "required" else [rule[key] for key in rule if key in value]
+            for key in (key for group in groups for key in group if key not in value and key not in keys):
+                keys.add(key)
+                yield _missing_key(key, node, schema.field(key), trail)
+        elif keyword == "oneOf" and (options := _exclusive_keys(rule)) and isinstance(value, dict):
+            given = [key for key in options if key in value or key in keys]
+            if len(given) != 1:
+                yield node.line, located(trail, _not_one_of(options, given))
         elif keyword == "x-unique-by":
-            if path[:-2] not in first_lines:
-                first_lines[path[:-2]] = _first_lines(top.down(path[:-2]), str(path[-1]))
-            yield _duplicate(place, first_lines[path[:-2]][place.value])
+            first = _place(root, top, (*path[:-2], int(error.message), rule))[0]
+            cause = f"`{shown(value)}` is a duplicate of the {rule} on line {first.line}."
+            yield node.line, located(trail, f"{cause} Give each its own.")
         elif keyword == "type" and not path:
             held = "a list" if type(root.value) is list else "only text"
-            yield root.line, f"The file holds {held}, not fields. {_example(schema)}"
-        else:
-            yield place.node.line, located(place.trail, _wrong_value(place, error))
+            yield root.line, f"The file holds {held}, not fields. {_example(top)}"
+        elif path not in wrong:
+            wrong.add(path)
+            yield node.line, located(trail, _wrong_value(node, schema, error))
+
+
+def case_of(node: Node, schema: Schema) -> Schema:
+    """The schema that a mapping picks, as a ledger line does by its `event`."""
+    tag = node.get(schema["x-cases-by"]) if "x-cases-by" in schema else None
+    return schema.case(tag.value.strip().lower()) if tag and type(tag.value) is str else schema
 
 
 def located(trail: Trail, message: str) -> str:
@@ -90,14 +83,24 @@ def located(trail: Trail, message: str) -> str:
     return f"{''.join(steps).removeprefix('.') or 'The file'}: {message}"
 
 
-def _unknown_keys(place: _Place, schema: Schema) -> Iterator[Fault]:
-    for key in place.node.value:
-        if schema.field(key) is None:
-            message, meant = _unknown_key(key, place.node, schema)
-            if meant:
-                # jsonschema has yet to look for missing keys, and must not call this one missing as well.
-                place.value.setdefault(meant, REPORTED)
-            yield place.node.line_of(key), located((*place.trail, key), message)
+def _place(node: Node, schema: Schema, path: Trail) -> tuple[Node, Schema, Trail]:
+    """What was typed at a path of the data, what belongs there, and the path as the file has it."""
+    trail: Trail = ()
+    for step in path:
+        # One value may stand for a list of one, and then the file has no such step.
+        if isinstance(step, str) or type(node.value) is list:
+            node, trail = node.value[step], (*trail, step)
+        schema = case_of(node, schema.item if isinstance(step, int) else schema.field(step))
+    return node, schema, trail
+
+
+def _unknown_keys(node: Node, schema: Schema, trail: Trail, meant: set[str]) -> Iterator[Fault]:
+    """Adds the fields that were probably meant to `meant`."""
+    for key in node.value:
+        if not schema.knows(key):
+            message, guess = _unknown_key(key, node, schema)
+            meant.update([guess] if guess else [])
+            yield node.line_of(key), located((*trail, key), message)
 
 
 def _unknown_key(key: str, parent: Node, schema: Schema) -> tuple[str, str | None]:
@@ -117,32 +120,20 @@ def _unknown_key(key: str, parent: Node, schema: Schema) -> tuple[str, str | Non
     return f"unknown key. Use one of these, or begin a key of your own with `x-`: {known}.", None
 
 
-def _missing_keys(place: _Place, demanded: Any) -> Iterator[Fault]:
-    if isinstance(demanded, dict):
-        demanded = [key for given, keys in demanded.items() if given in place.value for key in keys]
-    for key in demanded:
-        if key in place.value:
-            continue
-        field, trail = place.schema.field(key) or ANYTHING, (*place.trail, key)
-        if key in place.node.value:
-            yield place.node.line_of(key), located(trail, _empty(field))
-        else:
-            yield place.node.line, located(trail, f"this field is missing. Add it{_purpose(field)}")
+def _missing_key(key: str, parent: Node, field: Schema, trail: Trail) -> Fault:
+    if key in parent.value:
+        return parent.line_of(key), located((*trail, key), _empty(field))
+    return parent.line, located((*trail, key), f"this field is missing. Add it{_purpose(field)}")
 
 
-def _first_lines(items: _Place, key: str) -> dict[str, int]:
-    """The line on which each of the key's values first stands."""
-    names = (item.value.get(key) for item in reversed(items.node.value) if type(item.value) is dict)
-    return {name.value: name.line for name in names if name and type(name.value) is str}
+def _exclusive_keys(options: list[Any]) -> list[str]:
+    """The keys of a `oneOf` that only demands exactly one of them."""
+    keys = [key for each in options if isinstance(each, dict) for key in each.get("required", ())]
+    return keys if options == [{"required": [key]} for key in keys] else []
 
 
-def _duplicate(place: _Place, first_line: int) -> Fault:
-    cause = f"`{shown(place.value)}` is a duplicate of the {place.trail[-1]} on line {first_line}."
-    return place.node.line, located(place.trail, f"{cause} Give each its own.")
-
-
-def _wrong_value(place: _Place, error: ValidationError) -> str:
-    keyword, typed, schema = str(error.validator), place.node.value, place.schema
+def _wrong_value(node: Node, schema: Schema, error: ValidationError) -> str:
+    keyword, typed, value = str(error.validator), node.value, error.instance
     rule: Any = error.validator_value
     if type(typed) is str and not typed.strip():
         return _empty(schema)
@@ -150,23 +141,21 @@ def _wrong_value(place: _Place, error: ValidationError) -> str:
         case "type" if type(typed) is str:
             return f"`{shown(typed)}` is not {_noun(schema)}. {_example(schema)}"
         case "type":
-            return _wrong_collection(place.node, schema)
+            return _wrong_collection(node, schema)
         case "enum" | "const":
-            return _not_allowed(str(place.value), rule if keyword == "enum" else [rule])
+            return _not_allowed(str(value), rule if keyword == "enum" else [rule])
         case "pattern":
-            return f"`{shown(typed)}` is not in the right form. {_wanted(schema.form)}"
+            return f"`{shown(str(value))}` is not in the right form. {_wanted(schema.form)}"
         case "format" if rule == "path-pattern":
-            return f"`{shown(typed)}` is not a pattern that a path can match. {error.cause}"
-        case "format":
-            return f"`{shown(typed)}` is not on the calendar. {_wanted(schema.form)}"
+            return f"`{shown(str(typed))}` is not a pattern that a path can match. {error.cause}"
+        case "format" if rule in ("date", "date-time"):
+            return f"`{shown(str(value))}` is not on the calendar. {_wanted(schema.form)}"
         case "minItems":
             least = "one item" if rule == 1 else f"{rule} items"
             return f"the list needs at least {least}. Add to it{_purpose(schema)}"
-        case "oneOf" if all(each.keys() == {"required"} and len(each["required"]) == 1 for each in rule):
-            return _not_one_of([each["required"][0] for each in rule], place.value)
     if keyword in _BOUNDS:
-        return _BOUNDS[keyword].format(value=place.value, bound=rule)
-    broken = shown(f"{keyword}: {json.dumps(rule, skipkeys=True)}")
+        return _BOUNDS[keyword].format(value=value, bound=rule)
+    broken = shown(f"{keyword}: {json.dumps(rule)}")
     return f"it breaks the schema's rule `{broken}`. {_wanted(schema.description)}"
 
 
@@ -191,8 +180,8 @@ def _not_allowed(text: str, allowed: Sequence[object]) -> str:
     return f"`{shown(text)}` is not allowed here.{question} Write {_joined(options, 'or')}."
 
 
-def _not_one_of(keys: Sequence[str], mapping: dict[str, Any]) -> str:
-    if given := [key for key in keys if key in mapping]:
+def _not_one_of(keys: Sequence[str], given: Sequence[str]) -> str:
+    if given:
         return f"it has both {_joined(given, 'and')}. Keep only one."
     return f"it needs {_joined(keys, 'or')}. Fill in one of them."
 

@@ -1,38 +1,41 @@
-"""From bytes to valid data: read the YAML, give each value its schema's type, and ask jsonschema."""
+"""From a YAML tree to valid data: give each value the type that its schema asks for, and ask jsonschema."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cache
 from itertools import islice
 from typing import Any
 
+from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+
+from sessionkit.discipline import patterns
 from sessionkit.store import yaml_mistakes
-from sessionkit.store.schema_errors import REPORTED, Trail, explained, located
-from sessionkit.store.schema_validator import ANYTHING, Schema, schema_named
+from sessionkit.store.schema_errors import REPORTED, Trail, case_of, explained, located
+from sessionkit.store.schemas import SUFFIX, Schema, schema_at
 from sessionkit.store.yaml_limits import MAX_FAULTS, Fault, Unreadable
-from sessionkit.store.yaml_reader import Node, parse, text_of
+from sessionkit.store.yaml_reader import Node, Tree
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}(\.0)?")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
-def valid_data(content: bytes, schema_name: str) -> dict[str, Any]:
+def valid_data(tree: Tree, schema_name: str) -> dict[str, Any]:
     """The data, normalised as `documents.read_document` says. Raises Unreadable, with every fault."""
-    text = text_of(content)
-    root, faults = parse(text)
-    schema = schema_named(schema_name)
-    _refuse_newer_format(root, schema)
-    data: dict[str, Any] = _Normaliser(text, faults).value(root, schema, ())
-    faults += islice(explained(schema.validator.iter_errors(data), root, data, schema), MAX_FAULTS + 1)
-    if faults:
+    schema, normaliser = schema_at(schema_name + SUFFIX), _Normaliser(tree)
+    _refuse_newer_format(tree.root, schema)
+    data: dict[str, Any] = normaliser.value(tree.root, schema, ())
+    errors = _validator(schema_name).iter_errors(data)
+    if faults := [*normaliser.faults, *islice(explained(errors, tree.root, schema), MAX_FAULTS + 1)]:
         raise Unreadable(*faults)
     return data
 
 
 def _refuse_newer_format(root: Node, schema: Schema) -> None:
-    node = root.value.get("format") if type(root.value) is dict else None
-    formats = schema.fields.get("format", ANYTHING).allowed
+    node, formats = root.get("format"), schema.field("format").allowed
     if node and formats and type(node.value) is str:
         number, known = _integer_in(node.value), max(formats)
         if number is not None and number > known:
@@ -47,15 +50,15 @@ class _Normaliser:
     whose blank could mean two things.
     """
 
-    def __init__(self, text: str, faults: list[Fault]) -> None:
-        self.faults = faults
-        self.lines = text.split("\n")
-        self.has_comments = " #" in text or "\t#" in text
+    def __init__(self, tree: Tree) -> None:
+        self.faults: list[Fault] = list(tree.faults)
+        self.lines = tree.text.split("\n")
+        self.has_comments = " #" in tree.text or "\t#" in tree.text
 
     def value(self, node: Node, schema: Schema, trail: Trail) -> Any:
         kind, types = type(node.value), schema.types
         if kind is dict and "object" in types:
-            return self.mapping(node, schema, trail)
+            return self.mapping(node, case_of(node, schema), trail)
         if "array" in types:
             return self.sequence(node, schema.item, trail)
         if kind is not str or not types:
@@ -65,13 +68,10 @@ class _Normaliser:
         return _scalar(node.value, schema)
 
     def mapping(self, node: Node, schema: Schema, trail: Trail) -> dict[str, Any]:
-        if "x-cases" in schema:
-            texts = ((key, child.value) for key, child in node.value.items() if type(child.value) is str)
-            schema = schema.case({key: text.strip().lower() for key, text in texts})
         data = {}
         required = schema.get("required", ())
         for key, child in node.value.items():
-            field, inner = schema.field(key) or ANYTHING, (*trail, key)
+            field, inner = schema.field(key), (*trail, key)
             if not _is_nothing(child, field, key in required):
                 data[key] = self.value(child, field, inner)
             elif (field.is_prose or field.item.is_prose) and self.is_cut(child, field, inner):
@@ -158,3 +158,53 @@ def _ambiguous_blank(field: Schema) -> str | None:
             "nothing follows it. Write {} to turn it on with its defaults, or delete the line to turn it off."
         )
     return None
+
+
+@cache
+def _validator(schema_name: str) -> Any:
+    formats = FormatChecker()
+    formats.checks("date-time", raises=ValueError)(_is_time)
+    formats.checks("path-pattern", raises=ValueError)(_is_path_pattern)
+    return _Validator(schema_at(schema_name + SUFFIX), format_checker=formats)
+
+
+def _is_time(text: object) -> bool:
+    """jsonschema checks this format only if one more package happens to be installed."""
+    return not isinstance(text, str) or bool(datetime.fromisoformat(text))
+
+
+def _is_path_pattern(text: object) -> bool:
+    """Besides what git would reject, this refuses what no path can match. The error gives the cure."""
+    if not isinstance(text, str):
+        return True
+    if text in ("", ".", "/"):
+        raise ValueError("Write `**` for every file.")
+    if ".." in text.removeprefix("!").split("/"):
+        raise ValueError("Write it from the top of the repository, without `..`.")
+    if "\\" in text and re.search(r"\\\w", text.replace("\\\\", "")):
+        raise ValueError("Separate folders with `/`, on Windows too.")
+    if text.startswith("#"):
+        raise ValueError("Write a leading `#` as `\\#`.")
+    if "\n" in text:
+        raise ValueError("Write a list, with one pattern in each item.")
+    if len(text) > 4096 or not patterns.is_valid(text):
+        raise ValueError("Write it as in .gitignore, such as `src/**`.")
+    return True
+
+
+def _cases_by(validator: Any, key: str, value: Any, schema: Schema) -> Iterator[ValidationError]:
+    if isinstance(value, dict) and (case := schema.case(value.get(key))) is not schema:
+        yield from validator.descend(value, case)
+
+
+def _unique_by(_validator: Any, key: str, value: Any, _schema: Schema) -> Iterator[ValidationError]:
+    """The error's message is the index of the first item with that value."""
+    first: dict[str, int] = {}
+    for index, item in enumerate(value if isinstance(value, list) else ()):
+        name = item.get(key) if isinstance(item, dict) else None
+        if isinstance(name, str) and first.setdefault(name, index) != index:
+            yield ValidationError(str(first[name]), path=(index, key), instance=name)
+
+
+_KEYWORDS = {"x-cases-by": _cases_by, "x-unique-by": _unique_by}
+_Validator = validators.extend(Draft202012Validator, _KEYWORDS)  # type: ignore[no-untyped-call]

@@ -39,10 +39,6 @@ def shown(text: str) -> str:
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in short)
 
 
-def duplicate_key(name: str, first_line: int) -> str:
-    return f"{shown(name)}: duplicate key, first given on line {first_line}. Keep one, or join the two."
-
-
 def syntax_fault(failures: Sequence[Exception], text: str) -> Fault:
     """The cause of the failure that came latest: the other parser stopped at something harmless."""
     error = max(reversed(failures), key=lambda failure: _place(failure, "problem_mark"))

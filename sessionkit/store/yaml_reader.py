@@ -11,17 +11,17 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from ruamel.yaml import YAML, events
 from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import YAMLError
 
-from sessionkit.store import yaml_mistakes
 from sessionkit.store.yaml_limits import MAX_BYTES, MAX_DEPTH, MAX_FAULTS, MAX_NODES, Fault, Unreadable
+from sessionkit.store.yaml_mistakes import ALIAS, COMPLEX_KEY, TAG, shown, syntax_fault
 
-# What YAML forbids, and the three characters that end a line in YAML 1.1 but not in 1.2.
-_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+# What YAML forbids, the three characters that end a line in YAML 1.1 but not in 1.2, and conflict markers.
+_NOT_YAML = re.compile("(?m)[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]|^(<{7}|>{7})( |$)")
 # The Python parser is twenty times slower, so it gets only files of a size that people type.
 _SECOND_TRY_LIMIT = 32 * 1024
 # The Python parser lets a few of its own slips out, on a bad escape or directive.
@@ -52,22 +52,24 @@ class Node:
         """Whether this is a scalar with no quotes and no `|` or `>`."""
         return type(self.value) is str and not self.event.style
 
+    def get(self, key: str) -> Node | None:
+        return self.value.get(key) if type(self.value) is dict else None
+
     def line_of(self, key: str) -> int:
         return int(self.keys[key].start_mark.line) + 1
 
 
-def text_of(content: bytes) -> str:
-    """The text, with LF line ends and no byte order mark. Raises Unreadable."""
+class Tree(NamedTuple):
+    root: Node
+    text: str  # With LF line ends and no byte order mark.
+    faults: list[Fault]  # Those that did not stop the reading.
+
+
+def parse(content: bytes) -> Tree:
+    """The one document in a file. Raises Unreadable."""
     text = _unix(_decoded(content)).lstrip("\ufeff")
-    if "<<<<<<<" in text or ">>>>>>>" in text:
-        _refuse_conflicts(text)
-    if _CONTROL.search(text):
-        raise Unreadable(*_control_characters(text))
-    return text
-
-
-def parse(text: str) -> tuple[Node, list[Fault]]:
-    """The one document in the text, and the faults that did not stop the reading. Raises Unreadable."""
+    if _NOT_YAML.search(text):
+        raise Unreadable(*islice(_stray_marks(text), MAX_FAULTS))
     try:
         return _tree(text, _quick_events)
     except _PARSER_ERRORS as error:
@@ -78,7 +80,7 @@ def parse(text: str) -> tuple[Node, list[Fault]]:
             return _tree(text, _slow_events)
         except _PARSER_ERRORS as error:
             failures.append(error)
-    raise Unreadable(yaml_mistakes.syntax_fault(failures, text))
+    raise Unreadable(syntax_fault(failures, text))
 
 
 def _decoded(content: bytes) -> str:
@@ -101,33 +103,26 @@ def _unix(text: str) -> str:
     return re.sub("\r\r?\n|\r", "\n", text) if "\r" in text else text
 
 
-def _refuse_conflicts(text: str) -> None:
-    lines = text.split("\n")
+def _stray_marks(text: str) -> Iterator[Fault]:
+    lines = list(enumerate(text.split("\n"), 1))
     for marker in (r"<{7}( |$)", r">{7}( |$)"):
-        found = [number for number, line in enumerate(lines, 1) if re.match(marker, line)]
-        if found:
+        if found := [number for number, line in lines if re.match(marker, line)]:
             message = "A merge left conflict markers here. Keep the lines you want, and delete the markers."
-            raise Unreadable(*((number, message) for number in found[:MAX_FAULTS]))
+            yield from ((number, message) for number in found)
+            return
+    for number, line in lines:
+        if hit := _NOT_YAML.search(line):
+            cause = f"The line holds the control character U+{ord(hit[0]):04X}."
+            yield number, f"{cause} Delete it, or write it as \\u{ord(hit[0]):04x} inside double quotes."
 
 
-def _control_characters(text: str) -> list[Fault]:
-    hits = ((number, _CONTROL.search(line)) for number, line in enumerate(text.split("\n"), 1))
-    codes = ((number, ord(hit[0])) for number, hit in hits if hit)
-    return [
-        (
-            number,
-            f"The line holds the control character U+{code:04X}. "
-            f"Delete it, or write it as \\u{code:04x} inside double quotes.",
-        )
-        for number, code in islice(codes, MAX_FAULTS)
-    ]
-
-
-def _tree(text: str, events_in: Callable[[str], Iterator[Any]]) -> tuple[Node, list[Fault]]:
-    if _may_be_too_large(text):
+def _tree(text: str, events_in: Callable[[str], Iterator[Any]]) -> Tree:
+    # Without an alias, no character makes as many as four nodes.
+    if len(text) * 4 > MAX_NODES or ("&" in text and "*" in text):
         with contextlib.suppress(*_PARSER_ERRORS):  # The builder may find an earlier fault.
             _check_size(events_in(text))
-    return _Builder(events_in(text).__next__).document()
+    builder = _Builder(events_in(text).__next__)
+    return Tree(builder.document(), text, builder.faults)
 
 
 def _quick_events(text: str) -> Iterator[Any]:
@@ -149,11 +144,6 @@ def _with_whole_characters(event: Any) -> Any:
             message = "An escape from \\ud800 to \\udfff is not a character. Write the text in UTF-8."
             raise Unreadable((event.start_mark.line + 1, message)) from None
     return event
-
-
-def _may_be_too_large(text: str) -> bool:
-    """Without an alias, no character makes as many as four nodes."""
-    return len(text) * 4 > MAX_NODES or ("&" in text and "*" in text)
 
 
 def _check_size(stream: Iterable[Any]) -> None:
@@ -178,11 +168,8 @@ def _check_size(stream: Iterable[Any]) -> None:
         elif kind in _CLOSES:
             anchor, nodes_before, characters_before, deepest_before = around.pop()
             if anchor is not None:
-                anchors[anchor] = (
-                    nodes - nodes_before,
-                    characters - characters_before,
-                    deepest - len(around),
-                )
+                levels = deepest - len(around)
+                anchors[anchor] = (nodes - nodes_before, characters - characters_before, levels)
             if deepest_before > deepest:
                 deepest = deepest_before
         elif kind is events.AliasEvent:
@@ -201,7 +188,7 @@ class _Builder:
         self.faults: list[Fault] = []
         self.anchors: dict[str, Node] = {}
 
-    def document(self) -> tuple[Node, list[Fault]]:
+    def document(self) -> Node:
         root = None
         while type(event := self.next_event()) is not events.StreamEndEvent:
             if type(event) is not events.DocumentStartEvent:
@@ -217,24 +204,22 @@ class _Builder:
                 break
         if root is None:
             raise Unreadable((1, "The file is empty, or holds only comments. Write its fields."))
-        return root, self.faults
+        return root
 
     def node(self, event: Any, depth: int) -> Node:
         kind = type(event)
         if kind is events.AliasEvent:
             return self.alias(event)
         if event.ctag is not None:
-            self.faults.append((event.start_mark.line + 1, yaml_mistakes.TAG))
+            self.faults.append((event.start_mark.line + 1, TAG))
         if kind is events.ScalarEvent:
             node = Node(event.value.rstrip("\n") if event.style in ("|", ">") else event.value, event)
         elif depth > MAX_DEPTH:
             raise Unreadable((event.start_mark.line + 1, _TOO_DEEP))
+        elif kind is events.MappingStartEvent:
+            node = self.mapping(event, depth)
         else:
-            node = (
-                self.mapping(event, depth)
-                if kind is events.MappingStartEvent
-                else self.sequence(event, depth)
-            )
+            node = self.sequence(event, depth)
         if event.anchor is not None:
             self.anchors[event.anchor] = node
         return node
@@ -253,11 +238,12 @@ class _Builder:
             key, value = self.node(event, depth + 1), self.node(self.next_event(), depth + 1)
             name = key.value
             if type(name) is not str:
-                self.faults.append((key.line, yaml_mistakes.COMPLEX_KEY))
+                self.faults.append((key.line, COMPLEX_KEY))
             elif name == "<<" and key.is_plain:
                 merged += value.value if type(value.value) is list else [value]
             elif name in mapping.keys:
-                self.faults.append((key.line, yaml_mistakes.duplicate_key(name, mapping.line_of(name))))
+                cause = f"duplicate key, first given on line {mapping.line_of(name)}."
+                self.faults.append((key.line, f"{shown(name)}: {cause} Keep one, or join the two."))
             else:
                 mapping.value[name], mapping.keys[name] = value, event
         for source in merged:
@@ -274,5 +260,5 @@ class _Builder:
 
     def alias(self, event: Any) -> Node:
         if event.anchor not in self.anchors:
-            raise Unreadable(*self.faults, (event.start_mark.line + 1, yaml_mistakes.ALIAS))
+            raise Unreadable(*self.faults, (event.start_mark.line + 1, ALIAS))
         return self.anchors[event.anchor]

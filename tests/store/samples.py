@@ -38,6 +38,8 @@ done_when:
     manual: The retry log line names the file and the attempt.   # the validator answers it
 """
 CLAIMS = "does: [Retries]\ndoes_not: []\nscope: Uploads\nsummary: Uploads are retried.\n"
+# The last line of CLAIMS, line 4, is its summary.
+BEFORE_SUMMARY = CLAIMS.rpartition("summary")[0]
 SEALED_CLAIMS = f"""\
 format: 1
 kind: claims

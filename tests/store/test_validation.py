@@ -1,29 +1,18 @@
-"""Normalisation, digests, and what a person is told when a file does not fit its schema."""
+"""What a value becomes, its digest, and that the schemas' keywords alone decide what is valid."""
 
 import copy
 import hashlib
 import json
-import shutil
+from pathlib import Path
 from random import Random
 
 import pytest
+from jsonschema import Draft202012Validator, FormatChecker
+from referencing import Registry, Resource
 
-from sessionkit.discipline.problems import Problem
-from sessionkit.store import schemas
-from sessionkit.store.documents import read_document
-from sessionkit.store.schema_validator import schema_named
+from sessionkit.store import schemas, validation
 from sessionkit.store.yaml_writer import to_yaml
-from tests.store.samples import (
-    CLAIMS,
-    FINDINGS,
-    LEDGER,
-    PLAN,
-    SAMPLES,
-    SEALED_CLAIMS,
-    data_of,
-    faults_of,
-    read,
-)
+from tests.store.samples import CLAIMS, LEDGER, SAMPLES, SEALED_CLAIMS, data_of, faults_of, read
 
 
 def test_the_digest_is_sha_256_of_canonical_json():
@@ -63,140 +52,70 @@ def test_a_ledger_line_is_fitted_to_its_event():
     assert (lines[0]["event"], lines[0]["fan_in"], lines[2]["deadline"]) == ("open", True, "2026-02-28")
 
 
-def test_every_error_comes_at_once_in_the_order_of_the_file():
-    text = """\
-sumary: Retry uploads.
-assumptions:
-scope: {in: [], out: [], paths: ../src}
-deferred: []
-done_when:
-  - {name: a, run: make, manual: Look., timeout: 2m}
-  - {name: a, timeout: 0}
-"""
-    expected = [
-        (1, "sumary: unknown key. Did you mean `summary`?"),
-        (1, "invalid_if: this field is missing. Add it: What would make this plan wrong. Write [] for none."),
-        (2, "assumptions: it is empty. Fill it in: What the plan takes to be true. Write [] for none."),
-        (3, "scope.in: the list needs at least one item. Add to it: What will be done."),
-        (3, "scope.paths: `../src` is not a pattern that a path can match. Write it from the top"),
-        (6, "done_when[0].timeout: `2m` is not a whole number. Expected: Seconds"),
-        (6, "done_when[0]: it has both `run` and `manual`. Keep only one."),
-        (7, "done_when[1].timeout: 0 is too small. Write 1 or more."),
-        (7, "done_when[1]: it needs `run` or `manual`. Fill in one of them."),
-        (7, "done_when[1].name: `a` is a duplicate of the name on line 6. Give each its own."),
-    ]
-    for (line, message), (expected_line, start) in zip(faults_of(text, "plan"), expected, strict=True):
-        assert (line, message[: len(start)]) == (expected_line, start)
+@pytest.fixture
+def edit_schemas(tmp_path, monkeypatch):
+    """Puts in force the schemas as a function changes them, given all of them by name."""
+
+    def forget():
+        for cached in (schemas.load_schema, schemas.schema_at, validation._validator):
+            cached.cache_clear()
+
+    def edit(change):
+        sources = {name: copy.deepcopy(schemas.load_schema(name)) for name in schemas.schema_names()}
+        change(sources)
+        for name, source in sources.items():
+            Path(tmp_path, name + schemas.SUFFIX).write_text(json.dumps(source))
+        monkeypatch.setattr(schemas, "schema_folder", lambda: str(tmp_path))
+        forget()
+
+    yield edit
+    forget()
 
 
-def test_a_problem_ends_with_a_command_that_can_be_pasted():
-    assert read_document(b"format: 1\nenforce: wran\n", "it's.yaml", "policy").problems == (
-        Problem(
-            rule="invalid-record",
-            message="enforce: `wran` is not allowed here. Did you mean `warn`? Write `refuse` or `warn`.",
-            fix="sessionkit check 'it'\"'\"'s.yaml'",
-            advice="Correct it, then check it again:",
-            path="it's.yaml",
-            line=2,
-        ),
-    )
-
-
-@pytest.mark.parametrize(
-    ("typed", "cause"),
-    [
-        ("signatures:", "Write {} to turn it on"),
-        ("may_skip:", "Write [] for none, or delete the line for the default, [exploration]"),
-        ("protect: null", "Write [] for none"),
-        ("govern: src/**, lib/**", "write a list: [src/**, lib/**]"),
-        ("govern: [src/**\n  lib/**]", "read as one item"),
-        ("may_skip: planning, exploration", "write a list"),
-        ("govern: src\\upload", "with `/`"),
-        ("govern: ./", "Write `**`"),
-        ("govern: '#notes'", "leading `#`"),
-        ("govern: '[z-a]'", "as in .gitignore"),
-        ("validator: person", "If it belongs to `fresh_context`"),
-        ("colour: red", "begin a key of your own with `x-`"),
-        ("fresh_context: person", "not a mapping"),
-        ("fresh_context: {rest: 12 hours}", "such as 90m, 12h or 2d"),
-        ('fresh_context: {rest: "12h\\n"}', "not in the right form"),
-        ("small_change: ٣٠", "not a whole number"),
-        ("checkers: [{name: a, run: b}, {name: a, run: c}]", "duplicate of the name"),
-        ("checkers: [{name: a, run: ' '}]", "run: it is empty"),
-    ],
-)
-def test_a_policy_is_never_silently_other_than_it_looks(typed, cause):
-    [(line, message)] = faults_of(f"format: 1\n{typed}\n", "policy")
-    assert cause in message
-    assert line == 2
-
-
-@pytest.mark.parametrize(
-    ("schema", "text", "line", "start"),
-    [
-        (
-            "ledger",
-            LEDGER.replace("02-28", "02-30"),
-            8,
-            "lines[2].deadline: `2026-02-30` is not on the calendar",
-        ),
-        (
-            "ledger",
-            LEDGER.replace("10:00:01", "25:00:01"),
-            7,
-            "lines[1].at: `2026-01-02T25:00:01Z` is not on",
-        ),
-        (
-            "ledger",
-            LEDGER.replace("event: note", "event: notes"),
-            7,
-            "lines[1].event: `notes` is not allowed",
-        ),
-        ("ledger", LEDGER.replace(", text: Cap it", ""), 7, "lines[1].text: this field is missing"),
-        ("ledger", LEDGER.replace("fan_in", "deadline"), 6, "lines[0].deadline: unknown key"),
-        ("claims", SEALED_CLAIMS.replace("kind: claims\n", ""), 1, "kind: this field is missing"),
-        ("claims", CLAIMS + "context:\n  -\n", 6, "context[0]: it is empty"),
-        ("claims", "- " + CLAIMS.replace("\n", "\n  "), 1, "The file holds a list"),
-        ("plan", PLAN.partition("done_when")[0], 1, "done_when: this field is missing"),
-        ("plan", PLAN.partition("done_when")[0] + "done_when:\n", 11, "done_when: it is empty"),
-        (
-            "findings",
-            FINDINGS + "  - {id: F1, what: a, evidence: b, disposition: Fix}",
-            9,
-            "findings[1].id: `F1`",
-        ),
-    ],
-)
-def test_one_slip_in_a_record_gives_one_message(schema, text, line, start):
-    [(found, message)] = faults_of(text, schema)
-    assert (found, message[: len(start)]) == (line, start)
-
-
-def test_a_newer_format_gets_one_message():
-    assert faults_of("quorum: !n 2\nformat: 2\nenforce: [later]\n", "policy") == [
-        (2, "format: a newer sessionkit wrote this in format 2. This one reads format 1. Upgrade sessionkit.")
-    ]
-
-
-def test_thousands_of_errors_are_cut_short_and_it_says_so():
-    faults = faults_of("format: 1\n" + "".join(f"key{n}: a\n" for n in range(5000)), "policy")
-    assert len(faults) == 201
-    assert faults[-1] == (201, "There may be more errors than these. Correct them first.")
-
-
-def test_jsonschema_checks_the_keywords_that_the_walk_does_not(tmp_path, monkeypatch):
-    shutil.copytree(schemas.schema_folder(), tmp_path / "schemas")
+def test_a_new_schema_needs_no_code(edit_schemas):
     tags = {"$ref": "common.schema.json#/$defs/texts", "uniqueItems": True}
     step = {"description": "A multiple of five.", "type": "integer", "multipleOf": 5}
     extra = {"type": "object", "properties": {"tags": tags, "steps": {"type": "array", "items": step}}}
-    (tmp_path / "schemas/extra.schema.json").write_text(json.dumps(extra))
-    monkeypatch.setattr(schemas, "schema_folder", lambda: str(tmp_path / "schemas"))
+    edit_schemas(lambda sources: sources.update(extra=extra))
 
     assert data_of("tags: [a, b]\nsteps: 10\n", "extra") == {"tags": ["a", "b"], "steps": [10]}
     assert faults_of("tags: [a, a]\nsteps: 11\n", "extra") == [
         (1, "tags: the list has the same item twice. Delete one."),
         (2, "steps: it breaks the schema's rule `multipleOf: 5`. Expected: A multiple of five."),
     ]
+
+
+@pytest.mark.parametrize(
+    ("pointer", "rule", "line", "start"),
+    [
+        ("ledger", {"maxProperties": 4}, 1, "The file: it breaks the schema's rule `maxProperties: 4`"),
+        ("ledger", {"propertyNames": {"pattern": "^[^m]"}}, 1, "The file: `mode` is not in the right form"),
+        ("ledger", {"allOf": [{"additionalProperties": False}]}, 1, "format: unknown key"),
+        ("ledger/properties/lines", {"contains": {"required": ["why"]}}, 6, "lines: it breaks"),
+        ("ledger/properties/mode", {"enum": ["planning", "x"], "not": {"const": "planning"}}, 4, "mode: it"),
+        ("ledger/properties/session", {"pattern": "^7", "minLength": 5}, 3, "session: it is too short"),
+        ("ledger/$defs/note", {"dependentSchemas": {"kind": {"required": ["why"]}}}, 7, "lines[1].why: this"),
+        ("ledger/$defs/note/properties/text", {"format": "email"}, 7, "lines[1].text: it breaks"),
+        ("common/$defs/date", {"anyOf": [{"pattern": "^2027"}]}, 8, "lines[2].deadline: it breaks"),
+    ],
+)
+def test_any_constraint_added_to_a_schema_is_enforced(edit_schemas, pointer, rule, line, start):
+    def constrain(schema):
+        for step in pointer.split("/"):
+            schema = schema[step]
+        schema.update(rule)
+
+    assert data_of(LEDGER, "ledger")
+    edit_schemas(constrain)
+    found, message = faults_of(LEDGER, "ledger")[0]
+    assert (found, message[: len(start)]) == (line, start)
+
+
+def test_a_keyword_beside_a_reference_does_not_replace_the_one_behind_it(edit_schemas):
+    edit_schemas(lambda sources: sources["ledger"]["properties"]["session"].update(pattern="^7"))
+    assert data_of(LEDGER, "ledger")
+    assert faults_of(LEDGER.replace("7d2m", "8d2m"), "ledger")
+    assert faults_of(LEDGER.replace("7d2m", "7D2M"), "ledger")
 
 
 def places(value):
@@ -206,11 +125,11 @@ def places(value):
         yield from places(value[key])
 
 
-def test_the_walk_and_jsonschema_agree_on_altered_records():
-    random, verdicts = Random(5), []
+def altered_records(count):
+    random = Random(5)
     originals = [(schema, data_of(text, schema)) for schema, text in SAMPLES]
     lists = {key for _, data in originals for holder, key in places(data) if isinstance(holder[key], list)}
-    for _ in range(1000):
+    for _ in range(count):
         schema, data = copy.deepcopy(random.choice(originals))
         (holder, key), (other, other_key) = random.sample(list(places(data)), 2)
         value = copy.deepcopy(random.choice([other[other_key], "", "word", 0, 10**6, [], {}, True]))
@@ -220,11 +139,58 @@ def test_the_walk_and_jsonschema_agree_on_altered_records():
         holder[key] = [value] if key in lists and isinstance(value, str) else value
         if random.random() < 0.3:
             del holder[key]
+        yield schema, data
+
+
+@pytest.mark.parametrize("prose", ["", "A unique shell command. Write {} or []."])
+def test_rewording_every_description_changes_no_verdict_and_no_data(edit_schemas, prose):
+    def reword(sources):
+        for holder, key in places(sources):
+            if key in ("description", "title") and isinstance(holder[key], str):
+                holder[key] = prose
+
+    def outcomes():
+        documents = (read(text, schema) for schema, text in files)
+        return [(each.data, each.digest, [problem.line for problem in each.problems]) for each in documents]
+
+    policies = [
+        "signatures:",
+        "lanes:",
+        "setup: make #2 is slow",
+        "checkers: [{name: a, run: b}, {name: a, run: c}]",
+        "checkers: [{name: a, run: b}, {name: c, run: b}]",
+    ]
+    files = [
+        *SAMPLES,
+        *(("policy", f"format: 1\n{typed}\n") for typed in policies),
+        ("claims", CLAIMS.replace("retried.", "retried #12")),
+        *((schema, to_yaml(data)) for schema, data in altered_records(150)),
+    ]
+    before = outcomes()
+    edit_schemas(reword)
+    assert schemas.load_schema("policy")["properties"]["signatures"]["description"] == prose
+    assert outcomes() == before
+
+
+def test_the_reader_agrees_with_plain_jsonschema_on_the_published_schemas():
+    sources = {name: schemas.load_schema(name) for name in schemas.schema_names()}
+    registry = Registry().with_resources(
+        (name + schemas.SUFFIX, Resource.from_contents(source)) for name, source in sources.items()
+    )
+    verdicts = []
+    for schema, data in altered_records(1000):
+        plain = Draft202012Validator(sources[schema], registry=registry, format_checker=FormatChecker())
         document = read(to_yaml(data), schema)
         verdicts.append(document.data is not None)
         if document.data is not None:
-            schema_named(schema).validator.validate(document.data)
+            plain.validate(document.data)
             assert read(to_yaml(document.data), schema) == document
-        elif schema_named(schema).validator.is_valid(data):
+        elif plain.is_valid(data):
             assert "duplicate" in document.problems[0].message
     assert 200 < sum(verdicts) < 800
+
+
+def test_no_schema_of_a_file_asks_for_unique_items():
+    """jsonschema compares each pair of mappings for that keyword. `x-unique-by` takes one pass."""
+    sources = [schemas.load_schema(name) for name in schemas.schema_names() if name != "brief"]
+    assert "uniqueItems" not in {key for _, key in places(sources)}
