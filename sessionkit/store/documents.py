@@ -31,8 +31,10 @@ class Document:
     digest: str
 
 
-def read_document(content: bytes, path: str, schema: str) -> Document:
+def read_document(content: bytes, path: str, schema: str, repo: Repository | None = None) -> Document:
     """Validate and normalise a file against a schema such as `plan`. `path` is only for messages.
+
+    With `repo` the answer is kept in its cache, which spares the next command the import of jsonschema.
 
     Digests are taken of the normalised data and kept for ever, so these steps must never change:
 
@@ -43,7 +45,15 @@ def read_document(content: bytes, path: str, schema: str) -> Document:
     - An optional key with nothing after it (or `null`, or blank text) is left out. No default is filled in.
     - Under an `x-` key every scalar is text, except that nothing and `null` are None.
     """
-    return _document(_read(content, schema), path)
+    if repo is None:
+        return _document(_read(content, schema), path)
+    from hashlib import sha256
+
+    kept = Cache(repo.state_dir, "documents", _reader_version())
+    blob = sha256(b"blob %d\0" % len(content) + content).hexdigest()  # As git would, so no key can clash.
+    if not (reading := kept.get(f"{blob}.{schema}")):
+        kept.put(f"{blob}.{schema}", reading := _read(content, schema))
+    return _document(reading, path)
 
 
 def read_blobs(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> dict[str, Document]:

@@ -67,13 +67,13 @@ def _read_own(repo: Repository, path: str) -> Document:
     # A link could make a brief, or an error message, quote any file on this machine.
     if os.path.realpath(file) != file or not os.path.isfile(file):
         return _unreadable(path, "It must be a regular file, with no symbolic link on the way to it.")
-    return _read(file, path, guidance_schema(path) or "procedure")
+    return _read(file, path, guidance_schema(path) or "procedure", repo)
 
 
-def _read(file: str, path: str, schema: str) -> Document:
+def _read(file: str, path: str, schema: str, repo: Repository | None = None) -> Document:
     try:
         with open(file, "rb") as source:
-            return read_document(source.read(MAX_BYTES + 1), path, schema)
+            return read_document(source.read(MAX_BYTES + 1), path, schema, repo)
     except OSError as error:
         return _unreadable(path, f"It cannot be read: {error.strerror}.")
 

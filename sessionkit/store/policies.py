@@ -47,7 +47,7 @@ def policy_in_work_tree(repo: Repository) -> PolicyFile | None:
     if os.path.islink(place) or not os.path.isfile(place):
         return _linked(paths[0])
     with open(place, "rb") as file:
-        return policy_from(read_document(file.read(MAX_BYTES + 1), paths[0], "policy"), paths[0])
+        return policy_from(read_document(file.read(MAX_BYTES + 1), paths[0], "policy", repo), paths[0])
 
 
 def policy_from(document: Document, path: str) -> PolicyFile:

@@ -61,8 +61,18 @@ def test_cold_and_warm_give_what_reading_the_bytes_gives(repo, wanted):
     assert read_blobs(repo, wanted) == uncached()
 
 
+def test_a_file_of_the_work_tree_is_validated_once_for_each_content(repo, monkeypatch):
+    def through_the_cache():
+        return {path: read_document(content, path, schema, repo) for path, (content, schema) in FILES.items()}
+
+    expected = uncached()
+    assert through_the_cache() == expected
+    monkeypatch.delattr("sessionkit.store.validation.valid_data")
+    assert through_the_cache() == expected
+
+
 def test_a_warm_read_loads_no_parser(repo, wanted):
-    loaded = "'ruamel.yaml' in sys.modules"
+    loaded = "bool({'ruamel.yaml', 'jsonschema'} & set(sys.modules))"
     assert reader(repo, wanted, loaded).communicate()[0] == "True\n"
     assert reader(repo, wanted, loaded).communicate()[0] == "False\n"
 
