@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sessionkit.store import staging
+from tests.hosts.git.steps import script
 from tests.team import PLAN
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sh and symbolic links")
@@ -17,6 +18,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sh and sy
 BEGIN = ("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
 HAND_OFF = ("handoff", "--file", "-")
 NOTE = "The gateway times out after 30 s."
+PRE_COMMIT = ".git/hooks/pre-commit"
 STAGED = "$(git diff --cached --name-only)"
 
 
@@ -29,13 +31,6 @@ def planner(team):
     planner.write({"docs/staged.md": "The user's own work.\n"})
     planner.git("add", "docs")
     return planner
-
-
-def set_hook(clone, script, name="pre-commit"):
-    path = clone.path / ".git/hooks" / name
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f"#!/bin/sh\n{script}\n")
-    path.chmod(0o755)
 
 
 def rewriting(old, new):
@@ -77,17 +72,17 @@ def test_an_index_that_is_locked_for_a_moment_is_waited_for(planner):
 @pytest.mark.parametrize("hook", ["pre-commit", "commit-msg"])
 def test_a_failing_hook_is_quoted_and_nothing_changes(planner, hook):
     before = snapshot(planner)
-    set_hook(planner, r"printf 'No \033[2Jticket number.'; exit 1", hook)
+    script(planner.path / ".git/hooks" / hook, r"printf 'No \033[2Jticket number.'; exit 1")
     outcome = planner.attempt(*HAND_OFF, stdin=PLAN)
     assert (outcome.status, snapshot(planner)) == (2, before)
     assert r"No \x1b[2Jticket number." in outcome.err
-    set_hook(planner, "exit 0", hook)
+    script(planner.path / ".git/hooks" / hook, "exit 0")
     planner.hand_off(PLAN)
     assert_sealed(planner)
 
 
 def test_no_commit_gets_past_a_failing_hook(planner):
-    set_hook(planner, "exit 1")
+    script(planner.path / PRE_COMMIT, "exit 1")
     planner.hand_off(PLAN, "--no-commit")
     planner.git("commit", "-q", "--no-verify", "-m", "Plan", "--", ".sessionkit")
     assert_sealed(planner)
@@ -97,15 +92,15 @@ def test_a_repair_that_a_hook_stopped_is_committed_by_the_next_run(planner):
     planner.hand_off(PLAN)
     planner.git("rm", "-q", *planner.records("*-plan-*"))
     planner.git("commit", "-q", "-m", "Tidy up", "--", ".sessionkit")
-    set_hook(planner, "exit 1")
+    script(planner.path / PRE_COMMIT, "exit 1")
     assert planner.attempt("restore").status == 2
-    set_hook(planner, "exit 0")
+    script(planner.path / PRE_COMMIT, "exit 0")
     assert "Restored" in planner.run("restore").out
     assert_sealed(planner)
 
 
 @pytest.mark.parametrize(
-    "script",
+    "body",
     [
         f"{rewriting('^format: 1$', 'format:  1')}; git add {STAGED}",
         f"{rewriting('^format: 1$', 'format:  1')}; git diff --quiet",
@@ -114,8 +109,8 @@ def test_a_repair_that_a_hook_stopped_is_committed_by_the_next_run(planner):
     ],
     ids=["adds its edits", "fails after its edits", "two that fail in turn"],
 )
-def test_a_hook_may_reformat_the_records(planner, script):
-    set_hook(planner, script)
+def test_a_hook_may_reformat_the_records(planner, body):
+    script(planner.path / PRE_COMMIT, body)
     planner.hand_off(PLAN)
     assert "format:  1" in planner.records("*-plan-*")[0].read_text()
     assert_sealed(planner)
@@ -124,17 +119,17 @@ def test_a_hook_may_reformat_the_records(planner, script):
 @pytest.mark.parametrize("ending", [f"git add {STAGED}", "git diff --quiet"])
 def test_a_hook_may_not_reword_the_records(planner, ending):
     before = snapshot(planner)
-    set_hook(planner, f"{rewriting('backoff', 'back-off')}; {ending}")
+    script(planner.path / PRE_COMMIT, f"{rewriting('backoff', 'back-off')}; {ending}")
     outcome = planner.attempt(*HAND_OFF, stdin=PLAN)
     assert (outcome.status, snapshot(planner)) == (2, before)
     assert "leave .sessionkit/streams/ alone" in outcome.err
-    set_hook(planner, "exit 0")
+    script(planner.path / PRE_COMMIT, "exit 0")
     planner.hand_off(PLAN)
     assert_sealed(planner)
 
 
 def test_a_hook_that_runs_sessionkit_does_not_wait_for_its_own_caller(planner):
-    set_hook(planner, "sessionkit note Committed.; sessionkit end 2> .git/said", "post-commit")
+    script(planner.path / ".git/hooks/post-commit", "sessionkit note Committed.; sessionkit end 2> .git/said")
     planner.hand_off(PLAN)
     assert "still writing" in (planner.path / ".git/said").read_text()
     assert "Committed." in planner.run("log").out
@@ -143,13 +138,13 @@ def test_a_hook_that_runs_sessionkit_does_not_wait_for_its_own_caller(planner):
 
 @pytest.mark.parametrize("ending", ["interrupt", "kill the group", "kill sessionkit alone"])
 def test_a_command_that_is_stopped_during_a_slow_hook_can_be_run_again(planner, ending):
-    set_hook(planner, "touch .git/waiting; while [ -e .git/waiting ]; do sleep 0.05; done")
+    script(planner.path / PRE_COMMIT, "touch .git/waiting; while [ -e .git/waiting ]; do sleep 0.05; done")
     planner.write({".git/plan.yaml": PLAN})
     words, waiting = ("handoff", "--file", ".git/plan.yaml"), planner.path / ".git/waiting"
     with planner.paused(words, waiting) as command:
         send = os.kill if ending == "kill sessionkit alone" else os.killpg
         send(command.pid, signal.SIGINT if ending == "interrupt" else signal.SIGKILL)
-    (planner.path / ".git/hooks/pre-commit").unlink()
+    (planner.path / PRE_COMMIT).unlink()
     if ending == "kill the group":  # As the message asks, and as git itself would.
         assert "index.lock" in planner.attempt(*words).err
         (planner.path / ".git/index.lock").unlink()
