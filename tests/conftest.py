@@ -14,16 +14,28 @@ def pytest_addoption(parser):
     parser.addoption("--record", action="store_true", help="write tests/interfaces/recorded/ anew")
 
 
+@pytest.fixture(scope="session")
+def git_settings(tmp_path_factory):
+    """Git does less that no test looks at: it copies no sample hooks, and neither packs nor syncs."""
+    template = tmp_path_factory.mktemp("template")
+    for folder in ("hooks", "info"):
+        (template / folder).mkdir()
+    (template / "info/exclude").write_text("# Patterns that only this clone ignores.\n")
+    return (
+        f'[init]\ndefaultBranch = main\ntemplateDir = "{template.as_posix()}"\n'
+        "[core]\nfsync = none\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
+        "[receive]\nautogc = false\n[pack]\nthreads = 1\n"
+    )
+
+
 @pytest.fixture(autouse=True)
-def isolated(tmp_path_factory, monkeypatch):
+def isolated(tmp_path_factory, monkeypatch, git_settings):
     """No test sees the user's git configuration, home or environment."""
     for name in list(os.environ):
         if name not in _KEPT and not name.startswith(_KEPT_PREFIXES) and not name.lower().endswith("_proxy"):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("home")
-    (home / ".gitconfig").write_text(
-        "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
-    )
+    (home / ".gitconfig").write_text(git_settings)
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path_factory.getbasetemp()))

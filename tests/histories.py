@@ -1,27 +1,19 @@
 """Steps that tests of history share: validating work, landing it, and asking the gate."""
 
 import os
-import shutil
 from unittest.mock import patch
 
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_ref
 from sessionkit.store.git import Repository
-from tests.team import Clone
-
-_SNAPSHOTS = {}
+from tests.team import Clone, once
 
 
+@once
 def built(team, build):
-    """The builder's clone after `build(team)`, which runs once. Later tests get a copy."""
-    if build not in _SNAPSHOTS:
-        build(team)
-        _SNAPSHOTS[build] = shutil.copytree(team.root, f"{team.root}-snapshot", symlinks=True)
-    else:
-        shutil.copytree(_SNAPSHOTS[build], team.root, symlinks=True, dirs_exist_ok=True)
-    builder = Clone(team.root / "builder", "builder")
-    builder.git("config", "remote.origin.url", str(team.remote))
-    return builder
+    """The builder's clone after `build(team)`."""
+    build(team)
+    return Clone(team.root / "builder", "builder")
 
 
 def validate(clone, text="Uploads are retried three times.", *options):

@@ -1,10 +1,12 @@
 """A team for tests: a real bare remote, and a real clone for each person."""
 
 import contextlib
+import functools
 import io
 import json
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import time
@@ -26,6 +28,7 @@ invalid_if: [A repeated PUT is billed twice.]
 done_when:
   - {name: retries, run: grep -q retry src/app.txt}
 """
+_SNAPSHOTS = {}
 
 
 @dataclass
@@ -56,11 +59,58 @@ class Outcome:
         return next(problem["fix"] for problem in self.json["problems"] if problem["level"] == "error")
 
 
+def once(build):
+    """Decorate `build(team, ...)`, which returns a clone, so that it runs once and later tests get a copy.
+
+    It runs again for other arguments or other settings of git, and for a team whose folder is not empty.
+    Only what it leaves in that folder is copied, so it must change nothing else.
+    """
+
+    @functools.wraps(build)
+    def copied(team, *args, **options):
+        if team.root.exists() and any(team.root.iterdir()):
+            return build(team, *args, **options)
+        key = build, _hashable(args), _hashable(options), _settings_of_git()
+        if key in _SNAPSHOTS:
+            snapshot, root, clone = _SNAPSHOTS[key]
+            _restore(snapshot, root, team.root)
+            return Clone(team.root / clone.path.relative_to(root), clone.role, clone.env)
+        clone = build(team, *args, **options)
+        snapshot = shutil.copytree(team.root, f"{team.root}-snapshot-{len(_SNAPSHOTS)}", symlinks=True)
+        _SNAPSHOTS[key] = snapshot, team.root, Clone(clone.path, clone.role, clone.env)
+        return clone
+
+    return copied
+
+
+def _hashable(value):
+    if isinstance(value, dict):
+        return dict, _hashable(list(value.items()))
+    return tuple(map(_hashable, value)) if isinstance(value, list | tuple) else value
+
+
+def _settings_of_git():
+    variables = sorted(item for item in os.environ.items() if item[0].startswith("GIT_"))
+    return (Path.home() / ".gitconfig").read_text(), *variables
+
+
+def _restore(snapshot, old_root, root):
+    shutil.copytree(snapshot, root, symlinks=True, dirs_exist_ok=True)
+    for config in root.glob("*/.git/config"):
+        text = config.read_bytes().replace(old_root.as_uri().encode(), root.as_uri().encode())
+        config.write_bytes(
+            text.replace(os.fsencode(old_root / "remote.git"), os.fsencode(root / "remote.git"))
+        )
+        # A copy has new inodes, which git's plumbing would take for edits.
+        subprocess.run(["git", "update-index", "-q", "--refresh"], cwd=config.parents[1], check=True)
+
+
 class Team:
     def __init__(self, root):
         self.root = Path(root)
         self.remote = self.root / "remote.git"
 
+    @once
     def found(self, policy=POLICY, files=None, *, init=()):
         """Make the remote, with a policy and src/app.txt on main. Returns the builder's clone."""
         subprocess.run(["git", "init", "-q", "--bare", *init, self.remote], check=True)
