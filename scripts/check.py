@@ -1,9 +1,11 @@
-"""Run every check in an environment of its own: ruff, mypy, import-linter and pytest.
+"""Run ruff, mypy, import-linter and the quick tests, in an environment of their own.
 
-Arguments go to pytest. It needs only Python 3.11 or later, git, and a package index.
+With --all, the tests marked `slow` run too. Other arguments go to pytest.
+It needs only Python 3.11 or later, git, and a package index.
 """
 
 import os
+import shlex
 import subprocess
 import sys
 import venv
@@ -23,12 +25,14 @@ def main() -> int:
         "python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "-e", ".[test]"
     ):
         return 1
+    arguments = [word for word in sys.argv[1:] if word != "--all"]
+    tier = () if "--all" in sys.argv else ("-m", "not slow")
     checks = [
         ("ruff", "check"),
         ("ruff", "format", "--check"),
         ("mypy",),
         ("lint-imports",),
-        ("pytest", "--quiet", "--numprocesses=auto", *sys.argv[1:]),
+        ("pytest", "--quiet", "--numprocesses=auto", "--dist=worksteal", *tier, *arguments),
     ]
     failed = [check[0] for check in checks if not passes(*check)]
     print(f"Failed: {', '.join(failed)}" if failed else "All checks passed.")
@@ -36,7 +40,7 @@ def main() -> int:
 
 
 def passes(program: str, *arguments: str) -> bool:
-    print(f"$ {' '.join([program, *arguments])}", flush=True)
+    print(f"$ {shlex.join([program, *arguments])}", flush=True)
     return subprocess.run([PROGRAMS / program, *arguments], cwd=ROOT).returncode == 0
 
 
