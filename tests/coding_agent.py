@@ -4,6 +4,8 @@ import json
 import re
 import shlex
 
+from tests.team import PLAN, POLICY, once
+
 SETTINGS = {
     "claude": ".claude/settings.json",
     "codex": ".codex/hooks.json",
@@ -27,6 +29,13 @@ def with_hooks(clone, tool="claude", *flags):
     clone.git("commit", "-qm", "Wire the agent")
     clone.push()
     return clone.branch("retry")
+
+
+@once
+def planned_with_hooks(team, tool="claude", policy=POLICY, plan=PLAN):
+    builder = with_hooks(team.found(policy), tool)
+    builder.plan(plan)
+    return builder
 
 
 class Agent:

@@ -1,5 +1,6 @@
 import os
 import sys
+from collections import Counter
 
 import pytest
 
@@ -12,6 +13,16 @@ _KEPT_PREFIXES = ("PIP_", "UV_", "SSL_", "REQUESTS_", "NODE_EXTRA_", "PYTEST_", 
 
 def pytest_addoption(parser):
     parser.addoption("--record", action="store_true", help="write tests/interfaces/recorded/ anew")
+
+
+@pytest.hookimpl(tryfirst=True)  # Before -m selects.
+def pytest_collection_modifyitems(items):
+    cases = Counter()
+    for item in items:
+        if mark := item.get_closest_marker("slow_after"):
+            cases[item.function] += 1
+            if cases[item.function] > mark.args[0]:
+                item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

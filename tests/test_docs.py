@@ -22,6 +22,7 @@ def blocks(page):
     return [(each[2], each[3], each[1]) for each in found]
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_as_written(tmp_path):
     reader, steps = Clone(tmp_path, "nobody"), blocks("docs/tutorial.md")
     reader.env = {}

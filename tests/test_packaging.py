@@ -52,6 +52,7 @@ def source_of(kind, built, folder):
     return f"git+{origin.path.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 def test_it_installs_and_runs_outside_the_checkout(built, tmp_path, installer, kind):

@@ -150,6 +150,7 @@ def test_uncommitted_work_is_not_claimed_by_mistake(team):
     assert builder.records() == []
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize(
     "title", ["アップロードを再試行する", "no", "1.10", "a: b # c", "-x 'y' \"z\" $(w)\n\x1b[31m", "x" * 300]
 )

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.team import PLAN
+from tests.team import PLAN, once
 
 EDITOR = """\
 import pathlib, sys
@@ -16,6 +16,7 @@ draft.write_bytes((folder / "typed").read_bytes())
 
 
 @pytest.fixture
+@once
 def planner(team):
     clone = team.found().branch("work")
     clone.run("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")

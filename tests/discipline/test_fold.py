@@ -62,6 +62,7 @@ def walk(seed):
     return first.merge(*clones), chance
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("seeds", [range(start, start + 20) for start in range(0, 80, 20)], ids=str)
 def test_lawful_walks(seeds):
     for seed in seeds:

@@ -23,6 +23,7 @@ def founded(team):
     team.found()
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize("how", WEAKENINGS)
 def test_weakening_the_policy_does_nothing_for_the_change_itself(team, how):
     builder = built(team, founded).branch("work")

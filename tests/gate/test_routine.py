@@ -101,6 +101,7 @@ def test_only_a_routine_author_may_resolve_a_conflict(builder, bot, is_bot, expe
     assert refusals(builder) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
 def test_npm_version_and_a_push_with_its_tag(team, builder):
     builder.git("switch", "-q", "main")

@@ -149,6 +149,7 @@ sys.meta_path.append(Finder)
 """
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("place", ["builder/.venv", "elsewhere"])
 @pytest.mark.parametrize("line", ["{root}/src", "import __editable___app_finder"])
 def test_an_editable_install_leads_to_the_committed_code(team, monkeypatch, place, line):

@@ -12,6 +12,7 @@ def faults(clone, level="error"):
     return {check["name"]: check for check in checks if check["level"] == level}
 
 
+@pytest.mark.slow
 def test_each_cure_leads_on_to_a_clean_bill(team):
     builder = team.found(None)
     assert set(faults(builder)) == {"pre-commit", "pre-push", "policy"}
@@ -34,6 +35,7 @@ def test_a_hook_that_is_there_but_cannot_run(team):
     assert not faults(builder)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("line", "name", "words"),
     [

@@ -157,6 +157,7 @@ def test_a_reverted_streams_old_branch_is_not_on_the_board(team, how):
     assert brief(builder, "--all")["streams"] == []
 
 
+@pytest.mark.slow
 def test_a_stack_and_a_stream_whose_records_merged_alone_can_each_be_reached(team):
     builder = team.found().branch("early")
     builder.plan(title="Early")

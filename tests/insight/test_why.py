@@ -24,6 +24,7 @@ def land(builder, branch, how):
     builder.push("origin", "main")
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["squash", "merge", "rebase"])
 def test_a_line_is_traced_through_any_landing_and_a_rename_in_a_fresh_clone(team, how):
     builder = team.found()

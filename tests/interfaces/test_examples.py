@@ -25,6 +25,7 @@ def run(request, name, folder):
     return " ".join(done.stdout.split()), Clone(folder / "scratch/remote.git", "reader")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
 def test_signed_team(request, tmp_path):
     output, remote = run(request, "signed-team", tmp_path)
@@ -32,12 +33,14 @@ def test_signed_team(request, tmp_path):
     assert remote.git("show", "main:greeting.txt") == "Hello"
 
 
+@pytest.mark.slow
 def test_monorepo(request, tmp_path):
     output, remote = run(request, "monorepo", tmp_path)
     assert ("security lens" in output, "Checker api passed" in output) == (True, True), output
     assert remote.git("show", "main:api/auth/session.conf") == "minutes=480"
 
 
+@pytest.mark.slow
 def test_hotfix(request, tmp_path):
     output, remote = run(request, "hotfix", tmp_path)
     assert "Every payment fails" in output.partition("== 09:00")[2]
@@ -45,6 +48,7 @@ def test_hotfix(request, tmp_path):
     assert remote.git("grep", "-l", "review-override", "main")
 
 
+@pytest.mark.slow
 def test_agents_take_a_change_through_a_finding_to_main(request, tmp_path):
     _, remote = run(request, "agents", tmp_path)
     assert "world" in remote.git("show", "main:greet.sh")

@@ -1,5 +1,7 @@
 """How many commands the everyday work takes."""
 
+import pytest
+
 from tests.team import PLAN, Clone
 
 
@@ -34,6 +36,7 @@ def test_a_small_fix_takes_one_command_a_side(team):
     assert (builder.commands, reviewer.commands) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_planned_change_with_three_rounds_a_rebase_and_a_last_edit(team):
     builder, reviewer = people(team)
     builder.plan(PLAN)

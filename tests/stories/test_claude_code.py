@@ -17,7 +17,10 @@ from tests.stand_in import OUTPUT_TOKENS, USAGE, StandIn, bash, tool
 from tests.team import PLAN, POLICY
 
 CLAUDE = os.environ.get("SESSIONKIT_TEST_CLAUDE")
-pytestmark = pytest.mark.skipif(not CLAUDE, reason="SESSIONKIT_TEST_CLAUDE does not name the Claude Code CLI")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CLAUDE, reason="SESSIONKIT_TEST_CLAUDE does not name the Claude Code CLI"),
+]
 
 CLAIM = bash('sessionkit claim "Uploads are retried once."')
 ACCEPT = bash('sessionkit accept "Read the change and ran the contract."')

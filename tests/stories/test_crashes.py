@@ -161,6 +161,7 @@ def prepared(team, name):
     return builder.acting_as(role), words
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("name", "fault", "status"),
     [
@@ -205,6 +206,7 @@ def set_up_of(clone):
     return contents, clone.git("status", "--porcelain", "--untracked-files=all")
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "command", ["init", "uninstall", "install --agent claude", "uninstall --agent claude"]
 )
@@ -278,6 +280,7 @@ def test_half_written_records_that_someone_commits_are_completed(team):
     assert builder.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_a_real_limit_on_the_size_of_files_stops_git_too_and_loses_nothing(team):
     clone, words = prepared(team, "handoff")
     undisturbed = copy_of(clone, "undisturbed")

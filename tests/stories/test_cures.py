@@ -31,6 +31,7 @@ def test_pasting_each_cure_takes_a_small_change_all_the_way(builder):
     assert builder.gate().status == 0
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("refused", [("gate",), ("claim", "Everything is retried.")])
 def test_a_large_change_that_is_already_written_gets_a_late_plan_and_loses_nothing(builder, refused):
     builder.commit(LARGE)
@@ -113,6 +114,7 @@ def damage(builder, how):
     return {str(path.relative_to(builder.path)): content}
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize(
     "how", ["edited", "removed", "conflict", "ledger-edited", "ledger-removed", "header-removed", "stray"]
 )

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from tests.team import POLICY
 
 # Clears the screen, sets the title, returns the cursor, and turns the line around.
@@ -37,6 +39,7 @@ def plan():
     )
 
 
+@pytest.mark.slow
 def test_no_command_passes_an_escape_on(team):
     checker = json.dumps([{"name": "loud", "run": f"echo '{NASTY}'; ! grep -q broken src/app.txt"}])
     builder = team.found(f"{POLICY}checkers: {checker}\n").branch("retry")

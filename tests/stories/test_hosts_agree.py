@@ -127,6 +127,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("prepare", "ref", "rules"), CASES, ids=[f"{case[0].__name__}-{case[1].split('/')[2]}" for case in CASES]
 )

@@ -99,6 +99,7 @@ def test_a_repair_that_a_hook_stopped_is_committed_by_the_next_run(planner):
     assert_sealed(planner)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "body",
     [
@@ -116,6 +117,7 @@ def test_a_hook_may_reformat_the_records(planner, body):
     assert_sealed(planner)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("ending", [f"git add {STAGED}", "git diff --quiet"])
 def test_a_hook_may_not_reword_the_records(planner, ending):
     before = snapshot(planner)
@@ -136,6 +138,7 @@ def test_a_hook_that_runs_sessionkit_does_not_wait_for_its_own_caller(planner):
     assert_sealed(planner)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["interrupt", "kill the group", "kill sessionkit alone"])
 def test_a_command_that_is_stopped_during_a_slow_hook_can_be_run_again(planner, ending):
     script(planner.path / PRE_COMMIT, "touch .git/waiting; while [ -e .git/waiting ]; do sleep 0.05; done")
@@ -153,6 +156,7 @@ def test_a_command_that_is_stopped_during_a_slow_hook_can_be_run_again(planner, 
     assert_sealed(planner)
 
 
+@pytest.mark.slow
 def test_twenty_commands_at_once_lose_nothing(planner):
     planner.hand_off(PLAN)
     planner.run("start")
@@ -189,6 +193,7 @@ def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("linked", ["", "streams", "streams/*", "streams/*/*", "streams/*/*/ledger"])
 def test_nothing_is_written_through_a_linked_folder(planner, tmp_path, linked):
     home = planner.path / ".sessionkit"
@@ -203,6 +208,7 @@ def test_nothing_is_written_through_a_linked_folder(planner, tmp_path, linked):
     assert files_in(outside) == before
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("record", ["policy.yaml", "constraints.yaml", "streams/*/*/stream.yaml"])
 def test_a_linked_file_is_refused_and_never_read(planner, tmp_path, record):
     outside, home = tmp_path / "outside.yaml", planner.path / ".sessionkit"

@@ -90,6 +90,7 @@ def test_a_follow_up_inherits_no_override(team):
     assert operator.gate().errors == {"unfinished-stream"}
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "hindrance",
     [

@@ -1,11 +1,14 @@
 """Several people in one mode at once."""
 
-from tests.team import PLAN, POLICY
+import pytest
+
+from tests.team import PLAN, POLICY, once
 
 SYNTHESIS = "summary: {0}\npossibilities: [{0}]\ntensions: []\nunknowns: []\nframes: []\n"
 FINDING = ("finding", "The retry has no cap", "--evidence", "It ran 40 times against a dead host")
 
 
+@once
 def claimed(team, policy=POLICY, path="src/app.txt"):
     builder = team.found(policy).branch("work")
     builder.commit({path: "retry\n"}) if path != "src/app.txt" else builder.edit("line 5", "retry")
@@ -107,6 +110,7 @@ def test_a_required_lens_holds_the_merge_for_a_validator_who_has_not_pushed(team
     assert security.gate().errors == set()
 
 
+@pytest.mark.slow
 def test_explorers_then_planners_then_builders_side_by_side(team):
     first = team.found().branch("work")
     first.run("start", "--title", "Retry uploads", "--lens", "client")

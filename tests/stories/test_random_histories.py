@@ -215,6 +215,7 @@ class Story:
         return found
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_false_refusal_and_no_false_pass(team, seed):
     story = Story(team, seed)

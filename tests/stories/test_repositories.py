@@ -48,6 +48,7 @@ CLONES = {
 }
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("kind", CLONES)
 def test_a_clone(team, kind):
     builder = built(team, founded)
@@ -156,6 +157,7 @@ def pushed_work(team):
 NARROW = [["--depth=1"], ["--depth=1", "--no-single-branch"], ["--single-branch"], ["--filter=blob:none"]]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("options", NARROW, ids=" ".join)
 def test_a_checkout_for_ci_fetches_what_it_lacks(team, options):
     built(team, pushed_work)

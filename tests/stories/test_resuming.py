@@ -1,6 +1,8 @@
 """Stopping in one clone and carrying on in another, from the brief alone."""
 
-from tests.team import PLAN, POLICY
+import pytest
+
+from tests.team import PLAN, POLICY, once
 
 DERIVED = ("START-HERE.md", "HANDOFF.md", "STATE.md", "CONTEXT.md")
 
@@ -9,6 +11,7 @@ def brief(clone, *args):
     return clone.run("brief", "--format", "json", *args).json
 
 
+@once
 def half_built(team, policy=POLICY, files=None):
     builder = team.found(policy, files).branch("retries")
     builder.plan()
@@ -81,6 +84,7 @@ def test_derived_files_are_never_written_through_a_link(team, tmp_path):
     assert list((tmp_path / "elsewhere").iterdir()) == []
 
 
+@pytest.mark.slow
 def test_verify_checks_the_installation_and_the_records_and_says_what_moved(team):
     builder = half_built(team)
     builder.run("end")

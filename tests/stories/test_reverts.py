@@ -44,6 +44,7 @@ def revert(clone, how):
     clone.branch("revert", "origin/main").git("revert", "--no-edit", *commits[how])
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("how", ["merge", "squash", "every commit", "code alone"])
 def test_a_revert_passes_with_a_warning_and_one_with_more_in_it_does_not(builder, how):
     revert(builder, how)

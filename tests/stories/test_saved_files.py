@@ -51,6 +51,7 @@ def streams_of(clone):
     return streams_at(Repository(str(clone.path)), "HEAD")
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_however_they_are_saved_a_policy_and_a_plan_mean_the_same(team, saving):
     save = SAVINGS[saving]
@@ -92,6 +93,7 @@ def test_a_disposition_may_have_a_capital(team):
     assert builder.gate().errors == {"unanswered-finding", "unfinished-stream"}
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize("slip", SLIPS)
 def test_a_slip_is_named_with_its_line_by_every_command_that_reads_the_file(team, slip):
     added, line, cause = SLIPS[slip]
@@ -148,6 +150,7 @@ def digests(clone):
     return [record.digest for record in (stream.header, *stream.handoffs, *stream.contracts, *stream.lines)]
 
 
+@pytest.mark.slow
 def test_records_pass_yamllint_and_give_pre_commits_fixers_nothing_to_do(team):
     builder = team.found(None)
     builder.run("init", "--no-hooks")
@@ -162,6 +165,7 @@ def test_records_pass_yamllint_and_give_pre_commits_fixers_nothing_to_do(team):
     assert builder.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("prettier"), reason="needs prettier")
 def test_prettier_accepts_records_and_may_reformat_those_that_have_landed(team):
     options = "--single-quote --print-width 40 --prose-wrap always --end-of-line crlf"
@@ -177,6 +181,7 @@ def test_prettier_accepts_records_and_may_reformat_those_that_have_landed(team):
     builder.run("gate")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("prettier"), reason="needs prettier")
 def test_formatters_may_run_under_pre_commit_while_the_records_are_committed(team):
     entries = {name: f"{sys.executable} -m pre_commit_hooks.{name}" for name in FIXERS[:2]}

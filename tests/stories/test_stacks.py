@@ -39,6 +39,7 @@ def passes_and_goes_stale(clone):
     assert refusals(clone) == STALE
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("command", ["status", "rebase origin/main", "merge --no-edit origin/main"])
 def test_the_whole_stack_merges(builder, command):
     builder.git(*command.split())

@@ -4,6 +4,7 @@ import json
 import shutil
 from datetime import timedelta
 
+import pytest
 from jsonschema import validate
 
 from sessionkit.insight.resuming import today
@@ -147,6 +148,7 @@ def texts(items):
     return [item["text"] for item in items]
 
 
+@pytest.mark.slow
 def test_each_role_gets_its_six_answers_and_a_fresh_clone_gets_the_same(team):
     office = Office(team.found(POLICY, {".sessionkit/constraints.yaml": CONSTRAINTS}))
     build_history(office)

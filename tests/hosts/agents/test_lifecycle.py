@@ -6,7 +6,7 @@ from os import environ
 import pytest
 
 from sessionkit.discipline.ledger import Ending, Joining, Note, Opening
-from tests.coding_agent import Agent, lines, with_hooks
+from tests.coding_agent import Agent, lines, planned_with_hooks
 
 # A tool that starts a conversation, and lives until its input closes.
 TOOL = (
@@ -17,9 +17,7 @@ TOOL = (
 
 @pytest.fixture
 def planned(team):
-    builder = with_hooks(team.found())
-    builder.plan()
-    return builder
+    return planned_with_hooks(team)
 
 
 @pytest.fixture
@@ -32,12 +30,14 @@ def built(planned):
     return agent
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("source", ["resume", "compact"])
 def test_a_resumed_or_compacted_builder_cannot_validate(built, source):
     built.start(source)
     assert built.shell.refused("start", "validation").errors == {"session-not-fresh"}
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("source", ["fork", "resume"])
 def test_a_fork_under_a_new_id_is_not_fresh_either(built, source):
     fork = Agent(built.clone, session="two")
@@ -46,6 +46,7 @@ def test_a_fork_under_a_new_id_is_not_fresh_either(built, source):
     assert "session-not-fresh" in fork.runs("sessionkit start validation").text
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(("session", "source"), [("two", "startup"), ("two", "clear"), ("one", "clear")])
 def test_a_new_or_cleared_conversation_may_validate(built, session, source):
     fresh = Agent(built.clone, session=session)

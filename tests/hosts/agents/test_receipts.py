@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from sessionkit.discipline.ledger import Ending, Receipt, Tokens
-from tests.coding_agent import Agent, lines, with_hooks
+from tests.coding_agent import Agent, lines, planned_with_hooks
 from tests.team import POLICY
 
 UNKNOWN = Tokens(input="unknown", output="unknown", cache_read="unknown", cache_write="unknown")
@@ -21,9 +21,7 @@ def message(name, output, model="claude-haiku-4-5"):
 
 
 def parent(team, tool="claude", policy=POLICY):
-    builder = with_hooks(team.found(policy), tool)
-    builder.plan()
-    return Agent(builder, tool)
+    return Agent(planned_with_hooks(team, tool, policy), tool)
 
 
 def test_a_receipt_counts_each_message_once_and_keeps_the_exact_commission(team):
@@ -88,6 +86,7 @@ def test_a_commission_is_redacted_or_kept_out(team, kept):
     assert receipt.commission_digest == hashlib.sha256(text.encode()).hexdigest()
 
 
+@pytest.mark.slow
 def test_a_huge_commission_still_fits_a_record(team):
     child = parent(team).child("sub")
     child.has_said(prompt("😀\x01 " * 500_000))
@@ -110,6 +109,7 @@ def test_a_builder_subagent_is_held_to_the_contract_and_charged_to_its_mode(team
     assert "no handoff" in lines(agent.clone, Ending)[0].cushion
 
 
+@pytest.mark.slow
 def test_twenty_hooks_at_once_lose_no_line(team):
     agent = parent(team)
     agent.is_real = True

@@ -168,6 +168,7 @@ def script(rng, depth):
     return rng.choice([" ", " \\\n "]).join([start, *words])
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("bash"), reason="bash is the oracle")
 def test_the_parser_finds_exactly_what_bash_runs(tmp_path, monkeypatch):
     probe, log = tmp_path / "probe", tmp_path / "log"

@@ -2,11 +2,13 @@ import pytest
 
 from sessionkit.discipline.ledger import Ending, Opening
 from tests.coding_agent import Agent, lines
+from tests.team import once
 
 ACCEPT = 'sessionkit accept "Read the change and ran the contract."'
 
 
 @pytest.fixture
+@once
 def builder(team):
     """An agent's shell, just after its claims."""
     shell = Agent(team.found().branch("retry")).shell
@@ -44,6 +46,7 @@ def test_resuming_the_builder_inside_does_not_make_it_fresh(builder):
     assert outcome.status == 1 and "session-not-fresh" in outcome.err
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("command", "status", "said"),
     [

@@ -1,15 +1,15 @@
 import pytest
 
 from sessionkit.discipline.ledger import Note
-from tests.coding_agent import Agent, lines, with_hooks
+from tests.coding_agent import Agent, lines, planned_with_hooks, with_hooks
 from tests.team import PLAN, POLICY, Clone
 
 TOKEN = "ghp_" + "aB3x" * 9
 
 
 def building(team, run=None, policy=POLICY):
-    builder = with_hooks(team.found(policy))
-    builder.plan(PLAN.replace("grep -q retry src/app.txt", run) if run else PLAN)
+    plan = PLAN.replace("grep -q retry src/app.txt", run) if run else PLAN
+    builder = planned_with_hooks(team, policy=policy, plan=plan)
     agent = Agent(builder)
     agent.shell.run("start")
     return builder, agent
@@ -112,6 +112,7 @@ def test_a_policy_that_only_warns_logs_and_lets_go(team):
     assert "only warns" in stopped_red(builder)[0]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("way_out", ["fix", "question"])
 def test_claiming_is_no_way_round_a_red_contract(team, way_out):
     builder, agent = building(team)

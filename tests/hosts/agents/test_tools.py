@@ -10,6 +10,7 @@ from tests.coding_agent import SETTINGS, Agent, lines, with_hooks
 from tests.team import POLICY
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("tool", SETTINGS)
 def test_one_conversation_meets_every_hook(team, tool):
     builder = with_hooks(team.found(POLICY + "lanes: {models: [small]}\n"), tool, "--guard-edits")

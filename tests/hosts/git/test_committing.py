@@ -23,6 +23,7 @@ def test_the_index_is_judged_and_not_the_work_tree(team):
     assert commit(builder).status == 0
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["-a", POLICY_FILE])
 @pytest.mark.parametrize(
     ("text", "cause"),

@@ -86,6 +86,7 @@ def test_lines_added_to_our_hook_outlive_it(team):
     assert mark.exists()
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["--global", "--local", "tracked", "link"])
 def test_a_shared_or_tracked_folder_is_never_written_to_and_still_runs(team, how):
     builder, log = team.found(), team.root / "log"
@@ -124,6 +125,7 @@ def test_a_shared_folder_still_runs_after_the_repository_is_moved(team):
     assert_gated(moved)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("hooks_path", [None, "elsewhere"])
 def test_one_install_serves_every_linked_work_tree(team, hooks_path):
     builder = team.found()

@@ -54,6 +54,7 @@ def assert_commits_are_judged(builder):
     builder.git("restore", ".sessionkit")
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("manager", "is_first"), [*((name, True) for name in MANAGERS), ("lefthook", False), ("husky", False)]
 )
@@ -79,6 +80,7 @@ def test_init_fits_in_whichever_is_set_up_first(team, manager, is_first):
     assert (team.root / "ran").exists()
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("manager", MANAGERS)
 def test_uninstall_leaves_a_managers_files_as_they_were(team, manager):
     needs(manager)
@@ -97,6 +99,7 @@ def test_uninstall_leaves_a_managers_files_as_they_were(team, manager):
     assert state() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("manager", "snippets"),
     [
@@ -113,6 +116,7 @@ def test_the_snippet_does_the_work_of_install(team, manager, snippets):
     assert {hook["route"] for hook in builder.run("install", "--format", "json").json["hooks"]} == {"by_hand"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manager", ["pre-commit", "prek"])
 def test_the_hook_ids_installed_from_a_git_url(team, monkeypatch, manager):
     needs(manager)

@@ -37,6 +37,7 @@ def test_unfinished_work_may_reach_its_branch_and_only_finished_work_main(builde
     builder.push("origin", "HEAD:main")
 
 
+@pytest.mark.slow
 def test_a_force_push_may_reword_validated_work_but_not_add_to_main(builder):
     builder.branch("work").edit("line 1", "retry")
     validated(builder)
@@ -47,6 +48,7 @@ def test_a_force_push_may_reword_validated_work_but_not_add_to_main(builder):
     assert_refused(push(builder, "--force", "origin", "HEAD:main"), "stale-validation")
 
 
+@pytest.mark.slow
 def test_rewinding_main_is_a_change_too(builder):
     builder.branch("work").edit("line 1", "retry")
     validated(builder)
@@ -70,6 +72,7 @@ def test_a_tag_passes_on_landed_work_and_not_on_loose_work(builder):
     builder.push("origin", ":v1")
 
 
+@pytest.mark.slow
 def test_a_tag_stands_or_falls_with_the_branch_that_lands_it(builder):
     builder.edit("line 1", "retry")
     builder.git("tag", "-a", "-m", "One", "v1")

@@ -13,7 +13,7 @@ from sessionkit.store.git import Repository
 from tests.runner import merge_group, pull_request, push
 from tests.team import POLICY
 
-pytestmark = pytest.mark.skipif(not shutil.which("act"), reason="act is not on PATH")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("act"), reason="act is not on PATH")]
 
 PROJECT = Path(__file__).parents[3]
 # Green only with the project's Python, and without the token.

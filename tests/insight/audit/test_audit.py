@@ -86,6 +86,7 @@ def test_the_text_says_who_when_and_why(team):
     )
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", WAYS)
 def test_a_bypass_next_to_a_landing_on_the_same_file_is_blamed_alone(team, how):
     builder = team.found()
@@ -166,6 +167,7 @@ def test_work_that_a_rebase_moved_behind_its_records_is_no_bypass(team):
     assert outcomes(builder, "HEAD~1..") == ["skipped"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lower_is_validated_last", [False, True])
 def test_a_stack_lands_on_a_base_that_has_moved(team, lower_is_validated_last):
     builder = team.found()
@@ -190,6 +192,7 @@ def test_a_stack_lands_on_a_base_that_has_moved(team, lower_is_validated_last):
     assert any(lower in each["streams"] for each in audited(builder)["landings"])
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", WAYS[:3])
 def test_landing_before_validation_is_one_bypass(team, how):
     builder = team.found()
@@ -203,6 +206,7 @@ def test_landing_before_validation_is_one_bypass(team, how):
     assert [each["rule"] for each in audited(builder)["landings"][0]["problems"]] == ["unfinished-stream"]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", WAYS[:3])
 def test_work_altered_after_validation_is_a_bypass(team, how):
     builder = team.found()
@@ -216,6 +220,7 @@ def test_work_altered_after_validation_is_a_bypass(team, how):
     assert [each["rule"] for each in audited(builder)["landings"][0]["problems"]] == ["stale-validation"]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("proof", ["a forge made the merge", "another stream landed since"])
 def test_a_validation_after_the_fact_does_not_excuse_a_bypass(team, proof):
     builder = team.found()
@@ -266,6 +271,7 @@ def test_a_pull_that_merges_keeps_the_landings_before_it_apart(team):
     assert blamed(other) == {bypass}
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("subject", ["Merge branch 'main' into fix", "merge main", "Catch up"])
 def test_a_branch_that_took_in_main_before_its_validation_is_no_bypass(team, subject):
     builder = team.found()
@@ -460,6 +466,7 @@ def test_a_wrong_range_is_named(team, span):
     assert "A range is REV" in outcome.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_any_mix_of_landings_blames_the_bypasses_and_nothing_else(team, seed):
     chance, builder = random.Random(seed), team.found(BOT_POLICY)

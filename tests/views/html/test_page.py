@@ -91,6 +91,7 @@ def worst_contrast(tab):
     )
 
 
+@pytest.mark.slow
 def test_the_page_keeps_text_as_text_loads_nothing_and_fits_each_screen(browser, builder):
     path, backgrounds = builder.path / "report.html", set()
     for scheme, width in (("light", 1200), ("dark", 720), ("dark", 320)):
@@ -114,6 +115,7 @@ def test_the_page_keeps_text_as_text_loads_nothing_and_fits_each_screen(browser,
     assert tab.locator("#agents td").all_text_contents()[:5] == ["1", "1,200", "34,567", "0", "unknown"]
 
 
+@pytest.mark.slow
 def test_a_handoff_is_reached_by_keyboard_and_without_scripts(browser, builder):
     tab = visit(browser, builder.path / "report.html")
     assumption = tab.get_by_text("The storage API treats a repeated PUT")
@@ -140,6 +142,7 @@ def test_a_handoff_is_reached_by_keyboard_and_without_scripts(browser, builder):
     assert not tab.get_by_label("Find a stream").is_visible()
 
 
+@pytest.mark.slow
 def test_the_comparison_is_drawn_to_scale_and_only_of_enough(browser, team, tmp_path):
     report = report_on(audit(Repository(str(team.found().path))), datetime.now(UTC))
     gated = Cohort(40, objected=Share(19, 19), followed_up=2, reverted=0, reworked=Share(2, 40))
