@@ -67,7 +67,7 @@ runs:
         SESSIONKIT_PYTHON: ${{ steps.install.outputs.python }}
         SESSIONKIT_TOKEN: ${{ inputs.token }}
       run: |
-        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.hosts.github fetch
+        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.forges.github fetch
 
     - id: judge
       name: Judge the change
@@ -76,4 +76,4 @@ runs:
       env:
         SESSIONKIT_PYTHON: ${{ steps.install.outputs.python }}
       run: |
-        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.hosts.github judge
+        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.forges.github judge

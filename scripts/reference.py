@@ -3,12 +3,10 @@
 import argparse
 import json
 from collections.abc import Iterable, Iterator
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sessionkit.cli.commands import GROUPS
-from sessionkit.cli.parsing import parser_for
+from sessionkit.cli.commands import GROUPS, parser_for
 from sessionkit.discipline.rules import RULES
 from sessionkit.store.schemas import SUFFIX, load_schema
 
@@ -55,7 +53,7 @@ def _commands() -> Iterator[str]:
             rows = [(f"`{label}`", text) for label, text in flags.items() if not (opens and label in opening)]
             yield f"### {name}"
             yield str(parser.description) + " It also takes the flags of `start`, except `--run`." * opens
-            yield f"```sh\n{import_module(f'sessionkit.cli.{name}').EXAMPLE}\n```"
+            yield f"```sh\n{commands[name].example}\n```"
             yield from [_table(("argument", "meaning"), rows)] if rows else []
 
 

@@ -5,6 +5,8 @@ import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from sessionkit.brief.frame import frame, frame_data
+from sessionkit.brief.overview import Survey
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import Position, position
 from sessionkit.discipline.handoffs import Handoff
@@ -14,13 +16,10 @@ from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import commit_named, for_head
-from sessionkit.insight.frame import frame
-from sessionkit.insight.survey import Survey
+from sessionkit.git.repository import Repository
 from sessionkit.store.codec import FORMAT, encode
-from sessionkit.store.git import Repository
 from sessionkit.store.streams import streams_at
-from sessionkit.views.brief.data import frame_data
-from sessionkit.work.desk import Desk
+from sessionkit.work.workspace import Desk
 
 __all__ = [
     "GateResult",

@@ -198,7 +198,7 @@ class Agent:
 def lines(clone, event):
     """The current stream's ledger lines of one type, waiting ones included."""
     # Imported here, because tests/interfaces uses this module and may load nothing private.
-    from sessionkit.store.git import Repository
-    from sessionkit.work.desk import Desk
+    from sessionkit.git.repository import Repository
+    from sessionkit.work.workspace import Desk
 
     return Desk(Repository(str(clone.path))).stream.lines_of(event)

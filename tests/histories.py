@@ -5,7 +5,7 @@ from unittest.mock import patch
 
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_ref
-from sessionkit.store.git import Repository
+from sessionkit.git.repository import Repository
 from tests.team import Clone, once
 
 

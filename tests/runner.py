@@ -67,7 +67,7 @@ class Job:
 
     def run(self, **env):
         """The Action's own two steps, in this process. Only the first has the token."""
-        from sessionkit.hosts.github.action import fetch_step, judge_step
+        from sessionkit.forges.github.action import fetch_step, judge_step
 
         outputs, summary, log = self.folder / "outputs", self.folder / "summary.md", io.StringIO()
         outputs.write_text("")

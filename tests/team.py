@@ -242,13 +242,6 @@ class Clone:
         assert f"\n{old}\n" in text
         self.commit({path: text.replace(f"\n{old}\n", f"\n{new}\n", 1)[1:]}, f"Write {new}")
 
-    def enlarge_index(self):
-        """Stage enough long names for the index to count as large. Git does not look for their files."""
-        blob = self.git("hash-object", "-w", "--stdin")
-        paths = [f"docs/{('x' * 200 + '/') * 4}{number}" for number in range(1300)]
-        self.shell("git update-index --index-info", "".join(f"100644 {blob}\t{path}\n" for path in paths))
-        self.shell("git update-index --skip-worktree --stdin", "\n".join(paths))
-
     def branch(self, name, start="HEAD"):
         self.git("switch", "-q", "--no-track", "-c", name, start)
         return self

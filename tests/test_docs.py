@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from sessionkit.cli.commands import COMMANDS
-from sessionkit.cli.parsing import parser_for
+from sessionkit.cli.commands import COMMANDS, parser_for
 from tests.team import Clone
 
 ROOT = Path(__file__).parents[1]

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import sessionkit
-from sessionkit.store.git import Repository
+from sessionkit.git.repository import Repository
 from sessionkit.store.streams import streams_at
 from tests.team import Clone
 

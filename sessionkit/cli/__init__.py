@@ -1,1 +1,1 @@
-"""One module for each command, imported only when it runs."""
+"""Arguments only: a module for each group of commands, imported when one of them runs."""

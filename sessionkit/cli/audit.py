@@ -1,17 +1,19 @@
-"""`sessionkit audit`."""
+"""The commands that look back: `audit` and `report`."""
 
 import argparse
 import sys
+from datetime import UTC, datetime
 
+from sessionkit.audit.audit import audit, audit_data, audit_text, counting_on
+from sessionkit.audit.metrics import Report, report_on
+from sessionkit.audit.report import report_data, report_text
 from sessionkit.cli.output import emit
-from sessionkit.insight.audit import audit
-from sessionkit.store.git import Repository
-from sessionkit.views.audit import audit_data, audit_text, counting_on
-
-EXAMPLE = "sessionkit audit v1.4..main"
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.git.repository import Repository
+from sessionkit.output.terminal import one_line
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_audit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "range",
         nargs="?",
@@ -20,8 +22,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> int:
+def run_audit(args: argparse.Namespace) -> int:
     with counting_on(sys.stderr) as progress:
         found = audit(Repository(), args.range, progress)
     emit(args, audit_data(found), audit_text(found, sys.stdout))
     return 1 if found.counts["bypassed"] else 0
+
+
+def configure_report(parser: argparse.ArgumentParser) -> None:
+    configure_audit(parser)
+    parser.add_argument("--html", metavar="FILE", help="also write one page that needs no network")
+
+
+def run_report(args: argparse.Namespace) -> int:
+    with counting_on(sys.stderr) as progress:
+        found = audit(Repository(), args.range, progress)
+    report = report_on(found, datetime.now(UTC).replace(microsecond=0))
+    text = report_text(report)
+    if args.html is not None:
+        _write_page(report, args.html)
+        text += f"\n\nWrote {one_line(args.html)}"
+    emit(args, report_data(report), text)
+    return 0
+
+
+def _write_page(report: Report, path: str) -> None:
+    from sessionkit.audit.html.page import page
+
+    content = page(report).encode()
+    try:
+        with open(path, "wb") as file:
+            file.write(content)
+    except OSError as error:
+        raise SessionkitError(f"The page cannot be written to {path}: {error.strerror}.") from error

@@ -1,16 +1,35 @@
-"""`sessionkit brief`."""
+"""The commands that read streams: `brief`, `log` and `why`."""
 
 import argparse
+import os
+import re
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any
 
+from sessionkit.brief.frame import Frame, frame, frame_data
+from sessionkit.brief.log import Filter, excerpt, log_data, log_text, matches, streams_for
+from sessionkit.brief.overview import Survey
+from sessionkit.brief.text import LIMIT, frame_text
+from sessionkit.brief.why import explain, why_data, why_text
+from sessionkit.cli.options import day, from_root
+from sessionkit.cli.output import emit, mode_called
+from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.layout import STREAMS
-from sessionkit.store.git import Repository
+from sessionkit.discipline.ledger import LINE_TYPES, NOTE_KINDS
+from sessionkit.git.repository import Repository
+from sessionkit.git.work_tree import Status, status_soon
+from sessionkit.output.terminal import paragraphs
+from sessionkit.store.guidance import guidance_problems
 from sessionkit.store.index import Glance
-from sessionkit.store.status import status_soon
+from sessionkit.work.workspace import Desk
 
-EXAMPLE = "sessionkit brief --verify"
+_KINDS = tuple(dict.fromkeys((*NOTE_KINDS, "checkpoint", "stopped-red", *LINE_TYPES)))
+_LINES_SHOWN = 50
+_STREAMS_SHOWN = 10
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_brief(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--stream", metavar="NAME", help="the stream to focus on, on any branch")
     add("--path", action="append", default=[], help="also recall what concerns this file or folder")
@@ -22,9 +41,170 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--write", action="store_true", help="write START-HERE.md and three more into .sessionkit/derived/")
 
 
-def run(args: argparse.Namespace) -> int:
+def run_brief(args: argparse.Namespace) -> int:
     repo = Repository()
     glance, status = Glance(repo, STREAMS), None if args.all else status_soon(repo)
-    from sessionkit.cli.briefing import show_brief  # Git reads a large index while this loads.
 
     return show_brief(args, repo, glance, status)
+
+
+def show_brief(
+    args: argparse.Namespace, repo: Repository, glance: Glance, status: Callable[[], Status] | None
+) -> int:
+    survey = Survey(Desk(repo, glance=glance))
+    if args.all:
+        return _board(args, survey)
+    found = frame(
+        survey, args.stream, [f"/{from_root(survey.repo, path) or '**'}" for path in args.path], status
+    )
+    data, below, is_sound = frame_data(survey.desk.policy, found), [], True
+    above: list[str] = []
+    if args.verify:
+        data["verify"], above = _verified(survey, found)
+        is_sound = data["verify"]["ok"]
+    if args.write:
+        data["written"] = _write(survey, found)
+        folder = data["written"][0].rpartition("/")[0]
+        below = [f"Wrote {', '.join(path.rpartition('/')[2] for path in data['written'])} into {folder}/."]
+    room = LIMIT - 1 - sum(len(line) + 2 for line in below)
+    emit(
+        args,
+        data,
+        paragraphs([above, [frame_text(survey.desk.policy, found, is_full=args.full, room=room)], below]),
+    )
+    return 0 if is_sound else 1
+
+
+def write_derived(repo: Repository) -> list[str]:
+    """Returns the paths of the four files, from the root."""
+    survey = Survey(Desk(repo))
+    return _write(survey, frame(survey))
+
+
+def configure_log(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--stream", metavar="NAME", help="only this stream; by default every stream, on any branch")
+    add("--mode", action="append", default=[], help="only lines from sessions in this mode")
+    kinds = f"only this kind of line: {', '.join(_KINDS)}"
+    add("--kind", action="append", default=[], type=str.lower, choices=_KINDS, metavar="KIND", help=kinds)
+    add(
+        "--author",
+        action="append",
+        default=[],
+        metavar="EMAIL",
+        help="only lines whose author's email holds this",
+    )
+    add("--since", type=day, metavar="DAY", help="only lines from this day on, in UTC")
+    add("--until", type=day, metavar="DAY", help="only lines up to the end of this day")
+    limit = f"the newest N lines, or with 0 all; by default {_LINES_SHOWN} as text, and all as JSON"
+    add("-n", "--limit", type=int, metavar="N", help=limit)
+    add(
+        "--spend",
+        action="store_true",
+        help="total the tokens that subagents spent, by stream, mode and model",
+    )
+
+
+def run_log(args: argparse.Namespace) -> int:
+    survey = Survey(Desk(Repository()))
+    policy = survey.desk.policy
+    wanted = Filter(
+        stream=args.stream,
+        modes=tuple(mode_called(policy, word) for word in args.mode),
+        kinds=tuple(args.kind),
+        authors=tuple(args.author),
+        since=args.since or "",
+        until=args.until or "",
+    )
+    if args.spend:
+        return _spend(args, survey, wanted)
+    limit = (0 if args.format == "json" else _LINES_SHOWN) if args.limit is None else args.limit
+    if limit < 0:
+        raise SessionkitError("--limit is a number of lines, or 0 for all.")
+    found = excerpt(survey, wanted, limit)
+    emit(args, log_data(policy, found), log_text(policy, found))
+    return 0
+
+
+def configure_why(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("place", metavar="PATH[:LINE]", help="a file, one line of it, or a folder")
+    limit = f"the newest N streams, or with 0 all; by default {_STREAMS_SHOWN} as text, and all as JSON"
+    parser.add_argument("-n", "--limit", type=int, metavar="N", help=limit)
+
+
+def run_why(args: argparse.Namespace) -> int:
+    survey = Survey(Desk(Repository()))
+    typed, line = _split(args.place)
+    path = from_root(survey.repo, typed)
+    limit = (0 if args.format == "json" else _STREAMS_SHOWN) if args.limit is None else args.limit
+    if limit < 0:
+        raise SessionkitError("--limit is a number of streams, or 0 for all.")
+    if line is not None and not (line and os.path.isfile(typed)):
+        cause = "Lines are counted from 1." if os.path.isfile(typed) else f"{typed} is not a file here."
+        raise SessionkitError(f"There is no line {line} to trace. {cause}")
+    found = explain(survey, path, line, limit)
+    if not found.causes and not os.path.lexists(typed):
+        raise SessionkitError(f"There is no {typed} here, and no stream ever changed {path}.")
+    emit(args, why_data(found), why_text(found))
+    return 0
+
+
+def _write(survey: Survey, found: Frame) -> list[str]:
+    from sessionkit.brief.derived import derived_files, write_files
+
+    return write_files(survey.repo, derived_files(survey, found))
+
+
+def _board(args: argparse.Namespace, survey: Survey) -> int:
+    from sessionkit.brief.board import board_data, board_text
+    from sessionkit.brief.cards import board
+
+    for flag in ("stream", "path", "verify", "write"):
+        if getattr(args, flag):
+            raise SessionkitError(
+                f"--all lists every stream, and --{flag} is about one. Give one or the other."
+            )
+    cards = board(survey)
+    emit(args, board_data(survey, cards), board_text(survey, cards))
+    return 0
+
+
+def _verified(survey: Survey, found: Frame) -> tuple[dict[str, Any], list[str]]:
+    from sessionkit.brief.verify import drift, moves, verify_lines
+    from sessionkit.discipline.problems import errors_in
+    from sessionkit.gate.uncommitted import judge_records
+    from sessionkit.output.verdict import problem_data
+    from sessionkit.setup.doctor import examine
+
+    diagnoses, drifted = examine(survey.repo), drift(survey, found)
+    problems = [*judge_records(survey.repo).problems]
+    problems += [each for each in guidance_problems(survey.repo) if each not in problems]
+    errors = errors_in(problems)  # A warning may quote a note that this role should not see.
+    data = {
+        "ok": not errors and all(each.level != "error" for each in diagnoses),
+        "installation": [asdict(each) for each in diagnoses],
+        "problems": [problem_data(each) for each in errors],
+        "recorded": asdict(drifted) if drifted else None,
+        "moved": moves(drifted, found.git),
+    }
+    faults = [
+        (f"{each.name} ({each.level}): {each.message}", each.fix) for each in diagnoses if each.level != "ok"
+    ]
+    return data, verify_lines(faults, problems, drifted, found.git)
+
+
+def _spend(args: argparse.Namespace, survey: Survey, wanted: Filter) -> int:
+    from sessionkit.brief.spend import spend_data, spend_of, spend_text
+
+    spend = spend_of(
+        replace(stream, lines=tuple(line for line in stream.lines if matches(survey, wanted, line)))
+        for stream in streams_for(survey, wanted)
+    )
+    emit(args, spend_data(spend), spend_text(spend))
+    return 0
+
+
+def _split(place: str) -> tuple[str, int | None]:
+    """Compilers and grep print PATH:LINE:COLUMN and PATH:LINE:, and people paste that."""
+    found = re.fullmatch(r"(.+?):(\d{1,9})(?::\d*)?:?", place, re.S)
+    return (found[1], int(found[2])) if found and not os.path.lexists(place) else (place, None)

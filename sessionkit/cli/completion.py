@@ -4,13 +4,9 @@ import argparse
 from shlex import quote
 from typing import NamedTuple
 
-from sessionkit.cli.commands import COMMANDS
-from sessionkit.cli.parsing import parser_for
+from sessionkit.cli.commands import COMMANDS, parser_for
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.rules import RULES
-
-EXAMPLE = "sessionkit completion bash > ~/.local/share/bash-completion/completions/sessionkit"
-FORMATS = ()
 
 
 class _Words(NamedTuple):
@@ -18,11 +14,11 @@ class _Words(NamedTuple):
     positional: list[str]
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_completion(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("shell", choices=_SCRIPTS, help="the shell that will read the script")
 
 
-def run(args: argparse.Namespace) -> int:
+def run_completion(args: argparse.Namespace) -> int:
     print(_SCRIPTS[args.shell]({name: _words_of(name) for name in COMMANDS}))
     return 0
 
@@ -88,7 +84,7 @@ def _fish(commands: dict[str, _Words]) -> str:
     lines = ["complete -c git-sessionkit -w sessionkit"]
     for name, words in commands.items():
         lines.append(
-            f"complete -c sessionkit -f -n __fish_use_subcommand -a {name} -d {quote(COMMANDS[name])}"
+            f"complete -c sessionkit -f -n __fish_use_subcommand -a {name} -d {quote(COMMANDS[name].summary)}"
         )
         after = f"complete -c sessionkit -n '__fish_seen_subcommand_from {name}'"
         lines += [f"{after} -f -a {quote(' '.join(words.positional))}"] if words.positional else []

@@ -7,11 +7,11 @@ import sys
 from itertools import pairwise
 
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.views.terminal import paint, visible
+from sessionkit.output.terminal import paint, visible
 
 
 def refusal(refused: Refused, words: list[str]) -> int:
-    from sessionkit.views.verdict import problem_data, problems_text
+    from sessionkit.output.verdict import problem_data, problems_text
 
     if _wants_json(words):
         print(

@@ -1,17 +1,39 @@
-"""`sessionkit gate`."""
+"""The commands that judge: `gate`, `check`, `done` and `explain`."""
 
 import argparse
+import os
 import sys
+import textwrap
+from dataclasses import replace
+from difflib import get_close_matches
 
-from sessionkit.cli.options import VERDICT_FORMATS
-from sessionkit.gate.worktree import work_tree_of
-from sessionkit.store.git import Repository
+from sessionkit.cli import options, output
+from sessionkit.cli.options import from_root, given_file, located
+from sessionkit.cli.output import emit
+from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.facts import Case, Result
+from sessionkit.discipline.freshness import manual_checks
+from sessionkit.discipline.layout import HOME, POLICY_FILES, STREAMS, is_record
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.rules import RULES
+from sessionkit.discipline.rules.quality import flaws_of_draft
+from sessionkit.discipline.rules.registry import Rule
+from sessionkit.discipline.verdict import Verdict
+from sessionkit.git.repository import Repository
+from sessionkit.git.work_tree import work_tree_of
+from sessionkit.output.progress import progress_on
+from sessionkit.output.terminal import visible
+from sessionkit.output.verdict import problems_text, verdict_data
+from sessionkit.store.documents import read_document
+from sessionkit.store.drafts import kind_of, read_draft, schema_of_loose
+from sessionkit.store.guidance import guidance_problems, guidance_schema
+from sessionkit.store.policy import policy_from
+from sessionkit.work.contracts import run_contract
+from sessionkit.work.workspace import Desk
 
-EXAMPLE = "sessionkit gate --for merge --base origin/main"
-FORMATS = VERDICT_FORMATS
 
-
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_gate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--for",
         dest="purpose",
@@ -25,16 +47,144 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--head", metavar="REV", default="HEAD", help="the commit to judge")
 
 
-def run(args: argparse.Namespace) -> int:
+def run_gate(args: argparse.Namespace) -> int:
     repo = Repository()
     tree = work_tree_of(repo)  # Git looks over a large one while the rest loads.
-    from sessionkit.cli import verdicts
+    from sessionkit.cli import output
     from sessionkit.gate.judge import judge
-    from sessionkit.gate.memory import remember
     from sessionkit.gate.updates import for_head
-    from sessionkit.views.progress import progress_on
+    from sessionkit.local.last_gate import remember
+    from sessionkit.output.progress import progress_on
 
     update = for_head(repo, args.purpose, args.base, args.head)
     verdict = judge(repo, update, progress=progress_on(sys.stderr), tree=tree)
     remember(repo, update, verdict)
-    return verdicts.show(args, verdict, f"Merge into {update.target}" if args.purpose == "merge" else "Push")
+    return output.show_verdict(
+        args, verdict, f"Merge into {update.target}" if args.purpose == "merge" else "Push"
+    )
+
+
+def configure_check(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files",
+        nargs="*",
+        metavar="FILE",
+        help="a draft, a policy or records; by default, all of .sessionkit/",
+    )
+
+
+def run_check(args: argparse.Namespace) -> int:
+    places = {name: _in_repository(name) for name in args.files}
+    is_all = not places or any(place in ("", HOME, STREAMS) for place in places.values())
+    records = tuple(place for place in places.values() if place and is_record(place))
+    verdict = Verdict(case=Case(policy=Policy()), problems=())
+    loose = [
+        problem
+        for name, place in places.items()
+        if place not in ("", HOME, STREAMS, *records)
+        for problem in _file_problems(name, place)
+    ]
+    if is_all or records:
+        from sessionkit.gate.uncommitted import judge_records
+
+        repo = Repository()
+        verdict = judge_records(repo, () if is_all else records)
+        loose += guidance_problems(repo) if is_all else []
+    # Someone who asks whether a file is valid wants the answer, whatever `enforce` says.
+    problems = [
+        replace(each, level="error") if each.rule == "invalid-record" else each for each in verdict.problems
+    ]
+    return output.show_verdict(
+        args, replace(verdict, problems=tuple(dict.fromkeys((*problems, *loose))), notices=()), "Check"
+    )
+
+
+def configure_done(parser: argparse.ArgumentParser) -> None:
+    options.add_stream(parser)
+
+
+def run_done(args: argparse.Namespace) -> int:
+    desk = Desk(Repository(), stream=args.stream, command=args.command_line)
+    verdict = run_contract(desk, progress_on(sys.stderr))
+    results = verdict.case.results
+    lines = [_done_headline(results)]
+    lines += [f"  {result.command.name} passed." for result in results if result.is_green]
+    lines += [
+        f"  {check.name} is for the validator: {check.manual}"
+        for check in (manual_checks(desk.current) if desk.current else ())
+    ]
+    text = "\n\n".join(filter(None, (visible("\n".join(lines)), problems_text(verdict.problems, sys.stdout))))
+    emit(args, verdict_data(verdict), text)
+    return 0 if verdict.passes else 1
+
+
+def configure_explain(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("rule", nargs="?", metavar="RULE", help="without one, every rule is listed")
+
+
+def run_explain(args: argparse.Namespace) -> int:
+    if args.rule is None:
+        lines = [f"{rule.name:<19} {rule.when}" for rule in RULES.values()]
+        emit(args, {"rules": [_rule_data(rule) for rule in RULES.values()]}, "\n".join(lines))
+        return 0
+    rule = RULES.get(args.rule.lower().replace("_", "-"))
+    if rule is None:
+        near = get_close_matches(args.rule, RULES, 1, 0.4)
+        raise SessionkitError(
+            f"There is no rule called {args.rule}. Try:", " ".join(["sessionkit explain", *near])
+        )
+    parts = {"When": rule.when, "Why": rule.why, "Cure": rule.cure}
+    paragraphs = [
+        textwrap.fill(
+            text, 100, initial_indent=f"  {label:<6}", subsequent_indent=" " * 8, break_on_hyphens=False
+        )
+        for label, text in parts.items()
+    ]
+    emit(args, _rule_data(rule), "\n".join([f"{rule.name} ({rule.level} by default)", *paragraphs]))
+    return 0
+
+
+def _in_repository(name: str) -> str | None:
+    """The path from the root, for what is ours. A draft needs no repository."""
+    if HOME not in os.path.abspath(name).split(os.sep) and not os.path.isdir(name):
+        return None
+    try:
+        return from_root(Repository(), name)
+    except SessionkitError:
+        return None
+
+
+def _file_problems(name: str, place: str | None) -> list[Problem]:
+    if place and place.startswith(f"{HOME}/") and os.path.islink(name):
+        message = "This must be a regular file, not a link."
+        return [Problem("invalid-record", message, "sessionkit check", "Replace it, then:", path=place)]
+    content = given_file(name)
+    schema = (
+        "policy" if place in POLICY_FILES else guidance_schema(place or "") or schema_of_loose(name, content)
+    )
+    kind = kind_of(content)
+    if schema or kind is None:
+        document = read_document(content, name, schema or "policy")
+        return list(policy_from(document, name).problems if schema in (None, "policy") else document.problems)
+    try:
+        draft = read_draft(content, name, kind)
+    except Refused as refusal:
+        return list(refusal.problems)
+    flaws = (
+        Problem("thin-handoff", message, "sessionkit explain thin-handoff", "Why that matters:", level)
+        for level, message in flaws_of_draft(draft)
+    )
+    return [located(problem, content, name, "") for problem in flaws]
+
+
+def _done_headline(results: tuple[Result, ...]) -> str:
+    if not results:
+        return "There is nothing to run: no contract has a command, and the policy has no checker."
+    what = "the contract" if any(result.command.stream for result in results) else "the policy's checkers"
+    if red := sum(not result.is_green for result in results):
+        return f"Not done: {red} of {len(results)} failed, in {what}."
+    return f"Done: all of {what} passed."
+
+
+def _rule_data(rule: Rule) -> dict[str, str]:
+    return {"rule": rule.name, "level": rule.level, "when": rule.when, "why": rule.why, "cure": rule.cure}

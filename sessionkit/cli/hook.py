@@ -10,8 +10,6 @@ TYPE_CHECKING = False  # `typing` is slow to load.
 if TYPE_CHECKING:
     import argparse
 
-EXAMPLE = "sessionkit hook pre-commit"
-FORMATS = ()
 
 _GIT_EVENTS = ("pre-commit", "pre-push", "pre-receive")
 _AGENT_EVENTS = (
@@ -26,12 +24,12 @@ _AGENT_EVENTS = (
 _FROM_FRAMEWORK = "--from-pre-commit"
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_hook(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("event", metavar="EVENT", help=f"{', '.join(_GIT_EVENTS)}, or an agent's event")
     parser.add_argument("arguments", metavar="ARGUMENT", nargs="*", default=[], help="what git gave the hook")
 
 
-def run(args: argparse.Namespace) -> int:
+def run_hook(args: argparse.Namespace) -> int:
     return dispatch([args.event, *args.arguments])
 
 
@@ -47,35 +45,35 @@ def dispatch(argv: list[str]) -> int:
                 f"Git and agents run this. Git's events are {', '.join(_GIT_EVENTS)}. To set them up:",
                 "sessionkit install",
             )
-    from sessionkit.hosts.agents.entry import main
+    from sessionkit.agents.hook import main
 
     return main(argv)
 
 
 def _git_event(event: str, arguments: list[str]) -> int:
-    from sessionkit.store.git import Repository
+    from sessionkit.git.repository import Repository
 
     if arguments == ["--probe"]:
         return _probe()
     if event == "pre-commit":
-        from sessionkit.store.sessions import is_own_commit
+        from sessionkit.local.sessions import is_own_commit
 
         if is_own_commit():
             return 0
     repo = Repository()
     if arguments == [_FROM_FRAMEWORK]:
-        from sessionkit.hosts.git import framework
+        from sessionkit.hooks import events
 
-        return framework.check(repo) if event == "pre-commit" else framework.gate(repo)
+        return events.framework_check(repo) if event == "pre-commit" else events.framework_gate(repo)
     if event == "pre-commit":
-        from sessionkit.hosts.git.committing import pre_commit
+        from sessionkit.hooks.events import pre_commit
 
         return pre_commit(repo)
-    from sessionkit.hosts.git import pushing
+    from sessionkit.hooks import events
 
     if event == "pre-push":
-        return pushing.pre_push(repo, arguments[0] if arguments else None, _refs(event))
-    return pushing.pre_receive(repo, _refs(event))
+        return events.pre_push(repo, arguments[0] if arguments else None, _refs(event))
+    return events.pre_receive(repo, _refs(event))
 
 
 def _refs(event: str) -> str:
@@ -92,7 +90,7 @@ def _probe() -> int:
 
     from sessionkit import __version__
 
-    for name in ("hosts.git.pushing", "store.patches", "store.validation"):
+    for name in ("hooks.events", "store.patches", "store.validation"):
         import_module(f"sessionkit.{name}")
     print(__version__)
     return 0

@@ -50,6 +50,6 @@ def _dispatch(words: list[str]) -> int:
         from sessionkit.cli.hook import dispatch
 
         return dispatch(words[1:])
-    from sessionkit.cli.parsing import run
+    from sessionkit.cli.commands import run_command
 
-    return run(words)
+    return run_command(words)

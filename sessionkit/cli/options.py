@@ -1,10 +1,21 @@
-"""The flags that several commands share."""
+"""The flags that several commands share, and values as people type them."""
 
 import argparse
+import os
+import re
+import sys
+from dataclasses import replace
+from datetime import date, timedelta
 
+from sessionkit.brief.resume import today
 from sessionkit.cli.locales import as_text
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.problems import Problem
+from sessionkit.git.repository import Repository
+from sessionkit.store.transaction import read_start
+from sessionkit.store.yaml_limits import MAX_BYTES
 
-VERDICT_FORMATS = ("text", "json", "github", "sarif")
+_NAMED = {"yesterday": -1, "today": 0, "tomorrow": 1}
 
 
 def text(typed: str) -> str:
@@ -50,3 +61,58 @@ def add_opening(parser: argparse.ArgumentParser) -> None:
         help="a check for the contract",
     )
     add("--base", metavar="REV", help="the new stream's target branch, or the commit where its work begins")
+
+
+def day(typed: str) -> str:
+    """An argparse type. The year comes first, since 01/02 is two different days."""
+    word = typed.strip().lower()
+    if word in _NAMED:
+        return (today() + timedelta(days=_NAMED[word])).isoformat()
+    found = re.fullmatch(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", word)
+    if not found:
+        raise argparse.ArgumentTypeError(f"{typed!r} is not a day. Write it as {today()}, or as today")
+    try:
+        return date(*map(int, found.groups())).isoformat()
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{typed!r} is not a day: {error}") from error
+
+
+def from_root(repo: Repository, typed: str) -> str:
+    """The root itself is the empty string."""
+    folder, name = os.path.split(os.path.abspath(typed))
+    full = os.path.join(os.path.realpath(folder), name)  # The last part may be a link that git tracks.
+    if repo.root in (full, os.path.realpath(full)):
+        return ""
+    if not full.startswith(os.path.join(repo.root, "")):
+        raise SessionkitError(f"{typed} is outside this repository, which is {repo.root}.")
+    return os.path.relpath(full, repo.root).replace(os.sep, "/")
+
+
+def given_file(name: str) -> bytes:
+    if name == "-":
+        return sys.stdin.buffer.read(MAX_BYTES + 1)
+    try:
+        return read_start(name)
+    except OSError as error:
+        raise SessionkitError(
+            f"{name} cannot be read: {error.strerror}. For a template to fill in:",
+            "sessionkit handoff --template",
+        ) from error
+
+
+def located(problem: Problem, content: bytes, path: str, retry: str) -> Problem:
+    """A problem of the draft, with its place in the file and the command that tries again."""
+    if problem.rule == "invalid-record" and problem.path == path:
+        return replace(problem, advice="Correct it, then:", fix=retry)
+    if problem.path or problem.rule not in ("invalid-record", "thin-handoff"):
+        return problem
+    field, _, quoted = problem.message.partition(": ")
+    lines = content.decode("utf-8", "replace").splitlines()
+    clues = (quoted.strip('"').removesuffix("...")[:30], f"{re.split('[ .]', field)[0]}:")
+    numbers = (
+        number
+        for clue in clues
+        for number, line in enumerate(lines, 1)
+        if clue and clue in line and not line.startswith("#")
+    )
+    return replace(problem, path=path, line=next(numbers, None))

@@ -1,15 +1,17 @@
-"""A stream's state, as a fold over its records."""
+"""A stream's state and its schedule, as a fold over its records."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
 
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Finding, Findings, Handoff, Plan, Remediation, Synthesis, Work
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.ledger import Drop, Opening, Override, Refusal, Reversion, Turn
+from sessionkit.discipline.ledger import Drop, Opening, Override, Priority, Refusal, Reversion, Schedule, Turn
 from sessionkit.discipline.modes import MODES, ORDER, Mode
 from sessionkit.discipline.stream import H, L, Stream
+
+PRIORITIES: tuple[Priority, ...] = ("urgent", "high", "normal", "low")
 
 
 @frozen
@@ -294,3 +296,39 @@ class _Fold:
     def lines(self, event: type[L]) -> list[L]:
         lines = sorted(self.stream.lines_of(event), key=lambda line: (line.at, line.digest))
         return [line for line in lines if self.within is None or line.digest in self.within]
+
+
+def under_way(streams: Iterable[Stream]) -> list[Stream]:
+    """Those that are neither dropped nor, as a proof of concept, replaced by their promotion."""
+    going = [stream for stream in streams if not position(stream).drop]
+    followed = {stream.header.follows for stream in going}
+    return [stream for stream in going if not (stream.header.poc and stream.name in followed)]
+
+
+def on_top(streams: Sequence[Stream]) -> list[Stream]:
+    """Those that none of the others is stacked on."""
+    below = {stream.header.stacked_on for stream in streams}
+    return [stream for stream in streams if stream.name not in below]
+
+
+@frozen
+class Timing:
+    deadline: str | None = None
+    priority: Priority = "normal"
+    waits_for: tuple[str, ...] = ()
+
+
+def timing_of(stream: Stream) -> Timing:
+    """Where two people rescheduled without seeing each other's line, the more demanding value holds."""
+    lines = standing_schedules(stream)
+    return Timing(
+        min((line.deadline for line in lines if line.deadline), default=None),
+        min((line.priority or "normal" for line in lines), key=PRIORITIES.index, default="normal"),
+        tuple(dict.fromkeys(thing for line in lines for thing in line.waits_for)),
+    )
+
+
+def standing_schedules(stream: Stream) -> list[Schedule]:
+    lines = stream.lines_of(Schedule)
+    replaced = {name for line in lines for name in line.replaces}
+    return [line for line in lines if line.id not in replaced]

@@ -1,9 +1,11 @@
-"""The mode table."""
+"""The mode table, and what a read-only mode may change."""
 
+import re
 from typing import Literal, NamedTuple
 
 Mode = Literal["exploration", "planning", "execution", "validation", "resolution"]
 Kind = Literal["synthesis", "plan", "claims", "findings", "remediation"]
+_LIKE_A_TEST = r"(?i)test|spec|fixture|check|\.feature$|(^|/)(t|features)/|(?<![a-z0-9])e2e"
 
 
 class ModeRow(NamedTuple):
@@ -22,7 +24,11 @@ MODES: dict[Mode, ModeRow] = {
     "validation": ModeRow("validator", ("claims", "remediation"), "findings", True, 3),
     "resolution": ModeRow("resolver", ("findings",), "remediation", False, 2),
 }
+
+
 ORDER: tuple[Mode, ...] = tuple(MODES)
+
+
 MODE_OF: dict[Kind, Mode] = {row.hands_off: mode for mode, row in MODES.items()}
 
 
@@ -43,3 +49,13 @@ def boundaries_of(span: str) -> tuple[str, ...]:
     if first not in MODES or last not in MODES:
         return ()
     return tuple(f"{mode}:{ORDER[ORDER.index(mode) + 1]}" for mode in modes_between(first, last))
+
+
+def may_change(mode: Mode, path: str) -> bool:
+    """No contract exists yet, so a planner has the benefit of the doubt. Sealing the plan checks the pins."""
+    return mode == "planning" and re.search(_LIKE_A_TEST, path) is not None
+
+
+def allowance(mode: Mode) -> str:
+    """Follows "may change" in a sentence."""
+    return "only the tests that the contract pins" if mode == "planning" else "no governed file"

@@ -3,11 +3,11 @@
 from shlex import quote
 from typing import NamedTuple
 
-from sessionkit.discipline.approval import missing_lenses
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.freshness import missing_lenses
+from sessionkit.discipline.modes import MODES, Mode, is_before
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.stream import Session, Stream
 
 CLAIM = 'sessionkit claim "what you changed and why"'
 ACCEPT = 'sessionkit accept "what you examined"'
@@ -92,3 +92,18 @@ def short_name(stream: Stream, reference: str) -> str:
     fixes = position(stream).fixes
     bare = next((fix.finding.id for fix in fixes if fix.reference == reference), reference)
     return bare if sum(fix.finding.id == bare for fix in fixes) == 1 else reference
+
+
+def replacing(policy: Policy, stream: Stream, session: Session) -> tuple[str, str]:
+    """Advice, and the command that leads to a handoff in place of this session's."""
+    at, mode, lens = position(stream), session.mode, session.opening.lens
+    advice = f"To replace the {MODES[mode].hands_off}:"
+    if not at.unmerged and not at.refusals:
+        if mode == "validation" and at.next in (None, mode):
+            return advice, ACCEPT + (f" --lens {quote(lens)}" if lens else "")
+        if not MODES[mode].read_only and at.next in (None, "validation"):
+            return advice, CLAIM
+        if is_before(mode, "execution") and is_before(mode, at.next or "validation"):
+            return advice, going_back(policy, mode, "It has to be written again.")
+    step = next_step(policy, stream)
+    return f"It stands until the work moves on. {step.advice}", step.command

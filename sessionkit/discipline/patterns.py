@@ -1,4 +1,4 @@
-"""Path patterns, as in .gitignore."""
+"""Path patterns, as in .gitignore: matching them to paths, and to one another."""
 
 import re
 from collections.abc import Callable
@@ -7,6 +7,7 @@ from functools import cache
 # Most patterns are one of these two kinds, and pathspec is slow to load.
 _FROM_THE_TOP = re.compile(r"(?=.*/)/?[\w.-]+(/[\w.-]+)*(/\*\*)?")  # src/app.py, docs/**
 _AT_ANY_DEPTH = re.compile(r"\*?[\w.-]+\*?")  # *.md, LICENSE*
+_WILDCARD = re.compile(r"\*+|\?|\[[^\]]*\]")
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
@@ -27,6 +28,37 @@ def is_valid(pattern: str) -> bool:
     except (ValueError, re.error):
         return False
     return True
+
+
+def place_of(pattern: str) -> str:
+    """The file or folder that the pattern names before any wildcard. The root is the empty string."""
+    parts = []
+    for part in pattern.removeprefix("./").strip("/").split("/"):
+        if _WILDCARD.search(re.sub(r"\\.", "", part)):
+            break
+        parts.append(re.sub(r"\\(.)", r"\1", part))
+    return "/".join(parts)
+
+
+def places_above(path: str) -> list[str]:
+    """The path and each folder that holds it, the root last."""
+    parts = path.split("/") if path else []
+    return ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]
+
+
+def overlap(patterns: tuple[str, ...], other: str) -> bool:
+    """Whether some path could match both. It tries the likeliest paths, so an exotic pair may be missed."""
+    if other.startswith("!"):
+        return False
+    trials = [*_examples(other)]
+    for pattern in patterns:
+        trials += _examples(pattern)
+        # One may name a folder and the other a kind of file, as src/** and *.py do.
+        for outer, inner in ((pattern, other), (other, pattern)):
+            name = _examples(inner)[0].rpartition("/")[2]
+            if not re.search(r"\w\.\w+$", outer):
+                trials.append(f"{place_of(outer)}/{name}".lstrip("/"))
+    return any(matches(patterns, path) and matches((other,), path) for path in trials)
 
 
 @cache
@@ -56,3 +88,8 @@ def _by_name(patterns: list[str]) -> Callable[[str], bool]:
 def _one_line(path: str) -> str:
     # pathspec's `**` stops at a newline, which would let such a path escape `govern`.
     return path.replace("\n", "\x0b")
+
+
+def _examples(pattern: str) -> list[str]:
+    path = re.sub(r"\\(.)", r"\1", _WILDCARD.sub("x", pattern.removeprefix("./").strip("/")))
+    return [path, f"{path}/x"] if pattern.endswith("/") else [path]

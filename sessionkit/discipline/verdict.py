@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Case
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import own_work
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.moves import declared_skips
+from sessionkit.discipline.scope import dropped_or_weakened
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.weakening import dropped_or_weakened
 
 
 class Notice(NamedTuple):

@@ -1,1 +1,1 @@
-"""Gathers what the rules need to judge a change, and runs its commands."""
+"""The base, the change, its coverage, and the facts that the rules need for a verdict."""

@@ -3,22 +3,21 @@
 from dataclasses import replace
 from functools import cached_property
 
-from sessionkit.discipline.case import Case
 from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.facts import Case
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
-from sessionkit.gate.evidence import with_evidence
-from sessionkit.gate.namesakes import namesakes
-from sessionkit.gate.targets import Branches
-from sessionkit.gate.touched import Touched, followed_by, touched_by
+from sessionkit.gate.evidence import namesakes, with_evidence
+from sessionkit.gate.records import Touched, followed_by, touched_by
 from sessionkit.gate.updates import base_of, commit_named
-from sessionkit.store.git import Repository
+from sessionkit.git.config import mailmap_at
+from sessionkit.git.repository import Repository
+from sessionkit.git.trees import differences, staged
+from sessionkit.store.branches import Branches
 from sessionkit.store.index import Glance
-from sessionkit.store.people import mailmap_at
-from sessionkit.store.policies import policy_in_work_tree
-from sessionkit.store.trees import differences, staged
+from sessionkit.store.policy import policy_in_work_tree
 
 
 class Branch:

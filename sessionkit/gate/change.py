@@ -1,21 +1,23 @@
-"""The change: what differs between where a branch left its base and its head."""
+"""The change: what differs between where a branch left its base and its head, and who wrote that."""
 
+import re
 from collections.abc import Iterable
 from functools import cached_property
 
 from sessionkit.discipline.fingerprints import Fingerprint
-from sessionkit.discipline.layout import folder_of, is_record
+from sessionkit.discipline.layout import folder_of, is_findings, is_record
 from sessionkit.discipline.stream import Stream
-from sessionkit.gate.ancestry import starting_point
-from sessionkit.gate.fetching import fetch_blobs, merge_base, shallow_edge
-from sessionkit.store.commits import Commit, commits_in
-from sessionkit.store.git import Repository
-from sessionkit.store.people import mailmap_at
-from sessionkit.store.policies import PolicyFile, policy_at
+from sessionkit.git.config import mailmap_at
+from sessionkit.git.history import Commit, commits_in, hand_edited, starting_point
+from sessionkit.git.remotes import fetch_blobs, merge_base, shallow_edge
+from sessionkit.git.repository import Repository
+from sessionkit.git.trees import differences
+from sessionkit.store.policy import PolicyFile, policy_at
 from sessionkit.store.streams import folders_mentioning, record_files, streams_at
-from sessionkit.store.trees import differences
 
 _STREAMS_SEARCHED = 300
+# GitLab makes the reviewer the author of a suggestion that the builder accepts, and GitHub sometimes does.
+_SUGGESTION = re.compile(r"Apply (\d+ )?suggestions?(\(s\))? (from|to) ", re.I)
 
 
 class Change:
@@ -88,3 +90,36 @@ class Change:
     def differences(self) -> list[Fingerprint]:
         fetch_blobs(self.repo, self.start, self.head)
         return differences(self.repo, self.start, self.head)
+
+
+def commits_behind(change: Change, edits: Iterable[Fingerprint]) -> list[Commit]:
+    """Oldest first, without clean merges, accepted suggestions, or other streams' commits in a stack."""
+    paths: dict[str, set[str]] = {}
+    for edit in edits:
+        for commit in _between(change, edit):
+            paths.setdefault(commit.id, set()).add(edit.path)
+    return [
+        each for each in change.commits if each.id in paths and _is_authored(change, each, paths[each.id])
+    ]
+
+
+def authors_of(change: Change, edits: Iterable[Fingerprint]) -> tuple[str, ...]:
+    return tuple(sorted({commit.email.lower() for commit in commits_behind(change, edits) if commit.email}))
+
+
+def _between(change: Change, edit: Fingerprint) -> list[Commit]:
+    steps = change.steps(edit.path)
+    made = [step.new for _, step in steps]
+    whole = change.edits.get(edit.path)
+    is_first = whole is not None and whole.old == edit.old
+    first = made.index(edit.old) + 1 if edit.old in made and not is_first else 0
+    last = len(made) - made[::-1].index(edit.new) if edit.new in made else len(made)
+    return [commit for commit, _ in steps[first:last]]
+
+
+def _is_authored(change: Change, commit: Commit, paths: set[str]) -> bool:
+    if commit.is_merge:
+        return not paths.isdisjoint(hand_edited(change.repo, commit))
+    # A squash holds the findings too, and carries the name of whoever pressed the button.
+    is_squash = any(is_findings(edit.path) for edit in commit.edits)
+    return not is_squash and not _SUGGESTION.match(commit.subject)

@@ -1,8 +1,9 @@
 """Comparing the change with what was claimed, reverted, has landed already or is routine."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from sessionkit.discipline.case import Coverage
+from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
 from sessionkit.discipline.handoffs import Plan
 from sessionkit.discipline.policy import Policy
@@ -13,9 +14,8 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.landed import has_edit, landed_links
 from sessionkit.gate.renames import across_renames
 from sessionkit.gate.routine import Routines
-from sessionkit.gate.sizes import is_at_hand, sizes_of
+from sessionkit.git.trees import versions_at
 from sessionkit.store.patches import measured
-from sessionkit.store.trees import versions_at
 
 
 def cover(
@@ -56,6 +56,31 @@ def cover(
         reverted=tuple(stream.name for stream in undone),
         lines=sizes_of(change, unplanned, chains) if policy.small_change else {},
     )
+
+
+def sizes_of(change: Change, names: Collection[str], chains: Mapping[str, Chain]) -> dict[str, int]:
+    at_hand: dict[str, list[Fingerprint]] = {name: [] for name in names}
+    stated: Counter[str] = Counter()
+    for path, chain in chains.items():
+        for link, step in chain.steps:
+            if link.kind != "claim" or link.owner not in names:
+                continue
+            if is_at_hand(change, step):
+                at_hand[link.owner].append(step)
+            else:
+                stated[link.owner] += link.edit.lines + _unaccounted(change, path, chain)
+    return {
+        name: stated[name] + sum(edit.lines for edit in measured(change.repo, steps))
+        for name, steps in at_hand.items()
+    }
+
+
+def is_at_hand(change: Change, step: Fingerprint) -> bool:
+    whole = change.edits.get(step.path)
+    if step == whole:
+        return True
+    edits = [*filter(None, [whole]), *(edit for _, edit in change.steps(step.path))]
+    return {step.old, step.new} <= {version for edit in edits for version in (edit.old, edit.new)}
 
 
 def _links(
@@ -117,3 +142,9 @@ def _left_out(change: Change, unused: list[Link], chains: dict[str, Chain]) -> I
             continue
         if change.base is None or not has_edit(change.repo, change.base, link.edit):
             yield link.owner, link.edit.path
+
+
+def _unaccounted(change: Change, path: str, chain: Chain) -> int:
+    """After a squash only the whole can be measured. What its parts do not own up to counts against each."""
+    whole = measured(change.repo, [change.edits[path]])[0].lines if path in change.edits else 0
+    return max(0, whole - sum(link.edit.lines for link, _ in chain.steps))

@@ -1,13 +1,19 @@
-"""What git and ssh-keygen know about a case's streams, which their records cannot vouch for."""
+"""What git and ssh-keygen know about streams, which their records cannot vouch for."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Case
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.quality import is_long_form
 from sessionkit.discipline.scope import claimed, contract_in_force
-from sessionkit.gate.authors import authors_of
-from sessionkit.gate.change import Change
-from sessionkit.store.trees import versions_at
+from sessionkit.discipline.stream import Stream
+from sessionkit.gate.change import Change, authors_of
+from sessionkit.git.trees import versions_at
+from sessionkit.store.streams import folders_holding, streams_at
+
+_MOST_NAMESAKES = 5
 
 
 def with_evidence(change: Change, case: Case) -> Case:
@@ -17,6 +23,15 @@ def with_evidence(change: Change, case: Case) -> Case:
         authors=_authors(change, case),
         signed=_signed(change, case),
     )
+
+
+def namesakes(change: Change, case: Case) -> tuple[Stream, ...]:
+    """It searches every landed record, so it runs only for a handoff that is being sealed."""
+    new = [each for stream in case.active for each in position(stream).standing if not each.file]
+    if not new or not is_long_form(new[0]) or change.base is None:
+        return ()
+    folders = folders_holding(change.repo, change.base, [_searchable(new[0].summary)])
+    return tuple(streams_at(change.repo, change.base, folders[-_MOST_NAMESAKES:]))
 
 
 def _pinned_now(change: Change, case: Case) -> dict[str, str]:
@@ -42,3 +57,9 @@ def _signed(change: Change, case: Case) -> frozenset[str]:
     from sessionkit.store.signatures import verified
 
     return verified(change.repo, change.base, case.policy, (*case.streams, *case.landed))
+
+
+def _searchable(summary: str) -> str:
+    """The longest stretch of its start that YAML would neither escape nor fold."""
+    stretches: list[str] = re.findall(r"[\w ,.-]+", summary[:50])
+    return max(stretches, key=len, default="summary").strip()

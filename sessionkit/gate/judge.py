@@ -4,13 +4,13 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Literal
 
-from sessionkit.discipline.case import Case, Coverage
+from sessionkit.checks.process import Progress
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.facts import Case, Command, Coverage
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import POLICY_FILES, folder_of
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.results import Command
 from sessionkit.discipline.rules.commands import checkers_due, checks_due
 from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.verdict import Verdict, verdict_on
@@ -18,16 +18,14 @@ from sessionkit.gate import reverts
 from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.evidence import with_evidence
-from sessionkit.gate.lost import lost_findings
-from sessionkit.gate.process import Progress
+from sessionkit.gate.records import followed_by, lost_findings, touched_by
 from sessionkit.gate.routine import Routines
-from sessionkit.gate.targets import Branches
-from sessionkit.gate.touched import followed_by, touched_by
 from sessionkit.gate.updates import Update
-from sessionkit.gate.worktree import WorkTree
-from sessionkit.store.git import Repository
-from sessionkit.store.policies import PolicyFile, policy_at
-from sessionkit.store.trees import differences
+from sessionkit.git.repository import Repository
+from sessionkit.git.trees import differences
+from sessionkit.git.work_tree import WorkTree
+from sessionkit.store.branches import Branches
+from sessionkit.store.policy import PolicyFile, policy_at
 
 _CALLS_THE_GATE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".pre-commit-config.yaml")
 
@@ -60,7 +58,7 @@ def judge(
         return verdict_on(case, update.target, (f"Not run here: {', '.join(each.name for each in due)}.",))
     if commands == "unless-refused" and not (verdict := verdict_on(case, update.target)).passes:
         return verdict
-    from sessionkit.gate.running import run_commands
+    from sessionkit.checks.commands import run_commands
 
     results = run_commands(
         repo,

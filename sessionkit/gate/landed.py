@@ -3,12 +3,12 @@
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
-from sessionkit.gate.fetching import deepening
-from sessionkit.store.commits import commits_of
-from sessionkit.store.git import Repository
+from sessionkit.git.history import commits_of
+from sessionkit.git.remotes import deepening
+from sessionkit.git.repository import Repository
+from sessionkit.git.trees import versions_at
 from sessionkit.store.hunks import Hunk, patched
 from sessionkit.store.patches import hunks_in, measured
-from sessionkit.store.trees import versions_at
 
 _COMMITS_SEARCHED = 200
 

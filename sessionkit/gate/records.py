@@ -1,65 +1,110 @@
-"""Judging the records as the work tree has them, without the change."""
+"""What a change does to records: the streams that it touches, and what it rewrites or loses."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from typing import NamedTuple
 
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Rewrite
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
-from sessionkit.discipline.fold import has_finished
+from sessionkit.discipline.fold import is_final, position
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.layout import STREAMS, folder_of
-from sessionkit.discipline.verdict import Verdict, verdict_on
-from sessionkit.gate import reverts
-from sessionkit.gate.branch import Branch, no_policy
-from sessionkit.gate.coverage import cover
-from sessionkit.gate.touched import touched_by
-from sessionkit.store.git import Repository
-from sessionkit.store.policies import policy_in_work_tree
-from sessionkit.store.streams import read_streams, record_files
-from sessionkit.store.trees import staged
-from sessionkit.store.work_files import unstaged_records
+from sessionkit.discipline.layout import STREAMS, folder_of, is_findings
+from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.stream import Stream
+from sessionkit.gate.change import Change
+from sessionkit.git.repository import Repository
+from sessionkit.git.trees import differences
+from sessionkit.store.streams import read_records, read_streams, record_files, stream_named, streams_at
 
 
-def judge_records(repo: Repository, paths: tuple[str, ...] = ()) -> Verdict:
-    """The policy and every stream, or only the streams that hold these paths."""
-    branch, own = Branch(repo), policy_in_work_tree(repo)
-    faults = own.problems if own else ()
-    if own and repo.commit("HEAD") is None:
-        return verdict_on(Case(policy=own.policy, faults=faults))
-    in_force = branch.branches.policy_of(branch.base) or branch.branches.policy_file or own
-    if in_force is None:
-        raise no_policy()
-    branch.policy = in_force.policy  # An invalid one must not hide what else is wrong.
-    return verdict_on(replace(records_case(branch, paths), faults=faults))
+class Touched(NamedTuple):
+    streams: tuple[Stream, ...]
+    landed: tuple[Stream, ...]
+    rewrites: tuple[Rewrite, ...]
 
 
-def records_case(branch: Branch, paths: tuple[str, ...] = ()) -> Case:
-    repo, folders = branch.repo, {folder_of(path) for path in paths}
-    edits = {edit.path: edit for edit in staged(repo, branch.start, STREAMS)}
-    edits |= {path: Fingerprint(path, ABSENT, version) for path, version in unstaged_records(repo).items()}
-    touched = touched_by(
-        repo,
-        branch.base,
-        branch.start,
-        [edit for path, edit in edits.items() if not folders or folder_of(path) in folders],
+def touched_by(
+    repo: Repository,
+    base: str | None,
+    start: str | None,
+    edits: list[Fingerprint],
+    on_base: dict[str, str] | None = None,
+) -> Touched:
+    """`edits` are the changes to records since `start`. What the base has stays as the base has it."""
+    folders = {folder_of(edit.path) for edit in edits}
+    on_base = record_files(repo, base, folders) if on_base is None else on_base
+    at_start = on_base if start == base else record_files(repo, start, folders)
+    files, rewrites = at_start | on_base, []
+    held = read_records(repo, {edit.path: files[edit.path] for edit in edits if edit.path in files})
+    now = read_records(
+        repo, {edit.path: edit.new for edit in edits if edit.path in held and edit.new != ABSENT}
     )
-    changed = {folder_of(path) for path in edits}
-    files = record_files(repo, branch.start, folders or [STREAMS])
-    others = read_streams(
-        repo, {path: version for path, version in files.items() if folder_of(path) not in changed}
-    )
-    final = {stream.folder for stream in others if not is_whole(stream) or has_finished(stream)}
-    case = branch.case(
-        *touched.streams,
-        *(stream for stream in others if stream.folder not in final),
-        landed=(*touched.landed, *(stream for stream in others if stream.folder in final)),
-    )
-    undone = _reverted(branch, case) if any(rewrite.removed for rewrite in touched.rewrites) else set()
-    return replace(
-        case, rewrites=tuple(each for each in touched.rewrites if folder_of(each.path) not in undone)
+    for edit in edits:
+        if edit.path not in held or held[edit.path].problems:  # What was unreadable may be repaired.
+            files[edit.path] = edit.new
+        elif edit.path not in now or now[edit.path].data != held[edit.path].data:
+            source = base if edit.path in on_base else start
+            rewrites.append(Rewrite(edit.path, edit.new == ABSENT, source or "", "the base has it"))
+    streams = read_streams(repo, {path: version for path, version in files.items() if version != ABSENT})
+    final = {each.folder for each in read_streams(repo, on_base) if is_final(each)}
+    return Touched(
+        tuple(stream for stream in streams if stream.folder not in final),
+        tuple(stream for stream in streams if stream.folder in final),
+        tuple(rewrites),
     )
 
 
-def _reverted(branch: Branch, case: Case) -> set[str]:
-    undone = reverts.with_records_removed(branch.change)
-    exact = cover(branch.change, case.policy, case.active, undone=undone).reverted
-    return reverts.folders_released(branch.change, exact)
+def followed_by(repo: Repository, base: str | None, streams: Iterable[Stream]) -> tuple[Stream, ...]:
+    """The streams on the base that these follow up."""
+    names = sorted({stream.header.follows for stream in streams if stream.header.follows})
+    return tuple(filter(None, (stream_named(repo, base, name) for name in names))) if base else ()
+
+
+def lost_findings(change: Change, previous: str | None, touched: Touched) -> list[Rewrite]:
+    present = {
+        handoff.digest for stream in (*touched.streams, *touched.landed) for handoff in stream.handoffs
+    }
+    at_head = {edit.path for edit in change.record_edits if edit.new != ABSENT}
+    lost = {
+        found.handoff.file: Rewrite(found.handoff.file, found.handoff.file not in at_head, source, reason)
+        for (source, folder), reason in _sources(change, previous).items()
+        for stream in streams_at(change.repo, source, [folder])
+        if is_whole(stream) and _goes_on(change, stream, touched)
+        for found in (*position(stream).fixes, *position(stream).pivots)
+        if found.handoff.digest not in present
+    }
+    return list(lost.values())
+
+
+def _sources(change: Change, previous: str | None) -> dict[tuple[str, str], str]:
+    """The commits, each with a stream's folder, that hold findings which the head has lost or altered."""
+    now = {edit.path: edit.new for edit in change.record_edits}
+    sources = {
+        (commit.id, folder_of(edit.path)): "an earlier commit of this change has it"
+        for commit in change.commits
+        for edit in commit.edits
+        if is_findings(edit.path) and edit.old == ABSENT and now.get(edit.path) != edit.new
+    }
+    for edit in differences(change.repo, previous, change.head, STREAMS) if previous else ():
+        if previous and is_findings(edit.path) and edit.old != ABSENT:
+            sources[previous, folder_of(edit.path)] = "the pushed branch has it"
+    return sources
+
+
+def _goes_on(change: Change, stream: Stream, touched: Touched) -> bool:
+    """Findings may go when their work goes with them, or once their stream has been seen through."""
+    if any(other.folder == stream.folder for other in touched.streams):
+        return True
+    reviews = [
+        commit.id
+        for commit in change.commits
+        for edit in commit.edits
+        if is_findings(edit.path) and edit.old == ABSENT and folder_of(edit.path) == stream.folder
+    ]
+    later = [
+        each
+        for place in (*reviews[-1:], change.base)
+        if place
+        for each in streams_at(change.repo, place, [stream.folder])
+    ]
+    has_ended = any(is_whole(each) and position(each).is_finished for each in later)
+    return not has_ended and bool(claimed(stream).keys() & change.edits.keys())

@@ -5,10 +5,10 @@ from dataclasses import replace
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
-from sessionkit.gate.fetching import deepening, past_blob
-from sessionkit.store.commits import renames_in
+from sessionkit.git.history import renames_in
+from sessionkit.git.remotes import deepening, past_blob
+from sessionkit.git.trees import versions_at
 from sessionkit.store.patches import hunks_in, replayed
-from sessionkit.store.trees import versions_at
 
 _MOST_RENAMES = 5
 _MOST_PAIRS = 400

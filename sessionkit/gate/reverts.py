@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from sessionkit.discipline.case import Coverage
+from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.integrity import is_whole

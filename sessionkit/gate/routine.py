@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 
-from sessionkit.discipline.case import person_behind
+from sessionkit.discipline.facts import person_behind
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
 from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
-from sessionkit.store.commits import Commit
-from sessionkit.store.git import decode
+from sessionkit.git.history import Commit
+from sessionkit.git.repository import decode
 from sessionkit.store.patches import measured
 
 

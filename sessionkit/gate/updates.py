@@ -8,11 +8,11 @@ from sessionkit.discipline.fold import is_final
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS, folder_of
 from sessionkit.discipline.policy import Policy, Purpose
-from sessionkit.gate.fetching import fetch_commit
-from sessionkit.gate.targets import Branches
-from sessionkit.store.git import Repository
+from sessionkit.git.remotes import fetch_commit
+from sessionkit.git.repository import Repository
+from sessionkit.git.trees import differences
+from sessionkit.store.branches import Branches
 from sessionkit.store.streams import streams_at
-from sessionkit.store.trees import differences
 
 
 @frozen

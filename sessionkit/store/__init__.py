@@ -1,1 +1,1 @@
-"""Git, YAML, schemas and what is kept in the git directory."""
+"""Records to and from YAML, their schemas, and the policy in force."""

@@ -8,8 +8,8 @@ from collections.abc import Collection
 from posixpath import dirname, split
 from typing import NamedTuple
 
-from sessionkit.store.git import Repository, decode, encode, nul_separated
-from sessionkit.store.staging import not_committed
+from sessionkit.git.index import not_committed
+from sessionkit.git.repository import Repository, decode, encode, nul_separated
 
 
 class Prepared(NamedTuple):

@@ -12,8 +12,8 @@ from sessionkit import __version__
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.problems import Problem
-from sessionkit.store.cache import Cache, version_of
-from sessionkit.store.git import Repository, decode
+from sessionkit.git.repository import Repository, decode
+from sessionkit.local.cache import Cache, version_of
 from sessionkit.store.schemas import SUFFIX, schema_folder
 from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, TOO_LARGE, Fault, Unreadable
 

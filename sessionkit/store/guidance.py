@@ -1,19 +1,64 @@
-"""Reading constraints.yaml, procedures/ and the personal profile."""
+"""What a brief carries besides the records: constraints.yaml, procedures/ and the personal profile."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sessionkit.discipline.guidance import Advice, Guidance, Procedure, Step
+from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import HOME
+from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.patterns import matches, overlap
 from sessionkit.discipline.problems import Problem
+from sessionkit.git.repository import Repository
 from sessionkit.store.documents import Document, read_document
-from sessionkit.store.git import Repository
 from sessionkit.store.yaml_limits import MAX_BYTES
 
 CONSTRAINTS_FILES = (f"{HOME}/constraints.yaml", f"{HOME}/constraints.yml")
 PROCEDURES = f"{HOME}/procedures"
 _ENDINGS = (".yaml", ".yml")
+
+
+@frozen(kw_only=True)
+class Advice:
+    """With no `modes` it is for every mode, and with no `paths` for every path."""
+
+    text: str
+    source: str
+    why: str | None = None
+    modes: tuple[Mode, ...] = ()
+    paths: tuple[str, ...] = ()
+
+    def applies(self, mode: Mode | None, files: Sequence[str], patterns: Sequence[str]) -> bool:
+        """`files` are those that the work has changed, and `patterns` those that it may go on to change."""
+        if self.modes and mode not in self.modes:
+            return False
+        if not self.paths or any(matches(self.paths, path) for path in files):
+            return True
+        return any(overlap(self.paths, pattern) for pattern in patterns)
+
+
+@frozen
+class Step:
+    text: str
+    run: str | None = None
+
+
+@frozen(kw_only=True)
+class Procedure(Advice):
+    """`text` is its title."""
+
+    steps: tuple[Step, ...]
+    needs: tuple[str, ...] = ()
+
+
+@frozen
+class Guidance:
+    """A file with `problems` adds nothing to the rest."""
+
+    constraints: tuple[Advice, ...] = ()
+    procedures: tuple[Procedure, ...] = ()
+    preferences: tuple[Advice, ...] = ()
+    problems: tuple[Problem, ...] = ()
 
 
 def guidance_in_work_tree(repo: Repository) -> Guidance:

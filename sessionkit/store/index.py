@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 from typing import NamedTuple, TypeVar
 
+from sessionkit.git.repository import Repository
+from sessionkit.local.cache import Cache
 from sessionkit.store.background import soon
-from sessionkit.store.cache import Cache
-from sessionkit.store.git import Repository
 
 T = TypeVar("T")
 _LARGE_BYTES = 1_000_000  # Some thousands of files.

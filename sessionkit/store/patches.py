@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
-from sessionkit.store.cache import Cache
-from sessionkit.store.git import Repository
+from sessionkit.git.repository import Repository
+from sessionkit.local.cache import Cache
 from sessionkit.store.hunks import Hunk, digest_of, hunks_of, is_binary, lines_of, patched
 
 _Measure = tuple[str | None, int]

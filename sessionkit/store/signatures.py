@@ -12,7 +12,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Override, OverrideReview
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
-from sessionkit.store.git import Repository, decode
+from sessionkit.git.repository import Repository, decode
 
 _NAMESPACE = "sessionkit"
 _BEGIN, _END = "-----BEGIN SSH SIGNATURE-----", "-----END SSH SIGNATURE-----"

@@ -14,10 +14,10 @@ from sessionkit.discipline.layout import STREAMS, folder_of, name_of
 from sessionkit.discipline.ledger import Ending, Line, Opening, Seal, Turn
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Header, Stream
+from sessionkit.git.repository import Repository, decode, nul_separated
+from sessionkit.git.trees import versions
 from sessionkit.store import codec
 from sessionkit.store.documents import Document, read_blobs
-from sessionkit.store.git import Repository, decode, nul_separated
-from sessionkit.store.trees import versions
 
 _RECORD = re.compile(
     rf"{re.escape(STREAMS)}/\d{{4}}-\d\d/[a-z0-9][a-z0-9-]*/"

@@ -1,25 +1,32 @@
-"""Committing records, all or none. The journal lets the next command clear up after a crash."""
+"""Record files in the work tree: committing them, all or none. The journal lets the next command clear up."""
 
 import contextlib
+import json
 import os
+import stat
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.layout import HOME
-from sessionkit.store import direct_commit, index, journal, sessions, staging, waiting
+from sessionkit.discipline.fingerprints import ABSENT, object_id
+from sessionkit.discipline.layout import HOME, STREAMS
+from sessionkit.git import index as staging
+from sessionkit.git.repository import GitError, Repository, decode, nul_separated
+from sessionkit.git.trees import versions
+from sessionkit.local import journal, pending, sessions
+from sessionkit.local.files import remove, write_whole
+from sessionkit.local.journal import Transaction
+from sessionkit.local.lock import write_lock
+from sessionkit.store import direct_commit, index
 from sessionkit.store.background import alongside
 from sessionkit.store.documents import Document, read_document
-from sessionkit.store.files import remove
-from sessionkit.store.git import GitError, Repository
-from sessionkit.store.journal import Transaction
-from sessionkit.store.lock import write_lock
 from sessionkit.store.streams import read_records, schema_of
-from sessionkit.store.trees import versions
-from sessionkit.store.work_files import read_start
+from sessionkit.store.yaml_limits import MAX_BYTES
 
 _FORMATTING_ROUNDS = 5  # Under pre-commit's `fail_fast`, each formatter fails one commit.
+_REPAIR_MESSAGE = "chore(sessionkit): restore records\n\nThey are as they were written again."
+_NOT_A_FILE = "120000 0"
 
 
 class Shortcut(NamedTuple):
@@ -103,6 +110,65 @@ def write_record(repo: Repository, path: str, content: bytes) -> None:
     remove(place)
     with open(place, "xb") as file:
         file.write(content)
+
+
+def put_back(repo: Repository, head: str, changes: dict[str, str], *, commits: bool) -> None:
+    """`changes` gives each path's version. Call with the write lock held."""
+    if not changes:
+        return
+    for path in changes:
+        check_inside(repo, path)
+    blobs = repo.objects(object_id(version) for version in changes.values() if version != ABSENT)
+    write_whole(_repair_note(repo), json.dumps({head: changes}).encode())
+    for path, version in changes.items():
+        if version == ABSENT:
+            remove(os.path.join(repo.root, path))
+        else:
+            write_record(repo, path, blobs[object_id(version)])
+    staging.stage(repo, changes)
+    committed = versions(repo, head, *changes)
+    differs = [path for path, version in changes.items() if version != committed.get(path, ABSENT)]
+    if differs and commits:
+        staging.commit_only(repo, differs, _REPAIR_MESSAGE)
+        staging.stage(repo, differs)  # A hook that reformats leaves the index behind.
+    remove(_repair_note(repo))
+
+
+def unfinished_repair(repo: Repository, head: str) -> dict[str, str]:
+    """A repair of this commit that was cut short. The work tree may look sound while the commit is not."""
+    try:
+        with open(_repair_note(repo), "rb") as file:
+            return dict(json.load(file)[head])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def unstaged_records(repo: Repository) -> dict[str, str]:
+    """The version of each edited, removed or untracked file. Its blob is stored, as by `git add`."""
+    listing = repo.run("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", STREAMS)
+    found, ordinary = {}, []
+    unfinished = journal.unfinished(repo)  # Its files are not records until they are staged, all at once.
+    for path in dict.fromkeys(nul_separated(listing)):
+        if unfinished and path in unfinished.files:
+            continue
+        place = os.path.join(repo.root, path)
+        about = os.lstat(place) if os.path.lexists(place) else None
+        if about is None or not stat.S_ISREG(about.st_mode):
+            found[path] = _NOT_A_FILE if about else ABSENT
+        elif about.st_size <= MAX_BYTES and path.isprintable():
+            ordinary.append(path)
+        else:
+            found[path] = _stored(repo, "--stdin", read_start(place))[0]
+    if ordinary:
+        stored = _stored(repo, "--stdin-paths", "".join(f"{path}\n" for path in ordinary).encode())
+        found |= dict(zip(ordinary, stored, strict=True))
+    return found
+
+
+def read_start(path: str) -> bytes:
+    """A whole record, or enough of a larger file to tell that it is too large."""
+    with open(path, "rb") as file:
+        return file.read(MAX_BYTES + 1)
 
 
 def _write(repo: Repository, transaction: Transaction, shortcut: Shortcut) -> None:
@@ -195,5 +261,14 @@ def _settle(repo: Repository, transaction: Transaction) -> None:
         sessions.mark_open(repo, sessions.LocalSession(**session))
     for name in transaction.closes:
         sessions.mark_closed(repo, name)
-    waiting.release(repo, transaction.stream, transaction.released)
+    pending.release(repo, transaction.stream, transaction.released)
     journal.close(repo)
+
+
+def _repair_note(repo: Repository) -> str:
+    return os.path.join(repo.work_tree_state_dir, "repair.json")
+
+
+def _stored(repo: Repository, source: str, given: bytes) -> list[str]:
+    blobs = decode(repo.run("hash-object", "-w", "--no-filters", source, stdin=given)).split()
+    return [f"100644 {blob}" for blob in blobs]

@@ -1,21 +1,24 @@
-"""Sealing a contract: what its pins hold, and which checks were red before the work."""
+"""Sealing a contract, and running it. Law 9: done means that it passes now."""
 
 import os
 from collections.abc import Iterable
 from dataclasses import replace
 
+from sessionkit.checks.commands import run_commands
+from sessionkit.checks.process import Progress
 from sessionkit.discipline.errors import Refused
+from sessionkit.discipline.facts import Case, Command
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.handoffs import Check, Contract
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.results import Command
-from sessionkit.gate.process import Progress
-from sessionkit.store.git import nul_separated
+from sessionkit.discipline.rules.commands import checks_due, waived
+from sessionkit.discipline.verdict import Verdict, verdict_on
+from sessionkit.git.repository import nul_separated
+from sessionkit.git.trees import versions_at
 from sessionkit.store.patches import measured
-from sessionkit.store.trees import versions_at
-from sessionkit.work.desk import Desk
-from sessionkit.work.writing import Writing
+from sessionkit.work.changeset import Writing
+from sessionkit.work.workspace import Desk
 
 
 def numbered_checks(commands: Iterable[str]) -> tuple[Check, ...]:
@@ -24,7 +27,7 @@ def numbered_checks(commands: Iterable[str]) -> tuple[Check, ...]:
 
 def tried(writing: Writing, contract: Contract, progress: Progress | None) -> Contract:
     """The contract after one run in the work tree, where the planner's tests may still be uncommitted."""
-    from sessionkit.gate.running import run_commands
+    from sessionkit.checks.commands import run_commands
 
     commands = [
         Command(each.name, each.run, each.timeout, contract.stream) for each in contract.checks if each.run
@@ -62,6 +65,20 @@ def pins_of(desk: Desk, checks: tuple[Check, ...]) -> tuple[Fingerprint, ...]:
         measured(
             desk.repo, [Fingerprint(path, old.get(path, ABSENT), new[path]) for path in paths if path in new]
         )
+    )
+
+
+def run_contract(desk: Desk, progress: Progress | None = None) -> Verdict:
+    """In the work tree as it is. Without a contract, the policy's checkers stand in."""
+    policy, stream = desk.policy, desk.current
+    desk.check_whole()
+    skipped = waived(stream) if stream else set()
+    checkers = [
+        Command(each.name, each.run, each.timeout) for each in policy.checkers if each.name not in skipped
+    ]
+    commands = (checks_due(stream) if stream else []) or checkers
+    return verdict_on(
+        Case(policy=policy, results=run_commands(desk.repo, commands, commit=None, progress=progress))
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from sessionkit.checks.process import Progress
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import (
@@ -23,11 +24,10 @@ from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.rules.handoffs import mergeable
 from sessionkit.discipline.stream import Stream
-from sessionkit.gate.process import Progress
-from sessionkit.work.desk import Desk
-from sessionkit.work.opening import going_stream
-from sessionkit.work.sealing import hand_off
-from sessionkit.work.writing import Writing, Written
+from sessionkit.work.changeset import Writing, Written
+from sessionkit.work.handoffs import hand_off
+from sessionkit.work.sessions import going_stream
+from sessionkit.work.workspace import Desk
 
 T = TypeVar("T")
 

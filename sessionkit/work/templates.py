@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from sessionkit.discipline.approval import manual_checks
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.handoffs import (
     Answer,
     Choice,
@@ -24,13 +24,13 @@ from sessionkit.discipline.next_steps import short_name
 from sessionkit.discipline.patterns import pattern_for
 from sessionkit.discipline.rules.handoffs import questions_for
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.local.sessions import local_sessions
 from sessionkit.store import codec
-from sessionkit.store.sessions import local_sessions
 from sessionkit.store.yaml_writer import to_yaml
-from sessionkit.work.claiming import scope_of
+from sessionkit.work.changeset import Writing
+from sessionkit.work.claims import scope_of
 from sessionkit.work.contracts import numbered_checks
-from sessionkit.work.sealing import answerable
-from sessionkit.work.writing import Writing
+from sessionkit.work.handoffs import answerable
 
 _HINTS = {
     "tensions": "What pulls in different directions.",

@@ -9,8 +9,7 @@ import sys
 import pytest
 
 from sessionkit import __version__
-from sessionkit.cli.commands import COMMANDS
-from sessionkit.cli.parsing import parser_for
+from sessionkit.cli.commands import COMMANDS, parser_for
 from sessionkit.discipline.rules import RULES
 from tests.team import Clone
 

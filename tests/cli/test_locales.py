@@ -28,7 +28,6 @@ def latin_1(folder):
 def test_files_keep_their_names_and_pins_still_hold(tmp_path, locale):
     (tmp_path / "Büro").mkdir()
     builder = Team(tmp_path / "Büro").found(files={"Größe.txt": "1\n"}).branch("work").acting_as(**locale)
-    builder.enlarge_index()
     draft = PLAN.replace("src/app.txt}", "src/app.txt, pins: [Größe.txt]}").replace("src/**", "'**'")
     before = set(tmp_path.iterdir())
 

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import replace
 from hashlib import sha256
 
-from sessionkit.discipline.case import Case, Coverage
+from sessionkit.discipline.facts import Case, Coverage
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import (

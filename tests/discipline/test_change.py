@@ -4,14 +4,13 @@ from dataclasses import replace
 
 import pytest
 
-from sessionkit.discipline.case import Coverage, Rewrite
+from sessionkit.discipline.facts import Command, Coverage, Result, Rewrite
 from sessionkit.discipline.handoffs import Check, Lens
 from sessionkit.discipline.ledger import Opening, Seal, Widening
 from sessionkit.discipline.policy import Checker
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.results import Command, Result
+from sessionkit.discipline.scope import dropped_or_weakened
 from sessionkit.discipline.verdict import verdict_on
-from sessionkit.discipline.weakening import dropped_or_weakened
 from tests.discipline.records import (
     CHECK,
     Records,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sessionkit.discipline.case import Coverage
+from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.ledger import Ending
 from tests.discipline.records import SMALL, Records, edit, errors, finding, policy, problems
 

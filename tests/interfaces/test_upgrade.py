@@ -17,7 +17,7 @@ import pytest
 
 import sessionkit
 from tests.coding_agent import SETTINGS, Agent
-from tests.hosts.git.steps import assert_refused, push
+from tests.hooks.steps import assert_refused, push
 from tests.interfaces.recordings import PROJECT
 from tests.team import Clone
 

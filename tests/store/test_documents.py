@@ -11,8 +11,8 @@ import pytest
 
 import sessionkit
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.git.repository import Repository
 from sessionkit.store.documents import read_blobs, read_document
-from sessionkit.store.git import Repository
 from sessionkit.store.schemas import schema_folder
 from tests.store.samples import SAMPLES
 

@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from sessionkit.store.git import Repository
+from sessionkit.git.repository import Repository
 from sessionkit.store.guidance import guidance_in_work_tree, guidance_problems, guidance_schema
 
 CONSTRAINTS = """\

@@ -2,11 +2,11 @@ import pytest
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
-from sessionkit.store.commits import commits_in, hand_edited, renames_in
-from sessionkit.store.git import Repository
+from sessionkit.git.history import commits_in, hand_edited, renames_in
+from sessionkit.git.repository import Repository
+from sessionkit.git.trees import differences, versions_at
 from sessionkit.store.hunks import digest_of, hunks_of
 from sessionkit.store.patches import measured
-from sessionkit.store.trees import differences, versions_at
 from tests.team import APP
 
 RETRY = APP.replace("line 10\n", "retry\n")

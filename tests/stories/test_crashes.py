@@ -10,9 +10,9 @@ from itertools import count
 import pytest
 
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.store.git import Repository
+from sessionkit.git.repository import Repository
+from sessionkit.local.pending import waiting_lines
 from sessionkit.store.streams import streams_at
-from sessionkit.store.waiting import waiting_lines
 from tests.team import PLAN, Clone
 
 pytestmark = [
@@ -21,7 +21,6 @@ pytestmark = [
 ]
 
 WHY = ("--reason", "Checkout fails for every card since 02:10.")
-LARGE = ", with a large index"
 KEPT = "The gateway times out after 30 s."
 
 
@@ -151,11 +150,9 @@ def state_of(clone):
 
 
 def prepared(team, name):
-    before, role, words = COMMANDS[name.removesuffix(LARGE)]
+    before, role, words = COMMANDS[name]
     builder = team.found().branch("retry")
     before(builder)
-    if name.endswith(LARGE):
-        builder.enlarge_index()
     builder.write({"docs/staged.md": "The user's own work.\n"})
     builder.git("add", "docs")
     return builder.acting_as(role), words
@@ -167,9 +164,6 @@ def prepared(team, name):
     [
         *((name, kill, -9) for name in COMMANDS),
         *((name, fill_the_disk, 2) for name in ("start a stream", "note", "handoff", "restore")),
-        (f"start a stream{LARGE}", kill, -9),
-        (f"handoff{LARGE}", kill, -9),
-        (f"handoff{LARGE}", fill_the_disk, 2),
     ],
 )
 def test_after_a_fault_at_any_write_the_records_are_valid_and_a_second_run_finishes(

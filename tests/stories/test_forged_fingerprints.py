@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from sessionkit.work.desk import Desk
+from sessionkit.work.workspace import Desk
 from tests.team import APP, POLICY
 
 MOVED = APP.replace("line 35\n", "moved on\n")

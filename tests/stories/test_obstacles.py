@@ -9,8 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from sessionkit.store import staging
-from tests.hosts.git.steps import script
+from sessionkit.git import index
+from tests.hooks.steps import script
 from tests.team import PLAN
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sh and symbolic links")
@@ -49,7 +49,7 @@ def assert_sealed(planner):
 
 
 def test_a_locked_index_is_named_and_nothing_changes(planner, monkeypatch):
-    monkeypatch.setattr(staging, "_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(index, "_PATIENCE_SECONDS", 0.1)
     before, lock = snapshot(planner), planner.path / ".git/index.lock"
     lock.touch()
     outcome = planner.attempt(*HAND_OFF, stdin=PLAN)

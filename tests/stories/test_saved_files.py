@@ -7,8 +7,8 @@ import sys
 import pytest
 import yaml
 
+from sessionkit.git.repository import Repository
 from sessionkit.store.drafts import kind_of
-from sessionkit.store.git import Repository
 from sessionkit.store.streams import streams_at
 from tests.team import PLAN
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from sessionkit.discipline import secrets
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Case
 from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.integrity import RESTORE
 from sessionkit.discipline.ledger import Line, Note, Opening, Receipt

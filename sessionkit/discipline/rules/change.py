@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from shlex import join, quote
 
-from sessionkit.discipline.approval import missing_lenses
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Case
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import override_of, position
-from sessionkit.discipline.freshness import collapsed
+from sessionkit.discipline.freshness import collapsed, missing_lenses
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.next_steps import BEGIN, CLAIM, PLAN_LATE, TITLE, going_back, next_step

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-from sessionkit.discipline.approval import manual_checks, sound_reviews
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Case, Command, Result
 from sessionkit.discipline.fold import override_of, position
+from sessionkit.discipline.freshness import manual_checks, sound_reviews
 from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.patterns import matches
-from sessionkit.discipline.results import Command, Result
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import checks_of, claimed
 from sessionkit.discipline.stream import Stream

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Case
 from sessionkit.discipline.fold import OpenFinding, Position, position, position_at
 from sessionkit.discipline.handoffs import Claims, Findings, Handoff, Plan, Work
 from sessionkit.discipline.integrity import is_whole

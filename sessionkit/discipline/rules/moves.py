@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from shlex import quote
 
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Case
 from sessionkit.discipline.fold import position, position_at
 from sessionkit.discipline.freshness import collapsed
 from sessionkit.discipline.handoffs import Findings, Work

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Case
 from sessionkit.discipline.ledger import Override, OverrideReview
 from sessionkit.discipline.modes import boundaries_of
 from sessionkit.discipline.next_steps import review_command
-from sessionkit.discipline.quality.texts import is_placeholder
-from sessionkit.discipline.quality.words import stems
+from sessionkit.discipline.quality import is_placeholder, stems
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Stream
 

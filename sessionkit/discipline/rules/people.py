@@ -3,14 +3,11 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from sessionkit.discipline.approval import lacks_signature, relied_on
-from sessionkit.discipline.case import Case
-from sessionkit.discipline.freshness import Conflict, conflict
+from sessionkit.discipline.facts import Case
+from sessionkit.discipline.freshness import Conflict, conflict, lacks_signature, relied_on
 from sessionkit.discipline.ledger import OverrideReview
-from sessionkit.discipline.modes import MODES
-from sessionkit.discipline.next_steps import ACCEPT
-from sessionkit.discipline.read_only import allowance
-from sessionkit.discipline.replacing import replacing
+from sessionkit.discipline.modes import MODES, allowance
+from sessionkit.discipline.next_steps import ACCEPT, replacing
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Session, Stream
 

@@ -3,23 +3,24 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Case
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Findings, Handoff, Plan
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.next_steps import going_back
+from sessionkit.discipline.next_steps import going_back, replacing
 from sessionkit.discipline.problems import Level
-from sessionkit.discipline.quality.emptiness import (
+from sessionkit.discipline.quality import (
+    cannot_fail,
     copied_handoff,
     copied_plan,
+    dangling_references,
     empty_phrases,
+    excerpt,
+    is_placeholder,
+    omissions,
     repeated_evidence,
+    texts_of,
 )
-from sessionkit.discipline.quality.omissions import omissions
-from sessionkit.discipline.quality.references import dangling_references
-from sessionkit.discipline.quality.texts import excerpt, is_placeholder, texts_of
-from sessionkit.discipline.quality.toothless import cannot_fail
-from sessionkit.discipline.replacing import replacing
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Stream
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from sessionkit.discipline.case import Case
+from sessionkit.discipline.facts import Case
 from sessionkit.discipline.integrity import PUT_BACK, RESTORE, breaks_in
 from sessionkit.discipline.rules.registry import Found, rule
 

@@ -1,0 +1,171 @@
+"""Objections to a tool call. Each is the gate's own, or one that the gate would raise later."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from sessionkit.agents.calls import Call, split
+from sessionkit.agents.events import Event, Reply, Subagent
+from sessionkit.agents.place import Place
+from sessionkit.agents.reports import problems_said
+from sessionkit.agents.sessions import seat_of
+from sessionkit.agents.tool_calls import remember_lanes
+from sessionkit.agents.tools import TOOLS
+from sessionkit.discipline.facts import Coverage
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
+from sessionkit.discipline.layout import is_record
+from sessionkit.discipline.modes import MODES, allowance, may_change
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.rules import RULES, at_policy_level
+from sessionkit.discipline.rules.agents import UNLAWFUL_LANE, lane_objection
+from sessionkit.gate.judge import judge
+from sessionkit.gate.updates import for_ref
+from sessionkit.git.repository import Repository
+from sessionkit.local import last_gate
+from sessionkit.local.agents import UNKNOWN
+from sessionkit.local.text_files import TextFile
+from sessionkit.work.workspace import Desk
+
+_HEADER = re.compile(r"---\s*\n(.*?)\n---", re.DOTALL)
+_HEADS, _TAGS = "refs/heads/", "refs/tags/"
+
+
+def skipped_hooks(place: Place) -> Reply:
+    if Desk(Repository(place.root)).policy.enforce == "warn":
+        return Reply()
+    return Reply(
+        objection="Refused: this command skips git's hooks, which are how this repository checks its work.\n"
+        "Run it without --no-verify or core.hooksPath. If a hook refuses, follow its cure or ask the user."
+    )
+
+
+def push(place: Place, call: Call, *, runs_commands: bool, is_first: bool) -> Reply:
+    repo = Repository(place.root)
+    for each in pushes_of(repo, call):
+        update = for_ref(repo, each.ref, each.old, each.new, each.remote)
+        if update is None:
+            continue
+        verdict = judge(repo, update, commands="unless-refused" if runs_commands else "none")
+        if not verdict.passes:
+            last_gate.remember(repo, update, verdict)
+            text = problems_said(f"Push to {each.ref.split('/', 2)[-1]} refused.", verdict.problems)
+            caveat = (
+                "\n\nNothing on this line has run. If its earlier commands cure this, run them alone first."
+            )
+            return Reply(objection=text + ("" if is_first else caveat))
+    return Reply()
+
+
+def lane(place: Place, event: Event, subagent: Subagent) -> Reply:
+    policy = Desk(Repository(place.root)).policy
+    remember_lanes(event, place, policy.lanes)
+    if policy.lanes is None:
+        return Reply()
+    model = subagent.model or ("" if subagent.is_fork else _defined_model(place, event, subagent.type))
+    wrong = lane_objection(policy.lanes, "" if model == "inherit" else model, is_fork=subagent.is_fork)
+    if wrong is None:
+        return Reply()
+    problem = Problem(UNLAWFUL_LANE, wrong, f"sessionkit explain {UNLAWFUL_LANE}", "Why:")
+    return _reply(policy, "Subagent", [problem]) or Reply()
+
+
+def edit(place: Place, event: Event, path: str) -> Reply | None:
+    """None when there is nothing to say."""
+    if is_record(path):
+        message = "Records are written once, by sessionkit, and never edited."
+        fix = 'sessionkit note "what is right" --kind correction'
+        problem = Problem("rewritten-record", message, fix, "To say something new:", path=path)
+        return _reply(Desk(Repository(place.root)).policy, "Edit", [problem])
+    seat = seat_of(event, place, or_parents=True)
+    if seat is None or not seat.desk.policy.governs(path):
+        return None
+    desk, session = seat
+    case = desk.case(desk.stream)
+    if not MODES[session.mode].read_only:
+        case = replace(case, coverage=Coverage(loose=(Fingerprint(path, ABSENT, "edited"),)))
+        found = [
+            problem for name in ("out-of-scope", "contract-changed") for problem in RULES[name].problems(case)
+        ]
+        return _reply(desk.policy, "Edit", [problem for problem in found if problem.path == path])
+    if may_change(session.mode, path):
+        return None
+    message = f"The {MODES[session.mode].role} may change {allowance(session.mode)}."
+    advice = "Say in your handoff what should change:"
+    problem = Problem("read-only-mode", message, "sessionkit handoff --template", advice, path=path)
+    return _reply(desk.policy, "Edit", [problem])
+
+
+class Push(NamedTuple):
+    """`old` is what this clone last saw of the ref. `remote` is None for a URL or a path."""
+
+    remote: str | None
+    ref: str
+    old: str | None
+    new: str
+
+
+def pushes_of(repo: Repository, call: Call) -> Iterator[Push]:
+    options, operands = split(call)
+    branch = repo.branch()
+    named = operands[0] if operands and UNKNOWN not in operands[0] else _default_remote(repo, branch)
+    remote = named if repo.config(f"remote.{named}.url") else None
+    specs = [word for word in operands[1:] if word != "tag"]
+    whole = [_HEADS] if {"--all", "--branches", "--mirror"} & set(options) else []
+    whole += [_TAGS] if {"--tags", "--mirror"} & set(options) else []
+    specs += (repo.ask("for-each-ref", "--format=%(refname)", *whole) or "").split() if whole else []
+    for spec in specs or ([] if whole else [_default_spec(repo, named, branch)]):
+        # A name that only the shell can tell is, nearly always, the current branch's.
+        source, _, target = ("HEAD" if UNKNOWN in side else side for side in spec.lstrip("+").partition(":"))
+        new = repo.commit(source) if source else None
+        ref = _target_ref(repo, source, target) if new else None
+        if new and ref:
+            seen = remote and ref.startswith(_HEADS)
+            old = repo.commit(f"refs/remotes/{remote}/{ref.removeprefix(_HEADS)}") if seen else None
+            if old != new:
+                yield Push(remote, ref, old, new)
+
+
+def _reply(policy: Policy, action: str, problems: list[Problem]) -> Reply | None:
+    problems = at_policy_level(policy, problems)
+    if errors_in(problems) and policy.enforce == "refuse":
+        return Reply(objection=problems_said(f"{action} refused.", problems))
+    warnings = [replace(problem, level="warning") for problem in problems]
+    return Reply(notice=problems_said(f"{action} allowed, with a warning.", warnings)) if warnings else None
+
+
+def _defined_model(place: Place, event: Event, kind: str) -> str:
+    """The model in the header of the subagent's definition, the project's before the user's."""
+    folder = TOOLS[event.tool].definitions_folder
+    for root in (place.root, os.path.expanduser("~")) if folder else ():
+        for parent, _, names in os.walk(os.path.join(root, folder)):
+            for name in (name for name in names if name.endswith(".md")):
+                header = _HEADER.match(TextFile(parent, name).text)
+                said = dict(
+                    re.findall(r"^(name|model): *[\"']?([^\s\"'#]+)", header[1] if header else "", re.M)
+                )
+                if said.get("name", name.removesuffix(".md")) == kind:
+                    return str(said.get("model", ""))
+    return ""
+
+
+def _default_remote(repo: Repository, branch: str | None) -> str:
+    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
+    return next(filter(None, map(repo.config, keys)), "origin")
+
+
+def _default_spec(repo: Repository, remote: str, branch: str | None) -> str:
+    prefix = f"refs/remotes/{remote}/"
+    tracked = repo.ask("for-each-ref", "--format=%(push)", f"{_HEADS}{branch}") or ""
+    return f"HEAD:{tracked.removeprefix(prefix)}" if tracked.startswith(prefix) else "HEAD"
+
+
+def _target_ref(repo: Repository, source: str, target: str) -> str | None:
+    if target.startswith("refs/"):
+        return target
+    own = repo.ask("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", source) or ""
+    if target not in ("", "HEAD"):
+        return (_TAGS if own.startswith(_TAGS) else _HEADS) + target
+    return own if own.startswith((_HEADS, _TAGS)) else None

@@ -1,0 +1,201 @@
+"""`sessionkit hook EVENT --agent TOOL`. Whatever goes wrong, the agent goes on and the user hears once."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+
+from sessionkit.agents import events, identity
+from sessionkit.agents.events import Event, Fields, Reply
+from sessionkit.agents.place import Place, locate
+from sessionkit.agents.presence import Presence
+from sessionkit.agents.tools import TOOLS
+from sessionkit.agents.tools.base import Tool
+from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.local.agents import Shelf, Tickets, forget_old
+
+
+def main(argv: list[str]) -> int:
+    """Always 0: these tools take some other statuses for an objection."""
+    words = [part for word in argv for part in word.split("=", 1)]
+    name = next(iter(words), "")
+    wanted = next(iter(words[words.index("--agent") + 1 :]), "") if "--agent" in words else "claude"
+    tool = TOOLS.get(wanted, TOOLS["claude"])
+    event = Event(tool.name, name)
+    try:
+        payload = _payload()
+        if "cursor_version" in payload.data and tool.name != "cursor":  # Cursor runs Claude Code's hooks too.
+            tool = TOOLS["cursor"]
+            if _is_wired(tool, tool.folder(payload)):
+                return 0
+        event = tool.read(name, payload)
+        if wanted not in TOOLS or name not in dict(tool.hooks):
+            raise SessionkitError(f"This version knows no event {name!r} of {wanted!r}. Upgrade it.")
+        reply = _reply(event, guards_edits=events.GUARD_EDITS in words)
+    except Exception as error:
+        reply = _broken(event, error)
+    if answer := tool.write(event, reply):
+        print(json.dumps(answer))
+    elif reply.notice:
+        print(reply.notice, file=sys.stderr)
+    return 0
+
+
+def session_start(event: Event, place: Place) -> Reply:
+    identity.note_start(place.state_dir, event)
+    Presence(place.state_dir).arrive(event)
+    forget_old(place.state_dir)
+    from sessionkit.agents import sessions
+
+    return sessions.begin(event, place)
+
+
+def stop(event: Event, place: Place) -> Reply:
+    Tickets(place.state_dir).withdraw(event.caller)
+    claimed = Shelf(place.state_dir, "claimed")
+    has_claimed = bool(claimed.get(event.caller))
+    if not event.claims_done or not (has_claimed or place.has_session("execution", "resolution")):
+        return Reply()
+    from sessionkit.agents import stops
+
+    reply = stops.judge_stop(event, place, has_claimed=has_claimed)
+    if not reply.objection:
+        claimed.remove(event.caller)
+    return reply
+
+
+def subagent_stop(event: Event, place: Place) -> Reply:
+    if event.subagent is None:
+        return Reply()
+    # Where the tool gives a subagent no id, a session cannot be told to be that subagent's.
+    reply = stop(event, place) if event.subagent_id else Reply()
+    if not reply.objection:  # Else it works on, and stops again later.
+        from sessionkit.agents import receipts
+
+        receipts.settle(event, place, event.subagent)
+    return reply
+
+
+def pre_compact(event: Event, place: Place) -> Reply:
+    if (pause := TOOLS[event.tool].compaction_pause) and event.cause != "manual":
+        heard = Shelf(place.state_dir, "compacting")
+        if time.time() - (heard.get(event.caller) or 0) < pause:
+            return Reply()
+        heard.put(event.caller, time.time())
+    if events.POST_COMPACT in dict(TOOLS[event.tool].hooks):
+        Shelf(place.state_dir, "compacted").put(event.caller, True)
+    if place.has_session():
+        from sessionkit.agents import sessions
+
+        sessions.bank(event, place)
+    return Reply()
+
+
+def post_compact(event: Event, place: Place) -> Reply:
+    if not Shelf(place.state_dir, "compacted").remove(event.caller):
+        return Reply()
+    from sessionkit.agents import sessions
+
+    return Reply(brief=sessions.brief(event, place))
+
+
+def session_end(event: Event, place: Place) -> Reply:
+    # First, because the tool may end this process before the line is written. The next start then writes it.
+    Presence(place.state_dir).leave(event)
+    Tickets(place.state_dir).withdraw(event.caller)
+    if place.has_session():
+        from sessionkit.agents import sessions
+        from sessionkit.git.repository import Repository
+
+        sessions.cushion_the_absent(Repository(place.root))
+    return Reply()
+
+
+HANDLERS = {
+    events.SESSION_START: session_start,
+    events.STOP: stop,
+    events.SUBAGENT_STOP: subagent_stop,
+    events.PRE_COMPACT: pre_compact,
+    events.POST_COMPACT: post_compact,
+    events.SESSION_END: session_end,
+}
+
+
+def _payload() -> Fields:
+    raw = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+    try:
+        data = json.loads(raw.decode(json.detect_encoding(raw), "replace"))
+    except (ValueError, RecursionError):
+        data = None
+    if not isinstance(data, dict):
+        raise SessionkitError("Its input was not a JSON object.")
+    return Fields(data)
+
+
+def _reply(event: Event, *, guards_edits: bool) -> Reply:
+    """Each handler is imported only for its own event, and only where there is a policy."""
+    place = _place(event)
+    if event.name == events.PRE_TOOL:
+        from sessionkit.agents.tool_calls import before_tool
+
+        return before_tool(event, place, guards_edits=guards_edits)
+    if place is None:
+        return Reply()
+
+    return HANDLERS[event.name](event, place)
+
+
+def _place(event: Event) -> Place | None:
+    """The work tree that the agent is in, or else its project's. None where neither has a policy."""
+    folders = (event.cwd or ".", os.environ.get(TOOLS[event.tool].project_variable))
+    return next(
+        (place for folder in folders if folder and (place := locate(folder)) and place.has_policy), None
+    )
+
+
+def _is_wired(tool: Tool, folder: str) -> bool:
+    place = locate(folder or ".")
+    if place is None or not os.path.isfile(path := os.path.join(place.root, tool.settings_file)):
+        return False
+    with open(path, "rb") as file:
+        return f"--agent {tool.name}".encode() in file.read().replace(b"\0", b"")
+
+
+def _broken(event: Event, error: Exception) -> Reply:
+    from zlib import crc32
+
+    from sessionkit.discipline.secrets import redact
+
+    said = redact(_explained(error))
+    try:
+        place = _place(event)
+        key = f"{event.session}:{crc32(ascii(said).encode())}"
+        if place is None or not Shelf(place.state_dir, "told").claim(key):
+            return Reply()
+        if not isinstance(error, SessionkitError | Refused | OSError):
+            said += f"\nThat is a bug. Please report it, with {_logged(place, error)}"
+    except (OSError, ValueError):
+        pass  # With nowhere to remember it, saying it again is better than never.
+    return Reply(notice=f"sessionkit's {event.name} hook did nothing. {said}")
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, Refused):
+        first = error.problems[0]
+        where = "".join(f"{part}:" for part in (first.path, first.line) if part)
+        return f"{where} {first.message} {first.advice}\n  {first.fix}".strip()
+    if isinstance(error, SessionkitError):
+        return error.message + (f"\n  {error.fix}" if error.fix else "")
+    return f"{type(error).__name__}: {error}"
+
+
+def _logged(place: Place, error: Exception) -> str:
+    from traceback import format_exception
+
+    from sessionkit.local.files import write_whole
+
+    path = os.path.join(place.state_dir, "agents", "bug.log")
+    write_whole(path, "".join(format_exception(error)).encode(errors="replace"))
+    return path

@@ -1,0 +1,86 @@
+"""A subagent has finished: its line in the ledger."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from sessionkit.agents import identity
+from sessionkit.agents.events import Event, Subagent
+from sessionkit.agents.identity import context_of
+from sessionkit.agents.place import Place
+from sessionkit.agents.reports import for_the_record
+from sessionkit.agents.sessions import Seat, cushion, desk_for
+from sessionkit.agents.tools import TOOLS
+from sessionkit.agents.tools.base import TOKEN_KINDS, Counts
+from sessionkit.discipline.ledger import Receipt, Tokens
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.git.repository import Repository
+from sessionkit.local.agents import Shelf
+from sessionkit.work.changeset import Writing
+
+_UNKNOWN: Literal["unknown"] = "unknown"
+_LONGEST_COMMISSION = 100_000  # Characters. A record may not pass 1 MiB.
+
+
+def settle(event: Event, place: Place, subagent: Subagent) -> None:
+    """The receipt goes to the subagent's own session, else to its parent's, else to the stream alone."""
+    repo = Repository(place.root)
+    own, parent = identity.context(place.state_dir, event), context_of(place.state_dir, event.session)
+    desk = desk_for(repo, own)
+    stream, session = _sat_in(desk.streams, own) if own != parent else (None, None)
+    if session is None:
+        desk.context = parent
+        stream, session = _sat_in(desk.streams, parent, only_open=True)
+    stream = stream or desk.current
+    if stream is None:
+        return
+    account = TOOLS[event.tool].account(event)
+    reported = Shelf(place.state_dir, "reported")
+    earlier = (reported.get(event.caller) if event.subagent_id else None) or {}
+    spent = account.by_model or {subagent.model: dict.fromkeys(TOKEN_KINDS)}
+    kept = _commission(desk.policy, account.commission or subagent.commission)
+    writing = Writing(desk, stream)
+    for model, tokens in _not_yet_reported(spent, earlier):
+        kind, model = for_the_record(subagent.type) or _UNKNOWN, for_the_record(model) or _UNKNOWN
+        writing.log(Receipt(agent_type=kind, model=model, tokens=tokens, **kept), session)
+    writing.wait()
+    reported.put(event.caller, spent)
+    if session and session.is_open and desk.context != parent:
+        cushion(Seat(desk_for(repo, own, stream.name), session), "Its subagent finished with no handoff.")
+
+
+def _sat_in(
+    streams: Sequence[Stream], context: str, *, only_open: bool = False
+) -> tuple[Stream | None, Session | None]:
+    seats = [
+        (stream, session)
+        for stream in streams
+        for session in stream.sessions
+        if context in session.contexts and (session.is_open or not only_open)
+    ]
+    return max(reversed(seats), key=lambda seat: seat[1].opening.at, default=(None, None))
+
+
+def _not_yet_reported(spent: dict[str, Counts], earlier: dict[str, Counts]) -> Iterator[tuple[str, Tokens]]:
+    """A subagent that is resumed stops again, with one transcript for both runs."""
+    for model, counts in spent.items():
+        before = earlier.get(model, {})
+        if counts != before:
+            more = {kind: _since(before.get(kind), counts[kind]) for kind in TOKEN_KINDS}
+            yield model, Tokens(**more)
+
+
+def _since(before: int | None, now: int | None) -> int | Literal["unknown"]:
+    return _UNKNOWN if now is None or now < (before or 0) else now - (before or 0)
+
+
+def _commission(policy: Policy, prompt: str) -> dict[str, Any]:
+    text = for_the_record(prompt)
+    if not text.strip():
+        return {}
+    # Of the redacted text: a digest would let a weak password in it be guessed.
+    digest = {"commission_digest": hashlib.sha256(text.encode()).hexdigest()}
+    if len(text) > _LONGEST_COMMISSION:
+        text = f"{text[:_LONGEST_COMMISSION]}\n[{len(text) - _LONGEST_COMMISSION:,} more characters]"
+    return digest if policy.commissions == "digest" else {"commission": text, **digest}

@@ -1,0 +1,151 @@
+"""An agent's session: finding it, and following the start, compaction and end of its conversation."""
+
+import copy
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sessionkit.agents import identity
+from sessionkit.agents.events import Event, Reply
+from sessionkit.agents.identity import acting_as, context_of
+from sessionkit.agents.place import Place
+from sessionkit.agents.presence import Presence
+from sessionkit.agents.reports import last_commit_said, uncommitted_said
+from sessionkit.agents.tool_calls import remember_lanes
+from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.ledger import Joining, Note
+from sessionkit.discipline.stream import Session
+from sessionkit.git.repository import Repository
+from sessionkit.local.agents import Shelf
+from sessionkit.local.sessions import local_sessions
+from sessionkit.work import sessions
+from sessionkit.work.changeset import Writing
+from sessionkit.work.sessions import log_line
+from sessionkit.work.workspace import Desk, locked
+
+
+class Seat(NamedTuple):
+    desk: Desk
+    session: Session
+
+
+def desk_for(repo: Repository, context: str | None, stream: str | None = None) -> Desk:
+    desk = Desk(repo, stream=stream)
+    desk.context = context
+    return desk
+
+
+def open_seats(repo: Repository, context: str | None) -> Iterator[Seat]:
+    """Every session that was opened in this work tree, is still open, and is on this branch's streams."""
+    whole = desk_for(repo, context)
+    for stream in whole.streams if local_sessions(repo) else ():
+        for session in whole.sessions_here(stream):
+            desk = copy.copy(whole)  # With all that it has already read from git.
+            desk.named = stream.name
+            yield Seat(desk, session)
+
+
+def seat_of(event: Event, place: Place, *, or_parents: bool = False) -> Seat | None:
+    """The caller's own. A main agent that has none joins the one that its user opened."""
+    context = identity.context(place.state_dir, event)
+    seats = list(open_seats(Repository(place.root), context))
+    holders = [context, *([context_of(place.state_dir, event.session)] if or_parents else [])]
+    held = next((seat for holder in holders for seat in seats if holder in seat.session.contexts), None)
+    return held or (None if event.subagent_id else next(filter(_join, seats), None))
+
+
+def seat_just_left(event: Event, place: Place) -> Seat | None:
+    """The session in which the caller sealed claims that nobody has validated yet."""
+    desk = desk_for(Repository(place.root), identity.context(place.state_dir, event))
+    for stream in filter(is_whole, desk.streams):
+        at = position(stream)
+        for session in map(stream.session_of, at.works if at.next == "validation" else ()):
+            if desk.context in session.contexts:
+                desk.named = stream.name
+                return Seat(desk, session)
+    return None
+
+
+def begin(event: Event, place: Place) -> Reply:
+    notice = ""
+    try:
+        repo = Repository(place.root)
+        remember_lanes(event, place, desk_for(repo, None).policy.lanes)
+        cushion_the_absent(repo)
+        if not identity.is_in_doubt(place.state_dir, event) and not seat_of(event, place):
+            _resume(event, place)
+    except SessionkitError as error:  # The brief is worth having all the same.
+        notice = (
+            f"sessionkit could not bind this agent to a session: {error.message} {error.fix or ''}".strip()
+        )
+    return Reply(brief=brief(event, place), notice=notice)
+
+
+def brief(event: Event, place: Place) -> str:
+    # Not at the top: the end of a session has no time to spare.
+    from sessionkit.brief.text import brief_text
+
+    with acting_as(identity.likely_context(place.state_dir, event)):
+        return f"This repository uses sessionkit. Its brief:\n\n{brief_text(Repository(place.root))}"
+
+
+def bank(event: Event, place: Place) -> None:
+    """The model gets no turn before compaction, so the hook writes down what it can see."""
+    if seat := seat_of(event, place):
+        repo = seat.desk.repo
+        text = " ".join(filter(None, ("Before compaction.", uncommitted_said(repo), last_commit_said(repo))))
+        if not any(isinstance(line, Note) and line.text == text for line in seat.session.lines[-1:]):
+            log_line(seat.desk, Note(kind="checkpoint", text=text), seat.session)
+
+
+def cushion_the_absent(repo: Repository) -> None:
+    """End each session here whose agents have all gone."""
+    presence = Presence(repo.state_dir)
+    for seat in open_seats(repo, None):
+        absences = [presence.absence(context) for context in sorted(seat.session.contexts)]
+        if absences and all(absences):
+            cushion(seat, str(absences[0]))
+
+
+def cushion(seat: Seat, why: str) -> None:
+    desk, session = seat
+    sessions.cushion(desk, session, f"{why} {uncommitted_said(desk.repo)}".strip())
+    left = {"stream": desk.stream.name, "mode": session.mode, "lens": session.opening.lens}
+    for context in session.contexts:
+        Shelf(desk.repo.state_dir, "cushioned").put(context, left)
+
+
+def _join(seat: Seat) -> bool:
+    desk, session = seat
+    if session.contexts or not any(map(desk.is_me, session.people)):
+        return False
+    writing = Writing(desk, desk.stream)
+    writing.log(Joining(), session)
+    try:
+        writing.check()
+    except Refused:  # Joining would spoil the session, as when this context built what it validates.
+        return False
+    writing.wait()
+    return True
+
+
+def _resume(event: Event, place: Place) -> None:
+    """A conversation that comes back takes up the mode that its leaving ended, if that still comes next."""
+    from sessionkit.work.sessions import Request, start
+
+    context, cushioned = identity.context(place.state_dir, event), Shelf(place.state_dir, "cushioned")
+    left = cushioned.get(context)
+    if not left:
+        return
+    repo = Repository(place.root)
+    stream = desk_for(repo, context).current
+    if stream is None or (stream.name, position(stream).next) != (left["stream"], left["mode"]):
+        return
+    cushioned.remove(context)
+    if not any(session.is_open for session in stream.sessions):
+        try:
+            with acting_as(context), locked(Desk(repo, stream=stream.name)) as desk:
+                start(desk, Request(mode=left["mode"], lens=left["lens"]))
+        except Refused:
+            return  # The brief says what comes next.

@@ -1,0 +1,118 @@
+"""`start --run COMMAND`: a session in a new process, which gets the role's brief and nothing of ours."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from shlex import quote
+
+from sessionkit.agents.identity import (
+    CONTEXT_VARIABLE,
+    ID_VARIABLES,
+    MARKER_VARIABLES,
+    acting_as,
+    spawned_context,
+)
+from sessionkit.agents.instructions import commission
+from sessionkit.agents.presence import Presence
+from sessionkit.agents.sessions import Seat, cushion, desk_for
+from sessionkit.checks.process import COULD_NOT_START, unwinding_on_signals
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.ledger import Turn
+from sessionkit.discipline.next_steps import FAN_IN, NextStep, next_step
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.git.repository import Repository
+from sessionkit.output.terminal import one_line
+from sessionkit.work.changeset import Written
+
+# What ties a process to the caller's conversation. Its account and settings stay.
+_CALLERS = {
+    *ID_VARIABLES.values(),
+    *MARKER_VARIABLES.values(),
+    *("CODEX_SESSION_ID", "GEMINI_SESSION_ID", "CLAUDE_PID", "CLAUDE_ENV_FILE", "CLAUDE_CODE_ENTRYPOINT"),
+}
+_CALLERS_PREFIXES = ("CLAUDE_CODE_CHILD_", "CLAUDE_CODE_MESSAGING_")
+
+
+def run_session(
+    repo: Repository, command: str, open_session: Callable[[], tuple[Written, str]], as_json: bool = False
+) -> int:
+    """0 when the process left a handoff, else 1. Raises SessionkitError when it could not start."""
+    context = spawned_context()
+    Presence(repo.state_dir).watch(context, os.getpid())
+    with acting_as(context):
+        written, brief = open_session()
+    assert written.session
+    name, opened = written.stream.name, written.session
+    ending = "was interrupted"
+    try:
+        with unwinding_on_signals():
+            status = _run(repo, command, context, f"{commission(opened.mode)}\n{brief}\n")
+        ending = f"exited with status {status}"
+    finally:
+        desk = desk_for(repo, context, name)
+        for session in _sessions(desk.stream, context):
+            if session.is_open:
+                cushion(Seat(desk, session), f"Its process {ending}, and left no handoff.")
+    desk = desk_for(repo, context, name)
+    last = _sessions(desk.stream, context)[-1]
+    if status in COULD_NOT_START and last.handoff is None:
+        raise SessionkitError(
+            f"The command could not start, so its session was ended: {command}",
+            'sessionkit start --run "a command that reads its prompt from stdin"',
+        )
+    step = _handed_on(next_step(desk.policy, desk.stream), command)
+    print(json.dumps(_data(desk.stream, last, status, step)) if as_json else _text(last, ending, step))
+    return 0 if last.handoff else 1
+
+
+def _run(repo: Repository, command: str, context: str, prompt: str) -> int:
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _CALLERS and not name.startswith(_CALLERS_PREFIXES)
+    }
+    sys.stdout.flush()
+    return subprocess.run(
+        command,
+        shell=True,
+        cwd=repo.root,
+        env={**env, CONTEXT_VARIABLE: context},
+        input=prompt.encode(errors="replace"),
+        stdout=2,  # Our own output is the report alone.
+    ).returncode
+
+
+def _handed_on(step: NextStep, command: str) -> NextStep:
+    """Where the next step is a plain session, the caller hands that on too, and does not take it."""
+    if step.mode is None or step.command == FAN_IN or "--lens" in step.command:
+        return step
+    return step._replace(advice="To hand it on:", command=f"sessionkit start --run {quote(command)}")
+
+
+def _sessions(stream: Stream, context: str) -> list[Session]:
+    return [session for session in stream.sessions if context in session.contexts]
+
+
+def _data(stream: Stream, session: Session, status: int, step: NextStep) -> dict[str, object]:
+    left = session.handoff
+    return {
+        "format": 1,
+        "stream": stream.name,
+        "session": session.id,
+        "mode": session.mode,
+        "exit_status": status,
+        "handoff": left and {"kind": left.kind, "path": left.file, "summary": left.summary},
+        "next": {"mode": step.mode, "command": step.command},
+    }
+
+
+def _text(session: Session, ending: str, step: NextStep) -> str:
+    if left := session.handoff:
+        outcome = f"The session left its {left.kind}: {one_line(left.summary)}\n  {left.file}"
+    elif any(isinstance(line, Turn) for line in session.lines):
+        outcome = "The session left no handoff, and changed the stream's course."
+    else:
+        outcome = f"The session left no handoff: its command {ending}."
+    return f"{outcome}\nThe stream {step.state}. {step.advice}\n  {step.command}"

@@ -1,0 +1,9 @@
+"""One adapter for each tool. To add a tool, add its module and list it here."""
+
+from sessionkit.agents.tools.base import Tool
+from sessionkit.agents.tools.claude import Claude
+from sessionkit.agents.tools.codex import Codex
+from sessionkit.agents.tools.cursor import Cursor
+from sessionkit.agents.tools.gemini import Gemini
+
+TOOLS: dict[str, Tool] = {tool.name: tool for tool in (Claude(), Codex(), Gemini(), Cursor())}

@@ -1,0 +1,71 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+from sessionkit.agents import events
+from sessionkit.agents.events import Event, Fields, Subagent
+from sessionkit.agents.tools.base import Account, Counts, Tool, rows, text_of
+
+_FORK = "fork"
+_USAGE = {
+    "input": "input_tokens",
+    "output": "output_tokens",
+    "cache_read": "cache_read_input_tokens",
+    "cache_write": "cache_creation_input_tokens",
+}
+
+
+class Claude(Tool):
+    name = "claude"
+    title = "Claude Code"
+    settings_file = ".claude/settings.json"
+    instructions_file = "CLAUDE.md"
+    definitions_folder = ".claude/agents"
+    project_variable = "CLAUDE_PROJECT_DIR"
+    has_one_conversation = True
+
+    shell_tools = ("Bash",)
+    edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+    subagent_tools = ("Agent", "Task")
+
+    def read(self, name: str, payload: Fields) -> Event:
+        event = super().read(name, payload)
+        if event.subagent_id and payload.text("agent_type") == _FORK:
+            event.cause = _FORK
+        tasks = map(Fields, payload.list("background_tasks"))
+        # A background shell may be a server that never ends, so only subagents count as a wait.
+        waits = any((task.text("type"), task.text("status")) == ("subagent", "running") for task in tasks)
+        event.claims_done = not (waits and name == events.STOP) and payload.text("permission_mode") != "plan"
+        return event
+
+    def requested(self, arguments: Fields) -> Subagent:
+        subagent = super().requested(arguments)
+        if subagent.type == _FORK:
+            subagent.is_fork, subagent.model = True, ""  # It runs on its parent's model, whatever it names.
+        return subagent
+
+    def parent_of(self, event: Event) -> str | None:
+        if event.subagent_id:
+            return None if event.cause == _FORK else ""
+        for row in rows(event.transcript):
+            if row.text("type") == "assistant":
+                first = row["forkedFrom"].text("sessionId") or row.text("requestSessionId", "sessionId")
+                return first if first not in ("", event.session_id) else None
+        return None
+
+    def account(self, event: Event) -> Account:
+        commission: str | None = None
+        messages: dict[str, tuple[str, Counts]] = {}
+        for row in rows(event.transcript):
+            message = row["message"]
+            if row.text("type") == "user" and commission is None:
+                commission = text_of(message).rpartition("</fork-boilerplate>\n\nYour directive: ")[2]
+                messages.clear()  # A fork begins with a copy of the parent's message that started it.
+            elif row.text("type") == "assistant" and message.text("model") != "<synthetic>":
+                # One message takes several rows, and only the last has its whole count.
+                counts = {kind: message["usage"].number(field) for kind, field in _USAGE.items()}
+                messages[message.text("id") or row.text("uuid")] = (message.text("model"), counts)
+        return Account(commission or "", messages.values())
+
+    def any_of(self, tools: tuple[str, ...]) -> str:
+        return "|".join(tools)

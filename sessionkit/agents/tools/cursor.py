@@ -1,0 +1,61 @@
+"""Cursor."""
+
+from __future__ import annotations
+
+from sessionkit.agents import events
+from sessionkit.agents.events import Event, Fields, Reply, Subagent
+from sessionkit.agents.tools.base import Json, Tool
+
+
+class Cursor(Tool):
+    name = "cursor"
+    title = "Cursor"
+    settings_file = ".cursor/hooks.json"
+    definitions_folder = ".cursor/agents"
+    project_variable = "CURSOR_PROJECT_DIR"
+
+    shell_tools = ("Shell",)
+    edit_tools = ("Write", "StrReplace", "Delete")
+    subagent_tools = ("Task",)
+    hooks = (
+        (events.SESSION_START, "sessionStart"),
+        (events.PRE_TOOL, "preToolUse"),
+        (events.SUBAGENT_STOP, "subagentStop"),
+        (events.STOP, "stop"),
+        (events.PRE_COMPACT, "preCompact"),
+        (events.POST_COMPACT, "postToolUse"),
+        (events.SESSION_END, "sessionEnd"),
+    )
+
+    def read(self, name: str, payload: Fields) -> Event:
+        event = super().read(name, payload)
+        event.claims_done = payload.text("status") in ("", "completed")
+        if name == events.SESSION_START:
+            event.cause = "startup"  # It fires only for a new conversation.
+        if name == events.SUBAGENT_STOP and (kind := payload.text("subagent_type")):
+            event.subagent_id = payload.text("subagent_id")
+            event.subagent = Subagent(
+                kind, model=payload.text("subagent_model"), commission=payload.text("task")
+            )
+        return event
+
+    def folder(self, payload: Fields) -> str:
+        roots = (root for root in payload.list("workspace_roots") if isinstance(root, str))
+        return payload.text("cwd") or next(roots, "")
+
+    def write(self, event: Event, reply: Reply) -> Json:
+        if event.name == events.PRE_TOOL and reply.objection:
+            return {"permission": "deny", "user_message": reply.objection, "agent_message": reply.objection}
+        answer = {"additional_context": reply.brief, "followup_message": reply.objection}
+        return {field: text for field, text in answer.items() if text}
+
+    def matcher(self, name: str, guards_edits: bool) -> str:
+        if name == events.POST_COMPACT:
+            return self.any_of(self.shell_tools)
+        return super().matcher(name, guards_edits)
+
+    def entry(self, command: str, matcher: str, seconds: int) -> Json:
+        return {"command": command, **({"matcher": matcher} if matcher else {}), "timeout": seconds}
+
+    def required_settings(self) -> Json:
+        return {"version": 1}

@@ -1,0 +1,1 @@
+"""Looking back at a protected branch: what landed, how, and what the discipline cost."""

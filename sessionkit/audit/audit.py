@@ -1,0 +1,291 @@
+"""`audit`: what reached a protected branch, and how."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import TextIO, get_args
+
+from sessionkit.audit.landings import Group, landings_of
+from sessionkit.audit.rulings import Outcome, Ruling
+from sessionkit.audit.trail import Trail
+from sessionkit.brief.catalogue import is_closed
+from sessionkit.brief.overview import Survey, Unreviewed
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.facts import Case
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.layout import is_record
+from sessionkit.discipline.ledger import Override
+from sessionkit.discipline.next_steps import review_command
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.rules.overrides import awaiting_review
+from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.wording import count
+from sessionkit.git.history import Node
+from sessionkit.git.repository import Repository
+from sessionkit.output.terminal import one_line, paint
+from sessionkit.store.branches import Branches
+from sessionkit.store.streams import streams_with_overrides
+from sessionkit.work.workspace import Desk
+
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+_LAST_SECOND = 253402300799  # A commit may claim any time, and datetime stops at the year 9999.
+_STYLES = {"bypassed": "red", "warned": "yellow", "overridden": "yellow", "gated": "green", "exempt": "dim"}
+_EXEMPTIONS = {
+    "records": "only records",
+    "ungoverned": "no governed file",
+    "no-policy": "no policy in force before it",
+}
+_BREACHES_SHOWN = 3
+
+
+@frozen(kw_only=True)
+class Landing:
+    ruling: Ruling
+    base: str | None
+    head: str
+    commits: tuple[Node, ...]  # Oldest first on the branch's own line, each merge before what it brings.
+    lands: tuple[str, ...]  # The streams that it finishes or, against the policy, brings in unfinished.
+    subject: str
+    at: datetime
+    by: tuple[str, ...]  # Whoever made the merge, or else the authors.
+    authors: tuple[str, ...]
+    is_one_commit: bool  # A merge or a squash, so that `at` is when it landed and not when it was written.
+    exemption: str | None
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.ruling.outcome
+
+
+@frozen(kw_only=True)
+class Audit:
+    branch: str
+    tip: str
+    span: str | None
+    landings: tuple[Landing, ...]  # Newest first.
+    before_policy: int  # Commits of the range that are older than the first policy.
+    unreviewed: tuple[Unreviewed, ...]  # Landed or not, whatever the range.
+    streams: tuple[Stream, ...]  # Those that the landings hold records of.
+    unlanded: tuple[Stream, ...]  # On any branch that this clone knows.
+    case: Case  # The branch's newest policy and its mailmap.
+    trail: Trail
+
+    @property
+    def counts(self) -> Mapping[Outcome, int]:
+        return {name: sum(each.outcome == name for each in self.landings) for name in OUTCOMES}
+
+
+def audit(repo: Repository, span: str | None = None, progress: Callable[[int], None] | None = None) -> Audit:
+    """Runs no checker and no contract. `progress` is told how many landings have been judged."""
+    trail = Trail(repo, span)
+    if not trail.has_had_policy:
+        raise SessionkitError(
+            f"No policy has landed on {trail.branch}, so there is nothing to judge it by. "
+            "If you have one, push it. If not, write one:",
+            "sessionkit init",
+        )
+    case = Case(policy=trail.policy_file.policy if trail.policy_file else Policy(), mailmap=trail.mailmap)
+    landings, folders = [], set[str]()
+    for group in landings_of(trail):
+        landings.append(_landing(case, trail, group))
+        folders.update(*(link.folders for link in group.links))
+        if progress:
+            progress(len(landings))
+    unlanded = _unlanded(trail)
+    on_branch = streams_with_overrides(repo, trail.tip)
+    overridden = {stream.folder: stream for stream in (*on_branch, *unlanded)}.values()
+    return Audit(
+        branch=trail.branch,
+        tip=trail.tip,
+        span=span,
+        landings=tuple(landings),
+        before_policy=trail.before_policy,
+        unreviewed=tuple(
+            Unreviewed(each, line) for each in overridden for line in awaiting_review(case, each)
+        ),
+        streams=tuple(stream for folder, stream in trail.records.streams.items() if folder in folders),
+        unlanded=unlanded,
+        case=case,
+        trail=trail,
+    )
+
+
+def audit_data(audit: Audit) -> dict[str, object]:
+    return {
+        "verdict": "refuse" if audit.counts["bypassed"] else "pass",
+        **scope_data(audit),
+        "counts": dict(audit.counts),
+        "landings": [landing_data(landing) for landing in audit.landings],
+        "awaiting_review": [override_data(each.stream.name, each.override) for each in audit.unreviewed],
+    }
+
+
+def scope_data(audit: Audit) -> dict[str, object]:
+    return {
+        "branch": audit.branch,
+        "tip": audit.tip,
+        "range": audit.span,
+        "commits_before_policy": audit.before_policy,
+    }
+
+
+def landing_data(landing: Landing) -> dict[str, object]:
+    ruling = landing.ruling
+    return {
+        "outcome": landing.outcome,
+        "commit": landing.head,
+        "base": landing.base,
+        "commits": [node.id for node in landing.commits],
+        "subject": landing.subject,
+        "at": timestamp(landing.at),
+        "by": list(landing.by),
+        "authors": list(landing.authors),
+        "streams": ruling.streams,
+        "skipped": ruling.skipped,
+        "reverted": ruling.reverted,
+        "exemption": landing.exemption,
+        "problems": [
+            {"rule": each.rule, "path": each.path, "message": each.message} for each in ruling.breaches
+        ],
+    }
+
+
+def override_data(stream: str, override: Override) -> dict[str, object]:
+    return {
+        "stream": stream,
+        "by": override.by,
+        "at": override.at,
+        "collapses": list(override.collapses),
+        "waives": list(override.waives),
+        "reason": override.reason,
+        "risks": list(override.risks),
+    }
+
+
+def audit_text(audit: Audit, out: TextIO) -> str:
+    """Oldest first, so that the newest landings and the totals are what stays on the screen."""
+    lines = [
+        line for each in reversed(audit.landings) for line in _landing_lines(audit.case.policy, each, out)
+    ]
+    if audit.unreviewed:
+        lines += ["", paint(f"{count(len(audit.unreviewed), 'override')} to review:", "yellow", out)]
+        lines += [line for each in audit.unreviewed for line in _unreviewed_lines(audit.case.policy, each)]
+    lines += ["", totals(audit)]
+    if audit.before_policy:
+        lines.append(f"Not judged: {count(audit.before_policy, 'commit')} from before the first policy.")
+    if audit.trail.other_branches and not audit.span:
+        lines.append(
+            one_line(f"Also protected, and audited when named: {', '.join(audit.trail.other_branches)}")
+        )
+    return "\n".join(lines).lstrip("\n")
+
+
+def totals(audit: Audit) -> str:
+    where = one_line(f"{audit.branch} ({audit.span or audit.tip[:10]})")
+    if not audit.landings:
+        return f"Nothing landed on {where}."
+    parts = [f"{number:,} {name}" for name, number in audit.counts.items() if number]
+    ending = "" if audit.counts["bypassed"] else " No bypass."
+    return f"{count(len(audit.landings), 'landing')} on {where}: {', '.join(parts)}.{ending}"
+
+
+def remarks(policy: Policy, landing: Landing) -> list[str]:
+    """What there is to say about a landing besides its outcome."""
+    ruling = landing.ruling
+    said = [_EXEMPTIONS[landing.exemption]] if landing.exemption else []
+    said += [f"undoes {name}" for name in ruling.reverted]
+    said += [name for name in ruling.streams if name not in ruling.reverted]
+    if ruling.skipped:
+        said.append(f"without {' or '.join(map(policy.word_for, ruling.skipped))}")
+    if others := [author for author in landing.authors if author not in landing.by]:
+        said.append(f"written by {', '.join(others)}")
+    return said
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.isoformat().replace("+00:00", "Z")
+
+
+@contextmanager
+def counting_on(out: TextIO) -> Iterator[Callable[[int], None]]:
+    """On a terminal, one line that counts the landings of a long history, and is then erased."""
+    is_shown = False
+
+    def show(number: int) -> None:
+        nonlocal is_shown
+        if number % 200 == 0 and out.isatty():
+            is_shown = True
+            print(f"\rJudged {number:,} landings", end="", file=out, flush=True)
+
+    try:
+        yield show
+    finally:
+        if is_shown:
+            print(f"\r{'':40}\r", end="", file=out, flush=True)
+
+
+def _unlanded(trail: Trail) -> tuple[Stream, ...]:
+    """The survey goes by the checked-out branch's target, which need not be the branch that is audited."""
+    if trail.repo.is_bare or not Branches(trail.repo).policy_file:
+        return ()
+    return tuple(
+        held.stream
+        for held in Survey(Desk(trail.repo)).unlanded.values()
+        for landed in [trail.records.streams.get(held.stream.folder)]
+        if not (landed and is_closed(landed) and len(held.stream.handoffs) <= len(landed.handoffs))
+    )
+
+
+def _landing(case: Case, trail: Trail, group: Group) -> Landing:
+    links, last = group.links, group.links[-1]
+    working = [link for link in links if link.governed] or links
+    # The reviewer's commit holds only records, and so would name the wrong person.
+    brought = trail.commits(node for link in working for node in link.brings)
+    written = [each.email for each in brought if not all(is_record(edit.path) for edit in each.edits)]
+    written += [link.commit.author for link in working if not link.brings]
+    decided = [each for link in reversed(links) for each in trail.decided(link)]
+    return Landing(
+        ruling=group.ruling,
+        base=links[0].base,
+        head=last.commit.id,
+        commits=tuple(node for link in links for node in (link.commit, *link.brings)),
+        lands=tuple(
+            each.name for each in decided if position(each).is_finished or not group.ruling.is_lawful
+        ),
+        subject=decided[0].header.title if decided and len(links) > 1 else working[-1].commit.subject,
+        at=datetime.fromtimestamp(min(last.commit.time, _LAST_SECOND), UTC),
+        by=tuple(dict.fromkeys(case.person(link.commit.author) for link in working)),
+        authors=tuple(dict.fromkeys(map(case.person, written))),
+        is_one_commit=len(links) == 1,
+        exemption=_exemption(group) if group.ruling.outcome == "exempt" else None,
+    )
+
+
+def _exemption(group: Group) -> str:
+    paths = [edit.path for link in group.links for edit in link.edits]
+    if group.links[0].policy is None:
+        return "no-policy"
+    return "records" if paths and all(map(is_record, paths)) else "ungoverned"
+
+
+def _landing_lines(policy: Policy, landing: Landing, out: TextIO) -> Iterator[str]:
+    word = landing.outcome.ljust(10)
+    word = paint(word, _STYLES[landing.outcome], out) if landing.outcome in _STYLES else word
+    about = f"{landing.head[:10]}  {landing.at:%Y-%m-%d %H:%M}Z  {', '.join(landing.by)}  {landing.subject}"
+    yield f"{word}  {one_line(about)}"
+    said = remarks(policy, landing)
+    said += [count(len(landing.commits), "commit")] if not landing.is_one_commit else []
+    details = ["; ".join(said)] if said else []
+    breaches = landing.ruling.breaches
+    details += [f"{each.rule}: {each.message}" for each in breaches[:_BREACHES_SHOWN]]
+    details += ["and more, in --format json"] if breaches[_BREACHES_SHOWN:] else []
+    yield from (f"{'':12}{one_line(detail)}" for detail in details)
+
+
+def _unreviewed_lines(policy: Policy, each: Unreviewed) -> Iterator[str]:
+    stream, override = each
+    yield one_line(f"  {stream.name}  {override.at[:10]}  {override.by} {policy.powers_of(override)}")
+    yield one_line(f"    Reason: {override.reason}")
+    yield one_line(f"    Risks: {'; '.join(override.risks)}")
+    yield one_line(f"    Someone else runs: {review_command(stream.name)}")

@@ -1,0 +1,193 @@
+"""How work moves through the modes: its waits, the handoffs that fall short, and what validation finds."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+from sessionkit.audit.statistics import Share, Spread
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.handoffs import Disposition, Finding, Findings, Handoff
+from sessionkit.discipline.ledger import Note, Override, Refusal
+from sessionkit.discipline.modes import MODES, ORDER, Mode
+from sessionkit.discipline.stream import Session, Stream
+
+Stage = Mode | Literal["landing"]
+_STAGES: tuple[Stage, ...] = (*ORDER, "landing")
+DISPOSITIONS: tuple[Disposition, ...] = ("fix", "pivot", "accept")
+
+
+class Wait(NamedTuple):
+    stage: Stage
+    waiting: Spread
+    in_session: Spread
+
+
+class Waiting(NamedTuple):
+    """An unlanded stream, and what it needs next."""
+
+    stream: Stream
+    stage: Stage
+    since: datetime
+
+
+@dataclass
+class Transition:
+    source: Mode | None  # None for the first session of a stream.
+    target: Mode
+    handoffs: int = 0
+    refused: int = 0
+    questions: int = 0
+    consultations: int = 0
+
+
+class Caught(NamedTuple):
+    stream: Stream
+    review: Findings
+    finding: Finding
+
+
+@frozen
+class Validation:
+    objected: Share  # Of the streams that a validator looked at.
+    rounds: Mapping[int, int]  # How many finished streams took that many.
+    caught: tuple[Caught, ...]  # Newest first.
+
+    @property
+    def dispositions(self) -> dict[Disposition, int]:
+        return {name: sum(each.finding.disposition == name for each in self.caught) for name in DISPOSITIONS}
+
+
+def waits_of(streams: Sequence[Stream], merged_at: Mapping[str, datetime]) -> list[Wait]:
+    waiting: dict[Stage, list[float]] = {stage: [] for stage in _STAGES}
+    working: dict[Stage, list[float]] = {stage: [] for stage in waiting}
+    for stream in streams:
+        for session, received in receptions(stream):
+            waiting[session.mode].append(
+                _gap(max(moment(each.sealed.at) for each in received), session.opening.at)
+            )
+        for session in stream.sessions:
+            if session.handoff and not session.opening.fan_in:
+                working[session.mode].append(_gap(moment(session.opening.at), session.handoff.sealed.at))
+        if stream.name in merged_at:
+            waiting["landing"].append(max(0.0, (merged_at[stream.name] - last_step(stream)).total_seconds()))
+    return [
+        Wait(stage, Spread(tuple(sorted(waiting[stage]))), Spread(tuple(sorted(working[stage]))))
+        for stage in waiting
+        if waiting[stage] or working[stage]
+    ]
+
+
+def waiting_now(unlanded: Sequence[Stream]) -> list[Waiting]:
+    """Longest first."""
+    going = [stream for stream in unlanded if not position(stream).drop]
+    found = [Waiting(stream, position(stream).next or "landing", last_step(stream)) for stream in going]
+    return sorted(found, key=lambda each: each.since)
+
+
+def transitions_of(streams: Sequence[Stream]) -> list[Transition]:
+    found: dict[tuple[Mode | None, Mode], Transition] = {}
+
+    def after(handoff: Handoff | None, target: Mode | None = None) -> Transition:
+        key = handoff.mode if handoff else None, target or _receiver(handoff)
+        return found.setdefault(key, Transition(*key))
+
+    for stream in streams:
+        seen: set[str] = set()
+        for session, received in receptions(stream):
+            after(received[0], session.mode).handoffs += len(received)
+            seen.update(each.digest for each in received)
+        for refusal in stream.lines_of(Refusal):
+            transition = after(stream.handoff(refusal.handoff), refusal.mode)
+            transition.handoffs += refusal.handoff not in seen
+            transition.refused += 1
+            transition.questions += len(refusal.questions)
+        for note in stream.lines_of(Note):
+            if note.kind in ("question", "consultation"):
+                transition = after(_being_read(stream, note), note.mode)
+                transition.questions += note.kind == "question"
+                transition.consultations += note.kind == "consultation"
+    order = (None, *ORDER)
+    return sorted(found.values(), key=lambda each: (order.index(each.source), order.index(each.target)))
+
+
+def validation_of(streams: Sequence[Stream]) -> Validation:
+    validated = [stream for stream in streams if reviews(stream)]
+    caught = [
+        Caught(stream, review, finding)
+        for stream in validated
+        for review in reviews(stream)
+        for finding in review.findings
+    ]
+    finished = Counter(rounds(stream) for stream in validated if position(stream).is_finished)
+    return Validation(
+        objected=objected(streams),
+        rounds=dict(sorted(finished.items())),
+        caught=tuple(sorted(caught, key=lambda each: moment(each.review.sealed.at), reverse=True)),
+    )
+
+
+def objected(streams: Sequence[Stream]) -> Share:
+    """The validated streams in which a validator found something to fix, or a reason to plan again."""
+    validated = list(filter(None, map(reviews, streams)))
+    return Share(sum(any(review.objects for review in each) for each in validated), len(validated))
+
+
+def reviews(stream: Stream) -> list[Findings]:
+    """A fan-in only repeats them, and refused findings are written again."""
+    refused = {line.handoff for line in stream.lines_of(Refusal)}
+    return [
+        review
+        for review in stream.handoffs_of(Findings)
+        if not stream.session_of(review).opening.fan_in and review.digest not in refused
+    ]
+
+
+def rounds(stream: Stream) -> int:
+    """Validators who work side by side on the same claims are one round."""
+    return len({review.sealed.receives for review in reviews(stream)})
+
+
+def receptions(stream: Stream) -> Iterator[tuple[Session, list[Handoff]]]:
+    """Each session that was the first to open on a handoff, with those handoffs."""
+    seen: set[str] = set()
+    for session in sorted(stream.sessions, key=lambda session: moment(session.opening.at)):
+        if fresh := [each for each in _received(stream, session) if each.digest not in seen]:
+            seen.update(each.digest for each in fresh)
+            yield session, fresh
+
+
+def last_step(stream: Stream) -> datetime:
+    times = [stream.header.at, *(each.sealed.at for each in stream.handoffs)]
+    times += [line.at for line in stream.lines if isinstance(line, Refusal | Override)]
+    return max(map(moment, times))
+
+
+def moment(text: str) -> datetime:
+    found = datetime.fromisoformat(text)
+    return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
+
+
+def _received(stream: Stream, session: Session) -> list[Handoff]:
+    digests = () if session.opening.fan_in else session.opening.receives
+    return [each for each in stream.handoffs if each.digest in digests]
+
+
+def _being_read(stream: Stream, note: Note) -> Handoff | None:
+    """What the note's session received. Someone who opened none had the newest handoff before them."""
+    if session := stream.session(note.session):
+        return next(iter(_received(stream, session)), None)
+    earlier = [each for each in stream.handoffs_of(Handoff) if moment(each.sealed.at) <= moment(note.at)]
+    return earlier[-1] if earlier else None
+
+
+def _receiver(handoff: Handoff | None) -> Mode:
+    if isinstance(handoff, Findings):
+        return "planning" if any(each.disposition == "pivot" for each in handoff.findings) else "resolution"
+    return next((mode for mode, row in MODES.items() if handoff and handoff.kind in row.opens_on), ORDER[0])
+
+
+def _gap(start: datetime, end: str) -> float:
+    return max(0.0, (moment(end) - start).total_seconds())  # Two people's clocks may disagree.

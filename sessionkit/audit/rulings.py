@@ -1,0 +1,133 @@
+"""The gate's word on one past update, cut down to what an audit shows and kept for the next one."""
+
+import os
+from dataclasses import asdict, replace
+from functools import cache
+from glob import escape, glob
+from typing import Literal
+
+import sessionkit
+from sessionkit.audit.trail import Link, PastChange, Trail
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.rules import problems_in
+from sessionkit.discipline.rules.moves import skipped_modes
+from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.verdict import Verdict, verdict_on
+from sessionkit.gate.judge import judge
+from sessionkit.gate.updates import Update
+from sessionkit.local.cache import Cache, version_of
+from sessionkit.store.schemas import schema_folder
+
+Outcome = Literal["gated", "skipped", "overridden", "routine", "reverted", "exempt", "warned", "bypassed"]
+_PROBLEMS_KEPT = 20
+
+
+@frozen
+class Breach:
+    rule: str
+    path: str | None
+    message: str
+
+
+@frozen(kw_only=True)
+class Ruling:
+    outcome: Outcome
+    streams: list[str]  # Those whose work or records came in.
+    skipped: list[Mode]
+    reverted: list[str]
+    breaches: list[Breach]
+    unexplained: list[str]  # Paths where the change is not what was validated.
+    but_for_those: Outcome  # The outcome if those paths were as validated.
+
+    @property
+    def is_lawful(self) -> bool:
+        return self.outcome not in ("warned", "bypassed")
+
+    def cleared(self) -> "Ruling":
+        """The ruling on the rest of the update, once the unexplained edits are put down to other commits."""
+        return replace(self, outcome=self.but_for_those, breaches=[], unexplained=[])
+
+
+NO_POLICY = Ruling(
+    outcome="exempt", streams=[], skipped=[], reverted=[], breaches=[], unexplained=[], but_for_those="exempt"
+)
+
+
+class Rulings:
+    def __init__(self, trail: Trail) -> None:
+        self._trail = trail
+        self._kept = Cache(trail.repo.state_dir, "landings", f"{_gate_version()} {trail.branch!a}")
+
+    def on(self, links: list[Link]) -> Ruling:
+        """As if these consecutive commits had been pushed at once."""
+        if links[0].policy is None:
+            return NO_POLICY
+        key = f"{links[-1].commit.id}.{links[0].base}"
+        if kept := self._kept.get(key):
+            return Ruling(**{**kept, "breaches": [Breach(**each) for each in kept["breaches"]]})
+        change = PastChange(self._trail, links)
+        update = Update("merge", change.head, change.base, self._trail.branch, is_direct=True)
+        verdict = judge(change.repo, update, commands="none", change=change)
+        ruling = _ruling(verdict)
+        if _is_lasting(verdict):
+            self._kept.put(key, asdict(ruling))
+        return ruling
+
+
+def way_of(stream: Stream) -> Outcome:
+    """How a finished stream got through. Most work needs no exploration, so that skip does not count."""
+    if stream.overrides:
+        return "overridden"
+    return "skipped" if {"planning", "validation"} & set(skipped_modes(stream)) else "gated"
+
+
+def _is_lasting(verdict: Verdict) -> bool:
+    """Not where it rests on today's other branches, as work left out does, or on ssh-keygen being there."""
+    case = verdict.case
+    is_left_out = case.coverage.left_out or any(each.name in case.coverage.reverted for each in case.landing)
+    return not is_left_out and all(problem.rule != "unsigned-record" for problem in verdict.problems)
+
+
+def _ruling(verdict: Verdict) -> Ruling:
+    case, outcome = verdict.case, _outcome(verdict)
+    loose = {edit.path for edit in case.coverage.loose}
+    left_out = tuple(each for each in case.coverage.left_out if each[1] not in loose)
+    without = replace(case, coverage=replace(case.coverage, loose=(), left_out=left_out))
+    problems = problems_in(case) if outcome in ("warned", "bypassed") else []
+    shown = [each for each in problems if each.level == "error"] or problems
+    return Ruling(
+        outcome=outcome,
+        streams=[stream.name for stream in (*case.streams, *case.landed)],
+        skipped=list(dict.fromkeys(mode for stream in case.landing for mode in skipped_modes(stream))),
+        reverted=list(case.coverage.reverted),
+        breaches=[Breach(each.rule, each.path, each.message) for each in shown[:_PROBLEMS_KEPT]],
+        unexplained=sorted(loose.union(path for _, path in left_out)),
+        but_for_those=_outcome(verdict_on(without)) if loose else outcome,
+    )
+
+
+def _outcome(verdict: Verdict) -> Outcome:
+    case = verdict.case
+    if not verdict.passes:
+        return "bypassed"
+    if verdict.would_refuse or case.coverage.loose:
+        return "warned"
+    working = [stream for stream in case.landing if not set(case.governed).isdisjoint(claimed(stream))]
+    ways = {way_of(stream) for stream in working}
+    if ways:
+        return min(ways, key=("overridden", "skipped", "gated").index)
+    if case.coverage.reverted:
+        return "reverted"
+    return "routine" if case.coverage.routine else "exempt"
+
+
+@cache
+def _gate_version() -> str:
+    """Covers all that a ruling rests on, so that no release has to remember the cache."""
+    package = escape(os.path.dirname(sessionkit.__file__))
+    folders = ("discipline", "store", "gate", os.path.join("insight", "audit"))
+    patterns = [os.path.join(package, folder, "**", "*.py") for folder in folders]
+    patterns.append(os.path.join(escape(schema_folder()), "*.json"))
+    return version_of(path for pattern in patterns for path in glob(pattern, recursive=True))

@@ -1,0 +1,1 @@
+"""Reading streams for the person or agent who takes them up."""

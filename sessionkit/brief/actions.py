@@ -1,0 +1,167 @@
+"""What the reader should do next."""
+
+from shlex import quote
+from typing import Literal
+
+from sessionkit.brief.cards import Card
+from sessionkit.brief.focus import Focus
+from sessionkit.brief.overview import Survey
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, answering
+from sessionkit.discipline.scope import checks_of
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.wording import some_of
+from sessionkit.output.terminal import clipped, one_line
+
+Kind = Literal["conversational", "analytical", "tool", "waiting"]
+_KINDS: dict[Mode, Kind] = {
+    "exploration": "conversational",
+    "planning": "analytical",
+    "execution": "tool",
+    "validation": "analytical",
+    "resolution": "tool",
+}
+OUTCOMES: dict[Mode, str] = {
+    "exploration": "a synthesis of the possibilities, the tensions and the unknowns",
+    "planning": "a plan, and a contract that says when the work is done",
+    "execution": "the change, committed, with claims that say what it does",
+    "validation": "findings on whether the change does what its claims say",
+    "resolution": "an answer to every finding that is to be fixed",
+}
+
+
+@frozen
+class Action:
+    kind: Kind
+    text: str
+    command: str | None = None
+
+
+def in_session(stream: Stream, session: Session) -> Action:
+    """What ends the session."""
+    at, mode = position(stream), session.mode
+    if session.opening.fan_in:
+        return Action("analytical", "Merge the parallel handoffs:", FAN_IN)
+    if at.refusals:
+        text = f"Answer each question in a new {MODES[mode].hands_off} handoff:"
+        return Action("conversational", text, "sessionkit handoff")
+    if mode == "execution":
+        check = ", get `sessionkit done` to pass" if checks_of(stream) else ""
+        return Action("tool", f"Build it{check} and commit. Then say what it does:", answering(stream))
+    if mode == "resolution":
+        return Action("tool", "Commit the fixes, then answer the findings:", answering(stream))
+    if mode == "validation":
+        manual = " and ".join(check.name for check in checks_of(stream) if check.manual)
+        work = f"Examine the change, and confirm {manual}." if manual else "Examine the change."
+        fault = 'Report a fault with `sessionkit finding "what" --evidence "how"`, or else:'
+        return Action("analytical", f"{work} {fault}", ACCEPT)
+    work = "Talk the problem through" if mode == "exploration" else "Decide the scope and what done means"
+    return Action(_KINDS[mode], f"{work}, then write the {MODES[mode].hands_off}:", "sessionkit handoff")
+
+
+def for_focus(survey: Survey, focus: Focus, unclaimed: list[str], is_pushed: bool) -> Action:
+    card = focus.card
+    if card.ref and card.is_here and card.ref.branch == survey.desk.branch:
+        return Action(
+            "tool", f"{card.ref.name} has newer records of this stream. Get them first:", _reach(survey, card)
+        )
+    if card.blockers:
+        return _blocked(survey, card)
+    if unclaimed and card.step.mode in ("validation", None) and not (card.session or card.is_damaged):
+        text = f"{some_of(unclaimed, 1)} changed after the claims. The builder must describe the edit:"
+        return Action("tool", text, CLAIM)
+    if focus.reason == "waiting":
+        return _waiting(survey, card, is_pushed)
+    action = in_session(card.stream, card.session) if card.session else _to_open(survey, card)
+    command = action.command or ""
+    if not _is_implied(survey, card) and not command.startswith(("sessionkit gate", "sessionkit check")):
+        command += f" --stream {card.stream.name}"
+    return Action(action.kind, action.text, _from_here(survey, card, command))
+
+
+def action_lines(action: Action, width: int | None = None) -> list[str]:
+    return [
+        f"Next: {clipped(action.text, width)}",
+        *([f"  {one_line(action.command)}"] if action.command else []),
+    ]
+
+
+def _waiting(survey: Survey, card: Card, is_pushed: bool) -> Action:
+    text = f"Ask {' and '.join(card.turn) or 'a reviewer'} to run `sessionkit brief`."
+    if card.is_here and not is_pushed:
+        return Action("waiting", f"{text} They see this once you have pushed:", "git push -u origin HEAD")
+    is_person = survey.desk.context is None and survey.desk.policy.fresh_context.validator == "session"
+    if card.step.mode == "validation" and is_person and not card.turn:
+        text += ' With nobody to ask, add `--self "why"` to `sessionkit accept`.'
+    return Action("waiting", text)
+
+
+def _is_implied(survey: Survey, card: Card) -> bool:
+    """Whether a command on the stream's branch picks it without `--stream`."""
+    if card.is_here:
+        return survey.current is not None and survey.current.name == card.stream.name
+    if card.ref is None or survey.desk.policy.protects(card.ref.branch):
+        return False
+    is_own = any(stream.name == card.stream.name for stream in survey.desk.streams)
+    return not is_own and not _is_under_another(survey, card)
+
+
+def _from_here(survey: Survey, card: Card, command: str) -> str:
+    return command if card.is_here else f"{_reach(survey, card)} && {command}"
+
+
+def _to_open(survey: Survey, card: Card) -> Action:
+    step, at = card.step, position(card.stream)
+    if step.mode is None or at.unmerged:
+        return Action("analytical" if at.unmerged else "tool", step.advice, step.command)
+    if at.refusals:
+        return Action("conversational", "Read the questions, and answer them:", "sessionkit start")
+    word, lens = survey.desk.policy.word_for(step.mode), step.command.partition(" --lens ")
+    if step.mode == "validation":
+        text = f"Open {word}, which shows the claims and the change:"
+        return Action("analytical", text, f"sessionkit start{lens[1]}{lens[2]}")
+    begun = [each for each in card.stream.sessions if each.mode == step.mode and each.is_open]
+    others = [each.opening.by for each in begun if survey.person(each.opening.by) != survey.me]
+    if others:
+        text = f"Take {word} over from {others[0]}, if they have stopped. That is logged:"
+        return Action(_KINDS[step.mode], text, "sessionkit start")
+    return Action(
+        _KINDS[step.mode], f"Open {word}, which shows all that was handed to you:", "sessionkit start"
+    )
+
+
+def _blocked(survey: Survey, card: Card) -> Action:
+    text = f"Wait for {' and '.join(card.blockers)}."
+    outside = [thing for thing in card.blockers if thing not in survey.unlanded]
+    if not outside:
+        return Action("waiting", f"{text} This comes unblocked when that lands.")
+    command = f"sessionkit schedule --done-waiting {quote(outside[0])} --stream {card.stream.name}"
+    return Action("waiting", f"{text} Once that has happened:", _from_here(survey, card, command))
+
+
+def _reach(survey: Survey, card: Card) -> str:
+    """The command that brings the stream's newest records into the work tree."""
+    ref = card.ref
+    if ref is None:
+        return f"git switch {quote(survey.desk.target)}"
+    namesakes = [each for each in survey.refs if each.branch == ref.branch]
+    local = next((each for each in namesakes if each.remote is None), None)
+    if local is None:
+        return (
+            f"git switch {quote(ref.branch)}" if len(namesakes) == 1 else f"git switch -t {quote(ref.name)}"
+        )
+    steps = []
+    if ref.branch != survey.desk.branch:
+        steps.append(f"cd {quote(local.work_tree)}" if local.work_tree else f"git switch {quote(ref.branch)}")
+    if ref.remote:
+        steps.append(f"git pull --rebase --autostash {quote(ref.remote)} {quote(ref.branch)}")
+    return " && ".join(steps)
+
+
+def _is_under_another(survey: Survey, card: Card) -> bool:
+    """Whether its branch holds other streams too, so that a command there might pick one of those."""
+    return any(
+        held.stream is not card.stream and held.ref == card.ref for held in survey.unlanded.values()
+    ) or bool(card.stream.header.stacked_on)

@@ -1,0 +1,114 @@
+"""A card for each unlanded stream: whose turn it is, and what holds it up."""
+
+from sessionkit.brief.branch_records import Ref
+from sessionkit.brief.overview import Held, Survey, blockers_of, lately_cleared
+from sessionkit.discipline.fold import Timing, position, timing_of, under_way
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.handoffs import Findings, Work
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.next_steps import NextStep, next_step
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.stream import Session, Stream
+
+_BROKEN = NextStep(None, "has records that are damaged", "See what is wrong:", "sessionkit check")
+
+
+@frozen(kw_only=True)
+class Card:
+    stream: Stream
+    is_here: bool  # Whether what is checked out has its records.
+    ref: Ref | None  # A branch with newer ones, or the only ones.
+    step: NextStep
+    timing: Timing
+    blockers: tuple[str, ...]
+    unblocked_by: tuple[str, ...]  # What it waited for until lately. Nobody has worked on it since.
+    session: Session | None  # The reader's own, if it is open.
+    turn: tuple[str, ...]  # Empty where any validator will do.
+    is_mine: bool
+
+    @property
+    def mode(self) -> Mode | None:
+        return self.session.mode if self.session else self.step.mode
+
+    @property
+    def is_damaged(self) -> bool:
+        return self.step is _BROKEN
+
+
+def board(survey: Survey) -> list[Card]:
+    going = under_way(held.stream for held in survey.unlanded.values())
+    return [card_of(survey, survey.unlanded[stream.name]) for stream in going]
+
+
+def card_of(survey: Survey, held: Held) -> Card:
+    stream = held.stream
+    step = next_step(survey.desk.policy, stream) if is_whole(stream) else _BROKEN
+    timing = timing_of(stream)
+    blockers = blockers_of(survey, stream) if step is not _BROKEN else ()
+    session = survey.session_on(stream) if step is not _BROKEN else None
+    turn = tuple(dict.fromkeys(map(survey.person, _whose_turn(stream, step.mode))))
+    if step.mode == "validation" and not position(stream).unmerged:
+        is_mine = (not turn or survey.me in turn) and can_validate(survey, stream)
+    else:
+        is_mine = survey.me in turn
+    return Card(
+        stream=stream,
+        is_here=held.is_here,
+        ref=held.ref,
+        step=step,
+        timing=timing,
+        blockers=blockers,
+        unblocked_by=() if blockers else lately_cleared(survey, stream),
+        session=session,
+        turn=turn,
+        is_mine=is_mine or session is not None,
+    )
+
+
+def builders_of(stream: Stream) -> list[str]:
+    return [
+        person
+        for session in stream.sessions
+        if isinstance(session.handoff, Work) and not session.opening.fan_in
+        for person in session.people
+    ]
+
+
+def can_validate(survey: Survey, stream: Stream) -> bool:
+    """Whether the reader comes to it fresh."""
+    context = survey.desk.context
+    if context and any(context in session.contexts for session in stream.sessions if session.handoff):
+        return False
+    if survey.me not in map(survey.person, builders_of(stream)):
+        return True
+    return bool(context) and survey.desk.policy.fresh_context.validator == "session"
+
+
+def state_words(policy: Policy, card: Card) -> str:
+    """Follows the stream's name in a sentence."""
+    if card.blockers:
+        return f"is blocked: it waits for {' and '.join(card.blockers)}"
+    if card.session:
+        return f"is in {policy.word_for(card.session.mode)}"
+    return card.step.state
+
+
+def _whose_turn(stream: Stream, mode: Mode | None) -> tuple[str, ...]:
+    at = position(stream)
+    refused = [stream.handoff(line.handoff) for line in at.refusals]
+    authors = [handoff.sealed.by for handoff in (*refused, *at.unmerged) if handoff and handoff.mode == mode]
+    sitting = [
+        person for each in stream.sessions if each.is_open and each.mode == mode for person in each.people
+    ]
+    if authors or sitting:
+        return (*sitting, *authors)
+    if mode == "validation":
+        # Whoever validated earlier claims is expected again.
+        done = {*builders_of(stream), *(review.sealed.by for review in at.reviews)}
+        return tuple(each.sealed.by for each in stream.handoffs_of(Findings) if each.sealed.by not in done)
+    like: tuple[Mode | None, ...] = ("execution", "resolution") if mode in ("resolution", None) else (mode,)
+    # Whoever opened the mode only to refuse its handoff is still the one who will do it.
+    earlier = [each for each in stream.sessions if each.mode in like and not each.opening.fan_in]
+    earlier = earlier or [each for each in stream.sessions if not isinstance(each.handoff, Findings)]
+    return earlier[-1].people if earlier else (stream.header.by,)

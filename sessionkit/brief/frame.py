@@ -1,0 +1,262 @@
+"""The frame: six answers, built afresh from the records, with the facts that a reader needs beside them."""
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
+from itertools import islice
+from typing import Any
+
+from sessionkit.brief.actions import OUTCOMES, Action, for_focus
+from sessionkit.brief.cards import Card, board, state_words
+from sessionkit.brief.focus import Focus, focus_on, ranked
+from sessionkit.brief.guidance import (
+    Constraint,
+    Offer,
+    constraints_for,
+    procedure_data,
+    procedures_for,
+    reminders,
+)
+from sessionkit.brief.lessons import last_handed_off, origin_of
+from sessionkit.brief.log import line_data
+from sessionkit.brief.overview import Survey
+from sessionkit.brief.recall import Recalled, reach_of, recall
+from sessionkit.brief.resume import since_last_validation, unclaimed, where_it_stopped
+from sessionkit.brief.visibility import visible_lines
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.layout import is_record
+from sessionkit.discipline.ledger import Line, Note
+from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.next_steps import BEGIN, CLAIM
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.scope import dropped_or_weakened
+from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.wording import some_of
+from sessionkit.git.work_tree import Status, ahead_and_behind, status_soon
+from sessionkit.local.last_gate import last_verdict
+from sessionkit.store.guidance import Guidance, guidance_in_work_tree
+
+LEDGER_LINES = 8
+
+
+@frozen
+class GitPosition:
+    """`ahead` and `behind` are against the target, and `status` has those against the upstream."""
+
+    branch: str | None
+    head: str
+    target: str
+    ahead: int
+    behind: int
+    status: Status
+    operation: str | None
+
+
+@frozen(kw_only=True)
+class Frame:
+    focus: Card | None
+    action: Action
+    why_now: str
+    constraints: tuple[Constraint, ...]
+    recalled: tuple[Recalled, ...]
+    first: tuple[str, ...]
+    remember: tuple[str, ...]
+    procedures: tuple[Offer, ...]
+    git: GitPosition
+    shipped: Stream | None
+    gate: dict[str, Any] | None
+    correction: tuple[Stream, Note] | None
+    lines: tuple[Line, ...]  # All of the focus's that the role may see, oldest first.
+    withheld: int
+    uncommitted_lines: int
+    also: tuple[Focus, ...]  # The reader's other streams, most pressing first.
+    cards: tuple[Card, ...]
+    guidance: Guidance
+
+
+def frame(
+    survey: Survey,
+    name: str | None = None,
+    paths: Sequence[str] = (),
+    status: Callable[[], Status] | None = None,
+) -> Frame:
+    """`name` picks the stream, and `paths` are patterns that the reader is about to work in."""
+    status = status or status_soon(survey.repo)
+    desk, guidance = survey.desk, guidance_in_work_tree(survey.repo)
+    _ = desk.policy  # It says so where there is none.
+    cards = board(survey)
+    order = ranked(survey, cards)
+    shipped = survey.catalogue.streams(islice(survey.catalogue.folders("shipped"), 1))
+    git = _git_position(survey, status)
+    loose = [] if name else _streamless_work(survey, git)
+    likeliest = order[0] if order and not loose else None
+    focus = _named(survey, cards, name) if name else likeliest
+    card = focus.card if focus else None
+    stream, mode, session = (card.stream, card.mode, card.session) if card else (None, None, None)
+    is_current = stream is not None and survey.current is not None and survey.current.name == stream.name
+    edits = desk.edits() if is_current else []
+    touched = [*loose, *(edit.path for edit in edits), *(_uncommitted(git) if is_current or not card else ())]
+    reach = reach_of(survey, stream, touched, paths)
+    stale = unclaimed(stream, edits) if stream and position(stream).claims else []
+    why_now, action = _direction(survey, git, focus, loose, stale)
+    own_mode = None if action.kind == "waiting" else mode  # A mode's rules bind only whoever works in it.
+    lines = visible_lines(stream, mode, session) if stream else []
+    return Frame(
+        focus=card,
+        action=action,
+        why_now=why_now,
+        constraints=tuple(constraints_for(desk.policy, stream, own_mode, reach, guidance)),
+        recalled=tuple(recall(survey, stream, mode, session, reach, guidance)),
+        first=tuple(_first(card)) if card else (),
+        remember=tuple(reminders(survey, stream, guidance, sum(edit.lines for edit in edits))),
+        procedures=tuple(procedures_for(own_mode, reach, guidance, survey.repo.root)),
+        git=git,
+        shipped=next(iter(shipped), None),
+        gate=last_verdict(survey.repo),
+        correction=_newest_correction(survey, cards, mode, lines),
+        lines=tuple(lines),
+        withheld=len(stream.lines) - len(lines) if stream else 0,
+        uncommitted_lines=sum(line.file is None for line in stream.lines) if stream else 0,
+        also=tuple(each for each in order if each.card is not card),
+        cards=tuple(cards),
+        guidance=guidance,
+    )
+
+
+def frame_data(policy: Policy, found: Frame) -> dict[str, Any]:
+    card, git, shipped = found.focus, found.git, found.shipped
+    return {
+        "focus": card_data(policy, card) if card else None,
+        "next_action": asdict(found.action),
+        "why_now": found.why_now,
+        "constraints": [asdict(each) for each in found.constraints],
+        "recalled": [asdict(item) for item in found.recalled],
+        "resume": {"first": found.first, "remember": found.remember},
+        "procedures": [procedure_data(each) for each in found.procedures],
+        "git": {
+            "branch": git.branch,
+            "head": git.head,
+            "target": {"name": git.target, "ahead": git.ahead, "behind": git.behind},
+            "upstream": git.status.upstream
+            and {"name": git.status.upstream, "ahead": git.status.ahead, "behind": git.status.behind},
+            "uncommitted": git.status.uncommitted,
+            "operation": git.operation,
+        },
+        "shipped": shipped
+        and {"stream": shipped.name, "title": shipped.header.title, "at": last_handed_off(shipped)},
+        "gate": found.gate,
+        "correction": found.correction and line_data(policy, *found.correction),
+        "ledger": {
+            "lines": [line_data(policy, card.stream, line) for line in found.lines[-LEDGER_LINES:]]
+            if card
+            else [],
+            "earlier": max(0, len(found.lines) - LEDGER_LINES),
+            "withheld": found.withheld,
+            "uncommitted": found.uncommitted_lines,
+        },
+        "other_streams": len(found.cards) - bool(card),
+    }
+
+
+def card_data(policy: Policy, card: Card) -> dict[str, Any]:
+    mode, header = card.mode, card.stream.header
+    return {
+        "stream": card.stream.name,
+        "title": header.title,
+        "state": state_words(policy, card),
+        "mode": mode,
+        "mode_name": mode and policy.word_for(mode),
+        "role": mode and MODES[mode].role,
+        "outcome": OUTCOMES[mode] if mode else f"the change, landed on {header.target}",
+        "turn": card.turn,
+        "is_your_turn": card.is_mine and not card.blockers,
+        "deadline": card.timing.deadline,
+        "priority": card.timing.priority,
+        "waits_for": card.blockers,
+        "poc": header.poc,
+    }
+
+
+def _direction(
+    survey: Survey, git: GitPosition, focus: Focus | None, loose: list[str], stale: list[str]
+) -> tuple[str, Action]:
+    if git.operation:
+        why = f"A {git.operation} is half done, and nothing can be recorded until it ends."
+        return why, Action("tool", f"Finish the {git.operation}, or abort it:", "git status")
+    if focus:
+        is_pushed = any(ref.remote and ref.commit == git.head for ref in survey.refs)
+        why, action = focus.why, for_focus(survey, focus, stale, is_pushed or not survey.branches.remotes)
+    elif loose:
+        why = f"This branch changes {some_of(loose, 1)}, and no stream covers that yet."
+        action = Action("tool", "When it is ready, say what the change does:", CLAIM)
+    else:
+        landed = "".join(f"{stream.name} has landed. " for stream in survey.landed_from_here[:1])
+        why = f"{landed}No stream waits for you."
+        action = Action(
+            "conversational", "Commit a small fix and `sessionkit claim` it, or begin with:", BEGIN
+        )
+    if "sessionkit" in f"{action.text} {action.command}" and not shutil.which("sessionkit"):
+        lack = "(`sessionkit` is not on PATH here: type `python -m sessionkit` for it.) "
+        action = Action(action.kind, lack + action.text, action.command)
+    return why, action
+
+
+def _named(survey: Survey, cards: list[Card], name: str) -> Focus:
+    name = survey.full_name(name)
+    card = next((card for card in cards if card.stream.name == name), None)
+    focus = card and focus_on(survey, card, is_wanted=True)
+    if not focus:
+        message = f"{name} has landed, or was dropped or promoted, so there is no work on it to resume."
+        raise SessionkitError(message, f"sessionkit log --stream {name}")
+    return focus._replace(why="You asked for it." + (f" {focus.why}" if focus.reason != "branch" else ""))
+
+
+def _first(card: Card) -> Iterator[str]:
+    stream, mode, at = card.stream, card.mode, position(card.stream)
+    yield from where_it_stopped(stream, mode, card.session)
+    for line in at.refusals:
+        if mode != "validation":
+            yield from (f"{line.by} asks: {question}" for question in line.questions)
+    if at.reversion and mode != "validation":
+        yield f"{at.reversion.by} sent the work back: {at.reversion.reason}"
+    for found in (*at.pivots, *at.fixes) if mode != "validation" else ():
+        yield f"Finding {found.finding.id} ({found.finding.disposition}): {found.finding.what}"
+    for handoff in at.opens(mode) if mode else at.reviews:
+        yield f"{origin_of(handoff)}: {handoff.summary}"
+    if mode == "validation":
+        yield from (f"In the new contract, {loss}" for loss in dropped_or_weakened(stream))
+        if since := since_last_validation(stream):
+            moved = ", ".join((*since.changed, *since.added, *since.left_out)) or "no file"
+            yield f"Changed since the last validation: {moved}."
+
+
+def _git_position(survey: Survey, status: Callable[[], Status]) -> GitPosition:
+    desk, tip = survey.desk, survey.catalogue.commit
+    ahead, behind = ahead_and_behind(survey.repo, desk.head, tip) if tip else (0, 0)
+    operation = survey.repo.operation_in_progress()
+    return GitPosition(desk.branch, desk.head, desk.target, ahead, behind, status(), operation)
+
+
+def _streamless_work(survey: Survey, git: GitPosition) -> list[str]:
+    """The governed paths that this branch has committed, where it has no stream."""
+    if not git.ahead or git.operation or survey.desk.streams or survey.landed_from_here:
+        return []
+    return [edit.path for edit in survey.desk.edits()]
+
+
+def _uncommitted(git: GitPosition) -> list[str]:
+    return [path.rstrip("/") for path in git.status.uncommitted if not is_record(path)]
+
+
+def _newest_correction(
+    survey: Survey, cards: list[Card], mode: Mode | None, lines: list[Line]
+) -> tuple[Stream, Note] | None:
+    landed = survey.landed(islice(survey.catalogue.folders("corrected"), 3))
+    # The reader may yet be asked to validate what waits for that.
+    streams = [*(card.stream for card in cards if card.mode != "validation"), *landed]
+    seen = [(stream, note) for stream in streams for note in stream.lines_of(Note) if mode != "validation"]
+    seen += [(card.stream, line) for card in cards for line in card.stream.lines_of(Note) if line in lines]
+    corrections = [pair for pair in seen if pair[1].kind == "correction"]
+    return max(reversed(corrections), key=lambda pair: pair[1].at, default=None)

@@ -1,0 +1,217 @@
+"""The streams behind a file, a folder or a line. Content links them, since no commit id outlives a squash."""
+
+from dataclasses import asdict
+from itertools import islice
+from typing import Any
+
+from sessionkit.brief.lessons import Lesson, files_of, last_handed_off, lessons_of, planned_paths
+from sessionkit.brief.overview import Survey
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.handoffs import Claims, Work
+from sessionkit.discipline.patterns import matches, overlap, pattern_for, places_above
+from sessionkit.discipline.stream import Stream
+from sessionkit.git import history as file_history
+from sessionkit.git.history import Touch
+from sessionkit.git.remotes import shallow_edge
+from sessionkit.git.repository import Repository
+from sessionkit.output.terminal import bullet, indented, one_line, paragraphs, section
+from sessionkit.store.patches import measured
+
+_CLAIMS_TRIED = 6  # How many claims after a commit may be the ones that describe it.
+_VERSIONS_TRIED = 60  # How many commits to one file a stream may have made.
+_STATES = {"landed": "landed", "dropped": "dropped", "unlanded": "not landed yet"}
+
+
+@frozen
+class Cause:
+    """`path` is what the file was called then. `state` is landed, dropped or unlanded."""
+
+    stream: Stream
+    path: str
+    state: str
+    summary: str | None
+    lessons: tuple[Lesson, ...]
+
+
+@frozen
+class Explanation:
+    path: str
+    line: int | None
+    causes: tuple[Cause, ...]  # Newest first.
+    has_more: bool = False
+    streamless: tuple[Touch, ...] = ()  # Commits that changed the line, and that no stream claims.
+    is_uncommitted: bool = False
+    is_shallow: bool = False
+
+
+def explain(survey: Survey, path: str, line: int | None, limit: int) -> Explanation:
+    """The newest `limit` streams, or with 0, all. `path` is from the root, which is the empty string."""
+    repo = survey.repo
+    is_shallow = bool(shallow_edge(repo))
+    streamless: list[Touch] = []
+    if line is None:
+        names = {path: "9"} | (file_history.former_names(repo, path) if path else {})
+        found, touches = _behind(survey, names, limit and limit + 1), None
+    else:
+        touches = file_history.line_history(repo, path, line)
+        found, streamless = _behind_line(survey, touches)
+    everyone = [stream for stream, _ in found]
+    return Explanation(
+        path,
+        line,
+        tuple(_cause(survey, stream, name, everyone) for stream, name in found[: limit or None]),
+        0 < limit < len(found),
+        tuple(streamless),
+        touches == [],
+        is_shallow,
+    )
+
+
+def why_text(found: Explanation) -> str:
+    place = one_line(f"{found.path or '.'}{f':{found.line}' if found.line else ''}")
+    if found.is_uncommitted:
+        return f"{place} is not committed yet, so no stream describes it."
+    opening = f"Behind {place}, newest first:" if found.causes else f"No stream has claimed {place}."
+    commits = [f"{each.commit[:7]} {each.at[:10]} {each.by}: {each.subject}" for each in found.streamless]
+    notes = ["There are older streams. For all of them, add --limit 0."] if found.has_more else []
+    if found.is_shallow:
+        notes.append(
+            "This clone is shallow, so renames and lines are traced only so far: `git fetch --unshallow`."
+        )
+    causes = [_cause_lines(found, cause) for cause in found.causes]
+    return paragraphs(
+        [[opening], *causes, section("Commits to this line outside any stream:", commits), notes]
+    )
+
+
+def why_data(found: Explanation) -> dict[str, Any]:
+    return {
+        "path": found.path,
+        "line": found.line,
+        "streams": [
+            {
+                "stream": cause.stream.name,
+                "title": cause.stream.header.title,
+                "by": cause.stream.header.by,
+                "at": last_handed_off(cause.stream),
+                "state": cause.state,
+                "path": cause.path,
+                "summary": cause.summary,
+                "items": [
+                    {"kind": each.kind, "text": each.text, "why": each.why, "source": each.source}
+                    for each in cause.lessons
+                ],
+            }
+            for cause in found.causes
+        ],
+        "has_more": found.has_more,
+        "commits_without_stream": [asdict(touch) for touch in found.streamless],
+        "is_uncommitted": found.is_uncommitted,
+        "is_shallow": found.is_shallow,
+    }
+
+
+def _behind(survey: Survey, names: dict[str, str], most: int) -> list[tuple[Stream, str]]:
+    """`names` has the time until which each name was this file's. Later, it may be another's."""
+    found: dict[str, tuple[Stream, str]] = {}
+    for name, until in names.items():
+        folders = []
+        for key in (f"in:{name}", *(f"over:{above}" for above in places_above(name))):
+            entries = (entry for entry in survey.catalogue.entries(key) if entry.at <= until)
+            folders += [entry.folder for entry in islice(entries, most or None)]
+        unlanded = [held.stream for held in survey.unlanded.values()]
+        for stream in (*(each for each in unlanded if each.header.at <= until), *survey.landed(folders)):
+            if _is_about(stream, name):
+                found.setdefault(stream.name, (stream, name))
+    return sorted(found.values(), key=lambda pair: (last_handed_off(pair[0]), pair[0].name), reverse=True)
+
+
+def _is_about(stream: Stream, place: str) -> bool:
+    if files := files_of(stream):
+        return any(place in places_above(path) for path in files)
+    # Only a stream that was given up, or is still to be built, has claimed nothing.
+    planned = planned_paths(stream)
+    return bool(planned) and (
+        not place or matches(planned, place) or overlap(planned, f"/{pattern_for(place)}/**")
+    )
+
+
+def _behind_line(survey: Survey, touches: list[Touch]) -> tuple[list[tuple[Stream, str]], list[Touch]]:
+    repo = survey.repo
+    streams = [stream for stream, _ in _behind(survey, {touch.path: "9" for touch in touches}, 0)]
+    works = [(stream, work) for stream in streams for work in stream.handoffs_of(Work)]
+    added_in = file_history.adding_commits(repo, [work.file for _, work in works])
+    found: dict[str, tuple[Stream, str]] = {}
+    streamless = []
+    for touch in touches:
+        claims: dict[str, list[tuple[Stream, Fingerprint]]] = {}
+        for stream, work in works:
+            for edit in stream.changes_of(work):
+                if edit.path == touch.path and work.file in added_in:
+                    claims.setdefault(added_in[work.file], []).append((stream, edit))
+        owners = _owners(repo, touch, claims)
+        streamless += [] if owners else [touch]
+        for stream in owners:
+            found.setdefault(stream.name, (stream, touch.path))
+    return list(found.values()), streamless
+
+
+def _owners(
+    repo: Repository, touch: Touch, claims: dict[str, list[tuple[Stream, Fingerprint]]]
+) -> list[Stream]:
+    """The streams whose claims describe the commit. `claims` is by the commit that brought them."""
+    if touch.commit in claims:  # A squash, which holds the work and its records.
+        return [stream for stream, _ in claims[touch.commit]]
+    later = (
+        (commit for commit in file_history.since(repo, touch.commit) if commit in claims) if claims else ()
+    )
+    for commit in islice(later, _CLAIMS_TRIED):
+        for stream, edit in claims[commit]:
+            if _covers(repo, touch, commit, edit):
+                return [stream]
+    return []
+
+
+def _covers(repo: Repository, touch: Touch, claimed_in: str, edit: Fingerprint) -> bool:
+    """Whether the commit came after the version of the file that the claimed edit starts from."""
+    if not is_regular_file(edit.new):
+        return False
+    history = file_history.versions_before(repo, claimed_in, touch.path, _VERSIONS_TRIED)
+    if not history or history[0][1] == ABSENT:
+        return False
+    new = f"{file_mode(edit.new)} {history[0][1]}"
+    for commit, blob in history[1:]:
+        old = ABSENT if blob == ABSENT else f"{file_mode(edit.old)} {blob}"
+        if _is_same(repo, Fingerprint(touch.path, old, new), edit):
+            return not repo.is_ancestor(touch.commit, commit)
+    return edit.old == ABSENT
+
+
+def _is_same(repo: Repository, found: Fingerprint, claimed: Fingerprint) -> bool:
+    if found.old == claimed.old:
+        return True
+    try:
+        return claimed.patch is not None and measured(repo, [found])[0].is_same_edit(claimed)
+    except SessionkitError:  # A partial clone, offline.
+        return False
+
+
+def _cause(survey: Survey, stream: Stream, path: str, everyone: list[Stream]) -> Cause:
+    at = position(stream)
+    state = "dropped" if at.drop else "unlanded" if stream.name in survey.unlanded else "landed"
+    told = [*at.syntheses, *at.plans, *stream.handoffs_of(Claims)[:1]]
+    lessons = [] if survey.validation_of(stream) else lessons_of(stream, everyone)
+    return Cause(stream, path, state, told[-1].summary if told else None, tuple(lessons))
+
+
+def _cause_lines(found: Explanation, cause: Cause) -> list[str]:
+    header = cause.stream.header
+    about = f"{header.by}, {last_handed_off(cause.stream)[:10]}, {_STATES[cause.state]}"
+    about += f", when the file was {cause.path}" if cause.path != found.path else ""
+    lines = [one_line(f'"{header.title}" ({cause.stream.name})'), one_line(f"  {about}")]
+    if cause.summary and cause.summary.rstrip(".") != header.title.rstrip("."):
+        lines.append(f"  {indented(cause.summary, '  ')}")
+    return lines + [bullet(lesson.sentence) for lesson in cause.lessons]

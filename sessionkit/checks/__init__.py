@@ -1,0 +1,1 @@
+"""Running a command on exactly one commit."""

@@ -1,0 +1,171 @@
+"""One shell command, ended with its children however it behaves."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import IO
+
+from sessionkit.discipline.facts import Command, Result
+from sessionkit.discipline.frozen import frozen
+
+Progress = Callable[[Command, float, Result | None], None]
+
+KEPT_BYTES = 16 * 1024
+MOST_BYTES = 2**30
+_GRACE_SECONDS = 1.0
+COULD_NOT_START = (126, 127)  # A shell's statuses for a program that is not executable, or not there.
+
+
+@frozen
+class Place:
+    """Where commands run, and what prepares it."""
+
+    folder: str
+    env: dict[str, str]
+    setup: str | None = None
+    caveat: str = ""  # What may explain a red result here.
+
+
+def run_process(command: Command, folder: str, env: Mapping[str, str], progress: Progress) -> Result:
+    """Run the command with no input. Nothing in its process group outlives this call."""
+    began = time.monotonic()
+    try:
+        process = _start(command.run, folder, env)
+    except (OSError, ValueError) as error:
+        return Result(command, "could-not-start", output=str(error))
+    try:
+        assert process.stdout
+        output = _Tail(process.stdout)
+        while process.poll() is None and not output.is_flood:
+            left = command.timeout - (time.monotonic() - began)
+            if left <= 0:
+                break
+            try:
+                process.wait(min(left, 1.0))
+            except subprocess.TimeoutExpired:
+                progress(command, time.monotonic() - began, None)
+        status, seconds = process.poll(), time.monotonic() - began
+    finally:
+        _end(process)
+    return _result(command, status, seconds, output)
+
+
+@contextlib.contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """Make a request to terminate run `finally` blocks, as Ctrl-C does."""
+    names = ("SIGTERM", "SIGHUP", "SIGQUIT") if threading.current_thread() is threading.main_thread() else ()
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)
+
+
+class _Tail:
+    """Drains a pipe and keeps its end."""
+
+    def __init__(self, pipe: IO[bytes]) -> None:
+        self._kept = b""
+        self._size = 0
+        self._reader = threading.Thread(target=self._drain, args=(pipe,), daemon=True)
+        self._reader.start()
+
+    @property
+    def is_flood(self) -> bool:
+        return self._size > MOST_BYTES
+
+    def text(self) -> str:
+        self._reader.join(_GRACE_SECONDS)  # A daemon that detached itself may hold the pipe open for ever.
+        text = self._kept.decode("utf-8", "replace")
+        return (text.partition("\n")[2] or text) if self._size > KEPT_BYTES else text
+
+    def _drain(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            while chunk := pipe.read(65536):
+                self._size += len(chunk)
+                self._kept = (self._kept + chunk[-KEPT_BYTES:])[-KEPT_BYTES:]
+
+
+def _start(script: str, folder: str, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
+    # Git for Windows brings an sh, so that one policy serves a mixed team.
+    sh = shutil.which("sh") if sys.platform == "win32" else None
+    return subprocess.Popen(
+        [sh, "-c", script] if sh else script,
+        shell=not sh,
+        cwd=folder,
+        env=env,
+        bufsize=0,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+
+
+def _result(command: Command, status: int | None, seconds: float, output: _Tail) -> Result:
+    text = output.text()
+    if status is None and output.is_flood:
+        ending = f"It was ended after printing more than {MOST_BYTES:,} bytes."
+        return Result(command, "failed", 128 + signal.SIGTERM, seconds, f"{text}\n{ending}")
+    if status is None:
+        return Result(command, "timed-out", None, seconds, text)
+    if status in COULD_NOT_START:
+        return Result(command, "could-not-start", status, seconds, text)
+    as_a_shell_says = status if status >= 0 else 128 - status
+    return Result(command, "failed" if status else "passed", as_a_shell_says, seconds, text)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    if sys.platform == "win32":
+        if process.poll() is None:
+            subprocess.run(("taskkill", "/T", "/F", "/PID", str(process.pid)), capture_output=True)
+    else:
+        groups = _groups_under(process.pid)
+        try:
+            _signal(groups, signal.SIGTERM)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(_GRACE_SECONDS)
+        finally:
+            _signal(groups, signal.SIGKILL)
+    process.wait()
+
+
+def _signal(groups: set[int], number: int) -> None:
+    for group in groups:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(group, number)
+
+
+def _groups_under(leader: int) -> set[int]:
+    """The leader's process group and, where /proc tells, those that its offspring made for themselves."""
+    known = list(_processes())
+    members, groups = {leader}, {leader}
+    while True:
+        found = {
+            pid: group
+            for pid, parent, group, session in known
+            if pid not in members and (parent in members or session in members)
+        }
+        if not found:
+            return groups
+        members.update(found)
+        groups.update(found.values())
+
+
+def _processes() -> Iterator[tuple[int, int, int, int]]:
+    """Each process with its parent, group and session."""
+    for name in os.listdir("/proc") if sys.platform == "linux" and os.path.isdir("/proc") else ():
+        if name.isdigit():
+            with contextlib.suppress(OSError, ValueError), open(f"/proc/{name}/stat", "rb") as file:
+                parent, group, session = map(int, file.read().rpartition(b")")[2].split()[1:4])
+                yield int(name), parent, group, session

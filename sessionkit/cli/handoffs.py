@@ -1,0 +1,213 @@
+"""The commands that hand off: `handoff`, `claim`, `accept` and `finding`."""
+
+import argparse
+import shlex
+from dataclasses import replace
+
+from sessionkit.cli import options, output
+from sessionkit.cli.commands import COMMANDS, without
+from sessionkit.cli.options import given_file, located
+from sessionkit.cli.output import emit
+from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.freshness import manual_checks
+from sessionkit.discipline.handoffs import Finding, Findings
+from sessionkit.discipline.modes import MODE_OF, MODES, Kind
+from sessionkit.discipline.wording import count
+from sessionkit.git.repository import Repository
+from sessionkit.output.terminal import one_line
+from sessionkit.store import transaction
+from sessionkit.store.drafts import kind_of, read_draft
+from sessionkit.work import fan_in
+from sessionkit.work.changeset import Written
+from sessionkit.work.claims import claim, claim_from_commits, uncommitted
+from sessionkit.work.drafts import KeptDraft
+from sessionkit.work.handoffs import hand_off
+from sessionkit.work.sessions import mode_to_write, session_for, writing_for
+from sessionkit.work.templates import rendered, template_for
+from sessionkit.work.validations import accept, record_finding
+from sessionkit.work.workspace import Desk
+
+
+def configure_handoff(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("mode", nargs="?", metavar="MODE", help="with no session open, the mode to open")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--file", metavar="FILE", help="read the handoff from a file, or with -, from stdin")
+    source.add_argument(
+        "--template", action="store_true", help="print the filled-in template, and write nothing"
+    )
+    parser.add_argument("--fan-in", action="store_true", help="merge the parallel handoffs of one mode")
+    options.add_opening(parser)
+
+
+def run_handoff(args: argparse.Namespace) -> int:
+    desk = Desk(Repository(), stream=args.stream, command=args.command_line)
+    finished = None if args.file else transaction.clear_up(desk.repo)  # The template depends on it.
+    if finished and finished.command == args.command_line:
+        return output.already_done(args)
+    _ = desk.policy, desk.me  # Each says what is missing, before anyone types.
+    if args.template:
+        kind, template = _template(desk, args)
+        emit(args, {"kind": kind, "template": template}, template.rstrip("\n"))
+        return 0
+    if args.fan_in and not args.file:
+        return output.record(args, fan_in.fan_in, "Merged the parallel handoffs.")
+    kind, kept, content = _draft(desk, args)
+    path = args.file if args.file not in (None, "-") else kept.path
+    if args.file == "-":  # A cure that repeats the command has no stdin to read.
+        args.command_line = shlex.join([*without(shlex.split(args.command_line), "--file"), "--file", path])
+    try:
+        status = output.record(
+            args, lambda desk: _seal(desk, args, content, path, kind), f"Sealed the {kind}.", content
+        )
+    except Refused as refusal:
+        problems = [located(problem, content, path, args.command_line) for problem in refusal.problems]
+        raise Refused(problems, f"The {kind} was not sealed. Your draft is kept.") from None
+    kept.discard()
+    return status
+
+
+def configure_claim(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "text", nargs="?", type=options.text, metavar="TEXT", help="what the committed change does"
+    )
+    parser.add_argument(
+        "--answer",
+        type=_answer,
+        action="append",
+        default=[],
+        metavar="ID=TEXT",
+        help="the answer to one of several findings",
+    )
+    parser.add_argument(
+        "--from-commits",
+        action="store_true",
+        help="record the commit messages as claims, in their authors' names",
+    )
+    parser.add_argument(
+        "--skip",
+        choices=("validation",),
+        help="finish without a validator, where the policy allows it; needs --reason",
+    )
+    options.add_opening(parser)
+
+
+def run_claim(args: argparse.Namespace) -> int:
+    if bool(args.text) == args.from_commits:
+        raise SessionkitError(
+            "Give either the text of the claim or --from-commits. For example:", COMMANDS["claim"].example
+        )
+
+    def action(desk: Desk) -> Written:
+        request, answers = output.request_from(args, desk.policy), dict(args.answer)
+        if args.from_commits:
+            return claim_from_commits(desk, request, answers)
+        return claim(desk, args.text, request, answers, skips_validation=bool(args.skip))
+
+    return output.record(args, action, _claimed)
+
+
+def configure_accept(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "text",
+        type=options.text,
+        metavar="TEXT",
+        help="what you examined; this also confirms the contract's manual checks",
+    )
+    options.add_opening(parser)
+
+
+def run_accept(args: argparse.Namespace) -> int:
+    return output.record(
+        args, lambda desk: accept(desk, args.text, output.request_from(args, desk.policy)), _accepted
+    )
+
+
+def configure_finding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("text", type=options.text, metavar="TEXT", help="what is wrong")
+    parser.add_argument("--evidence", type=options.text, required=True, metavar="TEXT", help="how you know")
+    parser.add_argument(
+        "--disposition",
+        type=str.lower,
+        choices=("fix", "pivot", "accept"),
+        default="fix",
+        help="fix it, plan again, or live with it",
+    )
+    parser.add_argument(
+        "--path",
+        type=options.text,
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="a path outside the plan that the fix may touch",
+    )
+    options.add_opening(parser)
+
+
+def run_finding(args: argparse.Namespace) -> int:
+    finding = Finding(args.text, args.evidence, args.disposition, paths=tuple(args.path))
+    return output.record(
+        args,
+        lambda desk: record_finding(desk, finding, output.request_from(args, desk.policy)),
+        "Recorded the finding.",
+    )
+
+
+def _draft(desk: Desk, args: argparse.Namespace) -> tuple[Kind, KeptDraft, bytes]:
+    if args.file:
+        content = given_file(args.file)
+        kind = kind_of(content) or _template(desk, args)[0]
+        kept = KeptDraft(desk, kind, args.lens)
+        if args.file == "-" or not kept.is_from_the_editor():  # A named file is still there to fall back on.
+            kept.keep(content)
+    else:
+        transaction.check_ready(desk.repo)  # Before anyone has typed for nothing.
+        kind, template = _template(desk, args)
+        kept = KeptDraft(desk, kind, args.lens)
+        content = kept.edited(template)
+    return kind, kept, content
+
+
+def _template(desk: Desk, args: argparse.Namespace) -> tuple[Kind, str]:
+    if args.fan_in:
+        merge = fan_in.merged(desk)
+        return merge.kind, rendered(merge, f"The merged {merge.kind} of: {desk.stream.header.title}")
+    # Nothing here is stored, so the checks need not run.
+    request = replace(output.request_from(args, desk.policy), runs_checks=False)
+    writing = writing_for(desk, request)
+    session = session_for(writing, mode_to_write(writing, request), request)
+    return MODES[session.mode].hands_off, template_for(writing, session)
+
+
+def _seal(desk: Desk, args: argparse.Namespace, content: bytes, path: str, kind: Kind) -> Written:
+    request = output.request_from(args, desk.policy)
+    mode = request.mode or MODE_OF[kind]
+    draft = read_draft(content, path, MODES[mode].hands_off)
+    if args.fan_in:
+        return fan_in.fan_in(desk, draft, request.progress)
+    writing = writing_for(
+        desk, request, draft.summary if mode in ("exploration", "planning", "execution") else None
+    )
+    parallel = isinstance(draft, Findings) and draft.objects
+    return hand_off(writing, session_for(writing, mode, request, parallel=parallel), draft, request.progress)
+
+
+def _answer(typed: str) -> tuple[str, str]:
+    finding, is_split, answer = typed.partition("=")
+    if not is_split:
+        raise argparse.ArgumentTypeError('write it as "F1=what you did"')
+    return options.text(finding), options.text(answer)
+
+
+def _claimed(desk: Desk, written: Written) -> str:
+    edits = written.stream.changes_of(position(written.stream).claims)
+    said = (
+        f"Claimed {count(len(edits), 'governed file')}, {count(sum(edit.lines for edit in edits), 'line')}."
+    )
+    dirty = uncommitted(desk)
+    return f"{said} Uncommitted edits, as in {one_line(dirty[0])}, are not part of it." if dirty else said
+
+
+def _accepted(desk: Desk, written: Written) -> str:
+    confirmed = [f"\nYou confirmed {check.name}: {check.manual}" for check in manual_checks(written.stream)]
+    return "Accepted." + "".join(confirmed)

@@ -1,0 +1,137 @@
+"""The facts that the rules are given. The gate and the commands gather them; the rules only read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import field
+from functools import cached_property
+from typing import Literal
+
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.fold import on_top, position, under_way
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.policy import Policy, Purpose
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.scope import claimed, has_reached_execution, is_in_scope
+from sessionkit.discipline.stream import Session, Stream
+
+
+@frozen
+class Rewrite:
+    """A record that differs from its version in the commit `source`, where `relied_on_by` had it."""
+
+    path: str
+    removed: bool
+    source: str
+    relied_on_by: str
+
+
+@frozen(kw_only=True)
+class Coverage:
+    """How the change compares with what was claimed."""
+
+    loose: tuple[Fingerprint, ...] = ()  # Governed edits that no chain of claimed fingerprints explains.
+    left_out: tuple[tuple[str, str], ...] = ()  # (stream, path): claimed, and not in the change.
+    routine: tuple[str, ...] = ()
+    reverted: tuple[str, ...] = ()  # Streams that the change undoes exactly.
+    lines: Mapping[str, int] = field(default_factory=dict)  # Measured sizes of streams that have no plan.
+
+
+@frozen
+class Command:
+    """A checker, or with `stream`, a check of that stream's contract."""
+
+    name: str
+    run: str
+    timeout: int = 600
+    stream: str | None = None
+
+
+@frozen
+class Result:
+    command: Command
+    outcome: Literal["passed", "failed", "timed-out", "could-not-start"]
+    status: int | None = None
+    seconds: float = 0.0
+    output: str = ""  # Only its end.
+    remembered: bool = False  # It passed on the same files earlier, and was not run again.
+
+    @property
+    def is_green(self) -> bool:
+        return self.outcome == "passed"
+
+    @property
+    def ending(self) -> str:
+        """How it ended, to follow the command's name in a sentence."""
+        return {
+            "passed": "passed",
+            "failed": f"failed with exit status {self.status}",
+            "timed-out": f"timed out after {self.command.timeout} s",
+            "could-not-start": "could not start",
+        }[self.outcome]
+
+
+@frozen(kw_only=True)
+class Case:
+    policy: Policy
+    purpose: Purpose | None = None  # None when only records are judged.
+    streams: tuple[Stream, ...] = ()  # Unlanded streams whose records the change touches.
+    landed: tuple[Stream, ...] = ()  # Landed ones. A later policy never condemns them.
+    followed: tuple[Stream, ...] = ()  # Those that `streams` follow up, for reference.
+    namesakes: tuple[Stream, ...] = ()  # Streams on the base that a handoff may have been copied from.
+    mailmap: Mapping[str, str] = field(default_factory=dict)
+    changed: tuple[str, ...] = ()  # Every changed path that is not a record.
+    new_records: frozenset[str] = frozenset()  # The record files that the change adds.
+    gate_files: tuple[str, ...] = ()  # Changed workflows that call the gate.
+    coverage: Coverage = Coverage()
+    pinned_now: Mapping[str, str] = field(default_factory=dict)  # The head's version of each pinned path.
+    rewrites: tuple[Rewrite, ...] = ()
+    faults: tuple[Problem, ...] = ()  # Invalid files outside any stream, such as the policy.
+    authors: Mapping[str, Iterable[str]] = field(default_factory=dict)  # Commit authors, by stream.
+    signed: frozenset[str] = frozenset()  # Digests of the records whose signatures hold.
+    trespass: tuple[tuple[Session, str], ...] = ()  # Governed paths that a read-only session changed.
+    deletes: str | None = None  # A protected branch that would go, with work that no other has.
+    results: tuple[Result, ...] = ()
+    command: str = ""  # The command line that is about to write, for a cure that adds a flag to it.
+
+    @cached_property
+    def active(self) -> tuple[Stream, ...]:
+        """The streams that the laws apply to."""
+        return tuple(under_way(filter(is_whole, self.streams)))
+
+    @cached_property
+    def landing(self) -> tuple[Stream, ...]:
+        return tuple(stream for stream in self.active if position(stream).is_finished)
+
+    @cached_property
+    def governed(self) -> tuple[str, ...]:
+        return tuple(path for path in self.changed if self.policy.governs(path))
+
+    def loose_of(self, stream: Stream | None) -> list[Fingerprint]:
+        """The unexplained edits that are this stream's to answer for. With None, those that are nobody's."""
+        return self._loose_by_owner.get(stream.name if stream else None, [])
+
+    def person(self, email: str) -> str:
+        return person_behind(self.mailmap, email)
+
+    def people(self, emails: Iterable[str]) -> set[str]:
+        return set(map(self.person, emails))
+
+    @cached_property
+    def _loose_by_owner(self) -> dict[str | None, list[Fingerprint]]:
+        tops = {stream.name for stream in on_top(self.active)}
+
+        def standing(stream: Stream, path: str) -> tuple[bool, ...]:
+            is_going = not position(stream).is_finished
+            may_make = has_reached_execution(stream) and is_in_scope(stream, path)
+            return is_going and may_make, path in claimed(stream), may_make, stream.name in tops
+
+        owned: dict[str | None, list[Fingerprint]] = {}
+        for edit in self.coverage.loose:
+            owner = max(self.active, key=lambda stream: standing(stream, edit.path), default=None)
+            owned.setdefault(owner.name if owner else None, []).append(edit)
+        return owned
+
+
+def person_behind(mailmap: Mapping[str, str], email: str) -> str:
+    """The one name for all of a person's emails, in any letter case."""
+    return mailmap.get(email.casefold(), email.casefold())

@@ -1,1 +1,0 @@
-"""Whether a handoff says anything, by plain rules."""

@@ -1,0 +1,1 @@
+"""A package for each service that hosts pull requests."""

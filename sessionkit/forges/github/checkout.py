@@ -1,0 +1,140 @@
+"""The job's checkout: fetching what `actions/checkout` leaves out, and finding the event's update in it."""
+
+import contextlib
+import os
+from base64 import b64encode
+from collections.abc import Iterator
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.forges.github.events import Event
+from sessionkit.gate.updates import Update, for_ref
+from sessionkit.git.remotes import QUIETLY, merge_base, shallow_edge
+from sessionkit.git.repository import Repository, decode
+from sessionkit.store.branches import Branches
+
+# The gate deepens further by itself when a branch left its base before that.
+_DEPTH = 1000
+
+
+def remote_of(repo: Repository) -> str:
+    remotes = (repo.ask("remote") or "").split()
+    return remotes[0] if remotes and "origin" not in remotes else "origin"
+
+
+@contextlib.contextmanager
+def credentials(server: str, token: str) -> Iterator[None]:
+    """Git sends the token to that server alone. It is in no file and on no command line."""
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    header = f"AUTHORIZATION: basic {b64encode(f'x-access-token:{token}'.encode()).decode()}"
+    added = {"GIT_TERMINAL_PROMPT": "0"}
+    # The empty value drops a header that the checkout left behind: GitHub rejects a request with two.
+    for number, value in enumerate(("", header) if token and server else (), first):
+        added |= {
+            f"GIT_CONFIG_KEY_{number}": f"http.{server.rstrip('/')}/.extraheader",
+            f"GIT_CONFIG_VALUE_{number}": value,
+            "GIT_CONFIG_COUNT": str(number + 1),
+        }
+    before = dict(os.environ)
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+
+
+def fetch_for(repo: Repository, event: Event) -> list[str]:
+    """Returns git's complaints. Whether what is then still missing matters is for the gate to say."""
+    remote = remote_of(repo)
+    listing = repo.attempt("ls-remote", "--heads", "--", remote)
+    if listing.returncode != 0:
+        return [decode(listing.stderr).strip()]
+    existing = [line.partition("\trefs/heads/")[2] for line in decode(listing.stdout).splitlines()]
+    default = event.default_branch or Branches(repo).default
+    branches = [name for name in existing if name in (default, event.branch)]
+    commits = [each for each in (repo.commit("HEAD"), event.new, event.old) if each]
+    complaints = _fetch(repo, remote, [*_refspecs(remote, branches), *dict.fromkeys(commits)])
+    if default in existing:
+        repo.attempt("symbolic-ref", f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/{default}")
+    found = Branches(repo).policy_file
+    # Other protected branches tell where a new branch or tag belongs, and which routine commits landed.
+    is_plain_push = bool(found and event.old and event.branch and found.policy.protects(event.branch))
+    if found and (found.policy.routine if event.is_pull_request else not is_plain_push):
+        others = [name for name in existing if found.policy.protects(name) and name not in branches]
+        complaints += _fetch(repo, remote, _refspecs(remote, others))
+    return complaints
+
+
+@contextlib.contextmanager
+def as_before(repo: Repository, event: Event) -> Iterator[None]:
+    """A workflow runs after the push. Unless the branch is put back, its new policy would judge it."""
+    if event.name != "push" or event.branch is None:
+        yield
+        return
+    ref = f"refs/remotes/{remote_of(repo)}/{event.branch}"
+    now = repo.commit(ref)
+    _point(repo, ref, event.old and repo.commit(event.old))
+    try:
+        yield
+    finally:
+        _point(repo, ref, now)
+
+
+def update_for(repo: Repository, event: Event) -> Update | None:
+    """None when there is nothing to judge. Raises SessionkitError when history is missing."""
+    if event.new and repo.ask("cat-file", "-t", event.new) is None:
+        raise _missing(f"the commit to judge, {event.new}")
+    if event.name == "push":
+        return _pushed(repo, event)
+    head, target = event.new or "", event.branch or event.ref
+    if event.is_pull_request and repo.commit("HEAD^2") == head:
+        # GitHub's trial merge is what would land, and its first parent is the base that it was made on.
+        return Update("merge", repo.commit("HEAD") or head, repo.commit("HEAD^1"), target)
+    base = repo.commit(event.old) if event.old else Branches(repo).shared_tip(target)
+    if base is None:
+        raise _missing(f"the base, {target}")
+    return Update("merge", head, base, target)
+
+
+def _refspecs(remote: str, branches: list[str]) -> list[str]:
+    return [f"+refs/heads/{name}:refs/remotes/{remote}/{name}" for name in branches]
+
+
+def _fetch(repo: Repository, remote: str, wanted: list[str]) -> list[str]:
+    if not wanted:
+        return []
+    depth = [f"--depth={_DEPTH}"] if shallow_edge(repo) else []
+    done = repo.attempt("fetch", *QUIETLY, *depth, "--", remote, *wanted)
+    if done.returncode == 0:
+        return []
+    if len(wanted) == 1:
+        return [decode(done.stderr).strip()]
+    # One commit that the server no longer has, after a force push, fails the whole request.
+    return [complaint for each in wanted for complaint in _fetch(repo, remote, [each])]
+
+
+def _pushed(repo: Repository, event: Event) -> Update | None:
+    branches = Branches(repo)
+    default = event.default_branch or branches.default
+    if event.branch == default and event.old and not repo.commit(event.old):
+        raise _missing(f"{default} as it was before the push, {event.old}")
+    if event.branch != default and not branches.shared_tip(default):
+        raise _missing(f"the default branch, {default}")
+    head, found = event.new and repo.commit(event.new), branches.policy_file
+    if head and found:
+        # Each call fetches down to where the two part, or raises. On a cut history, for_ref would guess.
+        names = [event.branch] if event.branch and event.old else branches.protected(found.policy)
+        for tip in filter(None, map(branches.shared_tip, names)):
+            merge_base(repo, tip, head)
+    return for_ref(repo, event.ref, event.old, event.new, remote_of(repo))
+
+
+def _point(repo: Repository, ref: str, commit: str | None) -> None:
+    repo.run("update-ref", *((ref, commit) if commit else ("-d", ref)))
+
+
+def _missing(what: str) -> SessionkitError:
+    return SessionkitError(
+        f"The checkout lacks {what}, and it could not be fetched. "
+        "Give the job `permissions: contents: read`, or check out with `fetch-depth: 0`."
+    )

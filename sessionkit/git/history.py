@@ -1,0 +1,276 @@
+"""Commits: those of a range, a branch's own line of them, and where a file or a line came from."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.layout import POLICY_FILES
+from sessionkit.git.remotes import merge_bases
+from sessionkit.git.repository import Repository, decode, nul_separated
+from sessionkit.git.trees import RAW_DIFF, edits_by_commit, in_batches
+from sessionkit.local.clock import utc
+
+# In a combined diff: lines, a binary file, a whole file or a mode that no parent has.
+_NEW_IN_A_MERGE = re.compile(rb"^(@@@|Binary files|new file mode|mode (\d+),\2\.\.)", re.M)
+# Nobody's settings may change what `git log` lists, or how it prints that.
+_SETTINGS = ("-c", "log.follow=false", "-c", "log.showRoot=true", "-c", "core.quotePath=false")
+_LOG = (*_SETTINGS, "log", "--no-show-signature", "--no-color", "--no-ext-diff", "--no-textconv")
+# Fixed, so that every clone makes the same commit.
+_SIGNATURE = {
+    f"GIT_{who}_{field}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "sessionkit"), ("EMAIL", ""), ("DATE", "@0 +0000"))
+}
+
+
+@frozen
+class Commit:
+    """`email`, `name` and `time` are the author's. A merge's `edits` are those that no parent has."""
+
+    id: str
+    parents: tuple[str, ...]
+    email: str
+    name: str
+    time: int
+    subject: str
+    edits: tuple[Fingerprint, ...]
+
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
+
+def commits_in(repo: Repository, start: str | None, head: str) -> list[Commit]:
+    """Oldest first."""
+    return commits_of(repo, head, *([f"^{start}"] if start else []))
+
+
+def commits_of(repo: Repository, *revisions: str, under: tuple[str, ...] = ()) -> list[Commit]:
+    """The commits that these arguments of `git rev-list` select, oldest first."""
+    fields = "--format=%H%x00%P%x00%ae%x00%an%x00%at%x00%s"
+    listing = repo.run(
+        "rev-list", "--reverse", "--topo-order", "--encoding=UTF-8", fields, *revisions, "--", *under
+    )
+    rows = [line.split("\0", 5) for line in decode(listing).split("\n") if "\0" in line]
+    edits = _edits_of(repo, [row[0] for row in rows], under)
+    return [
+        Commit(
+            name, tuple(parents.split()), email, author, int(time or 0), subject, tuple(edits.get(name, ()))
+        )
+        for name, parents, email, author, time, subject in rows
+    ]
+
+
+def hand_edited(repo: Repository, merge: Commit) -> list[str]:
+    """The paths where a merge holds something that git would not have merged by itself."""
+    return [
+        edit.path
+        for edit in merge.edits
+        for patch in [repo.run("diff-tree", "--cc", "-U0", "--no-commit-id", merge.id, "--", edit.path)]
+        if not is_regular_file(edit.new) or _NEW_IN_A_MERGE.search(patch)
+    ]
+
+
+def renames_in(repo: Repository, commit: str) -> dict[str, str]:
+    """Each file's new name, as git finds it when it merges."""
+    options = ("-r", "-z", "-m", "-M", "-l0", "--diff-filter=R", "--name-status", "--no-commit-id")
+    words = nul_separated(repo.run("diff-tree", *options, commit))
+    return dict(zip(words[1::3], words[2::3], strict=True))
+
+
+class Node(NamedTuple):
+    """`time` is the committer's, which a merge, a squash and a rebase all renew."""
+
+    id: str
+    parents: tuple[str, ...]
+    author: str
+    committer: str
+    time: int
+    subject: str
+
+
+class Step(NamedTuple):
+    """`base` is the commit before this one on the line. `brings` are the commits that a merge adds to it."""
+
+    commit: Node
+    base: str | None
+    brings: tuple[Node, ...]
+
+
+def trunk_of(repo: Repository, tip: str, branch: str) -> list[Step]:
+    """Oldest first. The line follows first parents, except where the branch itself was what got merged.
+
+    After `git pull` or "update branch" and a fast-forward, the branch's earlier life is the second parent.
+    """
+    nodes = _nodes(repo, tip)
+    turned = _back_merges(repo, nodes.values(), branch)
+    line: list[tuple[Node, str | None]] = []
+    name: str | None = tip
+    while name:
+        node = nodes[name]
+        name = node.parents[node.id in turned] if node.parents else None
+        line.append((node, name))
+    return [Step(node, base, _take(nodes, node.id)[1:]) for node, base in reversed(line)]
+
+
+def edits_between(
+    repo: Repository, pairs: Sequence[tuple[str | None, str]], *under: str
+) -> dict[str, list[Fingerprint]]:
+    """For each (base, commit), in one call, how the commit differs from the base. No difference, no entry."""
+    lines = "".join(f"{commit} {base}\n" if base else f"{commit}\n" for base, commit in pairs)
+    output = repo.run("diff-tree", "--stdin", "--root", *RAW_DIFF, "--", *under, stdin=lines.encode())
+    return edits_by_commit(output)
+
+
+@frozen
+class Touch:
+    """A commit that changed the line, in the file as it was then called."""
+
+    commit: str
+    path: str
+    at: str
+    by: str
+    subject: str
+
+
+def former_names(repo: Repository, path: str) -> dict[str, str]:
+    """Each name that the file had before, with the time when it lost it."""
+    listing = repo.run(
+        *_LOG, "--follow", "-M", "--diff-filter=R", "--name-status", "-z", "--format=%ct", "--", path
+    )
+    names: dict[str, str] = {}
+    for time, old in re.findall(r"(\d+)\0\nR\d*\0([^\0]*)\0[^\0]*\0", decode(listing)):
+        names.setdefault(old, utc(int(time)))
+    names.pop(path, None)
+    return names
+
+
+def line_history(repo: Repository, path: str, line: int) -> list[Touch]:
+    """Newest first, for the line as the work tree numbers it. Empty where it is not committed."""
+    options = ("--porcelain", "--no-textconv", "--ignore-revs-file=", f"-L{line},{line}")
+    blamed = repo.attempt("-c", "core.quotePath=false", "blame", *options, "--", path)
+    if blamed.returncode != 0:
+        complaint = decode(blamed.stderr).strip().removeprefix("fatal: ")
+        raise SessionkitError(f"git cannot trace line {line} of {path}: {complaint}")
+    text = decode(blamed.stdout)
+    commit, number = text.split()[:2]
+    if not commit.strip("0"):
+        return []
+    name = _unquoted(re.findall("^filename (.*)", text, re.M)[0])
+    shape = ("--format=%x00%H %ct %ae %s", "--src-prefix=a/", "--dst-prefix=b/")
+    entries = decode(repo.run(*_LOG, "-M", *shape, f"-L{number},{number}:{name}", commit)).split("\n\0")
+    touches = []
+    for entry in entries:
+        header = re.match(r"\0?([0-9a-f]{40,}) (\d+) (\S*) ?(.*)", entry)
+        named = re.search(r"^\+\+\+ (.*)", entry, re.M)
+        if header:
+            name = _unquoted(named[1].rstrip("\t")).removeprefix("b/") if named else name
+            touches.append(Touch(header[1], name, utc(int(header[2])), header[3], header[4]))
+    return touches
+
+
+def adding_commits(repo: Repository, files: list[str]) -> dict[str, str]:
+    """The commit of HEAD's history that brought each file."""
+    found = {}
+    for some in in_batches(tuple(files)) if files else ():
+        options = ("--no-renames", "--diff-filter=A", "--name-only", "-z", "--format=%H")
+        commit = ""
+        for word in decode(repo.run(*_LOG, *options, "--", *some)).replace("\0\n", "\0").split("\0"):
+            if word in some:
+                found[word] = commit
+            else:
+                commit = word
+    return found
+
+
+def since(repo: Repository, commit: str) -> list[str]:
+    """The commit, and then its descendants up to HEAD, each after its parents."""
+    later = repo.run("rev-list", "--ancestry-path", "--topo-order", "--reverse", f"{commit}..HEAD", "--")
+    return [commit, *decode(later).split()]
+
+
+def versions_before(repo: Repository, commit: str, path: str, most: int) -> list[tuple[str, str]]:
+    """The commits up to this one that changed the file, newest first, each with the blob that it left."""
+    commits = decode(repo.run("rev-list", "--topo-order", f"--max-count={most}", commit, "--", path)).split()
+    if "\n" in path:
+        return []
+    names = "".join(f"{each}:{path}\n" for each in commits).encode("utf-8", "surrogateescape")
+    answers = decode(repo.run("cat-file", "--batch-check", stdin=names)).split("\n")
+    return [
+        (each, ABSENT if answer.endswith(" missing") else answer.split()[0])
+        for each, answer in zip(commits, answers, strict=False)
+    ]
+
+
+def starting_point(repo: Repository, base: str, head: str) -> str | None:
+    """The merge base. Where there are several, git merges from their own merge, and so does the gate.
+
+    Any one of them alone would blame the change for landed work, or hide that it takes such work out.
+    """
+    first, *others = sorted(merge_bases(repo, base, head)) or [""]
+    for other in others:
+        merged = repo.attempt("merge-tree", "--write-tree", "--allow-unrelated-histories", first, other)
+        if merged.returncode not in (0, 1) or not merged.stdout:  # 1 is a conflict, which git keeps too.
+            raise SessionkitError(
+                "This change has several merge bases, and git before 2.38 cannot combine them. "
+                "Merge its target into it:",
+                f"git merge {base[:12]}",
+            )
+        tree = decode(merged.stdout).split()[0]
+        made = repo.run("commit-tree", "--no-gpg-sign", "-p", first, "-p", other, tree, env=_SIGNATURE)
+        first = decode(made).strip()
+    return first or None
+
+
+def _edits_of(repo: Repository, names: list[str], under: tuple[str, ...]) -> dict[str, list[Fingerprint]]:
+    if not names:
+        return {}
+    listing = "\n".join([*names, ""]).encode()
+    output = repo.run("diff-tree", "--stdin", "--root", "-c", *RAW_DIFF, "--", *under, stdin=listing)
+    return edits_by_commit(output)
+
+
+def _nodes(repo: Repository, tip: str) -> dict[str, Node]:
+    fields = "--format=%H%x00%P%x00%ae%x00%ce%x00%ct%x00%s"
+    listing = decode(repo.run("rev-list", "--encoding=UTF-8", fields, tip, "--"))
+    rows = (line.split("\0", 5) for line in listing.split("\n") if "\0" in line)
+    return {
+        name: Node(name, tuple(parents.split()), author, committer, int(time or 0), subject)
+        for name, parents, author, committer, time, subject in rows
+    }
+
+
+def _back_merges(repo: Repository, nodes: Iterable[Node], branch: str) -> set[str]:
+    own = re.escape(branch)
+    says_so = re.compile(
+        rf"Merge (branch '(origin/)?{own}'|remote-tracking branch '(refs/remotes/)?[^'/]+/{own}')"
+        rf"(?! into '{own}')"
+        rf"|(?i:merged?|sync with) (origin/)?{own}( into |$)"
+    )
+    merges = [node for node in nodes if len(node.parents) == 2 and says_so.match(node.subject)]
+    found = repo.objects(
+        f"{each}:{path}" for node in merges for each in node.parents for path in POLICY_FILES
+    )
+    gated = {name.partition(":")[0] for name in found}
+    # A fork that merges its upstream's branch of the same name must not lose its own history that way.
+    return {node.id for node in merges if node.parents[1] in gated or node.parents[0] not in gated}
+
+
+def _take(nodes: dict[str, Node], name: str) -> tuple[Node, ...]:
+    """Remove and return a commit and those of its ancestors that are still there."""
+    taken, waiting = [], [name]
+    while waiting:
+        if node := nodes.pop(waiting.pop(), None):
+            taken.append(node)
+            waiting += node.parents
+    return tuple(taken)
+
+
+def _unquoted(name: str) -> str:
+    if not name.startswith('"'):
+        return name
+    raw = name[1:-1].encode("utf-8", "surrogateescape").decode("unicode_escape")
+    return decode(raw.encode("latin-1"))

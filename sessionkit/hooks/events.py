@@ -1,0 +1,209 @@
+"""What the commit, push and receive hooks do, whether git runs them or pre-commit and prek do."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TextIO
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.layout import HOME
+from sessionkit.discipline.verdict import Verdict
+from sessionkit.gate.judge import judge
+from sessionkit.gate.updates import for_ref
+from sessionkit.git.repository import Repository, decode
+from sessionkit.local import last_gate, sessions
+from sessionkit.output.progress import progress_on
+from sessionkit.output.terminal import one_line, visible
+from sessionkit.output.verdict import verdict_text
+from sessionkit.store.branches import Branches
+
+_BRANCH, _TAG = "refs/heads/", "refs/tags/"
+
+
+def pre_commit(repo: Repository) -> int:
+    if not _touches_records(repo) and not sessions.has_read_only_session(repo):
+        return 0
+    from sessionkit.agents.identity import current_context
+    from sessionkit.gate.uncommitted import judge_staged
+
+    def judging() -> int:
+        return answer(judge_staged(repo, current_context(repo)), "Commit", sys.stderr)
+
+    return unless_only_warning(repo, None, judging)
+
+
+@frozen
+class PushedRef:
+    name: str
+    old: str | None
+    new: str | None
+    source: str = ""  # What the pusher called it.
+
+    @property
+    def action(self) -> str:
+        name = one_line(self.name.removeprefix(_BRANCH).replace(_TAG, "tag ", 1))
+        if self.new is None:
+            return f"Deletion of {name}"
+        return f"Push of {name}" if self.name.startswith(_TAG) else f"Push to {name}"
+
+
+def pre_push(repo: Repository, remote: str | None, lines: str) -> int:
+    refs = [
+        PushedRef(name, _object(old), _object(new), source)
+        for source, new, name, old in _fields(lines, 4, "pre-push")
+    ]
+    return judge_push(repo, remote, refs)
+
+
+def pre_receive(repo: Repository, lines: str) -> int:
+    refs = [
+        PushedRef(name, _object(old), _object(new)) for old, new, name in _fields(lines, 3, "pre-receive")
+    ]
+    return _each(repo, None, refs, is_server=True)
+
+
+def judge_push(repo: Repository, remote: str | None, refs: Sequence[PushedRef]) -> int:
+    return _each(repo, _known_remote(repo, remote), refs, is_server=False)
+
+
+def framework_check(repo: Repository) -> int:
+    if "GIT_INDEX_FILE" in os.environ:
+        return pre_commit(repo)
+    # Not in a commit, as with `pre-commit run --all-files` in CI, where nothing is staged.
+    from sessionkit.gate.uncommitted import judge_records
+
+    return answer(judge_records(repo), "Check", sys.stderr)
+
+
+def framework_gate(repo: Repository) -> int:
+    from sessionkit.gate.judge import judge
+    from sessionkit.gate.updates import for_head
+    from sessionkit.hooks.routes import Route, route_of
+
+    name, source, remote = (_told(each) for each in ("REMOTE_BRANCH", "LOCAL_BRANCH", "REMOTE_NAME"))
+    if not name:  # Run by hand.
+        return answer(judge(repo, for_head(repo, "push"), commands="unless-refused"), "Push", sys.stderr)
+    if route_of(repo, "pre-push") not in (None, Route.FRAMEWORK):
+        return 0  # Our own hook has this push too, and it sees every ref.
+
+    def judging() -> int:
+        new = repo.commit(_told("TO_REF") or source)
+        return judge_push(repo, remote, [PushedRef(name, _remote_value(repo, remote, name), new, source)])
+
+    status = unless_only_warning(repo, remote, judging)
+    if status == 0:
+        print(
+            f"Judged only {name}. To have every ref of a push judged:\n  sessionkit install", file=sys.stderr
+        )
+    return status
+
+
+def answer(verdict: Verdict, action: str, stream: TextIO) -> int:
+    """A hook with nothing to say says nothing."""
+    if verdict.problems or verdict.notices:
+        print(verdict_text(verdict, action, stream).rstrip("\n"), file=stream)
+    return 0 if verdict.passes else 1
+
+
+def unless_only_warning(repo: Repository, remote: str | None, judging: Callable[[], int]) -> int:
+    """A gate that cannot judge blocks, except under `enforce: warn`, which promises to block nothing."""
+    try:
+        return judging()
+    except Exception as error:
+        file = Branches(repo, remote).policy_file
+        if file is None or file.policy.enforce != "warn":
+            raise
+        fix = f"\n  {error.fix}" if isinstance(error, SessionkitError) and error.fix else ""
+        print(visible(f"sessionkit could not judge this, and only warns: {error}{fix}"), file=sys.stderr)
+        return 0
+
+
+def _touches_records(repo: Repository) -> bool:
+    """Also true when git cannot tell, so that the gate gets to say why."""
+    staged = repo.attempt("diff", "--cached", "--name-only", "--no-renames", "--no-relative", "--", HOME)
+    return staged.returncode != 0 or bool(staged.stdout)
+
+
+def _each(repo: Repository, remote: str | None, refs: Sequence[PushedRef], *, is_server: bool) -> int:
+    statuses = [
+        unless_only_warning(repo, remote, partial(_judge, repo, remote, ref, is_server))
+        for ref in _without_landing_tags(repo, remote, refs)
+    ]
+    return max(statuses, default=0)
+
+
+def _judge(repo: Repository, remote: str | None, ref: PushedRef, is_server: bool) -> int:
+    update = for_ref(repo, ref.name, ref.old, ref.new, remote)
+    if update is None:
+        return 0
+    if is_server:
+        return answer(judge(repo, update, commands="none"), ref.action, sys.stderr)
+    verdict = judge(repo, update, commands="unless-refused", progress=progress_on(sys.stderr))
+    last_gate.remember(repo, update, verdict)
+    return answer(_cured_on_its_branch(repo, ref, verdict), ref.action, sys.stderr)
+
+
+def _without_landing_tags(repo: Repository, remote: str | None, refs: Sequence[PushedRef]) -> list[PushedRef]:
+    """A tag stands or falls with the protected branch that brings its commit in the same push."""
+    tags = [ref for ref in refs if ref.name.startswith(_TAG)]
+    file = Branches(repo, remote).policy_file if 0 < len(tags) < len(refs) else None
+    if file is None:
+        return list(refs)
+    branches = (ref for ref in refs if ref.name.startswith(_BRANCH))
+    tips = [ref.new for ref in branches if ref.new and file.policy.protects(ref.name.removeprefix(_BRANCH))]
+    landing = {tag for tag in tags if tag.new and any(repo.is_ancestor(tag.new, tip) for tip in tips)}
+    return [ref for ref in refs if ref not in landing]
+
+
+def _cured_on_its_branch(repo: Repository, ref: PushedRef, verdict: Verdict) -> Verdict:
+    """Cures act on the branch that is checked out, which need not be the one that is pushed."""
+    branch = ref.source.removeprefix(_BRANCH)
+    if not verdict.problems or branch == ref.source or branch == repo.branch():
+        return verdict
+    there = _work_tree_with(repo, ref.source)
+    go = f"cd {shlex.quote(there)}" if there else f"git switch {shlex.quote(branch)}"
+    return replace(verdict, problems=tuple(replace(p, fix=f"{go} && {p.fix}") for p in verdict.problems))
+
+
+def _work_tree_with(repo: Repository, branch: str) -> str | None:
+    return repo.ask("for-each-ref", "--count=1", "--format=%(worktreepath)", branch)
+
+
+def _known_remote(repo: Repository, given: str | None) -> str | None:
+    """Git names the remote by its address when the pusher did."""
+    names = (repo.ask("remote") or "").split("\n") if given else []
+    if given in names:
+        return given
+    return next((name for name in names if repo.config(f"remote.{name}.url") == given), None)
+
+
+def _fields(lines: str, number: int, event: str) -> Iterator[list[str]]:
+    for line in filter(str.strip, lines.split("\n")):
+        fields = line.rstrip("\r").rsplit(" ", number - 1)  # A source such as HEAD@{1 day ago} has spaces.
+        ids = fields[1::2] if number == 4 else fields[:2]
+        if len(fields) != number or any(not each or each.strip("0123456789abcdef") for each in ids):
+            raise SessionkitError(
+                f"This is not a line that git gives a {event} hook: {line[:200]}\nTo run the gate by hand:",
+                "sessionkit gate",
+            )
+        yield fields
+
+
+def _object(name: str) -> str | None:
+    return name if name.strip("0") else None
+
+
+def _told(name: str) -> str:
+    return os.environ.get(f"PRE_COMMIT_{name}", "")
+
+
+def _remote_value(repo: Repository, remote: str, name: str) -> str | None:
+    """FROM_REF is the remote's value only at times. At others it is the last commit of any pushed branch."""
+    address = _told("REMOTE_URL") or remote
+    listing = decode(repo.run("ls-remote", "--", address, name))
+    rows = (line.partition("\t") for line in listing.split("\n"))
+    return next((value for value, _, listed in rows if listed == name), None)

@@ -1,0 +1,1 @@
+"""Verdicts and results, for terminals, workflows, code scanning and job summaries."""

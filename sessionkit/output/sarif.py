@@ -1,0 +1,60 @@
+"""A verdict as SARIF 2.1.0, for code scanning."""
+
+import hashlib
+from urllib.parse import quote
+
+from sessionkit import __version__
+from sessionkit.discipline.layout import POLICY_FILES
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.rules import RULES
+from sessionkit.discipline.verdict import Verdict
+from sessionkit.output.annotations import explained
+from sessionkit.output.terminal import visible
+
+
+def sarif(verdict: Verdict) -> dict[str, object]:
+    names = list(dict.fromkeys(problem.rule for problem in verdict.problems))
+    headers = {stream.name: stream.header.file for stream in verdict.case.streams}
+    driver = {"name": "sessionkit", "version": __version__, "rules": [_rule(name) for name in names]}
+    results = [
+        # Code scanning rejects a result with no location.
+        _result(each, names.index(each.rule), each.path or headers.get(each.stream or "") or POLICY_FILES[0])
+        for each in verdict.problems
+    ]
+    return {
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{"tool": {"driver": driver}, "results": results}],
+    }
+
+
+def _rule(name: str) -> dict[str, object]:
+    rule = RULES[name]
+    return {
+        "id": name,
+        "shortDescription": {"text": _text(rule.when)},
+        "fullDescription": {"text": _text(f"{rule.when} {rule.why}")},
+        "help": {"text": _text(rule.cure)},
+        "defaultConfiguration": {"level": rule.level},
+    }
+
+
+def _result(problem: Problem, rule_index: int, path: str) -> dict[str, object]:
+    place = {
+        "artifactLocation": {"uri": quote(path, errors="surrogateescape"), "uriBaseId": "%SRCROOT%"},
+        "region": {"startLine": problem.line or 1},
+    }
+    identity = hashlib.sha256(ascii((problem.rule, path, problem.message)).encode()).hexdigest()
+    return {
+        "ruleId": problem.rule,
+        "ruleIndex": rule_index,
+        "level": problem.level,
+        "message": {"text": _text(explained(problem))},
+        "locations": [{"physicalLocation": place}],
+        "partialFingerprints": {"problem/v1": identity},
+    }
+
+
+def _text(text: str) -> str:
+    """In a SARIF message, `[text](target)` is a link and `{0}` is a placeholder."""
+    return visible(text).replace("](", "] (").replace("{", "{{").replace("}", "}}")

@@ -1,0 +1,294 @@
+"""The job summary: where the change stands, what is unusual about it, and then each stream."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.facts import Case, Result
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import Check, Claims, Finding, Findings, Remediation, Work
+from sessionkit.discipline.next_steps import ACCEPT, next_step
+from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.rules import problems_in
+from sessionkit.discipline.rules.commands import checkers_due, checks_due, waived
+from sessionkit.discipline.scope import checks_of, widenings
+from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.verdict import Verdict
+from sessionkit.discipline.wording import count
+from sessionkit.output.diagram import diagram
+from sessionkit.output.markdown import alert, blocks, bullets, code, fenced, folded, path, table, text, titled
+
+MOST_BYTES = 1_000_000  # GitHub shows nothing of a summary over 1 MiB.
+_OUTPUT_LINES = 40
+_UNUSUAL = {
+    "override": "Override",
+    "self-validation": "Self-validation",
+    "contract": "Weaker contract",
+    "poc": "Proof of concept",
+}
+_AUTHORS_TURN = {"uncovered-change", "unfinished-stream", "stale-validation", "unanswered-finding"}
+
+
+def summary(verdict: Verdict) -> str:
+    case = verdict.case
+    checkers = [
+        (text(result.command.name), code(result.command.run), outcome(result))
+        for result in case.results
+        if result.command.stream is None
+    ]
+    return _within_limit(
+        f"## {text(headline(verdict))}",
+        _unusual(verdict),
+        *_problems(verdict.problems),
+        titled("Notes", bullets(text(each.text) for each in verdict.notices if each.kind not in _UNUSUAL)),
+        titled("Checkers", table(("Checker", "Command", "Result"), checkers)),
+        *(stream_section(case, stream) for stream in case.active),
+    )
+
+
+def failure_summary(error: SessionkitError) -> str:
+    cure = fenced(error.fix, "sh") if error.fix else ""
+    return blocks("## ❌ Broken: the gate could not run", text(error.message), cure) + "\n"
+
+
+def headline(verdict: Verdict) -> str:
+    """Plain text that tells work that only waits for someone from work that is broken."""
+    case = verdict.case
+    if not verdict.would_refuse:
+        return f"✅ Passed: {_why_it_passes(verdict)}"
+    # Under `enforce: warn` the verdict's own problems are all warnings.
+    errors = errors_in(problems_in(case) if verdict.passes else verdict.problems)
+    others = list(dict.fromkeys(each.rule for each in errors if not _is_reviewers_turn(case, each)))
+    broken = [rule for rule in others if rule not in _AUTHORS_TURN]
+    if broken:
+        state = f"❌ Broken: {', '.join(broken)}"
+    elif others:
+        state = f"✏️ Waiting for the author: {', '.join(others)}"
+    else:
+        state = "⏳ Waiting for a reviewer"
+    return f"{state} (not blocking, under enforce: warn)" if verdict.passes else state
+
+
+def stream_section(case: Case, stream: Stream) -> str:
+    """Only for a stream whose records are whole."""
+    return blocks(
+        f"### {text(stream.header.title)}",
+        f"{path(stream.name)} {text(_state(case, stream))}.",
+        fenced(diagram(case.policy, stream), "mermaid"),
+        titled("Plan", _plan(stream)),
+        titled("Claims", _claims(stream)),
+        titled("Validation", _validations(stream)),
+        titled("Findings", _findings(stream)),
+        titled("Contract", _contract(case, stream)),
+    )
+
+
+def outcome(result: Result) -> str:
+    return f"✅ passed in {result.seconds:.1f} s" if result.is_green else f"❌ {result.ending}"
+
+
+def _is_reviewers_turn(case: Case, problem: Problem) -> bool:
+    stream = next((each for each in case.active if each.name == problem.stream), None)
+    if stream and problem.rule == "unfinished-stream":
+        return next_step(case.policy, stream).mode == "validation"
+    return problem.rule == "contract-red" and problem.fix.startswith(ACCEPT)  # An unconfirmed manual check.
+
+
+def _why_it_passes(verdict: Verdict) -> str:
+    case = verdict.case
+    if case.purpose is None:
+        return "there is no policy to judge it by yet"
+    if not case.governed:
+        return "no governed file changed"
+    if case.purpose != "merge":
+        return "fit to push; it has not been judged for merge"
+    kinds = {notice.kind for notice in verdict.notices}
+    validators = sorted({review.sealed.by for stream in case.landing for review in position(stream).reviews})
+    facts = {
+        "with an override": "override" in kinds,
+        f"validated by {', '.join(validators)}": validators,
+        "self-validated": "self-validation" in kinds,
+        "an exact revert": case.coverage.reverted,
+        "a routine change": case.coverage.routine,
+    }
+    why = "; ".join(fact for fact, holds in facts.items() if holds) or "with no validation"
+    is_due = checkers_due(case) or any(map(checks_due, case.landing))
+    return f"{why}; commands not run" if is_due and not case.results else why
+
+
+def _unusual(verdict: Verdict) -> str:
+    """Lawful, and still the first thing that a reviewer should read."""
+    found = [
+        (_UNUSUAL[notice.kind], text(notice.text), notice.stream)
+        for notice in verdict.notices
+        if notice.kind in _UNUSUAL
+    ]
+    for stream in verdict.case.active:
+        plan = position(stream).plan
+        for line in widenings(stream, plan) if plan else ():
+            words = f"{text(line.by)} added {', '.join(map(path, line.paths))}: {text(line.reason)}"
+            found.append(("Wider scope", words, stream.name))
+    is_several = len(verdict.case.active) > 1
+    items = [
+        f"**{label}**{f' in {path(name)}' if name and is_several else ''}: {words}"
+        for label, words, name in found
+    ]
+    return alert("WARNING", bullets(items)) if items else ""
+
+
+def _problems(problems: Sequence[Problem]) -> Iterator[str]:
+    """Problems with one cure stand together."""
+    groups: dict[tuple[str, ...], list[Problem]] = {}
+    for each in problems:
+        groups.setdefault((each.level, each.rule, each.advice, each.fix, each.output), []).append(each)
+    for (level, rule, advice, fix, output), group in groups.items():
+        ending = "\n".join(output.strip().split("\n")[-_OUTPUT_LINES:])
+        yield blocks(
+            f"**{rule}**" + (" (warning)" if level == "warning" else ""),
+            bullets(map(_placed, group)),
+            ending and folded("The end of its output", fenced(ending)),
+            text(advice),
+            fix and fenced(fix, "sh"),
+        )
+
+
+def _placed(problem: Problem) -> str:
+    if not problem.path:
+        return text(problem.message)
+    return f"{path(problem.place)} {text(problem.message.removeprefix(f'{problem.path} '))}"
+
+
+def _within_limit(*sections: str) -> str:
+    kept, size, left_out = [], 0, 0
+    for section in filter(None, sections):
+        needed = len(section.encode()) + 2
+        if size + needed > MOST_BYTES:
+            left_out += 1
+        else:
+            kept.append(section)
+            size += needed
+    if left_out:
+        kept.append(f"{count(left_out, 'more section')} did not fit. The log lists every problem.")
+    return blocks(*kept) + "\n"
+
+
+def _state(case: Case, stream: Stream) -> str:
+    state = next_step(case.policy, stream).state
+    is_stale = case.loose_of(stream) or any(name == stream.name for name, _ in case.coverage.left_out)
+    if position(stream).is_finished and is_stale:
+        return f"{state}, but the change is no longer the one that it claimed"
+    return state
+
+
+def _plan(stream: Stream) -> str:
+    plan = position(stream).plan
+    if plan is None:
+        return ""
+    widened = [each for line in widenings(stream, plan) for each in line.paths]
+    return blocks(
+        text(plan.summary),
+        _facts(
+            ("In scope", map(text, plan.scope.included)),
+            ("Out of scope", map(text, plan.scope.out)),
+            ("Paths", [", ".join(map(path, plan.scope.paths))]),
+            ("Widened to", [", ".join(map(path, widened))]),
+            ("Assumes", map(text, plan.assumptions)),
+            ("Invalid if", map(text, plan.invalid_if)),
+            ("Deferred", map(text, plan.deferred)),
+        ),
+    )
+
+
+def _claims(stream: Stream) -> str:
+    parts = []
+    for work in position(stream).works:
+        # Remediation only adds to the claims before it.
+        claims = [
+            each for each in stream.handoffs_of(Claims) if each.digest in stream.history.up_to([work.digest])
+        ]
+        for each in claims[-1:]:
+            facts = _facts(
+                ("Does", (text(line) for line in each.does if line != each.summary)),
+                ("Does not", map(text, each.does_not)),
+                ("About", [text(each.scope)]),
+            )
+            parts += [f"{text(each.sealed.by)}: {text(each.summary)}", facts]
+        if isinstance(work, Remediation):
+            parts.append(f"Then {text(work.sealed.by)}: {text(work.summary)}")
+    return blocks(*parts)
+
+
+def _validations(stream: Stream) -> str:
+    standing = {review.digest for review in position(stream).reviews}
+    rows = []
+    for review in stream.handoffs_of(Findings):
+        session = stream.session_of(review)
+        if not session.opening.fan_in:
+            lens = f" ({session.opening.lens})" if session.opening.lens else ""
+            rows.append(
+                (
+                    text(", ".join(session.people) + lens),
+                    "the current claims" if review.digest in standing else "an earlier version",
+                    "<br>".join(map(text, review.examined)),
+                )
+            )
+    return table(("By", "Of", "Examined"), rows)
+
+
+def _findings(stream: Stream) -> str:
+    first_seen: dict[str, tuple[Findings, Finding]] = {}
+    for review in stream.handoffs_of(Findings):
+        for finding in review.findings:
+            first_seen.setdefault(review.reference(finding), (review, finding))
+    at = position(stream)
+    still_open = {each.reference for each in (*at.fixes, *at.pivots)}
+    answers = {
+        item.finding: f"Changed: {item.changed}" if item.changed else f"Not changed: {item.not_changed}"
+        for work in stream.handoffs_of(Work)
+        for item in work.items
+    }
+    rows = [
+        (
+            f"{text(finding.id)} {text(finding.what)}",
+            text(finding.evidence),
+            text(finding.by or review.sealed.by),
+            finding.disposition,
+            "**open**" if reference in still_open else text(answers.get(reference, "")),
+        )
+        for reference, (review, finding) in first_seen.items()
+    ]
+    return table(("Finding", "Evidence", "By", "Disposition", "Answer"), rows)
+
+
+def _contract(case: Case, stream: Stream) -> str:
+    rows = [
+        (
+            text(check.name),
+            code(check.run) if check.run else text(check.manual or ""),
+            _result(case, stream, check),
+        )
+        for check in checks_of(stream)
+    ]
+    return table(("Check", "Done when", "Result"), rows)
+
+
+def _result(case: Case, stream: Stream, check: Check) -> str:
+    if check.name in waived(stream):
+        return "⚠️ waived"
+    if check.manual:
+        people = [each.sealed.by for each in position(stream).reviews if check.name in (each.confirmed or ())]
+        return f"✅ confirmed by {text(', '.join(people))}" if people else "for the validator to confirm"
+    for result in case.results:
+        if (result.command.stream, result.command.name) == (stream.name, check.name):
+            return outcome(result)
+    return "not run"
+
+
+def _facts(*facts: tuple[str, Iterable[str]]) -> str:
+    listed: Sequence[tuple[str, list[str]]] = [(name, list(filter(None, values))) for name, values in facts]
+    return bullets(
+        f"{name}: {values[0]}"
+        if len(values) == 1
+        else f"{name}:" + "".join(f"\n  - {each}" for each in values)
+        for name, values in listed
+        if values
+    )

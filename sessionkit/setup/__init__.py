@@ -1,0 +1,1 @@
+"""Adopting sessionkit in a repository, checking that it works, and the demo."""

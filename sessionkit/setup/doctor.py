@@ -1,0 +1,200 @@
+"""Whether the installation works. Nothing here changes anything, or runs a checker."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from sessionkit import __version__
+from sessionkit.agents import install as agents
+from sessionkit.checks.programs import missing_programs
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.policy import Policy
+from sessionkit.git import config
+from sessionkit.git.repository import Repository, decode
+from sessionkit.hooks import scripts
+from sessionkit.hooks.routes import Route, route_of
+from sessionkit.store.branches import Branches
+from sessionkit.store.policy import PolicyFile, policy_in_work_tree
+
+_OTHER_CI = (
+    ".gitlab-ci.yml",
+    ".gitlab/ci/*.yml",
+    ".circleci/config.yml",
+    "azure-pipelines.yml",
+    "Jenkinsfile",
+)
+_CALLS_THE_GATE = re.compile(r"(?m)^[^#\n]*(uses:\s*\S*sessionkit|sessionkit gate\b)")
+
+
+@frozen
+class Diagnosis:
+    name: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+    fix: str | None = None  # Always there, unless all is well.
+
+
+def examine(repo: Repository) -> list[Diagnosis]:
+    branches = Branches(repo)
+    file = (None if repo.is_bare else policy_in_work_tree(repo)) or branches.policy_file
+    found = [*_hooks(repo), *_policy(repo, file, branches)]
+    if file and not file.problems:
+        found.append(_protected(repo, file.path, file.policy, branches))
+        found += [] if repo.is_bare else _checkers(repo, file.policy, file.path)
+    if not repo.is_bare:
+        found += [_identity(repo), _workflow(repo), *_agents(repo)]
+    return found
+
+
+def _hooks(repo: Repository) -> Iterator[Diagnosis]:
+    install = "sessionkit install --server" if repo.is_bare else "sessionkit install"
+    for event in scripts.events_of(repo):
+        route = route_of(repo, event)
+        if route is None:
+            yield Diagnosis(event, "error", "Git would not run this hook.", install)
+        elif route is Route.FRAMEWORK and event == "pre-push":
+            yield Diagnosis(
+                event, "warning", f"It runs {route.value}, and so sees one ref of a push.", install
+            )
+        elif route is not Route.FRAMEWORK and (fault := _fault_in_running(repo, event, route)):
+            yield Diagnosis(
+                event,
+                "error",
+                f"It is installed, but {fault}",
+                _onto_path() if route is Route.BY_HAND else install,
+            )
+        else:
+            yield Diagnosis(event, "ok", f"It runs {route.value}.")
+    for variable in ("HUSKY", "LEFTHOOK"):
+        if os.environ.get(variable) == "0" and route_of(repo, "pre-push") is Route[variable]:
+            yield Diagnosis("pre-push", "error", f"{variable}=0 turns the hooks off.", f"unset {variable}")
+
+
+def _fault_in_running(repo: Repository, event: str, route: Route) -> str | None:
+    runner = scripts.runner_path(repo)
+    program = ("sessionkit", "hook") if route is Route.BY_HAND else ("sh", str(runner))
+    try:
+        done = subprocess.run((*program, event, scripts.PROBE), cwd=repo.root, input=b"", capture_output=True)
+    except FileNotFoundError:
+        # Git for Windows brings an sh that is not on everyone's PATH.
+        return "sessionkit is not on PATH." if route is Route.BY_HAND else None
+    if decode(done.stdout).strip() == __version__:
+        return (
+            "it works only where sessionkit is on PATH." if scripts.FROM_PATH in decode(done.stderr) else None
+        )
+    if done.returncode == 0 and done.stdout.strip():
+        return f"it runs version {decode(done.stdout).strip()}, and this is {__version__}."
+    said = decode(done.stderr).strip().split("\n")
+    return f"it fails: {said[-1] if said[0].startswith('Traceback') else said[0]}"
+
+
+def _onto_path() -> str:
+    return f'export PATH="$PATH":{shlex.quote(os.path.dirname(sys.executable))}'
+
+
+def _policy(repo: Repository, file: PolicyFile | None, branches: Branches) -> Iterator[Diagnosis]:
+    if file is None and repo.is_bare:
+        message = f"{branches.default} has no policy, so nothing is judged. In a clone:"
+        yield Diagnosis("policy", "error", message, "sessionkit init")
+    elif file is None:
+        yield Diagnosis("policy", "error", "This repository has no policy.", "sessionkit init")
+    elif file.problems:
+        for problem in file.problems:
+            yield Diagnosis(
+                "policy", "error", f"{problem.place}: {problem.message}", _edit_command(file.path)
+            )
+    elif branches.policy_file is None:
+        message = f"{file.path} is valid, and takes effect once it is on {branches.default}."
+        yield Diagnosis("policy", "warning", message, _landing_command(repo, file.path, branches))
+    else:
+        mode = " It only warns." if file.policy.enforce == "warn" else ""
+        yield Diagnosis("policy", "ok", f"{file.path} is valid.{mode}")
+
+
+def _edit_command(path: str) -> str:
+    """Opens the file in git's editor, from any folder of the work tree."""
+    return f'sh -c "$(git var GIT_EDITOR) $(git rev-parse --show-cdup){path}"'
+
+
+def _landing_command(repo: Repository, path: str, branches: Branches) -> str:
+    if not repo.objects([f"HEAD:{path}"]):
+        return f'git add :/{path} && git commit -m "Add a sessionkit policy"'
+    if remote := "origin" if "origin" in branches.remotes else next(iter(branches.remotes), None):
+        return f"git push -u {shlex.quote(remote)} HEAD"
+    return f"git switch {shlex.quote(branches.default)} && git merge {repo.commit('HEAD')}"
+
+
+def _protected(repo: Repository, path: str, policy: Policy, branches: Branches) -> Diagnosis:
+    known = [name for name in branches.protected(policy) if branches.tip(name)]
+    if known:
+        return Diagnosis("branch", "ok", f"Protected: {', '.join(known)}.")
+    if not repo.commit("HEAD") and policy.protects(repo.branch() or ""):
+        return Diagnosis("branch", "ok", f"{repo.branch()} is protected from its first commit.")
+    wanted = f"No branch here matches `protect` ({', '.join(policy.protect) or 'empty'})"
+    for remote in branches.remotes:
+        if "*" not in (repo.ask("config", "--get-all", f"remote.{remote}.fetch") or "*"):
+            fetch = f"git remote set-branches {shlex.quote(remote)} '*' && git fetch {shlex.quote(remote)}"
+            return Diagnosis("branch", "error", f"{wanted}, and this clone fetches only some.", fetch)
+    return Diagnosis(
+        "branch", "error", f"{wanted}. The default branch is {branches.default}.", _edit_command(path)
+    )
+
+
+def _checkers(repo: Repository, policy: Policy, path: str) -> Iterator[Diagnosis]:
+    if policy.setup and (missing := _lacks(repo, policy.setup)):
+        yield Diagnosis(
+            "setup", "error", f"It needs {missing}. Install that, or change it:", _edit_command(path)
+        )
+    for checker in policy.checkers:
+        missing = _lacks(repo, checker.run)
+        if not missing:
+            yield Diagnosis("checker", "ok", f"{checker.name} can start.")
+        elif policy.setup:
+            message = f"{checker.name} needs {missing}, which the policy's setup may bring."
+            yield Diagnosis("checker", "warning", message, policy.setup)
+        else:
+            message = f"{checker.name} needs {missing}. Install that, or change the checker:"
+            yield Diagnosis("checker", "error", message, _edit_command(path))
+
+
+def _lacks(repo: Repository, command: str) -> str:
+    return " and ".join(missing_programs(command, repo.root, asks_python=True))
+
+
+def _identity(repo: Repository) -> Diagnosis:
+    try:
+        return Diagnosis("identity", "ok", f"You are {config.identity(repo)}.")
+    except SessionkitError as error:
+        return Diagnosis("identity", "error", error.message, error.fix)
+
+
+def _workflow(repo: Repository) -> Diagnosis:
+    root = Path(repo.root)
+    for path in (path for pattern in (".github/workflows/*.y*ml", *_OTHER_CI) for path in root.glob(pattern)):
+        if _CALLS_THE_GATE.search(scripts.read(path)):
+            return Diagnosis("workflow", "ok", f"{path.relative_to(root).as_posix()} calls the gate.")
+    message = (
+        "No workflow calls the gate. Unless the server has the hook, --no-verify gets past it. For GitHub:"
+    )
+    return Diagnosis("workflow", "warning", message, "sessionkit init --github")
+
+
+def _agents(repo: Repository) -> Iterator[Diagnosis]:
+    try:
+        tools = agents.installed(repo)
+    except SessionkitError as error:
+        yield Diagnosis("agent", "error", error.message, error.fix or "sessionkit doctor")
+        return
+    for tool in tools:
+        if shutil.which("sessionkit"):
+            yield Diagnosis("agent", "ok", f"{tool.title} calls the hooks, from {tool.settings_file}.")
+        else:
+            message = f"{tool.title}'s hooks do nothing, because sessionkit is not on PATH."
+            yield Diagnosis("agent", "error", message, _onto_path())

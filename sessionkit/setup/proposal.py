@@ -1,0 +1,155 @@
+"""A first policy that fits the repository, and its text."""
+
+import json
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from sessionkit.discipline.policy import Checker, FreshContext, Policy
+from sessionkit.git.repository import Repository, decode
+from sessionkit.setup.dependabot import dependabot_routine
+from sessionkit.store.yaml_writer import scalar
+
+_SMALL_CHANGE = 30
+_RECENT_COMMITS = 200
+_NOT_A_PERSON = re.compile(r"\[bot\]|(^|[-_. <])bot\b|^(action|noreply|no-reply)@", re.IGNORECASE)
+_NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun run", "bun.lockb": "bun run"}
+_PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
+_MODELINE = "# yaml-language-server: $schema=schemas/policy.schema"
+
+
+def propose(repo: Repository, branch: str, operators: Iterable[str], *, is_team: bool) -> Policy:
+    root = Path(repo.root)
+    listing = repo.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    files = set(decode(listing).split("\0"))
+    suites = dict(_suites(root, files)) or dict(_make(root))
+    return Policy(
+        protect=(branch,),
+        exempt=tuple(_docs(files)),
+        checkers=tuple(
+            Checker(f"{name}-tests" if len(suites) > 1 else "tests", run, when=("merge",))
+            for name, run in suites.items()
+        ),
+        small_change=_SMALL_CHANGE,
+        fresh_context=FreshContext("person" if is_team else "session"),
+        operators=tuple(dict.fromkeys(operators)),
+        routine=dependabot_routine(root),
+    )
+
+
+def recent_authors(repo: Repository) -> list[str]:
+    """One email for each person, the latest first. Commits that share a name or an email are one person's."""
+    log = repo.ask("log", f"-{_RECENT_COMMITS}", "--no-show-signature", "--format=%aE%x00%aN", "HEAD", "--")
+    people, seen = [], set[str]()
+    for line in log.casefold().split("\n") if log else ():
+        email, _, name = line.partition("\0")
+        if not seen & {email, name} and not any(map(_NOT_A_PERSON.search, (email, name))):
+            people.append(email)
+        seen |= {email, name}
+    return people
+
+
+def policy_text(policy: Policy) -> str:
+    """In a form that yamllint and prettier leave alone."""
+    lines = [
+        _MODELINE,
+        "---",
+        "format: 1",
+        "",
+        "# warn reports the same problems and blocks nobody.",
+        f"enforce: {policy.enforce}",
+        "",
+        "# Only validated work reaches these branches.",
+        *_listed("protect", policy.protect),
+        "",
+        "# These files need no stream and run no checker.",
+        *_listed("exempt", policy.exempt),
+        "",
+        "# Commands that all work keeps green. Give a quick one `when: [push, merge]`.",
+        *_checkers(policy.checkers),
+        "",
+        "# A change of at most this many lines needs no plan.",
+        f"small_change: {policy.small_change}",
+        "",
+        "# person: nobody validates their own work. session: they may, if they say so.",
+        "fresh_context:",
+        f"  validator: {policy.fresh_context.validator}",
+        "",
+        "# Who may override the gate in an emergency.",
+        *_listed("operators", policy.operators),
+    ]
+    if policy.routine:
+        lines += ["", "# These changes need green checkers and no stream.", "routine:"]
+    for routine in policy.routine:
+        first, *rest = [*_listed("by", routine.by), *_listed("paths", routine.paths)]
+        lines += [f"  - {first}", *(f"    {line}" for line in rest)]
+    return "\n".join([*lines, ""])
+
+
+def _listed(key: str, values: tuple[str, ...]) -> list[str]:
+    short = f"{key}: [{', '.join(scalar(value, in_brackets=True) for value in values)}]"
+    return [short] if len(short) <= 76 else [f"{key}:", *(f"  - {scalar(value)}" for value in values)]
+
+
+def _checkers(checkers: tuple[Checker, ...]) -> Iterator[str]:
+    if not checkers:
+        yield "# For example: [{name: tests, run: make test, when: [merge]}]"
+    yield "checkers:" if checkers else "checkers: []"
+    for checker in checkers:
+        yield f"  - name: {checker.name}"
+        yield f"    run: {scalar(checker.run)}"
+        yield f"    when: [{', '.join(checker.when)}]"
+
+
+def _docs(files: set[str]) -> Iterator[str]:
+    yield from (
+        f"{name}/**" for name in ("docs", "doc") if any(path.startswith(f"{name}/") for path in files)
+    )
+    yield from (f"*{ending}" for ending in (".md", ".rst") if any(path.endswith(ending) for path in files))
+
+
+def _suites(root: Path, files: set[str]) -> Iterator[tuple[str, str]]:
+    if python := _python(root, files):
+        yield "python", python
+    if _has_test_script(root / "package.json"):
+        yield "node", f"{next((run for lock, run in _NODE_RUNNERS.items() if lock in files), 'npm')} test"
+    if "Cargo.toml" in files:
+        yield "rust", "cargo test"
+    if "go.mod" in files:
+        yield "go", "go test ./..."
+
+
+def _python(root: Path, files: set[str]) -> str | None:
+    """None without a test file: pytest fails when it finds no tests."""
+    tests = [path for path in files if re.search(r"(^|/)(test_[^/]*|[^/]*_test)\.py$", path)]
+    is_set_up = "pytest.ini" in files or any("pytest" in _text(root / name) for name in _PYTEST_SETTINGS)
+    is_other = files & {"package.json", "Cargo.toml", "go.mod"} and not files & {"pyproject.toml", "setup.py"}
+    if not tests or (is_other and not is_set_up):
+        return None
+    if manager := next((name for name in ("uv", "poetry", "pdm") if f"{name}.lock" in files), None):
+        return f"{manager} run pytest"
+    # An editor pushes with no environment active.
+    if venv := next((name for name in (".venv", "venv") if (root / name / "bin/python").exists()), None):
+        return f'PATH="$PWD/{venv}/bin:$PATH" python -m pytest'
+    return f"{'python' if shutil.which('python') else 'python3'} -m pytest"
+
+
+def _has_test_script(manifest: Path) -> bool:
+    try:
+        script = json.loads(manifest.read_bytes())["scripts"]["test"]
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+    return isinstance(script, str) and bool(script.strip()) and "no test specified" not in script
+
+
+def _make(root: Path) -> Iterator[tuple[str, str]]:
+    rules = "\n".join(_text(root / name) for name in ("GNUmakefile", "Makefile", "makefile"))
+    for target in ("test", "check"):
+        if re.search(rf"(?m)^{target}\s*:(?!=)", rules):
+            yield "make", f"make {target}"
+            return
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8-sig", "replace") if path.is_file() else ""

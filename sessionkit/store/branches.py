@@ -1,0 +1,208 @@
+"""Which branch a change is headed for, and where that branch stands."""
+
+import contextlib
+from functools import cached_property
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.layout import STREAMS
+from sessionkit.discipline.policy import Policy
+from sessionkit.git.remotes import branches_on, fetch_branch, merge_base, shallow_edge
+from sessionkit.git.repository import Repository, decode
+from sessionkit.git.trees import differences
+from sessionkit.store.policy import PolicyFile, policy_at, policy_in_work_tree
+from sessionkit.store.streams import read_streams
+
+_USUAL_DEFAULTS = ("main", "master", "trunk")
+
+
+class Branches:
+    """The branches as this repository knows them. `remote` is the one being pushed to."""
+
+    def __init__(self, repo: Repository, remote: str | None = None) -> None:
+        self.repo = repo
+        self._pushed_to = remote
+        self._policies: dict[str | None, PolicyFile | None] = {}
+        self._read_refs()
+
+    @cached_property
+    def remotes(self) -> list[str]:
+        """Likeliest home of the protected branches first: a fork's is its upstream."""
+        order = ["upstream", "origin", self._pushed_to]
+        return sorted(self._refspecs, key=lambda name: order.index(name) if name in order else len(order))
+
+    @cached_property
+    def default(self) -> str:
+        for name in (*self._named_defaults, *_USUAL_DEFAULTS):
+            if found := self.policy_of(self.tip(name)):
+                # A clone's idea of the default is only what was checked out where it came from.
+                is_sure = found.problems or found.policy.protects(name)
+                return name if is_sure else next(iter(self.protected(found.policy)), name)
+        own = policy_at(self.repo, self.repo.commit("HEAD"))
+        own = own or (None if self.repo.is_bare else policy_in_work_tree(self.repo))
+        listed = [name for name in own.policy.protect if not set(name) & set("*?[")] if own else []
+        existing = (name for name in (*listed, *self._named_defaults, *_USUAL_DEFAULTS) if self.tip(name))
+        return next(existing, None) or next(iter(listed), None) or self.repo.branch() or _USUAL_DEFAULTS[0]
+
+    @property
+    def policy_file(self) -> PolicyFile | None:
+        """The default branch's."""
+        return self.policy_of(self.tip(self.default))
+
+    def policy_of(self, commit: str | None) -> PolicyFile | None:
+        if commit not in self._policies:
+            self._policies[commit] = policy_at(self.repo, commit)
+        return self._policies[commit]
+
+    def tip(self, branch: str) -> str | None:
+        """Where the team has the branch, or else where this clone has it."""
+        return self.shared_tip(branch) or self._commits.get(f"refs/heads/{branch}")
+
+    def shared_tip(self, branch: str) -> str | None:
+        if self.repo.is_bare:
+            return self._commits.get(f"refs/heads/{branch}")
+        home = self.home_of(branch)
+        return self._commits[f"refs/remotes/{home}/{branch}"] if home else None
+
+    def home_of(self, branch: str) -> str | None:
+        """The remote where the branch lands. An upstream that has no policy is another team's business."""
+        tips = self._tips_on_remotes(branch)
+        homes = list(tips)
+        if len(set(tips.values())) > 1:
+            homes = [home for home in homes if self.policy_of(tips[home])] or homes
+        return homes[0] if homes else None
+
+    def fetched_tip(self, branch: str) -> str | None:
+        """As `tip`, in a single-branch clone too. None only where the branch exists nowhere."""
+        tips, home = self._tips_on_remotes(branch), self.home_of(branch)
+        if home is None and self.remotes and (self.tip(branch) is None or self._is_narrow):
+            self._fetch(self.remotes[0], branch)
+        elif home == "upstream" and not self.repo.is_ancestor(tips.get("origin", tips[home]), tips[home]):
+            # A fork that is ahead has been synced since upstream was fetched, or has commits of its own.
+            with contextlib.suppress(SessionkitError):
+                self._fetch(home, branch)
+        return self.tip(branch)
+
+    def refresh(self, branch: str) -> None:
+        """Try to fetch a branch that the clone's own `git fetch` would never bring up to date."""
+        home = self.home_of(branch)
+        if home and not any("*" in each or f"/{branch}:" in each for each in self._refspecs[home]):
+            with contextlib.suppress(SessionkitError):
+                self._fetch(home, branch)
+
+    def fetch_protected(self) -> None:
+        """A clone of one branch must not take that branch's word for what is protected."""
+        if not self._is_narrow or any(map(self.shared_tip, (*self._named_defaults, *_USUAL_DEFAULTS))):
+            return
+        remote = self.remotes[0]
+        default, names = branches_on(self.repo, remote)
+        default = default or next((name for name in _USUAL_DEFAULTS if name in names), None)
+        if default is None:
+            return
+        self._fetch(remote, default)
+        found = self.policy_of(self.shared_tip(default))
+        for name in names:
+            if found and found.policy.protects(name) and not self.shared_tip(name):
+                self._fetch(remote, name)
+        self.repo.run("symbolic-ref", f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/{default}")
+        self._read_refs()
+
+    @property
+    def names(self) -> list[str]:
+        prefixes = ["refs/heads/", *(f"refs/remotes/{remote}/" for remote in self.remotes)]
+        return sorted(
+            {ref.removeprefix(each) for ref in self._commits for each in prefixes if ref.startswith(each)}
+        )
+
+    def branch_in(self, revision: str) -> str:
+        """`main` for `origin/main`, and for either in full."""
+        name = revision.removeprefix("refs/heads/").removeprefix("refs/remotes/")
+        remote, _, branch = name.partition("/")
+        return branch if remote in self.remotes else name
+
+    def protected(self, policy: Policy) -> list[str]:
+        """The protected branches that exist."""
+        return [name for name in self.names if policy.protects(name)]
+
+    def protected_tips(self, policy: Policy, besides: str | None = None) -> list[str]:
+        """Where the team has them."""
+        return [tip for name in self.protected(policy) if name != besides if (tip := self.shared_tip(name))]
+
+    def target_of(self, policy: Policy, head: str, branch: str | None) -> str:
+        """The protected branch that the head is nearest to, or a nearer one that its streams name."""
+        if branch and policy.protects(branch):
+            return branch
+        # Where two are equally near, the one that the branch was made to track comes first.
+        tracked = self.branch_in(self._tracked.get(f"refs/heads/{branch}", ""))
+        protected = self.protected(policy)
+        protected = list(filter(self.shared_tip, protected)) or protected
+        first = [tracked] if tracked in protected else []
+        nearest = self.nearest(head, [*first, self.default, *protected])
+        named = [name for name in self._named_by_streams(nearest, head) if name not in (nearest, branch)]
+        return self.nearest(head, [*first, *named, nearest])
+
+    def nearest(self, head: str, names: list[str]) -> str:
+        """Of those that exist, the first that lacks fewest of the head's commits."""
+        existing = [name for name in dict.fromkeys(names) if self.tip(name)]
+        if len(existing) < 2:
+            return (existing or names)[0]
+        for name in existing if shallow_edge(self.repo) else ():
+            merge_base(self.repo, self.tip(name) or head, head)  # Commits that are cut off cannot be counted.
+        least, distances = self._distance(head, *existing), {}
+        for name in existing:
+            distances[name] = self._distance(head, name)
+            if distances[name] == least:
+                break
+        return min(distances, key=lambda name: distances[name])
+
+    def _named_by_streams(self, target: str, head: str) -> list[str]:
+        tip = self.tip(target)
+        start = merge_base(self.repo, tip, head) if tip else None
+        edits = differences(self.repo, start, head, STREAMS) if start else []
+        headers = {edit.path: edit.new for edit in edits if edit.path.endswith("/stream.yaml")}
+        return sorted({stream.header.target for stream in read_streams(self.repo, headers)})
+
+    def _distance(self, head: str, *branches: str) -> int:
+        known = "".join(f"^{self.tip(name)}\n" for name in branches)
+        return int(self.repo.run("rev-list", "--count", "--stdin", head, stdin=known.encode()))
+
+    def _tips_on_remotes(self, branch: str) -> dict[str, str]:
+        refs = {remote: f"refs/remotes/{remote}/{branch}" for remote in self.remotes}
+        return {remote: self._commits[ref] for remote, ref in refs.items() if ref in self._commits}
+
+    @property
+    def _named_defaults(self) -> list[str]:
+        if self.repo.is_bare:
+            return [self.repo.branch() or ""]
+        return [self.branch_in(self._heads.get(f"refs/remotes/{each}/HEAD", "")) for each in self.remotes]
+
+    @property
+    def _is_narrow(self) -> bool:
+        """Whether the clone has left out branches that its remote may have."""
+        if not self.remotes:
+            return False
+        follows_all = any("*" in refspec for refspec in self._refspecs[self.remotes[0]])
+        return not follows_all or bool(shallow_edge(self.repo))
+
+    @cached_property
+    def _refspecs(self) -> dict[str, list[str]]:
+        """What `git fetch` brings from each remote."""
+        asked = ("config", "-z", "--get-regexp", r"^remote\..*\.(url|fetch)$")
+        refspecs: dict[str, list[str]] = {}
+        for entry in filter(None, ("" if self.repo.is_bare else self.repo.ask(*asked) or "").split("\0")):
+            key, _, value = entry.partition("\n")
+            remote, _, field = key.removeprefix("remote.").rpartition(".")
+            refspecs.setdefault(remote, []).extend([value] if field == "fetch" else [])
+        return refspecs
+
+    def _fetch(self, remote: str, branch: str) -> None:
+        fetch_branch(self.repo, remote, branch)
+        self._read_refs()
+
+    def _read_refs(self) -> None:
+        fields = "--format=%(refname) %(objectname) %(symref) %(upstream)"
+        listing = decode(self.repo.run("for-each-ref", fields, "refs/heads", "refs/remotes"))
+        rows = [row.split(" ") for row in listing.split("\n")[:-1]]
+        self._commits = {ref: commit for ref, commit, points_to, _ in rows if not points_to}
+        self._heads = {ref: points_to for ref, _, points_to, _ in rows if points_to}
+        self._tracked = {ref: upstream for ref, _, _, upstream in rows if upstream}
+        vars(self).pop("default", None)

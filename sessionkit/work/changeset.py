@@ -1,0 +1,282 @@
+"""The records that one command adds to one stream. They pass the gate's rules before they are stored."""
+
+import os
+import textwrap
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
+
+from sessionkit.discipline.errors import Refused
+from sessionkit.discipline.facts import Case, Coverage
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges
+from sessionkit.discipline.layout import STREAMS
+from sessionkit.discipline.ledger import Closing, Line, Opening, Override, OverrideReview, Seal
+from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.rules import RULES, at_policy_level, problems_in
+from sessionkit.discipline.stream import Header, Session, Stream
+from sessionkit.gate import reverts
+from sessionkit.gate.coverage import cover
+from sessionkit.gate.routine import Routines
+from sessionkit.git.index import Stage
+from sessionkit.local import pending, sessions
+from sessionkit.local.clock import now
+from sessionkit.local.journal import Transaction
+from sessionkit.store import records, transaction
+from sessionkit.work.workspace import Desk
+
+L = TypeVar("L", bound=Line)
+ASIDE = "aside"  # The session of a line that was written outside any.
+# A record that breaks one of these can never be put right, so `enforce: warn` does not let it be written.
+_BEYOND_REPAIR = (
+    "invalid-record",
+    "missing-handoff",
+    "illegal-transition",
+    "missing-fan-in",
+    "refused-handoff",
+    "secret-in-record",
+    "invalid-override",
+)
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+
+
+class Written(NamedTuple):
+    stream: Stream
+    session: Session | None
+    files: tuple[str, ...]  # Empty when the lines only wait.
+    warnings: tuple[Problem, ...]
+
+
+# Called early, where there would be a wait for git. The records may yet fail to be committed.
+Meanwhile = Callable[[Written], object]
+
+
+class _NewFile(NamedTuple):
+    session: str
+    path: str  # In the stream's folder. `{number}` stands for the session's, which is known only at the end.
+    text: str
+
+
+class Writing:
+    def __init__(self, desk: Desk, stream: Stream) -> None:
+        self.desk = desk
+        self.stream = stream
+        self.coverage = Coverage()  # Set where the rules must also see the change.
+        self.trespass: tuple[tuple[Session, str], ...] = ()
+        self.done_when: list[str] = []
+        self._before = stream
+        self._session = ""
+        self._lines: list[Line] = []
+        self._files: list[_NewFile] = []
+        self._warnings: list[Problem] = []
+
+    @classmethod
+    def beginning(cls, desk: Desk, header: Header) -> "Writing":
+        header, text = records.encoded(header, "stream")
+        writing = cls(desk, Stream(folder=f"{STREAMS}/{header.at[:7]}/{header.stream}", header=header))
+        writing._files.append(_NewFile("", "stream.yaml", text))
+        return writing
+
+    @property
+    def session(self) -> Session | None:
+        """The one that was last written to."""
+        return self.stream.session(self._session)
+
+    def open(self, opening: Opening, mode: Mode, name: str | None = None) -> Session:
+        self.log(replace(opening, session=name or random_id(), mode=mode))
+        assert self.session is not None
+        return self.session
+
+    def log(self, line: L, session: Session | None = None) -> L:
+        """A line with no `by` is the caller's, in the caller's context."""
+        if session:
+            line = replace(line, session=session.id, mode=session.mode)
+        if not line.by:
+            line = replace(line, by=self.desk.me, context=line.context or self.desk.context)
+        line = replace(line, id=random_id(8), at=now(), session=line.session or ASIDE)
+        stored = records.as_stored(self.stream.name, line)
+        if isinstance(stored, Override | OverrideReview):
+            stored = replace(stored, signature=self._signature("overrides", stored.digest))
+        assert isinstance(stored, type(line))
+        self._lines.append(stored)
+        self._session = stored.session if stored.mode else self._session
+        self.stream = replace(self.stream, lines=(*self.stream.lines, stored))
+        return stored
+
+    def add_handoff(self, handoff: Handoff) -> Handoff:
+        stored, text = records.encoded(handoff, handoff.kind)
+        if signature := self._signature(handoff.kind, stored.digest):
+            stored, text = records.encoded(
+                replace(handoff, sealed=replace(handoff.sealed, signature=signature)), handoff.kind
+            )
+        session = handoff.sealed.session
+        self._files.append(_NewFile(session, f"handoffs/{{number}}-{handoff.kind}-{session}.yaml", text))
+        self.stream = replace(self.stream, handoffs=(*self.stream.handoffs, stored))
+        return self.stream.handoffs[-1]
+
+    def add_contract(self, contract: Contract) -> str:
+        stored, text = records.encoded(contract, "contract")
+        self._files.append(_NewFile(contract.session, f"contracts/{{number}}-{contract.session}.yaml", text))
+        self.stream = replace(self.stream, contracts=(*self.stream.contracts, stored))
+        return self.stream.contracts[-1].digest
+
+    def add_changes(self, session: Session, changes: MoreChanges) -> str:
+        stored, text = records.encoded(changes, "changes")
+        self._files.append(
+            _NewFile(session.id, f"changes/{{number}}-{session.id}-{stored.digest[:8]}.yaml", text)
+        )
+        self.stream = replace(self.stream, more_changes=(*self.stream.more_changes, stored))
+        return self.stream.more_changes[-1].digest
+
+    def warn(self, problem: Problem) -> None:
+        """For what only the command can see. The policy may raise it to an error."""
+        self._warnings += at_policy_level(self.desk.policy, [problem])
+
+    def check(self) -> list[Problem]:
+        """The warnings that are new. Raises Refused for a new error: an old one blocks nothing."""
+        case = self._case(self.stream)
+        self._refuse_secrets(case)
+        found = [*problems_in(replace(case, coverage=self.coverage, trespass=self.trespass)), *self._warnings]
+        known = {each.identity for each in problems_in(self._case(self._earlier()))} if found else set()
+        problems = [problem for problem in found if problem.identity not in known]
+        if self.desk.policy.enforce == "warn":
+            problems = [
+                each if each.rule in _BEYOND_REPAIR else replace(each, level="warning") for each in problems
+            ]
+        if errors_in(problems):
+            raise Refused(problems)
+        return problems
+
+    def wait(self, warnings: Iterable[Problem] = ()) -> Written:
+        """Keep the new lines in the git directory, for the next command that commits."""
+        assert not self._files
+        for line in self._lines:
+            pending.keep(self.desk.repo, self.stream.name, line)
+        for local in self._opened():  # After its line, so that a crash leaves no mark that nothing can close.
+            sessions.mark_open(self.desk.repo, local)
+        for name in self._closed():
+            sessions.mark_closed(self.desk.repo, name)
+        return Written(self.stream, self.session, (), tuple(warnings))
+
+    def commit(
+        self,
+        message: str,
+        *,
+        checked: bool = True,
+        meanwhile: Meanwhile = lambda written: None,
+        held: Stage | None = None,
+    ) -> Written:
+        """Check, then commit the records alone, with the lines that were waiting."""
+        if not checked:
+            self._refuse_secrets(self._case(self.stream))
+        warnings = self.check() if checked else []
+        # A session that goes on elsewhere may be on another branch, and commits its own lines.
+        own = {line.session for line in self._lines}
+        elsewhere = {each.id for each in self.stream.sessions if each.is_open} - own
+        lines = [line for line in self.stream.lines if line.file is None and line.session not in elsewhere]
+        numbers = records.session_numbers(self.stream)
+        files = {
+            f"{self.stream.folder}/{path.format(number=numbers.get(session))}": text
+            for session, path, text in self._files
+        }
+        files |= records.ledger_files(self.stream, lines, numbers)
+        written = Written(self.stream, self.session, tuple(files), tuple(warnings))
+        if files:
+            transaction.carry_out(
+                self.desk.repo,
+                Transaction(
+                    files=files,
+                    message=_commit_message(message, self.stream),
+                    command=self.desk.command,
+                    given=self.desk.given,
+                    commits=self.desk.commits,
+                    stream=self.stream.name,
+                    released=[line.id for line in lines],
+                    closes=self._closed(),
+                    opens=[vars(local) for local in self._opened()],
+                ),
+                transaction.Shortcut(self.desk.skips_no_hook, lambda: meanwhile(written), held),
+            )
+        return written
+
+    def _refuse_secrets(self, case: Case) -> None:
+        """One that is not committed yet has no path. It is refused however long it has been waiting."""
+        found = RULES["secret-in-record"].problems(replace(case, streams=(self.stream,)))
+        uncommitted = [each for each in found if each.path is None]
+        if problems := errors_in(at_policy_level(self.desk.policy, uncommitted)):
+            raise Refused(problems)
+
+    def _case(self, stream: Stream) -> Case:
+        desk = self.desk
+        others = desk.streams_besides(stream)
+        if desk.has_landed(self._before):
+            return desk.case(*others, landed=(stream,), command=desk.command)
+        return desk.case(*others, stream, command=desk.command)
+
+    def _earlier(self) -> Stream:
+        """The stream before this command. A session that hands off answers for all of its waiting lines."""
+        sealing = {line.session for line in self._lines if isinstance(line, Seal)}
+        lines = tuple(line for line in self._before.lines if line.file or line.session not in sealing)
+        return replace(self._before, lines=lines)
+
+    def _opened(self) -> list[sessions.LocalSession]:
+        return [
+            sessions.LocalSession(
+                line.session,
+                self.stream.folder,
+                str(line.mode),
+                line.by,
+                line.context,
+                self.desk.branch,
+                self.done_when,
+            )
+            for line in self._lines
+            if isinstance(line, Opening) and line.session not in self._closed()
+        ]
+
+    def _closed(self) -> list[str]:
+        return [line.session for line in self._lines if line.mode and isinstance(line, Closing)]
+
+    def _signature(self, kind: str, digest: str) -> str | None:
+        demanded = self.desk.policy.signatures
+        if demanded is None or kind not in demanded.require:
+            return None
+        from sessionkit.store.signatures import sign
+
+        return sign(self.desk.repo, digest)
+
+
+def compare_with_claims(writing: Writing) -> None:
+    """Let the rules see how the committed change differs from what was claimed."""
+    desk, stream = writing.desk, writing.stream
+    others = desk.streams_besides(stream)
+    change = desk.change_of(stream)
+    streams = desk.case(*others, stream).active if change is desk.change else (stream,)
+    routines = Routines(change, desk.policy, desk.mailmap, None, list) if desk.policy.routine else None
+    undone = reverts.with_records_removed(change)
+    writing.coverage = cover(change, desk.policy, streams, undone=undone, routines=routines, is_wary=True)
+
+
+def check_claims_stand(writing: Writing, session: Session) -> None:
+    claims = position(writing.stream).claims
+    if claims and claims.digest not in session.opening.receives:
+        message = f"{claims.sealed.by} replaced the claims after this validation opened."
+        problem = Problem(
+            "stale-validation",
+            message,
+            "sessionkit start validation",
+            "See what changed:",
+            stream=writing.stream.name,
+        )
+        raise Refused([problem])
+
+
+def random_id(length: int = 6) -> str:
+    return "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(length))
+
+
+def _commit_message(action: str, stream: Stream) -> str:
+    """In the one shape that commitlint, gitlint and release tools all let through."""
+    title = textwrap.fill(" ".join(stream.header.title.replace("\0", " ").split()), 72)
+    return f"chore(sessionkit): {action[0].lower()}{action[1:]}\n\n{title}\n\nStream: {stream.name}"

@@ -1,0 +1,178 @@
+"""One-line claims, and claims from commit messages."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import Answer, Claims, Item, Remediation, Work
+from sessionkit.discipline.ledger import Opening
+from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.quality import is_worth_keeping
+from sessionkit.discipline.rules.handoffs import questions_for
+from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.wording import some_of
+from sessionkit.gate.change import commits_behind
+from sessionkit.git.history import Commit
+from sessionkit.git.work_tree import places_of_work, uncommitted_paths
+from sessionkit.store.codec import escaped_path
+from sessionkit.work.changeset import Writing, Written
+from sessionkit.work.handoffs import NO_FINDING, hand_off
+from sessionkit.work.sessions import Request, open_session, session_for, writing_for
+from sessionkit.work.workspace import Desk
+
+_MOST_SUBJECTS = 50
+
+
+def claim(
+    desk: Desk, text: str, request: Request, answers: Mapping[str, str], *, skips_validation: bool = False
+) -> Written:
+    """`answers` are by finding. With none, the text answers a single open finding."""
+    writing = writing_for(desk, request, text)
+    edits = work_to_claim(writing)
+    mode = mode_of_work(writing.stream)
+    if skips_validation:
+        session = open_session(writing, mode, request, given=Opening(skips=("validation",)))
+    else:
+        session = session_for(writing, mode, with_skip_declared(writing, request))
+    return hand_off(writing, session, drafted(writing, session, (text,), edits, answers))
+
+
+def claim_from_commits(desk: Desk, request: Request, answers: Mapping[str, str]) -> Written:
+    writing = writing_for(desk, request, title_from_commits(desk))
+    edits = work_to_claim(writing)
+    return hand_off(writing, *from_commits(writing, with_skip_declared(writing, request), edits, answers))
+
+
+def from_commits(
+    writing: Writing, request: Request, edits: tuple[Fingerprint, ...], answers: Mapping[str, str]
+) -> tuple[Session, Work]:
+    """A session in the names of the commits' authors, so that its recorder is not a builder."""
+    desk = writing.desk
+    commits = _commits(desk, writing.stream, edits)
+    first, *others = dict.fromkeys(commit.email.lower() or desk.me for commit in commits)
+    given = Opening(by=first, participants=tuple(others), recorded_by=desk.me)
+    session = open_session(writing, mode_of_work(writing.stream), request, given=given)
+    subjects = tuple(dict.fromkeys(_text(commit) for commit in commits))[-_MOST_SUBJECTS:]
+    return session, drafted(writing, session, subjects, edits, answers)
+
+
+def title_from_commits(desk: Desk) -> str | None:
+    if desk.current:
+        return None
+    edits = desk.edits()
+    if not edits:
+        raise _nothing_to_claim(desk)
+    return _text(_commits(desk, None, edits)[0])
+
+
+def mode_of_work(stream: Stream) -> Mode:
+    at = position(stream)
+    is_returned = any(
+        line.handoff == work.digest and work.mode == "resolution" for line in at.refusals for work in at.works
+    )
+    return "resolution" if at.next == "resolution" or is_returned else "execution"
+
+
+def work_to_claim(writing: Writing) -> tuple[Fingerprint, ...]:
+    """The stream's edits. Claims describe commits, so work that is only in the work tree is a mistake."""
+    desk, stream = writing.desk, writing.stream
+    edits = desk.edits(stream)
+    if is_unchanged(stream, edits) and (dirty := uncommitted(desk, untracked=not edits)):
+        message = f"Claims cover the work as committed, and {dirty[0]} is not. Commit it first:"
+        raise SessionkitError(message, "git status")
+    if not edits and not stream.header.file:
+        raise _nothing_to_claim(desk)
+    return edits
+
+
+def uncommitted(desk: Desk, *, untracked: bool = False) -> list[str]:
+    """The governed paths that differ from the commit."""
+    paths = uncommitted_paths(desk.repo, "normal" if untracked else "no", places_of_work(desk.repo))
+    return list(filter(desk.policy.governs, paths))
+
+
+def with_skip_declared(writing: Writing, request: Request) -> Request:
+    """A one-line claim is its own reason for a skip, unless someone has begun to plan."""
+    is_due = position(writing.stream).next in ("exploration", "planning")
+    is_planned = any(session.mode == "planning" for session in writing.stream.sessions)
+    if request.reason or is_planned or not is_due:
+        return request
+    return replace(request, reason="It is simple enough to claim in one line.")
+
+
+def drafted(
+    writing: Writing,
+    session: Session,
+    does: tuple[str, ...],
+    edits: tuple[Fingerprint, ...],
+    answers: Mapping[str, str],
+) -> Work:
+    stream, text = writing.stream, does[-1]
+    fixes = position(stream).fixes
+    if not answers and len(fixes) == 1 and session.mode == "resolution":
+        answers = {fixes[0].reference: text}
+    is_same = is_unchanged(stream, edits)
+    items = tuple(
+        Item(name, not_changed=answer) if is_same else Item(name, changed=answer)
+        for name, answer in answers.items()
+    )
+    answered = answers_in(text, stream, session)
+    if session.mode == "resolution":
+        # A remediation needs an item. One that answers nothing lets the rules name what is owed.
+        earlier = position(stream).claims
+        items = (
+            items or (earlier.items if earlier and not fixes else ()) or (Item(NO_FINDING, not_changed=text),)
+        )
+        return Remediation(summary=text, items=items, answers=answered)
+    # These claims replace the last ones, which are still true of the change.
+    last = next(reversed(stream.handoffs_of(Claims)), None) if position(stream).works else None
+    return Claims(
+        summary=text,
+        does=tuple(dict.fromkeys((*filter(is_worth_keeping, last.does if last else ()), *does))),
+        does_not=last.does_not if last else (),
+        scope=scope_of(edits),
+        items=items,
+        answers=answered,
+    )
+
+
+def answers_in(text: str, stream: Stream, session: Session) -> tuple[Answer, ...]:
+    """A one-line handoff answers a refusal that had a single question."""
+    questions = questions_for(stream, session)
+    return (Answer(questions[0], text),) if len(questions) == 1 else ()
+
+
+def scope_of(edits: tuple[Fingerprint, ...]) -> str:
+    paths = sorted(escaped_path(edit.path) for edit in edits)
+    return f"The changes to {some_of(paths, 5)}." if paths else "No governed file is changed."
+
+
+def is_unchanged(stream: Stream, edits: tuple[Fingerprint, ...]) -> bool:
+    before = claimed(stream)
+    return len(before) == len(edits) and all(
+        edit.path in before and edit.is_same_edit(before[edit.path]) for edit in edits
+    )
+
+
+def _commits(desk: Desk, stream: Stream | None, edits: tuple[Fingerprint, ...]) -> list[Commit]:
+    change = desk.change_of(stream)
+    commits = commits_behind(change, edits) or [
+        commit for edit in edits for commit, _ in change.steps(edit.path)
+    ]
+    if not commits:
+        raise _nothing_to_claim(desk)
+    return commits
+
+
+def _text(commit: Commit) -> str:
+    return commit.subject.encode("utf-8", "replace").decode().strip() or f"Commit {commit.id[:12]}"
+
+
+def _nothing_to_claim(desk: Desk) -> SessionkitError:
+    return SessionkitError(
+        f"No commit here changes a governed file since {desk.target}, so there is nothing to claim.",
+        "git status",
+    )

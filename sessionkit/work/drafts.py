@@ -1,0 +1,85 @@
+"""Getting a draft from a person, and never losing it."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import zlib
+from pathlib import Path
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.modes import Kind
+from sessionkit.local.files import remove, write_whole
+from sessionkit.store.schemas import SUFFIX, schema_folder
+from sessionkit.store.transaction import read_start
+from sessionkit.work.workspace import Desk
+
+
+class KeptDraft:
+    """It lies in the git directory until it has been sealed. Each person, lens and round has its own."""
+
+    def __init__(self, desk: Desk, kind: Kind, lens: str | None) -> None:
+        self._desk = desk
+        self._kind = kind
+        handoffs = desk.current.handoffs if desk.current else ()
+        earlier = sum(each.kind == kind and desk.is_me(each.sealed.by) for each in handoffs)
+        owner = f"{desk.current.name if desk.current else desk.branch} {desk.me} {lens} {earlier}"
+        name = f"{kind}-{zlib.crc32(os.fsencode(owner)):08x}.yaml"
+        self._place = os.path.join(desk.repo.work_tree_state_dir, "drafts", name)
+        self._blank = os.path.join(desk.repo.work_tree_state_dir, "templates", name)
+        is_near = self._place.startswith(os.getcwd() + os.sep)
+        self.path = os.path.relpath(self._place) if is_near else self._place
+
+    def keep(self, content: bytes) -> None:
+        write_whole(self._place, content)
+
+    def discard(self) -> None:
+        remove(self._place)
+        remove(self._blank)
+
+    def edited(self, template: str) -> bytes:
+        """The kept draft, or else the template, after the person has been at it in git's editor."""
+        schema = Path(schema_folder(), self._kind + SUFFIX).as_uri()
+        blank = f"# yaml-language-server: $schema={schema}\n{template}".encode()
+        if not self._is_typed_in():  # An untouched one would lack the notes that came since.
+            write_whole(self._blank, blank)
+            self.keep(blank)
+        # With no terminal nothing may prompt, unless the caller named a program for this very purpose.
+        has_editor = (sys.stdin.isatty() and sys.stderr.isatty()) or bool(os.environ.get("GIT_EDITOR"))
+        if has_editor:
+            self._run_editor()
+        content = read_start(self._place)
+        if not re.search(rb"(?m)^\s*[^#\s]", content):
+            self.discard()
+            raise SessionkitError("The draft is empty, so nothing was written.")
+        if content == blank:
+            why = "The template was not changed" if has_editor else "There is no terminal for an editor"
+            raise SessionkitError(
+                f"{why}, so nothing was written. Fill in {self.path}, then:", self._desk.command
+            )
+        return content
+
+    def is_from_the_editor(self) -> bool:
+        return os.path.exists(self._blank) and self._is_typed_in()
+
+    def _is_typed_in(self) -> bool:
+        if not os.path.exists(self._place):
+            return False
+        return not os.path.exists(self._blank) or read_start(self._place) != read_start(self._blank)
+
+    def _run_editor(self) -> None:
+        editor = self._desk.repo.ask("var", "GIT_EDITOR")
+        if not editor:
+            raise SessionkitError(
+                f"git has no editor. Set core.editor, or fill in {self.path} and run:",
+                f"{self._desk.command} --file {shlex.quote(self.path)}",
+            )
+        shell = shutil.which("sh")
+        command = [shell, "-c", f'{editor} "$@"', editor] if shell else shlex.split(editor)
+        if subprocess.run([*command, self._place], stdout=None if sys.stdout.isatty() else 2).returncode != 0:
+            raise SessionkitError(
+                "The editor was aborted, so nothing was written. Your draft is kept. To reopen it:",
+                self._desk.command,
+            )

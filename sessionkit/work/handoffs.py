@@ -1,0 +1,193 @@
+"""Sealing a handoff: the tool adds identity, time, links and fingerprints to what a person wrote."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from sessionkit.checks.process import Progress
+from sessionkit.discipline.errors import Refused
+from sessionkit.discipline.fold import OpenFinding, position
+from sessionkit.discipline.freshness import manual_checks
+from sessionkit.discipline.handoffs import Contract, Finding, Findings, Handoff, Item, MoreChanges, Plan, Work
+from sessionkit.discipline.ledger import Seal
+from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.next_steps import ACCEPT
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.rules.handoffs import inherited_findings
+from sessionkit.discipline.stream import Session
+from sessionkit.gate.change import authors_of
+from sessionkit.local.clock import now
+from sessionkit.store.codec import escaped_path
+from sessionkit.work.changeset import Writing, Written, check_claims_stand, compare_with_claims
+from sessionkit.work.contracts import pins_of, tried
+
+NO_FINDING = "(none)"
+_FINGERPRINTS_PER_FILE = 500
+
+
+def hand_off(writing: Writing, session: Session, draft: Handoff, progress: Progress | None = None) -> Written:
+    seal(writing, session, draft, progress)
+    return writing.commit(f"Hand off {draft.kind}")
+
+
+def seal(writing: Writing, session: Session, draft: Handoff, progress: Progress | None = None) -> Handoff:
+    """What the draft's `sealed` already holds (merges, a contract) is kept."""
+    desk, opening = writing.desk, session.opening
+    sealed = replace(
+        draft.sealed,
+        stream=writing.stream.name,
+        session=session.id,
+        by=opening.by,
+        at=now(),
+        opening=opening.digest,
+        receives=opening.receives,
+    )
+    draft = replace(draft, sealed=sealed)
+    if isinstance(draft, Plan) and not sealed.contract:
+        draft = _with_contract(writing, session, draft, progress)
+    elif isinstance(draft, Work):
+        draft = _with_changes(writing, session, replace(draft, items=_resolved(writing, draft.items)))
+    elif isinstance(draft, Findings) and not opening.fan_in:
+        draft = _with_findings(writing, session, draft)
+    handoff = writing.add_handoff(draft)
+    by = opening.by if opening.recorded_by else ""
+    writing.log(Seal(by=by, handoff=handoff.digest, head=desk.head, branch=desk.branch), session)
+    writing.trespass = tuple((session, path) for path in _changed_by_a_reader(writing, session, handoff))
+    return handoff
+
+
+def answerable(writing: Writing) -> list[OpenFinding]:
+    """The open fixes of this stream, and of those that were left behind on this branch."""
+    others = writing.desk.streams_besides(writing.stream)
+    return [*position(writing.stream).fixes, *inherited_findings(writing.desk.case(*others, writing.stream))]
+
+
+def _with_contract(writing: Writing, session: Session, plan: Plan, progress: Progress | None) -> Plan:
+    desk, names = writing.desk, [check.name for check in plan.done_when]
+    if not names:
+        raise _invalid(writing, "done_when is missing. A plan needs at least one check.")
+    if twice := {name for name in names if names.count(name) > 1}:
+        raise _invalid(writing, f"done_when: two checks are named {min(twice)}. Rename one.")
+    pins = pins_of(desk, plan.done_when)
+    contract = Contract(stream=writing.stream.name, session=session.id, checks=plan.done_when, pinned=pins)
+    is_first = not writing.stream.handoffs_of(Plan) and not position(writing.stream).pivots
+    done = {edit.path for edit in desk.edits(writing.stream)} - {pin.path for pin in pins} if is_first else ()
+    sealed = replace(
+        plan.sealed,
+        contract=writing.add_contract(tried(writing, contract, progress)),
+        written_after=tuple(map(escaped_path, sorted(done)[:20])),
+    )
+    return replace(plan, done_when=(), sealed=sealed)
+
+
+def _with_changes(writing: Writing, session: Session, work: Work) -> Work:
+    desk = writing.desk
+    edits = tuple(sorted(desk.edits(writing.stream), key=lambda edit: edit.path))
+    first, *rest = [
+        edits[start : start + _FINGERPRINTS_PER_FILE]
+        for start in range(0, len(edits), _FINGERPRINTS_PER_FILE)
+    ] or [()]
+    more = [
+        writing.add_changes(session, MoreChanges(stream=writing.stream.name, changes=some)) for some in rest
+    ]
+    authors = authors_of(desk.change_of(writing.stream), edits)
+    return replace(
+        work, sealed=replace(work.sealed, authors=authors, changes=first, more_changes=tuple(more))
+    )
+
+
+def _resolved(writing: Writing, items: tuple[Item, ...]) -> tuple[Item, ...]:
+    """Each item with its finding's whole name, since a bare id is unique only for now."""
+    fixes = answerable(writing) if items else []
+    every = {
+        each.reference(finding) for each in writing.stream.handoffs_of(Findings) for finding in each.findings
+    }
+    resolved = []
+    for item in items:
+        named = [
+            fix.reference
+            for fix in fixes
+            if item.finding.casefold() in (fix.reference.casefold(), fix.finding.id.casefold())
+        ]
+        if len(named) != 1 and item.finding not in (*every, NO_FINDING):
+            known = ", ".join(named or [fix.reference for fix in fixes]) or "none"
+            raise _invalid(
+                writing,
+                f"items: {item.finding} does not name exactly one open finding. Choose from: {known}.",
+            )
+        resolved.append(replace(item, finding=named[0]) if len(named) == 1 else item)
+    return tuple(resolved)
+
+
+def _with_findings(writing: Writing, session: Session, draft: Findings) -> Findings:
+    check_claims_stand(writing, session)
+    compare_with_claims(writing)
+    # A second thought adds to a validator's own findings, and an answer to a refusal replaces them.
+    earlier = [] if draft.answers else _own_objections(writing, session)
+    carried = [replace(each, source=review.reference(each)) for review in earlier for each in review.findings]
+    typed = [replace(each, source=None, by=None, lens=None) for each in draft.findings]
+    findings = _numbered(writing, [*carried, *typed])
+    _check_confirmed(writing, draft)
+    sealed = replace(draft.sealed, merges=tuple(review.digest for review in earlier))
+    return replace(draft, findings=findings, sealed=sealed)
+
+
+def _own_objections(writing: Writing, session: Session) -> list[Findings]:
+    """The caller's newest findings against the standing claims, through the same lens."""
+    stream = writing.stream
+    own = [
+        review
+        for review in position(stream).reviews
+        if review.objects and writing.desk.is_me(review.sealed.by)
+        if stream.session_of(review).opening.lens == session.opening.lens
+    ]
+    newest = stream.history.newest(review.digest for review in own)
+    return [review for review in own if review.digest in newest]
+
+
+def _numbered(writing: Writing, findings: list[Finding]) -> tuple[Finding, ...]:
+    taken = [finding.id for finding in findings if finding.id]
+    if twice := {name for name in taken if taken.count(name) > 1}:
+        message = f"findings: two have the id {min(twice)}. Leave the ids out, and they are numbered."
+        raise _invalid(writing, message)
+    free = (name for number in range(1, 2 * len(findings) + 1) if (name := f"F{number}") not in taken)
+    return tuple(finding if finding.id else replace(finding, id=next(free)) for finding in findings)
+
+
+def _check_confirmed(writing: Writing, draft: Findings) -> None:
+    manual = [check.name for check in manual_checks(writing.stream)]
+    if unknown := [name for name in draft.confirmed or () if name not in manual]:
+        raise _invalid(
+            writing,
+            f"confirmed: {unknown[0]} is not a manual check. There are: {', '.join(manual) or 'none'}.",
+        )
+    confirmed = {name for each in (draft, *position(writing.stream).reviews) for name in each.confirmed or ()}
+    if not draft.objects and (missing := [name for name in manual if name not in confirmed]):
+        message = f"The work cannot merge until a validator confirms: {', '.join(missing)}."
+        writing.warn(Problem("contract-red", message, ACCEPT, "To confirm:", "warning"))
+
+
+def _changed_by_a_reader(writing: Writing, session: Session, handoff: Handoff) -> list[str]:
+    """The governed paths that a read-only session's own people committed while it was open."""
+    desk, opening = writing.desk, session.opening
+    if not MODES[session.mode].read_only or opening.head in (None, desk.head):
+        return []
+    earlier = set((desk.repo.ask("rev-list", str(opening.head), f"^{desk.base}") or "").split())
+    # A rebase gives earlier work new commits, but keeps the time at which it was written.
+    is_rebased = not desk.repo.is_ancestor(str(opening.head), desk.head)
+    # Times are whole seconds, so after a rebase the second of the opening counts as earlier work.
+    opened = datetime.fromisoformat(opening.at).timestamp() + (1 if is_rebased else 0)
+    contract = writing.stream.contract_of(handoff) if isinstance(handoff, Plan) else None
+    people = set(map(desk.person, session.people))
+    paths = {
+        edit.path
+        for commit in desk.change.commits
+        if commit.id not in earlier and not commit.is_merge and commit.time >= opened
+        if desk.person(commit.email) in people
+        for edit in commit.edits
+        if desk.policy.governs(edit.path) and edit.path in desk.change.edits
+    }
+    return sorted(paths - {pin.path for pin in (contract.pinned if contract else ())})
+
+
+def _invalid(writing: Writing, message: str) -> Refused:
+    return Refused([Problem("invalid-record", message, writing.desk.command, "Correct it, then:")])

@@ -1,0 +1,340 @@
+"""Opening a session, logging in it, and ending it without a handoff."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+
+from sessionkit.checks.process import Progress
+from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.frozen import frozen
+from sessionkit.discipline.handoffs import Contract, Handoff
+from sessionkit.discipline.ledger import Ending, Line, Note, Opening
+from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
+from sessionkit.discipline.next_steps import TITLE, next_step
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.wording import count
+from sessionkit.git import index as staging
+from sessionkit.git.work_tree import status_of
+from sessionkit.store import index
+from sessionkit.work.changeset import Meanwhile, Writing, Written, compare_with_claims, random_id
+from sessionkit.work.contracts import numbered_checks, tried
+from sessionkit.work.streams import begin, followed_stream, title_from
+from sessionkit.work.workspace import Desk
+
+
+@frozen
+class Request:
+    """The flags of `start`."""
+
+    mode: Mode | None = None
+    title: str | None = None
+    reason: str | None = None
+    follows: str | None = None
+    poc: bool = False
+    lens: str | None = None
+    participants: tuple[str, ...] = ()
+    self_reason: str | None = None
+    done_when: tuple[str, ...] = ()
+    base: str | None = None
+    progress: Progress | None = None
+    runs_checks: bool = True  # Off for a session that is only being previewed.
+
+
+def start(desk: Desk, request: Request, meanwhile: Meanwhile = lambda written: None) -> Written:
+    # A new stream is always committed. With no command of the user's to run first, git can get ready now.
+    holds_index = request.title and not request.done_when and index.is_large(desk.repo)
+    with staging.held(desk.repo) if holds_index else nullcontext() as held:
+        return _start(desk, request, meanwhile, held)
+
+
+def writing_for(desk: Desk, request: Request, title: str | None = None) -> Writing:
+    """On the current stream, or on a new one. `title` names that where the request does not."""
+    desk.check_whole()
+    is_new = request.title or request.follows or (desk.current is None and title)
+    if is_new and desk.named:
+        raise SessionkitError(
+            "--stream picks a stream, and --title or --from begins one. Give only one of them."
+        )
+    if is_new:
+        inherited = followed_stream(desk, request.follows).header.title if request.follows else ""
+        named = request.title or (title_from(title) if title else inherited)
+        return begin(desk, named, follows=request.follows, poc=request.poc, base=request.base)
+    if desk.current is None and desk.command.startswith(("sessionkit start", "sessionkit handoff")):
+        raise SessionkitError("This branch has no stream in progress. Begin one:", f"{desk.command} {TITLE}")
+    if request.poc or request.base:
+        raise SessionkitError("--poc and --base describe a new stream. Begin one:", f"{desk.command} {TITLE}")
+    return Writing(desk, going_stream(desk))
+
+
+def going_stream(desk: Desk) -> Stream:
+    """The current stream, which must not be final."""
+    stream = desk.stream
+    if desk.has_landed(stream) or position(stream).drop:
+        state = "was dropped" if position(stream).drop else "has landed"
+        fix = f"sessionkit start --from {stream.name} {TITLE}"
+        problem = Problem(
+            "illegal-transition",
+            f"{stream.name} {state}, and is final.",
+            fix,
+            "Begin a follow-up:",
+            stream=stream.name,
+        )
+        raise Refused([problem])
+    return stream
+
+
+def session_for(writing: Writing, mode: Mode, request: Request, *, parallel: bool = False) -> Session:
+    """The caller's open session in this mode, or a new one."""
+    mine = own_session(writing, mode, request)
+    adds = request.done_when or set(request.participants) - set(mine.people if mine else ())
+    # A newer plan opens a new session. A validator keeps theirs, so that sealing it refuses newer claims.
+    if mine and not adds and (mode == "validation" or _is_current(writing.stream, mine)):
+        return mine
+    session = open_session(writing, mode, request, parallel=parallel)
+    writing.check()
+    return session
+
+
+def mode_to_write(writing: Writing, request: Request) -> Mode:
+    mine = writing.desk.sessions_on(writing.stream)
+    return request.mode or (mine[-1].mode if mine else _next_mode(writing, request))
+
+
+def own_session(writing: Writing, mode: Mode, request: Request) -> Session | None:
+    mine = [
+        each
+        for each in writing.desk.sessions_on(writing.stream)
+        if each.mode == mode and request.lens in (None, each.opening.lens)
+    ]
+    return mine[-1] if mine else None
+
+
+def open_session(
+    writing: Writing, mode: Mode, request: Request, *, parallel: bool = False, given: Opening | None = None
+) -> Session:
+    """`parallel` puts it beside this mode's standing handoffs. `given` holds what the caller has decided."""
+    desk, name = writing.desk, random_id()
+    left = _left_unfinished(writing, mode, request)
+    _end_superseded(writing, mode, request)
+    at, given = position(writing.stream), given or Opening()
+    sibling = _sibling(writing, mode, request.lens, parallel)
+    receives = sibling.receives if sibling else tuple(handoff.digest for handoff in at.opens(mode))
+    skips = _skips(at.next, mode) if request.reason and not sibling else ()
+    opening = replace(
+        given,
+        receives=receives,
+        after=sibling.after if sibling else tuple(step for step in at.tips if step not in receives),
+        lens=request.lens or next((each.opening.lens for each in left), None),
+        participants=given.participants or tuple(email.lower() for email in request.participants),
+        skips=sibling.skips if sibling else (*skips, *given.skips),
+        reason=sibling.reason if sibling and sibling.skips else request.reason,
+        self_reason=request.self_reason
+        or next((each.opening.self_reason for each in left if desk.is_me(each.opening.by)), None),
+        takes_over=tuple(
+            each.id for each in left if not desk.is_me(each.opening.by) or _is_open(writing, each)
+        ),
+        contract=_contract(writing, name, mode, request),
+        head=desk.head,
+        branch=desk.branch,
+    )
+    if mode == "validation":
+        compare_with_claims(writing)
+    return writing.open(opening, mode, name)
+
+
+def note(
+    desk: Desk, text: str, kind: str = "note", why: str | None = None, corrects: str | None = None
+) -> Line:
+    if corrects and all(line.id != corrects for line in desk.stream.lines):
+        raise SessionkitError(
+            f"{desk.stream.name} has no ledger line {corrects}. To see their ids:", "sessionkit log"
+        )
+    return log_line(
+        desk, Note(text=text, kind="correction" if corrects else kind, why=why, corrects=corrects)
+    )
+
+
+def log_line(desk: Desk, line: Line, session: Session | None = None) -> Line:
+    """In the given session, or else in the caller's if there is one."""
+    writing = Writing(desk, desk.stream)
+    logged = writing.log(line, session or desk.session)
+    writing.wait(writing.check())
+    return logged
+
+
+def end(desk: Desk, next: str | None = None, session: str | None = None) -> Written:
+    """Ends the caller's session, or the named one. With none, it commits the lines that are waiting."""
+    writing = Writing(desk, desk.stream)
+    ended = desk.stream.session(session) if session else desk.session
+    if session and (ended is None or not ended.is_open):
+        raise SessionkitError(
+            f"{desk.stream.name} has no open session {session}. To see its sessions:", "sessionkit log"
+        )
+    if ended is None:
+        if next:
+            writing.log(Ending(next=next, head=desk.head, branch=desk.branch))
+        return writing.commit("Record notes")
+    if ended in desk.sessions_on(desk.stream):
+        writing.log(Ending(next=next, head=desk.head, branch=desk.branch), ended)
+    else:
+        writing.log(
+            replace(cushion_for(desk, ended, f"Nobody closed this session, so {desk.me} did."), next=next),
+            ended,
+        )
+    return writing.commit(f"End {desk.policy.word_for(ended.mode)}")
+
+
+def cushion(desk: Desk, session: Session, why: str) -> Line:
+    """End a session that nobody closed, with a *cushion*: a line that says what was in flight. It waits."""
+    writing = Writing(desk, desk.stream)
+    line = writing.log(cushion_for(desk, session, why), session)
+    writing.wait()
+    return line
+
+
+def cushion_for(desk: Desk, session: Session, why: str) -> Ending:
+    """In the session's own name: whoever notices it has not taken part in it."""
+    return Ending(
+        by=session.opening.by,
+        cushion=f"{why} {_in_flight(desk, session)}",
+        head=desk.head,
+        branch=desk.branch,
+    )
+
+
+def _start(desk: Desk, request: Request, meanwhile: Meanwhile, held: staging.Stage | None) -> Written:
+    writing = writing_for(desk, request)
+    mode = request.mode or _next_mode(writing, request)
+    mine = own_session(writing, mode, request)
+    if mine and desk.context and desk.context in mine.contexts and not request.done_when:
+        # An agent that asks again has not stopped, so its session goes on.
+        return Written(writing.stream, mine, (), ())
+    session = open_session(writing, mode, request)
+    # Only committed records tie a stream to this branch, and a declared skip has to reach the gate.
+    is_known = any(stream.folder == writing.stream.folder for stream in desk.streams)
+    if is_known and not session.opening.skips and not session.opening.contract:
+        return writing.wait(writing.check())
+    return writing.commit(f"Open {desk.policy.word_for(mode)}", meanwhile=meanwhile, held=held)
+
+
+def _next_mode(writing: Writing, request: Request) -> Mode:
+    stream, desk = writing.stream, writing.desk
+    at, step = position(stream), next_step(desk.policy, stream)
+    if at.next == "exploration" and request.reason:
+        return "execution" if request.done_when or request.poc else "planning"
+    if at.next == "planning" and request.reason and stream.header.poc and not (at.pivots or at.is_returned):
+        return "execution"
+    if mode := at.next or step.mode or ("validation" if request.lens else None):
+        return mode
+    committed = [(each.path, each.new) for each in desk.edits(stream)]
+    if committed != [(each.path, each.new) for each in stream.changes_of(at.claims)]:
+        return "execution"
+    raise SessionkitError(
+        f"{stream.name} is finished. To do more on it, name the mode. {step.advice}", step.command
+    )
+
+
+def _skips(due: Mode | None, mode: Mode) -> tuple[Mode, ...]:
+    if due is None or not is_before(due, mode):
+        return ()
+    return tuple(each for each in modes_between(due, mode) if each in ORDER[:2])
+
+
+def _is_current(stream: Stream, session: Session) -> bool:
+    at = position(stream)
+    is_sent_back = at.reversion is not None and not stream.history.follows(
+        session.opening.digest, at.reversion.digest
+    )
+    return not is_sent_back and all(
+        each.digest in session.opening.receives for each in at.opens(session.mode)
+    )
+
+
+def _is_open(writing: Writing, session: Session) -> bool:
+    return any(each.id == session.id and each.is_open for each in writing.stream.sessions)
+
+
+def _left_unfinished(writing: Writing, mode: Mode, request: Request) -> list[Session]:
+    """Sessions of this mode and lens that nobody has carried on, and that no handoff has overtaken."""
+    stream = writing.stream
+    carried_on = {name for session in stream.sessions for name in session.opening.takes_over}
+    return [
+        session
+        for session in stream.sessions
+        if session.mode == mode and session.handoff is None and session.id not in carried_on
+        if session.opening.lens == request.lens
+        or (request.lens is None and session in writing.desk.sessions_on(stream))
+        if session.is_open
+        or (any(isinstance(line, Ending) for line in session.lines) and _is_newest(stream, session))
+    ]
+
+
+def _is_newest(stream: Stream, session: Session) -> bool:
+    linked = stream.history.up_to([session.opening.digest])
+    return all(handoff.digest in linked for handoff in stream.handoffs)
+
+
+def _end_superseded(writing: Writing, mode: Mode, request: Request) -> None:
+    """One person does not sit twice at once, unless with two lenses."""
+    desk, stream = writing.desk, writing.stream
+    own = desk.sessions_on(stream)
+    for session in desk.sessions_here(stream):
+        is_same_seat = session.mode == mode and session.opening.lens == request.lens
+        if (is_same_seat and desk.is_me(session.opening.by)) or (
+            session in own and (session.mode != mode or request.lens is None)
+        ):
+            writing.log(cushion_for(desk, session, "Nobody closed this session."), session)
+
+
+def _sibling(writing: Writing, mode: Mode, lens: str | None, parallel: bool) -> Opening | None:
+    """The opening of a standing handoff that the new session works beside. It starts from the same place."""
+    stream, at = writing.stream, position(writing.stream)
+    if at.is_returned:
+        return None
+    standing: dict[Mode, tuple[Handoff, ...]] = {
+        "exploration": () if at.plans or at.works else at.syntheses,
+        "planning": () if at.works or at.pivots else at.plans,
+        "execution": () if at.reviews else tuple(work for work in at.works if work.mode == "execution"),
+        "validation": at.reviews,
+        "resolution": (),
+    }
+    openings = [each for handoff in standing[mode] if not (each := stream.session_of(handoff).opening).fan_in]
+    if mode != "validation":
+        return openings[0] if openings and lens and all(each.lens != lens for each in openings) else None
+    is_new_voice = all(each.lens != lens or not writing.desk.is_me(each.by) for each in openings)
+    is_objected = at.next in ("resolution", "planning")
+    return openings[0] if openings and (parallel or is_new_voice) and (is_objected or lens) else None
+
+
+def _contract(writing: Writing, session: str, mode: Mode, request: Request) -> str | None:
+    if not request.done_when:
+        return None
+    if mode == "planning":
+        writing.done_when = list(request.done_when)
+        return None
+    if mode != "execution" or writing.stream.contracts:
+        fix = (
+            'sessionkit back planning --reason "why the contract must change"'
+            if writing.stream.contracts
+            else None
+        )
+        raise SessionkitError("--done-when is for planning, or for execution that has no contract yet.", fix)
+    checks = numbered_checks(request.done_when)
+    contract = Contract(stream=writing.stream.name, session=session, checks=checks)
+    return writing.add_contract(
+        tried(writing, contract, request.progress) if request.runs_checks else contract
+    )
+
+
+def _in_flight(desk: Desk, session: Session) -> str:
+    notes = sum(isinstance(line, Note) for line in session.lines)
+    commits = (
+        desk.repo.ask("rev-list", "--count", desk.head, f"^{session.opening.head}")
+        if session.opening.head
+        else None
+    )
+    files = len(status_of(desk.repo).uncommitted)
+    counts = {"note": notes, "commit": int(commits or 0), "uncommitted file": files}
+    parts = [count(number, noun) for noun, number in counts.items() if number]
+    return f"In flight: {desk.policy.word_for(session.mode)}{', with ' if parts else ''}{', '.join(parts)}."

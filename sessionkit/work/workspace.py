@@ -1,0 +1,244 @@
+"""The clone as the person or agent who runs a command sees it."""
+
+import contextlib
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cached_property
+from shlex import quote
+
+from sessionkit.agents.identity import current_context
+from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.facts import person_behind
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.fold import is_final, on_top, position
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.ledger import Closing, Opening
+from sessionkit.discipline.next_steps import BEGIN
+from sessionkit.discipline.problems import errors_in
+from sessionkit.discipline.rules import RULES
+from sessionkit.discipline.stream import Header, Session, Stream
+from sessionkit.gate import reverts
+from sessionkit.gate.branch import Branch
+from sessionkit.gate.change import Change
+from sessionkit.gate.coverage import cover
+from sessionkit.git.config import identity
+from sessionkit.git.repository import Repository
+from sessionkit.local.lock import write_lock
+from sessionkit.local.pending import waiting_lines
+from sessionkit.local.sessions import local_sessions
+from sessionkit.store import transaction
+from sessionkit.store.index import Glance
+from sessionkit.store.streams import stream_named
+
+
+class AlreadyDone(Exception):
+    """An earlier run of the very same command was cut short after its commit, and has now been finished."""
+
+
+class Desk(Branch):
+    """`stream` names the stream to work on. `command` is the command line, for cures that repeat it.
+
+    With `commits` off, a command only stages its records.
+    """
+
+    def __init__(
+        self,
+        repo: Repository,
+        *,
+        stream: str | None = None,
+        command: str = "",
+        commits: bool = True,
+        glance: Glance | None = None,
+    ) -> None:
+        super().__init__(repo, glance)
+        self.named = stream
+        self.command = command
+        self.commits = commits
+        self.draft = b""
+        self.skips_no_hook: Callable[[], bool] = lambda: False  # Whether `git commit` can be done without.
+        self._edits: dict[Header | None, tuple[Fingerprint, ...]] = {}
+
+    @property
+    def given(self) -> str:
+        """What tells this run of the command from another with the same words."""
+        return f"{self.me} {zlib.crc32(self.draft):08x}"
+
+    @cached_property
+    def me(self) -> str:
+        return identity(self.repo)
+
+    @cached_property
+    def context(self) -> str | None:
+        return current_context(self.repo)
+
+    def person(self, email: str) -> str:
+        return person_behind(self.mailmap, email)
+
+    def is_me(self, email: str) -> bool:
+        return self.person(email) == self.person(self.me)
+
+    @cached_property
+    def streams(self) -> tuple[Stream, ...]:
+        """The unlanded streams that this branch has added records to, with their waiting lines."""
+        return tuple(self.with_waiting(stream) for stream in self.touched.streams)
+
+    @cached_property
+    def current(self) -> Stream | None:
+        """The named stream, or the top one of this branch."""
+        if self.named:
+            return self._find(self.named)
+        going = [stream for stream in self.streams if is_whole(stream) and not position(stream).drop]
+        followed = {stream.header.follows for stream in going}
+        tops = [stream for stream in on_top(going) if stream.name not in followed]
+        for is_likelier in (self.sessions_on, lambda stream: not position(stream).is_finished):
+            if len(tops) > 1:
+                tops = list(filter(is_likelier, tops)) or tops
+        if len(tops) > 1:
+            names = ", ".join(stream.name for stream in tops)
+            message = f"This branch has several streams: {names}. Say which one, for example:"
+            raise SessionkitError(message, f"{self.command or 'sessionkit brief'} --stream {tops[0].name}")
+        return tops[0] if tops else None
+
+    @property
+    def stream(self) -> Stream:
+        """The current stream, for a command that cannot do without one."""
+        self.check_whole()
+        if self.current is None:
+            raise SessionkitError(
+                "This branch has no stream in progress. Begin one:",
+                BEGIN,
+            )
+        return self.current
+
+    @property
+    def session(self) -> Session | None:
+        """The caller's open session on the current stream."""
+        mine = self.sessions_on(self.current) if self.current else []
+        return mine[-1] if mine else None
+
+    def sessions_on(self, stream: Stream) -> list[Session]:
+        """The caller's, likeliest last. Another agent context's is not, even under the same name."""
+        mine = [
+            session
+            for session in self.sessions_here(stream)
+            if any(map(self.is_me, session.people))
+            and (self.context is None or not session.contexts or self.context in session.contexts)
+        ]
+        return sorted(mine, key=lambda session: (session.opening.context == self.context, session.opening.at))
+
+    def sessions_here(self, stream: Stream) -> list[Session]:
+        """Anyone's that are open in this work tree. One that was taken over elsewhere may go on."""
+        here = {local.id for local in local_sessions(self.repo)}
+        return [
+            session
+            for session in stream.sessions
+            if session.id in here and not any(isinstance(line, Closing) for line in session.lines)
+        ]
+
+    def streams_besides(self, stream: Stream) -> list[Stream]:
+        return [other for other in self.streams if other.folder != stream.folder]
+
+    def has_landed(self, stream: Stream) -> bool:
+        if any(other.folder == stream.folder for other in self.touched.streams):
+            return False
+        return bool(stream.header.file) and is_final(stream)
+
+    def edits(self, stream: Stream | None = None) -> tuple[Fingerprint, ...]:
+        """The committed, governed edits that no other stream on this branch accounts for."""
+        stream = stream or self.current
+        header = stream.header if stream else None
+        if header not in self._edits:
+            self._edits[header] = self._loose_edits(stream)
+        return self._edits[header]
+
+    def _loose_edits(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
+        others = [
+            other
+            for other in self.case(*self.streams).active
+            if stream is None
+            or (other.name != stream.name and not (other.header.poc and other.name == stream.header.follows))
+        ]
+        change = self.change_of(stream)
+        return cover(change, self.policy, others, undone=reverts.with_records_removed(change)).loose
+
+    def change_of(self, stream: Stream | None) -> Change:
+        """The branch's change, from where the stream began if it was told to begin partway."""
+        began = stream.header.began_at if stream else None
+        is_partway = began and began != self.start and any(each.id == began for each in self.change.commits)
+        if began and is_partway and (self.start is None or self.repo.is_ancestor(self.start, began)):
+            return Change(self.repo, began, self.head, is_direct=True)
+        return self.change
+
+    def check_whole(self) -> None:
+        """Nothing is built on records that are broken."""
+        case = replace(
+            self.case(), streams=tuple(each for each in self.touched.streams if not is_whole(each))
+        )
+        names = ("invalid-record", "rewritten-record", "missing-handoff")
+        if problems := errors_in(problem for name in names for problem in RULES[name].problems(case)):
+            raise Refused(problems, "This branch has broken records.")
+
+    def with_waiting(self, stream: Stream) -> Stream:
+        """Lines that build on records which this branch lacks go on waiting for a branch that has them."""
+        held = {line.digest for line in stream.lines}
+        lines = [line for line in waiting_lines(self.repo, stream.name) if line.digest not in held]
+        if not lines:
+            return stream
+        whole = replace(stream, lines=(*stream.lines, *lines))
+        rooted = {
+            opening.session
+            for opening in whole.lines_of(Opening)
+            if opening.file or all(step in whole.history for step in (*opening.receives, *opening.after))
+        }
+        kept = [line for line in lines if line.mode is None or line.session in rooted]
+        return whole if kept == lines else replace(stream, lines=(*stream.lines, *kept))
+
+    def _find(self, name: str) -> Stream:
+        near = [each for each in self.streams if each.name == name] or [
+            each for each in self.streams if each.name.startswith(name) or each.name.endswith(f"-{name}")
+        ]
+        if len(near) == 1:
+            return near[0]
+        landed = next((stream for stream in self.touched.landed if stream.name == name), None)
+        if found := landed or stream_named(self.repo, self.head, name):
+            return self.with_waiting(found)
+        if stream_named(self.repo, self.base, name):
+            raise SessionkitError(
+                f"{name} is on {self.target}, and this branch is older. Bring it up to date:",
+                f"git merge {self.base[:12]}",
+            )
+        raise SessionkitError(
+            f"No one stream here is called {name}. To see them all:", "sessionkit brief --all"
+        )
+
+
+@contextlib.contextmanager
+def locked(desk: Desk) -> Iterator[Desk]:
+    """For a command that writes. The desk must have read nothing yet."""
+    repo = desk.repo
+    with write_lock(repo):
+        transaction.check_ready(repo)
+        finished = transaction.recover(repo)
+        is_rerun = finished and (desk.draft or (desk.command and finished.command == desk.command))
+        if finished and is_rerun and finished.given == desk.given:
+            raise AlreadyDone(finished.message)
+        _ = desk.policy, desk.head, desk.me  # Each says what is missing, before anything is written.
+        if desk.commits and desk.branch is None:
+            raise _detached(desk)
+        yield desk
+
+
+def _detached(desk: Desk) -> SessionkitError:
+    fields = "--format=%(if)%(worktreepath)%(then)%(else)%(refname:lstrip=2)%(end)"
+    free = (desk.repo.ask("for-each-ref", "--points-at=HEAD", fields, "refs/heads") or "").split()
+    shared = [
+        name
+        for name in desk.branches.names
+        if desk.branches.shared_tip(name) == desk.head and not desk.repo.commit(f"refs/heads/{name}")
+    ]
+    names = [name for name in (*free, *shared) if not desk.policy.protects(name)]
+    return SessionkitError(
+        "HEAD is detached, so records committed here would be on no branch. Go to one first:",
+        f"git switch {quote(names[0])}" if names else f"git switch -c work-{desk.head[:7]}",
+    )

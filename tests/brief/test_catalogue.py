@@ -1,0 +1,45 @@
+import shutil
+
+from sessionkit.brief import catalogue
+from sessionkit.brief.catalogue import Catalogue
+from sessionkit.git.repository import Repository
+
+KEYS = ("all", "open", "shipped", "in:", "in:src", "in:src/0.txt", "in:src/2.txt", "over:src")
+
+
+def listing(clone, revision):
+    repo = Repository(clone.path)
+    index = Catalogue(repo, "main", repo.commit(revision))
+    return {key: list(index.entries(key)) for key in KEYS}
+
+
+def test_the_index_follows_the_branch_by_its_differences_and_equals_one_built_afresh(team, monkeypatch):
+    builder = team.found()
+    for number in range(3):
+        builder.commit({f"src/{number}.txt": "new\n"})
+        builder.run("claim", f"Add file number {number}")
+        builder.acting_as("reviewer").run("accept", "Read it and ran it")
+        builder.push()
+    builder.plan()
+    cache = builder.path / ".git/sessionkit/cache"
+    revisions = ["HEAD~7", "HEAD~3", "HEAD~9", "HEAD~2", "HEAD", "HEAD~11", "HEAD~1"]
+    afresh = {}
+    for revision in revisions:
+        shutil.rmtree(cache, ignore_errors=True)
+        afresh[revision] = listing(builder, revision)
+    assert [len(afresh["HEAD"][key]) for key in KEYS] == [4, 1, 3, 4, 4, 1, 1, 1]
+    assert [len(afresh["HEAD~3"][key]) for key in KEYS] == [3, 1, 2, 3, 3, 1, 1, 0]
+    assert {revision: listing(builder, revision) for revision in revisions} == afresh
+
+    indexed, keys_of = [], catalogue.keys_of
+    monkeypatch.setattr(
+        catalogue, "keys_of", lambda stream: indexed.append(stream.header.title) or keys_of(stream)
+    )
+    listing(builder, "HEAD~1")
+    assert indexed == []
+    listing(builder, "HEAD")
+    assert set(indexed) == {"Retry uploads"}
+
+    for part in cache.glob("catalogue-*/*/??"):
+        part.write_bytes(part.read_bytes()[:-3])
+    assert listing(builder, "HEAD") == afresh["HEAD"]

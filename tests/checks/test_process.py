@@ -1,0 +1,116 @@
+"""A command is ended with its children, however it behaves."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+import tracemalloc
+
+import pytest
+
+from sessionkit.checks.process import KEPT_BYTES, run_process
+from sessionkit.discipline.facts import Command
+
+
+def run(folder, script, timeout=60, progress=lambda *_: None):
+    return run_process(Command("check", script, timeout), str(folder), os.environ, progress)
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def has_ended(pid):
+    try:
+        with open(f"/proc/{pid}/stat") as file:
+            return file.read().rpartition(")")[2].split()[0] == "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it looks for processes in /proc")
+
+
+@pytest.mark.parametrize(
+    ("script", "outcome", "status"),
+    [
+        ("true", "passed", 0),
+        ("cat", "passed", 0),
+        ("exit 3", "failed", 3),
+        ("kill -9 $$", "failed", 137),
+        ("no-such-program", "could-not-start", 127),
+        ("touch plain && ./plain", "could-not-start", 126),
+        ("echo \0", "could-not-start", None),
+    ],
+)
+def test_how_a_command_ends(tmp_path, script, outcome, status):
+    result = run(tmp_path, script)
+    assert (result.outcome, result.status) == (outcome, status)
+
+
+def test_both_outputs_are_kept_in_order_whatever_their_encoding(tmp_path):
+    assert run(tmp_path, r"echo one; printf 'tw\377\n' >&2; echo three").output == "one\ntw\ufffd\nthree\n"
+
+
+@on_linux
+def test_a_hanging_command_is_ended_with_children_that_resist(tmp_path):
+    ticks = []
+    script = "trap '' TERM; sleep 99 & echo $!; setsid sleep 99 & echo $!; wait"
+    result = run(tmp_path, script, timeout=1, progress=lambda *tick: ticks.append(tick))
+    assert result.outcome == "timed-out"
+    assert ticks
+    first, second = result.output.split()
+    eventually(lambda: has_ended(first) and has_ended(second))
+
+
+@on_linux
+def test_a_child_left_behind_is_ended_and_not_waited_for(tmp_path):
+    result = run(tmp_path, "sleep 999 & echo $!")
+    assert result.is_green
+    eventually(lambda: has_ended(result.output.strip()))
+
+
+def test_endless_output_is_ended_in_bounded_memory(tmp_path):
+    tracemalloc.start()
+    result = run(tmp_path, "yes", timeout=600)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert result.outcome == "failed"
+    assert result.output.endswith("It was ended after printing more than 1,073,741,824 bytes.")
+    assert len(result.output) < 2 * KEPT_BYTES
+    assert peak < 2**21
+
+
+@on_linux
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_signal_ends_the_command_and_removes_the_checkout(team, name):
+    builder, report = team.found(), team.root / "report"
+    builder.write({"notes.txt": ""})
+    program = (
+        "import signal, sys\n"
+        "from sessionkit.gate.running import Command, Repository, run_commands\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"
+        "run_commands(Repository(), [Command('slow', sys.argv[1])], commit='HEAD')"
+    )
+    script = f"sleep 99 & echo $! $PWD > {report}; wait"
+    with subprocess.Popen([sys.executable, "-c", program, script], cwd=builder.path) as gate:
+        eventually(lambda: report.exists() and report.read_text())
+        gate.send_signal(getattr(signal, name))
+    pid, folder = report.read_text().split()
+    assert gate.returncode != 0
+    assert not os.path.exists(folder)
+    eventually(lambda: has_ended(pid))
+
+
+def test_a_command_that_reads_gets_nothing_of_our_own_input(tmp_path):
+    program = (
+        "from sessionkit.gate.process import Command, run_process\n"
+        "print(repr(run_process(Command('reads', 'cat'), '.', {}, print).output), input())"
+    )
+    done = subprocess.run([sys.executable, "-c", program], input="ours\n", capture_output=True, text=True)
+    assert done.stdout.splitlines()[-1] == "'' ours"

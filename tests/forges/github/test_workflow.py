@@ -1,0 +1,211 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.policy import Checker, Policy
+from sessionkit.forges.github.source import VENDORED, published_action
+from sessionkit.forges.github.workflow import WORKFLOW, workflow_text, write_workflow
+from sessionkit.git.repository import Repository
+from sessionkit.store.schemas import schema_names
+from tests.team import Clone
+
+PROJECT = Path(__file__).parents[3]
+COMMIT = "1234567890" * 4
+PYTEST = Policy(checkers=(Checker("tests", "python -m pytest"),))
+PYPROJECT = '[project]\nrequires-python = ">=3.9"\n[project.optional-dependencies]\ntest = []\ngpu = []\n'
+SETUPS = {
+    "nothing": ({}, Policy(), []),
+    "pip": (
+        {"pyproject.toml": PYPROJECT},
+        PYTEST,
+        ["actions/setup-python", 'python -m pip install -e ".[test]" pytest'],
+    ),
+    "requirements": (
+        {"requirements.txt": "", "pyproject.toml": "not toml"},
+        PYTEST,
+        ["actions/setup-python", "python -m pip install -r requirements.txt pytest"],
+    ),
+    "groups": (
+        {"pyproject.toml": "[dependency-groups]\ndev = []\n"},
+        Policy(),
+        ["actions/setup-python", "python -m pip install --upgrade pip", "python -m pip install --group dev"],
+    ),
+    "uv": (
+        {"pyproject.toml": PYPROJECT},
+        Policy(checkers=(Checker("tests", "uv run pytest"),), setup="uv sync"),
+        ["actions/setup-python", "pipx install uv"],
+    ),
+    "poetry": (
+        {"pyproject.toml": PYPROJECT},
+        Policy(checkers=(Checker("tests", "poetry run pytest"),)),
+        ["actions/setup-python", "pipx install poetry", "poetry install --extras test"],
+    ),
+    "npm": ({"package.json": "{}", "package-lock.json": "{}"}, Policy(), ["actions/setup-node", "npm ci"]),
+    "npm with setup": (
+        {"package.json": "{}", ".nvmrc": "22"},
+        Policy(setup="npm ci"),
+        ["actions/setup-node"],
+    ),
+    "pnpm": (
+        {"package.json": "{}", "pnpm-lock.yaml": ""},
+        Policy(),
+        ["actions/setup-node", "npm install --global pnpm", "pnpm install --frozen-lockfile"],
+    ),
+    "go": (
+        {"go.mod": "", ".gitmodules": "", ".gitattributes": "* filter=lfs"},
+        Policy(),
+        ["actions/setup-go"],
+    ),
+}
+
+
+@pytest.fixture
+def project(tmp_path):
+    clone = Clone(tmp_path, "builder")
+    clone.git("init", "-q")
+    return clone
+
+
+def written(project, policy=PYTEST, action=None):
+    return write_workflow(Repository(str(project.path)), policy, action)
+
+
+def parsed(text):
+    return YAML(typ="safe").load(text)
+
+
+def steps_of(project):
+    steps = parsed(project.path / WORKFLOW)["jobs"]["sessionkit"]["steps"]
+    return [step.get("run") or step["uses"] for step in steps]
+
+
+@pytest.mark.parametrize("kind", SETUPS)
+def test_the_projects_own_set_up_comes_between_checkout_and_the_gate(project, kind):
+    files, policy, expected = SETUPS[kind]
+    project.write(files)
+    written(project, policy, "example/sessionkit@v1")
+    assert [step.partition("@")[0] for step in steps_of(project)] == [
+        *("actions/checkout", *expected, "example/sessionkit")
+    ]
+    assert not (project.path / VENDORED).exists()
+
+
+def test_pushes_to_every_protected_branch_start_it(tmp_path):
+    policy = Policy(protect=("main", "release/*", "v[0-9].?", "c++", 'a"b'))
+    workflow = parsed(workflow_text(tmp_path, policy, "./x"))
+    assert workflow["on"]["push"]["branches"] == ["main", "release/**", "v**.**", "c**", 'a"b']
+    assert workflow["on"].keys() == {"pull_request", "merge_group", "push"}
+    assert workflow["permissions"] == {"contents": "read"}
+
+
+@pytest.mark.parametrize(
+    ("origin", "expected"),
+    [
+        (
+            {"url": "https://github.com/example/kit.git", "vcs_info": {"commit_id": COMMIT}},
+            f"example/kit@{COMMIT}",
+        ),
+        (
+            {"url": "https://github.com/example/kit", "vcs_info": {"commit_id": COMMIT}},
+            f"example/kit@{COMMIT}",
+        ),
+        (
+            {"url": "https://github.com/example/kit", "vcs_info": {"commit_id": COMMIT}, "subdirectory": "a"},
+            None,
+        ),
+        ({"url": "ssh://git@github.com/example/kit", "vcs_info": {"commit_id": COMMIT}}, None),
+        ({"url": "https://git.example.com/example/kit", "vcs_info": {"commit_id": COMMIT}}, None),
+        ({"url": "https://github.com/example/kit", "archive_info": {}}, None),
+        ({"url": "file:///kit", "dir_info": {}}, None),
+        (None, None),
+    ],
+)
+def test_it_names_a_repository_only_when_this_copy_came_from_there(origin, expected):
+    assert published_action(json.dumps(origin)) == expected
+
+
+def test_a_vendored_copy_is_small_stands_alone_and_is_the_same_each_time(project):
+    paths = written(project, action="vendored").paths
+    assert steps_of(project)[-1] == f"./{VENDORED}"
+    (wheel,) = (project.path / VENDORED).glob("*.whl")
+    assert wheel.stat().st_size < 400_000
+    shutil.unpack_archive(wheel, project.path / "unpacked", "zip")
+    probe = (
+        "import sessionkit.forges.github.action as action, sessionkit.store.schemas as schemas;"
+        "print(action.__file__, schemas.schema_folder(), schemas.schema_names())"
+    )
+    loaded = Clone(project.path / "unpacked", "runner").shell([sys.executable, "-c", probe])
+    assert loaded.out.count("unpacked") == 2 and str(schema_names()) in loaded.out, loaded.text
+
+    project.write({".gitignore": "*.whl\n", ".gitattributes": "* text eol=lf\n"})
+    project.git("add", *paths)
+    assert project.git("rev-parse", f":{VENDORED}/{wheel.name}") == project.git(
+        "hash-object", "--no-filters", wheel
+    )
+    written(project)
+    assert project.git("diff", "--name-only") == ""
+
+
+def test_a_second_run_keeps_the_workflow_and_replaces_an_older_copy(project):
+    written(project, action="vendored")
+    edited = (project.path / WORKFLOW).read_text() + "# Ours.\n"
+    older = f"{VENDORED}/git_sessionkit-0.0.1-py3-none-any.whl"
+    project.write({WORKFLOW: edited, older: ""})
+    assert older in written(project).paths
+    assert (project.path / WORKFLOW).read_text() == edited
+    assert not (project.path / older).exists()
+    assert "`uses: example/kit@v2`" in written(project, action="example/kit@v2").notes[-1]
+
+
+@pytest.mark.parametrize("enforce", ["refuse", "warn"])
+def test_it_says_when_open_pull_requests_will_turn_red(project, enforce):
+    notes = written(project, Policy(enforce=enforce), "example/kit@v1").notes
+    assert any("turn red" in note for note in notes) == (enforce == "refuse")
+
+
+@pytest.mark.parametrize("action", ["sessionkit", "example/kit", "example/kit@v1\n- run: x", ""])
+def test_a_bad_reference_writes_nothing(project, action):
+    with pytest.raises(SessionkitError, match="OWNER/REPO@REF"):
+        written(project, action=action)
+    assert not (project.path / ".github").exists()
+
+
+def test_the_examples_first_steps_are_the_written_ones(tmp_path):
+    checkout = parsed(workflow_text(tmp_path, Policy(), "./x"))["jobs"]["sessionkit"]["steps"][0]
+    for example in (PROJECT / "examples/github").glob("*.yml"):
+        assert parsed(example)["jobs"]["sessionkit"]["steps"][0] == checkout
+
+
+@pytest.mark.parametrize(
+    "linter",
+    [("actionlint",), ("zizmor", "--offline", "--strict-collection", "--no-progress", ".")],
+    ids=lambda linter: linter[0],
+)
+def test_linters_pass_the_action_and_every_workflow(project, linter):
+    if not shutil.which(linter[0]):
+        pytest.skip(f"{linter[0]} is not on PATH")
+    written(project, action="vendored")
+    folder = (project.path / WORKFLOW).parent
+    for number, (files, policy, _) in enumerate(SETUPS.values()):
+        other = Clone(project.path / f"kind-{number}", "builder")
+        other.write(files)
+        (folder / f"{number}.yml").write_text(workflow_text(other.path, policy, f"./{VENDORED}"))
+    for path in (*(PROJECT / ".github/workflows").iterdir(), *(PROJECT / "examples/github").glob("*.yml")):
+        shutil.copy(path, folder)
+
+    def lint():
+        return subprocess.run(linter, cwd=project.path, capture_output=True, text=True)
+
+    clean = lint()
+    assert clean.returncode == 0, clean.stdout + clean.stderr
+    # Each linter does read the Action: zizmor its scripts, and actionlint its metadata.
+    action = project.path / VENDORED / "action.yml"
+    broken = action.read_text().replace("github judge", "github ${{ github.head_ref }}")
+    action.write_text(broken.replace("icon: check-circle", "icon: none"))
+    assert lint().returncode != 0
