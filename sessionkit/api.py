@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from sessionkit.brief.frame import frame, frame_data
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import Position, position
 from sessionkit.discipline.handoffs import Handoff
@@ -19,7 +19,7 @@ from sessionkit.gate.updates import commit_named, for_head
 from sessionkit.git.repository import Repository
 from sessionkit.store.codec import FORMAT, encode
 from sessionkit.store.streams import streams_at
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 __all__ = [
     "GateResult",
@@ -73,8 +73,8 @@ def build_frame(path: _Place = ".", stream: str | None = None) -> dict[str, Any]
     Raises SessionkitError without a repository or a valid policy, or for a stream that is not there.
     """
     try:
-        survey = Survey(Desk(Repository(os.fspath(path))))
-        data = frame_data(survey.desk.policy, frame(survey, stream))
+        overview = Overview(Workspace(Repository(os.fspath(path))))
+        data = frame_data(overview.workspace.policy, frame(overview, stream))
     except Refused as refusal:
         raise SessionkitError(
             " ".join([refusal.headline, *(each.message for each in refusal.problems)])
@@ -100,7 +100,7 @@ def run_gate(
         raise ValueError(f"purpose is 'push' or 'merge', not {purpose!r}")
     repo = Repository(os.fspath(path))
     verdict = judge(repo, for_head(repo, purpose, base, head), commands="all" if run_commands else "none")
-    names = tuple(stream.name for stream in verdict.case.active)
+    names = tuple(stream.name for stream in verdict.facts.active)
     return GateResult(passes=verdict.passes, problems=verdict.problems, target=verdict.target, streams=names)
 
 

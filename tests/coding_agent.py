@@ -199,6 +199,6 @@ def lines(clone, event):
     """The current stream's ledger lines of one type, waiting ones included."""
     # Imported here, because tests/interfaces uses this module and may load nothing private.
     from sessionkit.git.repository import Repository
-    from sessionkit.work.workspace import Desk
+    from sessionkit.work.workspace import Workspace
 
-    return Desk(Repository(str(clone.path))).stream.lines_of(event)
+    return Workspace(Repository(str(clone.path))).stream.lines_of(event)

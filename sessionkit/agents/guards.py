@@ -10,7 +10,7 @@ from sessionkit.agents.calls import Call, split
 from sessionkit.agents.events import Event, Reply, Subagent
 from sessionkit.agents.place import Place
 from sessionkit.agents.reports import problems_said
-from sessionkit.agents.sessions import seat_of
+from sessionkit.agents.sessions import open_session_of
 from sessionkit.agents.tool_calls import remember_lanes
 from sessionkit.agents.tools import TOOLS
 from sessionkit.discipline.facts import Coverage
@@ -27,14 +27,14 @@ from sessionkit.git.repository import Repository
 from sessionkit.local import last_gate
 from sessionkit.local.agents import UNKNOWN
 from sessionkit.local.text_files import TextFile
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 _HEADER = re.compile(r"---\s*\n(.*?)\n---", re.DOTALL)
 _HEADS, _TAGS = "refs/heads/", "refs/tags/"
 
 
 def skipped_hooks(place: Place) -> Reply:
-    if Desk(Repository(place.root)).policy.enforce == "warn":
+    if Workspace(Repository(place.root)).policy.enforce == "warn":
         return Reply()
     return Reply(
         objection="Refused: this command skips git's hooks, which are how this repository checks its work.\n"
@@ -60,7 +60,7 @@ def push(place: Place, call: Call, *, runs_commands: bool, is_first: bool) -> Re
 
 
 def lane(place: Place, event: Event, subagent: Subagent) -> Reply:
-    policy = Desk(Repository(place.root)).policy
+    policy = Workspace(Repository(place.root)).policy
     remember_lanes(event, place, policy.lanes)
     if policy.lanes is None:
         return Reply()
@@ -78,24 +78,26 @@ def edit(place: Place, event: Event, path: str) -> Reply | None:
         message = "Records are written once, by sessionkit, and never edited."
         fix = 'sessionkit note "what is right" --kind correction'
         problem = Problem("rewritten-record", message, fix, "To say something new:", path=path)
-        return _reply(Desk(Repository(place.root)).policy, "Edit", [problem])
-    seat = seat_of(event, place, or_parents=True)
-    if seat is None or not seat.desk.policy.governs(path):
+        return _reply(Workspace(Repository(place.root)).policy, "Edit", [problem])
+    opened = open_session_of(event, place, or_parents=True)
+    if opened is None or not opened.workspace.policy.governs(path):
         return None
-    desk, session = seat
-    case = desk.case(desk.stream)
+    workspace, session = opened
+    facts = workspace.facts(workspace.stream)
     if not MODES[session.mode].read_only:
-        case = replace(case, coverage=Coverage(loose=(Fingerprint(path, ABSENT, "edited"),)))
+        facts = replace(facts, coverage=Coverage(loose=(Fingerprint(path, ABSENT, "edited"),)))
         found = [
-            problem for name in ("out-of-scope", "contract-changed") for problem in RULES[name].problems(case)
+            problem
+            for name in ("out-of-scope", "contract-changed")
+            for problem in RULES[name].problems(facts)
         ]
-        return _reply(desk.policy, "Edit", [problem for problem in found if problem.path == path])
+        return _reply(workspace.policy, "Edit", [problem for problem in found if problem.path == path])
     if may_change(session.mode, path):
         return None
     message = f"The {MODES[session.mode].role} may change {allowance(session.mode)}."
     advice = "Say in your handoff what should change:"
     problem = Problem("read-only-mode", message, "sessionkit handoff --template", advice, path=path)
-    return _reply(desk.policy, "Edit", [problem])
+    return _reply(workspace.policy, "Edit", [problem])
 
 
 class Push(NamedTuple):

@@ -67,7 +67,7 @@ def context(state_dir: str, event: Event) -> str:
         Shelf(state_dir, "forks").remove(event.caller)
     name = context_of(state_dir, event.caller)
     if event.name != events.SESSION_END:
-        Presence(state_dir).seat(name, event.session)
+        Presence(state_dir).attach(name, event.session)
     return name
 
 

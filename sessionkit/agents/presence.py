@@ -30,16 +30,16 @@ class Presence:
         cause = f" ({event.cause})" if event.cause.isidentifier() and event.cause != "other" else ""
         self._put(event.session, None, f"Its {TOOLS[event.tool].title} conversation ended{cause}.")
 
-    def seat(self, context: str, conversation: str) -> None:
+    def attach(self, context: str, conversation: str) -> None:
         if self._hosts.get(context) != conversation:
             self._hosts.put(context, conversation)
         if (self._conversations.get(conversation) or {}).get("ended") == _KILLED:  # It was not, after all.
             self._put(conversation, None)
 
     def watch(self, context: str, process: int) -> None:
-        """Seat a context in a process that is no tool's conversation."""
+        """Attach a context to a process that is no tool's conversation."""
         self._put(context, process)
-        self.seat(context, context)
+        self.attach(context, context)
 
     def absence(self, context: str) -> str | None:
         """Why the context is gone, in a sentence. None while it may still be at work."""

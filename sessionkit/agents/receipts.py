@@ -9,7 +9,7 @@ from sessionkit.agents.events import Event, Subagent
 from sessionkit.agents.identity import context_of
 from sessionkit.agents.place import Place
 from sessionkit.agents.reports import for_the_record
-from sessionkit.agents.sessions import Seat, cushion, desk_for
+from sessionkit.agents.sessions import OpenSession, cushion, desk_for
 from sessionkit.agents.tools import TOOLS
 from sessionkit.agents.tools.base import TOKEN_KINDS, Counts
 from sessionkit.discipline.ledger import Receipt, Tokens
@@ -17,7 +17,7 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.repository import Repository
 from sessionkit.local.agents import Shelf
-from sessionkit.work.changeset import Writing
+from sessionkit.work.changeset import Changeset
 
 _UNKNOWN: Literal["unknown"] = "unknown"
 _LONGEST_COMMISSION = 100_000  # Characters. A record may not pass 1 MiB.
@@ -27,39 +27,41 @@ def settle(event: Event, place: Place, subagent: Subagent) -> None:
     """The receipt goes to the subagent's own session, else to its parent's, else to the stream alone."""
     repo = Repository(place.root)
     own, parent = identity.context(place.state_dir, event), context_of(place.state_dir, event.session)
-    desk = desk_for(repo, own)
-    stream, session = _sat_in(desk.streams, own) if own != parent else (None, None)
+    workspace = desk_for(repo, own)
+    stream, session = _session_of(workspace.streams, own) if own != parent else (None, None)
     if session is None:
-        desk.context = parent
-        stream, session = _sat_in(desk.streams, parent, only_open=True)
-    stream = stream or desk.current
+        workspace.context = parent
+        stream, session = _session_of(workspace.streams, parent, only_open=True)
+    stream = stream or workspace.current
     if stream is None:
         return
     account = TOOLS[event.tool].account(event)
     reported = Shelf(place.state_dir, "reported")
     earlier = (reported.get(event.caller) if event.subagent_id else None) or {}
     spent = account.by_model or {subagent.model: dict.fromkeys(TOKEN_KINDS)}
-    kept = _commission(desk.policy, account.commission or subagent.commission)
-    writing = Writing(desk, stream)
+    kept = _commission(workspace.policy, account.commission or subagent.commission)
+    changeset = Changeset(workspace, stream)
     for model, tokens in _not_yet_reported(spent, earlier):
         kind, model = for_the_record(subagent.type) or _UNKNOWN, for_the_record(model) or _UNKNOWN
-        writing.log(Receipt(agent_type=kind, model=model, tokens=tokens, **kept), session)
-    writing.wait()
+        changeset.log(Receipt(agent_type=kind, model=model, tokens=tokens, **kept), session)
+    changeset.wait()
     reported.put(event.caller, spent)
-    if session and session.is_open and desk.context != parent:
-        cushion(Seat(desk_for(repo, own, stream.name), session), "Its subagent finished with no handoff.")
+    if session and session.is_open and workspace.context != parent:
+        cushion(
+            OpenSession(desk_for(repo, own, stream.name), session), "Its subagent finished with no handoff."
+        )
 
 
-def _sat_in(
+def _session_of(
     streams: Sequence[Stream], context: str, *, only_open: bool = False
 ) -> tuple[Stream | None, Session | None]:
-    seats = [
+    joined = [
         (stream, session)
         for stream in streams
         for session in stream.sessions
         if context in session.contexts and (session.is_open or not only_open)
     ]
-    return max(reversed(seats), key=lambda seat: seat[1].opening.at, default=(None, None))
+    return max(reversed(joined), key=lambda pair: pair[1].opening.at, default=(None, None))
 
 
 def _not_yet_reported(spent: dict[str, Counts], earlier: dict[str, Counts]) -> Iterator[tuple[str, Tokens]]:

@@ -20,50 +20,52 @@ from sessionkit.git.repository import Repository
 from sessionkit.local.agents import Shelf
 from sessionkit.local.sessions import local_sessions
 from sessionkit.work import sessions
-from sessionkit.work.changeset import Writing
+from sessionkit.work.changeset import Changeset
 from sessionkit.work.sessions import log_line
-from sessionkit.work.workspace import Desk, locked
+from sessionkit.work.workspace import Workspace, locked
 
 
-class Seat(NamedTuple):
-    desk: Desk
+class OpenSession(NamedTuple):
+    workspace: Workspace
     session: Session
 
 
-def desk_for(repo: Repository, context: str | None, stream: str | None = None) -> Desk:
-    desk = Desk(repo, stream=stream)
-    desk.context = context
-    return desk
+def desk_for(repo: Repository, context: str | None, stream: str | None = None) -> Workspace:
+    workspace = Workspace(repo, stream=stream)
+    workspace.context = context
+    return workspace
 
 
-def open_seats(repo: Repository, context: str | None) -> Iterator[Seat]:
+def open_sessions(repo: Repository, context: str | None) -> Iterator[OpenSession]:
     """Every session that was opened in this work tree, is still open, and is on this branch's streams."""
     whole = desk_for(repo, context)
     for stream in whole.streams if local_sessions(repo) else ():
         for session in whole.sessions_here(stream):
-            desk = copy.copy(whole)  # With all that it has already read from git.
-            desk.named = stream.name
-            yield Seat(desk, session)
+            workspace = copy.copy(whole)  # With all that it has already read from git.
+            workspace.named = stream.name
+            yield OpenSession(workspace, session)
 
 
-def seat_of(event: Event, place: Place, *, or_parents: bool = False) -> Seat | None:
+def open_session_of(event: Event, place: Place, *, or_parents: bool = False) -> OpenSession | None:
     """The caller's own. A main agent that has none joins the one that its user opened."""
     context = identity.context(place.state_dir, event)
-    seats = list(open_seats(Repository(place.root), context))
+    sessions = list(open_sessions(Repository(place.root), context))
     holders = [context, *([context_of(place.state_dir, event.session)] if or_parents else [])]
-    held = next((seat for holder in holders for seat in seats if holder in seat.session.contexts), None)
-    return held or (None if event.subagent_id else next(filter(_join, seats), None))
+    held = next(
+        (opened for holder in holders for opened in sessions if holder in opened.session.contexts), None
+    )
+    return held or (None if event.subagent_id else next(filter(_join, sessions), None))
 
 
-def seat_just_left(event: Event, place: Place) -> Seat | None:
+def session_just_left(event: Event, place: Place) -> OpenSession | None:
     """The session in which the caller sealed claims that nobody has validated yet."""
-    desk = desk_for(Repository(place.root), identity.context(place.state_dir, event))
-    for stream in filter(is_whole, desk.streams):
+    workspace = desk_for(Repository(place.root), identity.context(place.state_dir, event))
+    for stream in filter(is_whole, workspace.streams):
         at = position(stream)
         for session in map(stream.session_of, at.works if at.next == "validation" else ()):
-            if desk.context in session.contexts:
-                desk.named = stream.name
-                return Seat(desk, session)
+            if workspace.context in session.contexts:
+                workspace.named = stream.name
+                return OpenSession(workspace, session)
     return None
 
 
@@ -73,7 +75,7 @@ def begin(event: Event, place: Place) -> Reply:
         repo = Repository(place.root)
         remember_lanes(event, place, desk_for(repo, None).policy.lanes)
         cushion_the_absent(repo)
-        if not identity.is_in_doubt(place.state_dir, event) and not seat_of(event, place):
+        if not identity.is_in_doubt(place.state_dir, event) and not open_session_of(event, place):
             _resume(event, place)
     except SessionkitError as error:  # The brief is worth having all the same.
         notice = (
@@ -92,41 +94,41 @@ def brief(event: Event, place: Place) -> str:
 
 def bank(event: Event, place: Place) -> None:
     """The model gets no turn before compaction, so the hook writes down what it can see."""
-    if seat := seat_of(event, place):
-        repo = seat.desk.repo
+    if opened := open_session_of(event, place):
+        repo = opened.workspace.repo
         text = " ".join(filter(None, ("Before compaction.", uncommitted_said(repo), last_commit_said(repo))))
-        if not any(isinstance(line, Note) and line.text == text for line in seat.session.lines[-1:]):
-            log_line(seat.desk, Note(kind="checkpoint", text=text), seat.session)
+        if not any(isinstance(line, Note) and line.text == text for line in opened.session.lines[-1:]):
+            log_line(opened.workspace, Note(kind="checkpoint", text=text), opened.session)
 
 
 def cushion_the_absent(repo: Repository) -> None:
     """End each session here whose agents have all gone."""
     presence = Presence(repo.state_dir)
-    for seat in open_seats(repo, None):
-        absences = [presence.absence(context) for context in sorted(seat.session.contexts)]
+    for opened in open_sessions(repo, None):
+        absences = [presence.absence(context) for context in sorted(opened.session.contexts)]
         if absences and all(absences):
-            cushion(seat, str(absences[0]))
+            cushion(opened, str(absences[0]))
 
 
-def cushion(seat: Seat, why: str) -> None:
-    desk, session = seat
-    sessions.cushion(desk, session, f"{why} {uncommitted_said(desk.repo)}".strip())
-    left = {"stream": desk.stream.name, "mode": session.mode, "lens": session.opening.lens}
+def cushion(opened: OpenSession, why: str) -> None:
+    workspace, session = opened
+    sessions.cushion(workspace, session, f"{why} {uncommitted_said(workspace.repo)}".strip())
+    left = {"stream": workspace.stream.name, "mode": session.mode, "lens": session.opening.lens}
     for context in session.contexts:
-        Shelf(desk.repo.state_dir, "cushioned").put(context, left)
+        Shelf(workspace.repo.state_dir, "cushioned").put(context, left)
 
 
-def _join(seat: Seat) -> bool:
-    desk, session = seat
-    if session.contexts or not any(map(desk.is_me, session.people)):
+def _join(opened: OpenSession) -> bool:
+    workspace, session = opened
+    if session.contexts or not any(map(workspace.is_me, session.people)):
         return False
-    writing = Writing(desk, desk.stream)
-    writing.log(Joining(), session)
+    changeset = Changeset(workspace, workspace.stream)
+    changeset.log(Joining(), session)
     try:
-        writing.check()
+        changeset.check()
     except Refused:  # Joining would spoil the session, as when this context built what it validates.
         return False
-    writing.wait()
+    changeset.wait()
     return True
 
 
@@ -145,7 +147,7 @@ def _resume(event: Event, place: Place) -> None:
     cushioned.remove(context)
     if not any(session.is_open for session in stream.sessions):
         try:
-            with acting_as(context), locked(Desk(repo, stream=stream.name)) as desk:
-                start(desk, Request(mode=left["mode"], lens=left["lens"]))
+            with acting_as(context), locked(Workspace(repo, stream=stream.name)) as workspace:
+                start(workspace, Request(mode=left["mode"], lens=left["lens"]))
         except Refused:
             return  # The brief says what comes next.

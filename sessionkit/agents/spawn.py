@@ -16,7 +16,7 @@ from sessionkit.agents.identity import (
 )
 from sessionkit.agents.instructions import commission
 from sessionkit.agents.presence import Presence
-from sessionkit.agents.sessions import Seat, cushion, desk_for
+from sessionkit.agents.sessions import OpenSession, cushion, desk_for
 from sessionkit.checks.process import COULD_NOT_START, unwinding_on_signals
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
@@ -51,19 +51,19 @@ def run_session(
             status = _run(repo, command, context, f"{commission(opened.mode)}\n{brief}\n")
         ending = f"exited with status {status}"
     finally:
-        desk = desk_for(repo, context, name)
-        for session in _sessions(desk.stream, context):
+        workspace = desk_for(repo, context, name)
+        for session in _sessions(workspace.stream, context):
             if session.is_open:
-                cushion(Seat(desk, session), f"Its process {ending}, and left no handoff.")
-    desk = desk_for(repo, context, name)
-    last = _sessions(desk.stream, context)[-1]
+                cushion(OpenSession(workspace, session), f"Its process {ending}, and left no handoff.")
+    workspace = desk_for(repo, context, name)
+    last = _sessions(workspace.stream, context)[-1]
     if status in COULD_NOT_START and last.handoff is None:
         raise SessionkitError(
             f"The command could not start, so its session was ended: {command}",
             'sessionkit start --run "a command that reads its prompt from stdin"',
         )
-    step = _handed_on(next_step(desk.policy, desk.stream), command)
-    print(json.dumps(_data(desk.stream, last, status, step)) if as_json else _text(last, ending, step))
+    step = _handed_on(next_step(workspace.policy, workspace.stream), command)
+    print(json.dumps(_data(workspace.stream, last, status, step)) if as_json else _text(last, ending, step))
     return 0 if last.handoff else 1
 
 

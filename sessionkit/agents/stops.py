@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from sessionkit.agents.events import Event, Reply
 from sessionkit.agents.place import Place
 from sessionkit.agents.reports import for_the_record, problems_said, state_of
-from sessionkit.agents.sessions import Seat, seat_just_left, seat_of
+from sessionkit.agents.sessions import OpenSession, open_session_of, session_just_left
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.next_steps import CLAIM
@@ -15,7 +15,7 @@ from sessionkit.git.work_tree import uncommitted_paths
 from sessionkit.local.agents import Shelf
 from sessionkit.work.contracts import run_contract
 from sessionkit.work.sessions import log_line
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 MOST_BLOCKS = 3
 _RECORDED_OUTPUT = 500
@@ -33,54 +33,56 @@ class _Stops:
 
 
 def judge_stop(event: Event, place: Place, *, has_claimed: bool) -> Reply:
-    seat = (seat_just_left(event, place) if has_claimed else None) or seat_of(event, place)
-    if seat is None or MODES[seat.session.mode].read_only:
+    opened = (session_just_left(event, place) if has_claimed else None) or open_session_of(event, place)
+    if opened is None or MODES[opened.session.mode].read_only:
         return Reply()
     shelf = Shelf(place.state_dir, "stops")
-    stops = _Stops(**(shelf.get(seat.session.id) or {}))
-    reply = _judged(seat, stops)
+    stops = _Stops(**(shelf.get(opened.session.id) or {}))
+    reply = _judged(opened, stops)
     stops.blocks = stops.blocks + 1 if reply.objection else 0
-    shelf.put(seat.session.id, asdict(stops))  # If this fails, so does the block: it could not be counted.
+    shelf.put(opened.session.id, asdict(stops))  # If this fails, so does the block: it could not be counted.
     return reply
 
 
-def _judged(seat: Seat, stops: _Stops) -> Reply:
-    desk, session = seat
+def _judged(opened: OpenSession, stops: _Stops) -> Reply:
+    workspace, session = opened
     questions = [
         note.id
-        for note in desk.stream.lines_of(Note)
+        for note in workspace.stream.lines_of(Note)
         if note.kind == "question" and note.at >= session.opening.at
-        if note.session == session.id or note.context == desk.context
+        if note.session == session.id or note.context == workspace.context
     ]
     is_asking, stops.questions = bool(set(questions) - set(stops.questions)), questions
     if is_asking:
         stops.state = ""  # So that the next stop is judged afresh.
         return Reply()
-    if state_of(desk.repo) == stops.state:
-        return _let_go(seat, stops, "nothing changed after the last block") if stops.blocks else Reply()
-    if not checks_due(desk.stream) and not _has_governed_changes(desk):
+    if state_of(workspace.repo) == stops.state:
+        return _let_go(opened, stops, "nothing changed after the last block") if stops.blocks else Reply()
+    if not checks_due(workspace.stream) and not _has_governed_changes(workspace):
         return Reply()
-    verdict = run_contract(desk)
-    stops.state = state_of(desk.repo)  # Afterwards, since the commands may leave files of their own.
+    verdict = run_contract(workspace)
+    stops.state = state_of(workspace.repo)  # Afterwards, since the commands may leave files of their own.
     red = [problem for problem in verdict.problems if problem.rule in ("contract-red", "checker-red")]
     stops.red = "\n".join(map(_summary, red))
     if not red:
         return Reply()
     if not errors_in(red):
-        return _let_go(seat, stops, "the policy only warns")
+        return _let_go(opened, stops, "the policy only warns")
     if stops.blocks >= MOST_BLOCKS:
-        return _let_go(seat, stops, f"it had been sent back {MOST_BLOCKS} times")
+        return _let_go(opened, stops, f"it had been sent back {MOST_BLOCKS} times")
     again = f"Your claims are sealed, so after the fix: {CLAIM}\n" if session.handoff else ""
     return Reply(objection=f"{problems_said('The work is not done.', red)}\n\n{again}{_WAY_OUT}")
 
 
-def _has_governed_changes(desk: Desk) -> bool:
-    return any(map(desk.policy.governs, uncommitted_paths(desk.repo, "all"))) or bool(desk.edits())
+def _has_governed_changes(workspace: Workspace) -> bool:
+    return any(map(workspace.policy.governs, uncommitted_paths(workspace.repo, "all"))) or bool(
+        workspace.edits()
+    )
 
 
-def _let_go(seat: Seat, stops: _Stops, why: str) -> Reply:
+def _let_go(opened: OpenSession, stops: _Stops, why: str) -> Reply:
     text = f"The agent stopped red: {why}.\n{stops.red}"
-    log_line(seat.desk, Note(kind="stopped-red", text=text), seat.session)
+    log_line(opened.workspace, Note(kind="stopped-red", text=text), opened.session)
     return Reply(notice=f"sessionkit: the agent stopped red ({why}). To see what fails: sessionkit done")
 
 

@@ -9,9 +9,9 @@ from sessionkit.audit.landings import Group, landings_of
 from sessionkit.audit.rulings import Outcome, Ruling
 from sessionkit.audit.trail import Trail
 from sessionkit.brief.catalogue import is_closed
-from sessionkit.brief.overview import Survey, Unreviewed
+from sessionkit.brief.overview import Overview, Unreviewed
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import is_record
@@ -26,7 +26,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import one_line, paint
 from sessionkit.store.branches import Branches
 from sessionkit.store.streams import streams_with_overrides
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 _LAST_SECOND = 253402300799  # A commit may claim any time, and datetime stops at the year 9999.
@@ -68,7 +68,7 @@ class Audit:
     unreviewed: tuple[Unreviewed, ...]  # Landed or not, whatever the range.
     streams: tuple[Stream, ...]  # Those that the landings hold records of.
     unlanded: tuple[Stream, ...]  # On any branch that this clone knows.
-    case: Case  # The branch's newest policy and its mailmap.
+    facts: Facts  # The branch's newest policy and its mailmap.
     trail: Trail
 
     @property
@@ -85,10 +85,10 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
             "If you have one, push it. If not, write one:",
             "sessionkit init",
         )
-    case = Case(policy=trail.policy_file.policy if trail.policy_file else Policy(), mailmap=trail.mailmap)
+    facts = Facts(policy=trail.policy_file.policy if trail.policy_file else Policy(), mailmap=trail.mailmap)
     landings, folders = [], set[str]()
     for group in landings_of(trail):
-        landings.append(_landing(case, trail, group))
+        landings.append(_landing(facts, trail, group))
         folders.update(*(link.folders for link in group.links))
         if progress:
             progress(len(landings))
@@ -102,11 +102,11 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
         landings=tuple(landings),
         before_policy=trail.before_policy,
         unreviewed=tuple(
-            Unreviewed(each, line) for each in overridden for line in awaiting_review(case, each)
+            Unreviewed(each, line) for each in overridden for line in awaiting_review(facts, each)
         ),
         streams=tuple(stream for folder, stream in trail.records.streams.items() if folder in folders),
         unlanded=unlanded,
-        case=case,
+        facts=facts,
         trail=trail,
     )
 
@@ -166,11 +166,11 @@ def override_data(stream: str, override: Override) -> dict[str, object]:
 def audit_text(audit: Audit, out: TextIO) -> str:
     """Oldest first, so that the newest landings and the totals are what stays on the screen."""
     lines = [
-        line for each in reversed(audit.landings) for line in _landing_lines(audit.case.policy, each, out)
+        line for each in reversed(audit.landings) for line in _landing_lines(audit.facts.policy, each, out)
     ]
     if audit.unreviewed:
         lines += ["", paint(f"{count(len(audit.unreviewed), 'override')} to review:", "yellow", out)]
-        lines += [line for each in audit.unreviewed for line in _unreviewed_lines(audit.case.policy, each)]
+        lines += [line for each in audit.unreviewed for line in _unreviewed_lines(audit.facts.policy, each)]
     lines += ["", totals(audit)]
     if audit.before_policy:
         lines.append(f"Not judged: {count(audit.before_policy, 'commit')} from before the first policy.")
@@ -226,18 +226,18 @@ def counting_on(out: TextIO) -> Iterator[Callable[[int], None]]:
 
 
 def _unlanded(trail: Trail) -> tuple[Stream, ...]:
-    """The survey goes by the checked-out branch's target, which need not be the branch that is audited."""
+    """The overview goes by the checked-out branch's target, which need not be the branch that is audited."""
     if trail.repo.is_bare or not Branches(trail.repo).policy_file:
         return ()
     return tuple(
         held.stream
-        for held in Survey(Desk(trail.repo)).unlanded.values()
+        for held in Overview(Workspace(trail.repo)).unlanded.values()
         for landed in [trail.records.streams.get(held.stream.folder)]
         if not (landed and is_closed(landed) and len(held.stream.handoffs) <= len(landed.handoffs))
     )
 
 
-def _landing(case: Case, trail: Trail, group: Group) -> Landing:
+def _landing(facts: Facts, trail: Trail, group: Group) -> Landing:
     links, last = group.links, group.links[-1]
     working = [link for link in links if link.governed] or links
     # The reviewer's commit holds only records, and so would name the wrong person.
@@ -255,8 +255,8 @@ def _landing(case: Case, trail: Trail, group: Group) -> Landing:
         ),
         subject=decided[0].header.title if decided and len(links) > 1 else working[-1].commit.subject,
         at=datetime.fromtimestamp(min(last.commit.time, _LAST_SECOND), UTC),
-        by=tuple(dict.fromkeys(case.person(link.commit.author) for link in working)),
-        authors=tuple(dict.fromkeys(map(case.person, written))),
+        by=tuple(dict.fromkeys(facts.person(link.commit.author) for link in working)),
+        authors=tuple(dict.fromkeys(map(facts.person, written))),
         is_one_commit=len(links) == 1,
         exemption=_exemption(group) if group.ruling.outcome == "exempt" else None,
     )

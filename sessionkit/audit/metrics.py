@@ -104,7 +104,7 @@ def report_on(audit: Audit, now: datetime) -> Report:
         self_validated=[
             stream
             for stream in streams
-            if any(own_work(audit.case, stream, stream.session_of(each)) for each in flow.reviews(stream))
+            if any(own_work(audit.facts, stream, stream.session_of(each)) for each in flow.reviews(stream))
         ],
         skips=[Skip(each, modes, opening) for each in streams for opening, modes in declared_skips(each)],
         overrides=_overrides(audit, streams),

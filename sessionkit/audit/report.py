@@ -179,7 +179,7 @@ def _streams(report: Report) -> Iterator[str]:
 
 
 def _waits(report: Report) -> Iterator[str]:
-    policy = report.audit.case.policy
+    policy = report.audit.facts.policy
     for stage, waiting, _ in report.waits:
         if waiting.count:
             times = f"median {duration(waiting.median)}, longest {duration(waiting.longest)}"
@@ -194,7 +194,7 @@ def _transitions(report: Report) -> Iterator[str]:
     for each in rough:
         parts = [f"{each.refused:,} of {each.handoffs:,} refused"] if each.handoffs else []
         parts += [count(each.questions, "question"), count(each.consultations, "consultation")]
-        yield f"{transition_words(report.audit.case.policy, each)}: {', '.join(parts)}"
+        yield f"{transition_words(report.audit.facts.policy, each)}: {', '.join(parts)}"
     if report.transitions and not rough:
         yield "No refusal, question or consultation."
 
@@ -211,7 +211,7 @@ def _validation(report: Report) -> Iterator[str]:
 
 
 def _exceptions(report: Report) -> Iterator[str]:
-    policy = report.audit.case.policy
+    policy = report.audit.facts.policy
     skipped = Counter(mode for skip in report.skips for mode in skip.modes)
     if skipped:
         yield "Skips: " + ", ".join(

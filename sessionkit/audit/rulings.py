@@ -85,23 +85,25 @@ def way_of(stream: Stream) -> Outcome:
 
 def _is_lasting(verdict: Verdict) -> bool:
     """Not where it rests on today's other branches, as work left out does, or on ssh-keygen being there."""
-    case = verdict.case
-    is_left_out = case.coverage.left_out or any(each.name in case.coverage.reverted for each in case.landing)
+    facts = verdict.facts
+    is_left_out = facts.coverage.left_out or any(
+        each.name in facts.coverage.reverted for each in facts.landing
+    )
     return not is_left_out and all(problem.rule != "unsigned-record" for problem in verdict.problems)
 
 
 def _ruling(verdict: Verdict) -> Ruling:
-    case, outcome = verdict.case, _outcome(verdict)
-    loose = {edit.path for edit in case.coverage.loose}
-    left_out = tuple(each for each in case.coverage.left_out if each[1] not in loose)
-    without = replace(case, coverage=replace(case.coverage, loose=(), left_out=left_out))
-    problems = problems_in(case) if outcome in ("warned", "bypassed") else []
+    facts, outcome = verdict.facts, _outcome(verdict)
+    loose = {edit.path for edit in facts.coverage.loose}
+    left_out = tuple(each for each in facts.coverage.left_out if each[1] not in loose)
+    without = replace(facts, coverage=replace(facts.coverage, loose=(), left_out=left_out))
+    problems = problems_in(facts) if outcome in ("warned", "bypassed") else []
     shown = [each for each in problems if each.level == "error"] or problems
     return Ruling(
         outcome=outcome,
-        streams=[stream.name for stream in (*case.streams, *case.landed)],
-        skipped=list(dict.fromkeys(mode for stream in case.landing for mode in skipped_modes(stream))),
-        reverted=list(case.coverage.reverted),
+        streams=[stream.name for stream in (*facts.streams, *facts.landed)],
+        skipped=list(dict.fromkeys(mode for stream in facts.landing for mode in skipped_modes(stream))),
+        reverted=list(facts.coverage.reverted),
         breaches=[Breach(each.rule, each.path, each.message) for each in shown[:_PROBLEMS_KEPT]],
         unexplained=sorted(loose.union(path for _, path in left_out)),
         but_for_those=_outcome(verdict_on(without)) if loose else outcome,
@@ -109,18 +111,18 @@ def _ruling(verdict: Verdict) -> Ruling:
 
 
 def _outcome(verdict: Verdict) -> Outcome:
-    case = verdict.case
+    facts = verdict.facts
     if not verdict.passes:
         return "bypassed"
-    if verdict.would_refuse or case.coverage.loose:
+    if verdict.would_refuse or facts.coverage.loose:
         return "warned"
-    working = [stream for stream in case.landing if not set(case.governed).isdisjoint(claimed(stream))]
+    working = [stream for stream in facts.landing if not set(facts.governed).isdisjoint(claimed(stream))]
     ways = {way_of(stream) for stream in working}
     if ways:
         return min(ways, key=("overridden", "skipped", "gated").index)
-    if case.coverage.reverted:
+    if facts.coverage.reverted:
         return "reverted"
-    return "routine" if case.coverage.routine else "exempt"
+    return "routine" if facts.coverage.routine else "exempt"
 
 
 @cache

@@ -5,7 +5,7 @@ from typing import Literal
 
 from sessionkit.brief.cards import Card
 from sessionkit.brief.focus import Focus
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.modes import MODES, Mode
@@ -61,24 +61,26 @@ def in_session(stream: Stream, session: Session) -> Action:
     return Action(_KINDS[mode], f"{work}, then write the {MODES[mode].hands_off}:", "sessionkit handoff")
 
 
-def for_focus(survey: Survey, focus: Focus, unclaimed: list[str], is_pushed: bool) -> Action:
+def for_focus(overview: Overview, focus: Focus, unclaimed: list[str], is_pushed: bool) -> Action:
     card = focus.card
-    if card.ref and card.is_here and card.ref.branch == survey.desk.branch:
+    if card.ref and card.is_here and card.ref.branch == overview.workspace.branch:
         return Action(
-            "tool", f"{card.ref.name} has newer records of this stream. Get them first:", _reach(survey, card)
+            "tool",
+            f"{card.ref.name} has newer records of this stream. Get them first:",
+            _reach(overview, card),
         )
     if card.blockers:
-        return _blocked(survey, card)
+        return _blocked(overview, card)
     if unclaimed and card.step.mode in ("validation", None) and not (card.session or card.is_damaged):
         text = f"{some_of(unclaimed, 1)} changed after the claims. The builder must describe the edit:"
         return Action("tool", text, CLAIM)
     if focus.reason == "waiting":
-        return _waiting(survey, card, is_pushed)
-    action = in_session(card.stream, card.session) if card.session else _to_open(survey, card)
+        return _waiting(overview, card, is_pushed)
+    action = in_session(card.stream, card.session) if card.session else _to_open(overview, card)
     command = action.command or ""
-    if not _is_implied(survey, card) and not command.startswith(("sessionkit gate", "sessionkit check")):
+    if not _is_implied(overview, card) and not command.startswith(("sessionkit gate", "sessionkit check")):
         command += f" --stream {card.stream.name}"
-    return Action(action.kind, action.text, _from_here(survey, card, command))
+    return Action(action.kind, action.text, _from_here(overview, card, command))
 
 
 def action_lines(action: Action, width: int | None = None) -> list[str]:
@@ -88,42 +90,44 @@ def action_lines(action: Action, width: int | None = None) -> list[str]:
     ]
 
 
-def _waiting(survey: Survey, card: Card, is_pushed: bool) -> Action:
+def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
     text = f"Ask {' and '.join(card.turn) or 'a reviewer'} to run `sessionkit brief`."
     if card.is_here and not is_pushed:
         return Action("waiting", f"{text} They see this once you have pushed:", "git push -u origin HEAD")
-    is_person = survey.desk.context is None and survey.desk.policy.fresh_context.validator == "session"
+    is_person = (
+        overview.workspace.context is None and overview.workspace.policy.fresh_context.validator == "session"
+    )
     if card.step.mode == "validation" and is_person and not card.turn:
         text += ' With nobody to ask, add `--self "why"` to `sessionkit accept`.'
     return Action("waiting", text)
 
 
-def _is_implied(survey: Survey, card: Card) -> bool:
+def _is_implied(overview: Overview, card: Card) -> bool:
     """Whether a command on the stream's branch picks it without `--stream`."""
     if card.is_here:
-        return survey.current is not None and survey.current.name == card.stream.name
-    if card.ref is None or survey.desk.policy.protects(card.ref.branch):
+        return overview.current is not None and overview.current.name == card.stream.name
+    if card.ref is None or overview.workspace.policy.protects(card.ref.branch):
         return False
-    is_own = any(stream.name == card.stream.name for stream in survey.desk.streams)
-    return not is_own and not _is_under_another(survey, card)
+    is_own = any(stream.name == card.stream.name for stream in overview.workspace.streams)
+    return not is_own and not _is_under_another(overview, card)
 
 
-def _from_here(survey: Survey, card: Card, command: str) -> str:
-    return command if card.is_here else f"{_reach(survey, card)} && {command}"
+def _from_here(overview: Overview, card: Card, command: str) -> str:
+    return command if card.is_here else f"{_reach(overview, card)} && {command}"
 
 
-def _to_open(survey: Survey, card: Card) -> Action:
+def _to_open(overview: Overview, card: Card) -> Action:
     step, at = card.step, position(card.stream)
     if step.mode is None or at.unmerged:
         return Action("analytical" if at.unmerged else "tool", step.advice, step.command)
     if at.refusals:
         return Action("conversational", "Read the questions, and answer them:", "sessionkit start")
-    word, lens = survey.desk.policy.word_for(step.mode), step.command.partition(" --lens ")
+    word, lens = overview.workspace.policy.word_for(step.mode), step.command.partition(" --lens ")
     if step.mode == "validation":
         text = f"Open {word}, which shows the claims and the change:"
         return Action("analytical", text, f"sessionkit start{lens[1]}{lens[2]}")
     begun = [each for each in card.stream.sessions if each.mode == step.mode and each.is_open]
-    others = [each.opening.by for each in begun if survey.person(each.opening.by) != survey.me]
+    others = [each.opening.by for each in begun if overview.person(each.opening.by) != overview.me]
     if others:
         text = f"Take {word} over from {others[0]}, if they have stopped. That is logged:"
         return Action(_KINDS[step.mode], text, "sessionkit start")
@@ -132,36 +136,36 @@ def _to_open(survey: Survey, card: Card) -> Action:
     )
 
 
-def _blocked(survey: Survey, card: Card) -> Action:
+def _blocked(overview: Overview, card: Card) -> Action:
     text = f"Wait for {' and '.join(card.blockers)}."
-    outside = [thing for thing in card.blockers if thing not in survey.unlanded]
+    outside = [thing for thing in card.blockers if thing not in overview.unlanded]
     if not outside:
         return Action("waiting", f"{text} This comes unblocked when that lands.")
     command = f"sessionkit schedule --done-waiting {quote(outside[0])} --stream {card.stream.name}"
-    return Action("waiting", f"{text} Once that has happened:", _from_here(survey, card, command))
+    return Action("waiting", f"{text} Once that has happened:", _from_here(overview, card, command))
 
 
-def _reach(survey: Survey, card: Card) -> str:
+def _reach(overview: Overview, card: Card) -> str:
     """The command that brings the stream's newest records into the work tree."""
     ref = card.ref
     if ref is None:
-        return f"git switch {quote(survey.desk.target)}"
-    namesakes = [each for each in survey.refs if each.branch == ref.branch]
+        return f"git switch {quote(overview.workspace.target)}"
+    namesakes = [each for each in overview.refs if each.branch == ref.branch]
     local = next((each for each in namesakes if each.remote is None), None)
     if local is None:
         return (
             f"git switch {quote(ref.branch)}" if len(namesakes) == 1 else f"git switch -t {quote(ref.name)}"
         )
     steps = []
-    if ref.branch != survey.desk.branch:
+    if ref.branch != overview.workspace.branch:
         steps.append(f"cd {quote(local.work_tree)}" if local.work_tree else f"git switch {quote(ref.branch)}")
     if ref.remote:
         steps.append(f"git pull --rebase --autostash {quote(ref.remote)} {quote(ref.branch)}")
     return " && ".join(steps)
 
 
-def _is_under_another(survey: Survey, card: Card) -> bool:
+def _is_under_another(overview: Overview, card: Card) -> bool:
     """Whether its branch holds other streams too, so that a command there might pick one of those."""
     return any(
-        held.stream is not card.stream and held.ref == card.ref for held in survey.unlanded.values()
+        held.stream is not card.stream and held.ref == card.ref for held in overview.unlanded.values()
     ) or bool(card.stream.header.stacked_on)

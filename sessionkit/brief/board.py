@@ -9,7 +9,7 @@ from sessionkit.brief.frame import card_data
 from sessionkit.brief.guidance import override_words
 from sessionkit.brief.lessons import last_active
 from sessionkit.brief.log import schedule_words
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.brief.resume import poc_warnings
 from sessionkit.discipline.fold import PRIORITIES
 from sessionkit.output.terminal import one_line, paragraphs, section
@@ -18,39 +18,39 @@ _MINE, _OTHERS, _BLOCKED = "Your turn:", "Waiting for others:", "Blocked:"
 _GROUPS = (_MINE, _OTHERS, _BLOCKED)
 
 
-def board_text(survey: Survey, cards: Sequence[Card]) -> str:
-    ordered = _ordered(survey, cards)
+def board_text(overview: Overview, cards: Sequence[Card]) -> str:
+    ordered = _ordered(overview, cards)
     blocks = [
-        section(heading, [_card_words(survey, card) for card in ordered if _group(card) == heading])
+        section(heading, [_card_words(overview, card) for card in ordered if _group(card) == heading])
         for heading in _GROUPS
     ]
     overrides = section(
-        "Overrides:", [override_words(survey.desk.policy, each) for each in survey.unreviewed()[0]]
+        "Overrides:", [override_words(overview.workspace.policy, each) for each in overview.unreviewed()[0]]
     )
-    fetched = " Other people's branches are as you last fetched them." if survey.branches.remotes else ""
+    fetched = " Other people's branches are as you last fetched them." if overview.branches.remotes else ""
     last = "For one of them: `sessionkit brief --stream NAME`." if cards else "No stream is under way."
     return paragraphs([*blocks, overrides, [last + fetched]])
 
 
-def board_data(survey: Survey, cards: Sequence[Card]) -> dict[str, Any]:
+def board_data(overview: Overview, cards: Sequence[Card]) -> dict[str, Any]:
     return {
         "streams": [
             {
-                **card_data(survey.desk.policy, card),
-                "branch": _branch(survey, card),
+                **card_data(overview.workspace.policy, card),
+                "branch": _branch(overview, card),
                 "last_active": last_active(card.stream),
             }
-            for card in _ordered(survey, cards)
+            for card in _ordered(overview, cards)
         ],
         "overrides": [
             {"stream": stream.name, "by": line.by, "at": line.at, "reason": line.reason, "risks": line.risks}
-            for stream, line in survey.unreviewed()[0]
+            for stream, line in overview.unreviewed()[0]
         ],
     }
 
 
-def _ordered(survey: Survey, cards: Sequence[Card]) -> list[Card]:
-    places = {focus.card.stream.name: place for place, focus in enumerate(ranked(survey, cards))}
+def _ordered(overview: Overview, cards: Sequence[Card]) -> list[Card]:
+    places = {focus.card.stream.name: place for place, focus in enumerate(ranked(overview, cards))}
     return sorted(
         cards,
         key=lambda card: (
@@ -68,18 +68,18 @@ def _group(card: Card) -> str:
     return _MINE if card.is_mine else _OTHERS
 
 
-def _card_words(survey: Survey, card: Card) -> str:
+def _card_words(overview: Overview, card: Card) -> str:
     stream, timing = card.stream, card.timing
-    about = [f"on {_branch(survey, card)}", f"last active {last_active(stream)[:10]}"]
+    about = [f"on {_branch(overview, card)}", f"last active {last_active(stream)[:10]}"]
     about += [f"with {' and '.join(card.turn)}"] if card.turn and not card.is_mine else []
     about += ["a proof of concept"] if stream.header.poc else []
     about += filter(None, [schedule_words(timing.deadline, timing.priority, ())])
-    headline = f'"{stream.header.title}" ({stream.name}) {state_words(survey.desk.policy, card)}.'
+    headline = f'"{stream.header.title}" ({stream.name}) {state_words(overview.workspace.policy, card)}.'
     return "\n".join(map(one_line, (headline, ", ".join(about), *poc_warnings(stream))))
 
 
-def _branch(survey: Survey, card: Card) -> str:
+def _branch(overview: Overview, card: Card) -> str:
     if card.ref:
         return card.ref.name
-    is_own = any(stream.name == card.stream.name for stream in survey.desk.streams)
-    return (survey.desk.branch or "HEAD") if is_own else survey.desk.target
+    is_own = any(stream.name == card.stream.name for stream in overview.workspace.streams)
+    return (overview.workspace.branch or "HEAD") if is_own else overview.workspace.target

@@ -1,7 +1,7 @@
 """A card for each unlanded stream: whose turn it is, and what holds it up."""
 
 from sessionkit.brief.branch_records import Ref
-from sessionkit.brief.overview import Held, Survey, blockers_of, lately_cleared
+from sessionkit.brief.overview import Overview, Unlanded, blockers_of, lately_cleared
 from sessionkit.discipline.fold import Timing, position, timing_of, under_way
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Findings, Work
@@ -36,22 +36,22 @@ class Card:
         return self.step is _BROKEN
 
 
-def board(survey: Survey) -> list[Card]:
-    going = under_way(held.stream for held in survey.unlanded.values())
-    return [card_of(survey, survey.unlanded[stream.name]) for stream in going]
+def board(overview: Overview) -> list[Card]:
+    going = under_way(held.stream for held in overview.unlanded.values())
+    return [card_of(overview, overview.unlanded[stream.name]) for stream in going]
 
 
-def card_of(survey: Survey, held: Held) -> Card:
+def card_of(overview: Overview, held: Unlanded) -> Card:
     stream = held.stream
-    step = next_step(survey.desk.policy, stream) if is_whole(stream) else _BROKEN
+    step = next_step(overview.workspace.policy, stream) if is_whole(stream) else _BROKEN
     timing = timing_of(stream)
-    blockers = blockers_of(survey, stream) if step is not _BROKEN else ()
-    session = survey.session_on(stream) if step is not _BROKEN else None
-    turn = tuple(dict.fromkeys(map(survey.person, _whose_turn(stream, step.mode))))
+    blockers = blockers_of(overview, stream) if step is not _BROKEN else ()
+    session = overview.session_on(stream) if step is not _BROKEN else None
+    turn = tuple(dict.fromkeys(map(overview.person, _whose_turn(stream, step.mode))))
     if step.mode == "validation" and not position(stream).unmerged:
-        is_mine = (not turn or survey.me in turn) and can_validate(survey, stream)
+        is_mine = (not turn or overview.me in turn) and can_validate(overview, stream)
     else:
-        is_mine = survey.me in turn
+        is_mine = overview.me in turn
     return Card(
         stream=stream,
         is_here=held.is_here,
@@ -59,7 +59,7 @@ def card_of(survey: Survey, held: Held) -> Card:
         step=step,
         timing=timing,
         blockers=blockers,
-        unblocked_by=() if blockers else lately_cleared(survey, stream),
+        unblocked_by=() if blockers else lately_cleared(overview, stream),
         session=session,
         turn=turn,
         is_mine=is_mine or session is not None,
@@ -75,14 +75,14 @@ def builders_of(stream: Stream) -> list[str]:
     ]
 
 
-def can_validate(survey: Survey, stream: Stream) -> bool:
+def can_validate(overview: Overview, stream: Stream) -> bool:
     """Whether the reader comes to it fresh."""
-    context = survey.desk.context
+    context = overview.workspace.context
     if context and any(context in session.contexts for session in stream.sessions if session.handoff):
         return False
-    if survey.me not in map(survey.person, builders_of(stream)):
+    if overview.me not in map(overview.person, builders_of(stream)):
         return True
-    return bool(context) and survey.desk.policy.fresh_context.validator == "session"
+    return bool(context) and overview.workspace.policy.fresh_context.validator == "session"
 
 
 def state_words(policy: Policy, card: Card) -> str:

@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from sessionkit.brief.lessons import files_of, last_active, last_handed_off, lessons_of, planned_paths
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import is_final, position
 from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.discipline.ledger import Note, Override, OverrideReview
-from sessionkit.discipline.patterns import place_of, places_above
+from sessionkit.discipline.patterns import fixed_part, path_and_parents
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.git import trees
@@ -121,9 +121,9 @@ def keys_of(stream: Stream) -> Iterator[tuple[str, str, str]]:
     yield from _override_keys(stream)
     # A stream that never claimed anything was about whatever its plan named.
     files = files_of(stream)
-    planned = set() if files else {place_of(pattern) for pattern in planned_paths(stream)}
+    planned = set() if files else {fixed_part(pattern) for pattern in planned_paths(stream)}
     detail = "lessons" if lessons_of(stream) else ""
-    for place in {above for path in (*files, *planned) for above in places_above(path)}:
+    for place in {above for path in (*files, *planned) for above in path_and_parents(path)}:
         yield f"in:{place}", ended, detail
     for place in planned:
         yield f"over:{place}", ended, detail
@@ -144,7 +144,7 @@ def _override_keys(stream: Stream) -> Iterator[tuple[str, str, str]]:
         return
     from sessionkit.discipline.rules.overrides import awaiting_review
 
-    if waiting := awaiting_review(Case(policy=Policy()), stream):
+    if waiting := awaiting_review(Facts(policy=Policy()), stream):
         yield "unreviewed", max(line.at for line in waiting), str(len(waiting))
         return
     # A later .mailmap may show that the operator and a reviewer are one person.

@@ -9,7 +9,7 @@ from sessionkit.brief.frame import Frame
 from sessionkit.brief.guidance import offer, procedure_words
 from sessionkit.brief.handoffs import parts_of
 from sessionkit.brief.lessons import origin_of, with_reason
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.brief.text import gate_words, git_words
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.handoffs import Findings, Handoff
@@ -27,16 +27,16 @@ _MARKUP = re.compile(r"[\\<\[\]*~]|(?<!\w)_|_(?!\w)|&(?=#?\w+;)|^[#>+-]|`")
 DERIVED = f"{HOME}/derived"
 
 
-def derived_files(survey: Survey, found: Frame) -> dict[str, str]:
+def derived_files(overview: Overview, found: Frame) -> dict[str, str]:
     """The text of each, by its name."""
-    policy, head = survey.desk.policy, found.git.head
+    policy, head = overview.workspace.policy, found.git.head
     built = f"Built from commit {head}."
     built += " If HEAD has moved, run `sessionkit brief --write`. Edits here are lost."
     pages = {
         "START-HERE.md": ("Start here", _start_here(policy, found)),
         "HANDOFF.md": ("The last handoff", _handoff(found)),
         "STATE.md": ("State", _state(policy, found)),
-        "CONTEXT.md": ("Standing rules", _context(survey, found)),
+        "CONTEXT.md": ("Standing rules", _context(overview, found)),
     }
     return {
         name: paragraphs([[f"# {title}"], [built], *blocks]) + "\n" for name, (title, blocks) in pages.items()
@@ -107,8 +107,8 @@ def _state(policy: Policy, found: Frame) -> list[list[str]]:
     ]
 
 
-def _context(survey: Survey, found: Frame) -> list[list[str]]:
-    policy, guidance = survey.desk.policy, found.guidance
+def _context(overview: Overview, found: Frame) -> list[list[str]]:
+    policy, guidance = overview.workspace.policy, found.guidance
     always = [
         "Run `sessionkit brief` before you start. It says whose turn it is and what to type.",
         f"A change reaches {_text(', '.join(policy.protect))} only after it is claimed and validated.",
@@ -117,7 +117,7 @@ def _context(survey: Survey, found: Frame) -> list[list[str]]:
     ]
     rules = [_text(with_reason(each.text, each.why) + _when(policy, each)) for each in guidance.constraints]
     procedures = [
-        _text(procedure_words(offer(each, survey.repo.root)) + _when(policy, each))
+        _text(procedure_words(offer(each, overview.repo.root)) + _when(policy, each))
         for each in guidance.procedures
     ]
     return [*_list("How work lands", always), *_list("Constraints", rules), *_list("Procedures", procedures)]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sessionkit.brief.cards import Card, can_validate
 from sessionkit.brief.lessons import last_active
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.brief.resume import today
 from sessionkit.discipline.fold import PRIORITIES, position
 from sessionkit.discipline.handoffs import Findings
@@ -25,10 +25,10 @@ class Focus(NamedTuple):
     why: str
 
 
-def ranked(survey: Survey, cards: Iterable[Card]) -> list[Focus]:
+def ranked(overview: Overview, cards: Iterable[Card]) -> list[Focus]:
     """The streams that concern the reader, the focus first. Work on this branch comes before a switch."""
-    own = {stream.name for stream in survey.desk.streams}
-    current = survey.current
+    own = {stream.name for stream in overview.workspace.streams}
+    current = overview.current
 
     def rank(focus: Focus) -> tuple[object, ...]:
         card, place = focus.card, REASONS.index(focus.reason)
@@ -46,14 +46,16 @@ def ranked(survey: Survey, cards: Iterable[Card]) -> list[Focus]:
             card.stream.name,
         )
 
-    found = (focus_on(survey, card, is_wanted=card.stream.name in own) for card in cards)
+    found = (focus_on(overview, card, is_wanted=card.stream.name in own) for card in cards)
     return sorted(filter(None, found), key=rank)
 
 
-def focus_on(survey: Survey, card: Card, *, is_wanted: bool) -> Focus | None:
+def focus_on(overview: Overview, card: Card, *, is_wanted: bool) -> Focus | None:
     """None where it is someone else's affair. A stream that is checked out, or named, is wanted."""
     stream, at = card.stream, position(card.stream)
-    is_involved = survey.me in {survey.person(person) for each in stream.sessions for person in each.people}
+    is_involved = overview.me in {
+        overview.person(person) for each in stream.sessions for person in each.people
+    }
     if card.is_damaged:
         why = "Nothing more can be recorded on its branch until they are put right."
         return Focus(card, "damaged", why) if is_wanted or card.is_mine else None
@@ -62,14 +64,14 @@ def focus_on(survey: Survey, card: Card, *, is_wanted: bool) -> Focus | None:
         why = f"{why} until {' and '.join(card.blockers)} {'is' if len(card.blockers) == 1 else 'are'} done."
         return Focus(card, "blocked", why) if is_wanted or is_involved else None
     if card.is_mine:
-        return Focus(card, *_pressure(survey, card))
+        return Focus(card, *_pressure(overview, card))
     who = " and ".join(card.turn) or "a validator"
     handed_over = [each for each in stream.sessions if each.handoff][-1:]
-    is_asker = any(survey.person(line.by) == survey.me for line in at.refusals) or (
+    is_asker = any(overview.person(line.by) == overview.me for line in at.refusals) or (
         card.step.mode == "resolution"
-        and any(survey.me in map(survey.person, each.people) for each in handed_over)
+        and any(overview.me in map(overview.person, each.people) for each in handed_over)
     )
-    is_barred = is_asker or (card.step.mode == "validation" and not can_validate(survey, stream))
+    is_barred = is_asker or (card.step.mode == "validation" and not can_validate(overview, stream))
     if is_wanted and not is_barred:
         return Focus(
             card, "branch", f"It is the work of this branch. {who} had it last; you may carry it on."
@@ -88,10 +90,10 @@ def deadline_words(deadline: str) -> str:
     return f"was due on {deadline}" if days < 0 else "is due today" if days == 0 else f"is due on {deadline}"
 
 
-def _pressure(survey: Survey, card: Card) -> tuple[str, str]:
+def _pressure(overview: Overview, card: Card) -> tuple[str, str]:
     stream, at, timing = card.stream, position(card.stream), card.timing
     if card.session:
-        word = survey.desk.policy.word_for(card.session.mode)
+        word = overview.workspace.policy.word_for(card.session.mode)
         return "session", f"You have an open {word} session on it, since {card.session.opening.at[:10]}."
     if at.refusals:
         return "refused", f"{at.refusals[0].by} refused your handoff, and cannot go on without answers."

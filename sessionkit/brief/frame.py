@@ -19,7 +19,7 @@ from sessionkit.brief.guidance import (
 )
 from sessionkit.brief.lessons import last_handed_off, origin_of
 from sessionkit.brief.log import line_data
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall
 from sessionkit.brief.resume import since_last_validation, unclaimed, where_it_stopped
 from sessionkit.brief.visibility import visible_lines
@@ -77,45 +77,45 @@ class Frame:
 
 
 def frame(
-    survey: Survey,
+    overview: Overview,
     name: str | None = None,
     paths: Sequence[str] = (),
     status: Callable[[], Status] | None = None,
 ) -> Frame:
     """`name` picks the stream, and `paths` are patterns that the reader is about to work in."""
-    status = status or status_soon(survey.repo)
-    desk, guidance = survey.desk, guidance_in_work_tree(survey.repo)
-    _ = desk.policy  # It says so where there is none.
-    cards = board(survey)
-    order = ranked(survey, cards)
-    shipped = survey.catalogue.streams(islice(survey.catalogue.folders("shipped"), 1))
-    git = _git_position(survey, status)
-    loose = [] if name else _streamless_work(survey, git)
+    status = status or status_soon(overview.repo)
+    workspace, guidance = overview.workspace, guidance_in_work_tree(overview.repo)
+    _ = workspace.policy  # It says so where there is none.
+    cards = board(overview)
+    order = ranked(overview, cards)
+    shipped = overview.catalogue.streams(islice(overview.catalogue.folders("shipped"), 1))
+    git = _git_position(overview, status)
+    loose = [] if name else _streamless_work(overview, git)
     likeliest = order[0] if order and not loose else None
-    focus = _named(survey, cards, name) if name else likeliest
+    focus = _named(overview, cards, name) if name else likeliest
     card = focus.card if focus else None
     stream, mode, session = (card.stream, card.mode, card.session) if card else (None, None, None)
-    is_current = stream is not None and survey.current is not None and survey.current.name == stream.name
-    edits = desk.edits() if is_current else []
+    is_current = stream is not None and overview.current is not None and overview.current.name == stream.name
+    edits = workspace.edits() if is_current else []
     touched = [*loose, *(edit.path for edit in edits), *(_uncommitted(git) if is_current or not card else ())]
-    reach = reach_of(survey, stream, touched, paths)
+    reach = reach_of(overview, stream, touched, paths)
     stale = unclaimed(stream, edits) if stream and position(stream).claims else []
-    why_now, action = _direction(survey, git, focus, loose, stale)
+    why_now, action = _direction(overview, git, focus, loose, stale)
     own_mode = None if action.kind == "waiting" else mode  # A mode's rules bind only whoever works in it.
     lines = visible_lines(stream, mode, session) if stream else []
     return Frame(
         focus=card,
         action=action,
         why_now=why_now,
-        constraints=tuple(constraints_for(desk.policy, stream, own_mode, reach, guidance)),
-        recalled=tuple(recall(survey, stream, mode, session, reach, guidance)),
+        constraints=tuple(constraints_for(workspace.policy, stream, own_mode, reach, guidance)),
+        recalled=tuple(recall(overview, stream, mode, session, reach, guidance)),
         first=tuple(_first(card)) if card else (),
-        remember=tuple(reminders(survey, stream, guidance, sum(edit.lines for edit in edits))),
-        procedures=tuple(procedures_for(own_mode, reach, guidance, survey.repo.root)),
+        remember=tuple(reminders(overview, stream, guidance, sum(edit.lines for edit in edits))),
+        procedures=tuple(procedures_for(own_mode, reach, guidance, overview.repo.root)),
         git=git,
         shipped=next(iter(shipped), None),
-        gate=last_verdict(survey.repo),
-        correction=_newest_correction(survey, cards, mode, lines),
+        gate=last_verdict(overview.repo),
+        correction=_newest_correction(overview, cards, mode, lines),
         lines=tuple(lines),
         withheld=len(stream.lines) - len(lines) if stream else 0,
         uncommitted_lines=sum(line.file is None for line in stream.lines) if stream else 0,
@@ -180,19 +180,19 @@ def card_data(policy: Policy, card: Card) -> dict[str, Any]:
 
 
 def _direction(
-    survey: Survey, git: GitPosition, focus: Focus | None, loose: list[str], stale: list[str]
+    overview: Overview, git: GitPosition, focus: Focus | None, loose: list[str], stale: list[str]
 ) -> tuple[str, Action]:
     if git.operation:
         why = f"A {git.operation} is half done, and nothing can be recorded until it ends."
         return why, Action("tool", f"Finish the {git.operation}, or abort it:", "git status")
     if focus:
-        is_pushed = any(ref.remote and ref.commit == git.head for ref in survey.refs)
-        why, action = focus.why, for_focus(survey, focus, stale, is_pushed or not survey.branches.remotes)
+        is_pushed = any(ref.remote and ref.commit == git.head for ref in overview.refs)
+        why, action = focus.why, for_focus(overview, focus, stale, is_pushed or not overview.branches.remotes)
     elif loose:
         why = f"This branch changes {some_of(loose, 1)}, and no stream covers that yet."
         action = Action("tool", "When it is ready, say what the change does:", CLAIM)
     else:
-        landed = "".join(f"{stream.name} has landed. " for stream in survey.landed_from_here[:1])
+        landed = "".join(f"{stream.name} has landed. " for stream in overview.landed_from_here[:1])
         why = f"{landed}No stream waits for you."
         action = Action(
             "conversational", "Commit a small fix and `sessionkit claim` it, or begin with:", BEGIN
@@ -203,10 +203,10 @@ def _direction(
     return why, action
 
 
-def _named(survey: Survey, cards: list[Card], name: str) -> Focus:
-    name = survey.full_name(name)
+def _named(overview: Overview, cards: list[Card], name: str) -> Focus:
+    name = overview.full_name(name)
     card = next((card for card in cards if card.stream.name == name), None)
-    focus = card and focus_on(survey, card, is_wanted=True)
+    focus = card and focus_on(overview, card, is_wanted=True)
     if not focus:
         message = f"{name} has landed, or was dropped or promoted, so there is no work on it to resume."
         raise SessionkitError(message, f"sessionkit log --stream {name}")
@@ -232,18 +232,18 @@ def _first(card: Card) -> Iterator[str]:
             yield f"Changed since the last validation: {moved}."
 
 
-def _git_position(survey: Survey, status: Callable[[], Status]) -> GitPosition:
-    desk, tip = survey.desk, survey.catalogue.commit
-    ahead, behind = ahead_and_behind(survey.repo, desk.head, tip) if tip else (0, 0)
-    operation = survey.repo.operation_in_progress()
-    return GitPosition(desk.branch, desk.head, desk.target, ahead, behind, status(), operation)
+def _git_position(overview: Overview, status: Callable[[], Status]) -> GitPosition:
+    workspace, tip = overview.workspace, overview.catalogue.commit
+    ahead, behind = ahead_and_behind(overview.repo, workspace.head, tip) if tip else (0, 0)
+    operation = overview.repo.operation_in_progress()
+    return GitPosition(workspace.branch, workspace.head, workspace.target, ahead, behind, status(), operation)
 
 
-def _streamless_work(survey: Survey, git: GitPosition) -> list[str]:
+def _streamless_work(overview: Overview, git: GitPosition) -> list[str]:
     """The governed paths that this branch has committed, where it has no stream."""
-    if not git.ahead or git.operation or survey.desk.streams or survey.landed_from_here:
+    if not git.ahead or git.operation or overview.workspace.streams or overview.landed_from_here:
         return []
-    return [edit.path for edit in survey.desk.edits()]
+    return [edit.path for edit in overview.workspace.edits()]
 
 
 def _uncommitted(git: GitPosition) -> list[str]:
@@ -251,9 +251,9 @@ def _uncommitted(git: GitPosition) -> list[str]:
 
 
 def _newest_correction(
-    survey: Survey, cards: list[Card], mode: Mode | None, lines: list[Line]
+    overview: Overview, cards: list[Card], mode: Mode | None, lines: list[Line]
 ) -> tuple[Stream, Note] | None:
-    landed = survey.landed(islice(survey.catalogue.folders("corrected"), 3))
+    landed = overview.landed(islice(overview.catalogue.folders("corrected"), 3))
     # The reader may yet be asked to validate what waits for that.
     streams = [*(card.stream for card in cards if card.mode != "validation"), *landed]
     seen = [(stream, note) for stream in streams for note in stream.lines_of(Note) if mode != "validation"]

@@ -6,7 +6,7 @@ from typing import Any
 
 from sessionkit.brief.focus import deadline_words
 from sessionkit.brief.lessons import with_reason
-from sessionkit.brief.overview import Survey, Unreviewed
+from sessionkit.brief.overview import Overview, Unreviewed
 from sessionkit.brief.recall import Reach
 from sessionkit.brief.resume import poc_warnings
 from sessionkit.checks.programs import is_installed, missing_programs
@@ -87,20 +87,20 @@ def machine_warnings(policy: Policy, stream: Stream | None, root: str) -> list[s
     ]
 
 
-def reminders(survey: Survey, stream: Stream | None, guidance: Guidance, lines: int = 0) -> Iterator[str]:
+def reminders(overview: Overview, stream: Stream | None, guidance: Guidance, lines: int = 0) -> Iterator[str]:
     """Overrides come first, so that no brief is too short for them. `lines` is the stream's size."""
-    overrides, total = survey.unreviewed(_OVERRIDES_SHOWN)
-    yield from (override_words(survey.desk.policy, each) for each in overrides)
+    overrides, total = overview.unreviewed(_OVERRIDES_SHOWN)
+    yield from (override_words(overview.workspace.policy, each) for each in overrides)
     if total > len(overrides):
         yield f"{total} overrides await review in all: `sessionkit brief --all`."
     if stream and (deadline := timing_of(stream).deadline):
         yield f"This stream {deadline_words(deadline)}."
-    for other in (held.stream for held in survey.unlanded.values()):
+    for other in (held.stream for held in overview.unlanded.values()):
         is_focus = stream is not None and other.name == stream.name
-        is_promoted = any(held.stream.header.follows == other.name for held in survey.unlanded.values())
-        if not is_promoted and (is_focus or survey.person(other.header.by) == survey.me):
+        is_promoted = any(held.stream.header.follows == other.name for held in overview.unlanded.values())
+        if not is_promoted and (is_focus or overview.person(other.header.by) == overview.me):
             yield from poc_warnings(other, lines if is_focus else 0)
-    yield from machine_warnings(survey.desk.policy, stream, survey.repo.root)
+    yield from machine_warnings(overview.workspace.policy, stream, overview.repo.root)
     for problem in {problem.path: problem for problem in reversed(guidance.problems)}.values():
         yield f"{problem.place} is invalid, so none of it is shown: {problem.message}"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sessionkit.brief.lessons import LABELS, with_reason
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.brief.visibility import in_order, visible_lines
 from sessionkit.discipline import ledger
 from sessionkit.discipline.frozen import frozen
@@ -39,16 +39,16 @@ class Excerpt:
     is_screened: bool
 
 
-def excerpt(survey: Survey, wanted: Filter, limit: int) -> Excerpt:
+def excerpt(overview: Overview, wanted: Filter, limit: int) -> Excerpt:
     """The newest `limit` lines that match, or with 0, all."""
     found: list[tuple[str, str, int, Stream, Line]] = []
-    for newest, streams in _batches(survey, wanted):
+    for newest, streams in _batches(overview, wanted):
         if limit and len(found) > limit and found[-limit - 1][0] > newest:
             break
         for stream in streams:
-            session = survey.validation_of(stream)
+            session = overview.validation_of(stream)
             seen = visible_lines(stream, "validation", session) if session else stream.lines
-            shown = {line.id: line for line in seen if matches(survey, wanted, line)}
+            shown = {line.id: line for line in seen if matches(overview, wanted, line)}
             found += [
                 (time, stream.name, place, stream, shown[line.id])
                 for place, (time, line) in enumerate(in_order(stream))
@@ -56,23 +56,23 @@ def excerpt(survey: Survey, wanted: Filter, limit: int) -> Excerpt:
             ]
         found = sorted(found, key=lambda each: each[:3])[-limit - 1 if limit else 0 :]
     lines = [(stream, line) for *_, stream, line in found]
-    is_screened = any(survey.validation_of(held.stream) for held in survey.unlanded.values())
+    is_screened = any(overview.validation_of(held.stream) for held in overview.unlanded.values())
     return Excerpt(lines[-limit:], 0 < limit < len(lines), is_screened)
 
 
-def streams_for(survey: Survey, wanted: Filter) -> Iterator[Stream]:
-    return (stream for _, streams in _batches(survey, wanted) for stream in streams)
+def streams_for(overview: Overview, wanted: Filter) -> Iterator[Stream]:
+    return (stream for _, streams in _batches(overview, wanted) for stream in streams)
 
 
-def matches(survey: Survey, wanted: Filter, line: Line) -> bool:
+def matches(overview: Overview, wanted: Filter, line: Line) -> bool:
     kind = line.kind if isinstance(line, Note) else line.event
-    names = (line.by.casefold(), survey.person(line.by))
+    names = (line.by.casefold(), overview.person(line.by))
     return (
         (not wanted.modes or line.mode in wanted.modes)
         and (not wanted.kinds or kind in wanted.kinds)
         and (
             not wanted.authors
-            or any(survey.person(part) in name for part in wanted.authors for name in names)
+            or any(overview.person(part) in name for part in wanted.authors for name in names)
         )
         and wanted.since <= line.at[:10] <= (wanted.until or "9")
     )
@@ -161,22 +161,22 @@ def schedule_words(deadline: str | None, priority: str | None, waits_for: Sequen
     return ", ".join(said + ([f"waits for {' and '.join(waits_for)}"] if waits_for else []))
 
 
-def _batches(survey: Survey, wanted: Filter) -> Iterator[tuple[str, list[Stream]]]:
+def _batches(overview: Overview, wanted: Filter) -> Iterator[tuple[str, list[Stream]]]:
     """Most lately active first, each with a time that none of its lines is newer than."""
     if wanted.stream:
-        yield "9", list(filter(None, [survey.named(survey.full_name(wanted.stream))]))
+        yield "9", list(filter(None, [overview.named(overview.full_name(wanted.stream))]))
         return
-    annotated = survey.annotated()
-    yield "9", [*(held.stream for held in survey.unlanded.values()), *annotated]
-    known = {*survey.unlanded, *(stream.name for stream in annotated)}
+    annotated = overview.annotated()
+    yield "9", [*(held.stream for held in overview.unlanded.values()), *annotated]
+    known = {*overview.unlanded, *(stream.name for stream in annotated)}
     entries = [
         entry
-        for entry in survey.catalogue.entries("all")
+        for entry in overview.catalogue.entries("all")
         if entry.at >= wanted.since and name_of(entry.folder) not in known
     ]
     for start in range(0, len(entries), _STREAMS_AT_ONCE):
         some = entries[start : start + _STREAMS_AT_ONCE]
-        yield some[0].at, list(survey.catalogue.each([entry.folder for entry in some]))
+        yield some[0].at, list(overview.catalogue.each([entry.folder for entry in some]))
 
 
 def _opening_words(policy: Policy, line: ledger.Opening) -> str:

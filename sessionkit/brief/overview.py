@@ -8,7 +8,7 @@ from sessionkit.brief.branch_records import Ref, branch_refs, records_added
 from sessionkit.brief.catalogue import Catalogue, is_closed
 from sessionkit.brief.lessons import last_handed_off
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position, timing_of
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import folder_of, name_of
@@ -16,13 +16,13 @@ from sessionkit.discipline.ledger import Opening, Override, Schedule
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.local import pending
 from sessionkit.store.streams import read_streams, record_files, streams_at
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 Files = dict[str, str]
 
 
 @frozen
-class Held:
+class Unlanded:
     """An unlanded stream. `ref` has its newest records, and is None where what is checked out has them."""
 
     stream: Stream
@@ -35,20 +35,20 @@ class Unreviewed(NamedTuple):
     override: Override
 
 
-class Survey:
+class Overview:
     """`written` is a stream as the command has just left it, which git may not have yet."""
 
-    def __init__(self, desk: Desk, written: Stream | None = None) -> None:
+    def __init__(self, workspace: Workspace, written: Stream | None = None) -> None:
         self._written = [written] if written else []
-        self.desk = desk
-        self.repo = desk.repo
-        self.branches = desk.branches
+        self.workspace = workspace
+        self.repo = workspace.repo
+        self.branches = workspace.branches
 
     @cached_property
     def me(self) -> str:
         """Empty for a reader whom git does not know."""
         try:
-            return self.person(self.desk.me)
+            return self.person(self.workspace.me)
         except SessionkitError:
             return ""
 
@@ -56,13 +56,13 @@ class Survey:
     def current(self) -> Stream | None:
         """The stream that a command would pick here. None also where it would ask which."""
         try:
-            return self.desk.current
+            return self.workspace.current
         except SessionkitError:
             return None
 
     def session_on(self, stream: Stream) -> Session | None:
         """The reader's open session."""
-        return next(reversed(self.desk.sessions_on(stream)), None) if self.me else None
+        return next(reversed(self.workspace.sessions_on(stream)), None) if self.me else None
 
     def validation_of(self, stream: Stream) -> Session | None:
         """The reader's open session, if it must not see the stream's notes or earlier findings."""
@@ -70,62 +70,62 @@ class Survey:
         return session if session and session.mode == "validation" else None
 
     def person(self, email: str) -> str:
-        return self.desk.person(email)
+        return self.workspace.person(email)
 
     @cached_property
     def catalogue(self) -> Catalogue:
         """The streams on the branch that this work is meant for."""
-        return Catalogue(self.repo, self.desk.target, self.branches.tip(self.desk.target))
+        return Catalogue(self.repo, self.workspace.target, self.branches.tip(self.workspace.target))
 
     @cached_property
     def refs(self) -> list[Ref]:
         return branch_refs(self.repo)
 
     @cached_property
-    def unlanded(self) -> dict[str, Held]:
+    def unlanded(self) -> dict[str, Unlanded]:
         """By name. Finished and dropped streams are among them until a protected branch has that."""
-        here = {stream.folder: stream for stream in (*self.desk.streams, *self._written)}
+        here = {stream.folder: stream for stream in (*self.workspace.streams, *self._written)}
         still_open = set(self.catalogue.folders("open"))
         candidates = {folder for files in self._added.values() for folder in files} | still_open
         folders = {each for each in candidates if each in still_open or not self._is_on_target(each)}
         on_target = _by_folder(record_files(self.repo, self.catalogue.commit, still_open))
-        on_head = _by_folder(record_files(self.repo, self.desk.head, folders))
+        on_head = _by_folder(record_files(self.repo, self.workspace.head, folders))
         newest = {each: self._newest(each, on_target.get(each, {}), on_head.get(each)) for each in folders}
         files = {path: version for copy, _ in newest.values() for path, version in copy.items()}
-        found = {folder: Held(stream, True) for folder, stream in here.items()}
+        found = {folder: Unlanded(stream, True) for folder, stream in here.items()}
         for stream in read_streams(self.repo, files):
             refs = newest[stream.folder][1]
             ref = min(refs, key=lambda ref: _preference(stream, ref), default=None)
             if stream.folder in here:
-                found[stream.folder] = Held(here[stream.folder], True, ref)
+                found[stream.folder] = Unlanded(here[stream.folder], True, ref)
             elif stream.header.file and not (
                 self._has_landed_elsewhere(stream) or self._was_reverted(stream, ref)
             ):
-                found[stream.folder] = Held(self.desk.with_waiting(stream), ref is None, ref)
+                found[stream.folder] = Unlanded(self.workspace.with_pending(stream), ref is None, ref)
         return {name_of(folder): found[folder] for folder in sorted(found)}
 
     @cached_property
     def landed_from_here(self) -> list[Stream]:
         """The streams of this branch that its target has taken in under other commits, as a squash does."""
-        own = self._added.get(self.desk.head, {})
+        own = self._added.get(self.workspace.head, {})
         return self.catalogue.streams(folder for folder in own if name_of(folder) not in self.unlanded)
 
     def landed(self, folders: Iterable[str]) -> list[Stream]:
         """In the order given, with whatever this clone has logged on them since."""
-        own = self._added.get(self.desk.head, {})
+        own = self._added.get(self.workspace.head, {})
         streams = []
         for stream in self.catalogue.streams(each for each in folders if name_of(each) not in self.unlanded):
             if stream.folder in own:
                 files = own[stream.folder] | record_files(self.repo, self.catalogue.commit, [stream.folder])
                 stream = read_streams(self.repo, files)[0]
-            streams.append(self.desk.with_waiting(stream))
+            streams.append(self.workspace.with_pending(stream))
         return streams
 
     def annotated(self) -> list[Stream]:
         """The landed streams that this clone has logged lines on since."""
         names = [
-            *map(name_of, self._added.get(self.desk.head, {})),
-            *pending.streams_with_waiting_lines(self.repo),
+            *map(name_of, self._added.get(self.workspace.head, {})),
+            *pending.streams_with_pending_lines(self.repo),
         ]
         return self.landed(folder for name in names for folder in self.catalogue.folders(f"name:{name}"))
 
@@ -157,7 +157,7 @@ class Survey:
             if name_of(entry.folder) not in self.unlanded
         ]
         read, unread = listed[:at_most], listed[at_most:] if at_most else []
-        for entry in self.catalogue.entries("reviewed") if self.desk.mailmap else ():
+        for entry in self.catalogue.entries("reviewed") if self.workspace.mailmap else ():
             people = set(entry.detail.casefold().split())
             read += [entry] if len(set(map(self.person, people))) < len(people) else []
         streams = [held.stream for held in self.unlanded.values() if held.stream.lines_of(Override)]
@@ -166,17 +166,17 @@ class Survey:
             return [], 0
         from sessionkit.discipline.rules.overrides import awaiting_review
 
-        case = Case(policy=self.desk.policy, mailmap=self.desk.mailmap)
-        found = [Unreviewed(stream, line) for stream in streams for line in awaiting_review(case, stream)]
+        facts = Facts(policy=self.workspace.policy, mailmap=self.workspace.mailmap)
+        found = [Unreviewed(stream, line) for stream in streams for line in awaiting_review(facts, stream)]
         found.sort(key=lambda each: (each.override.at, each.override.id), reverse=True)
         return found[:at_most], len(found) + sum(int(entry.detail) for entry in unread)
 
     @cached_property
     def _added(self) -> dict[str, dict[str, Files]]:
         """By commit, then by folder."""
-        protected = {self.branches.tip(name) for name in self.branches.protected(self.desk.policy)}
+        protected = {self.branches.tip(name) for name in self.branches.protected(self.workspace.policy)}
         landed = {tip for tip in (*protected, self.catalogue.commit) if tip}
-        commits = {ref.commit for ref in self.refs} | {self.desk.head}
+        commits = {ref.commit for ref in self.refs} | {self.workspace.head}
         return {
             commit: _by_folder(files) for commit, files in records_added(self.repo, commits, landed).items()
         }
@@ -197,14 +197,18 @@ class Survey:
         return fullest, [ref for ref, files in copies.items() if files.keys() == fullest.keys()]
 
     def _is_target(self, ref: Ref) -> bool:
-        return (ref.branch, ref.commit) == (self.desk.target, self.catalogue.commit)
+        return (ref.branch, ref.commit) == (self.workspace.target, self.catalogue.commit)
 
     def _is_on_target(self, folder: str) -> bool:
         return folder in self.catalogue.folders(f"name:{name_of(folder)}")
 
     def _has_landed_elsewhere(self, stream: Stream) -> bool:
         target = stream.header.target
-        tip = target != self.desk.target and self.desk.policy.protects(target) and self.branches.tip(target)
+        tip = (
+            target != self.workspace.target
+            and self.workspace.policy.protects(target)
+            and self.branches.tip(target)
+        )
         return any(map(is_closed, streams_at(self.repo, tip, [stream.folder]))) if tip else False
 
     def _was_reverted(self, stream: Stream, ref: Ref | None) -> bool:
@@ -215,35 +219,37 @@ class Survey:
         return bool(self.repo.ask("rev-list", "--max-count=1", tip, f"^{ref.commit}", "--", stream.folder))
 
 
-def blockers_of(survey: Survey, stream: Stream) -> tuple[str, ...]:
+def blockers_of(overview: Overview, stream: Stream) -> tuple[str, ...]:
     """A stream blocks until it lands or is dropped. Anything else blocks until someone says otherwise."""
-    return tuple(thing for thing in timing_of(stream).waits_for if not _is_over(survey, thing))
+    return tuple(thing for thing in timing_of(stream).waits_for if not _is_over(overview, thing))
 
 
-def lately_cleared(survey: Survey, stream: Stream) -> tuple[str, ...]:
+def lately_cleared(overview: Overview, stream: Stream) -> tuple[str, ...]:
     """For a stream that nothing blocks: what it waited for, where no session has opened since."""
     lines, standing = stream.lines_of(Schedule), timing_of(stream).waits_for
     cleared: dict[str, str] = {}
     for thing in (thing for line in lines for thing in line.waits_for):
         named_at = max(line.at for line in lines if thing in line.waits_for)
-        other = survey.named(thing) if thing in standing else None
+        other = overview.named(thing) if thing in standing else None
         without = [line.at for line in lines if thing not in line.waits_for and line.at >= named_at]
         cleared[thing] = max(named_at, last_handed_off(other) if other else min(without, default=""))
     worked_at = max((line.at for line in stream.lines_of(Opening)), default="")
     return tuple(thing for thing, at in cleared.items() if at >= worked_at)
 
 
-def thing_called(survey: Survey, stream: Stream, word: str) -> str:
+def thing_called(overview: Overview, stream: Stream, word: str) -> str:
     """A stream's whole name where the word lacks only its random ending. Raises for a circle of waits."""
-    near = [name for name in survey.unlanded if name.rpartition("-")[0] == word]
-    thing = near[0] if len(near) == 1 and not survey.named(word) else word
+    near = [name for name in overview.unlanded if name.rpartition("-")[0] == word]
+    thing = near[0] if len(near) == 1 and not overview.named(word) else word
     ahead = [thing]
     for name in ahead:
         if name == stream.name:
             whom = "itself" if thing == name else f"{thing}, which waits for it"
             raise SessionkitError(f"{stream.name} cannot wait for {whom}.")
-        if name in survey.unlanded:
-            ahead += [each for each in blockers_of(survey, survey.unlanded[name].stream) if each not in ahead]
+        if name in overview.unlanded:
+            ahead += [
+                each for each in blockers_of(overview, overview.unlanded[name].stream) if each not in ahead
+            ]
     return thing
 
 
@@ -260,6 +266,8 @@ def _by_folder(files: Files) -> dict[str, Files]:
     return grouped
 
 
-def _is_over(survey: Survey, thing: str) -> bool:
-    other = survey.named(thing)
-    return other is not None and bool(position(other).drop if thing in survey.unlanded else is_closed(other))
+def _is_over(overview: Overview, thing: str) -> bool:
+    other = overview.named(thing)
+    return other is not None and bool(
+        position(other).drop if thing in overview.unlanded else is_closed(other)
+    )

@@ -15,14 +15,14 @@ from sessionkit.brief.lessons import (
     source_of,
     with_reason,
 )
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.brief.visibility import lines_in_hand
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Synthesis
 from sessionkit.discipline.ledger import NOTE_KINDS, Note
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.patterns import matches, overlap, pattern_for, place_of, places_above
+from sessionkit.discipline.patterns import fixed_part, matches, overlap, path_and_parents, pattern_for
 from sessionkit.discipline.scope import widenings
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.output.terminal import clipped
@@ -55,7 +55,7 @@ class Reach:
 
 
 def reach_of(
-    survey: Survey, stream: Stream | None, edited: Sequence[str], asked: Sequence[str] = ()
+    overview: Overview, stream: Stream | None, edited: Sequence[str], asked: Sequence[str] = ()
 ) -> Reach:
     """Before there is a plan, the paths are those that the title, the synthesis and the notes mention."""
     files, patterns = list(edited), list(asked)
@@ -67,13 +67,13 @@ def reach_of(
             patterns += [path for line in widenings(stream, plan) for path in line.paths]
         elif not position(stream).claims or position(stream).next in ("exploration", "planning"):
             patterns += [*planned_paths(stream), *_mentioned(stream)]
-            followed = survey.named(stream.header.follows or "")
+            followed = overview.named(stream.header.follows or "")
             files += files_of(followed) if followed else []
     return Reach(tuple(dict.fromkeys(files)), tuple(dict.fromkeys(patterns)))
 
 
 def recall(
-    survey: Survey,
+    overview: Overview,
     stream: Stream | None,
     mode: Mode | None,
     session: Session | None,
@@ -81,8 +81,8 @@ def recall(
     guidance: Guidance,
 ) -> list[Recalled]:
     """Nearest first: this session, the stream's lineage, work on the same paths, then the profile."""
-    lineage = list(_lineage(survey, stream)) if stream else []
-    neighbours = _neighbours(survey, reach, {each.name for each, _ in lineage})
+    lineage = list(_lineage(overview, stream)) if stream else []
+    neighbours = _neighbours(overview, reach, {each.name for each, _ in lineage})
     everyone = [each for each, _ in (*lineage, *neighbours)]
     found = list(_own_notes(stream, mode, session)) if stream else []
     said = {item.source for item in found}
@@ -141,31 +141,31 @@ def _own_notes(stream: Stream, mode: Mode | None, session: Session | None) -> It
             yield Recalled(text, source_of(stream, note), reason, "session", note.kind, stream.name)
 
 
-def _lineage(survey: Survey, stream: Stream) -> Iterator[tuple[Stream, str]]:
+def _lineage(overview: Overview, stream: Stream) -> Iterator[tuple[Stream, str]]:
     queue, seen = [(stream, OWN_STREAM)], {stream.name}
     for later, reason in islice(queue, _LINEAGE + 1):
         yield later, reason
         subject = "This stream" if later is stream else later.name
         for name, link in ((later.header.follows, "follows"), (later.header.stacked_on, "is stacked on")):
-            if name and name not in seen and (earlier := survey.named(name)):
+            if name and name not in seen and (earlier := overview.named(name)):
                 seen.add(name)
                 queue.append((earlier, f"{subject} {link} {name}."))
 
 
-def _neighbours(survey: Survey, reach: Reach, known: set[str]) -> list[tuple[Stream, str]]:
+def _neighbours(overview: Overview, reach: Reach, known: set[str]) -> list[tuple[Stream, str]]:
     """Streams on the same files come before those that only share a folder, and then the newest first."""
     if not (reach.files or reach.patterns):
         return []
-    wanted = [*reach.files[:_PLACES], *(place_of(each) for each in reach.patterns if each[0] != "!")]
-    keys = {f"in:{place}": len(places_above(place)) for place in wanted}
-    keys |= {f"over:{above}": 0 for place in wanted for above in places_above(place)}
+    wanted = [*reach.files[:_PLACES], *(fixed_part(each) for each in reach.patterns if each[0] != "!")]
+    keys = {f"in:{place}": len(path_and_parents(place)) for place in wanted}
+    keys |= {f"over:{above}": 0 for place in wanted for above in path_and_parents(place)}
     ranks: dict[str, tuple[int, str]] = {}
     for key, depth in keys.items():
-        teaching = (entry for entry in survey.catalogue.entries(key) if entry.detail)
+        teaching = (entry for entry in overview.catalogue.entries(key) if entry.detail)
         for entry in islice(teaching, _NEIGHBOURS + len(known)):
             ranks[entry.folder] = max(ranks.get(entry.folder, (0, "")), (depth, entry.at))
     likeliest = sorted(ranks, key=lambda folder: (ranks[folder], folder), reverse=True)[: 2 * _NEIGHBOURS]
-    candidates = [*(held.stream for held in survey.unlanded.values()), *survey.landed(likeliest)]
+    candidates = [*(held.stream for held in overview.unlanded.values()), *overview.landed(likeliest)]
     shared = [
         (common, stream)
         for stream in candidates

@@ -15,7 +15,7 @@ from sessionkit.brief.guidance import (
     reminders,
 )
 from sessionkit.brief.handoffs import check_words, finding_words, handoff_lines
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall, recalled_words
 from sessionkit.brief.resume import Since, sealed_at, since_last_validation, where_it_stopped
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
@@ -31,7 +31,7 @@ from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.terminal import one_line, paragraphs, section
 from sessionkit.store import codec
 from sessionkit.store.guidance import guidance_in_work_tree
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 _FILES_SHOWN = 40
 _RECALLED_SHOWN = 12
@@ -59,12 +59,12 @@ class Assignment:
     action: Action
 
 
-def assignment(desk: Desk, stream: Stream, session: Session) -> Assignment:
-    survey, guidance = Survey(desk, stream), guidance_in_work_tree(desk.repo)
+def assignment(workspace: Workspace, stream: Stream, session: Session) -> Assignment:
+    overview, guidance = Overview(workspace, stream), guidance_in_work_tree(workspace.repo)
     at, mode = position(stream), session.mode
     is_validator = mode == "validation"
     handoffs = _handed_over(stream, session)
-    reach = reach_of(survey, stream, ())
+    reach = reach_of(overview, stream, ())
     shown = {handoff.file for handoff in handoffs}
     return Assignment(
         stream=stream,
@@ -77,27 +77,27 @@ def assignment(desk: Desk, stream: Stream, session: Session) -> Assignment:
         widenings=tuple(widenings(stream, at.plan)) if at.plan else (),
         weakened=tuple(dropped_or_weakened(stream)) if is_validator else (),
         change=tuple(claimed(stream).values()) if is_validator else (),
-        start=_start_of(survey, stream) if is_validator else None,
+        start=_start_of(overview, stream) if is_validator else None,
         since=since_last_validation(stream) if is_validator else None,
         stopped=tuple(where_it_stopped(stream, mode, session)),
-        reminders=tuple(reminders(survey, stream, guidance)),
-        constraints=tuple(constraints_for(desk.policy, stream, mode, reach, guidance)),
-        procedures=tuple(procedures_for(mode, reach, guidance, desk.repo.root)),
+        reminders=tuple(reminders(overview, stream, guidance)),
+        constraints=tuple(constraints_for(workspace.policy, stream, mode, reach, guidance)),
+        procedures=tuple(procedures_for(mode, reach, guidance, workspace.repo.root)),
         recalled=tuple(
             item
-            for item in recall(survey, stream, mode, session, reach, guidance)
+            for item in recall(overview, stream, mode, session, reach, guidance)
             if item.source not in shown
         ),
         action=in_session(stream, session),
     )
 
 
-def role_brief(desk: Desk, stream: Stream, session: Session) -> str:
-    return paragraphs(_blocks(desk, assignment(desk, stream, session)))
+def role_brief(workspace: Workspace, stream: Stream, session: Session) -> str:
+    return paragraphs(_blocks(workspace, assignment(workspace, stream, session)))
 
 
-def role_brief_data(desk: Desk, stream: Stream, session: Session) -> dict[str, Any]:
-    given = assignment(desk, stream, session)
+def role_brief_data(workspace: Workspace, stream: Stream, session: Session) -> dict[str, Any]:
+    given = assignment(workspace, stream, session)
     return {
         "stream": stream.name,
         "title": stream.header.title,
@@ -124,13 +124,13 @@ def role_brief_data(desk: Desk, stream: Stream, session: Session) -> dict[str, A
     }
 
 
-def _start_of(survey: Survey, stream: Stream) -> str | None:
+def _start_of(overview: Overview, stream: Stream) -> str | None:
     """A stacked stream starts where the claims of its unlanded parent were sealed."""
-    below = survey.unlanded.get(stream.header.stacked_on or "")
+    below = overview.unlanded.get(stream.header.stacked_on or "")
     claims = position(below.stream).claims if below else None
     commit = sealed_at(below.stream, claims) if below and claims else None
-    is_usable = commit and survey.repo.is_ancestor(commit, survey.desk.head)
-    return commit if is_usable else survey.desk.change_of(stream).start
+    is_usable = commit and overview.repo.is_ancestor(commit, overview.workspace.head)
+    return commit if is_usable else overview.workspace.change_of(stream).start
 
 
 def _handed_over(stream: Stream, session: Session) -> tuple[Handoff, ...]:
@@ -147,12 +147,12 @@ def _handed_over(stream: Stream, session: Session) -> tuple[Handoff, ...]:
     return tuple({each.digest: each for each in found if each}.values())
 
 
-def _blocks(desk: Desk, given: Assignment) -> Iterator[list[str]]:
+def _blocks(workspace: Workspace, given: Assignment) -> Iterator[list[str]]:
     stream, mode, lens = given.stream, given.session.mode, given.session.opening.lens
     yield [
         one_line(f'You are the {MODES[mode].role} of "{stream.header.title}" ({stream.name}).'),
         one_line(
-            f"This {desk.policy.word_for(mode)} session{f', with the {lens} lens,' if lens else ''} "
+            f"This {workspace.policy.word_for(mode)} session{f', with the {lens} lens,' if lens else ''} "
             f"ends with {OUTCOMES[mode]}."
         ),
     ]
@@ -170,7 +170,7 @@ def _blocks(desk: Desk, given: Assignment) -> Iterator[list[str]]:
     yield section("An earlier contract demanded more:", given.weakened)
     widened = [f"{', '.join(line.paths)} ({line.by}): {line.reason}" for line in given.widenings]
     yield section("Added to the plan's paths:", widened)
-    yield from _change(desk, given)
+    yield from _change(workspace, given)
     yield section("Do not forget:", given.reminders)
     yield section("Standing rules:", [each.text for each in given.constraints])
     yield section("Procedures:", map(procedure_words, given.procedures))
@@ -183,7 +183,7 @@ def _blocks(desk: Desk, given: Assignment) -> Iterator[list[str]]:
     yield action_lines(given.action)
 
 
-def _change(desk: Desk, given: Assignment) -> Iterator[list[str]]:
+def _change(workspace: Workspace, given: Assignment) -> Iterator[list[str]]:
     if not given.change:
         return
     size = f"{count(len(given.change), 'file')} and {count(sum(edit.lines for edit in given.change), 'line')}"
@@ -194,7 +194,7 @@ def _change(desk: Desk, given: Assignment) -> Iterator[list[str]]:
         kinds = {"Changed": since.changed, "Added": since.added, "Left out": since.left_out}
         items = [f"{word}: {some_of(paths, _FILES_SHOWN)}" for word, paths in kinds.items() if paths]
         # After a rebase, a diff from the old commit would show other people's work too.
-        is_linear = items and since.commit and desk.repo.is_ancestor(since.commit, "HEAD")
+        is_linear = items and since.commit and workspace.repo.is_ancestor(since.commit, "HEAD")
         items += [f"As it was: {count(since.unchanged, 'file')}"] * bool(since.unchanged)
         yield section("Since the last validation:", items) + _diff(since.commit if is_linear else None)
 

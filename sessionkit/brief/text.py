@@ -9,14 +9,14 @@ from sessionkit.brief.frame import LEDGER_LINES, Frame, GitPosition, frame
 from sessionkit.brief.guidance import procedure_words
 from sessionkit.brief.lessons import last_handed_off
 from sessionkit.brief.log import line_words
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, recalled_words
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import clipped, one_line, paragraphs, section
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 LIMIT = 3200
 _FEW = 3
@@ -34,8 +34,8 @@ class _List:
 
 
 def brief_text(repo: Repository) -> str:
-    desk = Desk(repo)
-    return frame_text(desk.policy, frame(Survey(desk)))
+    workspace = Workspace(repo)
+    return frame_text(workspace.policy, frame(Overview(workspace)))
 
 
 def frame_text(policy: Policy, found: Frame, *, is_full: bool = False, room: int = LIMIT - 1) -> str:
@@ -98,7 +98,7 @@ def gate_words(found: Frame) -> str:
 def _note(policy: Policy, found: Frame, lists: list[_List], width: int | None) -> str:
     blocks = [list(_headline(policy, found, width)), action_lines(found.action, width and 2 * width)]
     blocks += [_listed(each) for each in lists[:2]]
-    blocks += [[clipped(fact, width and 2 * width) for fact in _facts(policy, found, width)]]
+    blocks += [[clipped(line, width and 2 * width) for line in _state_lines(policy, found, width)]]
     blocks += [_listed(each) for each in lists[2:]]
     blocks += [_ledger(policy, found, width and min(width, 140))]
     note = paragraphs(blocks)
@@ -149,7 +149,7 @@ def _listed(each: _List) -> list[str]:
     return section(each.heading, each.items[: each.shown])
 
 
-def _facts(policy: Policy, found: Frame, width: int | None) -> Iterator[str]:
+def _state_lines(policy: Policy, found: Frame, width: int | None) -> Iterator[str]:
     yield git_words(found.git, _FEW if width else 1000)
     yield gate_words(found)
     if stream := found.shipped:

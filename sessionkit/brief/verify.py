@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sessionkit.brief.frame import Frame, GitPosition
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.brief.resume import unclaimed
 from sessionkit.brief.visibility import in_order
 from sessionkit.discipline.fold import position
@@ -73,9 +73,9 @@ def moves(found: Drift | None, git: GitPosition) -> list[str]:
     return said
 
 
-def drift(survey: Survey, found: Frame) -> Drift | None:
+def drift(overview: Overview, found: Frame) -> Drift | None:
     """For the stream in focus, on the branch that holds it. None where no position is recorded."""
-    card, repo = found.focus, survey.repo
+    card, repo = found.focus, overview.repo
     lines = [line for _, line in in_order(card.stream)] if card else []
     last = next(
         (line for line in reversed(lines) if isinstance(line, Opening | Seal | Ending) and line.head), None
@@ -83,24 +83,24 @@ def drift(survey: Survey, found: Frame) -> Drift | None:
     if not (card and last and last.head):
         return None
     elsewhere = None if card.is_here else card.ref
-    head = elsewhere.commit if elsewhere else survey.desk.head
+    head = elsewhere.commit if elsewhere else overview.workspace.head
     is_known = repo.commit(last.head) is not None
     is_linear = is_known and repo.is_ancestor(last.head, head)
     edits = differences(repo, last.head, head) if is_known else []
-    commits = _subjects(survey, f"{last.head}..{head}") if is_linear else []
+    commits = _subjects(overview, f"{last.head}..{head}") if is_linear else []
     history = "rewritten" if is_known else "unknown"
     if is_linear:
         history = "advanced" if commits else "same"
     stale: list[str] = []
-    if survey.current is card.stream and position(card.stream).claims:
-        changed = survey.desk.edits()
+    if overview.current is card.stream and position(card.stream).claims:
+        changed = overview.workspace.edits()
         stale = unclaimed(card.stream, changed)
         stale += sorted(claimed(card.stream).keys() - {edit.path for edit in changed})
     return Drift(
         recorded_at=last.at,
         recorded_head=last.head,
         recorded_branch=last.branch,
-        branch=elsewhere.branch if elsewhere else survey.desk.branch,
+        branch=elsewhere.branch if elsewhere else overview.workspace.branch,
         history=history,
         commits=tuple(commits),
         files=tuple(edit.path for edit in edits if not is_record(edit.path)),
@@ -130,8 +130,8 @@ def _recorded(found: Drift) -> list[str]:
     return said
 
 
-def _subjects(survey: Survey, commits: str) -> list[str]:
-    listing = survey.repo.run(
+def _subjects(overview: Overview, commits: str) -> list[str]:
+    listing = overview.repo.run(
         *("rev-list", "--no-commit-header", "--format=%s", commits, "--", ".", f":(exclude){STREAMS}"),
         env={"GIT_LITERAL_PATHSPECS": "0"},
     )

@@ -5,13 +5,13 @@ from itertools import islice
 from typing import Any
 
 from sessionkit.brief.lessons import Lesson, files_of, last_handed_off, lessons_of, planned_paths
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Claims, Work
-from sessionkit.discipline.patterns import matches, overlap, pattern_for, places_above
+from sessionkit.discipline.patterns import matches, overlap, path_and_parents, pattern_for
 from sessionkit.discipline.stream import Stream
 from sessionkit.git import history as file_history
 from sessionkit.git.history import Touch
@@ -47,22 +47,22 @@ class Explanation:
     is_shallow: bool = False
 
 
-def explain(survey: Survey, path: str, line: int | None, limit: int) -> Explanation:
+def explain(overview: Overview, path: str, line: int | None, limit: int) -> Explanation:
     """The newest `limit` streams, or with 0, all. `path` is from the root, which is the empty string."""
-    repo = survey.repo
+    repo = overview.repo
     is_shallow = bool(shallow_edge(repo))
     streamless: list[Touch] = []
     if line is None:
         names = {path: "9"} | (file_history.former_names(repo, path) if path else {})
-        found, touches = _behind(survey, names, limit and limit + 1), None
+        found, touches = _behind(overview, names, limit and limit + 1), None
     else:
         touches = file_history.line_history(repo, path, line)
-        found, streamless = _behind_line(survey, touches)
+        found, streamless = _behind_line(overview, touches)
     everyone = [stream for stream, _ in found]
     return Explanation(
         path,
         line,
-        tuple(_cause(survey, stream, name, everyone) for stream, name in found[: limit or None]),
+        tuple(_cause(overview, stream, name, everyone) for stream, name in found[: limit or None]),
         0 < limit < len(found),
         tuple(streamless),
         touches == [],
@@ -114,16 +114,16 @@ def why_data(found: Explanation) -> dict[str, Any]:
     }
 
 
-def _behind(survey: Survey, names: dict[str, str], most: int) -> list[tuple[Stream, str]]:
+def _behind(overview: Overview, names: dict[str, str], most: int) -> list[tuple[Stream, str]]:
     """`names` has the time until which each name was this file's. Later, it may be another's."""
     found: dict[str, tuple[Stream, str]] = {}
     for name, until in names.items():
         folders = []
-        for key in (f"in:{name}", *(f"over:{above}" for above in places_above(name))):
-            entries = (entry for entry in survey.catalogue.entries(key) if entry.at <= until)
+        for key in (f"in:{name}", *(f"over:{above}" for above in path_and_parents(name))):
+            entries = (entry for entry in overview.catalogue.entries(key) if entry.at <= until)
             folders += [entry.folder for entry in islice(entries, most or None)]
-        unlanded = [held.stream for held in survey.unlanded.values()]
-        for stream in (*(each for each in unlanded if each.header.at <= until), *survey.landed(folders)):
+        unlanded = [held.stream for held in overview.unlanded.values()]
+        for stream in (*(each for each in unlanded if each.header.at <= until), *overview.landed(folders)):
             if _is_about(stream, name):
                 found.setdefault(stream.name, (stream, name))
     return sorted(found.values(), key=lambda pair: (last_handed_off(pair[0]), pair[0].name), reverse=True)
@@ -131,7 +131,7 @@ def _behind(survey: Survey, names: dict[str, str], most: int) -> list[tuple[Stre
 
 def _is_about(stream: Stream, place: str) -> bool:
     if files := files_of(stream):
-        return any(place in places_above(path) for path in files)
+        return any(place in path_and_parents(path) for path in files)
     # Only a stream that was given up, or is still to be built, has claimed nothing.
     planned = planned_paths(stream)
     return bool(planned) and (
@@ -139,9 +139,9 @@ def _is_about(stream: Stream, place: str) -> bool:
     )
 
 
-def _behind_line(survey: Survey, touches: list[Touch]) -> tuple[list[tuple[Stream, str]], list[Touch]]:
-    repo = survey.repo
-    streams = [stream for stream, _ in _behind(survey, {touch.path: "9" for touch in touches}, 0)]
+def _behind_line(overview: Overview, touches: list[Touch]) -> tuple[list[tuple[Stream, str]], list[Touch]]:
+    repo = overview.repo
+    streams = [stream for stream, _ in _behind(overview, {touch.path: "9" for touch in touches}, 0)]
     works = [(stream, work) for stream in streams for work in stream.handoffs_of(Work)]
     added_in = file_history.adding_commits(repo, [work.file for _, work in works])
     found: dict[str, tuple[Stream, str]] = {}
@@ -199,11 +199,11 @@ def _is_same(repo: Repository, found: Fingerprint, claimed: Fingerprint) -> bool
         return False
 
 
-def _cause(survey: Survey, stream: Stream, path: str, everyone: list[Stream]) -> Cause:
+def _cause(overview: Overview, stream: Stream, path: str, everyone: list[Stream]) -> Cause:
     at = position(stream)
-    state = "dropped" if at.drop else "unlanded" if stream.name in survey.unlanded else "landed"
+    state = "dropped" if at.drop else "unlanded" if stream.name in overview.unlanded else "landed"
     told = [*at.syntheses, *at.plans, *stream.handoffs_of(Claims)[:1]]
-    lessons = [] if survey.validation_of(stream) else lessons_of(stream, everyone)
+    lessons = [] if overview.validation_of(stream) else lessons_of(stream, everyone)
     return Cause(stream, path, state, told[-1].summary if told else None, tuple(lessons))
 
 

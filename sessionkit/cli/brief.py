@@ -9,7 +9,7 @@ from typing import Any
 
 from sessionkit.brief.frame import Frame, frame, frame_data
 from sessionkit.brief.log import Filter, excerpt, log_data, log_text, matches, streams_for
-from sessionkit.brief.overview import Survey
+from sessionkit.brief.overview import Overview
 from sessionkit.brief.text import LIMIT, frame_text
 from sessionkit.brief.why import explain, why_data, why_text
 from sessionkit.cli.options import day, from_root
@@ -22,7 +22,7 @@ from sessionkit.git.work_tree import Status, status_soon
 from sessionkit.output.terminal import paragraphs
 from sessionkit.store.guidance import guidance_problems
 from sessionkit.store.index import Glance
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 _KINDS = tuple(dict.fromkeys((*NOTE_KINDS, "checkpoint", "stopped-red", *LINE_TYPES)))
 _LINES_SHOWN = 50
@@ -51,34 +51,36 @@ def run_brief(args: argparse.Namespace) -> int:
 def show_brief(
     args: argparse.Namespace, repo: Repository, glance: Glance, status: Callable[[], Status] | None
 ) -> int:
-    survey = Survey(Desk(repo, glance=glance))
+    overview = Overview(Workspace(repo, glance=glance))
     if args.all:
-        return _board(args, survey)
+        return _board(args, overview)
     found = frame(
-        survey, args.stream, [f"/{from_root(survey.repo, path) or '**'}" for path in args.path], status
+        overview, args.stream, [f"/{from_root(overview.repo, path) or '**'}" for path in args.path], status
     )
-    data, below, is_sound = frame_data(survey.desk.policy, found), [], True
+    data, below, is_sound = frame_data(overview.workspace.policy, found), [], True
     above: list[str] = []
     if args.verify:
-        data["verify"], above = _verified(survey, found)
+        data["verify"], above = _verified(overview, found)
         is_sound = data["verify"]["ok"]
     if args.write:
-        data["written"] = _write(survey, found)
+        data["written"] = _write(overview, found)
         folder = data["written"][0].rpartition("/")[0]
         below = [f"Wrote {', '.join(path.rpartition('/')[2] for path in data['written'])} into {folder}/."]
     room = LIMIT - 1 - sum(len(line) + 2 for line in below)
     emit(
         args,
         data,
-        paragraphs([above, [frame_text(survey.desk.policy, found, is_full=args.full, room=room)], below]),
+        paragraphs(
+            [above, [frame_text(overview.workspace.policy, found, is_full=args.full, room=room)], below]
+        ),
     )
     return 0 if is_sound else 1
 
 
 def write_derived(repo: Repository) -> list[str]:
     """Returns the paths of the four files, from the root."""
-    survey = Survey(Desk(repo))
-    return _write(survey, frame(survey))
+    overview = Overview(Workspace(repo))
+    return _write(overview, frame(overview))
 
 
 def configure_log(parser: argparse.ArgumentParser) -> None:
@@ -106,8 +108,8 @@ def configure_log(parser: argparse.ArgumentParser) -> None:
 
 
 def run_log(args: argparse.Namespace) -> int:
-    survey = Survey(Desk(Repository()))
-    policy = survey.desk.policy
+    overview = Overview(Workspace(Repository()))
+    policy = overview.workspace.policy
     wanted = Filter(
         stream=args.stream,
         modes=tuple(mode_called(policy, word) for word in args.mode),
@@ -117,11 +119,11 @@ def run_log(args: argparse.Namespace) -> int:
         until=args.until or "",
     )
     if args.spend:
-        return _spend(args, survey, wanted)
+        return _spend(args, overview, wanted)
     limit = (0 if args.format == "json" else _LINES_SHOWN) if args.limit is None else args.limit
     if limit < 0:
         raise SessionkitError("--limit is a number of lines, or 0 for all.")
-    found = excerpt(survey, wanted, limit)
+    found = excerpt(overview, wanted, limit)
     emit(args, log_data(policy, found), log_text(policy, found))
     return 0
 
@@ -133,29 +135,29 @@ def configure_why(parser: argparse.ArgumentParser) -> None:
 
 
 def run_why(args: argparse.Namespace) -> int:
-    survey = Survey(Desk(Repository()))
+    overview = Overview(Workspace(Repository()))
     typed, line = _split(args.place)
-    path = from_root(survey.repo, typed)
+    path = from_root(overview.repo, typed)
     limit = (0 if args.format == "json" else _STREAMS_SHOWN) if args.limit is None else args.limit
     if limit < 0:
         raise SessionkitError("--limit is a number of streams, or 0 for all.")
     if line is not None and not (line and os.path.isfile(typed)):
         cause = "Lines are counted from 1." if os.path.isfile(typed) else f"{typed} is not a file here."
         raise SessionkitError(f"There is no line {line} to trace. {cause}")
-    found = explain(survey, path, line, limit)
+    found = explain(overview, path, line, limit)
     if not found.causes and not os.path.lexists(typed):
         raise SessionkitError(f"There is no {typed} here, and no stream ever changed {path}.")
     emit(args, why_data(found), why_text(found))
     return 0
 
 
-def _write(survey: Survey, found: Frame) -> list[str]:
+def _write(overview: Overview, found: Frame) -> list[str]:
     from sessionkit.brief.derived import derived_files, write_files
 
-    return write_files(survey.repo, derived_files(survey, found))
+    return write_files(overview.repo, derived_files(overview, found))
 
 
-def _board(args: argparse.Namespace, survey: Survey) -> int:
+def _board(args: argparse.Namespace, overview: Overview) -> int:
     from sessionkit.brief.board import board_data, board_text
     from sessionkit.brief.cards import board
 
@@ -164,21 +166,21 @@ def _board(args: argparse.Namespace, survey: Survey) -> int:
             raise SessionkitError(
                 f"--all lists every stream, and --{flag} is about one. Give one or the other."
             )
-    cards = board(survey)
-    emit(args, board_data(survey, cards), board_text(survey, cards))
+    cards = board(overview)
+    emit(args, board_data(overview, cards), board_text(overview, cards))
     return 0
 
 
-def _verified(survey: Survey, found: Frame) -> tuple[dict[str, Any], list[str]]:
+def _verified(overview: Overview, found: Frame) -> tuple[dict[str, Any], list[str]]:
     from sessionkit.brief.verify import drift, moves, verify_lines
     from sessionkit.discipline.problems import errors_in
     from sessionkit.gate.uncommitted import judge_records
     from sessionkit.output.verdict import problem_data
     from sessionkit.setup.doctor import examine
 
-    diagnoses, drifted = examine(survey.repo), drift(survey, found)
-    problems = [*judge_records(survey.repo).problems]
-    problems += [each for each in guidance_problems(survey.repo) if each not in problems]
+    diagnoses, drifted = examine(overview.repo), drift(overview, found)
+    problems = [*judge_records(overview.repo).problems]
+    problems += [each for each in guidance_problems(overview.repo) if each not in problems]
     errors = errors_in(problems)  # A warning may quote a note that this role should not see.
     data = {
         "ok": not errors and all(each.level != "error" for each in diagnoses),
@@ -193,12 +195,12 @@ def _verified(survey: Survey, found: Frame) -> tuple[dict[str, Any], list[str]]:
     return data, verify_lines(faults, problems, drifted, found.git)
 
 
-def _spend(args: argparse.Namespace, survey: Survey, wanted: Filter) -> int:
+def _spend(args: argparse.Namespace, overview: Overview, wanted: Filter) -> int:
     from sessionkit.brief.spend import spend_data, spend_of, spend_text
 
     spend = spend_of(
-        replace(stream, lines=tuple(line for line in stream.lines if matches(survey, wanted, line)))
-        for stream in streams_for(survey, wanted)
+        replace(stream, lines=tuple(line for line in stream.lines if matches(overview, wanted, line)))
+        for stream in streams_for(overview, wanted)
     )
     emit(args, spend_data(spend), spend_text(spend))
     return 0

@@ -5,7 +5,7 @@ import os
 from dataclasses import asdict
 
 from sessionkit.brief.focus import deadline_words
-from sessionkit.brief.overview import Survey, blockers_of, thing_called
+from sessionkit.brief.overview import Overview, blockers_of, thing_called
 from sessionkit.cli import options, output
 from sessionkit.cli.commands import COMMANDS
 from sessionkit.cli.options import day, from_root
@@ -23,7 +23,7 @@ from sessionkit.work.changeset import Written
 from sessionkit.work.course import back, drop, refuse, schedule, widen
 from sessionkit.work.overrides import end_overrides, override, review
 from sessionkit.work.restore import restore
-from sessionkit.work.workspace import AlreadyDone, Desk, locked
+from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
 
 def configure_widen(parser: argparse.ArgumentParser) -> None:
@@ -39,7 +39,9 @@ def configure_widen(parser: argparse.ArgumentParser) -> None:
 def run_widen(args: argparse.Namespace) -> int:
     return output.record(
         args,
-        lambda desk: widen(desk, tuple(_pattern(desk, path) for path in args.paths), args.reason),
+        lambda workspace: widen(
+            workspace, tuple(_pattern(workspace, path) for path in args.paths), args.reason
+        ),
         "Widened the scope.",
     )
 
@@ -58,7 +60,9 @@ def configure_refuse(parser: argparse.ArgumentParser) -> None:
 
 
 def run_refuse(args: argparse.Namespace) -> int:
-    return output.record(args, lambda desk: refuse(desk, tuple(args.question)), "Returned the handoff.")
+    return output.record(
+        args, lambda workspace: refuse(workspace, tuple(args.question)), "Returned the handoff."
+    )
 
 
 def configure_back(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +76,7 @@ def configure_back(parser: argparse.ArgumentParser) -> None:
 def run_back(args: argparse.Namespace) -> int:
     return output.record(
         args,
-        lambda desk: back(desk, output.mode_called(desk.policy, args.mode), args.reason),
+        lambda workspace: back(workspace, output.mode_called(workspace.policy, args.mode), args.reason),
         "Went back. Your commits stay as they are.",
     )
 
@@ -112,7 +116,7 @@ def run_override(args: argparse.Namespace) -> int:
     if args.review is not None:
         return output.record(
             args,
-            lambda desk: review(desk, args.review.strip() or None),
+            lambda workspace: review(workspace, args.review.strip() or None),
             "Recorded your review. Push it, to clear the override.",
         )
     if not (args.reason and args.risk and (args.collapse or args.waive)):
@@ -121,10 +125,10 @@ def run_override(args: argparse.Namespace) -> int:
             COMMANDS["override"].example,
         )
 
-    def action(desk: Desk) -> Written:
-        spans = tuple(_span(desk.policy, typed) for typed in args.collapse)
+    def action(workspace: Workspace) -> Written:
+        spans = tuple(_span(workspace.policy, typed) for typed in args.collapse)
         return override(
-            desk,
+            workspace,
             Override(
                 stream="",
                 reason=args.reason,
@@ -157,15 +161,15 @@ def configure_schedule(parser: argparse.ArgumentParser) -> None:
 def run_schedule(args: argparse.Namespace) -> int:
     repo = Repository()
     if not (args.deadline or args.priority or args.waits_for or args.done_waiting):
-        desk = Desk(repo, stream=args.stream, command=args.command_line)
-        return _show_schedule(args, Survey(desk), Written(desk.stream, None, (), ()))
+        workspace = Workspace(repo, stream=args.stream, command=args.command_line)
+        return _show_schedule(args, Overview(workspace), Written(workspace.stream, None, (), ()))
     try:
-        with locked(output.desk_for(args, repo)) as desk:
-            survey = Survey(desk)
-            written = schedule(desk, _changed(args, survey, desk.stream))
+        with locked(output.desk_for(args, repo)) as workspace:
+            overview = Overview(workspace)
+            written = schedule(workspace, _changed(args, overview, workspace.stream))
     except AlreadyDone:
         return output.already_done(args)
-    return _show_schedule(args, survey, written)
+    return _show_schedule(args, overview, written)
 
 
 def configure_drop(parser: argparse.ArgumentParser) -> None:
@@ -177,7 +181,7 @@ def configure_drop(parser: argparse.ArgumentParser) -> None:
 
 def run_drop(args: argparse.Namespace) -> int:
     return output.record(
-        args, lambda desk: drop(desk, args.reason), "Dropped. Your commits stay as they are."
+        args, lambda workspace: drop(workspace, args.reason), "Dropped. Your commits stay as they are."
     )
 
 
@@ -189,8 +193,8 @@ def configure_restore(parser: argparse.ArgumentParser) -> None:
 
 
 def run_restore(args: argparse.Namespace) -> int:
-    with locked(Desk(Repository(), commits=not args.no_commit)) as desk:
-        changes = restore(desk, args.source)
+    with locked(Workspace(Repository(), commits=not args.no_commit)) as workspace:
+        changes = restore(workspace, args.source)
     removed = sorted(path for path in changes if changes[path] == ABSENT)
     restored = sorted(changes.keys() - set(removed))
     lines = [f"Restored {one_line(path)}" for path in restored]
@@ -205,21 +209,21 @@ def run_restore(args: argparse.Namespace) -> int:
     return 0
 
 
-def _pattern(desk: Desk, typed: str) -> str:
+def _pattern(workspace: Workspace, typed: str) -> str:
     """Patterns are from the root, unless the path exists only from where the person stands."""
     is_local = os.path.lexists(typed) and (
-        typed.startswith(("..", desk.repo.root)) or not os.path.lexists(f"{desk.repo.root}/{typed}")
+        typed.startswith(("..", workspace.repo.root)) or not os.path.lexists(f"{workspace.repo.root}/{typed}")
     )
-    return (from_root(desk.repo, typed) or "**") if is_local else typed
+    return (from_root(workspace.repo, typed) or "**") if is_local else typed
 
 
 def _span(policy: Policy, typed: str) -> str:
     return ":".join(output.mode_called(policy, word) for word in typed.split(":"))
 
 
-def _changed(args: argparse.Namespace, survey: Survey, stream: Stream) -> Timing:
+def _changed(args: argparse.Namespace, overview: Overview, stream: Stream) -> Timing:
     timing = timing_of(stream)
-    waits = [*timing.waits_for, *(thing_called(survey, stream, word) for word in args.waits_for)]
+    waits = [*timing.waits_for, *(thing_called(overview, stream, word) for word in args.waits_for)]
     for word in args.done_waiting:
         meant = {thing for thing in waits if thing == word} or {
             thing for thing in waits if word.casefold() in thing.casefold()
@@ -234,16 +238,19 @@ def _changed(args: argparse.Namespace, survey: Survey, stream: Stream) -> Timing
     return Timing(deadline, args.priority or timing.priority, tuple(dict.fromkeys(waits)))
 
 
-def _show_schedule(args: argparse.Namespace, survey: Survey, written: Written) -> int:
+def _show_schedule(args: argparse.Namespace, overview: Overview, written: Written) -> int:
     stream = written.stream
-    timing, blockers = timing_of(stream), blockers_of(survey, stream)
+    timing, blockers = timing_of(stream), blockers_of(overview, stream)
     due = deadline_words(timing.deadline) if timing.deadline else "has no deadline"
     lines = [f"{stream.name} {due}, and has {timing.priority} priority."]
     for thing in blockers:
-        until = "until that lands" if survey.named(thing) else "which is no stream, until --done-waiting"
+        until = "until that lands" if overview.named(thing) else "which is no stream, until --done-waiting"
         lines.append(f"It waits for {thing}, {until}.")
     lines += ["The record is staged, and not committed."] * bool(args.no_commit and written.files)
-    data = written_data(written, survey.desk.policy) | {"schedule": asdict(timing), "blocked_by": blockers}
+    data = written_data(written, overview.workspace.policy) | {
+        "schedule": asdict(timing),
+        "blocked_by": blockers,
+    }
     emit(args, data, "\n".join(map(one_line, lines)))
     return 0
 

@@ -11,7 +11,7 @@ from sessionkit.cli import options, output
 from sessionkit.cli.options import from_root, given_file, located
 from sessionkit.cli.output import emit
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.facts import Case, Result
+from sessionkit.discipline.facts import Facts, Result
 from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.layout import HOME, POLICY_FILES, STREAMS, is_record
 from sessionkit.discipline.policy import Policy
@@ -30,7 +30,7 @@ from sessionkit.store.drafts import kind_of, read_draft, schema_of_loose
 from sessionkit.store.guidance import guidance_problems, guidance_schema
 from sessionkit.store.policy import policy_from
 from sessionkit.work.contracts import run_contract
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 
 def configure_gate(parser: argparse.ArgumentParser) -> None:
@@ -77,7 +77,7 @@ def run_check(args: argparse.Namespace) -> int:
     places = {name: _in_repository(name) for name in args.files}
     is_all = not places or any(place in ("", HOME, STREAMS) for place in places.values())
     records = tuple(place for place in places.values() if place and is_record(place))
-    verdict = Verdict(case=Case(policy=Policy()), problems=())
+    verdict = Verdict(facts=Facts(policy=Policy()), problems=())
     loose = [
         problem
         for name, place in places.items()
@@ -104,14 +104,14 @@ def configure_done(parser: argparse.ArgumentParser) -> None:
 
 
 def run_done(args: argparse.Namespace) -> int:
-    desk = Desk(Repository(), stream=args.stream, command=args.command_line)
-    verdict = run_contract(desk, progress_on(sys.stderr))
-    results = verdict.case.results
+    workspace = Workspace(Repository(), stream=args.stream, command=args.command_line)
+    verdict = run_contract(workspace, progress_on(sys.stderr))
+    results = verdict.facts.results
     lines = [_done_headline(results)]
     lines += [f"  {result.command.name} passed." for result in results if result.is_green]
     lines += [
         f"  {check.name} is for the validator: {check.manual}"
-        for check in (manual_checks(desk.current) if desk.current else ())
+        for check in (manual_checks(workspace.current) if workspace.current else ())
     ]
     text = "\n\n".join(filter(None, (visible("\n".join(lines)), problems_text(verdict.problems, sys.stdout))))
     emit(args, verdict_data(verdict), text)

@@ -23,10 +23,10 @@ from sessionkit.work.changeset import Written
 from sessionkit.work.claims import claim, claim_from_commits, uncommitted
 from sessionkit.work.drafts import KeptDraft
 from sessionkit.work.handoffs import hand_off
-from sessionkit.work.sessions import mode_to_write, session_for, writing_for
+from sessionkit.work.sessions import changeset_for, mode_to_write, session_for
 from sessionkit.work.templates import rendered, template_for
 from sessionkit.work.validations import accept, record_finding
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 
 def configure_handoff(parser: argparse.ArgumentParser) -> None:
@@ -41,24 +41,27 @@ def configure_handoff(parser: argparse.ArgumentParser) -> None:
 
 
 def run_handoff(args: argparse.Namespace) -> int:
-    desk = Desk(Repository(), stream=args.stream, command=args.command_line)
-    finished = None if args.file else transaction.clear_up(desk.repo)  # The template depends on it.
+    workspace = Workspace(Repository(), stream=args.stream, command=args.command_line)
+    finished = None if args.file else transaction.clear_up(workspace.repo)  # The template depends on it.
     if finished and finished.command == args.command_line:
         return output.already_done(args)
-    _ = desk.policy, desk.me  # Each says what is missing, before anyone types.
+    _ = workspace.policy, workspace.me  # Each says what is missing, before anyone types.
     if args.template:
-        kind, template = _template(desk, args)
+        kind, template = _template(workspace, args)
         emit(args, {"kind": kind, "template": template}, template.rstrip("\n"))
         return 0
     if args.fan_in and not args.file:
         return output.record(args, fan_in.fan_in, "Merged the parallel handoffs.")
-    kind, kept, content = _draft(desk, args)
+    kind, kept, content = _draft(workspace, args)
     path = args.file if args.file not in (None, "-") else kept.path
     if args.file == "-":  # A cure that repeats the command has no stdin to read.
         args.command_line = shlex.join([*without(shlex.split(args.command_line), "--file"), "--file", path])
     try:
         status = output.record(
-            args, lambda desk: _seal(desk, args, content, path, kind), f"Sealed the {kind}.", content
+            args,
+            lambda workspace: _seal(workspace, args, content, path, kind),
+            f"Sealed the {kind}.",
+            content,
         )
     except Refused as refusal:
         problems = [located(problem, content, path, args.command_line) for problem in refusal.problems]
@@ -98,11 +101,11 @@ def run_claim(args: argparse.Namespace) -> int:
             "Give either the text of the claim or --from-commits. For example:", COMMANDS["claim"].example
         )
 
-    def action(desk: Desk) -> Written:
-        request, answers = output.request_from(args, desk.policy), dict(args.answer)
+    def action(workspace: Workspace) -> Written:
+        request, answers = output.request_from(args, workspace.policy), dict(args.answer)
         if args.from_commits:
-            return claim_from_commits(desk, request, answers)
-        return claim(desk, args.text, request, answers, skips_validation=bool(args.skip))
+            return claim_from_commits(workspace, request, answers)
+        return claim(workspace, args.text, request, answers, skips_validation=bool(args.skip))
 
     return output.record(args, action, _claimed)
 
@@ -119,7 +122,9 @@ def configure_accept(parser: argparse.ArgumentParser) -> None:
 
 def run_accept(args: argparse.Namespace) -> int:
     return output.record(
-        args, lambda desk: accept(desk, args.text, output.request_from(args, desk.policy)), _accepted
+        args,
+        lambda workspace: accept(workspace, args.text, output.request_from(args, workspace.policy)),
+        _accepted,
     )
 
 
@@ -148,48 +153,50 @@ def run_finding(args: argparse.Namespace) -> int:
     finding = Finding(args.text, args.evidence, args.disposition, paths=tuple(args.path))
     return output.record(
         args,
-        lambda desk: record_finding(desk, finding, output.request_from(args, desk.policy)),
+        lambda workspace: record_finding(workspace, finding, output.request_from(args, workspace.policy)),
         "Recorded the finding.",
     )
 
 
-def _draft(desk: Desk, args: argparse.Namespace) -> tuple[Kind, KeptDraft, bytes]:
+def _draft(workspace: Workspace, args: argparse.Namespace) -> tuple[Kind, KeptDraft, bytes]:
     if args.file:
         content = given_file(args.file)
-        kind = kind_of(content) or _template(desk, args)[0]
-        kept = KeptDraft(desk, kind, args.lens)
+        kind = kind_of(content) or _template(workspace, args)[0]
+        kept = KeptDraft(workspace, kind, args.lens)
         if args.file == "-" or not kept.is_from_the_editor():  # A named file is still there to fall back on.
             kept.keep(content)
     else:
-        transaction.check_ready(desk.repo)  # Before anyone has typed for nothing.
-        kind, template = _template(desk, args)
-        kept = KeptDraft(desk, kind, args.lens)
+        transaction.check_ready(workspace.repo)  # Before anyone has typed for nothing.
+        kind, template = _template(workspace, args)
+        kept = KeptDraft(workspace, kind, args.lens)
         content = kept.edited(template)
     return kind, kept, content
 
 
-def _template(desk: Desk, args: argparse.Namespace) -> tuple[Kind, str]:
+def _template(workspace: Workspace, args: argparse.Namespace) -> tuple[Kind, str]:
     if args.fan_in:
-        merge = fan_in.merged(desk)
-        return merge.kind, rendered(merge, f"The merged {merge.kind} of: {desk.stream.header.title}")
+        merge = fan_in.merged(workspace)
+        return merge.kind, rendered(merge, f"The merged {merge.kind} of: {workspace.stream.header.title}")
     # Nothing here is stored, so the checks need not run.
-    request = replace(output.request_from(args, desk.policy), runs_checks=False)
-    writing = writing_for(desk, request)
-    session = session_for(writing, mode_to_write(writing, request), request)
-    return MODES[session.mode].hands_off, template_for(writing, session)
+    request = replace(output.request_from(args, workspace.policy), runs_checks=False)
+    changeset = changeset_for(workspace, request)
+    session = session_for(changeset, mode_to_write(changeset, request), request)
+    return MODES[session.mode].hands_off, template_for(changeset, session)
 
 
-def _seal(desk: Desk, args: argparse.Namespace, content: bytes, path: str, kind: Kind) -> Written:
-    request = output.request_from(args, desk.policy)
+def _seal(workspace: Workspace, args: argparse.Namespace, content: bytes, path: str, kind: Kind) -> Written:
+    request = output.request_from(args, workspace.policy)
     mode = request.mode or MODE_OF[kind]
     draft = read_draft(content, path, MODES[mode].hands_off)
     if args.fan_in:
-        return fan_in.fan_in(desk, draft, request.progress)
-    writing = writing_for(
-        desk, request, draft.summary if mode in ("exploration", "planning", "execution") else None
+        return fan_in.fan_in(workspace, draft, request.progress)
+    changeset = changeset_for(
+        workspace, request, draft.summary if mode in ("exploration", "planning", "execution") else None
     )
     parallel = isinstance(draft, Findings) and draft.objects
-    return hand_off(writing, session_for(writing, mode, request, parallel=parallel), draft, request.progress)
+    return hand_off(
+        changeset, session_for(changeset, mode, request, parallel=parallel), draft, request.progress
+    )
 
 
 def _answer(typed: str) -> tuple[str, str]:
@@ -199,15 +206,15 @@ def _answer(typed: str) -> tuple[str, str]:
     return options.text(finding), options.text(answer)
 
 
-def _claimed(desk: Desk, written: Written) -> str:
+def _claimed(workspace: Workspace, written: Written) -> str:
     edits = written.stream.changes_of(position(written.stream).claims)
     said = (
         f"Claimed {count(len(edits), 'governed file')}, {count(sum(edit.lines for edit in edits), 'line')}."
     )
-    dirty = uncommitted(desk)
+    dirty = uncommitted(workspace)
     return f"{said} Uncommitted edits, as in {one_line(dirty[0])}, are not part of it." if dirty else said
 
 
-def _accepted(desk: Desk, written: Written) -> str:
+def _accepted(workspace: Workspace, written: Written) -> str:
     confirmed = [f"\nYou confirmed {check.name}: {check.manual}" for check in manual_checks(written.stream)]
     return "Accepted." + "".join(confirmed)

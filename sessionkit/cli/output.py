@@ -19,7 +19,7 @@ from sessionkit.output.written import written_data, written_text
 from sessionkit.store.index import Glance
 from sessionkit.work.changeset import Written
 from sessionkit.work.sessions import Request
-from sessionkit.work.workspace import AlreadyDone, Desk, locked
+from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
 
 def emit(args: Namespace, data: Mapping[str, Any], text: str) -> None:
@@ -63,37 +63,41 @@ def mode_called(policy: Policy, word: str) -> Mode:
     raise SessionkitError(f"{word} is not a mode. They are: {', '.join(map(policy.word_for, MODES))}.")
 
 
-def desk_for(args: argparse.Namespace, repo: Repository, glance: Glance | None = None) -> Desk:
+def desk_for(args: argparse.Namespace, repo: Repository, glance: Glance | None = None) -> Workspace:
     def skips_no_hook() -> bool:
         from sessionkit.hooks.routes import has_other_commit_hooks
 
         return not has_other_commit_hooks(repo)
 
-    desk = Desk(
+    workspace = Workspace(
         repo, stream=args.stream, command=args.command_line, commits=not args.no_commit, glance=glance
     )
-    desk.skips_no_hook = skips_no_hook
-    return desk
+    workspace.skips_no_hook = skips_no_hook
+    return workspace
 
 
 def record(
     args: argparse.Namespace,
-    action: Callable[[Desk], Written],
-    headline: str | Callable[[Desk, Written], str],
+    action: Callable[[Workspace], Written],
+    headline: str | Callable[[Workspace, Written], str],
     draft: bytes = b"",
 ) -> int:
     """Run the action under the lock, and say what comes next."""
     repo = Repository()
-    desk = desk_for(args, repo, Glance(repo, STREAMS))
-    desk.draft = draft
+    workspace = desk_for(args, repo, Glance(repo, STREAMS))
+    workspace.draft = draft
     try:
-        with locked(desk):
-            written = action(desk)
+        with locked(workspace):
+            written = action(workspace)
     except AlreadyDone:
         return already_done(args)
-    said = headline if isinstance(headline, str) else headline(desk, written)
+    said = headline if isinstance(headline, str) else headline(workspace, written)
     said += " The records are staged, and not committed." if args.no_commit and written.files else ""
-    emit(args, written_data(written, desk.policy), written_text(written, desk.policy, said, sys.stdout))
+    emit(
+        args,
+        written_data(written, workspace.policy),
+        written_text(written, workspace.policy, said, sys.stdout),
+    )
     return 0
 
 

@@ -19,7 +19,7 @@ from sessionkit.store.index import Glance
 from sessionkit.store.transaction import clear_up
 from sessionkit.work.changeset import Written
 from sessionkit.work.sessions import end, note, start
-from sessionkit.work.workspace import AlreadyDone, Desk, locked
+from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
 
 def configure_start(parser: argparse.ArgumentParser) -> None:
@@ -41,16 +41,16 @@ def run_start(args: argparse.Namespace) -> int:
 
 
 def start_session(args: argparse.Namespace, repo: Repository, glance: Glance) -> int:
-    desk = output.desk_for(args, repo, glance)
+    workspace = output.desk_for(args, repo, glance)
     try:
         if args.run:
             from sessionkit.agents.spawn import run_session
 
-            return run_session(repo, args.run, lambda: _open(args, desk), args.format == "json")
-        written, brief = _open(args, desk)
+            return run_session(repo, args.run, lambda: _open(args, workspace), args.format == "json")
+        written, brief = _open(args, workspace)
     except AlreadyDone:
         return output.already_done(args)
-    emit(args, written_data(written, desk.policy) | {"brief": brief}, brief)
+    emit(args, written_data(written, workspace.policy) | {"brief": brief}, brief)
     return 0
 
 
@@ -67,11 +67,11 @@ def configure_note(parser: argparse.ArgumentParser) -> None:
 
 
 def run_note(args: argparse.Namespace) -> int:
-    desk = Desk(Repository(), stream=args.stream, command=args.command_line)
-    clear_up(desk.repo)
-    _ = desk.policy  # It says so where there is none.
-    line = note(desk, args.text, args.kind, args.why, args.corrects)
-    data = {"verdict": "pass", "problems": [], "stream": desk.stream.name, "id": line.id}
+    workspace = Workspace(Repository(), stream=args.stream, command=args.command_line)
+    clear_up(workspace.repo)
+    _ = workspace.policy  # It says so where there is none.
+    line = note(workspace, args.text, args.kind, args.why, args.corrects)
+    data = {"verdict": "pass", "problems": [], "stream": workspace.stream.name, "id": line.id}
     emit(args, data, f"Noted as {line.id}. It is committed with your next handoff, or by `sessionkit end`.")
     return 0
 
@@ -85,7 +85,7 @@ def configure_end(parser: argparse.ArgumentParser) -> None:
 
 
 def run_end(args: argparse.Namespace) -> int:
-    status = output.record(args, lambda desk: end(desk, args.next, args.session), _ended)
+    status = output.record(args, lambda workspace: end(workspace, args.next, args.session), _ended)
     try:
         write_derived(Repository())
     except SessionkitError as error:  # The records are safe, and these files can be made again.
@@ -93,7 +93,7 @@ def run_end(args: argparse.Namespace) -> int:
     return status
 
 
-def _open(args: argparse.Namespace, desk: Desk) -> tuple[Written, Any]:
+def _open(args: argparse.Namespace, workspace: Workspace) -> tuple[Written, Any]:
     """The brief is data where that is what will be printed, and else text."""
 
     @cache
@@ -104,16 +104,18 @@ def _open(args: argparse.Namespace, desk: Desk) -> tuple[Written, Any]:
 
         assert written.session
         brief_for = role_brief_data if args.format == "json" and not args.run else role_brief
-        return warning(desk.repo), brief_for(desk, written.stream, written.session)
+        return warning(workspace.repo), brief_for(workspace, written.stream, written.session)
 
     def meanwhile(written: Written) -> None:
         from sessionkit.brief.catalogue import is_indexed
 
-        if is_indexed(desk.repo, desk.target):  # The commit must not wait while a whole history is read.
+        if is_indexed(
+            workspace.repo, workspace.target
+        ):  # The commit must not wait while a whole history is read.
             to_say(written)
 
-    with locked(desk):
-        written = start(desk, output.request_from(args, desk.policy), meanwhile)
+    with locked(workspace):
+        written = start(workspace, output.request_from(args, workspace.policy), meanwhile)
     about_hooks, brief = to_say(written)
     problems = problems_text(written.warnings, sys.stderr) if args.format == "text" else ""
     for remark in filter(None, (about_hooks, problems)):
@@ -121,9 +123,9 @@ def _open(args: argparse.Namespace, desk: Desk) -> tuple[Written, Any]:
     return written, brief
 
 
-def _ended(desk: Desk, written: Written) -> str:
+def _ended(workspace: Workspace, written: Written) -> str:
     if written.session:
-        word = desk.policy.word_for(written.session.mode)
+        word = workspace.policy.word_for(written.session.mode)
         return f"Ended the session. The next `sessionkit start` resumes {word}."
     return "No session was open. " + (
         "The waiting lines are recorded." if written.files else "No lines were waiting."

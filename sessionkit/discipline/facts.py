@@ -71,7 +71,7 @@ class Result:
 
 
 @frozen(kw_only=True)
-class Case:
+class Facts:
     policy: Policy
     purpose: Purpose | None = None  # None when only records are judged.
     streams: tuple[Stream, ...] = ()  # Unlanded streams whose records the change touches.

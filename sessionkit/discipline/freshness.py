@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.handoffs import Check, Findings, Handoff
 from sessionkit.discipline.modes import ORDER, Mode, boundaries_of
@@ -21,25 +21,25 @@ class Conflict(NamedTuple):
     other_mode: Mode
 
 
-def conflict(case: Case, stream: Stream, session: Session) -> Conflict | None:
+def conflict(facts: Facts, stream: Stream, session: Session) -> Conflict | None:
     if session.opening.fan_in:
         return None
     shared = _shared_context(stream, session)
     if shared:
         return shared
     if session.mode == "resolution":
-        return _resolves_own_findings(case, stream, session)
-    own = own_work(case, stream, session)
+        return _resolves_own_findings(facts, stream, session)
+    own = own_work(facts, stream, session)
     if not own or _is_collapsed(stream, "execution", "validation"):
         return None
-    if case.policy.fresh_context.validator == "person":
-        return None if _has_rested(case, stream, session) else Conflict("person", own[0], "execution")
+    if facts.policy.fresh_context.validator == "person":
+        return None if _has_rested(facts, stream, session) else Conflict("person", own[0], "execution")
     return (
         None if session.opening.self_reason or session.contexts else Conflict("unsaid", own[0], "execution")
     )
 
 
-def own_work(case: Case, stream: Stream, session: Session) -> list[str]:
+def own_work(facts: Facts, stream: Stream, session: Session) -> list[str]:
     """The validators of this session who also built the change."""
     if session.mode != "validation" or session.opening.fan_in:
         return []
@@ -51,10 +51,10 @@ def own_work(case: Case, stream: Stream, session: Session) -> list[str]:
         if not other.opening.fan_in
         for person in other.people
     ]
-    if case.policy.fresh_context.validator == "person":
+    if facts.policy.fresh_context.validator == "person":
         builders += [author for work in _received(stream, session) for author in work.sealed.authors]
-        builders += case.authors.get(stream.name, ())
-    return sorted(case.people(session.people) & case.people(builders))
+        builders += facts.authors.get(stream.name, ())
+    return sorted(facts.people(session.people) & facts.people(builders))
 
 
 def collapsed(stream: Stream) -> set[str]:
@@ -63,11 +63,11 @@ def collapsed(stream: Stream) -> set[str]:
     }
 
 
-def relied_on(case: Case, stream: Stream) -> list[Session]:
+def relied_on(facts: Facts, stream: Stream) -> list[Session]:
     """Records cannot be edited, so one that was replaced, or has a sound twin, counts against nobody."""
     at = position(stream)
     standing = [*at.syntheses, *at.plans, *at.works]
-    lenses = {stream.session_of(review).lens for review in sound_reviews(case, stream)}
+    lenses = {stream.session_of(review).lens for review in sound_reviews(facts, stream)}
     for review in at.reviews:
         lens = stream.session_of(review).lens
         # Findings that answer a refusal withdraw the refused ones, which no twin can vouch for.
@@ -81,17 +81,17 @@ def relied_on(case: Case, stream: Stream) -> list[Session]:
     ]
 
 
-def sound_reviews(case: Case, stream: Stream) -> list[Findings]:
+def sound_reviews(facts: Facts, stream: Stream) -> list[Findings]:
     return [
         review
         for review in position(stream).reviews
-        if not conflict(case, stream, stream.session_of(review)) and not lacks_signature(case, review)
+        if not conflict(facts, stream, stream.session_of(review)) and not lacks_signature(facts, review)
     ]
 
 
-def lacks_signature(case: Case, handoff: Handoff) -> bool:
-    demanded = case.policy.signatures
-    return demanded is not None and handoff.kind in demanded.require and handoff.digest not in case.signed
+def lacks_signature(facts: Facts, handoff: Handoff) -> bool:
+    demanded = facts.policy.signatures
+    return demanded is not None and handoff.kind in demanded.require and handoff.digest not in facts.signed
 
 
 def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
@@ -127,8 +127,8 @@ def _shared_context(stream: Stream, session: Session) -> Conflict | None:
     return None
 
 
-def _resolves_own_findings(case: Case, stream: Stream, session: Session) -> Conflict | None:
-    if case.policy.fresh_context.validator != "person" or _is_collapsed(stream, "validation", "resolution"):
+def _resolves_own_findings(facts: Facts, stream: Stream, session: Session) -> Conflict | None:
+    if facts.policy.fresh_context.validator != "person" or _is_collapsed(stream, "validation", "resolution"):
         return None
     finders = [
         person
@@ -136,9 +136,9 @@ def _resolves_own_findings(case: Case, stream: Stream, session: Session) -> Conf
         if other.handoff and not other.opening.fan_in and _objected(stream, session, other.handoff)
         for person in other.people
     ]
-    own = sorted(case.people(session.people) & case.people(finders))
+    own = sorted(facts.people(session.people) & facts.people(finders))
     return (
-        Conflict("person", own[0], "validation") if own and not _has_rested(case, stream, session) else None
+        Conflict("person", own[0], "validation") if own and not _has_rested(facts, stream, session) else None
     )
 
 
@@ -150,8 +150,8 @@ def _objected(stream: Stream, session: Session, handoff: Handoff) -> bool:
     return handoff.digest in answering and isinstance(handoff, Findings) and handoff.objects
 
 
-def _has_rested(case: Case, stream: Stream, session: Session) -> bool:
-    rest, opened = case.policy.fresh_context.rest_needed, datetime.fromisoformat(session.opening.at)
+def _has_rested(facts: Facts, stream: Stream, session: Session) -> bool:
+    rest, opened = facts.policy.fresh_context.rest_needed, datetime.fromisoformat(session.opening.at)
     return rest is not None and all(
         opened - datetime.fromisoformat(handoff.sealed.at) >= rest for handoff in _received(stream, session)
     )

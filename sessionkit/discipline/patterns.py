@@ -30,7 +30,7 @@ def is_valid(pattern: str) -> bool:
     return True
 
 
-def place_of(pattern: str) -> str:
+def fixed_part(pattern: str) -> str:
     """The file or folder that the pattern names before any wildcard. The root is the empty string."""
     parts = []
     for part in pattern.removeprefix("./").strip("/").split("/"):
@@ -40,7 +40,7 @@ def place_of(pattern: str) -> str:
     return "/".join(parts)
 
 
-def places_above(path: str) -> list[str]:
+def path_and_parents(path: str) -> list[str]:
     """The path and each folder that holds it, the root last."""
     parts = path.split("/") if path else []
     return ["/".join(parts[:depth]) for depth in range(len(parts), -1, -1)]
@@ -57,7 +57,7 @@ def overlap(patterns: tuple[str, ...], other: str) -> bool:
         for outer, inner in ((pattern, other), (other, pattern)):
             name = _examples(inner)[0].rpartition("/")[2]
             if not re.search(r"\w\.\w+$", outer):
-                trials.append(f"{place_of(outer)}/{name}".lstrip("/"))
+                trials.append(f"{fixed_part(outer)}/{name}".lstrip("/"))
     return any(matches(patterns, path) and matches((other,), path) for path in trials)
 
 

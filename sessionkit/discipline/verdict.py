@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import own_work
 from sessionkit.discipline.frozen import frozen
@@ -25,7 +25,7 @@ class Notice(NamedTuple):
 
 @frozen(kw_only=True)
 class Verdict:
-    case: Case
+    facts: Facts
     problems: tuple[Problem, ...]
     notices: tuple[Notice, ...] = ()
     would_refuse: bool = False  # Also under `enforce: warn`, where every problem is a warning.
@@ -36,32 +36,36 @@ class Verdict:
         return not errors_in(self.problems)
 
 
-def verdict_on(case: Case, target: str = "", remarks: tuple[str, ...] = ()) -> Verdict:
+def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) -> Verdict:
     """The gate: one pure function, so that no two hosts can disagree."""
-    problems = problems_in(case)
+    problems = problems_in(facts)
     would_refuse = bool(errors_in(problems))
-    if case.policy.enforce == "warn":
+    if facts.policy.enforce == "warn":
         problems = [replace(problem, level="warning") for problem in problems]
-    notices = [notice for stream in case.active for notice in notices_of(case, stream)]
-    if case.coverage.routine:
+    notices = [notice for stream in facts.active for notice in notices_of(facts, stream)]
+    if facts.coverage.routine:
         notices.append(
-            Notice("routine", f"Routine, so no stream is needed: {', '.join(case.coverage.routine[:5])}")
+            Notice("routine", f"Routine, so no stream is needed: {', '.join(facts.coverage.routine[:5])}")
         )
     notices += [Notice("gate", remark) for remark in remarks]
     return Verdict(
-        case=case, problems=tuple(problems), notices=tuple(notices), would_refuse=would_refuse, target=target
+        facts=facts,
+        problems=tuple(problems),
+        notices=tuple(notices),
+        would_refuse=would_refuse,
+        target=target,
     )
 
 
-def notices_of(case: Case, stream: Stream) -> Iterator[Notice]:
+def notices_of(facts: Facts, stream: Stream) -> Iterator[Notice]:
     for override in stream.overrides:
-        what = case.policy.powers_of(override)
+        what = facts.policy.powers_of(override)
         why = override.reason if override.reason.endswith((".", "!", "。")) else f"{override.reason}."
         text = f"{override.by} {what}. Reason: {why} Risks: {'; '.join(override.risks)}"
         yield Notice("override", text, stream.name)
     for review in position(stream).reviews:
         session = stream.session_of(review)
-        for person in own_work(case, stream, session):
+        for person in own_work(facts, stream, session):
             how = ", in a fresh agent context." if session.contexts else "."
             reason = session.opening.self_reason
             yield Notice(
@@ -72,7 +76,7 @@ def notices_of(case: Case, stream: Stream) -> Iterator[Notice]:
     if stream.header.poc:
         yield Notice("poc", f"{stream.name} is a proof of concept.", stream.name)
     for opening, modes in declared_skips(stream):
-        words = " and ".join(map(case.policy.word_for, modes))
+        words = " and ".join(map(facts.policy.word_for, modes))
         yield Notice("skip", f"Skipped {words}: {opening.reason or 'no reason given.'}", stream.name)
     for loss in dropped_or_weakened(stream):
         yield Notice("contract", f"In the new contract, {loss}", stream.name)

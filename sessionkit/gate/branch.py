@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
@@ -86,9 +86,9 @@ class Branch:
             edits = staged(self.repo, self.start, STREAMS)
         return touched_by(self.repo, self.base, self.start, edits)
 
-    def case(self, *streams: Stream, landed: tuple[Stream, ...] = (), command: str = "") -> Case:
+    def facts(self, *streams: Stream, landed: tuple[Stream, ...] = (), command: str = "") -> Facts:
         """For judging these streams' records, without the change."""
-        case = Case(
+        facts = Facts(
             policy=self.policy,
             streams=streams,
             landed=landed,
@@ -96,7 +96,7 @@ class Branch:
             mailmap=self.mailmap,
             command=command,
         )
-        return with_evidence(self.change, replace(case, namesakes=namesakes(self.change, case)))
+        return with_evidence(self.change, replace(facts, namesakes=namesakes(self.change, facts)))
 
     @cached_property
     def _place(self) -> tuple[str, str]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import replace
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.quality import is_long_form
 from sessionkit.discipline.scope import claimed, contract_in_force
@@ -16,47 +16,47 @@ from sessionkit.store.streams import folders_holding, streams_at
 _MOST_NAMESAKES = 5
 
 
-def with_evidence(change: Change, case: Case) -> Case:
+def with_evidence(change: Change, facts: Facts) -> Facts:
     return replace(
-        case,
-        pinned_now=_pinned_now(change, case),
-        authors=_authors(change, case),
-        signed=_signed(change, case),
+        facts,
+        pinned_now=_pinned_now(change, facts),
+        authors=_authors(change, facts),
+        signed=_signed(change, facts),
     )
 
 
-def namesakes(change: Change, case: Case) -> tuple[Stream, ...]:
+def namesakes(change: Change, facts: Facts) -> tuple[Stream, ...]:
     """It searches every landed record, so it runs only for a handoff that is being sealed."""
-    new = [each for stream in case.active for each in position(stream).standing if not each.file]
+    new = [each for stream in facts.active for each in position(stream).standing if not each.file]
     if not new or not is_long_form(new[0]) or change.base is None:
         return ()
     folders = folders_holding(change.repo, change.base, [_searchable(new[0].summary)])
     return tuple(streams_at(change.repo, change.base, folders[-_MOST_NAMESAKES:]))
 
 
-def _pinned_now(change: Change, case: Case) -> dict[str, str]:
-    contracts = filter(None, map(contract_in_force, case.active))
+def _pinned_now(change: Change, facts: Facts) -> dict[str, str]:
+    contracts = filter(None, map(contract_in_force, facts.active))
     paths = [pin.path for contract in contracts for pin in contract.pinned]
     return versions_at(change.repo, change.head, paths)
 
 
-def _authors(change: Change, case: Case) -> dict[str, tuple[str, ...]]:
+def _authors(change: Change, facts: Facts) -> dict[str, tuple[str, ...]]:
     """Where several streams claim a path, their commits cannot be told apart, so the claims' word stands."""
-    if case.policy.fresh_context.validator != "person":
+    if facts.policy.fresh_context.validator != "person":
         return {}
-    claims = Counter(path for stream in case.active for path in claimed(stream))
+    claims = Counter(path for stream in facts.active for path in claimed(stream))
     return {
         stream.name: authors_of(change, [edit for path, edit in claimed(stream).items() if claims[path] == 1])
-        for stream in case.active
+        for stream in facts.active
     }
 
 
-def _signed(change: Change, case: Case) -> frozenset[str]:
-    if case.policy.signatures is None:
+def _signed(change: Change, facts: Facts) -> frozenset[str]:
+    if facts.policy.signatures is None:
         return frozenset()
     from sessionkit.store.signatures import verified
 
-    return verified(change.repo, change.base, case.policy, (*case.streams, *case.landed))
+    return verified(change.repo, change.base, facts.policy, (*facts.streams, *facts.landed))
 
 
 def _searchable(summary: str) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Case, Command, Coverage
+from sessionkit.discipline.facts import Command, Coverage, Facts
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import POLICY_FILES, folder_of
@@ -49,14 +49,14 @@ def judge(
         remark = (
             f"This branch shares no history with {update.target}, so it is not judged until it is merged."
         )
-        return verdict_on(Case(policy=in_force.policy), update.target, (remark,))
-    case = _case(change, update, in_force, actor)
-    due = _commands_due(repo, update, case)
+        return verdict_on(Facts(policy=in_force.policy), update.target, (remark,))
+    facts = _facts(change, update, in_force, actor)
+    due = _commands_due(repo, update, facts)
     if not due:
-        return verdict_on(case, update.target)
+        return verdict_on(facts, update.target)
     if commands == "none":
-        return verdict_on(case, update.target, (f"Not run here: {', '.join(each.name for each in due)}.",))
-    if commands == "unless-refused" and not (verdict := verdict_on(case, update.target)).passes:
+        return verdict_on(facts, update.target, (f"Not run here: {', '.join(each.name for each in due)}.",))
+    if commands == "unless-refused" and not (verdict := verdict_on(facts, update.target)).passes:
         return verdict
     from sessionkit.checks.commands import run_commands
 
@@ -64,12 +64,12 @@ def judge(
         repo,
         due,
         commit=update.head,
-        setup=case.policy.setup,
+        setup=facts.policy.setup,
         remember=update.purpose == "push",
         progress=progress,
         tree=tree,
     )
-    return verdict_on(replace(case, results=results), update.target)
+    return verdict_on(replace(facts, results=results), update.target)
 
 
 def _fallback(repo: Repository, update: Update) -> PolicyFile | None:
@@ -96,16 +96,16 @@ def _first_policy(change: Change, update: Update) -> Verdict:
         f"This change gives {update.target} its first policy. The gate applies it from the next change on."
     )
     return verdict_on(
-        Case(policy=first.policy, streams=broken, faults=first.problems),
+        Facts(policy=first.policy, streams=broken, faults=first.problems),
         update.target,
         () if first.problems else (remark,),
     )
 
 
-def _case(change: Change, update: Update, in_force: PolicyFile, actor: str | None) -> Case:
+def _facts(change: Change, update: Update, in_force: PolicyFile, actor: str | None) -> Facts:
     repo, policy = change.repo, in_force.policy
     touched = touched_by(repo, change.base, change.start, change.record_edits, change.base_records())
-    case = Case(
+    facts = Facts(
         policy=policy,
         purpose=update.purpose,
         streams=touched.streams,
@@ -118,36 +118,36 @@ def _case(change: Change, update: Update, in_force: PolicyFile, actor: str | Non
         faults=_policy_faults(change, in_force),
         deletes=update.target if update.deletes else None,
     )
-    coverage = _coverage(change, case, update, actor)
+    coverage = _coverage(change, facts, update, actor)
     undone = reverts.folders_released(change, coverage.reverted)
     rewrites = [each for each in touched.rewrites if not (each.removed and folder_of(each.path) in undone)]
     rewrites += lost_findings(change, update.previous, touched)
     distinct = {each.path: each for each in rewrites}.values()
-    return with_evidence(change, replace(case, coverage=coverage, rewrites=tuple(distinct)))
+    return with_evidence(change, replace(facts, coverage=coverage, rewrites=tuple(distinct)))
 
 
-def _coverage(change: Change, case: Case, update: Update, actor: str | None) -> Coverage:
-    policy, branches = case.policy, cache(lambda: Branches(change.repo))
-    routines = Routines(change, policy, case.mailmap, actor, lambda: branches().protected_tips(policy))
-    cover_with = partial(cover, change, policy, case.landing, routines=routines if policy.routine else None)
+def _coverage(change: Change, facts: Facts, update: Update, actor: str | None) -> Coverage:
+    policy, branches = facts.policy, cache(lambda: Branches(change.repo))
+    routines = Routines(change, policy, facts.mailmap, actor, lambda: branches().protected_tips(policy))
+    cover_with = partial(cover, change, policy, facts.landing, routines=routines if policy.routine else None)
     undone = reverts.with_records_removed(change)
     coverage = cover_with(undone=undone)
-    if paths := _unexplained(case, coverage):
+    if paths := _unexplained(facts, coverage):
         kept = reverts.with_records_kept(change, policy, paths)
         if more := [stream for stream in kept if stream.name not in coverage.reverted]:
             coverage = cover_with(undone=[each for each in undone if each.name in coverage.reverted] + more)
     if not coverage.left_out:
         return coverage
     tips = branches().protected_tips(policy, besides=branches().branch_in(update.target))
-    gone = [each.name for each in case.landing if reverts.taken_back(change, policy, each, coverage, tips)]
+    gone = [each.name for each in facts.landing if reverts.taken_back(change, policy, each, coverage, tips)]
     left_out = tuple((name, path) for name, path in coverage.left_out if name not in gone)
     return replace(coverage, left_out=left_out, reverted=(*coverage.reverted, *gone))
 
 
-def _unexplained(case: Case, coverage: Coverage) -> list[str]:
+def _unexplained(facts: Facts, coverage: Coverage) -> list[str]:
     """The loose paths that work in progress does not account for. Only those are worth a search."""
-    going = [stream for stream in case.active if stream not in case.landing]
-    if case.purpose == "push" and any(map(has_reached_execution, going)):
+    going = [stream for stream in facts.active if stream not in facts.landing]
+    if facts.purpose == "push" and any(map(has_reached_execution, going)):
         return []
     return [edit.path for edit in coverage.loose if not any(edit.path in claimed(each) for each in going)]
 
@@ -171,14 +171,16 @@ def _gate_files(change: Change) -> tuple[str, ...]:
     return tuple(sorted(path for path in blobs if "sessionkit" in path or calling & set(blobs[path])))
 
 
-def _commands_due(repo: Repository, update: Update, case: Case) -> list[Command]:
+def _commands_due(repo: Repository, update: Update, facts: Facts) -> list[Command]:
     if update.purpose == "merge":
         # Work that only waits for a validator is run too, so that nobody reviews what is broken.
-        ready = [each for each in case.active if position(each).next == "validation" and case.loose_of(each)]
-        landing = [each for each in case.landing if each.name not in case.coverage.reverted]
-        return checkers_due(case) + [command for each in (*landing, *ready) for command in checks_due(each)]
-    due = checkers_due(case)
+        ready = [
+            each for each in facts.active if position(each).next == "validation" and facts.loose_of(each)
+        ]
+        landing = [each for each in facts.landing if each.name not in facts.coverage.reverted]
+        return checkers_due(facts) + [command for each in (*landing, *ready) for command in checks_due(each)]
+    due = checkers_due(facts)
     if due and update.previous:
         pushed = differences(repo, update.previous, update.head)
-        return due if any(case.policy.governs(edit.path) for edit in pushed) else []
+        return due if any(facts.policy.governs(edit.path) for edit in pushed) else []
     return due

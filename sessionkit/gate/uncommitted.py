@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import has_finished
 from sessionkit.discipline.integrity import is_whole
@@ -41,15 +41,15 @@ def judge_staged(repo: Repository, context: str | None = None) -> Verdict:
         faults += tuple(
             problem for document in read_records(repo, files).values() for problem in document.problems
         )
-        return verdict_on(Case(policy=policy or Policy(), faults=faults))
+        return verdict_on(Facts(policy=policy or Policy(), faults=faults))
     trespass = tuple(_trespass(branch, edits, context))
     if not any(is_record(edit.path) for edit in edits):
-        return verdict_on(Case(policy=policy, faults=faults, trespass=trespass))
+        return verdict_on(Facts(policy=policy, faults=faults, trespass=trespass))
     before = touched_by(
         repo, branch.base, branch.start, differences(repo, branch.start, branch.head, STREAMS)
     )
-    known = {problem.identity for problem in problems_in(_case(branch, before))}
-    verdict = verdict_on(replace(_case(branch, branch.touched), faults=faults, trespass=trespass))
+    known = {problem.identity for problem in problems_in(_facts(branch, before))}
+    verdict = verdict_on(replace(_facts(branch, branch.touched), faults=faults, trespass=trespass))
     problems = tuple(problem for problem in verdict.problems if problem.identity not in known)
     return replace(
         verdict, problems=problems, notices=(), would_refuse=verdict.would_refuse and bool(problems)
@@ -61,15 +61,15 @@ def judge_records(repo: Repository, paths: tuple[str, ...] = ()) -> Verdict:
     branch, own = Branch(repo), policy_in_work_tree(repo)
     faults = own.problems if own else ()
     if own and repo.commit("HEAD") is None:
-        return verdict_on(Case(policy=own.policy, faults=faults))
+        return verdict_on(Facts(policy=own.policy, faults=faults))
     in_force = branch.branches.policy_of(branch.base) or branch.branches.policy_file or own
     if in_force is None:
         raise no_policy()
     branch.policy = in_force.policy  # An invalid one must not hide what else is wrong.
-    return verdict_on(replace(records_case(branch, paths), faults=faults))
+    return verdict_on(replace(records_facts(branch, paths), faults=faults))
 
 
-def records_case(branch: Branch, paths: tuple[str, ...] = ()) -> Case:
+def records_facts(branch: Branch, paths: tuple[str, ...] = ()) -> Facts:
     repo, folders = branch.repo, {folder_of(path) for path in paths}
     edits = {edit.path: edit for edit in staged(repo, branch.start, STREAMS)}
     edits |= {path: Fingerprint(path, ABSENT, version) for path, version in unstaged_records(repo).items()}
@@ -85,14 +85,14 @@ def records_case(branch: Branch, paths: tuple[str, ...] = ()) -> Case:
         repo, {path: version for path, version in files.items() if folder_of(path) not in changed}
     )
     final = {stream.folder for stream in others if not is_whole(stream) or has_finished(stream)}
-    case = branch.case(
+    facts = branch.facts(
         *touched.streams,
         *(stream for stream in others if stream.folder not in final),
         landed=(*touched.landed, *(stream for stream in others if stream.folder in final)),
     )
-    undone = _reverted(branch, case) if any(rewrite.removed for rewrite in touched.rewrites) else set()
+    undone = _reverted(branch, facts) if any(rewrite.removed for rewrite in touched.rewrites) else set()
     return replace(
-        case, rewrites=tuple(each for each in touched.rewrites if folder_of(each.path) not in undone)
+        facts, rewrites=tuple(each for each in touched.rewrites if folder_of(each.path) not in undone)
     )
 
 
@@ -104,8 +104,8 @@ def _policy(branch: Branch) -> Policy | None:
         return None
 
 
-def _case(branch: Branch, touched: Touched) -> Case:
-    return replace(branch.case(*touched.streams, landed=touched.landed), rewrites=touched.rewrites)
+def _facts(branch: Branch, touched: Touched) -> Facts:
+    return replace(branch.facts(*touched.streams, landed=touched.landed), rewrites=touched.rewrites)
 
 
 def _policy_faults(repo: Repository, head: str | None, edits: list[Fingerprint]) -> tuple[Problem, ...]:
@@ -133,7 +133,7 @@ def _trespass(branch: Branch, edits: list[Fingerprint], context: str | None) -> 
     return found
 
 
-def _reverted(branch: Branch, case: Case) -> set[str]:
+def _reverted(branch: Branch, facts: Facts) -> set[str]:
     undone = reverts.with_records_removed(branch.change)
-    exact = cover(branch.change, case.policy, case.active, undone=undone).reverted
+    exact = cover(branch.change, facts.policy, facts.active, undone=undone).reverted
     return reverts.folders_released(branch.change, exact)

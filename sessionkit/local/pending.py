@@ -15,7 +15,7 @@ from sessionkit.local.files import remove, whole_files, write_whole
 from sessionkit.store import codec
 
 
-def waiting_lines(repo: Repository, stream: str) -> list[Line]:
+def pending_lines(repo: Repository, stream: str) -> list[Line]:
     """In the order in which they were written."""
     lines = []
     for path in whole_files(_folder(repo, stream)):
@@ -31,7 +31,7 @@ def waiting_lines(repo: Repository, stream: str) -> list[Line]:
     return lines
 
 
-def streams_with_waiting_lines(repo: Repository) -> list[str]:
+def streams_with_pending_lines(repo: Repository) -> list[str]:
     return [os.path.basename(path) for path in whole_files(_folder(repo, "")) if whole_files(path)]
 
 

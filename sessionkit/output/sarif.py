@@ -14,7 +14,7 @@ from sessionkit.output.terminal import visible
 
 def sarif(verdict: Verdict) -> dict[str, object]:
     names = list(dict.fromkeys(problem.rule for problem in verdict.problems))
-    headers = {stream.name: stream.header.file for stream in verdict.case.streams}
+    headers = {stream.name: stream.header.file for stream in verdict.facts.streams}
     driver = {"name": "sessionkit", "version": __version__, "rules": [_rule(name) for name in names]}
     results = [
         # Code scanning rejects a result with no location.

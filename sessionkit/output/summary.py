@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Case, Result
+from sessionkit.discipline.facts import Facts, Result
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Claims, Finding, Findings, Remediation, Work
 from sessionkit.discipline.next_steps import ACCEPT, next_step
@@ -29,10 +29,10 @@ _AUTHORS_TURN = {"uncovered-change", "unfinished-stream", "stale-validation", "u
 
 
 def summary(verdict: Verdict) -> str:
-    case = verdict.case
+    facts = verdict.facts
     checkers = [
         (text(result.command.name), code(result.command.run), outcome(result))
-        for result in case.results
+        for result in facts.results
         if result.command.stream is None
     ]
     return _within_limit(
@@ -41,7 +41,7 @@ def summary(verdict: Verdict) -> str:
         *_problems(verdict.problems),
         titled("Notes", bullets(text(each.text) for each in verdict.notices if each.kind not in _UNUSUAL)),
         titled("Checkers", table(("Checker", "Command", "Result"), checkers)),
-        *(stream_section(case, stream) for stream in case.active),
+        *(stream_section(facts, stream) for stream in facts.active),
     )
 
 
@@ -52,12 +52,12 @@ def failure_summary(error: SessionkitError) -> str:
 
 def headline(verdict: Verdict) -> str:
     """Plain text that tells work that only waits for someone from work that is broken."""
-    case = verdict.case
+    facts = verdict.facts
     if not verdict.would_refuse:
         return f"✅ Passed: {_why_it_passes(verdict)}"
     # Under `enforce: warn` the verdict's own problems are all warnings.
-    errors = errors_in(problems_in(case) if verdict.passes else verdict.problems)
-    others = list(dict.fromkeys(each.rule for each in errors if not _is_reviewers_turn(case, each)))
+    errors = errors_in(problems_in(facts) if verdict.passes else verdict.problems)
+    others = list(dict.fromkeys(each.rule for each in errors if not _is_reviewers_turn(facts, each)))
     broken = [rule for rule in others if rule not in _AUTHORS_TURN]
     if broken:
         state = f"❌ Broken: {', '.join(broken)}"
@@ -68,17 +68,17 @@ def headline(verdict: Verdict) -> str:
     return f"{state} (not blocking, under enforce: warn)" if verdict.passes else state
 
 
-def stream_section(case: Case, stream: Stream) -> str:
+def stream_section(facts: Facts, stream: Stream) -> str:
     """Only for a stream whose records are whole."""
     return blocks(
         f"### {text(stream.header.title)}",
-        f"{path(stream.name)} {text(_state(case, stream))}.",
-        fenced(diagram(case.policy, stream), "mermaid"),
+        f"{path(stream.name)} {text(_state(facts, stream))}.",
+        fenced(diagram(facts.policy, stream), "mermaid"),
         titled("Plan", _plan(stream)),
         titled("Claims", _claims(stream)),
         titled("Validation", _validations(stream)),
         titled("Findings", _findings(stream)),
-        titled("Contract", _contract(case, stream)),
+        titled("Contract", _contract(facts, stream)),
     )
 
 
@@ -86,33 +86,33 @@ def outcome(result: Result) -> str:
     return f"✅ passed in {result.seconds:.1f} s" if result.is_green else f"❌ {result.ending}"
 
 
-def _is_reviewers_turn(case: Case, problem: Problem) -> bool:
-    stream = next((each for each in case.active if each.name == problem.stream), None)
+def _is_reviewers_turn(facts: Facts, problem: Problem) -> bool:
+    stream = next((each for each in facts.active if each.name == problem.stream), None)
     if stream and problem.rule == "unfinished-stream":
-        return next_step(case.policy, stream).mode == "validation"
+        return next_step(facts.policy, stream).mode == "validation"
     return problem.rule == "contract-red" and problem.fix.startswith(ACCEPT)  # An unconfirmed manual check.
 
 
 def _why_it_passes(verdict: Verdict) -> str:
-    case = verdict.case
-    if case.purpose is None:
+    facts = verdict.facts
+    if facts.purpose is None:
         return "there is no policy to judge it by yet"
-    if not case.governed:
+    if not facts.governed:
         return "no governed file changed"
-    if case.purpose != "merge":
+    if facts.purpose != "merge":
         return "fit to push; it has not been judged for merge"
     kinds = {notice.kind for notice in verdict.notices}
-    validators = sorted({review.sealed.by for stream in case.landing for review in position(stream).reviews})
-    facts = {
+    validators = sorted({review.sealed.by for stream in facts.landing for review in position(stream).reviews})
+    points = {
         "with an override": "override" in kinds,
         f"validated by {', '.join(validators)}": validators,
         "self-validated": "self-validation" in kinds,
-        "an exact revert": case.coverage.reverted,
-        "a routine change": case.coverage.routine,
+        "an exact revert": facts.coverage.reverted,
+        "a routine change": facts.coverage.routine,
     }
-    why = "; ".join(fact for fact, holds in facts.items() if holds) or "with no validation"
-    is_due = checkers_due(case) or any(map(checks_due, case.landing))
-    return f"{why}; commands not run" if is_due and not case.results else why
+    why = "; ".join(fact for fact, holds in points.items() if holds) or "with no validation"
+    is_due = checkers_due(facts) or any(map(checks_due, facts.landing))
+    return f"{why}; commands not run" if is_due and not facts.results else why
 
 
 def _unusual(verdict: Verdict) -> str:
@@ -122,12 +122,12 @@ def _unusual(verdict: Verdict) -> str:
         for notice in verdict.notices
         if notice.kind in _UNUSUAL
     ]
-    for stream in verdict.case.active:
+    for stream in verdict.facts.active:
         plan = position(stream).plan
         for line in widenings(stream, plan) if plan else ():
             words = f"{text(line.by)} added {', '.join(map(path, line.paths))}: {text(line.reason)}"
             found.append(("Wider scope", words, stream.name))
-    is_several = len(verdict.case.active) > 1
+    is_several = len(verdict.facts.active) > 1
     items = [
         f"**{label}**{f' in {path(name)}' if name and is_several else ''}: {words}"
         for label, words, name in found
@@ -171,9 +171,9 @@ def _within_limit(*sections: str) -> str:
     return blocks(*kept) + "\n"
 
 
-def _state(case: Case, stream: Stream) -> str:
-    state = next_step(case.policy, stream).state
-    is_stale = case.loose_of(stream) or any(name == stream.name for name, _ in case.coverage.left_out)
+def _state(facts: Facts, stream: Stream) -> str:
+    state = next_step(facts.policy, stream).state
+    is_stale = facts.loose_of(stream) or any(name == stream.name for name, _ in facts.coverage.left_out)
     if position(stream).is_finished and is_stale:
         return f"{state}, but the change is no longer the one that it claimed"
     return state
@@ -186,7 +186,7 @@ def _plan(stream: Stream) -> str:
     widened = [each for line in widenings(stream, plan) for each in line.paths]
     return blocks(
         text(plan.summary),
-        _facts(
+        _points(
             ("In scope", map(text, plan.scope.included)),
             ("Out of scope", map(text, plan.scope.out)),
             ("Paths", [", ".join(map(path, plan.scope.paths))]),
@@ -206,12 +206,12 @@ def _claims(stream: Stream) -> str:
             each for each in stream.handoffs_of(Claims) if each.digest in stream.history.up_to([work.digest])
         ]
         for each in claims[-1:]:
-            facts = _facts(
+            points = _points(
                 ("Does", (text(line) for line in each.does if line != each.summary)),
                 ("Does not", map(text, each.does_not)),
                 ("About", [text(each.scope)]),
             )
-            parts += [f"{text(each.sealed.by)}: {text(each.summary)}", facts]
+            parts += [f"{text(each.sealed.by)}: {text(each.summary)}", points]
         if isinstance(work, Remediation):
             parts.append(f"Then {text(work.sealed.by)}: {text(work.summary)}")
     return blocks(*parts)
@@ -259,32 +259,32 @@ def _findings(stream: Stream) -> str:
     return table(("Finding", "Evidence", "By", "Disposition", "Answer"), rows)
 
 
-def _contract(case: Case, stream: Stream) -> str:
+def _contract(facts: Facts, stream: Stream) -> str:
     rows = [
         (
             text(check.name),
             code(check.run) if check.run else text(check.manual or ""),
-            _result(case, stream, check),
+            _result(facts, stream, check),
         )
         for check in checks_of(stream)
     ]
     return table(("Check", "Done when", "Result"), rows)
 
 
-def _result(case: Case, stream: Stream, check: Check) -> str:
+def _result(facts: Facts, stream: Stream, check: Check) -> str:
     if check.name in waived(stream):
         return "⚠️ waived"
     if check.manual:
         people = [each.sealed.by for each in position(stream).reviews if check.name in (each.confirmed or ())]
         return f"✅ confirmed by {text(', '.join(people))}" if people else "for the validator to confirm"
-    for result in case.results:
+    for result in facts.results:
         if (result.command.stream, result.command.name) == (stream.name, check.name):
             return outcome(result)
     return "not run"
 
 
-def _facts(*facts: tuple[str, Iterable[str]]) -> str:
-    listed: Sequence[tuple[str, list[str]]] = [(name, list(filter(None, values))) for name, values in facts]
+def _points(*points: tuple[str, Iterable[str]]) -> str:
+    listed: Sequence[tuple[str, list[str]]] = [(name, list(filter(None, values))) for name, values in points]
     return bullets(
         f"{name}: {values[0]}"
         if len(values) == 1

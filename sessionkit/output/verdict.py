@@ -23,9 +23,11 @@ def verdict_text(verdict: Verdict, action: str, stream: TextIO) -> str:
         )
     else:
         headline = paint(f"{one_line(action)} passes.", "green", stream)
-    facts = [_notice(notice, stream) for notice in verdict.notices]
-    facts += [_result(result) for result in verdict.case.results if result.is_green]
-    return "\n\n".join(filter(None, ("\n".join([headline, *facts]), problems_text(verdict.problems, stream))))
+    points = [_notice(notice, stream) for notice in verdict.notices]
+    points += [_result(result) for result in verdict.facts.results if result.is_green]
+    return "\n\n".join(
+        filter(None, ("\n".join([headline, *points]), problems_text(verdict.problems, stream)))
+    )
 
 
 def problems_text(problems: Iterable[Problem], stream: TextIO) -> str:
@@ -46,7 +48,7 @@ def verdict_data(verdict: Verdict) -> dict[str, Any]:
         "verdict": "pass" if verdict.passes else "refuse",
         "problems": [problem_data(problem) for problem in verdict.problems],
         "target": verdict.target or None,
-        "streams": [stream.name for stream in verdict.case.active],
+        "streams": [stream.name for stream in verdict.facts.active],
         "notices": [notice._asdict() for notice in verdict.notices],
         "results": [
             {
@@ -55,7 +57,7 @@ def verdict_data(verdict: Verdict) -> dict[str, Any]:
                 "stream": each.command.stream,
                 "outcome": each.outcome,
             }
-            for each in verdict.case.results
+            for each in verdict.facts.results
         ],
     }
 

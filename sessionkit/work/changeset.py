@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from sessionkit.discipline.errors import Refused
-from sessionkit.discipline.facts import Case, Coverage
+from sessionkit.discipline.facts import Coverage, Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges
 from sessionkit.discipline.layout import STREAMS
@@ -24,7 +24,7 @@ from sessionkit.local import pending, sessions
 from sessionkit.local.clock import now
 from sessionkit.local.journal import Transaction
 from sessionkit.store import records, transaction
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 L = TypeVar("L", bound=Line)
 ASIDE = "aside"  # The session of a line that was written outside any.
@@ -58,9 +58,9 @@ class _NewFile(NamedTuple):
     text: str
 
 
-class Writing:
-    def __init__(self, desk: Desk, stream: Stream) -> None:
-        self.desk = desk
+class Changeset:
+    def __init__(self, workspace: Workspace, stream: Stream) -> None:
+        self.workspace = workspace
         self.stream = stream
         self.coverage = Coverage()  # Set where the rules must also see the change.
         self.trespass: tuple[tuple[Session, str], ...] = ()
@@ -72,11 +72,11 @@ class Writing:
         self._warnings: list[Problem] = []
 
     @classmethod
-    def beginning(cls, desk: Desk, header: Header) -> "Writing":
+    def beginning(cls, workspace: Workspace, header: Header) -> "Changeset":
         header, text = records.encoded(header, "stream")
-        writing = cls(desk, Stream(folder=f"{STREAMS}/{header.at[:7]}/{header.stream}", header=header))
-        writing._files.append(_NewFile("", "stream.yaml", text))
-        return writing
+        changeset = cls(workspace, Stream(folder=f"{STREAMS}/{header.at[:7]}/{header.stream}", header=header))
+        changeset._files.append(_NewFile("", "stream.yaml", text))
+        return changeset
 
     @property
     def session(self) -> Session | None:
@@ -93,7 +93,7 @@ class Writing:
         if session:
             line = replace(line, session=session.id, mode=session.mode)
         if not line.by:
-            line = replace(line, by=self.desk.me, context=line.context or self.desk.context)
+            line = replace(line, by=self.workspace.me, context=line.context or self.workspace.context)
         line = replace(line, id=random_id(8), at=now(), session=line.session or ASIDE)
         stored = records.as_stored(self.stream.name, line)
         if isinstance(stored, Override | OverrideReview):
@@ -131,16 +131,19 @@ class Writing:
 
     def warn(self, problem: Problem) -> None:
         """For what only the command can see. The policy may raise it to an error."""
-        self._warnings += at_policy_level(self.desk.policy, [problem])
+        self._warnings += at_policy_level(self.workspace.policy, [problem])
 
     def check(self) -> list[Problem]:
         """The warnings that are new. Raises Refused for a new error: an old one blocks nothing."""
-        case = self._case(self.stream)
-        self._refuse_secrets(case)
-        found = [*problems_in(replace(case, coverage=self.coverage, trespass=self.trespass)), *self._warnings]
-        known = {each.identity for each in problems_in(self._case(self._earlier()))} if found else set()
+        facts = self._facts(self.stream)
+        self._refuse_secrets(facts)
+        found = [
+            *problems_in(replace(facts, coverage=self.coverage, trespass=self.trespass)),
+            *self._warnings,
+        ]
+        known = {each.identity for each in problems_in(self._facts(self._earlier()))} if found else set()
         problems = [problem for problem in found if problem.identity not in known]
-        if self.desk.policy.enforce == "warn":
+        if self.workspace.policy.enforce == "warn":
             problems = [
                 each if each.rule in _BEYOND_REPAIR else replace(each, level="warning") for each in problems
             ]
@@ -152,11 +155,11 @@ class Writing:
         """Keep the new lines in the git directory, for the next command that commits."""
         assert not self._files
         for line in self._lines:
-            pending.keep(self.desk.repo, self.stream.name, line)
+            pending.keep(self.workspace.repo, self.stream.name, line)
         for local in self._opened():  # After its line, so that a crash leaves no mark that nothing can close.
-            sessions.mark_open(self.desk.repo, local)
+            sessions.mark_open(self.workspace.repo, local)
         for name in self._closed():
-            sessions.mark_closed(self.desk.repo, name)
+            sessions.mark_closed(self.workspace.repo, name)
         return Written(self.stream, self.session, (), tuple(warnings))
 
     def commit(
@@ -169,7 +172,7 @@ class Writing:
     ) -> Written:
         """Check, then commit the records alone, with the lines that were waiting."""
         if not checked:
-            self._refuse_secrets(self._case(self.stream))
+            self._refuse_secrets(self._facts(self.stream))
         warnings = self.check() if checked else []
         # A session that goes on elsewhere may be on another branch, and commits its own lines.
         own = {line.session for line in self._lines}
@@ -184,35 +187,35 @@ class Writing:
         written = Written(self.stream, self.session, tuple(files), tuple(warnings))
         if files:
             transaction.carry_out(
-                self.desk.repo,
+                self.workspace.repo,
                 Transaction(
                     files=files,
                     message=_commit_message(message, self.stream),
-                    command=self.desk.command,
-                    given=self.desk.given,
-                    commits=self.desk.commits,
+                    command=self.workspace.command,
+                    given=self.workspace.given,
+                    commits=self.workspace.commits,
                     stream=self.stream.name,
                     released=[line.id for line in lines],
                     closes=self._closed(),
                     opens=[vars(local) for local in self._opened()],
                 ),
-                transaction.Shortcut(self.desk.skips_no_hook, lambda: meanwhile(written), held),
+                transaction.Shortcut(self.workspace.skips_no_hook, lambda: meanwhile(written), held),
             )
         return written
 
-    def _refuse_secrets(self, case: Case) -> None:
+    def _refuse_secrets(self, facts: Facts) -> None:
         """One that is not committed yet has no path. It is refused however long it has been waiting."""
-        found = RULES["secret-in-record"].problems(replace(case, streams=(self.stream,)))
+        found = RULES["secret-in-record"].problems(replace(facts, streams=(self.stream,)))
         uncommitted = [each for each in found if each.path is None]
-        if problems := errors_in(at_policy_level(self.desk.policy, uncommitted)):
+        if problems := errors_in(at_policy_level(self.workspace.policy, uncommitted)):
             raise Refused(problems)
 
-    def _case(self, stream: Stream) -> Case:
-        desk = self.desk
-        others = desk.streams_besides(stream)
-        if desk.has_landed(self._before):
-            return desk.case(*others, landed=(stream,), command=desk.command)
-        return desk.case(*others, stream, command=desk.command)
+    def _facts(self, stream: Stream) -> Facts:
+        workspace = self.workspace
+        others = workspace.streams_besides(stream)
+        if workspace.has_landed(self._before):
+            return workspace.facts(*others, landed=(stream,), command=workspace.command)
+        return workspace.facts(*others, stream, command=workspace.command)
 
     def _earlier(self) -> Stream:
         """The stream before this command. A session that hands off answers for all of its waiting lines."""
@@ -228,7 +231,7 @@ class Writing:
                 str(line.mode),
                 line.by,
                 line.context,
-                self.desk.branch,
+                self.workspace.branch,
                 self.done_when,
             )
             for line in self._lines
@@ -239,27 +242,33 @@ class Writing:
         return [line.session for line in self._lines if line.mode and isinstance(line, Closing)]
 
     def _signature(self, kind: str, digest: str) -> str | None:
-        demanded = self.desk.policy.signatures
+        demanded = self.workspace.policy.signatures
         if demanded is None or kind not in demanded.require:
             return None
         from sessionkit.store.signatures import sign
 
-        return sign(self.desk.repo, digest)
+        return sign(self.workspace.repo, digest)
 
 
-def compare_with_claims(writing: Writing) -> None:
+def compare_with_claims(changeset: Changeset) -> None:
     """Let the rules see how the committed change differs from what was claimed."""
-    desk, stream = writing.desk, writing.stream
-    others = desk.streams_besides(stream)
-    change = desk.change_of(stream)
-    streams = desk.case(*others, stream).active if change is desk.change else (stream,)
-    routines = Routines(change, desk.policy, desk.mailmap, None, list) if desk.policy.routine else None
+    workspace, stream = changeset.workspace, changeset.stream
+    others = workspace.streams_besides(stream)
+    change = workspace.change_of(stream)
+    streams = workspace.facts(*others, stream).active if change is workspace.change else (stream,)
+    routines = (
+        Routines(change, workspace.policy, workspace.mailmap, None, list)
+        if workspace.policy.routine
+        else None
+    )
     undone = reverts.with_records_removed(change)
-    writing.coverage = cover(change, desk.policy, streams, undone=undone, routines=routines, is_wary=True)
+    changeset.coverage = cover(
+        change, workspace.policy, streams, undone=undone, routines=routines, is_wary=True
+    )
 
 
-def check_claims_stand(writing: Writing, session: Session) -> None:
-    claims = position(writing.stream).claims
+def check_claims_stand(changeset: Changeset, session: Session) -> None:
+    claims = position(changeset.stream).claims
     if claims and claims.digest not in session.opening.receives:
         message = f"{claims.sealed.by} replaced the claims after this validation opened."
         problem = Problem(
@@ -267,7 +276,7 @@ def check_claims_stand(writing: Writing, session: Session) -> None:
             message,
             "sessionkit start validation",
             "See what changed:",
-            stream=writing.stream.name,
+            stream=changeset.stream.name,
         )
         raise Refused([problem])
 

@@ -18,54 +18,61 @@ from sessionkit.gate.change import commits_behind
 from sessionkit.git.history import Commit
 from sessionkit.git.work_tree import places_of_work, uncommitted_paths
 from sessionkit.store.codec import escaped_path
-from sessionkit.work.changeset import Writing, Written
+from sessionkit.work.changeset import Changeset, Written
 from sessionkit.work.handoffs import NO_FINDING, hand_off
-from sessionkit.work.sessions import Request, open_session, session_for, writing_for
-from sessionkit.work.workspace import Desk
+from sessionkit.work.sessions import Request, changeset_for, open_session, session_for
+from sessionkit.work.workspace import Workspace
 
 _MOST_SUBJECTS = 50
 
 
 def claim(
-    desk: Desk, text: str, request: Request, answers: Mapping[str, str], *, skips_validation: bool = False
+    workspace: Workspace,
+    text: str,
+    request: Request,
+    answers: Mapping[str, str],
+    *,
+    skips_validation: bool = False,
 ) -> Written:
     """`answers` are by finding. With none, the text answers a single open finding."""
-    writing = writing_for(desk, request, text)
-    edits = work_to_claim(writing)
-    mode = mode_of_work(writing.stream)
+    changeset = changeset_for(workspace, request, text)
+    edits = work_to_claim(changeset)
+    mode = mode_of_work(changeset.stream)
     if skips_validation:
-        session = open_session(writing, mode, request, given=Opening(skips=("validation",)))
+        session = open_session(changeset, mode, request, given=Opening(skips=("validation",)))
     else:
-        session = session_for(writing, mode, with_skip_declared(writing, request))
-    return hand_off(writing, session, drafted(writing, session, (text,), edits, answers))
+        session = session_for(changeset, mode, with_skip_declared(changeset, request))
+    return hand_off(changeset, session, drafted(changeset, session, (text,), edits, answers))
 
 
-def claim_from_commits(desk: Desk, request: Request, answers: Mapping[str, str]) -> Written:
-    writing = writing_for(desk, request, title_from_commits(desk))
-    edits = work_to_claim(writing)
-    return hand_off(writing, *from_commits(writing, with_skip_declared(writing, request), edits, answers))
+def claim_from_commits(workspace: Workspace, request: Request, answers: Mapping[str, str]) -> Written:
+    changeset = changeset_for(workspace, request, title_from_commits(workspace))
+    edits = work_to_claim(changeset)
+    return hand_off(
+        changeset, *from_commits(changeset, with_skip_declared(changeset, request), edits, answers)
+    )
 
 
 def from_commits(
-    writing: Writing, request: Request, edits: tuple[Fingerprint, ...], answers: Mapping[str, str]
+    changeset: Changeset, request: Request, edits: tuple[Fingerprint, ...], answers: Mapping[str, str]
 ) -> tuple[Session, Work]:
     """A session in the names of the commits' authors, so that its recorder is not a builder."""
-    desk = writing.desk
-    commits = _commits(desk, writing.stream, edits)
-    first, *others = dict.fromkeys(commit.email.lower() or desk.me for commit in commits)
-    given = Opening(by=first, participants=tuple(others), recorded_by=desk.me)
-    session = open_session(writing, mode_of_work(writing.stream), request, given=given)
+    workspace = changeset.workspace
+    commits = _commits(workspace, changeset.stream, edits)
+    first, *others = dict.fromkeys(commit.email.lower() or workspace.me for commit in commits)
+    given = Opening(by=first, participants=tuple(others), recorded_by=workspace.me)
+    session = open_session(changeset, mode_of_work(changeset.stream), request, given=given)
     subjects = tuple(dict.fromkeys(_text(commit) for commit in commits))[-_MOST_SUBJECTS:]
-    return session, drafted(writing, session, subjects, edits, answers)
+    return session, drafted(changeset, session, subjects, edits, answers)
 
 
-def title_from_commits(desk: Desk) -> str | None:
-    if desk.current:
+def title_from_commits(workspace: Workspace) -> str | None:
+    if workspace.current:
         return None
-    edits = desk.edits()
+    edits = workspace.edits()
     if not edits:
-        raise _nothing_to_claim(desk)
-    return _text(_commits(desk, None, edits)[0])
+        raise _nothing_to_claim(workspace)
+    return _text(_commits(workspace, None, edits)[0])
 
 
 def mode_of_work(stream: Stream) -> Mode:
@@ -76,41 +83,41 @@ def mode_of_work(stream: Stream) -> Mode:
     return "resolution" if at.next == "resolution" or is_returned else "execution"
 
 
-def work_to_claim(writing: Writing) -> tuple[Fingerprint, ...]:
+def work_to_claim(changeset: Changeset) -> tuple[Fingerprint, ...]:
     """The stream's edits. Claims describe commits, so work that is only in the work tree is a mistake."""
-    desk, stream = writing.desk, writing.stream
-    edits = desk.edits(stream)
-    if is_unchanged(stream, edits) and (dirty := uncommitted(desk, untracked=not edits)):
+    workspace, stream = changeset.workspace, changeset.stream
+    edits = workspace.edits(stream)
+    if is_unchanged(stream, edits) and (dirty := uncommitted(workspace, untracked=not edits)):
         message = f"Claims cover the work as committed, and {dirty[0]} is not. Commit it first:"
         raise SessionkitError(message, "git status")
     if not edits and not stream.header.file:
-        raise _nothing_to_claim(desk)
+        raise _nothing_to_claim(workspace)
     return edits
 
 
-def uncommitted(desk: Desk, *, untracked: bool = False) -> list[str]:
+def uncommitted(workspace: Workspace, *, untracked: bool = False) -> list[str]:
     """The governed paths that differ from the commit."""
-    paths = uncommitted_paths(desk.repo, "normal" if untracked else "no", places_of_work(desk.repo))
-    return list(filter(desk.policy.governs, paths))
+    paths = uncommitted_paths(workspace.repo, "normal" if untracked else "no", places_of_work(workspace.repo))
+    return list(filter(workspace.policy.governs, paths))
 
 
-def with_skip_declared(writing: Writing, request: Request) -> Request:
+def with_skip_declared(changeset: Changeset, request: Request) -> Request:
     """A one-line claim is its own reason for a skip, unless someone has begun to plan."""
-    is_due = position(writing.stream).next in ("exploration", "planning")
-    is_planned = any(session.mode == "planning" for session in writing.stream.sessions)
+    is_due = position(changeset.stream).next in ("exploration", "planning")
+    is_planned = any(session.mode == "planning" for session in changeset.stream.sessions)
     if request.reason or is_planned or not is_due:
         return request
     return replace(request, reason="It is simple enough to claim in one line.")
 
 
 def drafted(
-    writing: Writing,
+    changeset: Changeset,
     session: Session,
     does: tuple[str, ...],
     edits: tuple[Fingerprint, ...],
     answers: Mapping[str, str],
 ) -> Work:
-    stream, text = writing.stream, does[-1]
+    stream, text = changeset.stream, does[-1]
     fixes = position(stream).fixes
     if not answers and len(fixes) == 1 and session.mode == "resolution":
         answers = {fixes[0].reference: text}
@@ -157,13 +164,13 @@ def is_unchanged(stream: Stream, edits: tuple[Fingerprint, ...]) -> bool:
     )
 
 
-def _commits(desk: Desk, stream: Stream | None, edits: tuple[Fingerprint, ...]) -> list[Commit]:
-    change = desk.change_of(stream)
+def _commits(workspace: Workspace, stream: Stream | None, edits: tuple[Fingerprint, ...]) -> list[Commit]:
+    change = workspace.change_of(stream)
     commits = commits_behind(change, edits) or [
         commit for edit in edits for commit, _ in change.steps(edit.path)
     ]
     if not commits:
-        raise _nothing_to_claim(desk)
+        raise _nothing_to_claim(workspace)
     return commits
 
 
@@ -171,8 +178,8 @@ def _text(commit: Commit) -> str:
     return commit.subject.encode("utf-8", "replace").decode().strip() or f"Commit {commit.id[:12]}"
 
 
-def _nothing_to_claim(desk: Desk) -> SessionkitError:
+def _nothing_to_claim(workspace: Workspace) -> SessionkitError:
     return SessionkitError(
-        f"No commit here changes a governed file since {desk.target}, so there is nothing to claim.",
+        f"No commit here changes a governed file since {workspace.target}, so there is nothing to claim.",
         "git status",
     )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sessionkit.checks.commands import run_commands
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.errors import Refused
-from sessionkit.discipline.facts import Case, Command
+from sessionkit.discipline.facts import Command, Facts
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.handoffs import Check, Contract
 from sessionkit.discipline.patterns import matches
@@ -17,26 +17,26 @@ from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.git.repository import nul_separated
 from sessionkit.git.trees import versions_at
 from sessionkit.store.patches import measured
-from sessionkit.work.changeset import Writing
-from sessionkit.work.workspace import Desk
+from sessionkit.work.changeset import Changeset
+from sessionkit.work.workspace import Workspace
 
 
 def numbered_checks(commands: Iterable[str]) -> tuple[Check, ...]:
     return tuple(Check(f"check-{number}", run) for number, run in enumerate(commands, 1))
 
 
-def tried(writing: Writing, contract: Contract, progress: Progress | None) -> Contract:
+def tried(changeset: Changeset, contract: Contract, progress: Progress | None) -> Contract:
     """The contract after one run in the work tree, where the planner's tests may still be uncommitted."""
     from sessionkit.checks.commands import run_commands
 
     commands = [
         Command(each.name, each.run, each.timeout, contract.stream) for each in contract.checks if each.run
     ]
-    results = run_commands(writing.desk.repo, commands, commit=None, progress=progress)
+    results = run_commands(changeset.workspace.repo, commands, commit=None, progress=progress)
     red = tuple(result.command.name for result in results if not result.is_green)
     if results and not red:
         message = "Every check of the contract is green already, so it proves nothing about the work."
-        writing.warn(
+        changeset.warn(
             Problem(
                 "thin-handoff", message, "sessionkit explain thin-handoff", "Why that matters:", "warning"
             )
@@ -44,58 +44,59 @@ def tried(writing: Writing, contract: Contract, progress: Progress | None) -> Co
     return replace(contract, red_before=red)
 
 
-def pins_of(desk: Desk, checks: tuple[Check, ...]) -> tuple[Fingerprint, ...]:
+def pins_of(workspace: Workspace, checks: tuple[Check, ...]) -> tuple[Fingerprint, ...]:
     """Each pinned file, from its version on the base to the one in the work tree."""
     if not any(check.pins for check in checks):
         return ()
-    listed = _listed(desk, "--cached", "--others", "--exclude-standard")
-    present = [path for path in listed if os.path.lexists(os.path.join(desk.repo.root, path))]
+    listed = _listed(workspace, "--cached", "--others", "--exclude-standard")
+    present = [path for path in listed if os.path.lexists(os.path.join(workspace.repo.root, path))]
     pinned: set[str] = set()
     for check in checks:
         found = {path for path in present if matches(check.pins, path)}
         if check.pins and not found:
             message = f"done_when: {check.name} pins {', '.join(check.pins)}, and no such file exists."
             advice = "Write the test first, or take out the pin. Then:"
-            raise Refused([Problem("invalid-record", message, desk.command, advice)])
+            raise Refused([Problem("invalid-record", message, workspace.command, advice)])
         pinned |= found
     paths = sorted(pinned)
-    old = versions_at(desk.repo, desk.start, paths) if desk.start else {}
-    new = _as_they_would_be_committed(desk, paths)
+    old = versions_at(workspace.repo, workspace.start, paths) if workspace.start else {}
+    new = _as_they_would_be_committed(workspace, paths)
     return tuple(
         measured(
-            desk.repo, [Fingerprint(path, old.get(path, ABSENT), new[path]) for path in paths if path in new]
+            workspace.repo,
+            [Fingerprint(path, old.get(path, ABSENT), new[path]) for path in paths if path in new],
         )
     )
 
 
-def run_contract(desk: Desk, progress: Progress | None = None) -> Verdict:
+def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verdict:
     """In the work tree as it is. Without a contract, the policy's checkers stand in."""
-    policy, stream = desk.policy, desk.current
-    desk.check_whole()
+    policy, stream = workspace.policy, workspace.current
+    workspace.check_whole()
     skipped = waived(stream) if stream else set()
     checkers = [
         Command(each.name, each.run, each.timeout) for each in policy.checkers if each.name not in skipped
     ]
     commands = (checks_due(stream) if stream else []) or checkers
     return verdict_on(
-        Case(policy=policy, results=run_commands(desk.repo, commands, commit=None, progress=progress))
+        Facts(policy=policy, results=run_commands(workspace.repo, commands, commit=None, progress=progress))
     )
 
 
-def _listed(desk: Desk, *options: str) -> list[str]:
-    return nul_separated(desk.repo.run("ls-files", "-z", *options))
+def _listed(workspace: Workspace, *options: str) -> list[str]:
+    return nul_separated(workspace.repo.run("ls-files", "-z", *options))
 
 
-def _as_they_would_be_committed(desk: Desk, paths: list[str]) -> dict[str, str]:
+def _as_they_would_be_committed(workspace: Workspace, paths: list[str]) -> dict[str, str]:
     """Through an index of our own, so that git's filters apply and the user's index is left alone."""
     import shutil
     import tempfile
 
     with tempfile.TemporaryDirectory() as folder:
         index = os.path.join(folder, "index")
-        shutil.copy2(os.path.join(desk.repo.git_dir, "index"), index)
+        shutil.copy2(os.path.join(workspace.repo.git_dir, "index"), index)
         env = {"GIT_INDEX_FILE": index}
-        desk.repo.run(
+        workspace.repo.run(
             "update-index",
             "--add",
             "-z",
@@ -103,7 +104,7 @@ def _as_they_would_be_committed(desk: Desk, paths: list[str]) -> dict[str, str]:
             stdin=b"".join(os.fsencode(path) + b"\0" for path in paths),
             env=env,
         )
-        entries = nul_separated(desk.repo.run("ls-files", "-z", "--stage", env=env))
+        entries = nul_separated(workspace.repo.run("ls-files", "-z", "--stage", env=env))
     wanted = set(paths)
     return {
         path: about.rpartition(" ")[0]

@@ -5,57 +5,57 @@ from sessionkit.discipline.fold import Timing, position, standing_schedules, tim
 from sessionkit.discipline.ledger import Drop, Refusal, Reversion, Schedule, Widening
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import next_step
-from sessionkit.work.changeset import Writing, Written
+from sessionkit.work.changeset import Changeset, Written
 from sessionkit.work.sessions import going_stream
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 
-def widen(desk: Desk, paths: tuple[str, ...], reason: str) -> Written:
-    writing = Writing(desk, going_stream(desk))
-    plan = position(writing.stream).plan
+def widen(workspace: Workspace, paths: tuple[str, ...], reason: str) -> Written:
+    changeset = Changeset(workspace, going_stream(workspace))
+    plan = position(changeset.stream).plan
     if plan is None:
         raise SessionkitError(
-            f"{writing.stream.name} has no plan in force, so every path is in its scope already."
+            f"{changeset.stream.name} has no plan in force, so every path is in its scope already."
         )
-    writing.log(Widening(plan=plan.digest, paths=paths, reason=reason), desk.session)
-    return writing.commit("Widen the scope")
+    changeset.log(Widening(plan=plan.digest, paths=paths, reason=reason), workspace.session)
+    return changeset.commit("Widen the scope")
 
 
-def refuse(desk: Desk, questions: tuple[str, ...]) -> Written:
+def refuse(workspace: Workspace, questions: tuple[str, ...]) -> Written:
     """Returns what the caller's session received or, with none open, what the next mode would."""
-    writing = Writing(desk, going_stream(desk))
-    at, session = position(writing.stream), desk.session
+    changeset = Changeset(workspace, going_stream(workspace))
+    at, session = position(changeset.stream), workspace.session
     mode = session.mode if session else at.next
     received = at.opens(mode) if mode and not at.refusals else ()
     if not received or at.unmerged:
-        step = next_step(desk.policy, writing.stream)
+        step = next_step(workspace.policy, changeset.stream)
         raise SessionkitError(
-            f"There is no one handoff to refuse: {writing.stream.name} {step.state}. {step.advice}",
+            f"There is no one handoff to refuse: {changeset.stream.name} {step.state}. {step.advice}",
             step.command,
         )
-    writing.log(Refusal(after=at.tips, handoff=received[-1].digest, questions=questions), session)
-    return writing.commit(f"Refuse the {received[-1].kind}")
+    changeset.log(Refusal(after=at.tips, handoff=received[-1].digest, questions=questions), session)
+    return changeset.commit(f"Refuse the {received[-1].kind}")
 
 
-def back(desk: Desk, mode: Mode, reason: str) -> Written:
-    writing = Writing(desk, going_stream(desk))
-    writing.log(Reversion(after=position(writing.stream).tips, to=mode, reason=reason), desk.session)
-    return writing.commit(f"Go back to {desk.policy.word_for(mode)}")
+def back(workspace: Workspace, mode: Mode, reason: str) -> Written:
+    changeset = Changeset(workspace, going_stream(workspace))
+    changeset.log(Reversion(after=position(changeset.stream).tips, to=mode, reason=reason), workspace.session)
+    return changeset.commit(f"Go back to {workspace.policy.word_for(mode)}")
 
 
-def drop(desk: Desk, reason: str) -> Written:
-    writing = Writing(desk, going_stream(desk))
-    writing.log(Drop(after=position(writing.stream).tips, reason=reason), desk.session)
-    return writing.commit("Drop")
+def drop(workspace: Workspace, reason: str) -> Written:
+    changeset = Changeset(workspace, going_stream(workspace))
+    changeset.log(Drop(after=position(changeset.stream).tips, reason=reason), workspace.session)
+    return changeset.commit("Drop")
 
 
-def schedule(desk: Desk, timing: Timing) -> Written:
+def schedule(workspace: Workspace, timing: Timing) -> Written:
     """Committed at once, since it is for the whole team's board. An unchanged schedule writes nothing."""
-    stream = going_stream(desk)
+    stream = going_stream(workspace)
     if timing == timing_of(stream):
         return Written(stream, None, (), ())
-    writing = Writing(desk, stream)
-    writing.log(
+    changeset = Changeset(workspace, stream)
+    changeset.log(
         Schedule(
             deadline=timing.deadline,
             priority=None if timing.priority == "normal" else timing.priority,
@@ -63,4 +63,4 @@ def schedule(desk: Desk, timing: Timing) -> Written:
             replaces=tuple(line.id for line in standing_schedules(stream)),
         )
     )
-    return writing.commit("Schedule")
+    return changeset.commit("Schedule")

@@ -14,21 +14,22 @@ from sessionkit.discipline.modes import Kind
 from sessionkit.local.files import remove, write_whole
 from sessionkit.store.schemas import SUFFIX, schema_folder
 from sessionkit.store.transaction import read_start
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 
 class KeptDraft:
     """It lies in the git directory until it has been sealed. Each person, lens and round has its own."""
 
-    def __init__(self, desk: Desk, kind: Kind, lens: str | None) -> None:
-        self._desk = desk
+    def __init__(self, workspace: Workspace, kind: Kind, lens: str | None) -> None:
+        self._desk = workspace
         self._kind = kind
-        handoffs = desk.current.handoffs if desk.current else ()
-        earlier = sum(each.kind == kind and desk.is_me(each.sealed.by) for each in handoffs)
-        owner = f"{desk.current.name if desk.current else desk.branch} {desk.me} {lens} {earlier}"
+        handoffs = workspace.current.handoffs if workspace.current else ()
+        earlier = sum(each.kind == kind and workspace.is_me(each.sealed.by) for each in handoffs)
+        work = workspace.current.name if workspace.current else workspace.branch
+        owner = f"{work} {workspace.me} {lens} {earlier}"
         name = f"{kind}-{zlib.crc32(os.fsencode(owner)):08x}.yaml"
-        self._place = os.path.join(desk.repo.work_tree_state_dir, "drafts", name)
-        self._blank = os.path.join(desk.repo.work_tree_state_dir, "templates", name)
+        self._place = os.path.join(workspace.repo.work_tree_state_dir, "drafts", name)
+        self._blank = os.path.join(workspace.repo.work_tree_state_dir, "templates", name)
         is_near = self._place.startswith(os.getcwd() + os.sep)
         self.path = os.path.relpath(self._place) if is_near else self._place
 

@@ -24,55 +24,58 @@ from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.rules.handoffs import mergeable
 from sessionkit.discipline.stream import Stream
-from sessionkit.work.changeset import Writing, Written
+from sessionkit.work.changeset import Changeset, Written
 from sessionkit.work.handoffs import hand_off
 from sessionkit.work.sessions import going_stream
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 T = TypeVar("T")
 
 
-def fan_in(desk: Desk, edited: Handoff | None = None, progress: Progress | None = None) -> Written:
+def fan_in(workspace: Workspace, edited: Handoff | None = None, progress: Progress | None = None) -> Written:
     """Seals the drafted merge, or the caller's edited version of it."""
-    writing = Writing(desk, going_stream(desk))
-    parts, draft = parallel_handoffs(desk), edited or merged(desk)
+    changeset = Changeset(workspace, going_stream(workspace))
+    parts, draft = parallel_handoffs(workspace), edited or merged(workspace)
     digests = tuple(part.digest for part in parts)
     opening = Opening(
         fan_in=True,
         receives=_union(part.sealed.receives for part in parts),
-        after=position(writing.stream).tips,
-        head=desk.head,
-        branch=desk.branch,
+        after=position(changeset.stream).tips,
+        head=workspace.head,
+        branch=workspace.branch,
     )
-    session = writing.open(opening, draft.mode)
+    session = changeset.open(opening, draft.mode)
     sealed = Sealed(merges=digests)
     if isinstance(draft, Plan) and edited is None:
-        contracts = _contracts(writing.stream, parts)
+        contracts = _contracts(changeset.stream, parts)
         pins = {pin.path: pin for contract in contracts for pin in contract.pinned}
         red = _union(contract.red_before for contract in contracts)
         contract = Contract(
-            stream=writing.stream.name,
+            stream=changeset.stream.name,
             session=session.id,
             checks=draft.done_when,
             red_before=red,
             pinned=tuple(pins.values()),
         )
-        sealed, draft = replace(sealed, contract=writing.add_contract(contract)), replace(draft, done_when=())
-    return hand_off(writing, session, replace(draft, sealed=sealed), progress)
+        sealed, draft = (
+            replace(sealed, contract=changeset.add_contract(contract)),
+            replace(draft, done_when=()),
+        )
+    return hand_off(changeset, session, replace(draft, sealed=sealed), progress)
 
 
-def parallel_handoffs(desk: Desk) -> tuple[Handoff, ...]:
-    stream = going_stream(desk)
+def parallel_handoffs(workspace: Workspace) -> tuple[Handoff, ...]:
+    stream = going_stream(workspace)
     if parts := mergeable(position(stream)):
         return tuple(sorted(parts, key=lambda part: (part.sealed.at, part.digest)))
-    step = next_step(desk.policy, stream)
+    step = next_step(workspace.policy, stream)
     raise SessionkitError(
         f"There are no parallel handoffs to merge: {stream.name} {step.state}. {step.advice}", step.command
     )
 
 
-def merged(desk: Desk) -> Handoff:
-    stream, parts = desk.stream, parallel_handoffs(desk)
+def merged(workspace: Workspace) -> Handoff:
+    stream, parts = workspace.stream, parallel_handoffs(workspace)
     shared = _lists(parts, "decided", "rejected", "tentative", "context", "answers")
     shared["summary"] = "\n".join(f"{stream.session_of(part).voice}: {part.summary}" for part in parts)
     if isinstance(parts[0], Synthesis):

@@ -17,24 +17,26 @@ from sessionkit.discipline.stream import Session
 from sessionkit.gate.change import authors_of
 from sessionkit.local.clock import now
 from sessionkit.store.codec import escaped_path
-from sessionkit.work.changeset import Writing, Written, check_claims_stand, compare_with_claims
+from sessionkit.work.changeset import Changeset, Written, check_claims_stand, compare_with_claims
 from sessionkit.work.contracts import pins_of, tried
 
 NO_FINDING = "(none)"
 _FINGERPRINTS_PER_FILE = 500
 
 
-def hand_off(writing: Writing, session: Session, draft: Handoff, progress: Progress | None = None) -> Written:
-    seal(writing, session, draft, progress)
-    return writing.commit(f"Hand off {draft.kind}")
+def hand_off(
+    changeset: Changeset, session: Session, draft: Handoff, progress: Progress | None = None
+) -> Written:
+    seal(changeset, session, draft, progress)
+    return changeset.commit(f"Hand off {draft.kind}")
 
 
-def seal(writing: Writing, session: Session, draft: Handoff, progress: Progress | None = None) -> Handoff:
+def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progress | None = None) -> Handoff:
     """What the draft's `sealed` already holds (merges, a contract) is kept."""
-    desk, opening = writing.desk, session.opening
+    workspace, opening = changeset.workspace, session.opening
     sealed = replace(
         draft.sealed,
-        stream=writing.stream.name,
+        stream=changeset.stream.name,
         session=session.id,
         by=opening.by,
         at=now(),
@@ -43,63 +45,73 @@ def seal(writing: Writing, session: Session, draft: Handoff, progress: Progress 
     )
     draft = replace(draft, sealed=sealed)
     if isinstance(draft, Plan) and not sealed.contract:
-        draft = _with_contract(writing, session, draft, progress)
+        draft = _with_contract(changeset, session, draft, progress)
     elif isinstance(draft, Work):
-        draft = _with_changes(writing, session, replace(draft, items=_resolved(writing, draft.items)))
+        draft = _with_changes(changeset, session, replace(draft, items=_resolved(changeset, draft.items)))
     elif isinstance(draft, Findings) and not opening.fan_in:
-        draft = _with_findings(writing, session, draft)
-    handoff = writing.add_handoff(draft)
+        draft = _with_findings(changeset, session, draft)
+    handoff = changeset.add_handoff(draft)
     by = opening.by if opening.recorded_by else ""
-    writing.log(Seal(by=by, handoff=handoff.digest, head=desk.head, branch=desk.branch), session)
-    writing.trespass = tuple((session, path) for path in _changed_by_a_reader(writing, session, handoff))
+    changeset.log(Seal(by=by, handoff=handoff.digest, head=workspace.head, branch=workspace.branch), session)
+    changeset.trespass = tuple((session, path) for path in _changed_by_a_reader(changeset, session, handoff))
     return handoff
 
 
-def answerable(writing: Writing) -> list[OpenFinding]:
+def answerable(changeset: Changeset) -> list[OpenFinding]:
     """The open fixes of this stream, and of those that were left behind on this branch."""
-    others = writing.desk.streams_besides(writing.stream)
-    return [*position(writing.stream).fixes, *inherited_findings(writing.desk.case(*others, writing.stream))]
+    others = changeset.workspace.streams_besides(changeset.stream)
+    return [
+        *position(changeset.stream).fixes,
+        *inherited_findings(changeset.workspace.facts(*others, changeset.stream)),
+    ]
 
 
-def _with_contract(writing: Writing, session: Session, plan: Plan, progress: Progress | None) -> Plan:
-    desk, names = writing.desk, [check.name for check in plan.done_when]
+def _with_contract(changeset: Changeset, session: Session, plan: Plan, progress: Progress | None) -> Plan:
+    workspace, names = changeset.workspace, [check.name for check in plan.done_when]
     if not names:
-        raise _invalid(writing, "done_when is missing. A plan needs at least one check.")
+        raise _invalid(changeset, "done_when is missing. A plan needs at least one check.")
     if twice := {name for name in names if names.count(name) > 1}:
-        raise _invalid(writing, f"done_when: two checks are named {min(twice)}. Rename one.")
-    pins = pins_of(desk, plan.done_when)
-    contract = Contract(stream=writing.stream.name, session=session.id, checks=plan.done_when, pinned=pins)
-    is_first = not writing.stream.handoffs_of(Plan) and not position(writing.stream).pivots
-    done = {edit.path for edit in desk.edits(writing.stream)} - {pin.path for pin in pins} if is_first else ()
+        raise _invalid(changeset, f"done_when: two checks are named {min(twice)}. Rename one.")
+    pins = pins_of(workspace, plan.done_when)
+    contract = Contract(stream=changeset.stream.name, session=session.id, checks=plan.done_when, pinned=pins)
+    is_first = not changeset.stream.handoffs_of(Plan) and not position(changeset.stream).pivots
+    done = (
+        {edit.path for edit in workspace.edits(changeset.stream)} - {pin.path for pin in pins}
+        if is_first
+        else ()
+    )
     sealed = replace(
         plan.sealed,
-        contract=writing.add_contract(tried(writing, contract, progress)),
+        contract=changeset.add_contract(tried(changeset, contract, progress)),
         written_after=tuple(map(escaped_path, sorted(done)[:20])),
     )
     return replace(plan, done_when=(), sealed=sealed)
 
 
-def _with_changes(writing: Writing, session: Session, work: Work) -> Work:
-    desk = writing.desk
-    edits = tuple(sorted(desk.edits(writing.stream), key=lambda edit: edit.path))
+def _with_changes(changeset: Changeset, session: Session, work: Work) -> Work:
+    workspace = changeset.workspace
+    edits = tuple(sorted(workspace.edits(changeset.stream), key=lambda edit: edit.path))
     first, *rest = [
         edits[start : start + _FINGERPRINTS_PER_FILE]
         for start in range(0, len(edits), _FINGERPRINTS_PER_FILE)
     ] or [()]
     more = [
-        writing.add_changes(session, MoreChanges(stream=writing.stream.name, changes=some)) for some in rest
+        changeset.add_changes(session, MoreChanges(stream=changeset.stream.name, changes=some))
+        for some in rest
     ]
-    authors = authors_of(desk.change_of(writing.stream), edits)
+    authors = authors_of(workspace.change_of(changeset.stream), edits)
     return replace(
         work, sealed=replace(work.sealed, authors=authors, changes=first, more_changes=tuple(more))
     )
 
 
-def _resolved(writing: Writing, items: tuple[Item, ...]) -> tuple[Item, ...]:
+def _resolved(changeset: Changeset, items: tuple[Item, ...]) -> tuple[Item, ...]:
     """Each item with its finding's whole name, since a bare id is unique only for now."""
-    fixes = answerable(writing) if items else []
+    fixes = answerable(changeset) if items else []
     every = {
-        each.reference(finding) for each in writing.stream.handoffs_of(Findings) for finding in each.findings
+        each.reference(finding)
+        for each in changeset.stream.handoffs_of(Findings)
+        for finding in each.findings
     }
     resolved = []
     for item in items:
@@ -111,83 +123,85 @@ def _resolved(writing: Writing, items: tuple[Item, ...]) -> tuple[Item, ...]:
         if len(named) != 1 and item.finding not in (*every, NO_FINDING):
             known = ", ".join(named or [fix.reference for fix in fixes]) or "none"
             raise _invalid(
-                writing,
+                changeset,
                 f"items: {item.finding} does not name exactly one open finding. Choose from: {known}.",
             )
         resolved.append(replace(item, finding=named[0]) if len(named) == 1 else item)
     return tuple(resolved)
 
 
-def _with_findings(writing: Writing, session: Session, draft: Findings) -> Findings:
-    check_claims_stand(writing, session)
-    compare_with_claims(writing)
+def _with_findings(changeset: Changeset, session: Session, draft: Findings) -> Findings:
+    check_claims_stand(changeset, session)
+    compare_with_claims(changeset)
     # A second thought adds to a validator's own findings, and an answer to a refusal replaces them.
-    earlier = [] if draft.answers else _own_objections(writing, session)
+    earlier = [] if draft.answers else _own_objections(changeset, session)
     carried = [replace(each, source=review.reference(each)) for review in earlier for each in review.findings]
     typed = [replace(each, source=None, by=None, lens=None) for each in draft.findings]
-    findings = _numbered(writing, [*carried, *typed])
-    _check_confirmed(writing, draft)
+    findings = _numbered(changeset, [*carried, *typed])
+    _check_confirmed(changeset, draft)
     sealed = replace(draft.sealed, merges=tuple(review.digest for review in earlier))
     return replace(draft, findings=findings, sealed=sealed)
 
 
-def _own_objections(writing: Writing, session: Session) -> list[Findings]:
+def _own_objections(changeset: Changeset, session: Session) -> list[Findings]:
     """The caller's newest findings against the standing claims, through the same lens."""
-    stream = writing.stream
+    stream = changeset.stream
     own = [
         review
         for review in position(stream).reviews
-        if review.objects and writing.desk.is_me(review.sealed.by)
+        if review.objects and changeset.workspace.is_me(review.sealed.by)
         if stream.session_of(review).opening.lens == session.opening.lens
     ]
     newest = stream.history.newest(review.digest for review in own)
     return [review for review in own if review.digest in newest]
 
 
-def _numbered(writing: Writing, findings: list[Finding]) -> tuple[Finding, ...]:
+def _numbered(changeset: Changeset, findings: list[Finding]) -> tuple[Finding, ...]:
     taken = [finding.id for finding in findings if finding.id]
     if twice := {name for name in taken if taken.count(name) > 1}:
         message = f"findings: two have the id {min(twice)}. Leave the ids out, and they are numbered."
-        raise _invalid(writing, message)
+        raise _invalid(changeset, message)
     free = (name for number in range(1, 2 * len(findings) + 1) if (name := f"F{number}") not in taken)
     return tuple(finding if finding.id else replace(finding, id=next(free)) for finding in findings)
 
 
-def _check_confirmed(writing: Writing, draft: Findings) -> None:
-    manual = [check.name for check in manual_checks(writing.stream)]
+def _check_confirmed(changeset: Changeset, draft: Findings) -> None:
+    manual = [check.name for check in manual_checks(changeset.stream)]
     if unknown := [name for name in draft.confirmed or () if name not in manual]:
         raise _invalid(
-            writing,
+            changeset,
             f"confirmed: {unknown[0]} is not a manual check. There are: {', '.join(manual) or 'none'}.",
         )
-    confirmed = {name for each in (draft, *position(writing.stream).reviews) for name in each.confirmed or ()}
+    confirmed = {
+        name for each in (draft, *position(changeset.stream).reviews) for name in each.confirmed or ()
+    }
     if not draft.objects and (missing := [name for name in manual if name not in confirmed]):
         message = f"The work cannot merge until a validator confirms: {', '.join(missing)}."
-        writing.warn(Problem("contract-red", message, ACCEPT, "To confirm:", "warning"))
+        changeset.warn(Problem("contract-red", message, ACCEPT, "To confirm:", "warning"))
 
 
-def _changed_by_a_reader(writing: Writing, session: Session, handoff: Handoff) -> list[str]:
+def _changed_by_a_reader(changeset: Changeset, session: Session, handoff: Handoff) -> list[str]:
     """The governed paths that a read-only session's own people committed while it was open."""
-    desk, opening = writing.desk, session.opening
-    if not MODES[session.mode].read_only or opening.head in (None, desk.head):
+    workspace, opening = changeset.workspace, session.opening
+    if not MODES[session.mode].read_only or opening.head in (None, workspace.head):
         return []
-    earlier = set((desk.repo.ask("rev-list", str(opening.head), f"^{desk.base}") or "").split())
+    earlier = set((workspace.repo.ask("rev-list", str(opening.head), f"^{workspace.base}") or "").split())
     # A rebase gives earlier work new commits, but keeps the time at which it was written.
-    is_rebased = not desk.repo.is_ancestor(str(opening.head), desk.head)
+    is_rebased = not workspace.repo.is_ancestor(str(opening.head), workspace.head)
     # Times are whole seconds, so after a rebase the second of the opening counts as earlier work.
     opened = datetime.fromisoformat(opening.at).timestamp() + (1 if is_rebased else 0)
-    contract = writing.stream.contract_of(handoff) if isinstance(handoff, Plan) else None
-    people = set(map(desk.person, session.people))
+    contract = changeset.stream.contract_of(handoff) if isinstance(handoff, Plan) else None
+    people = set(map(workspace.person, session.people))
     paths = {
         edit.path
-        for commit in desk.change.commits
+        for commit in workspace.change.commits
         if commit.id not in earlier and not commit.is_merge and commit.time >= opened
-        if desk.person(commit.email) in people
+        if workspace.person(commit.email) in people
         for edit in commit.edits
-        if desk.policy.governs(edit.path) and edit.path in desk.change.edits
+        if workspace.policy.governs(edit.path) and edit.path in workspace.change.edits
     }
     return sorted(paths - {pin.path for pin in (contract.pinned if contract else ())})
 
 
-def _invalid(writing: Writing, message: str) -> Refused:
-    return Refused([Problem("invalid-record", message, writing.desk.command, "Correct it, then:")])
+def _invalid(changeset: Changeset, message: str) -> Refused:
+    return Refused([Problem("invalid-record", message, changeset.workspace.command, "Correct it, then:")])

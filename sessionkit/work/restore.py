@@ -5,7 +5,7 @@ from sessionkit.discipline.fingerprints import ABSENT, is_regular_file
 from sessionkit.discipline.integrity import breaks_in, is_whole
 from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.gate.records import lost_findings
-from sessionkit.gate.uncommitted import records_case
+from sessionkit.gate.uncommitted import records_facts
 from sessionkit.gate.updates import commit_named
 from sessionkit.git.history import commits_of
 from sessionkit.git.repository import Repository
@@ -13,26 +13,26 @@ from sessionkit.git.trees import applied, differences, staged
 from sessionkit.store import transaction
 from sessionkit.store.streams import is_from_a_newer_release, read_records, read_streams, record_files
 from sessionkit.store.transaction import unstaged_records
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 
-def restore(desk: Desk, source: str | None) -> dict[str, str]:
+def restore(workspace: Workspace, source: str | None) -> dict[str, str]:
     """Commits the repair, and returns each changed path with the version that it now has."""
-    repo = desk.repo
-    if changes := transaction.unfinished_repair(repo, desk.head):
-        transaction.put_back(repo, desk.head, changes, commits=desk.commits)
+    repo = workspace.repo
+    if changes := transaction.unfinished_repair(repo, workspace.head):
+        transaction.put_back(repo, workspace.head, changes, commits=workspace.commits)
         return changes
-    now = {edit.path: edit.new for edit in staged(repo, desk.head, STREAMS)} | unstaged_records(repo)
-    case = records_case(desk)
-    faults = (fault for stream in (*case.streams, *case.landed) for fault in stream.faults)
+    now = {edit.path: edit.new for edit in staged(repo, workspace.head, STREAMS)} | unstaged_records(repo)
+    facts = records_facts(workspace)
+    faults = (fault for stream in (*facts.streams, *facts.landed) for fault in stream.faults)
     if newer := next(filter(is_from_a_newer_release, faults), None):
         raise SessionkitError(f"{newer.path} may well be sound, so nothing was touched. {newer.message}")
-    wanted = _as_in(desk, commit_named(repo, source)) if source else {}
-    for rewrite in (*case.rewrites, *lost_findings(desk.change, None, desk.touched)):
+    wanted = _as_in(workspace, commit_named(repo, source)) if source else {}
+    for rewrite in (*facts.rewrites, *lost_findings(workspace.change, None, workspace.touched)):
         wanted |= record_files(repo, rewrite.source, [folder_of(rewrite.path)])
-    broken = {stream.folder for stream in (*case.streams, *case.landed) if not is_whole(stream)}
+    broken = {stream.folder for stream in (*facts.streams, *facts.landed) if not is_whole(stream)}
     folders = broken | set(map(folder_of, wanted))
-    committed = record_files(repo, desk.head, folders)
+    committed = record_files(repo, workspace.head, folders)
     present = {path: version for path, version in (committed | now).items() if folder_of(path) in folders}
     for folder in broken:
         files = {path: version for path, version in (present | wanted).items() if folder_of(path) == folder}
@@ -42,18 +42,18 @@ def restore(desk: Desk, source: str | None) -> dict[str, str]:
         raise SessionkitError(
             f"{lost[0]} was never committed, so there is nothing to put back. Move it away."
         )
-    transaction.put_back(repo, desk.head, changes, commits=desk.commits)
+    transaction.put_back(repo, workspace.head, changes, commits=workspace.commits)
     return changes
 
 
-def _as_in(desk: Desk, source: str) -> dict[str, str]:
+def _as_in(workspace: Workspace, source: str) -> dict[str, str]:
     """The source's records that are lost or altered, in the streams that this branch has a hand in."""
-    repo = desk.repo
-    edits = [edit for edit in differences(repo, source, desk.head, STREAMS) if edit.old != ABSENT]
-    shared = repo.ask("merge-base", source, desk.base)
+    repo = workspace.repo
+    edits = [edit for edit in differences(repo, source, workspace.head, STREAMS) if edit.old != ABSENT]
+    shared = repo.ask("merge-base", source, workspace.base)
     own = {folder_of(edit.path) for edit in differences(repo, shared, source, STREAMS)}
-    own |= {folder_of(edit.path) for edit in desk.change.record_edits}
-    if repo.is_ancestor(desk.head, source):  # A rewind.
+    own |= {folder_of(edit.path) for edit in workspace.change.record_edits}
+    if repo.is_ancestor(workspace.head, source):  # A rewind.
         own |= {folder_of(edit.path) for edit in edits}
     return {edit.path: edit.old for edit in edits if folder_of(edit.path) in own}
 

@@ -17,10 +17,10 @@ from sessionkit.discipline.wording import count
 from sessionkit.git import index as staging
 from sessionkit.git.work_tree import status_of
 from sessionkit.store import index
-from sessionkit.work.changeset import Meanwhile, Writing, Written, compare_with_claims, random_id
+from sessionkit.work.changeset import Changeset, Meanwhile, Written, compare_with_claims, random_id
 from sessionkit.work.contracts import numbered_checks, tried
 from sessionkit.work.streams import begin, followed_stream, title_from
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 
 
 @frozen
@@ -41,36 +41,40 @@ class Request:
     runs_checks: bool = True  # Off for a session that is only being previewed.
 
 
-def start(desk: Desk, request: Request, meanwhile: Meanwhile = lambda written: None) -> Written:
+def start(workspace: Workspace, request: Request, meanwhile: Meanwhile = lambda written: None) -> Written:
     # A new stream is always committed. With no command of the user's to run first, git can get ready now.
-    holds_index = request.title and not request.done_when and index.is_large(desk.repo)
-    with staging.held(desk.repo) if holds_index else nullcontext() as held:
-        return _start(desk, request, meanwhile, held)
+    holds_index = request.title and not request.done_when and index.is_large(workspace.repo)
+    with staging.held(workspace.repo) if holds_index else nullcontext() as held:
+        return _start(workspace, request, meanwhile, held)
 
 
-def writing_for(desk: Desk, request: Request, title: str | None = None) -> Writing:
+def changeset_for(workspace: Workspace, request: Request, title: str | None = None) -> Changeset:
     """On the current stream, or on a new one. `title` names that where the request does not."""
-    desk.check_whole()
-    is_new = request.title or request.follows or (desk.current is None and title)
-    if is_new and desk.named:
+    workspace.check_whole()
+    is_new = request.title or request.follows or (workspace.current is None and title)
+    if is_new and workspace.named:
         raise SessionkitError(
             "--stream picks a stream, and --title or --from begins one. Give only one of them."
         )
     if is_new:
-        inherited = followed_stream(desk, request.follows).header.title if request.follows else ""
+        inherited = followed_stream(workspace, request.follows).header.title if request.follows else ""
         named = request.title or (title_from(title) if title else inherited)
-        return begin(desk, named, follows=request.follows, poc=request.poc, base=request.base)
-    if desk.current is None and desk.command.startswith(("sessionkit start", "sessionkit handoff")):
-        raise SessionkitError("This branch has no stream in progress. Begin one:", f"{desk.command} {TITLE}")
+        return begin(workspace, named, follows=request.follows, poc=request.poc, base=request.base)
+    if workspace.current is None and workspace.command.startswith(("sessionkit start", "sessionkit handoff")):
+        raise SessionkitError(
+            "This branch has no stream in progress. Begin one:", f"{workspace.command} {TITLE}"
+        )
     if request.poc or request.base:
-        raise SessionkitError("--poc and --base describe a new stream. Begin one:", f"{desk.command} {TITLE}")
-    return Writing(desk, going_stream(desk))
+        raise SessionkitError(
+            "--poc and --base describe a new stream. Begin one:", f"{workspace.command} {TITLE}"
+        )
+    return Changeset(workspace, going_stream(workspace))
 
 
-def going_stream(desk: Desk) -> Stream:
+def going_stream(workspace: Workspace) -> Stream:
     """The current stream, which must not be final."""
-    stream = desk.stream
-    if desk.has_landed(stream) or position(stream).drop:
+    stream = workspace.stream
+    if workspace.has_landed(stream) or position(stream).drop:
         state = "was dropped" if position(stream).drop else "has landed"
         fix = f"sessionkit start --from {stream.name} {TITLE}"
         problem = Problem(
@@ -84,41 +88,46 @@ def going_stream(desk: Desk) -> Stream:
     return stream
 
 
-def session_for(writing: Writing, mode: Mode, request: Request, *, parallel: bool = False) -> Session:
+def session_for(changeset: Changeset, mode: Mode, request: Request, *, parallel: bool = False) -> Session:
     """The caller's open session in this mode, or a new one."""
-    mine = own_session(writing, mode, request)
+    mine = own_session(changeset, mode, request)
     adds = request.done_when or set(request.participants) - set(mine.people if mine else ())
     # A newer plan opens a new session. A validator keeps theirs, so that sealing it refuses newer claims.
-    if mine and not adds and (mode == "validation" or _is_current(writing.stream, mine)):
+    if mine and not adds and (mode == "validation" or _is_current(changeset.stream, mine)):
         return mine
-    session = open_session(writing, mode, request, parallel=parallel)
-    writing.check()
+    session = open_session(changeset, mode, request, parallel=parallel)
+    changeset.check()
     return session
 
 
-def mode_to_write(writing: Writing, request: Request) -> Mode:
-    mine = writing.desk.sessions_on(writing.stream)
-    return request.mode or (mine[-1].mode if mine else _next_mode(writing, request))
+def mode_to_write(changeset: Changeset, request: Request) -> Mode:
+    mine = changeset.workspace.sessions_on(changeset.stream)
+    return request.mode or (mine[-1].mode if mine else _next_mode(changeset, request))
 
 
-def own_session(writing: Writing, mode: Mode, request: Request) -> Session | None:
+def own_session(changeset: Changeset, mode: Mode, request: Request) -> Session | None:
     mine = [
         each
-        for each in writing.desk.sessions_on(writing.stream)
+        for each in changeset.workspace.sessions_on(changeset.stream)
         if each.mode == mode and request.lens in (None, each.opening.lens)
     ]
     return mine[-1] if mine else None
 
 
 def open_session(
-    writing: Writing, mode: Mode, request: Request, *, parallel: bool = False, given: Opening | None = None
+    changeset: Changeset,
+    mode: Mode,
+    request: Request,
+    *,
+    parallel: bool = False,
+    given: Opening | None = None,
 ) -> Session:
     """`parallel` puts it beside this mode's standing handoffs. `given` holds what the caller has decided."""
-    desk, name = writing.desk, random_id()
-    left = _left_unfinished(writing, mode, request)
-    _end_superseded(writing, mode, request)
-    at, given = position(writing.stream), given or Opening()
-    sibling = _sibling(writing, mode, request.lens, parallel)
+    workspace, name = changeset.workspace, random_id()
+    left = _left_unfinished(changeset, mode, request)
+    _end_superseded(changeset, mode, request)
+    at, given = position(changeset.stream), given or Opening()
+    sibling = _sibling(changeset, mode, request.lens, parallel)
     receives = sibling.receives if sibling else tuple(handoff.digest for handoff in at.opens(mode))
     skips = _skips(at.next, mode) if request.reason and not sibling else ()
     opening = replace(
@@ -130,104 +139,109 @@ def open_session(
         skips=sibling.skips if sibling else (*skips, *given.skips),
         reason=sibling.reason if sibling and sibling.skips else request.reason,
         self_reason=request.self_reason
-        or next((each.opening.self_reason for each in left if desk.is_me(each.opening.by)), None),
+        or next((each.opening.self_reason for each in left if workspace.is_me(each.opening.by)), None),
         takes_over=tuple(
-            each.id for each in left if not desk.is_me(each.opening.by) or _is_open(writing, each)
+            each.id for each in left if not workspace.is_me(each.opening.by) or _is_open(changeset, each)
         ),
-        contract=_contract(writing, name, mode, request),
-        head=desk.head,
-        branch=desk.branch,
+        contract=_contract(changeset, name, mode, request),
+        head=workspace.head,
+        branch=workspace.branch,
     )
     if mode == "validation":
-        compare_with_claims(writing)
-    return writing.open(opening, mode, name)
+        compare_with_claims(changeset)
+    return changeset.open(opening, mode, name)
 
 
 def note(
-    desk: Desk, text: str, kind: str = "note", why: str | None = None, corrects: str | None = None
+    workspace: Workspace, text: str, kind: str = "note", why: str | None = None, corrects: str | None = None
 ) -> Line:
-    if corrects and all(line.id != corrects for line in desk.stream.lines):
+    if corrects and all(line.id != corrects for line in workspace.stream.lines):
         raise SessionkitError(
-            f"{desk.stream.name} has no ledger line {corrects}. To see their ids:", "sessionkit log"
+            f"{workspace.stream.name} has no ledger line {corrects}. To see their ids:", "sessionkit log"
         )
     return log_line(
-        desk, Note(text=text, kind="correction" if corrects else kind, why=why, corrects=corrects)
+        workspace, Note(text=text, kind="correction" if corrects else kind, why=why, corrects=corrects)
     )
 
 
-def log_line(desk: Desk, line: Line, session: Session | None = None) -> Line:
+def log_line(workspace: Workspace, line: Line, session: Session | None = None) -> Line:
     """In the given session, or else in the caller's if there is one."""
-    writing = Writing(desk, desk.stream)
-    logged = writing.log(line, session or desk.session)
-    writing.wait(writing.check())
+    changeset = Changeset(workspace, workspace.stream)
+    logged = changeset.log(line, session or workspace.session)
+    changeset.wait(changeset.check())
     return logged
 
 
-def end(desk: Desk, next: str | None = None, session: str | None = None) -> Written:
+def end(workspace: Workspace, next: str | None = None, session: str | None = None) -> Written:
     """Ends the caller's session, or the named one. With none, it commits the lines that are waiting."""
-    writing = Writing(desk, desk.stream)
-    ended = desk.stream.session(session) if session else desk.session
+    changeset = Changeset(workspace, workspace.stream)
+    ended = workspace.stream.session(session) if session else workspace.session
     if session and (ended is None or not ended.is_open):
         raise SessionkitError(
-            f"{desk.stream.name} has no open session {session}. To see its sessions:", "sessionkit log"
+            f"{workspace.stream.name} has no open session {session}. To see its sessions:", "sessionkit log"
         )
     if ended is None:
         if next:
-            writing.log(Ending(next=next, head=desk.head, branch=desk.branch))
-        return writing.commit("Record notes")
-    if ended in desk.sessions_on(desk.stream):
-        writing.log(Ending(next=next, head=desk.head, branch=desk.branch), ended)
+            changeset.log(Ending(next=next, head=workspace.head, branch=workspace.branch))
+        return changeset.commit("Record notes")
+    if ended in workspace.sessions_on(workspace.stream):
+        changeset.log(Ending(next=next, head=workspace.head, branch=workspace.branch), ended)
     else:
-        writing.log(
-            replace(cushion_for(desk, ended, f"Nobody closed this session, so {desk.me} did."), next=next),
+        changeset.log(
+            replace(
+                cushion_for(workspace, ended, f"Nobody closed this session, so {workspace.me} did."),
+                next=next,
+            ),
             ended,
         )
-    return writing.commit(f"End {desk.policy.word_for(ended.mode)}")
+    return changeset.commit(f"End {workspace.policy.word_for(ended.mode)}")
 
 
-def cushion(desk: Desk, session: Session, why: str) -> Line:
+def cushion(workspace: Workspace, session: Session, why: str) -> Line:
     """End a session that nobody closed, with a *cushion*: a line that says what was in flight. It waits."""
-    writing = Writing(desk, desk.stream)
-    line = writing.log(cushion_for(desk, session, why), session)
-    writing.wait()
+    changeset = Changeset(workspace, workspace.stream)
+    line = changeset.log(cushion_for(workspace, session, why), session)
+    changeset.wait()
     return line
 
 
-def cushion_for(desk: Desk, session: Session, why: str) -> Ending:
+def cushion_for(workspace: Workspace, session: Session, why: str) -> Ending:
     """In the session's own name: whoever notices it has not taken part in it."""
     return Ending(
         by=session.opening.by,
-        cushion=f"{why} {_in_flight(desk, session)}",
-        head=desk.head,
-        branch=desk.branch,
+        cushion=f"{why} {_in_flight(workspace, session)}",
+        head=workspace.head,
+        branch=workspace.branch,
     )
 
 
-def _start(desk: Desk, request: Request, meanwhile: Meanwhile, held: staging.Stage | None) -> Written:
-    writing = writing_for(desk, request)
-    mode = request.mode or _next_mode(writing, request)
-    mine = own_session(writing, mode, request)
-    if mine and desk.context and desk.context in mine.contexts and not request.done_when:
+def _start(
+    workspace: Workspace, request: Request, meanwhile: Meanwhile, held: staging.Stage | None
+) -> Written:
+    changeset = changeset_for(workspace, request)
+    mode = request.mode or _next_mode(changeset, request)
+    mine = own_session(changeset, mode, request)
+    if mine and workspace.context and workspace.context in mine.contexts and not request.done_when:
         # An agent that asks again has not stopped, so its session goes on.
-        return Written(writing.stream, mine, (), ())
-    session = open_session(writing, mode, request)
+        return Written(changeset.stream, mine, (), ())
+    session = open_session(changeset, mode, request)
     # Only committed records tie a stream to this branch, and a declared skip has to reach the gate.
-    is_known = any(stream.folder == writing.stream.folder for stream in desk.streams)
+    is_known = any(stream.folder == changeset.stream.folder for stream in workspace.streams)
     if is_known and not session.opening.skips and not session.opening.contract:
-        return writing.wait(writing.check())
-    return writing.commit(f"Open {desk.policy.word_for(mode)}", meanwhile=meanwhile, held=held)
+        return changeset.wait(changeset.check())
+    return changeset.commit(f"Open {workspace.policy.word_for(mode)}", meanwhile=meanwhile, held=held)
 
 
-def _next_mode(writing: Writing, request: Request) -> Mode:
-    stream, desk = writing.stream, writing.desk
-    at, step = position(stream), next_step(desk.policy, stream)
+def _next_mode(changeset: Changeset, request: Request) -> Mode:
+    stream, workspace = changeset.stream, changeset.workspace
+    at, step = position(stream), next_step(workspace.policy, stream)
     if at.next == "exploration" and request.reason:
         return "execution" if request.done_when or request.poc else "planning"
     if at.next == "planning" and request.reason and stream.header.poc and not (at.pivots or at.is_returned):
         return "execution"
     if mode := at.next or step.mode or ("validation" if request.lens else None):
         return mode
-    committed = [(each.path, each.new) for each in desk.edits(stream)]
+    committed = [(each.path, each.new) for each in workspace.edits(stream)]
     if committed != [(each.path, each.new) for each in stream.changes_of(at.claims)]:
         return "execution"
     raise SessionkitError(
@@ -251,20 +265,20 @@ def _is_current(stream: Stream, session: Session) -> bool:
     )
 
 
-def _is_open(writing: Writing, session: Session) -> bool:
-    return any(each.id == session.id and each.is_open for each in writing.stream.sessions)
+def _is_open(changeset: Changeset, session: Session) -> bool:
+    return any(each.id == session.id and each.is_open for each in changeset.stream.sessions)
 
 
-def _left_unfinished(writing: Writing, mode: Mode, request: Request) -> list[Session]:
+def _left_unfinished(changeset: Changeset, mode: Mode, request: Request) -> list[Session]:
     """Sessions of this mode and lens that nobody has carried on, and that no handoff has overtaken."""
-    stream = writing.stream
+    stream = changeset.stream
     carried_on = {name for session in stream.sessions for name in session.opening.takes_over}
     return [
         session
         for session in stream.sessions
         if session.mode == mode and session.handoff is None and session.id not in carried_on
         if session.opening.lens == request.lens
-        or (request.lens is None and session in writing.desk.sessions_on(stream))
+        or (request.lens is None and session in changeset.workspace.sessions_on(stream))
         if session.is_open
         or (any(isinstance(line, Ending) for line in session.lines) and _is_newest(stream, session))
     ]
@@ -275,21 +289,21 @@ def _is_newest(stream: Stream, session: Session) -> bool:
     return all(handoff.digest in linked for handoff in stream.handoffs)
 
 
-def _end_superseded(writing: Writing, mode: Mode, request: Request) -> None:
+def _end_superseded(changeset: Changeset, mode: Mode, request: Request) -> None:
     """One person does not sit twice at once, unless with two lenses."""
-    desk, stream = writing.desk, writing.stream
-    own = desk.sessions_on(stream)
-    for session in desk.sessions_here(stream):
-        is_same_seat = session.mode == mode and session.opening.lens == request.lens
-        if (is_same_seat and desk.is_me(session.opening.by)) or (
+    workspace, stream = changeset.workspace, changeset.stream
+    own = workspace.sessions_on(stream)
+    for session in workspace.sessions_here(stream):
+        is_same_role = session.mode == mode and session.opening.lens == request.lens
+        if (is_same_role and workspace.is_me(session.opening.by)) or (
             session in own and (session.mode != mode or request.lens is None)
         ):
-            writing.log(cushion_for(desk, session, "Nobody closed this session."), session)
+            changeset.log(cushion_for(workspace, session, "Nobody closed this session."), session)
 
 
-def _sibling(writing: Writing, mode: Mode, lens: str | None, parallel: bool) -> Opening | None:
+def _sibling(changeset: Changeset, mode: Mode, lens: str | None, parallel: bool) -> Opening | None:
     """The opening of a standing handoff that the new session works beside. It starts from the same place."""
-    stream, at = writing.stream, position(writing.stream)
+    stream, at = changeset.stream, position(changeset.stream)
     if at.is_returned:
         return None
     standing: dict[Mode, tuple[Handoff, ...]] = {
@@ -302,39 +316,41 @@ def _sibling(writing: Writing, mode: Mode, lens: str | None, parallel: bool) -> 
     openings = [each for handoff in standing[mode] if not (each := stream.session_of(handoff).opening).fan_in]
     if mode != "validation":
         return openings[0] if openings and lens and all(each.lens != lens for each in openings) else None
-    is_new_voice = all(each.lens != lens or not writing.desk.is_me(each.by) for each in openings)
+    is_new_voice = all(each.lens != lens or not changeset.workspace.is_me(each.by) for each in openings)
     is_objected = at.next in ("resolution", "planning")
     return openings[0] if openings and (parallel or is_new_voice) and (is_objected or lens) else None
 
 
-def _contract(writing: Writing, session: str, mode: Mode, request: Request) -> str | None:
+def _contract(changeset: Changeset, session: str, mode: Mode, request: Request) -> str | None:
     if not request.done_when:
         return None
     if mode == "planning":
-        writing.done_when = list(request.done_when)
+        changeset.done_when = list(request.done_when)
         return None
-    if mode != "execution" or writing.stream.contracts:
+    if mode != "execution" or changeset.stream.contracts:
         fix = (
             'sessionkit back planning --reason "why the contract must change"'
-            if writing.stream.contracts
+            if changeset.stream.contracts
             else None
         )
         raise SessionkitError("--done-when is for planning, or for execution that has no contract yet.", fix)
     checks = numbered_checks(request.done_when)
-    contract = Contract(stream=writing.stream.name, session=session, checks=checks)
-    return writing.add_contract(
-        tried(writing, contract, request.progress) if request.runs_checks else contract
+    contract = Contract(stream=changeset.stream.name, session=session, checks=checks)
+    return changeset.add_contract(
+        tried(changeset, contract, request.progress) if request.runs_checks else contract
     )
 
 
-def _in_flight(desk: Desk, session: Session) -> str:
+def _in_flight(workspace: Workspace, session: Session) -> str:
     notes = sum(isinstance(line, Note) for line in session.lines)
     commits = (
-        desk.repo.ask("rev-list", "--count", desk.head, f"^{session.opening.head}")
+        workspace.repo.ask("rev-list", "--count", workspace.head, f"^{session.opening.head}")
         if session.opening.head
         else None
     )
-    files = len(status_of(desk.repo).uncommitted)
+    files = len(status_of(workspace.repo).uncommitted)
     counts = {"note": notes, "commit": int(commits or 0), "uncommitted file": files}
     parts = [count(number, noun) for noun, number in counts.items() if number]
-    return f"In flight: {desk.policy.word_for(session.mode)}{', with ' if parts else ''}{', '.join(parts)}."
+    return (
+        f"In flight: {workspace.policy.word_for(session.mode)}{', with ' if parts else ''}{', '.join(parts)}."
+    )

@@ -12,30 +12,35 @@ from sessionkit.gate.updates import commit_named
 from sessionkit.git.trees import differences
 from sessionkit.local.clock import now
 from sessionkit.store.streams import stream_named
-from sessionkit.work.changeset import Writing, random_id
-from sessionkit.work.workspace import Desk
+from sessionkit.work.changeset import Changeset, random_id
+from sessionkit.work.workspace import Workspace
 
 _LONGEST_SLUG = 32
 
 
 def begin(
-    desk: Desk, title: str, *, follows: str | None = None, poc: bool = False, base: str | None = None
-) -> Writing:
+    workspace: Workspace,
+    title: str,
+    *,
+    follows: str | None = None,
+    poc: bool = False,
+    base: str | None = None,
+) -> Changeset:
     """A stream that begins on a branch which has another is stacked on it. `base` is a branch or a commit."""
-    followed = followed_stream(desk, follows) if follows else None
-    parent = _parent(desk)
+    followed = followed_stream(workspace, follows) if follows else None
+    parent = _parent(workspace)
     if parent and followed and parent.name == followed.name and parent.header.poc:
         parent = None  # A promotion takes over the work of its proof of concept.
-    target, began_at = desk.target, desk.start
+    target, began_at = workspace.target, workspace.start
     if base:
-        began_at = desk.repo.ask("merge-base", commit_named(desk.repo, base), desk.head)
-        target = (_branch_named(desk, base) if _is_target(desk, base) else None) or target
+        began_at = workspace.repo.ask("merge-base", commit_named(workspace.repo, base), workspace.head)
+        target = (_branch_named(workspace, base) if _is_target(workspace, base) else None) or target
     elif parent and has_reached_execution(parent) and not position(parent).claims:
-        began_at = desk.head  # No fingerprints say where the parent's work ends.
+        began_at = workspace.head  # No fingerprints say where the parent's work ends.
     header = Header(
         stream=stream_name(title),
         title=title,
-        by=desk.me,
+        by=workspace.me,
         at=now(),
         target=target,
         began_at=began_at,
@@ -43,12 +48,16 @@ def begin(
         stacked_on=parent.name if parent else None,
         poc=poc,
     )
-    return Writing.beginning(desk, header)
+    return Changeset.beginning(workspace, header)
 
 
-def followed_stream(desk: Desk, name: str) -> Stream:
-    here = next((stream for stream in desk.streams if stream.name == name), None)
-    if found := here or stream_named(desk.repo, desk.base, name) or stream_named(desk.repo, desk.head, name):
+def followed_stream(workspace: Workspace, name: str) -> Stream:
+    here = next((stream for stream in workspace.streams if stream.name == name), None)
+    if (
+        found := here
+        or stream_named(workspace.repo, workspace.base, name)
+        or stream_named(workspace.repo, workspace.head, name)
+    ):
         return found
     raise SessionkitError(f"There is no stream called {name} to follow. To see them:", "sessionkit log")
 
@@ -66,21 +75,21 @@ def title_from(text: str) -> str:
     return line if len(line) <= 72 else line[:69].rstrip() + "..."
 
 
-def _parent(desk: Desk) -> Stream | None:
-    tops = on_top(desk.case(*desk.streams).active)
+def _parent(workspace: Workspace) -> Stream | None:
+    tops = on_top(workspace.facts(*workspace.streams).active)
     return max(tops, key=lambda stream: stream.header.at, default=None)
 
 
-def _is_target(desk: Desk, base: str) -> bool:
+def _is_target(workspace: Workspace, base: str) -> bool:
     """Whether `base` is a branch to merge into, and not a commit or a parent that is itself on its way."""
-    name = _branch_named(desk, base)
-    if name is None or name == desk.branch:
+    name = _branch_named(workspace, base)
+    if name is None or name == workspace.branch:
         return False
-    return desk.policy.protects(name) or not differences(
-        desk.repo, desk.start, commit_named(desk.repo, base), STREAMS
+    return workspace.policy.protects(name) or not differences(
+        workspace.repo, workspace.start, commit_named(workspace.repo, base), STREAMS
     )
 
 
-def _branch_named(desk: Desk, revision: str) -> str | None:
-    names = (revision, *(revision.removeprefix(f"{remote}/") for remote in desk.branches.remotes))
-    return next((name for name in names if desk.branches.tip(name)), None)
+def _branch_named(workspace: Workspace, revision: str) -> str | None:
+    names = (revision, *(revision.removeprefix(f"{remote}/") for remote in workspace.branches.remotes))
+    return next((name for name in names if workspace.branches.tip(name)), None)

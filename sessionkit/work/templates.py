@@ -27,7 +27,7 @@ from sessionkit.discipline.stream import Session, Stream
 from sessionkit.local.sessions import local_sessions
 from sessionkit.store import codec
 from sessionkit.store.yaml_writer import to_yaml
-from sessionkit.work.changeset import Writing
+from sessionkit.work.changeset import Changeset
 from sessionkit.work.claims import scope_of
 from sessionkit.work.contracts import numbered_checks
 from sessionkit.work.handoffs import answerable
@@ -48,10 +48,10 @@ _HINTS = {
 }
 
 
-def template_for(writing: Writing, session: Session) -> str:
-    stream = writing.stream
+def template_for(changeset: Changeset, session: Session) -> str:
+    stream = changeset.stream
     notes = _notes(stream, session)
-    draft = _replaced(stream, session) or _blank(writing, session, notes)
+    draft = _replaced(stream, session) or _blank(changeset, session, notes)
     draft = replace(
         draft,
         decided=tuple(dict.fromkeys((*draft.decided, *_choices(notes, "decision")))),
@@ -64,7 +64,7 @@ def template_for(writing: Writing, session: Session) -> str:
         hints["confirmed"] = "List the manual checks that hold:\n" + "\n".join(
             f"  {each.name}: {each.manual}" for each in manual
         )
-    for fix in answerable(writing) if "items" in codec.encode(draft) else ():
+    for fix in answerable(changeset) if "items" in codec.encode(draft) else ():
         hints["items"] += f"\n  {short_name(stream, fix.reference)}: {fix.finding.what}"
     return rendered(draft, f"The {draft.kind} of: {stream.header.title}", hints)
 
@@ -95,8 +95,8 @@ def _comment(text: str) -> str:
     )
 
 
-def _blank(writing: Writing, session: Session, notes: list[Note]) -> Handoff:
-    stream, desk = writing.stream, writing.desk
+def _blank(changeset: Changeset, session: Session, notes: list[Note]) -> Handoff:
+    stream, workspace = changeset.stream, changeset.workspace
     if session.mode == "exploration":
         return Synthesis(
             summary="TODO: what you learned",
@@ -114,10 +114,10 @@ def _blank(writing: Writing, session: Session, notes: list[Note]) -> Handoff:
             confirmed=() if manual_checks(stream) else None,
         )
     if session.mode == "planning":
-        return _blank_plan(writing, session, notes)
+        return _blank_plan(changeset, session, notes)
     items = tuple(
         Item(short_name(stream, fix.reference), changed="TODO: what you changed")
-        for fix in answerable(writing)
+        for fix in answerable(changeset)
     )
     if session.mode == "resolution":
         return Remediation(summary="TODO: what you did about the findings", items=items)
@@ -126,15 +126,15 @@ def _blank(writing: Writing, session: Session, notes: list[Note]) -> Handoff:
         summary="TODO: what the change is",
         does=("TODO: what it does now",),
         does_not=plan.scope.out if plan else (),
-        scope=scope_of(desk.edits(stream)),
+        scope=scope_of(workspace.edits(stream)),
         items=items,
     )
 
 
-def _blank_plan(writing: Writing, session: Session, notes: list[Note]) -> Plan:
-    kept = (each.done_when for each in local_sessions(writing.desk.repo) if each.id == session.id)
-    commands = writing.done_when or next(kept, []) or ["TODO: a command"]
-    paths = _patterns(edit.path for edit in writing.desk.edits(writing.stream))
+def _blank_plan(changeset: Changeset, session: Session, notes: list[Note]) -> Plan:
+    kept = (each.done_when for each in local_sessions(changeset.workspace.repo) if each.id == session.id)
+    commands = changeset.done_when or next(kept, []) or ["TODO: a command"]
+    paths = _patterns(edit.path for edit in changeset.workspace.edits(changeset.stream))
     return Plan(
         summary="TODO: what will be done, and how",
         assumptions=_texts(notes, "assumption"),

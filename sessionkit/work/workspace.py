@@ -25,7 +25,7 @@ from sessionkit.gate.coverage import cover
 from sessionkit.git.config import identity
 from sessionkit.git.repository import Repository
 from sessionkit.local.lock import write_lock
-from sessionkit.local.pending import waiting_lines
+from sessionkit.local.pending import pending_lines
 from sessionkit.local.sessions import local_sessions
 from sessionkit.store import transaction
 from sessionkit.store.index import Glance
@@ -36,7 +36,7 @@ class AlreadyDone(Exception):
     """An earlier run of the very same command was cut short after its commit, and has now been finished."""
 
 
-class Desk(Branch):
+class Workspace(Branch):
     """`stream` names the stream to work on. `command` is the command line, for cures that repeat it.
 
     With `commits` off, a command only stages its records.
@@ -81,7 +81,7 @@ class Desk(Branch):
     @cached_property
     def streams(self) -> tuple[Stream, ...]:
         """The unlanded streams that this branch has added records to, with their waiting lines."""
-        return tuple(self.with_waiting(stream) for stream in self.touched.streams)
+        return tuple(self.with_pending(stream) for stream in self.touched.streams)
 
     @cached_property
     def current(self) -> Stream | None:
@@ -155,7 +155,7 @@ class Desk(Branch):
     def _loose_edits(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
         others = [
             other
-            for other in self.case(*self.streams).active
+            for other in self.facts(*self.streams).active
             if stream is None
             or (other.name != stream.name and not (other.header.poc and other.name == stream.header.follows))
         ]
@@ -172,17 +172,17 @@ class Desk(Branch):
 
     def check_whole(self) -> None:
         """Nothing is built on records that are broken."""
-        case = replace(
-            self.case(), streams=tuple(each for each in self.touched.streams if not is_whole(each))
+        facts = replace(
+            self.facts(), streams=tuple(each for each in self.touched.streams if not is_whole(each))
         )
         names = ("invalid-record", "rewritten-record", "missing-handoff")
-        if problems := errors_in(problem for name in names for problem in RULES[name].problems(case)):
+        if problems := errors_in(problem for name in names for problem in RULES[name].problems(facts)):
             raise Refused(problems, "This branch has broken records.")
 
-    def with_waiting(self, stream: Stream) -> Stream:
+    def with_pending(self, stream: Stream) -> Stream:
         """Lines that build on records which this branch lacks go on waiting for a branch that has them."""
         held = {line.digest for line in stream.lines}
-        lines = [line for line in waiting_lines(self.repo, stream.name) if line.digest not in held]
+        lines = [line for line in pending_lines(self.repo, stream.name) if line.digest not in held]
         if not lines:
             return stream
         whole = replace(stream, lines=(*stream.lines, *lines))
@@ -202,7 +202,7 @@ class Desk(Branch):
             return near[0]
         landed = next((stream for stream in self.touched.landed if stream.name == name), None)
         if found := landed or stream_named(self.repo, self.head, name):
-            return self.with_waiting(found)
+            return self.with_pending(found)
         if stream_named(self.repo, self.base, name):
             raise SessionkitError(
                 f"{name} is on {self.target}, and this branch is older. Bring it up to date:",
@@ -214,31 +214,38 @@ class Desk(Branch):
 
 
 @contextlib.contextmanager
-def locked(desk: Desk) -> Iterator[Desk]:
-    """For a command that writes. The desk must have read nothing yet."""
-    repo = desk.repo
+def locked(workspace: Workspace) -> Iterator[Workspace]:
+    """For a command that writes. The workspace must have read nothing yet."""
+    repo = workspace.repo
     with write_lock(repo):
         transaction.check_ready(repo)
         finished = transaction.recover(repo)
-        is_rerun = finished and (desk.draft or (desk.command and finished.command == desk.command))
-        if finished and is_rerun and finished.given == desk.given:
+        is_rerun = finished and (
+            workspace.draft or (workspace.command and finished.command == workspace.command)
+        )
+        if finished and is_rerun and finished.given == workspace.given:
             raise AlreadyDone(finished.message)
-        _ = desk.policy, desk.head, desk.me  # Each says what is missing, before anything is written.
-        if desk.commits and desk.branch is None:
-            raise _detached(desk)
-        yield desk
+        _ = (
+            workspace.policy,
+            workspace.head,
+            workspace.me,
+        )  # Each says what is missing, before anything is written.
+        if workspace.commits and workspace.branch is None:
+            raise _detached(workspace)
+        yield workspace
 
 
-def _detached(desk: Desk) -> SessionkitError:
+def _detached(workspace: Workspace) -> SessionkitError:
     fields = "--format=%(if)%(worktreepath)%(then)%(else)%(refname:lstrip=2)%(end)"
-    free = (desk.repo.ask("for-each-ref", "--points-at=HEAD", fields, "refs/heads") or "").split()
+    free = (workspace.repo.ask("for-each-ref", "--points-at=HEAD", fields, "refs/heads") or "").split()
     shared = [
         name
-        for name in desk.branches.names
-        if desk.branches.shared_tip(name) == desk.head and not desk.repo.commit(f"refs/heads/{name}")
+        for name in workspace.branches.names
+        if workspace.branches.shared_tip(name) == workspace.head
+        and not workspace.repo.commit(f"refs/heads/{name}")
     ]
-    names = [name for name in (*free, *shared) if not desk.policy.protects(name)]
+    names = [name for name in (*free, *shared) if not workspace.policy.protects(name)]
     return SessionkitError(
         "HEAD is detached, so records committed here would be on no branch. Go to one first:",
-        f"git switch {quote(names[0])}" if names else f"git switch -c work-{desk.head[:7]}",
+        f"git switch {quote(names[0])}" if names else f"git switch -c work-{workspace.head[:7]}",
     )

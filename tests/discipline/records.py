@@ -4,7 +4,7 @@ import itertools
 from dataclasses import replace
 from hashlib import sha256
 
-from sessionkit.discipline.facts import Case, Coverage
+from sessionkit.discipline.facts import Coverage, Facts
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import (
@@ -228,7 +228,7 @@ def case_of(*records, purpose="merge", policy=POLICY, loose=(), left_out=(), **f
         "changed": tuple({edit.path: None for _, edit in claims} | dict.fromkeys(edits)),
         "coverage": Coverage(loose=tuple(edits.values()), left_out=left_out),
     }
-    return Case(policy=policy, purpose=purpose, streams=streams, **{**defaults, **fields})
+    return Facts(policy=policy, purpose=purpose, streams=streams, **{**defaults, **fields})
 
 
 def problems(*records, **fields):

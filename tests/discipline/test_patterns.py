@@ -1,6 +1,6 @@
 import pytest
 
-from sessionkit.discipline.patterns import overlap, place_of
+from sessionkit.discipline.patterns import fixed_part, overlap
 
 
 @pytest.mark.parametrize(
@@ -8,7 +8,7 @@ from sessionkit.discipline.patterns import overlap, place_of
     [("src/upload/**", "src/upload"), ("/src/a.py", "src/a.py"), ("*.md", ""), (r"app/\[id\]/*", "app/[id]")],
 )
 def test_a_place_ends_at_the_first_wildcard(pattern, place):
-    assert place_of(pattern) == place
+    assert fixed_part(pattern) == place
 
 
 @pytest.mark.parametrize(

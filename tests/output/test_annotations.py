@@ -1,4 +1,4 @@
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.verdict import Notice, Verdict
@@ -6,7 +6,7 @@ from sessionkit.output.annotations import annotations
 
 
 def lines(*problems, notices=()):
-    return annotations(Verdict(case=Case(policy=Policy()), problems=problems, notices=notices)).split("\n")
+    return annotations(Verdict(facts=Facts(policy=Policy()), problems=problems, notices=notices)).split("\n")
 
 
 def test_a_problem_names_its_place_its_rule_and_its_cure():

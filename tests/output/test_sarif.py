@@ -1,6 +1,6 @@
 import json
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.verdict import Verdict
@@ -8,7 +8,7 @@ from sessionkit.output.sarif import sarif
 
 
 def run_of(*problems):
-    document = sarif(Verdict(case=Case(policy=Policy()), problems=problems))
+    document = sarif(Verdict(facts=Facts(policy=Policy()), problems=problems))
     return json.loads(json.dumps(document, ensure_ascii=False).encode())["runs"][0]
 
 

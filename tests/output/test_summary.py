@@ -3,7 +3,7 @@ import re
 
 from cmarkgfm import Options, github_flavored_markdown_to_html
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.verdict import Verdict
@@ -128,6 +128,6 @@ def test_text_from_records_adds_no_markup(team):
 
 def test_a_summary_stays_under_githubs_limit():
     problems = tuple(Problem("checker-red", "Red.", f"check {n}", output="é" * 16000) for n in range(100))
-    page = summary(Verdict(case=Case(policy=Policy()), problems=problems, would_refuse=True))
+    page = summary(Verdict(facts=Facts(policy=Policy()), problems=problems, would_refuse=True))
     assert len(page.encode()) < 2**20
     assert page.startswith("## ❌ Broken: checker-red") and "did not fit" in page

@@ -41,7 +41,7 @@ def test_a_push_by_address_is_judged_by_what_the_remote_had(team):
     builder.git("remote", "remove", "origin")
     builder.commit(WEAKENINGS["protect"])
     verdict = verdict_on_push(builder, "main", "HEAD~1", "HEAD", remote=None)
-    assert (verdict.case.purpose, rules_of(verdict)) == ("merge", UNCOVERED)
+    assert (verdict.facts.purpose, rules_of(verdict)) == ("merge", UNCOVERED)
 
 
 def test_a_validated_policy_applies_from_the_next_change(team):

@@ -11,7 +11,7 @@ import pytest
 
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.git.repository import Repository
-from sessionkit.local.pending import waiting_lines
+from sessionkit.local.pending import pending_lines
 from sessionkit.store.streams import streams_at
 from tests.team import PLAN, Clone
 
@@ -143,7 +143,7 @@ def state_of(clone):
     lines = [
         (line.event, line.mode or "", getattr(line, "text", ""), line.file is not None)
         for stream in streams
-        for line in (*stream.lines, *waiting_lines(repo, stream.name))
+        for line in (*stream.lines, *pending_lines(repo, stream.name))
         if not getattr(line, "takes_over", ())  # A second `start` carries on from the first.
     ]
     return sorted(lines), len(clone.records()), clone.git("status", "--porcelain")

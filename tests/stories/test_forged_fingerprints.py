@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from sessionkit.work.workspace import Desk
+from sessionkit.work.workspace import Workspace
 from tests.team import APP, POLICY
 
 MOVED = APP.replace("line 35\n", "moved on\n")
@@ -12,9 +12,11 @@ HIDDEN = MOVED.replace("line 5\n", "a back door\n")
 
 
 def claim_forging(builder, monkeypatch, **forged):
-    honest = Desk.edits
+    honest = Workspace.edits
     with monkeypatch.context() as patch:
-        patch.setattr(Desk, "edits", lambda *args: tuple(replace(each, **forged) for each in honest(*args)))
+        patch.setattr(
+            Workspace, "edits", lambda *args: tuple(replace(each, **forged) for each in honest(*args))
+        )
         builder.run("claim", "The fifth line is spelled out.")
 
 

@@ -35,7 +35,7 @@ _MEANINGS = {
 class Sections:
     def __init__(self, report: Report) -> None:
         self.report = report
-        self.policy = report.audit.case.policy
+        self.policy = report.audit.facts.policy
         self.shown = {stream.name for stream in report.streams}
 
     def landings(self) -> Iterator[Content]:

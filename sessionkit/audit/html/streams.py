@@ -53,7 +53,7 @@ class _Step(NamedTuple):
 def streams_part(report: Report) -> Content:
     if not report.streams:
         return tag("p.note", "No stream yet.")
-    policy = report.audit.case.policy
+    policy = report.audit.facts.policy
     newest, older = report.streams[:_SHOWN_AT_FIRST], report.streams[_SHOWN_AT_FIRST:]
     months = [
         (month, list(streams)) for month, streams in groupby(older, key=lambda each: each.header.at[:7])
@@ -79,7 +79,7 @@ def streams_part(report: Report) -> Content:
 
 
 def _stream(report: Report, stream: Stream) -> Html:
-    policy, header = report.audit.case.policy, stream.header
+    policy, header = report.audit.facts.policy, stream.header
     steps = [step for session in stream.sessions for step in _session_steps(policy, stream, session)]
     steps += [step for line in stream.lines for step in _line_steps(policy, line)]
     if landing := report.landing_of.get(stream.name):

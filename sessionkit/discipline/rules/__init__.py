@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 
@@ -29,10 +29,10 @@ __all__ = ["RULES", "at_policy_level", "problems_in"]
 _MODULES = (records, moves, people, handoffs, quality, change, overrides, commands, agents)
 
 
-def problems_in(case: Case) -> list[Problem]:
+def problems_in(facts: Facts) -> list[Problem]:
     """What the rules find, at the levels that the policy gives them, whether or not it enforces them."""
-    found = [problem for rule in RULES.values() for problem in rule.problems(case)]
-    return sorted(at_policy_level(case.policy, dict.fromkeys(found)), key=lambda each: each.level != "error")
+    found = [problem for rule in RULES.values() for problem in rule.problems(facts)]
+    return sorted(at_policy_level(facts.policy, dict.fromkeys(found)), key=lambda each: each.level != "error")
 
 
 def at_policy_level(policy: Policy, problems: Iterable[Problem]) -> list[Problem]:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from sessionkit.discipline import secrets
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.integrity import RESTORE
 from sessionkit.discipline.ledger import Line, Note, Opening, Receipt
@@ -29,11 +29,11 @@ _WRITTEN_BY_US = ("sealed", "pinned", "signature", "digest", "file", "id", "at",
     cure="Start it again with a model from `lanes.models`, and not as a fork. For one that has already run, "
     "log a correction that says why.",
 )
-def unlawful_lane(case: Case) -> Iterator[Found]:
-    lanes = case.policy.lanes
-    if not (lanes and lanes.models and case.purpose):
+def unlawful_lane(facts: Facts) -> Iterator[Found]:
+    lanes = facts.policy.lanes
+    if not (lanes and lanes.models and facts.purpose):
         return
-    for stream in case.active:
+    for stream in facts.active:
         for receipt in stream.lines_of(Receipt):
             if (
                 receipt.model == "unknown"
@@ -72,21 +72,21 @@ def _is_listed(lanes: Lanes, model: str) -> bool:
     "of git's history: revoke it, and log a correction that says so, or that it never was one. That leaves "
     "a warning.",
 )
-def secret_in_record(case: Case) -> Iterator[Found]:
+def secret_in_record(facts: Facts) -> Iterator[Found]:
     """No message or cure repeats the credential."""
-    for stream in case.streams:
+    for stream in facts.streams:
         records: tuple[Record, ...] = (stream.header, *stream.handoffs, *stream.contracts, *stream.lines)
         for record in records:
             found = ((field, secret) for field, text in _texts(record, "") for secret in secrets.find(text))
             for field, secret in islice(found, 1):
                 what = f"`{field}` holds what looks like {secret.kind}"
                 if record.file:
-                    yield from _committed(case, stream, record, what)
+                    yield from _committed(facts, stream, record, what)
                 else:
-                    yield _uncommitted(case, stream, record, what)
+                    yield _uncommitted(facts, stream, record, what)
 
 
-def _committed(case: Case, stream: Stream, record: Record, what: str) -> Iterator[Found]:
+def _committed(facts: Facts, stream: Stream, record: Record, what: str) -> Iterator[Found]:
     line = _line_for(stream, record)
     if line is None:
         yield Found(f"{what}.", "Revoke it, then:", RESTORE, record.file, stream)
@@ -94,21 +94,21 @@ def _committed(case: Case, stream: Stream, record: Record, what: str) -> Iterato
         advice = "No edit takes it out of git's history. Once it is revoked, or if it is not one, say so:"
         fix = _correcting(stream, line, "how it was revoked, or why it is not a credential")
         yield Found(f"{what}, and is committed.", advice, fix, record.file, stream)
-    elif dict(case.policy.rules).get(_SECRET) != "error":  # That would raise this to an error with no cure.
+    elif dict(facts.policy.rules).get(_SECRET) != "error":  # That would raise this to an error with no cure.
         message = f"{what}. A correction answers for it, and it is still in git's history."
         fix = f"sessionkit log --stream {stream.name}"
         yield Found(message, "To read that:", fix, record.file, stream, "warning")
 
 
-def _uncommitted(case: Case, stream: Stream, record: Record, what: str) -> Found:
-    if secrets.find(case.command):
-        return Found(f"{what}. It was not recorded.", "Leave it out:", secrets.redact(case.command))
+def _uncommitted(facts: Facts, stream: Stream, record: Record, what: str) -> Found:
+    if secrets.find(facts.command):
+        return Found(f"{what}. It was not recorded.", "Leave it out:", secrets.redact(facts.command))
     if isinstance(record, Line):
         waiting = f'"$(git rev-parse --git-common-dir)"/sessionkit/waiting/{stream.name}/*-{record.id}.json'
         advice = "Edit it out of the file that holds the line, or discard the line:"
         return Found(f"In a line that waits to be committed, {what}.", advice, f"rm {waiting}")
     advice = "Take it out of the draft, and run it again:"
-    return Found(f"{what}. It was not recorded.", advice, case.command or "sessionkit handoff")
+    return Found(f"{what}. It was not recorded.", advice, facts.command or "sessionkit handoff")
 
 
 def _texts(value: object, field: str) -> Iterator[tuple[str, str]]:

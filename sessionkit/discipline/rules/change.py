@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from shlex import join, quote
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.freshness import collapsed, missing_lenses
@@ -17,13 +17,13 @@ from sessionkit.discipline.scope import claimed, contract_in_force, is_in_scope
 from sessionkit.discipline.stream import Stream
 
 
-def edits_of(case: Case, stream: Stream) -> dict[str, Fingerprint]:
+def edits_of(facts: Facts, stream: Stream) -> dict[str, Fingerprint]:
     """What the stream changes: its claims while they are the last word, and whatever has been done since."""
     at = position(stream)
-    is_last_word = case.purpose is None or at.is_finished
+    is_last_word = facts.purpose is None or at.is_finished
     return {
         **(claimed(stream) if is_last_word else {}),
-        **{edit.path: edit for edit in case.loose_of(stream)},
+        **{edit.path: edit for edit in facts.loose_of(stream)},
     }
 
 
@@ -33,9 +33,9 @@ def edits_of(case: Case, stream: Stream) -> dict[str, Fingerprint]:
     why="The validator should see that the work grew, and why.",
     cure="`sessionkit widen PATH --reason TEXT`, or take the change out.",
 )
-def out_of_scope(case: Case) -> Iterator[Found]:
-    for stream in case.active:
-        outside = [path for path in edits_of(case, stream) if not is_in_scope(stream, path)]
+def out_of_scope(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
+        outside = [path for path in edits_of(facts, stream) if not is_in_scope(stream, path)]
         patterns = [f"/{each}" if each.startswith("-") else each for each in map(pattern_for, outside)]
         fix = f'sessionkit widen {join(_fewer(patterns))} --reason "why the work needs it"'
         for path in outside:
@@ -56,25 +56,25 @@ def _fewer(patterns: list[str]) -> list[str]:
     why="Nobody has said what it does, so nobody can validate it.",
     cure="`sessionkit claim TEXT` for a small change. For a larger one it tells you how to add the plan.",
 )
-def uncovered_change(case: Case) -> Iterator[Found]:
-    if case.deletes:
+def uncovered_change(facts: Facts) -> Iterator[Found]:
+    if facts.deletes:
         message = (
-            f"{case.deletes} is protected, and deleting it would remove work that no other such branch has."
+            f"{facts.deletes} is protected, and deleting it would remove work that no other such branch has."
         )
         advice = "Merge it first, or take it out of `protect` in the policy. About this rule:"
         yield Found(message, advice, "sessionkit explain uncovered-change")
-    levels = dict(case.policy.rules)
+    levels = dict(facts.policy.rules)
     is_refused = all(levels.get(name, "error") == "error" for name in ("rewritten-record", "missing-handoff"))
-    if not case.purpose or (is_refused and not all(map(is_whole, case.streams))):
+    if not facts.purpose or (is_refused and not all(map(is_whole, facts.streams))):
         return  # A broken stream may well cover it, and is reported as broken.
-    loose = case.loose_of(None)
-    advice, fix = _way_in(case, sum(edit.lines for edit in loose))
+    loose = facts.loose_of(None)
+    advice, fix = _way_in(facts, sum(edit.lines for edit in loose))
     for edit in loose:
         yield Found(f"{edit.path} was changed, and no stream covers it.", advice, fix, edit.path)
 
 
-def _way_in(case: Case, lines: int) -> tuple[str, str]:
-    policy = case.policy
+def _way_in(facts: Facts, lines: int) -> tuple[str, str]:
+    policy = facts.policy
     is_small = policy.small_change and lines <= policy.small_change
     if is_small or {"exploration", "planning"} <= set(policy.may_skip):
         return "Say what the change does:", CLAIM
@@ -90,11 +90,11 @@ def _way_in(case: Case, lines: int) -> tuple[str, str]:
     why="Unfinished work may be pushed to any other branch, and its records may merge alone.",
     cure="The message says whose turn it is and what they type.",
 )
-def unfinished_stream(case: Case) -> Iterator[Found]:
-    for stream in case.active if case.purpose == "merge" else ():
+def unfinished_stream(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active if facts.purpose == "merge" else ():
         is_finished = position(stream).is_finished
-        if missing_lenses(case.policy, stream) if is_finished else case.loose_of(stream):
-            step = next_step(case.policy, stream)
+        if missing_lenses(facts.policy, stream) if is_finished else facts.loose_of(stream):
+            step = next_step(facts.policy, stream)
             yield Found(f"{stream.name} {step.state}.", step.advice, step.command, None, stream)
 
 
@@ -105,34 +105,34 @@ def unfinished_stream(case: Case) -> Iterator[Found]:
     "and no further edit.",
     cure="`sessionkit claim TEXT` describes the edit. The next validator is shown what changed.",
 )
-def stale_validation(case: Case) -> Iterator[Found]:
-    for stream in case.active:
+def stale_validation(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
         at = position(stream)
         is_validating = any(each.mode == "validation" and each.is_being_written for each in stream.sessions)
-        if not (at.is_finished if case.purpose else is_validating) or at.claims is None:
+        if not (at.is_finished if facts.purpose else is_validating) or at.claims is None:
             continue
-        since = _since(case, stream, at.claims)
-        edits = [(edit.path, f"{edit.path} changed after {since}.") for edit in case.loose_of(stream)]
+        since = _since(facts, stream, at.claims)
+        edits = [(edit.path, f"{edit.path} changed after {since}.") for edit in facts.loose_of(stream)]
         edits += [
             (path, f"{path} was part of the change when {since}, and is now left out.")
-            for name, path in case.coverage.left_out
+            for name, path in facts.coverage.left_out
             if name == stream.name
         ]
         advice = (
-            "Describe the edit, then ask for another look:" if case.purpose else "Ask the builder to run:"
+            "Describe the edit, then ask for another look:" if facts.purpose else "Ask the builder to run:"
         )
         for path, message in edits:
-            yield Found(message, advice, CLAIM, path, stream, "warning" if case.purpose == "push" else None)
+            yield Found(message, advice, CLAIM, path, stream, "warning" if facts.purpose == "push" else None)
 
 
-def _since(case: Case, stream: Stream, claims: Work) -> str:
+def _since(facts: Facts, stream: Stream, claims: Work) -> str:
     validators = sorted({review.sealed.by for review in position(stream).reviews})
-    if case.purpose and validators:
+    if facts.purpose and validators:
         return f"{' and '.join(validators)} validated it"
     override = override_of(stream, claims)
     return (
         f"{override.by} overrode its validation"
-        if case.purpose and override
+        if facts.purpose and override
         else f"{claims.sealed.by} claimed it"
     )
 
@@ -143,18 +143,20 @@ def _since(case: Case, stream: Stream, claims: Work) -> str:
     why="A builder who can edit the test can always pass it.",
     cure="Put the file back, or go back to planning. The validator is shown what the new contract dropped.",
 )
-def contract_changed(case: Case) -> Iterator[Found]:
-    for stream in case.active:
-        contract, edits = contract_in_force(stream), edits_of(case, stream)
+def contract_changed(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
+        contract, edits = contract_in_force(stream), edits_of(facts, stream)
         for pin in contract.pinned if contract else ():
             edit = edits.get(pin.path)
             if edit and edit.new != pin.new and not edit.is_same_edit(pin):
-                fix = going_back(case.policy, "planning", "why the pinned file must change")
+                fix = going_back(facts.policy, "planning", "why the pinned file must change")
                 advice = "Put it back, or seal a new plan:"
                 yield Found(
                     f"{pin.path} is pinned by the contract, and was altered.", advice, fix, pin.path, stream
                 )
-            elif not edit and position(stream).claims and case.pinned_now.get(pin.path) == pin.old != pin.new:
+            elif (
+                not edit and position(stream).claims and facts.pinned_now.get(pin.path) == pin.old != pin.new
+            ):
                 path = quote(pin.path)
                 fix = f"git add -- {path} && git commit -m 'Add the pinned test' -- {path}"
                 message = f"{pin.path} is pinned by the contract, and the planner's version is not committed."
@@ -167,40 +169,40 @@ def contract_changed(case: Case) -> Iterator[Found]:
     why="It skipped the modes that production work goes through.",
     cure="Keep it inside `poc_paths`, or promote it: `sessionkit start planning --from STREAM`.",
 )
-def poc_in_production(case: Case) -> Iterator[Found]:
+def poc_in_production(facts: Facts) -> Iterator[Found]:
     proofs = {
-        each.name: each for each in (*case.streams, *case.followed) if each.header.poc and is_whole(each)
+        each.name: each for each in (*facts.streams, *facts.followed) if each.header.poc and is_whole(each)
     }
-    for stream in case.active:
-        if stream.header.poc and case.purpose == "merge":
-            yield from _beyond_poc_paths(case, stream)
+    for stream in facts.active:
+        if stream.header.poc and facts.purpose == "merge":
+            yield from _beyond_poc_paths(facts, stream)
         elif not stream.header.poc and (proof := proofs.get(stream.header.follows or "")):
-            yield from _skipped_again(case, stream, proof)
+            yield from _skipped_again(facts, stream, proof)
 
 
-def _beyond_poc_paths(case: Case, stream: Stream) -> Iterator[Found]:
-    fix = _promoting(case, stream.header.title, stream)
-    for path in edits_of(case, stream):
-        if case.policy.is_own_file(path) or not matches(case.policy.poc_paths, path):
+def _beyond_poc_paths(facts: Facts, stream: Stream) -> Iterator[Found]:
+    fix = _promoting(facts, stream.header.title, stream)
+    for path in edits_of(facts, stream):
+        if facts.policy.is_own_file(path) or not matches(facts.policy.poc_paths, path):
             yield Found(f"{path} is outside poc_paths.", "Promote the proof of concept:", fix, path, stream)
 
 
-def _skipped_again(case: Case, stream: Stream, proof: Stream) -> Iterator[Found]:
+def _skipped_again(facts: Facts, stream: Stream, proof: Stream) -> Iterator[Found]:
     again = [mode for mode in skipped_modes(stream) if mode in skipped_modes(proof) and mode != "exploration"]
     if not again or "planning:execution" in collapsed(stream):
         return
     if stream.header.file:
-        fix = going_back(case.policy, "planning", "It promotes a proof of concept.")
+        fix = going_back(facts.policy, "planning", "It promotes a proof of concept.")
     else:
-        fix = _promoting(case, stream.header.title, proof)
-    message = f"A promotion goes through {case.policy.word_for(again[0])}, which {proof.name} skipped."
+        fix = _promoting(facts, stream.header.title, proof)
+    message = f"A promotion goes through {facts.policy.word_for(again[0])}, which {proof.name} skipped."
     yield Found(message, "Plan it:", fix, None, stream)
 
 
-def _promoting(case: Case, title: str, proof: Stream) -> str:
+def _promoting(facts: Facts, title: str, proof: Stream) -> str:
     first = "exploration"
-    if "exploration" in case.policy.may_skip:
-        first = f'{quote(case.policy.word_for("planning"))} --reason "The proof of concept explored it."'
+    if "exploration" in facts.policy.may_skip:
+        first = f'{quote(facts.policy.word_for("planning"))} --reason "The proof of concept explored it."'
     return f"sessionkit start {first} --title {quote(title)} --from {proof.name}"
 
 
@@ -211,8 +213,8 @@ def _promoting(case: Case, title: str, proof: Stream) -> str:
     why="An exact revert needs only green checkers, so nobody has validated it.",
     cure="Nothing to undo. To land the work again, begin a follow-up with `--from STREAM`.",
 )
-def reverted_stream(case: Case) -> Iterator[Found]:
-    for name in case.coverage.reverted:
+def reverted_stream(facts: Facts) -> Iterator[Found]:
+    for name in facts.coverage.reverted:
         yield Found(f"This change undoes {name}.", "What that means:", "sessionkit explain reverted-stream")
 
 
@@ -223,10 +225,10 @@ def reverted_stream(case: Case) -> Iterator[Found]:
     why="It alters how later changes are judged. This one is judged by the base's policy.",
     cure="Nothing to undo. Read that part of the change with care.",
 )
-def gate_changed(case: Case) -> Iterator[Found]:
-    for path in case.changed if case.purpose else ():
-        pinned_by = [checker.name for checker in case.policy.checkers if matches(checker.pins, path)]
-        if pinned_by or path in case.gate_files or case.policy.is_own_file(path):
+def gate_changed(facts: Facts) -> Iterator[Found]:
+    for path in facts.changed if facts.purpose else ():
+        pinned_by = [checker.name for checker in facts.policy.checkers if matches(checker.pins, path)]
+        if pinned_by or path in facts.gate_files or facts.policy.is_own_file(path):
             part = f"the checker {pinned_by[0]}" if pinned_by else "the gate"
             yield Found(
                 f"{path} is part of {part}.", "Why that matters:", "sessionkit explain gate-changed", path

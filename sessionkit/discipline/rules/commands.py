@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sessionkit.discipline.facts import Case, Command, Result
+from sessionkit.discipline.facts import Command, Facts, Result
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.freshness import manual_checks, sound_reviews
 from sessionkit.discipline.next_steps import ACCEPT
@@ -12,16 +12,16 @@ from sessionkit.discipline.scope import checks_of, claimed
 from sessionkit.discipline.stream import Stream
 
 
-def checkers_due(case: Case) -> list[Command]:
+def checkers_due(facts: Facts) -> list[Command]:
     due = []
-    for checker in case.policy.checkers:
-        paths = {path for path in case.governed if matches(checker.paths, path)}
-        waivers = [stream for stream in case.active if checker.name in waived(stream)]
+    for checker in facts.policy.checkers:
+        paths = {path for path in facts.governed if matches(checker.paths, path)}
+        waivers = [stream for stream in facts.active if checker.name in waived(stream)]
         # A waiver covers its own stream only, so other work in the same change still has to pass.
-        excused = {edit.path for each in waivers for edit in (*claimed(each).values(), *case.loose_of(each))}
-        others = {path for stream in case.active if stream not in waivers for path in claimed(stream)}
+        excused = {edit.path for each in waivers for edit in (*claimed(each).values(), *facts.loose_of(each))}
+        others = {path for stream in facts.active if stream not in waivers for path in claimed(stream)}
         paths -= excused - others
-        if paths and case.purpose in checker.when:
+        if paths and facts.purpose in checker.when:
             due.append(Command(checker.name, checker.run, checker.timeout))
     return due
 
@@ -45,8 +45,8 @@ def waived(stream: Stream) -> set[str]:
     why="The policy demands it of all work. It runs on the commit that is judged, not on uncommitted edits.",
     cure="Make it pass and commit. In an emergency an operator can waive it: `sessionkit override --waive`.",
 )
-def checker_red(case: Case) -> Iterator[Found]:
-    for result in case.results:
+def checker_red(facts: Facts) -> Iterator[Found]:
+    for result in facts.results:
         if result.command.stream is None and not result.is_green:
             yield _red("The checker", result, None)
 
@@ -57,15 +57,15 @@ def checker_red(case: Case) -> Iterator[Found]:
     why="Done means that the contract passes now. A recorded green result is history.",
     cure="`sessionkit done` runs the contract. If the contract itself is wrong, go back to planning.",
 )
-def contract_red(case: Case) -> Iterator[Found]:
-    streams = {stream.name: stream for stream in case.streams}
-    for result in case.results:
+def contract_red(facts: Facts) -> Iterator[Found]:
+    streams = {stream.name: stream for stream in facts.streams}
+    for result in facts.results:
         if result.command.stream is not None and not result.is_green:
             yield _red("The contract's check", result, streams.get(result.command.stream))
-    for stream in case.landing if case.purpose == "merge" else ():
+    for stream in facts.landing if facts.purpose == "merge" else ():
         at = position(stream)
         confirmed = {
-            name for review in sound_reviews(case, stream) or at.reviews for name in review.confirmed or ()
+            name for review in sound_reviews(facts, stream) or at.reviews for name in review.confirmed or ()
         }
         for check in manual_checks(stream) if at.reviews and not override_of(stream, at.claims) else ():
             if check.name not in confirmed | waived(stream):

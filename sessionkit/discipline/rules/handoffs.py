@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import OpenFinding, Position, position, position_at
 from sessionkit.discipline.handoffs import Claims, Findings, Handoff, Plan, Work
 from sessionkit.discipline.integrity import is_whole
@@ -16,8 +16,8 @@ from sessionkit.discipline.stream import Session, Stream
 _WEIGHT = {"accept": 0, "fix": 1, "pivot": 2}
 
 
-def _would_merge(case: Case, stream: Stream) -> bool:
-    return case.purpose == "merge" and bool(case.loose_of(stream))
+def _would_merge(facts: Facts, stream: Stream) -> bool:
+    return facts.purpose == "merge" and bool(facts.loose_of(stream))
 
 
 @rule(
@@ -26,18 +26,18 @@ def _would_merge(case: Case, stream: Stream) -> bool:
     why="The next mode opens on one handoff, which must show every finding and every disagreement.",
     cure="`sessionkit handoff --fan-in` drafts and seals the merge. Anyone may run it.",
 )
-def missing_fan_in(case: Case) -> Iterator[Found]:
-    for stream, session, _ in missteps(case, "missing-fan-in"):
-        message = f"{case.policy.word_for(session.mode).capitalize()} cannot open before the fan-in."
-        yield on_opening(case, stream, session, message)
-    for stream in case.active:
-        if position(stream).unmerged and _would_merge(case, stream):
-            step = next_step(case.policy, stream)
+def missing_fan_in(facts: Facts) -> Iterator[Found]:
+    for stream, session, _ in missteps(facts, "missing-fan-in"):
+        message = f"{facts.policy.word_for(session.mode).capitalize()} cannot open before the fan-in."
+        yield on_opening(facts, stream, session, message)
+    for stream in facts.active:
+        if position(stream).unmerged and _would_merge(facts, stream):
+            step = next_step(facts.policy, stream)
             voices = " and ".join(stream.session_of(part).voice for part in position(stream).unmerged)
             yield Found(f"The handoffs of {voices} are not merged.", step.advice, step.command, None, stream)
         for session in stream.sessions:
             for fault in _merge_faults(stream, session):
-                yield on_opening(case, stream, session, fault, "Let sessionkit draft the merge:", FAN_IN)
+                yield on_opening(facts, stream, session, fault, "Let sessionkit draft the merge:", FAN_IN)
 
 
 def mergeable(at: Position) -> tuple[Handoff, ...]:
@@ -81,21 +81,21 @@ def _merge_faults(stream: Stream, session: Session) -> Iterator[str]:
     why="Its receiver said that it is not enough to work from.",
     cure="`sessionkit start` shows the questions. The replacement answers each under `answers`.",
 )
-def refused_handoff(case: Case) -> Iterator[Found]:
-    for stream, session, _ in missteps(case, "refused-handoff"):
-        word = case.policy.word_for(session.mode).capitalize()
+def refused_handoff(facts: Facts) -> Iterator[Found]:
+    for stream, session, _ in missteps(facts, "refused-handoff"):
+        word = facts.policy.word_for(session.mode).capitalize()
         message = f"{word} cannot open: a refused handoff has not been replaced."
-        yield on_opening(case, stream, session, message)
-    for stream in case.active:
-        for refusal in position(stream).refusals if _would_merge(case, stream) else ():
-            step = next_step(case.policy, stream)
+        yield on_opening(facts, stream, session, message)
+    for stream in facts.active:
+        for refusal in position(stream).refusals if _would_merge(facts, stream) else ():
+            step = next_step(facts.policy, stream)
             message = f"{refusal.by} refused a handoff, and asks: {' '.join(refusal.questions)}"
             yield Found(message, step.advice, step.command, None, stream)
         for session in stream.sessions:
             for question in _unanswered_questions(stream, session):
                 message = f"This replaces a refused handoff, and does not answer: {question}"
                 yield on_opening(
-                    case, stream, session, message, "The template lists the questions:", "sessionkit handoff"
+                    facts, stream, session, message, "The template lists the questions:", "sessionkit handoff"
                 )
 
 
@@ -125,46 +125,50 @@ def questions_for(stream: Stream, session: Session) -> list[str]:
     cure="Answer each with `sessionkit claim` or `sessionkit handoff`. "
     "Saying why nothing changed is an answer.",
 )
-def unanswered_finding(case: Case) -> Iterator[Found]:
-    for stream in case.active:
+def unanswered_finding(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
         writing = next((work for work in stream.handoffs_of(Work) if not work.file), None)
         owed = [
             fix
             for fix in position(stream).fixes
-            if _would_merge(case, stream) or _must_answer(stream, writing, fix)
+            if _would_merge(facts, stream) or _must_answer(stream, writing, fix)
         ]
         flags = "".join(answer_flag(short_name(stream, fix.reference)) for fix in owed)
         for fix in owed:
-            advice, cure = ("Answer it:", _with_answers(case, flags)) if writing else _to_answer(case, stream)
+            advice, cure = (
+                ("Answer it:", _with_answers(facts, flags)) if writing else _to_answer(facts, stream)
+            )
             message = _unanswered(fix, short_name(stream, fix.reference))
             yield Found(message, advice, cure, fix.handoff.file, stream)
-    is_claiming = any(not work.file for stream in case.active for work in stream.handoffs_of(Work))
-    inherited = inherited_findings(case) if is_claiming or (case.purpose == "merge" and case.governed) else []
+    is_claiming = any(not work.file for stream in facts.active for work in stream.handoffs_of(Work))
+    inherited = (
+        inherited_findings(facts) if is_claiming or (facts.purpose == "merge" and facts.governed) else []
+    )
     flags = "".join(answer_flag(fix.reference) for fix in inherited)
     for fix in inherited:
         message = f"{_unanswered(fix, fix.reference)} Dropping its stream did not answer it."
-        yield Found(message, "Answer it:", _with_answers(case, flags), fix.handoff.file)
+        yield Found(message, "Answer it:", _with_answers(facts, flags), fix.handoff.file)
 
 
-def inherited_findings(case: Case) -> list[OpenFinding]:
+def inherited_findings(facts: Facts) -> list[OpenFinding]:
     """The open fixes of streams that were left behind on this branch, where their work may be going on."""
     answered = {
-        item.finding for stream in case.active for work in stream.handoffs_of(Work) for item in work.items
+        item.finding for stream in facts.active for work in stream.handoffs_of(Work) for item in work.items
     }
     return [
         fix
-        for stream in case.streams
-        if is_whole(stream) and stream not in case.active
+        for stream in facts.streams
+        if is_whole(stream) and stream not in facts.active
         # Among many streams, as when one long-lived branch merges into another, only shared paths tell.
-        if len(case.active) <= 1 or claimed(stream).keys() & set(case.changed)
+        if len(facts.active) <= 1 or claimed(stream).keys() & set(facts.changed)
         for fix in position(stream).fixes
         if fix.reference not in answered
     ]
 
 
-def _to_answer(case: Case, stream: Stream) -> tuple[str, str]:
+def _to_answer(facts: Facts, stream: Stream) -> tuple[str, str]:
     """A fan-in, a replacement or a new plan may have to come first."""
-    at, step = position(stream), next_step(case.policy, stream)
+    at, step = position(stream), next_step(facts.policy, stream)
     if at.next in ("execution", "resolution") and not at.unmerged:
         return "Answer it:", answering(stream)
     return step.advice, step.command
@@ -176,8 +180,8 @@ def _must_answer(stream: Stream, writing: Work | None, fix: OpenFinding) -> bool
     return any(stream.history.follows(plan.digest, fix.handoff.digest) for plan in stream.handoffs_of(Plan))
 
 
-def _with_answers(case: Case, flags: str) -> str:
-    return (case.command if case.command.startswith("sessionkit claim") else CLAIM) + flags
+def _with_answers(facts: Facts, flags: str) -> str:
+    return (facts.command if facts.command.startswith("sessionkit claim") else CLAIM) + flags
 
 
 def _unanswered(fix: OpenFinding, name: str) -> str:
@@ -192,8 +196,8 @@ def _unanswered(fix: OpenFinding, name: str) -> str:
     why="It describes what was built, so its contract was not a test that the work could have failed.",
     cure="Nothing to undo. The validator should read the contract with that in mind.",
 )
-def late_plan(case: Case) -> Iterator[Found]:
-    for stream in case.active:
+def late_plan(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
         for plan in stream.handoffs_of(Plan):
             if plan.sealed.written_after:
                 message = f"The plan was written after the work on {_some(plan.sealed.written_after)}."

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from shlex import quote
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position, position_at
 from sessionkit.discipline.freshness import collapsed
 from sessionkit.discipline.handoffs import Findings, Work
@@ -23,8 +23,8 @@ _LEAVE_BEHIND = (
 )
 
 
-def missteps(case: Case, name: str) -> Iterator[tuple[Stream, Session, Misstep]]:
-    for stream in case.active:
+def missteps(facts: Facts, name: str) -> Iterator[tuple[Stream, Session, Misstep]]:
+    for stream in facts.active:
         if "missteps" not in vars(stream):
             vars(stream)["missteps"] = [(session, misstep(stream, session)) for session in stream.sessions]
         for session, found in vars(stream)["missteps"]:
@@ -33,7 +33,7 @@ def missteps(case: Case, name: str) -> Iterator[tuple[Stream, Session, Misstep]]
 
 
 def on_opening(
-    case: Case, stream: Stream, session: Session, message: str, advice: str = "", fix: str = ""
+    facts: Facts, stream: Stream, session: Session, message: str, advice: str = "", fix: str = ""
 ) -> Found:
     """A session that has not been recorded can take the lawful way. One that has can only be left behind."""
     if session.opening.file is not None:
@@ -44,7 +44,7 @@ def on_opening(
             lines=tuple(line for line in stream.lines if line.session != session.id),
             handoffs=tuple(handoff for handoff in stream.handoffs if handoff is not session.handoff),
         )
-        _, _, advice, fix = next_step(case.policy, others)
+        _, _, advice, fix = next_step(facts.policy, others)
     return Found(message, advice, fix, session.opening.file, stream)
 
 
@@ -54,27 +54,27 @@ def on_opening(
     why="A written handoff is all that crosses between two sessions.",
     cure="Finish the mode that the stream is in, with `sessionkit handoff` or `sessionkit claim`.",
 )
-def missing_handoff(case: Case) -> Iterator[Found]:
-    yield from breaks(case, "missing-handoff")
-    for stream, session, _ in missteps(case, "missing-handoff"):
+def missing_handoff(facts: Facts) -> Iterator[Found]:
+    yield from breaks(facts, "missing-handoff")
+    for stream, session, _ in missteps(facts, "missing-handoff"):
         wanted: str = MODES[session.mode].opens_on[0]
         if session.mode == "resolution":
             wanted = "findings with something to fix"
         elif session.mode == "validation" and position_at(stream, session.opening).next == "resolution":
             wanted = "remediation of the open findings"
         message = (
-            f"{case.policy.word_for(session.mode).capitalize()} cannot open: it has no {wanted} to open on."
+            f"{facts.policy.word_for(session.mode).capitalize()} cannot open: it has no {wanted} to open on."
         )
-        yield on_opening(case, stream, session, message)
-    for stream in case.active:
-        if case.purpose and not has_reached_execution(stream):
-            step = next_step(case.policy, stream)
-            is_small = sum(edit.lines for edit in case.loose_of(stream)) <= (case.policy.small_change or -1)
+        yield on_opening(facts, stream, session, message)
+    for stream in facts.active:
+        if facts.purpose and not has_reached_execution(stream):
+            step = next_step(facts.policy, stream)
+            is_small = sum(edit.lines for edit in facts.loose_of(stream)) <= (facts.policy.small_change or -1)
             if is_small and all(session.mode == "exploration" for session in stream.sessions):
                 step = step._replace(
                     advice="It is small enough to need no plan. Say what it does:", command=CLAIM
                 )
-            for edit in case.loose_of(stream):
+            for edit in facts.loose_of(stream):
                 message = f"{edit.path} was changed, but {stream.name} {step.state}."
                 yield Found(message, step.advice, step.command, edit.path, stream)
 
@@ -86,17 +86,17 @@ def missing_handoff(case: Case) -> Iterator[Found]:
     cure="`sessionkit back MODE --reason TEXT`. "
     "Work on a dropped or landed stream is a follow-up: `start --from`.",
 )
-def illegal_transition(case: Case) -> Iterator[Found]:
-    for stream, session, _ in missteps(case, "illegal-transition"):
-        word = case.policy.word_for(session.mode)
-        fix = going_back(case.policy, session.mode, "why the work goes back")
+def illegal_transition(facts: Facts) -> Iterator[Found]:
+    for stream, session, _ in missteps(facts, "illegal-transition"):
+        word = facts.policy.word_for(session.mode)
+        fix = going_back(facts.policy, session.mode, "why the work goes back")
         message = f"{stream.name} is past {word}, and no reversion to it is logged."
-        yield on_opening(case, stream, session, message, "Say why it goes back:", fix)
-    for stream in case.active:
+        yield on_opening(facts, stream, session, message, "Say why it goes back:", fix)
+    for stream in facts.active:
         for line in stream.lines_of(Reversion):
             # A finished stream is just past validation.
             if not is_before(line.to, position_at(stream, line).next or "resolution"):
-                word = case.policy.word_for(line.to)
+                word = facts.policy.word_for(line.to)
                 message = f"{stream.name} has not got past {word}, so it cannot go back to it."
                 advice, fix = _LEAVE_BEHIND if line.file else ("See where it stands:", "sessionkit brief")
                 yield Found(message, advice, fix, line.file, stream)
@@ -109,23 +109,23 @@ def illegal_transition(case: Case) -> Iterator[Found]:
     cure="Give `--reason`, or go through the mode. "
     "A plan may be written after the work: it is marked as late.",
 )
-def undeclared_skip(case: Case) -> Iterator[Found]:
-    for stream in case.active:
-        if forbidden := _forbidden_skips(case, stream):
-            yield _against_policy(case, stream, forbidden)
-    for stream, session, found in missteps(case, "undeclared-skip"):
-        if not _forbidden_skips(case, stream):
-            yield _without_reason(case, stream, session, found.modes)
-    for stream in case.active:
+def undeclared_skip(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
+        if forbidden := _forbidden_skips(facts, stream):
+            yield _against_policy(facts, stream, forbidden)
+    for stream, session, found in missteps(facts, "undeclared-skip"):
+        if not _forbidden_skips(facts, stream):
+            yield _without_reason(facts, stream, session, found.modes)
+    for stream in facts.active:
         for session in stream.sessions:
             if "validation" in session.opening.skips and not session.opening.reason:
-                yield _without_reason(case, stream, session, ("validation",))
+                yield _without_reason(facts, stream, session, ("validation",))
 
 
-def _without_reason(case: Case, stream: Stream, session: Session, modes: tuple[Mode, ...]) -> Found:
-    message = f"{_words(case, modes).capitalize()} would be skipped with no reason given."
-    fix = f'{case.command} --reason "why this work can do without"'
-    return on_opening(case, stream, session, message, "Declare the skip:", fix)
+def _without_reason(facts: Facts, stream: Stream, session: Session, modes: tuple[Mode, ...]) -> Found:
+    message = f"{_words(facts, modes).capitalize()} would be skipped with no reason given."
+    fix = f'{facts.command} --reason "why this work can do without"'
+    return on_opening(facts, stream, session, message, "Declare the skip:", fix)
 
 
 def skipped_modes(stream: Stream) -> list[Mode]:
@@ -150,26 +150,26 @@ def declared_skips(stream: Stream) -> Iterator[tuple[Opening, tuple[Mode, ...]]]
             left = [mode for mode in left if mode not in modes]
 
 
-def _forbidden_skips(case: Case, stream: Stream) -> tuple[Mode, ...]:
+def _forbidden_skips(facts: Facts, stream: Stream) -> tuple[Mode, ...]:
     if stream.header.poc:
         return ()
-    allowed = set(case.policy.may_skip)
+    allowed = set(facts.policy.may_skip)
     if "exploration:planning" in collapsed(stream):
         allowed.add("exploration")
     if "planning:execution" in collapsed(stream):
         allowed |= {"exploration", "planning"}  # Nobody explores for a plan that will not be written.
-    if case.policy.small_change and _size(case, stream) <= _size_limit(case, stream):
+    if facts.policy.small_change and _size(facts, stream) <= _size_limit(facts, stream):
         allowed |= {"exploration", "planning"}
     return tuple(mode for mode in skipped_modes(stream) if mode not in allowed)
 
 
-def _size(case: Case, stream: Stream) -> int:
-    return case.coverage.lines.get(stream.name, sum(edit.lines for edit in claimed(stream).values()))
+def _size(facts: Facts, stream: Stream) -> int:
+    return facts.coverage.lines.get(stream.name, sum(edit.lines for edit in claimed(stream).values()))
 
 
-def _size_limit(case: Case, stream: Stream) -> int:
+def _size_limit(facts: Facts, stream: Stream) -> int:
     """A change that was small when a validator first saw it may double."""
-    limit = case.policy.small_change
+    limit = facts.policy.small_change
     seen = {digest for findings in stream.handoffs_of(Findings) for digest in findings.sealed.receives}
     was_small = any(
         work.digest in seen and sum(edit.lines for edit in stream.changes_of(work)) <= limit
@@ -178,27 +178,27 @@ def _size_limit(case: Case, stream: Stream) -> int:
     return 2 * limit if was_small else limit
 
 
-def _against_policy(case: Case, stream: Stream, forbidden: tuple[Mode, ...]) -> Found:
+def _against_policy(facts: Facts, stream: Stream, forbidden: tuple[Mode, ...]) -> Found:
     first = forbidden[0]
-    message = f"The policy does not let production work skip {_words(case, forbidden)}."
+    message = f"The policy does not let production work skip {_words(facts, forbidden)}."
     if first == "validation":
         return Found(message, "Claim the work for a validator:", CLAIM, None, stream)
-    if case.policy.small_change:
+    if facts.policy.small_change:
         message = (
-            f"This change has {_size(case, stream)} governed lines, and only {_size_limit(case, stream)} "
-            f"may skip {_words(case, forbidden)}."
+            f"This change has {_size(facts, stream)} governed lines, and only {_size_limit(facts, stream)} "
+            f"may skip {_words(facts, forbidden)}."
         )
-    word = quote(case.policy.word_for(first))
+    word = quote(facts.policy.word_for(first))
     if any(first in session.opening.skips and session.opening.file for session in stream.sessions):
-        fix = going_back(case.policy, first, "It is not a small change.")
+        fix = going_back(facts.policy, first, "It is not a small change.")
         return Found(message, PLAN_LATE, fix, None, stream)
     title = "" if stream.header.file else f" --title {quote(stream.header.title)}"
     reason = ' --reason "The work is already written."' if first == "planning" else ""
     return Found(message, PLAN_LATE, f"sessionkit start {word}{title}{reason}", None, stream)
 
 
-def _words(case: Case, modes: tuple[Mode, ...]) -> str:
-    return " and ".join(map(case.policy.word_for, modes))
+def _words(facts: Facts, modes: tuple[Mode, ...]) -> str:
+    return " and ".join(map(facts.policy.word_for, modes))
 
 
 @rule(
@@ -207,8 +207,8 @@ def _words(case: Case, modes: tuple[Mode, ...]) -> str:
     why="Each mode starts from a handoff, and there is none while the mode before it is still going on.",
     cure="Let the other session hand off, or end it with `sessionkit end --session ID`.",
 )
-def mode_overlap(case: Case) -> Iterator[Found]:
-    for stream in case.active:
+def mode_overlap(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
         going = sorted(
             (each for each in stream.sessions if each.is_open), key=lambda each: each.opening.file is None
         )
@@ -216,8 +216,8 @@ def mode_overlap(case: Case) -> Iterator[Found]:
             if later.mode != going[0].mode:
                 earlier = going[0]
                 yield Found(
-                    f"{earlier.opening.by} still has {case.policy.word_for(earlier.mode)} open "
-                    f"on {stream.name}, so {case.policy.word_for(later.mode)} cannot be.",
+                    f"{earlier.opening.by} still has {facts.policy.word_for(earlier.mode)} open "
+                    f"on {stream.name}, so {facts.policy.word_for(later.mode)} cannot be.",
                     "Wait for their handoff. If that session is over, end it:",
                     f"sessionkit end --session {earlier.id}",
                     earlier.opening.file,

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.ledger import Override, OverrideReview
 from sessionkit.discipline.modes import boundaries_of
 from sessionkit.discipline.next_steps import review_command
@@ -24,19 +24,19 @@ _SAYS_NOTHING = (
     why="It sets a law aside, so it must say who did that, why, and at what risk.",
     cure="An operator of the base's policy gives it in person. `sessionkit override --end` withdraws one.",
 )
-def invalid_override(case: Case) -> Iterator[Found]:
-    for stream in case.active:
+def invalid_override(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
         for override in stream.overrides:
-            for fault in _faults(case, stream, override):
+            for fault in _faults(facts, stream, override):
                 if override.file:
                     yield Found(fault, "Withdraw it:", "sessionkit override --end", override.file, stream)
                 else:
                     yield Found(
                         fault, "What an override needs:", "sessionkit explain invalid-override", None, stream
                     )
-    for stream in (*case.streams, *case.landed):
+    for stream in (*facts.streams, *facts.landed):
         for review in stream.lines_of(OverrideReview):
-            if review.file is None and not _is_independent(case, stream, review):
+            if review.file is None and not _is_independent(facts, stream, review):
                 fix = review_command(stream.name)
                 yield Found(
                     "An override is reviewed by another person, and not by an agent.",
@@ -45,24 +45,24 @@ def invalid_override(case: Case) -> Iterator[Found]:
                 )
 
 
-def awaiting_review(case: Case, stream: Stream) -> list[Override]:
+def awaiting_review(facts: Facts, stream: Stream) -> list[Override]:
     """The overrides, ended or not, that nobody else has reviewed."""
     reviewed = {
-        line.override for line in stream.lines_of(OverrideReview) if _is_independent(case, stream, line)
+        line.override for line in stream.lines_of(OverrideReview) if _is_independent(facts, stream, line)
     }
     return [override for override in stream.lines_of(Override) if override.digest not in reviewed]
 
 
-def _is_independent(case: Case, stream: Stream, review: OverrideReview) -> bool:
+def _is_independent(facts: Facts, stream: Stream, review: OverrideReview) -> bool:
     operators = [line.by for line in stream.lines_of(Override) if line.digest == review.override]
-    return not review.context and case.person(review.by) not in case.people(operators)
+    return not review.context and facts.person(review.by) not in facts.people(operators)
 
 
-def _faults(case: Case, stream: Stream, override: Override) -> Iterator[str]:
+def _faults(facts: Facts, stream: Stream, override: Override) -> Iterator[str]:
     if override.stream != stream.name:
         yield f"The override was given for {override.stream}, and covers no other stream."
-    if case.person(override.by) not in case.people(case.policy.operators):
-        listed = ", ".join(case.policy.operators) or "none"
+    if facts.person(override.by) not in facts.people(facts.policy.operators):
+        listed = ", ".join(facts.policy.operators) or "none"
         yield f"{override.by} is not an operator. The base's policy lists: {listed}."
     if override.context:
         yield f"An override is a person's decision, and this one is from an agent: {override.context}."

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.freshness import Conflict, conflict, lacks_signature, relied_on
 from sessionkit.discipline.ledger import OverrideReview
 from sessionkit.discipline.modes import MODES, allowance
@@ -19,41 +19,41 @@ from sessionkit.discipline.stream import Session, Stream
     cure="Hand over to someone else or to a new context. Where the policy lets you validate your own work, "
     "say so with `--self REASON`.",
 )
-def session_not_fresh(case: Case) -> Iterator[Found]:
-    for stream in case.active:
-        for session in relied_on(case, stream):
-            found = conflict(case, stream, session)
+def session_not_fresh(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
+        for session in relied_on(facts, stream):
+            found = conflict(facts, stream, session)
             if found:
-                yield _not_fresh(case, stream, session, found)
+                yield _not_fresh(facts, stream, session, found)
 
 
-def _not_fresh(case: Case, stream: Stream, session: Session, found: Conflict) -> Found:
-    word, path = case.policy.word_for(session.mode), session.opening.file
-    fix = f"sessionkit start {quote(word)}" if session.is_being_written else _again(case, stream, session)
+def _not_fresh(facts: Facts, stream: Stream, session: Session, found: Conflict) -> Found:
+    word, path = facts.policy.word_for(session.mode), session.opening.file
+    fix = f"sessionkit start {quote(word)}" if session.is_being_written else _again(facts, stream, session)
     if found.kind == "context":
-        been = case.policy.word_for(found.other_mode)
+        been = facts.policy.word_for(found.other_mode)
         barred = "validate again" if found.other_mode == session.mode else f"be in {word} too"
         message = f"The context {found.who} has already been in {been} on this stream, so it cannot {barred}."
         advice = "Hand over to a new conversation, a subagent or `start --run COMMAND`, which begins with:"
         return Found(message, advice, fix, path, stream)
     if found.kind == "unsaid":
         message = f"{found.who} built this change, and validates it with no fresh context to show."
-        fix = f'{case.command if session.is_being_written else ACCEPT} --self "why nobody else can look"'
+        fix = f'{facts.command if session.is_being_written else ACCEPT} --self "why nobody else can look"'
         return Found(
             message, "Ask someone else to validate it, or say that you do it yourself:", fix, path, stream
         )
     did = "built this change" if session.mode == "validation" else "wrote these findings"
-    rest = case.policy.fresh_context.rest
+    rest = facts.policy.fresh_context.rest
     wanted = f"another person or a rest of {rest}" if rest else "another person"
     message = f"{found.who} {did}, and the policy wants {wanted} for {word}."
     return Found(message, "Ask someone else to run:", fix, path, stream)
 
 
-def _again(case: Case, stream: Stream, session: Session) -> str:
+def _again(facts: Facts, stream: Stream, session: Session) -> str:
     """The command that writes a handoff in place of this session's."""
     if session.is_open:
         return f"sessionkit end --session {session.id}"
-    return replacing(case.policy, stream, session)[1]
+    return replacing(facts.policy, stream, session)[1]
 
 
 @rule(
@@ -63,11 +63,11 @@ def _again(case: Case, stream: Stream, session: Session) -> str:
     "A planner may write the tests that the contract pins.",
     cure="Take the edit out, or end the session with `sessionkit end` and go on as a builder.",
 )
-def read_only_mode(case: Case) -> Iterator[Found]:
-    for session, path in case.trespass:
+def read_only_mode(facts: Facts) -> Iterator[Found]:
+    for session, path in facts.trespass:
         role = MODES[session.mode].role
         yield Found(
-            f"{path} was changed during a session of {case.policy.word_for(session.mode)}, "
+            f"{path} was changed during a session of {facts.policy.word_for(session.mode)}, "
             f"where the {role} may change {allowance(session.mode)}.",
             "Take the edit out, or keep it and end that session:",
             "sessionkit end",
@@ -82,39 +82,39 @@ def read_only_mode(case: Case) -> Iterator[Found]:
     cure="Set git's `user.signingKey` to an SSH key that the base's allowed-signers file lists for your "
     "email, and write the record again.",
 )
-def unsigned_record(case: Case) -> Iterator[Found]:
-    demanded = case.policy.signatures
-    for stream in case.active if demanded else ():
-        for session in relied_on(case, stream):
+def unsigned_record(facts: Facts) -> Iterator[Found]:
+    demanded = facts.policy.signatures
+    for stream in facts.active if demanded else ():
+        for session in relied_on(facts, stream):
             handoff = session.handoff
             # A fan-in of findings approves nothing: the findings that it merges carry their own signatures.
             only_merges = session.opening.fan_in and session.mode == "validation"
-            if handoff and not only_merges and lacks_signature(case, handoff):
-                fix = case.command if session.is_being_written else _again(case, stream, session)
-                yield _unsigned(case, stream, f"The {handoff.kind}", handoff.sealed.by, handoff.file, fix)
+            if handoff and not only_merges and lacks_signature(facts, handoff):
+                fix = facts.command if session.is_being_written else _again(facts, stream, session)
+                yield _unsigned(facts, stream, f"The {handoff.kind}", handoff.sealed.by, handoff.file, fix)
     if demanded and "overrides" in demanded.require:
-        yield from _unsigned_overrides(case)
+        yield from _unsigned_overrides(facts)
 
 
-def _unsigned_overrides(case: Case) -> Iterator[Found]:
-    for stream in case.active:
-        for line in (line for line in stream.overrides if line.digest not in case.signed):
-            found = _unsigned(case, stream, "The override", line.by, line.file, case.command)
+def _unsigned_overrides(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
+        for line in (line for line in stream.overrides if line.digest not in facts.signed):
+            found = _unsigned(facts, stream, "The override", line.by, line.file, facts.command)
             advice = "Withdraw it, and then give it again with that key:"
             yield found._replace(advice=advice, fix="sessionkit override --end") if line.file else found
-    for stream in (*case.streams, *case.landed):
-        for review in (line for line in stream.lines_of(OverrideReview) if line.digest not in case.signed):
-            found = _unsigned(case, stream, "The override's review", review.by, review.file, case.command)
+    for stream in (*facts.streams, *facts.landed):
+        for review in (line for line in stream.lines_of(OverrideReview) if line.digest not in facts.signed):
+            found = _unsigned(facts, stream, "The override's review", review.by, review.file, facts.command)
             if review.file is None:
                 yield found
-            elif review.file in case.new_records:
+            elif review.file in facts.new_records:
                 path = quote(review.file)
                 fix = f"git rm -q -- {path} && git commit -qm 'Remove an unsigned review' -- {path}"
                 yield found._replace(advice="Remove it, and then review again with that key:", fix=fix)
 
 
-def _unsigned(case: Case, stream: Stream, what: str, by: str, path: str | None, fix: str) -> Found:
-    listed_in = case.policy.signatures.allowed_signers if case.policy.signatures else ""
+def _unsigned(facts: Facts, stream: Stream, what: str, by: str, path: str | None, fix: str) -> Found:
+    listed_in = facts.policy.signatures.allowed_signers if facts.policy.signatures else ""
     message = (
         f"{what} in the name of {by} must be signed by a key that {listed_in} lists for them on the base."
     )

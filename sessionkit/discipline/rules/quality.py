@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Findings, Handoff, Plan
 from sessionkit.discipline.integrity import is_whole
@@ -35,17 +35,17 @@ _PROMPTS = {"claim": "what you changed and why", "accept": "what you examined", 
     why="The next session has nothing else to go on.",
     cure="Write what only you know. `[]` says that there is none, on purpose.",
 )
-def thin_handoff(case: Case) -> Iterator[Found]:
-    for stream in case.active:
+def thin_handoff(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
         standing = position(stream).standing
-        flaws = {handoff.digest: list(_flaws(case, stream, handoff)) for handoff in standing}
+        flaws = {handoff.digest: list(_flaws(facts, stream, handoff)) for handoff in standing}
         for handoff in (each for each in standing if not _has_twin(stream, each, flaws)):
             for level, message in flaws[handoff.digest]:
-                advice, fix = _cure(case, stream, handoff, level)
+                advice, fix = _cure(facts, stream, handoff, level)
                 yield Found(message, advice, fix, handoff.file or None, stream, level)
         unplanned = stream.contract_of(None)
         for message in _toothless(unplanned.checks if unplanned else ()):
-            fix = going_back(case.policy, "planning", "The contract cannot fail.")
+            fix = going_back(facts.policy, "planning", "The contract cannot fail.")
             yield Found(message, "To replace the contract:", fix, None, stream, "warning")
 
 
@@ -72,7 +72,7 @@ def _toothless(checks: tuple[Check, ...]) -> Iterator[str]:
             yield f"The check {check.name} cannot fail: {excerpt(check.run)}"
 
 
-def _flaws(case: Case, stream: Stream, handoff: Handoff) -> Iterator[Flaw]:
+def _flaws(facts: Facts, stream: Stream, handoff: Handoff) -> Iterator[Flaw]:
     opening = stream.session_of(handoff).opening
     if opening.recorded_by:
         return  # Commit subjects, which must not hold up an override.
@@ -81,7 +81,7 @@ def _flaws(case: Case, stream: Stream, handoff: Handoff) -> Iterator[Flaw]:
     yield from flaws
     if opening.fan_in or any(level == "error" for level, _ in flaws):
         return
-    known = (*case.streams, *case.landed, *case.followed, *case.namesakes)
+    known = (*facts.streams, *facts.landed, *facts.followed, *facts.namesakes)
     others = (each for each in known if each.name != stream.name and is_whole(each))
     for message in (
         *omissions(stream, handoff),
@@ -104,11 +104,11 @@ def _has_twin(stream: Stream, handoff: Handoff, flaws: Mapping[str, list[Flaw]])
     )
 
 
-def _cure(case: Case, stream: Stream, handoff: Handoff, level: Level) -> tuple[str, str]:
-    is_refused = dict(case.policy.rules).get("thin-handoff", level) == "error"
-    if is_refused and case.policy.enforce == "refuse" and not handoff.file:
-        return "Put that right, and run it again:", _retyped(case.command)
-    return replacing(case.policy, stream, stream.session_of(handoff))
+def _cure(facts: Facts, stream: Stream, handoff: Handoff, level: Level) -> tuple[str, str]:
+    is_refused = dict(facts.policy.rules).get("thin-handoff", level) == "error"
+    if is_refused and facts.policy.enforce == "refuse" and not handoff.file:
+        return "Put that right, and run it again:", _retyped(facts.command)
+    return replacing(facts.policy, stream, stream.session_of(handoff))
 
 
 def _retyped(command: str) -> str:

@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from shlex import quote
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.integrity import PUT_BACK, RESTORE, breaks_in
 from sessionkit.discipline.rules.registry import Found, rule
 
 
-def breaks(case: Case, name: str) -> Iterator[Found]:
-    reported = {rewrite.path for rewrite in case.rewrites}
-    for stream in (*case.streams, *case.landed):
+def breaks(facts: Facts, name: str) -> Iterator[Found]:
+    reported = {rewrite.path for rewrite in facts.rewrites}
+    for stream in (*facts.streams, *facts.landed):
         for each in breaks_in(stream):
             if each.rule == name and each.path not in reported:
                 yield Found(each.message, PUT_BACK, RESTORE, each.path, stream)
@@ -22,13 +22,13 @@ def breaks(case: Case, name: str) -> Iterator[Found]:
     why="The gate cannot judge what it cannot read, and never passes by error.",
     cure="Correct the lines that the message names. `sessionkit restore` undoes damage to a sealed record.",
 )
-def invalid_record(case: Case) -> Iterator[Found]:
-    for fault in case.faults:
+def invalid_record(facts: Facts) -> Iterator[Found]:
+    for fault in facts.faults:
         yield Found(fault.message, fault.advice, fault.fix, fault.path, line=fault.line)
-    for stream in (*case.streams, *case.landed):
+    for stream in (*facts.streams, *facts.landed):
         for fault in stream.faults:
             yield Found(fault.message, fault.advice, fault.fix, fault.path, stream, line=fault.line)
-    yield from breaks(case, "invalid-record")
+    yield from breaks(facts, "invalid-record")
 
 
 @rule(
@@ -37,8 +37,8 @@ def invalid_record(case: Case) -> Iterator[Found]:
     why="A review means something only while what was reviewed stays as it was. Formatting does not count.",
     cure="`sessionkit restore` puts it back. To say something new, write a new handoff or a correction note.",
 )
-def rewritten_record(case: Case) -> Iterator[Found]:
-    for rewrite in case.rewrites:
+def rewritten_record(facts: Facts) -> Iterator[Found]:
+    for rewrite in facts.rewrites:
         how = "removed" if rewrite.removed else "edited"
         yield Found(
             f"{rewrite.path} was {how}, though {rewrite.relied_on_by}.",
@@ -46,4 +46,4 @@ def rewritten_record(case: Case) -> Iterator[Found]:
             f"{RESTORE} --from {quote(rewrite.source[:12])}",
             rewrite.path,
         )
-    yield from breaks(case, "rewritten-record")
+    yield from breaks(facts, "rewritten-record")

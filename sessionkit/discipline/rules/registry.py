@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from sessionkit.discipline.facts import Case
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.problems import Level, Problem
 from sessionkit.discipline.stream import Stream
 
@@ -21,7 +21,7 @@ class Found(NamedTuple):
     line: int | None = None
 
 
-Test = Callable[[Case], Iterable[Found]]
+Test = Callable[[Facts], Iterable[Found]]
 
 
 class Rule(NamedTuple):
@@ -32,12 +32,12 @@ class Rule(NamedTuple):
     cure: str
     test: Test
 
-    def problems(self, case: Case) -> list[Problem]:
+    def problems(self, facts: Facts) -> list[Problem]:
         return [
             Problem(
                 rule=self.name,
                 message=found.message,
-                fix=_addressed(case, found),
+                fix=_addressed(facts, found),
                 advice=found.advice,
                 level=found.level or self.level,
                 path=found.path,
@@ -45,7 +45,7 @@ class Rule(NamedTuple):
                 stream=found.stream.name if found.stream else None,
                 output=found.output,
             )
-            for found in self.test(case)
+            for found in self.test(facts)
         ]
 
 
@@ -75,10 +75,10 @@ def rule(name: str, *, when: str, why: str, cure: str, level: Level = "error") -
     return register
 
 
-def _addressed(case: Case, found: Found) -> str:
+def _addressed(facts: Facts, found: Found) -> str:
     """Among several streams, a cure has to say which one it means."""
     program, command, *flags = [*found.fix.split(), "", ""]
-    is_ambiguous = len(case.active) > 1 and not {"--stream", "--title"} & set(flags)
+    is_ambiguous = len(facts.active) > 1 and not {"--stream", "--title"} & set(flags)
     if found.stream and is_ambiguous and program == "sessionkit" and command in _ON_ONE_STREAM:
         return f"{found.fix} --stream {found.stream.name}"
     return found.fix

@@ -63,7 +63,7 @@ def judge_step() -> int:
 
 def with_lines(repo: Repository, verdict: Verdict, base: str, head: str) -> Verdict:
     """Each gets the first line of the edit that it is about, as `head` numbers it."""
-    changed = set(verdict.case.changed)
+    changed = set(verdict.facts.changed)
     unplaced = [each for each in verdict.problems if each.path in changed and not each.line]
     lines = {each: _first_line(_patch(repo, verdict, each, base, head)) for each in unplaced[:_MOST_PROBLEMS]}
     placed = (replace(each, line=lines.get(each, each.line)) for each in verdict.problems)
@@ -139,7 +139,7 @@ def _patch(repo: Repository, verdict: Verdict, problem: Problem, base: str, head
     if problem.rule != "stale-validation":
         return repo.attempt("diff-tree", "-r", "-U0", "--merge-base", base, head, "--", path).stdout
     # Only what came after the validation, and only if the trial merge left the file as the head has it.
-    edit = next((each for each in verdict.case.coverage.loose if each.path == path), None)
+    edit = next((each for each in verdict.facts.coverage.loose if each.path == path), None)
     if (
         not edit
         or not is_regular_file(edit.old)
