@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from sessionkit.agents.identity import current_context
 from sessionkit.brief.frame import frame, frame_data
 from sessionkit.brief.overview import Overview
 from sessionkit.discipline.errors import Refused, SessionkitError
@@ -73,7 +74,8 @@ def build_frame(path: _Place = ".", stream: str | None = None) -> dict[str, Any]
     Raises SessionkitError without a repository or a valid policy, or for a stream that is not there.
     """
     try:
-        overview = Overview(Workspace(Repository(os.fspath(path))))
+        repo = Repository(os.fspath(path))
+        overview = Overview(Workspace(repo, current_context(repo)))
         data = frame_data(overview.workspace.policy, frame(overview, stream))
     except Refused as refusal:
         raise SessionkitError(

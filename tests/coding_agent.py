@@ -201,4 +201,4 @@ def lines(clone, event):
     from sessionkit.git.repository import Repository
     from sessionkit.work.workspace import Workspace
 
-    return Workspace(Repository(str(clone.path))).stream.lines_of(event)
+    return Workspace(Repository(str(clone.path)), None).stream.lines_of(event)

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from sessionkit.agents.calls import Call, split
 from sessionkit.agents.events import Event, Reply, Subagent
-from sessionkit.agents.place import Place
 from sessionkit.agents.reports import problems_said
 from sessionkit.agents.sessions import open_session_of
 from sessionkit.agents.tool_calls import remember_lanes
@@ -21,20 +20,22 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import RULES, at_policy_level
 from sessionkit.discipline.rules.agents import UNLAWFUL_LANE, lane_objection
+from sessionkit.gate.branch import Branch
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_ref
+from sessionkit.git.config import setting
+from sessionkit.git.refs import HEADS, TAGS, full_ref, push_destination, refs_under
 from sessionkit.git.repository import Repository
 from sessionkit.local import last_gate
 from sessionkit.local.agents import UNKNOWN
+from sessionkit.local.clone import Clone
 from sessionkit.local.text_files import TextFile
-from sessionkit.work.workspace import Workspace
 
 _HEADER = re.compile(r"---\s*\n(.*?)\n---", re.DOTALL)
-_HEADS, _TAGS = "refs/heads/", "refs/tags/"
 
 
-def skipped_hooks(place: Place) -> Reply:
-    if Workspace(Repository(place.root)).policy.enforce == "warn":
+def skipped_hooks(clone: Clone) -> Reply:
+    if Branch(Repository(clone.root)).policy.enforce == "warn":
         return Reply()
     return Reply(
         objection="Refused: this command skips git's hooks, which are how this repository checks its work.\n"
@@ -42,15 +43,15 @@ def skipped_hooks(place: Place) -> Reply:
     )
 
 
-def push(place: Place, call: Call, *, runs_commands: bool, is_first: bool) -> Reply:
-    repo = Repository(place.root)
+def push(clone: Clone, call: Call, *, runs_commands: bool, is_first: bool) -> Reply:
+    repo = Repository(clone.root)
     for each in pushes_of(repo, call):
         update = for_ref(repo, each.ref, each.old, each.new, each.remote)
         if update is None:
             continue
         verdict = judge(repo, update, commands="unless-refused" if runs_commands else "none")
         if not verdict.passes:
-            last_gate.remember(repo, update, verdict)
+            last_gate.remember(repo, verdict, update.purpose, update.head)
             text = problems_said(f"Push to {each.ref.split('/', 2)[-1]} refused.", verdict.problems)
             caveat = (
                 "\n\nNothing on this line has run. If its earlier commands cure this, run them alone first."
@@ -59,12 +60,12 @@ def push(place: Place, call: Call, *, runs_commands: bool, is_first: bool) -> Re
     return Reply()
 
 
-def lane(place: Place, event: Event, subagent: Subagent) -> Reply:
-    policy = Workspace(Repository(place.root)).policy
-    remember_lanes(event, place, policy.lanes)
+def lane(clone: Clone, event: Event, subagent: Subagent) -> Reply:
+    policy = Branch(Repository(clone.root)).policy
+    remember_lanes(event, clone, policy.lanes)
     if policy.lanes is None:
         return Reply()
-    model = subagent.model or ("" if subagent.is_fork else _defined_model(place, event, subagent.type))
+    model = subagent.model or ("" if subagent.is_fork else _defined_model(clone, event, subagent.type))
     wrong = lane_objection(policy.lanes, "" if model == "inherit" else model, is_fork=subagent.is_fork)
     if wrong is None:
         return Reply()
@@ -72,14 +73,14 @@ def lane(place: Place, event: Event, subagent: Subagent) -> Reply:
     return _reply(policy, "Subagent", [problem]) or Reply()
 
 
-def edit(place: Place, event: Event, path: str) -> Reply | None:
+def edit(clone: Clone, event: Event, path: str) -> Reply | None:
     """None when there is nothing to say."""
     if is_record(path):
         message = "Records are written once, by sessionkit, and never edited."
         fix = 'sessionkit note "what is right" --kind correction'
         problem = Problem("rewritten-record", message, fix, "To say something new:", path=path)
-        return _reply(Workspace(Repository(place.root)).policy, "Edit", [problem])
-    opened = open_session_of(event, place, or_parents=True)
+        return _reply(Branch(Repository(clone.root)).policy, "Edit", [problem])
+    opened = open_session_of(event, clone, or_parents=True)
     if opened is None or not opened.workspace.policy.governs(path):
         return None
     workspace, session = opened
@@ -113,19 +114,19 @@ def pushes_of(repo: Repository, call: Call) -> Iterator[Push]:
     options, operands = split(call)
     branch = repo.branch()
     named = operands[0] if operands and UNKNOWN not in operands[0] else _default_remote(repo, branch)
-    remote = named if repo.config(f"remote.{named}.url") else None
+    remote = named if setting(repo, f"remote.{named}.url") else None
     specs = [word for word in operands[1:] if word != "tag"]
-    whole = [_HEADS] if {"--all", "--branches", "--mirror"} & set(options) else []
-    whole += [_TAGS] if {"--tags", "--mirror"} & set(options) else []
-    specs += (repo.ask("for-each-ref", "--format=%(refname)", *whole) or "").split() if whole else []
+    whole = [HEADS] if {"--all", "--branches", "--mirror"} & set(options) else []
+    whole += [TAGS] if {"--tags", "--mirror"} & set(options) else []
+    specs += refs_under(repo, *whole) if whole else []
     for spec in specs or ([] if whole else [_default_spec(repo, named, branch)]):
         # A name that only the shell can tell is, nearly always, the current branch's.
         source, _, target = ("HEAD" if UNKNOWN in side else side for side in spec.lstrip("+").partition(":"))
         new = repo.commit(source) if source else None
         ref = _target_ref(repo, source, target) if new else None
         if new and ref:
-            seen = remote and ref.startswith(_HEADS)
-            old = repo.commit(f"refs/remotes/{remote}/{ref.removeprefix(_HEADS)}") if seen else None
+            seen = remote and ref.startswith(HEADS)
+            old = repo.commit(f"refs/remotes/{remote}/{ref.removeprefix(HEADS)}") if seen else None
             if old != new:
                 yield Push(remote, ref, old, new)
 
@@ -138,10 +139,10 @@ def _reply(policy: Policy, action: str, problems: list[Problem]) -> Reply | None
     return Reply(notice=problems_said(f"{action} allowed, with a warning.", warnings)) if warnings else None
 
 
-def _defined_model(place: Place, event: Event, kind: str) -> str:
+def _defined_model(clone: Clone, event: Event, kind: str) -> str:
     """The model in the header of the subagent's definition, the project's before the user's."""
     folder = TOOLS[event.tool].definitions_folder
-    for root in (place.root, os.path.expanduser("~")) if folder else ():
+    for root in (clone.root, os.path.expanduser("~")) if folder else ():
         for parent, _, names in os.walk(os.path.join(root, folder)):
             for name in (name for name in names if name.endswith(".md")):
                 header = _HEADER.match(TextFile(parent, name).text)
@@ -155,19 +156,19 @@ def _defined_model(place: Place, event: Event, kind: str) -> str:
 
 def _default_remote(repo: Repository, branch: str | None) -> str:
     keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
-    return next(filter(None, map(repo.config, keys)), "origin")
+    return next(filter(None, (setting(repo, key) for key in keys)), "origin")
 
 
 def _default_spec(repo: Repository, remote: str, branch: str | None) -> str:
     prefix = f"refs/remotes/{remote}/"
-    tracked = repo.ask("for-each-ref", "--format=%(push)", f"{_HEADS}{branch}") or ""
+    tracked = push_destination(repo, branch) if branch else ""
     return f"HEAD:{tracked.removeprefix(prefix)}" if tracked.startswith(prefix) else "HEAD"
 
 
 def _target_ref(repo: Repository, source: str, target: str) -> str | None:
     if target.startswith("refs/"):
         return target
-    own = repo.ask("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", source) or ""
+    own = full_ref(repo, source)
     if target not in ("", "HEAD"):
-        return (_TAGS if own.startswith(_TAGS) else _HEADS) + target
-    return own if own.startswith((_HEADS, _TAGS)) else None
+        return (TAGS if own.startswith(TAGS) else HEADS) + target
+    return own if own.startswith((HEADS, TAGS)) else None

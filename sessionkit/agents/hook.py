@@ -6,15 +6,19 @@ import json
 import os
 import sys
 import time
+import zlib
 
 from sessionkit.agents import events, identity
 from sessionkit.agents.events import Event, Fields, Reply
-from sessionkit.agents.place import Place, locate
 from sessionkit.agents.presence import Presence
+from sessionkit.agents.tool_calls import before_tool
 from sessionkit.agents.tools import TOOLS
 from sessionkit.agents.tools.base import Tool
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.local.agents import Shelf, Tickets, forget_old
+from sessionkit.local.clone import Clone, locate
+from sessionkit.local.files import write_whole
+from sessionkit.local.sessions import has_session
 
 
 def main(argv: list[str]) -> int:
@@ -43,73 +47,72 @@ def main(argv: list[str]) -> int:
     return 0
 
 
-def session_start(event: Event, place: Place) -> Reply:
-    identity.note_start(place.state_dir, event)
-    Presence(place.state_dir).arrive(event)
-    forget_old(place.state_dir)
+def session_start(event: Event, clone: Clone) -> Reply:
+    identity.note_start(clone, event)
+    Presence(clone).arrive(event)
+    forget_old(clone)
     from sessionkit.agents import sessions
 
-    return sessions.begin(event, place)
+    return sessions.begin(event, clone)
 
 
-def stop(event: Event, place: Place) -> Reply:
-    Tickets(place.state_dir).withdraw(event.caller)
-    claimed = Shelf(place.state_dir, "claimed")
+def stop(event: Event, clone: Clone) -> Reply:
+    Tickets(clone).withdraw(event.caller)
+    claimed = Shelf(clone, "claimed")
     has_claimed = bool(claimed.get(event.caller))
-    if not event.claims_done or not (has_claimed or place.has_session("execution", "resolution")):
+    if not event.claims_done or not (has_claimed or has_session(clone, "execution", "resolution")):
         return Reply()
     from sessionkit.agents import stops
 
-    reply = stops.judge_stop(event, place, has_claimed=has_claimed)
+    reply = stops.judge_stop(event, clone, has_claimed=has_claimed)
     if not reply.objection:
         claimed.remove(event.caller)
     return reply
 
 
-def subagent_stop(event: Event, place: Place) -> Reply:
+def subagent_stop(event: Event, clone: Clone) -> Reply:
     if event.subagent is None:
         return Reply()
     # Where the tool gives a subagent no id, a session cannot be told to be that subagent's.
-    reply = stop(event, place) if event.subagent_id else Reply()
+    reply = stop(event, clone) if event.subagent_id else Reply()
     if not reply.objection:  # Else it works on, and stops again later.
         from sessionkit.agents import receipts
 
-        receipts.settle(event, place, event.subagent)
+        receipts.settle(event, clone, event.subagent)
     return reply
 
 
-def pre_compact(event: Event, place: Place) -> Reply:
+def pre_compact(event: Event, clone: Clone) -> Reply:
     if (pause := TOOLS[event.tool].compaction_pause) and event.cause != "manual":
-        heard = Shelf(place.state_dir, "compacting")
+        heard = Shelf(clone, "compacting")
         if time.time() - (heard.get(event.caller) or 0) < pause:
             return Reply()
         heard.put(event.caller, time.time())
     if events.POST_COMPACT in dict(TOOLS[event.tool].hooks):
-        Shelf(place.state_dir, "compacted").put(event.caller, True)
-    if place.has_session():
+        Shelf(clone, "compacted").put(event.caller, True)
+    if has_session(clone):
         from sessionkit.agents import sessions
 
-        sessions.bank(event, place)
+        sessions.bank(event, clone)
     return Reply()
 
 
-def post_compact(event: Event, place: Place) -> Reply:
-    if not Shelf(place.state_dir, "compacted").remove(event.caller):
+def post_compact(event: Event, clone: Clone) -> Reply:
+    if not Shelf(clone, "compacted").remove(event.caller):
         return Reply()
     from sessionkit.agents import sessions
 
-    return Reply(brief=sessions.brief(event, place))
+    return Reply(brief=sessions.brief(event, clone))
 
 
-def session_end(event: Event, place: Place) -> Reply:
+def session_end(event: Event, clone: Clone) -> Reply:
     # First, because the tool may end this process before the line is written. The next start then writes it.
-    Presence(place.state_dir).leave(event)
-    Tickets(place.state_dir).withdraw(event.caller)
-    if place.has_session():
+    Presence(clone).leave(event)
+    Tickets(clone).withdraw(event.caller)
+    if has_session(clone):
         from sessionkit.agents import sessions
-        from sessionkit.git.repository import Repository
 
-        sessions.cushion_the_absent(Repository(place.root))
+        sessions.cushion_the_absent(clone)
     return Reply()
 
 
@@ -135,47 +138,42 @@ def _payload() -> Fields:
 
 
 def _reply(event: Event, *, guards_edits: bool) -> Reply:
-    """Each handler is imported only for its own event, and only where there is a policy."""
-    place = _place(event)
+    clone = _clone_of(event)
     if event.name == events.PRE_TOOL:
-        from sessionkit.agents.tool_calls import before_tool
-
-        return before_tool(event, place, guards_edits=guards_edits)
-    if place is None:
+        return before_tool(event, clone, guards_edits=guards_edits)
+    if clone is None:
         return Reply()
 
-    return HANDLERS[event.name](event, place)
+    return HANDLERS[event.name](event, clone)
 
 
-def _place(event: Event) -> Place | None:
+def _clone_of(event: Event) -> Clone | None:
     """The work tree that the agent is in, or else its project's. None where neither has a policy."""
     folders = (event.cwd or ".", os.environ.get(TOOLS[event.tool].project_variable))
     return next(
-        (place for folder in folders if folder and (place := locate(folder)) and place.has_policy), None
+        (clone for folder in folders if folder and (clone := locate(folder)) and clone.has_policy), None
     )
 
 
 def _is_wired(tool: Tool, folder: str) -> bool:
-    place = locate(folder or ".")
-    if place is None or not os.path.isfile(path := os.path.join(place.root, tool.settings_file)):
+    clone = locate(folder or ".")
+    if clone is None or not os.path.isfile(path := os.path.join(clone.root, tool.settings_file)):
         return False
     with open(path, "rb") as file:
         return f"--agent {tool.name}".encode() in file.read().replace(b"\0", b"")
 
 
 def _broken(event: Event, error: Exception) -> Reply:
-    from zlib import crc32
-
     from sessionkit.discipline.secrets import redact
 
     said = redact(_explained(error))
     try:
-        place = _place(event)
-        key = f"{event.session}:{crc32(ascii(said).encode())}"
-        if place is None or not Shelf(place.state_dir, "told").claim(key):
+        clone = _clone_of(event)
+        key = f"{event.session}:{zlib.crc32(ascii(said).encode())}"
+        if clone is None or not Shelf(clone, "told").claim(key):
             return Reply()
         if not isinstance(error, SessionkitError | Refused | OSError):
-            said += f"\nThat is a bug. Please report it, with {_logged(place, error)}"
+            said += f"\nThat is a bug. Please report it, with {_logged(clone, error)}"
     except (OSError, ValueError):
         pass  # With nowhere to remember it, saying it again is better than never.
     return Reply(notice=f"sessionkit's {event.name} hook did nothing. {said}")
@@ -191,11 +189,9 @@ def _explained(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _logged(place: Place, error: Exception) -> str:
+def _logged(clone: Clone, error: Exception) -> str:
     from traceback import format_exception
 
-    from sessionkit.local.files import write_whole
-
-    path = os.path.join(place.state_dir, "agents", "bug.log")
+    path = clone.state("agents", "bug.log")
     write_whole(path, "".join(format_exception(error)).encode(errors="replace"))
     return path

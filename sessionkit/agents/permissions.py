@@ -4,6 +4,7 @@ import os
 
 from sessionkit.agents.json_files import JsonFile
 from sessionkit.git.repository import Repository
+from sessionkit.git.work_tree import is_unignored
 from sessionkit.local.agents import Shelf
 from sessionkit.local.text_files import TextFile
 
@@ -25,10 +26,9 @@ def grant(repo: Repository, file: JsonFile) -> None:
     added = [rule for rule in RULES if rule not in allowed]
     file.set("permissions", {**permissions, "allow": [*allowed, *added]})
     # The user may have had some of these already, and those are not ours to take back.
-    granted = Shelf(repo.state_dir, "granted")
+    granted = Shelf(repo, "granted")
     granted.put(_key(repo), sorted({*(granted.get(_key(repo)) or ()), *added}))
-    # check-ignore rejects the literal pathspecs that our plumbing asks for.
-    if repo.attempt("check-ignore", "--quiet", FILE, env={"GIT_LITERAL_PATHSPECS": "0"}).returncode == 1:
+    if is_unignored(repo, FILE):
         exclude = TextFile(repo.common_dir, os.path.join("info", "exclude"))
         if f"/{FILE}" not in exclude.text:
             exclude.text += f"\n/{FILE}\n"
@@ -37,7 +37,7 @@ def grant(repo: Repository, file: JsonFile) -> None:
 
 def revoke(repo: Repository) -> JsonFile:
     file = JsonFile(repo.root, FILE)
-    if ours := Shelf(repo.state_dir, "granted").get(_key(repo)):
+    if ours := Shelf(repo, "granted").get(_key(repo)):
         permissions, allowed = _read(file)
         permissions["allow"] = [rule for rule in allowed if rule not in ours]
         file.set("permissions", {key: value for key, value in permissions.items() if value != []} or None)
@@ -45,7 +45,7 @@ def revoke(repo: Repository) -> JsonFile:
 
 
 def forget(repo: Repository) -> None:
-    Shelf(repo.state_dir, "granted").remove(_key(repo))
+    Shelf(repo, "granted").remove(_key(repo))
 
 
 def _key(repo: Repository) -> str:

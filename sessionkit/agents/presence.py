@@ -8,15 +8,16 @@ import sys
 from sessionkit.agents.events import Event
 from sessionkit.agents.tools import TOOLS
 from sessionkit.local.agents import Shelf
+from sessionkit.local.clone import Clone
 
 _GO_BETWEENS = ("sh", "bash", "dash", "zsh", "ksh", "fish", "env", "uv", "uvx", "sessionkit")
 _KILLED = "Its agent went away without ending it."
 
 
 class Presence:
-    def __init__(self, state_dir: str) -> None:
-        self._hosts = Shelf(state_dir, "hosts")  # The conversation that each context last spoke in.
-        self._conversations = Shelf(state_dir, "conversations")
+    def __init__(self, clone: Clone) -> None:
+        self._hosts = Shelf(clone, "hosts")  # The conversation that each context last spoke in.
+        self._conversations = Shelf(clone, "conversations")
 
     def arrive(self, event: Event) -> None:
         process = _tool_process()

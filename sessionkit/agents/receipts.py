@@ -7,9 +7,8 @@ from typing import Any, Literal
 from sessionkit.agents import identity
 from sessionkit.agents.events import Event, Subagent
 from sessionkit.agents.identity import context_of
-from sessionkit.agents.place import Place
 from sessionkit.agents.reports import for_the_record
-from sessionkit.agents.sessions import OpenSession, cushion, desk_for
+from sessionkit.agents.sessions import OpenSession, cushion
 from sessionkit.agents.tools import TOOLS
 from sessionkit.agents.tools.base import TOKEN_KINDS, Counts
 from sessionkit.discipline.ledger import Receipt, Tokens
@@ -17,26 +16,28 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.repository import Repository
 from sessionkit.local.agents import Shelf
+from sessionkit.local.clone import Clone
 from sessionkit.work.changeset import Changeset
+from sessionkit.work.workspace import Workspace
 
 _UNKNOWN: Literal["unknown"] = "unknown"
 _LONGEST_COMMISSION = 100_000  # Characters. A record may not pass 1 MiB.
 
 
-def settle(event: Event, place: Place, subagent: Subagent) -> None:
+def settle(event: Event, clone: Clone, subagent: Subagent) -> None:
     """The receipt goes to the subagent's own session, else to its parent's, else to the stream alone."""
-    repo = Repository(place.root)
-    own, parent = identity.context(place.state_dir, event), context_of(place.state_dir, event.session)
-    workspace = desk_for(repo, own)
+    repo = Repository(clone.root)
+    own, parent = identity.context(clone, event), context_of(clone, event.session)
+    workspace = Workspace(repo, own)
     stream, session = _session_of(workspace.streams, own) if own != parent else (None, None)
     if session is None:
-        workspace.context = parent
+        workspace.actor.context = parent
         stream, session = _session_of(workspace.streams, parent, only_open=True)
     stream = stream or workspace.current
     if stream is None:
         return
     account = TOOLS[event.tool].account(event)
-    reported = Shelf(place.state_dir, "reported")
+    reported = Shelf(clone, "reported")
     earlier = (reported.get(event.caller) if event.subagent_id else None) or {}
     spent = account.by_model or {subagent.model: dict.fromkeys(TOKEN_KINDS)}
     kept = _commission(workspace.policy, account.commission or subagent.commission)
@@ -44,11 +45,12 @@ def settle(event: Event, place: Place, subagent: Subagent) -> None:
     for model, tokens in _not_yet_reported(spent, earlier):
         kind, model = for_the_record(subagent.type) or _UNKNOWN, for_the_record(model) or _UNKNOWN
         changeset.log(Receipt(agent_type=kind, model=model, tokens=tokens, **kept), session)
-    changeset.wait()
+    changeset.keep_pending()
     reported.put(event.caller, spent)
-    if session and session.is_open and workspace.context != parent:
+    if session and session.is_open and workspace.actor.context != parent:
         cushion(
-            OpenSession(desk_for(repo, own, stream.name), session), "Its subagent finished with no handoff."
+            OpenSession(Workspace(repo, own, stream=stream.name), session),
+            "Its subagent finished with no handoff.",
         )
 
 

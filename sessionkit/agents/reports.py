@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.secrets import redact
 from sessionkit.discipline.wording import some_of
+from sessionkit.git.history import last_subject
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import uncommitted_paths
 from sessionkit.output.terminal import one_line
@@ -34,7 +35,7 @@ def uncommitted_said(repo: Repository) -> str:
 
 
 def last_commit_said(repo: Repository) -> str:
-    subject = repo.ask("log", "-1", "--no-show-signature", "--format=%s") or "none"
+    subject = last_subject(repo) or "none"
     return f"Last commit: {for_the_record(one_line(subject))[:200]}"
 
 
@@ -42,9 +43,9 @@ def state_of(repo: Repository) -> str:
     """A digest that changes when HEAD or any file that is not ignored does."""
     digest = hashlib.sha256((repo.commit("HEAD") or "").encode())
     for path in uncommitted_paths(repo, "all"):
-        digest.update(os.fsencode(path) + b"\0")
+        digest.update(ascii(path).encode())
         with contextlib.suppress(OSError):
-            digest.update(_content_mark(os.path.join(repo.root, path)))
+            digest.update(_content_mark(repo.file(path)))
     return digest.hexdigest()
 
 

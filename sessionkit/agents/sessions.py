@@ -6,22 +6,25 @@ from typing import NamedTuple
 
 from sessionkit.agents import identity
 from sessionkit.agents.events import Event, Reply
-from sessionkit.agents.identity import acting_as, context_of
-from sessionkit.agents.place import Place
+from sessionkit.agents.identity import context_of
 from sessionkit.agents.presence import Presence
 from sessionkit.agents.reports import last_commit_said, uncommitted_said
 from sessionkit.agents.tool_calls import remember_lanes
+from sessionkit.brief.text import brief_text
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Joining, Note
 from sessionkit.discipline.stream import Session
+from sessionkit.gate.branch import Branch
 from sessionkit.git.repository import Repository
 from sessionkit.local.agents import Shelf
+from sessionkit.local.clone import Clone
 from sessionkit.local.sessions import local_sessions
 from sessionkit.work import sessions
+from sessionkit.work.actor import sessions_here
 from sessionkit.work.changeset import Changeset
-from sessionkit.work.sessions import log_line
+from sessionkit.work.sessions import Request, log_line, start
 from sessionkit.work.workspace import Workspace, locked
 
 
@@ -30,81 +33,72 @@ class OpenSession(NamedTuple):
     session: Session
 
 
-def desk_for(repo: Repository, context: str | None, stream: str | None = None) -> Workspace:
-    workspace = Workspace(repo, stream=stream)
-    workspace.context = context
-    return workspace
-
-
 def open_sessions(repo: Repository, context: str | None) -> Iterator[OpenSession]:
     """Every session that was opened in this work tree, is still open, and is on this branch's streams."""
-    whole = desk_for(repo, context)
+    whole = Workspace(repo, context)
     for stream in whole.streams if local_sessions(repo) else ():
-        for session in whole.sessions_here(stream):
+        for session in sessions_here(repo, stream):
             workspace = copy.copy(whole)  # With all that it has already read from git.
             workspace.named = stream.name
             yield OpenSession(workspace, session)
 
 
-def open_session_of(event: Event, place: Place, *, or_parents: bool = False) -> OpenSession | None:
+def open_session_of(event: Event, clone: Clone, *, or_parents: bool = False) -> OpenSession | None:
     """The caller's own. A main agent that has none joins the one that its user opened."""
-    context = identity.context(place.state_dir, event)
-    sessions = list(open_sessions(Repository(place.root), context))
-    holders = [context, *([context_of(place.state_dir, event.session)] if or_parents else [])]
+    context = identity.context(clone, event)
+    sessions = list(open_sessions(Repository(clone.root), context))
+    holders = [context, *([context_of(clone, event.session)] if or_parents else [])]
     held = next(
         (opened for holder in holders for opened in sessions if holder in opened.session.contexts), None
     )
     return held or (None if event.subagent_id else next(filter(_join, sessions), None))
 
 
-def session_just_left(event: Event, place: Place) -> OpenSession | None:
+def session_just_left(event: Event, clone: Clone) -> OpenSession | None:
     """The session in which the caller sealed claims that nobody has validated yet."""
-    workspace = desk_for(Repository(place.root), identity.context(place.state_dir, event))
+    workspace = Workspace(Repository(clone.root), identity.context(clone, event))
     for stream in filter(is_whole, workspace.streams):
         at = position(stream)
         for session in map(stream.session_of, at.works if at.next == "validation" else ()):
-            if workspace.context in session.contexts:
+            if workspace.actor.context in session.contexts:
                 workspace.named = stream.name
                 return OpenSession(workspace, session)
     return None
 
 
-def begin(event: Event, place: Place) -> Reply:
+def begin(event: Event, clone: Clone) -> Reply:
     notice = ""
     try:
-        repo = Repository(place.root)
-        remember_lanes(event, place, desk_for(repo, None).policy.lanes)
+        repo = Repository(clone.root)
+        remember_lanes(event, clone, Branch(repo).policy.lanes)
         cushion_the_absent(repo)
-        if not identity.is_in_doubt(place.state_dir, event) and not open_session_of(event, place):
-            _resume(event, place)
+        if not identity.is_in_doubt(clone, event) and not open_session_of(event, clone):
+            _resume(event, clone)
     except SessionkitError as error:  # The brief is worth having all the same.
         notice = (
             f"sessionkit could not bind this agent to a session: {error.message} {error.fix or ''}".strip()
         )
-    return Reply(brief=brief(event, place), notice=notice)
+    return Reply(brief=brief(event, clone), notice=notice)
 
 
-def brief(event: Event, place: Place) -> str:
-    # Not at the top: the end of a session has no time to spare.
-    from sessionkit.brief.text import brief_text
-
-    with acting_as(identity.likely_context(place.state_dir, event)):
-        return f"This repository uses sessionkit. Its brief:\n\n{brief_text(Repository(place.root))}"
+def brief(event: Event, clone: Clone) -> str:
+    workspace = Workspace(Repository(clone.root), identity.likely_context(clone, event))
+    return f"This repository uses sessionkit. Its brief:\n\n{brief_text(workspace)}"
 
 
-def bank(event: Event, place: Place) -> None:
+def bank(event: Event, clone: Clone) -> None:
     """The model gets no turn before compaction, so the hook writes down what it can see."""
-    if opened := open_session_of(event, place):
+    if opened := open_session_of(event, clone):
         repo = opened.workspace.repo
         text = " ".join(filter(None, ("Before compaction.", uncommitted_said(repo), last_commit_said(repo))))
         if not any(isinstance(line, Note) and line.text == text for line in opened.session.lines[-1:]):
             log_line(opened.workspace, Note(kind="checkpoint", text=text), opened.session)
 
 
-def cushion_the_absent(repo: Repository) -> None:
+def cushion_the_absent(clone: Clone) -> None:
     """End each session here whose agents have all gone."""
-    presence = Presence(repo.state_dir)
-    for opened in open_sessions(repo, None):
+    presence = Presence(clone)
+    for opened in open_sessions(Repository(clone.root), None):
         absences = [presence.absence(context) for context in sorted(opened.session.contexts)]
         if absences and all(absences):
             cushion(opened, str(absences[0]))
@@ -115,12 +109,12 @@ def cushion(opened: OpenSession, why: str) -> None:
     sessions.cushion(workspace, session, f"{why} {uncommitted_said(workspace.repo)}".strip())
     left = {"stream": workspace.stream.name, "mode": session.mode, "lens": session.opening.lens}
     for context in session.contexts:
-        Shelf(workspace.repo.state_dir, "cushioned").put(context, left)
+        Shelf(workspace.repo, "cushioned").put(context, left)
 
 
 def _join(opened: OpenSession) -> bool:
     workspace, session = opened
-    if session.contexts or not any(map(workspace.is_me, session.people)):
+    if session.contexts or not any(map(workspace.actor.goes_by, session.people)):
         return False
     changeset = Changeset(workspace, workspace.stream)
     changeset.log(Joining(), session)
@@ -128,26 +122,24 @@ def _join(opened: OpenSession) -> bool:
         changeset.check()
     except Refused:  # Joining would spoil the session, as when this context built what it validates.
         return False
-    changeset.wait()
+    changeset.keep_pending()
     return True
 
 
-def _resume(event: Event, place: Place) -> None:
+def _resume(event: Event, clone: Clone) -> None:
     """A conversation that comes back takes up the mode that its leaving ended, if that still comes next."""
-    from sessionkit.work.sessions import Request, start
-
-    context, cushioned = identity.context(place.state_dir, event), Shelf(place.state_dir, "cushioned")
+    context, cushioned = identity.context(clone, event), Shelf(clone, "cushioned")
     left = cushioned.get(context)
     if not left:
         return
-    repo = Repository(place.root)
-    stream = desk_for(repo, context).current
+    repo = Repository(clone.root)
+    stream = Workspace(repo, context).current
     if stream is None or (stream.name, position(stream).next) != (left["stream"], left["mode"]):
         return
     cushioned.remove(context)
     if not any(session.is_open for session in stream.sessions):
         try:
-            with acting_as(context), locked(Workspace(repo, stream=stream.name)) as workspace:
+            with locked(Workspace(repo, context, stream=stream.name)) as workspace:
                 start(workspace, Request(mode=left["mode"], lens=left["lens"]))
         except Refused:
             return  # The brief says what comes next.

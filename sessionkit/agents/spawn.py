@@ -7,16 +7,11 @@ import sys
 from collections.abc import Callable
 from shlex import quote
 
-from sessionkit.agents.identity import (
-    CONTEXT_VARIABLE,
-    ID_VARIABLES,
-    MARKER_VARIABLES,
-    acting_as,
-    spawned_context,
-)
+from sessionkit.agents.identity import CONTEXT_VARIABLE, spawned_context
 from sessionkit.agents.instructions import commission
 from sessionkit.agents.presence import Presence
-from sessionkit.agents.sessions import OpenSession, cushion, desk_for
+from sessionkit.agents.sessions import OpenSession, cushion
+from sessionkit.agents.tools import TOOLS
 from sessionkit.checks.process import COULD_NOT_START, unwinding_on_signals
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
@@ -25,24 +20,16 @@ from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import one_line
 from sessionkit.work.changeset import Written
-
-# What ties a process to the caller's conversation. Its account and settings stay.
-_CALLERS = {
-    *ID_VARIABLES.values(),
-    *MARKER_VARIABLES.values(),
-    *("CODEX_SESSION_ID", "GEMINI_SESSION_ID", "CLAUDE_PID", "CLAUDE_ENV_FILE", "CLAUDE_CODE_ENTRYPOINT"),
-}
-_CALLERS_PREFIXES = ("CLAUDE_CODE_CHILD_", "CLAUDE_CODE_MESSAGING_")
+from sessionkit.work.workspace import Workspace
 
 
 def run_session(
-    repo: Repository, command: str, open_session: Callable[[], tuple[Written, str]], as_json: bool = False
+    repo: Repository, command: str, open_session: Callable[[str], tuple[Written, str]], as_json: bool = False
 ) -> int:
     """0 when the process left a handoff, else 1. Raises SessionkitError when it could not start."""
     context = spawned_context()
-    Presence(repo.state_dir).watch(context, os.getpid())
-    with acting_as(context):
-        written, brief = open_session()
+    Presence(repo).watch(context, os.getpid())
+    written, brief = open_session(context)
     assert written.session
     name, opened = written.stream.name, written.session
     ending = "was interrupted"
@@ -51,11 +38,11 @@ def run_session(
             status = _run(repo, command, context, f"{commission(opened.mode)}\n{brief}\n")
         ending = f"exited with status {status}"
     finally:
-        workspace = desk_for(repo, context, name)
+        workspace = Workspace(repo, context, stream=name)
         for session in _sessions(workspace.stream, context):
             if session.is_open:
                 cushion(OpenSession(workspace, session), f"Its process {ending}, and left no handoff.")
-    workspace = desk_for(repo, context, name)
+    workspace = Workspace(repo, context, stream=name)
     last = _sessions(workspace.stream, context)[-1]
     if status in COULD_NOT_START and last.handoff is None:
         raise SessionkitError(
@@ -68,10 +55,12 @@ def run_session(
 
 
 def _run(repo: Repository, command: str, context: str, prompt: str) -> int:
+    # The caller's conversation stays behind. Its account and settings go along.
+    tools = TOOLS.values()
+    names = {name for tool in tools for name in (tool.id_variable, tool.marker_variable)}
+    starts = tuple(name for tool in tools for name in tool.conversation_variables)
     env = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in _CALLERS and not name.startswith(_CALLERS_PREFIXES)
+        name: value for name, value in os.environ.items() if name not in names and not name.startswith(starts)
     }
     sys.stdout.flush()
     return subprocess.run(

@@ -3,7 +3,6 @@
 from dataclasses import asdict, dataclass, field
 
 from sessionkit.agents.events import Event, Reply
-from sessionkit.agents.place import Place
 from sessionkit.agents.reports import for_the_record, problems_said, state_of
 from sessionkit.agents.sessions import OpenSession, open_session_of, session_just_left
 from sessionkit.discipline.ledger import Note
@@ -13,6 +12,7 @@ from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules.commands import checks_due
 from sessionkit.git.work_tree import uncommitted_paths
 from sessionkit.local.agents import Shelf
+from sessionkit.local.clone import Clone
 from sessionkit.work.contracts import run_contract
 from sessionkit.work.sessions import log_line
 from sessionkit.work.workspace import Workspace
@@ -32,11 +32,11 @@ class _Stops:
     questions: list[str] = field(default_factory=list)
 
 
-def judge_stop(event: Event, place: Place, *, has_claimed: bool) -> Reply:
-    opened = (session_just_left(event, place) if has_claimed else None) or open_session_of(event, place)
+def judge_stop(event: Event, clone: Clone, *, has_claimed: bool) -> Reply:
+    opened = (session_just_left(event, clone) if has_claimed else None) or open_session_of(event, clone)
     if opened is None or MODES[opened.session.mode].read_only:
         return Reply()
-    shelf = Shelf(place.state_dir, "stops")
+    shelf = Shelf(clone, "stops")
     stops = _Stops(**(shelf.get(opened.session.id) or {}))
     reply = _judged(opened, stops)
     stops.blocks = stops.blocks + 1 if reply.objection else 0
@@ -50,7 +50,7 @@ def _judged(opened: OpenSession, stops: _Stops) -> Reply:
         note.id
         for note in workspace.stream.lines_of(Note)
         if note.kind == "question" and note.at >= session.opening.at
-        if note.session == session.id or note.context == workspace.context
+        if note.session == session.id or note.context == workspace.actor.context
     ]
     is_asking, stops.questions = bool(set(questions) - set(stops.questions)), questions
     if is_asking:

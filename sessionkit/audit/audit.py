@@ -231,7 +231,7 @@ def _unlanded(trail: Trail) -> tuple[Stream, ...]:
         return ()
     return tuple(
         held.stream
-        for held in Overview(Workspace(trail.repo)).unlanded.values()
+        for held in Overview(Workspace(trail.repo, None)).unlanded.values()
         for landed in [trail.records.streams.get(held.stream.folder)]
         if not (landed and is_closed(landed) and len(held.stream.handoffs) <= len(landed.handoffs))
     )

@@ -1,12 +1,9 @@
 """The gate's word on one past update, cut down to what an audit shows and kept for the next one."""
 
-import os
 from dataclasses import asdict, replace
 from functools import cache
-from glob import escape, glob
 from typing import Literal
 
-import sessionkit
 from sessionkit.audit.trail import Link, PastChange, Trail
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.modes import Mode
@@ -18,7 +15,7 @@ from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import Update
 from sessionkit.local.cache import Cache, version_of
-from sessionkit.store.schemas import schema_folder
+from sessionkit.store.schemas import schema_files
 
 Outcome = Literal["gated", "skipped", "overridden", "routine", "reverted", "exempt", "warned", "bypassed"]
 _PROBLEMS_KEPT = 20
@@ -58,7 +55,7 @@ NO_POLICY = Ruling(
 class Rulings:
     def __init__(self, trail: Trail) -> None:
         self._trail = trail
-        self._kept = Cache(trail.repo.state_dir, "landings", f"{_gate_version()} {trail.branch!a}")
+        self._kept = Cache(trail.repo, "landings", f"{_gate_version()} {trail.branch!a}")
 
     def on(self, links: list[Link]) -> Ruling:
         """As if these consecutive commits had been pushed at once."""
@@ -127,9 +124,5 @@ def _outcome(verdict: Verdict) -> Outcome:
 
 @cache
 def _gate_version() -> str:
-    """Covers all that a ruling rests on, so that no release has to remember the cache."""
-    package = escape(os.path.dirname(sessionkit.__file__))
-    folders = ("discipline", "store", "gate", os.path.join("insight", "audit"))
-    patterns = [os.path.join(package, folder, "**", "*.py") for folder in folders]
-    patterns.append(os.path.join(escape(schema_folder()), "*.json"))
-    return version_of(path for pattern in patterns for path in glob(pattern, recursive=True))
+    code = (f"{package}/**/*.py" for package in ("discipline", "git", "store", "gate", "audit"))
+    return version_of(*code, schema_files())

@@ -18,13 +18,13 @@ from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
-from sessionkit.git.config import mailmap_at
-from sessionkit.git.history import Commit, Node, Step, commits_in, edits_between, trunk_of
+from sessionkit.git.history import Commit, Node, Step, commit_ids, commits_in, edits_between, trunk_of
+from sessionkit.git.refs import full_ref
 from sessionkit.git.remotes import fetch_blobs
-from sessionkit.git.repository import Repository, decode
+from sessionkit.git.repository import Repository
 from sessionkit.git.trees import applied
 from sessionkit.store.branches import Branches
-from sessionkit.store.policy import PolicyFile, policy_among
+from sessionkit.store.policy import PolicyFile, mailmap_at, policy_among
 from sessionkit.store.streams import read_streams, record_files
 
 _MARGIN = 250  # Commits read beyond each end of a range.
@@ -66,7 +66,7 @@ class Trail:
         steps = trunk_of(repo, self.tip, self.branch)
         if all(step.commit.id != end for step in steps):
             self.tip, steps = end, trunk_of(repo, end, self.branch)
-        inside = set(decode(repo.run("rev-list", end, *([f"^{start}"] if start else []), "--")).split())
+        inside = set(commit_ids(repo, [end], [start] if start else []))
         settings = _settings(repo, steps)
         self.policy_file, self.mailmap = settings[-1]
         first = next((place for place, (policy, _) in enumerate(settings[1:]) if policy), len(steps))
@@ -238,8 +238,7 @@ def _ends(repo: Repository, span: str | None) -> tuple[str, list[str], str, str 
     protected = branches.protected(policy) if policy else []
     branch = branches.default if branches.default in protected or not protected else protected[0]
     if end:
-        ref = repo.ask("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", end)
-        named = re.fullmatch("refs/(?:heads|remotes/[^/]+)/(.+)", ref or "")
+        named = re.fullmatch("refs/(?:heads|remotes/[^/]+)/(.+)", full_ref(repo, end))
         branch = named[1] if named and named[1] in protected else branch
     tip = branches.tip(branch)
     if not end and not tip:

@@ -95,7 +95,8 @@ def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
     if card.is_here and not is_pushed:
         return Action("waiting", f"{text} They see this once you have pushed:", "git push -u origin HEAD")
     is_person = (
-        overview.workspace.context is None and overview.workspace.policy.fresh_context.validator == "session"
+        overview.workspace.actor.context is None
+        and overview.workspace.policy.fresh_context.validator == "session"
     )
     if card.step.mode == "validation" and is_person and not card.turn:
         text += ' With nobody to ask, add `--self "why"` to `sessionkit accept`.'

@@ -1,6 +1,5 @@
 """A card for each unlanded stream: whose turn it is, and what holds it up."""
 
-from sessionkit.brief.branch_records import Ref
 from sessionkit.brief.overview import Overview, Unlanded, blockers_of, lately_cleared
 from sessionkit.discipline.fold import Timing, position, timing_of, under_way
 from sessionkit.discipline.frozen import frozen
@@ -10,6 +9,7 @@ from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import NextStep, next_step
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.git.refs import Ref
 
 _BROKEN = NextStep(None, "has records that are damaged", "See what is wrong:", "sessionkit check")
 
@@ -77,7 +77,7 @@ def builders_of(stream: Stream) -> list[str]:
 
 def can_validate(overview: Overview, stream: Stream) -> bool:
     """Whether the reader comes to it fresh."""
-    context = overview.workspace.context
+    context = overview.workspace.actor.context
     if context and any(context in session.contexts for session in stream.sessions if session.handoff):
         return False
     if overview.me not in map(overview.person, builders_of(stream)):

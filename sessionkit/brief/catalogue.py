@@ -4,13 +4,11 @@ It holds pointers only: whatever is shown is read from the records. When the bra
 differ between the two trees are indexed again.
 """
 
-import os
+import contextlib
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from itertools import islice
-from typing import NamedTuple
+from functools import partial
 
 from sessionkit.brief.lessons import files_of, last_active, last_handed_off, lessons_of, planned_paths
 from sessionkit.discipline.errors import SessionkitError
@@ -20,21 +18,18 @@ from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.discipline.ledger import Note, Override, OverrideReview
 from sessionkit.discipline.patterns import fixed_part, path_and_parents
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.rules.overrides import awaiting_review
 from sessionkit.discipline.stream import Stream
-from sessionkit.git import trees
 from sessionkit.git.repository import Repository
-from sessionkit.local.cache import Cache, version_of
-from sessionkit.local.postings import Lost, Posting, Postings
-from sessionkit.store.schemas import schema_folder
+from sessionkit.git.trees import differences
+from sessionkit.local.cache import version_of
+from sessionkit.local.postings import Entry, Postings, Revision
+from sessionkit.store.schemas import schema_files
 from sessionkit.store.streams import read_streams, record_files, stream_folders
 
 _STREAMS_AT_ONCE = 200
 
-
-class Entry(NamedTuple):
-    at: str
-    folder: str
-    detail: str
+_DECIDE_KEYS = ("brief/catalogue.py", "brief/lessons.py")
 
 
 class Catalogue:
@@ -43,25 +38,16 @@ class Catalogue:
     def __init__(self, repo: Repository, branch: str, commit: str | None) -> None:
         self.repo = repo
         self.commit = commit
-        self._tree = repo.ask("rev-parse", "--quiet", "--verify", f"{commit}:{STREAMS}") if commit else None
         self._read: dict[str, Stream] = {}
-        self._postings = _kept_for(repo, branch)
-        if not self._tree:
-            self._postings.clear()
-        elif self._postings.label[:1] != [self._tree]:
-            self._catch_up()
+        self._tree = repo.object_id(f"{commit}:{STREAMS}") if commit else None
+        version = version_of(
+            "discipline/**/*.py", "store/*.py", "local/postings.py", *_DECIDE_KEYS, schema_files()
+        )
+        name = f"{zlib.crc32(ascii((branch, version)).encode()):08x}"
+        self._postings = Postings(repo, name, self._tree or "", partial(_revision, repo, commit or ""))
 
     def entries(self, key: str) -> Iterator[Entry]:
-        given = 0
-        try:
-            for entry in self._postings.entries(key):
-                yield Entry(*entry.split("\0"))
-                given += 1
-        except Lost:
-            self._build()
-            yield from (
-                Entry(*entry.split("\0")) for entry in islice(self._postings.entries(key), given, None)
-            )
+        return self._postings.entries(key) if self._tree else iter(())
 
     def folders(self, key: str) -> Iterator[str]:
         return (entry.folder for entry in self.entries(key))
@@ -76,33 +62,6 @@ class Catalogue:
     def each(self, folders: Sequence[str]) -> Iterator[Stream]:
         """For more streams than should be in memory at once."""
         return _each_stream(self.repo, self.commit, folders)
-
-    def _catch_up(self) -> None:
-        if not self._postings.label:
-            return self._build()
-        before = self._postings.label[1]
-        try:
-            edits = trees.differences(self.repo, before, self.commit or "", STREAMS)
-            folders = sorted({folder_of(edit.path) for edit in edits})
-            self._update(_postings(self.repo, before, folders), _postings(self.repo, self.commit, folders))
-        except (Lost, SessionkitError):  # Git may have collected the commit that was indexed.
-            self._build()
-        return None
-
-    def _build(self) -> None:
-        folders = stream_folders(self.repo, self.commit or "")
-        if len(folders) > _STREAMS_AT_ONCE and sys.stderr.isatty():
-            print(f"Indexing {len(folders):,} streams, once for this clone.", file=sys.stderr)
-        self._postings.clear()
-        self._update((), _postings(self.repo, self.commit, folders))
-
-    def _update(self, removed: Iterable[Posting], added: Iterable[Posting]) -> None:
-        self._postings.update([self._tree or "", self.commit or ""], removed, added)
-
-
-def is_indexed(repo: Repository, branch: str) -> bool:
-    """Whether its catalogue is quick to open."""
-    return bool(_kept_for(repo, branch).label)
 
 
 def keys_of(stream: Stream) -> Iterator[tuple[str, str, str]]:
@@ -134,16 +93,27 @@ def is_closed(stream: Stream) -> bool:
     return bool(position(stream).drop) or is_final(stream)
 
 
-def _kept_for(repo: Repository, branch: str) -> Postings:
-    return Postings(Cache(repo.state_dir, f"catalogue-{zlib.crc32(os.fsencode(branch)):08x}", _version()))
+def _revision(repo: Repository, commit: str, indexed: str | None) -> Revision:
+    """`indexed` is the tree of streams that the index knows. Git may have collected it since."""
+    stale = None
+    with contextlib.suppress(SessionkitError):
+        if indexed:
+            edits = differences(repo, indexed, f"{commit}:{STREAMS}")
+            stale = sorted({folder_of(f"{STREAMS}/{edit.path}") for edit in edits})
+    folders = stream_folders(repo, commit) if stale is None else stale
+    if stale is None and len(folders) > _STREAMS_AT_ONCE and sys.stderr.isatty():
+        print(f"Indexing {len(folders):,} streams, once for this clone.", file=sys.stderr)
+    streams = _each_stream(repo, commit, folders)
+    return Revision(
+        stale,
+        ((key, Entry(at, each.folder, detail)) for each in streams for key, at, detail in keys_of(each)),
+    )
 
 
 def _override_keys(stream: Stream) -> Iterator[tuple[str, str, str]]:
     overrides = stream.lines_of(Override)
     if not overrides:
         return
-    from sessionkit.discipline.rules.overrides import awaiting_review
-
     if waiting := awaiting_review(Facts(policy=Policy()), stream):
         yield "unreviewed", max(line.at for line in waiting), str(len(waiting))
         return
@@ -152,24 +122,6 @@ def _override_keys(stream: Stream) -> Iterator[tuple[str, str, str]]:
     yield "reviewed", overrides[-1].at, " ".join(" ".join(people).replace("\0", "").split())
 
 
-def _postings(repo: Repository, commit: str | None, folders: Sequence[str]) -> Iterator[Posting]:
-    for stream in _each_stream(repo, commit, folders):
-        for key, at, detail in keys_of(stream) if "\n" not in stream.folder else ():
-            yield key, sys.intern(f"{at}\0{stream.folder}\0{detail}")
-
-
 def _each_stream(repo: Repository, commit: str | None, folders: Sequence[str]) -> Iterator[Stream]:
     for start in range(0, len(folders), _STREAMS_AT_ONCE):
         yield from read_streams(repo, record_files(repo, commit, folders[start : start + _STREAMS_AT_ONCE]))
-
-
-@cache
-def _version() -> str:
-    """Covers whatever decides the keys, so that no release has to remember the cache."""
-    here = os.path.dirname(os.path.abspath(__file__))
-    package = os.path.dirname(here)
-    folders = (os.path.join(package, "discipline"), os.path.join(package, "store"), schema_folder())
-    paths = [os.path.join(folder, name) for folder in folders for name in os.listdir(folder)]
-    paths += [os.path.join(here, name) for name in ("catalogue.py", "lessons.py")]
-    paths.append(os.path.join(package, "discipline", "rules", "overrides.py"))
-    return f"{zlib.crc32(version_of(path for path in paths if path.endswith(('.py', '.json'))).encode()):08x}"

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from sessionkit.brief.cards import state_words
 from sessionkit.brief.frame import Frame
@@ -16,7 +16,6 @@ from sessionkit.discipline.handoffs import Findings, Handoff
 from sessionkit.discipline.layout import HOME
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import checks_of
-from sessionkit.git.repository import Repository
 from sessionkit.local.files import write_whole
 from sessionkit.output.terminal import one_line, paragraphs, visible
 from sessionkit.store.guidance import Advice
@@ -43,9 +42,9 @@ def derived_files(overview: Overview, found: Frame) -> dict[str, str]:
     }
 
 
-def write_files(repo: Repository, files: Mapping[str, str]) -> list[str]:
+def write_derived(overview: Overview, found: Frame) -> list[str]:
     """Returns their paths. The folder ignores itself, so nobody's .gitignore needs a line for it."""
-    folder = os.path.normpath(os.path.join(repo.root, DERIVED))
+    folder, files = overview.repo.file(DERIVED), derived_files(overview, found)
     if os.path.realpath(folder) != folder:
         raise SessionkitError(f"{DERIVED} is reached through a symbolic link, so nothing was written there.")
     try:

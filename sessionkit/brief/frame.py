@@ -1,7 +1,7 @@
 """The frame: six answers, built afresh from the records, with the facts that a reader needs beside them."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import islice
 from typing import Any
@@ -34,7 +34,8 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import dropped_or_weakened
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import some_of
-from sessionkit.git.work_tree import Status, ahead_and_behind, status_soon
+from sessionkit.git.history import ahead_and_behind
+from sessionkit.git.work_tree import Status, status_of
 from sessionkit.local.last_gate import last_verdict
 from sessionkit.store.guidance import Guidance, guidance_in_work_tree
 
@@ -80,16 +81,14 @@ def frame(
     overview: Overview,
     name: str | None = None,
     paths: Sequence[str] = (),
-    status: Callable[[], Status] | None = None,
 ) -> Frame:
     """`name` picks the stream, and `paths` are patterns that the reader is about to work in."""
-    status = status or status_soon(overview.repo)
     workspace, guidance = overview.workspace, guidance_in_work_tree(overview.repo)
     _ = workspace.policy  # It says so where there is none.
     cards = board(overview)
     order = ranked(overview, cards)
     shipped = overview.catalogue.streams(islice(overview.catalogue.folders("shipped"), 1))
-    git = _git_position(overview, status)
+    git = _git_position(overview)
     loose = [] if name else _streamless_work(overview, git)
     likeliest = order[0] if order and not loose else None
     focus = _named(overview, cards, name) if name else likeliest
@@ -232,11 +231,13 @@ def _first(card: Card) -> Iterator[str]:
             yield f"Changed since the last validation: {moved}."
 
 
-def _git_position(overview: Overview, status: Callable[[], Status]) -> GitPosition:
+def _git_position(overview: Overview) -> GitPosition:
     workspace, tip = overview.workspace, overview.catalogue.commit
     ahead, behind = ahead_and_behind(overview.repo, workspace.head, tip) if tip else (0, 0)
     operation = overview.repo.operation_in_progress()
-    return GitPosition(workspace.branch, workspace.head, workspace.target, ahead, behind, status(), operation)
+    return GitPosition(
+        workspace.branch, workspace.head, workspace.target, ahead, behind, status_of(overview.repo), operation
+    )
 
 
 def _streamless_work(overview: Overview, git: GitPosition) -> list[str]:

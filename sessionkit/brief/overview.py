@@ -1,10 +1,11 @@
 """Every stream that this clone can see and what each waits for, without reading those that have landed."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple
 
-from sessionkit.brief.branch_records import Ref, branch_refs, records_added
+from sessionkit.brief.branch_records import records_added
 from sessionkit.brief.catalogue import Catalogue, is_closed
 from sessionkit.brief.lessons import last_handed_off
 from sessionkit.discipline.errors import SessionkitError
@@ -13,7 +14,10 @@ from sessionkit.discipline.fold import position, timing_of
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import folder_of, name_of
 from sessionkit.discipline.ledger import Opening, Override, Schedule
+from sessionkit.discipline.rules.overrides import awaiting_review
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.git.history import commit_ids
+from sessionkit.git.refs import Ref
 from sessionkit.local import pending
 from sessionkit.store.streams import read_streams, record_files, streams_at
 from sessionkit.work.workspace import Workspace
@@ -36,7 +40,7 @@ class Unreviewed(NamedTuple):
 
 
 class Overview:
-    """`written` is a stream as the command has just left it, which git may not have yet."""
+    """`written` is a stream as the command has just left it, which the workspace does not know yet."""
 
     def __init__(self, workspace: Workspace, written: Stream | None = None) -> None:
         self._written = [written] if written else []
@@ -48,7 +52,7 @@ class Overview:
     def me(self) -> str:
         """Empty for a reader whom git does not know."""
         try:
-            return self.person(self.workspace.me)
+            return self.person(self.workspace.actor.email)
         except SessionkitError:
             return ""
 
@@ -62,7 +66,7 @@ class Overview:
 
     def session_on(self, stream: Stream) -> Session | None:
         """The reader's open session."""
-        return next(reversed(self.workspace.sessions_on(stream)), None) if self.me else None
+        return next(reversed(self.workspace.actor.sessions_on(stream)), None) if self.me else None
 
     def validation_of(self, stream: Stream) -> Session | None:
         """The reader's open session, if it must not see the stream's notes or earlier findings."""
@@ -79,7 +83,7 @@ class Overview:
 
     @cached_property
     def refs(self) -> list[Ref]:
-        return branch_refs(self.repo)
+        return [ref for ref in self.branches.refs if ref.branch and not ref.points_to]
 
     @cached_property
     def unlanded(self) -> dict[str, Unlanded]:
@@ -143,8 +147,6 @@ class Overview:
         names = names or [name for name in landed if name.startswith(word)]
         if len(names) == 1 and word:
             return names[0]
-        from difflib import get_close_matches
-
         near = names[:5] or get_close_matches(word, [*self.unlanded, *landed[:500]], 3)
         hint = f" Did you mean {' or '.join(near)}?" if near else ""
         raise SessionkitError(f"No stream is called {word}.{hint}", "sessionkit brief --all")
@@ -164,8 +166,6 @@ class Overview:
         streams += self.landed(entry.folder for entry in read)
         if not streams:
             return [], 0
-        from sessionkit.discipline.rules.overrides import awaiting_review
-
         facts = Facts(policy=self.workspace.policy, mailmap=self.workspace.mailmap)
         found = [Unreviewed(stream, line) for stream in streams for line in awaiting_review(facts, stream)]
         found.sort(key=lambda each: (each.override.at, each.override.id), reverse=True)
@@ -216,7 +216,7 @@ class Overview:
         tip = self.catalogue.commit
         if not (ref and tip and position(stream).is_finished) or self._is_on_target(stream.folder):
             return False
-        return bool(self.repo.ask("rev-list", "--max-count=1", tip, f"^{ref.commit}", "--", stream.folder))
+        return bool(commit_ids(self.repo, [tip], [ref.commit], under=[stream.folder], most=1))
 
 
 def blockers_of(overview: Overview, stream: Stream) -> tuple[str, ...]:

@@ -14,7 +14,6 @@ from sessionkit.brief.recall import Recalled, recalled_words
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.wording import count, some_of
-from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import clipped, one_line, paragraphs, section
 from sessionkit.work.workspace import Workspace
 
@@ -33,8 +32,7 @@ class _List:
     spared: int = 0  # How many more it keeps than other lists, when all must shrink.
 
 
-def brief_text(repo: Repository) -> str:
-    workspace = Workspace(repo)
+def brief_text(workspace: Workspace) -> str:
     return frame_text(workspace.policy, frame(Overview(workspace)))
 
 

@@ -13,7 +13,7 @@ from sessionkit.discipline.ledger import Ending, Opening, Seal
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.wording import count, some_of
-from sessionkit.git.repository import decode
+from sessionkit.git.history import subjects_besides
 from sessionkit.git.trees import differences
 from sessionkit.output.terminal import clipped, section
 
@@ -87,7 +87,7 @@ def drift(overview: Overview, found: Frame) -> Drift | None:
     is_known = repo.commit(last.head) is not None
     is_linear = is_known and repo.is_ancestor(last.head, head)
     edits = differences(repo, last.head, head) if is_known else []
-    commits = _subjects(overview, f"{last.head}..{head}") if is_linear else []
+    commits = subjects_besides(repo, last.head, head, STREAMS) if is_linear else []
     history = "rewritten" if is_known else "unknown"
     if is_linear:
         history = "advanced" if commits else "same"
@@ -128,11 +128,3 @@ def _recorded(found: Drift) -> list[str]:
     if found.unclaimed:
         said.append(f"No longer as the claims describe: {some_of(found.unclaimed, 10)}.")
     return said
-
-
-def _subjects(overview: Overview, commits: str) -> list[str]:
-    listing = overview.repo.run(
-        *("rev-list", "--no-commit-header", "--format=%s", commits, "--", ".", f":(exclude){STREAMS}"),
-        env={"GIT_LITERAL_PATHSPECS": "0"},
-    )
-    return decode(listing).splitlines()

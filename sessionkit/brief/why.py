@@ -13,8 +13,14 @@ from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Claims, Work
 from sessionkit.discipline.patterns import matches, overlap, path_and_parents, pattern_for
 from sessionkit.discipline.stream import Stream
-from sessionkit.git import history as file_history
-from sessionkit.git.history import Touch
+from sessionkit.git.history import (
+    Touch,
+    adding_commits,
+    descendants_of,
+    former_names,
+    line_history,
+    versions_before,
+)
 from sessionkit.git.remotes import shallow_edge
 from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import bullet, indented, one_line, paragraphs, section
@@ -53,10 +59,10 @@ def explain(overview: Overview, path: str, line: int | None, limit: int) -> Expl
     is_shallow = bool(shallow_edge(repo))
     streamless: list[Touch] = []
     if line is None:
-        names = {path: "9"} | (file_history.former_names(repo, path) if path else {})
+        names = {path: "9"} | (former_names(repo, path) if path else {})
         found, touches = _behind(overview, names, limit and limit + 1), None
     else:
-        touches = file_history.line_history(repo, path, line)
+        touches = line_history(repo, path, line)
         found, streamless = _behind_line(overview, touches)
     everyone = [stream for stream, _ in found]
     return Explanation(
@@ -143,7 +149,7 @@ def _behind_line(overview: Overview, touches: list[Touch]) -> tuple[list[tuple[S
     repo = overview.repo
     streams = [stream for stream, _ in _behind(overview, {touch.path: "9" for touch in touches}, 0)]
     works = [(stream, work) for stream in streams for work in stream.handoffs_of(Work)]
-    added_in = file_history.adding_commits(repo, [work.file for _, work in works])
+    added_in = adding_commits(repo, [work.file for _, work in works])
     found: dict[str, tuple[Stream, str]] = {}
     streamless = []
     for touch in touches:
@@ -165,9 +171,7 @@ def _owners(
     """The streams whose claims describe the commit. `claims` is by the commit that brought them."""
     if touch.commit in claims:  # A squash, which holds the work and its records.
         return [stream for stream, _ in claims[touch.commit]]
-    later = (
-        (commit for commit in file_history.since(repo, touch.commit) if commit in claims) if claims else ()
-    )
+    later = (commit for commit in descendants_of(repo, touch.commit) if commit in claims) if claims else ()
     for commit in islice(later, _CLAIMS_TRIED):
         for stream, edit in claims[commit]:
             if _covers(repo, touch, commit, edit):
@@ -179,7 +183,7 @@ def _covers(repo: Repository, touch: Touch, claimed_in: str, edit: Fingerprint) 
     """Whether the commit came after the version of the file that the claimed edit starts from."""
     if not is_regular_file(edit.new):
         return False
-    history = file_history.versions_before(repo, claimed_in, touch.path, _VERSIONS_TRIED)
+    history = versions_before(repo, claimed_in, touch.path, _VERSIONS_TRIED)
     if not history or history[0][1] == ABSENT:
         return False
     new = f"{file_mode(edit.new)} {history[0][1]}"

@@ -7,17 +7,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from sessionkit.checks.ignored import lend_ignored
+from sessionkit.checks.ignored import counterpart, has_ignored_folders, is_virtual_environment, lend_ignored
 from sessionkit.checks.process import Place, Progress, run_process, unwinding_on_signals
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Command, Result
+from sessionkit.discipline.layout import HOME, STREAMS
 from sessionkit.git.checkout import check_out, scratch_folder
-from sessionkit.git.environment import moved_to, users_environment
+from sessionkit.git.environment import users_environment
 from sessionkit.git.repository import Repository
+from sessionkit.git.trees import entries_of
 from sessionkit.git.work_tree import WorkTree, work_tree_of
 from sessionkit.local.passes import Passes
 
 _SETUP_SECONDS = 1800
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
 def run_commands(
@@ -28,7 +31,6 @@ def run_commands(
     setup: str | None = None,
     remember: bool = False,
     progress: Progress | None = None,
-    tree: WorkTree | None = None,
 ) -> tuple[Result, ...]:
     """One result for each command, in order. Commands with the same `run` share one run.
 
@@ -41,7 +43,7 @@ def run_commands(
         return ()
     if commit is not None:
         commit = _resolved(repo, commit)
-    passes = Passes(repo, commit, setup) if commit else None
+    passes = Passes(repo, _all_but_records(repo, commit), setup) if commit else None
     # Of those that share a run, the most patient is the one that runs.
     patient = {command.run: command for command in sorted(commands, key=lambda each: each.timeout)}
     distinct = [patient[run] for run in dict.fromkeys(command.run for command in commands)]
@@ -51,7 +53,7 @@ def run_commands(
         if remember and passes and passes.has(command.run)
     }
     if due := [command for command in distinct if command.run not in results]:
-        with unwinding_on_signals(), _place(repo, commit, setup, tree) as place:
+        with unwinding_on_signals(), _place(repo, commit, setup) as place:
             for result in _run_all(due, place, progress or _unwatched):
                 results[result.command.run] = result
                 if passes:
@@ -69,6 +71,16 @@ def temporary_place(tree: WorkTree, commit: str, setup: str | None, env: dict[st
         yield place
 
 
+def moved_to(checkout: str, root: str, env: dict[str, str]) -> dict[str, str]:
+    """The environment with search paths that lead into the work tree led into the checkout instead."""
+    moved = {**env, "PWD": checkout}
+    for name in _SEARCH_PATHS:
+        if env.get(name):
+            entries = (new for old in env[name].split(os.pathsep) for new in _moved(old, root, checkout))
+            moved[name] = os.pathsep.join(entries)
+    return moved
+
+
 def _resolved(repo: Repository, revision: str) -> str:
     if commit := repo.commit(revision):
         return commit
@@ -76,22 +88,21 @@ def _resolved(repo: Repository, revision: str) -> str:
 
 
 @contextlib.contextmanager
-def _place(repo: Repository, commit: str | None, setup: str | None, tree: WorkTree | None) -> Iterator[Place]:
+def _place(repo: Repository, commit: str | None, setup: str | None) -> Iterator[Place]:
     env = {**users_environment(), "PWD": repo.root}
     if commit is None:
         yield Place(repo.root, env)
-    elif (tree := tree or work_tree_of(repo)).is_exactly(commit):
+    elif (tree := work_tree_of(repo)).is_exactly(commit):
         is_ci = env.get("CI", "").lower() not in ("", "0", "false")
-        yield Place(repo.root, env, setup if setup and (is_ci or not _is_set_up(tree)) else None)
+        yield Place(repo.root, env, setup if setup and (is_ci or not has_ignored_folders(tree)) else None)
     else:
         with temporary_place(tree, commit, setup, env) as place:
             yield place
 
 
-def _is_set_up(tree: WorkTree) -> bool:
-    from sessionkit.checks.ignored import has_ignored_folders
-
-    return has_ignored_folders(tree)
+def _all_but_records(repo: Repository, commit: str) -> dict[str, str]:
+    entries = entries_of(repo, commit) | entries_of(repo, commit, HOME)
+    return {path: version for path, version in entries.items() if path not in (HOME, STREAMS)}
 
 
 def _run_all(commands: list[Command], place: Place, progress: Progress) -> Iterator[Result]:
@@ -143,7 +154,7 @@ def _temporary(tree: WorkTree, commit: str, setup: str | None, scratch: str, env
 
 def _why_elsewhere(tree: WorkTree, commit: str) -> str:
     lead = "This ran in a temporary checkout, because"
-    if tree.is_bare or tree.git("rev-parse", "--quiet", "--verify", "HEAD", fine=1).strip() != commit:
+    if tree.is_bare or tree.head != commit:
         return f"{lead} {commit[:12]} is not checked out here."
     if loose := sorted({*tree.edited(commit), *tree.untracked()} - set(tree.unwatched)):
         others = f" and {len(loose) - 1:,} more are" if len(loose) > 1 else " is"
@@ -163,3 +174,11 @@ def _with_editable_installs_moved(
     shutil.copy(Path(__file__).with_name("startup") / "sitecustomize.py", startup)
     (startup / "folders").write_bytes(os.fsencode(f"{root}\0{folder}"))
     return {**env, "PYTHONPATH": os.pathsep.join(filter(None, (str(startup), env.get("PYTHONPATH"))))}
+
+
+def _moved(entry: str, root: str, checkout: str) -> list[str]:
+    new = counterpart(os.path.realpath(entry), root, checkout) if os.path.isabs(entry) else None
+    if new is None:
+        return [entry]
+    # `setup` may not make a virtual environment in the checkout, and then the active one still serves.
+    return [new, entry] if is_virtual_environment(os.path.dirname(entry)) else [new]

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sessionkit.discipline.layout import HOME
-from sessionkit.git.environment import counterpart, is_virtual_environment
 from sessionkit.git.work_tree import WorkTree
 
 _DEPENDENCIES = {"node_modules", "bower_components", "vendor", "Pods", ".yarn"}
@@ -61,9 +60,8 @@ class _Loan:
         if not self.rules_differ:
             return paths
         # An uncommitted line in .gitignore must not bring in a file that someone forgot to add.
-        asked = os.fsencode("".join(f"./{path}\0" for path in paths))
-        agreed = set(self.copy.git("check-ignore", "-z", "--stdin", stdin=asked, fine=1).split("\0"))
-        return [p for p in paths if f"./{p}" in agreed or _is_dependencies(Path(self.source.root, p))]
+        agreed = self.copy.would_ignore(paths)
+        return [p for p in paths if p in agreed or _is_dependencies(Path(self.source.root, p))]
 
     def lend(self, old: Path, new: Path) -> None:
         if _is_cache(old):
@@ -135,6 +133,15 @@ class _Loan:
 
     def _leave(self, output: Path) -> None:
         self.left_behind.add(output.relative_to(self.source.root).as_posix())
+
+
+def counterpart(path: str, root: str, checkout: str) -> str | None:
+    """The same place in the checkout, for a path in the work tree."""
+    return checkout + path[len(root) :] if (path + os.sep).startswith(root + os.sep) else None
+
+
+def is_virtual_environment(folder: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
 def _stem(path: str) -> str:

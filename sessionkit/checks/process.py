@@ -13,6 +13,7 @@ from typing import IO
 
 from sessionkit.discipline.facts import Command, Result
 from sessionkit.discipline.frozen import frozen
+from sessionkit.local.clone import system_name
 
 Progress = Callable[[Command, float, Result | None], None]
 
@@ -36,7 +37,7 @@ def run_process(command: Command, folder: str, env: Mapping[str, str], progress:
     """Run the command with no input. Nothing in its process group outlives this call."""
     began = time.monotonic()
     try:
-        process = _start(command.run, folder, env)
+        process = _start(system_name(command.run), folder, env)
     except (OSError, ValueError) as error:
         return Result(command, "could-not-start", output=str(error))
     try:

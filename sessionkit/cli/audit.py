@@ -5,6 +5,7 @@ import sys
 from datetime import UTC, datetime
 
 from sessionkit.audit.audit import audit, audit_data, audit_text, counting_on
+from sessionkit.audit.html.page import page
 from sessionkit.audit.metrics import Report, report_on
 from sessionkit.audit.report import report_data, report_text
 from sessionkit.cli.output import emit
@@ -47,8 +48,6 @@ def run_report(args: argparse.Namespace) -> int:
 
 
 def _write_page(report: Report, path: str) -> None:
-    from sessionkit.audit.html.page import page
-
     content = page(report).encode()
     try:
         with open(path, "wb") as file:

@@ -3,25 +3,31 @@
 import argparse
 import os
 import re
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
+from sessionkit.agents.identity import current_context
+from sessionkit.brief.board import board_data, board_text
+from sessionkit.brief.cards import board
+from sessionkit.brief.derived import write_derived
 from sessionkit.brief.frame import Frame, frame, frame_data
 from sessionkit.brief.log import Filter, excerpt, log_data, log_text, matches, streams_for
 from sessionkit.brief.overview import Overview
+from sessionkit.brief.spend import spend_data, spend_of, spend_text
 from sessionkit.brief.text import LIMIT, frame_text
+from sessionkit.brief.verify import drift, moves, verify_lines
 from sessionkit.brief.why import explain, why_data, why_text
 from sessionkit.cli.options import day, from_root
-from sessionkit.cli.output import emit, mode_called
+from sessionkit.cli.output import emit
+from sessionkit.cli.workspace import mode_called
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.ledger import LINE_TYPES, NOTE_KINDS
+from sessionkit.discipline.problems import errors_in
+from sessionkit.gate.uncommitted import judge_records
 from sessionkit.git.repository import Repository
-from sessionkit.git.work_tree import Status, status_soon
 from sessionkit.output.terminal import paragraphs
+from sessionkit.output.verdict import problem_data
 from sessionkit.store.guidance import guidance_problems
-from sessionkit.store.index import Glance
 from sessionkit.work.workspace import Workspace
 
 _KINDS = tuple(dict.fromkeys((*NOTE_KINDS, "checkpoint", "stopped-red", *LINE_TYPES)))
@@ -42,28 +48,17 @@ def configure_brief(parser: argparse.ArgumentParser) -> None:
 
 
 def run_brief(args: argparse.Namespace) -> int:
-    repo = Repository()
-    glance, status = Glance(repo, STREAMS), None if args.all else status_soon(repo)
-
-    return show_brief(args, repo, glance, status)
-
-
-def show_brief(
-    args: argparse.Namespace, repo: Repository, glance: Glance, status: Callable[[], Status] | None
-) -> int:
-    overview = Overview(Workspace(repo, glance=glance))
+    overview = _overview(args)
     if args.all:
         return _board(args, overview)
-    found = frame(
-        overview, args.stream, [f"/{from_root(overview.repo, path) or '**'}" for path in args.path], status
-    )
+    found = frame(overview, args.stream, [f"/{from_root(overview.repo, path) or '**'}" for path in args.path])
     data, below, is_sound = frame_data(overview.workspace.policy, found), [], True
     above: list[str] = []
     if args.verify:
         data["verify"], above = _verified(overview, found)
         is_sound = data["verify"]["ok"]
     if args.write:
-        data["written"] = _write(overview, found)
+        data["written"] = write_derived(overview, found)
         folder = data["written"][0].rpartition("/")[0]
         below = [f"Wrote {', '.join(path.rpartition('/')[2] for path in data['written'])} into {folder}/."]
     room = LIMIT - 1 - sum(len(line) + 2 for line in below)
@@ -75,12 +70,6 @@ def show_brief(
         ),
     )
     return 0 if is_sound else 1
-
-
-def write_derived(repo: Repository) -> list[str]:
-    """Returns the paths of the four files, from the root."""
-    overview = Overview(Workspace(repo))
-    return _write(overview, frame(overview))
 
 
 def configure_log(parser: argparse.ArgumentParser) -> None:
@@ -108,7 +97,7 @@ def configure_log(parser: argparse.ArgumentParser) -> None:
 
 
 def run_log(args: argparse.Namespace) -> int:
-    overview = Overview(Workspace(Repository()))
+    overview = _overview(args)
     policy = overview.workspace.policy
     wanted = Filter(
         stream=args.stream,
@@ -135,7 +124,7 @@ def configure_why(parser: argparse.ArgumentParser) -> None:
 
 
 def run_why(args: argparse.Namespace) -> int:
-    overview = Overview(Workspace(Repository()))
+    overview = _overview(args)
     typed, line = _split(args.place)
     path = from_root(overview.repo, typed)
     limit = (0 if args.format == "json" else _STREAMS_SHOWN) if args.limit is None else args.limit
@@ -151,16 +140,7 @@ def run_why(args: argparse.Namespace) -> int:
     return 0
 
 
-def _write(overview: Overview, found: Frame) -> list[str]:
-    from sessionkit.brief.derived import derived_files, write_files
-
-    return write_files(overview.repo, derived_files(overview, found))
-
-
 def _board(args: argparse.Namespace, overview: Overview) -> int:
-    from sessionkit.brief.board import board_data, board_text
-    from sessionkit.brief.cards import board
-
     for flag in ("stream", "path", "verify", "write"):
         if getattr(args, flag):
             raise SessionkitError(
@@ -172,10 +152,6 @@ def _board(args: argparse.Namespace, overview: Overview) -> int:
 
 
 def _verified(overview: Overview, found: Frame) -> tuple[dict[str, Any], list[str]]:
-    from sessionkit.brief.verify import drift, moves, verify_lines
-    from sessionkit.discipline.problems import errors_in
-    from sessionkit.gate.uncommitted import judge_records
-    from sessionkit.output.verdict import problem_data
     from sessionkit.setup.doctor import examine
 
     diagnoses, drifted = examine(overview.repo), drift(overview, found)
@@ -196,8 +172,6 @@ def _verified(overview: Overview, found: Frame) -> tuple[dict[str, Any], list[st
 
 
 def _spend(args: argparse.Namespace, overview: Overview, wanted: Filter) -> int:
-    from sessionkit.brief.spend import spend_data, spend_of, spend_text
-
     spend = spend_of(
         replace(stream, lines=tuple(line for line in stream.lines if matches(overview, wanted, line)))
         for stream in streams_for(overview, wanted)
@@ -210,3 +184,9 @@ def _split(place: str) -> tuple[str, int | None]:
     """Compilers and grep print PATH:LINE:COLUMN and PATH:LINE:, and people paste that."""
     found = re.fullmatch(r"(.+?):(\d{1,9})(?::\d*)?:?", place, re.S)
     return (found[1], int(found[2])) if found and not os.path.lexists(place) else (place, None)
+
+
+def _overview(args: argparse.Namespace) -> Overview:
+    """Here `--stream` may name a stream on any branch, so the workspace is not told of it."""
+    repo = Repository()
+    return Overview(Workspace(repo, current_context(repo)))

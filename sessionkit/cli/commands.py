@@ -2,6 +2,7 @@
 
 import argparse
 import shlex
+from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
@@ -53,7 +54,7 @@ GROUPS = {
             "a one-line validation with one thing to fix",
             'sessionkit finding "A 503 is not retried." --evidence "retry.py catches only TimeoutError."',
         ),
-        "done": Command("gate", "run the contract now", "sessionkit done"),
+        "done": Command("sessions", "run the contract now", "sessionkit done"),
         "end": Command(
             "sessions",
             "end the session without changing mode",
@@ -199,8 +200,6 @@ def _overview() -> int:
 
 
 def _unknown(name: str) -> SessionkitError:
-    from difflib import get_close_matches
-
     near = get_close_matches(name, COMMANDS, 1) or (["brief"] if name == "status" else [])
     hint = f" Did you mean {near[0]}?" if near else ""
     return SessionkitError(f"There is no command called {name}.{hint} To see them all:", "sessionkit --help")

@@ -6,10 +6,11 @@ from dataclasses import asdict
 
 from sessionkit.brief.focus import deadline_words
 from sessionkit.brief.overview import Overview, blockers_of, thing_called
-from sessionkit.cli import options, output
+from sessionkit.cli import options
 from sessionkit.cli.commands import COMMANDS
 from sessionkit.cli.options import day, from_root
 from sessionkit.cli.output import emit
+from sessionkit.cli.workspace import already_done, mode_called, record, workspace_for
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.fold import PRIORITIES, Timing, timing_of
@@ -37,7 +38,7 @@ def configure_widen(parser: argparse.ArgumentParser) -> None:
 
 
 def run_widen(args: argparse.Namespace) -> int:
-    return output.record(
+    return record(
         args,
         lambda workspace: widen(
             workspace, tuple(_pattern(workspace, path) for path in args.paths), args.reason
@@ -60,9 +61,7 @@ def configure_refuse(parser: argparse.ArgumentParser) -> None:
 
 
 def run_refuse(args: argparse.Namespace) -> int:
-    return output.record(
-        args, lambda workspace: refuse(workspace, tuple(args.question)), "Returned the handoff."
-    )
+    return record(args, lambda workspace: refuse(workspace, tuple(args.question)), "Returned the handoff.")
 
 
 def configure_back(parser: argparse.ArgumentParser) -> None:
@@ -74,9 +73,9 @@ def configure_back(parser: argparse.ArgumentParser) -> None:
 
 
 def run_back(args: argparse.Namespace) -> int:
-    return output.record(
+    return record(
         args,
-        lambda workspace: back(workspace, output.mode_called(workspace.policy, args.mode), args.reason),
+        lambda workspace: back(workspace, mode_called(workspace.policy, args.mode), args.reason),
         "Went back. Your commits stay as they are.",
     )
 
@@ -112,9 +111,9 @@ def configure_override(parser: argparse.ArgumentParser) -> None:
 
 def run_override(args: argparse.Namespace) -> int:
     if args.end:
-        return output.record(args, end_overrides, "Ended the override.")
+        return record(args, end_overrides, "Ended the override.")
     if args.review is not None:
-        return output.record(
+        return record(
             args,
             lambda workspace: review(workspace, args.review.strip() or None),
             "Recorded your review. Push it, to clear the override.",
@@ -139,7 +138,7 @@ def run_override(args: argparse.Namespace) -> int:
             args.title,
         )
 
-    return output.record(
+    return record(
         args,
         action,
         "Overridden. It stays in every brief until someone else runs `sessionkit override --review`.",
@@ -159,16 +158,15 @@ def configure_schedule(parser: argparse.ArgumentParser) -> None:
 
 
 def run_schedule(args: argparse.Namespace) -> int:
-    repo = Repository()
+    workspace = workspace_for(args)
     if not (args.deadline or args.priority or args.waits_for or args.done_waiting):
-        workspace = Workspace(repo, stream=args.stream, command=args.command_line)
         return _show_schedule(args, Overview(workspace), Written(workspace.stream, None, (), ()))
     try:
-        with locked(output.desk_for(args, repo)) as workspace:
+        with locked(workspace):
             overview = Overview(workspace)
             written = schedule(workspace, _changed(args, overview, workspace.stream))
     except AlreadyDone:
-        return output.already_done(args)
+        return already_done(args)
     return _show_schedule(args, overview, written)
 
 
@@ -180,7 +178,7 @@ def configure_drop(parser: argparse.ArgumentParser) -> None:
 
 
 def run_drop(args: argparse.Namespace) -> int:
-    return output.record(
+    return record(
         args, lambda workspace: drop(workspace, args.reason), "Dropped. Your commits stay as they are."
     )
 
@@ -193,7 +191,7 @@ def configure_restore(parser: argparse.ArgumentParser) -> None:
 
 
 def run_restore(args: argparse.Namespace) -> int:
-    with locked(Workspace(Repository(), commits=not args.no_commit)) as workspace:
+    with locked(Workspace(Repository(), None, commits=not args.no_commit)) as workspace:
         changes = restore(workspace, args.source)
     removed = sorted(path for path in changes if changes[path] == ABSENT)
     restored = sorted(changes.keys() - set(removed))
@@ -218,7 +216,7 @@ def _pattern(workspace: Workspace, typed: str) -> str:
 
 
 def _span(policy: Policy, typed: str) -> str:
-    return ":".join(output.mode_called(policy, word) for word in typed.split(":"))
+    return ":".join(mode_called(policy, word) for word in typed.split(":"))
 
 
 def _changed(args: argparse.Namespace, overview: Overview, stream: Stream) -> Timing:

@@ -1,4 +1,4 @@
-"""The commands that judge: `gate`, `check`, `done` and `explain`."""
+"""The commands that judge: `gate`, `check` and `explain`."""
 
 import argparse
 import os
@@ -7,12 +7,10 @@ import textwrap
 from dataclasses import replace
 from difflib import get_close_matches
 
-from sessionkit.cli import options, output
 from sessionkit.cli.options import from_root, given_file, located
-from sessionkit.cli.output import emit
+from sessionkit.cli.output import emit, show_verdict
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.facts import Facts, Result
-from sessionkit.discipline.freshness import manual_checks
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.layout import HOME, POLICY_FILES, STREAMS, is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
@@ -20,17 +18,16 @@ from sessionkit.discipline.rules import RULES
 from sessionkit.discipline.rules.quality import flaws_of_draft
 from sessionkit.discipline.rules.registry import Rule
 from sessionkit.discipline.verdict import Verdict
+from sessionkit.gate.judge import judge
+from sessionkit.gate.uncommitted import judge_records
+from sessionkit.gate.updates import for_head
 from sessionkit.git.repository import Repository
-from sessionkit.git.work_tree import work_tree_of
+from sessionkit.local.last_gate import remember
 from sessionkit.output.progress import progress_on
-from sessionkit.output.terminal import visible
-from sessionkit.output.verdict import problems_text, verdict_data
 from sessionkit.store.documents import read_document
 from sessionkit.store.drafts import kind_of, read_draft, schema_of_loose
 from sessionkit.store.guidance import guidance_problems, guidance_schema
 from sessionkit.store.policy import policy_from
-from sessionkit.work.contracts import run_contract
-from sessionkit.work.workspace import Workspace
 
 
 def configure_gate(parser: argparse.ArgumentParser) -> None:
@@ -49,19 +46,10 @@ def configure_gate(parser: argparse.ArgumentParser) -> None:
 
 def run_gate(args: argparse.Namespace) -> int:
     repo = Repository()
-    tree = work_tree_of(repo)  # Git looks over a large one while the rest loads.
-    from sessionkit.cli import output
-    from sessionkit.gate.judge import judge
-    from sessionkit.gate.updates import for_head
-    from sessionkit.local.last_gate import remember
-    from sessionkit.output.progress import progress_on
-
     update = for_head(repo, args.purpose, args.base, args.head)
-    verdict = judge(repo, update, progress=progress_on(sys.stderr), tree=tree)
-    remember(repo, update, verdict)
-    return output.show_verdict(
-        args, verdict, f"Merge into {update.target}" if args.purpose == "merge" else "Push"
-    )
+    verdict = judge(repo, update, progress=progress_on(sys.stderr))
+    remember(repo, verdict, update.purpose, update.head)
+    return show_verdict(args, verdict, f"Merge into {update.target}" if args.purpose == "merge" else "Push")
 
 
 def configure_check(parser: argparse.ArgumentParser) -> None:
@@ -85,8 +73,6 @@ def run_check(args: argparse.Namespace) -> int:
         for problem in _file_problems(name, place)
     ]
     if is_all or records:
-        from sessionkit.gate.uncommitted import judge_records
-
         repo = Repository()
         verdict = judge_records(repo, () if is_all else records)
         loose += guidance_problems(repo) if is_all else []
@@ -94,28 +80,9 @@ def run_check(args: argparse.Namespace) -> int:
     problems = [
         replace(each, level="error") if each.rule == "invalid-record" else each for each in verdict.problems
     ]
-    return output.show_verdict(
+    return show_verdict(
         args, replace(verdict, problems=tuple(dict.fromkeys((*problems, *loose))), notices=()), "Check"
     )
-
-
-def configure_done(parser: argparse.ArgumentParser) -> None:
-    options.add_stream(parser)
-
-
-def run_done(args: argparse.Namespace) -> int:
-    workspace = Workspace(Repository(), stream=args.stream, command=args.command_line)
-    verdict = run_contract(workspace, progress_on(sys.stderr))
-    results = verdict.facts.results
-    lines = [_done_headline(results)]
-    lines += [f"  {result.command.name} passed." for result in results if result.is_green]
-    lines += [
-        f"  {check.name} is for the validator: {check.manual}"
-        for check in (manual_checks(workspace.current) if workspace.current else ())
-    ]
-    text = "\n\n".join(filter(None, (visible("\n".join(lines)), problems_text(verdict.problems, sys.stdout))))
-    emit(args, verdict_data(verdict), text)
-    return 0 if verdict.passes else 1
 
 
 def configure_explain(parser: argparse.ArgumentParser) -> None:
@@ -175,15 +142,6 @@ def _file_problems(name: str, place: str | None) -> list[Problem]:
         for level, message in flaws_of_draft(draft)
     )
     return [located(problem, content, name, "") for problem in flaws]
-
-
-def _done_headline(results: tuple[Result, ...]) -> str:
-    if not results:
-        return "There is nothing to run: no contract has a command, and the policy has no checker."
-    what = "the contract" if any(result.command.stream for result in results) else "the policy's checkers"
-    if red := sum(not result.is_green for result in results):
-        return f"Not done: {red} of {len(results)} failed, in {what}."
-    return f"Done: all of {what} passed."
 
 
 def _rule_data(rule: Rule) -> dict[str, str]:

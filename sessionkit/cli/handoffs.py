@@ -4,17 +4,17 @@ import argparse
 import shlex
 from dataclasses import replace
 
-from sessionkit.cli import options, output
+from sessionkit.cli import options
 from sessionkit.cli.commands import COMMANDS, without
 from sessionkit.cli.options import given_file, located
 from sessionkit.cli.output import emit
+from sessionkit.cli.workspace import already_done, record, request_from, workspace_for
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.handoffs import Finding, Findings
 from sessionkit.discipline.modes import MODE_OF, MODES, Kind
 from sessionkit.discipline.wording import count
-from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import one_line
 from sessionkit.store import transaction
 from sessionkit.store.drafts import kind_of, read_draft
@@ -41,23 +41,23 @@ def configure_handoff(parser: argparse.ArgumentParser) -> None:
 
 
 def run_handoff(args: argparse.Namespace) -> int:
-    workspace = Workspace(Repository(), stream=args.stream, command=args.command_line)
+    workspace = workspace_for(args)
     finished = None if args.file else transaction.clear_up(workspace.repo)  # The template depends on it.
     if finished and finished.command == args.command_line:
-        return output.already_done(args)
-    _ = workspace.policy, workspace.me  # Each says what is missing, before anyone types.
+        return already_done(args)
+    _ = workspace.policy, workspace.actor.email  # Each says what is missing, before anyone types.
     if args.template:
         kind, template = _template(workspace, args)
         emit(args, {"kind": kind, "template": template}, template.rstrip("\n"))
         return 0
     if args.fan_in and not args.file:
-        return output.record(args, fan_in.fan_in, "Merged the parallel handoffs.")
+        return record(args, fan_in.fan_in, "Merged the parallel handoffs.")
     kind, kept, content = _draft(workspace, args)
     path = args.file if args.file not in (None, "-") else kept.path
     if args.file == "-":  # A cure that repeats the command has no stdin to read.
         args.command_line = shlex.join([*without(shlex.split(args.command_line), "--file"), "--file", path])
     try:
-        status = output.record(
+        status = record(
             args,
             lambda workspace: _seal(workspace, args, content, path, kind),
             f"Sealed the {kind}.",
@@ -102,12 +102,12 @@ def run_claim(args: argparse.Namespace) -> int:
         )
 
     def action(workspace: Workspace) -> Written:
-        request, answers = output.request_from(args, workspace.policy), dict(args.answer)
+        request, answers = request_from(args, workspace.policy), dict(args.answer)
         if args.from_commits:
             return claim_from_commits(workspace, request, answers)
         return claim(workspace, args.text, request, answers, skips_validation=bool(args.skip))
 
-    return output.record(args, action, _claimed)
+    return record(args, action, _claimed)
 
 
 def configure_accept(parser: argparse.ArgumentParser) -> None:
@@ -121,9 +121,9 @@ def configure_accept(parser: argparse.ArgumentParser) -> None:
 
 
 def run_accept(args: argparse.Namespace) -> int:
-    return output.record(
+    return record(
         args,
-        lambda workspace: accept(workspace, args.text, output.request_from(args, workspace.policy)),
+        lambda workspace: accept(workspace, args.text, request_from(args, workspace.policy)),
         _accepted,
     )
 
@@ -151,9 +151,9 @@ def configure_finding(parser: argparse.ArgumentParser) -> None:
 
 def run_finding(args: argparse.Namespace) -> int:
     finding = Finding(args.text, args.evidence, args.disposition, paths=tuple(args.path))
-    return output.record(
+    return record(
         args,
-        lambda workspace: record_finding(workspace, finding, output.request_from(args, workspace.policy)),
+        lambda workspace: record_finding(workspace, finding, request_from(args, workspace.policy)),
         "Recorded the finding.",
     )
 
@@ -178,14 +178,14 @@ def _template(workspace: Workspace, args: argparse.Namespace) -> tuple[Kind, str
         merge = fan_in.merged(workspace)
         return merge.kind, rendered(merge, f"The merged {merge.kind} of: {workspace.stream.header.title}")
     # Nothing here is stored, so the checks need not run.
-    request = replace(output.request_from(args, workspace.policy), runs_checks=False)
+    request = replace(request_from(args, workspace.policy), runs_checks=False)
     changeset = changeset_for(workspace, request)
     session = session_for(changeset, mode_to_write(changeset, request), request)
     return MODES[session.mode].hands_off, template_for(changeset, session)
 
 
 def _seal(workspace: Workspace, args: argparse.Namespace, content: bytes, path: str, kind: Kind) -> Written:
-    request = output.request_from(args, workspace.policy)
+    request = request_from(args, workspace.policy)
     mode = request.mode or MODE_OF[kind]
     draft = read_draft(content, path, MODES[mode].hands_off)
     if args.fan_in:

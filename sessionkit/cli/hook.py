@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+import os
 import sys
+from importlib import import_module
 
-from sessionkit.discipline.errors import SessionkitError
+from sessionkit import __version__
+from sessionkit.discipline.errors import GitError, SessionkitError
+from sessionkit.discipline.layout import HOME
+from sessionkit.local.sessions import READ_ONLY_MODES, has_session, is_own_commit
 
 TYPE_CHECKING = False  # `typing` is slow to load.
 if TYPE_CHECKING:
     import argparse
+
+    from sessionkit.git.repository import Repository
 
 
 _GIT_EVENTS = ("pre-commit", "pre-push", "pre-receive")
@@ -55,25 +62,32 @@ def _git_event(event: str, arguments: list[str]) -> int:
 
     if arguments == ["--probe"]:
         return _probe()
-    if event == "pre-commit":
-        from sessionkit.local.sessions import is_own_commit
-
-        if is_own_commit():
-            return 0
-    repo = Repository()
-    if arguments == [_FROM_FRAMEWORK]:
-        from sessionkit.hooks import events
-
-        return events.framework_check(repo) if event == "pre-commit" else events.framework_gate(repo)
-    if event == "pre-commit":
-        from sessionkit.hooks.events import pre_commit
-
-        return pre_commit(repo)
+    if event == "pre-commit" and is_own_commit():
+        return 0
+    repo, is_from_framework = Repository(), arguments == [_FROM_FRAMEWORK]
+    is_commit = event == "pre-commit" and (not is_from_framework or "GIT_INDEX_FILE" in os.environ)
+    if is_commit and _is_plain_commit(repo):
+        return 0
+    from sessionkit.agents.identity import current_context
     from sessionkit.hooks import events
 
+    if is_commit:
+        return events.pre_commit(repo, current_context(repo))
+    if is_from_framework:
+        return events.framework_check(repo) if event == "pre-commit" else events.framework_gate(repo)
     if event == "pre-push":
         return events.pre_push(repo, arguments[0] if arguments else None, _refs(event))
     return events.pre_receive(repo, _refs(event))
+
+
+def _is_plain_commit(repo: Repository) -> bool:
+    """Most commits give the gate nothing to judge. Where git cannot tell, the gate gets to say why."""
+    from sessionkit.git.index import staged_paths
+
+    try:
+        return not staged_paths(repo, HOME) and not has_session(repo, *READ_ONLY_MODES)
+    except GitError:
+        return False
 
 
 def _refs(event: str) -> str:
@@ -86,11 +100,7 @@ def _refs(event: str) -> str:
 
 def _probe() -> int:
     """For `doctor`: load all that a hook can need, and judge nothing."""
-    from importlib import import_module
-
-    from sessionkit import __version__
-
-    for name in ("hooks.events", "store.patches", "store.validation"):
-        import_module(f"sessionkit.{name}")
+    for name in ("sessionkit.hooks.events", "sessionkit.store.validation", "pathspec", "pygit2"):
+        import_module(name)
     print(__version__)
     return 0

@@ -6,7 +6,6 @@ import atexit
 import gc
 import sys
 
-from sessionkit.cli.locales import restart_in_utf8_mode, terminal_encoding
 from sessionkit.discipline.errors import Refused, SessionkitError
 
 _INTERRUPTED = 130
@@ -16,12 +15,11 @@ def main(argv: list[str] | None = None) -> int:
     """Exit status: 0 fine, 1 refused or invalid, 2 wrong usage or could not run."""
     words = sys.argv[1:] if argv is None else argv
     if argv is None:  # The process is ours.
-        restart_in_utf8_mode()
         gc.set_threshold(100_000)  # It makes many objects and few cycles, and is soon over.
         atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding=terminal_encoding(), errors="backslashreplace")
+            stream.reconfigure(errors="backslashreplace")
     try:
         status = _dispatch(words)
         sys.stdout.flush()

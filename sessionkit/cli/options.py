@@ -8,10 +8,10 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from sessionkit.brief.resume import today
-from sessionkit.cli.locales import as_text
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
+from sessionkit.local.clone import git_name
 from sessionkit.store.transaction import read_start
 from sessionkit.store.yaml_limits import MAX_BYTES
 
@@ -22,7 +22,8 @@ def text(typed: str) -> str:
     """An argparse type."""
     if not typed.strip():
         raise argparse.ArgumentTypeError("it is empty")
-    return as_text(typed.strip())
+    # Bytes that mean nothing in the terminal's encoding are spelled out.
+    return typed.strip().encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
 def add_stream(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +86,7 @@ def from_root(repo: Repository, typed: str) -> str:
         return ""
     if not full.startswith(os.path.join(repo.root, "")):
         raise SessionkitError(f"{typed} is outside this repository, which is {repo.root}.")
-    return os.path.relpath(full, repo.root).replace(os.sep, "/")
+    return git_name(os.path.relpath(full, repo.root)).replace(os.sep, "/")
 
 
 def given_file(name: str) -> bytes:

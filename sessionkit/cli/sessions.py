@@ -1,23 +1,31 @@
-"""The commands of a session: `start`, `note` and `end`."""
+"""The commands of a session: `start`, `note`, `done` and `end`."""
 
 import argparse
 import sys
-from functools import cache
+from functools import partial
 from typing import Any
 
-from sessionkit.cli import options, output
-from sessionkit.cli.brief import write_derived
+from sessionkit.agents.spawn import run_session
+from sessionkit.brief.derived import write_derived
+from sessionkit.brief.frame import frame
+from sessionkit.brief.overview import Overview
+from sessionkit.brief.role import role_brief, role_brief_data
+from sessionkit.cli import options
 from sessionkit.cli.output import emit
+from sessionkit.cli.workspace import already_done, record, request_from, workspace_for
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.layout import STREAMS
+from sessionkit.discipline.facts import Result
+from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.ledger import NOTE_KINDS
 from sessionkit.git.repository import Repository
+from sessionkit.hooks.routes import warning
+from sessionkit.output.progress import progress_on
 from sessionkit.output.terminal import visible
-from sessionkit.output.verdict import problems_text
+from sessionkit.output.verdict import problems_text, verdict_data
 from sessionkit.output.written import written_data
-from sessionkit.store.index import Glance
 from sessionkit.store.transaction import clear_up
 from sessionkit.work.changeset import Written
+from sessionkit.work.contracts import run_contract
 from sessionkit.work.sessions import end, note, start
 from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
@@ -34,22 +42,15 @@ def configure_start(parser: argparse.ArgumentParser) -> None:
 
 
 def run_start(args: argparse.Namespace) -> int:
-    repo = Repository()
-    glance = Glance(repo, STREAMS)
-
-    return start_session(args, repo, glance)
-
-
-def start_session(args: argparse.Namespace, repo: Repository, glance: Glance) -> int:
-    workspace = output.desk_for(args, repo, glance)
+    workspace = workspace_for(args)
     try:
         if args.run:
-            from sessionkit.agents.spawn import run_session
-
-            return run_session(repo, args.run, lambda: _open(args, workspace), args.format == "json")
-        written, brief = _open(args, workspace)
+            return run_session(
+                workspace.repo, args.run, partial(_open, args, workspace), args.format == "json"
+            )
+        written, brief = _open(args, workspace, workspace.actor.context)
     except AlreadyDone:
-        return output.already_done(args)
+        return already_done(args)
     emit(args, written_data(written, workspace.policy) | {"brief": brief}, brief)
     return 0
 
@@ -67,7 +68,7 @@ def configure_note(parser: argparse.ArgumentParser) -> None:
 
 
 def run_note(args: argparse.Namespace) -> int:
-    workspace = Workspace(Repository(), stream=args.stream, command=args.command_line)
+    workspace = workspace_for(args)
     clear_up(workspace.repo)
     _ = workspace.policy  # It says so where there is none.
     line = note(workspace, args.text, args.kind, args.why, args.corrects)
@@ -85,40 +86,44 @@ def configure_end(parser: argparse.ArgumentParser) -> None:
 
 
 def run_end(args: argparse.Namespace) -> int:
-    status = output.record(args, lambda workspace: end(workspace, args.next, args.session), _ended)
+    status = record(args, lambda workspace: end(workspace, args.next, args.session), _ended)
     try:
-        write_derived(Repository())
+        overview = Overview(Workspace(Repository(), args.context))
+        write_derived(overview, frame(overview))
     except SessionkitError as error:  # The records are safe, and these files can be made again.
         print(visible(error.message), file=sys.stderr)
     return status
 
 
-def _open(args: argparse.Namespace, workspace: Workspace) -> tuple[Written, Any]:
+def configure_done(parser: argparse.ArgumentParser) -> None:
+    options.add_stream(parser)
+
+
+def run_done(args: argparse.Namespace) -> int:
+    workspace = workspace_for(args)
+    verdict = run_contract(workspace, progress_on(sys.stderr))
+    results = verdict.facts.results
+    lines = [_done_headline(results)]
+    lines += [f"  {result.command.name} passed." for result in results if result.is_green]
+    lines += [
+        f"  {check.name} is for the validator: {check.manual}"
+        for check in (manual_checks(workspace.current) if workspace.current else ())
+    ]
+    text = "\n\n".join(filter(None, (visible("\n".join(lines)), problems_text(verdict.problems, sys.stdout))))
+    emit(args, verdict_data(verdict), text)
+    return 0 if verdict.passes else 1
+
+
+def _open(args: argparse.Namespace, workspace: Workspace, context: str | None) -> tuple[Written, Any]:
     """The brief is data where that is what will be printed, and else text."""
-
-    @cache
-    def to_say(written: Written) -> tuple[str | None, Any]:
-        # Loaded late, so that it can be while git writes a large index.
-        from sessionkit.brief.role import role_brief, role_brief_data
-        from sessionkit.hooks.routes import warning
-
-        assert written.session
-        brief_for = role_brief_data if args.format == "json" and not args.run else role_brief
-        return warning(workspace.repo), brief_for(workspace, written.stream, written.session)
-
-    def meanwhile(written: Written) -> None:
-        from sessionkit.brief.catalogue import is_indexed
-
-        if is_indexed(
-            workspace.repo, workspace.target
-        ):  # The commit must not wait while a whole history is read.
-            to_say(written)
-
+    workspace.actor.context = context
     with locked(workspace):
-        written = start(workspace, output.request_from(args, workspace.policy), meanwhile)
-    about_hooks, brief = to_say(written)
+        written = start(workspace, request_from(args, workspace.policy))
+    assert written.session
+    brief_for = role_brief_data if args.format == "json" and not args.run else role_brief
+    brief = brief_for(workspace, written.stream, written.session)
     problems = problems_text(written.warnings, sys.stderr) if args.format == "text" else ""
-    for remark in filter(None, (about_hooks, problems)):
+    for remark in filter(None, (warning(workspace.repo), problems)):
         print(remark, end="\n\n", file=sys.stderr)
     return written, brief
 
@@ -130,3 +135,12 @@ def _ended(workspace: Workspace, written: Written) -> str:
     return "No session was open. " + (
         "The waiting lines are recorded." if written.files else "No lines were waiting."
     )
+
+
+def _done_headline(results: tuple[Result, ...]) -> str:
+    if not results:
+        return "There is nothing to run: no contract has a command, and the policy has no checker."
+    what = "the contract" if any(result.command.stream for result in results) else "the policy's checkers"
+    if red := sum(not result.is_green for result in results):
+        return f"Not done: {red} of {len(results)} failed, in {what}."
+    return f"Done: all of {what} passed."

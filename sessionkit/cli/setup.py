@@ -19,7 +19,8 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.forges.github.source import chosen_action
 from sessionkit.forges.github.workflow import write_workflow
 from sessionkit.git import config
-from sessionkit.git.repository import Repository, decode
+from sessionkit.git.index import staged_paths
+from sessionkit.git.repository import Repository
 from sessionkit.hooks.install import Installed, install, uninstall
 from sessionkit.hooks.routes import route_of
 from sessionkit.hooks.scripts import events_of
@@ -217,9 +218,8 @@ def _described(policy: Policy) -> list[str]:
 def _next_step(repo: Repository, paths: list[str], *, is_first: bool) -> tuple[str, str]:
     if not paths:
         return "To see whether everything works:", "sessionkit doctor"
-    staged = decode(repo.run("diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z"))
     commit = f'git commit -m "{"Add a sessionkit policy" if is_first else "Set up sessionkit"}"'
-    if set(staged.split("\0")[:-1]) - set(paths):  # The user's own staged work stays staged.
+    if set(staged_paths(repo)) - set(paths):  # The user's own staged work stays staged.
         commit += " -- " + shlex.join(os.path.relpath(os.path.join(repo.root, path)) for path in paths)
     if not is_first:
         return "Commit what is staged:", commit
@@ -227,7 +227,7 @@ def _next_step(repo: Repository, paths: list[str], *, is_first: bool) -> tuple[s
 
 
 def _check_place(repo: Repository, is_server: bool) -> None:
-    if repo.is_bare and repo.ask("rev-parse", "--is-bare-repository") != "true":
+    if repo.has_work_tree_elsewhere:
         raise SessionkitError("This is a clone's git directory. Go to its work tree:", "cd ..")
     if repo.is_bare and not is_server:
         raise SessionkitError(

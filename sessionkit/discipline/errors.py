@@ -18,6 +18,10 @@ class SessionkitError(Exception):
         self.fix = fix
 
 
+class GitError(SessionkitError):
+    """Git failed where it was expected to work."""
+
+
 class Refused(Exception):
     """The command would break a rule, or was given an invalid record (exit status 1)."""
 

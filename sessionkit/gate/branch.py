@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.facts import Facts
+from sessionkit.discipline.facts import Facts, person_behind
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
@@ -12,24 +12,22 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.evidence import namesakes, with_evidence
 from sessionkit.gate.records import Touched, followed_by, touched_by
 from sessionkit.gate.updates import base_of, commit_named
-from sessionkit.git.config import mailmap_at
+from sessionkit.git.history import commit_ids
 from sessionkit.git.repository import Repository
-from sessionkit.git.trees import differences, staged
+from sessionkit.git.trees import staged
 from sessionkit.store.branches import Branches
-from sessionkit.store.index import Glance
-from sessionkit.store.policy import policy_in_work_tree
+from sessionkit.store.policy import mailmap_at, policy_in_work_tree
 
 
 class Branch:
     """Each part is read when it is first needed. Records count once they are staged."""
 
-    def __init__(self, repo: Repository, glance: Glance | None = None) -> None:
+    def __init__(self, repo: Repository) -> None:
         if repo.is_bare:
             raise SessionkitError(
                 "This command needs a work tree, and this is a bare repository or a git directory."
             )
         self.repo = repo
-        self._glance = glance  # At the records.
 
     @cached_property
     def head(self) -> str:
@@ -37,7 +35,7 @@ class Branch:
 
     @cached_property
     def branch(self) -> str | None:
-        return self.repo.branch()
+        return self.branches.current
 
     @cached_property
     def branches(self) -> Branches:
@@ -78,13 +76,12 @@ class Branch:
     def mailmap(self) -> dict[str, str]:
         return mailmap_at(self.repo, self.base)
 
+    def person(self, email: str) -> str:
+        return person_behind(self.mailmap, email)
+
     @cached_property
     def touched(self) -> Touched:
-        if self._glance and self._glance.found_nothing(self.head):
-            edits = differences(self.repo, self.start, self.head, STREAMS)
-        else:
-            edits = staged(self.repo, self.start, STREAMS)
-        return touched_by(self.repo, self.base, self.start, edits)
+        return touched_by(self.repo, self.base, self.start, staged(self.repo, self.start, STREAMS))
 
     def facts(self, *streams: Stream, landed: tuple[Stream, ...] = (), command: str = "") -> Facts:
         """For judging these streams' records, without the change."""
@@ -104,8 +101,8 @@ class Branch:
         if self.branches.policy_of(base) or self.branches.policy_file:
             return target, base
         # The first policy has not been pushed yet, and the commit that brought it is nobody's stream.
-        brought = self.repo.ask("rev-list", "--first-parent", self.head, f"^{base}", "--", *POLICY_FILES)
-        return target, brought.split()[0] if brought else base
+        brought = commit_ids(self.repo, [self.head], [base], under=POLICY_FILES, first_parents=True)
+        return target, brought[0] if brought else base
 
 
 def no_policy() -> SessionkitError:

@@ -7,12 +7,11 @@ from functools import cached_property
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.layout import folder_of, is_findings, is_record
 from sessionkit.discipline.stream import Stream
-from sessionkit.git.config import mailmap_at
-from sessionkit.git.history import Commit, commits_in, hand_edited, starting_point
-from sessionkit.git.remotes import fetch_blobs, merge_base, shallow_edge
+from sessionkit.git.history import Commit, commits_in, hand_edited
+from sessionkit.git.remotes import fetch_blobs, merge_base, shallow_edge, starting_point
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
-from sessionkit.store.policy import PolicyFile, policy_at
+from sessionkit.store.policy import PolicyFile, mailmap_at, policy_at
 from sessionkit.store.streams import folders_mentioning, record_files, streams_at
 
 _STREAMS_SEARCHED = 300

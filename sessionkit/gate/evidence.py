@@ -11,6 +11,7 @@ from sessionkit.discipline.scope import claimed, contract_in_force
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change, authors_of
 from sessionkit.git.trees import versions_at
+from sessionkit.store.signatures import verified
 from sessionkit.store.streams import folders_holding, streams_at
 
 _MOST_NAMESAKES = 5
@@ -54,8 +55,6 @@ def _authors(change: Change, facts: Facts) -> dict[str, tuple[str, ...]]:
 def _signed(change: Change, facts: Facts) -> frozenset[str]:
     if facts.policy.signatures is None:
         return frozenset()
-    from sessionkit.store.signatures import verified
-
     return verified(change.repo, change.base, facts.policy, (*facts.streams, *facts.landed))
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Literal
 
+from sessionkit.checks.commands import run_commands
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Command, Coverage, Facts
@@ -23,7 +24,6 @@ from sessionkit.gate.routine import Routines
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
-from sessionkit.git.work_tree import WorkTree
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_at
 
@@ -38,7 +38,6 @@ def judge(
     actor: str | None = None,
     progress: Progress | None = None,
     change: Change | None = None,
-    tree: WorkTree | None = None,
 ) -> Verdict:
     """Every host's way in. `actor` is a pull request's author. Raises SessionkitError if it cannot judge."""
     change = change or Change(repo, update.base, update.head, is_direct=update.is_direct)
@@ -58,8 +57,6 @@ def judge(
         return verdict_on(facts, update.target, (f"Not run here: {', '.join(each.name for each in due)}.",))
     if commands == "unless-refused" and not (verdict := verdict_on(facts, update.target)).passes:
         return verdict
-    from sessionkit.checks.commands import run_commands
-
     results = run_commands(
         repo,
         due,
@@ -67,7 +64,6 @@ def judge(
         setup=facts.policy.setup,
         remember=update.purpose == "push",
         progress=progress,
-        tree=tree,
     )
     return verdict_on(replace(facts, results=results), update.target)
 

@@ -3,7 +3,7 @@
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
-from sessionkit.git.history import commits_of
+from sessionkit.git.history import commits_in
 from sessionkit.git.remotes import deepening
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import versions_at
@@ -59,7 +59,7 @@ def _overwritten(
     """Those that were squashed into the base and edited there since. Git would stop at them, not add them."""
     if not ours or change.base is None or change.start is None:
         return []
-    commits = commits_of(change.repo, change.base, f"^{change.start}", under=(theirs.path,))
+    commits = commits_in(change.repo, change.start, change.base, theirs.path)
     made = measured(
         change.repo, [step for commit in commits for step in commit.edits if step.path == theirs.path]
     )
@@ -82,7 +82,7 @@ def _steps_since(repo: Repository, tip: str, edit: Fingerprint) -> list[Fingerpr
     """The latest edits to the path, back at least to the version that `edit` was made on."""
     steps: list[Fingerprint] = []
     for edge in deepening(repo, tip):
-        commits = commits_of(repo, f"--max-count={_COMMITS_SEARCHED}", tip, under=(edit.path,))
+        commits = commits_in(repo, None, tip, edit.path, most=_COMMITS_SEARCHED)
         steps = [step for commit in commits for step in commit.edits if step.path == edit.path]
         if edge.isdisjoint(commit.id for commit in commits) or any(step.new == edit.old for step in steps):
             break

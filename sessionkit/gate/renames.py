@@ -5,7 +5,7 @@ from dataclasses import replace
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
-from sessionkit.git.history import renames_in
+from sessionkit.git.history import commit_ids, renames_in
 from sessionkit.git.remotes import deepening, past_blob
 from sessionkit.git.trees import versions_at
 from sessionkit.store.patches import hunks_in, replayed
@@ -39,11 +39,11 @@ def _renamed_by_the_base(change: Change, start: str, links: list[Link]) -> dict[
 
 def _name_now(change: Change, start: str, path: str) -> str | None:
     for _ in range(_MOST_RENAMES):
-        removal = None
+        removals: list[str] = []
         for _ in deepening(change.repo, start):
-            if removal := change.repo.ask("rev-list", "-1", start, "--", path):
+            if removals := commit_ids(change.repo, [start], under=[path], most=1):
                 break
-        path = renames_in(change.repo, removal).get(path, "") if removal else ""
+        path = renames_in(change.repo, removals[0]).get(path, "") if removals else ""
         if not path or versions_at(change.repo, start, [path])[path] != ABSENT:
             return path or None
     return None

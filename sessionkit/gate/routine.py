@@ -9,8 +9,7 @@ from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
 from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
-from sessionkit.git.history import Commit
-from sessionkit.git.repository import decode
+from sessionkit.git.history import Commit, commit_ids
 from sessionkit.store.patches import measured
 
 
@@ -63,6 +62,4 @@ class Routines:
 
     @cached_property
     def _unprotected(self) -> set[str]:
-        known = "".join(f"^{tip}\n" for tip in self._protected_tips())
-        listing = self._change.repo.run("rev-list", "--stdin", self._change.head, stdin=known.encode())
-        return set(decode(listing).split())
+        return set(commit_ids(self._change.repo, [self._change.head], self._protected_tips()))

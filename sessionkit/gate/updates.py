@@ -1,6 +1,7 @@
 """What the gate is asked to judge: a head, and the base that it is measured from."""
 
 import contextlib
+from functools import partial
 from shlex import quote
 
 from sessionkit.discipline.errors import SessionkitError
@@ -8,6 +9,8 @@ from sessionkit.discipline.fold import is_final
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS, folder_of
 from sessionkit.discipline.policy import Policy, Purpose
+from sessionkit.git.history import commit_ids
+from sessionkit.git.refs import is_branch_name
 from sessionkit.git.remotes import fetch_commit
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
@@ -33,7 +36,7 @@ def for_head(repo: Repository, purpose: Purpose, base: str | None = None, head: 
     branches = Branches(repo)
     branches.fetch_protected()
     branches.refresh(branches.default)
-    branch = repo.branch() if head == "HEAD" else head.removeprefix("refs/heads/")
+    branch = branches.current if head == "HEAD" else head.removeprefix("refs/heads/")
     target, tip = base_of(branches, commit, branch, with_landed=True)
     if target != branches.default and branches.shared_tip(target):
         branches.refresh(target)
@@ -96,8 +99,7 @@ def _unfetched(repo: Repository, base: str) -> str:
     """CI checks out one branch, so it may have the base only as `origin/main`, or not at all."""
     branches = Branches(repo)
     name = branches.branch_in(base)
-    is_branch = repo.ask("check-ref-format", f"refs/heads/{name}") is not None
-    return (branches.fetched_tip(name) if is_branch else None) or commit_named(repo, base)
+    return (branches.fetched_tip(name) if is_branch_name(repo, name) else None) or commit_named(repo, base)
 
 
 def _onto_protected(
@@ -125,9 +127,10 @@ def _is_protected(branches: Branches, policy: Policy, commit: str, besides: str 
 
 def _local_base(repo: Repository, head: str, with_landed: bool) -> str:
     """With no remote nothing says what has landed, so the change starts where its stream did."""
-    last = repo.ask("rev-list", "-1", "--first-parent", head, "--", STREAMS)
+    changing = partial(commit_ids, repo, [head], first_parents=True)
+    last = next(iter(changing(under=[STREAMS], most=1)), None)
     if not last:
-        return repo.ask("rev-list", "-1", "--first-parent", head, "--", *POLICY_FILES) or head
+        return next(iter(changing(under=POLICY_FILES, most=1)), head)
     before = repo.commit(f"{last}^")
     touched = {folder_of(edit.path) for edit in differences(repo, before, last, STREAMS)}
     streams = [each for each in streams_at(repo, head, touched) if with_landed or not is_final(each)]
@@ -137,7 +140,5 @@ def _local_base(repo: Repository, head: str, with_landed: bool) -> str:
     began = repo.commit(first.header.began_at or "")
     if began and repo.is_ancestor(began, head):
         return began
-    brought, *_ = (
-        repo.ask("rev-list", "--reverse", "--first-parent", head, "--", first.folder) or last
-    ).split()
+    brought = (changing(under=[first.folder]) or [last])[-1]
     return repo.commit(f"{brought}^") or brought

@@ -13,7 +13,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.git.process import run_in
 from sessionkit.git.work_tree import WorkTree
+from sessionkit.local.clone import git_name
 
 _PLAIN_INDEX = ("core.sparseCheckout", "index.sparse", "core.splitIndex", "core.fsmonitor", "core.ignoreStat")
 _BORROWED_FILES = ("shallow", "info/exclude", "info/attributes")
@@ -31,19 +33,20 @@ def scratch_folder() -> Iterator[str]:
 def check_out(source: WorkTree, commit: str, folder: str) -> list[tuple[WorkTree, WorkTree, str]]:
     """Fill the folder. Returns the source, the copy and the commit, for it and for each submodule."""
     copy = WorkTree(folder, os.path.join(folder, ".git"))
-    hooks = source.paths("config", "--name-only", "--list", "-z")
+    hooks = run_in(source, "config", "--name-only", "--list", "-z").split("\0")
     off = [*_PLAIN_INDEX, *(f"{key[:-6]}.enabled" for key in hooks if _names_a_hook(key))]
     _borrow_history(source, copy, commit, off)
     settings = [f"core.hooksPath={os.path.join(copy.git_dir, 'hooks')}", *(f"{key}=false" for key in off)]
     # The source writes the files, since it has the filters and can fetch what a partial clone lacks.
-    WorkTree(folder, source.git_dir).git(
-        *(word for setting in settings for word in ("-c", setting)),
+    run_in(
+        WorkTree(folder, source.git_dir),
+        *(word for setting in settings for word in ("-c", git_name(setting))),
         *("read-tree", "--reset", "-u", "--no-recurse-submodules", commit),
         env={"GIT_INDEX_FILE": os.path.join(copy.git_dir, "index")},
     )
     made = [(source, copy, commit)]
     for path, inner, pinned in source.submodules(commit):
-        if not inner.git("rev-parse", "--quiet", "--verify", f"{pinned}^{{commit}}", fine=1):
+        if not run_in(inner, "rev-parse", "--quiet", "--verify", f"{pinned}^{{commit}}", fine=1):
             raise SessionkitError(
                 f"The submodule {path} lacks commit {pinned[:12]}, so no command can run on it. Fetch it:",
                 "git submodule foreach --recursive git fetch",
@@ -57,7 +60,9 @@ def _names_a_hook(key: str) -> bool:
 
 
 def _borrow_history(source: WorkTree, copy: WorkTree, commit: str, off: list[str]) -> None:
-    hashing, common = source.git("rev-parse", "--show-object-format", "--git-common-dir")[:-1].split("\n", 1)
+    hashing, common = run_in(source, "rev-parse", "--show-object-format", "--git-common-dir")[:-1].split(
+        "\n", 1
+    )
     theirs, ours = Path(source.root, common), Path(copy.git_dir)
     for name in ("objects/info", "refs", "info", "hooks"):
         (ours / name).mkdir(parents=True)
@@ -68,7 +73,7 @@ def _borrow_history(source: WorkTree, copy: WorkTree, commit: str, off: list[str
     files = {
         "HEAD": f"{commit}\n",
         "objects/info/alternates": f"{_quoted(str(theirs / 'objects'))}\n",
-        "packed-refs": source.git("for-each-ref", "--format=%(objectname) %(refname)"),
+        "packed-refs": run_in(source, "for-each-ref", "--format=%(objectname) %(refname)"),
         "config": _config(source, theirs, ours, hashing, off),
     }
     for name, text in files.items():
@@ -81,10 +86,10 @@ def _config(source: WorkTree, theirs: Path, ours: Path, hashing: str, off: list[
         ("core.repositoryFormatVersion", "1"),
         ("extensions.objectFormat", hashing),
         ("core.bare", "false"),
-        ("lfs.storage", source.git("config", "lfs.storage", fine=1).strip() or str(theirs / "lfs")),
+        ("lfs.storage", run_in(source, "config", "lfs.storage", fine=1).strip() or str(theirs / "lfs")),
         *((key, "false") for key in off),
     ]
-    if source.git("config", "core.hooksPath", fine=1):  # Set needlessly, it stops `pre-commit install`.
+    if run_in(source, "config", "core.hooksPath", fine=1):  # Set needlessly, it stops `pre-commit install`.
         settings.append(("core.hooksPath", str(ours / "hooks")))
     lines = []
     for key, value in settings:

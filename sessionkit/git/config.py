@@ -1,15 +1,18 @@
-"""Who is who."""
+"""Git's settings, and what follows from them: who the user is, their editor and their hooks."""
 
 import os
 import re
+from pathlib import Path
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.git.repository import Repository, decode
+from sessionkit.git.process import ask, attempt, decode, nul_separated, run
+from sessionkit.git.repository import Repository
+from sessionkit.local.clone import git_name
 
 
 def identity(repo: Repository) -> str:
     """The email that git would put on a commit as its author's. One that git only guesses does not count."""
-    known = repo.attempt("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+    known = attempt(repo, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
     found = re.search("<(.+)>", decode(known.stdout)) or _from_email_variable(repo)
     if not found:
         raise SessionkitError(
@@ -19,18 +22,58 @@ def identity(repo: Repository) -> str:
     return found[1].strip().lower()
 
 
-def mailmap_at(repo: Repository, revision: str | None) -> dict[str, str]:
-    """Each other email's proper one, in lower case. Only the committed file counts, not settings."""
-    name = f"{revision}:.mailmap"
-    text = decode(repo.objects([name]).get(name, b"")) if revision else ""
-    entries = (
-        re.findall("<([^<>]*)>", line)
-        for line in text.casefold().splitlines()
-        if not line.lstrip().startswith("#")
-    )
-    return {emails[1].strip(): emails[0].strip() for emails in entries if len(emails) > 1}
+def setting(repo: Repository, key: str) -> str | None:
+    return ask(repo, "config", "--get", key)
+
+
+def is_on(repo: Repository, key: str) -> bool:
+    return ask(repo, "config", "--type=bool", key) == "true"
+
+
+def path_settings(repo: Repository, key: str) -> list[str]:
+    """Every value of the key, the one that counts last."""
+    return os.fsdecode(attempt(repo, "config", "-z", "--path", "--get-all", key).stdout).split("\0")[:-1]
+
+
+def settings_matching(repo: Repository, pattern: str, *, is_local: bool = False) -> list[tuple[str, str]]:
+    """Each key with a value. With `is_local`, only those of the repository's own file."""
+    listing = attempt(repo, "config", *["--local"] * is_local, "-z", "--get-regexp", pattern).stdout
+    return [entry.partition("\n")[::2] for entry in nul_separated(listing)]
+
+
+def set_setting(repo: Repository, key: str, value: str, file: Path | None = None) -> None:
+    """In the repository's own file, unless another is given. Both may hold paths of this system."""
+    where = ("--file", file) if file else ("--local",)
+    run(repo, "config", *where, git_name(key), git_name(value))
+
+
+def unset_setting(repo: Repository, key: str, value_pattern: str) -> None:
+    run(repo, "config", "--local", "--unset-all", key, value_pattern)
+
+
+def remove_section(repo: Repository, section: str) -> None:
+    run(repo, "config", "--local", "--remove-section", section)
+
+
+def editor_command(repo: Repository) -> str | None:
+    return os.fsdecode(attempt(repo, "var", "GIT_EDITOR").stdout).rstrip("\n") or None
+
+
+def hooks_folder(repo: Repository) -> Path:
+    """Where git looks for hook files."""
+    return Path(repo.root, os.fsdecode(run(repo, "rev-parse", "--git-path", "hooks")).rstrip("\n"))
+
+
+def configured_hooks(repo: Repository, event: str) -> list[str] | None:
+    """The hooks that git would run for the event, or None when it is too old to have any in its settings."""
+    done = attempt(repo, "hook", "list", event)
+    if done.returncode not in (0, 1) or b"is not a git command" in done.stderr:
+        return None
+    return [line for line in decode(done.stdout).split("\n") if line and "\t" not in line]
 
 
 def _from_email_variable(repo: Repository) -> re.Match[str] | None:
 
-    return re.search("<(.+)>", repo.ask("var", "GIT_AUTHOR_IDENT") or "") if os.environ.get("EMAIL") else None
+    return (
+        re.search("<(.+)>", ask(repo, "var", "GIT_AUTHOR_IDENT") or "") if os.environ.get("EMAIL") else None
+    )

@@ -1,4 +1,4 @@
-"""The environment that the user's commands see."""
+"""The user's own environment, which git and hook managers add to before they run a hook."""
 
 import os
 import sys
@@ -24,7 +24,6 @@ _FROM_PRE_COMMIT = frozenset(
     )
 )
 _HOOK_VENV_MARKS = (".install_state_v2", ".prek-hook.json")
-_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 
 
 def users_environment() -> dict[str, str]:
@@ -44,30 +43,3 @@ def users_environment() -> dict[str, str]:
 def is_in_hook_managers_venv() -> bool:
     """Whether pre-commit or prek made the environment that sessionkit is running from."""
     return any(os.path.exists(os.path.join(sys.prefix, mark)) for mark in _HOOK_VENV_MARKS)
-
-
-def moved_to(checkout: str, root: str, env: dict[str, str]) -> dict[str, str]:
-    """The environment with search paths that lead into the work tree led into the checkout instead."""
-    moved = {**env, "PWD": checkout}
-    for name in _SEARCH_PATHS:
-        if env.get(name):
-            entries = (new for old in env[name].split(os.pathsep) for new in _moved(old, root, checkout))
-            moved[name] = os.pathsep.join(entries)
-    return moved
-
-
-def counterpart(path: str, root: str, checkout: str) -> str | None:
-    """The same place in the checkout, for a path in the work tree."""
-    return checkout + path[len(root) :] if (path + os.sep).startswith(root + os.sep) else None
-
-
-def is_virtual_environment(folder: str) -> bool:
-    return any(os.path.exists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
-
-
-def _moved(entry: str, root: str, checkout: str) -> list[str]:
-    new = counterpart(os.path.realpath(entry), root, checkout) if os.path.isabs(entry) else None
-    if new is None:
-        return [entry]
-    # `setup` may not make a virtual environment in the checkout, and then the active one still serves.
-    return [new, entry] if is_virtual_environment(os.path.dirname(entry)) else [new]

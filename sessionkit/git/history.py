@@ -8,9 +8,9 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import POLICY_FILES
-from sessionkit.git.remotes import merge_bases
-from sessionkit.git.repository import Repository, decode, nul_separated
-from sessionkit.git.trees import RAW_DIFF, edits_by_commit, in_batches
+from sessionkit.git.process import ask, attempt, decode, encode, nul_separated, run
+from sessionkit.git.repository import Repository
+from sessionkit.git.trees import RAW_DIFF, edits_by_commit
 from sessionkit.local.clock import utc
 
 # In a combined diff: lines, a binary file, a whole file or a mode that no parent has.
@@ -18,12 +18,8 @@ _NEW_IN_A_MERGE = re.compile(rb"^(@@@|Binary files|new file mode|mode (\d+),\2\.
 # Nobody's settings may change what `git log` lists, or how it prints that.
 _SETTINGS = ("-c", "log.follow=false", "-c", "log.showRoot=true", "-c", "core.quotePath=false")
 _LOG = (*_SETTINGS, "log", "--no-show-signature", "--no-color", "--no-ext-diff", "--no-textconv")
-# Fixed, so that every clone makes the same commit.
-_SIGNATURE = {
-    f"GIT_{who}_{field}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "sessionkit"), ("EMAIL", ""), ("DATE", "@0 +0000"))
-}
+
+_PATHS_PER_CALL = 200  # What any command line holds.
 
 
 @frozen
@@ -43,19 +39,65 @@ class Commit:
         return len(self.parents) > 1
 
 
-def commits_in(repo: Repository, start: str | None, head: str) -> list[Commit]:
-    """Oldest first."""
-    return commits_of(repo, head, *([f"^{start}"] if start else []))
+def commit_ids(
+    repo: Repository,
+    tips: Iterable[str],
+    without: Iterable[str] = (),
+    *,
+    under: Iterable[str] = (),
+    most: int = -1,
+    first_parents: bool = False,
+) -> list[str]:
+    """Newest first. With `under`, only those that change something there."""
+    options = (f"--max-count={most}", *["--first-parent"] * first_parents)
+    return decode(
+        run(repo, "rev-list", *options, "--stdin", "--", *under, stdin=_range(tips, without))
+    ).split()
 
 
-def commits_of(repo: Repository, *revisions: str, under: tuple[str, ...] = ()) -> list[Commit]:
+def count_commits(repo: Repository, tip: str, without: Iterable[str]) -> int:
+    return int(run(repo, "rev-list", "--count", "--stdin", stdin=_range([tip], without)))
+
+
+def ahead_and_behind(repo: Repository, commit: str, other: str) -> tuple[int, int]:
+    ahead, behind = run(repo, "rev-list", "--left-right", "--count", f"{commit}...{other}", "--").split()
+    return int(ahead), int(behind)
+
+
+def commits_in(repo: Repository, start: str | None, head: str, *under: str, most: int = -1) -> list[Commit]:
+    """Oldest first. With `under`, only those that change something there, and only those edits."""
+    return _commits(repo, f"--max-count={most}", head, *([f"^{start}"] if start else []), under=under)
+
+
+def commits_ever(repo: Repository, folder: str) -> list[Commit]:
+    """All that changed the folder, on any branch or in any reflog, oldest first."""
+    return _commits(repo, "--all", "--reflog", "--full-history", under=(folder,))
+
+
+def subjects_besides(repo: Repository, start: str, head: str, folder: str) -> list[str]:
+    """Of the commits that change anything outside the folder, newest first."""
+    words = ("--no-commit-header", "--format=%s", f"{start}..{head}", "--", ".", f":(exclude){folder}")
+    return decode(run(repo, "rev-list", *words, env={"GIT_LITERAL_PATHSPECS": "0"})).splitlines()
+
+
+def last_subject(repo: Repository) -> str | None:
+    return ask(repo, *_LOG, "-1", "--format=%s")
+
+
+def latest_authors(repo: Repository, commits: int) -> list[tuple[str, str]]:
+    """The email and name on each of HEAD's newest commits, after the mailmap."""
+    log = ask(repo, *_LOG, f"-{commits}", "--format=%aE%x00%aN", "HEAD", "--")
+    return [line.partition("\0")[::2] for line in log.split("\n")] if log else []
+
+
+def _commits(repo: Repository, *revisions: str, under: tuple[str, ...]) -> list[Commit]:
     """The commits that these arguments of `git rev-list` select, oldest first."""
     fields = "--format=%H%x00%P%x00%ae%x00%an%x00%at%x00%s"
-    listing = repo.run(
-        "rev-list", "--reverse", "--topo-order", "--encoding=UTF-8", fields, *revisions, "--", *under
+    listing = run(
+        repo, "rev-list", "--reverse", "--topo-order", "--encoding=UTF-8", fields, *revisions, "--", *under
     )
     rows = [line.split("\0", 5) for line in decode(listing).split("\n") if "\0" in line]
-    edits = _edits_of(repo, [row[0] for row in rows], under)
+    edits = edits_of_commits(repo, [row[0] for row in rows], under)
     return [
         Commit(
             name, tuple(parents.split()), email, author, int(time or 0), subject, tuple(edits.get(name, ()))
@@ -69,7 +111,7 @@ def hand_edited(repo: Repository, merge: Commit) -> list[str]:
     return [
         edit.path
         for edit in merge.edits
-        for patch in [repo.run("diff-tree", "--cc", "-U0", "--no-commit-id", merge.id, "--", edit.path)]
+        for patch in [run(repo, "diff-tree", "--cc", "-U0", "--no-commit-id", merge.id, "--", edit.path)]
         if not is_regular_file(edit.new) or _NEW_IN_A_MERGE.search(patch)
     ]
 
@@ -77,7 +119,7 @@ def hand_edited(repo: Repository, merge: Commit) -> list[str]:
 def renames_in(repo: Repository, commit: str) -> dict[str, str]:
     """Each file's new name, as git finds it when it merges."""
     options = ("-r", "-z", "-m", "-M", "-l0", "--diff-filter=R", "--name-status", "--no-commit-id")
-    words = nul_separated(repo.run("diff-tree", *options, commit))
+    words = nul_separated(run(repo, "diff-tree", *options, commit))
     return dict(zip(words[1::3], words[2::3], strict=True))
 
 
@@ -121,7 +163,7 @@ def edits_between(
 ) -> dict[str, list[Fingerprint]]:
     """For each (base, commit), in one call, how the commit differs from the base. No difference, no entry."""
     lines = "".join(f"{commit} {base}\n" if base else f"{commit}\n" for base, commit in pairs)
-    output = repo.run("diff-tree", "--stdin", "--root", *RAW_DIFF, "--", *under, stdin=lines.encode())
+    output = run(repo, "diff-tree", "--stdin", "--root", *RAW_DIFF, "--", *under, stdin=lines.encode())
     return edits_by_commit(output)
 
 
@@ -138,8 +180,8 @@ class Touch:
 
 def former_names(repo: Repository, path: str) -> dict[str, str]:
     """Each name that the file had before, with the time when it lost it."""
-    listing = repo.run(
-        *_LOG, "--follow", "-M", "--diff-filter=R", "--name-status", "-z", "--format=%ct", "--", path
+    listing = run(
+        repo, *_LOG, "--follow", "-M", "--diff-filter=R", "--name-status", "-z", "--format=%ct", "--", path
     )
     names: dict[str, str] = {}
     for time, old in re.findall(r"(\d+)\0\nR\d*\0([^\0]*)\0[^\0]*\0", decode(listing)):
@@ -151,7 +193,7 @@ def former_names(repo: Repository, path: str) -> dict[str, str]:
 def line_history(repo: Repository, path: str, line: int) -> list[Touch]:
     """Newest first, for the line as the work tree numbers it. Empty where it is not committed."""
     options = ("--porcelain", "--no-textconv", "--ignore-revs-file=", f"-L{line},{line}")
-    blamed = repo.attempt("-c", "core.quotePath=false", "blame", *options, "--", path)
+    blamed = attempt(repo, "-c", "core.quotePath=false", "blame", *options, "--", path)
     if blamed.returncode != 0:
         complaint = decode(blamed.stderr).strip().removeprefix("fatal: ")
         raise SessionkitError(f"git cannot trace line {line} of {path}: {complaint}")
@@ -161,7 +203,7 @@ def line_history(repo: Repository, path: str, line: int) -> list[Touch]:
         return []
     name = _unquoted(re.findall("^filename (.*)", text, re.M)[0])
     shape = ("--format=%x00%H %ct %ae %s", "--src-prefix=a/", "--dst-prefix=b/")
-    entries = decode(repo.run(*_LOG, "-M", *shape, f"-L{number},{number}:{name}", commit)).split("\n\0")
+    entries = decode(run(repo, *_LOG, "-M", *shape, f"-L{number},{number}:{name}", commit)).split("\n\0")
     touches = []
     for entry in entries:
         header = re.match(r"\0?([0-9a-f]{40,}) (\d+) (\S*) ?(.*)", entry)
@@ -175,10 +217,10 @@ def line_history(repo: Repository, path: str, line: int) -> list[Touch]:
 def adding_commits(repo: Repository, files: list[str]) -> dict[str, str]:
     """The commit of HEAD's history that brought each file."""
     found = {}
-    for some in in_batches(tuple(files)) if files else ():
+    for some in (files[at : at + _PATHS_PER_CALL] for at in range(0, len(files), _PATHS_PER_CALL)):
         options = ("--no-renames", "--diff-filter=A", "--name-only", "-z", "--format=%H")
         commit = ""
-        for word in decode(repo.run(*_LOG, *options, "--", *some)).replace("\0\n", "\0").split("\0"):
+        for word in decode(run(repo, *_LOG, *options, "--", *some)).replace("\0\n", "\0").split("\0"):
             if word in some:
                 found[word] = commit
             else:
@@ -186,56 +228,39 @@ def adding_commits(repo: Repository, files: list[str]) -> dict[str, str]:
     return found
 
 
-def since(repo: Repository, commit: str) -> list[str]:
+def descendants_of(repo: Repository, commit: str) -> list[str]:
     """The commit, and then its descendants up to HEAD, each after its parents."""
-    later = repo.run("rev-list", "--ancestry-path", "--topo-order", "--reverse", f"{commit}..HEAD", "--")
+    later = run(repo, "rev-list", "--ancestry-path", "--topo-order", "--reverse", f"{commit}..HEAD", "--")
     return [commit, *decode(later).split()]
 
 
 def versions_before(repo: Repository, commit: str, path: str, most: int) -> list[tuple[str, str]]:
     """The commits up to this one that changed the file, newest first, each with the blob that it left."""
-    commits = decode(repo.run("rev-list", "--topo-order", f"--max-count={most}", commit, "--", path)).split()
+    commits = decode(run(repo, "rev-list", "--topo-order", f"--max-count={most}", commit, "--", path)).split()
     if "\n" in path:
         return []
-    names = "".join(f"{each}:{path}\n" for each in commits).encode("utf-8", "surrogateescape")
-    answers = decode(repo.run("cat-file", "--batch-check", stdin=names)).split("\n")
+    names = encode("".join(f"{each}:{path}\n" for each in commits))
+    answers = decode(run(repo, "cat-file", "--batch-check", stdin=names)).split("\n")
     return [
         (each, ABSENT if answer.endswith(" missing") else answer.split()[0])
         for each, answer in zip(commits, answers, strict=False)
     ]
 
 
-def starting_point(repo: Repository, base: str, head: str) -> str | None:
-    """The merge base. Where there are several, git merges from their own merge, and so does the gate.
-
-    Any one of them alone would blame the change for landed work, or hide that it takes such work out.
-    """
-    first, *others = sorted(merge_bases(repo, base, head)) or [""]
-    for other in others:
-        merged = repo.attempt("merge-tree", "--write-tree", "--allow-unrelated-histories", first, other)
-        if merged.returncode not in (0, 1) or not merged.stdout:  # 1 is a conflict, which git keeps too.
-            raise SessionkitError(
-                "This change has several merge bases, and git before 2.38 cannot combine them. "
-                "Merge its target into it:",
-                f"git merge {base[:12]}",
-            )
-        tree = decode(merged.stdout).split()[0]
-        made = repo.run("commit-tree", "--no-gpg-sign", "-p", first, "-p", other, tree, env=_SIGNATURE)
-        first = decode(made).strip()
-    return first or None
-
-
-def _edits_of(repo: Repository, names: list[str], under: tuple[str, ...]) -> dict[str, list[Fingerprint]]:
+def edits_of_commits(
+    repo: Repository, names: list[str], under: tuple[str, ...]
+) -> dict[str, list[Fingerprint]]:
+    """A commit that changed nothing there has no entry. A merge has the edits that no parent has."""
     if not names:
         return {}
     listing = "\n".join([*names, ""]).encode()
-    output = repo.run("diff-tree", "--stdin", "--root", "-c", *RAW_DIFF, "--", *under, stdin=listing)
+    output = run(repo, "diff-tree", "--stdin", "--root", "-c", *RAW_DIFF, "--", *under, stdin=listing)
     return edits_by_commit(output)
 
 
 def _nodes(repo: Repository, tip: str) -> dict[str, Node]:
     fields = "--format=%H%x00%P%x00%ae%x00%ce%x00%ct%x00%s"
-    listing = decode(repo.run("rev-list", "--encoding=UTF-8", fields, tip, "--"))
+    listing = decode(run(repo, "rev-list", "--encoding=UTF-8", fields, tip, "--"))
     rows = (line.split("\0", 5) for line in listing.split("\n") if "\0" in line)
     return {
         name: Node(name, tuple(parents.split()), author, committer, int(time or 0), subject)
@@ -272,5 +297,9 @@ def _take(nodes: dict[str, Node], name: str) -> tuple[Node, ...]:
 def _unquoted(name: str) -> str:
     if not name.startswith('"'):
         return name
-    raw = name[1:-1].encode("utf-8", "surrogateescape").decode("unicode_escape")
+    raw = encode(name[1:-1]).decode("unicode_escape")
     return decode(raw.encode("latin-1"))
+
+
+def _range(tips: Iterable[str], without: Iterable[str]) -> bytes:
+    return encode("".join([*(f"{tip}\n" for tip in tips), *(f"^{tip}\n" for tip in without)]))

@@ -1,4 +1,4 @@
-"""What a shallow, partial or single-branch clone lacks. It is fetched, or the gate stops."""
+"""Remotes, and what a shallow, partial or single-branch clone lacks. That is fetched, or the gate stops."""
 
 import os
 from collections.abc import Iterator
@@ -6,17 +6,53 @@ from shlex import quote
 from typing import NamedTuple
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.git.repository import Repository, decode
+from sessionkit.git.config import settings_matching
+from sessionkit.git.history import commit_ids
+from sessionkit.git.process import Done, ask, attempt, decode, run
+from sessionkit.git.repository import Repository
 
-QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
+_QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
 _NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0"}
 _DEEPER = ("--deepen=50", "--deepen=1000", "--unshallow")
 _NO_SUCH_REF = 2  # The exit status of `git ls-remote --exit-code`.
+# Fixed, so that every clone makes the same commit.
+_SIGNATURE = {
+    f"GIT_{who}_{field}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for field, value in (("NAME", "sessionkit"), ("EMAIL", ""), ("DATE", "@0 +0000"))
+}
 
 
 class Listing(NamedTuple):
     default: str | None
     branches: list[str]
+
+
+def remote_names(repo: Repository) -> list[str]:
+    return decode(run(repo, "remote")).split()
+
+
+def refspecs_of(repo: Repository) -> dict[str, list[str]]:
+    """What `git fetch` brings from each remote."""
+    refspecs: dict[str, list[str]] = {}
+    for key, value in settings_matching(repo, r"^remote\..*\.(url|fetch)$"):
+        remote, _, field = key.removeprefix("remote.").rpartition(".")
+        refspecs.setdefault(remote, []).extend([value] if field == "fetch" else [])
+    return refspecs
+
+
+def refs_on(repo: Repository, remote: str, pattern: str) -> dict[str, str]:
+    """Each ref's value, as the remote has it now. Raises GitError when it cannot be asked."""
+    rows = (
+        line.partition("\t") for line in decode(run(repo, "ls-remote", "--", remote, pattern)).splitlines()
+    )
+    return {ref: value for value, _, ref in rows}
+
+
+def fetch(repo: Repository, remote: str, wanted: list[str], depth: int) -> str | None:
+    """Git's complaint, if it fails. `depth` is for a clone that is shallow already."""
+    done = _fetched(repo, *([f"--depth={depth}"] if shallow_edge(repo) else []), "--", remote, *wanted)
+    return decode(done.stderr).strip() if done.returncode else None
 
 
 def merge_base(repo: Repository, base: str, head: str) -> str | None:
@@ -25,19 +61,21 @@ def merge_base(repo: Repository, base: str, head: str) -> str | None:
 
 
 def merge_bases(repo: Repository, base: str, head: str) -> list[str]:
-    found: list[str] = []
-    for edge in deepening(repo, base, head):
-        found = (repo.ask("merge-base", "--all", base, head) or "").split()
+    """Of two commits, given by their ids."""
+    found = repo.merge_bases.get((base, head), [])
+    for edge in () if found else deepening(repo, base, head):
+        found = (ask(repo, "merge-base", "--all", base, head) or "").split()
         # A cut on either side may hide a nearer ancestor.
-        if edge and found and edge.isdisjoint(_commits(repo, base, head, "--not", *found)):
+        if edge and found and edge.isdisjoint(commit_ids(repo, [base, head], found)):
             break
+    repo.merge_bases[base, head] = found
     return found
 
 
 def past_blob(repo: Repository, blob: str, tip: str) -> bytes | None:
     """The content of a blob from the history of `tip`, or None where that history has none."""
     for _ in deepening(repo, tip):
-        found = repo.attempt("cat-file", "blob", blob)
+        found = attempt(repo, "cat-file", "blob", blob)
         if found.returncode == 0:
             return found.stdout
     return None
@@ -71,7 +109,7 @@ def fetch_blobs(repo: Repository, old: str | None, new: str) -> None:
     """A partial clone asks its remote for one blob at a time, unless a diff needs them together."""
     packs = os.path.join(repo.common_dir, "objects", "pack")
     if old and os.path.isdir(packs) and any(name.endswith(".promisor") for name in os.listdir(packs)):
-        repo.attempt("diff-tree", "-r", "--shortstat", old, new, env=_NO_PROMPT)
+        attempt(repo, "diff-tree", "-r", "--shortstat", old, new, env=_NO_PROMPT)
 
 
 def fetch_commit(repo: Repository, remote: str, commit: str) -> str | None:
@@ -85,14 +123,14 @@ def fetch_branch(repo: Repository, remote: str, branch: str) -> None:
     is_new = shallow_edge(repo) and not repo.commit(f"refs/remotes/{remote}/{branch}")
     if _fetch(repo, *(["--depth=50"] if is_new else []), "--", remote, refspec):
         return
-    asked = repo.attempt("ls-remote", "--exit-code", "--", remote, f"refs/heads/{branch}", env=_NO_PROMPT)
+    asked = attempt(repo, "ls-remote", "--exit-code", "--", remote, f"refs/heads/{branch}", env=_NO_PROMPT)
     if asked.returncode != _NO_SUCH_REF:
         message = f"This clone lacks {branch}, and it could not be fetched. When {remote} can be reached:"
         raise SessionkitError(message, f"git fetch {quote(remote)} {quote(refspec)}")
 
 
 def branches_on(repo: Repository, remote: str) -> Listing:
-    asked = repo.attempt("ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*", env=_NO_PROMPT)
+    asked = attempt(repo, "ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*", env=_NO_PROMPT)
     if asked.returncode != 0:
         raise SessionkitError(
             "This clone lacks the default branch, which holds the policy, and it could not be fetched. "
@@ -107,16 +145,37 @@ def branches_on(repo: Repository, remote: str) -> Listing:
     )
 
 
-def _commits(repo: Repository, *revisions: str) -> list[str]:
-    return decode(repo.run("rev-list", *revisions)).split()
+def starting_point(repo: Repository, base: str, head: str) -> str | None:
+    """The merge base. Where there are several, git merges from their own merge, and so does the gate.
+
+    Any one of them alone would blame the change for landed work, or hide that it takes such work out.
+    """
+    first, *others = sorted(merge_bases(repo, base, head)) or [""]
+    for other in others:
+        merged = attempt(repo, "merge-tree", "--write-tree", "--allow-unrelated-histories", first, other)
+        if merged.returncode not in (0, 1) or not merged.stdout:  # 1 is a conflict, which git keeps too.
+            raise SessionkitError(
+                "This change has several merge bases, and git before 2.38 cannot combine them. "
+                "Merge its target into it:",
+                f"git merge {base[:12]}",
+            )
+        tree = decode(merged.stdout).split()[0]
+        made = run(repo, "commit-tree", "--no-gpg-sign", "-p", first, "-p", other, tree, env=_SIGNATURE)
+        first = decode(made).strip()
+    return first or None
 
 
 def _deepen(repo: Repository, how: str, *commits: str) -> bool:
-    remotes = (repo.ask("remote") or "").split()
+    remotes = remote_names(repo)
     # A server may refuse to be asked for commits by id, and a commit of ours may be news to it.
     asked = [[*commits], [commits[0]], []]
     return any(_fetch(repo, how, "--", remote, *wanted) for remote in remotes for wanted in asked)
 
 
 def _fetch(repo: Repository, *args: str) -> bool:
-    return repo.attempt("fetch", *QUIETLY, *args, env=_NO_PROMPT).returncode == 0
+    return _fetched(repo, *args).returncode == 0
+
+
+def _fetched(repo: Repository, *args: str) -> Done:
+    repo.reader.close()
+    return attempt(repo, "fetch", *_QUIETLY, *args, env=_NO_PROMPT)

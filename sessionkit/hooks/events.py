@@ -10,12 +10,16 @@ from typing import TextIO
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.frozen import frozen
-from sessionkit.discipline.layout import HOME
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.gate.judge import judge
-from sessionkit.gate.updates import for_ref
-from sessionkit.git.repository import Repository, decode
-from sessionkit.local import last_gate, sessions
+from sessionkit.gate.uncommitted import judge_records, judge_staged
+from sessionkit.gate.updates import for_head, for_ref
+from sessionkit.git.config import setting
+from sessionkit.git.refs import branch_refs
+from sessionkit.git.remotes import refs_on, remote_names
+from sessionkit.git.repository import Repository
+from sessionkit.hooks.routes import Route, route_of
+from sessionkit.local import last_gate
 from sessionkit.output.progress import progress_on
 from sessionkit.output.terminal import one_line, visible
 from sessionkit.output.verdict import verdict_text
@@ -24,16 +28,9 @@ from sessionkit.store.branches import Branches
 _BRANCH, _TAG = "refs/heads/", "refs/tags/"
 
 
-def pre_commit(repo: Repository) -> int:
-    if not _touches_records(repo) and not sessions.has_read_only_session(repo):
-        return 0
-    from sessionkit.agents.identity import current_context
-    from sessionkit.gate.uncommitted import judge_staged
-
-    def judging() -> int:
-        return answer(judge_staged(repo, current_context(repo)), "Commit", sys.stderr)
-
-    return unless_only_warning(repo, None, judging)
+def pre_commit(repo: Repository, context: str | None) -> int:
+    """`context` is the agent's that commits, if it is one."""
+    return unless_only_warning(repo, None, lambda: answer(judge_staged(repo, context), "Commit", sys.stderr))
 
 
 @frozen
@@ -71,19 +68,11 @@ def judge_push(repo: Repository, remote: str | None, refs: Sequence[PushedRef]) 
 
 
 def framework_check(repo: Repository) -> int:
-    if "GIT_INDEX_FILE" in os.environ:
-        return pre_commit(repo)
-    # Not in a commit, as with `pre-commit run --all-files` in CI, where nothing is staged.
-    from sessionkit.gate.uncommitted import judge_records
-
+    """Outside a commit, as with `pre-commit run --all-files` in CI, where nothing is staged."""
     return answer(judge_records(repo), "Check", sys.stderr)
 
 
 def framework_gate(repo: Repository) -> int:
-    from sessionkit.gate.judge import judge
-    from sessionkit.gate.updates import for_head
-    from sessionkit.hooks.routes import Route, route_of
-
     name, source, remote = (_told(each) for each in ("REMOTE_BRANCH", "LOCAL_BRANCH", "REMOTE_NAME"))
     if not name:  # Run by hand.
         return answer(judge(repo, for_head(repo, "push"), commands="unless-refused"), "Push", sys.stderr)
@@ -122,12 +111,6 @@ def unless_only_warning(repo: Repository, remote: str | None, judging: Callable[
         return 0
 
 
-def _touches_records(repo: Repository) -> bool:
-    """Also true when git cannot tell, so that the gate gets to say why."""
-    staged = repo.attempt("diff", "--cached", "--name-only", "--no-renames", "--no-relative", "--", HOME)
-    return staged.returncode != 0 or bool(staged.stdout)
-
-
 def _each(repo: Repository, remote: str | None, refs: Sequence[PushedRef], *, is_server: bool) -> int:
     statuses = [
         unless_only_warning(repo, remote, partial(_judge, repo, remote, ref, is_server))
@@ -143,7 +126,7 @@ def _judge(repo: Repository, remote: str | None, ref: PushedRef, is_server: bool
     if is_server:
         return answer(judge(repo, update, commands="none"), ref.action, sys.stderr)
     verdict = judge(repo, update, commands="unless-refused", progress=progress_on(sys.stderr))
-    last_gate.remember(repo, update, verdict)
+    last_gate.remember(repo, verdict, update.purpose, update.head)
     return answer(_cured_on_its_branch(repo, ref, verdict), ref.action, sys.stderr)
 
 
@@ -164,21 +147,17 @@ def _cured_on_its_branch(repo: Repository, ref: PushedRef, verdict: Verdict) -> 
     branch = ref.source.removeprefix(_BRANCH)
     if not verdict.problems or branch == ref.source or branch == repo.branch():
         return verdict
-    there = _work_tree_with(repo, ref.source)
+    there = next((each.work_tree for each in branch_refs(repo) if each.full_name == ref.source), None)
     go = f"cd {shlex.quote(there)}" if there else f"git switch {shlex.quote(branch)}"
     return replace(verdict, problems=tuple(replace(p, fix=f"{go} && {p.fix}") for p in verdict.problems))
 
 
-def _work_tree_with(repo: Repository, branch: str) -> str | None:
-    return repo.ask("for-each-ref", "--count=1", "--format=%(worktreepath)", branch)
-
-
 def _known_remote(repo: Repository, given: str | None) -> str | None:
     """Git names the remote by its address when the pusher did."""
-    names = (repo.ask("remote") or "").split("\n") if given else []
+    names = remote_names(repo) if given else []
     if given in names:
         return given
-    return next((name for name in names if repo.config(f"remote.{name}.url") == given), None)
+    return next((name for name in names if setting(repo, f"remote.{name}.url") == given), None)
 
 
 def _fields(lines: str, number: int, event: str) -> Iterator[list[str]]:
@@ -203,7 +182,4 @@ def _told(name: str) -> str:
 
 def _remote_value(repo: Repository, remote: str, name: str) -> str | None:
     """FROM_REF is the remote's value only at times. At others it is the last commit of any pushed branch."""
-    address = _told("REMOTE_URL") or remote
-    listing = decode(repo.run("ls-remote", "--", address, name))
-    rows = (line.partition("\t") for line in listing.split("\n"))
-    return next((value for value, _, listed in rows if listed == name), None)
+    return refs_on(repo, _told("REMOTE_URL") or remote, name).get(name)

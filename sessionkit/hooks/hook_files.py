@@ -14,11 +14,6 @@ _FRAMEWORKS = ("pre-commit", "prek")
 LEGACY, _OLD = ".legacy", ".old"
 
 
-def active_folder(repo: Repository) -> Path:
-    """Where git looks for hook files."""
-    return Path(repo.root, os.fsdecode(repo.run("rev-parse", "--git-path", "hooks")).rstrip("\n"))
-
-
 def is_private(repo: Repository, folder: Path) -> bool:
     """Whether no other repository, and no commit, can see what is written there."""
     return Path(repo.common_dir).resolve() in Path(os.path.realpath(folder)).parents
@@ -26,10 +21,6 @@ def is_private(repo: Repository, folder: Path) -> bool:
 
 def is_ours(path: Path) -> bool:
     return scripts.MARK in scripts.read(path)
-
-
-def runs_only_ours(repo: Repository, folder: Path, event: str) -> bool:
-    return scripts.read(folder / event) == _script(repo, folder, event) and not _kept(folder, event).exists()
 
 
 def framework_of(path: Path) -> str | None:

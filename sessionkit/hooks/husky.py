@@ -42,8 +42,10 @@ def add(repo: Repository, folder: Path, event: str) -> str | None:
 def remove(repo: Repository, folder: Path, event: str) -> bool:
     """Once committed, the block is the team's. It does nothing in a clone with no runner."""
     file = TextFile(repo.root, _name(repo, folder, event))
-    committed = repo.ask("cat-file", "blob", f"HEAD:{file.name}")
-    if not text_files.has_block(file.text, event) or text_files.has_block(committed or "", event):
+    committed = repo.content(f"HEAD:{file.name}")
+    if not text_files.has_block(file.text, event) or text_files.has_block(
+        os.fsdecode(committed or b""), event
+    ):
         return False
     rest = text_files.without_block(file.text, event)
     file.text = "" if rest == _SHEBANG and committed is None else rest

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.frozen import frozen
+from sessionkit.git.config import configured_hooks, hooks_folder
 from sessionkit.git.repository import Repository
 from sessionkit.hooks import config_hooks, hook_files, husky, lefthook, scripts, shared_folder
 from sessionkit.hooks.routes import Route, route_of
@@ -63,7 +64,7 @@ def _add(repo: Repository, event: str) -> tuple[str, str | None]:
     is_lefthooks = lefthook.wrote(hook) or (is_free and lefthook.claims(repo, event))
     if is_free and not husky_folder and not is_lefthooks:
         return hook_files.add(repo, folder, event), None
-    if config_hooks.listed(repo, event) is not None:
+    if configured_hooks(repo, event) is not None:
         config_hooks.add(repo, event)
         return "", None
     remark, edited = "", None
@@ -92,7 +93,7 @@ def _remove(repo: Repository, event: str) -> bool:
 
 
 def _still_not_run(repo: Repository, event: str) -> SessionkitError:
-    hook = hook_files.active_folder(repo) / event
+    hook = hooks_folder(repo) / event
     cause = f"Git would still not run the {event} hook"
     if hook.exists() and not scripts.is_executable(hook):
         fix = f"chmod +x {shlex.quote(str(hook))} && sessionkit install"

@@ -4,10 +4,10 @@ import re
 from enum import Enum
 from pathlib import Path
 
+from sessionkit.git.config import configured_hooks, hooks_folder, setting
 from sessionkit.git.repository import Repository
 from sessionkit.hooks import config_hooks, hook_files, husky, lefthook, scripts
 
-_COMMIT_EVENTS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "reference-transaction")
 _FRAMEWORK_IDS = {"pre-commit": "sessionkit-check", "pre-push": "sessionkit-gate"}
 _FRAMEWORK_SETTINGS = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
 
@@ -30,17 +30,8 @@ def warning(repo: Repository) -> str | None:
     return f"Git would not run sessionkit's {hooks} in this clone. To change that:\n  sessionkit install"
 
 
-def has_other_commit_hooks(repo: Repository) -> bool:
-    """Whether `git commit` may run a hook besides ours, which lets a command's own commit through."""
-    folder = hook_files.active_folder(repo)
-    files = (event for event in _COMMIT_EVENTS if scripts.is_executable(folder / event))
-    if not all(event == "pre-commit" and hook_files.runs_only_ours(repo, folder, event) for event in files):
-        return True
-    return config_hooks.has_others(repo, _COMMIT_EVENTS)
-
-
 def route_of(repo: Repository, event: str) -> Route | None:
-    folder = hook_files.active_folder(repo)
+    folder = hooks_folder(repo)
     has_runner = scripts.runner_path(repo).is_file()
     for route, text in _what_git_reaches(repo, folder, event).items():
         code = _without_comments(text)
@@ -48,7 +39,7 @@ def route_of(repo: Repository, event: str) -> Route | None:
             return route
         if re.search(rf"sessionkit['\"]? hook {event}\b", code):
             return Route.BY_HAND
-    configured = config_hooks.listed(repo, event) or []
+    configured = configured_hooks(repo, event) or []
     if has_runner and config_hooks.name_for(event) in configured:
         return Route.CONFIG
     return Route.FRAMEWORK if _framework_runs_us(repo, folder / event, configured) else None
@@ -76,7 +67,7 @@ def _framework_runs_us(repo: Repository, hook: Path, configured: list[str]) -> b
         return False
     if scripts.is_executable(hook) and hook_files.framework_of(hook):
         return True
-    return any("hook-impl" in (repo.config(f"hook.{name}.command") or "") for name in configured)
+    return any("hook-impl" in (setting(repo, f"hook.{name}.command") or "") for name in configured)
 
 
 def _without_comments(text: str) -> str:

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import sessionkit
 from sessionkit.discipline.layout import HOME
-from sessionkit.discipline.modes import MODES
-from sessionkit.git.repository import Repository, decode
-from sessionkit.local.sessions import OWN_COMMIT
+from sessionkit.git.repository import Repository
+from sessionkit.local.sessions import OWN_COMMIT, READ_ONLY_MODES
 
 CLIENT_EVENTS = ("pre-commit", "pre-push")
 SERVER_EVENTS = ("pre-receive",)
@@ -23,12 +22,12 @@ RUNNER = f"{FOLDER}/run"
 FIND_RUNNER = f'sessionkit_run="$(git rev-parse --git-common-dir)/{RUNNER}"'
 MARK = "# Written by `sessionkit install`, and removed by `sessionkit uninstall`."
 KEPT_SUFFIX = ".before-sessionkit"
-# The first question of committing.py, asked before Python starts. Any doubt falls through to it.
+# The first question of the commit hook, asked before Python starts. Any doubt falls through to it.
 _NOTHING_TO_JUDGE = f"""\
   if [ "$*" = pre-commit ]; then
     [ -z "${{{OWN_COMMIT}+set}}" ] || exit 0
     sessions="$(git rev-parse --git-dir)/sessionkit/sessions" reading=
-    for mode in {" ".join(mode for mode in MODES if MODES[mode].read_only)}; do
+    for mode in {" ".join(READ_ONLY_MODES)}; do
       for mark in "$sessions"/*."$mode"; do [ ! -e "$mark" ] || reading=yes; done
     done
     if [ -z "$reading" ] && git diff-index --cached --quiet HEAD -- {HOME} 2>/dev/null; then exit 0; fi
@@ -86,7 +85,7 @@ def read(path: Path) -> str:
     """A hook's text, or nothing when there is no such file. It may be a compiled program."""
     try:
         with path.open("rb") as file:
-            return decode(file.read(1 << 20))
+            return os.fsdecode(file.read(1 << 20))
     except OSError:
         return ""
 

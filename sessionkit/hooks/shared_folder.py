@@ -9,6 +9,7 @@ import os
 import re
 from pathlib import Path
 
+from sessionkit.git.config import path_settings, set_setting, settings_matching, unset_setting
 from sessionkit.git.repository import Repository
 from sessionkit.hooks import scripts
 
@@ -33,7 +34,7 @@ def own_folder(repo: Repository) -> Path:
 
 def other_folder(repo: Repository) -> Path:
     """The folder that git would use without us."""
-    values = (repo.ask("config", "--path", "--get-all", "core.hooksPath") or "").split("\n")
+    values = path_settings(repo, "core.hooksPath")
     theirs = [value for value in values if value and not value.endswith(f"/{scripts.FOLDER}/hooks")]
     return Path(repo.root, theirs[-1]) if theirs else Path(repo.common_dir, "hooks")
 
@@ -43,13 +44,11 @@ def add(repo: Repository) -> None:
     for event in (*_ALWAYS, *(event for event in _IF_PRESENT if os.path.exists(other / event))):
         if not (folder / event).exists() or scripts.MARK in scripts.read(folder / event):
             scripts.write(folder / event, _script(event, is_ours=event in scripts.events_of(repo)))
-    repo.run(
-        "config", "--file", os.path.join(repo.common_dir, _INCLUDED), "core.hooksPath", folder.as_posix()
-    )
+    set_setting(repo, "core.hooksPath", folder.as_posix(), Path(repo.common_dir, _INCLUDED))
     _stop_including(repo)
     pattern = re.sub(r"[*?\[\\]", r"\\\g<0>", Path(os.path.realpath(repo.common_dir)).as_posix())
     for git_dirs in (pattern, f"{pattern}/worktrees/"):
-        repo.run("config", "--local", f"includeIf.gitdir:{git_dirs}.path", _INCLUDED)
+        set_setting(repo, f"includeIf.gitdir:{git_dirs}.path", _INCLUDED)
 
 
 def remove(repo: Repository) -> bool:
@@ -71,10 +70,9 @@ def _script(event: str, *, is_ours: bool) -> str:
 
 
 def _stop_including(repo: Repository) -> bool:
-    found = repo.ask(
-        "config", "--local", "-z", "--name-only", "--get-regexp", r"^includeif\.", f"^{_INCLUDED}$"
-    )
-    keys = (found or "").split("\0")[:-1]
+    keys = {
+        key for key, value in settings_matching(repo, r"^includeif\.", is_local=True) if value == _INCLUDED
+    }
     for key in keys:
-        repo.run("config", "--local", "--unset-all", key, f"^{_INCLUDED}$")
+        unset_setting(repo, key, f"^{_INCLUDED}$")
     return bool(keys)

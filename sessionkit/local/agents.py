@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
+import time
+
+from sessionkit.local.clone import Clone
 
 TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
 if TYPE_CHECKING:
@@ -17,8 +21,8 @@ _KEPT = ("origins", "settled", "granted")
 class Shelf:
     """Small values by key, a file each, so that hooks that fire at once need no lock."""
 
-    def __init__(self, state_dir: str, name: str) -> None:
-        self.folder = os.path.join(state_dir, "agents", name)
+    def __init__(self, clone: Clone, name: str) -> None:
+        self.folder = clone.state("agents", name)
 
     def get(self, key: str) -> Any:
         """The value, or None when there is none or it cannot be read."""
@@ -67,15 +71,12 @@ class Shelf:
         return os.path.join(self.folder, name[-200:])
 
 
-def forget_old(state_dir: str) -> None:
+def forget_old(clone: Clone) -> None:
     """Once a day, remove what has lain untouched for a month. Where contexts came from is kept for good."""
-    import contextlib
-    import time
-
     now = time.time()
-    if not Shelf(state_dir, "swept").claim(str(int(now // _DAY))):
+    if not Shelf(clone, "swept").claim(str(int(now // _DAY))):
         return
-    for folder, _, names in os.walk(os.path.join(state_dir, "agents")):
+    for folder, _, names in os.walk(clone.state("agents")):
         for name in () if os.path.basename(folder) in _KEPT else names:
             with contextlib.suppress(OSError):
                 if now - os.path.getmtime(path := os.path.join(folder, name)) > 30 * _DAY:
@@ -89,8 +90,8 @@ class Tickets:
     that runs before the shell does know who is calling, so it leaves a ticket for the command to pick up.
     """
 
-    def __init__(self, state_dir: str) -> None:
-        self._shelf = Shelf(state_dir, "tickets")
+    def __init__(self, clone: Clone) -> None:
+        self._shelf = Shelf(clone, "tickets")
 
     def leave(self, caller: str, shells: list[str], commands: list[list[str]], at: float) -> None:
         """`shells` holds what the caller's shell may say about itself. A new ticket replaces its last."""

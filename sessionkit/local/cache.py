@@ -5,23 +5,26 @@ of its key, its content and the version of whatever made it. An entry that is st
 half written by another process fails that check and is a miss, so there is nothing to lock.
 """
 
-from __future__ import annotations
-
+import contextlib
+import glob
 import json
 import os
 import zlib
+from functools import cache
+from typing import Any
 
-TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
+from sessionkit.local.clone import Clone
+
+MOST_BYTES = 512 * 2**20  # Of each cache. The records of 10,000 streams take two thirds of that.
+_SHARDS = 256
+_BLOCK_BYTES = 4096  # The least that a file takes up.
 
 
 class Cache:
-    """JSON values under `state_dir/cache/name`. A key is a file name that begins with an object id."""
+    """JSON values in a folder of their own. A key is a file name that begins with an object id."""
 
-    def __init__(self, state_dir: str, name: str, version: str) -> None:
-        self._folder = os.path.join(state_dir, "cache", name)
+    def __init__(self, clone: Clone, name: str, version: str) -> None:
+        self._folder = clone.state("cache", name)
         self._version = version
         self._is_writable = True
 
@@ -46,6 +49,7 @@ class Cache:
             self._is_writable = False
 
     def _write(self, path: str, entry: bytes) -> None:
+        _make_room(os.path.dirname(path))
         for is_retry in (False, True):
             try:
                 with open(path, "wb", buffering=0) as file:
@@ -63,10 +67,26 @@ class Cache:
         return b"%08x" % zlib.crc32(body, zlib.crc32(f"{self._version} {key} ".encode()))
 
 
-def version_of(paths: Iterable[str]) -> str:
-    """A version that changes when the content of any of these files does."""
-    checksums = []
-    for path in sorted(paths):
-        with open(path, "rb", buffering=0) as file:
-            checksums.append(f"{zlib.crc32(file.read()):08x}")
-    return "".join(checksums)
+def version_of(*patterns: str) -> str:
+    """It changes with the content of any file that matches, so that no release has to remember a cache.
+
+    Patterns are from the package's folder.
+    """
+    package, checksum = os.path.dirname(os.path.dirname(__file__)), 0
+    for path in sorted(
+        path for each in patterns for path in glob.glob(each, root_dir=package, recursive=True)
+    ):
+        with open(os.path.join(package, path), "rb", buffering=0) as file:
+            checksum = zlib.crc32(file.read(), checksum)
+    return f"{checksum:08x}"
+
+
+@cache
+def _make_room(shard: str) -> None:
+    """Once in a command, take out the oldest entries that are beyond the shard's share of the limit."""
+    room = MOST_BYTES // _SHARDS
+    with contextlib.suppress(FileNotFoundError), os.scandir(shard) as entries:
+        for entry in sorted(entries, key=lambda entry: -entry.stat().st_mtime):
+            room -= max(entry.stat().st_size, _BLOCK_BYTES)
+            if room < 0:
+                os.unlink(entry)

@@ -1,14 +1,15 @@
 """What a command set out to commit. It stays in the git directory until that is done or undone."""
 
 import json
-import os
 from dataclasses import asdict, field
 from typing import Any
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.frozen import frozen
-from sessionkit.git.repository import Repository
+from sessionkit.local.clone import Clone
 from sessionkit.local.files import remove, write_whole
+
+_JOURNAL, _REPAIR = "journal.json", "repair.json"
 
 
 @frozen(kw_only=True)
@@ -21,30 +22,43 @@ class Transaction:
     given: str = ""  # What else tells one run of the command from another: who ran it, and on which draft.
     commits: bool = True  # Otherwise the files are only staged.
     stream: str = ""
-    released: list[str] = field(default_factory=list)  # The ids of waiting lines that the files hold.
+    released: list[str] = field(default_factory=list)  # The ids of pending lines that the files hold.
     closes: list[str] = field(default_factory=list)
     opens: list[dict[str, Any]] = field(default_factory=list)
 
 
-def begin(repo: Repository, transaction: Transaction) -> None:
-    write_whole(_path(repo), json.dumps(asdict(transaction)).encode())
+def begin(clone: Clone, transaction: Transaction) -> None:
+    write_whole(clone.state(_JOURNAL), json.dumps(asdict(transaction)).encode())
 
 
-def unfinished(repo: Repository) -> Transaction | None:
+def unfinished(clone: Clone) -> Transaction | None:
     """The transaction that is under way, or was cut short."""
     try:
-        with open(_path(repo), "rb") as file:
+        with open(clone.state(_JOURNAL), "rb") as file:
             return Transaction(**json.load(file))
     except FileNotFoundError:
         return None
     except (ValueError, TypeError) as error:
-        message = f"{_path(repo)} should describe an unfinished command, and is damaged. Move it away, then:"
-        raise SessionkitError(message, "sessionkit check") from error
+        message = f"{clone.state(_JOURNAL)} should describe an unfinished command, and is damaged."
+        raise SessionkitError(f"{message} Move it away, then:", "sessionkit check") from error
 
 
-def close(repo: Repository) -> None:
-    remove(_path(repo))
+def close(clone: Clone) -> None:
+    remove(clone.state(_JOURNAL))
 
 
-def _path(repo: Repository) -> str:
-    return os.path.join(repo.work_tree_state_dir, "journal.json")
+def begin_repair(clone: Clone, head: str, changes: dict[str, str]) -> None:
+    write_whole(clone.state(_REPAIR), json.dumps({head: changes}).encode())
+
+
+def unfinished_repair(clone: Clone, head: str) -> dict[str, str]:
+    """A repair of this commit that was cut short. The work tree may look sound while the commit is not."""
+    try:
+        with open(clone.state(_REPAIR), "rb") as file:
+            return dict(json.load(file)[head])
+    except (FileNotFoundError, ValueError, KeyError, TypeError):
+        return {}
+
+
+def close_repair(clone: Clone) -> None:
+    remove(clone.state(_REPAIR))

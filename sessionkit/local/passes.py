@@ -3,22 +3,20 @@
 import contextlib
 import hashlib
 import os
+from collections.abc import Mapping
 
 from sessionkit.discipline.facts import Result
-from sessionkit.discipline.layout import HOME, STREAMS
-from sessionkit.git.repository import Repository
+from sessionkit.local.clone import Clone
 from sessionkit.local.files import whole_files, write_whole
 
 _MOST_KEPT = 200
 
 
 class Passes:
-    def __init__(self, repo: Repository, commit: str, setup: str | None) -> None:
-        self._folder = os.path.join(repo.state_dir, "passed")
-        listing = repo.run("ls-tree", "-z", commit) + repo.run("ls-tree", "-z", commit, f"{HOME}/")
-        skipped = (HOME.encode(), STREAMS.encode())
-        entries = [entry for entry in listing.split(b"\0") if entry.partition(b"\t")[2] not in skipped]
-        self._files = (entries, setup)
+    def __init__(self, clone: Clone, files: Mapping[str, str], setup: str | None) -> None:
+        """`files` gives versions by path, of all that the commands may depend on."""
+        self._folder = clone.state("passed")
+        self._files = (sorted(files.items()), setup)
 
     def has(self, run: str) -> bool:
         return os.path.isfile(self._mark(run))

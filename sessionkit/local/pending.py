@@ -6,22 +6,24 @@ Each has a file of its own, so writers need no lock and cannot lose each other's
 import json
 import os
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Any
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Line
-from sessionkit.git.repository import Repository
+from sessionkit.local.clone import Clone
 from sessionkit.local.files import remove, whole_files, write_whole
-from sessionkit.store import codec
+
+_Batch = dict[str, Any]  # The data of a ledger file.
 
 
-def pending_lines(repo: Repository, stream: str) -> list[Line]:
+def pending_lines(clone: Clone, stream: str, lines_in: Callable[[_Batch], list[Line]]) -> list[Line]:
     """In the order in which they were written."""
     lines = []
-    for path in whole_files(_folder(repo, stream)):
+    for path in whole_files(clone.state("waiting", stream)):
         try:
             with open(path, "rb") as file:
-                lines += codec.decode_lines(json.load(file), None)
+                lines += lines_in(json.load(file))
         except FileNotFoundError:
             continue  # Another command has just committed it.
         except (ValueError, KeyError, TypeError) as error:
@@ -31,21 +33,17 @@ def pending_lines(repo: Repository, stream: str) -> list[Line]:
     return lines
 
 
-def streams_with_pending_lines(repo: Repository) -> list[str]:
-    return [os.path.basename(path) for path in whole_files(_folder(repo, "")) if whole_files(path)]
+def streams_with_pending_lines(clone: Clone) -> list[str]:
+    return [os.path.basename(path) for path in whole_files(clone.state("waiting")) if whole_files(path)]
 
 
-def keep(repo: Repository, stream: str, line: Line) -> None:
-    path = os.path.join(_folder(repo, stream), f"{time.time_ns():020}-{line.id}.json")
-    write_whole(path, json.dumps(codec.encode_lines(stream, [line])).encode())
+def keep(clone: Clone, line_id: str, batch: _Batch) -> None:
+    path = clone.state("waiting", batch["stream"], f"{time.time_ns():020}-{line_id}.json")
+    write_whole(path, json.dumps(batch).encode())
 
 
-def release(repo: Repository, stream: str, ids: Collection[str]) -> None:
+def release(clone: Clone, stream: str, ids: Collection[str]) -> None:
     """Forget lines that a ledger file now holds."""
-    for path in whole_files(_folder(repo, stream)):
+    for path in whole_files(clone.state("waiting", stream)):
         if path.removesuffix(".json").rpartition("-")[2] in ids:
             remove(path)
-
-
-def _folder(repo: Repository, stream: str) -> str:
-    return os.path.join(repo.state_dir, "waiting", stream)

@@ -1,91 +1,104 @@
-"""An inverted index in the cache: each key has a list of entries, greatest first.
+"""An inverted index in the cache, in SQLite: each key lists folders, newest first."""
 
-The keys are spread over a fixed number of files, so a look-up or an update touches few of them, and an update
-overwrites its files instead of piling up copies. A small root names the checksum of each. The rest of a long
-list is kept apart from its first entries, which are all that most callers want.
+import os
+import shutil
+import sqlite3
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from sessionkit.local.clone import Clone
+
+_MOST_INDEXES = 8
+_PATIENCE_SECONDS = 10  # For another command that is bringing the index up to date.
+_FIRST_PAGE = 16  # All that most callers want.
+_TABLES = """
+CREATE TABLE IF NOT EXISTS state (label);
+CREATE TABLE IF NOT EXISTS postings (key, at, folder, detail, PRIMARY KEY (key, at, folder)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS by_folder ON postings (folder);
 """
-
-import zlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-
-from sessionkit.local.cache import Cache
-
-_SHARDS = 256
-_FIRST = 16
-_ROOT = "00root"
-Posting = tuple[str, str]  # A key, and an entry with no newline in it.
+_PAGE = "SELECT at, folder, detail FROM postings WHERE key = ? ORDER BY at DESC, folder DESC LIMIT ? OFFSET ?"
 
 
-class Lost(Exception):
-    """A part of the index is missing, or belongs to another state of it. Build it again."""
+class Entry(NamedTuple):
+    at: str
+    folder: str
+    detail: str
+
+
+class Revision(NamedTuple):
+    """The folders whose entries no longer hold, or None for all. And the new entries, each with its key."""
+
+    stale: list[str] | None
+    added: Iterable[tuple[str, Entry]]
 
 
 class Postings:
-    """`label` is the caller's word for what is indexed. It is empty for an index with nothing in it."""
+    """`label` names the state that is wanted. `since` is given the label on disk, and says what differs."""
 
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
-        self._loaded: dict[str, dict[str, str]] = {}
-        self.label: list[str]
-        self._checksums: dict[str, int]
-        self.label, self._checksums = cache.get(_ROOT) or ([], {})
+    def __init__(self, clone: Clone, name: str, label: str, since: Callable[[str | None], Revision]) -> None:
+        self._path = Path(clone.state("cache", f"catalogue-{name}"))
+        self._label, self._since = label, since
+        self._database: sqlite3.Connection | None = None
 
-    def entries(self, key: str) -> Iterator[str]:
-        """May raise Lost partway."""
-        first = self._part(_shard_of(key), key)
-        yield from first
-        if len(first) == _FIRST:
-            yield from self._part(_rest_of(key), key)
+    def entries(self, key: str) -> Iterator[Entry]:
+        # In pages, since an open cursor would keep every other command from writing.
+        given, size = 0, _FIRST_PAGE
+        while rows := self._rows(_stored(key), size, given):
+            yield from (Entry(*(each.decode("utf-8", "surrogatepass") for each in row)) for row in rows)
+            if len(rows) < size:
+                return
+            given, size = given + size, size * 8
 
-    def clear(self) -> None:
-        self.label, self._checksums, self._loaded = [], {}, {}
+    def _rows(self, *asked: bytes | int) -> list[tuple[bytes, ...]]:
+        """A damaged index is built again. Where none can be kept, it is built in memory."""
+        for _ in range(2):
+            try:
+                self._database = self._database or self._opened(self._file())
+                return self._database.execute(_PAGE, asked).fetchall()
+            except (sqlite3.OperationalError, OSError):
+                break
+            except sqlite3.DatabaseError:
+                self._database = None
+                shutil.rmtree(self._path, ignore_errors=True)
+        self._database = self._opened(":memory:")
+        return self._database.execute(_PAGE, asked).fetchall()
 
-    def update(self, label: list[str], removed: Iterable[Posting], added: Iterable[Posting]) -> None:
-        changes: defaultdict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
-        for side, postings in enumerate((removed, added)):
-            for key, entry in postings:
-                changes[key][side].append(entry)
-        altered: set[str] = set()
-        for key, (gone, new) in changes.items():
-            before = set(self.entries(key))
-            entries = sorted(before.difference(gone).union(new), reverse=True)
-            parts = {_shard_of(key): entries[:_FIRST]}
-            if max(len(before), len(entries)) > _FIRST:
-                parts[_rest_of(key)] = entries[_FIRST:]
-            altered.update(name for name, part in parts.items() if self._replace(name, key, part))
-        for name in altered:
-            shard = self._loaded[name]
-            self._checksums[name] = zlib.crc32(repr(sorted(shard.items())).encode())
-            self._cache.put(f"00{name}", [self._checksums[name], shard])
-        self.label = label
-        self._cache.put(_ROOT, [label, self._checksums])
+    def _file(self) -> Path:
+        if not self._path.exists():
+            others = sorted(self._path.parent.glob("catalogue-*"), key=os.path.getmtime, reverse=True)
+            for old in others[_MOST_INDEXES - 1 :]:
+                shutil.rmtree(old, ignore_errors=True)
+            self._path.mkdir(parents=True, exist_ok=True)
+        return self._path / "index.sqlite"
 
-    def _part(self, name: str, key: str) -> list[str]:
-        return self._shard(name).get(key, "").split("\n")[:-1]
+    def _opened(self, file: Path | str) -> sqlite3.Connection:
+        database = sqlite3.connect(file, timeout=_PATIENCE_SECONDS)
+        weakref.finalize(self, database.close)
+        database.executescript(_TABLES)
+        if _label_in(database) != self._label:
+            with database:
+                database.execute("BEGIN IMMEDIATE")
+                self._revise(database)
+        return database
 
-    def _replace(self, name: str, key: str, entries: list[str]) -> bool:
-        """Whether that changed anything."""
-        shard, text = self._shard(name), "".join(f"{entry}\n" for entry in entries)
-        before = shard.pop(key, "")
-        if text:
-            shard[key] = text
-        return text != before
-
-    def _shard(self, name: str) -> dict[str, str]:
-        if name not in self._loaded:
-            checksum, shard = None, {}
-            if name in self._checksums:
-                checksum, shard = self._cache.get(f"00{name}") or (None, {})
-            if checksum != self._checksums.get(name):
-                raise Lost
-            self._loaded[name] = shard
-        return self._loaded[name]
-
-
-def _shard_of(key: str) -> str:
-    return f"{zlib.crc32(key.encode('utf-8', 'surrogatepass')) % _SHARDS:02x}"
+    def _revise(self, database: sqlite3.Connection) -> None:
+        stale, added = self._since(_label_in(database))  # Asked again, now that nobody else can write.
+        if stale is None:
+            database.execute("DELETE FROM postings")
+        database.executemany(
+            "DELETE FROM postings WHERE folder = ?", ([_stored(each)] for each in stale or ())
+        )
+        rows = ([_stored(each) for each in (key, *entry)] for key, entry in added)
+        database.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?, ?, ?)", rows)
+        database.execute("INSERT OR REPLACE INTO state (rowid, label) VALUES (1, ?)", [self._label])
 
 
-def _rest_of(key: str) -> str:
-    return f"{_shard_of(key)}-rest"
+def _label_in(database: sqlite3.Connection) -> str | None:
+    return next((label for (label,) in database.execute("SELECT label FROM state").fetchall()), None)
+
+
+def _stored(text: str) -> bytes:
+    """A path need not be UTF-8, which SQLite's text must be."""
+    return text.encode("utf-8", "surrogatepass")

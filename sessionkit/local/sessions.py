@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import os
 
+from sessionkit.local.clone import Clone
 from sessionkit.local.files import remove, whole_files, write_whole
 
-TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
-if TYPE_CHECKING:
-    from sessionkit.git.repository import Repository
-
 OWN_COMMIT = "SESSIONKIT_COMMITTING"
-_READ_ONLY = (".exploration", ".planning", ".validation")
+READ_ONLY_MODES = ("exploration", "planning", "validation")  # The mode table is too slow to load here.
 
 
 class LocalSession:
@@ -41,15 +38,20 @@ def is_own_commit() -> bool:
     return OWN_COMMIT in os.environ
 
 
-def has_read_only_session(repo: Repository) -> bool:
-    return any(path.endswith(_READ_ONLY) for path in whole_files(_folder(repo)))
+def session_marks(clone: Clone) -> list[str]:
+    """`ID.MODE` for each."""
+    return [os.path.basename(path) for path in whole_files(clone.state("sessions"))]
 
 
-def local_sessions(repo: Repository) -> list[LocalSession]:
+def has_session(clone: Clone, *modes: str) -> bool:
+    return any(not modes or mark.partition(".")[2] in modes for mark in session_marks(clone))
+
+
+def local_sessions(clone: Clone) -> list[LocalSession]:
     import json
 
     found = []
-    for path in whole_files(_folder(repo)):
+    for path in whole_files(clone.state("sessions")):
         try:
             with open(path, "rb") as file:
                 found.append(LocalSession(**json.load(file)))
@@ -58,18 +60,14 @@ def local_sessions(repo: Repository) -> list[LocalSession]:
     return found
 
 
-def mark_open(repo: Repository, session: LocalSession) -> None:
+def mark_open(clone: Clone, session: LocalSession) -> None:
     import json
 
-    path = os.path.join(_folder(repo), f"{session.id}.{session.mode}")
+    path = clone.state("sessions", f"{session.id}.{session.mode}")
     write_whole(path, json.dumps(vars(session)).encode(), is_precious=bool(session.done_when))
 
 
-def mark_closed(repo: Repository, session: str) -> None:
-    for path in whole_files(_folder(repo)):
+def mark_closed(clone: Clone, session: str) -> None:
+    for path in whole_files(clone.state("sessions")):
         if os.path.basename(path).startswith(f"{session}."):
             remove(path)
-
-
-def _folder(repo: Repository) -> str:
-    return os.path.join(repo.work_tree_state_dir, "sessions")

@@ -17,7 +17,8 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.policy import Policy
 from sessionkit.git import config
-from sessionkit.git.repository import Repository, decode
+from sessionkit.git.remotes import refspecs_of
+from sessionkit.git.repository import Repository
 from sessionkit.hooks import scripts
 from sessionkit.hooks.routes import Route, route_of
 from sessionkit.store.branches import Branches
@@ -85,13 +86,15 @@ def _fault_in_running(repo: Repository, event: str, route: Route) -> str | None:
     except FileNotFoundError:
         # Git for Windows brings an sh that is not on everyone's PATH.
         return "sessionkit is not on PATH." if route is Route.BY_HAND else None
-    if decode(done.stdout).strip() == __version__:
+    if os.fsdecode(done.stdout).strip() == __version__:
         return (
-            "it works only where sessionkit is on PATH." if scripts.FROM_PATH in decode(done.stderr) else None
+            "it works only where sessionkit is on PATH."
+            if scripts.FROM_PATH in os.fsdecode(done.stderr)
+            else None
         )
     if done.returncode == 0 and done.stdout.strip():
-        return f"it runs version {decode(done.stdout).strip()}, and this is {__version__}."
-    said = decode(done.stderr).strip().split("\n")
+        return f"it runs version {os.fsdecode(done.stdout).strip()}, and this is {__version__}."
+    said = os.fsdecode(done.stderr).strip().split("\n")
     return f"it fails: {said[-1] if said[0].startswith('Traceback') else said[0]}"
 
 
@@ -138,8 +141,9 @@ def _protected(repo: Repository, path: str, policy: Policy, branches: Branches) 
     if not repo.commit("HEAD") and policy.protects(repo.branch() or ""):
         return Diagnosis("branch", "ok", f"{repo.branch()} is protected from its first commit.")
     wanted = f"No branch here matches `protect` ({', '.join(policy.protect) or 'empty'})"
+    refspecs = refspecs_of(repo)
     for remote in branches.remotes:
-        if "*" not in (repo.ask("config", "--get-all", f"remote.{remote}.fetch") or "*"):
+        if refspecs[remote] and not any("*" in each for each in refspecs[remote]):
             fetch = f"git remote set-branches {shlex.quote(remote)} '*' && git fetch {shlex.quote(remote)}"
             return Diagnosis("branch", "error", f"{wanted}, and this clone fetches only some.", fetch)
     return Diagnosis(

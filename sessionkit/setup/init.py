@@ -5,10 +5,13 @@ import json
 import os
 from pathlib import Path
 
-from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.errors import GitError, Refused, SessionkitError
 from sessionkit.discipline.layout import HOME, POLICY_FILES
 from sessionkit.discipline.policy import Policy
-from sessionkit.git.repository import GitError, Repository
+from sessionkit.git import index
+from sessionkit.git.config import is_on
+from sessionkit.git.repository import Repository
+from sessionkit.git.work_tree import untracked_among
 from sessionkit.local.files import write_whole
 from sessionkit.setup.proposal import policy_text
 from sessionkit.store.branches import Branches
@@ -70,12 +73,12 @@ def write_policy(repo: Repository, policy: Policy) -> list[str]:
 
 def untracked(repo: Repository, policy: str) -> list[str]:
     """What a first run that was cut short, or a person, wrote and did not stage."""
-    return (repo.ask("ls-files", "--others", "--", policy, ATTRIBUTES) or "").split()
+    return untracked_among(repo, policy, ATTRIBUTES)
 
 
 def stage(repo: Repository, paths: list[str]) -> None:
     try:
-        repo.run("-c", "core.safecrlf=false", "add", "--force", "--sparse", "--", *paths)
+        index.add(repo, paths)
     except GitError as error:
         raise SessionkitError(f"{error.message}\nPut that right, then:", "sessionkit init") from error
 
@@ -101,7 +104,7 @@ def remove_schemas(repo: Repository) -> None:
 
 def _refuse_a_second_policy(repo: Repository) -> None:
     if own := policy_at(repo, repo.commit("HEAD")):
-        is_sparse = repo.ask("config", "--type=bool", "core.sparseCheckout") == "true"
+        is_sparse = is_on(repo, "core.sparseCheckout")
         restore = f"git restore --source=HEAD --staged --worktree :/{own.path}"
         raise SessionkitError(
             f"{own.path} is committed, and missing from the work tree. Bring it back:",

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sessionkit.discipline.policy import Checker, FreshContext, Policy
-from sessionkit.git.repository import Repository, decode
+from sessionkit.git.history import latest_authors
+from sessionkit.git.repository import Repository
+from sessionkit.git.work_tree import present_files
 from sessionkit.setup.dependabot import dependabot_routine
 from sessionkit.store.yaml_writer import scalar
 
@@ -21,8 +23,7 @@ _MODELINE = "# yaml-language-server: $schema=schemas/policy.schema"
 
 def propose(repo: Repository, branch: str, operators: Iterable[str], *, is_team: bool) -> Policy:
     root = Path(repo.root)
-    listing = repo.run("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-    files = set(decode(listing).split("\0"))
+    files = set(present_files(repo))
     suites = dict(_suites(root, files)) or dict(_make(root))
     return Policy(
         protect=(branch,),
@@ -40,10 +41,9 @@ def propose(repo: Repository, branch: str, operators: Iterable[str], *, is_team:
 
 def recent_authors(repo: Repository) -> list[str]:
     """One email for each person, the latest first. Commits that share a name or an email are one person's."""
-    log = repo.ask("log", f"-{_RECENT_COMMITS}", "--no-show-signature", "--format=%aE%x00%aN", "HEAD", "--")
     people, seen = [], set[str]()
-    for line in log.casefold().split("\n") if log else ():
-        email, _, name = line.partition("\0")
+    for author in latest_authors(repo, _RECENT_COMMITS):
+        email, name = map(str.casefold, author)
         if not seen & {email, name} and not any(map(_NOT_A_PERSON.search, (email, name))):
             people.append(email)
         seen |= {email, name}

@@ -6,8 +6,10 @@ from functools import cached_property
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.policy import Policy
-from sessionkit.git.remotes import branches_on, fetch_branch, merge_base, shallow_edge
-from sessionkit.git.repository import Repository, decode
+from sessionkit.git.history import count_commits
+from sessionkit.git.refs import branch_refs, set_default_branch
+from sessionkit.git.remotes import branches_on, fetch_branch, merge_base, refspecs_of, shallow_edge
+from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
 from sessionkit.store.policy import PolicyFile, policy_at, policy_in_work_tree
 from sessionkit.store.streams import read_streams
@@ -42,6 +44,11 @@ class Branches:
         listed = [name for name in own.policy.protect if not set(name) & set("*?[")] if own else []
         existing = (name for name in (*listed, *self._named_defaults, *_USUAL_DEFAULTS) if self.tip(name))
         return next(existing, None) or next(iter(listed), None) or self.repo.branch() or _USUAL_DEFAULTS[0]
+
+    @property
+    def current(self) -> str | None:
+        """The branch that is checked out. The refs know it, unless it has no commit yet."""
+        return next((ref.name for ref in self.refs if ref.is_current), None) or self.repo.branch()
 
     @property
     def policy_file(self) -> PolicyFile | None:
@@ -103,7 +110,7 @@ class Branches:
         for name in names:
             if found and found.policy.protects(name) and not self.shared_tip(name):
                 self._fetch(remote, name)
-        self.repo.run("symbolic-ref", f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/{default}")
+        set_default_branch(self.repo, remote, default)
         self._read_refs()
 
     @property
@@ -162,8 +169,7 @@ class Branches:
         return sorted({stream.header.target for stream in read_streams(self.repo, headers)})
 
     def _distance(self, head: str, *branches: str) -> int:
-        known = "".join(f"^{self.tip(name)}\n" for name in branches)
-        return int(self.repo.run("rev-list", "--count", "--stdin", head, stdin=known.encode()))
+        return count_commits(self.repo, head, filter(None, map(self.tip, branches)))
 
     def _tips_on_remotes(self, branch: str) -> dict[str, str]:
         refs = {remote: f"refs/remotes/{remote}/{branch}" for remote in self.remotes}
@@ -185,24 +191,15 @@ class Branches:
 
     @cached_property
     def _refspecs(self) -> dict[str, list[str]]:
-        """What `git fetch` brings from each remote."""
-        asked = ("config", "-z", "--get-regexp", r"^remote\..*\.(url|fetch)$")
-        refspecs: dict[str, list[str]] = {}
-        for entry in filter(None, ("" if self.repo.is_bare else self.repo.ask(*asked) or "").split("\0")):
-            key, _, value = entry.partition("\n")
-            remote, _, field = key.removeprefix("remote.").rpartition(".")
-            refspecs.setdefault(remote, []).extend([value] if field == "fetch" else [])
-        return refspecs
+        return {} if self.repo.is_bare else refspecs_of(self.repo)
 
     def _fetch(self, remote: str, branch: str) -> None:
         fetch_branch(self.repo, remote, branch)
         self._read_refs()
 
     def _read_refs(self) -> None:
-        fields = "--format=%(refname) %(objectname) %(symref) %(upstream)"
-        listing = decode(self.repo.run("for-each-ref", fields, "refs/heads", "refs/remotes"))
-        rows = [row.split(" ") for row in listing.split("\n")[:-1]]
-        self._commits = {ref: commit for ref, commit, points_to, _ in rows if not points_to}
-        self._heads = {ref: points_to for ref, _, points_to, _ in rows if points_to}
-        self._tracked = {ref: upstream for ref, _, _, upstream in rows if upstream}
+        self.refs = branch_refs(self.repo)
+        self._commits = {ref.full_name: ref.commit for ref in self.refs if not ref.points_to}
+        self._heads = {ref.full_name: ref.points_to for ref in self.refs if ref.points_to}
+        self._tracked = {ref.full_name: ref.upstream for ref in self.refs if ref.upstream}
         vars(self).pop("default", None)

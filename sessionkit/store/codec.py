@@ -50,7 +50,7 @@ def encode(record: Any) -> dict[str, Any]:
     return {"event": record.event, **data} if isinstance(record, Line) else data
 
 
-def decode_lines(batch: Mapping[str, Any], file: str | None) -> list[Line]:
+def decode_lines(batch: Mapping[str, Any], file: str | None = None) -> list[Line]:
     """A line's digest covers where it was written, so that it means nothing in another stream or session."""
     place = {"stream": batch["stream"], "session": batch["session"], "mode": batch.get("mode")}
     return [

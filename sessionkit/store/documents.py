@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import json
-import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from hashlib import sha256
+from shlex import quote
 from typing import Any
 
-from sessionkit import __version__
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.problems import Problem
-from sessionkit.git.repository import Repository, decode
+from sessionkit.git.repository import Repository
 from sessionkit.local.cache import Cache, version_of
-from sessionkit.store.schemas import SUFFIX, schema_folder
+from sessionkit.store.schemas import schema_files
 from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, TOO_LARGE, Fault, Unreadable
 
 # What a blob's content comes to, whatever its path: the data, its digest and the faults.
 _Reading = tuple[dict[str, Any] | None, str, Sequence[Fault]]
-_BATCH_BYTES = 8 * MAX_BYTES
 
 
 @frozen
@@ -47,9 +46,8 @@ def read_document(content: bytes, path: str, schema: str, repo: Repository | Non
     """
     if repo is None:
         return _document(_read(content, schema), path)
-    from hashlib import sha256
 
-    kept = Cache(repo.state_dir, "documents", _reader_version())
+    kept = Cache(repo, "documents", _reader_version())
     blob = sha256(b"blob %d\0" % len(content) + content).hexdigest()  # As git would, so no key can clash.
     if not (reading := kept.get(f"{blob}.{schema}")):
         kept.put(f"{blob}.{schema}", reading := _read(content, schema))
@@ -60,7 +58,7 @@ def read_blobs(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> dict[
     """The document at each path, given its blob id and schema. Raises SessionkitError if git lacks a blob."""
     if not wanted:
         return {}
-    kept = Cache(repo.state_dir, "documents", _reader_version())
+    kept = Cache(repo, "documents", _reader_version())
     readings: dict[tuple[str, str], _Reading] = {}
     missed: dict[str, list[str]] = {}
     for blob, schema in dict.fromkeys(wanted.values()):
@@ -68,17 +66,18 @@ def read_blobs(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> dict[
             readings[blob, schema] = reading
         else:
             missed.setdefault(blob, []).append(schema)
-    for blob, content in _contents(repo, list(missed), wanted):
-        for schema in missed[blob]:
+    for blob, found in repo.reader.read(list(missed), MAX_BYTES):
+        content = found.content
+        for schema in missed.pop(blob):
             readings[blob, schema] = (None, "", [TOO_LARGE]) if content is None else _read(content, schema)
             kept.put(f"{blob}.{schema}", readings[blob, schema])
+    if missed:
+        raise _unavailable(next(iter(missed)), wanted)
     return {path: _document(readings[source], path) for path, source in wanted.items()}
 
 
 def digest_of(data: Mapping[str, Any]) -> str:
     """SHA-256, in hex, of the data as JSON with sorted keys and no spaces, in UTF-8 with no ASCII escapes."""
-    from hashlib import sha256
-
     text = json.dumps(dict(data), sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
@@ -114,41 +113,10 @@ def _document(reading: _Reading, path: str) -> Document:
     data, digest, faults = reading
     if not faults:
         return Document(data, (), digest)
-    from shlex import quote
-
     fix = f"sessionkit check {quote(f'./{path}' if path.startswith('-') and path != '-' else path)}"
     advice = "Correct it, then check it again:"
     problems = (Problem("invalid-record", text, fix, advice, path=path, line=line) for line, text in faults)
     return Document(None, tuple(problems), "")
-
-
-def _contents(
-    repo: Repository, blobs: list[str], wanted: Mapping[str, tuple[str, str]]
-) -> Iterator[tuple[str, bytes | None]]:
-    """Each blob's content, a few megabytes at a time, or None for one that is over the limit."""
-    if not blobs:
-        return
-    listing = repo.run("cat-file", "--batch-check", "--buffer", stdin="\n".join([*blobs, ""]).encode())
-    batches: list[list[str]] = [[]]
-    room = _BATCH_BYTES
-    for blob, line in zip(blobs, decode(listing).splitlines(), strict=True):
-        _, kind, size, *_ = [*line.split(), ""]
-        if kind != "blob":
-            raise _unavailable(blob, wanted)
-        if int(size) > MAX_BYTES:
-            yield blob, None
-            continue
-        if int(size) > room:
-            batches.append([])
-            room = _BATCH_BYTES
-        batches[-1].append(blob)
-        room -= int(size)
-    for batch in batches:
-        found = repo.objects(batch)
-        for blob in batch:
-            if blob not in found:
-                raise _unavailable(blob, wanted)
-            yield blob, found[blob]
 
 
 def _unavailable(blob: str, wanted: Mapping[str, tuple[str, str]]) -> SessionkitError:
@@ -161,9 +129,11 @@ def _unavailable(blob: str, wanted: Mapping[str, tuple[str, str]]) -> Sessionkit
 
 @cache
 def _reader_version() -> str:
-    """Covers the schemas and the code that applies them, so that no release has to remember the cache."""
-    store, schemas = os.path.dirname(__file__), schema_folder()
-    code = [name for name in os.listdir(store) if name.startswith(("documents.", "schema", "valid", "yaml_"))]
-    paths = [os.path.join(store, name) for name in code if name.endswith(".py")]
-    paths += [os.path.join(schemas, name) for name in os.listdir(schemas) if name.endswith(SUFFIX)]
-    return __version__ + version_of([*paths, os.path.join(store, os.pardir, "discipline", "patterns.py")])
+    code = (
+        "store/documents.py",
+        "store/schema*.py",
+        "store/valid*.py",
+        "store/yaml_*.py",
+        "discipline/patterns.py",
+    )
+    return version_of("__init__.py", *code, schema_files())

@@ -10,6 +10,7 @@ from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.patterns import matches, overlap
 from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
+from sessionkit.local.clone import git_name
 from sessionkit.store.documents import Document, read_document
 from sessionkit.store.yaml_limits import MAX_BYTES
 
@@ -100,15 +101,15 @@ def profile_path() -> str:
 
 
 def _own_files(repo: Repository) -> list[str]:
-    found = [path for path in CONSTRAINTS_FILES if os.path.lexists(os.path.join(repo.root, path))]
-    for folder, _, names in os.walk(os.path.join(repo.root, PROCEDURES)):
-        inside = os.path.relpath(folder, repo.root).replace(os.sep, "/")
-        found += [f"{inside}/{name}" for name in names if name.endswith(_ENDINGS)]
+    found = [path for path in CONSTRAINTS_FILES if os.path.lexists(repo.file(path))]
+    for folder, _, names in os.walk(repo.file(PROCEDURES)):
+        inside = git_name(os.path.relpath(folder, repo.root)).replace(os.sep, "/")
+        found += [f"{inside}/{git_name(name)}" for name in names if name.endswith(_ENDINGS)]
     return sorted(found)
 
 
 def _read_own(repo: Repository, path: str) -> Document:
-    file = os.path.normpath(os.path.join(repo.root, path))
+    file = repo.file(path)
     # A link could make a brief, or an error message, quote any file on this machine.
     if os.path.realpath(file) != file or not os.path.isfile(file):
         return _unreadable(path, "It must be a regular file, with no symbolic link on the way to it.")

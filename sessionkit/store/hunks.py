@@ -1,6 +1,7 @@
 """The hunks of an edit to a text, named by their surroundings. Stored digests depend on every step here."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
 Lines = tuple[bytes, ...]
@@ -28,8 +29,6 @@ def hunks_of(old: bytes, new: bytes) -> list[Hunk]:
 
 
 def digest_of(hunks: Iterable[Hunk]) -> str:
-    from hashlib import sha256
-
     digest = sha256()
     for part in (part for hunk in hunks for part in hunk):
         text = b"".join(part)

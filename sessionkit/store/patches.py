@@ -1,5 +1,6 @@
 """Measuring an edit: its size, and a digest that survives a rebase."""
 
+import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -34,8 +35,6 @@ def hunks_in(repo: Repository, edits: Sequence[Fingerprint]) -> dict[Fingerprint
 
 def replayed(edit: Fingerprint, hunks: Sequence[Hunk], version: str, content: bytes) -> str | None:
     """The version that the edit would have made of another, or None where it does not fit."""
-    import hashlib
-
     text = patched(content, hunks) if file_mode(version) == file_mode(edit.old) else None
     if text is None:
         return None
@@ -44,7 +43,7 @@ def replayed(edit: Fingerprint, hunks: Sequence[Hunk], version: str, content: by
 
 
 def _each_alone(repo: Repository, edits: list[Fingerprint]) -> list[Fingerprint]:
-    kept = Cache(repo.state_dir, "patches", _VERSION)
+    kept = Cache(repo, "patches", _VERSION)
     known = {_key(edit): kept.get(_key(edit)) for edit in edits if _has_content(edit)}
     missed = [edit for edit in edits if _has_content(edit) and not known[_key(edit)]]
     for edit, old, new in _contents(repo, missed):

@@ -1,6 +1,7 @@
 """Reading the policy."""
 
 import os
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -61,6 +62,17 @@ def policy_from(document: Document, path: str) -> PolicyFile:
         f"mode_names: {word} names two modes. Choose another word." for word in words if words[word] > 1
     ]
     return _invalid(path, *faults) if faults else PolicyFile(policy, (), path)
+
+
+def mailmap_at(repo: Repository, revision: str | None) -> dict[str, str]:
+    """Each other email's proper one, in lower case. Only the committed file counts, not settings."""
+    text = (repo.content(f"{revision}:.mailmap") or b"").decode(errors="surrogateescape") if revision else ""
+    entries = (
+        re.findall("<([^<>]*)>", line)
+        for line in text.casefold().splitlines()
+        if not line.lstrip().startswith("#")
+    )
+    return {emails[1].strip(): emails[0].strip() for emails in entries if len(emails) > 1}
 
 
 def _twice() -> PolicyFile:

@@ -11,6 +11,7 @@ Titles and descriptions are only ever quoted. What must steer the reading is an 
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import re
@@ -84,6 +85,11 @@ def schema_folder() -> str:
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     shipped = os.path.join(package, "schemas")
     return shipped if os.path.isdir(shipped) else os.path.join(os.path.dirname(package), "schemas")
+
+
+def schema_files() -> str:
+    """A pattern for all of them."""
+    return os.path.join(glob.escape(schema_folder()), f"*{SUFFIX}")
 
 
 def schema_names() -> list[str]:

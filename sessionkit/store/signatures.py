@@ -12,7 +12,9 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Override, OverrideReview
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
-from sessionkit.git.repository import Repository, decode
+from sessionkit.git.config import setting
+from sessionkit.git.repository import Repository
+from sessionkit.local.clone import system_name
 
 _NAMESPACE = "sessionkit"
 _BEGIN, _END = "-----BEGIN SSH SIGNATURE-----", "-----END SSH SIGNATURE-----"
@@ -20,9 +22,12 @@ _BEGIN, _END = "-----BEGIN SSH SIGNATURE-----", "-----END SSH SIGNATURE-----"
 
 def sign(repo: Repository, digest: str) -> str | None:
     """The signature on one line, or None when git has no SSH signing key."""
-    key = repo.config("user.signingKey") or ""
+    key = setting(repo, "user.signingKey") or ""
     with tempfile.TemporaryDirectory() as folder:
-        path, literal = os.path.join(repo.root, os.path.expanduser(key)), key.removeprefix("key::")
+        path, literal = (
+            os.path.join(repo.root, os.path.expanduser(system_name(key))),
+            key.removeprefix("key::"),
+        )
         if key.startswith(("key::", "ssh-")):  # A public key whose private half is in the agent.
             path = os.path.join(folder, "key.pub")
             Path(path).write_text(literal + "\n")
@@ -30,10 +35,10 @@ def sign(repo: Repository, digest: str) -> str | None:
             return None
         message = Path(folder, "digest")
         message.write_bytes(digest.encode())
-        program = repo.config("gpg.ssh.program") or "ssh-keygen"
+        program = setting(repo, "gpg.ssh.program") or "ssh-keygen"
         done = _run(program, "-Y", "sign", "-n", _NAMESPACE, "-f", path, str(message))
         if done.returncode != 0:
-            raise SessionkitError(f"Could not sign with {key}: {decode(done.stderr).strip()}")
+            raise SessionkitError(f"Could not sign with {key}: {os.fsdecode(done.stderr).strip()}")
         return "".join(Path(f"{message}.sig").read_text().replace(_BEGIN, "").replace(_END, "").split())
 
 
@@ -41,8 +46,7 @@ def verified(repo: Repository, base: str | None, policy: Policy, streams: Iterab
     """The digests of the records that their authors signed, with keys that the base lists for them."""
     if policy.signatures is None or base is None:
         return frozenset()
-    name = f"{base}:{policy.signatures.path}"
-    signers = repo.objects([name]).get(name, b"")
+    signers = repo.content(f"{base}:{policy.signatures.path}") or b""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "signers").write_bytes(_for_ssh_keygen(signers))
         return frozenset(

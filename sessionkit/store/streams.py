@@ -14,8 +14,8 @@ from sessionkit.discipline.layout import STREAMS, folder_of, name_of
 from sessionkit.discipline.ledger import Ending, Line, Opening, Seal, Turn
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Header, Stream
-from sessionkit.git.repository import Repository, decode, nul_separated
-from sessionkit.git.trees import versions
+from sessionkit.git.repository import Repository
+from sessionkit.git.trees import files_holding, subfolders, versions
 from sessionkit.store import codec
 from sessionkit.store.documents import Document, read_blobs
 
@@ -25,7 +25,6 @@ _RECORD = re.compile(
     r"\.ya?ml",
     re.ASCII,
 )
-_PATTERNS_PER_SEARCH = 50
 # By their files' paths and versions. An audit asks for each stream three times.
 _IN_USE: WeakValueDictionary[tuple[tuple[str, str], ...], Stream] = WeakValueDictionary()
 
@@ -38,8 +37,11 @@ def schema_of(path: str) -> str | None:
 
 def stream_folders(repo: Repository, revision: str) -> list[str]:
     """Oldest month first."""
-    months = _subfolders(repo, revision, [STREAMS])
-    return _subfolders(repo, revision, months) if months else []
+    return [
+        folder
+        for month in subfolders(repo, revision, STREAMS)
+        for folder in subfolders(repo, revision, month)
+    ]
 
 
 def streams_at(repo: Repository, revision: str, folders: Iterable[str] | None = None) -> list[Stream]:
@@ -55,7 +57,7 @@ def record_files(repo: Repository, revision: str | None, folders: Iterable[str])
 def stream_named(repo: Repository, revision: str, name: str) -> Stream | None:
     if not re.fullmatch("[a-z0-9][a-z0-9-]*", name):
         return None
-    folders = [f"{month}/{name}" for month in _subfolders(repo, revision, [STREAMS])]
+    folders = [f"{month}/{name}" for month in subfolders(repo, revision, STREAMS)]
     return next(iter(streams_at(repo, revision, folders)), None)
 
 
@@ -73,14 +75,7 @@ def streams_with_overrides(repo: Repository, revision: str) -> list[Stream]:
 
 def folders_holding(repo: Repository, revision: str, words: list[str]) -> list[str]:
     """The streams with one of these exact texts in a file, oldest month first."""
-    folders: set[str] = set()
-    for start in range(0, len(words), _PATTERNS_PER_SEARCH):
-        patterns = [f"-e{word}" for word in words[start : start + _PATTERNS_PER_SEARCH]]
-        found = repo.attempt(
-            "grep", "-l", "-z", "-F", "--no-color", *patterns, revision, "--", STREAMS
-        ).stdout
-        folders.update(folder_of(name.removeprefix(f"{revision}:")) for name in nul_separated(found))
-    return sorted(folders)
+    return sorted(set(map(folder_of, files_holding(repo, revision, words, STREAMS))))
 
 
 def read_streams(repo: Repository, files: Mapping[str, str]) -> list[Stream]:
@@ -180,9 +175,3 @@ def _with_cure(problem: Problem) -> Problem:
     if not problem.fix.startswith("sessionkit check") or is_from_a_newer_release(problem):
         return problem
     return replace(problem, advice=PUT_BACK, fix=RESTORE)
-
-
-def _subfolders(repo: Repository, revision: str, parents: list[str]) -> list[str]:
-    inside = [f"{parent}/" for parent in parents]
-    listing = repo.run("ls-tree", "-d", "-z", "--name-only", "--full-tree", revision, "--", *inside)
-    return [path for path in decode(listing).split("\0") if path and path not in parents]

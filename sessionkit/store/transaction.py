@@ -1,25 +1,21 @@
 """Record files in the work tree: committing them, all or none. The journal lets the next command clear up."""
 
 import contextlib
-import json
 import os
 import stat
-from collections.abc import Callable
-from functools import partial
-from typing import NamedTuple
 
-from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, object_id
 from sessionkit.discipline.layout import HOME, STREAMS
-from sessionkit.git import index as staging
-from sessionkit.git.repository import GitError, Repository, decode, nul_separated
+from sessionkit.git import index
+from sessionkit.git.refs import move_ref
+from sessionkit.git.repository import Repository
 from sessionkit.git.trees import versions
+from sessionkit.git.work_tree import store_content, store_files, unstaged_files
 from sessionkit.local import journal, pending, sessions
-from sessionkit.local.files import remove, write_whole
+from sessionkit.local.files import remove
 from sessionkit.local.journal import Transaction
 from sessionkit.local.lock import write_lock
-from sessionkit.store import direct_commit, index
-from sessionkit.store.background import alongside
 from sessionkit.store.documents import Document, read_document
 from sessionkit.store.streams import read_records, schema_of
 from sessionkit.store.yaml_limits import MAX_BYTES
@@ -29,23 +25,14 @@ _REPAIR_MESSAGE = "chore(sessionkit): restore records\n\nThey are as they were w
 _NOT_A_FILE = "120000 0"
 
 
-class Shortcut(NamedTuple):
-    """Past a large index. `meanwhile` is work that can be done while git rewrites that."""
-
-    skips_no_hook: Callable[[], bool] = lambda: False
-    meanwhile: Callable[[], object] = lambda: None
-    held: staging.Stage | None = None  # From `staging.held`.
-
-
-def carry_out(repo: Repository, transaction: Transaction, shortcut: Shortcut) -> None:
+def carry_out(repo: Repository, transaction: Transaction) -> None:
     """Call with the write lock held. After a failure nothing has changed, or else the journal stays."""
     for path in transaction.files:
         check_inside(repo, path)
-    if not shortcut.held:
-        staging.wait_for_index(repo)
+    index.wait_for_index(repo)
     journal.begin(repo, transaction)
     try:
-        _write(repo, transaction, shortcut)
+        _write(repo, transaction)
     except (OSError, SessionkitError, KeyboardInterrupt):
         with contextlib.suppress(OSError, SessionkitError):
             if not _committed(repo, transaction):
@@ -64,7 +51,7 @@ def recover(repo: Repository) -> Transaction | None:
         return None
     for path in transaction.files:
         check_inside(repo, path)
-    staging.wait_for_index(repo)  # The `git commit` of a command that was killed may still be running.
+    index.wait_for_index(repo)  # The `git commit` of a command that was killed may still be running.
     committed = _committed(repo, transaction)
     if not committed:
         _undo(repo, transaction)
@@ -74,8 +61,8 @@ def recover(repo: Repository) -> Transaction | None:
         path for path, document in read_records(repo, committed).items() if _is(document, transaction, path)
     ]
     if len(readable) < len(transaction.files):  # Someone's `git add -A` took in what there was.
-        _write(repo, transaction, Shortcut())
-    staging.stage(repo, transaction.files)
+        _write(repo, transaction)
+    index.stage(repo, transaction.files)
     _settle(repo, transaction)
     return transaction if is_latest else None
 
@@ -96,7 +83,7 @@ def check_ready(repo: Repository) -> None:
 
 
 def check_inside(repo: Repository, path: str) -> None:
-    place = os.path.join(repo.root, *path.split("/"))
+    place = repo.file(path)
     if os.path.realpath(os.path.dirname(place)) != os.path.dirname(place) or not path.startswith(f"{HOME}/"):
         raise SessionkitError(
             f"{path} is behind a symbolic link, and records never leave {HOME}/. Remove the link."
@@ -105,7 +92,7 @@ def check_inside(repo: Repository, path: str) -> None:
 
 def write_record(repo: Repository, path: str, content: bytes) -> None:
     """In place of whatever is there, and never through a link."""
-    place = os.path.join(repo.root, path)
+    place = repo.file(path)
     os.makedirs(os.path.dirname(place), exist_ok=True)
     remove(place)
     with open(place, "xb") as file:
@@ -119,48 +106,38 @@ def put_back(repo: Repository, head: str, changes: dict[str, str], *, commits: b
     for path in changes:
         check_inside(repo, path)
     blobs = repo.objects(object_id(version) for version in changes.values() if version != ABSENT)
-    write_whole(_repair_note(repo), json.dumps({head: changes}).encode())
+    journal.begin_repair(repo, head, changes)
     for path, version in changes.items():
         if version == ABSENT:
-            remove(os.path.join(repo.root, path))
+            remove(repo.file(path))
         else:
             write_record(repo, path, blobs[object_id(version)])
-    staging.stage(repo, changes)
+    index.stage(repo, changes)
     committed = versions(repo, head, *changes)
     differs = [path for path, version in changes.items() if version != committed.get(path, ABSENT)]
     if differs and commits:
-        staging.commit_only(repo, differs, _REPAIR_MESSAGE)
-        staging.stage(repo, differs)  # A hook that reformats leaves the index behind.
-    remove(_repair_note(repo))
-
-
-def unfinished_repair(repo: Repository, head: str) -> dict[str, str]:
-    """A repair of this commit that was cut short. The work tree may look sound while the commit is not."""
-    try:
-        with open(_repair_note(repo), "rb") as file:
-            return dict(json.load(file)[head])
-    except (FileNotFoundError, ValueError, KeyError, TypeError):
-        return {}
+        index.commit_only(repo, differs, _REPAIR_MESSAGE)
+        index.stage(repo, differs)  # A hook that reformats leaves the index behind.
+    journal.close_repair(repo)
 
 
 def unstaged_records(repo: Repository) -> dict[str, str]:
     """The version of each edited, removed or untracked file. Its blob is stored, as by `git add`."""
-    listing = repo.run("ls-files", "-z", "--modified", "--others", "--exclude-standard", "--", STREAMS)
     found, ordinary = {}, []
     unfinished = journal.unfinished(repo)  # Its files are not records until they are staged, all at once.
-    for path in dict.fromkeys(nul_separated(listing)):
+    for path in unstaged_files(repo, STREAMS):
         if unfinished and path in unfinished.files:
             continue
-        place = os.path.join(repo.root, path)
+        place = repo.file(path)
         about = os.lstat(place) if os.path.lexists(place) else None
         if about is None or not stat.S_ISREG(about.st_mode):
             found[path] = _NOT_A_FILE if about else ABSENT
         elif about.st_size <= MAX_BYTES and path.isprintable():
             ordinary.append(path)
         else:
-            found[path] = _stored(repo, "--stdin", read_start(place))[0]
+            found[path] = f"100644 {store_content(repo, read_start(place))}"
     if ordinary:
-        stored = _stored(repo, "--stdin-paths", "".join(f"{path}\n" for path in ordinary).encode())
+        stored = (f"100644 {blob}" for blob in store_files(repo, ordinary))
         found |= dict(zip(ordinary, stored, strict=True))
     return found
 
@@ -171,41 +148,20 @@ def read_start(path: str) -> bytes:
         return file.read(MAX_BYTES + 1)
 
 
-def _write(repo: Repository, transaction: Transaction, shortcut: Shortcut) -> None:
+def _write(repo: Repository, transaction: Transaction) -> None:
     written = {path: text.encode() for path, text in transaction.files.items()}
     for path, content in written.items():
         write_record(repo, path, content)
-    stage = partial(shortcut.held, written) if shortcut.held else partial(staging.stage, repo, written)
-    if not transaction.commits:
-        stage()
-    elif not index.is_large(repo):
-        stage()
+    index.stage(repo, written)
+    if transaction.commits:
         _commit(repo, transaction, written)
-    elif prepared := _prepared_beside(stage, repo, transaction, shortcut):
-        direct_commit.publish(repo, prepared)  # After staging, or the user's next commit would undo it.
-    else:
-        _commit(repo, transaction, written)
-
-
-def _prepared_beside(
-    stage: Callable[[], None], repo: Repository, transaction: Transaction, shortcut: Shortcut
-) -> direct_commit.Prepared | None:
-    """None where the user's hooks need `git commit`."""
-    with alongside(stage):
-        prepared = None
-        if shortcut.skips_no_hook():
-            prepared = direct_commit.prepare(repo, transaction.files, transaction.message)
-        # It is no part of the transaction, and whoever needs its result will meet the error again.
-        with contextlib.suppress(Exception):
-            shortcut.meanwhile()
-    return prepared
 
 
 def _commit(repo: Repository, transaction: Transaction, written: dict[str, bytes]) -> None:
     """The user's hooks may reformat the records, which keeps their digests, and may not reword them."""
     for rounds_left in reversed(range(_FORMATTING_ROUNDS)):
         try:
-            staging.commit_only(repo, written, transaction.message)
+            index.commit_only(repo, written, transaction.message)
             break
         except GitError:
             offered, written = written, _on_disk(repo, transaction)
@@ -219,13 +175,13 @@ def _commit(repo: Repository, transaction: Transaction, written: dict[str, bytes
         _check_unaltered(transaction, left)
     except SessionkitError:
         if not _committed(repo, transaction, "HEAD^"):
-            repo.run("update-ref", "-m", "sessionkit: take back altered records", "HEAD", "HEAD^")
+            move_ref(repo, "HEAD", "HEAD^", "sessionkit: take back altered records")
         raise
-    staging.stage(repo, left)  # A hook that reformats leaves the index behind.
+    index.stage(repo, left)  # A hook that reformats leaves the index behind.
 
 
 def _on_disk(repo: Repository, transaction: Transaction) -> dict[str, bytes]:
-    return {path: read_start(os.path.join(repo.root, path)) for path in transaction.files}
+    return {path: read_start(repo.file(path)) for path in transaction.files}
 
 
 def _check_unaltered(transaction: Transaction, contents: dict[str, bytes]) -> None:
@@ -247,12 +203,12 @@ def _committed(repo: Repository, transaction: Transaction, revision: str = "HEAD
 
 
 def _undo(repo: Repository, transaction: Transaction) -> None:
-    if repo.run("ls-files", "--", *transaction.files):
-        staging.unstage(repo, transaction.files)
+    if index.has_any(repo, transaction.files):
+        index.unstage(repo, transaction.files)
     for path in transaction.files:
-        remove(os.path.join(repo.root, path))
+        remove(repo.file(path))
         with contextlib.suppress(OSError):
-            os.removedirs(os.path.dirname(os.path.join(repo.root, path)))
+            os.removedirs(os.path.dirname(repo.file(path)))
     journal.close(repo)
 
 
@@ -263,12 +219,3 @@ def _settle(repo: Repository, transaction: Transaction) -> None:
         sessions.mark_closed(repo, name)
     pending.release(repo, transaction.stream, transaction.released)
     journal.close(repo)
-
-
-def _repair_note(repo: Repository) -> str:
-    return os.path.join(repo.work_tree_state_dir, "repair.json")
-
-
-def _stored(repo: Repository, source: str, given: bytes) -> list[str]:
-    blobs = decode(repo.run("hash-object", "-w", "--no-filters", source, stdin=given)).split()
-    return [f"100644 {blob}" for blob in blobs]

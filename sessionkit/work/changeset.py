@@ -2,7 +2,7 @@
 
 import os
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -19,11 +19,12 @@ from sessionkit.discipline.stream import Header, Session, Stream
 from sessionkit.gate import reverts
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.routine import Routines
-from sessionkit.git.index import Stage
 from sessionkit.local import pending, sessions
 from sessionkit.local.clock import now
 from sessionkit.local.journal import Transaction
 from sessionkit.store import records, transaction
+from sessionkit.store.codec import encode_lines
+from sessionkit.store.signatures import sign
 from sessionkit.work.workspace import Workspace
 
 L = TypeVar("L", bound=Line)
@@ -46,10 +47,6 @@ class Written(NamedTuple):
     session: Session | None
     files: tuple[str, ...]  # Empty when the lines only wait.
     warnings: tuple[Problem, ...]
-
-
-# Called early, where there would be a wait for git. The records may yet fail to be committed.
-Meanwhile = Callable[[Written], object]
 
 
 class _NewFile(NamedTuple):
@@ -93,7 +90,9 @@ class Changeset:
         if session:
             line = replace(line, session=session.id, mode=session.mode)
         if not line.by:
-            line = replace(line, by=self.workspace.me, context=line.context or self.workspace.context)
+            line = replace(
+                line, by=self.workspace.actor.email, context=line.context or self.workspace.actor.context
+            )
         line = replace(line, id=random_id(8), at=now(), session=line.session or ASIDE)
         stored = records.as_stored(self.stream.name, line)
         if isinstance(stored, Override | OverrideReview):
@@ -151,11 +150,11 @@ class Changeset:
             raise Refused(problems)
         return problems
 
-    def wait(self, warnings: Iterable[Problem] = ()) -> Written:
+    def keep_pending(self, warnings: Iterable[Problem] = ()) -> Written:
         """Keep the new lines in the git directory, for the next command that commits."""
         assert not self._files
         for line in self._lines:
-            pending.keep(self.workspace.repo, self.stream.name, line)
+            pending.keep(self.workspace.repo, line.id, encode_lines(self.stream.name, [line]))
         for local in self._opened():  # After its line, so that a crash leaves no mark that nothing can close.
             sessions.mark_open(self.workspace.repo, local)
         for name in self._closed():
@@ -167,8 +166,6 @@ class Changeset:
         message: str,
         *,
         checked: bool = True,
-        meanwhile: Meanwhile = lambda written: None,
-        held: Stage | None = None,
     ) -> Written:
         """Check, then commit the records alone, with the lines that were waiting."""
         if not checked:
@@ -199,7 +196,6 @@ class Changeset:
                     closes=self._closed(),
                     opens=[vars(local) for local in self._opened()],
                 ),
-                transaction.Shortcut(self.workspace.skips_no_hook, lambda: meanwhile(written), held),
             )
         return written
 
@@ -218,7 +214,7 @@ class Changeset:
         return workspace.facts(*others, stream, command=workspace.command)
 
     def _earlier(self) -> Stream:
-        """The stream before this command. A session that hands off answers for all of its waiting lines."""
+        """The stream before this command. A session that hands off answers for all of its pending lines."""
         sealing = {line.session for line in self._lines if isinstance(line, Seal)}
         lines = tuple(line for line in self._before.lines if line.file or line.session not in sealing)
         return replace(self._before, lines=lines)
@@ -245,8 +241,6 @@ class Changeset:
         demanded = self.workspace.policy.signatures
         if demanded is None or kind not in demanded.require:
             return None
-        from sessionkit.store.signatures import sign
-
         return sign(self.workspace.repo, digest)
 
 

@@ -16,7 +16,7 @@ from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import some_of
 from sessionkit.gate.change import commits_behind
 from sessionkit.git.history import Commit
-from sessionkit.git.work_tree import places_of_work, uncommitted_paths
+from sessionkit.git.work_tree import paths_outside_records, uncommitted_paths
 from sessionkit.store.codec import escaped_path
 from sessionkit.work.changeset import Changeset, Written
 from sessionkit.work.handoffs import NO_FINDING, hand_off
@@ -59,8 +59,8 @@ def from_commits(
     """A session in the names of the commits' authors, so that its recorder is not a builder."""
     workspace = changeset.workspace
     commits = _commits(workspace, changeset.stream, edits)
-    first, *others = dict.fromkeys(commit.email.lower() or workspace.me for commit in commits)
-    given = Opening(by=first, participants=tuple(others), recorded_by=workspace.me)
+    first, *others = dict.fromkeys(commit.email.lower() or workspace.actor.email for commit in commits)
+    given = Opening(by=first, participants=tuple(others), recorded_by=workspace.actor.email)
     session = open_session(changeset, mode_of_work(changeset.stream), request, given=given)
     subjects = tuple(dict.fromkeys(_text(commit) for commit in commits))[-_MOST_SUBJECTS:]
     return session, drafted(changeset, session, subjects, edits, answers)
@@ -97,7 +97,9 @@ def work_to_claim(changeset: Changeset) -> tuple[Fingerprint, ...]:
 
 def uncommitted(workspace: Workspace, *, untracked: bool = False) -> list[str]:
     """The governed paths that differ from the commit."""
-    paths = uncommitted_paths(workspace.repo, "normal" if untracked else "no", places_of_work(workspace.repo))
+    paths = uncommitted_paths(
+        workspace.repo, "normal" if untracked else "no", paths_outside_records(workspace.repo)
+    )
     return list(filter(workspace.policy.governs, paths))
 
 

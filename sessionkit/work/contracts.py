@@ -14,8 +14,8 @@ from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.commands import checks_due, waived
 from sessionkit.discipline.verdict import Verdict, verdict_on
-from sessionkit.git.repository import nul_separated
 from sessionkit.git.trees import versions_at
+from sessionkit.git.work_tree import present_files, versions_as_committed
 from sessionkit.store.patches import measured
 from sessionkit.work.changeset import Changeset
 from sessionkit.work.workspace import Workspace
@@ -27,8 +27,6 @@ def numbered_checks(commands: Iterable[str]) -> tuple[Check, ...]:
 
 def tried(changeset: Changeset, contract: Contract, progress: Progress | None) -> Contract:
     """The contract after one run in the work tree, where the planner's tests may still be uncommitted."""
-    from sessionkit.checks.commands import run_commands
-
     commands = [
         Command(each.name, each.run, each.timeout, contract.stream) for each in contract.checks if each.run
     ]
@@ -48,8 +46,7 @@ def pins_of(workspace: Workspace, checks: tuple[Check, ...]) -> tuple[Fingerprin
     """Each pinned file, from its version on the base to the one in the work tree."""
     if not any(check.pins for check in checks):
         return ()
-    listed = _listed(workspace, "--cached", "--others", "--exclude-standard")
-    present = [path for path in listed if os.path.lexists(os.path.join(workspace.repo.root, path))]
+    present = [path for path in present_files(workspace.repo) if os.path.lexists(workspace.repo.file(path))]
     pinned: set[str] = set()
     for check in checks:
         found = {path for path in present if matches(check.pins, path)}
@@ -60,7 +57,7 @@ def pins_of(workspace: Workspace, checks: tuple[Check, ...]) -> tuple[Fingerprin
         pinned |= found
     paths = sorted(pinned)
     old = versions_at(workspace.repo, workspace.start, paths) if workspace.start else {}
-    new = _as_they_would_be_committed(workspace, paths)
+    new = versions_as_committed(workspace.repo, paths)
     return tuple(
         measured(
             workspace.repo,
@@ -81,33 +78,3 @@ def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verd
     return verdict_on(
         Facts(policy=policy, results=run_commands(workspace.repo, commands, commit=None, progress=progress))
     )
-
-
-def _listed(workspace: Workspace, *options: str) -> list[str]:
-    return nul_separated(workspace.repo.run("ls-files", "-z", *options))
-
-
-def _as_they_would_be_committed(workspace: Workspace, paths: list[str]) -> dict[str, str]:
-    """Through an index of our own, so that git's filters apply and the user's index is left alone."""
-    import shutil
-    import tempfile
-
-    with tempfile.TemporaryDirectory() as folder:
-        index = os.path.join(folder, "index")
-        shutil.copy2(os.path.join(workspace.repo.git_dir, "index"), index)
-        env = {"GIT_INDEX_FILE": index}
-        workspace.repo.run(
-            "update-index",
-            "--add",
-            "-z",
-            "--stdin",
-            stdin=b"".join(os.fsencode(path) + b"\0" for path in paths),
-            env=env,
-        )
-        entries = nul_separated(workspace.repo.run("ls-files", "-z", "--stage", env=env))
-    wanted = set(paths)
-    return {
-        path: about.rpartition(" ")[0]
-        for about, _, path in (entry.partition("\t") for entry in entries)
-        if path in wanted
-    }

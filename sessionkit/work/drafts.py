@@ -11,6 +11,7 @@ from pathlib import Path
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.modes import Kind
+from sessionkit.git.config import editor_command
 from sessionkit.local.files import remove, write_whole
 from sessionkit.store.schemas import SUFFIX, schema_folder
 from sessionkit.store.transaction import read_start
@@ -21,15 +22,15 @@ class KeptDraft:
     """It lies in the git directory until it has been sealed. Each person, lens and round has its own."""
 
     def __init__(self, workspace: Workspace, kind: Kind, lens: str | None) -> None:
-        self._desk = workspace
+        self._workspace = workspace
         self._kind = kind
         handoffs = workspace.current.handoffs if workspace.current else ()
-        earlier = sum(each.kind == kind and workspace.is_me(each.sealed.by) for each in handoffs)
+        earlier = sum(each.kind == kind and workspace.actor.goes_by(each.sealed.by) for each in handoffs)
         work = workspace.current.name if workspace.current else workspace.branch
-        owner = f"{work} {workspace.me} {lens} {earlier}"
-        name = f"{kind}-{zlib.crc32(os.fsencode(owner)):08x}.yaml"
-        self._place = os.path.join(workspace.repo.work_tree_state_dir, "drafts", name)
-        self._blank = os.path.join(workspace.repo.work_tree_state_dir, "templates", name)
+        owner = f"{work} {workspace.actor.email} {lens} {earlier}"
+        name = f"{kind}-{zlib.crc32(owner.encode(errors='surrogateescape')):08x}.yaml"
+        self._place = workspace.repo.state("drafts", name)
+        self._blank = workspace.repo.state("templates", name)
         is_near = self._place.startswith(os.getcwd() + os.sep)
         self.path = os.path.relpath(self._place) if is_near else self._place
 
@@ -58,7 +59,7 @@ class KeptDraft:
         if content == blank:
             why = "The template was not changed" if has_editor else "There is no terminal for an editor"
             raise SessionkitError(
-                f"{why}, so nothing was written. Fill in {self.path}, then:", self._desk.command
+                f"{why}, so nothing was written. Fill in {self.path}, then:", self._workspace.command
             )
         return content
 
@@ -71,16 +72,16 @@ class KeptDraft:
         return not os.path.exists(self._blank) or read_start(self._place) != read_start(self._blank)
 
     def _run_editor(self) -> None:
-        editor = self._desk.repo.ask("var", "GIT_EDITOR")
+        editor = editor_command(self._workspace.repo)
         if not editor:
             raise SessionkitError(
                 f"git has no editor. Set core.editor, or fill in {self.path} and run:",
-                f"{self._desk.command} --file {shlex.quote(self.path)}",
+                f"{self._workspace.command} --file {shlex.quote(self.path)}",
             )
         shell = shutil.which("sh")
         command = [shell, "-c", f'{editor} "$@"', editor] if shell else shlex.split(editor)
         if subprocess.run([*command, self._place], stdout=None if sys.stdout.isatty() else 2).returncode != 0:
             raise SessionkitError(
                 "The editor was aborted, so nothing was written. Your draft is kept. To reopen it:",
-                self._desk.command,
+                self._workspace.command,
             )

@@ -15,6 +15,7 @@ from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.handoffs import inherited_findings
 from sessionkit.discipline.stream import Session
 from sessionkit.gate.change import authors_of
+from sessionkit.git.history import commit_ids
 from sessionkit.local.clock import now
 from sessionkit.store.codec import escaped_path
 from sessionkit.work.changeset import Changeset, Written, check_claims_stand, compare_with_claims
@@ -149,7 +150,7 @@ def _own_objections(changeset: Changeset, session: Session) -> list[Findings]:
     own = [
         review
         for review in position(stream).reviews
-        if review.objects and changeset.workspace.is_me(review.sealed.by)
+        if review.objects and changeset.workspace.actor.goes_by(review.sealed.by)
         if stream.session_of(review).opening.lens == session.opening.lens
     ]
     newest = stream.history.newest(review.digest for review in own)
@@ -185,7 +186,8 @@ def _changed_by_a_reader(changeset: Changeset, session: Session, handoff: Handof
     workspace, opening = changeset.workspace, session.opening
     if not MODES[session.mode].read_only or opening.head in (None, workspace.head):
         return []
-    earlier = set((workspace.repo.ask("rev-list", str(opening.head), f"^{workspace.base}") or "").split())
+    opened_at = workspace.repo.commit(str(opening.head))
+    earlier = set(commit_ids(workspace.repo, [opened_at], [workspace.base]) if opened_at else ())
     # A rebase gives earlier work new commits, but keeps the time at which it was written.
     is_rebased = not workspace.repo.is_ancestor(str(opening.head), workspace.head)
     # Times are whole seconds, so after a rebase the second of the opening counts as earlier work.

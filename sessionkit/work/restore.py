@@ -7,9 +7,11 @@ from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.gate.records import lost_findings
 from sessionkit.gate.uncommitted import records_facts
 from sessionkit.gate.updates import commit_named
-from sessionkit.git.history import commits_of
+from sessionkit.git.history import commits_ever
+from sessionkit.git.remotes import merge_base
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import applied, differences, staged
+from sessionkit.local.journal import unfinished_repair
 from sessionkit.store import transaction
 from sessionkit.store.streams import is_from_a_newer_release, read_records, read_streams, record_files
 from sessionkit.store.transaction import unstaged_records
@@ -19,7 +21,7 @@ from sessionkit.work.workspace import Workspace
 def restore(workspace: Workspace, source: str | None) -> dict[str, str]:
     """Commits the repair, and returns each changed path with the version that it now has."""
     repo = workspace.repo
-    if changes := transaction.unfinished_repair(repo, workspace.head):
+    if changes := unfinished_repair(repo, workspace.head):
         transaction.put_back(repo, workspace.head, changes, commits=workspace.commits)
         return changes
     now = {edit.path: edit.new for edit in staged(repo, workspace.head, STREAMS)} | unstaged_records(repo)
@@ -50,7 +52,7 @@ def _as_in(workspace: Workspace, source: str) -> dict[str, str]:
     """The source's records that are lost or altered, in the streams that this branch has a hand in."""
     repo = workspace.repo
     edits = [edit for edit in differences(repo, source, workspace.head, STREAMS) if edit.old != ABSENT]
-    shared = repo.ask("merge-base", source, workspace.base)
+    shared = merge_base(repo, source, workspace.base)
     own = {folder_of(edit.path) for edit in differences(repo, shared, source, STREAMS)}
     own |= {folder_of(edit.path) for edit in workspace.change.record_edits}
     if repo.is_ancestor(workspace.head, source):  # A rewind.
@@ -61,7 +63,7 @@ def _as_in(workspace: Workspace, source: str) -> dict[str, str]:
 def _repaired(repo: Repository, folder: str, files: dict[str, str]) -> dict[str, str]:
     """The versions, of all that this clone has seen, that make the stream whole. Or else fewer files."""
     seen: dict[str, list[str]] = {}
-    for commit in commits_of(repo, "--all", "--reflog", "--full-history", under=(folder,)):
+    for commit in commits_ever(repo, folder):
         for edit in commit.edits:
             if (
                 is_regular_file(edit.new)

@@ -1,6 +1,5 @@
 """Opening a session, logging in it, and ending it without a handoff."""
 
-from contextlib import nullcontext
 from dataclasses import replace
 
 from sessionkit.checks.process import Progress
@@ -14,10 +13,10 @@ from sessionkit.discipline.next_steps import TITLE, next_step
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count
-from sessionkit.git import index as staging
+from sessionkit.git.history import count_commits
 from sessionkit.git.work_tree import status_of
-from sessionkit.store import index
-from sessionkit.work.changeset import Changeset, Meanwhile, Written, compare_with_claims, random_id
+from sessionkit.work.actor import sessions_here
+from sessionkit.work.changeset import Changeset, Written, compare_with_claims, random_id
 from sessionkit.work.contracts import numbered_checks, tried
 from sessionkit.work.streams import begin, followed_stream, title_from
 from sessionkit.work.workspace import Workspace
@@ -39,13 +38,6 @@ class Request:
     base: str | None = None
     progress: Progress | None = None
     runs_checks: bool = True  # Off for a session that is only being previewed.
-
-
-def start(workspace: Workspace, request: Request, meanwhile: Meanwhile = lambda written: None) -> Written:
-    # A new stream is always committed. With no command of the user's to run first, git can get ready now.
-    holds_index = request.title and not request.done_when and index.is_large(workspace.repo)
-    with staging.held(workspace.repo) if holds_index else nullcontext() as held:
-        return _start(workspace, request, meanwhile, held)
 
 
 def changeset_for(workspace: Workspace, request: Request, title: str | None = None) -> Changeset:
@@ -101,14 +93,14 @@ def session_for(changeset: Changeset, mode: Mode, request: Request, *, parallel:
 
 
 def mode_to_write(changeset: Changeset, request: Request) -> Mode:
-    mine = changeset.workspace.sessions_on(changeset.stream)
+    mine = changeset.workspace.actor.sessions_on(changeset.stream)
     return request.mode or (mine[-1].mode if mine else _next_mode(changeset, request))
 
 
 def own_session(changeset: Changeset, mode: Mode, request: Request) -> Session | None:
     mine = [
         each
-        for each in changeset.workspace.sessions_on(changeset.stream)
+        for each in changeset.workspace.actor.sessions_on(changeset.stream)
         if each.mode == mode and request.lens in (None, each.opening.lens)
     ]
     return mine[-1] if mine else None
@@ -139,9 +131,13 @@ def open_session(
         skips=sibling.skips if sibling else (*skips, *given.skips),
         reason=sibling.reason if sibling and sibling.skips else request.reason,
         self_reason=request.self_reason
-        or next((each.opening.self_reason for each in left if workspace.is_me(each.opening.by)), None),
+        or next(
+            (each.opening.self_reason for each in left if workspace.actor.goes_by(each.opening.by)), None
+        ),
         takes_over=tuple(
-            each.id for each in left if not workspace.is_me(each.opening.by) or _is_open(changeset, each)
+            each.id
+            for each in left
+            if not workspace.actor.goes_by(each.opening.by) or _is_open(changeset, each)
         ),
         contract=_contract(changeset, name, mode, request),
         head=workspace.head,
@@ -168,7 +164,7 @@ def log_line(workspace: Workspace, line: Line, session: Session | None = None) -
     """In the given session, or else in the caller's if there is one."""
     changeset = Changeset(workspace, workspace.stream)
     logged = changeset.log(line, session or workspace.session)
-    changeset.wait(changeset.check())
+    changeset.keep_pending(changeset.check())
     return logged
 
 
@@ -184,12 +180,12 @@ def end(workspace: Workspace, next: str | None = None, session: str | None = Non
         if next:
             changeset.log(Ending(next=next, head=workspace.head, branch=workspace.branch))
         return changeset.commit("Record notes")
-    if ended in workspace.sessions_on(workspace.stream):
+    if ended in workspace.actor.sessions_on(workspace.stream):
         changeset.log(Ending(next=next, head=workspace.head, branch=workspace.branch), ended)
     else:
         changeset.log(
             replace(
-                cushion_for(workspace, ended, f"Nobody closed this session, so {workspace.me} did."),
+                cushion_for(workspace, ended, f"Nobody closed this session, so {workspace.actor.email} did."),
                 next=next,
             ),
             ended,
@@ -201,7 +197,7 @@ def cushion(workspace: Workspace, session: Session, why: str) -> Line:
     """End a session that nobody closed, with a *cushion*: a line that says what was in flight. It waits."""
     changeset = Changeset(workspace, workspace.stream)
     line = changeset.log(cushion_for(workspace, session, why), session)
-    changeset.wait()
+    changeset.keep_pending()
     return line
 
 
@@ -215,21 +211,24 @@ def cushion_for(workspace: Workspace, session: Session, why: str) -> Ending:
     )
 
 
-def _start(
-    workspace: Workspace, request: Request, meanwhile: Meanwhile, held: staging.Stage | None
-) -> Written:
+def start(workspace: Workspace, request: Request) -> Written:
     changeset = changeset_for(workspace, request)
     mode = request.mode or _next_mode(changeset, request)
     mine = own_session(changeset, mode, request)
-    if mine and workspace.context and workspace.context in mine.contexts and not request.done_when:
+    if (
+        mine
+        and workspace.actor.context
+        and workspace.actor.context in mine.contexts
+        and not request.done_when
+    ):
         # An agent that asks again has not stopped, so its session goes on.
         return Written(changeset.stream, mine, (), ())
     session = open_session(changeset, mode, request)
     # Only committed records tie a stream to this branch, and a declared skip has to reach the gate.
     is_known = any(stream.folder == changeset.stream.folder for stream in workspace.streams)
     if is_known and not session.opening.skips and not session.opening.contract:
-        return changeset.wait(changeset.check())
-    return changeset.commit(f"Open {workspace.policy.word_for(mode)}", meanwhile=meanwhile, held=held)
+        return changeset.keep_pending(changeset.check())
+    return changeset.commit(f"Open {workspace.policy.word_for(mode)}")
 
 
 def _next_mode(changeset: Changeset, request: Request) -> Mode:
@@ -278,7 +277,7 @@ def _left_unfinished(changeset: Changeset, mode: Mode, request: Request) -> list
         for session in stream.sessions
         if session.mode == mode and session.handoff is None and session.id not in carried_on
         if session.opening.lens == request.lens
-        or (request.lens is None and session in changeset.workspace.sessions_on(stream))
+        or (request.lens is None and session in changeset.workspace.actor.sessions_on(stream))
         if session.is_open
         or (any(isinstance(line, Ending) for line in session.lines) and _is_newest(stream, session))
     ]
@@ -292,10 +291,10 @@ def _is_newest(stream: Stream, session: Session) -> bool:
 def _end_superseded(changeset: Changeset, mode: Mode, request: Request) -> None:
     """One person does not sit twice at once, unless with two lenses."""
     workspace, stream = changeset.workspace, changeset.stream
-    own = workspace.sessions_on(stream)
-    for session in workspace.sessions_here(stream):
+    own = workspace.actor.sessions_on(stream)
+    for session in sessions_here(workspace.repo, stream):
         is_same_role = session.mode == mode and session.opening.lens == request.lens
-        if (is_same_role and workspace.is_me(session.opening.by)) or (
+        if (is_same_role and workspace.actor.goes_by(session.opening.by)) or (
             session in own and (session.mode != mode or request.lens is None)
         ):
             changeset.log(cushion_for(workspace, session, "Nobody closed this session."), session)
@@ -316,7 +315,9 @@ def _sibling(changeset: Changeset, mode: Mode, lens: str | None, parallel: bool)
     openings = [each for handoff in standing[mode] if not (each := stream.session_of(handoff).opening).fan_in]
     if mode != "validation":
         return openings[0] if openings and lens and all(each.lens != lens for each in openings) else None
-    is_new_voice = all(each.lens != lens or not changeset.workspace.is_me(each.by) for each in openings)
+    is_new_voice = all(
+        each.lens != lens or not changeset.workspace.actor.goes_by(each.by) for each in openings
+    )
     is_objected = at.next in ("resolution", "planning")
     return openings[0] if openings and (parallel or is_new_voice) and (is_objected or lens) else None
 
@@ -343,13 +344,10 @@ def _contract(changeset: Changeset, session: str, mode: Mode, request: Request) 
 
 def _in_flight(workspace: Workspace, session: Session) -> str:
     notes = sum(isinstance(line, Note) for line in session.lines)
-    commits = (
-        workspace.repo.ask("rev-list", "--count", workspace.head, f"^{session.opening.head}")
-        if session.opening.head
-        else None
-    )
+    opened_at = session.opening.head and workspace.repo.commit(session.opening.head)
+    commits = count_commits(workspace.repo, workspace.head, [opened_at]) if opened_at else 0
     files = len(status_of(workspace.repo).uncommitted)
-    counts = {"note": notes, "commit": int(commits or 0), "uncommitted file": files}
+    counts = {"note": notes, "commit": commits, "uncommitted file": files}
     parts = [count(number, noun) for noun, number in counts.items() if number]
     return (
         f"In flight: {workspace.policy.word_for(session.mode)}{', with ' if parts else ''}{', '.join(parts)}."

@@ -9,6 +9,7 @@ from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.scope import has_reached_execution
 from sessionkit.discipline.stream import Header, Stream
 from sessionkit.gate.updates import commit_named
+from sessionkit.git.remotes import merge_base
 from sessionkit.git.trees import differences
 from sessionkit.local.clock import now
 from sessionkit.store.streams import stream_named
@@ -33,14 +34,14 @@ def begin(
         parent = None  # A promotion takes over the work of its proof of concept.
     target, began_at = workspace.target, workspace.start
     if base:
-        began_at = workspace.repo.ask("merge-base", commit_named(workspace.repo, base), workspace.head)
+        began_at = merge_base(workspace.repo, commit_named(workspace.repo, base), workspace.head)
         target = (_branch_named(workspace, base) if _is_target(workspace, base) else None) or target
     elif parent and has_reached_execution(parent) and not position(parent).claims:
         began_at = workspace.head  # No fingerprints say where the parent's work ends.
     header = Header(
         stream=stream_name(title),
         title=title,
-        by=workspace.me,
+        by=workspace.actor.email,
         at=now(),
         target=target,
         began_at=began_at,

@@ -1,19 +1,17 @@
-"""The clone as the person or agent who runs a command sees it."""
+"""The workspace: the checked-out branch with its streams, as the actor of a command sees them."""
 
 import contextlib
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from shlex import quote
 
-from sessionkit.agents.identity import current_context
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.facts import person_behind
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import is_final, on_top, position
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.ledger import Closing, Opening
+from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.next_steps import BEGIN
 from sessionkit.discipline.problems import errors_in
 from sessionkit.discipline.rules import RULES
@@ -22,14 +20,13 @@ from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch
 from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import cover
-from sessionkit.git.config import identity
 from sessionkit.git.repository import Repository
 from sessionkit.local.lock import write_lock
 from sessionkit.local.pending import pending_lines
-from sessionkit.local.sessions import local_sessions
 from sessionkit.store import transaction
-from sessionkit.store.index import Glance
+from sessionkit.store.codec import decode_lines
 from sessionkit.store.streams import stream_named
+from sessionkit.work.actor import Actor
 
 
 class AlreadyDone(Exception):
@@ -45,42 +42,28 @@ class Workspace(Branch):
     def __init__(
         self,
         repo: Repository,
+        context: str | None,
         *,
         stream: str | None = None,
         command: str = "",
         commits: bool = True,
-        glance: Glance | None = None,
     ) -> None:
-        super().__init__(repo, glance)
+        super().__init__(repo)
+        self.actor = Actor(self, context)
         self.named = stream
         self.command = command
         self.commits = commits
         self.draft = b""
-        self.skips_no_hook: Callable[[], bool] = lambda: False  # Whether `git commit` can be done without.
         self._edits: dict[Header | None, tuple[Fingerprint, ...]] = {}
 
     @property
     def given(self) -> str:
         """What tells this run of the command from another with the same words."""
-        return f"{self.me} {zlib.crc32(self.draft):08x}"
-
-    @cached_property
-    def me(self) -> str:
-        return identity(self.repo)
-
-    @cached_property
-    def context(self) -> str | None:
-        return current_context(self.repo)
-
-    def person(self, email: str) -> str:
-        return person_behind(self.mailmap, email)
-
-    def is_me(self, email: str) -> bool:
-        return self.person(email) == self.person(self.me)
+        return f"{self.actor.email} {zlib.crc32(self.draft):08x}"
 
     @cached_property
     def streams(self) -> tuple[Stream, ...]:
-        """The unlanded streams that this branch has added records to, with their waiting lines."""
+        """The unlanded streams that this branch has added records to, with their pending lines."""
         return tuple(self.with_pending(stream) for stream in self.touched.streams)
 
     @cached_property
@@ -91,7 +74,7 @@ class Workspace(Branch):
         going = [stream for stream in self.streams if is_whole(stream) and not position(stream).drop]
         followed = {stream.header.follows for stream in going}
         tops = [stream for stream in on_top(going) if stream.name not in followed]
-        for is_likelier in (self.sessions_on, lambda stream: not position(stream).is_finished):
+        for is_likelier in (self.actor.sessions_on, lambda stream: not position(stream).is_finished):
             if len(tops) > 1:
                 tops = list(filter(is_likelier, tops)) or tops
         if len(tops) > 1:
@@ -114,27 +97,8 @@ class Workspace(Branch):
     @property
     def session(self) -> Session | None:
         """The caller's open session on the current stream."""
-        mine = self.sessions_on(self.current) if self.current else []
+        mine = self.actor.sessions_on(self.current) if self.current else []
         return mine[-1] if mine else None
-
-    def sessions_on(self, stream: Stream) -> list[Session]:
-        """The caller's, likeliest last. Another agent context's is not, even under the same name."""
-        mine = [
-            session
-            for session in self.sessions_here(stream)
-            if any(map(self.is_me, session.people))
-            and (self.context is None or not session.contexts or self.context in session.contexts)
-        ]
-        return sorted(mine, key=lambda session: (session.opening.context == self.context, session.opening.at))
-
-    def sessions_here(self, stream: Stream) -> list[Session]:
-        """Anyone's that are open in this work tree. One that was taken over elsewhere may go on."""
-        here = {local.id for local in local_sessions(self.repo)}
-        return [
-            session
-            for session in stream.sessions
-            if session.id in here and not any(isinstance(line, Closing) for line in session.lines)
-        ]
 
     def streams_besides(self, stream: Stream) -> list[Stream]:
         return [other for other in self.streams if other.folder != stream.folder]
@@ -182,7 +146,9 @@ class Workspace(Branch):
     def with_pending(self, stream: Stream) -> Stream:
         """Lines that build on records which this branch lacks go on waiting for a branch that has them."""
         held = {line.digest for line in stream.lines}
-        lines = [line for line in pending_lines(self.repo, stream.name) if line.digest not in held]
+        lines = [
+            line for line in pending_lines(self.repo, stream.name, decode_lines) if line.digest not in held
+        ]
         if not lines:
             return stream
         whole = replace(stream, lines=(*stream.lines, *lines))
@@ -228,7 +194,7 @@ def locked(workspace: Workspace) -> Iterator[Workspace]:
         _ = (
             workspace.policy,
             workspace.head,
-            workspace.me,
+            workspace.actor.email,
         )  # Each says what is missing, before anything is written.
         if workspace.commits and workspace.branch is None:
             raise _detached(workspace)
@@ -236,16 +202,12 @@ def locked(workspace: Workspace) -> Iterator[Workspace]:
 
 
 def _detached(workspace: Workspace) -> SessionkitError:
-    fields = "--format=%(if)%(worktreepath)%(then)%(else)%(refname:lstrip=2)%(end)"
-    free = (workspace.repo.ask("for-each-ref", "--points-at=HEAD", fields, "refs/heads") or "").split()
-    shared = [
-        name
-        for name in workspace.branches.names
-        if workspace.branches.shared_tip(name) == workspace.head
-        and not workspace.repo.commit(f"refs/heads/{name}")
-    ]
+    branches, head = workspace.branches, workspace.head
+    local = {ref.name: ref for ref in branches.refs if not ref.remote}
+    free = [name for name, ref in local.items() if ref.commit == head and not ref.work_tree]
+    shared = [name for name in branches.names if branches.shared_tip(name) == head and name not in local]
     names = [name for name in (*free, *shared) if not workspace.policy.protects(name)]
     return SessionkitError(
         "HEAD is detached, so records committed here would be on no branch. Go to one first:",
-        f"git switch {quote(names[0])}" if names else f"git switch -c work-{workspace.head[:7]}",
+        f"git switch {quote(names[0])}" if names else f"git switch -c work-{head[:7]}",
     )

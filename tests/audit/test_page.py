@@ -45,7 +45,7 @@ def builder(browser, team, monkeypatch):
         for name, value in builder.env.items():
             patch.setenv(name, value)
         tokens = Tokens(input=1200, output=34567, cache_read=0, cache_write="unknown")
-        log_line(Workspace(Repository()), Receipt(agent_type="explorer", model=MARKUP, tokens=tokens))
+        log_line(Workspace(Repository(), None), Receipt(agent_type="explorer", model=MARKUP, tokens=tokens))
     builder.edit("line 3", "retry")
     builder.run("claim", MARKUP)
     builder.acting_as("reviewer").run("finding", MARKUP, "--evidence", f"src/app.txt:3 {MARKUP}")

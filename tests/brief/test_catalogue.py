@@ -40,6 +40,6 @@ def test_the_index_follows_the_branch_by_its_differences_and_equals_one_built_af
     listing(builder, "HEAD")
     assert set(indexed) == {"Retry uploads"}
 
-    for part in cache.glob("catalogue-*/*/??"):
-        part.write_bytes(part.read_bytes()[:-3])
+    for part in cache.glob("catalogue-*/*"):
+        part.write_bytes(part.read_bytes()[:5000])
     assert listing(builder, "HEAD") == afresh["HEAD"]

@@ -74,7 +74,7 @@ def test_a_reader_whom_git_does_not_know_still_gets_a_brief(team):
 @pytest.mark.parametrize("is_large", [False, True])
 def test_the_git_position_names_every_kind_of_uncommitted_file(team, monkeypatch, is_large):
     if is_large:
-        monkeypatch.setattr("sessionkit.store.index._LARGE_BYTES", 0)
+        monkeypatch.setattr("sessionkit.git.work_tree._LARGE_INDEX_BYTES", 0)
     builder = team.found(files={"gone.txt": "x", ".gitignore": "ignored\n"}).branch("work")
     builder.plan()
     builder.push()

@@ -302,7 +302,7 @@ def test_node_packages_are_real_folders_in_a_temporary_checkout(team):
     ],
 )
 def test_a_very_large_work_tree_is_looked_over_apart_from_its_records(team, monkeypatch, edit, is_exact):
-    monkeypatch.setattr("sessionkit.store.index._LARGE_BYTES", 0)
+    monkeypatch.setattr("sessionkit.git.work_tree._LARGE_INDEX_BYTES", 0)
     clone = team.found(files={".gitignore": "ignored/\n"})
     clone.write(edit)
     tree = work_tree_of(Repository(str(clone.path)))

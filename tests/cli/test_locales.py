@@ -22,7 +22,7 @@ def latin_1(folder):
     subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", folder / "old"], capture_output=True)
     if not (folder / "old/LC_CTYPE").exists():
         pytest.skip("needs the sources of the locales")
-    return {"LOCPATH": str(folder), "LC_ALL": "old"}
+    return {"LOCPATH": str(folder), "LC_ALL": "old", "PYTHONUTF8": "0"}
 
 
 def test_files_keep_their_names_and_pins_still_hold(tmp_path, locale):

@@ -1,31 +1,47 @@
 import random
+import sqlite3
 
 import pytest
 
-from sessionkit.local.cache import Cache
-from sessionkit.local.postings import Lost, Postings
+from sessionkit.local import postings
+from sessionkit.local.clone import Clone
+from sessionkit.local.postings import Entry, Postings, Revision
+
+ONE = Entry("2026", "one", "")
 
 
-def opened(folder):
-    return Postings(Cache(str(folder), "index", "1"))
+@pytest.fixture
+def clone(tmp_path):
+    return Clone(*[str(tmp_path)] * 3)
 
 
-def test_any_series_of_updates_gives_what_a_set_would(tmp_path):
+def opened(clone, label, stale, added, name="main"):
+    return Postings(clone, name, label, lambda known: Revision(stale if known else None, added))
+
+
+def test_any_series_of_updates_gives_what_a_set_would(clone):
     rng, held = random.Random(5), set()
-    for step in range(60):  # The lists grow long, and then short again.
-        removed = rng.sample(sorted(held), min(len(held), 4 if step < 30 else 40))
-        added = [(f"key{rng.randrange(12)}\udcff", f"entry{rng.randrange(60)}") for _ in range(20)]
-        opened(tmp_path).update([str(step)], removed, added)
-        held = held.difference(removed).union(added)
-        index = opened(tmp_path)
-        assert index.label == [str(step)]
-        for key in (f"key{number}\udcff" for number in range(12)):
+    keys = [f"key{number}\udcff" for number in range(3)]
+    for step in range(40):  # The lists grow past a page, and then short again.
+        stale = [f"folder{rng.randrange(60)}" for _ in range(10)]
+        added = [(rng.choice(keys), Entry(str(rng.randrange(9)), each, "")) for each in stale if step < 25]
+        index = opened(clone, str(step), stale, added)
+        held = {each for each in held if each[1].folder not in stale}.union(added)
+        for key in keys:
             assert list(index.entries(key)) == sorted((entry for k, entry in held if k == key), reverse=True)
 
 
-def test_a_part_from_another_state_is_never_believed(tmp_path):
-    opened(tmp_path).update(["one"], [], [("key", "a")])
-    reader = opened(tmp_path)
-    opened(tmp_path).update(["two"], [], [("key", "b")])
-    with pytest.raises(Lost):
-        list(reader.entries("key"))
+def test_where_another_command_holds_the_index_it_is_built_in_memory(clone, tmp_path, monkeypatch):
+    monkeypatch.setattr(postings, "_PATIENCE_SECONDS", 0)
+    assert list(opened(clone, "one", [], [("key", ONE)]).entries("key")) == [ONE]
+    other = sqlite3.connect(next(tmp_path.rglob("*.sqlite")))
+    other.execute("BEGIN EXCLUSIVE")
+    assert list(opened(clone, "two", [], [("new", ONE)]).entries("new")) == [ONE]
+    other.close()
+    assert list(opened(clone, "one", [], []).entries("key")) == [ONE]
+
+
+def test_only_the_newest_indexes_are_kept(clone, tmp_path):
+    for number in range(11):
+        assert list(opened(clone, "one", [], [("key", ONE)], f"branch{number}").entries("key")) == [ONE]
+    assert len(list(tmp_path.rglob("*.sqlite"))) == 8

@@ -11,6 +11,7 @@ import pytest
 
 import sessionkit
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.git.process import run
 from sessionkit.git.repository import Repository
 from sessionkit.store.documents import read_blobs, read_document
 from sessionkit.store.schemas import schema_folder
@@ -35,7 +36,7 @@ def wanted(repo):
 
 
 def stored(repo, content):
-    return repo.run("hash-object", "-w", "--stdin", stdin=content).decode().strip()
+    return run(repo, "hash-object", "-w", "--stdin", stdin=content).decode().strip()
 
 
 def uncached():
@@ -43,7 +44,7 @@ def uncached():
 
 
 def entries(repo):
-    return sorted(path for path in Path(repo.state_dir, "cache").rglob("*") if path.is_file())
+    return sorted(path for path in Path(repo.state("cache")).rglob("*") if path.is_file())
 
 
 def reader(repo, wanted, then, **options):
@@ -98,8 +99,8 @@ def test_a_damaged_cache_changes_nothing_and_heals(repo, wanted, damage):
 
 
 def test_a_cache_that_cannot_be_written_changes_nothing(repo, wanted):
-    Path(repo.state_dir).mkdir()
-    Path(repo.state_dir, "cache").write_text("in the way")
+    Path(repo.state("cache")).parent.mkdir()
+    Path(repo.state("cache")).write_text("in the way")
     assert read_blobs(repo, wanted) == uncached()
 
 
@@ -139,7 +140,7 @@ def test_more_than_one_batch_of_blobs_is_read(repo):
 
 
 def test_a_blob_that_git_lacks_is_an_error_and_is_not_remembered(repo):
-    blob = repo.run("hash-object", "--stdin", stdin=b"format: 1\n").decode().strip()
+    blob = run(repo, "hash-object", "--stdin", stdin=b"format: 1\n").decode().strip()
     with pytest.raises(SessionkitError, match=r"git cannot supply policy\.yaml"):
         read_blobs(repo, {"policy.yaml": (blob, "policy")})
     stored(repo, b"format: 1\n")

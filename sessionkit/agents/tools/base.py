@@ -38,6 +38,10 @@ class Tool:
     instructions_file = "AGENTS.md"
     definitions_folder = ""  # Where subagents are defined, each in Markdown with a YAML header.
     project_variable = ""
+    id_variable = ""  # Names the context whose shell this is.
+    marker_variable = ""  # Says only that the tool runs the shell.
+    # What else ties a process to its caller's conversation. Each is a name, or the start of one.
+    conversation_variables: tuple[str, ...] = ()
     after_install = ""
     has_one_conversation = False  # At a time, in one process.
     compaction_pause = 0  # Seconds for which a further word of automatic compaction is ignored.

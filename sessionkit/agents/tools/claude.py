@@ -22,6 +22,15 @@ class Claude(Tool):
     instructions_file = "CLAUDE.md"
     definitions_folder = ".claude/agents"
     project_variable = "CLAUDE_PROJECT_DIR"
+    id_variable = "CLAUDE_CODE_SESSION_ID"
+    marker_variable = "CLAUDECODE"
+    conversation_variables = (
+        "CLAUDE_PID",
+        "CLAUDE_ENV_FILE",
+        "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_CHILD_",
+        "CLAUDE_CODE_MESSAGING_",
+    )
     has_one_conversation = True
 
     shell_tools = ("Bash",)

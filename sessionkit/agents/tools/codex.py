@@ -10,6 +10,8 @@ class Codex(Tool):
     name = "codex"
     title = "Codex"
     settings_file = ".codex/hooks.json"
+    id_variable = "CODEX_THREAD_ID"
+    conversation_variables = ("CODEX_SESSION_ID",)
     after_install = "Codex runs a project's hooks only once you have trusted them: type /hooks in Codex."
 
     shell_tools = ("Bash",)

@@ -13,6 +13,8 @@ class Cursor(Tool):
     settings_file = ".cursor/hooks.json"
     definitions_folder = ".cursor/agents"
     project_variable = "CURSOR_PROJECT_DIR"
+    id_variable = "CURSOR_CONVERSATION_ID"
+    marker_variable = "CURSOR_AGENT"
 
     shell_tools = ("Shell",)
     edit_tools = ("Write", "StrReplace", "Delete")

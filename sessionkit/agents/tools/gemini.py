@@ -14,6 +14,8 @@ class Gemini(Tool):
     instructions_file = "GEMINI.md"
     definitions_folder = ".gemini/agents"
     project_variable = "GEMINI_PROJECT_DIR"
+    marker_variable = "GEMINI_CLI"
+    conversation_variables = ("GEMINI_SESSION_ID",)
     has_one_conversation = True
     compaction_pause = 600  # PreCompress fires before it knows whether to (google-gemini/gemini-cli#18083).
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import sys
 import traceback
 from dataclasses import replace
@@ -17,6 +16,7 @@ from sessionkit.forges.github.events import Event, read_event
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
+from sessionkit.git.trees import first_changed_line, first_different_line
 from sessionkit.output.annotations import annotation, annotations
 from sessionkit.output.progress import progress_on
 from sessionkit.output.sarif import sarif
@@ -26,7 +26,6 @@ from sessionkit.output.verdict import verdict_data, verdict_text
 from sessionkit.store.branches import Branches
 
 _MOST_PROBLEMS = 50  # A job shows no more annotations than this.
-_HUNK = re.compile(rb"^@@ -\S+ \+(\d+)", re.MULTILINE)
 
 
 def fetch_step() -> int:
@@ -65,7 +64,7 @@ def with_lines(repo: Repository, verdict: Verdict, base: str, head: str) -> Verd
     """Each gets the first line of the edit that it is about, as `head` numbers it."""
     changed = set(verdict.facts.changed)
     unplaced = [each for each in verdict.problems if each.path in changed and not each.line]
-    lines = {each: _first_line(_patch(repo, verdict, each, base, head)) for each in unplaced[:_MOST_PROBLEMS]}
+    lines = {each: _line_of(repo, verdict, each, base, head) for each in unplaced[:_MOST_PROBLEMS]}
     placed = (replace(each, line=lines.get(each, each.line)) for each in verdict.problems)
     return replace(verdict, problems=tuple(placed))
 
@@ -134,22 +133,12 @@ def _is_enforced(repo: Repository, event: Event) -> bool:
     return True
 
 
-def _patch(repo: Repository, verdict: Verdict, problem: Problem, base: str, head: str) -> bytes:
+def _line_of(repo: Repository, verdict: Verdict, problem: Problem, base: str, head: str) -> int | None:
     path = problem.path or ""
     if problem.rule != "stale-validation":
-        return repo.attempt("diff-tree", "-r", "-U0", "--merge-base", base, head, "--", path).stdout
+        return first_changed_line(repo, base, head, path)
     # Only what came after the validation, and only if the trial merge left the file as the head has it.
     edit = next((each for each in verdict.facts.coverage.loose if each.path == path), None)
-    if (
-        not edit
-        or not is_regular_file(edit.old)
-        or repo.ask("rev-parse", f"{head}:{path}") != object_id(edit.new)
-    ):
-        return b""
-    plain = ("--no-ext-diff", "--no-textconv", "--no-color", "-U0")
-    return repo.attempt("diff", *plain, object_id(edit.old), object_id(edit.new)).stdout
-
-
-def _first_line(patch: bytes) -> int | None:
-    hunk = _HUNK.search(patch)
-    return max(int(hunk[1]), 1) if hunk else None
+    if not edit or not is_regular_file(edit.old) or repo.object_id(f"{head}:{path}") != object_id(edit.new):
+        return None
+    return first_different_line(repo, object_id(edit.old), object_id(edit.new))

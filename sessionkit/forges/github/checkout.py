@@ -5,11 +5,12 @@ import os
 from base64 import b64encode
 from collections.abc import Iterator
 
-from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.forges.github.events import Event
 from sessionkit.gate.updates import Update, for_ref
-from sessionkit.git.remotes import QUIETLY, merge_base, shallow_edge
-from sessionkit.git.repository import Repository, decode
+from sessionkit.git.refs import HEADS, move_ref, set_default_branch
+from sessionkit.git.remotes import fetch, merge_base, refs_on, remote_names
+from sessionkit.git.repository import Repository
 from sessionkit.store.branches import Branches
 
 # The gate deepens further by itself when a branch left its base before that.
@@ -17,7 +18,7 @@ _DEPTH = 1000
 
 
 def remote_of(repo: Repository) -> str:
-    remotes = (repo.ask("remote") or "").split()
+    remotes = remote_names(repo)
     return remotes[0] if remotes and "origin" not in remotes else "origin"
 
 
@@ -46,16 +47,16 @@ def credentials(server: str, token: str) -> Iterator[None]:
 def fetch_for(repo: Repository, event: Event) -> list[str]:
     """Returns git's complaints. Whether what is then still missing matters is for the gate to say."""
     remote = remote_of(repo)
-    listing = repo.attempt("ls-remote", "--heads", "--", remote)
-    if listing.returncode != 0:
-        return [decode(listing.stderr).strip()]
-    existing = [line.partition("\trefs/heads/")[2] for line in decode(listing.stdout).splitlines()]
+    try:
+        existing = [ref.removeprefix(HEADS) for ref in refs_on(repo, remote, f"{HEADS}*")]
+    except GitError as error:
+        return [error.message]
     default = event.default_branch or Branches(repo).default
     branches = [name for name in existing if name in (default, event.branch)]
     commits = [each for each in (repo.commit("HEAD"), event.new, event.old) if each]
     complaints = _fetch(repo, remote, [*_refspecs(remote, branches), *dict.fromkeys(commits)])
     if default in existing:
-        repo.attempt("symbolic-ref", f"refs/remotes/{remote}/HEAD", f"refs/remotes/{remote}/{default}")
+        set_default_branch(repo, remote, default)
     found = Branches(repo).policy_file
     # Other protected branches tell where a new branch or tag belongs, and which routine commits landed.
     is_plain_push = bool(found and event.old and event.branch and found.policy.protects(event.branch))
@@ -73,16 +74,16 @@ def as_before(repo: Repository, event: Event) -> Iterator[None]:
         return
     ref = f"refs/remotes/{remote_of(repo)}/{event.branch}"
     now = repo.commit(ref)
-    _point(repo, ref, event.old and repo.commit(event.old))
+    move_ref(repo, ref, event.old and repo.commit(event.old))
     try:
         yield
     finally:
-        _point(repo, ref, now)
+        move_ref(repo, ref, now)
 
 
 def update_for(repo: Repository, event: Event) -> Update | None:
     """None when there is nothing to judge. Raises SessionkitError when history is missing."""
-    if event.new and repo.ask("cat-file", "-t", event.new) is None:
+    if event.new and repo.object_id(event.new) is None:
         raise _missing(f"the commit to judge, {event.new}")
     if event.name == "push":
         return _pushed(repo, event)
@@ -101,14 +102,11 @@ def _refspecs(remote: str, branches: list[str]) -> list[str]:
 
 
 def _fetch(repo: Repository, remote: str, wanted: list[str]) -> list[str]:
-    if not wanted:
-        return []
-    depth = [f"--depth={_DEPTH}"] if shallow_edge(repo) else []
-    done = repo.attempt("fetch", *QUIETLY, *depth, "--", remote, *wanted)
-    if done.returncode == 0:
+    complaint = fetch(repo, remote, wanted, _DEPTH) if wanted else None
+    if complaint is None:
         return []
     if len(wanted) == 1:
-        return [decode(done.stderr).strip()]
+        return [complaint]
     # One commit that the server no longer has, after a force push, fails the whole request.
     return [complaint for each in wanted for complaint in _fetch(repo, remote, [each])]
 
@@ -127,10 +125,6 @@ def _pushed(repo: Repository, event: Event) -> Update | None:
         for tip in filter(None, map(branches.shared_tip, names)):
             merge_base(repo, tip, head)
     return for_ref(repo, event.ref, event.old, event.new, remote_of(repo))
-
-
-def _point(repo: Repository, ref: str, commit: str | None) -> None:
-    repo.run("update-ref", *((ref, commit) if commit else ("-d", ref)))
 
 
 def _missing(what: str) -> SessionkitError:

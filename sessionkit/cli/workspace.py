@@ -1,0 +1,83 @@
+"""Running a command on the workspace."""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+from sessionkit.agents.identity import current_context
+from sessionkit.cli.output import emit
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.policy import Policy
+from sessionkit.git.repository import Repository
+from sessionkit.output.progress import progress_on
+from sessionkit.output.written import written_data, written_text
+from sessionkit.work.changeset import Written
+from sessionkit.work.sessions import Request
+from sessionkit.work.workspace import AlreadyDone, Workspace, locked
+
+
+def workspace_for(args: argparse.Namespace) -> Workspace:
+    """A new one, which has read nothing yet."""
+    repo = Repository()
+    if "context" not in args:  # An agent's ticket is good for one asking.
+        args.context = current_context(repo)
+    commits = not getattr(args, "no_commit", False)
+    return Workspace(
+        repo, args.context, stream=getattr(args, "stream", None), command=args.command_line, commits=commits
+    )
+
+
+def request_from(args: argparse.Namespace, policy: Policy) -> Request:
+    return Request(
+        mode=mode_called(policy, args.mode) if getattr(args, "mode", None) else None,
+        title=args.title,
+        reason=args.reason,
+        follows=args.follows,
+        poc=args.poc,
+        lens=args.lens,
+        participants=tuple(args.participants),
+        self_reason=args.self_reason,
+        done_when=tuple(args.done_when),
+        base=args.base,
+        progress=progress_on(sys.stderr),
+    )
+
+
+def mode_called(policy: Policy, word: str) -> Mode:
+    if mode := policy.mode_called(word):
+        return mode
+    raise SessionkitError(f"{word} is not a mode. They are: {', '.join(map(policy.word_for, MODES))}.")
+
+
+def record(
+    args: argparse.Namespace,
+    action: Callable[[Workspace], Written],
+    headline: str | Callable[[Workspace, Written], str],
+    draft: bytes = b"",
+) -> int:
+    """Run the action under the lock, and say what comes next."""
+    workspace = workspace_for(args)
+    workspace.draft = draft
+    try:
+        with locked(workspace):
+            written = action(workspace)
+    except AlreadyDone:
+        return already_done(args)
+    said = headline if isinstance(headline, str) else headline(workspace, written)
+    said += " The records are staged, and not committed." if args.no_commit and written.files else ""
+    emit(
+        args,
+        written_data(written, workspace.policy),
+        written_text(written, workspace.policy, said, sys.stdout),
+    )
+    return 0
+
+
+def already_done(args: argparse.Namespace) -> int:
+    emit(
+        args,
+        {"verdict": "pass", "problems": []},
+        "The last run of this command was cut short after its commit. It is done.",
+    )
+    return 0
