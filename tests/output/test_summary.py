@@ -11,7 +11,7 @@ from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_head
 from sessionkit.git.repository import Repository
 from sessionkit.output.summary import summary
-from tests.team import PLAN, POLICY
+from tests.team import PLAN, POLICY, once
 
 LOOKED = "Read the diff and ran the upload."
 
@@ -21,6 +21,7 @@ def summary_of(clone):
     return summary(judge(repo, for_head(repo, "merge")))
 
 
+@once
 def built(team, plan=PLAN, policy=POLICY):
     builder = team.found(policy).branch("retry")
     builder.plan(plan)

@@ -11,7 +11,7 @@ import pytest
 
 from sessionkit.git import index
 from tests.hooks.steps import script
-from tests.team import PLAN
+from tests.team import PLAN, once
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sh and symbolic links")
 
@@ -23,6 +23,7 @@ STAGED = "$(git diff --cached --name-only)"
 
 
 @pytest.fixture
+@once
 def planner(team):
     """In an open session, with a note waiting and other work staged."""
     planner = team.found().branch("retry")
