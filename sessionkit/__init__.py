@@ -24,6 +24,6 @@ else:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from importlib import import_module
+        from sessionkit import api  # noqa: PLC0415
 
-        return getattr(import_module("sessionkit.api"), name)
+        return getattr(api, name)

@@ -3,8 +3,9 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from sessionkit.agents.calls import Call, split
 from sessionkit.agents.events import Event, Reply, Subagent

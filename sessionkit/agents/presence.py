@@ -71,7 +71,7 @@ def _about(process: int) -> tuple[str, int] | None:
             with open(f"/proc/{process}/stat", encoding="utf-8", errors="replace") as file:
                 name, _, rest = file.read().partition("(")[2].rpartition(")")
             return name, int(rest.split()[1])
-        import subprocess
+        import subprocess  # noqa: PLC0415
 
         listed = subprocess.run(
             ("ps", "-o", "ppid=,comm=", "-p", str(process)), capture_output=True, text=True

@@ -1,6 +1,6 @@
 """A builder or resolver says that it is done. Done means that the contract passes now."""
 
-from dataclasses import asdict, dataclass, field
+from msgspec import Struct, to_builtins
 
 from sessionkit.agents.events import Event, Reply
 from sessionkit.agents.reports import for_the_record, problems_said, state_of
@@ -22,14 +22,13 @@ _RECORDED_OUTPUT = 500
 _WAY_OUT = 'To ask the user something, log the question and then stop: sessionkit note --kind question "..."'
 
 
-@dataclass
-class _Stops:
+class _Stops(Struct):
     """What is remembered of one session's stops. Some tools would let a hook block for ever."""
 
     state: str = ""  # Of the work tree, when the contract last ran.
     blocks: int = 0  # Since the agent was last let go.
     red: str = ""
-    questions: list[str] = field(default_factory=list)
+    questions: list[str] = []
 
 
 def judge_stop(event: Event, clone: Clone, *, has_claimed: bool) -> Reply:
@@ -40,7 +39,9 @@ def judge_stop(event: Event, clone: Clone, *, has_claimed: bool) -> Reply:
     stops = _Stops(**(shelf.get(opened.session.id) or {}))
     reply = _judged(opened, stops)
     stops.blocks = stops.blocks + 1 if reply.objection else 0
-    shelf.put(opened.session.id, asdict(stops))  # If this fails, so does the block: it could not be counted.
+    shelf.put(
+        opened.session.id, to_builtins(stops)
+    )  # If this fails, so does the block: it could not be counted.
     return reply
 
 

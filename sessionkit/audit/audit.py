@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import TextIO, get_args
 
+from msgspec import Struct
+
 from sessionkit.audit.landings import Group, landings_of
 from sessionkit.audit.rulings import Outcome, Ruling
 from sessionkit.audit.trail import Trail
@@ -13,7 +15,6 @@ from sessionkit.brief.overview import Overview, Unreviewed
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.next_steps import review_command
@@ -39,8 +40,7 @@ _EXEMPTIONS = {
 _BREACHES_SHOWN = 3
 
 
-@frozen(kw_only=True)
-class Landing:
+class Landing(Struct, frozen=True, kw_only=True):
     ruling: Ruling
     base: str | None
     head: str
@@ -58,8 +58,7 @@ class Landing:
         return self.ruling.outcome
 
 
-@frozen(kw_only=True)
-class Audit:
+class Audit(Struct, frozen=True, kw_only=True):
     branch: str
     tip: str
     span: str | None

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from sessionkit.audit.statistics import Share, Spread
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Disposition, Finding, Findings, Handoff
 from sessionkit.discipline.ledger import Note, Override, Refusal
 from sessionkit.discipline.modes import MODES, ORDER, Mode
@@ -33,8 +33,7 @@ class Waiting(NamedTuple):
     since: datetime
 
 
-@dataclass
-class Transition:
+class Transition(Struct):
     source: Mode | None  # None for the first session of a stream.
     target: Mode
     handoffs: int = 0
@@ -49,8 +48,7 @@ class Caught(NamedTuple):
     finding: Finding
 
 
-@frozen
-class Validation:
+class Validation(Struct, frozen=True):
     objected: Share  # Of the streams that a validator looked at.
     rounds: Mapping[int, int]  # How many finished streams took that many.
     caught: tuple[Caught, ...]  # Newest first.

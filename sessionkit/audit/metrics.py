@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from sessionkit.audit import flow
 from sessionkit.audit.audit import Audit, Landing
 from sessionkit.audit.rulings import way_of
@@ -11,7 +13,6 @@ from sessionkit.audit.statistics import Share
 from sessionkit.brief.spend import Spend, spend_of
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import own_work
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Opening, Override
@@ -32,8 +33,7 @@ class Overriding(NamedTuple):
     awaits_review: bool
 
 
-@frozen
-class Cohort:
+class Cohort(Struct, frozen=True):
     """Landed streams that got through in the same way."""
 
     streams: int
@@ -43,8 +43,7 @@ class Cohort:
     reworked: Share
 
 
-@frozen(kw_only=True)
-class Report:
+class Report(Struct, frozen=True, kw_only=True):
     audit: Audit
     now: datetime
     streams: tuple[Stream, ...]  # Newest first.

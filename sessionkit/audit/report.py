@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+
+from msgspec import to_builtins
 
 from sessionkit.audit.audit import landing_data, override_data, scope_data, timestamp, totals
 from sessionkit.audit.flow import Stage, Transition, rounds
@@ -51,7 +52,7 @@ def report_data(report: Report) -> dict[str, object]:
         ],
         "transitions": [
             {"from": fields.pop("source"), "to": fields.pop("target"), **fields}
-            for fields in map(asdict, report.transitions)
+            for fields in map(to_builtins, report.transitions)
         ],
         "validation": _validation_data(report),
         "skips": [
@@ -65,7 +66,7 @@ def report_data(report: Report) -> dict[str, object]:
         "proofs_of_concept": [stream.name for stream in report.proofs],
         "bypasses": [landing_data(landing) for landing in report.unlawful],
         **spend_data(report.spend),
-        "cost": {"record_commits": asdict(report.record_commits)},
+        "cost": {"record_commits": to_builtins(report.record_commits)},
         "comparison": _comparison_data(report),
         "streams": _streams_data(report),
         "unreadable_streams": [stream.name for stream in report.unreadable],
@@ -116,7 +117,7 @@ def measures(report: Report) -> list[tuple[str, Share, Share, str]]:
 def _validation_data(report: Report) -> dict[str, object]:
     validation = report.validation
     return {
-        "objected": asdict(validation.objected),
+        "objected": to_builtins(validation.objected),
         "findings": validation.dispositions,
         "rounds": [{"rounds": number, "streams": streams} for number, streams in validation.rounds.items()],
         "self_validated": [stream.name for stream in report.self_validated],
@@ -162,10 +163,10 @@ def _spread(spread: Spread) -> dict[str, object]:
 
 def _cohort(cohort: Cohort) -> dict[str, object]:
     def with_interval(part: Share) -> dict[str, object]:
-        return {**asdict(part), "interval": [round(end, 4) for end in part.interval]}
+        return {**to_builtins(part), "interval": [round(end, 4) for end in part.interval]}
 
     return {
-        **asdict(cohort),
+        **to_builtins(cohort),
         "objected": with_interval(cohort.objected),
         "reworked": with_interval(cohort.reworked),
     }

@@ -1,11 +1,12 @@
 """The gate's word on one past update, cut down to what an audit shows and kept for the next one."""
 
-from dataclasses import asdict, replace
 from functools import cache
 from typing import Literal
 
+from msgspec import Struct, convert, to_builtins
+from msgspec.structs import replace
+
 from sessionkit.audit.trail import Link, PastChange, Trail
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.moves import skipped_modes
@@ -21,15 +22,13 @@ Outcome = Literal["gated", "skipped", "overridden", "routine", "reverted", "exem
 _PROBLEMS_KEPT = 20
 
 
-@frozen
-class Breach:
+class Breach(Struct, frozen=True):
     rule: str
     path: str | None
     message: str
 
 
-@frozen(kw_only=True)
-class Ruling:
+class Ruling(Struct, frozen=True, kw_only=True):
     outcome: Outcome
     streams: list[str]  # Those whose work or records came in.
     skipped: list[Mode]
@@ -63,13 +62,13 @@ class Rulings:
             return NO_POLICY
         key = f"{links[-1].commit.id}.{links[0].base}"
         if kept := self._kept.get(key):
-            return Ruling(**{**kept, "breaches": [Breach(**each) for each in kept["breaches"]]})
+            return convert(kept, Ruling)
         change = PastChange(self._trail, links)
         update = Update("merge", change.head, change.base, self._trail.branch, is_direct=True)
         verdict = judge(change.repo, update, commands="none", change=change)
         ruling = _ruling(verdict)
         if _is_lasting(verdict):
-            self._kept.put(key, asdict(ruling))
+            self._kept.put(key, to_builtins(ruling))
         return ruling
 
 

@@ -4,7 +4,7 @@ from math import ceil, sqrt
 from statistics import median
 from typing import Literal
 
-from sessionkit.discipline.frozen import frozen
+from msgspec import Struct
 
 ENOUGH = 20  # Below this many, a share is given as a count and is compared with nothing.
 _ENOUGH_FOR_A_TAIL = 10
@@ -13,8 +13,7 @@ _Z = 1.959964  # For 95%.
 Difference = Literal["too-few", "unclear", "higher", "lower"]
 
 
-@frozen
-class Spread:
+class Spread(Struct, frozen=True):
     """Lengths of time, in seconds, shortest first."""
 
     seconds: tuple[float, ...]
@@ -36,8 +35,7 @@ class Spread:
         return self.seconds[-1] if self.seconds else None
 
 
-@frozen
-class Share:
+class Share(Struct, frozen=True):
     count: int
     of: int
 

@@ -3,14 +3,15 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
@@ -32,8 +33,7 @@ _CLAIMANTS_SEARCHED = 300
 _STREAMS_AT_ONCE = 200
 
 
-@frozen(eq=False)
-class Link:
+class Link(Struct, frozen=True, eq=False, dict=True):
     """One commit of the branch's line. The policy and the mailmap are those in force just before it."""
 
     place: int

@@ -3,11 +3,12 @@
 from shlex import quote
 from typing import Literal
 
+from msgspec import Struct
+
 from sessionkit.brief.cards import Card
 from sessionkit.brief.focus import Focus
 from sessionkit.brief.overview import Overview
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, answering
 from sessionkit.discipline.scope import checks_of
@@ -32,8 +33,7 @@ OUTCOMES: dict[Mode, str] = {
 }
 
 
-@frozen
-class Action:
+class Action(Struct, frozen=True):
     kind: Kind
     text: str
     command: str | None = None

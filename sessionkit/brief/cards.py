@@ -1,8 +1,9 @@
 """A card for each unlanded stream: whose turn it is, and what holds it up."""
 
+from msgspec import Struct
+
 from sessionkit.brief.overview import Overview, Unlanded, blockers_of, lately_cleared
 from sessionkit.discipline.fold import Timing, position, timing_of, under_way
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.modes import Mode
@@ -14,8 +15,7 @@ from sessionkit.git.refs import Ref
 _BROKEN = NextStep(None, "has records that are damaged", "See what is wrong:", "sessionkit check")
 
 
-@frozen(kw_only=True)
-class Card:
+class Card(Struct, frozen=True, kw_only=True):
     stream: Stream
     is_here: bool  # Whether what is checked out has its records.
     ref: Ref | None  # A branch with newer ones, or the only ones.

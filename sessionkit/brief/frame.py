@@ -2,9 +2,10 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import islice
 from typing import Any
+
+from msgspec import Struct, to_builtins
 
 from sessionkit.brief.actions import OUTCOMES, Action, for_focus
 from sessionkit.brief.cards import Card, board, state_words
@@ -25,7 +26,6 @@ from sessionkit.brief.resume import since_last_validation, unclaimed, where_it_s
 from sessionkit.brief.visibility import visible_lines
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import MODES, Mode
@@ -42,8 +42,7 @@ from sessionkit.store.guidance import Guidance, guidance_in_work_tree
 LEDGER_LINES = 8
 
 
-@frozen
-class GitPosition:
+class GitPosition(Struct, frozen=True):
     """`ahead` and `behind` are against the target, and `status` has those against the upstream."""
 
     branch: str | None
@@ -55,8 +54,7 @@ class GitPosition:
     operation: str | None
 
 
-@frozen(kw_only=True)
-class Frame:
+class Frame(Struct, frozen=True, kw_only=True):
     focus: Card | None
     action: Action
     why_now: str
@@ -128,10 +126,10 @@ def frame_data(policy: Policy, found: Frame) -> dict[str, Any]:
     card, git, shipped = found.focus, found.git, found.shipped
     return {
         "focus": card_data(policy, card) if card else None,
-        "next_action": asdict(found.action),
+        "next_action": to_builtins(found.action),
         "why_now": found.why_now,
-        "constraints": [asdict(each) for each in found.constraints],
-        "recalled": [asdict(item) for item in found.recalled],
+        "constraints": [to_builtins(each) for each in found.constraints],
+        "recalled": [to_builtins(item) for item in found.recalled],
         "resume": {"first": found.first, "remember": found.remember},
         "procedures": [procedure_data(each) for each in found.procedures],
         "git": {

@@ -1,8 +1,9 @@
 """The standing rules, the procedures and the reminders that apply to a piece of work."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
+
+from msgspec import Struct, to_builtins
 
 from sessionkit.brief.focus import deadline_words
 from sessionkit.brief.lessons import with_reason
@@ -11,7 +12,6 @@ from sessionkit.brief.recall import Reach
 from sessionkit.brief.resume import poc_warnings
 from sessionkit.checks.programs import is_installed, missing_programs
 from sessionkit.discipline.fold import position, timing_of
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import review_command
@@ -24,14 +24,12 @@ from sessionkit.store.guidance import Guidance, Procedure
 _OVERRIDES_SHOWN = 2
 
 
-@frozen
-class Constraint:
+class Constraint(Struct, frozen=True):
     text: str
     source: str
 
 
-@frozen
-class Offer:
+class Offer(Struct, frozen=True):
     """A procedure, with the programs that it needs and this machine lacks."""
 
     procedure: Procedure
@@ -124,7 +122,7 @@ def procedure_words(offer: Offer, width: int | None = None) -> str:
 
 def procedure_data(offer: Offer) -> dict[str, Any]:
     procedure = offer.procedure
-    steps = [asdict(step) for step in procedure.steps]
+    steps = [to_builtins(step) for step in procedure.steps]
     return {
         "title": procedure.text,
         "source": procedure.source,

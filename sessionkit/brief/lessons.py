@@ -1,10 +1,11 @@
 """What a stream has to teach later work, and the paths that it is about."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Findings, Handoff, Plan, Work
 from sessionkit.discipline.ledger import Drop, Note
 from sessionkit.discipline.stream import Stream
@@ -22,8 +23,7 @@ LABELS: dict[str, str] = {
 }
 
 
-@frozen
-class Lesson:
+class Lesson(Struct, frozen=True):
     """`source` is the record that holds it. `note` is set where no handoff repeats it."""
 
     kind: str

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from msgspec import Struct
+
 from sessionkit.brief.lessons import LABELS, with_reason
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.visibility import in_order, visible_lines
 from sessionkit.discipline import ledger
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import name_of
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import Mode
@@ -20,8 +21,7 @@ from sessionkit.store import codec
 _STREAMS_AT_ONCE = 50
 
 
-@frozen(kw_only=True)
-class Filter:
+class Filter(Struct, frozen=True, kw_only=True):
     """An empty field lets everything through. `since` and `until` are days, and both count."""
 
     stream: str | None = None
@@ -32,8 +32,7 @@ class Filter:
     until: str = ""
 
 
-@frozen
-class Excerpt:
+class Excerpt(Struct, frozen=True):
     lines: list[tuple[Stream, Line]]  # Oldest first.
     has_more: bool
     is_screened: bool

@@ -5,13 +5,14 @@ from difflib import get_close_matches
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from sessionkit.brief.branch_records import records_added
 from sessionkit.brief.catalogue import Catalogue, is_closed
 from sessionkit.brief.lessons import last_handed_off
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position, timing_of
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import folder_of, name_of
 from sessionkit.discipline.ledger import Opening, Override, Schedule
 from sessionkit.discipline.rules.overrides import awaiting_review
@@ -25,8 +26,7 @@ from sessionkit.work.workspace import Workspace
 Files = dict[str, str]
 
 
-@frozen
-class Unlanded:
+class Unlanded(Struct, frozen=True):
     """An unlanded stream. `ref` has its newest records, and is None where what is checked out has them."""
 
     stream: Stream

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
+from msgspec import Struct
+
 from sessionkit.brief.lessons import (
     LABELS,
     Lesson,
@@ -18,7 +20,6 @@ from sessionkit.brief.lessons import (
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.visibility import lines_in_hand
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Synthesis
 from sessionkit.discipline.ledger import NOTE_KINDS, Note
 from sessionkit.discipline.modes import Mode
@@ -36,8 +37,7 @@ Scope = Literal["session", "lineage", "workspace", "profile"]
 _WEIGHT = {kind: place for place, kind in enumerate(LABELS)}
 
 
-@frozen
-class Recalled:
+class Recalled(Struct, frozen=True):
     text: str
     source: str
     reason: str
@@ -46,8 +46,7 @@ class Recalled:
     stream: str | None = None
 
 
-@frozen
-class Reach:
+class Reach(Struct, frozen=True):
     """The files that the work has changed, and patterns for those that it is about to touch."""
 
     files: tuple[str, ...] = ()

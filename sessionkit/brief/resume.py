@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime
 
+from msgspec import Struct
+
 from sessionkit.brief.visibility import lines_in_hand
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import Ending, Note
 from sessionkit.discipline.modes import Mode
@@ -17,8 +18,7 @@ POC_DAYS = 14
 POC_LINES = 500
 
 
-@frozen
-class Since:
+class Since(Struct, frozen=True):
     """How the claimed change differs from the one that was last validated."""
 
     changed: tuple[str, ...]

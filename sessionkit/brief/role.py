@@ -1,8 +1,9 @@
 """What `start` prints: all that the receiving role needs, and nothing that it may not see."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
+
+from msgspec import Struct, to_builtins
 
 from sessionkit.brief.actions import OUTCOMES, Action, action_lines, in_session
 from sessionkit.brief.guidance import (
@@ -20,7 +21,6 @@ from sessionkit.brief.recall import Recalled, reach_of, recall, recalled_words
 from sessionkit.brief.resume import Since, sealed_at, since_last_validation, where_it_stopped
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import OpenFinding, position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Check, Claims, Handoff, Remediation
 from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.ledger import Refusal, Reversion, Widening
@@ -37,8 +37,7 @@ _FILES_SHOWN = 40
 _RECALLED_SHOWN = 12
 
 
-@frozen(kw_only=True)
-class Assignment:
+class Assignment(Struct, frozen=True, kw_only=True):
     stream: Stream
     session: Session
     handoffs: tuple[Handoff, ...]
@@ -115,12 +114,12 @@ def role_brief_data(workspace: Workspace, stream: Stream, session: Session) -> d
         ],
         "dropped_or_weakened": given.weakened,
         "change": [{"path": edit.path, "lines": edit.lines} for edit in given.change],
-        "since_last_validation": asdict(given.since) if given.since else None,
+        "since_last_validation": to_builtins(given.since) if given.since else None,
         "resume": {"first": given.stopped, "remember": given.reminders},
-        "constraints": [asdict(each) for each in given.constraints],
+        "constraints": [to_builtins(each) for each in given.constraints],
         "procedures": [procedure_data(each) for each in given.procedures],
-        "recalled": [asdict(item) for item in given.recalled],
-        "next_action": asdict(given.action),
+        "recalled": [to_builtins(item) for item in given.recalled],
+        "next_action": to_builtins(given.action),
     }
 
 

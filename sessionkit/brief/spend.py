@@ -1,26 +1,24 @@
 """`log --spend`: what subagents spent, from their receipts."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import fields
 
-from sessionkit.discipline.frozen import frozen
+from msgspec import Struct
+
 from sessionkit.discipline.ledger import Receipt, Tokens
 from sessionkit.discipline.stream import Stream
 from sessionkit.output.terminal import one_line
 
-KINDS = tuple(field.name for field in fields(Tokens))
+KINDS = Tokens.__struct_fields__
 NO_MODE = "none"
 
 
-@frozen
-class Total:
+class Total(Struct, frozen=True):
     receipts: int
     tokens: Mapping[str, int | None]  # The sum of the known counts of each kind. None when none is known.
     unknown: Mapping[str, int]  # How many receipts did not give that kind.
 
 
-@frozen
-class Spend:
+class Spend(Struct, frozen=True):
     total: Total
     by_stream: Mapping[str, Total]
     by_mode: Mapping[str, Total]

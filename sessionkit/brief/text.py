@@ -1,7 +1,8 @@
 """The brief, as a colleague's note that fits one screen."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from sessionkit.brief.actions import OUTCOMES, action_lines
 from sessionkit.brief.cards import Card, state_words
@@ -21,8 +22,7 @@ LIMIT = 3200
 _FEW = 3
 
 
-@dataclass
-class _List:
+class _List(Struct):
     """The first `shown` items are printed. `noun` names one that is not."""
 
     heading: str

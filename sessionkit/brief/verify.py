@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from sessionkit.brief.frame import Frame, GitPosition
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.resume import unclaimed
 from sessionkit.brief.visibility import in_order
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import STREAMS, is_record
 from sessionkit.discipline.ledger import Ending, Opening, Seal
 from sessionkit.discipline.problems import Problem, errors_in
@@ -18,8 +19,7 @@ from sessionkit.git.trees import differences
 from sessionkit.output.terminal import clipped, section
 
 
-@frozen(kw_only=True)
-class Drift:
+class Drift(Struct, frozen=True, kw_only=True):
     """`history` is same, advanced, rewritten, or unknown where this clone lacks the recorded commit."""
 
     recorded_at: str

@@ -1,6 +1,6 @@
 """What each role may see of a stream. A validator judges the work, and not anyone's account of it."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import Ending, Line, Note, Receipt, Refusal, Reversion, Seal, Turn

@@ -1,15 +1,15 @@
 """The streams behind a file, a folder or a line. Content links them, since no commit id outlives a squash."""
 
-from dataclasses import asdict
 from itertools import islice
 from typing import Any
+
+from msgspec import Struct, to_builtins
 
 from sessionkit.brief.lessons import Lesson, files_of, last_handed_off, lessons_of, planned_paths
 from sessionkit.brief.overview import Overview
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Claims, Work
 from sessionkit.discipline.patterns import matches, overlap, path_and_parents, pattern_for
 from sessionkit.discipline.stream import Stream
@@ -31,8 +31,7 @@ _VERSIONS_TRIED = 60  # How many commits to one file a stream may have made.
 _STATES = {"landed": "landed", "dropped": "dropped", "unlanded": "not landed yet"}
 
 
-@frozen
-class Cause:
+class Cause(Struct, frozen=True):
     """`path` is what the file was called then. `state` is landed, dropped or unlanded."""
 
     stream: Stream
@@ -42,8 +41,7 @@ class Cause:
     lessons: tuple[Lesson, ...]
 
 
-@frozen
-class Explanation:
+class Explanation(Struct, frozen=True):
     path: str
     line: int | None
     causes: tuple[Cause, ...]  # Newest first.
@@ -114,7 +112,7 @@ def why_data(found: Explanation) -> dict[str, Any]:
             for cause in found.causes
         ],
         "has_more": found.has_more,
-        "commits_without_stream": [asdict(touch) for touch in found.streamless],
+        "commits_without_stream": [to_builtins(touch) for touch in found.streamless],
         "is_uncommitted": found.is_uncommitted,
         "is_shallow": found.is_shallow,
     }

@@ -4,8 +4,9 @@ import contextlib
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from sessionkit.checks.ignored import counterpart, has_ignored_folders, is_virtual_environment, lend_ignored
 from sessionkit.checks.process import Place, Progress, run_process, unwinding_on_signals

@@ -11,8 +11,9 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import IO
 
+from msgspec import Struct
+
 from sessionkit.discipline.facts import Command, Result
-from sessionkit.discipline.frozen import frozen
 from sessionkit.local.clone import system_name
 
 Progress = Callable[[Command, float, Result | None], None]
@@ -23,8 +24,7 @@ _GRACE_SECONDS = 1.0
 COULD_NOT_START = (126, 127)  # A shell's statuses for a program that is not executable, or not there.
 
 
-@frozen
-class Place:
+class Place(Struct, frozen=True):
     """Where commands run, and what prepares it."""
 
     folder: str

@@ -3,8 +3,10 @@
 import argparse
 import os
 import re
-from dataclasses import asdict, replace
 from typing import Any
+
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from sessionkit.agents.identity import current_context
 from sessionkit.brief.board import board_data, board_text
@@ -152,7 +154,7 @@ def _board(args: argparse.Namespace, overview: Overview) -> int:
 
 
 def _verified(overview: Overview, found: Frame) -> tuple[dict[str, Any], list[str]]:
-    from sessionkit.setup.doctor import examine
+    from sessionkit.setup.doctor import examine  # noqa: PLC0415
 
     diagnoses, drifted = examine(overview.repo), drift(overview, found)
     problems = [*judge_records(overview.repo).problems]
@@ -160,9 +162,9 @@ def _verified(overview: Overview, found: Frame) -> tuple[dict[str, Any], list[st
     errors = errors_in(problems)  # A warning may quote a note that this role should not see.
     data = {
         "ok": not errors and all(each.level != "error" for each in diagnoses),
-        "installation": [asdict(each) for each in diagnoses],
+        "installation": [to_builtins(each) for each in diagnoses],
         "problems": [problem_data(each) for each in errors],
-        "recorded": asdict(drifted) if drifted else None,
+        "recorded": to_builtins(drifted) if drifted else None,
         "moved": moves(drifted, found.git),
     }
     faults = [

@@ -2,7 +2,8 @@
 
 import argparse
 import os
-from dataclasses import asdict
+
+from msgspec import to_builtins
 
 from sessionkit.brief.focus import deadline_words
 from sessionkit.brief.overview import Overview, blockers_of, thing_called
@@ -246,7 +247,7 @@ def _show_schedule(args: argparse.Namespace, overview: Overview, written: Writte
         lines.append(f"It waits for {thing}, {until}.")
     lines += ["The record is staged, and not committed."] * bool(args.no_commit and written.files)
     data = written_data(written, overview.workspace.policy) | {
-        "schedule": asdict(timing),
+        "schedule": to_builtins(timing),
         "blocked_by": blockers,
     }
     emit(args, data, "\n".join(map(one_line, lines)))

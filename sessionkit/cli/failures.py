@@ -4,15 +4,16 @@ import contextlib
 import json
 import os
 import sys
+import tempfile
+import traceback
 from itertools import pairwise
 
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.output.terminal import paint, visible
+from sessionkit.output.verdict import problem_data, problems_text
 
 
 def refusal(refused: Refused, words: list[str]) -> int:
-    from sessionkit.output.verdict import problem_data, problems_text
-
     if _wants_json(words):
         print(
             json.dumps(
@@ -41,9 +42,6 @@ def unexpected(failure: Exception) -> SessionkitError:
         return SessionkitError(
             f"{where}{failure.strerror or failure}. Put that right, and run the command again."
         )
-    import tempfile
-    import traceback
-
     message = f"sessionkit hit a bug ({type(failure).__name__}: {failure})."
     with (
         contextlib.suppress(OSError),

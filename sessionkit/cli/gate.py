@@ -4,8 +4,9 @@ import argparse
 import os
 import sys
 import textwrap
-from dataclasses import replace
 from difflib import get_close_matches
+
+from msgspec.structs import replace
 
 from sessionkit.cli.options import from_root, given_file, located
 from sessionkit.cli.output import emit, show_verdict

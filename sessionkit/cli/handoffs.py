@@ -2,7 +2,8 @@
 
 import argparse
 import shlex
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sessionkit.cli import options
 from sessionkit.cli.commands import COMMANDS, without

@@ -4,8 +4,9 @@ import argparse
 import os
 import re
 import sys
-from dataclasses import replace
 from datetime import date, timedelta
+
+from msgspec.structs import replace
 
 from sessionkit.brief.resume import today
 from sessionkit.discipline.errors import SessionkitError

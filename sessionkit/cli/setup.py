@@ -7,9 +7,10 @@ import re
 import shlex
 import sys
 import tempfile
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+from msgspec import to_builtins
 
 from sessionkit.agents import install as agents
 from sessionkit.agents.tools import TOOLS
@@ -167,7 +168,7 @@ def run_doctor(args: argparse.Namespace) -> int:
     found = examine(Repository())
     is_healthy = all(each.level != "error" for each in found)
     worst_last = sorted(found, key=lambda each: list(_COLOURS).index(each.level))
-    data = {"healthy": is_healthy, "checks": [asdict(each) for each in found]}
+    data = {"healthy": is_healthy, "checks": [to_builtins(each) for each in found]}
     emit(args, data, "\n".join(map(_diagnosis_text, worst_last)))
     return 0 if is_healthy else 1
 

@@ -1,13 +1,13 @@
 """The facts that the rules are given. The gate and the commands gather them; the rules only read."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field
 from functools import cached_property
 from typing import Literal
 
+from msgspec import Struct
+
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import on_top, position, under_way
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.discipline.problems import Problem
@@ -15,8 +15,7 @@ from sessionkit.discipline.scope import claimed, has_reached_execution, is_in_sc
 from sessionkit.discipline.stream import Session, Stream
 
 
-@frozen
-class Rewrite:
+class Rewrite(Struct, frozen=True):
     """A record that differs from its version in the commit `source`, where `relied_on_by` had it."""
 
     path: str
@@ -25,19 +24,17 @@ class Rewrite:
     relied_on_by: str
 
 
-@frozen(kw_only=True)
-class Coverage:
+class Coverage(Struct, frozen=True, kw_only=True):
     """How the change compares with what was claimed."""
 
     loose: tuple[Fingerprint, ...] = ()  # Governed edits that no chain of claimed fingerprints explains.
     left_out: tuple[tuple[str, str], ...] = ()  # (stream, path): claimed, and not in the change.
     routine: tuple[str, ...] = ()
     reverted: tuple[str, ...] = ()  # Streams that the change undoes exactly.
-    lines: Mapping[str, int] = field(default_factory=dict)  # Measured sizes of streams that have no plan.
+    lines: Mapping[str, int] = {}  # Measured sizes of streams that have no plan.
 
 
-@frozen
-class Command:
+class Command(Struct, frozen=True):
     """A checker, or with `stream`, a check of that stream's contract."""
 
     name: str
@@ -46,8 +43,7 @@ class Command:
     stream: str | None = None
 
 
-@frozen
-class Result:
+class Result(Struct, frozen=True):
     command: Command
     outcome: Literal["passed", "failed", "timed-out", "could-not-start"]
     status: int | None = None
@@ -70,23 +66,22 @@ class Result:
         }[self.outcome]
 
 
-@frozen(kw_only=True)
-class Facts:
+class Facts(Struct, frozen=True, kw_only=True, dict=True):
     policy: Policy
     purpose: Purpose | None = None  # None when only records are judged.
     streams: tuple[Stream, ...] = ()  # Unlanded streams whose records the change touches.
     landed: tuple[Stream, ...] = ()  # Landed ones. A later policy never condemns them.
     followed: tuple[Stream, ...] = ()  # Those that `streams` follow up, for reference.
     namesakes: tuple[Stream, ...] = ()  # Streams on the base that a handoff may have been copied from.
-    mailmap: Mapping[str, str] = field(default_factory=dict)
+    mailmap: Mapping[str, str] = {}
     changed: tuple[str, ...] = ()  # Every changed path that is not a record.
     new_records: frozenset[str] = frozenset()  # The record files that the change adds.
     gate_files: tuple[str, ...] = ()  # Changed workflows that call the gate.
     coverage: Coverage = Coverage()
-    pinned_now: Mapping[str, str] = field(default_factory=dict)  # The head's version of each pinned path.
+    pinned_now: Mapping[str, str] = {}  # The head's version of each pinned path.
     rewrites: tuple[Rewrite, ...] = ()
     faults: tuple[Problem, ...] = ()  # Invalid files outside any stream, such as the policy.
-    authors: Mapping[str, Iterable[str]] = field(default_factory=dict)  # Commit authors, by stream.
+    authors: Mapping[str, Iterable[str]] = {}  # Commit authors, by stream.
     signed: frozenset[str] = frozenset()  # Digests of the records whose signatures hold.
     trespass: tuple[tuple[Session, str], ...] = ()  # Governed paths that a read-only session changed.
     deletes: str | None = None  # A protected branch that would go, with work that no other has.

@@ -1,13 +1,12 @@
 """What one path looked like before and after a change."""
 
-from sessionkit.discipline.frozen import frozen
+from msgspec import Struct
 
 # A version of a path is "<file mode> <object id>", or this where the path does not exist.
 ABSENT = "absent"
 
 
-@frozen
-class Fingerprint:
+class Fingerprint(Struct, frozen=True):
     """`patch` is the digest of the edit without line numbers. Only an edit to a text file has one."""
 
     path: str

@@ -4,25 +4,24 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
 
-from sessionkit.discipline.frozen import frozen
+from msgspec import Struct
+
 from sessionkit.discipline.handoffs import Finding, Findings, Handoff, Plan, Remediation, Synthesis, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Drop, Opening, Override, Priority, Refusal, Reversion, Schedule, Turn
 from sessionkit.discipline.modes import MODES, ORDER, Mode
-from sessionkit.discipline.stream import H, L, Stream
+from sessionkit.discipline.stream import H, L, Stream, remembered
 
 PRIORITIES: tuple[Priority, ...] = ("urgent", "high", "normal", "low")
 
 
-@frozen
-class OpenFinding:
+class OpenFinding(Struct, frozen=True):
     reference: str
     finding: Finding
     handoff: Findings
 
 
-@frozen(kw_only=True)
-class Position:
+class Position(Struct, frozen=True, kw_only=True):
     """Where a stream stands. A handoff *stands* until a later one replaces it."""
 
     next: Mode | None  # None once the stream is finished or dropped.
@@ -71,12 +70,9 @@ class Position:
         return tuple({handoff.digest: handoff for handoff in received[mode]}.values())
 
 
+@remembered
 def position(stream: Stream) -> Position:
-    # Kept on the stream, as a cached_property would be: every rule asks, and records never change.
-    if "position" not in vars(stream):
-        vars(stream)["position"] = _Fold(stream, None).position()
-    found: Position = vars(stream)["position"]
-    return found
+    return _Fold(stream, None).position()
 
 
 def position_at(stream: Stream, line: Opening | Turn) -> Position:
@@ -311,8 +307,7 @@ def on_top(streams: Sequence[Stream]) -> list[Stream]:
     return [stream for stream in streams if stream.name not in below]
 
 
-@frozen
-class Timing:
+class Timing(Struct, frozen=True):
     deadline: str | None = None
     priority: Priority = "normal"
     waits_for: tuple[str, ...] = ()

@@ -1,50 +1,54 @@
 """The five handoffs and the contract. The schemas describe each field."""
 
-from dataclasses import field
 from typing import ClassVar, Literal
 
+from msgspec import Struct, field
+
 from sessionkit.discipline.fingerprints import Fingerprint
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.modes import MODE_OF, Kind, Mode
 
 Disposition = Literal["fix", "pivot", "accept"]
 Texts = tuple[str, ...]
 
 
-@frozen(kw_only=True)
-class Typed:
-    """A mapping that a person typed. `extra` carries their `x-` keys into the sealed record."""
+class Extra(tuple[tuple[str, object], ...]):
+    """A person's own `x-` keys. They go into the sealed record, and never make two values differ."""
 
-    extra: tuple[tuple[str, object], ...] = field(default=(), compare=False)
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Extra)
+
+    def __hash__(self) -> int:
+        return 0
 
 
-@frozen
-class Choice(Typed):
+class Typed(Struct, frozen=True, kw_only=True):
+    """A mapping that a person typed."""
+
+    extra: Extra = Extra()
+
+
+class Choice(Typed, frozen=True):
     what: str
     why: str
 
 
-@frozen
-class Answer(Typed):
+class Answer(Typed, frozen=True):
     question: str
     answer: str
 
 
-@frozen
-class Scope(Typed):
-    included: Texts
+class Scope(Typed, frozen=True):
+    included: Texts = field(name="in")
     out: Texts
     paths: Texts
 
 
-@frozen
-class Lens(Typed):
+class Lens(Typed, frozen=True):
     name: str
     paths: Texts = ("**",)
 
 
-@frozen
-class Check(Typed):
+class Check(Typed, frozen=True):
     name: str
     run: str | None = None
     manual: str | None = None
@@ -52,8 +56,7 @@ class Check(Typed):
     pins: Texts = ()
 
 
-@frozen
-class Finding(Typed):
+class Finding(Typed, frozen=True):
     what: str
     evidence: str
     disposition: Disposition
@@ -64,15 +67,13 @@ class Finding(Typed):
     lens: str | None = None
 
 
-@frozen
-class Item(Typed):
+class Item(Typed, frozen=True):
     finding: str
     changed: str | None = None
     not_changed: str | None = None
 
 
-@frozen(kw_only=True)
-class Sealed:
+class Sealed(Struct, frozen=True, kw_only=True):
     """What the tool adds to a draft."""
 
     stream: str = ""
@@ -90,8 +91,7 @@ class Sealed:
     signature: str | None = None
 
 
-@frozen(kw_only=True)
-class Handoff(Typed):
+class Handoff(Typed, frozen=True, kw_only=True, dict=True):
     """A draft, or with `sealed` and `digest` filled in, a record."""
 
     kind: ClassVar[Kind]
@@ -110,8 +110,7 @@ class Handoff(Typed):
         return MODE_OF[self.kind]
 
 
-@frozen(kw_only=True)
-class Synthesis(Handoff):
+class Synthesis(Handoff, frozen=True, kw_only=True):
     kind = "synthesis"
     possibilities: Texts
     tensions: Texts
@@ -119,8 +118,7 @@ class Synthesis(Handoff):
     frames: Texts
 
 
-@frozen(kw_only=True)
-class Plan(Handoff):
+class Plan(Handoff, frozen=True, kw_only=True):
     kind = "plan"
     assumptions: Texts
     scope: Scope
@@ -130,28 +128,24 @@ class Plan(Handoff):
     lenses: tuple[Lens, ...] = ()
 
 
-@frozen(kw_only=True)
-class Work(Handoff):
+class Work(Handoff, frozen=True, kw_only=True):
     """What a validator receives: claims or remediation, with the fingerprints of the whole change."""
 
     items: tuple[Item, ...] = ()
 
 
-@frozen(kw_only=True)
-class Claims(Work):
+class Claims(Work, frozen=True, kw_only=True):
     kind = "claims"
     does: Texts
     does_not: Texts
     scope: str
 
 
-@frozen(kw_only=True)
-class Remediation(Work):
+class Remediation(Work, frozen=True, kw_only=True):
     kind = "remediation"
 
 
-@frozen(kw_only=True)
-class Findings(Handoff):
+class Findings(Handoff, frozen=True, kw_only=True):
     kind = "findings"
     examined: Texts
     findings: tuple[Finding, ...]
@@ -171,8 +165,7 @@ HANDOFF_TYPES: dict[Kind, type[Handoff]] = {
 }
 
 
-@frozen(kw_only=True)
-class Contract:
+class Contract(Struct, frozen=True, kw_only=True):
     stream: str
     session: str
     checks: tuple[Check, ...]
@@ -182,8 +175,7 @@ class Contract:
     file: str = ""
 
 
-@frozen(kw_only=True)
-class MoreChanges:
+class MoreChanges(Struct, frozen=True, kw_only=True):
     """Fingerprints that did not fit in their handoff."""
 
     stream: str

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sessionkit.discipline.handoffs import Findings, Handoff, Plan
 from sessionkit.discipline.ledger import Opening, Seal, Turn
-from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.stream import Stream, remembered
 
 PUT_BACK = "Put the records back as they were written:"
 RESTORE = "sessionkit restore"
@@ -22,18 +22,14 @@ def is_whole(stream: Stream) -> bool:
     return not stream.faults and not breaks_in(stream)
 
 
+@remembered
 def breaks_in(stream: Stream) -> list[Break]:
     if stream.faults:
         return []  # A record that cannot be read would look removed.
-    if "breaks" not in vars(stream):
-        found = [*_header_breaks(stream), *_handoff_breaks(stream)]
-        edited = any(each.rule == "rewritten-record" for each in found)
-        # An edited handoff also breaks every link to it, which would only say the same again.
-        vars(stream)["breaks"] = found + [
-            each for each in _link_breaks(stream) if not edited or each.rule == "missing-handoff"
-        ]
-    breaks: list[Break] = vars(stream)["breaks"]
-    return breaks
+    found = [*_header_breaks(stream), *_handoff_breaks(stream)]
+    edited = any(each.rule == "rewritten-record" for each in found)
+    # An edited handoff also breaks every link to it, which would only say the same again.
+    return found + [each for each in _link_breaks(stream) if not edited or each.rule == "missing-handoff"]
 
 
 def _header_breaks(stream: Stream) -> Iterator[Break]:

@@ -2,7 +2,8 @@
 
 from typing import ClassVar, Literal
 
-from sessionkit.discipline.frozen import frozen
+from msgspec import Struct, field
+
 from sessionkit.discipline.modes import Mode
 
 Texts = tuple[str, ...]
@@ -10,30 +11,28 @@ Priority = Literal["low", "normal", "high", "urgent"]
 NOTE_KINDS = ("note", "decision", "rejected", "question", "assumption", "correction", "consultation")
 
 
-@frozen(kw_only=True)
-class Line:
+class Line(Struct, frozen=True, kw_only=True):
     event: ClassVar[str]
     id: str = ""
     at: str = ""
     by: str = ""
     context: str | None = None
-    # From the batch that holds the line. `mode` is None outside a session, and `file` while the line waits.
+    # From the batch that holds the line. `mode` is None outside a session, and `file` while it is pending.
     session: str = ""
     mode: Mode | None = None
     digest: str = ""
     file: str | None = None
 
 
-@frozen(kw_only=True)
-class Opening(Line):
+class Opening(Line, frozen=True, kw_only=True):
     event = "open"
     receives: Texts = ()
     after: Texts = ()
     lens: str | None = None
-    participants: Texts = ()
+    participants: Texts = field(default=(), name="with")
     skips: tuple[Mode, ...] = ()
     reason: str | None = None
-    self_reason: str | None = None
+    self_reason: str | None = field(default=None, name="self")
     takes_over: Texts = ()
     fan_in: bool = False
     contract: str | None = None
@@ -42,13 +41,11 @@ class Opening(Line):
     branch: str | None = None
 
 
-@frozen(kw_only=True)
-class Joining(Line):
+class Joining(Line, frozen=True, kw_only=True):
     event = "join"
 
 
-@frozen(kw_only=True)
-class Note(Line):
+class Note(Line, frozen=True, kw_only=True):
     event = "note"
     text: str
     kind: str = "note"
@@ -56,16 +53,14 @@ class Note(Line):
     corrects: str | None = None
 
 
-@frozen(kw_only=True)
-class Seal(Line):
+class Seal(Line, frozen=True, kw_only=True):
     event = "seal"
     handoff: str
     head: str | None = None
     branch: str | None = None
 
 
-@frozen(kw_only=True)
-class Ending(Line):
+class Ending(Line, frozen=True, kw_only=True):
     event = "end"
     next: str | None = None
     cushion: str | None = None
@@ -73,43 +68,37 @@ class Ending(Line):
     branch: str | None = None
 
 
-@frozen(kw_only=True)
-class Widening(Line):
+class Widening(Line, frozen=True, kw_only=True):
     event = "widen"
     plan: str
     paths: Texts
     reason: str
 
 
-@frozen(kw_only=True)
-class Turn(Line):
+class Turn(Line, frozen=True, kw_only=True):
     """A line that changes the stream's course. It ends the session that wrote it."""
 
     after: Texts
 
 
-@frozen(kw_only=True)
-class Refusal(Turn):
+class Refusal(Turn, frozen=True, kw_only=True):
     event = "refuse"
     handoff: str
     questions: Texts
 
 
-@frozen(kw_only=True)
-class Reversion(Turn):
+class Reversion(Turn, frozen=True, kw_only=True):
     event = "back"
     to: Mode
     reason: str
 
 
-@frozen(kw_only=True)
-class Drop(Turn):
+class Drop(Turn, frozen=True, kw_only=True):
     event = "drop"
     reason: str
 
 
-@frozen(kw_only=True)
-class Override(Line):
+class Override(Line, frozen=True, kw_only=True):
     event = "override"
     stream: str
     reason: str
@@ -120,22 +109,19 @@ class Override(Line):
     signature: str | None = None
 
 
-@frozen(kw_only=True)
-class OverrideEnd(Line):
+class OverrideEnd(Line, frozen=True, kw_only=True):
     event = "end-override"
     override: str
 
 
-@frozen(kw_only=True)
-class OverrideReview(Line):
+class OverrideReview(Line, frozen=True, kw_only=True):
     event = "review-override"
     override: str
     text: str | None = None
     signature: str | None = None
 
 
-@frozen(kw_only=True)
-class Schedule(Line):
+class Schedule(Line, frozen=True, kw_only=True):
     """The whole schedule from here on: a field that is absent is cleared."""
 
     event = "schedule"
@@ -145,16 +131,14 @@ class Schedule(Line):
     replaces: Texts = ()
 
 
-@frozen(kw_only=True)
-class Tokens:
+class Tokens(Struct, frozen=True, kw_only=True):
     input: int | Literal["unknown"]
     output: int | Literal["unknown"]
     cache_read: int | Literal["unknown"]
     cache_write: int | Literal["unknown"]
 
 
-@frozen(kw_only=True)
-class Receipt(Line):
+class Receipt(Line, frozen=True, kw_only=True):
     event = "subagent"
     agent_type: str
     model: str

@@ -4,9 +4,6 @@ import re
 from collections.abc import Callable
 from functools import cache
 
-# Most patterns are one of these two kinds, and pathspec is slow to load.
-_FROM_THE_TOP = re.compile(r"(?=.*/)/?[\w.-]+(/[\w.-]+)*(/\*\*)?")  # src/app.py, docs/**
-_AT_ANY_DEPTH = re.compile(r"\*?[\w.-]+\*?")  # *.md, LICENSE*
 _WILDCARD = re.compile(r"\*+|\?|\[[^\]]*\]")
 
 
@@ -63,26 +60,9 @@ def overlap(patterns: tuple[str, ...], other: str) -> bool:
 
 @cache
 def _compiled(patterns: tuple[str, ...]) -> Callable[[str], bool]:
-    patterns = tuple(re.sub(r"^(!?)(\./)+", r"\1", text) for text in patterns)
-    paths = [text.removeprefix("/") for text in patterns if _FROM_THE_TOP.fullmatch(text)]
-    names = [text for text in patterns if _AT_ANY_DEPTH.fullmatch(text)]
-    if len(paths) + len(names) == len(patterns):
-        by_prefix, by_name = _by_prefix(paths), _by_name(names)
-        return (lambda path: by_prefix(path) or by_name(path)) if names else by_prefix
-    from pathspec import GitIgnoreSpec
+    from pathspec import GitIgnoreSpec  # noqa: PLC0415
 
-    return GitIgnoreSpec.from_lines(patterns).match_file
-
-
-def _by_prefix(patterns: list[str]) -> Callable[[str], bool]:
-    files = {text for text in patterns if not text.endswith("**")}
-    folders = tuple(text.removesuffix("**") if text.endswith("**") else f"{text}/" for text in patterns)
-    return lambda path: path in files or path.startswith(folders)
-
-
-def _by_name(patterns: list[str]) -> Callable[[str], bool]:
-    either = re.compile("|".join(re.escape(text).replace(r"\*", ".*") for text in patterns))
-    return lambda path: any(map(either.fullmatch, path.split("/")))
+    return GitIgnoreSpec.from_lines(re.sub(r"^(!?)(\./)+", r"\1", text) for text in patterns).match_file
 
 
 def _one_line(path: str) -> str:

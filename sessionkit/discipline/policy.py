@@ -4,7 +4,8 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Literal
 
-from sessionkit.discipline.frozen import frozen
+from msgspec import Struct
+
 from sessionkit.discipline.handoffs import Lens
 from sessionkit.discipline.layout import HOME, POLICY_FILES, is_record
 from sessionkit.discipline.ledger import Override
@@ -15,8 +16,7 @@ Texts = tuple[str, ...]
 Purpose = Literal["push", "merge"]
 
 
-@frozen
-class Checker:
+class Checker(Struct, frozen=True):
     name: str
     run: str
     timeout: int = 600
@@ -25,8 +25,7 @@ class Checker:
     pins: Texts = ()
 
 
-@frozen
-class FreshContext:
+class FreshContext(Struct, frozen=True):
     validator: Literal["session", "person"] = "session"
     rest: str | None = None
 
@@ -38,14 +37,12 @@ class FreshContext:
         return timedelta(seconds=int(self.rest[:-1]) * seconds)
 
 
-@frozen
-class Routine:
+class Routine(Struct, frozen=True):
     by: Texts
     paths: Texts
 
 
-@frozen
-class Signatures:
+class Signatures(Struct, frozen=True):
     allowed_signers: str = f"{HOME}/allowed_signers"
     require: Texts = ("findings", "overrides")
 
@@ -55,14 +52,12 @@ class Signatures:
         return "/".join(part for part in self.allowed_signers.split("/") if part not in ("", "."))
 
 
-@frozen
-class Lanes:
+class Lanes(Struct, frozen=True):
     models: Texts = ()
     forks: Literal["allow", "forbid"] = "allow"
 
 
-@frozen(kw_only=True)
-class Policy:
+class Policy(Struct, frozen=True, kw_only=True):
     enforce: Literal["refuse", "warn"] = "refuse"
     protect: Texts = ("main",)
     govern: Texts = ("**",)

@@ -1,14 +1,14 @@
 """What a rule reports."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 Level = Literal["error", "warning"]
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Struct, frozen=True):
     """`message` says what is wrong. `advice` leads in to `fix`, a command that works when pasted."""
 
     rule: str

@@ -3,13 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import fields, is_dataclass
 from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import astuple
 
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Claims, Findings, Handoff, Plan
 from sessionkit.discipline.ledger import Note
-from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.stream import Session, Stream, remembered
 
 MARK = "TODO:"
 _NOT_THE_AUTHORS = ("sealed", "digest", "file", "extra", "id", "source", "by", "lens", "question", "finding")
@@ -91,9 +93,7 @@ def is_placeholder(prose: str) -> bool:
 
 
 def texts_of(handoff: Handoff, checks: tuple[Check, ...] = ()) -> list[Text]:
-    if "texts" not in vars(handoff):  # Every check asks, and records never change.
-        vars(handoff)["texts"] = list(_walk("", handoff))
-    return [*vars(handoff)["texts"], *_walk("done_when", checks)]
+    return [*_own_texts(handoff), *_walk("done_when", checks)]
 
 
 def prose_of(handoff: Handoff) -> list[str]:
@@ -231,17 +231,21 @@ def is_one_word(text: str) -> bool:
     return not plain(word) or (word.isalpha() and len(word) < 15)
 
 
+@remembered
+def _own_texts(handoff: Handoff) -> list[Text]:
+    return list(_walk("", handoff))
+
+
 def _walk(name: str, value: object) -> Iterator[Text]:
     if isinstance(value, str):
         yield Text(name, value)
     elif isinstance(value, tuple):
         for item in value:
             yield from _walk(name, item)
-    elif is_dataclass(value):
-        for field in fields(value):
-            if field.name not in _NOT_THE_AUTHORS:
-                key = "in" if field.name == "included" else field.name
-                yield from _walk(f"{name}.{key}".lstrip("."), getattr(value, field.name))
+    elif isinstance(value, Struct):
+        for key, item in zip(value.__struct_encode_fields__, astuple(value), strict=True):
+            if key not in _NOT_THE_AUTHORS:
+                yield from _walk(f"{name}.{key}".lstrip("."), item)
 
 
 def _is_empty(text: str) -> bool:

@@ -7,15 +7,13 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Contract, Findings, Plan, Work
 from sessionkit.discipline.ledger import Widening
 from sessionkit.discipline.patterns import matches
-from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.stream import Stream, remembered
 
 
+@remembered
 def claimed(stream: Stream) -> dict[str, Fingerprint]:
     """The fingerprints of the standing claims, by path. Callers share the result."""
-    if "claimed" not in vars(stream):
-        vars(stream)["claimed"] = {each.path: each for each in stream.changes_of(position(stream).claims)}
-    found: dict[str, Fingerprint] = vars(stream)["claimed"]
-    return found
+    return {each.path: each for each in stream.changes_of(position(stream).claims)}
 
 
 def contract_in_force(stream: Stream) -> Contract | None:

@@ -1,11 +1,12 @@
 """A stream: all the records of one piece of work, in the order of their links."""
 
-from collections.abc import Iterable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, wraps
 from typing import TypeVar
 
+from msgspec import Struct
+
 from sessionkit.discipline.fingerprints import Fingerprint
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges, Plan, Work
 from sessionkit.discipline.layout import name_of
 from sessionkit.discipline.ledger import Closing, Line, Opening, Override, OverrideEnd, Turn
@@ -14,6 +15,8 @@ from sessionkit.discipline.problems import Problem
 
 L = TypeVar("L", bound=Line)
 H = TypeVar("H", bound=Handoff)
+R = TypeVar("R")
+T = TypeVar("T")
 
 
 class History:
@@ -47,8 +50,7 @@ class History:
         return len(self._ancestors.get(step, ())), step
 
 
-@frozen(kw_only=True)
-class Header:
+class Header(Struct, frozen=True, kw_only=True):
     """stream.yaml."""
 
     stream: str
@@ -64,8 +66,7 @@ class Header:
     file: str = ""
 
 
-@frozen
-class Session:
+class Session(Struct, frozen=True):
     mode: Mode
     opening: Opening
     lines: tuple[Line, ...]
@@ -100,8 +101,7 @@ class Session:
         return self.opening.file is None or (self.handoff is not None and not self.handoff.file)
 
 
-@frozen(kw_only=True)
-class Stream:
+class Stream(Struct, frozen=True, kw_only=True, dict=True, weakref=True):
     """`faults` are the problems of files that could not be read. Their records are missing from the rest."""
 
     folder: str
@@ -183,3 +183,16 @@ class Stream:
         """Those that have not been ended."""
         ended = {line.override for line in self.lines_of(OverrideEnd)}
         return [line for line in self.lines_of(Override) if line.digest not in ended]
+
+
+def remembered(work_out: Callable[[R], T]) -> Callable[[R], T]:
+    """Keeps the answer on the stream or handoff, since every rule asks and records never change."""
+
+    @wraps(work_out)
+    def answer(record: R) -> T:
+        known: dict[str, T] = vars(record)
+        if work_out.__name__ not in known:
+            known[work_out.__name__] = work_out(record)
+        return known[work_out.__name__]
+
+    return answer

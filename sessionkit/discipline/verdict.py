@@ -1,13 +1,14 @@
 """What the gate answers."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import own_work
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.moves import declared_skips
@@ -23,8 +24,7 @@ class Notice(NamedTuple):
     stream: str | None = None
 
 
-@frozen(kw_only=True)
-class Verdict:
+class Verdict(Struct, frozen=True, kw_only=True):
     facts: Facts
     problems: tuple[Problem, ...]
     notices: tuple[Notice, ...] = ()

@@ -1,7 +1,8 @@
 """The branch that is checked out, as the commands and the commit hook see it."""
 
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.facts import Facts, person_behind

@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position

@@ -1,8 +1,9 @@
 """Gathering what the rules need about an update, and running the commands that they ask for."""
 
-from dataclasses import replace
 from functools import cache, partial
 from typing import Literal
+
+from msgspec.structs import replace
 
 from sessionkit.checks.commands import run_commands
 from sessionkit.checks.process import Progress

@@ -1,6 +1,6 @@
 """Claims that git has carried across a rename, made on the base or in the change itself."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.gate.chains import Link

@@ -1,6 +1,6 @@
 """Judging what is not committed yet: the index for the commit hook, and the work tree for `check`."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.facts import Facts

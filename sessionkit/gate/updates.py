@@ -4,9 +4,10 @@ import contextlib
 from functools import partial
 from shlex import quote
 
+from msgspec import Struct
+
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import is_final
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS, folder_of
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.git.history import commit_ids
@@ -18,8 +19,7 @@ from sessionkit.store.branches import Branches
 from sessionkit.store.streams import streams_at
 
 
-@frozen
-class Update:
+class Update(Struct, frozen=True):
     purpose: Purpose
     head: str
     base: str | None  # The target as it was. None where there is no such branch yet.

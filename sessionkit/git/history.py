@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.git.process import ask, attempt, decode, encode, nul_separated, run
 from sessionkit.git.repository import Repository
@@ -22,8 +23,7 @@ _LOG = (*_SETTINGS, "log", "--no-show-signature", "--no-color", "--no-ext-diff",
 _PATHS_PER_CALL = 200  # What any command line holds.
 
 
-@frozen
-class Commit:
+class Commit(Struct, frozen=True):
     """`email`, `name` and `time` are the author's. A merge's `edits` are those that no parent has."""
 
     id: str
@@ -167,8 +167,7 @@ def edits_between(
     return edits_by_commit(output)
 
 
-@frozen
-class Touch:
+class Touch(Struct, frozen=True):
     """A commit that changed the line, in the file as it was then called."""
 
     commit: str

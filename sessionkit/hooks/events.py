@@ -4,12 +4,13 @@ import os
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TextIO
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.gate.judge import judge
 from sessionkit.gate.uncommitted import judge_records, judge_staged
@@ -33,8 +34,7 @@ def pre_commit(repo: Repository, context: str | None) -> int:
     return unless_only_warning(repo, None, lambda: answer(judge_staged(repo, context), "Commit", sys.stderr))
 
 
-@frozen
-class PushedRef:
+class PushedRef(Struct, frozen=True):
     name: str
     old: str | None
     new: str | None

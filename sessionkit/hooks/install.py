@@ -6,16 +6,16 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec import Struct
+
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.frozen import frozen
 from sessionkit.git.config import configured_hooks, hooks_folder
 from sessionkit.git.repository import Repository
 from sessionkit.hooks import config_hooks, hook_files, husky, lefthook, scripts, shared_folder
 from sessionkit.hooks.routes import Route, route_of
 
 
-@frozen
-class Installed:
+class Installed(Struct, frozen=True):
     event: str
     route: Route
     remark: str = ""

@@ -1,19 +1,18 @@
 """What a command set out to commit. It stays in the git directory until that is done or undone."""
 
 import json
-from dataclasses import asdict, field
 from typing import Any
 
+from msgspec import Struct, to_builtins
+
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.frozen import frozen
 from sessionkit.local.clone import Clone
 from sessionkit.local.files import remove, write_whole
 
 _JOURNAL, _REPAIR = "journal.json", "repair.json"
 
 
-@frozen(kw_only=True)
-class Transaction:
+class Transaction(Struct, frozen=True, kw_only=True):
     """New files by path, and what becomes true in the git directory once they are committed."""
 
     files: dict[str, str]
@@ -22,13 +21,13 @@ class Transaction:
     given: str = ""  # What else tells one run of the command from another: who ran it, and on which draft.
     commits: bool = True  # Otherwise the files are only staged.
     stream: str = ""
-    released: list[str] = field(default_factory=list)  # The ids of pending lines that the files hold.
-    closes: list[str] = field(default_factory=list)
-    opens: list[dict[str, Any]] = field(default_factory=list)
+    released: list[str] = []  # The ids of pending lines that the files hold.
+    closes: list[str] = []
+    opens: list[dict[str, Any]] = []
 
 
 def begin(clone: Clone, transaction: Transaction) -> None:
-    write_whole(clone.state(_JOURNAL), json.dumps(asdict(transaction)).encode())
+    write_whole(clone.state(_JOURNAL), json.dumps(to_builtins(transaction)).encode())
 
 
 def unfinished(clone: Clone) -> Transaction | None:

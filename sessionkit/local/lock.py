@@ -12,7 +12,7 @@ _PATIENCE_SECONDS = 120
 
 @contextlib.contextmanager
 def write_lock(clone: Clone) -> Iterator[None]:
-    import filelock
+    import filelock  # noqa: PLC0415
 
     # The holder of the lock may be waiting for the very commit hook that has run us.
     lock = filelock.FileLock(clone.state("lock"), timeout=0 if is_own_commit() else _PATIENCE_SECONDS)

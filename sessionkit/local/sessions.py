@@ -48,7 +48,7 @@ def has_session(clone: Clone, *modes: str) -> bool:
 
 
 def local_sessions(clone: Clone) -> list[LocalSession]:
-    import json
+    import json  # noqa: PLC0415
 
     found = []
     for path in whole_files(clone.state("sessions")):
@@ -61,7 +61,7 @@ def local_sessions(clone: Clone) -> list[LocalSession]:
 
 
 def mark_open(clone: Clone, session: LocalSession) -> None:
-    import json
+    import json  # noqa: PLC0415
 
     path = clone.state("sessions", f"{session.id}.{session.mode}")
     write_whole(path, json.dumps(vars(session)).encode(), is_precious=bool(session.done_when))

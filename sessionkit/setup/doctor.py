@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
+from msgspec import Struct
+
 from sessionkit import __version__
 from sessionkit.agents import install as agents
 from sessionkit.checks.programs import missing_programs
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.policy import Policy
 from sessionkit.git import config
 from sessionkit.git.remotes import refspecs_of
@@ -34,8 +35,7 @@ _OTHER_CI = (
 _CALLS_THE_GATE = re.compile(r"(?m)^[^#\n]*(uses:\s*\S*sessionkit|sessionkit gate\b)")
 
 
-@frozen
-class Diagnosis:
+class Diagnosis(Struct, frozen=True):
     name: str
     level: Literal["ok", "warning", "error"]
     message: str

@@ -1,20 +1,21 @@
-"""Records as dataclasses, and as the data of their files."""
+"""Records as typed values, and as the data of their files."""
 
 import re
 from collections.abc import Mapping
-from dataclasses import MISSING, fields, is_dataclass, replace
 from functools import cache
-from typing import Any, TypeVar, cast, get_args, get_type_hints
+from typing import Any, TypeVar, cast, get_args
+
+from msgspec import Struct
+from msgspec.structs import fields, replace
 
 from sessionkit.discipline.fingerprints import Fingerprint
-from sessionkit.discipline.handoffs import Handoff
+from sessionkit.discipline.handoffs import Extra, Handoff, Typed
 from sessionkit.discipline.ledger import LINE_TYPES, Line
 from sessionkit.store.documents import digest_of
 
 FORMAT = 1
 T = TypeVar("T")
 
-_KEYS = {"participants": "with", "included": "in", "self_reason": "self"}  # Python keeps these words.
 _NOT_STORED = ("digest", "file", "extra")
 _FROM_THE_BATCH = ("session", "mode")
 _LAST = ("decided", "rejected", "tentative", "context", "answers", "sealed")
@@ -24,11 +25,11 @@ _UNWRITABLE = re.compile("[\x00-\x1f\x7f\udc80-\udcff]|^\\s+$")
 def decode(cls: type[T], data: Mapping[str, Any], **more: object) -> T:
     """The record for data that has passed its schema. `more` gives the fields that the data does not hold."""
     layout = _layout(cast(type, cls))
-    values = {name: _decoded(inner, data[key]) for name, key, inner in layout if key in data}
+    values = {name: _decoded(inner, data[key]) for name, key, inner, _ in layout if key in data}
     if cls is Fingerprint:
         values["path"] = _unescaped(values["path"])
-    elif hasattr(cls, "extra"):
-        values["extra"] = tuple((key, value) for key, value in data.items() if key.startswith("x-"))
+    elif issubclass(cls, Typed):
+        values["extra"] = Extra((key, value) for key, value in data.items() if key.startswith("x-"))
     return cls(**values, **more)
 
 
@@ -36,13 +37,11 @@ def encode(record: Any) -> dict[str, Any]:
     """The record's data, without the fields that are at their defaults."""
     if isinstance(record, Fingerprint):
         record = replace(record, path=escaped_path(record.path))
-    skipped = _NOT_STORED + (_FROM_THE_BATCH if isinstance(record, Line) else ())
+    skipped = _FROM_THE_BATCH if isinstance(record, Line) else ()
     data = {
-        _KEYS.get(field.name, field.name): _encoded(value)
-        for field in sorted(fields(record), key=lambda field: field.name != "id")
-        if field.name not in skipped
-        for value in [getattr(record, field.name)]
-        if field.default is MISSING or value != field.default
+        key: _encoded(value)
+        for name, key, _, default in sorted(_layout(record.__class__), key=lambda each: each[0] != "id")
+        if name not in skipped and (value := getattr(record, name)) != default
     }
     data |= dict(getattr(record, "extra", ()))
     if isinstance(record, Handoff):
@@ -93,21 +92,16 @@ def _unescaped(path: str) -> str:
 
 
 @cache
-def _layout(cls: Any) -> list[tuple[str, str, type | None]]:
-    """Each stored field's name, its key, and the dataclass that its mappings become."""
-    is_postponed = any(isinstance(field.type, str) for field in fields(cls))
-    hints = get_type_hints(cls) if is_postponed else {field.name: field.type for field in fields(cls)}
-    return [
-        (field.name, _KEYS.get(field.name, field.name), _dataclass_in(hints[field.name]))
-        for field in fields(cls)
-        if field.name not in _NOT_STORED
-    ]
+def _layout(cls: Any) -> list[tuple[str, str, type | None, object]]:
+    """Each stored field's name, its key, the type that its mappings become, and its default."""
+    stored = (each for each in fields(cls) if each.name not in _NOT_STORED)
+    return [(each.name, each.encode_name, _struct_in(each.type), each.default) for each in stored]
 
 
-def _dataclass_in(hint: Any) -> type | None:
-    if isinstance(hint, type) and is_dataclass(hint):
+def _struct_in(hint: Any) -> type | None:
+    if isinstance(hint, type) and issubclass(hint, Struct):
         return hint
-    return next(filter(None, map(_dataclass_in, get_args(hint))), None)
+    return next(filter(None, map(_struct_in, get_args(hint))), None)
 
 
 def _decoded(inner: type | None, value: Any) -> Any:
@@ -123,4 +117,4 @@ def _decoded(inner: type | None, value: Any) -> Any:
 def _encoded(value: Any) -> Any:
     if isinstance(value, tuple):
         return [_encoded(item) for item in value]
-    return encode(value) if is_dataclass(value) else value
+    return encode(value) if isinstance(value, Struct) else value

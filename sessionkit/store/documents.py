@@ -9,8 +9,9 @@ from hashlib import sha256
 from shlex import quote
 from typing import Any
 
+from msgspec import Struct
+
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
 from sessionkit.local.cache import Cache, version_of
@@ -21,8 +22,7 @@ from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, TOO_LARGE, Fault
 _Reading = tuple[dict[str, Any] | None, str, Sequence[Fault]]
 
 
-@frozen
-class Document:
+class Document(Struct, frozen=True):
     """With any problem, `data` is None and `digest` is empty."""
 
     data: dict[str, Any] | None
@@ -85,12 +85,12 @@ def digest_of(data: Mapping[str, Any]) -> str:
 def _read(content: bytes, schema: str) -> _Reading:
     if len(content) > MAX_BYTES:
         return None, "", [TOO_LARGE]
-    from sessionkit.store.yaml_reader import parse
+    from sessionkit.store.yaml_reader import parse  # noqa: PLC0415
 
     try:
         tree = parse(content)
         # Only now, so that a file past a limit is refused without the wait for jsonschema.
-        from sessionkit.store.validation import valid_data
+        from sessionkit.store.validation import valid_data  # noqa: PLC0415
 
         data = valid_data(tree, schema)
     except Unreadable as error:

@@ -1,7 +1,8 @@
 """Handoffs as people type them."""
 
 import re
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.handoffs import HANDOFF_TYPES, Handoff, Sealed

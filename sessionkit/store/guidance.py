@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sessionkit.discipline.frozen import frozen
+from msgspec import Struct
+
 from sessionkit.discipline.layout import HOME
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.patterns import matches, overlap
@@ -19,8 +20,7 @@ PROCEDURES = f"{HOME}/procedures"
 _ENDINGS = (".yaml", ".yml")
 
 
-@frozen(kw_only=True)
-class Advice:
+class Advice(Struct, frozen=True, kw_only=True):
     """With no `modes` it is for every mode, and with no `paths` for every path."""
 
     text: str
@@ -38,22 +38,19 @@ class Advice:
         return any(overlap(self.paths, pattern) for pattern in patterns)
 
 
-@frozen
-class Step:
+class Step(Struct, frozen=True):
     text: str
     run: str | None = None
 
 
-@frozen(kw_only=True)
-class Procedure(Advice):
+class Procedure(Advice, frozen=True, kw_only=True):
     """`text` is its title."""
 
     steps: tuple[Step, ...]
     needs: tuple[str, ...] = ()
 
 
-@frozen
-class Guidance:
+class Guidance(Struct, frozen=True):
     """A file with `problems` adds nothing to the rest."""
 
     constraints: tuple[Advice, ...] = ()

@@ -96,10 +96,11 @@ class _Text:
 
 def _spans(old: bytes, new: bytes) -> Iterator[tuple[slice, slice]]:
     """The lines that each hunk removes and adds."""
-    from pygit2 import Patch
-    from pygit2.enums import DiffOption
+    import pygit2  # noqa: PLC0415
 
-    for hunk in Patch.create_from(old, new, context_lines=0, flag=DiffOption.FORCE_TEXT).hunks:
+    for hunk in pygit2.Patch.create_from(
+        old, new, context_lines=0, flag=pygit2.enums.DiffOption.FORCE_TEXT
+    ).hunks:
         yield _span(hunk.old_start, hunk.old_lines), _span(hunk.new_start, hunk.new_lines)
 
 

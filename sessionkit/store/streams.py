@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from shlex import quote
 from typing import Any
 from weakref import WeakValueDictionary
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.fingerprints import is_regular_file, object_id
 from sessionkit.discipline.handoffs import HANDOFF_TYPES, Contract, Handoff, MoreChanges

@@ -3,8 +3,9 @@
 import os
 import textwrap
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple, TypeVar
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.facts import Coverage, Facts

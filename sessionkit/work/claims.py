@@ -1,7 +1,8 @@
 """One-line claims, and claims from commit messages."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sessionkit.checks.commands import run_commands
 from sessionkit.checks.process import Progress

@@ -1,8 +1,9 @@
 """Law 4: merging parallel handoffs into one that loses nothing."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.errors import SessionkitError

@@ -1,7 +1,8 @@
 """Sealing a handoff: the tool adds identity, time, links and fingerprints to what a person wrote."""
 
-from dataclasses import replace
 from datetime import datetime
+
+from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.errors import Refused

@@ -1,6 +1,6 @@
 """Law 8: giving, ending and reviewing an override."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position

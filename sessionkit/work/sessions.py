@@ -1,11 +1,11 @@
 """Opening a session, logging in it, and ending it without a handoff."""
 
-from dataclasses import replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.frozen import frozen
 from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.ledger import Ending, Line, Note, Opening
 from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
@@ -22,8 +22,7 @@ from sessionkit.work.streams import begin, followed_stream, title_from
 from sessionkit.work.workspace import Workspace
 
 
-@frozen
-class Request:
+class Request(Struct, frozen=True):
     """The flags of `start`."""
 
     mode: Mode | None = None

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import manual_checks

@@ -3,9 +3,10 @@
 import contextlib
 import zlib
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 from shlex import quote
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint

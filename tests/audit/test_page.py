@@ -1,10 +1,10 @@
 import contextlib
 import json
 import shutil
-from dataclasses import replace
 from datetime import UTC, datetime
 
 import pytest
+from msgspec.structs import replace
 
 from sessionkit.audit.audit import audit
 from sessionkit.audit.html.page import page

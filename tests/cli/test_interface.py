@@ -61,28 +61,62 @@ def test_colour_only_on_a_terminal(team, variables, is_coloured):
     assert "\x1b" not in builder.shell(["sessionkit", "gate"]).text
 
 
-COMPLETERS = {
-    "bash": "source ./script; COMP_WORDS=({line}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); "
-    '_sessionkit; echo "${{COMPREPLY[@]}}"',
-    "zsh": "compdef() {{ :; }}; compadd() {{ shift; print -- ${{(M)@:#$words[-1]*}}; }}; "
-    "source ./script; words=({line}); CURRENT=$#words; _sessionkit",
-    "fish": "source ./script; complete -C '{line}' | cut -f1",
+COMPLETED = {
+    "cla": "claim",
+    "start plan": "start planning",
+    "claim --from-c": "claim --from-commits",
+    "gate --for m": "gate --for merge",
+    "explain stale": "explain stale-validation",
+    "handoff --file _sess": "handoff --file _sessionkit",
 }
+ZSH = "autoload compinit; compinit -u -D"
 
 
-@pytest.mark.parametrize("shell", COMPLETERS)
-def test_completion_in_the_real_shell(anyone, shell):
+@pytest.mark.skipif(os.name == "nt", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(
+    ("shell", "loading"),
+    [
+        ("bash", "source ./_sessionkit"),
+        ("zsh", f"{ZSH}; source ./_sessionkit"),
+        ("zsh", f"fpath+=$PWD; {ZSH}"),
+    ],
+)
+def test_tab_completes_in_the_real_shell(anyone, shell, loading):
+    import pty
+
     if not shutil.which(shell):
         pytest.skip(f"{shell} is not installed")
-    anyone.write({"script": anyone.run("completion", shell).out})
+    anyone.write({"_sessionkit": anyone.run("completion", shell).out})
+    lines = [
+        loading,
+        'sessionkit() { echo "$*" >> ran; }',
+        *(f"sessionkit {each}\t" for each in COMPLETED),
+        "exit",
+    ]
+    keyboard, terminal = pty.openpty()
+    words = [shell, "--norc" if shell == "bash" else "-f", "-i"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), terminal)
+    with subprocess.Popen(
+        words, cwd=anyone.path, env=os.environ | {"PS1": "ready> "}, start_new_session=True, **pipes
+    ):
+        for line in lines:
+            shown = b""
+            while b"ready> " not in shown.rpartition(b"\n")[2] or (line != loading and b"\n" not in shown):
+                shown += os.read(keyboard, 4096)
+            os.write(keyboard, f"{line}\n".encode())
 
-    for line, completed in {
-        "cla": "claim",
-        "start plan": "planning",
-        "claim --from-c": "--from-commits",
-        "gate --for m": "merge",
-        "explain stale": "stale-validation",
-    }.items():
-        assert anyone.shell(
-            [shell, "-c", COMPLETERS[shell].format(line=f"sessionkit {line}")]
-        ).text.split() == [completed]
+    assert (anyone.path / "ran").read_text().splitlines() == list(COMPLETED.values())
+
+
+def test_bash_completes_after_git_too(anyone):
+    anyone.write({"script": anyone.run("completion", "bash").out})
+    asking = "source ./script; COMP_WORDS=(git sessionkit start plan); COMP_CWORD=3; _git_sessionkit"
+    assert anyone.shell(["bash", "-c", f"{asking}; echo $COMPREPLY"]).text == "planning\n"
+
+
+@pytest.mark.skipif(not shutil.which("fish"), reason="fish is not installed")
+def test_fish_completes(anyone):
+    anyone.write({"_sessionkit": anyone.run("completion", "fish").out})
+    for typed, completed in COMPLETED.items():
+        asking = f"source ./_sessionkit; complete -C 'sessionkit {typed}' | cut -f1"
+        assert anyone.shell(["fish", "-c", asking]).text.split() == completed.split()[-1:]

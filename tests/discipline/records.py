@@ -1,8 +1,9 @@
 """Streams built in memory, as records written by hand reach the gate. Nothing here checks a law."""
 
 import itertools
-from dataclasses import replace
 from hashlib import sha256
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Coverage, Facts
 from sessionkit.discipline.fingerprints import Fingerprint

@@ -1,8 +1,7 @@
 """The rules about the change, the commands and the records as files."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Command, Coverage, Result, Rewrite
 from sessionkit.discipline.handoffs import Check, Lens

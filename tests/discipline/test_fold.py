@@ -1,9 +1,9 @@
 """Three clones take lawful steps and exchange records at random."""
 
 import random
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Answer, Findings, Work

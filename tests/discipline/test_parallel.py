@@ -1,8 +1,7 @@
 """Laws 4 and 6, and the findings that must outlive both."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from sessionkit.discipline.handoffs import Answer, Item, Lens
 from sessionkit.discipline.next_steps import next_step

@@ -1,8 +1,7 @@
 """A builder writes claims whose digest and blob ids describe different edits."""
 
-from dataclasses import replace
-
 import pytest
+from msgspec.structs import replace
 
 from sessionkit.work.workspace import Workspace
 from tests.team import APP, POLICY

@@ -1,7 +1,6 @@
 """Each stream as a timeline that opens into its steps, and each step into its handoff."""
 
 from collections.abc import Iterator
-from dataclasses import fields
 from datetime import datetime
 from itertools import groupby
 from typing import NamedTuple
@@ -161,8 +160,8 @@ def _line_steps(policy: Policy, line: Line) -> Iterator[_Step]:
 
 
 def _handoff(stream: Stream, handoff: Handoff) -> Html:
-    own = [each for each in fields(handoff) if each.name not in vars(Handoff)["__dataclass_fields__"]]
-    names = dict.fromkeys(each.name for each in (*own, *fields(handoff)) if each.name not in _NOT_PROSE)
+    own = [name for name in handoff.__struct_fields__ if name not in Handoff.__struct_fields__]
+    names = dict.fromkeys(name for name in (*own, *handoff.__struct_fields__) if name not in _NOT_PROSE)
     parts = {name: getattr(handoff, name) for name in names}
     if isinstance(handoff, Plan) and (contract := stream.contract_of(handoff)):
         parts["done_when"] = contract.checks

@@ -1,7 +1,6 @@
 """Every rule, and the one function that applies them."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.policy import Policy
@@ -22,6 +21,8 @@ from sessionkit.discipline.rules import (
 )
 
 # isort: on
+from msgspec.structs import replace
+
 from sessionkit.discipline.rules.registry import RULES
 
 __all__ = ["RULES", "at_policy_level", "problems_in"]

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
 from fnmatch import fnmatchcase
 from itertools import islice
+
+from msgspec import Struct
 
 from sessionkit.discipline import secrets
 from sessionkit.discipline.facts import Facts
@@ -119,8 +120,8 @@ def _texts(value: object, field: str) -> Iterator[tuple[str, str]]:
             yield from _texts(item, field)
     elif isinstance(value, dict):
         yield from _texts(list(value.items()), field)
-    elif is_dataclass(value):
-        for name in (each.name for each in fields(value) if each.name not in _WRITTEN_BY_US):
+    elif isinstance(value, Struct):
+        for name in (each for each in value.__struct_fields__ if each not in _WRITTEN_BY_US):
             yield from _texts(
                 getattr(value, name), field or {"extra": "x-", "checks": "done_when"}.get(name, name)
             )

@@ -1,8 +1,9 @@
 """Rules about moving from one mode to another."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from shlex import quote
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position, position_at
@@ -14,7 +15,7 @@ from sessionkit.discipline.next_steps import CLAIM, PLAN_LATE, going_back, next_
 from sessionkit.discipline.rules.records import breaks
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed, has_reached_execution
-from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.stream import Session, Stream, remembered
 from sessionkit.discipline.transitions import Misstep, misstep
 
 _LEAVE_BEHIND = (
@@ -25,9 +26,7 @@ _LEAVE_BEHIND = (
 
 def missteps(facts: Facts, name: str) -> Iterator[tuple[Stream, Session, Misstep]]:
     for stream in facts.active:
-        if "missteps" not in vars(stream):
-            vars(stream)["missteps"] = [(session, misstep(stream, session)) for session in stream.sessions]
-        for session, found in vars(stream)["missteps"]:
+        for session, found in _missteps_of(stream):
             if found and found.rule == name:
                 yield stream, session, found
 
@@ -223,3 +222,8 @@ def mode_overlap(facts: Facts) -> Iterator[Found]:
                     earlier.opening.file,
                     stream,
                 )
+
+
+@remembered
+def _missteps_of(stream: Stream) -> list[tuple[Session, Misstep | None]]:
+    return [(session, misstep(stream, session)) for session in stream.sessions]

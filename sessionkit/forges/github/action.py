@@ -4,7 +4,8 @@ import contextlib
 import os
 import sys
 import traceback
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import is_regular_file, object_id

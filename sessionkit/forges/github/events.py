@@ -5,14 +5,14 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import Struct
+
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.frozen import frozen
 
 _EVENTS = ("pull_request", "pull_request_target", "merge_group", "push")
 
 
-@frozen(kw_only=True)
-class Event:
+class Event(Struct, frozen=True, kw_only=True):
     """A request to move `ref` so that it holds `new`. None stands for a ref that does not exist."""
 
     name: str
