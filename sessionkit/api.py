@@ -5,14 +5,16 @@ import os
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from msgspec import to_builtins
+
 from sessionkit.agents.identity import current_context
 from sessionkit.brief.frame import frame, frame_data
 from sessionkit.brief.overview import Overview
+from sessionkit.discipline import problems
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import Position, position
 from sessionkit.discipline.handoffs import Handoff
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.judge import judge
@@ -33,6 +35,24 @@ __all__ = [
 ]
 
 _Place = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`message` says what is wrong. `advice` leads in to `fix`, a command that works when pasted."""
+
+    rule: str
+    message: str
+    fix: str
+    advice: str = ""
+    level: Literal["error", "warning"] = "error"
+    path: str | None = None
+    line: int | None = None
+    stream: str | None = None
+    output: str = ""  # The end of a failed command's output.
+
+    identity = vars(problems.Problem)["identity"]
+    place = vars(problems.Problem)["place"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,8 +122,9 @@ def run_gate(
         raise ValueError(f"purpose is 'push' or 'merge', not {purpose!r}")
     repo = Repository(os.fspath(path))
     verdict = judge(repo, for_head(repo, purpose, base, head), commands="all" if run_commands else "none")
+    found = tuple(Problem(**to_builtins(each, enc_hook=str)) for each in verdict.problems)
     names = tuple(stream.name for stream in verdict.facts.active)
-    return GateResult(passes=verdict.passes, problems=verdict.problems, target=verdict.target, streams=names)
+    return GateResult(passes=verdict.passes, problems=found, target=verdict.target, streams=names)
 
 
 def _summary(stream: Stream) -> StreamSummary:

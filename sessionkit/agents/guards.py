@@ -13,6 +13,7 @@ from sessionkit.agents.reports import problems_said
 from sessionkit.agents.sessions import open_session_of
 from sessionkit.agents.tool_calls import remember_lanes
 from sessionkit.agents.tools import TOOLS
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.layout import is_record
@@ -70,7 +71,7 @@ def lane(clone: Clone, event: Event, subagent: Subagent) -> Reply:
     wrong = lane_objection(policy.lanes, "" if model == "inherit" else model, is_fork=subagent.is_fork)
     if wrong is None:
         return Reply()
-    problem = Problem(UNLAWFUL_LANE, wrong, f"sessionkit explain {UNLAWFUL_LANE}", "Why:")
+    problem = Problem(UNLAWFUL_LANE, wrong, Cure("sessionkit explain", UNLAWFUL_LANE), "Why:")
     return _reply(policy, "Subagent", [problem]) or Reply()
 
 
@@ -78,7 +79,7 @@ def edit(clone: Clone, event: Event, path: str) -> Reply | None:
     """None when there is nothing to say."""
     if is_record(path):
         message = "Records are written once, by sessionkit, and never edited."
-        fix = 'sessionkit note "what is right" --kind correction'
+        fix = Cure("sessionkit note", Phrase("what is right"), "--kind", "correction")
         problem = Problem("rewritten-record", message, fix, "To say something new:", path=path)
         return _reply(Branch(Repository(clone.root)).policy, "Edit", [problem])
     opened = open_session_of(event, clone, or_parents=True)
@@ -98,7 +99,7 @@ def edit(clone: Clone, event: Event, path: str) -> Reply | None:
         return None
     message = f"The {MODES[session.mode].role} may change {allowance(session.mode)}."
     advice = "Say in your handoff what should change:"
-    problem = Problem("read-only-mode", message, "sessionkit handoff --template", advice, path=path)
+    problem = Problem("read-only-mode", message, Cure("sessionkit handoff --template"), advice, path=path)
     return _reply(workspace.policy, "Edit", [problem])
 
 

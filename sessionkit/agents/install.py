@@ -9,6 +9,7 @@ from sessionkit.agents.events import GUARD_EDITS
 from sessionkit.agents.json_files import JsonFile
 from sessionkit.agents.tools import TOOLS
 from sessionkit.agents.tools.base import Tool
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.repository import Repository
 from sessionkit.local.text_files import TextFile
@@ -84,10 +85,12 @@ def _chosen(repo: Repository, args: argparse.Namespace) -> Tool:
         raise SessionkitError("An agent's settings live in a work tree, and this repository has none.")
     if args.agent is None:
         raise SessionkitError(
-            "Name the agent that these options are for:", "sessionkit install --agent claude"
+            "Name the agent that these options are for:", Cure("sessionkit install --agent claude")
         )
     if args.allow and args.agent != _CLAUDE.name:
-        raise SessionkitError("--allow is only for Claude Code.", f"sessionkit install --agent {args.agent}")
+        raise SessionkitError(
+            "--allow is only for Claude Code.", Cure("sessionkit install --agent", args.agent)
+        )
     return TOOLS[args.agent]
 
 

@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
-from shlex import quote
 
 from sessionkit.agents.identity import CONTEXT_VARIABLE, spawned_context
 from sessionkit.agents.instructions import commission
@@ -13,6 +12,7 @@ from sessionkit.agents.presence import Presence
 from sessionkit.agents.sessions import OpenSession, cushion
 from sessionkit.agents.tools import TOOLS
 from sessionkit.checks.process import COULD_NOT_START, unwinding_on_signals
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
 from sessionkit.discipline.next_steps import FAN_IN, NextStep, next_step
@@ -47,7 +47,7 @@ def run_session(
     if status in COULD_NOT_START and last.handoff is None:
         raise SessionkitError(
             f"The command could not start, so its session was ended: {command}",
-            'sessionkit start --run "a command that reads its prompt from stdin"',
+            Cure("sessionkit start --run", Phrase("a command that reads its prompt from stdin")),
         )
     step = _handed_on(next_step(workspace.policy, workspace.stream), command)
     print(json.dumps(_data(workspace.stream, last, status, step)) if as_json else _text(last, ending, step))
@@ -75,9 +75,9 @@ def _run(repo: Repository, command: str, context: str, prompt: str) -> int:
 
 def _handed_on(step: NextStep, command: str) -> NextStep:
     """Where the next step is a plain session, the caller hands that on too, and does not take it."""
-    if step.mode is None or step.command == FAN_IN or "--lens" in step.command:
+    if step.mode is None or step.command == FAN_IN or "--lens" in step.command.words:
         return step
-    return step._replace(advice="To hand it on:", command=f"sessionkit start --run {quote(command)}")
+    return step._replace(advice="To hand it on:", command=Cure("sessionkit start --run", command))
 
 
 def _sessions(stream: Stream, context: str) -> list[Session]:
@@ -93,7 +93,7 @@ def _data(stream: Stream, session: Session, status: int, step: NextStep) -> dict
         "mode": session.mode,
         "exit_status": status,
         "handoff": left and {"kind": left.kind, "path": left.file, "summary": left.summary},
-        "next": {"mode": step.mode, "command": step.command},
+        "next": {"mode": step.mode, "command": str(step.command)},
     }
 
 

@@ -12,6 +12,7 @@ from sessionkit.audit.rulings import Outcome, Ruling
 from sessionkit.audit.trail import Trail
 from sessionkit.brief.catalogue import is_closed
 from sessionkit.brief.overview import Overview, Unreviewed
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
@@ -82,7 +83,7 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
         raise SessionkitError(
             f"No policy has landed on {trail.branch}, so there is nothing to judge it by. "
             "If you have one, push it. If not, write one:",
-            "sessionkit init",
+            Cure("sessionkit init"),
         )
     facts = Facts(policy=trail.policy_file.policy if trail.policy_file else Policy(), mailmap=trail.mailmap)
     landings, folders = [], set[str]()

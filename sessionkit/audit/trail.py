@@ -9,6 +9,7 @@ from itertools import groupby
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import position
@@ -89,7 +90,7 @@ class Trail:
         """Raises SessionkitError where a shallow clone ends."""
         if commit and commit == self._cut_off_at:
             message = "This clone is shallow, so part of the history is missing. Fetch it:"
-            raise SessionkitError(message, "git fetch --unshallow")
+            raise SessionkitError(message, Cure("git fetch --unshallow"))
 
     def decided(self, link: Link) -> list[Stream]:
         """The streams that this commit claims, validates or overrides, each as it stood then."""

@@ -1,6 +1,5 @@
 """What the reader should do next."""
 
-from shlex import quote
 from typing import Literal
 
 from msgspec import Struct
@@ -8,6 +7,7 @@ from msgspec import Struct
 from sessionkit.brief.cards import Card
 from sessionkit.brief.focus import Focus
 from sessionkit.brief.overview import Overview
+from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, answering
@@ -36,7 +36,7 @@ OUTCOMES: dict[Mode, str] = {
 class Action(Struct, frozen=True):
     kind: Kind
     text: str
-    command: str | None = None
+    command: Cure | None = None
 
 
 def in_session(stream: Stream, session: Session) -> Action:
@@ -46,7 +46,7 @@ def in_session(stream: Stream, session: Session) -> Action:
         return Action("analytical", "Merge the parallel handoffs:", FAN_IN)
     if at.refusals:
         text = f"Answer each question in a new {MODES[mode].hands_off} handoff:"
-        return Action("conversational", text, "sessionkit handoff")
+        return Action("conversational", text, Cure("sessionkit handoff"))
     if mode == "execution":
         check = ", get `sessionkit done` to pass" if checks_of(stream) else ""
         return Action("tool", f"Build it{check} and commit. Then say what it does:", answering(stream))
@@ -58,7 +58,9 @@ def in_session(stream: Stream, session: Session) -> Action:
         fault = 'Report a fault with `sessionkit finding "what" --evidence "how"`, or else:'
         return Action("analytical", f"{work} {fault}", ACCEPT)
     work = "Talk the problem through" if mode == "exploration" else "Decide the scope and what done means"
-    return Action(_KINDS[mode], f"{work}, then write the {MODES[mode].hands_off}:", "sessionkit handoff")
+    return Action(
+        _KINDS[mode], f"{work}, then write the {MODES[mode].hands_off}:", Cure("sessionkit handoff")
+    )
 
 
 def for_focus(overview: Overview, focus: Focus, unclaimed: list[str], is_pushed: bool) -> Action:
@@ -77,23 +79,25 @@ def for_focus(overview: Overview, focus: Focus, unclaimed: list[str], is_pushed:
     if focus.reason == "waiting":
         return _waiting(overview, card, is_pushed)
     action = in_session(card.stream, card.session) if card.session else _to_open(overview, card)
-    command = action.command or ""
-    if not _is_implied(overview, card) and not command.startswith(("sessionkit gate", "sessionkit check")):
-        command += f" --stream {card.stream.name}"
+    command = action.command or NO_COMMAND
+    if not _is_implied(overview, card) and not command.runs("gate", "check"):
+        command = command.plus("--stream", card.stream.name)
     return Action(action.kind, action.text, _from_here(overview, card, command))
 
 
 def action_lines(action: Action, width: int | None = None) -> list[str]:
     return [
         f"Next: {clipped(action.text, width)}",
-        *([f"  {one_line(action.command)}"] if action.command else []),
+        *([f"  {one_line(str(action.command))}"] if action.command else []),
     ]
 
 
 def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
     text = f"Ask {' and '.join(card.turn) or 'a reviewer'} to run `sessionkit brief`."
     if card.is_here and not is_pushed:
-        return Action("waiting", f"{text} They see this once you have pushed:", "git push -u origin HEAD")
+        return Action(
+            "waiting", f"{text} They see this once you have pushed:", Cure("git push -u origin HEAD")
+        )
     is_person = (
         overview.workspace.actor.context is None
         and overview.workspace.policy.fresh_context.validator == "session"
@@ -113,8 +117,8 @@ def _is_implied(overview: Overview, card: Card) -> bool:
     return not is_own and not _is_under_another(overview, card)
 
 
-def _from_here(overview: Overview, card: Card, command: str) -> str:
-    return command if card.is_here else f"{_reach(overview, card)} && {command}"
+def _from_here(overview: Overview, card: Card, command: Cure) -> Cure:
+    return command if card.is_here else _reach(overview, card).then(command)
 
 
 def _to_open(overview: Overview, card: Card) -> Action:
@@ -122,18 +126,19 @@ def _to_open(overview: Overview, card: Card) -> Action:
     if step.mode is None or at.unmerged:
         return Action("analytical" if at.unmerged else "tool", step.advice, step.command)
     if at.refusals:
-        return Action("conversational", "Read the questions, and answer them:", "sessionkit start")
-    word, lens = overview.workspace.policy.word_for(step.mode), step.command.partition(" --lens ")
+        return Action("conversational", "Read the questions, and answer them:", Cure("sessionkit start"))
+    word = overview.workspace.policy.word_for(step.mode)
     if step.mode == "validation":
         text = f"Open {word}, which shows the claims and the change:"
-        return Action("analytical", text, f"sessionkit start{lens[1]}{lens[2]}")
+        lens = step.command.words[len(ACCEPT.words) :]
+        return Action("analytical", text, Cure("sessionkit start", *lens))
     begun = [each for each in card.stream.sessions if each.mode == step.mode and each.is_open]
     others = [each.opening.by for each in begun if overview.person(each.opening.by) != overview.me]
     if others:
         text = f"Take {word} over from {others[0]}, if they have stopped. That is logged:"
-        return Action(_KINDS[step.mode], text, "sessionkit start")
+        return Action(_KINDS[step.mode], text, Cure("sessionkit start"))
     return Action(
-        _KINDS[step.mode], f"Open {word}, which shows all that was handed to you:", "sessionkit start"
+        _KINDS[step.mode], f"Open {word}, which shows all that was handed to you:", Cure("sessionkit start")
     )
 
 
@@ -142,27 +147,23 @@ def _blocked(overview: Overview, card: Card) -> Action:
     outside = [thing for thing in card.blockers if thing not in overview.unlanded]
     if not outside:
         return Action("waiting", f"{text} This comes unblocked when that lands.")
-    command = f"sessionkit schedule --done-waiting {quote(outside[0])} --stream {card.stream.name}"
+    command = Cure("sessionkit schedule --done-waiting", outside[0], "--stream", card.stream.name)
     return Action("waiting", f"{text} Once that has happened:", _from_here(overview, card, command))
 
 
-def _reach(overview: Overview, card: Card) -> str:
+def _reach(overview: Overview, card: Card) -> Cure:
     """The command that brings the stream's newest records into the work tree."""
     ref = card.ref
     if ref is None:
-        return f"git switch {quote(overview.workspace.target)}"
+        return Cure("git switch", overview.workspace.target)
     namesakes = [each for each in overview.refs if each.branch == ref.branch]
     local = next((each for each in namesakes if each.remote is None), None)
     if local is None:
-        return (
-            f"git switch {quote(ref.branch)}" if len(namesakes) == 1 else f"git switch -t {quote(ref.name)}"
-        )
-    steps = []
+        return Cure("git switch", ref.branch) if len(namesakes) == 1 else Cure("git switch -t", ref.name)
+    going = NO_COMMAND
     if ref.branch != overview.workspace.branch:
-        steps.append(f"cd {quote(local.work_tree)}" if local.work_tree else f"git switch {quote(ref.branch)}")
-    if ref.remote:
-        steps.append(f"git pull --rebase --autostash {quote(ref.remote)} {quote(ref.branch)}")
-    return " && ".join(steps)
+        going = Cure("cd", local.work_tree) if local.work_tree else Cure("git switch", ref.branch)
+    return going.then(Cure("git pull --rebase --autostash", ref.remote, ref.branch)) if ref.remote else going
 
 
 def _is_under_another(overview: Overview, card: Card) -> bool:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from sessionkit.brief.overview import Overview, Unlanded, blockers_of, lately_cleared
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.fold import Timing, position, timing_of, under_way
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.integrity import is_whole
@@ -12,7 +13,7 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.refs import Ref
 
-_BROKEN = NextStep(None, "has records that are damaged", "See what is wrong:", "sessionkit check")
+_BROKEN = NextStep(None, "has records that are damaged", "See what is wrong:", Cure("sessionkit check"))
 
 
 class Card(Struct, frozen=True, kw_only=True):

@@ -24,6 +24,7 @@ from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall
 from sessionkit.brief.resume import since_last_validation, unclaimed, where_it_stopped
 from sessionkit.brief.visibility import visible_lines
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import is_record
@@ -126,7 +127,7 @@ def frame_data(policy: Policy, found: Frame) -> dict[str, Any]:
     card, git, shipped = found.focus, found.git, found.shipped
     return {
         "focus": card_data(policy, card) if card else None,
-        "next_action": to_builtins(found.action),
+        "next_action": to_builtins(found.action, enc_hook=str),
         "why_now": found.why_now,
         "constraints": [to_builtins(each) for each in found.constraints],
         "recalled": [to_builtins(item) for item in found.recalled],
@@ -181,7 +182,7 @@ def _direction(
 ) -> tuple[str, Action]:
     if git.operation:
         why = f"A {git.operation} is half done, and nothing can be recorded until it ends."
-        return why, Action("tool", f"Finish the {git.operation}, or abort it:", "git status")
+        return why, Action("tool", f"Finish the {git.operation}, or abort it:", Cure("git status"))
     if focus:
         is_pushed = any(ref.remote and ref.commit == git.head for ref in overview.refs)
         why, action = focus.why, for_focus(overview, focus, stale, is_pushed or not overview.branches.remotes)
@@ -206,7 +207,7 @@ def _named(overview: Overview, cards: list[Card], name: str) -> Focus:
     focus = card and focus_on(overview, card, is_wanted=True)
     if not focus:
         message = f"{name} has landed, or was dropped or promoted, so there is no work on it to resume."
-        raise SessionkitError(message, f"sessionkit log --stream {name}")
+        raise SessionkitError(message, Cure("sessionkit log --stream", name))
     return focus._replace(why="You asked for it." + (f" {focus.why}" if focus.reason != "branch" else ""))
 
 

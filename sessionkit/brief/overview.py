@@ -10,6 +10,7 @@ from msgspec import Struct
 from sessionkit.brief.branch_records import records_added
 from sessionkit.brief.catalogue import Catalogue, is_closed
 from sessionkit.brief.lessons import last_handed_off
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position, timing_of
@@ -149,7 +150,7 @@ class Overview:
             return names[0]
         near = names[:5] or get_close_matches(word, [*self.unlanded, *landed[:500]], 3)
         hint = f" Did you mean {' or '.join(near)}?" if near else ""
-        raise SessionkitError(f"No stream is called {word}.{hint}", "sessionkit brief --all")
+        raise SessionkitError(f"No stream is called {word}.{hint}", Cure("sessionkit brief --all"))
 
     def unreviewed(self, at_most: int | None = None) -> tuple[list[Unreviewed], int]:
         """The newest overrides that await review, on any branch and after landing, and how many there are."""

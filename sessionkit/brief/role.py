@@ -119,7 +119,7 @@ def role_brief_data(workspace: Workspace, stream: Stream, session: Session) -> d
         "constraints": [to_builtins(each) for each in given.constraints],
         "procedures": [procedure_data(each) for each in given.procedures],
         "recalled": [to_builtins(item) for item in given.recalled],
-        "next_action": to_builtins(given.action),
+        "next_action": to_builtins(given.action, enc_hook=str),
     }
 
 

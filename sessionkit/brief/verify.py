@@ -8,6 +8,7 @@ from sessionkit.brief.frame import Frame, GitPosition
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.resume import unclaimed
 from sessionkit.brief.visibility import in_order
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import STREAMS, is_record
 from sessionkit.discipline.ledger import Ending, Opening, Seal
@@ -33,7 +34,7 @@ class Drift(Struct, frozen=True, kw_only=True):
 
 
 def verify_lines(
-    faults: Sequence[tuple[str, str | None]],
+    faults: Sequence[tuple[str, Cure | None]],
     problems: Sequence[Problem],
     found: Drift | None,
     git: GitPosition,

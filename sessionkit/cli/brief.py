@@ -162,7 +162,7 @@ def _verified(overview: Overview, found: Frame) -> tuple[dict[str, Any], list[st
     errors = errors_in(problems)  # A warning may quote a note that this role should not see.
     data = {
         "ok": not errors and all(each.level != "error" for each in diagnoses),
-        "installation": [to_builtins(each) for each in diagnoses],
+        "installation": [to_builtins(each, enc_hook=str) for each in diagnoses],
         "problems": [problem_data(each) for each in errors],
         "recorded": to_builtins(drifted) if drifted else None,
         "moved": moves(drifted, found.git),

@@ -1,12 +1,12 @@
 """Every command, and the way from the words of a command line to the function that runs it."""
 
 import argparse
-import shlex
 from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
 from sessionkit import __version__
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 
 _OF_A_VERDICT = ("text", "json", "github", "sarif")
@@ -142,7 +142,9 @@ COMMANDS = {name: command for group in GROUPS.values() for name, command in grou
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        raise SessionkitError(f"{self.prog}: {message}. For its flags and an example:", f"{self.prog} --help")
+        raise SessionkitError(
+            f"{self.prog}: {message}. For its flags and an example:", Cure(self.prog, "--help")
+        )
 
 
 def run_command(words: list[str]) -> int:
@@ -160,7 +162,7 @@ def run_command(words: list[str]) -> int:
         if "--" not in rest
         else parser_for(name).parse_args(rest)
     )
-    args.command_line = shlex.join(["sessionkit", name, *without(rest, "--format")])
+    args.command_line = Cure("sessionkit", name, *rest).without("--format")
     status: int = _function("run", name)(args)
     return status
 
@@ -182,15 +184,6 @@ def parser_for(name: str) -> argparse.ArgumentParser:
     return parser
 
 
-def without(words: list[str], flag: str) -> list[str]:
-    """The words without a flag and its value."""
-    return [
-        word
-        for before, word in zip(["", *words], words, strict=False)
-        if flag not in (word, before) and not word.startswith(f"{flag}=")
-    ]
-
-
 def _overview() -> int:
     print("usage: sessionkit COMMAND [FLAGS]\n\nWork is planned, built and validated before it lands.")
     for group, commands in GROUPS.items():
@@ -202,7 +195,9 @@ def _overview() -> int:
 def _unknown(name: str) -> SessionkitError:
     near = get_close_matches(name, COMMANDS, 1) or (["brief"] if name == "status" else [])
     hint = f" Did you mean {near[0]}?" if near else ""
-    return SessionkitError(f"There is no command called {name}.{hint} To see them all:", "sessionkit --help")
+    return SessionkitError(
+        f"There is no command called {name}.{hint} To see them all:", Cure("sessionkit --help")
+    )
 
 
 def _function(verb: str, name: str) -> Any:

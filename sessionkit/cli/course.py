@@ -12,6 +12,7 @@ from sessionkit.cli.commands import COMMANDS
 from sessionkit.cli.options import day, from_root
 from sessionkit.cli.output import emit
 from sessionkit.cli.workspace import already_done, mode_called, record, workspace_for
+from sessionkit.discipline.cures import verbatim
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.fold import PRIORITIES, Timing, timing_of
@@ -122,7 +123,7 @@ def run_override(args: argparse.Namespace) -> int:
     if not (args.reason and args.risk and (args.collapse or args.waive)):
         raise SessionkitError(
             "An override needs --collapse or --waive, and --reason and --risk. For example:",
-            COMMANDS["override"].example,
+            verbatim(COMMANDS["override"].example),
         )
 
     def action(workspace: Workspace) -> Written:

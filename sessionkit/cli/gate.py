@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from sessionkit.cli.options import from_root, given_file, located
 from sessionkit.cli.output import emit, show_verdict
+from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.layout import HOME, POLICY_FILES, STREAMS, is_record
@@ -98,9 +99,7 @@ def run_explain(args: argparse.Namespace) -> int:
     rule = RULES.get(args.rule.lower().replace("_", "-"))
     if rule is None:
         near = get_close_matches(args.rule, RULES, 1, 0.4)
-        raise SessionkitError(
-            f"There is no rule called {args.rule}. Try:", " ".join(["sessionkit explain", *near])
-        )
+        raise SessionkitError(f"There is no rule called {args.rule}. Try:", Cure("sessionkit explain", *near))
     parts = {"When": rule.when, "Why": rule.why, "Cure": rule.cure}
     paragraphs = [
         textwrap.fill(
@@ -125,7 +124,7 @@ def _in_repository(name: str) -> str | None:
 def _file_problems(name: str, place: str | None) -> list[Problem]:
     if place and place.startswith(f"{HOME}/") and os.path.islink(name):
         message = "This must be a regular file, not a link."
-        return [Problem("invalid-record", message, "sessionkit check", "Replace it, then:", path=place)]
+        return [Problem("invalid-record", message, Cure("sessionkit check"), "Replace it, then:", path=place)]
     content = given_file(name)
     schema = (
         "policy" if place in POLICY_FILES else guidance_schema(place or "") or schema_of_loose(name, content)
@@ -139,10 +138,10 @@ def _file_problems(name: str, place: str | None) -> list[Problem]:
     except Refused as refusal:
         return list(refusal.problems)
     flaws = (
-        Problem("thin-handoff", message, "sessionkit explain thin-handoff", "Why that matters:", level)
+        Problem("thin-handoff", message, Cure("sessionkit explain thin-handoff"), "Why that matters:", level)
         for level, message in flaws_of_draft(draft)
     )
-    return [located(problem, content, name, "") for problem in flaws]
+    return [located(problem, content, name, NO_COMMAND) for problem in flaws]
 
 
 def _rule_data(rule: Rule) -> dict[str, str]:

@@ -1,15 +1,15 @@
 """The commands that hand off: `handoff`, `claim`, `accept` and `finding`."""
 
 import argparse
-import shlex
 
 from msgspec.structs import replace
 
 from sessionkit.cli import options
-from sessionkit.cli.commands import COMMANDS, without
+from sessionkit.cli.commands import COMMANDS
 from sessionkit.cli.options import given_file, located
 from sessionkit.cli.output import emit
 from sessionkit.cli.workspace import already_done, record, request_from, workspace_for
+from sessionkit.discipline.cures import verbatim
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import manual_checks
@@ -44,7 +44,7 @@ def configure_handoff(parser: argparse.ArgumentParser) -> None:
 def run_handoff(args: argparse.Namespace) -> int:
     workspace = workspace_for(args)
     finished = None if args.file else transaction.clear_up(workspace.repo)  # The template depends on it.
-    if finished and finished.command == args.command_line:
+    if finished and finished.command == str(args.command_line):
         return already_done(args)
     _ = workspace.policy, workspace.actor.email  # Each says what is missing, before anyone types.
     if args.template:
@@ -56,7 +56,7 @@ def run_handoff(args: argparse.Namespace) -> int:
     kind, kept, content = _draft(workspace, args)
     path = args.file if args.file not in (None, "-") else kept.path
     if args.file == "-":  # A cure that repeats the command has no stdin to read.
-        args.command_line = shlex.join([*without(shlex.split(args.command_line), "--file"), "--file", path])
+        args.command_line = args.command_line.without("--file").plus("--file", path)
     try:
         status = record(
             args,
@@ -99,7 +99,8 @@ def configure_claim(parser: argparse.ArgumentParser) -> None:
 def run_claim(args: argparse.Namespace) -> int:
     if bool(args.text) == args.from_commits:
         raise SessionkitError(
-            "Give either the text of the claim or --from-commits. For example:", COMMANDS["claim"].example
+            "Give either the text of the claim or --from-commits. For example:",
+            verbatim(COMMANDS["claim"].example),
         )
 
     def action(workspace: Workspace) -> Written:

@@ -7,6 +7,7 @@ import sys
 from importlib import import_module
 
 from sessionkit import __version__
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.layout import HOME
 from sessionkit.local.sessions import READ_ONLY_MODES, has_session, is_own_commit
@@ -50,7 +51,7 @@ def dispatch(argv: list[str]) -> int:
         if event not in _AGENT_EVENTS:
             raise SessionkitError(
                 f"Git and agents run this. Git's events are {', '.join(_GIT_EVENTS)}. To set them up:",
-                "sessionkit install",
+                Cure("sessionkit install"),
             )
     from sessionkit.agents.hook import main
 
@@ -93,7 +94,7 @@ def _is_plain_commit(repo: Repository) -> bool:
 def _refs(event: str) -> str:
     if sys.stdin is None or sys.stdin.isatty():
         raise SessionkitError(
-            f"The {event} hook needs the refs that git gives it. By hand:", "sessionkit gate"
+            f"The {event} hook needs the refs that git gives it. By hand:", Cure("sessionkit gate")
         )
     return sys.stdin.buffer.read().decode("utf-8", "surrogateescape")
 

@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from msgspec.structs import replace
 
 from sessionkit.brief.resume import today
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
@@ -98,11 +99,11 @@ def given_file(name: str) -> bytes:
     except OSError as error:
         raise SessionkitError(
             f"{name} cannot be read: {error.strerror}. For a template to fill in:",
-            "sessionkit handoff --template",
+            Cure("sessionkit handoff --template"),
         ) from error
 
 
-def located(problem: Problem, content: bytes, path: str, retry: str) -> Problem:
+def located(problem: Problem, content: bytes, path: str, retry: Cure) -> Problem:
     """A problem of the draft, with its place in the file and the command that tries again."""
     if problem.rule == "invalid-record" and problem.path == path:
         return replace(problem, advice="Correct it, then:", fix=retry)

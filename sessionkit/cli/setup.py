@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import os
 import re
-import shlex
 import sys
 import tempfile
 from pathlib import Path
@@ -15,6 +14,7 @@ from msgspec import to_builtins
 from sessionkit.agents import install as agents
 from sessionkit.agents.tools import TOOLS
 from sessionkit.cli.output import emit
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Policy
 from sessionkit.forges.github.source import chosen_action
@@ -99,7 +99,7 @@ def run_init(args: argparse.Namespace) -> int:
     if paths:
         init.stage(repo, paths)
     advice, command = _next_step(repo, paths, is_first=present is None)
-    data = {"staged": paths, "hooks": hooks_data(hooks), "next": command}
+    data = {"staged": paths, "hooks": hooks_data(hooks), "next": str(command)}
     emit(args, data, visible("\n".join([*lines, *hook_lines(hooks), "", advice, f"  {command}"])))
     return 0
 
@@ -168,7 +168,7 @@ def run_doctor(args: argparse.Namespace) -> int:
     found = examine(Repository())
     is_healthy = all(each.level != "error" for each in found)
     worst_last = sorted(found, key=lambda each: list(_COLOURS).index(each.level))
-    data = {"healthy": is_healthy, "checks": [to_builtins(each) for each in found]}
+    data = {"healthy": is_healthy, "checks": [to_builtins(each, enc_hook=str) for each in found]}
     emit(args, data, "\n".join(map(_diagnosis_text, worst_last)))
     return 0 if is_healthy else 1
 
@@ -177,7 +177,7 @@ def _proposed(repo: Repository, args: argparse.Namespace) -> Policy:
     me, authors = config.identity(repo), recent_authors(repo)
     for given in args.operator:
         if not _EMAIL.fullmatch(given):
-            again = f"sessionkit init --operator {shlex.quote(me)}"
+            again = Cure("sessionkit init --operator", me)
             raise SessionkitError(
                 f"An operator is named by email, and {given!r} is not one. For example:", again
             )
@@ -216,12 +216,12 @@ def _described(policy: Policy) -> list[str]:
     return [f"  {name:<10} {one_line(text)}" for name, text in rows.items() if text]
 
 
-def _next_step(repo: Repository, paths: list[str], *, is_first: bool) -> tuple[str, str]:
+def _next_step(repo: Repository, paths: list[str], *, is_first: bool) -> tuple[str, Cure]:
     if not paths:
-        return "To see whether everything works:", "sessionkit doctor"
-    commit = f'git commit -m "{"Add a sessionkit policy" if is_first else "Set up sessionkit"}"'
+        return "To see whether everything works:", Cure("sessionkit doctor")
+    commit = Cure("git commit -m", Phrase("Add a sessionkit policy" if is_first else "Set up sessionkit"))
     if set(staged_paths(repo)) - set(paths):  # The user's own staged work stays staged.
-        commit += " -- " + shlex.join(os.path.relpath(os.path.join(repo.root, path)) for path in paths)
+        commit = commit.plus("--", *(os.path.relpath(os.path.join(repo.root, path)) for path in paths))
     if not is_first:
         return "Commit what is staged:", commit
     return "Look it over, commit it and push it. Each other clone then runs `sessionkit install`.", commit
@@ -229,20 +229,20 @@ def _next_step(repo: Repository, paths: list[str], *, is_first: bool) -> tuple[s
 
 def _check_place(repo: Repository, is_server: bool) -> None:
     if repo.has_work_tree_elsewhere:
-        raise SessionkitError("This is a clone's git directory. Go to its work tree:", "cd ..")
+        raise SessionkitError("This is a clone's git directory. Go to its work tree:", Cure("cd .."))
     if repo.is_bare and not is_server:
         raise SessionkitError(
             "This repository is bare, so it gets no commit or push hook. To gate what it receives:",
-            "sessionkit install --server",
+            Cure("sessionkit install --server"),
         )
     if is_server and not repo.is_bare:
         raise SessionkitError(
             "--server is for the bare repository that people push to. This is a clone. For its own hooks:",
-            "sessionkit install",
+            Cure("sessionkit install"),
         )
 
 
 def _diagnosis_text(found: Diagnosis) -> str:
     level = paint(f"{found.level:<8}", _COLOURS[found.level], sys.stdout)
-    fix = f"\n{_MARGIN}  {visible(found.fix)}" if found.fix else ""
+    fix = f"\n{_MARGIN}  {visible(str(found.fix))}" if found.fix else ""
     return f"{level} {found.name:<12} {one_line(found.message)}{fix}"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from sessionkit.discipline.cures import Cure
+
 TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -12,10 +14,11 @@ if TYPE_CHECKING:
 class SessionkitError(Exception):
     """The command could not run (exit status 2). `fix` is a command that cures it, where there is one."""
 
-    def __init__(self, message: str, fix: str | None = None) -> None:
+    def __init__(self, message: str, fix: Cure | None = None) -> None:
         super().__init__(message)
         self.message = message
-        self.fix = fix
+        self.cure = fix
+        self.fix = str(fix) if fix else None
 
 
 class GitError(SessionkitError):

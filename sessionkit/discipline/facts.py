@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import on_top, position, under_way
 from sessionkit.discipline.integrity import is_whole
@@ -86,7 +87,7 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     trespass: tuple[tuple[Session, str], ...] = ()  # Governed paths that a read-only session changed.
     deletes: str | None = None  # A protected branch that would go, with work that no other has.
     results: tuple[Result, ...] = ()
-    command: str = ""  # The command line that is about to write, for a cure that adds a flag to it.
+    command: Cure = NO_COMMAND  # The command line that is about to write, for a cure that adds a flag to it.
 
     @cached_property
     def active(self) -> tuple[Stream, ...]:

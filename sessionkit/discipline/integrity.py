@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.handoffs import Findings, Handoff, Plan
 from sessionkit.discipline.ledger import Opening, Seal, Turn
 from sessionkit.discipline.stream import Stream, remembered
 
 PUT_BACK = "Put the records back as they were written:"
-RESTORE = "sessionkit restore"
+RESTORE = Cure("sessionkit restore")
 
 
 class Break(NamedTuple):

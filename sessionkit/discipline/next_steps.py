@@ -1,19 +1,21 @@
 """Whose turn it is on a stream, and what they type."""
 
-from shlex import quote
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import missing_lenses
 from sessionkit.discipline.modes import MODES, Mode, is_before
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
 
-CLAIM = 'sessionkit claim "what you changed and why"'
-ACCEPT = 'sessionkit accept "what you examined"'
-FAN_IN = "sessionkit handoff --fan-in"
-TITLE = '--title "what the work is"'
-BEGIN = f"sessionkit start {TITLE}"
+CLAIM = Cure("sessionkit claim", Phrase("what you changed and why"))
+ACCEPT = Cure("sessionkit accept", Phrase("what you examined"))
+FAN_IN = Cure("sessionkit handoff --fan-in")
+TITLE = ("--title", Phrase("what the work is"))
+BEGIN = Cure("sessionkit start", *TITLE)
+ALREADY_WRITTEN = ("--reason", Phrase("The work is already written."))
 PLAN_LATE = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
 
 
@@ -23,7 +25,7 @@ class NextStep(NamedTuple):
     mode: Mode | None
     state: str
     advice: str
-    command: str
+    command: Cure
 
 
 def next_step(policy: Policy, stream: Stream) -> NextStep:
@@ -38,15 +40,15 @@ def next_step(policy: Policy, stream: Stream) -> NextStep:
     lenses = missing_lenses(policy, stream) if at.next in (None, "validation") else []
     if lenses:
         state = f"is waiting for validation with the {' and '.join(lenses)} lens"
-        return NextStep(
-            "validation", state, "Ask its validator to run:", f"{ACCEPT} --lens {quote(lenses[0])}"
-        )
+        return NextStep("validation", state, "Ask its validator to run:", ACCEPT.plus("--lens", lenses[0]))
     if at.next is None:
-        return NextStep(None, "is finished", "Check that it can merge:", "sessionkit gate")
+        return NextStep(None, "is finished", "Check that it can merge:", Cure("sessionkit gate"))
     word = policy.word_for(at.next)
     refused = {line.handoff for line in at.refusals}
     if any(handoff.mode == at.next for handoff in stream.handoffs if handoff.digest in refused):
-        return NextStep(at.next, f"was returned to {word} with questions", "Read them:", "sessionkit start")
+        return NextStep(
+            at.next, f"was returned to {word} with questions", "Read them:", Cure("sessionkit start")
+        )
     if at.next == "validation":
         return NextStep(
             at.next,
@@ -63,28 +65,28 @@ def next_step(policy: Policy, stream: Stream) -> NextStep:
     is_begun = any(session.is_open and session.mode == at.next for session in stream.sessions)
     state = f"is in {word}, with no {MODES[at.next].hands_off} yet"
     if is_begun:
-        return NextStep(at.next, state, f"Write the {MODES[at.next].hands_off}:", "sessionkit handoff")
-    return NextStep(at.next, state, f"Open {word}:", "sessionkit start")
+        return NextStep(at.next, state, f"Write the {MODES[at.next].hands_off}:", Cure("sessionkit handoff"))
+    return NextStep(at.next, state, f"Open {word}:", Cure("sessionkit start"))
 
 
-def going_back(policy: Policy, mode: Mode, reason: str) -> str:
-    return f'sessionkit back {quote(policy.word_for(mode))} --reason "{reason}"'
+def going_back(policy: Policy, mode: Mode, reason: str) -> Cure:
+    return Cure("sessionkit back", policy.word_for(mode), "--reason", Phrase(reason))
 
 
-def review_command(stream: str) -> str:
-    return f"sessionkit override --review --stream {quote(stream)}"
+def review_command(stream: str) -> Cure:
+    return Cure("sessionkit override --review --stream", stream)
 
 
-def answering(stream: Stream) -> str:
+def answering(stream: Stream) -> Cure:
     """The command that answers every open fix."""
     fixes = position(stream).fixes
     if len(fixes) == 1 and position(stream).next == "resolution":
         return CLAIM
-    return CLAIM + "".join(answer_flag(short_name(stream, fix.reference)) for fix in fixes)
+    return CLAIM.plus(*answer_flags(short_name(stream, fix.reference) for fix in fixes))
 
 
-def answer_flag(name: str) -> str:
-    return f" --answer {quote(name + '=how you dealt with it')}"
+def answer_flags(names: Iterable[str]) -> list[str]:
+    return [word for name in names for word in ("--answer", f"{name}=how you dealt with it")]
 
 
 def short_name(stream: Stream, reference: str) -> str:
@@ -94,13 +96,13 @@ def short_name(stream: Stream, reference: str) -> str:
     return bare if sum(fix.finding.id == bare for fix in fixes) == 1 else reference
 
 
-def replacing(policy: Policy, stream: Stream, session: Session) -> tuple[str, str]:
+def replacing(policy: Policy, stream: Stream, session: Session) -> tuple[str, Cure]:
     """Advice, and the command that leads to a handoff in place of this session's."""
     at, mode, lens = position(stream), session.mode, session.opening.lens
     advice = f"To replace the {MODES[mode].hands_off}:"
     if not at.unmerged and not at.refusals:
         if mode == "validation" and at.next in (None, mode):
-            return advice, ACCEPT + (f" --lens {quote(lens)}" if lens else "")
+            return advice, ACCEPT.plus("--lens", lens) if lens else ACCEPT
         if not MODES[mode].read_only and at.next in (None, "validation"):
             return advice, CLAIM
         if is_before(mode, "execution") and is_before(mode, at.next or "validation"):

@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sessionkit.discipline.cures import Cure
+
 Level = Literal["error", "warning"]
 
 
@@ -13,7 +15,7 @@ class Problem(Struct, frozen=True):
 
     rule: str
     message: str
-    fix: str
+    fix: Cure
     advice: str = ""
     level: Level = "error"
     path: str | None = None

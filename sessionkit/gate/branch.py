@@ -4,6 +4,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.facts import Facts, person_behind
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS
@@ -84,7 +85,7 @@ class Branch:
     def touched(self) -> Touched:
         return touched_by(self.repo, self.base, self.start, staged(self.repo, self.start, STREAMS))
 
-    def facts(self, *streams: Stream, landed: tuple[Stream, ...] = (), command: str = "") -> Facts:
+    def facts(self, *streams: Stream, landed: tuple[Stream, ...] = (), command: Cure = NO_COMMAND) -> Facts:
         """For judging these streams' records, without the change."""
         facts = Facts(
             policy=self.policy,
@@ -107,4 +108,4 @@ class Branch:
 
 
 def no_policy() -> SessionkitError:
-    return SessionkitError("This repository has no policy yet. Write one:", "sessionkit init")
+    return SessionkitError("This repository has no policy yet. Write one:", Cure("sessionkit init"))

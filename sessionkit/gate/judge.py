@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from sessionkit.checks.commands import run_commands
 from sessionkit.checks.process import Progress
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Command, Coverage, Facts
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
@@ -85,7 +86,7 @@ def _first_policy(change: Change, update: Update) -> Verdict:
     if first is None:
         raise SessionkitError(
             f"Neither {update.target} nor this change has a committed policy. Write one, and commit it:",
-            "sessionkit init",
+            Cure("sessionkit init"),
         )
     touched = touched_by(change.repo, change.base, change.start, change.record_edits)
     broken = tuple(stream for stream in touched.streams if stream.faults)

@@ -2,10 +2,10 @@
 
 import contextlib
 from functools import partial
-from shlex import quote
 
 from msgspec import Struct
 
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import is_final
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS, folder_of
@@ -62,7 +62,7 @@ def for_ref(
     if is_branch and (policy.protects(name) or (found.problems and name == branches.default)):
         if old and previous is None:
             message = f"The push cannot be judged: the remote's {name} has commits that this clone lacks."
-            raise SessionkitError(f"{message} Get them:", f"git fetch {quote(remote or 'origin')}")
+            raise SessionkitError(f"{message} Get them:", Cure("git fetch", remote or "origin"))
         return _onto_protected(branches, policy, name, previous, head, remote)
     if head is None or (not is_branch and _is_protected(branches, policy, head)):
         return None
@@ -88,10 +88,11 @@ def commit_named(repo: Repository, revision: str) -> str:
         return commit
     if revision == "HEAD":
         raise SessionkitError(
-            "This repository has no commits yet. Make the first:", 'git commit --allow-empty -m "Begin"'
+            "This repository has no commits yet. Make the first:",
+            Cure("git commit --allow-empty -m", Phrase("Begin")),
         )
     raise SessionkitError(
-        f"{revision} is not a commit in this repository. To see the branches:", "git branch --all"
+        f"{revision} is not a commit in this repository. To see the branches:", Cure("git branch --all")
     )
 
 

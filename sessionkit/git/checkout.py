@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.process import run_in
 from sessionkit.git.work_tree import WorkTree
@@ -49,7 +50,7 @@ def check_out(source: WorkTree, commit: str, folder: str) -> list[tuple[WorkTree
         if not run_in(inner, "rev-parse", "--quiet", "--verify", f"{pinned}^{{commit}}", fine=1):
             raise SessionkitError(
                 f"The submodule {path} lacks commit {pinned[:12]}, so no command can run on it. Fetch it:",
-                "git submodule foreach --recursive git fetch",
+                Cure("git submodule foreach --recursive git fetch"),
             )
         made += check_out(inner, pinned, os.path.join(folder, path))
     return made

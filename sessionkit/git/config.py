@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.process import ask, attempt, decode, nul_separated, run
 from sessionkit.git.repository import Repository
@@ -17,7 +18,9 @@ def identity(repo: Repository) -> str:
     if not found:
         raise SessionkitError(
             "Every record names its author, and git does not know you. Tell it, with your own details:",
-            'git config user.name "Your Name" && git config user.email you@example.com',
+            Cure("git config user.name", Phrase("Your Name")).then(
+                Cure("git config user.email you@example.com")
+            ),
         )
     return found[1].strip().lower()
 

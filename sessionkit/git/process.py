@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.git.environment import users_environment
 from sessionkit.local.clone import Clone
@@ -27,7 +28,7 @@ def run(repo: Clone, *args: Word, stdin: bytes = b"", env: dict[str, str] | None
         raise GitError(
             "This clone is partial, and what it lacks could not be fetched. "
             "Try again when its remote can be reached. To work offline after that:",
-            "git fetch --refetch --no-filter",
+            Cure("git fetch --refetch --no-filter"),
         )
     if done.returncode != 0:
         raise GitError(f"git {args[0]} failed: {decode(done.stderr or done.stdout).strip()}")

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from shlex import quote
 from typing import NamedTuple
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.config import settings_matching
 from sessionkit.git.history import commit_ids
@@ -93,7 +93,7 @@ def deepening(repo: Repository, *commits: str) -> Iterator[set[str]]:
     raise SessionkitError(
         "This clone is shallow, and the history that the gate needs could not be fetched. "
         "In GitHub Actions, check out with `fetch-depth: 0`. Elsewhere:",
-        "git fetch --unshallow",
+        Cure("git fetch --unshallow"),
     )
 
 
@@ -126,7 +126,7 @@ def fetch_branch(repo: Repository, remote: str, branch: str) -> None:
     asked = attempt(repo, "ls-remote", "--exit-code", "--", remote, f"refs/heads/{branch}", env=_NO_PROMPT)
     if asked.returncode != _NO_SUCH_REF:
         message = f"This clone lacks {branch}, and it could not be fetched. When {remote} can be reached:"
-        raise SessionkitError(message, f"git fetch {quote(remote)} {quote(refspec)}")
+        raise SessionkitError(message, Cure("git fetch", remote, refspec))
 
 
 def branches_on(repo: Repository, remote: str) -> Listing:
@@ -135,7 +135,7 @@ def branches_on(repo: Repository, remote: str) -> Listing:
         raise SessionkitError(
             "This clone lacks the default branch, which holds the policy, and it could not be fetched. "
             f"When {remote} can be reached:",
-            f"git fetch {quote(remote)} {quote(f'+refs/heads/*:refs/remotes/{remote}/*')}",
+            Cure("git fetch", remote, f"+refs/heads/*:refs/remotes/{remote}/*"),
         )
     rows = [line.split("\t") for line in decode(asked.stdout).splitlines()]
     named = [about for about, ref in rows if ref == "HEAD" and about.startswith("ref: ")]
@@ -157,7 +157,7 @@ def starting_point(repo: Repository, base: str, head: str) -> str | None:
             raise SessionkitError(
                 "This change has several merge bases, and git before 2.38 cannot combine them. "
                 "Merge its target into it:",
-                f"git merge {base[:12]}",
+                Cure("git merge", base[:12]),
             )
         tree = decode(merged.stdout).split()[0]
         made = run(repo, "commit-tree", "--no-gpg-sign", "-p", first, "-p", other, tree, env=_SIGNATURE)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.git.objects import ObjectReader
 from sessionkit.git.process import ask, attempt, decode
@@ -70,4 +71,6 @@ class Repository(Clone):
 def _not_a_repository(path: str, complaint: str) -> SessionkitError:
     if "dubious ownership" in complaint:
         return SessionkitError(complaint.strip())
-    return SessionkitError(f"{path} is not in a git repository. Go to one, or make one here:", "git init")
+    return SessionkitError(
+        f"{path} is not in a git repository. Go to one, or make one here:", Cure("git init")
+    )

@@ -6,6 +6,7 @@ import stat
 from collections.abc import Collection
 from functools import cache
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode
 from sessionkit.discipline.patterns import path_and_parents
@@ -140,7 +141,8 @@ def _read_trees(repo: Repository, names: list[str]) -> dict[str, list[_Entry]]:
     trees = {name: _entries(tree) for name, tree in repo.reader.read(names)}
     if missing := [name for name in names if name not in trees]:
         raise GitError(
-            f"git cannot supply {missing[0]}. The clone is damaged, or is partial and offline.", "git fsck"
+            f"git cannot supply {missing[0]}. The clone is damaged, or is partial and offline.",
+            Cure("git fsck"),
         )
     return trees
 

@@ -1,7 +1,6 @@
 """What the commit, push and receive hooks do, whether git runs them or pre-commit and prek do."""
 
 import os
-import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -10,6 +9,7 @@ from typing import TextIO
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.gate.judge import judge
@@ -148,8 +148,8 @@ def _cured_on_its_branch(repo: Repository, ref: PushedRef, verdict: Verdict) -> 
     if not verdict.problems or branch == ref.source or branch == repo.branch():
         return verdict
     there = next((each.work_tree for each in branch_refs(repo) if each.full_name == ref.source), None)
-    go = f"cd {shlex.quote(there)}" if there else f"git switch {shlex.quote(branch)}"
-    return replace(verdict, problems=tuple(replace(p, fix=f"{go} && {p.fix}") for p in verdict.problems))
+    go = Cure("cd", there) if there else Cure("git switch", branch)
+    return replace(verdict, problems=tuple(replace(p, fix=go.then(p.fix)) for p in verdict.problems))
 
 
 def _known_remote(repo: Repository, given: str | None) -> str | None:
@@ -167,7 +167,7 @@ def _fields(lines: str, number: int, event: str) -> Iterator[list[str]]:
         if len(fields) != number or any(not each or each.strip("0123456789abcdef") for each in ids):
             raise SessionkitError(
                 f"This is not a line that git gives a {event} hook: {line[:200]}\nTo run the gate by hand:",
-                "sessionkit gate",
+                Cure("sessionkit gate"),
             )
         yield fields
 

@@ -2,12 +2,12 @@
 
 import contextlib
 import os
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.config import configured_hooks, hooks_folder
 from sessionkit.git.repository import Repository
@@ -24,14 +24,14 @@ class Installed(Struct, frozen=True):
 
 def install(repo: Repository) -> list[Installed]:
     """The server's hook in a bare repository, and else the commit and push hooks."""
-    with _writing("sessionkit install --server" if repo.is_bare else "sessionkit install"):
+    with _writing(install_command(repo)):
         scripts.write(scripts.runner_path(repo), scripts.runner())
         return [_install(repo, event) for event in scripts.events_of(repo)]
 
 
 def uninstall(repo: Repository) -> list[str]:
     """Returns the events whose hook it removed."""
-    with _writing("sessionkit uninstall"):
+    with _writing(Cure("sessionkit uninstall")):
         events = scripts.events_of(repo)
         had = {
             event for event in events if route_of(repo, event) not in (None, Route.BY_HAND, Route.FRAMEWORK)
@@ -42,6 +42,10 @@ def uninstall(repo: Repository) -> list[str]:
         with contextlib.suppress(OSError):
             scripts.runner_path(repo).parent.rmdir()
         return [event for event in events if event in had]
+
+
+def install_command(repo: Repository) -> Cure:
+    return Cure("sessionkit install --server" if repo.is_bare else "sessionkit install")
 
 
 def _install(repo: Repository, event: str) -> Installed:
@@ -96,20 +100,21 @@ def _still_not_run(repo: Repository, event: str) -> SessionkitError:
     hook = hooks_folder(repo) / event
     cause = f"Git would still not run the {event} hook"
     if hook.exists() and not scripts.is_executable(hook):
-        fix = f"chmod +x {shlex.quote(str(hook))} && sessionkit install"
+        fix = Cure("chmod +x", str(hook)).then(Cure("sessionkit install"))
         return SessionkitError(f"{cause}, because {hook} is not executable.", fix)
     if husky.scripts_folder(repo, hook.parent) == hook.parent.parent:
         return SessionkitError(
-            f"{cause}: husky is not set up in this work tree.", "npx husky && sessionkit install"
+            f"{cause}: husky is not set up in this work tree.",
+            Cure("npx husky").then(Cure("sessionkit install")),
         )
     return SessionkitError(
         f"{cause}: a setting that outranks this repository's turns it off. See where that is:",
-        "git config --show-origin --get-regexp '^(core.hookspath|hook\\.)'",
+        Cure("git config --show-origin --get-regexp", "^(core.hookspath|hook\\.)"),
     )
 
 
 @contextlib.contextmanager
-def _writing(command: str) -> Iterator[None]:
+def _writing(command: Cure) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.repository import Repository
 from sessionkit.hooks import scripts
@@ -41,7 +42,7 @@ def add(repo: Repository, event: str) -> str:
         raise SessionkitError(
             f"{file.name} has settings of its own for this hook, so it was left as it is. "
             f"Merge this into it:\n\n{entry}\nThen:",
-            "sessionkit install",
+            Cure("sessionkit install"),
         )
     file.text = text_files.ended(file.text, file.newline) + text_files.block(event, entry, file.newline)
     file.save()

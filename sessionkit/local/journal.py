@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.local.clone import Clone
 from sessionkit.local.files import remove, write_whole
@@ -39,7 +40,7 @@ def unfinished(clone: Clone) -> Transaction | None:
         return None
     except (ValueError, TypeError) as error:
         message = f"{clone.state(_JOURNAL)} should describe an unfinished command, and is damaged."
-        raise SessionkitError(f"{message} Move it away, then:", "sessionkit check") from error
+        raise SessionkitError(f"{message} Move it away, then:", Cure("sessionkit check")) from error
 
 
 def close(clone: Clone) -> None:

@@ -37,9 +37,7 @@ def explained(problem: Problem) -> str:
     output = problem.output.strip()
     if len(output) > _OUTPUT_CHARACTERS:
         output = f"...{output[-_OUTPUT_CHARACTERS:]}"
-    return "\n".join(
-        filter(None, (problem.message, output, problem.advice, problem.fix and f"  {problem.fix}"))
-    )
+    return "\n".join(filter(None, (problem.message, output, problem.advice, f"  {problem.fix}".rstrip())))
 
 
 def _of_level(level: str, problems: Sequence[Problem]) -> Iterator[str]:

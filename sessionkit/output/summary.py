@@ -6,7 +6,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts, Result
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Claims, Finding, Findings, Remediation, Work
-from sessionkit.discipline.next_steps import ACCEPT, next_step
+from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.commands import checkers_due, checks_due, waived
@@ -90,7 +90,7 @@ def _is_reviewers_turn(facts: Facts, problem: Problem) -> bool:
     stream = next((each for each in facts.active if each.name == problem.stream), None)
     if stream and problem.rule == "unfinished-stream":
         return next_step(facts.policy, stream).mode == "validation"
-    return problem.rule == "contract-red" and problem.fix.startswith(ACCEPT)  # An unconfirmed manual check.
+    return problem.rule == "contract-red" and problem.fix.runs("accept")  # An unconfirmed manual check.
 
 
 def _why_it_passes(verdict: Verdict) -> str:
@@ -139,7 +139,7 @@ def _problems(problems: Sequence[Problem]) -> Iterator[str]:
     """Problems with one cure stand together."""
     groups: dict[tuple[str, ...], list[Problem]] = {}
     for each in problems:
-        groups.setdefault((each.level, each.rule, each.advice, each.fix, each.output), []).append(each)
+        groups.setdefault((each.level, each.rule, each.advice, str(each.fix), each.output), []).append(each)
     for (level, rule, advice, fix, output), group in groups.items():
         ending = "\n".join(output.strip().split("\n")[-_OUTPUT_LINES:])
         yield blocks(

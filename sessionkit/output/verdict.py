@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, TextIO
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Result
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.verdict import Notice, Verdict
@@ -32,14 +33,14 @@ def verdict_text(verdict: Verdict, action: str, stream: TextIO) -> str:
 
 def problems_text(problems: Iterable[Problem], stream: TextIO) -> str:
     """Warnings first. Problems that share a cure are listed together, above it."""
-    cures: dict[tuple[bool, str], list[Problem]] = {}
+    cures: dict[tuple[bool, Cure], list[Problem]] = {}
     for problem in problems:
         cures.setdefault((problem.level == "error", problem.fix), []).append(problem)
     blocks = []
     for _, group in sorted(cures.items(), key=lambda item: item[0][0]):
         lines = [line for _, alike in groupby(group, _likeness) for line in _described(list(alike), stream)]
         lines += [_indented(group[-1].advice, 4)] if group[-1].advice else []
-        blocks.append("\n".join([*lines, paint(_indented(group[-1].fix, 6), "bold", stream)]))
+        blocks.append("\n".join([*lines, paint(_indented(str(group[-1].fix), 6), "bold", stream)]))
     return "\n\n".join(blocks)
 
 
@@ -70,7 +71,7 @@ def problem_data(problem: Problem) -> dict[str, Any]:
         "line": problem.line,
         "message": f"{problem.message}\n{problem.output}".rstrip(),
         "advice": problem.advice,
-        "fix": problem.fix,
+        "fix": str(problem.fix),
         "stream": problem.stream,
     }
 

@@ -14,7 +14,7 @@ def written_text(written: Written, policy: Policy, headline: str, stream: TextIO
     onward = (
         visible(f"{written.stream.name} {step.state}. {step.advice}")
         + "\n"
-        + paint(f"  {visible(step.command)}", "bold", stream)
+        + paint(f"  {visible(str(step.command))}", "bold", stream)
     )
     warnings = problems_text(written.warnings, stream)
     return f"{visible(headline)}\n\n{warnings}\n\n{onward}" if warnings else f"{visible(headline)}\n{onward}"
@@ -34,4 +34,4 @@ def written_data(written: Written, policy: Policy) -> dict[str, Any]:
 
 
 def _step_data(step: NextStep) -> dict[str, Any]:
-    return {"mode": step.mode, "text": f"The stream {step.state}.", "command": step.command}
+    return {"mode": step.mode, "text": f"The stream {step.state}.", "command": str(step.command)}

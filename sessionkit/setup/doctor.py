@@ -15,12 +15,14 @@ from msgspec import Struct
 from sessionkit import __version__
 from sessionkit.agents import install as agents
 from sessionkit.checks.programs import missing_programs
+from sessionkit.discipline.cures import Cure, Phrase, verbatim
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Policy
 from sessionkit.git import config
 from sessionkit.git.remotes import refspecs_of
 from sessionkit.git.repository import Repository
 from sessionkit.hooks import scripts
+from sessionkit.hooks.install import install_command
 from sessionkit.hooks.routes import Route, route_of
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_in_work_tree
@@ -39,7 +41,7 @@ class Diagnosis(Struct, frozen=True):
     name: str
     level: Literal["ok", "warning", "error"]
     message: str
-    fix: str | None = None  # Always there, unless all is well.
+    fix: Cure | None = None  # Always there, unless all is well.
 
 
 def examine(repo: Repository) -> list[Diagnosis]:
@@ -55,7 +57,7 @@ def examine(repo: Repository) -> list[Diagnosis]:
 
 
 def _hooks(repo: Repository) -> Iterator[Diagnosis]:
-    install = "sessionkit install --server" if repo.is_bare else "sessionkit install"
+    install = install_command(repo)
     for event in scripts.events_of(repo):
         route = route_of(repo, event)
         if route is None:
@@ -75,7 +77,9 @@ def _hooks(repo: Repository) -> Iterator[Diagnosis]:
             yield Diagnosis(event, "ok", f"It runs {route.value}.")
     for variable in ("HUSKY", "LEFTHOOK"):
         if os.environ.get(variable) == "0" and route_of(repo, "pre-push") is Route[variable]:
-            yield Diagnosis("pre-push", "error", f"{variable}=0 turns the hooks off.", f"unset {variable}")
+            yield Diagnosis(
+                "pre-push", "error", f"{variable}=0 turns the hooks off.", Cure("unset", variable)
+            )
 
 
 def _fault_in_running(repo: Repository, event: str, route: Route) -> str | None:
@@ -98,16 +102,16 @@ def _fault_in_running(repo: Repository, event: str, route: Route) -> str | None:
     return f"it fails: {said[-1] if said[0].startswith('Traceback') else said[0]}"
 
 
-def _onto_path() -> str:
-    return f'export PATH="$PATH":{shlex.quote(os.path.dirname(sys.executable))}'
+def _onto_path() -> Cure:
+    return verbatim(f'export PATH="$PATH":{shlex.quote(os.path.dirname(sys.executable))}')
 
 
 def _policy(repo: Repository, file: PolicyFile | None, branches: Branches) -> Iterator[Diagnosis]:
     if file is None and repo.is_bare:
         message = f"{branches.default} has no policy, so nothing is judged. In a clone:"
-        yield Diagnosis("policy", "error", message, "sessionkit init")
+        yield Diagnosis("policy", "error", message, Cure("sessionkit init"))
     elif file is None:
-        yield Diagnosis("policy", "error", "This repository has no policy.", "sessionkit init")
+        yield Diagnosis("policy", "error", "This repository has no policy.", Cure("sessionkit init"))
     elif file.problems:
         for problem in file.problems:
             yield Diagnosis(
@@ -121,17 +125,17 @@ def _policy(repo: Repository, file: PolicyFile | None, branches: Branches) -> It
         yield Diagnosis("policy", "ok", f"{file.path} is valid.{mode}")
 
 
-def _edit_command(path: str) -> str:
+def _edit_command(path: str) -> Cure:
     """Opens the file in git's editor, from any folder of the work tree."""
-    return f'sh -c "$(git var GIT_EDITOR) $(git rev-parse --show-cdup){path}"'
+    return verbatim(f'sh -c "$(git var GIT_EDITOR) $(git rev-parse --show-cdup){path}"')
 
 
-def _landing_command(repo: Repository, path: str, branches: Branches) -> str:
+def _landing_command(repo: Repository, path: str, branches: Branches) -> Cure:
     if not repo.objects([f"HEAD:{path}"]):
-        return f'git add :/{path} && git commit -m "Add a sessionkit policy"'
+        return Cure("git add", f":/{path}").then(Cure("git commit -m", Phrase("Add a sessionkit policy")))
     if remote := "origin" if "origin" in branches.remotes else next(iter(branches.remotes), None):
-        return f"git push -u {shlex.quote(remote)} HEAD"
-    return f"git switch {shlex.quote(branches.default)} && git merge {repo.commit('HEAD')}"
+        return Cure("git push -u", remote, "HEAD")
+    return Cure("git switch", branches.default).then(Cure("git merge", repo.commit("HEAD") or "HEAD"))
 
 
 def _protected(repo: Repository, path: str, policy: Policy, branches: Branches) -> Diagnosis:
@@ -144,7 +148,7 @@ def _protected(repo: Repository, path: str, policy: Policy, branches: Branches) 
     refspecs = refspecs_of(repo)
     for remote in branches.remotes:
         if refspecs[remote] and not any("*" in each for each in refspecs[remote]):
-            fetch = f"git remote set-branches {shlex.quote(remote)} '*' && git fetch {shlex.quote(remote)}"
+            fetch = Cure("git remote set-branches", remote, "*").then(Cure("git fetch", remote))
             return Diagnosis("branch", "error", f"{wanted}, and this clone fetches only some.", fetch)
     return Diagnosis(
         "branch", "error", f"{wanted}. The default branch is {branches.default}.", _edit_command(path)
@@ -162,7 +166,7 @@ def _checkers(repo: Repository, policy: Policy, path: str) -> Iterator[Diagnosis
             yield Diagnosis("checker", "ok", f"{checker.name} can start.")
         elif policy.setup:
             message = f"{checker.name} needs {missing}, which the policy's setup may bring."
-            yield Diagnosis("checker", "warning", message, policy.setup)
+            yield Diagnosis("checker", "warning", message, verbatim(policy.setup))
         else:
             message = f"{checker.name} needs {missing}. Install that, or change the checker:"
             yield Diagnosis("checker", "error", message, _edit_command(path))
@@ -176,7 +180,7 @@ def _identity(repo: Repository) -> Diagnosis:
     try:
         return Diagnosis("identity", "ok", f"You are {config.identity(repo)}.")
     except SessionkitError as error:
-        return Diagnosis("identity", "error", error.message, error.fix)
+        return Diagnosis("identity", "error", error.message, error.cure)
 
 
 def _workflow(repo: Repository) -> Diagnosis:
@@ -187,14 +191,14 @@ def _workflow(repo: Repository) -> Diagnosis:
     message = (
         "No workflow calls the gate. Unless the server has the hook, --no-verify gets past it. For GitHub:"
     )
-    return Diagnosis("workflow", "warning", message, "sessionkit init --github")
+    return Diagnosis("workflow", "warning", message, Cure("sessionkit init --github"))
 
 
 def _agents(repo: Repository) -> Iterator[Diagnosis]:
     try:
         tools = agents.installed(repo)
     except SessionkitError as error:
-        yield Diagnosis("agent", "error", error.message, error.fix or "sessionkit doctor")
+        yield Diagnosis("agent", "error", error.message, error.cure or Cure("sessionkit doctor"))
         return
     for tool in tools:
         if shutil.which("sessionkit"):

@@ -5,6 +5,7 @@ import json
 import os
 from pathlib import Path
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, Refused, SessionkitError
 from sessionkit.discipline.layout import HOME, POLICY_FILES
 from sessionkit.discipline.policy import Policy
@@ -34,16 +35,18 @@ def present_policy(repo: Repository) -> PolicyFile | None:
     if repo.is_bare:
         raise SessionkitError(
             "This repository has no work tree to put a policy in. To gate the pushes that it receives:",
-            "sessionkit install --server",
+            Cure("sessionkit install --server"),
         )
     if operation := repo.operation_in_progress():
         raise SessionkitError(
             f"A {operation} is in progress, and the policy would be part of it. Finish or abort it first:",
-            f"git {operation} --continue",
+            Cure("git", operation, "--continue"),
         )
     check_inside(repo, POLICY_FILES[0])
     if os.path.isfile(os.path.join(repo.root, HOME)):
-        raise SessionkitError(f"{HOME} is a file, and a folder must go there.", f"mv {HOME} {HOME}.old")
+        raise SessionkitError(
+            f"{HOME} is a file, and a folder must go there.", Cure("mv", HOME, f"{HOME}.old")
+        )
     if file := policy_in_work_tree(repo):
         if file.problems:
             raise Refused(file.problems, "The policy that is here is not valid, so nothing was changed.")
@@ -80,7 +83,7 @@ def stage(repo: Repository, paths: list[str]) -> None:
     try:
         index.add(repo, paths)
     except GitError as error:
-        raise SessionkitError(f"{error.message}\nPut that right, then:", "sessionkit init") from error
+        raise SessionkitError(f"{error.message}\nPut that right, then:", Cure("sessionkit init")) from error
 
 
 def write_schemas(repo: Repository) -> None:
@@ -105,14 +108,14 @@ def remove_schemas(repo: Repository) -> None:
 def _refuse_a_second_policy(repo: Repository) -> None:
     if own := policy_at(repo, repo.commit("HEAD")):
         is_sparse = is_on(repo, "core.sparseCheckout")
-        restore = f"git restore --source=HEAD --staged --worktree :/{own.path}"
+        restore = Cure("git restore --source=HEAD --staged --worktree", f":/{own.path}")
         raise SessionkitError(
             f"{own.path} is committed, and missing from the work tree. Bring it back:",
-            f"git sparse-checkout add {HOME}" if is_sparse else restore,
+            Cure("git sparse-checkout add", HOME) if is_sparse else restore,
         )
     branches = Branches(repo)
     if branches.policy_file:
         raise SessionkitError(
             f"{branches.default} has a policy already, and it governs this branch too. To get the hooks:",
-            "sessionkit install",
+            Cure("sessionkit install"),
         )

@@ -6,11 +6,11 @@ import json
 from collections.abc import Mapping, Sequence
 from functools import cache
 from hashlib import sha256
-from shlex import quote
 from typing import Any
 
 from msgspec import Struct
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
@@ -113,7 +113,7 @@ def _document(reading: _Reading, path: str) -> Document:
     data, digest, faults = reading
     if not faults:
         return Document(data, (), digest)
-    fix = f"sessionkit check {quote(f'./{path}' if path.startswith('-') and path != '-' else path)}"
+    fix = Cure("sessionkit check", f"./{path}" if path.startswith("-") and path != "-" else path)
     advice = "Correct it, then check it again:"
     problems = (Problem("invalid-record", text, fix, advice, path=path, line=line) for line, text in faults)
     return Document(None, tuple(problems), "")
@@ -123,7 +123,7 @@ def _unavailable(blob: str, wanted: Mapping[str, tuple[str, str]]) -> Sessionkit
     path = next(path for path, source in wanted.items() if source[0] == blob)
     return SessionkitError(
         f"git cannot supply {path} (blob {blob}). The clone is damaged, or is partial and offline.",
-        "git fsck",
+        Cure("git fsck"),
     )
 
 

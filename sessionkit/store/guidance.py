@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.layout import HOME
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.patterns import matches, overlap
@@ -123,7 +124,9 @@ def _read(file: str, path: str, schema: str, repo: Repository | None = None) -> 
 
 def _unreadable(path: str, message: str) -> Document:
     advice = "Correct that, then check again:"
-    return Document(None, (Problem("invalid-record", message, "sessionkit check", advice, path=path),), "")
+    return Document(
+        None, (Problem("invalid-record", message, Cure("sessionkit check"), advice, path=path),), ""
+    )
 
 
 def _advice(items: list[Any], source: str) -> Iterator[Advice]:

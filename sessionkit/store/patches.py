@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.git.repository import Repository
@@ -94,7 +95,7 @@ def _contents(
         blobs = repo.objects(wanted)
         if missing := sorted(wanted[blob] for blob in wanted if blob not in blobs):
             message = f"git cannot supply {missing[0]}. The clone is damaged, or is partial and offline."
-            raise SessionkitError(message, "git fsck")
+            raise SessionkitError(message, Cure("git fsck"))
         for edit in some:
             yield edit, blobs.get(object_id(edit.old)), blobs.get(object_id(edit.new))
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.fingerprints import is_regular_file, object_id
 from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.discipline.modes import MODES
@@ -85,5 +86,7 @@ def _linked(path: str) -> PolicyFile:
 
 def _invalid(path: str, *messages: str) -> PolicyFile:
     advice = "Correct it, then check it again:"
-    problems = (Problem("invalid-record", text, "sessionkit check", advice, path=path) for text in messages)
+    problems = (
+        Problem("invalid-record", text, Cure("sessionkit check"), advice, path=path) for text in messages
+    )
     return PolicyFile(Policy(), tuple(problems), path)

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from shlex import quote
 from typing import Any
 from weakref import WeakValueDictionary
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.fingerprints import is_regular_file, object_id
 from sessionkit.discipline.handoffs import HANDOFF_TYPES, Contract, Handoff, MoreChanges
 from sessionkit.discipline.integrity import PUT_BACK, RESTORE
@@ -106,7 +106,7 @@ def read_records(repo: Repository, files: Mapping[str, str]) -> dict[str, Docume
 def misplaced(path: str) -> Document:
     if schema_of(path):
         return _faulty(path, "A record must be a regular file, and this is a link.")
-    fix = f"git rm -qf -- {quote(path)} && git commit -qm 'Remove a stray file' -- {quote(path)}"
+    fix = Cure("git rm -qf --", path).then(Cure("git commit -qm", "Remove a stray file", "--", path))
     message = f"This is not a record, and nothing else may be under {STREAMS}."
     return Document(None, (Problem("invalid-record", message, fix, "Move it, or remove it:", path=path),), "")
 
@@ -164,7 +164,7 @@ def _belonging(name: str, path: str, document: Document) -> Document:
 
 
 def _faulty(path: str, message: str) -> Document:
-    return Document(None, (Problem("invalid-record", message, "sessionkit check", path=path),), "")
+    return Document(None, (Problem("invalid-record", message, Cure("sessionkit check"), path=path),), "")
 
 
 def is_from_a_newer_release(fault: Problem) -> bool:
@@ -173,6 +173,6 @@ def is_from_a_newer_release(fault: Problem) -> bool:
 
 def _with_cure(problem: Problem) -> Problem:
     """Correcting a sealed record by hand would be one more edit."""
-    if not problem.fix.startswith("sessionkit check") or is_from_a_newer_release(problem):
+    if not problem.fix.runs("check") or is_from_a_newer_release(problem):
         return problem
     return replace(problem, advice=PUT_BACK, fix=RESTORE)

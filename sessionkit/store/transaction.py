@@ -4,6 +4,7 @@ import contextlib
 import os
 import stat
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, object_id
 from sessionkit.discipline.layout import HOME, STREAMS
@@ -79,7 +80,7 @@ def check_ready(repo: Repository) -> None:
     """Mid-rebase a commit would succeed, and `--abort` would then delete the records."""
     if operation := repo.operation_in_progress():
         message = f"A {operation} is in progress, so records cannot be committed. Finish or abort it first:"
-        raise SessionkitError(message, f"git {operation} --continue")
+        raise SessionkitError(message, Cure("git", operation, "--continue"))
 
 
 def check_inside(repo: Repository, path: str) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.facts import Coverage, Facts
 from sessionkit.discipline.fold import position
@@ -189,7 +190,7 @@ class Changeset:
                 Transaction(
                     files=files,
                     message=_commit_message(message, self.stream),
-                    command=self.workspace.command,
+                    command=str(self.workspace.command),
                     given=self.workspace.given,
                     commits=self.workspace.commits,
                     stream=self.stream.name,
@@ -269,7 +270,7 @@ def check_claims_stand(changeset: Changeset, session: Session) -> None:
         problem = Problem(
             "stale-validation",
             message,
-            "sessionkit start validation",
+            Cure("sessionkit start validation"),
             "See what changed:",
             stream=changeset.stream.name,
         )

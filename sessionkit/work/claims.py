@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
@@ -90,7 +91,7 @@ def work_to_claim(changeset: Changeset) -> tuple[Fingerprint, ...]:
     edits = workspace.edits(stream)
     if is_unchanged(stream, edits) and (dirty := uncommitted(workspace, untracked=not edits)):
         message = f"Claims cover the work as committed, and {dirty[0]} is not. Commit it first:"
-        raise SessionkitError(message, "git status")
+        raise SessionkitError(message, Cure("git status"))
     if not edits and not stream.header.file:
         raise _nothing_to_claim(workspace)
     return edits
@@ -184,5 +185,5 @@ def _text(commit: Commit) -> str:
 def _nothing_to_claim(workspace: Workspace) -> SessionkitError:
     return SessionkitError(
         f"No commit here changes a governed file since {workspace.target}, so there is nothing to claim.",
-        "git status",
+        Cure("git status"),
     )

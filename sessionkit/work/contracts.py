@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from sessionkit.checks.commands import run_commands
 from sessionkit.checks.process import Progress
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.facts import Command, Facts
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
@@ -37,7 +38,11 @@ def tried(changeset: Changeset, contract: Contract, progress: Progress | None) -
         message = "Every check of the contract is green already, so it proves nothing about the work."
         changeset.warn(
             Problem(
-                "thin-handoff", message, "sessionkit explain thin-handoff", "Why that matters:", "warning"
+                "thin-handoff",
+                message,
+                Cure("sessionkit explain thin-handoff"),
+                "Why that matters:",
+                "warning",
             )
         )
     return replace(contract, red_before=red)

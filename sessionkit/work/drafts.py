@@ -76,7 +76,7 @@ class KeptDraft:
         if not editor:
             raise SessionkitError(
                 f"git has no editor. Set core.editor, or fill in {self.path} and run:",
-                f"{self._workspace.command} --file {shlex.quote(self.path)}",
+                self._workspace.command.plus("--file", self.path),
             )
         shell = shutil.which("sh")
         command = [shell, "-c", f'{editor} "$@"', editor] if shell else shlex.split(editor)

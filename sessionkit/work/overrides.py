@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import Override, OverrideEnd, OverrideReview
@@ -70,15 +71,17 @@ def _in_one_line(workspace: Workspace, problem: Problem) -> Problem:
     """In an emergency, a cure has to end with the override given."""
     if problem.rule == "undeclared-skip":
         return replace(
-            problem, advice="Collapse planning too:", fix=f"{workspace.command} --collapse planning:execution"
+            problem,
+            advice="Collapse planning too:",
+            fix=workspace.command.plus("--collapse", "planning:execution"),
         )
     if problem.rule in ("out-of-scope", "missing-fan-in"):
-        return replace(problem, fix=f"{problem.fix} && {workspace.command}")
+        return replace(problem, fix=problem.fix.then(workspace.command))
     if problem.rule in ("refused-handoff", "missing-handoff", "illegal-transition", "contract-changed"):
         advice = "If it cannot wait, leave that stream behind. Your commits and its findings stay:"
-        drop = 'sessionkit drop --reason "An override takes its place."'
+        drop = Cure("sessionkit drop --reason", Phrase("An override takes its place."))
         return replace(
-            problem, advice=advice, fix=f"{drop} && {workspace.command} --collapse planning:execution"
+            problem, advice=advice, fix=drop.then(workspace.command.plus("--collapse", "planning:execution"))
         )
     return problem
 
@@ -101,6 +104,6 @@ def _only_unreviewed(workspace: Workspace) -> Stream:
         names = ", ".join(stream.name for stream in streams)
         raise SessionkitError(
             f"Several overrides await review: {names}. Say which one:",
-            f"{workspace.command} --stream {streams[0].name}",
+            workspace.command.plus("--stream", streams[0].name),
         )
     return workspace.with_pending(streams[0])

@@ -4,6 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Contract, Handoff
@@ -51,13 +52,13 @@ def changeset_for(workspace: Workspace, request: Request, title: str | None = No
         inherited = followed_stream(workspace, request.follows).header.title if request.follows else ""
         named = request.title or (title_from(title) if title else inherited)
         return begin(workspace, named, follows=request.follows, poc=request.poc, base=request.base)
-    if workspace.current is None and workspace.command.startswith(("sessionkit start", "sessionkit handoff")):
+    if workspace.current is None and workspace.command.runs("start", "handoff"):
         raise SessionkitError(
-            "This branch has no stream in progress. Begin one:", f"{workspace.command} {TITLE}"
+            "This branch has no stream in progress. Begin one:", workspace.command.plus(*TITLE)
         )
     if request.poc or request.base:
         raise SessionkitError(
-            "--poc and --base describe a new stream. Begin one:", f"{workspace.command} {TITLE}"
+            "--poc and --base describe a new stream. Begin one:", workspace.command.plus(*TITLE)
         )
     return Changeset(workspace, going_stream(workspace))
 
@@ -67,7 +68,7 @@ def going_stream(workspace: Workspace) -> Stream:
     stream = workspace.stream
     if workspace.has_landed(stream) or position(stream).drop:
         state = "was dropped" if position(stream).drop else "has landed"
-        fix = f"sessionkit start --from {stream.name} {TITLE}"
+        fix = Cure("sessionkit start --from", stream.name, *TITLE)
         problem = Problem(
             "illegal-transition",
             f"{stream.name} {state}, and is final.",
@@ -152,7 +153,8 @@ def note(
 ) -> Line:
     if corrects and all(line.id != corrects for line in workspace.stream.lines):
         raise SessionkitError(
-            f"{workspace.stream.name} has no ledger line {corrects}. To see their ids:", "sessionkit log"
+            f"{workspace.stream.name} has no ledger line {corrects}. To see their ids:",
+            Cure("sessionkit log"),
         )
     return log_line(
         workspace, Note(text=text, kind="correction" if corrects else kind, why=why, corrects=corrects)
@@ -173,7 +175,8 @@ def end(workspace: Workspace, next: str | None = None, session: str | None = Non
     ended = workspace.stream.session(session) if session else workspace.session
     if session and (ended is None or not ended.is_open):
         raise SessionkitError(
-            f"{workspace.stream.name} has no open session {session}. To see its sessions:", "sessionkit log"
+            f"{workspace.stream.name} has no open session {session}. To see its sessions:",
+            Cure("sessionkit log"),
         )
     if ended is None:
         if next:
@@ -329,7 +332,7 @@ def _contract(changeset: Changeset, session: str, mode: Mode, request: Request) 
         return None
     if mode != "execution" or changeset.stream.contracts:
         fix = (
-            'sessionkit back planning --reason "why the contract must change"'
+            Cure("sessionkit back planning --reason", Phrase("why the contract must change"))
             if changeset.stream.contracts
             else None
         )

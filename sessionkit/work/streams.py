@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import on_top, position
 from sessionkit.discipline.layout import STREAMS
@@ -60,7 +61,7 @@ def followed_stream(workspace: Workspace, name: str) -> Stream:
         or stream_named(workspace.repo, workspace.head, name)
     ):
         return found
-    raise SessionkitError(f"There is no stream called {name} to follow. To see them:", "sessionkit log")
+    raise SessionkitError(f"There is no stream called {name} to follow. To see them:", Cure("sessionkit log"))
 
 
 def stream_name(title: str) -> str:

@@ -1,5 +1,6 @@
 """One-line validations."""
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.handoffs import Finding, Findings
@@ -46,7 +47,7 @@ def _changeset(workspace: Workspace, request: Request) -> Changeset:
         problem = Problem(
             "missing-handoff",
             "Nobody has claimed this change, so there is nothing to validate.",
-            "sessionkit claim --from-commits",
+            Cure("sessionkit claim --from-commits"),
             advice,
         )
         raise Refused([problem])

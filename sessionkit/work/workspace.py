@@ -4,10 +4,10 @@ import contextlib
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
-from shlex import quote
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import is_final, on_top, position
@@ -46,7 +46,7 @@ class Workspace(Branch):
         context: str | None,
         *,
         stream: str | None = None,
-        command: str = "",
+        command: Cure = NO_COMMAND,
         commits: bool = True,
     ) -> None:
         super().__init__(repo)
@@ -81,7 +81,9 @@ class Workspace(Branch):
         if len(tops) > 1:
             names = ", ".join(stream.name for stream in tops)
             message = f"This branch has several streams: {names}. Say which one, for example:"
-            raise SessionkitError(message, f"{self.command or 'sessionkit brief'} --stream {tops[0].name}")
+            raise SessionkitError(
+                message, (self.command or Cure("sessionkit brief")).plus("--stream", tops[0].name)
+            )
         return tops[0] if tops else None
 
     @property
@@ -173,10 +175,10 @@ class Workspace(Branch):
         if stream_named(self.repo, self.base, name):
             raise SessionkitError(
                 f"{name} is on {self.target}, and this branch is older. Bring it up to date:",
-                f"git merge {self.base[:12]}",
+                Cure("git merge", self.base[:12]),
             )
         raise SessionkitError(
-            f"No one stream here is called {name}. To see them all:", "sessionkit brief --all"
+            f"No one stream here is called {name}. To see them all:", Cure("sessionkit brief --all")
         )
 
 
@@ -188,7 +190,7 @@ def locked(workspace: Workspace) -> Iterator[Workspace]:
         transaction.check_ready(repo)
         finished = transaction.recover(repo)
         is_rerun = finished and (
-            workspace.draft or (workspace.command and finished.command == workspace.command)
+            workspace.draft or (workspace.command and finished.command == str(workspace.command))
         )
         if finished and is_rerun and finished.given == workspace.given:
             raise AlreadyDone(finished.message)
@@ -210,5 +212,5 @@ def _detached(workspace: Workspace) -> SessionkitError:
     names = [name for name in (*free, *shared) if not workspace.policy.protects(name)]
     return SessionkitError(
         "HEAD is detached, so records committed here would be on no branch. Go to one first:",
-        f"git switch {quote(names[0])}" if names else f"git switch -c work-{head[:7]}",
+        Cure("git switch", names[0]) if names else Cure("git switch -c", f"work-{head[:7]}"),
     )

@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Command, Coverage, Result, Rewrite
 from sessionkit.discipline.handoffs import Check, Lens
 from sessionkit.discipline.ledger import Opening, Seal, Widening
@@ -41,7 +42,7 @@ def test_a_governed_change_needs_a_stream():
 )
 def test_the_way_in_is_one_that_the_policy_allows(small, lines, command):
     [problem] = problems(loose=[edit(lines=lines)], policy=policy(small_change=small))
-    assert problem.fix.split()[1] == command
+    assert str(problem.fix).split()[1] == command
 
 
 def test_unfinished_work_may_be_pushed_and_its_records_may_merge():
@@ -160,7 +161,9 @@ def test_the_policy_sets_levels_and_can_only_warn():
 
 
 def test_faults_and_rewrites_that_the_gate_found():
-    assert errors(faults=(Problem("invalid-record", "Not YAML.", "sessionkit check"),)) == {"invalid-record"}
+    assert errors(faults=(Problem("invalid-record", "Not YAML.", Cure("sessionkit check")),)) == {
+        "invalid-record"
+    }
     assert errors(rewrites=(Rewrite("a.yaml", False, "abc", "main has it"),)) == {"rewritten-record"}
 
 

@@ -61,7 +61,7 @@ def test_an_approval_cannot_stand_in_for_a_remediation():
     records = validated(finding())
     records.writing().validate()
     [problem] = problems(records, purpose=None)
-    assert (problem.rule, problem.fix.split()[1]) == ("missing-handoff", "claim")
+    assert (problem.rule, str(problem.fix).split()[1]) == ("missing-handoff", "claim")
 
 
 def test_going_back_needs_a_reversion():

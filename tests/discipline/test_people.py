@@ -91,7 +91,7 @@ def test_an_unsound_validation_is_cured_by_a_sound_one_with_its_lens():
     records = validated(by="builder", lens="security")
     records.validate()
     [problem] = problems(records, policy=PERSON)
-    assert problem.fix.endswith("--lens security")
+    assert str(problem.fix).endswith("--lens security")
     records.validate(lens="security")
     assert errors(records, policy=PERSON) == set()
 

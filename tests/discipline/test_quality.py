@@ -1,5 +1,8 @@
+import shlex
+
 import pytest
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.handoffs import Check, Choice, Finding, Scope
 from sessionkit.discipline.ledger import Ending, Note
 from sessionkit.discipline.quality import cannot_fail
@@ -231,10 +234,10 @@ def test_a_handoff_copied_from_another_stream_unless_it_is_one_line_or_that_was_
 
 def test_a_replaced_handoff_is_not_held_against_anyone():
     records = claiming("TODO")
-    assert thin(records)[0].fix.startswith("sessionkit claim")
+    assert str(thin(records)[0].fix).startswith("sessionkit claim")
     records.claim()
     records.validate(text="TODO", lens="security")
-    assert thin(records)[0].fix == 'sessionkit accept "what you examined" --lens security'
+    assert str(thin(records)[0].fix) == 'sessionkit accept "what you examined" --lens security'
     records.validate()
     assert len(thin(records)) == 1
     records.validate(lens="security")
@@ -259,11 +262,13 @@ def test_the_policy_can_raise_warnings_to_errors():
 def test_a_draft_that_is_refused_is_cured_by_its_own_command(command, fix):
     records = Records().writing()
     records.claim(text="TODO")
-    [problem] = thin(records, command=command)
-    assert (problem.fix, problem.path) == (fix, None)
+    [problem] = thin(records, command=Cure("", *shlex.split(command)))
+    assert (str(problem.fix), problem.path) == (fix, None)
 
 
 def test_a_draft_that_is_sealed_despite_a_warning_is_cured_by_replacing_it():
     records = Records().writing()
     records.plan((Check("a", run="true"),))
-    assert thin(records, command="sessionkit handoff")[0].fix.startswith("sessionkit back planning")
+    assert str(thin(records, command=Cure("sessionkit handoff"))[0].fix).startswith(
+        "sessionkit back planning"
+    )

@@ -34,7 +34,7 @@ def test_a_force_push_over_a_finding_that_was_never_fetched_is_refused_and_cured
     verdict = force_push(team, builder)
     assert rules_of(verdict) == LOST
     assert builder.git("rev-parse", "origin/work") == known  # --force-with-lease still protects the reviewer.
-    builder.paste(verdict.problems[0].fix)
+    builder.paste(str(verdict.problems[0].fix))
     assert rules_of(force_push(team, builder)) == set()
 
 

@@ -130,7 +130,7 @@ class Sections:
                     tag("small", f"{line.at[:10]} · {line.by} {self.policy.powers_of(line)}"),
                     tag("small", "Reason: ", tag("bdi", line.reason)),
                     tag("small", "Risks: ", tag("bdi", "; ".join(line.risks))),
-                    tag("small", "Someone else runs ", tag("code", review_command(stream.name)))
+                    tag("small", "Someone else runs ", tag("code", str(review_command(stream.name))))
                     if awaits_review
                     else None,
                 ]

@@ -8,6 +8,7 @@ from itertools import islice
 from msgspec import Struct
 
 from sessionkit.discipline import secrets
+from sessionkit.discipline.cures import Cure, Phrase, Shell, verbatim
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.integrity import RESTORE
@@ -97,19 +98,23 @@ def _committed(facts: Facts, stream: Stream, record: Record, what: str) -> Itera
         yield Found(f"{what}, and is committed.", advice, fix, record.file, stream)
     elif dict(facts.policy.rules).get(_SECRET) != "error":  # That would raise this to an error with no cure.
         message = f"{what}. A correction answers for it, and it is still in git's history."
-        fix = f"sessionkit log --stream {stream.name}"
+        fix = Cure("sessionkit log --stream", stream.name)
         yield Found(message, "To read that:", fix, record.file, stream, "warning")
 
 
 def _uncommitted(facts: Facts, stream: Stream, record: Record, what: str) -> Found:
-    if secrets.find(facts.command):
-        return Found(f"{what}. It was not recorded.", "Leave it out:", secrets.redact(facts.command))
+    if secrets.find(str(facts.command)):
+        return Found(
+            f"{what}. It was not recorded.", "Leave it out:", verbatim(secrets.redact(str(facts.command)))
+        )
     if isinstance(record, Line):
-        waiting = f'"$(git rev-parse --git-common-dir)"/sessionkit/waiting/{stream.name}/*-{record.id}.json'
+        pending = Shell(
+            f'"$(git rev-parse --git-common-dir)"/sessionkit/waiting/{stream.name}/*-{record.id}.json'
+        )
         advice = "Edit it out of the file that holds the line, or discard the line:"
-        return Found(f"In a line that waits to be committed, {what}.", advice, f"rm {waiting}")
+        return Found(f"In a line that waits to be committed, {what}.", advice, Cure("rm", pending))
     advice = "Take it out of the draft, and run it again:"
-    return Found(f"{what}. It was not recorded.", advice, facts.command or "sessionkit handoff")
+    return Found(f"{what}. It was not recorded.", advice, facts.command or Cure("sessionkit handoff"))
 
 
 def _texts(value: object, field: str) -> Iterator[tuple[str, str]]:
@@ -141,6 +146,7 @@ def _is_corrected(stream: Stream, line: Line) -> bool:
     return any(note.kind == "correction" and note.corrects == line.id for note in stream.lines_of(Note))
 
 
-def _correcting(stream: Stream, line: Line, prompt: str) -> str:
-    on = f"--stream {stream.name}"
-    return f'sessionkit note "{prompt}" --kind correction --corrects {line.id} {on} && sessionkit end {on}'
+def _correcting(stream: Stream, line: Line, prompt: str) -> Cure:
+    on = ("--stream", stream.name)
+    note = Cure("sessionkit note", Phrase(prompt), "--kind", "correction", "--corrects", line.id, *on)
+    return note.then(Cure("sessionkit end", *on))

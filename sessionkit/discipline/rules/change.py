@@ -1,15 +1,23 @@
 """Rules about the governed files that the change touches."""
 
 from collections.abc import Iterator
-from shlex import join, quote
 
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.freshness import collapsed, missing_lenses
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.next_steps import BEGIN, CLAIM, PLAN_LATE, TITLE, going_back, next_step
+from sessionkit.discipline.next_steps import (
+    ALREADY_WRITTEN,
+    BEGIN,
+    CLAIM,
+    PLAN_LATE,
+    TITLE,
+    going_back,
+    next_step,
+)
 from sessionkit.discipline.patterns import matches, pattern_for
 from sessionkit.discipline.rules.moves import skipped_modes
 from sessionkit.discipline.rules.registry import Found, rule
@@ -37,7 +45,7 @@ def out_of_scope(facts: Facts) -> Iterator[Found]:
     for stream in facts.active:
         outside = [path for path in edits_of(facts, stream) if not is_in_scope(stream, path)]
         patterns = [f"/{each}" if each.startswith("-") else each for each in map(pattern_for, outside)]
-        fix = f'sessionkit widen {join(_fewer(patterns))} --reason "why the work needs it"'
+        fix = Cure("sessionkit widen", *_fewer(patterns), "--reason", Phrase("why the work needs it"))
         for path in outside:
             advice = "Take the change out, or add it to the scope, where the validator sees it:"
             yield Found(f"{path} is outside the plan's paths.", advice, fix, path, stream)
@@ -62,7 +70,7 @@ def uncovered_change(facts: Facts) -> Iterator[Found]:
             f"{facts.deletes} is protected, and deleting it would remove work that no other such branch has."
         )
         advice = "Merge it first, or take it out of `protect` in the policy. About this rule:"
-        yield Found(message, advice, "sessionkit explain uncovered-change")
+        yield Found(message, advice, Cure("sessionkit explain uncovered-change"))
     levels = dict(facts.policy.rules)
     is_refused = all(levels.get(name, "error") == "error" for name in ("rewritten-record", "missing-handoff"))
     if not facts.purpose or (is_refused and not all(map(is_whole, facts.streams))):
@@ -73,15 +81,15 @@ def uncovered_change(facts: Facts) -> Iterator[Found]:
         yield Found(f"{edit.path} was changed, and no stream covers it.", advice, fix, edit.path)
 
 
-def _way_in(facts: Facts, lines: int) -> tuple[str, str]:
+def _way_in(facts: Facts, lines: int) -> tuple[str, Cure]:
     policy = facts.policy
     is_small = policy.small_change and lines <= policy.small_change
     if is_small or {"exploration", "planning"} <= set(policy.may_skip):
         return "Say what the change does:", CLAIM
     if "exploration" not in policy.may_skip:
         return PLAN_LATE, BEGIN
-    word = quote(policy.word_for("planning"))
-    return PLAN_LATE, f'sessionkit start {word} {TITLE} --reason "The work is already written."'
+    word = policy.word_for("planning")
+    return PLAN_LATE, Cure("sessionkit start", word, *TITLE, *ALREADY_WRITTEN)
 
 
 @rule(
@@ -157,8 +165,8 @@ def contract_changed(facts: Facts) -> Iterator[Found]:
             elif (
                 not edit and position(stream).claims and facts.pinned_now.get(pin.path) == pin.old != pin.new
             ):
-                path = quote(pin.path)
-                fix = f"git add -- {path} && git commit -m 'Add the pinned test' -- {path}"
+                path = pin.path
+                fix = Cure("git add --", path).then(Cure("git commit -m", "Add the pinned test", "--", path))
                 message = f"{pin.path} is pinned by the contract, and the planner's version is not committed."
                 yield Found(message, "Commit it:", fix, pin.path, stream)
 
@@ -199,11 +207,12 @@ def _skipped_again(facts: Facts, stream: Stream, proof: Stream) -> Iterator[Foun
     yield Found(message, "Plan it:", fix, None, stream)
 
 
-def _promoting(facts: Facts, title: str, proof: Stream) -> str:
-    first = "exploration"
+def _promoting(facts: Facts, title: str, proof: Stream) -> Cure:
+    first = Cure("sessionkit start exploration")
     if "exploration" in facts.policy.may_skip:
-        first = f'{quote(facts.policy.word_for("planning"))} --reason "The proof of concept explored it."'
-    return f"sessionkit start {first} --title {quote(title)} --from {proof.name}"
+        reason = Phrase("The proof of concept explored it.")
+        first = Cure("sessionkit start", facts.policy.word_for("planning"), "--reason", reason)
+    return first.plus("--title", title, "--from", proof.name)
 
 
 @rule(
@@ -215,7 +224,9 @@ def _promoting(facts: Facts, title: str, proof: Stream) -> str:
 )
 def reverted_stream(facts: Facts) -> Iterator[Found]:
     for name in facts.coverage.reverted:
-        yield Found(f"This change undoes {name}.", "What that means:", "sessionkit explain reverted-stream")
+        yield Found(
+            f"This change undoes {name}.", "What that means:", Cure("sessionkit explain reverted-stream")
+        )
 
 
 @rule(
@@ -231,5 +242,8 @@ def gate_changed(facts: Facts) -> Iterator[Found]:
         if pinned_by or path in facts.gate_files or facts.policy.is_own_file(path):
             part = f"the checker {pinned_by[0]}" if pinned_by else "the gate"
             yield Found(
-                f"{path} is part of {part}.", "Why that matters:", "sessionkit explain gate-changed", path
+                f"{path} is part of {part}.",
+                "Why that matters:",
+                Cure("sessionkit explain gate-changed"),
+                path,
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sessionkit.discipline.cures import verbatim
 from sessionkit.discipline.facts import Command, Facts, Result
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.freshness import manual_checks, sound_reviews
@@ -77,5 +78,10 @@ def _red(what: str, result: Result, stream: Stream | None) -> Found:
     command = result.command
     message = f"{what} {command.name} {result.ending}: {command.run}"
     return Found(
-        message, "Make it pass, and commit. To run it again:", command.run, None, stream, output=result.output
+        message,
+        "Make it pass, and commit. To run it again:",
+        verbatim(command.run),
+        None,
+        stream,
+        output=result.output,
     )

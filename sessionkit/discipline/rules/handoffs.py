@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import OpenFinding, Position, position, position_at
 from sessionkit.discipline.handoffs import Claims, Findings, Handoff, Plan, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.modes import MODES
-from sessionkit.discipline.next_steps import CLAIM, FAN_IN, answer_flag, answering, next_step, short_name
+from sessionkit.discipline.next_steps import CLAIM, FAN_IN, answer_flags, answering, next_step, short_name
 from sessionkit.discipline.rules.moves import missteps, on_opening
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed
@@ -95,7 +96,12 @@ def refused_handoff(facts: Facts) -> Iterator[Found]:
             for question in _unanswered_questions(stream, session):
                 message = f"This replaces a refused handoff, and does not answer: {question}"
                 yield on_opening(
-                    facts, stream, session, message, "The template lists the questions:", "sessionkit handoff"
+                    facts,
+                    stream,
+                    session,
+                    message,
+                    "The template lists the questions:",
+                    Cure("sessionkit handoff"),
                 )
 
 
@@ -133,7 +139,7 @@ def unanswered_finding(facts: Facts) -> Iterator[Found]:
             for fix in position(stream).fixes
             if _would_merge(facts, stream) or _must_answer(stream, writing, fix)
         ]
-        flags = "".join(answer_flag(short_name(stream, fix.reference)) for fix in owed)
+        flags = answer_flags(short_name(stream, fix.reference) for fix in owed)
         for fix in owed:
             advice, cure = (
                 ("Answer it:", _with_answers(facts, flags)) if writing else _to_answer(facts, stream)
@@ -144,7 +150,7 @@ def unanswered_finding(facts: Facts) -> Iterator[Found]:
     inherited = (
         inherited_findings(facts) if is_claiming or (facts.purpose == "merge" and facts.governed) else []
     )
-    flags = "".join(answer_flag(fix.reference) for fix in inherited)
+    flags = answer_flags(fix.reference for fix in inherited)
     for fix in inherited:
         message = f"{_unanswered(fix, fix.reference)} Dropping its stream did not answer it."
         yield Found(message, "Answer it:", _with_answers(facts, flags), fix.handoff.file)
@@ -166,7 +172,7 @@ def inherited_findings(facts: Facts) -> list[OpenFinding]:
     ]
 
 
-def _to_answer(facts: Facts, stream: Stream) -> tuple[str, str]:
+def _to_answer(facts: Facts, stream: Stream) -> tuple[str, Cure]:
     """A fan-in, a replacement or a new plan may have to come first."""
     at, step = position(stream), next_step(facts.policy, stream)
     if at.next in ("execution", "resolution") and not at.unmerged:
@@ -180,8 +186,8 @@ def _must_answer(stream: Stream, writing: Work | None, fix: OpenFinding) -> bool
     return any(stream.history.follows(plan.digest, fix.handoff.digest) for plan in stream.handoffs_of(Plan))
 
 
-def _with_answers(facts: Facts, flags: str) -> str:
-    return (facts.command if facts.command.startswith("sessionkit claim") else CLAIM) + flags
+def _with_answers(facts: Facts, flags: list[str]) -> Cure:
+    return (facts.command if facts.command.runs("claim") else CLAIM).plus(*flags)
 
 
 def _unanswered(fix: OpenFinding, name: str) -> str:
@@ -202,7 +208,11 @@ def late_plan(facts: Facts) -> Iterator[Found]:
             if plan.sealed.written_after:
                 message = f"The plan was written after the work on {_some(plan.sealed.written_after)}."
                 yield Found(
-                    message, "Why that matters:", "sessionkit explain late-plan", plan.file or None, stream
+                    message,
+                    "Why that matters:",
+                    Cure("sessionkit explain late-plan"),
+                    plan.file or None,
+                    stream,
                 )
 
 

@@ -1,17 +1,17 @@
 """Rules about moving from one mode to another."""
 
 from collections.abc import Iterator
-from shlex import quote
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.cures import NO_COMMAND, Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position, position_at
 from sessionkit.discipline.freshness import collapsed
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import Opening, Reversion
 from sessionkit.discipline.modes import MODES, Mode, is_before
-from sessionkit.discipline.next_steps import CLAIM, PLAN_LATE, going_back, next_step
+from sessionkit.discipline.next_steps import ALREADY_WRITTEN, CLAIM, PLAN_LATE, going_back, next_step
 from sessionkit.discipline.rules.records import breaks
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed, has_reached_execution
@@ -20,7 +20,7 @@ from sessionkit.discipline.transitions import Misstep, misstep
 
 _LEAVE_BEHIND = (
     "Records cannot be edited. Drop the stream, which keeps your commits, and begin a new one:",
-    'sessionkit drop --reason "Its sessions are out of order."',
+    Cure("sessionkit drop --reason", Phrase("Its sessions are out of order.")),
 )
 
 
@@ -32,7 +32,7 @@ def missteps(facts: Facts, name: str) -> Iterator[tuple[Stream, Session, Misstep
 
 
 def on_opening(
-    facts: Facts, stream: Stream, session: Session, message: str, advice: str = "", fix: str = ""
+    facts: Facts, stream: Stream, session: Session, message: str, advice: str = "", fix: Cure = NO_COMMAND
 ) -> Found:
     """A session that has not been recorded can take the lawful way. One that has can only be left behind."""
     if session.opening.file is not None:
@@ -97,7 +97,9 @@ def illegal_transition(facts: Facts) -> Iterator[Found]:
             if not is_before(line.to, position_at(stream, line).next or "resolution"):
                 word = facts.policy.word_for(line.to)
                 message = f"{stream.name} has not got past {word}, so it cannot go back to it."
-                advice, fix = _LEAVE_BEHIND if line.file else ("See where it stands:", "sessionkit brief")
+                advice, fix = (
+                    _LEAVE_BEHIND if line.file else ("See where it stands:", Cure("sessionkit brief"))
+                )
                 yield Found(message, advice, fix, line.file, stream)
 
 
@@ -123,7 +125,7 @@ def undeclared_skip(facts: Facts) -> Iterator[Found]:
 
 def _without_reason(facts: Facts, stream: Stream, session: Session, modes: tuple[Mode, ...]) -> Found:
     message = f"{_words(facts, modes).capitalize()} would be skipped with no reason given."
-    fix = f'{facts.command} --reason "why this work can do without"'
+    fix = facts.command.plus("--reason", Phrase("why this work can do without"))
     return on_opening(facts, stream, session, message, "Declare the skip:", fix)
 
 
@@ -187,13 +189,13 @@ def _against_policy(facts: Facts, stream: Stream, forbidden: tuple[Mode, ...]) -
             f"This change has {_size(facts, stream)} governed lines, and only {_size_limit(facts, stream)} "
             f"may skip {_words(facts, forbidden)}."
         )
-    word = quote(facts.policy.word_for(first))
+    word = facts.policy.word_for(first)
     if any(first in session.opening.skips and session.opening.file for session in stream.sessions):
         fix = going_back(facts.policy, first, "It is not a small change.")
         return Found(message, PLAN_LATE, fix, None, stream)
-    title = "" if stream.header.file else f" --title {quote(stream.header.title)}"
-    reason = ' --reason "The work is already written."' if first == "planning" else ""
-    return Found(message, PLAN_LATE, f"sessionkit start {word}{title}{reason}", None, stream)
+    title = () if stream.header.file else ("--title", stream.header.title)
+    reason = ALREADY_WRITTEN if first == "planning" else ()
+    return Found(message, PLAN_LATE, Cure("sessionkit start", word, *title, *reason), None, stream)
 
 
 def _words(facts: Facts, modes: tuple[Mode, ...]) -> str:
@@ -218,7 +220,7 @@ def mode_overlap(facts: Facts) -> Iterator[Found]:
                     f"{earlier.opening.by} still has {facts.policy.word_for(earlier.mode)} open "
                     f"on {stream.name}, so {facts.policy.word_for(later.mode)} cannot be.",
                     "Wait for their handoff. If that session is over, end it:",
-                    f"sessionkit end --session {earlier.id}",
+                    Cure("sessionkit end --session", earlier.id),
                     earlier.opening.file,
                     stream,
                 )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.ledger import Override, OverrideReview
 from sessionkit.discipline.modes import boundaries_of
@@ -29,10 +30,16 @@ def invalid_override(facts: Facts) -> Iterator[Found]:
         for override in stream.overrides:
             for fault in _faults(facts, stream, override):
                 if override.file:
-                    yield Found(fault, "Withdraw it:", "sessionkit override --end", override.file, stream)
+                    yield Found(
+                        fault, "Withdraw it:", Cure("sessionkit override --end"), override.file, stream
+                    )
                 else:
                     yield Found(
-                        fault, "What an override needs:", "sessionkit explain invalid-override", None, stream
+                        fault,
+                        "What an override needs:",
+                        Cure("sessionkit explain invalid-override"),
+                        None,
+                        stream,
                     )
     for stream in (*facts.streams, *facts.landed):
         for review in stream.lines_of(OverrideReview):

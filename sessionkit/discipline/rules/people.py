@@ -1,8 +1,8 @@
 """Rules about who does what."""
 
 from collections.abc import Iterator
-from shlex import quote
 
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.freshness import Conflict, conflict, lacks_signature, relied_on
 from sessionkit.discipline.ledger import OverrideReview
@@ -29,7 +29,7 @@ def session_not_fresh(facts: Facts) -> Iterator[Found]:
 
 def _not_fresh(facts: Facts, stream: Stream, session: Session, found: Conflict) -> Found:
     word, path = facts.policy.word_for(session.mode), session.opening.file
-    fix = f"sessionkit start {quote(word)}" if session.is_being_written else _again(facts, stream, session)
+    fix = Cure("sessionkit start", word) if session.is_being_written else _again(facts, stream, session)
     if found.kind == "context":
         been = facts.policy.word_for(found.other_mode)
         barred = "validate again" if found.other_mode == session.mode else f"be in {word} too"
@@ -38,7 +38,9 @@ def _not_fresh(facts: Facts, stream: Stream, session: Session, found: Conflict) 
         return Found(message, advice, fix, path, stream)
     if found.kind == "unsaid":
         message = f"{found.who} built this change, and validates it with no fresh context to show."
-        fix = f'{facts.command if session.is_being_written else ACCEPT} --self "why nobody else can look"'
+        fix = (facts.command if session.is_being_written else ACCEPT).plus(
+            "--self", Phrase("why nobody else can look")
+        )
         return Found(
             message, "Ask someone else to validate it, or say that you do it yourself:", fix, path, stream
         )
@@ -49,10 +51,10 @@ def _not_fresh(facts: Facts, stream: Stream, session: Session, found: Conflict) 
     return Found(message, "Ask someone else to run:", fix, path, stream)
 
 
-def _again(facts: Facts, stream: Stream, session: Session) -> str:
+def _again(facts: Facts, stream: Stream, session: Session) -> Cure:
     """The command that writes a handoff in place of this session's."""
     if session.is_open:
-        return f"sessionkit end --session {session.id}"
+        return Cure("sessionkit end --session", session.id)
     return replacing(facts.policy, stream, session)[1]
 
 
@@ -70,7 +72,7 @@ def read_only_mode(facts: Facts) -> Iterator[Found]:
             f"{path} was changed during a session of {facts.policy.word_for(session.mode)}, "
             f"where the {role} may change {allowance(session.mode)}.",
             "Take the edit out, or keep it and end that session:",
-            "sessionkit end",
+            Cure("sessionkit end"),
             path,
         )
 
@@ -101,19 +103,21 @@ def _unsigned_overrides(facts: Facts) -> Iterator[Found]:
         for line in (line for line in stream.overrides if line.digest not in facts.signed):
             found = _unsigned(facts, stream, "The override", line.by, line.file, facts.command)
             advice = "Withdraw it, and then give it again with that key:"
-            yield found._replace(advice=advice, fix="sessionkit override --end") if line.file else found
+            yield found._replace(advice=advice, fix=Cure("sessionkit override --end")) if line.file else found
     for stream in (*facts.streams, *facts.landed):
         for review in (line for line in stream.lines_of(OverrideReview) if line.digest not in facts.signed):
             found = _unsigned(facts, stream, "The override's review", review.by, review.file, facts.command)
             if review.file is None:
                 yield found
             elif review.file in facts.new_records:
-                path = quote(review.file)
-                fix = f"git rm -q -- {path} && git commit -qm 'Remove an unsigned review' -- {path}"
+                path = review.file
+                fix = Cure("git rm -q --", path).then(
+                    Cure("git commit -qm", "Remove an unsigned review", "--", path)
+                )
                 yield found._replace(advice="Remove it, and then review again with that key:", fix=fix)
 
 
-def _unsigned(facts: Facts, stream: Stream, what: str, by: str, path: str | None, fix: str) -> Found:
+def _unsigned(facts: Facts, stream: Stream, what: str, by: str, path: str | None, fix: Cure) -> Found:
     listed_in = facts.policy.signatures.allowed_signers if facts.policy.signatures else ""
     message = (
         f"{what} in the name of {by} must be signed by a key that {listed_in} lists for them on the base."

@@ -1,8 +1,8 @@
 """Whether a handoff says anything."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Findings, Handoff, Plan
@@ -104,16 +104,15 @@ def _has_twin(stream: Stream, handoff: Handoff, flaws: Mapping[str, list[Flaw]])
     )
 
 
-def _cure(facts: Facts, stream: Stream, handoff: Handoff, level: Level) -> tuple[str, str]:
+def _cure(facts: Facts, stream: Stream, handoff: Handoff, level: Level) -> tuple[str, Cure]:
     is_refused = dict(facts.policy.rules).get("thin-handoff", level) == "error"
     if is_refused and facts.policy.enforce == "refuse" and not handoff.file:
         return "Put that right, and run it again:", _retyped(facts.command)
     return replacing(facts.policy, stream, stream.session_of(handoff))
 
 
-def _retyped(command: str) -> str:
+def _retyped(command: Cure) -> Cure:
     """The refused command, with a prompt where it had a placeholder."""
-    words = shlex.split(command) or ["sessionkit", "handoff"]
+    words = (command or Cure("sessionkit handoff")).words
     prompt = _PROMPTS.get(words[1])
-    retyped = [prompt if prompt and word != "--" and is_placeholder(word) else word for word in words]
-    return shlex.join(retyped)
+    return Cure("", *(prompt if prompt and word != "--" and is_placeholder(word) else word for word in words))

@@ -1,7 +1,6 @@
 """Rules about the records as files."""
 
 from collections.abc import Iterator
-from shlex import quote
 
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.integrity import PUT_BACK, RESTORE, breaks_in
@@ -43,7 +42,7 @@ def rewritten_record(facts: Facts) -> Iterator[Found]:
         yield Found(
             f"{rewrite.path} was {how}, though {rewrite.relied_on_by}.",
             PUT_BACK,
-            f"{RESTORE} --from {quote(rewrite.source[:12])}",
+            RESTORE.plus("--from", rewrite.source[:12]),
             rewrite.path,
         )
     yield from breaks(facts, "rewritten-record")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.problems import Level, Problem
 from sessionkit.discipline.stream import Stream
@@ -13,7 +14,7 @@ class Found(NamedTuple):
 
     message: str
     advice: str
-    fix: str
+    fix: Cure
     path: str | None = None
     stream: Stream | None = None
     level: Level | None = None  # Where it differs from the rule's own.
@@ -75,10 +76,9 @@ def rule(name: str, *, when: str, why: str, cure: str, level: Level = "error") -
     return register
 
 
-def _addressed(facts: Facts, found: Found) -> str:
+def _addressed(facts: Facts, found: Found) -> Cure:
     """Among several streams, a cure has to say which one it means."""
-    program, command, *flags = [*found.fix.split(), "", ""]
-    is_ambiguous = len(facts.active) > 1 and not {"--stream", "--title"} & set(flags)
-    if found.stream and is_ambiguous and program == "sessionkit" and command in _ON_ONE_STREAM:
-        return f"{found.fix} --stream {found.stream.name}"
+    is_ambiguous = len(facts.active) > 1 and not {"--stream", "--title"} & set(found.fix.words)
+    if found.stream and is_ambiguous and found.fix.runs(*_ON_ONE_STREAM):
+        return found.fix.plus("--stream", found.stream.name)
     return found.fix

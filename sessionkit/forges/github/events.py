@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 
 _EVENTS = ("pull_request", "pull_request_target", "merge_group", "push")
@@ -34,7 +35,9 @@ class Event(Struct, frozen=True, kw_only=True):
 def read_event(env: Mapping[str, str]) -> Event:
     name, path = env.get("GITHUB_EVENT_NAME"), env.get("GITHUB_EVENT_PATH")
     if not name or not path:
-        raise SessionkitError("This is not a GitHub Actions job. Anywhere else, run:", "sessionkit gate")
+        raise SessionkitError(
+            "This is not a GitHub Actions job. Anywhere else, run:", Cure("sessionkit gate")
+        )
     if name not in _EVENTS:
         raise SessionkitError(
             f"A {name} event brings no change to judge. Run this step only on {', '.join(_EVENTS)}."

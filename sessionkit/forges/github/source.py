@@ -10,6 +10,7 @@ from importlib import metadata
 from pathlib import Path
 
 from sessionkit import __version__
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.store.schemas import SUFFIX, schema_folder
 
@@ -31,7 +32,7 @@ def chosen_action(asked: str | None) -> str:
     if not _REFERENCE.fullmatch(asked):
         raise SessionkitError(
             f"{asked!r} is not OWNER/REPO@REF. Give that, or copy the Action into this repository:",
-            "sessionkit init --github --action vendored",
+            Cure("sessionkit init --github --action vendored"),
         )
     return asked
 
@@ -113,5 +114,5 @@ def _distribution() -> metadata.Distribution:
     except metadata.PackageNotFoundError:
         raise SessionkitError(
             "This copy of sessionkit is not installed, so it cannot be packed. In its checkout, run:",
-            "python -m pip install .",
+            Cure("python -m pip install ."),
         ) from None
