@@ -20,7 +20,7 @@ from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.modes import MODES, allowance, may_change
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.rules import RULES, at_policy_level
+from sessionkit.discipline.rules import RULES, at_policy_level, enforced
 from sessionkit.discipline.rules.agents import UNLAWFUL_LANE, lane_objection
 from sessionkit.gate.branch import Branch
 from sessionkit.gate.judge import judge
@@ -37,7 +37,7 @@ _HEADER = re.compile(r"---\s*\n(.*?)\n---", re.DOTALL)
 
 
 def skipped_hooks(clone: Clone) -> Reply:
-    if Branch(Repository(clone.root)).policy.enforce == "warn":
+    if Branch(Repository(clone.root)).policy.only_warns:
         return Reply()
     return Reply(
         objection="Refused: this command skips git's hooks, which are how this repository checks its work.\n"
@@ -134,11 +134,10 @@ def pushes_of(repo: Repository, call: Call) -> Iterator[Push]:
 
 
 def _reply(policy: Policy, action: str, problems: list[Problem]) -> Reply | None:
-    problems = at_policy_level(policy, problems)
-    if errors_in(problems) and policy.enforce == "refuse":
+    problems = enforced(policy, at_policy_level(policy, problems))
+    if errors_in(problems):
         return Reply(objection=problems_said(f"{action} refused.", problems))
-    warnings = [replace(problem, level="warning") for problem in problems]
-    return Reply(notice=problems_said(f"{action} allowed, with a warning.", warnings)) if warnings else None
+    return Reply(notice=problems_said(f"{action} allowed, with a warning.", problems)) if problems else None
 
 
 def _defined_model(clone: Clone, event: Event, kind: str) -> str:

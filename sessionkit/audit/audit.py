@@ -227,13 +227,13 @@ def counting_on(out: TextIO) -> Iterator[Callable[[int], None]]:
 
 def _unlanded(trail: Trail) -> tuple[Stream, ...]:
     """The overview goes by the checked-out branch's target, which need not be the branch that is audited."""
-    if trail.repo.is_bare or not Branches(trail.repo).policy_file:
+    if trail.repo.is_bare or not Branches(trail.repo).policy_in_force():
         return ()
     return tuple(
-        held.stream
-        for held in Overview(Workspace(trail.repo, None)).unlanded.values()
-        for landed in [trail.records.streams.get(held.stream.folder)]
-        if not (landed and is_closed(landed) and len(held.stream.handoffs) <= len(landed.handoffs))
+        stream
+        for stream in Overview(Workspace(trail.repo, None)).streams
+        for landed in [trail.records.streams.get(stream.folder)]
+        if not (landed and is_closed(landed) and len(stream.handoffs) <= len(landed.handoffs))
     )
 
 

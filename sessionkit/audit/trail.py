@@ -235,8 +235,8 @@ def _ends(repo: Repository, span: str | None) -> tuple[str, list[str], str, str 
     if start.endswith("."):
         raise SessionkitError(f"{span} has three dots. A range is REV, or FROM..TO with two.")
     branches = Branches(repo)
-    policy = branches.policy_file.policy if branches.policy_file else None
-    protected = branches.protected(policy) if policy else []
+    in_force = branches.policy_in_force()
+    protected = branches.protected(in_force.policy) if in_force else []
     branch = branches.default if branches.default in protected or not protected else protected[0]
     if end:
         named = re.fullmatch("refs/(?:heads|remotes/[^/]+)/(.+)", full_ref(repo, end))

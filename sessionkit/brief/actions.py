@@ -169,5 +169,5 @@ def _reach(overview: Overview, card: Card) -> Cure:
 def _is_under_another(overview: Overview, card: Card) -> bool:
     """Whether its branch holds other streams too, so that a command there might pick one of those."""
     return any(
-        held.stream is not card.stream and held.ref == card.ref for held in overview.unlanded.values()
+        other.stream is not card.stream and other.ref == card.ref for other in overview.unlanded.values()
     ) or bool(card.stream.header.stacked_on)

@@ -5,7 +5,7 @@ from msgspec import Struct
 from sessionkit.brief.overview import Overview, Unlanded, blockers_of, lately_cleared
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.fold import Timing, position, timing_of, under_way
-from sessionkit.discipline.handoffs import Findings, Work
+from sessionkit.discipline.handoffs import Findings
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import NextStep, next_step
@@ -38,25 +38,25 @@ class Card(Struct, frozen=True, kw_only=True):
 
 
 def board(overview: Overview) -> list[Card]:
-    going = under_way(held.stream for held in overview.unlanded.values())
+    going = under_way(unlanded.stream for unlanded in overview.unlanded.values())
     return [card_of(overview, overview.unlanded[stream.name]) for stream in going]
 
 
-def card_of(overview: Overview, held: Unlanded) -> Card:
-    stream = held.stream
+def card_of(overview: Overview, unlanded: Unlanded) -> Card:
+    stream = unlanded.stream
     step = next_step(overview.workspace.policy, stream) if is_whole(stream) else _BROKEN
     timing = timing_of(stream)
     blockers = blockers_of(overview, stream) if step is not _BROKEN else ()
     session = overview.session_on(stream) if step is not _BROKEN else None
-    turn = tuple(dict.fromkeys(map(overview.person, _whose_turn(stream, step.mode))))
+    turn = tuple(dict.fromkeys(map(overview.person, _whose_turn(overview, stream, step.mode))))
     if step.mode == "validation" and not position(stream).unmerged:
-        is_mine = (not turn or overview.me in turn) and can_validate(overview, stream)
+        is_mine = (not turn or overview.me in turn) and overview.may_validate(stream)
     else:
         is_mine = overview.me in turn
     return Card(
         stream=stream,
-        is_here=held.is_here,
-        ref=held.ref,
+        is_here=unlanded.is_here,
+        ref=unlanded.ref,
         step=step,
         timing=timing,
         blockers=blockers,
@@ -65,25 +65,6 @@ def card_of(overview: Overview, held: Unlanded) -> Card:
         turn=turn,
         is_mine=is_mine or session is not None,
     )
-
-
-def builders_of(stream: Stream) -> list[str]:
-    return [
-        person
-        for session in stream.sessions
-        if isinstance(session.handoff, Work) and not session.opening.fan_in
-        for person in session.people
-    ]
-
-
-def can_validate(overview: Overview, stream: Stream) -> bool:
-    """Whether the reader comes to it fresh."""
-    context = overview.workspace.actor.context
-    if context and any(context in session.contexts for session in stream.sessions if session.handoff):
-        return False
-    if overview.me not in map(overview.person, builders_of(stream)):
-        return True
-    return bool(context) and overview.workspace.policy.fresh_context.validator == "session"
 
 
 def state_words(policy: Policy, card: Card) -> str:
@@ -95,7 +76,7 @@ def state_words(policy: Policy, card: Card) -> str:
     return card.step.state
 
 
-def _whose_turn(stream: Stream, mode: Mode | None) -> tuple[str, ...]:
+def _whose_turn(overview: Overview, stream: Stream, mode: Mode | None) -> tuple[str, ...]:
     at = position(stream)
     refused = [stream.handoff(line.handoff) for line in at.refusals]
     authors = [handoff.sealed.by for handoff in (*refused, *at.unmerged) if handoff and handoff.mode == mode]
@@ -106,8 +87,9 @@ def _whose_turn(stream: Stream, mode: Mode | None) -> tuple[str, ...]:
         return (*sitting, *authors)
     if mode == "validation":
         # Whoever validated earlier claims is expected again.
-        done = {*builders_of(stream), *(review.sealed.by for review in at.reviews)}
-        return tuple(each.sealed.by for each in stream.handoffs_of(Findings) if each.sealed.by not in done)
+        done = {review.sealed.by for review in at.reviews}
+        validators = (each.sealed.by for each in stream.handoffs_of(Findings))
+        return tuple(each for each in validators if each not in done and overview.may_validate(stream, each))
     like: tuple[Mode | None, ...] = ("execution", "resolution") if mode in ("resolution", None) else (mode,)
     # Whoever opened the mode only to refuse its handoff is still the one who will do it.
     earlier = [each for each in stream.sessions if each.mode in like and not each.opening.fan_in]

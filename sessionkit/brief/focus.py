@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import date
 from typing import NamedTuple
 
-from sessionkit.brief.cards import Card, can_validate
+from sessionkit.brief.cards import Card
 from sessionkit.brief.lessons import last_active
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.resume import today
@@ -71,7 +71,7 @@ def focus_on(overview: Overview, card: Card, *, is_wanted: bool) -> Focus | None
         card.step.mode == "resolution"
         and any(overview.me in map(overview.person, each.people) for each in handed_over)
     )
-    is_barred = is_asker or (card.step.mode == "validation" and not can_validate(overview, stream))
+    is_barred = is_asker or (card.step.mode == "validation" and not overview.may_validate(stream))
     if is_wanted and not is_barred:
         return Focus(
             card, "branch", f"It is the work of this branch. {who} had it last; you may carry it on."

@@ -10,7 +10,7 @@ from sessionkit.brief.lessons import with_reason
 from sessionkit.brief.overview import Overview, Unreviewed
 from sessionkit.brief.recall import Reach
 from sessionkit.brief.resume import poc_warnings
-from sessionkit.checks.programs import is_installed, missing_programs
+from sessionkit.checks.programs import is_installed, missing_programs, needs_of
 from sessionkit.discipline.fold import position, timing_of
 from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.discipline.modes import MODES, Mode
@@ -76,12 +76,10 @@ def offer(procedure: Procedure, root: str) -> Offer:
 
 def machine_warnings(policy: Policy, stream: Stream | None, root: str) -> list[str]:
     """One for each of the contract's commands and the policy's checkers that could not start here."""
-    commands = [(f"The check {check.name}", check.run) for check in checks_of(stream) if check.run]
-    commands += [(f"The checker {checker.name}", checker.run) for checker in policy.checkers]
     return [
-        f"{name} runs {' and '.join(missing)}, which this machine lacks."
-        for name, command in commands
-        if (missing := missing_programs(command, root))
+        f"The {kind} {name} runs {' and '.join(missing)}, which this machine lacks."
+        for kind, name, missing in needs_of(policy, checks_of(stream), root)
+        if missing and kind != "setup"
     ]
 
 
@@ -93,9 +91,9 @@ def reminders(overview: Overview, stream: Stream | None, guidance: Guidance, lin
         yield f"{total} overrides await review in all: `sessionkit brief --all`."
     if stream and (deadline := timing_of(stream).deadline):
         yield f"This stream {deadline_words(deadline)}."
-    for other in (held.stream for held in overview.unlanded.values()):
+    for other in overview.streams:
         is_focus = stream is not None and other.name == stream.name
-        is_promoted = any(held.stream.header.follows == other.name for held in overview.unlanded.values())
+        is_promoted = any(each.header.follows == other.name for each in overview.streams)
         if not is_promoted and (is_focus or overview.person(other.header.by) == overview.me):
             yield from poc_warnings(other, lines if is_focus else 0)
     yield from machine_warnings(overview.workspace.policy, stream, overview.repo.root)

@@ -55,7 +55,7 @@ def excerpt(overview: Overview, wanted: Filter, limit: int) -> Excerpt:
             ]
         found = sorted(found, key=lambda each: each[:3])[-limit - 1 if limit else 0 :]
     lines = [(stream, line) for *_, stream, line in found]
-    is_screened = any(overview.validation_of(held.stream) for held in overview.unlanded.values())
+    is_screened = any(overview.validation_of(each) for each in overview.streams)
     return Excerpt(lines[-limit:], 0 < limit < len(lines), is_screened)
 
 
@@ -166,7 +166,7 @@ def _batches(overview: Overview, wanted: Filter) -> Iterator[tuple[str, list[Str
         yield "9", list(filter(None, [overview.named(overview.full_name(wanted.stream))]))
         return
     annotated = overview.annotated()
-    yield "9", [*(held.stream for held in overview.unlanded.values()), *annotated]
+    yield "9", [*overview.streams, *annotated]
     known = {*overview.unlanded, *(stream.name for stream in annotated)}
     entries = [
         entry

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sessionkit.brief.branch_records import records_added
 from sessionkit.brief.catalogue import Catalogue, is_closed
@@ -14,13 +15,16 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position, timing_of
+from sessionkit.discipline.freshness import may_validate
 from sessionkit.discipline.layout import folder_of, name_of
 from sessionkit.discipline.ledger import Opening, Override, Schedule
 from sessionkit.discipline.rules.overrides import awaiting_review
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.gate.evidence import commit_authors
 from sessionkit.git.history import commit_ids
 from sessionkit.git.refs import Ref
 from sessionkit.local import pending
+from sessionkit.local.clock import now
 from sessionkit.store.streams import read_streams, record_files, streams_at
 from sessionkit.work.workspace import Workspace
 
@@ -77,6 +81,11 @@ class Overview:
     def person(self, email: str) -> str:
         return self.workspace.person(email)
 
+    def may_validate(self, stream: Stream, email: str | None = None) -> bool:
+        """The reader, in their context. Or else another person."""
+        context = None if email else self.workspace.actor.context
+        return may_validate(self._facts, stream, email or self.me, context, now())
+
     @cached_property
     def catalogue(self) -> Catalogue:
         """The streams on the branch that this work is meant for."""
@@ -108,6 +117,11 @@ class Overview:
             ):
                 found[stream.folder] = Unlanded(self.workspace.with_pending(stream), ref is None, ref)
         return {name_of(folder): found[folder] for folder in sorted(found)}
+
+    @property
+    def streams(self) -> list[Stream]:
+        """The unlanded ones."""
+        return [each.stream for each in self.unlanded.values()]
 
     @cached_property
     def landed_from_here(self) -> list[Stream]:
@@ -163,7 +177,7 @@ class Overview:
         for entry in self.catalogue.entries("reviewed") if self.workspace.mailmap else ():
             people = set(entry.detail.casefold().split())
             read += [entry] if len(set(map(self.person, people))) < len(people) else []
-        streams = [held.stream for held in self.unlanded.values() if held.stream.lines_of(Override)]
+        streams = [stream for stream in self.streams if stream.lines_of(Override)]
         streams += self.landed(entry.folder for entry in read)
         if not streams:
             return [], 0
@@ -171,6 +185,13 @@ class Overview:
         found = [Unreviewed(stream, line) for stream in streams for line in awaiting_review(facts, stream)]
         found.sort(key=lambda each: (each.override.at, each.override.id), reverse=True)
         return found[:at_most], len(found) + sum(int(entry.detail) for entry in unread)
+
+    @cached_property
+    def _facts(self) -> Facts:
+        """As the gate would have them. Of a stream on another branch, only the claims say who wrote it."""
+        workspace = self.workspace
+        facts = Facts(policy=workspace.policy, mailmap=workspace.mailmap, streams=workspace.streams)
+        return replace(facts, authors=commit_authors(workspace.change, facts))
 
     @cached_property
     def _added(self) -> dict[str, dict[str, Files]]:

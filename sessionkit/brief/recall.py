@@ -164,7 +164,7 @@ def _neighbours(overview: Overview, reach: Reach, known: set[str]) -> list[tuple
         for entry in islice(teaching, _NEIGHBOURS + len(known)):
             ranks[entry.folder] = max(ranks.get(entry.folder, (0, "")), (depth, entry.at))
     likeliest = sorted(ranks, key=lambda folder: (ranks[folder], folder), reverse=True)[: 2 * _NEIGHBOURS]
-    candidates = [*(held.stream for held in overview.unlanded.values()), *overview.landed(likeliest)]
+    candidates = [*overview.streams, *overview.landed(likeliest)]
     shared = [
         (common, stream)
         for stream in candidates

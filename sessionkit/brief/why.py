@@ -126,7 +126,7 @@ def _behind(overview: Overview, names: dict[str, str], most: int) -> list[tuple[
         for key in (f"in:{name}", *(f"over:{above}" for above in path_and_parents(name))):
             entries = (entry for entry in overview.catalogue.entries(key) if entry.at <= until)
             folders += [entry.folder for entry in islice(entries, most or None)]
-        unlanded = [held.stream for held in overview.unlanded.values()]
+        unlanded = overview.streams
         for stream in (*(each for each in unlanded if each.header.at <= until), *overview.landed(folders)):
             if _is_about(stream, name):
                 found.setdefault(stream.name, (stream, name))

@@ -5,10 +5,14 @@ import re
 import shlex
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from glob import glob
 from string import Template
+from typing import Literal, NamedTuple
 
+from sessionkit.discipline.handoffs import Check
+from sessionkit.discipline.policy import Policy
 from sessionkit.git.environment import users_environment
 
 _BUILT_IN = re.compile(
@@ -25,6 +29,23 @@ _FIND_MODULE = (
     "import sys; del sys.path[0]; "
     "import importlib.util; sys.exit(3 * (not importlib.util.find_spec(sys.argv[1])))"
 )
+
+
+class Need(NamedTuple):
+    """One command of the policy or a contract, and what it would not find on this machine."""
+
+    kind: Literal["check", "setup", "checker"]
+    name: str
+    missing: list[str]
+
+
+def needs_of(policy: Policy, checks: Iterable[Check], root: str, *, asks_python: bool = False) -> list[Need]:
+    lacks = partial(missing_programs, root=root, asks_python=asks_python)
+    return [
+        *(Need("check", check.name, lacks(check.run)) for check in checks if check.run),
+        *([Need("setup", "setup", lacks(policy.setup))] if policy.setup else []),
+        *(Need("checker", checker.name, lacks(checker.run)) for checker in policy.checkers),
+    ]
 
 
 def missing_programs(command: str, root: str, *, asks_python: bool = False) -> list[str]:

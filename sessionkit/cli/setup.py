@@ -121,7 +121,7 @@ def run_install(args: argparse.Namespace) -> int:
     if has_own_policy:
         write_schemas(repo)
     notes = [f"Commit {hook.edited}, which now calls it." for hook in hooks if hook.edited]
-    if not has_own_policy and Branches(repo).policy_file is None:
+    if not has_own_policy and Branches(repo).policy_in_force() is None:
         where = "In a clone, write one and push it" if repo.is_bare else "Write one"
         notes.append(f"Nothing is judged until there is a policy. {where}:\n  sessionkit init")
     data = {"hooks": hooks_data(hooks), "agent": None, "notes": notes}

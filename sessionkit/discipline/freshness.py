@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.handoffs import Check, Findings, Handoff
+from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.modes import ORDER, Mode, boundaries_of
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
@@ -37,6 +38,13 @@ def conflict(facts: Facts, stream: Stream, session: Session) -> Conflict | None:
     return (
         None if session.opening.self_reason or session.contexts else Conflict("unsaid", own[0], "execution")
     )
+
+
+def may_validate(facts: Facts, stream: Stream, email: str, context: str | None, now: str) -> bool:
+    """Whether a validation that they opened now would be fresh, with no `--self` to excuse it."""
+    received = tuple(handoff.digest for handoff in position(stream).opens("validation"))
+    opening = Opening(mode="validation", by=email, context=context, at=now, receives=received)
+    return conflict(facts, stream, Session("validation", opening, (opening,), None, True)) is None
 
 
 def own_work(facts: Facts, stream: Stream, session: Session) -> list[str]:

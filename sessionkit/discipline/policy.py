@@ -77,6 +77,11 @@ class Policy(Struct, frozen=True, kw_only=True):
     lanes: Lanes | None = None
     commissions: Literal["text", "digest"] = "text"
 
+    @property
+    def only_warns(self) -> bool:
+        """Then nothing blocks anyone, not even a gate that cannot judge."""
+        return self.enforce == "warn"
+
     def governs(self, path: str) -> bool:
         if self.is_own_file(path):
             return True

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import own_work
 from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.rules import problems_in
+from sessionkit.discipline.rules import enforced, problems_in
 from sessionkit.discipline.rules.moves import declared_skips
 from sessionkit.discipline.scope import dropped_or_weakened
 from sessionkit.discipline.stream import Stream
@@ -40,8 +39,7 @@ def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) ->
     """The gate: one pure function, so that no two hosts can disagree."""
     problems = problems_in(facts)
     would_refuse = bool(errors_in(problems))
-    if facts.policy.enforce == "warn":
-        problems = [replace(problem, level="warning") for problem in problems]
+    problems = enforced(facts.policy, problems)
     notices = [notice for stream in facts.active for notice in notices_of(facts, stream)]
     if facts.coverage.routine:
         notices.append(

@@ -64,7 +64,7 @@ class Branch:
         """The base's. Raises Refused when that is invalid and this branch has not repaired it."""
         if self.repo.commit("HEAD") is None and policy_in_work_tree(self.repo) is None:
             raise no_policy()
-        in_force = self.branches.policy_of(self.base) or self.branches.policy_file
+        in_force = self.branches.policy_in_force(self.base)
         if in_force and not in_force.problems:
             return in_force.policy
         own = policy_in_work_tree(self.repo) or in_force
@@ -100,7 +100,7 @@ class Branch:
     @cached_property
     def _place(self) -> tuple[str, str]:
         target, base = base_of(self.branches, self.head, self.branch, with_landed=False)
-        if self.branches.policy_of(base) or self.branches.policy_file:
+        if self.branches.policy_in_force(base):
             return target, base
         # The first policy has not been pushed yet, and the commit that brought it is nobody's stream.
         brought = commit_ids(self.repo, [self.head], [base], under=POLICY_FILES, first_parents=True)

@@ -22,7 +22,7 @@ def with_evidence(change: Change, facts: Facts) -> Facts:
     return replace(
         facts,
         pinned_now=_pinned_now(change, facts),
-        authors=_authors(change, facts),
+        authors=commit_authors(change, facts),
         signed=_signed(change, facts),
     )
 
@@ -36,13 +36,7 @@ def namesakes(change: Change, facts: Facts) -> tuple[Stream, ...]:
     return tuple(streams_at(change.repo, change.base, folders[-_MOST_NAMESAKES:]))
 
 
-def _pinned_now(change: Change, facts: Facts) -> dict[str, str]:
-    contracts = filter(None, map(contract_in_force, facts.active))
-    paths = [pin.path for contract in contracts for pin in contract.pinned]
-    return versions_at(change.repo, change.head, paths)
-
-
-def _authors(change: Change, facts: Facts) -> dict[str, tuple[str, ...]]:
+def commit_authors(change: Change, facts: Facts) -> dict[str, tuple[str, ...]]:
     """Where several streams claim a path, their commits cannot be told apart, so the claims' word stands."""
     if facts.policy.fresh_context.validator != "person":
         return {}
@@ -51,6 +45,12 @@ def _authors(change: Change, facts: Facts) -> dict[str, tuple[str, ...]]:
         stream.name: authors_of(change, [edit for path, edit in claimed(stream).items() if claims[path] == 1])
         for stream in facts.active
     }
+
+
+def _pinned_now(change: Change, facts: Facts) -> dict[str, str]:
+    contracts = filter(None, map(contract_in_force, facts.active))
+    paths = [pin.path for contract in contracts for pin in contract.pinned]
+    return versions_at(change.repo, change.head, paths)
 
 
 def _signed(change: Change, facts: Facts) -> frozenset[str]:

@@ -43,7 +43,7 @@ def judge(
 ) -> Verdict:
     """Every host's way in. `actor` is a pull request's author. Raises SessionkitError if it cannot judge."""
     change = change or Change(repo, update.base, update.head, is_direct=update.is_direct)
-    in_force = change.base_policy() or _fallback(repo, update)
+    in_force = change.base_policy() or _inherited(repo, update)
     if in_force is None:
         return _first_policy(change, update)
     if update.purpose == "push" and update.base and change.start is None and not policy_at(repo, update.head):
@@ -70,15 +70,10 @@ def judge(
     return verdict_on(replace(facts, results=results), update.target)
 
 
-def _fallback(repo: Repository, update: Update) -> PolicyFile | None:
-    """The default branch's policy, unless it is this very update that gave it one."""
+def _inherited(repo: Repository, update: Update) -> PolicyFile | None:
     branches = Branches(repo)
     branches.fetch_protected()
-    tip = branches.tip(branches.default)
-    is_the_default = branches.branch_in(update.target) == branches.default or update.base is None
-    if is_the_default or tip is None or (repo.is_ancestor(update.head, tip) and policy_at(repo, update.head)):
-        return None
-    return branches.policy_file
+    return branches.policy_inherited(update.target, update.head) if update.base else None
 
 
 def _first_policy(change: Change, update: Update) -> Verdict:

@@ -62,7 +62,7 @@ def judge_records(repo: Repository, paths: tuple[str, ...] = ()) -> Verdict:
     faults = own.problems if own else ()
     if own and repo.commit("HEAD") is None:
         return verdict_on(Facts(policy=own.policy, faults=faults))
-    in_force = branch.branches.policy_of(branch.base) or branch.branches.policy_file or own
+    in_force = branch.branches.policy_in_force(branch.base) or own
     if in_force is None:
         raise no_policy()
     branch.policy = in_force.policy  # An invalid one must not hide what else is wrong.

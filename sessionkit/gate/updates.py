@@ -54,8 +54,7 @@ def for_ref(
     branches, previous = Branches(repo, remote), repo.commit(old) if old and is_branch else None
     branches.fetch_protected()
     # What this clone has made of the default branch comes last, for it may be the very change.
-    places = (branches.shared_tip(branches.default), previous, branches.tip(branches.default), head)
-    found = next(filter(None, map(branches.policy_of, places)), None)
+    found = branches.policy_in_force(branches.shared_tip(branches.default), previous, proposed=head)
     if found is None:
         return None
     policy, name = found.policy, ref.split("/", 2)[2]
@@ -76,7 +75,7 @@ def base_of(branches: Branches, head: str, branch: str | None, *, with_landed: b
     """The head's target, and the base. With no remote, `with_landed` keeps the last stream in the change."""
     with contextlib.suppress(SessionkitError):  # Work goes on offline. The gate has asked already.
         branches.fetch_protected()
-    found = branches.policy_file or branches.policy_of(head)
+    found = branches.policy_in_force(proposed=head)
     target = branches.target_of(found.policy if found else Policy(protect=(branches.default,)), head, branch)
     if target == branch and not branches.repo.is_bare and not branches.shared_tip(target):
         return target, _local_base(branches.repo, head, with_landed)

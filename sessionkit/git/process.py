@@ -8,7 +8,7 @@ import subprocess
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.git.environment import users_environment
-from sessionkit.local.clone import Clone
+from sessionkit.local.clone import Clone, system_name
 
 TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def run_in(
 def start(
     folder: str, args: tuple[Word, ...], env: dict[str, str], stderr: int = subprocess.PIPE
 ) -> subprocess.Popen[bytes]:
-    words = [encode(word) if isinstance(word, str) else word for word in ("git", *args)]
+    words = [system_name(word) if isinstance(word, str) else word for word in ("git", *args)]
     pipe = subprocess.PIPE
     try:
         return subprocess.Popen(words, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=stderr)

@@ -103,8 +103,8 @@ def unless_only_warning(repo: Repository, remote: str | None, judging: Callable[
     try:
         return judging()
     except Exception as error:
-        file = Branches(repo, remote).policy_file
-        if file is None or file.policy.enforce != "warn":
+        file = Branches(repo, remote).policy_in_force()
+        if file is None or not file.policy.only_warns:
             raise
         fix = f"\n  {error.fix}" if isinstance(error, SessionkitError) and error.fix else ""
         print(visible(f"sessionkit could not judge this, and only warns: {error}{fix}"), file=sys.stderr)
@@ -133,7 +133,7 @@ def _judge(repo: Repository, remote: str | None, ref: PushedRef, is_server: bool
 def _without_landing_tags(repo: Repository, remote: str | None, refs: Sequence[PushedRef]) -> list[PushedRef]:
     """A tag stands or falls with the protected branch that brings its commit in the same push."""
     tags = [ref for ref in refs if ref.name.startswith(_TAG)]
-    file = Branches(repo, remote).policy_file if 0 < len(tags) < len(refs) else None
+    file = Branches(repo, remote).policy_in_force() if 0 < len(tags) < len(refs) else None
     if file is None:
         return list(refs)
     branches = (ref for ref in refs if ref.name.startswith(_BRANCH))

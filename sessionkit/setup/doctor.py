@@ -14,7 +14,7 @@ from msgspec import Struct
 
 from sessionkit import __version__
 from sessionkit.agents import install as agents
-from sessionkit.checks.programs import missing_programs
+from sessionkit.checks.programs import needs_of
 from sessionkit.discipline.cures import Cure, Phrase, verbatim
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Policy
@@ -46,7 +46,7 @@ class Diagnosis(Struct, frozen=True):
 
 def examine(repo: Repository) -> list[Diagnosis]:
     branches = Branches(repo)
-    file = (None if repo.is_bare else policy_in_work_tree(repo)) or branches.policy_file
+    file = (None if repo.is_bare else policy_in_work_tree(repo)) or branches.policy_in_force()
     found = [*_hooks(repo), *_policy(repo, file, branches)]
     if file and not file.problems:
         found.append(_protected(repo, file.path, file.policy, branches))
@@ -117,11 +117,11 @@ def _policy(repo: Repository, file: PolicyFile | None, branches: Branches) -> It
             yield Diagnosis(
                 "policy", "error", f"{problem.place}: {problem.message}", _edit_command(file.path)
             )
-    elif branches.policy_file is None:
+    elif branches.policy_in_force() is None:
         message = f"{file.path} is valid, and takes effect once it is on {branches.default}."
         yield Diagnosis("policy", "warning", message, _landing_command(repo, file.path, branches))
     else:
-        mode = " It only warns." if file.policy.enforce == "warn" else ""
+        mode = " It only warns." if file.policy.only_warns else ""
         yield Diagnosis("policy", "ok", f"{file.path} is valid.{mode}")
 
 
@@ -156,24 +156,21 @@ def _protected(repo: Repository, path: str, policy: Policy, branches: Branches) 
 
 
 def _checkers(repo: Repository, policy: Policy, path: str) -> Iterator[Diagnosis]:
-    if policy.setup and (missing := _lacks(repo, policy.setup)):
-        yield Diagnosis(
-            "setup", "error", f"It needs {missing}. Install that, or change it:", _edit_command(path)
-        )
-    for checker in policy.checkers:
-        missing = _lacks(repo, checker.run)
-        if not missing:
-            yield Diagnosis("checker", "ok", f"{checker.name} can start.")
+    for kind, name, programs in needs_of(policy, (), repo.root, asks_python=True):
+        missing = " and ".join(programs)
+        if kind == "setup":
+            if missing:
+                yield Diagnosis(
+                    kind, "error", f"It needs {missing}. Install that, or change it:", _edit_command(path)
+                )
+        elif not missing:
+            yield Diagnosis(kind, "ok", f"{name} can start.")
         elif policy.setup:
-            message = f"{checker.name} needs {missing}, which the policy's setup may bring."
-            yield Diagnosis("checker", "warning", message, verbatim(policy.setup))
+            message = f"{name} needs {missing}, which the policy's setup may bring."
+            yield Diagnosis(kind, "warning", message, verbatim(policy.setup))
         else:
-            message = f"{checker.name} needs {missing}. Install that, or change the checker:"
-            yield Diagnosis("checker", "error", message, _edit_command(path))
-
-
-def _lacks(repo: Repository, command: str) -> str:
-    return " and ".join(missing_programs(command, repo.root, asks_python=True))
+            message = f"{name} needs {missing}. Install that, or change the checker:"
+            yield Diagnosis(kind, "error", message, _edit_command(path))
 
 
 def _identity(repo: Repository) -> Diagnosis:

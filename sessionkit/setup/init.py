@@ -114,7 +114,7 @@ def _refuse_a_second_policy(repo: Repository) -> None:
             Cure("git sparse-checkout add", HOME) if is_sparse else restore,
         )
     branches = Branches(repo)
-    if branches.policy_file:
+    if branches.policy_in_force():
         raise SessionkitError(
             f"{branches.default} has a policy already, and it governs this branch too. To get the hooks:",
             Cure("sessionkit install"),

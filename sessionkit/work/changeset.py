@@ -16,7 +16,7 @@ from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.ledger import Closing, Line, Opening, Override, OverrideReview, Seal
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.rules import RULES, at_policy_level, problems_in
+from sessionkit.discipline.rules import RULES, at_policy_level, enforced, problems_in
 from sessionkit.discipline.stream import Header, Session, Stream
 from sessionkit.gate import reverts
 from sessionkit.gate.coverage import cover
@@ -143,11 +143,8 @@ class Changeset:
             *self._warnings,
         ]
         known = {each.identity for each in problems_in(self._facts(self._earlier()))} if found else set()
-        problems = [problem for problem in found if problem.identity not in known]
-        if self.workspace.policy.enforce == "warn":
-            problems = [
-                each if each.rule in _BEYOND_REPAIR else replace(each, level="warning") for each in problems
-            ]
+        new = (problem for problem in found if problem.identity not in known)
+        problems = enforced(self.workspace.policy, new, always=_BEYOND_REPAIR)
         if errors_in(problems):
             raise Refused(problems)
         return problems

@@ -105,5 +105,5 @@ def test_a_hook_with_nothing_to_object_to_loads_nothing_heavy(team):
             command, cwd=builder.path, input=json.dumps(payload), capture_output=True, text=True
         )
         loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-        assert done.stdout == "" and "sessionkit.agents.place" in loaded
+        assert done.stdout == "" and "sessionkit.local.clone" in loaded
         assert not loaded & {"argparse", "dataclasses", "subprocess", "pygit2", "jsonschema", "ruamel.yaml"}

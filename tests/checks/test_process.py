@@ -92,7 +92,7 @@ def test_a_signal_ends_the_command_and_removes_the_checkout(team, name):
     builder.write({"notes.txt": ""})
     program = (
         "import signal, sys\n"
-        "from sessionkit.gate.running import Command, Repository, run_commands\n"
+        "from sessionkit.checks.commands import Command, Repository, run_commands\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "signal.signal(signal.SIGHUP, signal.SIG_DFL)\n"
         "run_commands(Repository(), [Command('slow', sys.argv[1])], commit='HEAD')"
@@ -109,7 +109,7 @@ def test_a_signal_ends_the_command_and_removes_the_checkout(team, name):
 
 def test_a_command_that_reads_gets_nothing_of_our_own_input(tmp_path):
     program = (
-        "from sessionkit.gate.process import Command, run_process\n"
+        "from sessionkit.checks.process import Command, run_process\n"
         "print(repr(run_process(Command('reads', 'cat'), '.', {}, print).output), input())"
     )
     done = subprocess.run([sys.executable, "-c", program], input="ours\n", capture_output=True, text=True)

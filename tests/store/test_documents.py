@@ -51,7 +51,7 @@ def reader(repo, wanted, then, **options):
     """Another process that reads the blobs as `found`, and prints the expression `then`."""
     code = (
         "import sys\nfrom sessionkit.store.documents import read_blobs\n"
-        "from sessionkit.store.git import Repository\n"
+        "from sessionkit.git.repository import Repository\n"
         f"found = read_blobs(Repository({repo.root!r}), {wanted!r})\nprint(ascii({then}))\n"
     )
     return subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True, **options)

@@ -46,7 +46,7 @@ def test_a_problem_ends_with_a_command_that_can_be_pasted():
         Problem(
             rule="invalid-record",
             message="enforce: `wran` is not allowed here. Did you mean `warn`? Write `refuse` or `warn`.",
-            fix=Cure("sessionkit check 'it'\"'\"'s.yaml'"),
+            fix=Cure("sessionkit check", "it's.yaml"),
             advice="Correct it, then check it again:",
             path="it's.yaml",
             line=2,

@@ -12,6 +12,7 @@ import pytest
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.git.repository import Repository
 from sessionkit.local.pending import pending_lines
+from sessionkit.store.codec import decode_lines
 from sessionkit.store.streams import streams_at
 from tests.team import PLAN, Clone
 
@@ -79,7 +80,7 @@ COMMANDS = {
 def is_write(event, args):
     """Apart from the lock, and from what is derived and never tracked."""
     if event == "subprocess.Popen":
-        return not {"add", "commit", "commit-tree", "update-index", "update-ref"}.isdisjoint(args[1])
+        return not {"add", "commit", "update-index", "update-ref"}.isdisjoint(args[1])
     if event not in ("open", "os.rename", "os.remove") or isinstance(args[0], int):
         return False
     path = os.fsdecode(args[0])
@@ -143,7 +144,7 @@ def state_of(clone):
     lines = [
         (line.event, line.mode or "", getattr(line, "text", ""), line.file is not None)
         for stream in streams
-        for line in (*stream.lines, *pending_lines(repo, stream.name))
+        for line in (*stream.lines, *pending_lines(repo, stream.name, decode_lines))
         if not getattr(line, "takes_over", ())  # A second `start` carries on from the first.
     ]
     return sorted(lines), len(clone.records()), clone.git("status", "--porcelain")

@@ -21,11 +21,13 @@ from sessionkit.discipline.rules import (
 )
 
 # isort: on
+from collections.abc import Container
+
 from msgspec.structs import replace
 
 from sessionkit.discipline.rules.registry import RULES
 
-__all__ = ["RULES", "at_policy_level", "problems_in"]
+__all__ = ["RULES", "at_policy_level", "enforced", "problems_in"]
 # Importing a module registers its rules. Naming them here keeps a linter from removing the imports.
 _MODULES = (records, moves, people, handoffs, quality, change, overrides, commands, agents)
 
@@ -44,4 +46,12 @@ def at_policy_level(policy: Policy, problems: Iterable[Problem]) -> list[Problem
         else problem
         for problem in problems
         if levels.get(problem.rule) != "off"
+    ]
+
+
+def enforced(policy: Policy, problems: Iterable[Problem], always: Container[str] = ()) -> list[Problem]:
+    """Under `enforce: warn` each is a warning, except those of the rules in `always`."""
+    return [
+        replace(each, level="warning") if policy.only_warns and each.rule not in always else each
+        for each in problems
     ]

@@ -106,7 +106,7 @@ def _has_twin(stream: Stream, handoff: Handoff, flaws: Mapping[str, list[Flaw]])
 
 def _cure(facts: Facts, stream: Stream, handoff: Handoff, level: Level) -> tuple[str, Cure]:
     is_refused = dict(facts.policy.rules).get("thin-handoff", level) == "error"
-    if is_refused and facts.policy.enforce == "refuse" and not handoff.file:
+    if is_refused and not facts.policy.only_warns and not handoff.file:
         return "Put that right, and run it again:", _retyped(facts.command)
     return replacing(facts.policy, stream, stream.session_of(handoff))
 

@@ -128,9 +128,9 @@ def _is_enforced(repo: Repository, event: Event) -> bool:
     """Only a policy that the change cannot have written may say that it is not."""
     with contextlib.suppress(SessionkitError):
         branches = Branches(repo)
-        for name in filter(None, (event.branch if event.name != "push" else None, event.default_branch)):
-            if found := branches.policy_of(branches.shared_tip(name)):
-                return found.policy.enforce != "warn"
+        names = filter(None, (event.branch if event.name != "push" else None, event.default_branch))
+        found = branches.first_policy(*map(branches.shared_tip, names))
+        return not (found and found.policy.only_warns)
     return True
 
 

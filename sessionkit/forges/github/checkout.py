@@ -57,7 +57,7 @@ def fetch_for(repo: Repository, event: Event) -> list[str]:
     complaints = _fetch(repo, remote, [*_refspecs(remote, branches), *dict.fromkeys(commits)])
     if default in existing:
         set_default_branch(repo, remote, default)
-    found = Branches(repo).policy_file
+    found = Branches(repo).policy_in_force()
     # Other protected branches tell where a new branch or tag belongs, and which routine commits landed.
     is_plain_push = bool(found and event.old and event.branch and found.policy.protects(event.branch))
     if found and (found.policy.routine if event.is_pull_request else not is_plain_push):
@@ -118,7 +118,7 @@ def _pushed(repo: Repository, event: Event) -> Update | None:
         raise _missing(f"{default} as it was before the push, {event.old}")
     if event.branch != default and not branches.shared_tip(default):
         raise _missing(f"the default branch, {default}")
-    head, found = event.new and repo.commit(event.new), branches.policy_file
+    head, found = event.new and repo.commit(event.new), branches.policy_in_force()
     if head and found:
         # Each call fetches down to where the two part, or raises. On a cut history, for_ref would guess.
         names = [event.branch] if event.branch and event.old else branches.protected(found.policy)

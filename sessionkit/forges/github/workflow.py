@@ -52,7 +52,7 @@ def write_workflow(repo: Repository, policy: Policy, action: str | None = None) 
         )
     except OSError as error:
         raise SessionkitError(f"Could not write {error.filename}: {error.strerror}.") from error
-    if policy.enforce != "warn" and WORKFLOW in installed.paths:
+    if not policy.only_warns and WORKFLOW in installed.paths:
         installed.notes.append(
             "Open pull requests will turn red until each has a validated stream. "
             "To roll out without blocking anyone, put `enforce: warn` in the policy."
