@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.environments import PEERS, installed
 from benchmarks.rows import GROUPS, ON_REQUEST, Bench, Row
 
-_COLUMNS = ("work", "time", "CPU", "memory", "against", "its time", "ratio", "bound [goal]")
+_COLUMNS = ("work", "time", "CPU", "memory", "against", "its time", "ratio", "bound")
 
 
 def main() -> int:
@@ -54,7 +54,6 @@ def _measure(bench: Bench, groups: list[str]) -> int:
 
 def _cells(row: Row) -> list[str]:
     limits = [f"{row.bound:g}"] if row.bound else []
-    limits += [f"[{row.goal:g}]"] if row.goal else []
     limits += [f"< {row.most_seconds:g} s"] if row.most_seconds else []
     limits += [f"< {row.most_megabytes:g} MB"] if row.most_megabytes else []
     limits += [] if row.holds else ["**missed**"]

@@ -26,7 +26,6 @@ class Row(NamedTuple):
     against: str
     theirs: Timing
     bound: float | None = None
-    goal: float | None = None
     most_megabytes: float | None = None
     most_seconds: float | None = None
     scale: float = 1  # Turns a ratio of whole runs into one for each file.
@@ -68,21 +67,16 @@ def hooks(bench: Bench) -> Iterator[Row]:
     gitlint = Job(repo, [bench.programs["gitlint"]])
     theirs, *ours = side_by_side([gitlint, *jobs.values()], 2 * bench.runs)
     for work, timing in zip(jobs, ours, strict=True):
-        yield Row(work, timing, "`gitlint`, one commit", theirs, 0.5, 0.25)
+        yield Row(work, timing, "`gitlint`, one commit", theirs, 0.1 if work == "commit hook" else 0.25)
 
 
 def gate(bench: Bench) -> Iterator[Row]:
     repo = bench.repository("100-streams")
     peer = _check_jsonschema(bench, repo, repo.records("*/handoffs/*-plan-*")[:1])
     theirs, *ours = side_by_side([peer, _cold(_gate(repo)), _gate(repo)], bench.runs)
-    for cache, timing in zip(("cold", "warm"), ours, strict=True):
+    for (cache, bound), timing in zip({"cold": 0.75, "warm": 0.5}.items(), ours, strict=True):
         yield Row(
-            f"`gate`, one stream and 20 files, {cache}",
-            timing,
-            "`check-jsonschema`, one file",
-            theirs,
-            1,
-            0.5,
+            f"`gate`, one stream and 20 files, {cache}", timing, "`check-jsonschema`, one file", theirs, bound
         )
 
 
@@ -96,8 +90,8 @@ def check(bench: Bench) -> Iterator[Row]:
         f"`check-jsonschema`, {len(handoffs):,} handoffs",
     )
     scale = len(handoffs) / len(records)
-    yield Row(f"{work}, cold", cold, against, theirs, 1, 0.5, scale=scale)
-    yield Row(f"{work}, warm", warm, against, theirs, 0.25, 0.1, scale=scale)
+    yield Row(f"{work}, cold", cold, against, theirs, 0.5, scale=scale)
+    yield Row(f"{work}, warm", warm, against, theirs, 0.1, scale=scale)
 
 
 def history(bench: Bench) -> Iterator[Row]:
@@ -107,7 +101,6 @@ def history(bench: Bench) -> Iterator[Row]:
         "`gate`, warm": _gate,
         "`brief`": _brief,
         "`start`, the next mode": _start,
-        "`start --title`, which commits": _begin,
     }
     for work, job_for in works.items():
         jobs = list(map(job_for, repos))
@@ -116,12 +109,14 @@ def history(bench: Bench) -> Iterator[Row]:
             yield Row("`brief`, cold, 10,000 streams", ours, "1,000 streams", theirs)
         ours, theirs = side_by_side(jobs, bench.runs)
         yield Row(f"{work}, 10,000 streams", ours, "1,000 streams", theirs, 1.2, most_megabytes=100)
-    ours, theirs = side_by_side([_after_git(_brief(repo)) for repo in repos], bench.runs)
-    yield Row("`brief`, when git has just written its index, 10,000 streams", ours, "1,000 streams", theirs)
-    ours, theirs = side_by_side([_hooked(_begin(repo)) for repo in repos], bench.few_runs)
-    yield Row("`start --title` with a commit hook of yours, 10,000 streams", ours, "1,000 streams", theirs)
-    ours, theirs = side_by_side(list(map(_plain_commit, repos)), bench.few_runs)
-    yield Row("git's own `commit` of one file, 10,000 streams", ours, "1,000 streams", theirs)
+    jobs = [job_for(repo) for job_for in (_begin, _plain_commit) for repo in repos]
+    large, small, git_large, git_small = side_by_side(jobs, bench.runs)
+    yield Row("`start --title`, which commits, 10,000 streams", large, "1,000 streams", small)
+    yield Row(
+        "git's own `add` and `commit` of one file, 10,000 streams", git_large, "1,000 streams", git_small
+    )
+    work = "`start --title` less git's own, 10,000 streams"
+    yield Row(work, large.less(git_large), "1,000 streams", small.less(git_small), 1.2)
 
 
 def growth(bench: Bench) -> Iterator[Row]:
@@ -241,33 +236,13 @@ def _claim(repo: Repository) -> Job:
 
 
 def _plain_commit(repo: Repository) -> Job:
+    """Of a new file alone, as a record is committed."""
+
     def prepare() -> None:
         repo.go_to("main")
-        repo.edit(1)
+        (repo.path / "note").write_text("A stuck job keeps its worker.\n")
 
-    return Job(repo, ["git", "commit", "--no-verify", "--only", "-m", "Add a deadline", "src"], prepare)
-
-
-def _after_git(job: Job) -> Job:
-    return replace(job, before=lambda: job.repo.go_to("finished"))
-
-
-def _hooked(job: Job) -> Job:
-    """With a commit-msg hook that does nothing."""
-    hooks = job.repo.path / ".git/team-hooks"
-    hooks.mkdir(exist_ok=True)
-    (hooks / "commit-msg").write_text("#!/bin/sh\n")
-    (hooks / "commit-msg").chmod(0o755)
-    return replace(
-        job,
-        words=(
-            "env",
-            "GIT_CONFIG_COUNT=1",
-            "GIT_CONFIG_KEY_0=core.hooksPath",
-            f"GIT_CONFIG_VALUE_0={hooks}",
-            *job.words,
-        ),
-    )
+    return Job(repo, ["sh", "-c", "git add note && git commit --only -m 'Add a note' note"], prepare)
 
 
 def _cold(job: Job) -> Job:

@@ -34,6 +34,9 @@ class Timing(NamedTuple):
     cpu_seconds: float  # With its children's.
     megabytes: float  # The peak of the largest process, git's included.
 
+    def less(self, other: "Timing") -> "Timing":
+        return Timing(self.seconds - other.seconds, self.cpu_seconds - other.cpu_seconds, self.megabytes)
+
 
 def side_by_side(jobs: Sequence[Job], runs: int, *, warms_up: bool = True) -> list[Timing]:
     """Each job's median times, and its highest peak of memory."""
