@@ -3,6 +3,8 @@
 The names in `__all__` are the whole public interface. Everything else is private.
 """
 
+from importlib import import_module
+
 __version__ = "0.1.0"
 __all__ = [
     "GateResult",
@@ -24,6 +26,4 @@ else:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from sessionkit import api  # noqa: PLC0415
-
-        return getattr(api, name)
+        return getattr(import_module("sessionkit.api"), name)

@@ -1,10 +1,10 @@
 """`install --agent` and `uninstall`. Every file is read and checked before any is written."""
 
-import argparse
 import contextlib
+import os
 import shutil
 
-from sessionkit.agents import instructions, permissions, settings
+from sessionkit.agents import instructions, settings
 from sessionkit.agents.events import GUARD_EDITS
 from sessionkit.agents.json_files import JsonFile
 from sessionkit.agents.tools import TOOLS
@@ -12,39 +12,39 @@ from sessionkit.agents.tools.base import Tool
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.repository import Repository
+from sessionkit.git.work_tree import is_unignored
+from sessionkit.local.agents import Shelf
 from sessionkit.local.text_files import TextFile
 
 _CLAUDE = TOOLS["claude"]
+# What lets Claude Code's roles work without a prompt. That is one person's choice, so it is not shared.
+_PERMISSIONS = ".claude/settings.local.json"
+_ALLOWED_COMMANDS = (
+    "brief start note handoff claim accept finding done end widen refuse back gate check log why explain"
+)
+_ALLOWED = (
+    *(f"Bash(sessionkit {command}:*)" for command in _ALLOWED_COMMANDS.split()),
+    *(f"Bash(git {command}:*)" for command in ("add", "commit", "switch -c")),
+    "Bash(git push)",
+    "Bash(git push -u origin HEAD)",
+    "Edit(/**)",
+)
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    group = parser.add_argument_group("coding agents")
-    group.add_argument(
-        "--agent", choices=list(TOOLS), help="wire this tool's hooks into its project settings"
-    )
-    group.add_argument(
-        GUARD_EDITS,
-        action=argparse.BooleanOptionalAction,
-        help="also refuse an edit that the gate would refuse later",
-    )
-    group.add_argument(
-        "--instructions", action="store_true", help="add a short block to its instructions file"
-    )
-    group.add_argument("--allow", action="store_true", help="for claude: let the roles work without a prompt")
-
-
-def install(repo: Repository, args: argparse.Namespace) -> list[str]:
-    """Returns the lines to print."""
-    tool = _chosen(repo, args)
+def install(
+    repo: Repository, agent: str | None, *, guards_edits: bool | None, adds_instructions: bool, allows: bool
+) -> list[str]:
+    """Returns the lines to print. With None, `guards_edits` stays as it is."""
+    tool = _chosen(repo, agent, allows)
     hooks, notes = JsonFile(repo.root, tool.settings_file), TextFile(repo.root, tool.instructions_file)
     guards_now = any(GUARD_EDITS in command for command in settings.commands(hooks))
-    settings.wire(hooks, tool, guards_edits=guards_now if args.guard_edits is None else args.guard_edits)
-    if args.instructions or instructions.has_block(notes):
+    settings.wire(hooks, tool, guards_edits=guards_now if guards_edits is None else guards_edits)
+    if adds_instructions or instructions.has_block(notes):
         instructions.add_block(notes)
     files = [hooks, notes, *_definitions(repo, tool, wanted=True)]
-    if args.allow:
-        files.append(allowed := JsonFile(repo.root, permissions.FILE))
-        permissions.grant(repo, allowed)
+    if allows:
+        files.append(allowed := JsonFile(repo.root, _PERMISSIONS))
+        _grant(repo, allowed)
     written = [f"Wrote {file.name}" for file in files if file.save()]
     outcome = "Commit its settings to share them." if written else "Nothing needed changing."
     return [*written, f"{tool.title} now runs sessionkit's hooks. {outcome}", *_advice(repo, tool, notes)]
@@ -57,7 +57,7 @@ def uninstall(repo: Repository, agent: str | None) -> list[str]:
     leaving = [tool for tool in TOOLS.values() if agent in (None, tool.name)]
     staying = (tool for tool in installed(repo) if tool not in leaving)
     still_read = {TextFile(repo.root, tool.instructions_file).path.resolve() for tool in staying}
-    files: list[TextFile] = [permissions.revoke(repo)] if _CLAUDE in leaving else []
+    files: list[TextFile] = [_revoke(repo)] if _CLAUDE in leaving else []
     for tool in leaving:
         hooks, notes = JsonFile(repo.root, tool.settings_file), TextFile(repo.root, tool.instructions_file)
         settings.unwire(hooks, tool)
@@ -67,7 +67,7 @@ def uninstall(repo: Repository, agent: str | None) -> list[str]:
         files += [hooks, notes, *_definitions(repo, tool, wanted=False)]
     changed = [file for file in files if file.save()]
     if _CLAUDE in leaving:
-        permissions.forget(repo)
+        _forget_granted(repo)
     for file in changed:
         for folder in file.path.parents[: file.name.count("/")]:
             with contextlib.suppress(OSError):
@@ -80,18 +80,16 @@ def installed(repo: Repository) -> list[Tool]:
     return [tool for tool in TOOLS.values() if settings.commands(JsonFile(repo.root, tool.settings_file))]
 
 
-def _chosen(repo: Repository, args: argparse.Namespace) -> Tool:
+def _chosen(repo: Repository, agent: str | None, allows: bool) -> Tool:
     if repo.is_bare:
         raise SessionkitError("An agent's settings live in a work tree, and this repository has none.")
-    if args.agent is None:
+    if agent is None:
         raise SessionkitError(
             "Name the agent that these options are for:", Cure("sessionkit install --agent claude")
         )
-    if args.allow and args.agent != _CLAUDE.name:
-        raise SessionkitError(
-            "--allow is only for Claude Code.", Cure("sessionkit install --agent", args.agent)
-        )
-    return TOOLS[args.agent]
+    if allows and agent != _CLAUDE.name:
+        raise SessionkitError("--allow is only for Claude Code.", Cure("sessionkit install --agent", agent))
+    return TOOLS[agent]
 
 
 def _definitions(repo: Repository, tool: Tool, *, wanted: bool) -> list[TextFile]:
@@ -111,7 +109,46 @@ def _advice(repo: Repository, tool: Tool, notes: TextFile) -> list[str]:
         lines.append("The hooks do nothing until `sessionkit` is on the PATH that the agent starts with.")
     if not instructions.has_block(notes):
         lines += [f"To teach it the discipline, in a short block in {notes.name}:", f"{again} --instructions"]
-    if tool is _CLAUDE and permissions.RULES[0] not in TextFile(repo.root, permissions.FILE).text:
+    if tool is _CLAUDE and _ALLOWED[0] not in TextFile(repo.root, _PERMISSIONS).text:
         offer = "To let it edit, commit, push and run sessionkit (so any command at all) without asking:"
         lines += [offer, f"{again} --allow"]
     return lines
+
+
+def _grant(repo: Repository, file: JsonFile) -> None:
+    permissions, allowed = _permissions_in(file)
+    added = [rule for rule in _ALLOWED if rule not in allowed]
+    file.set("permissions", {**permissions, "allow": [*allowed, *added]})
+    # The user may have had some of these already, and those are not ours to take back.
+    granted = Shelf(repo, "granted")
+    granted.put(_granted_key(repo), sorted({*(granted.get(_granted_key(repo)) or ()), *added}))
+    if is_unignored(repo, _PERMISSIONS):
+        exclude = TextFile(repo.common_dir, os.path.join("info", "exclude"))
+        if f"/{_PERMISSIONS}" not in exclude.text:
+            exclude.text += f"\n/{_PERMISSIONS}\n"
+            exclude.save()
+
+
+def _revoke(repo: Repository) -> JsonFile:
+    file = JsonFile(repo.root, _PERMISSIONS)
+    if ours := Shelf(repo, "granted").get(_granted_key(repo)):
+        permissions, allowed = _permissions_in(file)
+        permissions["allow"] = [rule for rule in allowed if rule not in ours]
+        file.set("permissions", {key: value for key, value in permissions.items() if value != []} or None)
+    return file
+
+
+def _forget_granted(repo: Repository) -> None:
+    Shelf(repo, "granted").remove(_granted_key(repo))
+
+
+def _granted_key(repo: Repository) -> str:
+    return os.path.relpath(repo.git_dir, repo.common_dir)  # Each work tree has its own file.
+
+
+def _permissions_in(file: JsonFile) -> tuple[dict[str, object], list[object]]:
+    permissions = file.read().get("permissions") or {}
+    allowed = permissions.get("allow", []) if isinstance(permissions, dict) else None
+    if not isinstance(allowed, list):
+        raise file.unusable('"allow" is not a list')
+    return permissions, allowed

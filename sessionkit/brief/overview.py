@@ -8,7 +8,6 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessionkit.brief.branch_records import records_added
 from sessionkit.brief.catalogue import Catalogue, is_closed
 from sessionkit.brief.lessons import last_handed_off
 from sessionkit.discipline.cures import Cure
@@ -16,19 +15,21 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position, timing_of
 from sessionkit.discipline.freshness import may_validate
-from sessionkit.discipline.layout import folder_of, name_of
+from sessionkit.discipline.layout import STREAMS, folder_of, is_record, name_of
 from sessionkit.discipline.ledger import Opening, Override, Schedule
 from sessionkit.discipline.rules.overrides import awaiting_review
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.gate.evidence import commit_authors
-from sessionkit.git.history import commit_ids
+from sessionkit.git.history import commit_ids, edits_of_commits
 from sessionkit.git.refs import Ref
+from sessionkit.git.repository import Repository
 from sessionkit.local import pending
-from sessionkit.local.clock import now
+from sessionkit.local.cache import Cache
 from sessionkit.store.streams import read_streams, record_files, streams_at
 from sessionkit.work.workspace import Workspace
 
 Files = dict[str, str]
+_Own = tuple[list[str], dict[str, str]]  # A branch's commits of records, and the files of their streams.
 
 
 class Unlanded(Struct, frozen=True):
@@ -84,7 +85,7 @@ class Overview:
     def may_validate(self, stream: Stream, email: str | None = None) -> bool:
         """The reader, in their context. Or else another person."""
         context = None if email else self.workspace.actor.context
-        return may_validate(self._facts, stream, email or self.me, context, now())
+        return may_validate(self._facts, stream, email or self.me, context)
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -200,7 +201,7 @@ class Overview:
         landed = {tip for tip in (*protected, self.catalogue.commit) if tip}
         commits = {ref.commit for ref in self.refs} | {self.workspace.head}
         return {
-            commit: _by_folder(files) for commit, files in records_added(self.repo, commits, landed).items()
+            commit: _by_folder(files) for commit, files in _records_added(self.repo, commits, landed).items()
         }
 
     def _newest(self, folder: str, on_target: Files, on_head: Files | None) -> tuple[Files, list[Ref]]:
@@ -293,3 +294,29 @@ def _is_over(overview: Overview, thing: str) -> bool:
     return other is not None and bool(
         position(other).drop if thing in overview.unlanded else is_closed(other)
     )
+
+
+def _records_added(repo: Repository, commits: set[str], landed: set[str]) -> dict[str, dict[str, str]]:
+    """For each commit, the files of every stream that it has changed since it left the `landed` commits."""
+    kept = Cache(repo, "branches", "2")
+    entry: tuple[list[str], dict[str, _Own]] = kept.get("00added") or ([], {})
+    before, known = entry
+    if known and set(before) != landed:
+        known = _still_true(repo, known, set(before), landed)
+    found = {commit: known.get(commit) or _own_records(repo, commit, landed) for commit in commits - landed}
+    if entry[0] != sorted(landed) or found.keys() != entry[1].keys():
+        kept.put("00added", [sorted(landed), found])
+    return {commit: files for commit, (_, files) in found.items()}
+
+
+def _own_records(repo: Repository, commit: str, landed: set[str]) -> _Own:
+    edits = edits_of_commits(repo, commit_ids(repo, [commit], landed), (STREAMS,))
+    folders = {folder_of(edit.path) for each in edits.values() for edit in each if is_record(edit.path)}
+    return list(edits), record_files(repo, commit, folders)
+
+
+def _still_true(repo: Repository, known: dict[str, _Own], before: set[str], now: set[str]) -> dict[str, _Own]:
+    if not all(map(repo.commit, before)) or commit_ids(repo, before, now, most=1):
+        return {}
+    gained = set(commit_ids(repo, now, before))
+    return {commit: own for commit, own in known.items() if gained.isdisjoint(own[0])}

@@ -172,7 +172,7 @@ def _with_editable_installs_moved(
 ) -> dict[str, str]:
     startup = Path(scratch, "python")
     startup.mkdir()
-    shutil.copy(Path(__file__).with_name("startup") / "sitecustomize.py", startup)
+    shutil.copy(Path(__file__).with_name("sitecustomize.py"), startup)
     (startup / "folders").write_bytes(os.fsencode(f"{root}\0{folder}"))
     return {**env, "PYTHONPATH": os.pathsep.join(filter(None, (str(startup), env.get("PYTHONPATH"))))}
 

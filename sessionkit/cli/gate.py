@@ -8,16 +8,15 @@ from difflib import get_close_matches
 
 from msgspec.structs import replace
 
-from sessionkit.cli.options import from_root, given_file, located
+from sessionkit.cli.options import from_root, given_file
 from sessionkit.cli.output import emit, show_verdict
-from sessionkit.discipline.cures import NO_COMMAND, Cure
-from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
-from sessionkit.discipline.layout import HOME, POLICY_FILES, STREAMS, is_record
+from sessionkit.discipline.layout import HOME, STREAMS, is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules import RULES
-from sessionkit.discipline.rules.quality import flaws_of_draft
 from sessionkit.discipline.rules.registry import Rule
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.gate.judge import judge
@@ -26,10 +25,8 @@ from sessionkit.gate.updates import for_head
 from sessionkit.git.repository import Repository
 from sessionkit.local.last_gate import remember
 from sessionkit.output.progress import progress_on
-from sessionkit.store.documents import read_document
-from sessionkit.store.drafts import kind_of, read_draft, schema_of_loose
-from sessionkit.store.guidance import guidance_problems, guidance_schema
-from sessionkit.store.policy import policy_from
+from sessionkit.store.drafts import problems_of_file
+from sessionkit.store.guidance import guidance_problems
 
 
 def configure_gate(parser: argparse.ArgumentParser) -> None:
@@ -125,23 +122,7 @@ def _file_problems(name: str, place: str | None) -> list[Problem]:
     if place and place.startswith(f"{HOME}/") and os.path.islink(name):
         message = "This must be a regular file, not a link."
         return [Problem("invalid-record", message, Cure("sessionkit check"), "Replace it, then:", path=place)]
-    content = given_file(name)
-    schema = (
-        "policy" if place in POLICY_FILES else guidance_schema(place or "") or schema_of_loose(name, content)
-    )
-    kind = kind_of(content)
-    if schema or kind is None:
-        document = read_document(content, name, schema or "policy")
-        return list(policy_from(document, name).problems if schema in (None, "policy") else document.problems)
-    try:
-        draft = read_draft(content, name, kind)
-    except Refused as refusal:
-        return list(refusal.problems)
-    flaws = (
-        Problem("thin-handoff", message, Cure("sessionkit explain thin-handoff"), "Why that matters:", level)
-        for level, message in flaws_of_draft(draft)
-    )
-    return [located(problem, content, name, NO_COMMAND) for problem in flaws]
+    return problems_of_file(name, place, given_file(name))
 
 
 def _rule_data(rule: Rule) -> dict[str, str]:

@@ -2,30 +2,25 @@
 
 import argparse
 
-from msgspec.structs import replace
-
 from sessionkit.cli import options
 from sessionkit.cli.commands import COMMANDS
-from sessionkit.cli.options import given_file, located
+from sessionkit.cli.options import given_file
 from sessionkit.cli.output import emit
 from sessionkit.cli.workspace import already_done, record, request_from, workspace_for
 from sessionkit.discipline.cures import verbatim
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import manual_checks
-from sessionkit.discipline.handoffs import Finding, Findings
-from sessionkit.discipline.modes import MODE_OF, MODES, Kind
+from sessionkit.discipline.handoffs import Finding
+from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import one_line
 from sessionkit.store import transaction
-from sessionkit.store.drafts import kind_of, read_draft
-from sessionkit.work import fan_in
+from sessionkit.store.drafts import kind_of, placed_in_draft, read_draft
 from sessionkit.work.changeset import Written
 from sessionkit.work.claims import claim, claim_from_commits, uncommitted
-from sessionkit.work.drafts import KeptDraft
-from sessionkit.work.handoffs import hand_off
-from sessionkit.work.sessions import changeset_for, mode_to_write, session_for
-from sessionkit.work.templates import rendered, template_for
+from sessionkit.work.drafts import KeptDraft, seal_draft, template_of
+from sessionkit.work.fan_in import fan_in
 from sessionkit.work.validations import accept, record_finding
 from sessionkit.work.workspace import Workspace
 
@@ -52,7 +47,7 @@ def run_handoff(args: argparse.Namespace) -> int:
         emit(args, {"kind": kind, "template": template}, template.rstrip("\n"))
         return 0
     if args.fan_in and not args.file:
-        return record(args, fan_in.fan_in, "Merged the parallel handoffs.")
+        return record(args, fan_in, "Merged the parallel handoffs.")
     kind, kept, content = _draft(workspace, args)
     path = args.file if args.file not in (None, "-") else kept.path
     if args.file == "-":  # A cure that repeats the command has no stdin to read.
@@ -65,7 +60,9 @@ def run_handoff(args: argparse.Namespace) -> int:
             content,
         )
     except Refused as refusal:
-        problems = [located(problem, content, path, args.command_line) for problem in refusal.problems]
+        problems = [
+            placed_in_draft(problem, content, path, args.command_line) for problem in refusal.problems
+        ]
         raise Refused(problems, f"The {kind} was not sealed. Your draft is kept.") from None
     kept.discard()
     return status
@@ -176,29 +173,13 @@ def _draft(workspace: Workspace, args: argparse.Namespace) -> tuple[Kind, KeptDr
 
 
 def _template(workspace: Workspace, args: argparse.Namespace) -> tuple[Kind, str]:
-    if args.fan_in:
-        merge = fan_in.merged(workspace)
-        return merge.kind, rendered(merge, f"The merged {merge.kind} of: {workspace.stream.header.title}")
-    # Nothing here is stored, so the checks need not run.
-    request = replace(request_from(args, workspace.policy), runs_checks=False)
-    changeset = changeset_for(workspace, request)
-    session = session_for(changeset, mode_to_write(changeset, request), request)
-    return MODES[session.mode].hands_off, template_for(changeset, session)
+    return template_of(workspace, request_from(args, workspace.policy), is_fan_in=args.fan_in)
 
 
 def _seal(workspace: Workspace, args: argparse.Namespace, content: bytes, path: str, kind: Kind) -> Written:
     request = request_from(args, workspace.policy)
-    mode = request.mode or MODE_OF[kind]
-    draft = read_draft(content, path, MODES[mode].hands_off)
-    if args.fan_in:
-        return fan_in.fan_in(workspace, draft, request.progress)
-    changeset = changeset_for(
-        workspace, request, draft.summary if mode in ("exploration", "planning", "execution") else None
-    )
-    parallel = isinstance(draft, Findings) and draft.objects
-    return hand_off(
-        changeset, session_for(changeset, mode, request, parallel=parallel), draft, request.progress
-    )
+    draft = read_draft(content, path, MODES[request.mode].hands_off if request.mode else kind)
+    return seal_draft(workspace, request, draft, is_fan_in=args.fan_in)
 
 
 def _answer(typed: str) -> tuple[str, str]:

@@ -6,12 +6,9 @@ import re
 import sys
 from datetime import date, timedelta
 
-from msgspec.structs import replace
-
 from sessionkit.brief.resume import today
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
 from sessionkit.local.clone import git_name
 from sessionkit.store.transaction import read_start
@@ -101,21 +98,3 @@ def given_file(name: str) -> bytes:
             f"{name} cannot be read: {error.strerror}. For a template to fill in:",
             Cure("sessionkit handoff --template"),
         ) from error
-
-
-def located(problem: Problem, content: bytes, path: str, retry: Cure) -> Problem:
-    """A problem of the draft, with its place in the file and the command that tries again."""
-    if problem.rule == "invalid-record" and problem.path == path:
-        return replace(problem, advice="Correct it, then:", fix=retry)
-    if problem.path or problem.rule not in ("invalid-record", "thin-handoff"):
-        return problem
-    field, _, quoted = problem.message.partition(": ")
-    lines = content.decode("utf-8", "replace").splitlines()
-    clues = (quoted.strip('"').removesuffix("...")[:30], f"{re.split('[ .]', field)[0]}:")
-    numbers = (
-        number
-        for clue in clues
-        for number, line in enumerate(lines, 1)
-        if clue and clue in line and not line.startswith("#")
-    )
-    return replace(problem, path=path, line=next(numbers, None))

@@ -40,10 +40,12 @@ def conflict(facts: Facts, stream: Stream, session: Session) -> Conflict | None:
     )
 
 
-def may_validate(facts: Facts, stream: Stream, email: str, context: str | None, now: str) -> bool:
-    """Whether a validation that they opened now would be fresh, with no `--self` to excuse it."""
-    received = tuple(handoff.digest for handoff in position(stream).opens("validation"))
-    opening = Opening(mode="validation", by=email, context=context, at=now, receives=received)
+def may_validate(facts: Facts, stream: Stream, email: str, context: str | None) -> bool:
+    """Whether a validation of theirs would be fresh, with neither `--self` nor a rest to excuse it."""
+    claims = position(stream).opens("validation")
+    at = min((each.sealed.at for each in claims), default=stream.header.at)
+    receives = tuple(each.digest for each in claims)
+    opening = Opening(mode="validation", by=email, context=context, at=at, receives=receives)
     return conflict(facts, stream, Session("validation", opening, (opening,), None, True)) is None
 
 

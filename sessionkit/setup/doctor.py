@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TextIO
 
 from msgspec import Struct
 
@@ -24,6 +24,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.hooks import scripts
 from sessionkit.hooks.install import install_command
 from sessionkit.hooks.routes import Route, route_of
+from sessionkit.output.terminal import one_line, paint, visible
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_in_work_tree
 
@@ -35,6 +36,7 @@ _OTHER_CI = (
     "Jenkinsfile",
 )
 _CALLS_THE_GATE = re.compile(r"(?m)^[^#\n]*(uses:\s*\S*sessionkit|sessionkit gate\b)")
+_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 
 
 class Diagnosis(Struct, frozen=True):
@@ -54,6 +56,17 @@ def examine(repo: Repository) -> list[Diagnosis]:
     if not repo.is_bare:
         found += [_identity(repo), _workflow(repo), *_agents(repo)]
     return found
+
+
+def diagnoses_text(found: list[Diagnosis], out: TextIO) -> str:
+    """The worst last, where they stay on the screen."""
+    lines = []
+    for each in sorted(found, key=lambda each: list(_COLOURS).index(each.level)):
+        lines.append(
+            f"{paint(f'{each.level:<8}', _COLOURS[each.level], out)} {each.name:<12} {one_line(each.message)}"
+        )
+        lines += [f"{'':24}{visible(str(each.fix))}"] if each.fix else []
+    return "\n".join(lines)
 
 
 def _hooks(repo: Repository) -> Iterator[Diagnosis]:

@@ -1,23 +1,29 @@
-"""Giving a repository its first policy, and the copies of the schemas that editors read."""
+"""`init`: giving a repository its first policy, its hooks and its workflow."""
 
 import contextlib
-import json
 import os
+import re
 from pathlib import Path
+from typing import NamedTuple
 
-from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import GitError, Refused, SessionkitError
 from sessionkit.discipline.layout import HOME, POLICY_FILES
 from sessionkit.discipline.policy import Policy
+from sessionkit.forges.github.source import chosen_action
+from sessionkit.forges.github.workflow import write_workflow
 from sessionkit.git import index
-from sessionkit.git.config import is_on
+from sessionkit.git.config import identity, is_on
+from sessionkit.git.index import staged_paths
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import untracked_among
+from sessionkit.hooks.install import Installed, install
 from sessionkit.local.files import write_whole
-from sessionkit.setup.proposal import policy_text
+from sessionkit.output.terminal import one_line
+from sessionkit.setup.install import write_schemas
+from sessionkit.setup.proposal import policy_text, propose, recent_authors
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_at, policy_in_work_tree
-from sessionkit.store.schemas import SUFFIX, load_schema, schema_names
 from sessionkit.store.transaction import check_inside
 
 ATTRIBUTES = f"{HOME}/.gitattributes"
@@ -25,12 +31,53 @@ _COLLAPSED = """\
 # Collapsed in the diffs of pull requests, so that reviewers read the handoffs.
 streams/**/ledger/* linguist-generated gitlab-generated
 """
-SCHEMAS = f"{HOME}/schemas"
-# Not .json: `prettier --check .` reads no .gitignore below the top one, and would turn red on these.
-_ENDING = ".schema"
+_EMAIL = re.compile(r"[^@\s,<>]+@[^@\s,<>]+")
 
 
-def present_policy(repo: Repository) -> PolicyFile | None:
+class Adoption(NamedTuple):
+    """`said` is about the policy and the workflow. `advice` leads in to `next_step`."""
+
+    staged: list[str]
+    hooks: list[Installed]
+    said: list[str]
+    advice: str
+    next_step: Cure
+
+
+def init(
+    repo: Repository,
+    operators: list[str],
+    *,
+    can_ask: bool,
+    github: bool,
+    action: str | None,
+    with_hooks: bool,
+) -> Adoption:
+    """A policy that is there is kept. `action` is where a workflow gets the Action, and implies one."""
+    present = _present_policy(repo)
+    if action is not None:
+        chosen_action(action)  # A wrong one stops us before anything is written.
+    if present:
+        policy, paths, said = present.policy, [], [f"Kept {present.path} as it is."]
+        said += ["To change its operators, edit it."] if operators else []
+    else:
+        policy = _proposed(repo, operators, can_ask)
+        paths = _write_policy(repo, policy)
+        said = [f"Wrote {paths[0]}:", *_described(policy), ""]
+    # A first run that was cut short, or a person, may have written these and not staged them.
+    paths += untracked_among(repo, present.path if present else paths[0], ATTRIBUTES)
+    write_schemas(repo)
+    if github or action is not None:
+        workflow = write_workflow(repo, policy, action)
+        paths, said = paths + workflow.paths, said + workflow.notes
+    hooks = install(repo) if with_hooks else []
+    paths += [hook.edited for hook in hooks if hook.edited]
+    if paths:
+        _stage(repo, paths)
+    return Adoption(paths, hooks, said, *_next_step(repo, paths, is_first=present is None))
+
+
+def _present_policy(repo: Repository) -> PolicyFile | None:
     """The work tree's policy. Raises where `init` cannot go on: nothing has been written by then."""
     if repo.is_bare:
         raise SessionkitError(
@@ -55,7 +102,7 @@ def present_policy(repo: Repository) -> PolicyFile | None:
     return None
 
 
-def write_policy(repo: Repository, policy: Policy) -> list[str]:
+def _write_policy(repo: Repository, policy: Policy) -> list[str]:
     """Write and stage it, or leave nothing. Returns the paths."""
     files = {POLICY_FILES[0]: policy_text(policy)}
     if not os.path.lexists(os.path.join(repo.root, ATTRIBUTES)):
@@ -64,7 +111,7 @@ def write_policy(repo: Repository, policy: Policy) -> list[str]:
         # The policy last: once it is there, none is written again.
         for name, text in reversed(files.items()):
             write_whole(os.path.join(repo.root, name), text.encode(), is_only_writer=True)
-        stage(repo, list(files))
+        _stage(repo, list(files))
     except BaseException:
         for name in files:
             Path(repo.root, name).unlink(missing_ok=True)
@@ -74,35 +121,11 @@ def write_policy(repo: Repository, policy: Policy) -> list[str]:
     return list(files)
 
 
-def untracked(repo: Repository, policy: str) -> list[str]:
-    """What a first run that was cut short, or a person, wrote and did not stage."""
-    return untracked_among(repo, policy, ATTRIBUTES)
-
-
-def stage(repo: Repository, paths: list[str]) -> None:
+def _stage(repo: Repository, paths: list[str]) -> None:
     try:
         index.add(repo, paths)
     except GitError as error:
         raise SessionkitError(f"{error.message}\nPut that right, then:", Cure("sessionkit init")) from error
-
-
-def write_schemas(repo: Repository) -> None:
-    """Git ignores them, so they follow the installed version and never show in a change."""
-    check_inside(repo, f"{SCHEMAS}/.gitignore")
-    files = {".gitignore": "*\n"}
-    for name in schema_names():
-        files[name + _ENDING] = json.dumps(load_schema(name), indent=2).replace(f"{SUFFIX}#", f"{_ENDING}#")
-    for name, text in files.items():
-        write_whole(str(Path(repo.root, SCHEMAS, name)), text.encode(), is_only_writer=True)
-
-
-def remove_schemas(repo: Repository) -> None:
-    folder = Path(repo.root, SCHEMAS)
-    if folder.is_dir() and folder.resolve() == folder:
-        for name in (".gitignore", *(name + _ENDING for name in schema_names())):
-            (folder / name).unlink(missing_ok=True)
-        with contextlib.suppress(OSError):
-            folder.rmdir()
 
 
 def _refuse_a_second_policy(repo: Repository) -> None:
@@ -119,3 +142,56 @@ def _refuse_a_second_policy(repo: Repository) -> None:
             f"{branches.default} has a policy already, and it governs this branch too. To get the hooks:",
             Cure("sessionkit install"),
         )
+
+
+def _proposed(repo: Repository, operators: list[str], can_ask: bool) -> Policy:
+    me, authors = identity(repo), recent_authors(repo)
+    for given in operators:
+        if not _EMAIL.fullmatch(given):
+            again = Cure("sessionkit init --operator", me)
+            raise SessionkitError(
+                f"An operator is named by email, and {given!r} is not one. For example:", again
+            )
+    is_team = len(authors) > 1
+    operators = operators or (_ask_for_operators(me, authors) if is_team and can_ask else [me])
+    return propose(repo, Branches(repo).default, map(str.lower, operators), is_team=is_team)
+
+
+def _ask_for_operators(me: str, authors: list[str]) -> list[str]:
+    print(f"Recent authors: {one_line(', '.join(authors[:8]))}")
+    while True:
+        try:
+            answer = input(f"Who may override the gate in an emergency? Emails [{one_line(me)}]: ")
+        except EOFError:
+            answer = ""
+        emails = answer.replace(",", " ").split()
+        if all(map(_EMAIL.fullmatch, emails)):
+            return emails or [me]
+        print("Give emails, with spaces or commas between them.")
+
+
+def _described(policy: Policy) -> list[str]:
+    is_team = policy.fresh_context.validator == "person"
+    rows = {
+        "protects": ", ".join(policy.protect),
+        "checks": "; ".join(f"{checker.run} (at merge)" for checker in policy.checkers)
+        or "nothing yet: no test command was found",
+        "exempts": ", ".join(policy.exempt),
+        "routine": "Dependabot's updates" if policy.routine else "",
+        "validator": "a second person, since the history has several authors"
+        if is_team
+        else "anyone; you too, if you say so",
+        "operators": ", ".join(policy.operators),
+    }
+    return [f"  {name:<10} {one_line(text)}" for name, text in rows.items() if text]
+
+
+def _next_step(repo: Repository, paths: list[str], *, is_first: bool) -> tuple[str, Cure]:
+    if not paths:
+        return "To see whether everything works:", Cure("sessionkit doctor")
+    commit = Cure("git commit -m", Phrase("Add a sessionkit policy" if is_first else "Set up sessionkit"))
+    if set(staged_paths(repo)) - set(paths):  # The user's own staged work stays staged.
+        commit = commit.plus("--", *(os.path.relpath(os.path.join(repo.root, path)) for path in paths))
+    if not is_first:
+        return "Commit what is staged:", commit
+    return "Look it over, commit it and push it. Each other clone then runs `sessionkit install`.", commit

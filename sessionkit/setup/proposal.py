@@ -6,11 +6,12 @@ import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from sessionkit.discipline.policy import Checker, FreshContext, Policy
+from sessionkit.discipline.policy import Checker, FreshContext, Policy, Routine
 from sessionkit.git.history import latest_authors
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import present_files
-from sessionkit.setup.dependabot import dependabot_routine
+from sessionkit.store.yaml_limits import Unreadable
+from sessionkit.store.yaml_reader import Node, parse
 from sessionkit.store.yaml_writer import scalar
 
 _SMALL_CHANGE = 30
@@ -19,6 +20,31 @@ _NOT_A_PERSON = re.compile(r"\[bot\]|(^|[-_. <])bot\b|^(action|noreply|no-reply)
 _NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun run", "bun.lockb": "bun run"}
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 _MODELINE = "# yaml-language-server: $schema=schemas/policy.schema"
+# Its login on a pull request, and its email on the commits.
+_DEPENDABOT = ("dependabot[bot]", "49699333+dependabot[bot]@users.noreply.github.com")
+_PYTHON_FILES = ("pyproject.toml", "*requirements*.txt", "*requirements*.in", "requirements/*")
+_FILES_OF_ECOSYSTEM = {
+    "bun": ("package.json", "bun.lock"),
+    "bundler": ("Gemfile", "Gemfile.lock", "*.gemspec"),
+    "cargo": ("Cargo.toml", "Cargo.lock"),
+    "composer": ("composer.json", "composer.lock"),
+    "devcontainers": ("devcontainer.json", "devcontainer-lock.json"),
+    "docker": ("*Dockerfile*",),
+    "docker-compose": ("*compose*.yml", "*compose*.yaml"),
+    "github-actions": (".github/workflows/*", "action.yml", "action.yaml"),
+    "gomod": ("go.mod", "go.sum"),
+    "gradle": ("*.gradle", "*.gradle.kts", "libs.versions.toml"),
+    "maven": ("pom.xml",),
+    "mix": ("mix.exs", "mix.lock"),
+    "npm": ("package.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml"),
+    "nuget": ("*.csproj", "Directory.Packages.props", "packages.lock.json"),
+    "pip": (*_PYTHON_FILES, "setup.py", "setup.cfg", "Pipfile", "Pipfile.lock", "poetry.lock"),
+    "pre-commit": (".pre-commit-config.yaml",),
+    "pub": ("pubspec.yaml", "pubspec.lock"),
+    "swift": ("Package.swift", "Package.resolved"),
+    "terraform": ("*.tf", ".terraform.lock.hcl"),
+    "uv": (*_PYTHON_FILES, "uv.lock"),
+}
 
 
 def propose(repo: Repository, branch: str, operators: Iterable[str], *, is_team: bool) -> Policy:
@@ -35,7 +61,7 @@ def propose(repo: Repository, branch: str, operators: Iterable[str], *, is_team:
         small_change=_SMALL_CHANGE,
         fresh_context=FreshContext("person" if is_team else "session"),
         operators=tuple(dict.fromkeys(operators)),
-        routine=dependabot_routine(root),
+        routine=_dependabot_routine(root),
     )
 
 
@@ -153,3 +179,34 @@ def _make(root: Path) -> Iterator[tuple[str, str]]:
 
 def _text(path: Path) -> str:
     return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+
+
+def _dependabot_routine(root: Path) -> tuple[Routine, ...]:
+    """Nothing, for a file that is absent or that Dependabot could not read either."""
+    files = [root / ".github" / name for name in ("dependabot.yml", "dependabot.yaml")]
+    try:
+        trees = [parse(file.read_bytes()).root for file in files if file.is_file()]
+    except Unreadable:
+        return ()
+    updates = (update for tree in trees for update in _under(tree, "updates"))
+    paths = tuple(dict.fromkeys(path for update in updates for path in _updated_paths(update)))
+    return (Routine(_DEPENDABOT, paths),) if paths else ()
+
+
+def _updated_paths(update: Node) -> Iterator[str]:
+    folders = [
+        str(node.value).removeprefix("./").strip("/")
+        for key in ("directory", "directories")
+        for node in _under(update, key)
+    ]
+    for ecosystem in _under(update, "package-ecosystem"):
+        for name in _FILES_OF_ECOSYSTEM.get(str(ecosystem.value), ()):
+            # A workspace's members have manifests of their own, so a name counts at any depth.
+            yield from (f"{folder}/**/{name}" if folder else name for folder in folders or [""])
+
+
+def _under(node: Node, key: str) -> list[Node]:
+    found = node.value.get(key) if isinstance(node.value, dict) else None
+    if found is None:
+        return []
+    return found.value if isinstance(found.value, list) else [found]

@@ -1,4 +1,4 @@
-"""Getting a draft from a person, and never losing it."""
+"""A draft: its template, getting it from a person without ever losing it, and sealing it."""
 
 import os
 import re
@@ -9,12 +9,20 @@ import sys
 import zlib
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.modes import Kind
+from sessionkit.discipline.handoffs import Findings, Handoff
+from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.git.config import editor_command
 from sessionkit.local.files import remove, write_whole
 from sessionkit.store.schemas import SUFFIX, schema_folder
 from sessionkit.store.transaction import read_start
+from sessionkit.work.changeset import Written
+from sessionkit.work.fan_in import fan_in, merged
+from sessionkit.work.handoffs import hand_off
+from sessionkit.work.sessions import Request, changeset_for, mode_to_write, session_for
+from sessionkit.work.templates import rendered, template_for
 from sessionkit.work.workspace import Workspace
 
 
@@ -85,3 +93,25 @@ class KeptDraft:
                 "The editor was aborted, so nothing was written. Your draft is kept. To reopen it:",
                 self._workspace.command,
             )
+
+
+def template_of(workspace: Workspace, request: Request, *, is_fan_in: bool) -> tuple[Kind, str]:
+    """For the handoff that the request would write."""
+    if is_fan_in:
+        merge = merged(workspace)
+        return merge.kind, rendered(merge, f"The merged {merge.kind} of: {workspace.stream.header.title}")
+    request = replace(request, runs_checks=False)  # Nothing here is stored, so the checks need not run.
+    changeset = changeset_for(workspace, request)
+    session = session_for(changeset, mode_to_write(changeset, request), request)
+    return MODES[session.mode].hands_off, template_for(changeset, session)
+
+
+def seal_draft(workspace: Workspace, request: Request, draft: Handoff, *, is_fan_in: bool) -> Written:
+    if is_fan_in:
+        return fan_in(workspace, draft, request.progress)
+    may_begin = draft.mode in ("exploration", "planning", "execution")
+    changeset = changeset_for(workspace, request, draft.summary if may_begin else None)
+    session = session_for(
+        changeset, draft.mode, request, parallel=isinstance(draft, Findings) and draft.objects
+    )
+    return hand_off(changeset, session, draft, request.progress)

@@ -43,14 +43,3 @@ def test_it_is_not_the_turn_of_someone_who_took_the_commit_over_after_the_claim(
     reviewer.git("rebase", "-q", "--exec", "git commit -q --amend --reset-author --no-edit", "main")
     assert not is_their_turn(reviewer)
     assert reviewer.refused("accept", "Read the diff, and ran an upload.").errors == {"session-not-fresh"}
-
-
-@pytest.mark.parametrize(
-    ("now", "has_rested"), [("2000-01-01T00:00:00Z", False), ("2999-01-01T00:00:00Z", True)]
-)
-def test_after_the_policys_rest_it_is_the_builders_turn_too(team, monkeypatch, now, has_rested):
-    builder = team.found(POLICY + "fresh_context: {validator: person, rest: 12h}\n").branch("fix")
-    builder.edit("line 1", "retry")
-    builder.run("claim", "Uploads are retried on a timeout.")
-    monkeypatch.setattr("sessionkit.brief.overview.now", lambda: now)
-    assert is_their_turn(builder) == has_rested

@@ -1,6 +1,7 @@
-"""Rules about moving from one mode to another."""
+"""Rules about moving from one mode to another, and which mode may open where a stream stands."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -10,18 +11,24 @@ from sessionkit.discipline.fold import position, position_at
 from sessionkit.discipline.freshness import collapsed
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import Opening, Reversion
-from sessionkit.discipline.modes import MODES, Mode, is_before
+from sessionkit.discipline.modes import MODES, Mode, is_before, modes_between
 from sessionkit.discipline.next_steps import ALREADY_WRITTEN, CLAIM, PLAN_LATE, going_back, next_step
 from sessionkit.discipline.rules.records import breaks
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.stream import Session, Stream, remembered
-from sessionkit.discipline.transitions import Misstep, misstep
 
 _LEAVE_BEHIND = (
     "Records cannot be edited. Drop the stream, which keeps your commits, and begin a new one:",
     Cure("sessionkit drop --reason", Phrase("Its sessions are out of order.")),
 )
+
+
+class Misstep(NamedTuple):
+    """`modes` are the ones that the rule is about: skipped, or lacking a handoff."""
+
+    rule: str
+    modes: tuple[Mode, ...] = ()
 
 
 def missteps(facts: Facts, name: str) -> Iterator[tuple[Stream, Session, Misstep]]:
@@ -123,12 +130,6 @@ def undeclared_skip(facts: Facts) -> Iterator[Found]:
                 yield _without_reason(facts, stream, session, ("validation",))
 
 
-def _without_reason(facts: Facts, stream: Stream, session: Session, modes: tuple[Mode, ...]) -> Found:
-    message = f"{_words(facts, modes).capitalize()} would be skipped with no reason given."
-    fix = facts.command.plus("--reason", Phrase("why this work can do without"))
-    return on_opening(facts, stream, session, message, "Declare the skip:", fix)
-
-
 def skipped_modes(stream: Stream) -> list[Mode]:
     """The modes that the work, as it stands, has gone past without."""
     at = position(stream)
@@ -149,6 +150,61 @@ def declared_skips(stream: Stream) -> Iterator[tuple[Opening, tuple[Mode, ...]]]
         if modes := tuple(mode for mode in session.opening.skips if mode in left):
             yield session.opening, modes
             left = [mode for mode in left if mode not in modes]
+
+
+@rule(
+    "mode-overlap",
+    when="Sessions in two different modes are open on one stream.",
+    why="Each mode starts from a handoff, and there is none while the mode before it is still going on.",
+    cure="Let the other session hand off, or end it with `sessionkit end --session ID`.",
+)
+def mode_overlap(facts: Facts) -> Iterator[Found]:
+    for stream in facts.active:
+        going = sorted(
+            (each for each in stream.sessions if each.is_open), key=lambda each: each.opening.file is None
+        )
+        for later in going[1:]:
+            if later.mode != going[0].mode:
+                earlier = going[0]
+                yield Found(
+                    f"{earlier.opening.by} still has {facts.policy.word_for(earlier.mode)} open "
+                    f"on {stream.name}, so {facts.policy.word_for(later.mode)} cannot be.",
+                    "Wait for their handoff. If that session is over, end it:",
+                    Cure("sessionkit end --session", earlier.id),
+                    earlier.opening.file,
+                    stream,
+                )
+
+
+def misstep(stream: Stream, session: Session) -> Misstep | None:
+    """The law that the session broke by opening, judged by what it could see."""
+    opening, mode = session.opening, session.mode
+    at = position_at(stream, opening)
+    if at.drop:
+        return Misstep("illegal-transition")
+    if opening.fan_in:
+        return None
+    reopens = mode == "execution" and at.claims and at.next in (None, "validation", "resolution")
+    if at.refusals and mode != at.next:
+        return Misstep("refused-handoff")
+    if at.unmerged and not (reopens and MODES[at.unmerged[0].mode].stage == MODES[mode].stage):
+        return Misstep("missing-fan-in")
+    if mode == at.next or reopens or (mode == "validation" and at.next is None):
+        named = all(handoff.digest in opening.receives for handoff in at.opens(mode))
+        return None if named else Misstep("missing-handoff")
+    if mode == "resolution" or (mode == "validation" and at.next == "resolution"):
+        return Misstep("missing-handoff")
+    if at.next is None or is_before(mode, at.next):
+        return Misstep("illegal-transition")
+    if at.pivots or at.reversion:  # The work was sent back for that very mode.
+        return Misstep("missing-handoff")
+    return _skip(stream, session, modes_between(at.next, mode))
+
+
+def _without_reason(facts: Facts, stream: Stream, session: Session, modes: tuple[Mode, ...]) -> Found:
+    message = f"{_words(facts, modes).capitalize()} would be skipped with no reason given."
+    fix = facts.command.plus("--reason", Phrase("why this work can do without"))
+    return on_opening(facts, stream, session, message, "Declare the skip:", fix)
 
 
 def _forbidden_skips(facts: Facts, stream: Stream) -> tuple[Mode, ...]:
@@ -202,30 +258,23 @@ def _words(facts: Facts, modes: tuple[Mode, ...]) -> str:
     return " and ".join(map(facts.policy.word_for, modes))
 
 
-@rule(
-    "mode-overlap",
-    when="Sessions in two different modes are open on one stream.",
-    why="Each mode starts from a handoff, and there is none while the mode before it is still going on.",
-    cure="Let the other session hand off, or end it with `sessionkit end --session ID`.",
-)
-def mode_overlap(facts: Facts) -> Iterator[Found]:
-    for stream in facts.active:
-        going = sorted(
-            (each for each in stream.sessions if each.is_open), key=lambda each: each.opening.file is None
-        )
-        for later in going[1:]:
-            if later.mode != going[0].mode:
-                earlier = going[0]
-                yield Found(
-                    f"{earlier.opening.by} still has {facts.policy.word_for(earlier.mode)} open "
-                    f"on {stream.name}, so {facts.policy.word_for(later.mode)} cannot be.",
-                    "Wait for their handoff. If that session is over, end it:",
-                    Cure("sessionkit end --session", earlier.id),
-                    earlier.opening.file,
-                    stream,
-                )
-
-
 @remembered
 def _missteps_of(stream: Stream) -> list[tuple[Session, Misstep | None]]:
     return [(session, misstep(stream, session)) for session in stream.sessions]
+
+
+def _skip(stream: Stream, session: Session, skipped: tuple[Mode, ...]) -> Misstep | None:
+    opening = session.opening
+    held = {
+        handoff.mode for handoff in stream.handoffs if stream.history.follows(opening.digest, handoff.digest)
+    }
+    if "execution" in skipped or held.intersection(skipped):
+        return Misstep("missing-handoff", skipped)
+    if opening.reason and set(skipped) <= set(opening.skips):
+        return None
+    begun = any(other.mode in skipped for other in stream.sessions if _is_earlier(stream, other, session))
+    return Misstep("missing-handoff" if begun else "undeclared-skip", skipped)
+
+
+def _is_earlier(stream: Stream, other: Session, session: Session) -> bool:
+    return other is not session and not stream.history.follows(other.opening.digest, session.opening.digest)

@@ -1,1 +1,0 @@
-"""What other programs load when they start in a temporary checkout."""
