@@ -3,8 +3,9 @@
 import hashlib
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from sessionkit.discipline import handoffs, ledger
 from sessionkit.discipline.fingerprints import Fingerprint

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from sessionkit.brief.cards import Card
 from sessionkit.brief.lessons import last_active
 from sessionkit.brief.overview import Overview
-from sessionkit.brief.resume import today
 from sessionkit.discipline.fold import PRIORITIES, position
 from sessionkit.discipline.handoffs import Findings
+from sessionkit.local.clock import today
 
 DUE_SOON_DAYS = 7
 # Most pressing first. The reader can act on all before `waiting`.

@@ -1,7 +1,7 @@
 """What whoever takes up a stream must bring back first, and must not forget."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime
+from datetime import date
 
 from msgspec import Struct
 
@@ -13,6 +13,7 @@ from sessionkit.discipline.ledger import Ending, Note
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.local.clock import today
 
 POC_DAYS = 14
 POC_LINES = 500
@@ -87,7 +88,3 @@ def poc_warnings(stream: Stream, lines: int | None = None) -> Iterator[str]:
             f"The proof of concept {stream.name} {' and '.join(grown)}. "
             f"Promote it with `sessionkit start --from {stream.name}`, or drop it."
         )
-
-
-def today() -> date:
-    return datetime.now(UTC).date()

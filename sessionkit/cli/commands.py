@@ -101,7 +101,7 @@ GROUPS = {
             "gate", "judge a push or a merge", "sessionkit gate --for merge --base origin/main", _OF_A_VERDICT
         ),
         "check": Command(
-            "gate", "validate records and transitions", "sessionkit check plan.yaml", _OF_A_VERDICT
+            "check", "validate records and transitions", "sessionkit check plan.yaml", _OF_A_VERDICT
         ),
         "log": Command(
             "brief", "show the ledger", "sessionkit log --kind decision --kind rejected --since 2026-01-02"
@@ -109,7 +109,7 @@ GROUPS = {
         "why": Command(
             "brief", "the decisions behind a file or a line", "sessionkit why src/upload/retry.py:42"
         ),
-        "explain": Command("gate", "a rule and its cure", "sessionkit explain stale-validation"),
+        "explain": Command("check", "a rule and its cure", "sessionkit explain stale-validation"),
         "audit": Command(
             "audit", "what reached the protected branch, and how", "sessionkit audit v1.4..main"
         ),

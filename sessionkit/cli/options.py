@@ -6,12 +6,12 @@ import re
 import sys
 from datetime import date, timedelta
 
-from sessionkit.brief.resume import today
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.repository import Repository
+from sessionkit.local.clock import today
 from sessionkit.local.clone import git_name
-from sessionkit.store.transaction import read_start
+from sessionkit.store.documents import read_start
 from sessionkit.store.yaml_limits import MAX_BYTES
 
 _NAMED = {"yesterday": -1, "today": 0, "tomorrow": 1}

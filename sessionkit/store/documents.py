@@ -82,6 +82,12 @@ def digest_of(data: Mapping[str, Any]) -> str:
     return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
 
+def read_start(path: str) -> bytes:
+    """A whole record, or enough of a larger file to tell that it is too large."""
+    with open(path, "rb") as file:
+        return file.read(MAX_BYTES + 1)
+
+
 def _read(content: bytes, schema: str) -> _Reading:
     if len(content) > MAX_BYTES:
         return None, "", [TOO_LARGE]

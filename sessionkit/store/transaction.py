@@ -17,7 +17,7 @@ from sessionkit.local import journal, pending, sessions
 from sessionkit.local.files import remove
 from sessionkit.local.journal import Transaction
 from sessionkit.local.lock import write_lock
-from sessionkit.store.documents import Document, read_document
+from sessionkit.store.documents import Document, read_document, read_start
 from sessionkit.store.streams import read_records, schema_of
 from sessionkit.store.yaml_limits import MAX_BYTES
 
@@ -141,12 +141,6 @@ def unstaged_records(repo: Repository) -> dict[str, str]:
         stored = (f"100644 {blob}" for blob in store_files(repo, ordinary))
         found |= dict(zip(ordinary, stored, strict=True))
     return found
-
-
-def read_start(path: str) -> bytes:
-    """A whole record, or enough of a larger file to tell that it is too large."""
-    with open(path, "rb") as file:
-        return file.read(MAX_BYTES + 1)
 
 
 def _write(repo: Repository, transaction: Transaction) -> None:

@@ -16,8 +16,8 @@ from sessionkit.discipline.handoffs import Findings, Handoff
 from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.git.config import editor_command
 from sessionkit.local.files import remove, write_whole
+from sessionkit.store.documents import read_start
 from sessionkit.store.schemas import SUFFIX, schema_folder
-from sessionkit.store.transaction import read_start
 from sessionkit.work.changeset import Written
 from sessionkit.work.fan_in import fan_in, merged
 from sessionkit.work.handoffs import hand_off

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from sessionkit.brief import resume
-from sessionkit.brief.resume import today
+from sessionkit.local.clock import today
 from tests.team import POLICY
 
 

@@ -1,4 +1,4 @@
-from sessionkit.brief.resume import today
+from sessionkit.local.clock import today
 from tests.team import POLICY
 
 

@@ -282,7 +282,9 @@ def test_a_real_limit_on_the_size_of_files_stops_git_too_and_loses_nothing(team)
     undisturbed.run(*words, stdin=PLAN)
     for blocks in count():
         victim = copy_of(clone, f"victim-{blocks}")
-        outcome = victim.shell(f"trap '' XFSZ; ulimit -f {blocks}; sessionkit handoff --file -", PLAN)
+        # Python would leave half of a compiled module behind, for every later test to trip over.
+        limit = f"trap '' XFSZ; ulimit -f {blocks}; export PYTHONDONTWRITEBYTECODE=1"
+        outcome = victim.shell(f"{limit}; sessionkit handoff --file -", PLAN)
         if outcome.status == 0:
             break
         assert outcome.status == 2

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from jsonschema import validate
 
-from sessionkit.brief.resume import today
+from sessionkit.local.clock import today
 from sessionkit.store.schemas import load_schema
 from tests.team import POLICY
 
