@@ -16,7 +16,7 @@ from sessionkit.gate.judge import judge
 from sessionkit.gate.uncommitted import judge_records, judge_staged
 from sessionkit.gate.updates import for_head, for_ref
 from sessionkit.git.config import setting
-from sessionkit.git.refs import branch_refs
+from sessionkit.git.refs import HEADS, TAGS, branch_refs
 from sessionkit.git.remotes import refs_on, remote_names
 from sessionkit.git.repository import Repository
 from sessionkit.hooks.routes import Route, route_of
@@ -25,8 +25,6 @@ from sessionkit.output.progress import progress_on
 from sessionkit.output.terminal import one_line, visible
 from sessionkit.output.verdict import verdict_text
 from sessionkit.store.branches import Branches
-
-_BRANCH, _TAG = "refs/heads/", "refs/tags/"
 
 
 def pre_commit(repo: Repository, context: str | None) -> int:
@@ -42,10 +40,10 @@ class PushedRef(Struct, frozen=True):
 
     @property
     def action(self) -> str:
-        name = one_line(self.name.removeprefix(_BRANCH).replace(_TAG, "tag ", 1))
+        name = one_line(self.name.removeprefix(HEADS).replace(TAGS, "tag ", 1))
         if self.new is None:
             return f"Deletion of {name}"
-        return f"Push of {name}" if self.name.startswith(_TAG) else f"Push to {name}"
+        return f"Push of {name}" if self.name.startswith(TAGS) else f"Push to {name}"
 
 
 def pre_push(repo: Repository, remote: str | None, lines: str) -> int:
@@ -132,19 +130,19 @@ def _judge(repo: Repository, remote: str | None, ref: PushedRef, is_server: bool
 
 def _without_landing_tags(repo: Repository, remote: str | None, refs: Sequence[PushedRef]) -> list[PushedRef]:
     """A tag stands or falls with the protected branch that brings its commit in the same push."""
-    tags = [ref for ref in refs if ref.name.startswith(_TAG)]
+    tags = [ref for ref in refs if ref.name.startswith(TAGS)]
     file = Branches(repo, remote).policy_in_force() if 0 < len(tags) < len(refs) else None
     if file is None:
         return list(refs)
-    branches = (ref for ref in refs if ref.name.startswith(_BRANCH))
-    tips = [ref.new for ref in branches if ref.new and file.policy.protects(ref.name.removeprefix(_BRANCH))]
+    branches = (ref for ref in refs if ref.name.startswith(HEADS))
+    tips = [ref.new for ref in branches if ref.new and file.policy.protects(ref.name.removeprefix(HEADS))]
     landing = {tag for tag in tags if tag.new and any(repo.is_ancestor(tag.new, tip) for tip in tips)}
     return [ref for ref in refs if ref not in landing]
 
 
 def _cured_on_its_branch(repo: Repository, ref: PushedRef, verdict: Verdict) -> Verdict:
     """Cures act on the branch that is checked out, which need not be the one that is pushed."""
-    branch = ref.source.removeprefix(_BRANCH)
+    branch = ref.source.removeprefix(HEADS)
     if not verdict.problems or branch == ref.source or branch == repo.branch():
         return verdict
     there = next((each.work_tree for each in branch_refs(repo) if each.full_name == ref.source), None)

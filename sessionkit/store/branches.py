@@ -35,7 +35,7 @@ class Branches:
     @cached_property
     def default(self) -> str:
         for name in (*self._named_defaults, *_USUAL_DEFAULTS):
-            if found := self.first_policy(self.tip(name)):
+            if found := self.policy_of(self.tip(name)):
                 # A clone's idea of the default is only what was checked out where it came from.
                 is_sure = found.problems or found.policy.protects(name)
                 return name if is_sure else next(iter(self.protected(found.policy)), name)
@@ -55,18 +55,16 @@ class Branches:
 
         Only where none of them has one yet does that of the commit `proposed` count.
         """
-        return self.first_policy(*bases) or self.first_policy(self.tip(self.default), proposed)
+        return self.policy_of(*bases) or self.policy_of(self.tip(self.default), proposed)
 
     def policy_inherited(self, target: str, head: str) -> PolicyFile | None:
         """For a target that has none: the default branch's, unless it is this very head that gave it one."""
         tip = self.tip(self.default)
         if self.branch_in(target) == self.default or tip is None:
             return None
-        return (
-            None if self.repo.is_ancestor(head, tip) and self.first_policy(head) else self.first_policy(tip)
-        )
+        return None if self.repo.is_ancestor(head, tip) and self.policy_of(head) else self.policy_of(tip)
 
-    def first_policy(self, *commits: str | None) -> PolicyFile | None:
+    def policy_of(self, *commits: str | None) -> PolicyFile | None:
         for commit in commits:
             if commit not in self._policies:
                 self._policies[commit] = policy_at(self.repo, commit)
@@ -89,7 +87,7 @@ class Branches:
         tips = self._tips_on_remotes(branch)
         homes = list(tips)
         if len(set(tips.values())) > 1:
-            homes = [home for home in homes if self.first_policy(tips[home])] or homes
+            homes = [home for home in homes if self.policy_of(tips[home])] or homes
         return homes[0] if homes else None
 
     def fetched_tip(self, branch: str) -> str | None:
@@ -120,7 +118,7 @@ class Branches:
         if default is None:
             return
         self._fetch(remote, default)
-        found = self.first_policy(self.shared_tip(default))
+        found = self.policy_of(self.shared_tip(default))
         for name in names:
             if found and found.policy.protects(name) and not self.shared_tip(name):
                 self._fetch(remote, name)

@@ -1,12 +1,7 @@
 """The JSON Schemas: where they are, and what they say of each place in a file.
 
-Titles and descriptions are only ever quoted. What must steer the reading is an annotation:
-
-- `x-unique-by: KEY`: no two items of the list have the same value for that key.
-- `x-cases-by: KEY`: each `if` in the `allOf` tests that key for one value, so only its `then` need be tried.
-- `x-shell-command`: the text is a command, so ` #` ends it where the shell would.
-- `x-switch`: `{}` turns something on, so the key may not be left blank.
-- `x-explains-empty`: the description says what `[]` means, so a message need not.
+Titles and descriptions are only ever quoted. What must steer the reading is an `x-` annotation, and
+docs/architecture.md lists those.
 """
 
 from __future__ import annotations

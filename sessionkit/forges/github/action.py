@@ -129,7 +129,7 @@ def _is_enforced(repo: Repository, event: Event) -> bool:
     with contextlib.suppress(SessionkitError):
         branches = Branches(repo)
         names = filter(None, (event.branch if event.name != "push" else None, event.default_branch))
-        found = branches.first_policy(*map(branches.shared_tip, names))
+        found = branches.policy_of(*map(branches.shared_tip, names))
         return not (found and found.policy.only_warns)
     return True
 
