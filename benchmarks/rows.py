@@ -96,27 +96,26 @@ def check(bench: Bench) -> Iterator[Row]:
 
 def history(bench: Bench) -> Iterator[Row]:
     repos = [bench.repository(shape) for shape in ("10000-streams", "1000-streams")]
-    works: dict[str, Callable[[Repository], Job]] = {
-        "`gate`, cold": lambda repo: _cold(_gate(repo)),
-        "`gate`, warm": _gate,
-        "`brief`": _brief,
-        "`start`, the next mode": _start,
+    works: dict[str, tuple[Callable[[Repository], Job], Callable[[Repository], Job]]] = {
+        "`gate`, cold": (lambda repo: _cold(_gate(repo)), _plain_status),
+        "`gate`, warm": (_gate, _plain_status),
+        "`brief`": (_brief, _plain_status),
+        "`start --title`, which commits": (_begin, _plain_commit),
     }
-    for work, job_for in works.items():
-        jobs = list(map(job_for, repos))
-        if job_for is _brief:  # The first one builds the index that a cold gate has thrown away.
-            ours, theirs = side_by_side(jobs, 1, warms_up=False)
-            yield Row("`brief`, cold, 10,000 streams", ours, "1,000 streams", theirs)
-        ours, theirs = side_by_side(jobs, bench.runs)
-        yield Row(f"{work}, 10,000 streams", ours, "1,000 streams", theirs, 1.2, most_megabytes=100)
-    jobs = [job_for(repo) for job_for in (_begin, _plain_commit) for repo in repos]
-    large, small, git_large, git_small = side_by_side(jobs, bench.runs)
-    yield Row("`start --title`, which commits, 10,000 streams", large, "1,000 streams", small)
+    for work, pair in works.items():
+        jobs = [job_for(repo) for job_for in pair for repo in repos]
+        if pair[0] is _brief:  # The first one builds the index that a cold gate has thrown away.
+            large, small = side_by_side(jobs[:2], 1, warms_up=False)
+            yield Row("`brief`, cold, 10,000 streams", large, "1,000 streams", small)
+        large, small, git_large, git_small = side_by_side(jobs, bench.runs)
+        yield Row(f"{work}, 10,000 streams", large, "1,000 streams", small, most_megabytes=100)
+        yield Row(
+            "the same, less git's own", large.less(git_large), "1,000 streams", small.less(git_small), 1.2
+        )
+    large, small = side_by_side(list(map(_start, repos)), bench.runs)
     yield Row(
-        "git's own `add` and `commit` of one file, 10,000 streams", git_large, "1,000 streams", git_small
+        "`start`, the next mode, 10,000 streams", large, "1,000 streams", small, 1.2, most_megabytes=100
     )
-    work = "`start --title` less git's own, 10,000 streams"
-    yield Row(work, large.less(git_large), "1,000 streams", small.less(git_small), 1.2)
 
 
 def growth(bench: Bench) -> Iterator[Row]:
@@ -235,6 +234,11 @@ def _claim(repo: Repository) -> Job:
     return Job(repo, words, lambda: repo.go_to("built"), expect="Claimed")
 
 
+def _plain_status(repo: Repository) -> Job:
+    """Two readings of git's index, for the work tree and for what is staged. Neither looks at a record."""
+    return Job(repo, ["sh", "-c", "git status --porcelain src && git diff --cached --quiet src"])
+
+
 def _plain_commit(repo: Repository) -> Job:
     """Of a new file alone, as a record is committed."""
 
@@ -242,7 +246,7 @@ def _plain_commit(repo: Repository) -> Job:
         repo.go_to("main")
         (repo.path / "note").write_text("A stuck job keeps its worker.\n")
 
-    return Job(repo, ["sh", "-c", "git add note && git commit --only -m 'Add a note' note"], prepare)
+    return Job(repo, ["sh", "-c", "git add note && git commit -q --only -m 'Add a note' note"], prepare)
 
 
 def _cold(job: Job) -> Job:
