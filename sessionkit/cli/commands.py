@@ -157,11 +157,8 @@ def run_command(words: list[str]) -> int:
     name, rest = ("brief", words) if first.startswith("-") else (first, words[1:])
     if name not in COMMANDS:
         raise _unknown(name)
-    args = (
-        parser_for(name).parse_intermixed_args(rest)
-        if "--" not in rest
-        else parser_for(name).parse_args(rest)
-    )
+    parser = parser_for(name)
+    args = parser.parse_intermixed_args(rest) if rest and "--" not in rest else parser.parse_args(rest)
     args.command_line = Cure("sessionkit", name, *rest).without("--format")
     status: int = _function("run", name)(args)
     return status

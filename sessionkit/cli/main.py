@@ -28,15 +28,17 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        from sessionkit.cli.output import reader_left
+        from sessionkit.cli.failures import reader_left
 
         return reader_left()
     except Exception as error:
-        from sessionkit.cli import output
+        from sessionkit.cli import failures
 
         if isinstance(error, Refused):
-            return output.refusal(error, words)
-        return output.error(error if isinstance(error, SessionkitError) else output.unexpected(error), words)
+            return failures.refusal(error, words)
+        return failures.error(
+            error if isinstance(error, SessionkitError) else failures.unexpected(error), words
+        )
     return status
 
 

@@ -1,22 +1,15 @@
-"""Printing a command's result, or why it did not do its job. No input earns a traceback."""
+"""Printing a command's result."""
 
-import contextlib
 import json
-import os
 import sys
-import tempfile
-import traceback
 from argparse import Namespace
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Any
 
-from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.output.annotations import annotations
 from sessionkit.output.sarif import sarif
-from sessionkit.output.terminal import paint, visible
-from sessionkit.output.verdict import problem_data, problems_text, verdict_data, verdict_text
+from sessionkit.output.verdict import verdict_data, verdict_text
 
 
 def emit(args: Namespace, data: Mapping[str, Any], text: str) -> None:
@@ -32,59 +25,3 @@ def show_verdict(args: Namespace, verdict: Verdict, action: str) -> int:
     else:
         emit(args, verdict_data(verdict), verdict_text(verdict, action, sys.stdout))
     return 0 if verdict.passes else 1
-
-
-def refusal(refused: Refused, words: list[str]) -> int:
-    if _wants_json(words):
-        print(
-            json.dumps(
-                {"format": 1, "verdict": "refuse", "problems": list(map(problem_data, refused.problems))}
-            )
-        )
-    else:
-        headline = paint(visible(refused.headline), "red", sys.stderr)
-        print(f"{headline}\n\n{problems_text(refused.problems, sys.stderr)}", file=sys.stderr)
-    return 1
-
-
-def error(failure: SessionkitError, words: list[str]) -> int:
-    if _wants_json(words):
-        print(json.dumps({"format": 1, "error": {"message": failure.message, "fix": failure.fix}}))
-    else:
-        fix = "\n" + paint(f"  {visible(failure.fix)}", "bold", sys.stderr) if failure.fix else ""
-        print(visible(failure.message) + fix, file=sys.stderr)
-    return 2
-
-
-def unexpected(failure: Exception) -> SessionkitError:
-    """The system's complaint or, for a bug, where its traceback was put."""
-    if isinstance(failure, OSError):
-        where = f"{failure.filename}: " if failure.filename else ""
-        return SessionkitError(
-            f"{where}{failure.strerror or failure}. Put that right, and run the command again."
-        )
-    message = f"sessionkit hit a bug ({type(failure).__name__}: {failure})."
-    with (
-        contextlib.suppress(OSError),
-        tempfile.NamedTemporaryFile(
-            "w",
-            encoding="utf-8",
-            errors="backslashreplace",
-            prefix="sessionkit-",
-            suffix=".log",
-            delete=False,
-        ) as log,
-    ):
-        traceback.print_exception(failure, file=log)
-        message += f" Please report it, with {log.name}."
-    return SessionkitError(message)
-
-
-def reader_left() -> int:
-    """As after `| head`. The verdict went unseen, so this is not a pass."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return 2
-
-
-def _wants_json(words: list[str]) -> bool:
-    return "--format=json" in words or ("--format", "json") in pairwise(words)

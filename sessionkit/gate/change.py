@@ -10,7 +10,7 @@ from sessionkit.discipline.stream import Stream
 from sessionkit.git.history import Commit, commits_in, hand_edited
 from sessionkit.git.remotes import fetch_blobs, merge_base, shallow_edge, starting_point
 from sessionkit.git.repository import Repository
-from sessionkit.git.trees import differences
+from sessionkit.git.trees import differences, whole_change
 from sessionkit.store.policy import PolicyFile, mailmap_at, policy_at
 from sessionkit.store.streams import folders_mentioning, record_files, streams_at
 
@@ -88,7 +88,7 @@ class Change:
     @cached_property
     def differences(self) -> list[Fingerprint]:
         fetch_blobs(self.repo, self.start, self.head)
-        return differences(self.repo, self.start, self.head)
+        return whole_change(self.repo, self.start, self.head)
 
 
 def commits_behind(change: Change, edits: Iterable[Fingerprint]) -> list[Commit]:

@@ -52,12 +52,18 @@ def attempt(repo: Clone, *args: Word, stdin: bytes = b"", env: dict[str, str] | 
 def run_in(
     tree: WorkTree, *args: str, stdin: bytes = b"", env: dict[str, str] | None = None, fine: int = 0
 ) -> str:
+    return answer_of(start_in(tree, *args, env=env), tree, stdin, fine)
+
+
+def start_in(tree: WorkTree, *args: str, env: dict[str, str] | None = None) -> subprocess.Popen[bytes]:
     """In a repository named outright: the variables that git gives a hook would lead a submodule astray."""
     where = {"GIT_DIR": tree.git_dir} | ({} if tree.is_bare else {"GIT_WORK_TREE": tree.root})
     settings = {name: value for name, value in os.environ.items() if name.startswith("GIT_CONFIG_")}
-    done = finished(
-        start(tree.root, args, users_environment() | settings | _PLUMBING | where | (env or {})), stdin
-    )
+    return start(tree.root, args, users_environment() | settings | _PLUMBING | where | (env or {}))
+
+
+def answer_of(git: subprocess.Popen[bytes], tree: WorkTree, stdin: bytes = b"", fine: int = 0) -> str:
+    done = finished(git, stdin)
     if done.returncode not in (0, fine):
         raise GitError(f"git failed in {tree.root}: {decode(done.stderr).strip()}")
     return os.fsdecode(done.stdout)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
+from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.git.objects import ObjectReader
 from sessionkit.git.process import ask, attempt, decode
 from sessionkit.local.clone import Clone
@@ -29,7 +30,9 @@ class Repository(Clone):
         root = git_dir if self.is_bare else os.path.normpath(os.path.join(here, up))
         super().__init__(root, git_dir, os.path.normpath(os.path.join(here, common_dir)))
         self.reader = ObjectReader(self)
-        self.merge_bases: dict[tuple[str, str], list[str]] = {}  # By two commits' ids, once they are known.
+        # By two commits' ids, once they are known.
+        self.merge_bases: dict[tuple[str, str], list[str]] = {}
+        self.last_diff: dict[tuple[str | None, str], list[Fingerprint]] = {}
 
     def commit(self, revision: str) -> str | None:
         """The commit that a revision names, through any tag."""

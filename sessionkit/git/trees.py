@@ -77,6 +77,13 @@ def differences(repo: Repository, old: str | None, new: str, *under: str) -> lis
     return _edits(run(repo, "diff-tree", *RAW_DIFF, old or _empty_tree(repo), new, "--", *under))
 
 
+def whole_change(repo: Repository, start: str | None, head: str) -> list[Fingerprint]:
+    """As `differences`, for commits' ids. Finding a branch's target and judging it ask for the same one."""
+    if (start, head) not in repo.last_diff:
+        repo.last_diff = {(start, head): differences(repo, start, head)}
+    return repo.last_diff[start, head]
+
+
 def staged(repo: Repository, commit: str | None, *under: str) -> list[Fingerprint]:
     """How the index differs from the commit."""
     against = commit or _empty_tree(repo)

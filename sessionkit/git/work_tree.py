@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from sessionkit.discipline.layout import HOME, STREAMS
-from sessionkit.git.process import attempt, decode, encode, nul_separated, run, run_in
+from sessionkit.git.process import answer_of, attempt, decode, encode, nul_separated, run, run_in, start_in
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import entries_of
 from sessionkit.local.clone import git_name
@@ -158,11 +158,10 @@ class WorkTree:
         agreed = run_in(self, "check-ignore", "-z", "--stdin", stdin=asked, fine=1).split("\0")
         return {path.removeprefix("./") for path in agreed}
 
-    @cached_property
+    @property
     def unwatched(self) -> list[str]:
         """Files that `git status` does not look at: assume-unchanged, skip-worktree and sparse."""
-        listed = self._paths("--literal-pathspecs", "ls-files", "-v", "-z", *self._under)
-        return [entry[2:] for entry in listed if entry[0] in "Shs"]
+        return [entry[2:] for entry in self._listings[1] if entry[0] in "Shs"]
 
     def submodules(self, commit: str) -> list[tuple[str, "WorkTree", str]]:
         """The path, work tree and pinned commit of each of the commit's submodules that is set up here."""
@@ -177,11 +176,19 @@ class WorkTree:
                     found.append((path, WorkTree(root, os.path.join(root, ".git")), about.split()[2]))
         return found
 
-    @cached_property
+    @property
     def _status(self) -> list[tuple[str, str]]:
+        return [(entry[:2], entry[3:]) for entry in self._listings[0]]
+
+    @cached_property
+    def _listings(self) -> list[list[str]]:
+        """What differs, and what is tracked. Each loads the whole index, so they run side by side."""
+        if self.is_bare:
+            return [[], []]
         options = ("--untracked-files=normal", "--ignored", "--ignore-submodules=dirty", "--no-renames")
-        words = ("--literal-pathspecs", "status", "--porcelain", "-z", *options, *self._under)
-        return [] if self.is_bare else [(entry[:2], entry[3:]) for entry in self._paths(*words)]
+        asked = [("status", "--porcelain", *options), ("ls-files", "-v")]
+        gits = [start_in(self, "--literal-pathspecs", *words, "-z", *self._under) for words in asked]
+        return [answer_of(git, self).split("\0")[:-1] for git in gits]
 
     def _paths(self, *args: str) -> list[str]:
         return run_in(self, *args).split("\0")[:-1]

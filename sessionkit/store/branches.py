@@ -4,13 +4,13 @@ import contextlib
 from functools import cached_property
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.layout import STREAMS
+from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.git.history import count_commits
 from sessionkit.git.refs import branch_refs, set_default_branch
 from sessionkit.git.remotes import branches_on, fetch_branch, merge_base, refspecs_of, shallow_edge
 from sessionkit.git.repository import Repository
-from sessionkit.git.trees import differences
+from sessionkit.git.trees import whole_change
 from sessionkit.store.policy import PolicyFile, policy_at, policy_in_work_tree
 from sessionkit.store.streams import read_streams
 
@@ -176,7 +176,9 @@ class Branches:
     def _named_by_streams(self, target: str, head: str) -> list[str]:
         tip = self.tip(target)
         start = merge_base(self.repo, tip, head) if tip else None
-        edits = differences(self.repo, start, head, STREAMS) if start else []
+        edits = (
+            [each for each in whole_change(self.repo, start, head) if is_record(each.path)] if start else []
+        )
         headers = {edit.path: edit.new for edit in edits if edit.path.endswith("/stream.yaml")}
         return sorted({stream.header.target for stream in read_streams(self.repo, headers)})
 
