@@ -40,7 +40,7 @@ def test_reading_streams(team):
 
 
 def test_lines_of_one_second_read_in_the_order_of_their_sessions(team, monkeypatch):
-    monkeypatch.setattr("sessionkit.work.changeset.now", lambda: "2026-01-02T03:04:05Z")
+    monkeypatch.setattr("sessionkit.work.workspace.now", lambda: "2026-01-02T03:04:05Z")
     builder = team.found().branch("work")
     builder.plan()
     builder.run("start")

@@ -1,6 +1,7 @@
 """The commands that hand off: `handoff`, `claim`, `accept` and `finding`."""
 
 import argparse
+from functools import partial
 
 from sessionkit.cli import options
 from sessionkit.cli.commands import COMMANDS
@@ -86,6 +87,11 @@ def configure_claim(parser: argparse.ArgumentParser) -> None:
         help="record the commit messages as claims, in their authors' names",
     )
     parser.add_argument(
+        "--amend",
+        action="store_true",
+        help="put the record into the last commit, if that is yours and not pushed",
+    )
+    parser.add_argument(
         "--skip",
         choices=("validation",),
         help="finish without a validator, where the policy allows it; needs --reason",
@@ -102,11 +108,13 @@ def run_claim(args: argparse.Namespace) -> int:
 
     def action(workspace: Workspace) -> Written:
         request, answers = request_from(args, workspace.policy), dict(args.answer)
+        if args.amend:
+            workspace.amend_if_possible()
         if args.from_commits:
             return claim_from_commits(workspace, request, answers)
         return claim(workspace, args.text, request, answers, skips_validation=bool(args.skip))
 
-    return record(args, action, _claimed)
+    return record(args, action, partial(_claimed, args.amend))
 
 
 def configure_accept(parser: argparse.ArgumentParser) -> None:
@@ -189,11 +197,13 @@ def _answer(typed: str) -> tuple[str, str]:
     return options.text(finding), options.text(answer)
 
 
-def _claimed(workspace: Workspace, written: Written) -> str:
+def _claimed(wants_amend: bool, workspace: Workspace, written: Written) -> str:
     edits = written.stream.changes_of(position(written.stream).claims)
     said = (
         f"Claimed {count(len(edits), 'governed file')}, {count(sum(edit.lines for edit in edits), 'line')}."
     )
+    if wants_amend and workspace.commits and not workspace.amends:
+        said += " The record has a commit of its own, since the last one is pushed, a merge or not yours."
     dirty = uncommitted(workspace)
     return f"{said} Uncommitted edits, as in {one_line(dirty[0])}, are not part of it." if dirty else said
 

@@ -70,6 +70,7 @@ class Result(Struct, frozen=True):
 class Facts(Struct, frozen=True, kw_only=True, dict=True):
     policy: Policy
     purpose: Purpose | None = None  # None when only records are judged.
+    is_wip: bool = False  # A push that need not account for its loose edits.
     streams: tuple[Stream, ...] = ()  # Unlanded streams whose records the change touches.
     landed: tuple[Stream, ...] = ()  # Landed ones. A later policy never condemns them.
     followed: tuple[Stream, ...] = ()  # Those that `streams` follow up, for reference.
@@ -111,6 +112,9 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
 
     def people(self, emails: Iterable[str]) -> set[str]:
         return set(map(self.person, emails))
+
+    def is_operator(self, email: str) -> bool:
+        return "*" in self.policy.operators or self.person(email) in self.people(self.policy.operators)
 
     @cached_property
     def _loose_by_owner(self) -> dict[str | None, list[Fingerprint]]:

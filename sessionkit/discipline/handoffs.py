@@ -9,6 +9,7 @@ from sessionkit.discipline.modes import MODE_OF, Kind, Mode
 
 Disposition = Literal["fix", "pivot", "accept"]
 Texts = tuple[str, ...]
+AT_THAT_LINE = "Seen at that line."  # The evidence of a finding that only points at one. Digests hold it.
 
 
 class Extra(tuple[tuple[str, object], ...]):
@@ -65,6 +66,14 @@ class Finding(Typed, frozen=True):
     source: str | None = None
     by: str | None = None
     lens: str | None = None
+    at: str | None = None
+    quote: str | None = None
+
+    @property
+    def place(self) -> tuple[str, int] | None:
+        """The path and the line that `at` names."""
+        path, _, line = (self.at or "").rpartition(":")
+        return (path, int(line)) if path else None
 
 
 class Item(Typed, frozen=True):
@@ -126,12 +135,14 @@ class Plan(Handoff, frozen=True, kw_only=True):
     invalid_if: Texts
     done_when: tuple[Check, ...] = ()  # Only in a draft: sealing moves it to the contract.
     lenses: tuple[Lens, ...] = ()
+    tasks: Texts = ()
 
 
 class Work(Handoff, frozen=True, kw_only=True):
     """What a validator receives: claims or remediation, with the fingerprints of the whole change."""
 
     items: tuple[Item, ...] = ()
+    reviewers: Texts = ()
 
 
 class Claims(Work, frozen=True, kw_only=True):
@@ -150,6 +161,7 @@ class Findings(Handoff, frozen=True, kw_only=True):
     examined: Texts
     findings: tuple[Finding, ...]
     confirmed: Texts | None = None
+    withdraws: Texts = ()
 
     def reference(self, finding: Finding) -> str:
         """The name of a finding anywhere in its stream. A fan-in keeps the name that it had."""

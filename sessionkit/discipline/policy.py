@@ -58,8 +58,10 @@ class Lanes(Struct, frozen=True):
 
 
 class Policy(Struct, frozen=True, kw_only=True):
+    format: int = 1
     enforce: Literal["refuse", "warn"] = "refuse"
     protect: Texts = ("main",)
+    wip: Texts = ()
     govern: Texts = ("**",)
     exempt: Texts = ()
     checkers: tuple[Checker, ...] = ()
@@ -95,6 +97,10 @@ class Policy(Struct, frozen=True, kw_only=True):
 
     def protects(self, branch: str) -> bool:
         return any(fnmatchcase(branch, pattern) for pattern in self.protect)
+
+    def takes_wip(self, branch: str) -> bool:
+        """Whether unclaimed or unfinished work may be pushed there."""
+        return not self.protects(branch) and any(fnmatchcase(branch, pattern) for pattern in self.wip)
 
     def is_routine(self, who: str, path: str) -> bool:
         return not self.is_own_file(path) and any(

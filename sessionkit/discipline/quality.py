@@ -14,8 +14,20 @@ from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.stream import Session, Stream, remembered
 
 MARK = "TODO:"
-_NOT_THE_AUTHORS = ("sealed", "digest", "file", "extra", "id", "source", "by", "lens", "question", "finding")
-_NOT_PROSE = ("paths", "pins", "run", "name", "confirmed", "disposition")
+_NOT_THE_AUTHORS = (
+    "sealed",
+    "digest",
+    "file",
+    "extra",
+    "id",
+    "source",
+    "by",
+    "lens",
+    "question",
+    "finding",
+    "quote",
+)
+_NOT_PROSE = ("at", "reviewers", "withdraws", "paths", "pins", "run", "name", "confirmed", "disposition")
 _STAND_IN = (
     r"\W*(todo|tbd|tbc|fixme|xxx+|placeholder|fill (me |this )?in|lorem ipsum.*)\W*|\s*(\.{3,}|…)\s*"
     # Prose in angle brackets, which markup such as <br> and <input disabled> is not.

@@ -1,5 +1,6 @@
 """What a stream may change, what it has said that it changed, and what its contract no longer demands."""
 
+import re
 from collections.abc import Iterator
 
 from sessionkit.discipline.fingerprints import Fingerprint
@@ -43,7 +44,9 @@ def is_in_scope(stream: Stream, path: str) -> bool:
         if finding.disposition == "fix"
     ]
     pinned = contract is not None and any(pin.path == path for pin in contract.pinned)
-    return pinned or any(matches(patterns, path) for patterns in further)
+    return (
+        pinned or _is_named_by_a_check(stream, path) or any(matches(patterns, path) for patterns in further)
+    )
 
 
 def has_reached_execution(stream: Stream) -> bool:
@@ -92,3 +95,9 @@ def _lost_lenses(earlier: Plan, plan: Plan) -> Iterator[str]:
         if lens not in plan.lenses:
             how = "needed for other paths" if lens.name in kept else "no longer needed"
             yield f"the {lens.name} lens is {how}"
+
+
+def _is_named_by_a_check(stream: Stream, path: str) -> bool:
+    """As in `pytest tests/test_retry.py::test_cap`: whoever builds it has to write that file."""
+    commands = [check.run for check in checks_of(stream) if check.run and path in check.run]
+    return any(re.search(rf"(?<![\w./-])(\./)?{re.escape(path)}(?![\w./-])", each) for each in commands)

@@ -51,10 +51,11 @@ class History:
 
 
 class Header(Struct, frozen=True, kw_only=True):
-    """stream.yaml."""
+    """What a stream begins with."""
 
     stream: str
     title: str
+    request: str | None = None
     by: str = ""
     at: str = ""
     target: str = ""

@@ -101,6 +101,7 @@ def _facts(change: Change, update: Update, in_force: PolicyFile, actor: str | No
     facts = Facts(
         policy=policy,
         purpose=update.purpose,
+        is_wip=update.purpose == "push" and update.branch is not None and policy.takes_wip(update.branch),
         streams=touched.streams,
         landed=touched.landed,
         followed=followed_by(repo, change.base, touched.streams),

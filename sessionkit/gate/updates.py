@@ -11,7 +11,7 @@ from sessionkit.discipline.fold import is_final
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS, folder_of
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.git.history import commit_ids
-from sessionkit.git.refs import is_branch_name
+from sessionkit.git.refs import HEADS, full_ref, is_branch_name
 from sessionkit.git.remotes import fetch_commit
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
@@ -27,12 +27,19 @@ class Update(Struct, frozen=True):
     is_direct: bool = False  # The change is the base against the head, not from their merge base.
     previous: str | None = None  # Where the pushed branch stood.
     deletes: bool = False
+    branch: str | None = None  # The one that is pushed.
 
 
 def for_head(repo: Repository, purpose: Purpose, base: str | None = None, head: str = "HEAD") -> Update:
     commit = commit_named(repo, head)
     if base is not None:
-        return Update(purpose, commit, repo.commit(base) or _unfetched(repo, base), base)
+        return Update(
+            purpose,
+            commit,
+            repo.commit(base) or _unfetched(repo, base),
+            base,
+            branch=_pushed(repo, purpose, head),
+        )
     branches = Branches(repo)
     branches.fetch_protected()
     branches.refresh(branches.default)
@@ -41,7 +48,7 @@ def for_head(repo: Repository, purpose: Purpose, base: str | None = None, head: 
     if target != branches.default and branches.shared_tip(target):
         branches.refresh(target)
         tip = branches.shared_tip(target) or tip
-    return Update(purpose, commit, tip, target)
+    return Update(purpose, commit, tip, target, branch=branch)
 
 
 def for_ref(
@@ -68,7 +75,14 @@ def for_ref(
     if is_branch and old and previous is None and remote:
         previous = fetch_commit(repo, remote, old)  # It may hold findings that this push would wipe out.
     target = branches.target_of(policy, head, name if is_branch else None)
-    return Update("push", head, branches.fetched_tip(target), target, previous=previous)
+    return Update(
+        "push",
+        head,
+        branches.fetched_tip(target),
+        target,
+        previous=previous,
+        branch=name if is_branch else None,
+    )
 
 
 def base_of(branches: Branches, head: str, branch: str | None, *, with_landed: bool) -> tuple[str, str]:
@@ -142,3 +156,8 @@ def _local_base(repo: Repository, head: str, with_landed: bool) -> str:
         return began
     brought = (changing(under=[first.folder]) or [last])[-1]
     return repo.commit(f"{brought}^") or brought
+
+
+def _pushed(repo: Repository, purpose: Purpose, head: str) -> str | None:
+    ref = full_ref(repo, head) if purpose == "push" else ""
+    return ref.removeprefix(HEADS) if ref.startswith(HEADS) else None

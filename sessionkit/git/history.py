@@ -1,7 +1,7 @@
 """Commits: those of a range, a branch's own line of them, and where a file or a line came from."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -88,6 +88,17 @@ def latest_authors(repo: Repository, commits: int) -> list[tuple[str, str]]:
     """The email and name on each of HEAD's newest commits, after the mailmap."""
     log = ask(repo, *_LOG, f"-{commits}", "--format=%aE%x00%aN", "HEAD", "--")
     return [line.partition("\0")[::2] for line in log.split("\n")] if log else []
+
+
+def landed_sizes(repo: Repository, tip: str, most: int) -> Iterator[tuple[str, dict[str, int]]]:
+    """The author, and the lines changed in each file, of the branch's newest commits and whole merges."""
+    options = ("--first-parent", "--min-parents=1", "-m", "-M", "--numstat", "-z", f"--max-count={most}")
+    listing = decode(attempt(repo, *_LOG, *options, "--format=%x00%x00%aE", tip, "--").stdout)
+    for author, files in re.findall(
+        r"\0\0([^\0]*)\0\n((?:[\d-]+\t[\d-]+\t(?:\0[^\0]+\0)?[^\0]+\0)+)", listing
+    ):
+        rows = re.findall(r"([\d-]+)\t([\d-]+)\t(?:\0[^\0]+\0)?([^\0]+)\0", files)
+        yield author, {path: 1 if new == "-" else max(1, int(new) + int(old)) for new, old, path in rows}
 
 
 def _commits(repo: Repository, *revisions: str, under: tuple[str, ...]) -> list[Commit]:

@@ -37,9 +37,13 @@ def has_any(repo: Repository, paths: Iterable[str]) -> bool:
     return bool(run(repo, "ls-files", "--", *paths))
 
 
-def commit_only(repo: Repository, paths: Iterable[str], message: str) -> None:
-    """With `git commit`, so that signing and the user's hooks apply. Their staged work stays staged."""
-    words = ("commit", "--quiet", "--only", "-m", message, "--pathspec-from-file=-", "--pathspec-file-nul")
+def commit_only(repo: Repository, paths: Iterable[str], message: str | None) -> None:
+    """With `git commit`, so that signing and the user's hooks apply. Their staged work stays staged.
+
+    With no message, it amends the last commit.
+    """
+    how = ("-m", message) if message else ("--amend", "--no-edit")
+    words = ("commit", "--quiet", "--only", *how, "--pathspec-from-file=-", "--pathspec-file-nul")
     listed, env = _listed(paths), {**os.environ, OWN_COMMIT: "1"}  # Their hooks get their environment.
     done = _patiently(repo, lambda: finished(start(repo.root, words, env, subprocess.STDOUT), listed))
     if done.returncode != 0:

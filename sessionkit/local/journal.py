@@ -21,6 +21,7 @@ class Transaction(Struct, frozen=True, kw_only=True):
     command: str
     given: str = ""  # What else tells one run of the command from another: who ran it, and on which draft.
     commits: bool = True  # Otherwise the files are only staged.
+    amends: str | None = None  # The commit that they go into, in place of one of their own.
     stream: str = ""
     released: list[str] = []  # The ids of pending lines that the files hold.
     closes: list[str] = []

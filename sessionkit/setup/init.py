@@ -21,13 +21,20 @@ from sessionkit.hooks.install import Installed, install
 from sessionkit.local.files import write_whole
 from sessionkit.output.terminal import one_line
 from sessionkit.setup.install import write_schemas
-from sessionkit.setup.proposal import policy_text, propose, recent_authors
+from sessionkit.setup.proposal import policy_text, propose, recent_authors, recent_sizes
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_at, policy_in_work_tree
 from sessionkit.store.transaction import check_inside
 
 ATTRIBUTES = f"{HOME}/.gitattributes"
-_COLLAPSED = """\
+_FOLDED = """\
+# Folded in the diffs of pull requests, so that reviewers read only people's words.
+streams/**/ledger/* linguist-generated gitlab-generated
+streams/**/ledger/*-notes-* -linguist-generated -gitlab-generated
+streams/**/changes/* linguist-generated gitlab-generated
+streams/**/stream.yaml linguist-generated gitlab-generated
+"""
+_FOLDED_BY_0_1 = """\
 # Collapsed in the diffs of pull requests, so that reviewers read the handoffs.
 streams/**/ledger/* linguist-generated gitlab-generated
 """
@@ -60,10 +67,12 @@ def init(
     if present:
         policy, paths, said = present.policy, [], [f"Kept {present.path} as it is."]
         said += ["To change its operators, edit it."] if operators else []
+        paths += _upgrade_attributes(repo)
     else:
-        policy = _proposed(repo, operators, can_ask)
+        sizes = recent_sizes(repo)
+        policy = _proposed(repo, operators, sizes, can_ask)
         paths = _write_policy(repo, policy)
-        said = [f"Wrote {paths[0]}:", *_described(policy), ""]
+        said = [f"Wrote {paths[0]}:", *_described(policy, sizes), ""]
     # A first run that was cut short, or a person, may have written these and not staged them.
     paths += untracked_among(repo, present.path if present else paths[0], ATTRIBUTES)
     write_schemas(repo)
@@ -106,7 +115,7 @@ def _write_policy(repo: Repository, policy: Policy) -> list[str]:
     """Write and stage it, or leave nothing. Returns the paths."""
     files = {POLICY_FILES[0]: policy_text(policy)}
     if not os.path.lexists(os.path.join(repo.root, ATTRIBUTES)):
-        files[ATTRIBUTES] = _COLLAPSED
+        files[ATTRIBUTES] = _FOLDED
     try:
         # The policy last: once it is there, none is written again.
         for name, text in reversed(files.items()):
@@ -119,6 +128,15 @@ def _write_policy(repo: Repository, policy: Policy) -> list[str]:
             Path(repo.root, HOME).rmdir()
         raise
     return list(files)
+
+
+def _upgrade_attributes(repo: Repository) -> list[str]:
+    """Only a file that nobody has edited is ours to replace."""
+    file = Path(repo.root, ATTRIBUTES)
+    if not file.is_file() or file.read_text("utf-8", "replace") != _FOLDED_BY_0_1:
+        return []
+    write_whole(str(file), _FOLDED.encode(), is_only_writer=True)
+    return [ATTRIBUTES]
 
 
 def _stage(repo: Repository, paths: list[str]) -> None:
@@ -144,7 +162,7 @@ def _refuse_a_second_policy(repo: Repository) -> None:
         )
 
 
-def _proposed(repo: Repository, operators: list[str], can_ask: bool) -> Policy:
+def _proposed(repo: Repository, operators: list[str], sizes: list[int], can_ask: bool) -> Policy:
     me, authors = identity(repo), recent_authors(repo)
     for given in operators:
         if not _EMAIL.fullmatch(given):
@@ -154,7 +172,7 @@ def _proposed(repo: Repository, operators: list[str], can_ask: bool) -> Policy:
             )
     is_team = len(authors) > 1
     operators = operators or (_ask_for_operators(me, authors) if is_team and can_ask else [me])
-    return propose(repo, Branches(repo).default, map(str.lower, operators), is_team=is_team)
+    return propose(repo, Branches(repo).default, map(str.lower, operators), sizes, is_team=is_team)
 
 
 def _ask_for_operators(me: str, authors: list[str]) -> list[str]:
@@ -170,10 +188,13 @@ def _ask_for_operators(me: str, authors: list[str]) -> list[str]:
         print("Give emails, with spaces or commas between them.")
 
 
-def _described(policy: Policy) -> list[str]:
+def _described(policy: Policy, sizes: list[int]) -> list[str]:
     is_team = policy.fresh_context.validator == "person"
+    fitting = sum(size <= policy.small_change for size in sizes)
     rows = {
         "protects": ", ".join(policy.protect),
+        "plans": f"for changes of over {policy.small_change:,} lines"
+        + (f"; {fitting} of the last {len(sizes)} changes here would have needed none" if sizes else ""),
         "checks": "; ".join(f"{checker.run} (at merge)" for checker in policy.checkers)
         or "nothing yet: no test command was found",
         "exempts": ", ".join(policy.exempt),

@@ -1,21 +1,24 @@
 """A first policy that fits the repository, and its text."""
 
 import json
+import math
 import re
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sessionkit.discipline.policy import Checker, FreshContext, Policy, Routine
-from sessionkit.git.history import latest_authors
+from sessionkit.git.history import landed_sizes, latest_authors
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import present_files
+from sessionkit.store.branches import Branches
 from sessionkit.store.yaml_limits import Unreadable
 from sessionkit.store.yaml_reader import Node, parse
 from sessionkit.store.yaml_writer import scalar
 
 _SMALL_CHANGE = 30
 _RECENT_COMMITS = 200
+_FEWEST_CHANGES = 10
 _NOT_A_PERSON = re.compile(r"\[bot\]|(^|[-_. <])bot\b|^(action|noreply|no-reply)@", re.IGNORECASE)
 _NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun run", "bun.lockb": "bun run"}
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
@@ -47,18 +50,24 @@ _FILES_OF_ECOSYSTEM = {
 }
 
 
-def propose(repo: Repository, branch: str, operators: Iterable[str], *, is_team: bool) -> Policy:
+def propose(
+    repo: Repository, branch: str, operators: Iterable[str], sizes: list[int], *, is_team: bool
+) -> Policy:
     root = Path(repo.root)
     files = set(present_files(repo))
     suites = dict(_suites(root, files)) or dict(_make(root))
     return Policy(
+        format=2,
         protect=(branch,),
+        wip=("*",),
         exempt=tuple(_docs(files)),
         checkers=tuple(
             Checker(f"{name}-tests" if len(suites) > 1 else "tests", run, when=("merge",))
             for name, run in suites.items()
         ),
-        small_change=_SMALL_CHANGE,
+        small_change=math.ceil(sizes[math.ceil(len(sizes) * 4 / 5) - 1] / 10) * 10
+        if sizes
+        else _SMALL_CHANGE,
         fresh_context=FreshContext("person" if is_team else "session"),
         operators=tuple(dict.fromkeys(operators)),
         routine=_dependabot_routine(root),
@@ -76,18 +85,34 @@ def recent_authors(repo: Repository) -> list[str]:
     return people
 
 
+def recent_sizes(repo: Repository) -> list[int]:
+    """The governed lines of each change that people lately landed, smallest first. Too few tell nothing."""
+    branches, exempt = Branches(repo), tuple(_docs(set(present_files(repo))))
+    tip = branches.tip(branches.default)
+    sizes = [
+        sum(lines for path, lines in files.items() if Policy(exempt=exempt).governs(path))
+        for author, files in (landed_sizes(repo, tip, _RECENT_COMMITS) if tip else ())
+        if not _NOT_A_PERSON.search(author)
+    ]
+    sizes = sorted(filter(None, sizes))
+    return sizes if len(sizes) >= _FEWEST_CHANGES else []
+
+
 def policy_text(policy: Policy) -> str:
     """In a form that yamllint and prettier leave alone."""
     lines = [
         _MODELINE,
         "---",
-        "format: 1",
+        f"format: {policy.format}",
         "",
         "# warn reports the same problems and blocks nobody.",
         f"enforce: {policy.enforce}",
         "",
         "# Only validated work reaches these branches.",
         *_listed("protect", policy.protect),
+        "",
+        "# Unfinished work may be pushed to these, unless they are protected.",
+        *_listed("wip", policy.wip),
         "",
         "# These files need no stream and run no checker.",
         *_listed("exempt", policy.exempt),

@@ -4,6 +4,7 @@ import contextlib
 from functools import cached_property
 
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.git.history import count_commits
@@ -176,11 +177,9 @@ class Branches:
     def _named_by_streams(self, target: str, head: str) -> list[str]:
         tip = self.tip(target)
         start = merge_base(self.repo, tip, head) if tip else None
-        edits = (
-            [each for each in whole_change(self.repo, start, head) if is_record(each.path)] if start else []
-        )
-        headers = {edit.path: edit.new for edit in edits if edit.path.endswith("/stream.yaml")}
-        return sorted({stream.header.target for stream in read_streams(self.repo, headers)})
+        edits = whole_change(self.repo, start, head) if start else []
+        added = {edit.path: edit.new for edit in edits if is_record(edit.path) and edit.new != ABSENT}
+        return sorted({each.header.target for each in read_streams(self.repo, added) if each.header.file})
 
     def _distance(self, head: str, *branches: str) -> int:
         return count_commits(self.repo, head, filter(None, map(self.tip, branches)))

@@ -13,7 +13,7 @@ from sessionkit.discipline.handoffs import Extra, Handoff, Typed
 from sessionkit.discipline.ledger import LINE_TYPES, Line
 from sessionkit.store.documents import digest_of
 
-FORMAT = 1
+FORMAT = 1  # Of the data that digests are taken of, however the file spells it.
 T = TypeVar("T")
 
 _NOT_STORED = ("digest", "file", "extra")
@@ -50,19 +50,23 @@ def encode(record: Any) -> dict[str, Any]:
 
 
 def decode_lines(batch: Mapping[str, Any], file: str | None = None) -> list[Line]:
-    """A line's digest covers where it was written, so that it means nothing in another stream or session."""
-    place = {"stream": batch["stream"], "session": batch["session"], "mode": batch.get("mode")}
     return [
         decode(
             LINE_TYPES[line["event"]],
             line,
-            session=place["session"],
-            mode=place["mode"],
-            digest=digest_of({**place, "line": {key: line[key] for key in line if key != "signature"}}),
+            session=batch["session"],
+            mode=batch.get("mode"),
+            digest=line_digest(batch, line),
             file=file,
         )
         for line in batch["lines"]
     ]
+
+
+def line_digest(batch: Mapping[str, Any], line: Mapping[str, Any]) -> str:
+    """It covers where the line was written, so that the line means nothing in another stream or session."""
+    place = {"stream": batch["stream"], "session": batch["session"], "mode": batch.get("mode")}
+    return digest_of({**place, "line": {key: line[key] for key in line if key != "signature"}})
 
 
 def encode_lines(stream: str, lines: list[Line]) -> dict[str, Any]:

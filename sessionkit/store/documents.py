@@ -82,6 +82,15 @@ def digest_of(data: Mapping[str, Any]) -> str:
     return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
 
 
+def record_digest(data: dict[str, Any]) -> str:
+    """A signature is made over the digest, so the digest cannot cover it."""
+    if "signature" not in data.get("sealed", ()):
+        return digest_of(data)
+    return digest_of(
+        data | {"sealed": {key: value for key, value in data["sealed"].items() if key != "signature"}}
+    )
+
+
 def read_start(path: str) -> bytes:
     """A whole record, or enough of a larger file to tell that it is too large."""
     with open(path, "rb") as file:
@@ -105,14 +114,7 @@ def _read(content: bytes, schema: str) -> _Reading:
             faults = faults[:MAX_FAULTS]
             faults.append((faults[-1][0], "There may be more errors than these. Correct them first."))
         return None, "", faults
-    return data, digest_of(_unsigned(data)), ()
-
-
-def _unsigned(data: dict[str, Any]) -> dict[str, Any]:
-    """A signature is made over the digest, so the digest cannot cover it."""
-    if "signature" not in data.get("sealed", ()):
-        return data
-    return {**data, "sealed": {key: value for key, value in data["sealed"].items() if key != "signature"}}
+    return data, record_digest(data), ()
 
 
 def _document(reading: _Reading, path: str) -> Document:

@@ -51,6 +51,8 @@ def schema_of_loose(name: str, content: bytes) -> str | None:
     """The schema of a file outside its usual place, where it is not a handoff."""
     if re.search(r"policy[^/]*$", name) and kind_of(content) is None:
         return "policy"
+    if re.search(rb"(?m)^format: 2", content) and re.search(rb"(?m)^sealed:", content):
+        return "record"
     telling = {"ledger": b"lines", "contract": b"checks", "stream": b"target", "changes": b"changes"}
     return next((schema for schema, key in telling.items() if re.search(rb"(?m)^%s:" % key, content)), None)
 

@@ -18,7 +18,8 @@ from sessionkit.discipline.stream import Header, Stream
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import files_holding, subfolders, versions
 from sessionkit.store import codec
-from sessionkit.store.documents import Document, read_blobs
+from sessionkit.store.documents import Document, read_blobs, record_digest
+from sessionkit.store.format_2 import unpacked
 
 _RECORD = re.compile(
     rf"{re.escape(STREAMS)}/\d{{4}}-\d\d/[a-z0-9][a-z0-9-]*/"
@@ -26,14 +27,17 @@ _RECORD = re.compile(
     r"\.ya?ml",
     re.ASCII,
 )
+
+_TYPES: dict[Any, type] = {"stream": Header, "contract": Contract, "changes": MoreChanges, **HANDOFF_TYPES}
 # By their files' paths and versions. An audit asks for each stream three times.
 _IN_USE: WeakValueDictionary[tuple[tuple[str, str], ...], Stream] = WeakValueDictionary()
 
 
 def schema_of(path: str) -> str | None:
-    """The schema of the record at this path, or None where no record belongs."""
+    """The schemas of the record at this path, one for each format, or None where no record belongs."""
     found = _RECORD.fullmatch(path)
-    return found[found.lastindex] if found and found.lastindex else None
+    name = found[found.lastindex] if found and found.lastindex else None
+    return f"{name}+record" if name in (*HANDOFF_TYPES, "ledger") else name
 
 
 def stream_folders(repo: Repository, revision: str) -> list[str]:
@@ -118,10 +122,13 @@ def assemble(folder: str, documents: Mapping[str, Document]) -> Stream:
     for path, document in documents.items():
         checked = _belonging(name, path, document)
         faults += map(_with_cure, checked.problems)
-        records += _records(path, checked)
+        records += records_in(path, checked)
     headers = [record for record in records if isinstance(record, Header)]
     if not headers and not faults:
-        missing = _faulty(f"{folder}/stream.yaml", "This file is missing, and every stream has one.")
+        missing = _faulty(
+            f"{folder}/stream.yaml",
+            "The stream's header is missing. It is in this file, or in the first of format 2.",
+        )
         faults += map(_with_cure, missing.problems)
     lines = {record.digest: record for record in records if isinstance(record, Line)}
     return Stream(
@@ -142,14 +149,22 @@ def _when(line: Line) -> tuple[str, str, bool, int]:
     return line.at, number, line.mode is None, stage if line.mode else 1
 
 
-def _records(path: str, document: Document) -> list[Any]:
+def records_in(path: str, document: Document) -> list[Any]:
     if document.data is None:
         return []
-    schema = schema_of(path)
-    if schema == "ledger":
-        return codec.decode_lines(document.data, path)
-    types: dict[Any, type] = {"stream": Header, "contract": Contract, "changes": MoreChanges, **HANDOFF_TYPES}
-    return [codec.decode(types[schema], document.data, digest=document.digest, file=path)]
+    name, _, later = (schema_of(path) or "").partition("+")
+    if not later or document.data["format"] == 1:
+        return _decoded(name, document.data, document.digest, path)
+    header, contract, handoff, batches = unpacked(document.data)
+    parts = [("stream", header), ("contract", contract), (document.data["kind"], handoff)]
+    parts += [("ledger", batch) for batch in batches]
+    return [each for kind, data in parts if data for each in _decoded(kind, data, "", path)]
+
+
+def _decoded(kind: str, data: dict[str, Any], digest: str, path: str) -> list[Any]:
+    if kind == "ledger":
+        return codec.decode_lines(data, path)
+    return [codec.decode(_TYPES[kind], data, digest=digest or record_digest(data), file=path)]
 
 
 def _belonging(name: str, path: str, document: Document) -> Document:
@@ -160,6 +175,10 @@ def _belonging(name: str, path: str, document: Document) -> Document:
         return _faulty(path, "This handoff is not sealed. `sessionkit handoff --file` seals a draft.")
     if owner != name:
         return _faulty(path, f"This record was written for {owner}, and means nothing in {name}.")
+    # Searches of history go by a file's name, so findings must not hide under another.
+    named = (schema_of(path) or "").partition("+")[0]
+    if document.data.get("kind", named) != named:
+        return _faulty(path, f"This record's kind is {document.data['kind']}, and its name says {named}.")
     return document
 
 

@@ -156,7 +156,7 @@ def _commit(repo: Repository, transaction: Transaction, written: dict[str, bytes
     """The user's hooks may reformat the records, which keeps their digests, and may not reword them."""
     for rounds_left in reversed(range(_FORMATTING_ROUNDS)):
         try:
-            index.commit_only(repo, written, transaction.message)
+            index.commit_only(repo, written, None if transaction.amends else transaction.message)
             break
         except GitError:
             offered, written = written, _on_disk(repo, transaction)
@@ -170,7 +170,7 @@ def _commit(repo: Repository, transaction: Transaction, written: dict[str, bytes
         _check_unaltered(transaction, left)
     except SessionkitError:
         if not _committed(repo, transaction, "HEAD^"):
-            move_ref(repo, "HEAD", "HEAD^", "sessionkit: take back altered records")
+            move_ref(repo, "HEAD", transaction.amends or "HEAD^", "sessionkit: take back altered records")
         raise
     index.stage(repo, left)  # A hook that reformats leaves the index behind.
 

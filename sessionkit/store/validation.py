@@ -24,9 +24,13 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 
 def valid_data(tree: Tree, schema_name: str) -> dict[str, Any]:
-    """The data, normalised as `documents.read_document` says. Raises Unreadable, with every fault."""
+    """The data, normalised as `documents.read_document` says. Raises Unreadable, with every fault.
+
+    A name such as `claims+record` gives a schema for each format, and the file's own `format` picks one.
+    """
+    names = schema_name.split("+")
+    schema_name = names[min(_format_of(tree.root), len(names)) - 1]
     schema, normaliser = schema_at(schema_name + SUFFIX), _Normaliser(tree)
-    _refuse_newer_format(tree.root, schema)
     data: dict[str, Any] = normaliser.value(tree.root, schema, ())
     errors = _validator(schema_name).iter_errors(data)
     if faults := [*normaliser.faults, *islice(explained(errors, tree.root, schema), MAX_FAULTS + 1)]:
@@ -34,13 +38,14 @@ def valid_data(tree: Tree, schema_name: str) -> dict[str, Any]:
     return data
 
 
-def _refuse_newer_format(root: Node, schema: Schema) -> None:
-    node, formats = root.get("format"), schema.field("format").allowed
-    if node and formats and type(node.value) is str:
-        number, known = _integer_in(node.value), max(formats)
-        if number is not None and number > known:
-            cause = f"a newer sessionkit wrote this in format {number}. This one reads format {known}."
-            raise Unreadable((node.line, f"format: {cause} Upgrade sessionkit."))
+def _format_of(root: Node) -> int:
+    """1 where the file does not say. One that is too new is refused by name, and for nothing else."""
+    node, known = root.get("format"), max(schema_at(f"common{SUFFIX}#/$defs/format").allowed)
+    number = _integer_in(node.value) if node and type(node.value) is str else None
+    if node and number and number > known:
+        cause = f"a newer sessionkit wrote this in format {number}. This one reads up to format {known}."
+        raise Unreadable((node.line, f"format: {cause} Upgrade sessionkit."))
+    return max(number or 1, 1)
 
 
 class _Normaliser:

@@ -5,12 +5,14 @@ A library's emitter would cost its import, and quotes for one version of YAML on
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-# Lists that a program writes, and that people scan rather than read.
-_ONE_LINE_EACH = ("lines", "changes", "pinned")
+# Lists that a program writes, and that people scan rather than read, each from this many items on.
+_ONE_LINE_EACH = {"lines": 1, "changes": 1, "pinned": 1, "files": 3}
+_IN_BRACKETS = ("skips", "hunks")
 # A word that some loader takes for a boolean or a null, or what could be a number or a time.
 _NOT_TEXT = re.compile(r"(?i)y|n|yes|no|on|off|true|false|null|\.inf|\.nan|[._0-9][-+0-9a-f_.:,xotz ]*")
 _ESCAPES = {"\\": "\\\\", '"': '\\"', "\n": "\\n", "\t": "\\t", "\r": "\\r"}
@@ -64,10 +66,12 @@ def _fields(data: Mapping[str, Any], indent: str) -> Iterator[str]:
         if len(name) > _LONGEST_SIMPLE_KEY:
             yield f"{indent}? {name}"
             name = ""
-        if key in _ONE_LINE_EACH and isinstance(value, list | tuple) and value:
+        if isinstance(value, list | tuple) and len(value) >= _ONE_LINE_EACH.get(key, math.inf):
             yield f"{indent}# prettier-ignore"  # It would reflow them, and so fail its own `--check`.
             yield f"{indent}{name}:"
             yield from (f"{indent}  - {_inline(item)}" for item in value)
+        elif key in _IN_BRACKETS and len(short := f"{indent}{name}: {_inline(value)}") <= _YAMLLINT_WIDTH:
+            yield short
         elif _is_nested(value):
             yield f"{indent}{name}:"
             yield from _nested(value, indent + "  ")

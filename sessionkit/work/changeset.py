@@ -22,10 +22,10 @@ from sessionkit.gate import reverts
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.routine import Routines
 from sessionkit.local import pending, sessions
-from sessionkit.local.clock import now
 from sessionkit.local.journal import Transaction
 from sessionkit.store import records, transaction
 from sessionkit.store.codec import encode_lines
+from sessionkit.store.format_2 import line_id
 from sessionkit.store.signatures import sign
 from sessionkit.work.workspace import Workspace
 
@@ -51,12 +51,6 @@ class Written(NamedTuple):
     warnings: tuple[Problem, ...]
 
 
-class _NewFile(NamedTuple):
-    session: str
-    path: str  # In the stream's folder. `{number}` stands for the session's, which is known only at the end.
-    text: str
-
-
 class Changeset:
     def __init__(self, workspace: Workspace, stream: Stream) -> None:
         self.workspace = workspace
@@ -67,14 +61,16 @@ class Changeset:
         self._before = stream
         self._session = ""
         self._lines: list[Line] = []
-        self._files: list[_NewFile] = []
+        self._new: list[records.Encoded] = []
         self._warnings: list[Problem] = []
 
     @classmethod
     def beginning(cls, workspace: Workspace, header: Header) -> "Changeset":
-        header, text = records.encoded(header, "stream")
-        changeset = cls(workspace, Stream(folder=f"{STREAMS}/{header.at[:7]}/{header.stream}", header=header))
-        changeset._files.append(_NewFile("", "stream.yaml", text))
+        new = records.encoded(header, "stream", workspace.policy.format)
+        changeset = cls(
+            workspace, Stream(folder=f"{STREAMS}/{header.at[:7]}/{header.stream}", header=new.record)
+        )
+        changeset._new.append(new)
         return changeset
 
     @property
@@ -95,7 +91,8 @@ class Changeset:
             line = replace(
                 line, by=self.workspace.actor.email, context=line.context or self.workspace.actor.context
             )
-        line = replace(line, id=random_id(8), at=now(), session=line.session or ASIDE)
+        name = line_id(line.session, line.event) if self.workspace.policy.format > 1 else None
+        line = replace(line, id=name or random_id(8), at=self.workspace.now, session=line.session or ASIDE)
         stored = records.as_stored(self.stream.name, line)
         if isinstance(stored, Override | OverrideReview):
             stored = replace(stored, signature=self._signature("overrides", stored.digest))
@@ -106,28 +103,23 @@ class Changeset:
         return stored
 
     def add_handoff(self, handoff: Handoff) -> Handoff:
-        stored, text = records.encoded(handoff, handoff.kind)
-        if signature := self._signature(handoff.kind, stored.digest):
-            stored, text = records.encoded(
+        new = self._encoded(handoff, handoff.kind)
+        if signature := self._signature(handoff.kind, new.record.digest):
+            new = self._encoded(
                 replace(handoff, sealed=replace(handoff.sealed, signature=signature)), handoff.kind
             )
-        session = handoff.sealed.session
-        self._files.append(_NewFile(session, f"handoffs/{{number}}-{handoff.kind}-{session}.yaml", text))
-        self.stream = replace(self.stream, handoffs=(*self.stream.handoffs, stored))
+        self._new.append(new)
+        self.stream = replace(self.stream, handoffs=(*self.stream.handoffs, new.record))
         return self.stream.handoffs[-1]
 
     def add_contract(self, contract: Contract) -> str:
-        stored, text = records.encoded(contract, "contract")
-        self._files.append(_NewFile(contract.session, f"contracts/{{number}}-{contract.session}.yaml", text))
-        self.stream = replace(self.stream, contracts=(*self.stream.contracts, stored))
+        self._new.append(self._encoded(contract, "contract"))
+        self.stream = replace(self.stream, contracts=(*self.stream.contracts, self._new[-1].record))
         return self.stream.contracts[-1].digest
 
-    def add_changes(self, session: Session, changes: MoreChanges) -> str:
-        stored, text = records.encoded(changes, "changes")
-        self._files.append(
-            _NewFile(session.id, f"changes/{{number}}-{session.id}-{stored.digest[:8]}.yaml", text)
-        )
-        self.stream = replace(self.stream, more_changes=(*self.stream.more_changes, stored))
+    def add_changes(self, changes: MoreChanges) -> str:
+        self._new.append(self._encoded(changes, "changes"))
+        self.stream = replace(self.stream, more_changes=(*self.stream.more_changes, self._new[-1].record))
         return self.stream.more_changes[-1].digest
 
     def warn(self, problem: Problem) -> None:
@@ -151,7 +143,7 @@ class Changeset:
 
     def keep_pending(self, warnings: Iterable[Problem] = ()) -> Written:
         """Keep the new lines in the git directory, for the next command that commits."""
-        assert not self._files
+        assert not self._new
         for line in self._lines:
             pending.keep(self.workspace.repo, line.id, encode_lines(self.stream.name, [line]))
         for local in self._opened():  # After its line, so that a crash leaves no mark that nothing can close.
@@ -174,12 +166,7 @@ class Changeset:
         own = {line.session for line in self._lines}
         elsewhere = {each.id for each in self.stream.sessions if each.is_open} - own
         lines = [line for line in self.stream.lines if line.file is None and line.session not in elsewhere]
-        numbers = records.session_numbers(self.stream)
-        files = {
-            f"{self.stream.folder}/{path.format(number=numbers.get(session))}": text
-            for session, path, text in self._files
-        }
-        files |= records.ledger_files(self.stream, lines, numbers)
+        files = records.new_files(self.stream, self._new, lines, self.workspace.policy.format)
         written = Written(self.stream, self.session, tuple(files), tuple(warnings))
         if files:
             transaction.carry_out(
@@ -190,6 +177,7 @@ class Changeset:
                     command=str(self.workspace.command),
                     given=self.workspace.given,
                     commits=self.workspace.commits,
+                    amends=self.workspace.head if self.workspace.amends else None,
                     stream=self.stream.name,
                     released=[line.id for line in lines],
                     closes=self._closed(),
@@ -197,6 +185,9 @@ class Changeset:
                 ),
             )
         return written
+
+    def _encoded(self, record: object, schema: str) -> records.Encoded:
+        return records.encoded(record, schema, self.workspace.policy.format)
 
     def _refuse_secrets(self, facts: Facts) -> None:
         """One that is not committed yet has no path. It is refused however long it has been waiting."""

@@ -15,11 +15,11 @@ from sessionkit.discipline.quality import is_worth_keeping
 from sessionkit.discipline.rules.handoffs import questions_for
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.wording import some_of
 from sessionkit.gate.change import commits_behind
 from sessionkit.git.history import Commit
 from sessionkit.git.work_tree import paths_outside_records, uncommitted_paths
 from sessionkit.store.codec import escaped_path
+from sessionkit.store.format_2 import scope_of
 from sessionkit.work.changeset import Changeset, Written
 from sessionkit.work.handoffs import NO_FINDING, hand_off
 from sessionkit.work.sessions import Request, changeset_for, open_session, session_for
@@ -144,7 +144,7 @@ def drafted(
         summary=text,
         does=tuple(dict.fromkeys((*filter(is_worth_keeping, last.does if last else ()), *does))),
         does_not=last.does_not if last else (),
-        scope=scope_of(edits),
+        scope=scope_for(edits),
         items=items,
         answers=answered,
     )
@@ -156,9 +156,8 @@ def answers_in(text: str, stream: Stream, session: Session) -> tuple[Answer, ...
     return (Answer(questions[0], text),) if len(questions) == 1 else ()
 
 
-def scope_of(edits: tuple[Fingerprint, ...]) -> str:
-    paths = sorted(escaped_path(edit.path) for edit in edits)
-    return f"The changes to {some_of(paths, 5)}." if paths else "No governed file is changed."
+def scope_for(edits: tuple[Fingerprint, ...]) -> str:
+    return scope_of(escaped_path(edit.path) for edit in edits)
 
 
 def is_unchanged(stream: Stream, edits: tuple[Fingerprint, ...]) -> bool:

@@ -8,16 +8,26 @@ from sessionkit.checks.process import Progress
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.fold import OpenFinding, position
 from sessionkit.discipline.freshness import manual_checks
-from sessionkit.discipline.handoffs import Contract, Finding, Findings, Handoff, Item, MoreChanges, Plan, Work
+from sessionkit.discipline.handoffs import (
+    Contract,
+    Finding,
+    Findings,
+    Handoff,
+    Item,
+    MoreChanges,
+    Plan,
+    Remediation,
+    Work,
+)
 from sessionkit.discipline.ledger import Seal
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.handoffs import inherited_findings
 from sessionkit.discipline.stream import Session
+from sessionkit.discipline.wording import count
 from sessionkit.gate.change import authors_of
 from sessionkit.git.history import commit_ids
-from sessionkit.local.clock import now
 from sessionkit.store.codec import escaped_path
 from sessionkit.work.changeset import Changeset, Written, check_claims_stand, compare_with_claims
 from sessionkit.work.contracts import pins_of, tried
@@ -29,8 +39,8 @@ _FINGERPRINTS_PER_FILE = 500
 def hand_off(
     changeset: Changeset, session: Session, draft: Handoff, progress: Progress | None = None
 ) -> Written:
-    seal(changeset, session, draft, progress)
-    return changeset.commit(f"Hand off {draft.kind}")
+    handoff = seal(changeset, session, draft, progress)
+    return changeset.commit(_what_happened(handoff))
 
 
 def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progress | None = None) -> Handoff:
@@ -41,7 +51,7 @@ def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progr
         stream=changeset.stream.name,
         session=session.id,
         by=opening.by,
-        at=now(),
+        at=workspace.now,
         opening=opening.digest,
         receives=opening.receives,
     )
@@ -49,12 +59,14 @@ def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progr
     if isinstance(draft, Plan) and not sealed.contract:
         draft = _with_contract(changeset, session, draft, progress)
     elif isinstance(draft, Work):
-        draft = _with_changes(changeset, session, replace(draft, items=_resolved(changeset, draft.items)))
+        draft = _with_changes(changeset, replace(draft, items=_resolved(changeset, draft.items)))
     elif isinstance(draft, Findings) and not opening.fan_in:
         draft = _with_findings(changeset, session, draft)
     handoff = changeset.add_handoff(draft)
     by = opening.by if opening.recorded_by else ""
-    changeset.log(Seal(by=by, handoff=handoff.digest, head=workspace.head, branch=workspace.branch), session)
+    changeset.log(
+        Seal(by=by, handoff=handoff.digest, head=workspace.recorded_head, branch=workspace.branch), session
+    )
     changeset.trespass = tuple((session, path) for path in _changed_by_a_reader(changeset, session, handoff))
     return handoff
 
@@ -90,17 +102,14 @@ def _with_contract(changeset: Changeset, session: Session, plan: Plan, progress:
     return replace(plan, done_when=(), sealed=sealed)
 
 
-def _with_changes(changeset: Changeset, session: Session, work: Work) -> Work:
+def _with_changes(changeset: Changeset, work: Work) -> Work:
     workspace = changeset.workspace
     edits = tuple(sorted(workspace.edits(changeset.stream), key=lambda edit: edit.path))
     first, *rest = [
         edits[start : start + _FINGERPRINTS_PER_FILE]
         for start in range(0, len(edits), _FINGERPRINTS_PER_FILE)
     ] or [()]
-    more = [
-        changeset.add_changes(session, MoreChanges(stream=changeset.stream.name, changes=some))
-        for some in rest
-    ]
+    more = [changeset.add_changes(MoreChanges(stream=changeset.stream.name, changes=some)) for some in rest]
     authors = authors_of(workspace.change_of(changeset.stream), edits)
     return replace(
         work, sealed=replace(work.sealed, authors=authors, changes=first, more_changes=tuple(more))
@@ -208,3 +217,14 @@ def _changed_by_a_reader(changeset: Changeset, session: Session, handoff: Handof
 
 def _invalid(changeset: Changeset, message: str) -> Refused:
     return Refused([Problem("invalid-record", message, changeset.workspace.command, "Correct it, then:")])
+
+
+def _what_happened(handoff: Handoff) -> str:
+    """For the commit's subject."""
+    if handoff.sealed.merges and not isinstance(handoff, Findings):
+        return f"merge {count(len(handoff.sealed.merges), 'handoff')}"
+    if isinstance(handoff, Findings):
+        return count(len(handoff.findings), "finding") if handoff.objects else "accept"
+    if isinstance(handoff, Remediation):
+        return f"answer {count(len(handoff.items), 'finding')}"
+    return {"claims": "claim", "synthesis": "explore"}.get(handoff.kind, handoff.kind)

@@ -140,7 +140,7 @@ def open_session(
             if not workspace.actor.goes_by(each.opening.by) or _is_open(changeset, each)
         ),
         contract=_contract(changeset, name, mode, request),
-        head=workspace.head,
+        head=workspace.recorded_head,
         branch=workspace.branch,
     )
     if mode == "validation":

@@ -12,7 +12,6 @@ from sessionkit.discipline.stream import Header, Stream
 from sessionkit.gate.updates import commit_named
 from sessionkit.git.remotes import merge_base
 from sessionkit.git.trees import differences
-from sessionkit.local.clock import now
 from sessionkit.store.streams import stream_named
 from sessionkit.work.changeset import Changeset, random_id
 from sessionkit.work.workspace import Workspace
@@ -43,7 +42,7 @@ def begin(
         stream=stream_name(title),
         title=title,
         by=workspace.actor.email,
-        at=now(),
+        at=workspace.now,
         target=target,
         began_at=began_at,
         follows=followed.name if followed else None,

@@ -29,7 +29,7 @@ from sessionkit.local.sessions import local_sessions
 from sessionkit.store import codec
 from sessionkit.store.yaml_writer import to_yaml
 from sessionkit.work.changeset import Changeset
-from sessionkit.work.claims import scope_of
+from sessionkit.work.claims import scope_for
 from sessionkit.work.contracts import numbered_checks
 from sessionkit.work.handoffs import answerable
 
@@ -127,7 +127,7 @@ def _blank(changeset: Changeset, session: Session, notes: list[Note]) -> Handoff
         summary="TODO: what the change is",
         does=("TODO: what it does now",),
         does_not=plan.scope.out if plan else (),
-        scope=scope_of(workspace.edits(stream)),
+        scope=scope_for(workspace.edits(stream)),
         items=items,
     )
 

@@ -6,7 +6,7 @@ from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.handoffs import Finding, Findings
 from sessionkit.discipline.problems import Problem
 from sessionkit.work.changeset import Changeset, Written
-from sessionkit.work.claims import answers_in, scope_of
+from sessionkit.work.claims import answers_in, scope_for
 from sessionkit.work.handoffs import hand_off
 from sessionkit.work.sessions import Request, changeset_for, session_for
 from sessionkit.work.workspace import Workspace
@@ -30,7 +30,7 @@ def accept(workspace: Workspace, text: str, request: Request) -> Written:
 def record_finding(workspace: Workspace, finding: Finding, request: Request) -> Written:
     changeset = _changeset(workspace, request)
     session = session_for(changeset, "validation", request, parallel=True)
-    examined = (scope_of(workspace.edits(changeset.stream)),)
+    examined = (scope_for(workspace.edits(changeset.stream)),)
     draft = Findings(
         summary=finding.what,
         examined=examined,

@@ -21,7 +21,9 @@ from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch
 from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import cover
+from sessionkit.git.history import commit_ids
 from sessionkit.git.repository import Repository
+from sessionkit.local.clock import now
 from sessionkit.local.lock import write_lock
 from sessionkit.local.pending import pending_lines
 from sessionkit.store import transaction
@@ -55,12 +57,30 @@ class Workspace(Branch):
         self.command = command
         self.commits = commits
         self.draft = b""
+        self.amends = False
         self._edits: dict[Header | None, tuple[Fingerprint, ...]] = {}
 
     @property
     def given(self) -> str:
         """What tells this run of the command from another with the same words."""
         return f"{self.actor.email} {zlib.crc32(self.draft):08x}"
+
+    @cached_property
+    def now(self) -> str:
+        """One time for all that a command writes, so that format 2 says it once."""
+        return now()
+
+    @property
+    def recorded_head(self) -> str | None:
+        """None for a commit that is about to be amended, which nobody else will ever have."""
+        return None if self.amends else self.head
+
+    def amend_if_possible(self) -> None:
+        """Have the records put into the last commit, if that is the actor's own work and was never pushed."""
+        last = self.change.commits[-1] if self.change.commits and self.commits else None
+        pushed = [ref.commit for ref in self.branches.refs if ref.remote]
+        if last and not last.is_merge and self.actor.goes_by(last.email):
+            self.amends = bool(commit_ids(self.repo, [last.id], pushed, most=1))
 
     @cached_property
     def streams(self) -> tuple[Stream, ...]:

@@ -10,8 +10,7 @@ def at(monkeypatch):
 
     def set_to(hour):
         text = f"2026-03-04T{hour:02}:00:00Z"
-        for module in ("streams", "handoffs", "changeset"):
-            monkeypatch.setattr(f"sessionkit.work.{module}.now", lambda: text)
+        monkeypatch.setattr("sessionkit.work.workspace.now", lambda: text)
         monkeypatch.setenv("GIT_COMMITTER_DATE", text)
 
     return set_to

@@ -105,14 +105,14 @@ def test_a_record_of_a_newer_format(team):
     builder.plan()
     [header] = builder.records("stream.yaml")
     builder.commit(
-        {str(header.relative_to(builder.path)): header.read_text().replace("format: 1", "format: 2\nnew: x")}
+        {str(header.relative_to(builder.path)): header.read_text().replace("format: 1", "format: 3\nnew: x")}
     )
 
     for command in (("gate",), ("check",), ("claim", "It retries.")):
         [problem] = builder.refused(*command).json["problems"][:1]
         assert "a newer sessionkit wrote this in format 2" in problem["message"]
     assert builder.attempt("restore").status == 2
-    assert "format: 2" in header.read_text()
+    assert "format: 3" in header.read_text()
 
 
 def test_an_invalid_policy_names_every_error_at_once(team):

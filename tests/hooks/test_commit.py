@@ -27,7 +27,7 @@ def test_the_index_is_judged_and_not_the_work_tree(team):
 @pytest.mark.parametrize("how", ["-a", POLICY_FILE])
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("format: 2\n", "newer sessionkit"), ("<<<<<<< ours\nformat: 1\n=======\n>>>>>>> theirs\n", "conflict")],
+    [("format: 3\n", "newer sessionkit"), ("<<<<<<< ours\nformat: 1\n=======\n>>>>>>> theirs\n", "conflict")],
 )
 def test_a_commit_that_stages_as_it_goes_is_judged_too(team, how, text, cause):
     builder = hooked(team)

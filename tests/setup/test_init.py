@@ -206,7 +206,7 @@ def test_with_the_index_locked_nothing_is_written(fresh):
     assert_nothing_written(fresh, fresh.attempt("init"))
 
 
-@pytest.mark.parametrize("text", ["format: 2\n", "<<<<<<< ours\nformat: 1\n=======\n>>>>>>> theirs\n"])
+@pytest.mark.parametrize("text", ["format: 3\n", "<<<<<<< ours\nformat: 1\n=======\n>>>>>>> theirs\n"])
 def test_an_invalid_policy_is_reported_and_never_replaced(fresh, text):
     fresh.write({".sessionkit/policy.yml": text})
     assert fresh.refused("init").errors == {"invalid-record"}

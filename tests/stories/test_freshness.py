@@ -73,8 +73,7 @@ def test_one_person_may_validate_after_a_rest(team, monkeypatch, hours, status):
     builder = built(team, POLICY + "fresh_context: {validator: person, rest: 12h}\n")
     earlier = (datetime.now(UTC) - timedelta(hours=hours)).strftime("%Y-%m-%dT%H:%M:%SZ")
     with monkeypatch.context() as clock:
-        for module in ("streams", "handoffs", "changeset"):
-            clock.setattr(f"sessionkit.work.{module}.now", lambda: earlier)
+        clock.setattr("sessionkit.work.workspace.now", lambda: earlier)
         builder.run("claim", "Retry an upload")
     assert builder.attempt(*ACCEPT).status == status
     assert builder.gate().status == status

@@ -31,7 +31,7 @@ def edits_of(facts: Facts, stream: Stream) -> dict[str, Fingerprint]:
     is_last_word = facts.purpose is None or at.is_finished
     return {
         **(claimed(stream) if is_last_word else {}),
-        **{edit.path: edit for edit in facts.loose_of(stream)},
+        **{edit.path: edit for edit in facts.loose_of(stream) if not facts.is_wip},
     }
 
 
@@ -73,7 +73,7 @@ def uncovered_change(facts: Facts) -> Iterator[Found]:
         yield Found(message, advice, Cure("sessionkit explain uncovered-change"))
     levels = dict(facts.policy.rules)
     is_refused = all(levels.get(name, "error") == "error" for name in ("rewritten-record", "missing-handoff"))
-    if not facts.purpose or (is_refused and not all(map(is_whole, facts.streams))):
+    if not facts.purpose or facts.is_wip or (is_refused and not all(map(is_whole, facts.streams))):
         return  # A broken stream may well cover it, and is reported as broken.
     loose = facts.loose_of(None)
     advice, fix = _way_in(facts, sum(edit.lines for edit in loose))
@@ -154,7 +154,7 @@ def _since(facts: Facts, stream: Stream, claims: Work) -> str:
 def contract_changed(facts: Facts) -> Iterator[Found]:
     for stream in facts.active:
         contract, edits = contract_in_force(stream), edits_of(facts, stream)
-        for pin in contract.pinned if contract else ():
+        for pin in contract.pinned if contract and not facts.is_wip else ():
             edit = edits.get(pin.path)
             if edit and edit.new != pin.new and not edit.is_same_edit(pin):
                 fix = going_back(facts.policy, "planning", "why the pinned file must change")

@@ -73,7 +73,7 @@ def missing_handoff(facts: Facts) -> Iterator[Found]:
         )
         yield on_opening(facts, stream, session, message)
     for stream in facts.active:
-        if facts.purpose and not has_reached_execution(stream):
+        if facts.purpose and not facts.is_wip and not has_reached_execution(stream):
             step = next_step(facts.policy, stream)
             is_small = sum(edit.lines for edit in facts.loose_of(stream)) <= (facts.policy.small_change or -1)
             if is_small and all(session.mode == "exploration" for session in stream.sessions):

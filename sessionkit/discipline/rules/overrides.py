@@ -68,7 +68,7 @@ def _is_independent(facts: Facts, stream: Stream, review: OverrideReview) -> boo
 def _faults(facts: Facts, stream: Stream, override: Override) -> Iterator[str]:
     if override.stream != stream.name:
         yield f"The override was given for {override.stream}, and covers no other stream."
-    if facts.person(override.by) not in facts.people(facts.policy.operators):
+    if not facts.is_operator(override.by):
         listed = ", ".join(facts.policy.operators) or "none"
         yield f"{override.by} is not an operator. The base's policy lists: {listed}."
     if override.context:
