@@ -9,6 +9,7 @@ from msgspec import Struct
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import on_top, position, under_way
+from sessionkit.discipline.handoffs import Findings
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.discipline.problems import Problem
@@ -30,6 +31,7 @@ class Coverage(Struct, frozen=True, kw_only=True):
 
     loose: tuple[Fingerprint, ...] = ()  # Governed edits that no chain of claimed fingerprints explains.
     left_out: tuple[tuple[str, str], ...] = ()  # (stream, path): claimed, and not in the change.
+    shared: tuple[str, ...] = ()  # Paths where the base has made some of the claimed hunks itself.
     routine: tuple[str, ...] = ()
     reverted: tuple[str, ...] = ()  # Streams that the change undoes exactly.
     lines: Mapping[str, int] = {}  # Measured sizes of streams that have no plan.
@@ -74,6 +76,7 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     streams: tuple[Stream, ...] = ()  # Unlanded streams whose records the change touches.
     landed: tuple[Stream, ...] = ()  # Landed ones. A later policy never condemns them.
     followed: tuple[Stream, ...] = ()  # Those that `streams` follow up, for reference.
+    backports: tuple[str, ...] = ()  # Those of `streams` that have landed elsewhere, and were read there.
     namesakes: tuple[Stream, ...] = ()  # Streams on the base that a handoff may have been copied from.
     mailmap: Mapping[str, str] = {}
     changed: tuple[str, ...] = ()  # Every changed path that is not a record.
@@ -83,7 +86,10 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     pinned_now: Mapping[str, str] = {}  # The head's version of each pinned path.
     rewrites: tuple[Rewrite, ...] = ()
     faults: tuple[Problem, ...] = ()  # Invalid files outside any stream, such as the policy.
-    authors: Mapping[str, Iterable[str]] = {}  # Commit authors, by stream.
+    # Commit authors: by its name those of a stream, and by their digest those since some accepted claims.
+    authors: Mapping[str, Iterable[str]] = {}
+    lost_approvals: tuple[tuple[Findings, str], ...] = ()  # Each with a commit that has it.
+    buried: tuple[tuple[str, str, bool], ...] = ()  # A commit of records, code in it, and whether it is last.
     signed: frozenset[str] = frozenset()  # Digests of the records whose signatures hold.
     trespass: tuple[tuple[Session, str], ...] = ()  # Governed paths that a read-only session changed.
     deletes: str | None = None  # A protected branch that would go, with work that no other has.

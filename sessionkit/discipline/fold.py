@@ -20,6 +20,10 @@ class OpenFinding(Struct, frozen=True):
     finding: Finding
     handoff: Findings
 
+    @property
+    def finder(self) -> str:
+        return self.finding.by or self.handoff.sealed.by
+
 
 class Position(Struct, frozen=True, kw_only=True):
     """Where a stream stands. A handoff *stands* until a later one replaces it."""
@@ -92,6 +96,11 @@ def has_finished(stream: Stream) -> bool:
         fold.is_approved(work) and not any(review.objects for review in fold.reviews_of(work))
         for work in stream.handoffs_of(Work)
     )
+
+
+def reviews_of(stream: Stream, work: Work) -> tuple[Findings, ...]:
+    """Each validator's own findings on these claims, whether or not they still stand."""
+    return _Fold(stream, None).reviews_of(work)
 
 
 def override_of(stream: Stream, work: Work | None) -> Override | None:
@@ -189,6 +198,7 @@ class _Fold:
             and findings.sealed.opening not in fan_ins
             and findings.digest not in self.refused
             and findings not in self.withdrawn
+            and findings.digest not in self.revised
         )
 
     def unmerged(
@@ -219,6 +229,7 @@ class _Fold:
         withdrawn = {
             old.reference(each) for old in self.withdrawn for each in old.findings if not each.source
         }
+        withdrawn |= self.taken_back
         for handoff in self.seen(Findings):
             replanned = any(self.follows(plan.digest, handoff.digest) for plan in self.seen(Plan))
             for finding in handoff.findings:
@@ -252,6 +263,31 @@ class _Fold:
             for new in findings
             if new.answers and new.sealed.by == old.sealed.by and self.follows(new.digest, refusal.digest)
         ]
+
+    @cached_property
+    def taken_back(self) -> set[str]:
+        """The findings that their own finder has withdrawn by name."""
+        findings = self.seen(Findings)
+        return {
+            name
+            for new in findings
+            if new.withdraws and new.digest not in self.refused
+            for old in findings
+            for each in old.findings
+            if not each.source and (name := old.reference(each)) in new.withdraws
+            if old.sealed.by == new.sealed.by and self.follows(new.digest, old.digest)
+        }
+
+    @cached_property
+    def revised(self) -> set[str]:
+        """Handoffs that their author has written again, less some findings."""
+        return {
+            old.digest
+            for new in self.seen(Findings)
+            if new.withdraws and self.taken_back.issuperset(new.withdraws)
+            for old in self.seen(Findings)
+            if old is not new and old.digest in self.with_parts(new.digest) and old.sealed.by == new.sealed.by
+        }
 
     def with_parts(self, digest: str) -> set[str]:
         """A handoff, and all that it merges, however indirectly."""

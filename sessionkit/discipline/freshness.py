@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from sessionkit.discipline.facts import Facts
-from sessionkit.discipline.fold import override_of, position
-from sessionkit.discipline.handoffs import Check, Findings, Handoff
+from sessionkit.discipline.fold import override_of, position, reviews_of
+from sessionkit.discipline.handoffs import Check, Findings, Handoff, Work
 from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.modes import ORDER, Mode, boundaries_of
 from sessionkit.discipline.patterns import matches
@@ -50,21 +50,32 @@ def may_validate(facts: Facts, stream: Stream, email: str, context: str | None) 
 
 
 def own_work(facts: Facts, stream: Stream, session: Session) -> list[str]:
-    """The validators of this session who also built the change."""
+    """The validators of this session who built a part of the change that nobody else has accepted."""
     if session.mode != "validation" or session.opening.fan_in:
         return []
-    builders = [
-        person
+    validators = facts.people(session.people)
+    # Opening the mode by mistake and leaving again builds nothing.
+    building = [
+        other
         for other in stream.sessions
-        # Opening the mode by mistake and leaving again builds nothing.
         if other.mode in ("execution", "resolution") and (other.handoff or other.opening.participants)
-        if not other.opening.fan_in
-        for person in other.people
+        if not other.opening.fan_in and validators & facts.people(other.people)
+    ]
+    partners = validators | facts.people(person for other in building for person in other.people)
+    accepted = _accepted_before(facts, stream, session, partners)
+    settled = stream.history.up_to([accepted.digest] if accepted else [])
+    builders = [
+        person for other in building if other.opening.digest not in settled for person in other.people
     ]
     if facts.policy.fresh_context.validator == "person":
         builders += [author for work in _received(stream, session) for author in work.sealed.authors]
-        builders += facts.authors.get(stream.name, ())
-    return sorted(facts.people(session.people) & facts.people(builders))
+        builders += facts.authors.get(accepted.digest if accepted else stream.name, ())
+    return sorted(validators & facts.people(builders))
+
+
+def accepted_works(stream: Stream) -> list[Work]:
+    """The claims that a validator found nothing to fix in, oldest first."""
+    return [work for work in stream.handoffs_of(Work) if _acceptances(stream, work)]
 
 
 def collapsed(stream: Stream) -> set[str]:
@@ -117,6 +128,25 @@ def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
 
 def manual_checks(stream: Stream) -> list[Check]:
     return [check for check in checks_of(stream) if check.manual]
+
+
+def _accepted_before(facts: Facts, stream: Stream, session: Session, partners: set[str]) -> Work | None:
+    """The newest earlier claims that someone else accepted, through the session's lens if it has one."""
+    for work in reversed(accepted_works(stream)):
+        if not all(stream.history.follows(digest, work.digest) for digest in session.opening.receives):
+            continue
+        for review in _acceptances(stream, work):
+            other = stream.session_of(review)
+            is_anothers = partners.isdisjoint(facts.people(other.people))
+            if is_anothers and session.lens in ("", other.lens) and not lacks_signature(facts, review):
+                return work
+    return None
+
+
+def _acceptances(stream: Stream, work: Work) -> list[Findings]:
+    reviews = reviews_of(stream, work)
+    objectors = {review.sealed.by for review in reviews if review.objects}
+    return [review for review in reviews if review.sealed.by not in objectors]
 
 
 def _shared_context(stream: Stream, session: Session) -> Conflict | None:

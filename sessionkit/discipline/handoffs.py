@@ -171,6 +171,11 @@ class Findings(Handoff, frozen=True, kw_only=True):
     def objects(self) -> bool:
         return any(finding.disposition != "accept" for finding in self.findings)
 
+    @property
+    def reopens(self) -> bool:
+        """Whether it may be written while other findings wait for their answers."""
+        return self.objects or bool(self.withdraws)
+
 
 HANDOFF_TYPES: dict[Kind, type[Handoff]] = {
     handoff.kind: handoff for handoff in (Synthesis, Plan, Claims, Findings, Remediation)

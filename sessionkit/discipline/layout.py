@@ -3,6 +3,7 @@
 HOME = ".sessionkit"
 STREAMS = f"{HOME}/streams"
 POLICY_FILES = (f"{HOME}/policy.yaml", f"{HOME}/policy.yml")
+RECORD_COMMIT = "chore(sessionkit): "  # How the subject of a commit of records begins.
 
 
 def is_record(path: str) -> bool:

@@ -45,6 +45,10 @@ def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) ->
         notices.append(
             Notice("routine", f"Routine, so no stream is needed: {', '.join(facts.coverage.routine[:5])}")
         )
+    notices += [
+        Notice("gate", f"Backport of {name}, which has landed on another protected branch.", name)
+        for name in facts.backports
+    ]
     notices += [Notice("gate", remark) for remark in remarks]
     return Verdict(
         facts=facts,

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from sessionkit.discipline.fingerprints import Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.gate.change import Change
+from sessionkit.gate.landed import is_rest_of
 from sessionkit.git.remotes import past_blob
 from sessionkit.store.hunks import Hunk, digest_of
 from sessionkit.store.patches import hunks_in, measured, replayed
@@ -117,7 +118,17 @@ class _Search:
         }
         unknown = [Fingerprint(edit.path, *pair) for pair in pairs.values() if pair not in self.measures]
         self.measures |= {(each.old, each.new): each for each in measured(self.change.repo, unknown)}
-        return [other for other, pair in pairs.items() if self.measures[pair].is_same_edit(edit)]
+        same = [other for other, pair in pairs.items() if self.measures[pair].is_same_edit(edit)]
+        if (
+            same
+            or link.kind != "claim"
+            or version != self.edit.old
+            or reach == "next"
+            or not self.change.start
+        ):
+            return same
+        repo, start = self.change.repo, self.change.start
+        return [other for other, pair in pairs.items() if is_rest_of(repo, start, edit, self.measures[pair])]
 
     def after(self, version: str, reach: _Reach) -> list[str]:
         if reach == "head":

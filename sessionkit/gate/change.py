@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.layout import folder_of, is_findings, is_record
@@ -11,6 +12,7 @@ from sessionkit.git.history import Commit, commits_in, hand_edited
 from sessionkit.git.remotes import fetch_blobs, merge_base, shallow_edge, starting_point
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences, whole_change
+from sessionkit.store.patches import measured
 from sessionkit.store.policy import PolicyFile, mailmap_at, policy_at
 from sessionkit.store.streams import folders_mentioning, record_files, streams_at
 
@@ -91,19 +93,50 @@ class Change:
         return whole_change(self.repo, self.start, self.head)
 
 
-def commits_behind(change: Change, edits: Iterable[Fingerprint]) -> list[Commit]:
-    """Oldest first, without clean merges, accepted suggestions, or other streams' commits in a stack."""
+def commits_behind(
+    change: Change, edits: Iterable[Fingerprint], accepted: Iterable[Fingerprint] = ()
+) -> list[Commit]:
+    """Oldest first, without clean merges, accepted suggestions, or other streams' commits in a stack.
+
+    Nor are those among them that made the `accepted` edits.
+    """
     paths: dict[str, set[str]] = {}
-    for edit in edits:
+    earlier = {edit.path: edit for edit in accepted}
+    # Taking a file's accepted edit out again is an edit too.
+    taken_out = {path: Fingerprint(path, edit.new, edit.old) for path, edit in earlier.items()}
+    for path, edit in (taken_out | {edit.path: edit for edit in edits}).items():
+        made = step_that_made(change, earlier[path]) if path in earlier else None
+        done = {commit.id for commit, _ in change.steps(path)[: made.place + 1]} if made else set()
         for commit in _between(change, edit):
-            paths.setdefault(commit.id, set()).add(edit.path)
+            if commit.id not in done:
+                paths.setdefault(commit.id, set()).add(path)
     return [
         each for each in change.commits if each.id in paths and _is_authored(change, each, paths[each.id])
     ]
 
 
-def authors_of(change: Change, edits: Iterable[Fingerprint]) -> tuple[str, ...]:
-    return tuple(sorted({commit.email.lower() for commit in commits_behind(change, edits) if commit.email}))
+def authors_of(
+    change: Change, edits: Iterable[Fingerprint], accepted: Iterable[Fingerprint] = ()
+) -> tuple[str, ...]:
+    return tuple(
+        sorted({each.email.lower() for each in commits_behind(change, edits, accepted) if each.email})
+    )
+
+
+class Made(NamedTuple):
+    place: int  # Among the path's steps.
+    edit: Fingerprint  # With the versions that it has in these commits.
+
+
+def step_that_made(change: Change, edit: Fingerprint) -> Made | None:
+    """Where in the change's commits a claimed edit stood complete. A rebase has given it other versions."""
+    steps = [step for _, step in change.steps(edit.path)]
+    for place, step in reversed(list(enumerate(steps))):
+        if step.new == edit.new:
+            return Made(place, edit)
+    so_far = [Fingerprint(edit.path, steps[0].old, step.new) for step in steps] if edit.patch else []
+    same = [Made(*each) for each in enumerate(measured(change.repo, so_far)) if each[1].is_same_edit(edit)]
+    return same[-1] if same else None
 
 
 def _between(change: Change, edit: Fingerprint) -> list[Commit]:

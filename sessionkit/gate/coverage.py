@@ -11,7 +11,7 @@ from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.chains import Chain, Link, best_chain, is_complete
 from sessionkit.gate.change import Change
-from sessionkit.gate.landed import has_edit, landed_links
+from sessionkit.gate.landed import has_edit, landed_parts
 from sessionkit.gate.renames import across_renames
 from sessionkit.gate.routine import Routines
 from sessionkit.git.trees import versions_at
@@ -52,6 +52,7 @@ def cover(
     return Coverage(
         loose=tuple(measured(change.repo, rest)),
         left_out=tuple(sorted(_left_out(change, [e for e in unused if e.edit.path not in loose], chains))),
+        shared=_shared(change, chains),
         routine=tuple(sorted(routine)),
         reverted=tuple(stream.name for stream in undone),
         lines=sizes_of(change, unplanned, chains) if policy.small_change else {},
@@ -117,7 +118,8 @@ def _chain(change: Change, edit: Fingerprint, links: list[Link], routines: Routi
     chain = best_chain(change, edit, links) if links else Chain((), edit.old)
     if is_complete(chain, edit, links):
         return chain
-    more = landed_links(change, edit) + (routines.links(edit.path) if routines else [])
+    more = [Link("landed", "", each) for each in landed_parts(change, edit)]
+    more += routines.links(edit.path) if routines else []
     return best_chain(change, edit, links + more) if more else chain
 
 
@@ -132,6 +134,19 @@ def _misstated(change: Change, chains: dict[str, Chain]) -> set[str]:
     ]
     actual = measured(change.repo, [step for _, step in steps])
     return {edit.path for (stated, _), edit in zip(steps, actual, strict=True) if edit.patch != stated}
+
+
+def _shared(change: Change, chains: dict[str, Chain]) -> tuple[str, ...]:
+    moved = [
+        (link.edit, step)
+        for chain in chains.values()
+        for link, step in chain.steps
+        if link.kind == "claim" and link.edit.old != step.old
+    ]
+    actual = measured(change.repo, [step for _, step in moved])
+    return tuple(
+        edit.path for (claim, _), edit in zip(moved, actual, strict=True) if edit.patch != claim.patch
+    )
 
 
 def _left_out(change: Change, unused: list[Link], chains: dict[str, Chain]) -> Iterator[tuple[str, str]]:

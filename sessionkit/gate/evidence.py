@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.freshness import accepted_works
 from sessionkit.discipline.quality import is_long_form
 from sessionkit.discipline.scope import claimed, contract_in_force
 from sessionkit.discipline.stream import Stream
@@ -41,10 +42,18 @@ def commit_authors(change: Change, facts: Facts) -> dict[str, tuple[str, ...]]:
     if facts.policy.fresh_context.validator != "person":
         return {}
     claims = Counter(path for stream in facts.active for path in claimed(stream))
-    return {
-        stream.name: authors_of(change, [edit for path, edit in claimed(stream).items() if claims[path] == 1])
-        for stream in facts.active
-    }
+    authors = {}
+    for stream in facts.active:
+        edits = [edit for path, edit in claimed(stream).items() if claims[path] == 1]
+        authors[stream.name] = authors_of(change, edits)
+        for work in (each for each in accepted_works(stream) if each not in position(stream).works):
+            own = [
+                edit
+                for edit in stream.changes_of(work)
+                if claims[edit.path] == (edit.path in claimed(stream))
+            ]
+            authors[work.digest] = authors_of(change, edits, own)
+    return authors
 
 
 def _pinned_now(change: Change, facts: Facts) -> dict[str, str]:

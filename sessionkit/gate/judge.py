@@ -1,6 +1,7 @@
 """Gathering what the rules need about an update, and running the commands that they ask for."""
 
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import cache
 from typing import Literal
 
 from msgspec.structs import replace
@@ -16,12 +17,14 @@ from sessionkit.discipline.layout import POLICY_FILES, folder_of
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.commands import checkers_due, checks_due
 from sessionkit.discipline.scope import claimed, has_reached_execution
+from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
+from sessionkit.gate.backports import backported
 from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.evidence import with_evidence
-from sessionkit.gate.records import followed_by, lost_findings, touched_by
+from sessionkit.gate.records import buried_edits, followed_by, lost_approvals, lost_findings, touched_by
 from sessionkit.gate.routine import Routines
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
@@ -112,36 +115,59 @@ def _facts(change: Change, update: Update, in_force: PolicyFile, actor: str | No
         faults=_policy_faults(change, in_force),
         deletes=update.target if update.deletes else None,
     )
-    coverage = _coverage(change, facts, update, actor)
+    facts, coverage = _covered(change, facts, update, actor)
     undone = reverts.folders_released(change, coverage.reverted)
     rewrites = [each for each in touched.rewrites if not (each.removed and folder_of(each.path) in undone)]
     rewrites += lost_findings(change, update.previous, touched)
-    distinct = {each.path: each for each in rewrites}.values()
-    return with_evidence(change, replace(facts, coverage=coverage, rewrites=tuple(distinct)))
+    facts = replace(
+        facts,
+        coverage=coverage,
+        rewrites=tuple({each.path: each for each in rewrites}.values()),
+        lost_approvals=lost_approvals(change, update.previous),
+        buried=buried_edits(change, policy, update.previous)
+        if update.purpose == "push" or update.is_direct
+        else (),
+    )
+    return with_evidence(change, facts)
 
 
-def _coverage(change: Change, facts: Facts, update: Update, actor: str | None) -> Coverage:
+def _covered(change: Change, facts: Facts, update: Update, actor: str | None) -> tuple[Facts, Coverage]:
+    """The facts gain the streams that the change backports, so that every law applies to those too."""
     policy, branches = facts.policy, cache(lambda: Branches(change.repo))
     routines = Routines(change, policy, facts.mailmap, actor, lambda: branches().protected_tips(policy))
-    cover_with = partial(cover, change, policy, facts.landing, routines=routines if policy.routine else None)
+    other_tips = cache(lambda: branches().protected_tips(policy, besides=branches().branch_in(update.target)))
     undone = reverts.with_records_removed(change)
-    coverage = cover_with(undone=undone)
+
+    def cover_with(more: Sequence[Stream] = ()) -> Coverage:
+        streams = (*facts.landing, *more)
+        return cover(change, policy, streams, undone=undone, routines=routines if policy.routine else None)
+
+    coverage = cover_with()
     if paths := _unexplained(facts, coverage):
         kept = reverts.with_records_kept(change, policy, paths)
         if more := [stream for stream in kept if stream.name not in coverage.reverted]:
-            coverage = cover_with(undone=[each for each in undone if each.name in coverage.reverted] + more)
+            undone = [each for each in undone if each.name in coverage.reverted] + more
+            coverage = cover_with()
+    paths = [] if facts.is_wip else [edit.path for edit in coverage.loose]
+    if paths and (brought := backported(change, facts, other_tips(), paths, cover_with)):
+        streams = {each.folder: each for each in (*facts.streams, *brought)}.values()
+        facts = replace(facts, streams=tuple(streams), backports=tuple(each.name for each in brought))
+        coverage = cover_with()
     if not coverage.left_out:
-        return coverage
-    tips = branches().protected_tips(policy, besides=branches().branch_in(update.target))
-    gone = [each.name for each in facts.landing if reverts.taken_back(change, policy, each, coverage, tips)]
+        return facts, coverage
+    gone = [
+        each.name
+        for each in facts.landing
+        if reverts.taken_back(change, policy, each, coverage, other_tips())
+    ]
     left_out = tuple((name, path) for name, path in coverage.left_out if name not in gone)
-    return replace(coverage, left_out=left_out, reverted=(*coverage.reverted, *gone))
+    return facts, replace(coverage, left_out=left_out, reverted=(*coverage.reverted, *gone))
 
 
 def _unexplained(facts: Facts, coverage: Coverage) -> list[str]:
     """The loose paths that work in progress does not account for. Only those are worth a search."""
     going = [stream for stream in facts.active if stream not in facts.landing]
-    if facts.purpose == "push" and any(map(has_reached_execution, going)):
+    if facts.is_wip or (facts.purpose == "push" and any(map(has_reached_execution, going))):
         return []
     return [edit.path for edit in coverage.loose if not any(edit.path in claimed(each) for each in going)]
 

@@ -1,19 +1,24 @@
 """Edits that the base has got by another way: a squash of the same commits, a cherry-pick, someone else."""
 
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice
+
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
-from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
 from sessionkit.git.history import commits_in
 from sessionkit.git.remotes import deepening
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import versions_at
 from sessionkit.store.hunks import Hunk, patched
-from sessionkit.store.patches import hunks_in, measured
+from sessionkit.store.patches import hunks_in, measured, replayed
 
 _COMMITS_SEARCHED = 200
+_MOST_GROUPS = 50_000
+_MOST_REPLAYS = 2_000
 
 
-def landed_links(change: Change, edit: Fingerprint) -> list[Link]:
+def landed_parts(change: Change, edit: Fingerprint) -> list[Fingerprint]:
     """The parts of the edit that the base has made too since the branch left it. A merge adds none."""
     theirs = change.base_edits.get(edit.path)
     if theirs is None:
@@ -32,7 +37,7 @@ def landed_links(change: Change, edit: Fingerprint) -> list[Link]:
         shared += _overwritten(
             change, theirs, {each: hunks.get(each, []) for each in ours if each not in shared}
         )
-    return [Link("landed", "", each) for each in measured(change.repo, shared)]
+    return measured(change.repo, shared)
 
 
 def has_edit(repo: Repository, tip: str, edit: Fingerprint) -> bool:
@@ -43,14 +48,56 @@ def has_edit(repo: Repository, tip: str, edit: Fingerprint) -> bool:
     if now in (edit.old, ABSENT) or not is_regular_file(edit.new):
         return False
     steps = _steps_since(repo, tip, edit)
+    story = _story_of(repo, steps, edit)
+    return story[-1] if story else _is_rest_of(repo, steps, edit, Fingerprint(edit.path, now, now))
+
+
+def is_taken_back(repo: Repository, tip: str, edit: Fingerprint) -> bool:
+    """For an edit that has landed on the branch, in however many commits."""
+    now = versions_at(repo, tip, [edit.path])[edit.path]
+    if now in (edit.old, edit.new):
+        return now == edit.old
+    return _story_of(repo, _steps_since(repo, tip, edit), edit)[-1:] == [False]
+
+
+def is_rest_of(repo: Repository, tip: str, claimed: Fingerprint, rest: Fingerprint) -> bool:
+    """Whether `rest` is the claimed edit, less some hunks that the branch has made itself since."""
+    is_less = claimed.patch is not None and rest.patch is not None and rest.lines < claimed.lines
+    return is_less and _is_rest_of(repo, _steps_since(repo, tip, claimed), claimed, rest)
+
+
+def _is_rest_of(repo: Repository, steps: list[Fingerprint], claimed: Fingerprint, rest: Fingerprint) -> bool:
+    """The claimed version must come out, by its id, of the old one with those hunks and then the rest.
+
+    The old one counts only if the branch's own `steps` hold it, so that every clone has its blob.
+    """
+    if claimed.patch is None or all(claimed.old not in (step.old, step.new) for step in steps):
+        return False
+    theirs = Fingerprint(claimed.path, claimed.old, rest.old)
+    hunks = hunks_in(repo, [theirs, rest])
+    old, missing = repo.content(object_id(claimed.old)) or b"", claimed.lines - rest.lines
+    groups = (
+        some for some in _groups_of(hunks.get(theirs, [])) if sum(each.size for each in some) == missing
+    )
+    halfway = (text for some in islice(groups, _MOST_REPLAYS) if (text := patched(old, some)) is not None)
+    return any(replayed(rest, hunks.get(rest, []), claimed.old, text) == claimed.new for text in halfway)
+
+
+def _groups_of(hunks: list[Hunk]) -> Iterator[Sequence[Hunk]]:
+    """The likeliest first: all of them or a few, and then nearly all."""
+    sizes = sorted(range(1, len(hunks) + 1), key=lambda size: math.comb(len(hunks), size))
+    return islice((some for size in sizes for some in combinations(hunks, size)), _MOST_GROUPS)
+
+
+def _story_of(repo: Repository, steps: list[Fingerprint], edit: Fingerprint) -> list[bool]:
+    """True for each step that makes the edit, and False for each that undoes it."""
     made = measured(repo, steps)
     undone = measured(repo, [Fingerprint(step.path, step.new, step.old) for step in steps])
-    story = [
+    return [
         forth.is_same_edit(edit)
         for forth, back in zip(made, undone, strict=True)
         if forth.is_same_edit(edit) or back.is_same_edit(edit)
     ]
-    return bool(story) and story[-1]
 
 
 def _overwritten(

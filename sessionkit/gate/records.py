@@ -6,11 +6,14 @@ from typing import NamedTuple
 from sessionkit.discipline.facts import Rewrite
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import is_final, position
+from sessionkit.discipline.handoffs import Findings
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.layout import STREAMS, folder_of, is_findings
+from sessionkit.discipline.layout import RECORD_COMMIT, STREAMS, folder_of, is_findings, is_record
+from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
+from sessionkit.git.history import commit_ids
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
 from sessionkit.store.streams import read_records, read_streams, record_files, stream_named, streams_at
@@ -73,6 +76,36 @@ def lost_findings(change: Change, previous: str | None, touched: Touched) -> lis
         if found.handoff.digest not in present
     }
     return list(lost.values())
+
+
+def lost_approvals(change: Change, previous: str | None) -> tuple[tuple[Findings, str], ...]:
+    """What the pushed branch had accepted, of work that goes on without that record."""
+    if previous is None:
+        return ()
+    edits = differences(change.repo, previous, change.head, STREAMS)
+    gone = {edit.path for edit in edits if is_findings(edit.path) and edit.new == ABSENT}
+    streams = streams_at(change.repo, previous, map(folder_of, gone))
+    landed = record_files(change.repo, change.base, map(folder_of, gone))
+    return tuple(
+        (review, previous)
+        for stream in streams
+        if is_whole(stream) and claimed(stream).keys() & change.edits.keys()
+        for review in position(stream).reviews
+        if review.file in gone and review.file not in landed and not review.objects
+    )
+
+
+def buried_edits(change: Change, policy: Policy, previous: str | None) -> tuple[tuple[str, str, bool], ...]:
+    """The governed edits in commits that say they hold records, unless those were pushed before."""
+    found = [
+        (commit.id, edit.path, commit.id == change.head)
+        for commit in change.commits
+        if commit.subject.startswith(RECORD_COMMIT) and any(is_record(edit.path) for edit in commit.edits)
+        for edit in commit.edits
+        if policy.governs(edit.path)
+    ]
+    new = commit_ids(change.repo, [change.head], [previous]) if found and previous else None
+    return tuple(each for each in found if new is None or each[0] in new)
 
 
 def _sources(change: Change, previous: str | None) -> dict[tuple[str, str], str]:

@@ -127,10 +127,10 @@ def hand_edited(repo: Repository, merge: Commit) -> list[str]:
     ]
 
 
-def renames_in(repo: Repository, commit: str) -> dict[str, str]:
-    """Each file's new name, as git finds it when it merges."""
+def renames_in(repo: Repository, *commits: str) -> dict[str, str]:
+    """Each file's new name, in one commit or between two, as git finds it when it merges."""
     options = ("-r", "-z", "-m", "-M", "-l0", "--diff-filter=R", "--name-status", "--no-commit-id")
-    words = nul_separated(run(repo, "diff-tree", *options, commit))
+    words = nul_separated(run(repo, "diff-tree", *options, *commits))
     return dict(zip(words[1::3], words[2::3], strict=True))
 
 

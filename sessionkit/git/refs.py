@@ -1,5 +1,6 @@
 """Branches and other refs."""
 
+import re
 from typing import NamedTuple
 
 from sessionkit.git.process import ask, decode, run
@@ -55,13 +56,21 @@ def push_destination(repo: Repository, branch: str) -> str:
     return ask(repo, "for-each-ref", "--format=%(push)", HEADS + branch) or ""
 
 
+def former_branch_names(repo: Repository, branch: str) -> set[str]:
+    """As far as its reflog tells."""
+    log = ask(repo, "log", "--walk-reflogs", "--no-show-signature", "--format=%gs", HEADS + branch, "--")
+    return set(re.findall(rf"(?m)^Branch: renamed {HEADS}(\S+) to ", log or ""))
+
+
 def is_branch_name(repo: Repository, name: str) -> bool:
     return ask(repo, "check-ref-format", HEADS + name) is not None
 
 
-def move_ref(repo: Repository, ref: str, commit: str | None, why: str = "sessionkit") -> None:
-    """With no commit, the ref is deleted."""
-    run(repo, "update-ref", "-m", why, *((ref, commit) if commit else ("-d", ref)))
+def move_ref(
+    repo: Repository, ref: str, commit: str | None, why: str = "sessionkit", was: str | None = None
+) -> None:
+    """With no commit, the ref is deleted. With `was`, it must still be there."""
+    run(repo, "update-ref", "-m", why, *((ref, commit) if commit else ("-d", ref)), *filter(None, [was]))
 
 
 def set_default_branch(repo: Repository, remote: str, branch: str) -> None:

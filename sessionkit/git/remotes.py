@@ -1,14 +1,15 @@
 """Remotes, and what a shallow, partial or single-branch clone lacks. That is fetched, or the gate stops."""
 
 import os
+import subprocess
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from sessionkit.discipline.cures import Cure
-from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.git.config import settings_matching
 from sessionkit.git.history import commit_ids
-from sessionkit.git.process import Done, ask, attempt, decode, run
+from sessionkit.git.process import Done, ask, attempt, decode, finished, run, start
 from sessionkit.git.repository import Repository
 
 _QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
@@ -127,6 +128,29 @@ def fetch_branch(repo: Repository, remote: str, branch: str) -> None:
     if asked.returncode != _NO_SUCH_REF:
         message = f"This clone lacks {branch}, and it could not be fetched. When {remote} can be reached:"
         raise SessionkitError(message, Cure("git fetch", remote, refspec))
+
+
+def fetch_for_user(repo: Repository, remote: str, branch: str) -> str | None:
+    """The branch's tip, or None where the remote has none. Git may ask for a password."""
+    tracking = f"refs/remotes/{remote}/{branch}"
+    repo.reader.close()
+    done = attempt(repo, "fetch", *_QUIETLY, "--", remote, f"+refs/heads/{branch}:{tracking}")
+    if done.returncode == 0:
+        return repo.commit(tracking)
+    if (
+        attempt(repo, "ls-remote", "--exit-code", "--", remote, f"refs/heads/{branch}").returncode
+        == _NO_SUCH_REF
+    ):
+        return None
+    raise GitError(f"git could not fetch {branch} from {remote}. It said:\n{decode(done.stderr).strip()}")
+
+
+def push(repo: Repository, remote: str, source: str, branch: str) -> None:
+    """Never by force. The user's hooks run, in their environment."""
+    words = ("push", "--quiet", "--no-follow-tags", "--", remote, f"{source}:refs/heads/{branch}")
+    done = finished(start(repo.root, words, dict(os.environ), subprocess.STDOUT), b"")
+    if done.returncode != 0:
+        raise GitError(f"git could not push to {remote}. It said:\n{decode(done.stdout).strip()}")
 
 
 def branches_on(repo: Repository, remote: str) -> Listing:

@@ -11,14 +11,17 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.verdict import Verdict
+from sessionkit.discipline.layout import STREAMS, is_record
+from sessionkit.discipline.verdict import Notice, Verdict
+from sessionkit.discipline.wording import some_of
 from sessionkit.gate.judge import judge
 from sessionkit.gate.uncommitted import judge_records, judge_staged
-from sessionkit.gate.updates import for_head, for_ref
+from sessionkit.gate.updates import Update, for_head, for_ref
 from sessionkit.git.config import setting
 from sessionkit.git.refs import HEADS, TAGS, branch_refs
 from sessionkit.git.remotes import refs_on, remote_names
 from sessionkit.git.repository import Repository
+from sessionkit.git.trees import differences
 from sessionkit.hooks.routes import Route, route_of
 from sessionkit.local import last_gate
 from sessionkit.output.progress import progress_on
@@ -122,10 +125,44 @@ def _judge(repo: Repository, remote: str | None, ref: PushedRef, is_server: bool
     if update is None:
         return 0
     if is_server:
-        return answer(judge(repo, update, commands="none"), ref.action, sys.stderr)
-    verdict = judge(repo, update, commands="unless-refused", progress=progress_on(sys.stderr))
-    last_gate.remember(repo, verdict, update.purpose, update.head)
-    return answer(_cured_on_its_branch(repo, ref, verdict), ref.action, sys.stderr)
+        verdict = judge(repo, update, commands="none")
+    else:
+        verdict = judge(repo, update, commands="unless-refused", progress=progress_on(sys.stderr))
+        last_gate.remember(repo, verdict, update.purpose, update.head)
+        verdict = _cured_on_its_branch(repo, ref, verdict)
+    if verdict.would_refuse:
+        return answer(_with_way_out(update, verdict), ref.action, sys.stderr)
+    if not is_server:
+        return answer(_news_in(repo, update, verdict), ref.action, sys.stderr)
+    # The pusher's own hook has said the rest. Someone who has none must still hear of these.
+    lost = [problem.message for problem in verdict.problems if problem.rule == "lost-approval"]
+    for text in (
+        *lost,
+        *(notice.text for notice in verdict.notices if notice.kind == "gate" and not notice.stream),
+    ):
+        print(one_line(text), file=sys.stderr)
+    return 0
+
+
+def _with_way_out(update: Update, verdict: Verdict) -> Verdict:
+    """Whoever is refused at night should not have to find the manual."""
+    operators = verdict.facts.policy.operators
+    if update.purpose != "merge" or update.deletes or verdict.passes:
+        return verdict
+    who = "anyone" if "*" in operators else some_of(operators, 5) or "an operator, of whom there is none,"
+    notice = Notice("gate", f"In an emergency, {who} may run `sessionkit override`.")
+    return replace(verdict, notices=(*verdict.notices, notice))
+
+
+def _news_in(repo: Repository, update: Update, verdict: Verdict) -> Verdict:
+    """Without what was said of the same records when they were first pushed."""
+    if update.previous is None or not (verdict.problems or verdict.notices):
+        return verdict
+    pushed = {edit.path for edit in differences(repo, update.previous, update.head, STREAMS)}
+    begun = {each.name for each in verdict.facts.streams if each.header.file in pushed}
+    problems = (each for each in verdict.problems if each.path in pushed or not is_record(each.path or ""))
+    notices = (each for each in verdict.notices if each.kind not in ("skip", "poc") or each.stream in begun)
+    return replace(verdict, problems=tuple(problems), notices=tuple(notices))
 
 
 def _without_landing_tags(repo: Repository, remote: str | None, refs: Sequence[PushedRef]) -> list[PushedRef]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 Lines = tuple[bytes, ...]
 # No line of a file can equal these, since only a line's last byte can be a newline.
@@ -25,7 +25,7 @@ class Hunk(NamedTuple):
 
 def hunks_of(old: bytes, new: bytes) -> list[Hunk]:
     before, after = _Text(old), _Text(new)
-    return [before.hunk(removed, after.lines[added]) for removed, added in _spans(old, new)]
+    return [before.hunk(removed, after.lines[added]) for removed, added in spans(old, new)]
 
 
 def digest_of(hunks: Iterable[Hunk]) -> str:
@@ -47,6 +47,23 @@ def patched(text: bytes, hunks: Sequence[Hunk]) -> bytes | None:
         parts += before.lines[done:start] + hunk.added
         done = start + len(hunk.removed)
     return b"".join([*parts, *before.lines[done:-1]])
+
+
+def unified(old: bytes, new: bytes) -> Iterator[tuple[bytes, int]]:
+    """The lines of a diff for reading, each with the line of the new text that it is or that follows it."""
+    for hunk in _patch(old, new, context=3).hunks:
+        number = max(hunk.new_start, 1)
+        yield (
+            b"@@ -%d,%d +%d,%d @@" % (hunk.old_start, hunk.old_lines, hunk.new_start, hunk.new_lines),
+            number,
+        )
+        for line in hunk.lines:
+            is_text = line.origin in " +-"
+            yield (
+                line.origin.encode() + line.raw_content if is_text else b"\\ No newline at end of file",
+                number,
+            )
+            number += line.origin in " +"
 
 
 def lines_of(text: bytes) -> list[bytes]:
@@ -94,14 +111,16 @@ class _Text:
         return min(enumerate(found), key=lambda pair: len(pair[1]))
 
 
-def _spans(old: bytes, new: bytes) -> Iterator[tuple[slice, slice]]:
-    """The lines that each hunk removes and adds."""
+def spans(old: bytes, new: bytes) -> Iterator[tuple[slice, slice]]:
+    """The lines that each hunk removes and adds, counted from 1."""
+    for hunk in _patch(old, new, context=0).hunks:
+        yield _span(hunk.old_start, hunk.old_lines), _span(hunk.new_start, hunk.new_lines)
+
+
+def _patch(old: bytes, new: bytes, context: int) -> Any:
     import pygit2  # noqa: PLC0415
 
-    for hunk in pygit2.Patch.create_from(
-        old, new, context_lines=0, flag=pygit2.enums.DiffOption.FORCE_TEXT
-    ).hunks:
-        yield _span(hunk.old_start, hunk.old_lines), _span(hunk.new_start, hunk.new_lines)
+    return pygit2.Patch.create_from(old, new, context_lines=context, flag=pygit2.enums.DiffOption.FORCE_TEXT)
 
 
 def _span(start: int, length: int) -> slice:

@@ -7,7 +7,7 @@ import stat
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, object_id
-from sessionkit.discipline.layout import HOME, STREAMS
+from sessionkit.discipline.layout import HOME, RECORD_COMMIT, STREAMS
 from sessionkit.git import index
 from sessionkit.git.refs import move_ref
 from sessionkit.git.repository import Repository
@@ -22,7 +22,7 @@ from sessionkit.store.streams import read_records, schema_of
 from sessionkit.store.yaml_limits import MAX_BYTES
 
 _FORMATTING_ROUNDS = 5  # Under pre-commit's `fail_fast`, each formatter fails one commit.
-_REPAIR_MESSAGE = "chore(sessionkit): restore records\n\nThey are as they were written again."
+_REPAIR_MESSAGE = f"{RECORD_COMMIT}restore records\n\nThey are as they were written again."
 _NOT_A_FILE = "120000 0"
 
 
@@ -39,7 +39,7 @@ def carry_out(repo: Repository, transaction: Transaction) -> None:
             if not _committed(repo, transaction):
                 _undo(repo, transaction)
         raise
-    _settle(repo, transaction)
+    settle(repo, transaction)
 
 
 def recover(repo: Repository) -> Transaction | None:
@@ -64,7 +64,7 @@ def recover(repo: Repository) -> Transaction | None:
     if len(readable) < len(transaction.files):  # Someone's `git add -A` took in what there was.
         _write(repo, transaction)
     index.stage(repo, transaction.files)
-    _settle(repo, transaction)
+    settle(repo, transaction)
     return transaction if is_latest else None
 
 
@@ -207,7 +207,7 @@ def _undo(repo: Repository, transaction: Transaction) -> None:
     journal.close(repo)
 
 
-def _settle(repo: Repository, transaction: Transaction) -> None:
+def settle(repo: Repository, transaction: Transaction) -> None:
     for session in transaction.opens:
         sessions.mark_open(repo, sessions.LocalSession(**session))
     for name in transaction.closes:

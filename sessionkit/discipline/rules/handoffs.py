@@ -66,6 +66,8 @@ def _merge_faults(stream: Stream, session: Session) -> Iterator[str]:
         finder = part.sealed.by, stream.session_of(part).opening.lens
         for finding in part.findings:
             name, carried = part.reference(finding), kept.get(part.reference(finding))
+            if carried is None and name in merge.withdraws and part.sealed.by == merge.sealed.by:
+                continue
             if carried is None:
                 yield f"The fan-in loses finding {name}: {finding.what}"
             elif _WEIGHT[carried.disposition] < _WEIGHT[finding.disposition]:
@@ -192,7 +194,8 @@ def _with_answers(facts: Facts, flags: list[str]) -> Cure:
 
 def _unanswered(fix: OpenFinding, name: str) -> str:
     what = fix.finding.what if fix.finding.what.endswith((".", "?", "!")) else f"{fix.finding.what}."
-    return f"{name}, from {fix.finding.by or fix.handoff.sealed.by}, has no answer: {what}"
+    place = f" at {fix.finding.at}" if fix.finding.at else ""
+    return f"{name}{place}, from {fix.finder}, has no answer: {what}"
 
 
 @rule(

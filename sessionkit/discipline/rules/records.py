@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.integrity import PUT_BACK, RESTORE, breaks_in
 from sessionkit.discipline.rules.registry import Found, rule
@@ -46,3 +47,33 @@ def rewritten_record(facts: Facts) -> Iterator[Found]:
             rewrite.path,
         )
     yield from breaks(facts, "rewritten-record")
+
+
+@rule(
+    "lost-approval",
+    level="warning",
+    when="A forced push takes a validator's acceptance off the branch.",
+    why="It is a commit like any other. Kept, it would hold for as long as the change is the same.",
+    cure="`sessionkit restore --from COMMIT` brings it back. Pull before you rebase.",
+)
+def lost_approval(facts: Facts) -> Iterator[Found]:
+    for review, source in facts.lost_approvals:
+        message = f"This push drops the approval of {review.sealed.by}."
+        yield Found(message, "To bring it back:", RESTORE.plus("--from", source[:12]))
+
+
+@rule(
+    "buried-change",
+    level="warning",
+    when="A commit whose subject says that it holds records also changes governed files.",
+    why="`git commit --amend` after a claim does that. People and changelogs skip such commits.",
+    cure="Give the commit a message that says what it changes. Records may share a commit with the work.",
+)
+def buried_change(facts: Facts) -> Iterator[Found]:
+    for commit, path, is_last in facts.buried:
+        message = f"{path} is changed in {commit[:7]}, whose message speaks only of records."
+        if is_last:
+            reword = Cure("git commit --amend --only -m", Phrase("what the commit changes"))
+            yield Found(message, "Give it a message of its own:", reword, path)
+        else:
+            yield Found(message, "Why that matters:", Cure("sessionkit explain buried-change"), path)
