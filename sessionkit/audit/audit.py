@@ -1,5 +1,6 @@
 """`audit`: what reached a protected branch, and how."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -8,7 +9,7 @@ from typing import TextIO, get_args
 from msgspec import Struct
 
 from sessionkit.audit.landings import Group, landings_of
-from sessionkit.audit.rulings import Outcome, Ruling
+from sessionkit.audit.rulings import Outcome, Ruling, word_for
 from sessionkit.audit.trail import Trail
 from sessionkit.brief.catalogue import is_closed
 from sessionkit.brief.overview import Overview, Unreviewed
@@ -57,6 +58,10 @@ class Landing(Struct, frozen=True, kw_only=True):
     @property
     def outcome(self) -> Outcome:
         return self.ruling.outcome
+
+    @property
+    def word(self) -> str:
+        return word_for(self.outcome, self.ruling.skipped)
 
 
 class Audit(Struct, frozen=True, kw_only=True):
@@ -185,7 +190,8 @@ def totals(audit: Audit) -> str:
     where = one_line(f"{audit.branch} ({audit.span or audit.tip[:10]})")
     if not audit.landings:
         return f"Nothing landed on {where}."
-    parts = [f"{number:,} {name}" for name, number in audit.counts.items() if number]
+    ordered = sorted(audit.landings, key=lambda each: (OUTCOMES.index(each.outcome), each.word))
+    parts = [f"{number:,} {word}" for word, number in Counter(each.word for each in ordered).items()]
     ending = "" if audit.counts["bypassed"] else " No bypass."
     return f"{count(len(audit.landings), 'landing')} on {where}: {', '.join(parts)}.{ending}"
 
@@ -270,7 +276,7 @@ def _exemption(group: Group) -> str:
 
 
 def _landing_lines(policy: Policy, landing: Landing, out: TextIO) -> Iterator[str]:
-    word = landing.outcome.ljust(10)
+    word = landing.word.ljust(10)
     word = paint(word, _STYLES[landing.outcome], out) if landing.outcome in _STYLES else word
     about = f"{landing.head[:10]}  {landing.at:%Y-%m-%d %H:%M}Z  {', '.join(landing.by)}  {landing.subject}"
     yield f"{word}  {one_line(about)}"

@@ -118,6 +118,7 @@ def validation_of(streams: Sequence[Stream]) -> Validation:
         for stream in validated
         for review in reviews(stream)
         for finding in review.findings
+        if not finding.source  # A second thought carries the earlier findings along.
     ]
     finished = Counter(rounds(stream) for stream in validated if position(stream).is_finished)
     return Validation(

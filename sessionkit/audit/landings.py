@@ -81,18 +81,22 @@ class _Divider:
         """The landing that ends with this claim or validation, and any strangers in its midst."""
         is_finished = self._finishes(anchor)
         closest: tuple[Span, Ruling] | None = None
+        leaning: list[Group] = []  # It passes on hunks from before it, which may be its own earlier commits.
         for span in spans_around(self.trail, anchor, anchor.place):
             if not (is_finished or span.is_exact):
                 break
             group = self._group(span.start, span.end)
+            if group.ruling.is_lawful and group.ruling.leans_on_base:
+                leaning = leaning or [group]
+                continue
             if group.ruling.is_lawful:
                 return [group]
             if closest is None or span.missing < closest[0].missing or not group.ruling.unexplained:
                 closest = span, group.ruling
             if not (is_finished and group.ruling.unexplained):
                 break
-        if closest is None:
-            return None
+        if leaning or closest is None:
+            return leaning or None
         if is_finished and closest[1].unexplained and (late := self._with_later_work(anchor, closest[0])):
             return [late]
         if closest[0].start < anchor.place:

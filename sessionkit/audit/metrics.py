@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from sessionkit.audit import flow
 from sessionkit.audit.audit import Audit, Landing
-from sessionkit.audit.rulings import way_of
+from sessionkit.audit.rulings import way_of, word_for
 from sessionkit.audit.statistics import Share
 from sessionkit.brief.spend import Spend, spend_of
 from sessionkit.discipline.fold import position
@@ -17,7 +17,7 @@ from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Opening, Override
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.rules.moves import declared_skips
+from sessionkit.discipline.rules.moves import declared_skips, skipped_modes
 from sessionkit.discipline.stream import Stream
 
 
@@ -77,6 +77,9 @@ class Report(Struct, frozen=True, kw_only=True):
         if position(stream).drop:
             return "dropped"
         return way_of(stream) if landing else "open"
+
+    def word_for(self, stream: Stream) -> str:
+        return word_for(self.state_of(stream), skipped_modes(stream))
 
 
 def report_on(audit: Audit, now: datetime) -> Report:

@@ -108,7 +108,7 @@ def measures(report: Report) -> list[tuple[str, Share, Share, str]]:
     conclusions = {
         "too-few": f"Too few to compare: each side needs {ENOUGH}.",
         "unclear": "No clear difference.",
-        "higher": "More often in skipped or overridden streams.",
+        "higher": "More often in unplanned, unreviewed or overridden streams.",
         "lower": "More often in gated streams.",
     }
     return [(name, one, other, conclusions[other.against(one)]) for name, one, other in rows]
@@ -173,7 +173,7 @@ def _cohort(cohort: Cohort) -> dict[str, object]:
 
 
 def _streams(report: Report) -> Iterator[str]:
-    states = Counter(map(report.state_of, report.streams))
+    states = Counter(map(report.word_for, report.streams))
     yield ", ".join(f"{number:,} {state}" for state, number in states.most_common()) or "None yet."
     if report.unreadable:
         yield f"Left out: {count(len(report.unreadable), 'stream')} with damaged records."
@@ -235,5 +235,5 @@ def _spend(report: Report) -> Iterator[str]:
 
 def _comparison(report: Report) -> Iterator[str]:
     for name, gated, shortcut, conclusion in measures(report):
-        yield f"{name}: gated {share(gated)}, skipped or overridden {share(shortcut)}."
+        yield f"{name}: gated {share(gated)}, the others {share(shortcut)}."
         yield f"  {conclusion}"

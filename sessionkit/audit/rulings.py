@@ -1,5 +1,6 @@
 """The gate's word on one past update, cut down to what an audit shows and kept for the next one."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import Literal
 
@@ -36,6 +37,7 @@ class Ruling(Struct, frozen=True, kw_only=True):
     breaches: list[Breach]
     unexplained: list[str]  # Paths where the change is not what was validated.
     but_for_those: Outcome  # The outcome if those paths were as validated.
+    leans_on_base: bool = False  # Some of the claimed hunks came before this update.
 
     @property
     def is_lawful(self) -> bool:
@@ -79,13 +81,24 @@ def way_of(stream: Stream) -> Outcome:
     return "skipped" if {"planning", "validation"} & set(skipped_modes(stream)) else "gated"
 
 
+def word_for(outcome: str, skipped: Collection[Mode]) -> str:
+    """An outcome, for people. To them `skipped` would say that nobody had looked."""
+    if outcome != "skipped":
+        return outcome
+    return "unreviewed" if "validation" in skipped else "reviewed"
+
+
 def _is_lasting(verdict: Verdict) -> bool:
     """Not where it rests on today's other branches, as work left out does, or on ssh-keygen being there."""
     facts = verdict.facts
     is_left_out = facts.coverage.left_out or any(
         each.name in facts.coverage.reverted for each in facts.landing
     )
-    return not is_left_out and all(problem.rule != "unsigned-record" for problem in verdict.problems)
+    return (
+        not is_left_out
+        and not facts.backports
+        and all(problem.rule != "unsigned-record" for problem in verdict.problems)
+    )
 
 
 def _ruling(verdict: Verdict) -> Ruling:
@@ -103,6 +116,7 @@ def _ruling(verdict: Verdict) -> Ruling:
         breaches=[Breach(each.rule, each.path, each.message) for each in shown[:_PROBLEMS_KEPT]],
         unexplained=sorted(loose.union(path for _, path in left_out)),
         but_for_those=_outcome(verdict_on(without)) if loose else outcome,
+        leans_on_base=bool(facts.coverage.shared),
     )
 
 

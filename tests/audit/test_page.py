@@ -154,7 +154,7 @@ def test_the_comparison_is_drawn_to_scale_and_only_of_enough(browser, team, tmp_
 
     assert tab.locator(".conclusion").all_text_contents() == [
         "Too few to compare: each side needs 20.",
-        "More often in skipped or overridden streams.",
+        "More often in unplanned, unreviewed or overridden streams.",
     ]
     track = tab.locator("#comparison .track").last.bounding_box()
     dots = [dot.bounding_box() for dot in tab.locator("#comparison .dot").all()]

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 
-from sessionkit.audit.audit import OUTCOMES, Landing
+from sessionkit.audit.audit import Landing
 from sessionkit.audit.flow import Waiting
 from sessionkit.audit.html import plots
 from sessionkit.audit.html.markup import Content, Html, badge, folded, joined, listing, table, tag
@@ -22,7 +22,8 @@ _STREAMS_IN_SPEND = 10
 _NEWEST = 100  # Older findings and skips are in their streams.
 _MEANINGS = {
     "gated": "planned and validated",
-    "skipped": "a declared skip of planning or validation",
+    "reviewed": "validated, and needed no plan",
+    "unreviewed": "a declared skip of validation",
     "overridden": "an operator's override",
     "routine": "needs no stream",
     "reverted": "undoes a stream",
@@ -44,7 +45,8 @@ class Sections:
             yield tag("p.note", "Nothing landed in this range.")
             return
         unit, periods = _by_period(audit.landings)
-        counts = {name: number for name, number in audit.counts.items() if number}
+        found = Counter(landing.word for landing in audit.landings)
+        counts = {name: found[name] for name in _MEANINGS if found[name]}
         yield tag("p.note", f"Landings per {unit}, each judged by the policy of its day.")
         yield plots.columns(periods, f"Landings per {unit}. The totals follow.")
         yield plots.legend({name: f"{number:,} {name}: {_MEANINGS[name]}" for name, number in counts.items()})
@@ -187,7 +189,7 @@ class Sections:
         for name, gated, shortcut, conclusion in measures(report):
             yield tag("h3", name)
             yield tag("p.conclusion", conclusion)
-            yield plots.intervals([("gated", gated, "gated"), ("skipped or overridden", shortcut, "skipped")])
+            yield plots.intervals([("gated", gated, "gated"), ("the others", shortcut, "skipped")])
         rows = (
             [
                 name,
@@ -196,7 +198,7 @@ class Sections:
                     (each.streams, each.objected.of, each.objected.count, each.followed_up, each.reverted),
                 ),
             ]
-            for name, each in (("gated", report.gated), ("skipped or overridden", report.shortcut))
+            for name, each in (("gated", report.gated), ("the others", report.shortcut))
         )
         heads = ["Streams", "Landed", "Validated", "Objected", "Followed up", "Reverted"]
         yield folded("The counts", table("Comparison", heads, rows))
@@ -257,7 +259,7 @@ def _by_period(landings: tuple[Landing, ...]) -> tuple[str, dict[str, dict[str, 
     ]
     unit, step, name = next((each for each in units if length < each[1] * _MOST_COLUMNS), units[-1])
     offsets = (*range(0, length, step), length)
-    periods = {name(first + timedelta(offset)): dict.fromkeys(map(str, OUTCOMES), 0) for offset in offsets}
+    periods = {name(first + timedelta(offset)): dict.fromkeys(_MEANINGS, 0) for offset in offsets}
     for day, landing in zip(days, landings, strict=True):
-        periods[name(day)][landing.outcome] += 1
+        periods[name(day)][landing.word] += 1
     return unit, periods

@@ -96,7 +96,7 @@ def _stream(report: Report, stream: Stream) -> Html:
         for each in stream.sessions
     ]
     dots = [(along(step.at), step.kind) for step in steps if step.kind != "plain"]
-    state = report.state_of(stream)
+    state = report.word_for(stream)
     badges = [badge(state, state)]
     badges += [badge("proof of concept", "plain")] if header.poc else []
     badges += [badge("reverted", "reverted")] if stream.name in report.reverted else []
