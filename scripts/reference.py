@@ -99,6 +99,24 @@ def _records() -> Iterator[str]:
         yield f"### {event}"
         yield schema.get("description", "")
         yield from [_field_table(rows)] if rows else []
+    record = load_schema("record")
+    yield "## record"
+    yield (
+        record["description"]
+        + " `title` and `request` are the stream's, and `done_when` is the contract's checks."
+    )
+    yield (
+        "Left out, `title`, `does` and `examined` are the summary, `does_not` and `findings` are empty, and "
+        "the claims' `scope` names their files. A finding's `id` is F and its place in the list, its "
+        "`disposition` is fix, and its `evidence` is that it was seen at its line. A session's `open` and "
+        "`seal` lines follow from `sealed`, which holds their fields and these:"
+    )
+    own = {
+        key: field for key, field in record["$defs"]["sealed"]["properties"].items() if "description" in field
+    }
+    yield _table(
+        ("field", "meaning"), [(f"`sealed.{key}`", field["description"]) for key, field in own.items()]
+    )
 
 
 def _rules() -> Iterator[str]:
@@ -115,7 +133,7 @@ def _fields(schema: Schema, file: str, prefix: str = "") -> Iterator[tuple[str, 
         item, item_home = _resolved(field.get("items", {}), home)
         holds = _holds(field, item) + (", required" if key in schema.get("required", ()) else "")
         holds += f", default `{json.dumps(field['default'])}`" if "default" in field else ""
-        yield prefix + key, holds, field.get("description", "")
+        yield prefix + key, holds, field.get("description", "") + " Needs format 2." * ("x-format" in field)
         yield from _fields(field, home, f"{prefix}{key}.")
         yield from _fields(item, item_home, f"{prefix}{key}[].")
 

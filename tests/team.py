@@ -9,6 +9,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,6 +83,12 @@ def once(build):
         return clone
 
     return copied
+
+
+def editor_typing(folder, above, under):
+    """A command for GIT_EDITOR. It leaves the page that it was shown in the folder."""
+    typing = json.dumps([above, under, str(folder / "page")])
+    return shlex.join([sys.executable, "-I", "-S", str(Path(__file__).with_name("editor.py")), typing])
 
 
 def _hashable(value):
@@ -259,6 +266,15 @@ class Clone:
     def plan(self, draft=PLAN, title="Retry uploads"):
         self.run("start", "planning", "--title", title, "--reason", "The cause is known.")
         return self.hand_off(draft)
+
+    def review(self, *args, above="", under=None, how="run"):
+        """Run `review` with an editor that types `above` at the top, and `under` each of those lines."""
+        editor = editor_typing(self.path.parent, above, under or {})
+        outcome = getattr(self.acting_as(**self.env | {"GIT_EDITOR": editor}), how)("review", *args)
+        page = self.path.parent / "page"
+        outcome.page = page.read_text() if page.exists() else None
+        page.unlink(missing_ok=True)
+        return outcome
 
     def records(self, pattern="*.yaml"):
         return sorted((self.path / ".sessionkit/streams").rglob(pattern))

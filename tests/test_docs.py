@@ -4,12 +4,13 @@ import re
 import runpy
 import shlex
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
-from sessionkit.cli.commands import COMMANDS, parser_for
-from tests.team import Clone
+from sessionkit.cli.commands import ALIASES, COMMANDS, parser_for
+from tests.team import Clone, editor_typing
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
@@ -21,6 +22,12 @@ def blocks(page):
     return [(each[2], each[3], each[1]) for each in found]
 
 
+def typed_in(page):
+    """What a page of `review` shows as typed: above the diff, and under each line."""
+    lines = [(before, line) for before, line in pairwise(["", *page.splitlines()]) if line[0] not in "#+- @"]
+    return dict(lines).get("", ""), {before: line for before, line in lines if before}
+
+
 @pytest.mark.slow
 def test_the_tutorial_runs_as_written(tmp_path):
     reader, steps = Clone(tmp_path, "nobody"), blocks("docs/tutorial.md")
@@ -29,8 +36,11 @@ def test_the_tutorial_runs_as_written(tmp_path):
         steps, [*steps[1:], ("", "", "")], strict=True
     ):
         if language == "yaml":
-            reader.write({re.search("`(.*)`:", before)[1]: text})
+            reader.write({re.search("`([^`]*)`:", before)[1]: text})
         elif language == "sh":
+            reader.env = (
+                {"GIT_EDITOR": editor_typing(tmp_path, *typed_in(expected))} if following == "diff" else {}
+            )
             outcome = reader.shell(
                 [
                     "sh",
@@ -39,27 +49,26 @@ def test_the_tutorial_runs_as_written(tmp_path):
                 ]
             )
             reader.path = Path((tmp_path / "where").read_text().strip())
-            is_refusal = following == "text" and ("refused" in expected or "no answer" in expected)
+            is_refusal = following == "text" and "uncovered-change" in expected
             assert outcome.status == is_refusal, text + outcome.text
             assert following != "text" or expected.strip() in outcome.text
             assert "warning: thin" not in outcome.text
     assert ":-stranger" in reader.git("show", "origin/main:greet.sh")
+    assert "bypassed" not in reader.run("audit").out
 
 
 def test_the_readme_takes_a_repository_to_a_gated_fix(team):
-    adopt, claim, accept = [text for language, text, _ in blocks("README.md") if language == "sh"][2:]
+    adopt, claim, review = [text for language, text, _ in blocks("README.md") if language == "sh"][2:]
     builder = team.found(policy=None)
     assert builder.shell(["sh", "-ec", adopt]).status == 0
-    builder.branch("fix").edit("line 3", "three")
-    assert builder.shell(["git", "push", "origin", "fix"]).status == 1
-
+    builder.branch("empty-list").edit("line 3", "three")
     builder.paste(claim)
-    builder.push()
-    reviewer = team.clone("reviewer", "fix")
+    reviewer = team.clone("reviewer")
     reviewer.run("install")
-    assert reviewer.shell(["git", "push", "origin", "HEAD:main"]).status == 1
-    reviewer.paste(accept)
-    reviewer.push("origin", "HEAD:main")
+    assert reviewer.shell("git push origin origin/empty-list:main").status == 1
+
+    reviewer.review(*shlex.split(review)[2:], above="Read the diff, and tried an empty list.")
+    reviewer.push("origin", "origin/empty-list:main")
 
 
 def test_the_python_example_runs(team):
@@ -95,6 +104,7 @@ def test_links_lead_somewhere_and_commands_and_flags_exist(page):
         re.sub(r"(?m)^sessionkit [^\n]*[a-z][,.] [^\n]*$", "", text),
     ):
         flags = re.findall(r" (--[a-z-]+)", re.sub(r"\"[^\"]*\"|'[^']*'", "", rest))
+        name = ALIASES.get(name, name)
         is_parsed_by_hand = name == "hook"
         assert (
             not flags

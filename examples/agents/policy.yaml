@@ -1,5 +1,5 @@
 # One developer, and coding agents that do the typing.
-format: 1
+format: 2
 protect: [main]
 exempt: ["*.md"]
 small_change: 30

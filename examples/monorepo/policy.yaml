@@ -1,4 +1,4 @@
-format: 1
+format: 2
 small_change: 30
 exempt: ["*.md"]
 checkers: # Each runs only when its paths change.

@@ -7,7 +7,7 @@ from msgspec import Struct
 from sessionkit.brief.cards import Card
 from sessionkit.brief.focus import Focus
 from sessionkit.brief.overview import Overview
-from sessionkit.discipline.cures import NO_COMMAND, Cure
+from sessionkit.discipline.cures import NO_COMMAND, Cure, Phrase
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, answering
@@ -15,6 +15,8 @@ from sessionkit.discipline.scope import checks_of
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import some_of
 from sessionkit.output.terminal import clipped, one_line
+from sessionkit.work.trials import obstacle_to
+from sessionkit.work.workspace import detached
 
 Kind = Literal["conversational", "analytical", "tool", "waiting"]
 _KINDS: dict[Mode, Kind] = {
@@ -74,15 +76,37 @@ def for_focus(overview: Overview, focus: Focus, unclaimed: list[str], is_pushed:
     if card.blockers:
         return _blocked(overview, card)
     if unclaimed and card.step.mode in ("validation", None) and not (card.session or card.is_damaged):
+        workspace = overview.workspace
+        if card.step.mode and workspace.are_suggestions(
+            card.stream, workspace.coverage_of(card.stream).loose
+        ):
+            return Action(
+                "analytical", "Validate the builder's work before you claim your own edit to it:", ACCEPT
+            )
         text = f"{some_of(unclaimed, 1)} changed after the claims. The builder must describe the edit:"
         return Action("tool", text, CLAIM)
     if focus.reason == "waiting":
         return _waiting(overview, card, is_pushed)
+    if review := _review_of(overview, card):
+        return Action("analytical", "Read the diff in your editor, and type your findings into it:", review)
     action = in_session(card.stream, card.session) if card.session else _to_open(overview, card)
     command = action.command or NO_COMMAND
     if not _is_implied(overview, card) and not command.runs("gate", "check"):
         command = command.plus("--stream", card.stream.name)
     return Action(action.kind, action.text, _from_here(overview, card, command))
+
+
+def as_it_can_be_done(overview: Overview, action: Action) -> Action:
+    """The action, or else the cure for what would refuse it."""
+    workspace, command = overview.workspace, action.command
+    if not command or not overview.me or not command.runs("claim", "accept", "start", "handoff"):
+        return action
+    if workspace.branch is None:
+        error = detached(workspace)
+        return Action("tool", error.message, error.cure)
+    is_tried = "--stream" not in command.words and (overview.current or not workspace.streams)
+    problem = obstacle_to(workspace, command) if is_tried else None
+    return Action(action.kind, f"{problem.message} {problem.advice}", problem.fix) if problem else action
 
 
 def action_lines(action: Action, width: int | None = None) -> list[str]:
@@ -93,6 +117,9 @@ def action_lines(action: Action, width: int | None = None) -> list[str]:
 
 
 def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
+    if card.question and overview.person(card.question.by) != overview.me:
+        answer = Cure("sessionkit note --push", Phrase("your answer"))
+        return Action("conversational", f"Answer {card.question.by}:", _from_here(overview, card, answer))
     text = f"Ask {' and '.join(card.turn) or 'a reviewer'} to run `sessionkit brief`."
     if card.is_here and not is_pushed:
         return Action(
@@ -105,6 +132,16 @@ def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
     if card.step.mode == "validation" and is_person and not card.turn:
         text += ' With nobody to ask, add `--self "why"` to `sessionkit accept`.'
     return Action("waiting", text)
+
+
+def _review_of(overview: Overview, card: Card) -> Cure | None:
+    """For a person whose turn it is to validate another branch. Under format 1 they may lack `review`."""
+    workspace, ref = overview.workspace, card.ref
+    is_due = card.step.command.runs("accept") and not card.session and not card.is_here
+    if not (is_due and ref) or workspace.actor.context or workspace.policy.format == 1:
+        return None
+    review = Cure("sessionkit review", ref.branch, *card.step.command.words[len(ACCEPT.words) :])
+    return review if _is_implied(overview, card) else review.plus("--stream", card.stream.name)
 
 
 def _is_implied(overview: Overview, card: Card) -> bool:

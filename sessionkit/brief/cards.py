@@ -3,10 +3,13 @@
 from msgspec import Struct
 
 from sessionkit.brief.overview import Overview, Unlanded, blockers_of, lately_cleared
+from sessionkit.brief.visibility import conversation
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.fold import Timing, position, timing_of, under_way
-from sessionkit.discipline.handoffs import Findings
+from sessionkit.discipline.freshness import accepted_works
+from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import NextStep, next_step
 from sessionkit.discipline.policy import Policy
@@ -31,6 +34,12 @@ class Card(Struct, frozen=True, kw_only=True):
     @property
     def mode(self) -> Mode | None:
         return self.session.mode if self.session else self.step.mode
+
+    @property
+    def question(self) -> Note | None:
+        """One that nobody has said anything to."""
+        last = conversation(self.stream)[-1:] if not self.is_damaged else []
+        return last[0] if last and last[0].kind == "question" else None
 
     @property
     def is_damaged(self) -> bool:
@@ -76,6 +85,17 @@ def state_words(policy: Policy, card: Card) -> str:
     return card.step.state
 
 
+def reviewers_of(stream: Stream) -> list[str]:
+    """Whoever was last asked, and whoever has validated since: they are expected again."""
+    asking = [work for work in stream.handoffs_of(Work) if work.reviewers][-1:]
+    validators = [
+        each.sealed.by
+        for each in stream.handoffs_of(Findings)
+        if all(stream.history.follows(each.digest, work.digest) for work in asking)
+    ]
+    return list(dict.fromkeys([*(email for work in asking for email in work.reviewers), *validators]))
+
+
 def _whose_turn(overview: Overview, stream: Stream, mode: Mode | None) -> tuple[str, ...]:
     at = position(stream)
     refused = [stream.handoff(line.handoff) for line in at.refusals]
@@ -86,10 +106,17 @@ def _whose_turn(overview: Overview, stream: Stream, mode: Mode | None) -> tuple[
     if authors or sitting:
         return (*sitting, *authors)
     if mode == "validation":
-        # Whoever validated earlier claims is expected again.
-        done = {review.sealed.by for review in at.reviews}
-        validators = (each.sealed.by for each in stream.handoffs_of(Findings))
-        return tuple(each for each in validators if each not in done and overview.may_validate(stream, each))
+        done = {overview.person(review.sealed.by) for review in at.reviews}
+        # After a reviewer's own suggestion, it is the author who may validate.
+        authors = [work.sealed.by for work in accepted_works(stream)]
+        for people in (reviewers_of(stream), authors):
+            if due := [
+                each
+                for each in people
+                if overview.person(each) not in done and overview.may_validate(stream, each)
+            ]:
+                return tuple(due)
+        return ()
     like: tuple[Mode | None, ...] = ("execution", "resolution") if mode in ("resolution", None) else (mode,)
     # Whoever opened the mode only to refuse its handoff is still the one who will do it.
     earlier = [each for each in stream.sessions if each.mode in like and not each.opening.fan_in]

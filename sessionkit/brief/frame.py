@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
-from sessionkit.brief.actions import OUTCOMES, Action, for_focus
+from sessionkit.brief.actions import OUTCOMES, Action, as_it_can_be_done, for_focus
 from sessionkit.brief.cards import Card, board, state_words
 from sessionkit.brief.focus import Focus, focus_on, ranked
 from sessionkit.brief.guidance import (
@@ -18,19 +18,20 @@ from sessionkit.brief.guidance import (
     procedures_for,
     reminders,
 )
+from sessionkit.brief.handoffs import message_words, place_words
 from sessionkit.brief.lessons import last_handed_off, origin_of
 from sessionkit.brief.log import line_data
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall
 from sessionkit.brief.resume import since_last_validation, unclaimed, where_it_stopped
-from sessionkit.brief.visibility import visible_lines
+from sessionkit.brief.visibility import conversation, visible_lines
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import BEGIN, CLAIM
+from sessionkit.discipline.next_steps import BEGIN, CLAIM, short_name
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import dropped_or_weakened
 from sessionkit.discipline.stream import Stream
@@ -97,7 +98,7 @@ def frame(
     edits = workspace.edits() if is_current else []
     touched = [*loose, *(edit.path for edit in edits), *(_uncommitted(git) if is_current or not card else ())]
     reach = reach_of(overview, stream, touched, paths)
-    stale = unclaimed(stream, edits) if stream and position(stream).claims else []
+    stale = unclaimed(workspace, stream, edits) if stream and position(stream).claims else []
     why_now, action = _direction(overview, git, focus, loose, stale)
     own_mode = None if action.kind == "waiting" else mode  # A mode's rules bind only whoever works in it.
     lines = visible_lines(stream, mode, session) if stream else []
@@ -107,7 +108,7 @@ def frame(
         why_now=why_now,
         constraints=tuple(constraints_for(workspace.policy, stream, own_mode, reach, guidance)),
         recalled=tuple(recall(overview, stream, mode, session, reach, guidance)),
-        first=tuple(_first(card)) if card else (),
+        first=tuple(_first(card, is_person=not workspace.actor.context)) if card else (),
         remember=tuple(reminders(overview, stream, guidance, sum(edit.lines for edit in edits))),
         procedures=tuple(procedures_for(own_mode, reach, guidance, overview.repo.root)),
         git=git,
@@ -185,7 +186,10 @@ def _direction(
         return why, Action("tool", f"Finish the {git.operation}, or abort it:", Cure("git status"))
     if focus:
         is_pushed = any(ref.remote and ref.commit == git.head for ref in overview.refs)
-        why, action = focus.why, for_focus(overview, focus, stale, is_pushed or not overview.branches.remotes)
+        why, action = (
+            focus.why,
+            for_focus(overview, focus, stale, is_pushed or not (overview.branches.remotes and git.branch)),
+        )
     elif loose:
         why = f"This branch changes {some_of(loose, 1)}, and no stream covers that yet."
         action = Action("tool", "When it is ready, say what the change does:", CLAIM)
@@ -195,6 +199,7 @@ def _direction(
         action = Action(
             "conversational", "Commit a small fix and `sessionkit claim` it, or begin with:", BEGIN
         )
+    action = as_it_can_be_done(overview, action)
     if "sessionkit" in f"{action.text} {action.command}" and not shutil.which("sessionkit"):
         lack = "(`sessionkit` is not on PATH here: type `python -m sessionkit` for it.) "
         action = Action(action.kind, lack + action.text, action.command)
@@ -211,16 +216,23 @@ def _named(overview: Overview, cards: list[Card], name: str) -> Focus:
     return focus._replace(why="You asked for it." + (f" {focus.why}" if focus.reason != "branch" else ""))
 
 
-def _first(card: Card) -> Iterator[str]:
+def _first(card: Card, *, is_person: bool) -> Iterator[str]:
     stream, mode, at = card.stream, card.mode, position(card.stream)
     yield from where_it_stopped(stream, mode, card.session)
+    yield from map(message_words, conversation(stream) if is_person or mode != "validation" else ())
     for line in at.refusals:
         if mode != "validation":
             yield from (f"{line.by} asks: {question}" for question in line.questions)
     if at.reversion and mode != "validation":
         yield f"{at.reversion.by} sent the work back: {at.reversion.reason}"
     for found in (*at.pivots, *at.fixes) if mode != "validation" else ():
-        yield f"Finding {found.finding.id} ({found.finding.disposition}): {found.finding.what}"
+        name, place = (
+            short_name(stream, found.reference) if found in at.fixes else found.finding.id,
+            place_words(found.finding),
+        )
+        yield f"Finding {name} ({found.finding.disposition}): {found.finding.what}" + (
+            f" At {place}" if place else ""
+        )
     for handoff in at.opens(mode) if mode else at.reviews:
         yield f"{origin_of(handoff)}: {handoff.summary}"
     if mode == "validation":

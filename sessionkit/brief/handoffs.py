@@ -1,16 +1,31 @@
 """A handoff, for reading."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from sessionkit.brief.lessons import origin_of, with_reason
-from sessionkit.discipline.handoffs import Check, Claims, Finding, Findings, Handoff, Plan, Synthesis, Work
+from sessionkit.discipline.handoffs import (
+    AT_THAT_LINE,
+    Check,
+    Claims,
+    Finding,
+    Findings,
+    Handoff,
+    Item,
+    Plan,
+    Synthesis,
+    Work,
+)
+from sessionkit.discipline.ledger import Note, Widening
+from sessionkit.discipline.stream import Stream
 from sessionkit.output.terminal import indented, one_line, section
+from sessionkit.work.workspace import Workspace
 
 
-def handoff_lines(handoff: Handoff, *, with_findings: bool = True) -> list[str]:
+def handoff_lines(handoff: Handoff, *, with_findings: bool = True, is_dated: bool = True) -> list[str]:
     """Without `with_findings`, only the accepted ones are listed."""
     lines = [
-        one_line(f"{origin_of(handoff)}, {handoff.sealed.at[:10]}"),
+        one_line(origin_of(handoff) + (f", {handoff.sealed.at[:10]}" if is_dated else "")),
         f"  {indented(handoff.summary, '  ')}",
     ]
     for heading, items in parts_of(handoff, with_findings=with_findings):
@@ -57,11 +72,62 @@ def parts_of(handoff: Handoff, *, with_findings: bool = True) -> Iterator[tuple[
 
 
 def finding_words(name: str, finding: Finding) -> str:
-    paths = f"\nPaths: {', '.join(finding.paths)}" if finding.paths else ""
     about = ", ".join(
         filter(None, (finding.disposition, finding.by, finding.lens and f"{finding.lens} lens"))
     )
-    return f"{name} ({about}): {finding.what}\nEvidence: {finding.evidence}{paths}"
+    lines = [f"{name} ({about}): {finding.what}", place_words(finding)]
+    lines += [f"Evidence: {finding.evidence}"] if finding.evidence != AT_THAT_LINE else []
+    lines += [f"Paths: {', '.join(finding.paths)}"] if finding.paths else []
+    return "\n".join(filter(None, lines))
+
+
+def place_words(finding: Finding) -> str:
+    """Its line, as an editor can jump to it. Empty where it has none."""
+    return " | ".join(filter(None, (finding.at, finding.quote)))
+
+
+class Exchange(NamedTuple):
+    """A finding, and what became of it."""
+
+    review: Findings
+    finding: Finding
+    answer: tuple[Work, Item] | None
+    is_withdrawn: bool
+
+    @property
+    def words(self) -> str:
+        said = finding_words(self.finding.id, self.finding)
+        if self.answer:
+            work, item = self.answer
+            how = f"changed it: {item.changed}" if item.changed else f"did not change it: {item.not_changed}"
+            return f"{said}\n{work.sealed.by} {how}"
+        return f"{said}\nWithdrawn." if self.is_withdrawn else said
+
+
+def exchanges_in(stream: Stream) -> list[Exchange]:
+    """Oldest first, and each finding once, however often it was carried along."""
+    answers = {item.finding: (work, item) for work in stream.handoffs_of(Work) for item in work.items}
+    withdrawn = {name for review in stream.handoffs_of(Findings) for name in review.withdraws}
+    return [
+        Exchange(review, finding, answers.get(name), name in withdrawn)
+        for review in stream.handoffs_of(Findings)
+        for finding in review.findings
+        for name in [review.reference(finding)]
+        if not finding.source
+    ]
+
+
+def answered_findings(workspace: Workspace, stream: Stream) -> list[str]:
+    """The reader's own."""
+    return [each.words for each in exchanges_in(stream) if workspace.actor.goes_by(each.review.sealed.by)]
+
+
+def widening_words(line: Widening) -> str:
+    return f"{', '.join(line.paths)} ({line.by}): {line.reason}"
+
+
+def message_words(note: Note) -> str:
+    return f"{note.by} {'asks' if note.kind == 'question' else 'says'}: {note.text}"
 
 
 def check_words(check: Check) -> str:

@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Findings, Handoff, Plan, Work
+from sessionkit.discipline.handoffs import AT_THAT_LINE, Findings, Handoff, Plan, Work
 from sessionkit.discipline.ledger import Drop, Note
 from sessionkit.discipline.stream import Stream
 
@@ -103,4 +103,6 @@ def _in(stream: Stream, handoff: Handoff) -> Iterator[Lesson]:
     for finding in handoff.findings if isinstance(handoff, Findings) else ():
         if finding.disposition != "fix":
             kind = "accepted" if finding.disposition == "accept" else "pivot"
-            yield Lesson(kind, finding.what, finding.evidence, file)
+            yield Lesson(
+                kind, finding.what, finding.at if finding.evidence == AT_THAT_LINE else finding.evidence, file
+            )

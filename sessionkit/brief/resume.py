@@ -14,6 +14,7 @@ from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.local.clock import today
+from sessionkit.work.workspace import Workspace
 
 POC_DAYS = 14
 POC_LINES = 500
@@ -63,6 +64,19 @@ def since_last_validation(stream: Stream) -> Since | None:
     )
 
 
+def last_looked_at(workspace: Workspace, stream: Stream) -> Work | None:
+    """The newest earlier claims that the reader has validated."""
+    own = [each for each in stream.handoffs_of(Findings) if workspace.actor.goes_by(each.sealed.by)]
+    seen = {
+        digest
+        for each in own
+        if not stream.session_of(each).opening.fan_in
+        for digest in each.sealed.receives
+    }
+    earlier = [work for work in stream.handoffs_of(Work) if work.digest in seen]
+    return earlier[-1] if earlier and earlier[-1] not in position(stream).works else None
+
+
 def sealed_at(stream: Stream, work: Work) -> str | None:
     """The commit that was checked out when the claims were sealed."""
     session = stream.session(work.sealed.session)
@@ -70,10 +84,12 @@ def sealed_at(stream: Stream, work: Work) -> str | None:
     return next(filter(None, reversed(heads)), None)
 
 
-def unclaimed(stream: Stream, edits: Sequence[Fingerprint]) -> list[str]:
-    """The paths whose committed change is not what the standing claims describe."""
+def unclaimed(workspace: Workspace, stream: Stream, edits: Sequence[Fingerprint]) -> list[str]:
+    """The paths whose committed change is not what the standing claims describe, as the gate sees it."""
     said = claimed(stream)
-    return [edit.path for edit in edits if edit.path not in said or not edit.is_same_edit(said[edit.path])]
+    differ = [edit.path for edit in edits if edit.path not in said or not edit.is_same_edit(said[edit.path])]
+    loose = {edit.path for edit in workspace.coverage_of(stream).loose} if differ else set()
+    return [path for path in differ if path in loose]
 
 
 def poc_warnings(stream: Stream, lines: int | None = None) -> Iterator[str]:

@@ -15,10 +15,18 @@ from sessionkit.brief.guidance import (
     procedures_for,
     reminders,
 )
-from sessionkit.brief.handoffs import check_words, finding_words, handoff_lines
+from sessionkit.brief.handoffs import (
+    answered_findings,
+    check_words,
+    finding_words,
+    handoff_lines,
+    message_words,
+    widening_words,
+)
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall, recalled_words
-from sessionkit.brief.resume import Since, sealed_at, since_last_validation, where_it_stopped
+from sessionkit.brief.resume import Since, last_looked_at, sealed_at, since_last_validation, where_it_stopped
+from sessionkit.brief.visibility import conversation
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import OpenFinding, position
 from sessionkit.discipline.handoffs import Check, Claims, Handoff, Remediation
@@ -167,8 +175,14 @@ def _blocks(workspace: Workspace, given: Assignment) -> Iterator[list[str]]:
     )
     yield section("Done when:", map(check_words, given.checks))
     yield section("An earlier contract demanded more:", given.weakened)
-    widened = [f"{', '.join(line.paths)} ({line.by}): {line.reason}" for line in given.widenings]
-    yield section("Added to the plan's paths:", widened)
+    yield section("Added to the plan's paths:", map(widening_words, given.widenings))
+    # A person remembers anyway. Under another policy this may be an agent that no tool has reported.
+    if not given.session.contexts and workspace.policy.fresh_context.validator == "person":
+        yield section(
+            "Your findings so far:", answered_findings(workspace, stream) if mode == "validation" else ()
+        )
+    if not given.session.contexts or mode != "validation":
+        yield section("Asked and answered:", map(message_words, conversation(stream)))
     yield from _change(workspace, given)
     yield section("Do not forget:", given.reminders)
     yield section("Standing rules:", [each.text for each in given.constraints])
@@ -195,7 +209,11 @@ def _change(workspace: Workspace, given: Assignment) -> Iterator[list[str]]:
         # After a rebase, a diff from the old commit would show other people's work too.
         is_linear = items and since.commit and workspace.repo.is_ancestor(since.commit, "HEAD")
         items += [f"As it was: {count(since.unchanged, 'file')}"] * bool(since.unchanged)
-        yield section("Since the last validation:", items) + _diff(since.commit if is_linear else None)
+        is_rebased = not is_linear and not given.session.contexts and last_looked_at(workspace, given.stream)
+        showing = (
+            ["  sessionkit review --template"] if is_rebased else _diff(since.commit if is_linear else None)
+        )
+        yield section("Since the last validation:", items) + showing
 
 
 def _diff(start: str | None) -> list[str]:

@@ -95,7 +95,7 @@ def drift(overview: Overview, found: Frame) -> Drift | None:
     stale: list[str] = []
     if overview.current is card.stream and position(card.stream).claims:
         changed = overview.workspace.edits()
-        stale = unclaimed(card.stream, changed)
+        stale = unclaimed(overview.workspace, card.stream, changed)
         stale += sorted(claimed(card.stream).keys() - {edit.path for edit in changed})
     return Drift(
         recorded_at=last.at,

@@ -1,5 +1,7 @@
 """What each role may see of a stream. A validator judges the work, and not anyone's account of it."""
 
+from itertools import dropwhile
+
 from msgspec.structs import replace
 
 from sessionkit.discipline.fold import position
@@ -33,6 +35,21 @@ def visible_lines(stream: Stream, mode: Mode | None, session: Session | None) ->
     own = {each.id for each in sitting(stream, mode, session)}
     screened = (line if line.session in own else _for_validator(line) for line in lines)
     return [line for line in screened if line]
+
+
+def conversation(stream: Stream) -> list[Note]:
+    """What the two sides have told each other since the newest claims, from the first question on."""
+    claims = position(stream).claims
+    if claims is None:
+        return []
+    said = [
+        note
+        for note in stream.lines_of(Note)
+        if note.file and note.at >= claims.sealed.at
+        if note.mode is None or (note.mode, note.kind) == ("validation", "question")
+    ]
+    sealing = claims.sealed.by, claims.sealed.at  # What was committed with the claims is the builder's own.
+    return list(dropwhile(lambda note: note.kind != "question" or (note.by, note.at) == sealing, said))
 
 
 def lines_in_hand(stream: Stream, mode: Mode | None, session: Session | None) -> list[Line]:

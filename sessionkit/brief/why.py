@@ -5,6 +5,8 @@ from typing import Any
 
 from msgspec import Struct, to_builtins
 
+from sessionkit.brief.anchors import findings_at
+from sessionkit.brief.handoffs import Exchange, exchanges_in
 from sessionkit.brief.lessons import Lesson, files_of, last_handed_off, lessons_of, planned_paths
 from sessionkit.brief.overview import Overview
 from sessionkit.discipline.errors import SessionkitError
@@ -24,6 +26,7 @@ from sessionkit.git.history import (
 from sessionkit.git.remotes import shallow_edge
 from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import bullet, indented, one_line, paragraphs, section
+from sessionkit.store import codec
 from sessionkit.store.patches import measured
 
 _CLAIMS_TRIED = 6  # How many claims after a commit may be the ones that describe it.
@@ -49,6 +52,7 @@ class Explanation(Struct, frozen=True):
     streamless: tuple[Touch, ...] = ()  # Commits that changed the line, and that no stream claims.
     is_uncommitted: bool = False
     is_shallow: bool = False
+    exchanges: tuple[tuple[Stream, Exchange], ...] = ()  # The findings at the line, newest first.
 
 
 def explain(overview: Overview, path: str, line: int | None, limit: int) -> Explanation:
@@ -63,14 +67,20 @@ def explain(overview: Overview, path: str, line: int | None, limit: int) -> Expl
         touches = line_history(repo, path, line)
         found, streamless = _behind_line(overview, touches)
     everyone = [stream for stream, _ in found]
+    visible = [pair for pair in found if not overview.validation_of(pair[0])]
+    exchanges = findings_at(repo, visible, path, line) if line and visible else []
     return Explanation(
         path,
         line,
-        tuple(_cause(overview, stream, name, everyone) for stream, name in found[: limit or None]),
+        tuple(
+            _cause(overview, stream, name, everyone, is_line=bool(line))
+            for stream, name in found[: limit or None]
+        ),
         0 < limit < len(found),
         tuple(streamless),
         touches == [],
         is_shallow,
+        tuple(exchanges),
     )
 
 
@@ -86,8 +96,17 @@ def why_text(found: Explanation) -> str:
             "This clone is shallow, so renames and lines are traced only so far: `git fetch --unshallow`."
         )
     causes = [_cause_lines(found, cause) for cause in found.causes]
+    said = [
+        f"{each.review.sealed.by} found, in {stream.name}:\n{each.words}" for stream, each in found.exchanges
+    ]
     return paragraphs(
-        [[opening], *causes, section("Commits to this line outside any stream:", commits), notes]
+        [
+            section(f"Said in review about {place}:", said),
+            [opening],
+            *causes,
+            section("Commits to this line outside any stream:", commits),
+            notes,
+        ]
     )
 
 
@@ -95,6 +114,7 @@ def why_data(found: Explanation) -> dict[str, Any]:
     return {
         "path": found.path,
         "line": found.line,
+        "findings": [_exchange_data(*each) for each in found.exchanges],
         "streams": [
             {
                 "stream": cause.stream.name,
@@ -115,6 +135,16 @@ def why_data(found: Explanation) -> dict[str, Any]:
         "commits_without_stream": [to_builtins(touch) for touch in found.streamless],
         "is_uncommitted": found.is_uncommitted,
         "is_shallow": found.is_shallow,
+    }
+
+
+def _exchange_data(stream: Stream, exchange: Exchange) -> dict[str, Any]:
+    work, item = exchange.answer or (None, None)
+    return codec.encode(exchange.finding) | {
+        "stream": stream.name,
+        "by": exchange.review.sealed.by,
+        "answer": codec.encode(item) | {"by": work.sealed.by} if work else None,
+        "is_withdrawn": exchange.is_withdrawn,
     }
 
 
@@ -201,11 +231,14 @@ def _is_same(repo: Repository, found: Fingerprint, claimed: Fingerprint) -> bool
         return False
 
 
-def _cause(overview: Overview, stream: Stream, path: str, everyone: list[Stream]) -> Cause:
+def _cause(overview: Overview, stream: Stream, path: str, everyone: list[Stream], *, is_line: bool) -> Cause:
     at = position(stream)
     state = "dropped" if at.drop else "unlanded" if stream.name in overview.unlanded else "landed"
     told = [*at.syntheses, *at.plans, *stream.handoffs_of(Claims)[:1]]
     lessons = [] if overview.validation_of(stream) else lessons_of(stream, everyone)
+    # Those at this line have been shown, and the rest are about others.
+    placed = {each.finding.what for each in exchanges_in(stream) if is_line and each.finding.at}
+    lessons = [each for each in lessons if each.kind not in ("accepted", "pivot") or each.text not in placed]
     return Cause(stream, path, state, told[-1].summary if told else None, tuple(lessons))
 
 

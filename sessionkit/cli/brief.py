@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import re
 from typing import Any
 
 from msgspec import to_builtins
@@ -19,7 +18,7 @@ from sessionkit.brief.spend import spend_data, spend_of, spend_text
 from sessionkit.brief.text import LIMIT, frame_text
 from sessionkit.brief.verify import drift, moves, verify_lines
 from sessionkit.brief.why import explain, why_data, why_text
-from sessionkit.cli.options import day, from_root
+from sessionkit.cli.options import day, from_root, path_and_line
 from sessionkit.cli.output import emit
 from sessionkit.cli.workspace import mode_called
 from sessionkit.discipline.errors import SessionkitError
@@ -127,7 +126,7 @@ def configure_why(parser: argparse.ArgumentParser) -> None:
 
 def run_why(args: argparse.Namespace) -> int:
     overview = _overview(args)
-    typed, line = _split(args.place)
+    typed, line = path_and_line(args.place)
     path = from_root(overview.repo, typed)
     limit = (0 if args.format == "json" else _STREAMS_SHOWN) if args.limit is None else args.limit
     if limit < 0:
@@ -180,12 +179,6 @@ def _spend(args: argparse.Namespace, overview: Overview, wanted: Filter) -> int:
     )
     emit(args, spend_data(spend), spend_text(spend))
     return 0
-
-
-def _split(place: str) -> tuple[str, int | None]:
-    """Compilers and grep print PATH:LINE:COLUMN and PATH:LINE:, and people paste that."""
-    found = re.fullmatch(r"(.+?):(\d{1,9})(?::\d*)?:?", place, re.S)
-    return (found[1], int(found[2])) if found and not os.path.lexists(place) else (place, None)
 
 
 def _overview(args: argparse.Namespace) -> Overview:

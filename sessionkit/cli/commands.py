@@ -23,7 +23,11 @@ class Command(NamedTuple):
 
 GROUPS = {
     "every day": {
-        "brief": Command("brief", "where the work stands and what to do next", "sessionkit brief --verify"),
+        "brief": Command(
+            "brief",
+            "where the work stands and what to do next; also called status",
+            "sessionkit brief --verify",
+        ),
         "start": Command(
             "sessions",
             "open a session and print its brief",
@@ -43,6 +47,9 @@ GROUPS = {
             "handoffs",
             "one-line claims for the work as committed",
             'sessionkit claim "Uploads are retried three times on a timeout."',
+        ),
+        "review": Command(
+            "review", "review a branch in your editor, and push the result", "sessionkit review retry-uploads"
         ),
         "accept": Command(
             "handoffs",
@@ -138,6 +145,7 @@ GROUPS = {
     },
 }
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
+ALIASES = {"status": "brief"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -148,6 +156,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 def run_command(words: list[str]) -> int:
+    words = [
+        ALIASES.get(word, word) if place == 0 or words[0] == "help" else word
+        for place, word in enumerate(words)
+    ]
     first = words[0] if words else "brief"
     if first == "--version":
         print(f"sessionkit {__version__}")
@@ -190,7 +202,7 @@ def _overview() -> int:
 
 
 def _unknown(name: str) -> SessionkitError:
-    near = get_close_matches(name, COMMANDS, 1) or (["brief"] if name == "status" else [])
+    near = get_close_matches(name, COMMANDS, 1)
     hint = f" Did you mean {near[0]}?" if near else ""
     return SessionkitError(
         f"There is no command called {name}.{hint} To see them all:", Cure("sessionkit --help")

@@ -5,7 +5,7 @@ from shlex import quote
 
 import shtab
 
-from sessionkit.cli.commands import COMMANDS, parser_for
+from sessionkit.cli.commands import ALIASES, COMMANDS, parser_for
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.rules import RULES
 
@@ -34,8 +34,10 @@ def run_completion(args: argparse.Namespace) -> int:
     whole = argparse.ArgumentParser("sessionkit")
     whole.add_argument("--version", action="store_true", help="print the version")
     commands = whole.add_subparsers()
-    for name, command in COMMANDS.items():
-        parser = commands.add_parser(name, help=command.summary, parents=[parser_for(name)], add_help=False)
+    for word, name in ({name: name for name in COMMANDS} | ALIASES).items():
+        parser = commands.add_parser(
+            word, help=COMMANDS[name].summary, parents=[parser_for(name)], add_help=False
+        )
         for action in parser._actions:
             # Not in the real parser, where a policy's own words for the modes must get through.
             action.choices = action.choices or _KNOWN.get(action.metavar)

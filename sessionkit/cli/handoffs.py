@@ -3,6 +3,8 @@
 import argparse
 from functools import partial
 
+from msgspec.structs import replace
+
 from sessionkit.cli import options
 from sessionkit.cli.commands import COMMANDS
 from sessionkit.cli.options import given_file
@@ -11,18 +13,18 @@ from sessionkit.cli.workspace import already_done, record, request_from, workspa
 from sessionkit.discipline.cures import verbatim
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.freshness import manual_checks
-from sessionkit.discipline.handoffs import Finding
+from sessionkit.discipline.handoffs import AT_THAT_LINE, Finding
 from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import one_line
+from sessionkit.output.written import validated
 from sessionkit.store import transaction
 from sessionkit.store.drafts import kind_of, placed_in_draft, read_draft
 from sessionkit.work.changeset import Written
-from sessionkit.work.claims import claim, claim_from_commits, uncommitted
+from sessionkit.work.claims import claim, claim_from_commits, locked_out, uncommitted
 from sessionkit.work.drafts import KeptDraft, seal_draft, template_of
 from sessionkit.work.fan_in import fan_in
-from sessionkit.work.validations import accept, record_finding
+from sessionkit.work.validations import validate
 from sessionkit.work.workspace import Workspace
 
 
@@ -79,7 +81,23 @@ def configure_claim(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="ID=TEXT",
-        help="the answer to one of several findings",
+        help="what you changed for one of several findings",
+    )
+    parser.add_argument(
+        "--dispute",
+        type=_answer,
+        action="append",
+        default=[],
+        metavar="ID=TEXT",
+        help="why a finding is not acted on",
+    )
+    parser.add_argument(
+        "--reviewer",
+        type=options.email,
+        action="append",
+        default=[],
+        metavar="EMAIL",
+        help="whom you ask to validate it; anyone who may still can",
     )
     parser.add_argument(
         "--from-commits",
@@ -100,19 +118,24 @@ def configure_claim(parser: argparse.ArgumentParser) -> None:
 
 
 def run_claim(args: argparse.Namespace) -> int:
-    if bool(args.text) == args.from_commits:
+    answers, disputes = dict(args.answer), dict(args.dispute)
+    text = args.text or ("" if args.from_commits else _summed_up(answers, disputes))
+    if bool(text) == args.from_commits:
         raise SessionkitError(
             "Give either the text of the claim or --from-commits. For example:",
             verbatim(COMMANDS["claim"].example),
         )
+    if both := {name.upper() for name in answers} & {name.upper() for name in disputes}:
+        raise SessionkitError(f"{min(both)} is both answered and disputed. Give only one of them.")
 
     def action(workspace: Workspace) -> Written:
-        request, answers = request_from(args, workspace.policy), dict(args.answer)
+        request = request_from(args, workspace.policy)
+        request = replace(request, answers=answers, disputes=disputes, reviewers=tuple(args.reviewer))
         if args.amend:
             workspace.amend_if_possible()
         if args.from_commits:
-            return claim_from_commits(workspace, request, answers)
-        return claim(workspace, args.text, request, answers, skips_validation=bool(args.skip))
+            return claim_from_commits(workspace, request)
+        return claim(workspace, text, request, skips_validation=bool(args.skip))
 
     return record(args, action, partial(_claimed, args.amend))
 
@@ -130,14 +153,25 @@ def configure_accept(parser: argparse.ArgumentParser) -> None:
 def run_accept(args: argparse.Namespace) -> int:
     return record(
         args,
-        lambda workspace: accept(workspace, args.text, request_from(args, workspace.policy)),
-        _accepted,
+        lambda workspace: validate(workspace, request_from(args, workspace.policy), args.text),
+        lambda _, written: validated(written, 0),
     )
 
 
 def configure_finding(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("text", type=options.text, metavar="TEXT", help="what is wrong")
-    parser.add_argument("--evidence", type=options.text, required=True, metavar="TEXT", help="how you know")
+    parser.add_argument(
+        "--evidence", type=options.text, metavar="TEXT", help="how you know; --at can stand for it"
+    )
+    parser.add_argument("--at", type=options.text, metavar="PATH:LINE", help="the line that it is about")
+    parser.add_argument(
+        "--withdraw",
+        type=options.text,
+        action="append",
+        default=[],
+        metavar="ID",
+        help="take back a finding of yours, with TEXT as the reason; with none left, that accepts",
+    )
     parser.add_argument(
         "--disposition",
         type=str.lower,
@@ -157,12 +191,23 @@ def configure_finding(parser: argparse.ArgumentParser) -> None:
 
 
 def run_finding(args: argparse.Namespace) -> int:
-    finding = Finding(args.text, args.evidence, args.disposition, paths=tuple(args.path))
-    return record(
-        args,
-        lambda workspace: record_finding(workspace, finding, request_from(args, workspace.policy)),
-        "Recorded the finding.",
-    )
+    if bool(args.evidence or args.at) == bool(args.withdraw):
+        raise SessionkitError(
+            "A finding needs --evidence or --at, and --withdraw takes neither. For example:",
+            verbatim(COMMANDS["finding"].example),
+        )
+
+    def action(workspace: Workspace) -> Written:
+        request = request_from(args, workspace.policy)
+        if args.withdraw:
+            return validate(workspace, request, args.text, withdraws=args.withdraw)
+        at = _line_named(workspace, args.at) if args.at else None
+        finding = Finding(
+            args.text, args.evidence or AT_THAT_LINE, args.disposition, paths=tuple(args.path), at=at
+        )
+        return validate(workspace, request, findings=[finding])
+
+    return record(args, action, lambda _, written: validated(written, not args.withdraw))
 
 
 def _draft(workspace: Workspace, args: argparse.Namespace) -> tuple[Kind, KeptDraft, bytes]:
@@ -202,12 +247,30 @@ def _claimed(wants_amend: bool, workspace: Workspace, written: Written) -> str:
     said = (
         f"Claimed {count(len(edits), 'governed file')}, {count(sum(edit.lines for edit in edits), 'line')}."
     )
+    if written.stream.header.stacked_on and len(written.stream.handoffs) == 1:
+        said += f" It is stacked on {written.stream.header.stacked_on}."
+    if author := locked_out(workspace, written.stream):
+        said += (
+            f" Nobody had accepted {author}'s part, so now it takes a third person to validate. "
+            "To spare them, drop this claim's commit, `accept`, and then claim again."
+        )
     if wants_amend and workspace.commits and not workspace.amends:
         said += " The record has a commit of its own, since the last one is pushed, a merge or not yours."
     dirty = uncommitted(workspace)
     return f"{said} Uncommitted edits, as in {one_line(dirty[0])}, are not part of it." if dirty else said
 
 
-def _accepted(workspace: Workspace, written: Written) -> str:
-    confirmed = [f"\nYou confirmed {check.name}: {check.manual}" for check in manual_checks(written.stream)]
-    return "Accepted." + "".join(confirmed)
+def _summed_up(answers: dict[str, str], disputes: dict[str, str]) -> str:
+    parts = [
+        f"{verb} {', '.join(names)}."
+        for verb, names in (("Answers", answers), ("Disputes", disputes))
+        if names
+    ]
+    return " ".join(parts)
+
+
+def _line_named(workspace: Workspace, typed: str) -> str:
+    path, line = options.path_and_line(typed)
+    if not line:
+        raise SessionkitError(f"--at takes PATH:LINE, with lines counted from 1, and {typed} is not that.")
+    return f"{options.from_root(workspace.repo, path)}:{line}"

@@ -25,6 +25,14 @@ def text(typed: str) -> str:
     return typed.strip().encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
+def email(typed: str) -> str:
+    """An argparse type. `Name <address>` will do too."""
+    found = re.fullmatch(r"(?:[^<>]*<)?([^@\s,<>]+@[^@\s,<>]+)>?", text(typed))
+    if not found:
+        raise argparse.ArgumentTypeError(f"{typed!r} is not one email, as git knows people by")
+    return found[1].lower()
+
+
 def add_stream(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--stream", metavar="NAME", help="a stream other than this branch's")
 
@@ -98,3 +106,9 @@ def given_file(name: str) -> bytes:
             f"{name} cannot be read: {error.strerror}. For a template to fill in:",
             Cure("sessionkit handoff --template"),
         ) from error
+
+
+def path_and_line(place: str) -> tuple[str, int | None]:
+    """Compilers and grep print PATH:LINE:COLUMN and PATH:LINE:, and people paste that."""
+    found = re.fullmatch(r"(.+?):(\d{1,9})(?::\d*)?:?", place, re.S)
+    return (found[1], int(found[2])) if found and not os.path.lexists(place) else (place, None)

@@ -26,7 +26,8 @@ from sessionkit.output.written import written_data
 from sessionkit.store.transaction import clear_up
 from sessionkit.work.changeset import Written
 from sessionkit.work.contracts import run_contract
-from sessionkit.work.sessions import end, note, start
+from sessionkit.work.sessions import end, log_line, note, start, tell
+from sessionkit.work.visits import push_branch
 from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
 
@@ -64,6 +65,9 @@ def configure_note(parser: argparse.ArgumentParser) -> None:
         "--why", type=options.text, metavar="TEXT", help="the reason for a decision or a rejection"
     )
     parser.add_argument("--corrects", metavar="ID", help="the ledger line that this one corrects")
+    parser.add_argument(
+        "--push", action="store_true", help="commit it now and push the branch, for the other side"
+    )
     options.add_stream(parser)
 
 
@@ -71,9 +75,16 @@ def run_note(args: argparse.Namespace) -> int:
     workspace = workspace_for(args)
     clear_up(workspace.repo)
     _ = workspace.policy  # It says so where there is none.
-    line = note(workspace, args.text, args.kind, args.why, args.corrects)
+    if args.push:
+        workspace = workspace_for(args)
+        with locked(workspace):
+            written = tell(workspace, [note(workspace, args.text, args.kind, args.why, args.corrects)])
+        line, then = written.stream.lines[-1], f"Pushed to {push_branch(workspace)}."
+    else:
+        line = log_line(workspace, note(workspace, args.text, args.kind, args.why, args.corrects))
+        then = "It is committed with your next handoff, or by `sessionkit end`."
     data = {"verdict": "pass", "problems": [], "stream": workspace.stream.name, "id": line.id}
-    emit(args, data, f"Noted as {line.id}. It is committed with your next handoff, or by `sessionkit end`.")
+    emit(args, data, f"Noted as {line.id}. {then}")
     return 0
 
 

@@ -6,14 +6,19 @@ from collections.abc import Callable
 
 from sessionkit.agents.identity import current_context
 from sessionkit.cli.output import emit
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.next_steps import CLAIM, NextStep, next_step
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.wording import some_of
 from sessionkit.git.repository import Repository
 from sessionkit.output.progress import progress_on
 from sessionkit.output.written import written_data, written_text
 from sessionkit.work.changeset import Written
 from sessionkit.work.sessions import Request
+from sessionkit.work.visits import Visit
 from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
 
@@ -66,12 +71,44 @@ def record(
         return already_done(args)
     said = headline if isinstance(headline, str) else headline(workspace, written)
     said += " The records are staged, and not committed." if args.no_commit and written.files else ""
-    emit(
-        args,
-        written_data(written, workspace.policy),
-        written_text(written, workspace.policy, said, sys.stdout),
-    )
+    return report(args, workspace, written, said)
+
+
+def report(args: argparse.Namespace, workspace: Workspace, written: Written, headline: str) -> int:
+    step = _next_step(workspace, written)
+    emit(args, written_data(written, workspace.policy), written_text(written, step, headline, sys.stdout))
     return 0
+
+
+def _next_step(workspace: Workspace, written: Written) -> NextStep:
+    """As it reads for a person, on this branch."""
+    step, branch = next_step(workspace.policy, written.stream), workspace.branch
+    if written.suggested:
+        state = f"does not cover your own edit to {some_of(written.suggested, 3)}"
+        return step._replace(state=state, advice="Claim that, for its author to accept:", command=CLAIM)
+    if isinstance(workspace, Visit) and step.command.runs("gate"):
+        return step._replace(
+            command=step.command.plus(
+                "--head", f"{workspace.remote}/{branch}" if workspace.remote else str(branch)
+            )
+        )
+    if isinstance(workspace, Visit) and step.command.runs("claim"):
+        return step._replace(advice="Its author commits the fixes, and answers:")
+    # Under format 1 a reviewer may still have the release that lacks `review`.
+    is_shared = branch and workspace.policy.format > 1 and not workspace.policy.protects(branch)
+    if (
+        step.command.runs("accept")
+        and is_shared
+        and workspace.branches.remotes
+        and not workspace.actor.context
+    ):
+        claims = position(written.stream).claims
+        whom = " or ".join(claims.reviewers if claims else ()) or "a reviewer"
+        advice = f"{'Ask' if isinstance(workspace, Visit) else 'Push it, and ask'} {whom} to run:"
+        return step._replace(
+            advice=advice, command=Cure("sessionkit review", str(branch), *step.command.words[3:])
+        )
+    return step
 
 
 def already_done(args: argparse.Namespace) -> int:

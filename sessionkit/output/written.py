@@ -2,15 +2,17 @@
 
 from typing import Any, TextIO
 
+from sessionkit.discipline.freshness import manual_checks
+from sessionkit.discipline.handoffs import Findings
 from sessionkit.discipline.next_steps import NextStep, next_step
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import paint, visible
 from sessionkit.output.verdict import problem_data, problems_text
 from sessionkit.work.changeset import Written
 
 
-def written_text(written: Written, policy: Policy, headline: str, stream: TextIO) -> str:
-    step = next_step(policy, written.stream)
+def written_text(written: Written, step: NextStep, headline: str, stream: TextIO) -> str:
     onward = (
         visible(f"{written.stream.name} {step.state}. {step.advice}")
         + "\n"
@@ -18,6 +20,21 @@ def written_text(written: Written, policy: Policy, headline: str, stream: TextIO
     )
     warnings = problems_text(written.warnings, stream)
     return f"{visible(headline)}\n\n{warnings}\n\n{onward}" if warnings else f"{visible(headline)}\n{onward}"
+
+
+def validated(written: Written, found: int) -> str:
+    """The headline of a validation that has `found` so many new things."""
+    review = written.session.handoff if written.session else None
+    assert isinstance(review, Findings)
+    said = (
+        [f"Withdrew {', '.join(name.rpartition('/')[2] for name in review.withdraws)}."]
+        if review.withdraws
+        else []
+    )
+    said += [f"Recorded {count(found, 'finding') if found > 1 else 'the finding'}."] if found else []
+    said += [] if review.objects else ["Accepted."]
+    confirmed = (each for each in manual_checks(written.stream) if each.name in (review.confirmed or ()))
+    return " ".join(said) + "".join(f"\nYou confirmed {check.name}: {check.manual}" for check in confirmed)
 
 
 def written_data(written: Written, policy: Policy) -> dict[str, Any]:

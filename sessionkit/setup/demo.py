@@ -13,7 +13,8 @@ from sessionkit.output.terminal import paint
 
 _PYTHON = f"{os.path.basename(sys.executable)} -B"
 _POLICY = f"""\
-format: 1
+format: 2
+operators: [lead@example.com]
 checkers:
   - {{name: tests, run: {_PYTHON} test_pages.py}}
 fresh_context: {{validator: person}}

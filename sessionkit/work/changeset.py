@@ -3,7 +3,7 @@
 import os
 import textwrap
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -12,18 +12,15 @@ from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.facts import Coverage, Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges
-from sessionkit.discipline.layout import STREAMS
+from sessionkit.discipline.layout import RECORD_COMMIT, STREAMS
 from sessionkit.discipline.ledger import Closing, Line, Opening, Override, OverrideReview, Seal
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import RULES, at_policy_level, enforced, problems_in
 from sessionkit.discipline.stream import Header, Session, Stream
-from sessionkit.gate import reverts
-from sessionkit.gate.coverage import cover
-from sessionkit.gate.routine import Routines
 from sessionkit.local import pending, sessions
 from sessionkit.local.journal import Transaction
-from sessionkit.store import records, transaction
+from sessionkit.store import records
 from sessionkit.store.codec import encode_lines
 from sessionkit.store.format_2 import line_id
 from sessionkit.store.signatures import sign
@@ -49,6 +46,7 @@ class Written(NamedTuple):
     session: Session | None
     files: tuple[str, ...]  # Empty when the lines only wait.
     warnings: tuple[Problem, ...]
+    suggested: tuple[str, ...] = ()
 
 
 class Changeset:
@@ -57,6 +55,7 @@ class Changeset:
         self.stream = stream
         self.coverage = Coverage()  # Set where the rules must also see the change.
         self.trespass: tuple[tuple[Session, str], ...] = ()
+        self.suggested: tuple[str, ...] = ()  # Paths that the validator has edited since the claims.
         self.done_when: list[str] = []
         self._before = stream
         self._session = ""
@@ -66,7 +65,7 @@ class Changeset:
 
     @classmethod
     def beginning(cls, workspace: Workspace, header: Header) -> "Changeset":
-        new = records.encoded(header, "stream", workspace.policy.format)
+        new = _encoded(workspace, header, "stream")
         changeset = cls(
             workspace, Stream(folder=f"{STREAMS}/{header.at[:7]}/{header.stream}", header=new.record)
         )
@@ -93,7 +92,10 @@ class Changeset:
             )
         name = line_id(line.session, line.event) if self.workspace.policy.format > 1 else None
         line = replace(line, id=name or random_id(8), at=self.workspace.now, session=line.session or ASIDE)
-        stored = records.as_stored(self.stream.name, line)
+        is_trial = self.workspace.is_trial
+        stored = (
+            replace(line, digest=random_id(64)) if is_trial else records.as_stored(self.stream.name, line)
+        )
         if isinstance(stored, Override | OverrideReview):
             stored = replace(stored, signature=self._signature("overrides", stored.digest))
         assert isinstance(stored, type(line))
@@ -103,22 +105,24 @@ class Changeset:
         return stored
 
     def add_handoff(self, handoff: Handoff) -> Handoff:
-        new = self._encoded(handoff, handoff.kind)
+        new = _encoded(self.workspace, handoff, handoff.kind)
         if signature := self._signature(handoff.kind, new.record.digest):
-            new = self._encoded(
-                replace(handoff, sealed=replace(handoff.sealed, signature=signature)), handoff.kind
+            new = _encoded(
+                self.workspace,
+                replace(handoff, sealed=replace(handoff.sealed, signature=signature)),
+                handoff.kind,
             )
         self._new.append(new)
         self.stream = replace(self.stream, handoffs=(*self.stream.handoffs, new.record))
         return self.stream.handoffs[-1]
 
     def add_contract(self, contract: Contract) -> str:
-        self._new.append(self._encoded(contract, "contract"))
+        self._new.append(_encoded(self.workspace, contract, "contract"))
         self.stream = replace(self.stream, contracts=(*self.stream.contracts, self._new[-1].record))
         return self.stream.contracts[-1].digest
 
     def add_changes(self, changes: MoreChanges) -> str:
-        self._new.append(self._encoded(changes, "changes"))
+        self._new.append(_encoded(self.workspace, changes, "changes"))
         self.stream = replace(self.stream, more_changes=(*self.stream.more_changes, self._new[-1].record))
         return self.stream.more_changes[-1].digest
 
@@ -162,15 +166,16 @@ class Changeset:
         if not checked:
             self._refuse_secrets(self._facts(self.stream))
         warnings = self.check() if checked else []
+        if self.workspace.is_trial:
+            return Written(self.stream, self.session, (), tuple(warnings))
         # A session that goes on elsewhere may be on another branch, and commits its own lines.
         own = {line.session for line in self._lines}
         elsewhere = {each.id for each in self.stream.sessions if each.is_open} - own
         lines = [line for line in self.stream.lines if line.file is None and line.session not in elsewhere]
         files = records.new_files(self.stream, self._new, lines, self.workspace.policy.format)
-        written = Written(self.stream, self.session, tuple(files), tuple(warnings))
+        written = Written(self.stream, self.session, tuple(files), tuple(warnings), self.suggested)
         if files:
-            transaction.carry_out(
-                self.workspace.repo,
+            self.workspace.carry_out(
                 Transaction(
                     files=files,
                     message=_commit_message(message, self.stream),
@@ -185,9 +190,6 @@ class Changeset:
                 ),
             )
         return written
-
-    def _encoded(self, record: object, schema: str) -> records.Encoded:
-        return records.encoded(record, schema, self.workspace.policy.format)
 
     def _refuse_secrets(self, facts: Facts) -> None:
         """One that is not committed yet has no path. It is refused however long it has been waiting."""
@@ -229,7 +231,7 @@ class Changeset:
 
     def _signature(self, kind: str, digest: str) -> str | None:
         demanded = self.workspace.policy.signatures
-        if demanded is None or kind not in demanded.require:
+        if demanded is None or kind not in demanded.require or self.workspace.is_trial:
             return None
         return sign(self.workspace.repo, digest)
 
@@ -237,18 +239,11 @@ class Changeset:
 def compare_with_claims(changeset: Changeset) -> None:
     """Let the rules see how the committed change differs from what was claimed."""
     workspace, stream = changeset.workspace, changeset.stream
-    others = workspace.streams_besides(stream)
-    change = workspace.change_of(stream)
-    streams = workspace.facts(*others, stream).active if change is workspace.change else (stream,)
-    routines = (
-        Routines(change, workspace.policy, workspace.mailmap, None, list)
-        if workspace.policy.routine
-        else None
-    )
-    undone = reverts.with_records_removed(change)
-    changeset.coverage = cover(
-        change, workspace.policy, streams, undone=undone, routines=routines, is_wary=True
-    )
+    coverage = workspace.coverage_of(stream, is_wary=True)
+    # The claims can still be validated. The gate goes on refusing the rest until it is claimed in turn.
+    are_own = position(stream).claims and workspace.are_suggestions(stream, coverage.loose)
+    changeset.coverage = replace(coverage, loose=()) if are_own else coverage
+    changeset.suggested = tuple(edit.path for edit in coverage.loose) if are_own else ()
 
 
 def check_claims_stand(changeset: Changeset, session: Session) -> None:
@@ -269,7 +264,13 @@ def random_id(length: int = 6) -> str:
     return "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(length))
 
 
+def _encoded(workspace: Workspace, record: object, schema: str) -> records.Encoded:
+    if workspace.is_trial:  # Reading it back would load the YAML and schema libraries, for nothing.
+        return records.Encoded(replace(cast(Header, record), digest=random_id(64)), schema, {})
+    return records.encoded(record, schema, workspace.policy.format)
+
+
 def _commit_message(action: str, stream: Stream) -> str:
     """In the one shape that commitlint, gitlint and release tools all let through."""
     title = textwrap.fill(" ".join(stream.header.title.replace("\0", " ").split()), 72)
-    return f"chore(sessionkit): {action[0].lower()}{action[1:]}\n\n{title}\n\nStream: {stream.name}"
+    return f"{RECORD_COMMIT}{action[0].lower()}{action[1:]}\n\n{title}\n\nStream: {stream.name}"

@@ -1,14 +1,12 @@
 """One-line claims, and claims from commit messages."""
 
-from collections.abc import Mapping
-
 from msgspec.structs import replace
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Answer, Claims, Item, Remediation, Work
+from sessionkit.discipline.handoffs import Answer, Claims, Findings, Item, Remediation, Work
 from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.quality import is_worth_keeping
@@ -22,21 +20,14 @@ from sessionkit.store.codec import escaped_path
 from sessionkit.store.format_2 import scope_of
 from sessionkit.work.changeset import Changeset, Written
 from sessionkit.work.handoffs import NO_FINDING, hand_off
-from sessionkit.work.sessions import Request, changeset_for, open_session, session_for
+from sessionkit.work.sessions import Request, changeset_for, is_new_work, open_session, session_for
 from sessionkit.work.workspace import Workspace
 
 _MOST_SUBJECTS = 50
 
 
-def claim(
-    workspace: Workspace,
-    text: str,
-    request: Request,
-    answers: Mapping[str, str],
-    *,
-    skips_validation: bool = False,
-) -> Written:
-    """`answers` are by finding. With none, the text answers a single open finding."""
+def claim(workspace: Workspace, text: str, request: Request, *, skips_validation: bool = False) -> Written:
+    """Where the request answers no finding, the text answers a single open one."""
     changeset = changeset_for(workspace, request, text)
     edits = work_to_claim(changeset)
     mode = mode_of_work(changeset.stream)
@@ -44,19 +35,17 @@ def claim(
         session = open_session(changeset, mode, request, given=Opening(skips=("validation",)))
     else:
         session = session_for(changeset, mode, with_skip_declared(changeset, request))
-    return hand_off(changeset, session, drafted(changeset, session, (text,), edits, answers))
+    return hand_off(changeset, session, drafted(changeset, session, (text,), edits, request))
 
 
-def claim_from_commits(workspace: Workspace, request: Request, answers: Mapping[str, str]) -> Written:
-    changeset = changeset_for(workspace, request, title_from_commits(workspace))
+def claim_from_commits(workspace: Workspace, request: Request) -> Written:
+    changeset = changeset_for(workspace, request, title_from_commits(workspace, request))
     edits = work_to_claim(changeset)
-    return hand_off(
-        changeset, *from_commits(changeset, with_skip_declared(changeset, request), edits, answers)
-    )
+    return hand_off(changeset, *from_commits(changeset, with_skip_declared(changeset, request), edits))
 
 
 def from_commits(
-    changeset: Changeset, request: Request, edits: tuple[Fingerprint, ...], answers: Mapping[str, str]
+    changeset: Changeset, request: Request, edits: tuple[Fingerprint, ...]
 ) -> tuple[Session, Work]:
     """A session in the names of the commits' authors, so that its recorder is not a builder."""
     workspace = changeset.workspace
@@ -65,13 +54,14 @@ def from_commits(
     given = Opening(by=first, participants=tuple(others), recorded_by=workspace.actor.email)
     session = open_session(changeset, mode_of_work(changeset.stream), request, given=given)
     subjects = tuple(dict.fromkeys(_text(commit) for commit in commits))[-_MOST_SUBJECTS:]
-    return session, drafted(changeset, session, subjects, edits, answers)
+    return session, drafted(changeset, session, subjects, edits, request)
 
 
-def title_from_commits(workspace: Workspace) -> str | None:
-    if workspace.current:
+def title_from_commits(workspace: Workspace, request: Request) -> str | None:
+    """None where the work goes on in the current stream."""
+    if not is_new_work(workspace, request):
         return None
-    edits = workspace.edits()
+    edits = workspace.coverage_of(workspace.current).loose if workspace.current else workspace.edits()
     if not edits:
         raise _nothing_to_claim(workspace)
     return _text(_commits(workspace, None, edits)[0])
@@ -105,6 +95,14 @@ def uncommitted(workspace: Workspace, *, untracked: bool = False) -> list[str]:
     return list(filter(workspace.policy.governs, paths))
 
 
+def locked_out(workspace: Workspace, stream: Stream) -> str | None:
+    """The author of unvalidated claims that the caller has just added to, if neither may validate now."""
+    *earlier, _ = stream.handoffs_of(Work)
+    if not earlier or stream.handoffs_of(Findings) or workspace.policy.fresh_context.validator != "person":
+        return None
+    return None if any(workspace.actor.goes_by(each.sealed.by) for each in earlier) else earlier[-1].sealed.by
+
+
 def with_skip_declared(changeset: Changeset, request: Request) -> Request:
     """A one-line claim is its own reason for a skip, unless someone has begun to plan."""
     is_due = position(changeset.stream).next in ("exploration", "planning")
@@ -119,17 +117,18 @@ def drafted(
     session: Session,
     does: tuple[str, ...],
     edits: tuple[Fingerprint, ...],
-    answers: Mapping[str, str],
+    request: Request,
 ) -> Work:
-    stream, text = changeset.stream, does[-1]
+    stream, text, answers = changeset.stream, does[-1], request.answers
     fixes = position(stream).fixes
-    if not answers and len(fixes) == 1 and session.mode == "resolution":
+    if not answers and not request.disputes and len(fixes) == 1 and session.mode == "resolution":
         answers = {fixes[0].reference: text}
     is_same = is_unchanged(stream, edits)
     items = tuple(
         Item(name, not_changed=answer) if is_same else Item(name, changed=answer)
         for name, answer in answers.items()
     )
+    items += tuple(Item(name, not_changed=why) for name, why in request.disputes.items())
     answered = answers_in(text, stream, session)
     if session.mode == "resolution":
         # A remediation needs an item. One that answers nothing lets the rules name what is owed.
@@ -137,7 +136,7 @@ def drafted(
         items = (
             items or (earlier.items if earlier and not fixes else ()) or (Item(NO_FINDING, not_changed=text),)
         )
-        return Remediation(summary=text, items=items, answers=answered)
+        return Remediation(summary=text, items=items, answers=answered, reviewers=request.reviewers)
     # These claims replace the last ones, which are still true of the change.
     last = next(reversed(stream.handoffs_of(Claims)), None) if position(stream).works else None
     return Claims(
@@ -147,6 +146,7 @@ def drafted(
         scope=scope_for(edits),
         items=items,
         answers=answered,
+        reviewers=request.reviewers,
     )
 
 

@@ -1,5 +1,6 @@
 """A draft: its template, getting it from a person without ever losing it, and sealing it."""
 
+import filecmp
 import os
 import re
 import shlex
@@ -7,12 +8,13 @@ import shutil
 import subprocess
 import sys
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.handoffs import Findings, Handoff
+from sessionkit.discipline.handoffs import HANDOFF_TYPES, Findings, Handoff, Work
 from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.git.config import editor_command
 from sessionkit.local.files import remove, write_whole
@@ -29,14 +31,14 @@ from sessionkit.work.workspace import Workspace
 class KeptDraft:
     """It lies in the git directory until it has been sealed. Each person, lens and round has its own."""
 
-    def __init__(self, workspace: Workspace, kind: Kind, lens: str | None) -> None:
+    def __init__(self, workspace: Workspace, kind: str, lens: str | None, ending: str = "yaml") -> None:
         self._workspace = workspace
         self._kind = kind
         handoffs = workspace.current.handoffs if workspace.current else ()
         earlier = sum(each.kind == kind and workspace.actor.goes_by(each.sealed.by) for each in handoffs)
-        work = workspace.current.name if workspace.current else workspace.branch
+        work = workspace.current.name if workspace.current and kind in HANDOFF_TYPES else workspace.branch
         owner = f"{work} {workspace.actor.email} {lens} {earlier}"
-        name = f"{kind}-{zlib.crc32(owner.encode(errors='surrogateescape')):08x}.yaml"
+        name = f"{kind}-{zlib.crc32(owner.encode(errors='surrogateescape')):08x}.{ending}"
         self._place = workspace.repo.state("drafts", name)
         self._blank = workspace.repo.state("templates", name)
         is_near = self._place.startswith(os.getcwd() + os.sep)
@@ -56,10 +58,7 @@ class KeptDraft:
         if not self._is_typed_in():  # An untouched one would lack the notes that came since.
             write_whole(self._blank, blank)
             self.keep(blank)
-        # With no terminal nothing may prompt, unless the caller named a program for this very purpose.
-        has_editor = (sys.stdin.isatty() and sys.stderr.isatty()) or bool(os.environ.get("GIT_EDITOR"))
-        if has_editor:
-            self._run_editor()
+        has_editor = self._offer()
         content = read_start(self._place)
         if not re.search(rb"(?m)^\s*[^#\s]", content):
             self.discard()
@@ -71,20 +70,50 @@ class KeptDraft:
             )
         return content
 
+    def annotated(self, page: str, carry_over: Callable[[str, str, str], str]) -> str:
+        """The page after the person has typed into it, with what they had typed into an earlier one."""
+        is_resumed = self.is_from_the_editor()
+        if not is_resumed or self._text(self._blank) != page:
+            start = carry_over(self._text(self._blank), self._text(self._place), page) if is_resumed else page
+            self.keep(start.encode())
+            write_whole(self._blank, page.encode())
+        if not self._offer() and not self._is_typed_in():
+            message = (
+                f"There is no terminal for an editor, so nothing was written. Type into {self.path}, then:"
+            )
+            raise SessionkitError(message, self._workspace.command)
+        return self._text(self._place)
+
+    def _text(self, place: str) -> str:
+        try:
+            return Path(place).read_text("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object[: error.start].count(b"\n") + 1
+            message = f"{self.path}:{line}: This is not UTF-8. Your typing is kept. Save it as UTF-8, then:"
+            raise SessionkitError(message, self._workspace.command) from error
+
+    def _offer(self) -> bool:
+        """With no terminal nothing may prompt, unless the caller named a program for this very purpose."""
+        has_editor = (sys.stdin.isatty() and sys.stderr.isatty()) or bool(os.environ.get("GIT_EDITOR"))
+        if has_editor:
+            self._run_editor()
+        return has_editor
+
     def is_from_the_editor(self) -> bool:
         return os.path.exists(self._blank) and self._is_typed_in()
 
     def _is_typed_in(self) -> bool:
         if not os.path.exists(self._place):
             return False
-        return not os.path.exists(self._blank) or read_start(self._place) != read_start(self._blank)
+        return not os.path.exists(self._blank) or not filecmp.cmp(self._place, self._blank, shallow=False)
 
     def _run_editor(self) -> None:
         editor = editor_command(self._workspace.repo)
         if not editor:
+            again = self._workspace.command
             raise SessionkitError(
                 f"git has no editor. Set core.editor, or fill in {self.path} and run:",
-                self._workspace.command.plus("--file", self.path),
+                again.plus("--file", self.path) if again.runs("handoff") else again,
             )
         shell = shutil.which("sh")
         command = [shell, "-c", f'{editor} "$@"', editor] if shell else shlex.split(editor)
@@ -109,9 +138,10 @@ def template_of(workspace: Workspace, request: Request, *, is_fan_in: bool) -> t
 def seal_draft(workspace: Workspace, request: Request, draft: Handoff, *, is_fan_in: bool) -> Written:
     if is_fan_in:
         return fan_in(workspace, draft, request.progress)
-    may_begin = draft.mode in ("exploration", "planning", "execution")
+    is_reply = workspace.current and (draft.answers or (isinstance(draft, Work) and draft.items))
+    may_begin = draft.mode in ("exploration", "planning", "execution") and not is_reply
     changeset = changeset_for(workspace, request, draft.summary if may_begin else None)
     session = session_for(
-        changeset, draft.mode, request, parallel=isinstance(draft, Findings) and draft.objects
+        changeset, draft.mode, request, parallel=isinstance(draft, Findings) and draft.reopens
     )
     return hand_off(changeset, session, draft, request.progress)

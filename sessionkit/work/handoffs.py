@@ -1,13 +1,17 @@
 """Sealing a handoff: the tool adds identity, time, links and fingerprints to what a person wrote."""
 
+import itertools
+from collections.abc import Iterable
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress
+from sessionkit.discipline import secrets
 from sessionkit.discipline.errors import Refused
+from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
 from sessionkit.discipline.fold import OpenFinding, position
-from sessionkit.discipline.freshness import manual_checks
+from sessionkit.discipline.freshness import accepted_works, manual_checks
 from sessionkit.discipline.handoffs import (
     Contract,
     Finding,
@@ -24,16 +28,20 @@ from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.handoffs import inherited_findings
-from sessionkit.discipline.stream import Session
+from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count
 from sessionkit.gate.change import authors_of
 from sessionkit.git.history import commit_ids
+from sessionkit.git.trees import versions_at
 from sessionkit.store.codec import escaped_path
+from sessionkit.store.hunks import lines_of
 from sessionkit.work.changeset import Changeset, Written, check_claims_stand, compare_with_claims
 from sessionkit.work.contracts import pins_of, tried
+from sessionkit.work.workspace import Workspace
 
 NO_FINDING = "(none)"
 _FINGERPRINTS_PER_FILE = 500
+_LONGEST_QUOTE = 200
 
 
 def hand_off(
@@ -110,7 +118,8 @@ def _with_changes(changeset: Changeset, work: Work) -> Work:
         for start in range(0, len(edits), _FINGERPRINTS_PER_FILE)
     ] or [()]
     more = [changeset.add_changes(MoreChanges(stream=changeset.stream.name, changes=some)) for some in rest]
-    authors = authors_of(workspace.change_of(changeset.stream), edits)
+    accepted = changeset.stream.changes_of(next(reversed(accepted_works(changeset.stream)), None))
+    authors = authors_of(workspace.change_of(changeset.stream), edits, accepted)
     return replace(
         work, sealed=replace(work.sealed, authors=authors, changes=first, more_changes=tuple(more))
     )
@@ -126,11 +135,7 @@ def _resolved(changeset: Changeset, items: tuple[Item, ...]) -> tuple[Item, ...]
     }
     resolved = []
     for item in items:
-        named = [
-            fix.reference
-            for fix in fixes
-            if item.finding.casefold() in (fix.reference.casefold(), fix.finding.id.casefold())
-        ]
+        named = _named(fixes, item.finding)
         if len(named) != 1 and item.finding not in (*every, NO_FINDING):
             known = ", ".join(named or [fix.reference for fix in fixes]) or "none"
             raise _invalid(
@@ -146,12 +151,57 @@ def _with_findings(changeset: Changeset, session: Session, draft: Findings) -> F
     compare_with_claims(changeset)
     # A second thought adds to a validator's own findings, and an answer to a refusal replaces them.
     earlier = [] if draft.answers else _own_objections(changeset, session)
-    carried = [replace(each, source=review.reference(each)) for review in earlier for each in review.findings]
-    typed = [replace(each, source=None, by=None, lens=None) for each in draft.findings]
-    findings = _numbered(changeset, [*carried, *typed])
-    _check_confirmed(changeset, draft)
+    withdrawn = tuple(_withdrawn(changeset, name) for name in draft.withdraws)
+    carried = [
+        replace(each, source=review.reference(each))
+        for review in earlier
+        for each in review.findings
+        if review.reference(each) not in withdrawn
+    ]
+    typed = [_quoting(changeset, replace(each, source=None, by=None, lens=None)) for each in draft.findings]
     sealed = replace(draft.sealed, merges=tuple(review.digest for review in earlier))
-    return replace(draft, findings=findings, sealed=sealed)
+    findings = _numbered(changeset, [*carried, *typed], {name.rpartition("/")[2] for name in withdrawn})
+    draft = replace(draft, findings=findings, withdraws=withdrawn, sealed=sealed)
+    _check_confirmed(changeset, draft)
+    return draft
+
+
+def own_open_findings(workspace: Workspace, stream: Stream) -> list[OpenFinding]:
+    at = position(stream)
+    return [each for each in (*at.pivots, *at.fixes) if each.finder == workspace.actor.email]
+
+
+def _withdrawn(changeset: Changeset, name: str) -> str:
+    own = own_open_findings(changeset.workspace, changeset.stream)
+    named = _named(own, name)
+    if len(named) != 1:
+        known = ", ".join(named or [each.reference for each in own]) or "none"
+        message = f"{name} is not an open finding of your own. You may withdraw: {known}."
+        raise _invalid(changeset, message)
+    return named[0]
+
+
+def _named(findings: Iterable[OpenFinding], name: str) -> list[str]:
+    """The whole names of those that a person may mean by it."""
+    return [
+        each.reference
+        for each in findings
+        if name.casefold() in (each.reference.casefold(), each.finding.id.casefold())
+    ]
+
+
+def _quoting(changeset: Changeset, finding: Finding) -> Finding:
+    """With the text of its line, which outlives the line's number and the blob."""
+    if finding.place is None:
+        return finding
+    workspace, (path, number) = changeset.workspace, finding.place
+    version = versions_at(workspace.repo, workspace.head, [path])[path]
+    lines = lines_of(workspace.repo.content(object_id(version)) or b"") if is_regular_file(version) else []
+    if number > len(lines):
+        has = f"has {count(len(lines), 'line')}" if version != ABSENT else "is not a committed file"
+        raise _invalid(changeset, f"findings: there is no line {finding.at}. {path} {has}.")
+    text = lines[number - 1].decode(errors="replace").strip()
+    return replace(finding, quote=None if secrets.find(text) else text[:_LONGEST_QUOTE] or None)
 
 
 def _own_objections(changeset: Changeset, session: Session) -> list[Findings]:
@@ -167,12 +217,12 @@ def _own_objections(changeset: Changeset, session: Session) -> list[Findings]:
     return [review for review in own if review.digest in newest]
 
 
-def _numbered(changeset: Changeset, findings: list[Finding]) -> tuple[Finding, ...]:
+def _numbered(changeset: Changeset, findings: list[Finding], retired: set[str]) -> tuple[Finding, ...]:
     taken = [finding.id for finding in findings if finding.id]
     if twice := {name for name in taken if taken.count(name) > 1}:
         message = f"findings: two have the id {min(twice)}. Leave the ids out, and they are numbered."
         raise _invalid(changeset, message)
-    free = (name for number in range(1, 2 * len(findings) + 1) if (name := f"F{number}") not in taken)
+    free = (name for number in itertools.count(1) if (name := f"F{number}") not in {*taken, *retired})
     return tuple(finding if finding.id else replace(finding, id=next(free)) for finding in findings)
 
 
@@ -224,7 +274,11 @@ def _what_happened(handoff: Handoff) -> str:
     if handoff.sealed.merges and not isinstance(handoff, Findings):
         return f"merge {count(len(handoff.sealed.merges), 'handoff')}"
     if isinstance(handoff, Findings):
-        return count(len(handoff.findings), "finding") if handoff.objects else "accept"
+        # Those that a second thought carries along were counted before.
+        found = [each for each in handoff.findings if each.by or not each.source]
+        parts = [f"withdraw {count(len(handoff.withdraws), 'finding')}"] if handoff.withdraws else []
+        parts += [count(len(found), "finding")] * bool(found) if handoff.objects else ["accept"]
+        return ", ".join(parts) or "findings"
     if isinstance(handoff, Remediation):
         return f"answer {count(len(handoff.items), 'finding')}"
     return {"claims": "claim", "synthesis": "explore"}.get(handoff.kind, handoff.kind)

@@ -21,7 +21,7 @@ from sessionkit.work.workspace import Workspace
 def override(workspace: Workspace, given: Override, title: str | None = None) -> Written:
     """One that stands in for validation claims the committed work first, where that has not been done."""
     workspace.check_whole()
-    changeset = changeset_for(workspace, Request(title=title), title or title_from_commits(workspace))
+    changeset = changeset_for(workspace, Request(title=title), title or _title(workspace))
     _check_waivers(changeset, given)
     try:
         covers = _claims_for(changeset, given) if stands_in_for_validation(given.collapses) else None
@@ -64,7 +64,9 @@ def _claims_for(changeset: Changeset, given: Override) -> str:
     if at.claims and is_settled and is_unchanged(changeset.stream, edits):
         return at.claims.digest
     answers = {fix.reference: f"Left to an override: {given.reason}" for fix in answerable(changeset)}
-    return seal(changeset, *from_commits(changeset, Request(reason=given.reason), edits, answers)).digest
+    return seal(
+        changeset, *from_commits(changeset, Request(reason=given.reason, answers=answers), edits)
+    ).digest
 
 
 def _in_one_line(workspace: Workspace, problem: Problem) -> Problem:
@@ -107,3 +109,7 @@ def _only_unreviewed(workspace: Workspace) -> Stream:
             workspace.command.plus("--stream", streams[0].name),
         )
     return workspace.with_pending(streams[0])
+
+
+def _title(workspace: Workspace) -> str | None:
+    return None if workspace.current else title_from_commits(workspace, Request())

@@ -1,5 +1,7 @@
 """Opening a session, logging in it, and ending it without a handoff."""
 
+from collections.abc import Mapping, Sequence
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -19,12 +21,12 @@ from sessionkit.git.work_tree import status_of
 from sessionkit.work.actor import sessions_here
 from sessionkit.work.changeset import Changeset, Written, compare_with_claims, random_id
 from sessionkit.work.contracts import numbered_checks, tried
-from sessionkit.work.streams import begin, followed_stream, title_from
+from sessionkit.work.streams import begin, followed_stream, is_cut_from, title_from
 from sessionkit.work.workspace import Workspace
 
 
 class Request(Struct, frozen=True):
-    """The flags of `start`."""
+    """The flags of `start`, and of `claim`. `answers` and `disputes` are by finding."""
 
     mode: Mode | None = None
     title: str | None = None
@@ -36,6 +38,9 @@ class Request(Struct, frozen=True):
     self_reason: str | None = None
     done_when: tuple[str, ...] = ()
     base: str | None = None
+    answers: Mapping[str, str] = {}
+    disputes: Mapping[str, str] = {}
+    reviewers: tuple[str, ...] = ()
     progress: Progress | None = None
     runs_checks: bool = True  # Off for a session that is only being previewed.
 
@@ -43,7 +48,7 @@ class Request(Struct, frozen=True):
 def changeset_for(workspace: Workspace, request: Request, title: str | None = None) -> Changeset:
     """On the current stream, or on a new one. `title` names that where the request does not."""
     workspace.check_whole()
-    is_new = request.title or request.follows or (workspace.current is None and title)
+    is_new = request.title or request.follows or (title and is_new_work(workspace, request))
     if is_new and workspace.named:
         raise SessionkitError(
             "--stream picks a stream, and --title or --from begins one. Give only one of them."
@@ -61,6 +66,15 @@ def changeset_for(workspace: Workspace, request: Request, title: str | None = No
             "--poc and --base describe a new stream. Begin one:", workspace.command.plus(*TITLE)
         )
     return Changeset(workspace, going_stream(workspace))
+
+
+def is_new_work(workspace: Workspace, request: Request) -> bool:
+    """Whether the branch has no stream of its own. One that it was cut from is no place for its claims."""
+    stream = workspace.current
+    if stream is None:
+        return True
+    is_meant = workspace.named or request.lens or request.answers or request.disputes or workspace.session
+    return not is_meant and is_cut_from(workspace, stream)
 
 
 def going_stream(workspace: Workspace) -> Stream:
@@ -150,15 +164,22 @@ def open_session(
 
 def note(
     workspace: Workspace, text: str, kind: str = "note", why: str | None = None, corrects: str | None = None
-) -> Line:
+) -> Note:
+    """A line to log."""
     if corrects and all(line.id != corrects for line in workspace.stream.lines):
         raise SessionkitError(
             f"{workspace.stream.name} has no ledger line {corrects}. To see their ids:",
             Cure("sessionkit log"),
         )
-    return log_line(
-        workspace, Note(text=text, kind="correction" if corrects else kind, why=why, corrects=corrects)
-    )
+    return Note(text=text, kind="correction" if corrects else kind, why=why, corrects=corrects)
+
+
+def tell(workspace: Workspace, notes: Sequence[Note]) -> Written:
+    """Commits them at once, outside any session, which is where the other side looks."""
+    changeset = Changeset(workspace, workspace.stream)
+    for each in notes:
+        changeset.log(each)
+    return changeset.commit(count(len(notes), notes[0].kind))
 
 
 def log_line(workspace: Workspace, line: Line, session: Session | None = None) -> Line:

@@ -7,12 +7,14 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import on_top, position
 from sessionkit.discipline.layout import STREAMS
+from sessionkit.discipline.ledger import Ending, Opening, Seal
 from sessionkit.discipline.scope import has_reached_execution
 from sessionkit.discipline.stream import Header, Stream
 from sessionkit.gate.updates import commit_named
+from sessionkit.git.refs import former_branch_names
 from sessionkit.git.remotes import merge_base
 from sessionkit.git.trees import differences
-from sessionkit.store.streams import stream_named
+from sessionkit.store.streams import record_files, stream_named
 from sessionkit.work.changeset import Changeset, random_id
 from sessionkit.work.workspace import Workspace
 
@@ -50,6 +52,23 @@ def begin(
         poc=poc,
     )
     return Changeset.beginning(workspace, header)
+
+
+def is_cut_from(workspace: Workspace, stream: Stream) -> bool:
+    """Whether this branch adds work to a stream that was claimed on another, which is still there."""
+    repo, branch = workspace.repo, workspace.branch
+    homes = {line.branch for line in stream.lines if isinstance(line, Opening | Seal | Ending)}
+    if not position(stream).claims or not branch or branch in homes or workspace.policy.protects(branch):
+        return False
+    if homes & former_branch_names(repo, branch):  # The remote may still have it under the old name.
+        return False
+    is_there = any(
+        record_files(repo, ref.commit, [stream.folder])
+        and (ref.branch in homes or repo.is_ancestor(ref.commit, workspace.head))
+        for ref in workspace.branches.refs
+        if ref.branch in homes or not (ref.remote or ref.is_current)
+    )
+    return is_there and bool(workspace.coverage_of(stream).loose)
 
 
 def followed_stream(workspace: Workspace, name: str) -> Stream:

@@ -67,6 +67,7 @@ def template_for(changeset: Changeset, session: Session) -> str:
         )
     for fix in answerable(changeset) if "items" in codec.encode(draft) else ():
         hints["items"] += f"\n  {short_name(stream, fix.reference)}: {fix.finding.what}"
+        hints["items"] += f"\n    {fix.finding.at} | {fix.finding.quote or ''}" if fix.finding.at else ""
     return rendered(draft, f"The {draft.kind} of: {stream.header.title}", hints)
 
 

@@ -9,8 +9,10 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import is_final, on_top, position
+from sessionkit.discipline.freshness import may_validate
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.next_steps import BEGIN
@@ -19,11 +21,13 @@ from sessionkit.discipline.rules import RULES
 from sessionkit.discipline.stream import Header, Session, Stream
 from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch
-from sessionkit.gate.change import Change
+from sessionkit.gate.change import Change, authors_of
 from sessionkit.gate.coverage import cover
+from sessionkit.gate.routine import Routines
 from sessionkit.git.history import commit_ids
 from sessionkit.git.repository import Repository
 from sessionkit.local.clock import now
+from sessionkit.local.journal import Transaction
 from sessionkit.local.lock import write_lock
 from sessionkit.local.pending import pending_lines
 from sessionkit.store import transaction
@@ -58,6 +62,7 @@ class Workspace(Branch):
         self.commits = commits
         self.draft = b""
         self.amends = False
+        self.is_trial = False  # Then a command is checked against the rules, and writes nothing.
         self._edits: dict[Header | None, tuple[Fingerprint, ...]] = {}
 
     @property
@@ -149,6 +154,29 @@ class Workspace(Branch):
         change = self.change_of(stream)
         return cover(change, self.policy, others, undone=reverts.with_records_removed(change)).loose
 
+    def coverage_of(self, stream: Stream, *, is_wary: bool = False) -> Coverage:
+        """How the committed change differs from what was claimed."""
+        change = self.change_of(stream)
+        streams = (
+            self.facts(*self.streams_besides(stream), stream).active if change is self.change else (stream,)
+        )
+        routines = Routines(change, self.policy, self.mailmap, None, list) if self.policy.routine else None
+        undone = reverts.with_records_removed(change)
+        return cover(change, self.policy, streams, undone=undone, routines=routines, is_wary=is_wary)
+
+    def are_suggestions(self, stream: Stream, loose: tuple[Fingerprint, ...]) -> bool:
+        """Whether a person who may validate the claims has only put commits of their own on top of them."""
+        authors = authors_of(self.change_of(stream), loose) if loose and not self.actor.context else ()
+        facts = self.facts(*self.streams_besides(stream), stream) if authors else None
+        return bool(
+            facts
+            and all(map(self.actor.goes_by, authors))
+            and may_validate(facts, stream, self.actor.email, None)
+        )
+
+    def carry_out(self, records: Transaction) -> None:
+        transaction.carry_out(self.repo, records)
+
     def change_of(self, stream: Stream | None) -> Change:
         """The branch's change, from where the stream began if it was told to begin partway."""
         began = stream.header.began_at if stream else None
@@ -220,11 +248,11 @@ def locked(workspace: Workspace) -> Iterator[Workspace]:
             workspace.actor.email,
         )  # Each says what is missing, before anything is written.
         if workspace.commits and workspace.branch is None:
-            raise _detached(workspace)
+            raise detached(workspace)
         yield workspace
 
 
-def _detached(workspace: Workspace) -> SessionkitError:
+def detached(workspace: Workspace) -> SessionkitError:
     branches, head = workspace.branches, workspace.head
     local = {ref.name: ref for ref in branches.refs if not ref.remote}
     free = [name for name, ref in local.items() if ref.commit == head and not ref.work_tree]

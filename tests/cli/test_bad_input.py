@@ -110,7 +110,7 @@ def test_a_record_of_a_newer_format(team):
 
     for command in (("gate",), ("check",), ("claim", "It retries.")):
         [problem] = builder.refused(*command).json["problems"][:1]
-        assert "a newer sessionkit wrote this in format 2" in problem["message"]
+        assert "a newer sessionkit wrote this in format 3" in problem["message"]
     assert builder.attempt("restore").status == 2
     assert "format: 3" in header.read_text()
 

@@ -43,7 +43,7 @@ def assert_every_ref_is_judged(builder):
     builder.branch("loose", "main").edit("line 20", "loose")
     builder.git("tag", "v1")
     builder.branch("aaa", "main").commit({"docs/other.md": "Exempt.\n"})
-    assert_refused(push(builder, "origin", "aaa", "loose"), "Push to loose refused.")
+    assert_refused(push(builder, "origin", "aaa", "loose:main"), "Push to main refused.")
     builder.git("switch", "-q", "main")
     assert_refused(push(builder, "origin", "v1"), "Push of tag v1 refused.")
 

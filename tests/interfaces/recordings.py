@@ -84,8 +84,10 @@ def in_one_style(help_text):
 def without_ids(text, *clones):
     """Mask the random names of the work in these clones, and the digests and commits that depend on them."""
     for clone in clones:
-        for line in clone.run("log", "--format", "json").json["lines"]:
+        lines = clone.run("log", "--format", "json").json["lines"]
+        for line in lines:  # First, since an id may begin with its session's.
             text = text.replace(line["id"], "<line>").replace(line["stream"][-7:], "-<id>")
+        for line in lines:
             if line["mode"] and line["session"]:
                 text = text.replace(line["session"], "<session>")
     return re.sub(r"\b[0-9a-f]{7,64}\b", "<hex>", text)

@@ -51,6 +51,7 @@ def test_from_init_to_a_refused_push(team):
     assert outcome.out == (
         "Wrote .sessionkit/policy.yaml:\n"
         "  protects   main\n"
+        "  plans      for changes of over 30 lines\n"
         "  checks     npm test (at merge)\n"
         "  exempts    *.md\n"
         "  validator  anyone; you too, if you say so\n"
@@ -158,9 +159,20 @@ def test_editors_find_the_schemas_and_ledgers_are_collapsed(fresh):
     others = set(re.findall(r'"\$ref": "([^"#]+)', schema.read_text()))
     assert others
     assert all((schema.parent / name).is_file() for name in others)
-    paths = [f".sessionkit/streams/2026-12/a-k3x9/{folder}/01.yaml" for folder in ("ledger", "handoffs")]
+    names = ("ledger/01-session-a", "changes/01", "stream", "ledger/02-notes-a", "handoffs/01")
+    paths = [f".sessionkit/streams/2026-12/a-k3x9/{name}.yaml" for name in names]
     answers = fresh.git("check-attr", "linguist-generated", *paths).splitlines()
-    assert [line.split()[-1] for line in answers] == ["set", "unspecified"]
+    assert [line.split()[-1] for line in answers] == ["set", "set", "set", "unset", "unspecified"]
+
+
+@pytest.mark.parametrize(("changes", "limit"), [(9, 30), (20, 160)])
+def test_four_in_five_recent_changes_fit_the_small_change(fresh, changes, limit):
+    for number in range(changes + 1):  # The first commit is no change.
+        fresh.commit({f"src/{number}": "line\n" * (10 * number - 3), f"docs/{number}.md": "line\n" * 500})
+    fresh.acting_as("ci-bot").commit({"src/lock": "line\n" * 900})
+    said = fresh.run("init").out
+    assert (proposed(fresh).small_change, "16 of the last 20 changes" in said) == (limit, changes == 20)
+    assert (proposed(fresh).format, proposed(fresh).wip) == (2, ("*",))
 
 
 def test_the_users_staged_work_stays_out_of_the_first_commit(fresh):
@@ -224,3 +236,14 @@ def test_a_branch_from_before_the_policy_gets_no_second_one(team):
     builder.git("switch", "-q", "old")
     outcome = builder.attempt("init")
     assert (outcome.status, cure_in(outcome)) == (2, "sessionkit install")
+
+
+@pytest.mark.parametrize("edited", ["", "*.png binary\n"])
+def test_init_again_updates_the_first_releases_attributes_unless_they_were_edited(team, edited):
+    old = (
+        "# Collapsed in the diffs of pull requests, so that reviewers read the handoffs.\n"
+        f"streams/**/ledger/* linguist-generated gitlab-generated\n{edited}"
+    )
+    builder = team.found(files={".sessionkit/.gitattributes": old})
+    builder.run("init", "--no-hooks")
+    assert ("-notes-" in builder.git("show", ":.sessionkit/.gitattributes")) == (not edited)

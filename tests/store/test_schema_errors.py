@@ -126,7 +126,11 @@ def test_one_slip_in_a_record_gives_one_message(schema, text, line, start):
 
 def test_a_newer_format_gets_one_message():
     assert faults_of("quorum: !n 2\nformat: 3\nenforce: [later]\n", "policy") == [
-        (2, "format: a newer sessionkit wrote this in format 2. This one reads format 1. Upgrade sessionkit.")
+        (
+            2,
+            "format: a newer sessionkit wrote this in format 3. This one reads up to format 2. "
+            "Upgrade sessionkit.",
+        )
     ]
 
 

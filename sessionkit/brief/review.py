@@ -1,0 +1,187 @@
+"""The page that `review` opens in the editor, and reading back what was typed into it."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, takewhile
+
+from msgspec import Struct
+
+from sessionkit.brief.diff import FILE_HEADING, Row, diff_rows
+from sessionkit.brief.handoffs import (
+    answered_findings,
+    check_words,
+    handoff_lines,
+    message_words,
+    widening_words,
+)
+from sessionkit.brief.resume import last_looked_at
+from sessionkit.brief.visibility import conversation
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import AT_THAT_LINE, Claims, Disposition, Finding, Findings, Work
+from sessionkit.discipline.ledger import Note
+from sessionkit.discipline.scope import checks_of, dropped_or_weakened, widenings
+from sessionkit.discipline.stream import Stream
+from sessionkit.gate.change import Change
+from sessionkit.output.terminal import one_line, paragraphs, section
+from sessionkit.store.codec import escaped_path
+from sessionkit.store.hunks import spans
+from sessionkit.work.handoffs import own_open_findings
+from sessionkit.work.workspace import Workspace
+
+_GUIDE = """\
+Type what you examined on the first line. Type a finding under the diff line that it is about.
+With no finding this accepts, and with nothing typed it stops.
+Begin with `nit:` what need not be fixed, `pivot:` what needs a new plan, and `question:` what you ask."""
+_MARKED = re.compile(r"(?is)(nit|pivot|question)\s*:\s*(\S.*)")
+_WITHDRAWAL = re.compile(r"(?i)withdraw:?\s+((?:\w+/)?[\w-]*\d)\.?")
+_DISPOSITIONS: dict[str, Disposition] = {"nit": "accept", "pivot": "pivot", "": "fix"}
+
+
+class Review(Struct):
+    """What a reviewer typed."""
+
+    examined: str = ""
+    findings: list[Finding] = []
+    withdraws: list[str] = []
+    questions: list[Note] = []
+
+    @property
+    def is_a_verdict(self) -> bool:
+        """Whoever asks a question, and has nothing to be fixed, has not made up their mind."""
+        has_decided = bool(self.withdraws) or any(each.disposition != "accept" for each in self.findings)
+        return has_decided or (not self.questions and bool(self.examined or self.findings))
+
+
+def review_page(workspace: Workspace, stream: Stream, *, is_whole: bool) -> list[Row]:
+    """After a first round a person is shown only what changed since, unless `is_whole`."""
+    me, at = workspace.actor.email, position(stream)
+    is_person = workspace.actor.context is None
+    looked = last_looked_at(workspace, stream) if is_person and not is_whole else None
+    change = workspace.change_of(stream)
+    edits = [*workspace.edits(stream), *_ungoverned(workspace, change, stream, looked)]
+    diff = diff_rows(change, edits, stream.changes_of(looked))
+    told = dict.fromkeys([*stream.handoffs_of(Claims)[-1:], *at.works])
+    own = [f"withdraw {each.reference}" for each in own_open_findings(workspace, stream)]
+    blocks = [
+        [
+            one_line(f'Review of "{stream.header.title}", on {workspace.branch}, as {me}.'),
+            *_GUIDE.splitlines(),
+        ],
+        *(handoff_lines(each, is_dated=False) for each in told),
+        section("Done when:", map(check_words, checks_of(stream))),
+        section("An earlier contract demanded more:", dropped_or_weakened(stream)),
+        section(
+            "Added to the plan's paths:", map(widening_words, widenings(stream, at.plan) if at.plan else ())
+        ),
+        section("Your findings so far:", answered_findings(workspace, stream) if is_person else ()),
+        section("To take one back, type this on a line above the diff:", own),
+        section("Asked and answered:", map(message_words, conversation(stream) if is_person else ())),
+        [f"{'Only this' if diff else 'Nothing'} has changed since you looked. --all shows it all."]
+        if looked
+        else [],
+    ]
+    above = [f"# {line}".rstrip() for line in paragraphs(blocks).split("\n")]
+    return [Row(""), *map(Row, above), *diff]
+
+
+def page_text(page: Sequence[Row]) -> str:
+    return "".join(f"{row.text}\n" for row in page)
+
+
+def read_review(page: Sequence[Row], edited: str) -> Review:
+    review, examined = Review(), []
+    for place, typed in _insertions([row.text for row in page], edited):
+        row = page[place]
+        if row.path is not None:
+            for comment in re.split(r"(?i)\n(?=\s*(?:nit|pivot|question)\s*:)", typed):
+                _add_comment(review, row, comment.strip())
+            continue
+        for line in (line.strip() for line in typed.split("\n") if not line.startswith("#")):
+            if withdrawal := _WITHDRAWAL.fullmatch(line.removeprefix("- ")):
+                review.withdraws.append(withdrawal[1])
+            elif _MARKED.fullmatch(line):
+                _add_comment(review, row, line)
+            else:
+                examined.append(line)
+    review.examined = "\n".join(examined).strip()
+    return review
+
+
+def carried_over(old_page: str, edited: str, new_page: str) -> str:
+    """What was typed into one page, in another: under the same line, or else under its file's heading."""
+    old, new = old_page.split("\n")[:-1], new_page.split("\n")[:-1]
+    old_files, new_files = _headings(old), _headings(new)
+    typed_under: dict[int, list[str]] = {}
+    for place, typed in _insertions(old, edited):
+        in_file = [each for each, heading in enumerate(new_files) if heading == old_files[place]]
+        same = [each for each in in_file if new[each] == old[place] and old_files[place]]
+        if not in_file:  # The file has left the diff, and the words must not pass for what was examined.
+            in_file, typed = [0], f"question: ({old[place].strip()}) {' '.join(typed.split())}"
+        nearest = min(
+            same,
+            key=lambda each: abs(each - in_file[0] - place + old_files.index(old_files[place])),
+            default=in_file[0],
+        )
+        typed_under.setdefault(nearest, []).append(typed)
+    return "".join(
+        f"{text}\n" for place, line in enumerate(new) for text in (line, *typed_under.get(place, ()))
+    )
+
+
+def _ungoverned(
+    workspace: Workspace, change: Change, stream: Stream, looked: Work | None
+) -> list[Fingerprint]:
+    """They have no fingerprints, so one is shown whole if a commit has touched it since the last look."""
+    files = {
+        each.file for each in stream.handoffs_of(Findings) if looked and looked.digest in each.sealed.receives
+    }
+    later = takewhile(
+        lambda commit: files.isdisjoint(edit.path for edit in commit.edits), reversed(change.commits)
+    )
+    touched = {edit.path for commit in later for edit in commit.edits}
+    return [
+        edit for path, edit in change.edits.items() if path in touched and not workspace.policy.governs(path)
+    ]
+
+
+def _add_comment(review: Review, row: Row, comment: str) -> None:
+    marked = _MARKED.fullmatch(comment)
+    mark, text = (marked[1].lower(), marked[2]) if marked else ("", comment)
+    path = escaped_path(row.path) if row.path else None
+    at = f"{path}:{row.line}" if row.line and path == row.path else None
+    if mark == "question":
+        review.questions.append(Note(kind="question", text=f"{at or path}: {text}" if path else text))
+    else:
+        evidence = AT_THAT_LINE if at else f"Seen in {path or 'the diff'}."
+        review.findings.append(Finding(text, evidence, _DISPOSITIONS[mark], at=at))
+
+
+def _insertions(page: Sequence[str], edited: str) -> Iterator[tuple[int, str]]:
+    """Each stretch of typed text, with the place of the line that it is under.
+
+    It is whatever the page did not hold, so it may begin with `-` or `#`. Spacing is the editor's affair.
+    """
+    lines = re.split(r"\r\n|\r|\n", edited)
+    ours, theirs = ([place for place, line in enumerate(each) if line.strip()] for each in (page, lines))
+    bare = [
+        "".join("".join(line.split()) + "\n" for line in each if line.strip()).encode()
+        for each in (page, lines)
+    ]
+    for removed, added in spans(*bare):
+        if added.start == added.stop:
+            continue
+        typed = "\n".join(lines[theirs[added.start - 1] : theirs[added.stop - 2] + 1])
+        # A line that was edited in place is what the edit is about. Lines that were only cut are not.
+        is_edited = 0 < removed.stop - removed.start <= added.stop - added.start
+        under = removed.start - 1 if is_edited else removed.start - 2
+        place = ours[under] if under >= 0 else 0
+        yield place, textwrap.dedent(typed.removeprefix(page[place]) if is_edited else typed).strip()
+
+
+def _headings(lines: list[str]) -> list[str]:
+    """For each line, the heading of the file that it is in. Above the diff there is none."""
+    return list(
+        accumulate(lines, lambda last, line: line if line.startswith(FILE_HEADING) else last, initial="")
+    )[1:]

@@ -1,0 +1,83 @@
+"""Bare `sessionkit` never advises a command that is then refused."""
+
+import pytest
+
+from tests.team import PLAN, POLICY_2
+
+PEOPLE = POLICY_2 + "fresh_context: {validator: person}\n"
+PINNING = PLAN.replace("src/app.txt}", "src/app.txt, pins: [src/app.txt]}")
+FILLED = {"what you changed and why": "Uploads are retried now.", "what you examined": "Read the whole diff."}
+STEPS = {
+    "edit": lambda b: b.commit({f"src/{b.git('rev-parse', 'HEAD')}": "retry\n"}),
+    "large": lambda b: b.commit({"src/large": "line\n" * 70}),
+    "outside": lambda b: b.commit({"outside": "new\n"}),
+    "pinned": lambda b: b.edit("line 1", "retry"),
+    "explore": lambda b: b.run("start", "--title", "Retry uploads"),
+    "plan": lambda b: b.plan(),
+    "pin": lambda b: b.plan(PINNING),
+    "start": lambda b: b.run("start"),
+    "reopen": lambda b: b.run("start", "execution"),
+    "leave": lambda b: b.run("end"),
+    "claim": lambda b: b.run("claim", "Uploads are retried on a timeout."),
+    "look": lambda b: b.acting_as("reviewer").run("start"),
+    "suggest": lambda b: b.acting_as("reviewer").edit("line 9", "nine"),
+    "accept": lambda b: b.acting_as("reviewer").run("accept", "Read the diff, and ran it."),
+    "finding": lambda b: b.acting_as("reviewer").run("finding", "It has no cap.", "--at", "src/app.txt:1"),
+    "pivot": lambda b: b.acting_as("reviewer").run(
+        "finding", "Wrong idea.", "--at", "src/app.txt:1", "--disposition", "pivot"
+    ),
+    "refuse": lambda b: b.acting_as("reviewer").run("refuse", "--question", "Which errors count?"),
+    "cut": lambda b: b.branch("child"),
+    "detach": lambda b: b.git("switch", "-q", "--detach"),
+}
+STORIES = [
+    *(
+        "large",
+        "edit claim large",
+        "plan outside",
+        "edit claim look edit",
+        "edit detach",
+        "edit claim reopen",
+    ),
+    *(
+        "",
+        "edit",
+        "explore",
+        "explore edit",
+        "explore large",
+        "plan",
+        "plan start edit",
+        "plan start outside",
+    ),
+    *("pin start pinned", "plan start edit leave", "edit claim", "edit claim edit", "edit claim look"),
+    *("edit claim suggest", "edit claim accept", "edit claim accept large", "edit claim accept suggest"),
+    *("edit claim finding", "edit claim finding start large", "edit claim finding finding start edit"),
+    *(
+        "edit claim pivot",
+        "edit claim refuse",
+        "edit claim cut large",
+        "edit claim cut edit",
+        "edit claim detach",
+    ),
+]
+
+
+@pytest.mark.slow_after(12)
+@pytest.mark.parametrize("reader", ["builder", "reviewer"])
+@pytest.mark.parametrize("story", STORIES)
+def test_the_next_command_works(team, story, reader):
+    builder = team.found(PEOPLE).branch("work")
+    for step in story.split():
+        STEPS[step](builder)
+    person = builder.acting_as(reader)
+    action = person.run("brief", "--format", "json").json["next_action"]
+    command = action["command"]
+    for prompt, words in FILLED.items():
+        command = command and command.replace(prompt, words)
+
+    if command is None:
+        assert action["kind"] == "waiting"
+    elif command == "sessionkit handoff":
+        person.run("handoff", "--template")
+    else:
+        person.paste(command)
