@@ -17,6 +17,7 @@ from sessionkit.store.patches import measured
 # How many commits are tried after a validation that a rebase moved ahead of its work, and in one revert.
 _REORDERED = 20
 _REVERTS = 100
+_SITTING = 3600  # Seconds.
 _LONGEST_LANDING = 1000  # In commits of one fast-forward.
 
 
@@ -164,7 +165,22 @@ class _Divider:
                 start -= 1
             if (group := self._group(start, link.place)).ruling.is_lawful:
                 return group
-        return self._group(link.place, link.place)
+        alone = self._group(link.place, link.place)
+        is_enough = alone.ruling.is_lawful and not alone.ruling.leans_on_base
+        return alone if is_enough or not self.trail.other_branches else self._backport(link) or alone
+
+    def _backport(self, last: Link) -> Group | None:
+        """Of several commits, which one person picked in one sitting."""
+        for link in reversed(self.links[max(0, last.place - _REORDERED) : last.place]):
+            if (
+                link.commit.committer != last.commit.committer
+                or last.commit.time - link.commit.time > _SITTING
+            ):
+                break
+            group = self._group(link.place, last.place)
+            if group.ruling.is_lawful and group.ruling.is_backport and not group.ruling.leans_on_base:
+                return group
+        return None
 
     def _goes_with(self, earlier: Link, link: Link) -> bool:
         return (

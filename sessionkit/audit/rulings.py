@@ -37,6 +37,7 @@ class Ruling(Struct, frozen=True, kw_only=True):
     breaches: list[Breach]
     unexplained: list[str]  # Paths where the change is not what was validated.
     but_for_those: Outcome  # The outcome if those paths were as validated.
+    is_backport: bool = False
     leans_on_base: bool = False  # Some of the claimed hunks came before this update.
 
     @property
@@ -116,6 +117,7 @@ def _ruling(verdict: Verdict) -> Ruling:
         breaches=[Breach(each.rule, each.path, each.message) for each in shown[:_PROBLEMS_KEPT]],
         unexplained=sorted(loose.union(path for _, path in left_out)),
         but_for_those=_outcome(verdict_on(without)) if loose else outcome,
+        is_backport=bool(facts.backports),
         leans_on_base=bool(facts.coverage.shared),
     )
 

@@ -135,10 +135,10 @@ def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
 
 
 def _review_of(overview: Overview, card: Card) -> Cure | None:
-    """For a person whose turn it is to validate another branch. Under format 1 they may lack `review`."""
+    """For a person whose turn it is to validate another branch."""
     workspace, ref = overview.workspace, card.ref
     is_due = card.step.command.runs("accept") and not card.session and not card.is_here
-    if not (is_due and ref) or workspace.actor.context or workspace.policy.format == 1:
+    if not (is_due and ref and workspace.takes_shortcuts):
         return None
     review = Cure("sessionkit review", ref.branch, *card.step.command.words[len(ACCEPT.words) :])
     return review if _is_implied(overview, card) else review.plus("--stream", card.stream.name)
@@ -165,6 +165,10 @@ def _to_open(overview: Overview, card: Card) -> Action:
     if at.refusals:
         return Action("conversational", "Read the questions, and answer them:", Cure("sessionkit start"))
     word = overview.workspace.policy.word_for(step.mode)
+    is_begun = any(each.is_open for each in card.stream.sessions)
+    if step.mode == "resolution" and overview.workspace.takes_shortcuts and not is_begun:
+        text = "Commit the fixes, then answer. Where you disagree, say `--dispute 'ID=why'`:"
+        return Action("tool", text, step.command)
     if step.mode == "validation":
         text = f"Open {word}, which shows the claims and the change:"
         lens = step.command.words[len(ACCEPT.words) :]

@@ -19,18 +19,22 @@ from sessionkit.discipline.handoffs import (
 from sessionkit.discipline.ledger import Note, Widening
 from sessionkit.discipline.stream import Stream
 from sessionkit.output.terminal import indented, one_line, section
+from sessionkit.store.format_2 import scope_of
 from sessionkit.work.workspace import Workspace
 
 
-def handoff_lines(handoff: Handoff, *, with_findings: bool = True, is_dated: bool = True) -> list[str]:
+def handoff_lines(
+    handoff: Handoff, *, with_findings: bool = True, is_beside_the_diff: bool = False
+) -> list[str]:
     """Without `with_findings`, only the accepted ones are listed."""
     lines = [
-        one_line(origin_of(handoff) + (f", {handoff.sealed.at[:10]}" if is_dated else "")),
+        one_line(origin_of(handoff) + ("" if is_beside_the_diff else f", {handoff.sealed.at[:10]}")),
         f"  {indented(handoff.summary, '  ')}",
     ]
+    # A one-line handoff repeats its summary in a list, and names its files for a scope.
+    said = [handoff.summary, *[scope_of(each.path for each in handoff.sealed.changes)] * is_beside_the_diff]
     for heading, items in parts_of(handoff, with_findings=with_findings):
-        # A one-line handoff repeats its summary in a list.
-        lines += section(f"{heading}:", [item for item in items if item != handoff.summary], "  ")
+        lines += section(f"{heading}:", [item for item in items if item not in said], "  ")
     return lines
 
 
@@ -117,9 +121,8 @@ def exchanges_in(stream: Stream) -> list[Exchange]:
     ]
 
 
-def answered_findings(workspace: Workspace, stream: Stream) -> list[str]:
-    """The reader's own."""
-    return [each.words for each in exchanges_in(stream) if workspace.actor.goes_by(each.review.sealed.by)]
+def own_exchanges(workspace: Workspace, stream: Stream) -> list[Exchange]:
+    return [each for each in exchanges_in(stream) if workspace.actor.goes_by(each.review.sealed.by)]
 
 
 def widening_words(line: Widening) -> str:

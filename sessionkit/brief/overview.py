@@ -15,11 +15,13 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position, timing_of
 from sessionkit.discipline.freshness import may_validate
+from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import STREAMS, folder_of, is_record, name_of
 from sessionkit.discipline.ledger import Opening, Override, Schedule
 from sessionkit.discipline.rules.overrides import awaiting_review
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.gate.evidence import commit_authors
+from sessionkit.gate.remnants import is_remnant
 from sessionkit.git.history import commit_ids, edits_of_commits
 from sessionkit.git.refs import Ref
 from sessionkit.git.repository import Repository
@@ -112,9 +114,14 @@ class Overview:
             refs = newest[stream.folder][1]
             ref = min(refs, key=lambda ref: _preference(stream, ref), default=None)
             if stream.folder in here:
-                found[stream.folder] = Unlanded(here[stream.folder], True, ref)
+                # `review` pushes past the checkout, so this very branch is often newer on its remote.
+                is_behind = ref and ref.branch == self.workspace.branch and not self._written
+                newest_copy = self.workspace.with_pending(stream) if is_behind else here[stream.folder]
+                found[stream.folder] = Unlanded(newest_copy, True, ref)
             elif stream.header.file and not (
-                self._has_landed_elsewhere(stream) or self._was_reverted(stream, ref)
+                self._has_landed_elsewhere(stream)
+                or self._was_reverted(stream, ref)
+                or self._is_remnant(stream)
             ):
                 found[stream.folder] = Unlanded(self.workspace.with_pending(stream), ref is None, ref)
         return {name_of(folder): found[folder] for folder in sorted(found)}
@@ -240,6 +247,12 @@ class Overview:
         if not (ref and tip and position(stream).is_finished) or self._is_on_target(stream.folder):
             return False
         return bool(commit_ids(self.repo, [tip], [ref.commit], under=[stream.folder], most=1))
+
+    def _is_remnant(self, stream: Stream) -> bool:
+        tip = self.catalogue.commit
+        return bool(
+            tip and not is_whole(stream) and is_remnant(self.branches, self.workspace.policy, tip, stream)
+        )
 
 
 def blockers_of(overview: Overview, stream: Stream) -> tuple[str, ...]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 from sessionkit.brief.visibility import lines_in_hand
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.freshness import accepted_works
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import Ending, Note
 from sessionkit.discipline.modes import Mode
@@ -65,14 +66,16 @@ def since_last_validation(stream: Stream) -> Since | None:
 
 
 def last_looked_at(workspace: Workspace, stream: Stream) -> Work | None:
-    """The newest earlier claims that the reader has validated."""
-    own = [each for each in stream.handoffs_of(Findings) if workspace.actor.goes_by(each.sealed.by)]
+    """The newest earlier claims that the reader has validated, or wrote and had accepted."""
+    is_mine = workspace.actor.goes_by
+    own = [each for each in stream.handoffs_of(Findings) if is_mine(each.sealed.by)]
     seen = {
         digest
         for each in own
         if not stream.session_of(each).opening.fan_in
         for digest in each.sealed.receives
     }
+    seen |= {work.digest for work in accepted_works(stream) if is_mine(work.sealed.by)}
     earlier = [work for work in stream.handoffs_of(Work) if work.digest in seen]
     return earlier[-1] if earlier and earlier[-1] not in position(stream).works else None
 

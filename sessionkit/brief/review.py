@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sessionkit.brief.diff import FILE_HEADING, Row, diff_rows
 from sessionkit.brief.handoffs import (
-    answered_findings,
     check_words,
     handoff_lines,
     message_words,
+    own_exchanges,
     widening_words,
 )
 from sessionkit.brief.resume import last_looked_at
@@ -54,28 +55,33 @@ class Review(Struct):
         return has_decided or (not self.questions and bool(self.examined or self.findings))
 
 
-def review_page(workspace: Workspace, stream: Stream, *, is_whole: bool) -> list[Row]:
-    """After a first round a person is shown only what changed since, unless `is_whole`."""
+def review_page(workspace: Workspace, stream: Stream, *, shows_all: bool) -> list[Row]:
+    """After a first round a person is shown only what changed since, unless `shows_all`."""
     me, at = workspace.actor.email, position(stream)
     is_person = workspace.actor.context is None
-    looked = last_looked_at(workspace, stream) if is_person and not is_whole else None
+    looked = last_looked_at(workspace, stream) if is_person and not shows_all else None
     change = workspace.change_of(stream)
     edits = [*workspace.edits(stream), *_ungoverned(workspace, change, stream, looked)]
     diff = diff_rows(change, edits, stream.changes_of(looked))
-    told = dict.fromkeys([*stream.handoffs_of(Claims)[-1:], *at.works])
+    exchanges = own_exchanges(workspace, stream) if is_person else []
+    shown = {each.answer[1] for each in exchanges if each.answer}
+    told = [
+        replace(work, items=tuple(item for item in work.items if item not in shown))
+        for work in dict.fromkeys([*stream.handoffs_of(Claims)[-1:], *at.works])
+    ]
     own = [f"withdraw {each.reference}" for each in own_open_findings(workspace, stream)]
     blocks = [
         [
             one_line(f'Review of "{stream.header.title}", on {workspace.branch}, as {me}.'),
             *_GUIDE.splitlines(),
         ],
-        *(handoff_lines(each, is_dated=False) for each in told),
+        *(handoff_lines(each, is_beside_the_diff=True) for each in told),
         section("Done when:", map(check_words, checks_of(stream))),
         section("An earlier contract demanded more:", dropped_or_weakened(stream)),
         section(
             "Added to the plan's paths:", map(widening_words, widenings(stream, at.plan) if at.plan else ())
         ),
-        section("Your findings so far:", answered_findings(workspace, stream) if is_person else ()),
+        section("Your findings so far:", [each.words for each in exchanges]),
         section("To take one back, type this on a line above the diff:", own),
         section("Asked and answered:", map(message_words, conversation(stream) if is_person else ())),
         [f"{'Only this' if diff else 'Nothing'} has changed since you looked. --all shows it all."]

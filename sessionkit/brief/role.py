@@ -16,11 +16,11 @@ from sessionkit.brief.guidance import (
     reminders,
 )
 from sessionkit.brief.handoffs import (
-    answered_findings,
     check_words,
     finding_words,
     handoff_lines,
     message_words,
+    own_exchanges,
     widening_words,
 )
 from sessionkit.brief.overview import Overview
@@ -179,7 +179,8 @@ def _blocks(workspace: Workspace, given: Assignment) -> Iterator[list[str]]:
     # A person remembers anyway. Under another policy this may be an agent that no tool has reported.
     if not given.session.contexts and workspace.policy.fresh_context.validator == "person":
         yield section(
-            "Your findings so far:", answered_findings(workspace, stream) if mode == "validation" else ()
+            "Your findings so far:",
+            [each.words for each in own_exchanges(workspace, stream) if mode == "validation"],
         )
     if not given.session.contexts or mode != "validation":
         yield section("Asked and answered:", map(message_words, conversation(stream)))

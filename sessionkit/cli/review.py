@@ -90,7 +90,7 @@ def _page(args: argparse.Namespace, request: Request) -> tuple[Workspace, list[R
         raise Refused(
             map(_on_the_branch(args), refusal.problems), "It cannot be reviewed as it stands."
         ) from None
-    return workspace, review_page(workspace, workspace.stream, is_whole=args.all)
+    return workspace, review_page(workspace, workspace.stream, shows_all=args.all)
 
 
 def _on_the_branch(args: argparse.Namespace) -> Callable[[Problem], Problem]:

@@ -94,14 +94,8 @@ def _next_step(workspace: Workspace, written: Written) -> NextStep:
         )
     if isinstance(workspace, Visit) and step.command.runs("claim"):
         return step._replace(advice="Its author commits the fixes, and answers:")
-    # Under format 1 a reviewer may still have the release that lacks `review`.
-    is_shared = branch and workspace.policy.format > 1 and not workspace.policy.protects(branch)
-    if (
-        step.command.runs("accept")
-        and is_shared
-        and workspace.branches.remotes
-        and not workspace.actor.context
-    ):
+    is_shared = branch and workspace.branches.remotes and not workspace.policy.protects(branch)
+    if step.command.runs("accept") and is_shared and workspace.takes_shortcuts:
         claims = position(written.stream).claims
         whom = " or ".join(claims.reviewers if claims else ()) or "a reviewer"
         advice = f"{'Ask' if isinstance(workspace, Visit) else 'Push it, and ask'} {whom} to run:"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, wraps
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -178,6 +178,18 @@ class Stream(Struct, frozen=True, kw_only=True, dict=True, weakref=True):
             return ()
         more = [each for each in self.more_changes if each.digest in work.sealed.more_changes]
         return work.sealed.changes + tuple(change for each in more for change in each.changes)
+
+    @property
+    def digests(self) -> set[str]:
+        """Of all its records that could be read."""
+        records: tuple[Any, ...] = (
+            self.header,
+            *self.handoffs,
+            *self.contracts,
+            *self.more_changes,
+            *self.lines,
+        )
+        return {record.digest for record in records} - {""}
 
     @property
     def overrides(self) -> list[Override]:

@@ -10,9 +10,9 @@ from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
-from sessionkit.gate.landed import is_taken_back
+from sessionkit.gate.landed import has_edit, is_taken_back
 from sessionkit.git.trees import differences
-from sessionkit.store.streams import folders_mentioning, streams_at
+from sessionkit.store.streams import folders_mentioning, is_part_of, streams_at
 
 _MOST_TRIED = 50
 
@@ -26,7 +26,7 @@ def backported(
 ) -> list[Stream]:
     """Those that explain some of the paths, and of which the change holds all and nothing else.
 
-    A cherry-pick brings none of their records, or the claims alone, so they are read from the `tips`.
+    A cherry-pick brings at most some of their records, so they are read from the `tips`.
     """
     found = {each.folder: each for tip in tips for each in _candidates(change, facts, tip, paths)}
     streams = list(found.values())
@@ -52,11 +52,10 @@ def _candidates(change: Change, facts: Facts, tip: str, paths: Collection[str]) 
         own = here.get(stream.folder)
         if stream.folder in has_landed or not is_whole(stream) or not position(stream).is_finished:
             continue
-        if own and not (
-            is_whole(own) and {each.digest for each in own.lines} < {each.digest for each in stream.lines}
-        ):
+        if own and not is_part_of(own, stream):
             continue  # What has been added here, such as a finding, must not be set aside.
         edits = [edit for path, edit in claimed(stream).items() if facts.policy.governs(path)]
-        is_brought = claimed(stream).keys() & set(paths)
-        if is_brought and not any(is_taken_back(repo, tip, edit) for edit in edits):
+        # One that was picked earlier explains nothing more.
+        is_due = any(edit.path in paths and not has_edit(repo, change.base or tip, edit) for edit in edits)
+        if is_due and not any(is_taken_back(repo, tip, edit) for edit in edits):
             yield stream

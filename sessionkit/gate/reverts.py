@@ -12,6 +12,7 @@ from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.gate.landed import has_edit
+from sessionkit.gate.remnants import went_with_work
 from sessionkit.store.streams import streams_at
 
 
@@ -61,8 +62,18 @@ def _removed(change: Change) -> list[Stream]:
     if not folders or change.start is None or change.is_rewind:
         return []
     left = streams_at(change.repo, change.head, folders)
-    torn = {stream.folder for stream in left if stream.handoffs and not is_whole(stream)}
+    torn = {
+        each.folder
+        for each in left
+        if each.handoffs and not is_whole(each) and not _is_left_over(change, each)
+    }
     return list(filter(is_whole, streams_at(change.repo, change.start, folders - torn)))
+
+
+def _is_left_over(change: Change, stream: Stream) -> bool:
+    """Whether all that it lacks was taken out by the commits that undo its work."""
+    along = {path for commit in change.commits for path in went_with_work(commit.edits, stream.folder)}
+    return all(edit.path in along for edit in change.record_edits if folder_of(edit.path) == stream.folder)
 
 
 def _finished(streams: list[Stream]) -> list[Stream]:

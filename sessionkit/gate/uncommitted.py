@@ -19,6 +19,7 @@ from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch, no_policy
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.records import Touched, touched_by
+from sessionkit.gate.remnants import is_remnant
 from sessionkit.git.config import identity
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import applied, differences, staged, versions
@@ -84,6 +85,11 @@ def records_facts(branch: Branch, paths: tuple[str, ...] = ()) -> Facts:
     others = read_streams(
         repo, {path: version for path, version in files.items() if folder_of(path) not in changed}
     )
+    others = [
+        each
+        for each in others
+        if is_whole(each) or not is_remnant(branch.branches, branch.policy, branch.head, each)
+    ]
     final = {stream.folder for stream in others if not is_whole(stream) or has_finished(stream)}
     facts = branch.facts(
         *touched.streams,

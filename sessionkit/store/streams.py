@@ -29,6 +29,7 @@ _RECORD = re.compile(
 )
 
 _TYPES: dict[Any, type] = {"stream": Header, "contract": Contract, "changes": MoreChanges, **HANDOFF_TYPES}
+_NO_HEADER = "The stream's header is missing. It is in this file, or in the first of format 2."
 # By their files' paths and versions. An audit asks for each stream three times.
 _IN_USE: WeakValueDictionary[tuple[tuple[str, str], ...], Stream] = WeakValueDictionary()
 
@@ -115,6 +116,11 @@ def misplaced(path: str) -> Document:
     return Document(None, (Problem("invalid-record", message, fix, "Move it, or remove it:", path=path),), "")
 
 
+def is_part_of(part: Stream, whole: Stream) -> bool:
+    """Whether it lacks some of the other's files, and differs in nothing else."""
+    return part.digests < whole.digests and all(fault.message == _NO_HEADER for fault in part.faults)
+
+
 def assemble(folder: str, documents: Mapping[str, Document]) -> Stream:
     name = name_of(folder)
     records: list[Any] = []
@@ -125,10 +131,7 @@ def assemble(folder: str, documents: Mapping[str, Document]) -> Stream:
         records += records_in(path, checked)
     headers = [record for record in records if isinstance(record, Header)]
     if not headers and not faults:
-        missing = _faulty(
-            f"{folder}/stream.yaml",
-            "The stream's header is missing. It is in this file, or in the first of format 2.",
-        )
+        missing = _faulty(f"{folder}/stream.yaml", _NO_HEADER)
         faults += map(_with_cure, missing.problems)
     lines = {record.digest: record for record in records if isinstance(record, Line)}
     return Stream(

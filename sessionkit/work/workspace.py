@@ -80,6 +80,11 @@ class Workspace(Branch):
         """None for a commit that is about to be amended, which nobody else will ever have."""
         return None if self.amends else self.head
 
+    @property
+    def takes_shortcuts(self) -> bool:
+        """Whether to advise `review` and `--dispute`. Agents need their sessions, and 0.1.0 has neither."""
+        return not self.actor.context and self.policy.format > 1
+
     def amend_if_possible(self) -> None:
         """Have the records put into the last commit, if that is the actor's own work and was never pushed."""
         last = self.change.commits[-1] if self.change.commits and self.commits else None

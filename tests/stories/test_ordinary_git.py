@@ -67,6 +67,52 @@ def test_any_other_cherry_pick_is_refused(team, flags, how):
     assert builder.gate().status == 1
 
 
+@once
+def landed_in_two_rounds(team, is_planned):
+    """Each round's claims are in the commit of its work."""
+    builder = team.found(RELEASES)
+    builder.push("origin", "main:refs/heads/release/1")
+    builder.branch("fix")
+    if is_planned:
+        builder.plan()
+    builder.edit("line 5", "retry")
+    builder.run("claim", "Uploads are retried.", "--amend")
+    builder.git("tag", "first")
+    builder.acting_as("reviewer").run("finding", "It has no cap.", "--at", "src/app.txt:5")
+    builder.edit("line 20", "cap")
+    builder.run("claim", "The wait is capped.", "--amend")
+    builder.git("tag", "second")
+    builder.acting_as("reviewer").run("accept", READ)
+    builder.push("origin", "HEAD:main")
+    builder.run("install")
+    return builder
+
+
+@pytest.mark.parametrize("is_planned", [False, True])
+@pytest.mark.parametrize(
+    ("branch", "command", "outcome"),
+    [
+        ("release/1", "cherry-pick -x first second", "gated skipped"),
+        ("main", "revert --no-edit second first", "reverted"),
+    ],
+)
+def test_commits_that_hold_their_claims_are_picked_and_reverted_like_any(
+    team, is_planned, branch, command, outcome
+):
+    builder = landed_in_two_rounds(team, is_planned)
+    builder.git("switch", "-qC", branch, f"origin/{branch}")
+    builder.git(*command.split())
+    assert builder.shell("git push -q origin HEAD^:" + branch).status == 1
+    builder.push()
+
+    assert builder.run("check", "--format", "json").json["problems"] == []
+    assert builder.run("brief", "--all", "--format", "json").json["streams"] == []
+    assert builder.run("audit", branch, "--format", "json").json["landings"][0]["outcome"] in outcome
+    builder.branch("next").edit("line 30", "more")
+    reviewed(builder)
+    assert builder.gate().status == 0
+
+
 @pytest.mark.parametrize("policy", [POLICY, POLICY_2], ids=["1", "2"])
 @pytest.mark.parametrize(
     ("base_makes", "dropped", "passes"),

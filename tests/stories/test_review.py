@@ -251,7 +251,10 @@ def test_a_suggestion_needs_no_third_person(team, order):
 
     assert reviewer.refused("accept", READ).errors == {"session-not-fresh"}
     assert builder.run("brief", "--format", "json").json["focus"]["turn"] == [builder.email]
-    builder.run("accept", "Read the one letter.")
+    builder.push()
+    assert "\n-retry\n+Retry\n" in builder.review(above="Read the one letter.").page
+    assert builder.run("status", "--format", "json").json["focus"]["state"] == "is finished"
+    builder.pull()
     assert builder.gate().status == 0
     builder.git("switch", "-q", "main")
     builder.edit("line 12", "moved on")

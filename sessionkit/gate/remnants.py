@@ -1,0 +1,40 @@
+"""What is left of a finished stream where `claim --amend` put some of its records into commits of its work.
+
+A cherry-pick of those commits brings only such records, and a revert takes only those away.
+"""
+
+from collections.abc import Sequence
+
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.layout import folder_of, is_record
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.stream import Stream
+from sessionkit.git.history import commit_ids, edits_of_commits
+from sessionkit.store.branches import Branches
+from sessionkit.store.streams import is_part_of, streams_at
+
+_MOST_COMMITS = 20
+
+
+def is_remnant(branches: Branches, policy: Policy, commit: str, stream: Stream) -> bool:
+    """For a stream that is not whole as the commit has it. Then nothing is wrong with it."""
+    repo = branches.repo
+    last = commit_ids(repo, [commit], under=[stream.folder], most=_MOST_COMMITS)
+    reverts = [
+        f"{name}^"
+        for name, edits in edits_of_commits(repo, last, ()).items()
+        if went_with_work(edits, stream.folder)
+    ]
+    return any(
+        is_whole(whole) and position(whole).is_finished and is_part_of(stream, whole)
+        for place in (*branches.protected_tips(policy), *reverts)
+        for whole in streams_at(repo, place, [stream.folder])
+    )
+
+
+def went_with_work(edits: Sequence[Fingerprint], folder: str) -> list[str]:
+    """The stream's files that one commit removes, if it changes more than records."""
+    has_work = not all(is_record(edit.path) for edit in edits)
+    return [edit.path for edit in edits if has_work and edit.new == ABSENT and folder_of(edit.path) == folder]
