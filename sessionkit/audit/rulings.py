@@ -97,7 +97,7 @@ def _is_lasting(verdict: Verdict) -> bool:
     )
     return (
         not is_left_out
-        and not facts.backports
+        and not (facts.backports or facts.unpicked)
         and all(problem.rule != "unsigned-record" for problem in verdict.problems)
     )
 

@@ -9,10 +9,11 @@ from sessionkit.git.history import renames_in
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import versions_at
 from sessionkit.output.terminal import one_line
-from sessionkit.store.hunks import is_binary, lines_of, patched, unified
+from sessionkit.store.hunks import hunks_of, is_binary, lines_of, patched, unified
 from sessionkit.store.patches import hunks_in
 
 FILE_HEADING = "diff --git "
+_MOST_COMPARED = 20
 
 
 class Row(NamedTuple):
@@ -39,14 +40,28 @@ def diff_rows(change: Change, edits: Sequence[Fingerprint], seen: Sequence[Finge
     )
     renames = renames_in(repo, str(change.start), change.head) if may_be_renamed else {}
     sources = {new: old for old, new in renames.items() if {old, new} <= now.keys() - earlier.keys()}
-    rows: list[Row] = []
+    pairs = []
     for path in sorted(now.keys() - set(sources.values())):
         edit = now[sources.get(path, path)]
         before = (
             _as_seen(change, edit, earlier[path]) if path in earlier else _side(repo, edit.path, edit.old)
         )
-        rows += _file_rows(before, _side(repo, path, now[path].new))
-    return rows
+        pairs.append((before, _side(repo, path, now[path].new)))
+    return [row for pair in (_with_later_renames(pairs) if seen else pairs) for row in _file_rows(*pair)]
+
+
+def _with_later_renames(pairs: list[tuple[_Side, _Side]]) -> list[tuple[_Side, _Side]]:
+    """Git cannot tell those since the last look, of which there may be no commit."""
+    gone = [before for before, after in pairs if after.mode == ABSENT != before.mode][:_MOST_COMPARED]
+    sources = {}
+    for after in [after for before, after in pairs if before.mode == ABSENT != after.mode][:_MOST_COMPARED]:
+        alike = {sum(hunk.size for hunk in hunks_of(each.content, after.content)): each for each in gone}
+        if alike and min(alike) <= len(lines_of(after.content)):
+            sources[after.path] = alike[min(alike)]
+            gone.remove(sources[after.path])
+    return [
+        (sources.get(after.path, before), after) for before, after in pairs if before not in sources.values()
+    ]
 
 
 def _side(repo: Repository, path: str, version: str) -> _Side:

@@ -25,19 +25,20 @@ from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.scope import checks_of, dropped_or_weakened, widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
-from sessionkit.output.terminal import one_line, paragraphs, section
+from sessionkit.output.terminal import bullet, one_line, paragraphs, section
 from sessionkit.store.codec import escaped_path
 from sessionkit.store.hunks import spans
-from sessionkit.work.handoffs import own_open_findings
 from sessionkit.work.workspace import Workspace
 
 _GUIDE = """\
 Type what you examined on the first line. Type a finding under the diff line that it is about.
 With no finding this accepts, and with nothing typed it stops.
 Begin with `nit:` what need not be fixed, `pivot:` what needs a new plan, and `question:` what you ask."""
-_MARKED = re.compile(r"(?is)(nit|pivot|question)\s*:\s*(\S.*)")
-_WITHDRAWAL = re.compile(r"(?i)withdraw:?\s+((?:\w+/)?[\w-]*\d)\.?")
-_DISPOSITIONS: dict[str, Disposition] = {"nit": "accept", "pivot": "pivot", "": "fix"}
+_MARK = r"(fix|nit|pivot|question)\s*:"
+_MARKED = re.compile(rf"(?is){_MARK}\s*(\S.*)")
+_NAME = r"(?:\w+/)?[\w-]*\d"
+_WITHDRAWAL = re.compile(rf"(?i)(?:- )?withdraw:?((?:\s+{_NAME}(?:,|\s+and)?)+)\.?")
+_DISPOSITIONS: dict[str, Disposition] = {"nit": "accept", "pivot": "pivot", "fix": "fix", "": "fix"}
 
 
 class Review(Struct):
@@ -56,20 +57,17 @@ class Review(Struct):
 
 
 def review_page(workspace: Workspace, stream: Stream, *, shows_all: bool) -> list[Row]:
-    """After a first round a person is shown only what changed since, unless `shows_all`."""
+    """After a first round a person is shown only what changed since, unless `shows_all` or nothing has."""
     me, at = workspace.actor.email, position(stream)
     is_person = workspace.actor.context is None
     looked = last_looked_at(workspace, stream) if is_person and not shows_all else None
-    change = workspace.change_of(stream)
-    edits = [*workspace.edits(stream), *_ungoverned(workspace, change, stream, looked)]
-    diff = diff_rows(change, edits, stream.changes_of(looked))
+    since = _diff(workspace, stream, looked) if looked else []
     exchanges = own_exchanges(workspace, stream) if is_person else []
     shown = {each.answer[1] for each in exchanges if each.answer}
     told = [
         replace(work, items=tuple(item for item in work.items if item not in shown))
         for work in dict.fromkeys([*stream.handoffs_of(Claims)[-1:], *at.works])
     ]
-    own = [f"withdraw {each.reference}" for each in own_open_findings(workspace, stream)]
     blocks = [
         [
             one_line(f'Review of "{stream.header.title}", on {workspace.branch}, as {me}.'),
@@ -81,15 +79,23 @@ def review_page(workspace: Workspace, stream: Stream, *, shows_all: bool) -> lis
         section(
             "Added to the plan's paths:", map(widening_words, widenings(stream, at.plan) if at.plan else ())
         ),
-        section("Your findings so far:", [each.words for each in exchanges]),
-        section("To take one back, type this on a line above the diff:", own),
         section("Asked and answered:", map(message_words, conversation(stream) if is_person else ())),
-        [f"{'Only this' if diff else 'Nothing'} has changed since you looked. --all shows it all."]
-        if looked
+        ["Your findings so far. Type under one to raise it again, or `withdraw F1` to take it back."]
+        if exchanges
         else [],
     ]
-    above = [f"# {line}".rstrip() for line in paragraphs(blocks).split("\n")]
-    return [Row(""), *map(Row, above), *diff]
+    page = [Row(""), *_remarks(paragraphs(blocks))]
+    for each in exchanges:
+        path, line = each.finding.place or ("", None)
+        page += _remarks(bullet(each.words), path, line if looked and not since else None)
+    last = "The change:"
+    if looked:
+        last = (
+            "Only this has changed since you looked. --all shows it all."
+            if since
+            else "Nothing has changed since you looked:"
+        )
+    return [*page, *_remarks(f"\n{last}"), *(since or _diff(workspace, stream, None))]
 
 
 def page_text(page: Sequence[Row]) -> str:
@@ -99,18 +105,18 @@ def page_text(page: Sequence[Row]) -> str:
 def read_review(page: Sequence[Row], edited: str) -> Review:
     review, examined = Review(), []
     for place, typed in _insertions([row.text for row in page], edited):
-        row = page[place]
-        if row.path is not None:
-            for comment in re.split(r"(?i)\n(?=\s*(?:nit|pivot|question)\s*:)", typed):
-                _add_comment(review, row, comment.strip())
-            continue
-        for line in (line.strip() for line in typed.split("\n") if not line.startswith("#")):
-            if withdrawal := _WITHDRAWAL.fullmatch(line.removeprefix("- ")):
-                review.withdraws.append(withdrawal[1])
-            elif _MARKED.fullmatch(line):
-                _add_comment(review, row, line)
-            else:
-                examined.append(line)
+        row, lines = page[place], []
+        for line in typed.split("\n"):
+            if row.text[:1] in "#" and (withdrawal := _WITHDRAWAL.fullmatch(line.strip())):
+                review.withdraws += re.findall(_NAME, withdrawal[1])
+            elif row.path is not None:
+                lines.append(line)
+            elif _MARKED.fullmatch(line.strip()):
+                _add_comment(review, row, line.strip())
+            elif not line.startswith("#"):
+                examined.append(line.strip())
+        for comment in _comments_in("\n".join(lines)):
+            _add_comment(review, row, comment)
     review.examined = "\n".join(examined).strip()
     return review
 
@@ -122,8 +128,9 @@ def carried_over(old_page: str, edited: str, new_page: str) -> str:
     typed_under: dict[int, list[str]] = {}
     for place, typed in _insertions(old, edited):
         in_file = [each for each, heading in enumerate(new_files) if heading == old_files[place]]
-        same = [each for each in in_file if new[each] == old[place] and old_files[place]]
-        if not in_file:  # The file has left the diff, and the words must not pass for what was examined.
+        same = [each for each in in_file if new[each] == old[place]]
+        # What it was about has left the page, and the words must not pass for what was examined.
+        if not same and not (in_file and old_files[place]):
             in_file, typed = [0], f"question: ({old[place].strip()}) {' '.join(typed.split())}"
         nearest = min(
             same,
@@ -134,6 +141,27 @@ def carried_over(old_page: str, edited: str, new_page: str) -> str:
     return "".join(
         f"{text}\n" for place, line in enumerate(new) for text in (line, *typed_under.get(place, ()))
     )
+
+
+def _remarks(text: str, path: str | None = None, line: int | None = None) -> list[Row]:
+    return [Row(f"# {each}".rstrip(), path, line) for each in text.split("\n")]
+
+
+def _diff(workspace: Workspace, stream: Stream, looked: Work | None) -> list[Row]:
+    change = workspace.change_of(stream)
+    edits = [*workspace.edits(stream), *_ungoverned(workspace, change, stream, looked)]
+    return diff_rows(change, edits, stream.changes_of(looked))
+
+
+def _comments_in(typed: str) -> Iterator[str]:
+    """A mark begins one. It ends with its paragraph, so that nothing to be fixed can hide in a nit."""
+    for stretch in re.split(rf"(?i)\n(?=\s*(?:{_MARK[1:]})", typed):
+        parts = (
+            re.split(r"\n\s*\n", stretch.strip(), maxsplit=1)
+            if _MARKED.fullmatch(stretch.strip())
+            else [stretch]
+        )
+        yield from filter(None, map(str.strip, parts))
 
 
 def _ungoverned(

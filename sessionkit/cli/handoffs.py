@@ -159,7 +159,7 @@ def run_accept(args: argparse.Namespace) -> int:
 
 
 def configure_finding(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("text", type=options.text, metavar="TEXT", help="what is wrong")
+    parser.add_argument("text", nargs="?", type=options.text, metavar="TEXT", help="what is wrong")
     parser.add_argument(
         "--evidence", type=options.text, metavar="TEXT", help="how you know; --at can stand for it"
     )
@@ -191,16 +191,16 @@ def configure_finding(parser: argparse.ArgumentParser) -> None:
 
 
 def run_finding(args: argparse.Namespace) -> int:
-    if bool(args.evidence or args.at) == bool(args.withdraw):
+    if (args.evidence or args.at) if args.withdraw else not (args.text and (args.evidence or args.at)):
         raise SessionkitError(
-            "A finding needs --evidence or --at, and --withdraw takes neither. For example:",
+            "A finding needs TEXT, and --evidence or --at. --withdraw takes neither flag. For example:",
             verbatim(COMMANDS["finding"].example),
         )
 
     def action(workspace: Workspace) -> Written:
         request = request_from(args, workspace.policy)
         if args.withdraw:
-            return validate(workspace, request, args.text, withdraws=args.withdraw)
+            return validate(workspace, request, args.text or "", withdraws=args.withdraw)
         at = _line_named(workspace, args.at) if args.at else None
         finding = Finding(
             args.text, args.evidence or AT_THAT_LINE, args.disposition, paths=tuple(args.path), at=at

@@ -13,6 +13,7 @@ from sessionkit.cli.output import emit
 from sessionkit.cli.workspace import report, workspace_for
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Finding
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.problems import Problem
@@ -21,6 +22,7 @@ from sessionkit.output.written import validated
 from sessionkit.work.changeset import Written
 from sessionkit.work.claims import claim_from_commits
 from sessionkit.work.drafts import KeptDraft
+from sessionkit.work.fan_in import fan_in
 from sessionkit.work.sessions import Request, tell
 from sessionkit.work.trials import trial_of
 from sessionkit.work.validations import opened, validate
@@ -119,6 +121,11 @@ def _record(
             written = tell(
                 workspace, [*review.questions[:-1], *(Note(text=text) for text in said), review.questions[-1]]
             )
+    if position(
+        written.stream
+    ).unmerged:  # Another reviewer was first. The author should not have to see to that.
+        workspace = workspace.onward() if isinstance(workspace, Visit) else workspace_for(args)
+        written = written._replace(stream=fan_in(workspace).stream)
     if isinstance(workspace, Visit):
         workspace.publish()
     return workspace, written

@@ -77,6 +77,7 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     landed: tuple[Stream, ...] = ()  # Landed ones. A later policy never condemns them.
     followed: tuple[Stream, ...] = ()  # Those that `streams` follow up, for reference.
     backports: tuple[str, ...] = ()  # Those of `streams` that have landed elsewhere, and were read there.
+    unpicked: tuple[Stream, ...] = ()  # Such streams that were backported, and that the change reverts.
     namesakes: tuple[Stream, ...] = ()  # Streams on the base that a handoff may have been copied from.
     mailmap: Mapping[str, str] = {}
     changed: tuple[str, ...] = ()  # Every changed path that is not a record.

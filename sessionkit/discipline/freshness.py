@@ -67,7 +67,8 @@ def own_work(facts: Facts, stream: Stream, session: Session) -> list[str]:
     builders = [
         person for other in building if other.opening.digest not in settled for person in other.people
     ]
-    if facts.policy.fresh_context.validator == "person":
+    # A builder is excused only if no commit of theirs has come since, under any policy.
+    if facts.policy.fresh_context.validator == "person" or (accepted and building):
         builders += [author for work in _received(stream, session) for author in work.sealed.authors]
         builders += facts.authors.get(accepted.digest if accepted else stream.name, ())
     return sorted(validators & facts.people(builders))

@@ -7,12 +7,14 @@ from msgspec.structs import replace
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.facts import Facts, person_behind
+from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.gate.evidence import namesakes, with_evidence
 from sessionkit.gate.records import Touched, followed_by, touched_by
+from sessionkit.gate.remnants import without_picked
 from sessionkit.gate.updates import base_of, commit_named
 from sessionkit.git.history import commit_ids
 from sessionkit.git.repository import Repository
@@ -83,7 +85,13 @@ class Branch:
 
     @cached_property
     def touched(self) -> Touched:
-        return touched_by(self.repo, self.base, self.start, staged(self.repo, self.start, STREAMS))
+        touched = touched_by(self.repo, self.base, self.start, self.record_edits)
+        found = self.branches.policy_in_force(self.base)
+        return without_picked(touched, found.policy, self.target, lambda: self.branches) if found else touched
+
+    @property
+    def record_edits(self) -> list[Fingerprint]:
+        return staged(self.repo, self.start, STREAMS)
 
     def facts(self, *streams: Stream, landed: tuple[Stream, ...] = (), command: Cure = NO_COMMAND) -> Facts:
         """For judging these streams' records, without the change."""

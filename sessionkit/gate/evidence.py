@@ -39,13 +39,12 @@ def namesakes(change: Change, facts: Facts) -> tuple[Stream, ...]:
 
 def commit_authors(change: Change, facts: Facts) -> dict[str, tuple[str, ...]]:
     """Where several streams claim a path, their commits cannot be told apart, so the claims' word stands."""
-    if facts.policy.fresh_context.validator != "person":
-        return {}
     claims = Counter(path for stream in facts.active for path in claimed(stream))
     authors = {}
     for stream in facts.active:
         edits = [edit for path, edit in claimed(stream).items() if claims[path] == 1]
-        authors[stream.name] = authors_of(change, edits)
+        if facts.policy.fresh_context.validator == "person":
+            authors[stream.name] = authors_of(change, edits)
         for work in (each for each in accepted_works(stream) if each not in position(stream).works):
             own = [
                 edit

@@ -1,6 +1,6 @@
 """Gathering what the rules need about an update, and running the commands that they ask for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Literal
 
@@ -20,11 +20,12 @@ from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
-from sessionkit.gate.backports import backported
+from sessionkit.gate.backports import fitting, landed_elsewhere
 from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.evidence import with_evidence
 from sessionkit.gate.records import buried_edits, followed_by, lost_approvals, lost_findings, touched_by
+from sessionkit.gate.remnants import without_picked
 from sessionkit.gate.routine import Routines
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
@@ -101,6 +102,8 @@ def _first_policy(change: Change, update: Update) -> Verdict:
 def _facts(change: Change, update: Update, in_force: PolicyFile, actor: str | None) -> Facts:
     repo, policy = change.repo, in_force.policy
     touched = touched_by(repo, change.base, change.start, change.record_edits, change.base_records())
+    branches = cache(lambda: Branches(repo))
+    touched = without_picked(touched, policy, update.target, branches)
     facts = Facts(
         policy=policy,
         purpose=update.purpose,
@@ -115,8 +118,9 @@ def _facts(change: Change, update: Update, in_force: PolicyFile, actor: str | No
         faults=_policy_faults(change, in_force),
         deletes=update.target if update.deletes else None,
     )
-    facts, coverage = _covered(change, facts, update, actor)
+    facts, coverage = _covered(change, facts, update, actor, branches)
     undone = reverts.folders_released(change, coverage.reverted)
+    undone |= {each.folder for each in facts.unpicked}
     rewrites = [each for each in touched.rewrites if not (each.removed and folder_of(each.path) in undone)]
     rewrites += lost_findings(change, update.previous, touched)
     facts = replace(
@@ -131,9 +135,11 @@ def _facts(change: Change, update: Update, in_force: PolicyFile, actor: str | No
     return with_evidence(change, facts)
 
 
-def _covered(change: Change, facts: Facts, update: Update, actor: str | None) -> tuple[Facts, Coverage]:
+def _covered(
+    change: Change, facts: Facts, update: Update, actor: str | None, branches: Callable[[], Branches]
+) -> tuple[Facts, Coverage]:
     """The facts gain the streams that the change backports, so that every law applies to those too."""
-    policy, branches = facts.policy, cache(lambda: Branches(change.repo))
+    policy = facts.policy
     routines = Routines(change, policy, facts.mailmap, actor, lambda: branches().protected_tips(policy))
     other_tips = cache(lambda: branches().protected_tips(policy, besides=branches().branch_in(update.target)))
     undone = reverts.with_records_removed(change)
@@ -148,11 +154,16 @@ def _covered(change: Change, facts: Facts, update: Update, actor: str | None) ->
         if more := [stream for stream in kept if stream.name not in coverage.reverted]:
             undone = [each for each in undone if each.name in coverage.reverted] + more
             coverage = cover_with()
-    paths = [] if facts.is_wip else [edit.path for edit in coverage.loose]
-    if paths and (brought := backported(change, facts, other_tips(), paths, cover_with)):
-        streams = {each.folder: each for each in (*facts.streams, *brought)}.values()
-        facts = replace(facts, streams=tuple(streams), backports=tuple(each.name for each in brought))
-        coverage = cover_with()
+    is_excused = facts.is_wip and all(edit.new != ABSENT for edit in change.record_edits)
+    if coverage.loose and not is_excused:
+        due, picked = landed_elsewhere(change, facts, other_tips(), [edit.path for edit in coverage.loose])
+        undone = [each for each in undone if each.name in coverage.reverted] + picked
+        brought = fitting(due, cover_with)
+        facts = replace(
+            facts, streams=(*facts.streams, *brought), backports=tuple(each.name for each in brought)
+        )
+        coverage = cover_with() if brought or picked else coverage
+        facts = replace(facts, unpicked=tuple(each for each in picked if each.name in coverage.reverted))
     if not coverage.left_out:
         return facts, coverage
     gone = [

@@ -28,7 +28,7 @@ from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.handoffs import inherited_findings
-from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.stream import Session
 from sessionkit.discipline.wording import count
 from sessionkit.gate.change import authors_of
 from sessionkit.git.history import commit_ids
@@ -37,7 +37,6 @@ from sessionkit.store.codec import escaped_path
 from sessionkit.store.hunks import lines_of
 from sessionkit.work.changeset import Changeset, Written, check_claims_stand, compare_with_claims
 from sessionkit.work.contracts import pins_of, tried
-from sessionkit.work.workspace import Workspace
 
 NO_FINDING = "(none)"
 _FINGERPRINTS_PER_FILE = 500
@@ -166,18 +165,27 @@ def _with_findings(changeset: Changeset, session: Session, draft: Findings) -> F
     return draft
 
 
-def own_open_findings(workspace: Workspace, stream: Stream) -> list[OpenFinding]:
-    at = position(stream)
-    return [each for each in (*at.pivots, *at.fixes) if each.finder == workspace.actor.email]
-
-
 def _withdrawn(changeset: Changeset, name: str) -> str:
-    own = own_open_findings(changeset.workspace, changeset.stream)
+    """One that has been answered too, unless that would accept an edit unseen."""
+    stream, workspace, at = changeset.stream, changeset.workspace, position(changeset.stream)
+    own = [each for each in (*at.pivots, *at.fixes) if each.finder == workspace.actor.email]
+    for review in reversed(stream.handoffs_of(Findings)) if not _named(own, name) else ():
+        found_in = [work for work in stream.handoffs_of(Work) if work.digest in review.sealed.receives]
+        is_seen = workspace.command.runs("review") or all(
+            stream.changes_of(each) == stream.changes_of(at.claims) for each in found_in
+        )
+        if is_seen and review.sealed.by == workspace.actor.email and not _named(own, name):
+            own += [
+                OpenFinding(review.reference(each), each, review)
+                for each in review.findings
+                if not each.source
+            ]
     named = _named(own, name)
     if len(named) != 1:
-        known = ", ".join(named or [each.reference for each in own]) or "none"
-        message = f"{name} is not an open finding of your own. You may withdraw: {known}."
-        raise _invalid(changeset, message)
+        known = ", ".join(named or dict.fromkeys(each.reference for each in own)) or "none"
+        raise _invalid(
+            changeset, f"{name} is not one finding of your own on this change. You may withdraw: {known}."
+        )
     return named[0]
 
 

@@ -14,7 +14,7 @@ from sessionkit.work.workspace import Workspace
 
 # These are about the words and the key of whoever runs the command, which a trial does not have.
 _UNKNOWABLE = ("thin-handoff", "unsigned-record")
-_TEXT = "This stands for what the reader will say."
+_TEXT = "what the work is"  # It may come back as the title in a cure.
 
 
 def trial_of(workspace: Workspace, command: Cure) -> Workspace:

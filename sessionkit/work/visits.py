@@ -1,10 +1,8 @@
 """Adding records to a branch that is not checked out, and pushing them."""
 
-from functools import cached_property
-
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
-from sessionkit.gate.records import Touched, touched_by
+from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.git.commits import commit_files
 from sessionkit.git.refs import HEADS, is_branch_name, move_ref
 from sessionkit.git.remotes import fetch_for_user, push
@@ -25,9 +23,9 @@ class Visit(Workspace):
         self.found_at = self.made = head
         self._carried: list[Transaction] = []
 
-    @cached_property
-    def touched(self) -> Touched:
-        return touched_by(self.repo, self.base, self.start, self.change.record_edits)
+    @property
+    def record_edits(self) -> list[Fingerprint]:
+        return self.change.record_edits
 
     def carry_out(self, records: Transaction) -> None:
         self.made = commit_files(self.repo, self.head, records.files, records.message)

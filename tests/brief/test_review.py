@@ -54,6 +54,8 @@ def test_a_line_that_is_typed_into_is_what_the_finding_is_about(typed, finding):
         ("nit: A name would help.\nquestion: Seconds?", ["accept"], False),
         ("It is too low.\nquestion: Seconds?", ["fix"], True),
         ("The nit: here is a word.", ["fix"], True),
+        ("nit: A name\nwould help.\n\nThis drops the lock.", ["accept", "fix"], True),
+        ("It is too low.\n\nFar too low.", ["fix"], True),
     ],
 )
 def test_a_first_word_says_what_kind_of_comment_it_is(typed, dispositions, is_a_verdict):
@@ -72,3 +74,9 @@ def test_a_comment_whose_line_or_file_is_gone_is_kept_and_accepts_nothing():
     other = [Row(""), Row("diff --git a/b.py b/b.py", "b.py")]
     review = read_review(other, carried_over(TEXT, edited, page_text(other)))
     assert not review.is_a_verdict and "Why a function?" in review.questions[0].text
+
+
+@pytest.mark.parametrize("typed", ["withdraw F1, F2", "Withdraw: F1 and F2.", "withdraw F1\nwithdraw F2"])
+def test_several_findings_are_withdrawn_at_once(typed):
+    review = read_review(PAGE, typed + TEXT)
+    assert (review.withdraws, review.examined) == (["F1", "F2"], "")

@@ -41,6 +41,10 @@ def test_a_landed_fix_is_cherry_picked_to_a_release_past_the_server(team, flags)
     assert "Backport of uploads-are-retried" in builder.run("gate").out
     builder.push()
     assert builder.run("audit", "origin/release/1", "--format", "json").json["counts"]["skipped"] == 1
+    builder.git("revert", "--no-edit", "HEAD")
+    builder.push("origin", "HEAD:refs/heads/backup")
+    assert builder.gate().warnings == {"reverted-stream"}
+    builder.push()
 
 
 @pytest.mark.parametrize("flags", [(), ("--amend",)])
@@ -64,7 +68,11 @@ def test_any_other_cherry_pick_is_refused(team, flags, how):
         builder.edit(*(("retry", "retry!") if how == "edited" else ("line 20", "more")))
     if how == "in part":
         builder.commit({"src/new": None})
-    assert builder.gate().status == 1
+    assert builder.gate().errors == {
+        "unfinished-stream" if how == "never landed" and flags else "uncovered-change"
+    }
+    reviewed(builder)
+    assert builder.gate().status == 0
 
 
 @once

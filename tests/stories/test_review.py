@@ -264,8 +264,9 @@ def test_a_suggestion_needs_no_third_person(team, order):
 
 
 @pytest.mark.parametrize("how", ["never accepted", "an edit on top", "an edit slipped under", "another lens"])
-def test_nobody_validates_their_own_edit(team, how):
-    builder, _ = both(team)
+@pytest.mark.parametrize("policy", [PEOPLE, POLICY_2], ids=["person", "session"])
+def test_nobody_validates_their_own_edit(team, how, policy):
+    builder, _ = both(team, policy)
     reviewer = builder.acting_as("reviewer")
     if how != "never accepted":
         reviewer.run("accept", READ)
@@ -280,7 +281,7 @@ def test_nobody_validates_their_own_edit(team, how):
 
     lens = ["--lens", "security"] if how == "another lens" else []
     assert builder.refused("accept", READ, *lens).errors == {"session-not-fresh"}
-    assert ("third person" in said) == (how == "never accepted")
+    assert ("third person" in said) == (how == "never accepted" and policy == PEOPLE)
 
 
 def test_only_the_reviewer_who_is_asked_is_told_that_it_is_their_turn(team):
@@ -369,3 +370,52 @@ def test_the_diff_shows_renames_modes_binaries_and_hostile_text_as_text(team):
         assert shown in page
     assert "line 3\n" not in page
     assert [each["evidence"] for each in findings_of(builder)] == ["Seen in gone.", "Seen in odd\\x0aname."]
+
+
+@pytest.mark.parametrize(("typed", "status"), [("I still disagree.", 1), ("withdraw F1", 0)])
+def test_a_disputed_finding_is_raised_again_or_withdrawn_where_it_is_shown(team, typed, status):
+    builder, reviewer = both(team)
+    reviewer.review("retry", under={"+retry": "This retries for ever."})
+    builder.pull()
+    builder.run("claim", "--dispute", "F1=The caller has a deadline.")
+    builder.push()
+
+    assert (
+        "\n+retry\n" in reviewer.review("retry", under={"#   - F1 (fix): This retries for ever.": typed}).page
+    )
+    verdict = reviewer.gate("--head", "origin/retry")
+    assert (verdict.status, "F1 at src/app.txt:5" in verdict.out) == (status, bool(status))
+
+
+def test_withdrawing_an_answered_finding_accepts_no_edit_unseen(team):
+    builder, _ = both(team)
+    builder.acting_as("reviewer").run("finding", "It has no cap.", "--at", "src/app.txt:5")
+    builder.edit("retry", "retry 3")
+    builder.run("claim", "It gives up after three.")
+    assert builder.acting_as("reviewer").refused("finding", "--withdraw", "F1").errors == {"invalid-record"}
+
+
+@pytest.mark.parametrize("typed", [{"above": READ}, {"under": {"+cap 60": "Name the unit."}}])
+def test_a_second_reviewer_leaves_the_author_one_list_to_answer(team, typed):
+    builder, reviewer = both(team)
+    reviewer.review("retry", under={"+retry": "This retries for ever."})
+    team.clone("other").review("retry", **typed)
+    builder.pull()
+
+    names = [each["id"] for each in findings_of(builder)]
+    assert names == (["F1"] if "above" in typed else ["F1", "F2"])
+    builder.run("claim", *(f"--dispute={name}=It is as it was before." for name in names))
+
+
+def test_a_rename_since_the_last_look_shows_only_its_edit(team):
+    builder, reviewer = both(team)
+    reviewer.review("retry", under={"+retry": "The file has the wrong name."})
+    builder.pull()
+    builder.git("mv", "src/app.txt", "src/upload.txt")
+    builder.git("commit", "-qm", "Rename it")
+    builder.edit("line 9", "slipped in", "src/upload.txt")
+    builder.run("claim", "It has a better name.")
+    builder.push()
+
+    page = reviewer.run("review", "retry", "--template").out
+    assert [line for line in page.splitlines() if line[:1] in "+-"][2:] == ["-line 9", "+slipped in"]
