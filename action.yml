@@ -12,13 +12,16 @@ inputs:
     description: A Python 3.11 or later for sessionkit itself. By default, one is found on the runner.
     default: ""
   token:
-    description: Fetches the history that the checkout lacks. It needs `contents:read`. Checkers are not given it.
+    description: Fetches the history that the checkout lacks, and reads reviews. Checkers are not given it.
     default: ${{ github.token }}
+  command:
+    description: "`gate`; `record`, for merged pull requests; or `status`, after a pull request's run."
+    default: gate
 
 outputs:
   verdict:
     description: "`pass`, `refuse`, or `error` when the gate could not run."
-    value: ${{ steps.judge.outputs.verdict || 'error' }}
+    value: ${{ steps.judge.outputs.verdict || steps.write.outputs.verdict || 'error' }}
   json:
     description: The path of the verdict as JSON. Empty when there was nothing to judge, or the gate could not run.
     value: ${{ steps.judge.outputs.json }}
@@ -35,7 +38,12 @@ runs:
       shell: bash
       env:
         ASKED_PYTHON: ${{ inputs.python }}
+        COMMAND: ${{ inputs.command }}
       run: |
+        case "$COMMAND" in gate | record | status) ;; *)
+          echo "::error title=sessionkit::The input 'command' is gate, record or status."
+          exit 2
+        esac
         source="$(cd "$GITHUB_ACTION_PATH" && pwd)"
         for wheel in "$source"/*.whl; do
           if [ -f "$wheel" ]; then source="$wheel"; fi
@@ -61,6 +69,7 @@ runs:
     # A step of its own, so that the token is gone before any checker starts.
     - id: fetch
       name: Fetch what the checkout lacks
+      if: inputs.command == 'gate'
       shell: bash
       working-directory: ${{ inputs.path }}
       env:
@@ -71,9 +80,23 @@ runs:
 
     - id: judge
       name: Judge the change
+      if: inputs.command == 'gate'
       shell: bash
       working-directory: ${{ inputs.path }}
       env:
         SESSIONKIT_PYTHON: ${{ steps.install.outputs.python }}
       run: |
         "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.forges.github judge
+
+    # These run nothing from the repository, so their job may have a token that writes.
+    - id: write
+      name: Record, or post a status
+      if: inputs.command != 'gate'
+      shell: bash
+      working-directory: ${{ inputs.path }}
+      env:
+        SESSIONKIT_PYTHON: ${{ steps.install.outputs.python }}
+        SESSIONKIT_TOKEN: ${{ inputs.token }}
+        COMMAND: ${{ inputs.command }}
+      run: |
+        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.forges.github "$COMMAND"

@@ -33,7 +33,14 @@ from sessionkit.work.workspace import Workspace
 
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 _LAST_SECOND = 253402300799  # A commit may claim any time, and datetime stops at the year 9999.
-_STYLES = {"bypassed": "red", "warned": "yellow", "overridden": "yellow", "gated": "green", "exempt": "dim"}
+_STYLES = {
+    "bypassed": "red",
+    "warned": "yellow",
+    "unrecorded": "yellow",
+    "overridden": "yellow",
+    "gated": "green",
+    "exempt": "dim",
+}
 _EXEMPTIONS = {
     "records": "only records",
     "ungoverned": "no governed file",
@@ -54,6 +61,7 @@ class Landing(Struct, frozen=True, kw_only=True):
     authors: tuple[str, ...]
     is_one_commit: bool  # A merge or a squash, so that `at` is when it landed and not when it was written.
     exemption: str | None
+    pull_request: str | None
 
     @property
     def outcome(self) -> Outcome:
@@ -98,6 +106,9 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
         if progress:
             progress(len(landings))
     unlanded = _unlanded(trail)
+    own = {folder: stream for folder, stream in trail.records.streams.items() if folder in folders}
+    merged = filter(None, (trail.recorded.get(each.head) for each in landings))
+    recorded = {stream.folder: stream for each in merged for stream in each.streams}
     on_branch = streams_with_overrides(repo, trail.tip)
     overridden = {stream.folder: stream for stream in (*on_branch, *unlanded)}.values()
     return Audit(
@@ -109,7 +120,7 @@ def audit(repo: Repository, span: str | None = None, progress: Callable[[int], N
         unreviewed=tuple(
             Unreviewed(each, line) for each in overridden for line in awaiting_review(facts, each)
         ),
-        streams=tuple(stream for folder, stream in trail.records.streams.items() if folder in folders),
+        streams=tuple((own | recorded).values()),
         unlanded=unlanded,
         facts=facts,
         trail=trail,
@@ -150,6 +161,7 @@ def landing_data(landing: Landing) -> dict[str, object]:
         "skipped": ruling.skipped,
         "reverted": ruling.reverted,
         "exemption": landing.exemption,
+        "pull_request": landing.pull_request,
         "problems": [
             {"rule": each.rule, "path": each.path, "message": each.message} for each in ruling.breaches
         ],
@@ -177,6 +189,10 @@ def audit_text(audit: Audit, out: TextIO) -> str:
         lines += ["", paint(f"{count(len(audit.unreviewed), 'override')} to review:", "yellow", out)]
         lines += [line for each in audit.unreviewed for line in _unreviewed_lines(audit.facts.policy, each)]
     lines += ["", totals(audit)]
+    if audit.facts.policy.forge.reviews and not all(each.ruling.is_lawful for each in audit.landings):
+        lines.append(
+            "Until it is recorded, a rebase merge looks like a bypass. Catch up: sessionkit record --missed"
+        )
     if audit.before_policy:
         lines.append(f"Not judged: {count(audit.before_policy, 'commit')} from before the first policy.")
     if audit.trail.other_branches and not audit.span:
@@ -202,6 +218,7 @@ def remarks(policy: Policy, landing: Landing) -> list[str]:
     said = [_EXEMPTIONS[landing.exemption]] if landing.exemption else []
     said += [f"undoes {name}" for name in ruling.reverted]
     said += [name for name in ruling.streams if name not in ruling.reverted]
+    said += filter(None, [landing.pull_request])
     if ruling.skipped:
         said.append(f"without {' or '.join(map(policy.word_for, ruling.skipped))}")
     if others := [author for author in landing.authors if author not in landing.by]:
@@ -250,7 +267,8 @@ def _landing(facts: Facts, trail: Trail, group: Group) -> Landing:
     brought = trail.commits(node for link in working for node in link.brings)
     written = [each.email for each in brought if not all(is_record(edit.path) for edit in each.edits)]
     written += [link.commit.author for link in working if not link.brings]
-    decided = [each for link in reversed(links) for each in trail.decided(link)]
+    merged = trail.recorded.get(last.commit.id)
+    decided = merged.streams if merged else [each for link in reversed(links) for each in trail.decided(link)]
     return Landing(
         ruling=group.ruling,
         base=links[0].base,
@@ -264,6 +282,7 @@ def _landing(facts: Facts, trail: Trail, group: Group) -> Landing:
         by=tuple(dict.fromkeys(facts.person(link.commit.author) for link in working)),
         authors=tuple(dict.fromkeys(map(facts.person, written))),
         is_one_commit=len(links) == 1,
+        pull_request=merged.merge.url if merged else None,
         exemption=_exemption(group) if group.ruling.outcome == "exempt" else None,
     )
 

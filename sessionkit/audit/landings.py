@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sessionkit.audit.rulings import Ruling, Rulings
 from sessionkit.audit.trail import Link, Trail
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
@@ -62,8 +64,10 @@ class _Divider:
         # A stray at the start of the range has to wait for the commits before it.
         while place >= 0 and place >= self.trail.wanted.start - (_REORDERED if self._has_suspects() else 0):
             link = self.links[place]
-            is_deciding = link.policy is not None and self.trail.decided(link)
-            found = (self._of_stream(link) if is_deciding else None) or [self._of_others(link)]
+            merged = self._of_pull_request(link)
+            is_deciding = merged or (link.policy is not None and self.trail.decided(link))
+            found = merged or (self._of_stream(link) if is_deciding else None) or [self._of_others(link)]
+            found = list(map(self._unless_unrecorded, found))
             place = min(group.links[0].place for group in found) - 1
             if is_deciding or len(found[0].links) > 1:
                 yield from self.strays
@@ -77,6 +81,20 @@ class _Divider:
 
     def _has_suspects(self) -> bool:
         return any(not group.ruling.is_lawful for group in self.strays)
+
+    def _of_pull_request(self, last: Link) -> list[Group]:
+        """Where one is recorded, nothing has to be guessed."""
+        landed = self.trail.recorded.get(last.commit.id)
+        earlier = (
+            reversed(self.links[max(0, last.place - _LONGEST_LANDING) : last.place + 1]) if landed else ()
+        )
+        first = next((link for link in earlier if landed and link.base == landed.merge.base), None)
+        return [self._group(first.place, last.place)] if first else []
+
+    def _unless_unrecorded(self, group: Group) -> Group:
+        if group.ruling.is_lawful or not self.trail.may_be_unrecorded(group.links[-1]):
+            return group
+        return Group(group.links, replace(group.ruling, outcome="unrecorded", breaches=[]))
 
     def _of_stream(self, anchor: Link) -> list[Group] | None:
         """The landing that ends with this claim or validation, and any strangers in its midst."""

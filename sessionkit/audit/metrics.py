@@ -68,7 +68,7 @@ class Report(Struct, frozen=True, kw_only=True):
 
     @property
     def unlawful(self) -> list[Landing]:
-        return [each for each in self.audit.landings if not each.ruling.is_lawful]
+        return [each for each in self.audit.landings if each.outcome in ("warned", "bypassed")]
 
     def state_of(self, stream: Stream) -> str:
         landing = self.landing_of.get(stream.name)

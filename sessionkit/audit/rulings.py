@@ -1,25 +1,31 @@
 """The gate's word on one past update, cut down to what an audit shows and kept for the next one."""
 
 from collections.abc import Collection
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 from msgspec import Struct, convert, to_builtins
 from msgspec.structs import replace
 
 from sessionkit.audit.trail import Link, PastChange, Trail
+from sessionkit.discipline.facts import Facts, ForgeFacts
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.moves import skipped_modes
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict, verdict_on
+from sessionkit.gate.change import Change
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import Update
 from sessionkit.local.cache import Cache, version_of
+from sessionkit.store.documents import digest_of
+from sessionkit.store.merges import Landed
 from sessionkit.store.schemas import schema_files
 
-Outcome = Literal["gated", "skipped", "overridden", "routine", "reverted", "exempt", "warned", "bypassed"]
+Outcome = Literal[
+    "gated", "skipped", "overridden", "routine", "reverted", "exempt", "unrecorded", "warned", "bypassed"
+]
 _PROBLEMS_KEPT = 20
 
 
@@ -42,7 +48,7 @@ class Ruling(Struct, frozen=True, kw_only=True):
 
     @property
     def is_lawful(self) -> bool:
-        return self.outcome not in ("warned", "bypassed")
+        return self.outcome not in ("unrecorded", "warned", "bypassed")
 
     def cleared(self) -> "Ruling":
         """The ruling on the rest of the update, once the unexplained edits are put down to other commits."""
@@ -63,12 +69,26 @@ class Rulings:
         """As if these consecutive commits had been pushed at once."""
         if links[0].policy is None:
             return NO_POLICY
-        key = f"{links[-1].commit.id}.{links[0].base}"
+        landed = self._trail.recorded.get(links[-1].commit.id)
+        digests = (
+            sorted(each for stream in (*landed.streams, *landed.undone) for each in stream.digests)
+            if landed
+            else []
+        )
+        key = f"{links[-1].commit.id}.{links[0].base}" + (
+            f".{digest_of({'': digests})[:16]}" if landed else ""
+        )
         if kept := self._kept.get(key):
             return convert(kept, Ruling)
         change = PastChange(self._trail, links)
         update = Update("merge", change.head, change.base, self._trail.branch, is_direct=True)
-        verdict = judge(change.repo, update, commands="none", change=change)
+        verdict = judge(
+            change.repo,
+            update,
+            commands="none",
+            change=change,
+            source=partial(_as_recorded, landed) if landed else None,
+        )
         ruling = _ruling(verdict)
         if _is_lasting(verdict):
             self._kept.put(key, to_builtins(ruling))
@@ -87,6 +107,15 @@ def word_for(outcome: str, skipped: Collection[Mode]) -> str:
     if outcome != "skipped":
         return outcome
     return "unreviewed" if "validation" in skipped else "reviewed"
+
+
+def _as_recorded(landed: Landed, change: Change, facts: Facts) -> Facts:
+    """An audit lets nothing in, so it may take the records branch at its word."""
+    known = {each.folder for each in facts.landed}
+    streams = {each.folder: each for each in (*facts.streams, *landed.streams) if each.folder not in known}
+    vouched = frozenset(digest for each in landed.streams for digest in each.digests)
+    forge = ForgeFacts(vouched=vouched, undone=tuple(landed.undone))
+    return replace(facts, streams=tuple(streams.values()), forge=forge)
 
 
 def _is_lasting(verdict: Verdict) -> bool:

@@ -26,6 +26,7 @@ from sessionkit.git.remotes import fetch_blobs
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import applied
 from sessionkit.store.branches import Branches
+from sessionkit.store.merges import Landed, checked_on, landings_on
 from sessionkit.store.policy import PolicyFile, mailmap_at, policy_among
 from sessionkit.store.streams import read_streams, record_files
 
@@ -85,6 +86,28 @@ class Trail:
         ]
         self.wanted = range(places[0] - low, places[-1] - low + 1) if places else range(0)
         self.records = Records(repo, steps[0].base if steps else None, [link.edits for link in self.links])
+
+    @cached_property
+    def recorded(self) -> dict[str, Landed]:
+        """The pull requests on the records branch, by the commit at which each ended."""
+        return landings_on(self.repo, self._records_tip)
+
+    def may_be_unrecorded(self, link: Link) -> bool:
+        """Whether it looks like a pull request's merge, and nobody has asked the forge about it yet."""
+        is_squash = (
+            re.search(r"\(#\d+\)$", link.commit.subject) or link.commit.committer == "noreply@github.com"
+        )
+        is_merge = link.brings and self.is_forge_merge(link)
+        if not (link.policy and link.policy.forge.reviews and (is_squash or is_merge)):
+            return False
+        checked = checked_on(self.repo, self._records_tip, self.branch)
+        return link.commit.id not in self.recorded and not (
+            checked and self.repo.is_ancestor(link.commit.id, checked)
+        )
+
+    @cached_property
+    def _records_tip(self) -> str | None:
+        return Branches(self.repo).records_tip
 
     def need_history_before(self, commit: str | None) -> None:
         """Raises SessionkitError where a shallow clone ends."""

@@ -27,7 +27,10 @@ def findings_at(
         for received, exchanges in reversed(rounds.items()):
             seen = _reviewed_text(repo, stream, received, name)
             hunks = None if seen is None else list(spans(seen, text))
-            places = [(each, _lines_now(each.finding, name, hunks, text)) for each in exchanges]
+            places = [
+                (each, _lines_now(each.finding, name, hunks if _is_of(each.finding, seen) else None, text))
+                for each in exchanges
+            ]
             here = [each for each, lines in places if lines and line in lines]
             if not is_explained and any(line in range(added.start, added.stop) for _, added in hunks or ()):
                 here, is_explained = here or _likeliest(places, line), True
@@ -44,6 +47,14 @@ def _reviewed_text(repo: Repository, stream: Stream, received: tuple[str, ...], 
     except SessionkitError:  # A partial clone, offline.
         return None
     return text and text.replace(b"\r\n", b"\n")
+
+
+def _is_of(finding: Finding, seen: bytes | None) -> bool:
+    """A comment on a forge may have been made on another version than the one that was approved."""
+    if not (finding.place and finding.quote and seen):
+        return True
+    line = b"".join(lines_of(seen)[finding.place[1] - 1 : finding.place[1]])
+    return line.decode(errors="replace").strip().startswith(finding.quote)
 
 
 def _lines_now(

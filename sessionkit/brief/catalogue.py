@@ -5,6 +5,7 @@ differ between the two trees are indexed again.
 """
 
 import contextlib
+import heapq
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +15,7 @@ from sessionkit.brief.lessons import files_of, last_active, last_handed_off, les
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import is_final, position
-from sessionkit.discipline.layout import STREAMS, folder_of
+from sessionkit.discipline.layout import RECORDS_BRANCH, STREAMS, folder_of, name_of
 from sessionkit.discipline.ledger import Note, Override, OverrideReview
 from sessionkit.discipline.patterns import fixed_part, path_and_parents
 from sessionkit.discipline.policy import Policy
@@ -30,24 +31,30 @@ from sessionkit.store.streams import read_streams, record_files, stream_folders
 _STREAMS_AT_ONCE = 200
 
 _DECIDE_KEYS = ("brief/catalogue.py", "brief/lessons.py")
+_OF_LATER_LINES = ("unreviewed", "reviewed", "corrected")  # Only the branch itself gains those.
 
 
 class Catalogue:
-    """Every listing is newest first. The keys are described at `keys_of`."""
+    """Every listing is newest first. The keys are described at `keys_of`.
 
-    def __init__(self, repo: Repository, branch: str, commit: str | None) -> None:
+    `records` is the tip of the branch where pull requests are recorded. Its streams count as landed too.
+    """
+
+    def __init__(self, repo: Repository, branch: str, commit: str | None, records: str | None = None) -> None:
         self.repo = repo
         self.commit = commit
+        self._commits = tuple(filter(None, (records, commit)))
         self._read: dict[str, Stream] = {}
-        self._tree = repo.object_id(f"{commit}:{STREAMS}") if commit else None
-        version = version_of(
-            "discipline/**/*.py", "store/*.py", "local/postings.py", *_DECIDE_KEYS, schema_files()
-        )
-        name = f"{zlib.crc32(ascii((branch, version)).encode()):08x}"
-        self._postings = Postings(repo, name, self._tree or "", partial(_revision, repo, commit or ""))
+        self._own, self._recorded = _index(repo, branch, commit), _index(repo, RECORDS_BRANCH, records)
 
     def entries(self, key: str) -> Iterator[Entry]:
-        return self._postings.entries(key) if self._tree else iter(())
+        own = self._own.entries(key) if self._own else iter(())
+        if self._recorded is None or key in _OF_LATER_LINES:
+            return own
+        recorded = self._recorded
+        # The branch may have the beginning of a stream, such as its plan, of which that is the whole.
+        rest = (each for each in own if not any(recorded.entries(f"name:{name_of(each.folder)}")))
+        return heapq.merge(rest, recorded.entries(key), reverse=True)
 
     def folders(self, key: str) -> Iterator[str]:
         return (entry.folder for entry in self.entries(key))
@@ -56,12 +63,15 @@ class Catalogue:
         """In the order given, without those that the branch lacks."""
         wanted = list(dict.fromkeys(folders))
         missing = [folder for folder in wanted if folder not in self._read]
-        self._read |= {stream.folder: stream for stream in _each_stream(self.repo, self.commit, missing)}
+        self._read |= {stream.folder: stream for stream in _each_stream(self.repo, self._commits, missing)}
         return [self._read[folder] for folder in wanted if folder in self._read]
 
     def each(self, folders: Sequence[str]) -> Iterator[Stream]:
         """For more streams than should be in memory at once."""
-        return _each_stream(self.repo, self.commit, folders)
+        return _each_stream(self.repo, self._commits, folders)
+
+    def files(self, folders: Sequence[str]) -> dict[str, str]:
+        return _files(self.repo, self._commits, folders)
 
 
 def keys_of(stream: Stream) -> Iterator[tuple[str, str, str]]:
@@ -103,7 +113,7 @@ def _revision(repo: Repository, commit: str, indexed: str | None) -> Revision:
     folders = stream_folders(repo, commit) if stale is None else stale
     if stale is None and len(folders) > _STREAMS_AT_ONCE and sys.stderr.isatty():
         print(f"Indexing {len(folders):,} streams, once for this clone.", file=sys.stderr)
-    streams = _each_stream(repo, commit, folders)
+    streams = _each_stream(repo, [commit], folders)
     return Revision(
         stale,
         ((key, Entry(at, each.folder, detail)) for each in streams for key, at, detail in keys_of(each)),
@@ -122,6 +132,23 @@ def _override_keys(stream: Stream) -> Iterator[tuple[str, str, str]]:
     yield "reviewed", overrides[-1].at, " ".join(" ".join(people).replace("\0", "").split())
 
 
-def _each_stream(repo: Repository, commit: str | None, folders: Sequence[str]) -> Iterator[Stream]:
+def _index(repo: Repository, branch: str, commit: str | None) -> Postings | None:
+    tree = repo.object_id(f"{commit}:{STREAMS}") if commit else None
+    if not (commit and tree):
+        return None
+    version = version_of(
+        "discipline/**/*.py", "store/*.py", "local/postings.py", *_DECIDE_KEYS, schema_files()
+    )
+    name = f"{zlib.crc32(ascii((branch, version)).encode()):08x}"
+    return Postings(repo, name, tree, partial(_revision, repo, commit))
+
+
+def _each_stream(repo: Repository, commits: Sequence[str], folders: Sequence[str]) -> Iterator[Stream]:
     for start in range(0, len(folders), _STREAMS_AT_ONCE):
-        yield from read_streams(repo, record_files(repo, commit, folders[start : start + _STREAMS_AT_ONCE]))
+        yield from read_streams(repo, _files(repo, commits, folders[start : start + _STREAMS_AT_ONCE]))
+
+
+def _files(repo: Repository, commits: Sequence[str], folders: Sequence[str]) -> dict[str, str]:
+    return {
+        path: version for commit in commits for path, version in record_files(repo, commit, folders).items()
+    }

@@ -193,6 +193,15 @@ def _direction(
     elif loose:
         why = f"This branch changes {some_of(loose, 1)}, and no stream covers that yet."
         action = Action("tool", "When it is ready, say what the change does:", CLAIM)
+        workspace = overview.workspace
+        if (
+            workspace.policy.forge.reviews
+            and not workspace.actor.context
+            and as_it_can_be_done(overview, action) == action
+        ):
+            action = Action(
+                "tool", "When it is ready, push it and open a pull request:", Cure("git push -u origin HEAD")
+            )
     else:
         landed = "".join(f"{stream.name} has landed. " for stream in overview.landed_from_here[:1])
         why = f"{landed}No stream waits for you."

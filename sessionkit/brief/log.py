@@ -149,6 +149,8 @@ def line_words(policy: Policy, stream: Stream, line: Line) -> str:
             return _with("Reviewed the override", line.text)
         case ledger.Schedule():
             return f"Scheduled: {schedule_words(line.deadline, line.priority, line.waits_for) or 'nothing'}."
+        case ledger.Merge():
+            return f"{'Reverted it in' if line.undoes else 'Merged'} {line.url}"
         case ledger.Receipt():
             return _with(f"Ran a {line.agent_type} subagent on {line.model}", line.commission)
     return "Joined the session."

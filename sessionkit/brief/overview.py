@@ -92,7 +92,8 @@ class Overview:
     @cached_property
     def catalogue(self) -> Catalogue:
         """The streams on the branch that this work is meant for."""
-        return Catalogue(self.repo, self.workspace.target, self.branches.tip(self.workspace.target))
+        target = self.workspace.target
+        return Catalogue(self.repo, target, self.branches.tip(target), self.branches.records_tip)
 
     @cached_property
     def refs(self) -> list[Ref]:
@@ -143,7 +144,7 @@ class Overview:
         streams = []
         for stream in self.catalogue.streams(each for each in folders if name_of(each) not in self.unlanded):
             if stream.folder in own:
-                files = own[stream.folder] | record_files(self.repo, self.catalogue.commit, [stream.folder])
+                files = own[stream.folder] | self.catalogue.files([stream.folder])
                 stream = read_streams(self.repo, files)[0]
             streams.append(self.workspace.with_pending(stream))
         return streams

@@ -8,7 +8,6 @@ from itertools import accumulate, takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessionkit.brief.diff import FILE_HEADING, Row, diff_rows
 from sessionkit.brief.handoffs import (
     check_words,
     handoff_lines,
@@ -25,6 +24,7 @@ from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.scope import checks_of, dropped_or_weakened, widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
+from sessionkit.output.diff import FILE_HEADING, Row, diff_rows
 from sessionkit.output.terminal import bullet, one_line, paragraphs, section
 from sessionkit.store.codec import escaped_path
 from sessionkit.store.hunks import spans

@@ -168,7 +168,8 @@ def _ledger(policy: Policy, found: Frame, width: int | None) -> list[str]:
     lines = found.lines[-LEDGER_LINES:]
     waiting = f" ({found.uncommitted_lines} not yet committed)" if found.uncommitted_lines else ""
     said = [
-        f"{line.at[5:10]} {line.by.partition('@')[0]}: {line_words(policy, found.focus.stream, line)}"
+        f"{line.at[5:10]} {line.by.partition('@')[0] or line.by}: "
+        + line_words(policy, found.focus.stream, line)
         for line in lines
     ]
     return [f"Lately{waiting}:", *(f"  {clipped(text, width)}" for text in said)]

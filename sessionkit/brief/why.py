@@ -13,6 +13,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Claims, Work
+from sessionkit.discipline.ledger import Merge
 from sessionkit.discipline.patterns import matches, overlap, path_and_parents, pattern_for
 from sessionkit.discipline.stream import Stream
 from sessionkit.git.history import (
@@ -97,7 +98,8 @@ def why_text(found: Explanation) -> str:
         )
     causes = [_cause_lines(found, cause) for cause in found.causes]
     said = [
-        f"{each.review.sealed.by} found, in {stream.name}:\n{each.words}" for stream, each in found.exchanges
+        f"{each.finding.by or each.review.sealed.by} found, in {stream.name}:\n{each.words}"
+        for stream, each in found.exchanges
     ]
     return paragraphs(
         [
@@ -124,6 +126,7 @@ def why_data(found: Explanation) -> dict[str, Any]:
                 "state": cause.state,
                 "path": cause.path,
                 "summary": cause.summary,
+                "pull_request": next((each.url for each in _merges_of(cause.stream)), None),
                 "items": [
                     {"kind": each.kind, "text": each.text, "why": each.why, "source": each.source}
                     for each in cause.lessons
@@ -142,7 +145,7 @@ def _exchange_data(stream: Stream, exchange: Exchange) -> dict[str, Any]:
     work, item = exchange.answer or (None, None)
     return codec.encode(exchange.finding) | {
         "stream": stream.name,
-        "by": exchange.review.sealed.by,
+        "by": exchange.finding.by or exchange.review.sealed.by,
         "answer": codec.encode(item) | {"by": work.sealed.by} if work else None,
         "is_withdrawn": exchange.is_withdrawn,
     }
@@ -186,7 +189,10 @@ def _behind_line(overview: Overview, touches: list[Touch]) -> tuple[list[tuple[S
             for edit in stream.changes_of(work):
                 if edit.path == touch.path and work.file in added_in:
                     claims.setdefault(added_in[work.file], []).append((stream, edit))
-        owners = _owners(repo, touch, claims)
+        merged = (
+            each for each in streams if touch.path in files_of(each) and _was_merged_with(repo, touch, each)
+        )
+        owners = _owners(repo, touch, claims) or list(merged)
         streamless += [] if owners else [touch]
         for stream in owners:
             found.setdefault(stream.name, (stream, touch.path))
@@ -205,6 +211,20 @@ def _owners(
             if _covers(repo, touch, commit, edit):
                 return [stream]
     return []
+
+
+def _was_merged_with(repo: Repository, touch: Touch, stream: Stream) -> bool:
+    """By its own pull request, or by a later one that was squashed, as into a release branch."""
+    merges = _merges_of(stream)
+    own = merges[0] if merges else None
+    is_within = (
+        own and repo.is_ancestor(touch.commit, own.commit) and not repo.is_ancestor(touch.commit, own.base)
+    )
+    return bool(is_within) or any(each.commit == touch.commit for each in merges)
+
+
+def _merges_of(stream: Stream) -> list[Merge]:
+    return [line for line in stream.lines_of(Merge) if not line.undoes]
 
 
 def _covers(repo: Repository, touch: Touch, claimed_in: str, edit: Fingerprint) -> bool:
@@ -247,6 +267,7 @@ def _cause_lines(found: Explanation, cause: Cause) -> list[str]:
     about = f"{header.by}, {last_handed_off(cause.stream)[:10]}, {_STATES[cause.state]}"
     about += f", when the file was {cause.path}" if cause.path != found.path else ""
     lines = [one_line(f'"{header.title}" ({cause.stream.name})'), one_line(f"  {about}")]
+    lines += [one_line(f"  {each.url}") for each in _merges_of(cause.stream)[:1]]
     if cause.summary and cause.summary.rstrip(".") != header.title.rstrip("."):
         lines.append(f"  {indented(cause.summary, '  ')}")
     return lines + [bullet(lesson.sentence) for lesson in cause.lessons]

@@ -107,6 +107,11 @@ GROUPS = {
         "gate": Command(
             "gate", "judge a push or a merge", "sessionkit gate --for merge --base origin/main", _OF_A_VERDICT
         ),
+        "record": Command(
+            "record",
+            "record merged pull requests, on the branch sessionkit/records",
+            "sessionkit record --pull-request https://github.com/example/app/pull/12",
+        ),
         "check": Command(
             "check", "validate records and transitions", "sessionkit check plan.yaml", _OF_A_VERDICT
         ),

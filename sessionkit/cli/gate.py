@@ -4,30 +4,56 @@ import argparse
 import sys
 
 from sessionkit.cli.output import show_verdict
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.verdict import Verdict
 from sessionkit.gate.judge import judge
-from sessionkit.gate.updates import for_head
+from sessionkit.gate.updates import Update, for_head
 from sessionkit.git.repository import Repository
 from sessionkit.local.last_gate import remember
 from sessionkit.output.progress import progress_on
 
 
 def configure_gate(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    add = parser.add_argument
+    add(
         "--for",
         dest="purpose",
         choices=("push", "merge"),
         default="merge",
         help="what to judge; by default, a merge",
     )
-    parser.add_argument(
-        "--base", metavar="REV", help="the target branch; by default, the nearest protected one"
+    add("--base", metavar="REV", help="the target branch; by default, the nearest protected one")
+    add("--head", metavar="REV", default="HEAD", help="the commit to judge")
+    add(
+        "--pull-request",
+        metavar="URL",
+        help="judge that pull request, with its reviews; SESSIONKIT_TOKEN is the token",
     )
-    parser.add_argument("--head", metavar="REV", default="HEAD", help="the commit to judge")
+    add("--post-status", action="store_true", help="also set its commit status, called sessionkit")
 
 
 def run_gate(args: argparse.Namespace) -> int:
     repo = Repository()
-    update = for_head(repo, args.purpose, args.base, args.head)
-    verdict = judge(repo, update, progress=progress_on(sys.stderr))
+    if args.pull_request is not None:
+        update, verdict = _pull_request(args, repo)
+    elif args.post_status:
+        raise SessionkitError("--post-status needs --pull-request URL, which says where to post it.")
+    else:
+        update = for_head(repo, args.purpose, args.base, args.head)
+        verdict = judge(repo, update, progress=progress_on(sys.stderr))
     remember(repo, verdict, update.purpose, update.head)
     return show_verdict(args, verdict, f"Merge into {update.target}" if args.purpose == "merge" else "Push")
+
+
+def _pull_request(args: argparse.Namespace, repo: Repository) -> tuple[Update, Verdict]:
+    from sessionkit.forges.addresses import pull_request_at  # noqa: PLC0415
+    from sessionkit.forges.statuses import CONTEXT, judge_pull_request  # noqa: PLC0415
+
+    if (args.purpose, args.base, args.head) != ("merge", None, "HEAD"):
+        raise SessionkitError(
+            "A pull request has its own base and head, and is judged for merge. Leave those flags out."
+        )
+    context = CONTEXT if args.post_status else None
+    return judge_pull_request(
+        repo, *pull_request_at(args.pull_request), context=context, progress=progress_on(sys.stderr)
+    )

@@ -1,6 +1,7 @@
 """The commands that hand off: `handoff`, `claim`, `accept` and `finding`."""
 
 import argparse
+import contextlib
 from functools import partial
 
 from msgspec.structs import replace
@@ -21,11 +22,12 @@ from sessionkit.output.written import validated
 from sessionkit.store import transaction
 from sessionkit.store.drafts import kind_of, placed_in_draft, read_draft
 from sessionkit.work.changeset import Written
-from sessionkit.work.claims import claim, claim_from_commits, locked_out, uncommitted
+from sessionkit.work.claims import claim, claim_from_commits, is_left_to_the_forge, locked_out, uncommitted
 from sessionkit.work.drafts import KeptDraft, seal_draft, template_of
 from sessionkit.work.fan_in import fan_in
+from sessionkit.work.sessions import Request
 from sessionkit.work.validations import validate
-from sessionkit.work.workspace import Workspace
+from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
 
 def configure_handoff(parser: argparse.ArgumentParser) -> None:
@@ -151,6 +153,7 @@ def configure_accept(parser: argparse.ArgumentParser) -> None:
 
 
 def run_accept(args: argparse.Namespace) -> int:
+    _claim_for_the_author(args)
     return record(
         args,
         lambda workspace: validate(workspace, request_from(args, workspace.policy), args.text),
@@ -207,6 +210,7 @@ def run_finding(args: argparse.Namespace) -> int:
         )
         return validate(workspace, request, findings=[finding])
 
+    _claim_for_the_author(args)
     return record(args, action, lambda _, written: validated(written, not args.withdraw))
 
 
@@ -223,6 +227,13 @@ def _draft(workspace: Workspace, args: argparse.Namespace) -> tuple[Kind, KeptDr
         kept = KeptDraft(workspace, kind, args.lens)
         content = kept.edited(template)
     return kind, kept, content
+
+
+def _claim_for_the_author(args: argparse.Namespace) -> None:
+    if workspace_for(args).policy.forge.reviews:
+        with contextlib.suppress(AlreadyDone), locked(workspace_for(args)) as workspace:
+            if is_left_to_the_forge(workspace):
+                claim_from_commits(workspace, Request())
 
 
 def _template(workspace: Workspace, args: argparse.Namespace) -> tuple[Kind, str]:

@@ -6,7 +6,6 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from sessionkit.brief.diff import Row
 from sessionkit.brief.review import Review, carried_over, page_text, read_review, review_page
 from sessionkit.cli import options
 from sessionkit.cli.output import emit
@@ -18,9 +17,10 @@ from sessionkit.discipline.handoffs import Finding
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.wording import count
+from sessionkit.output.diff import Row
 from sessionkit.output.written import validated
 from sessionkit.work.changeset import Written
-from sessionkit.work.claims import claim_from_commits
+from sessionkit.work.claims import claim_from_commits, is_left_to_the_forge
 from sessionkit.work.drafts import KeptDraft
 from sessionkit.work.fan_in import fan_in
 from sessionkit.work.sessions import Request, tell
@@ -76,7 +76,7 @@ def _page(args: argparse.Namespace, request: Request) -> tuple[Workspace, list[R
     """Raises where the review would be refused, before anyone has typed for nothing."""
     workspace = visit(workspace_for(args), args.branch)
     _ = workspace.policy, workspace.actor.email
-    if args.from_commits and isinstance(workspace, Visit):
+    if isinstance(workspace, Visit) and (args.from_commits or is_left_to_the_forge(workspace)):
         claim_from_commits(workspace, Request())
         workspace = workspace.onward()
     elif args.from_commits:

@@ -69,6 +69,17 @@ class Result(Struct, frozen=True):
         }[self.outcome]
 
 
+class ForgeFacts(Struct, frozen=True, kw_only=True):
+    """What a forge has added to a change's own records."""
+
+    was_asked: bool = False
+    url: str = ""  # The pull request that is judged, if it is just one.
+    vouched: frozenset[str] = frozenset()  # The digests of the records that were built from its word.
+    undone: tuple[Stream, ...] = ()  # Merged pull requests that the change may be reverting.
+    objectors: tuple[str, ...] = ()  # Those whose request for changes stands.
+    remarks: tuple[str, ...] = ()  # Why a review does not count.
+
+
 class Facts(Struct, frozen=True, kw_only=True, dict=True):
     policy: Policy
     purpose: Purpose | None = None  # None when only records are judged.
@@ -79,6 +90,7 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     backports: tuple[str, ...] = ()  # Those of `streams` that have landed elsewhere, and were read there.
     unpicked: tuple[Stream, ...] = ()  # Such streams that were backported, and that the change reverts.
     namesakes: tuple[Stream, ...] = ()  # Streams on the base that a handoff may have been copied from.
+    forge: ForgeFacts = ForgeFacts()
     mailmap: Mapping[str, str] = {}
     changed: tuple[str, ...] = ()  # Every changed path that is not a record.
     new_records: frozenset[str] = frozenset()  # The record files that the change adds.

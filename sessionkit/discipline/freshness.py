@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import override_of, position, reviews_of
-from sessionkit.discipline.handoffs import Check, Findings, Handoff, Work
+from sessionkit.discipline.handoffs import Check, Findings, Handoff, Lens, Work
 from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.modes import ORDER, Mode, boundaries_of
 from sessionkit.discipline.patterns import matches
@@ -113,7 +113,8 @@ def sound_reviews(facts: Facts, stream: Stream) -> list[Findings]:
 
 def lacks_signature(facts: Facts, handoff: Handoff) -> bool:
     demanded = facts.policy.signatures
-    return demanded is not None and handoff.kind in demanded.require and handoff.digest not in facts.signed
+    is_proven = handoff.digest in facts.signed or handoff.digest in facts.forge.vouched
+    return demanded is not None and handoff.kind in demanded.require and not is_proven
 
 
 def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
@@ -121,10 +122,19 @@ def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
     at = position(stream)
     if override_of(stream, at.claims):
         return []
-    present = {stream.session_of(review).lens for review in at.reviews}
-    demanded = (*policy.lenses, *(at.plan.lenses if at.plan else ()))
-    needed = [lens.name for lens in demanded if any(matches(lens.paths, path) for path in claimed(stream))]
-    return [name for name in dict.fromkeys(needed) if name.casefold() not in present]
+    given = [(stream.session_of(review).lens, review.sealed.by) for review in at.reviews]
+    missing = (
+        lens.name
+        for lens in lenses_of(policy, stream)
+        if any(matches(lens.paths, path) for path in claimed(stream))
+        if not any(name == lens.name.casefold() and lens.may_be_given_by(by) for name, by in given)
+    )
+    return list(dict.fromkeys(missing))
+
+
+def lenses_of(policy: Policy, stream: Stream) -> tuple[Lens, ...]:
+    plan = position(stream).plan
+    return (*policy.lenses, *(plan.lenses if plan else ()))
 
 
 def manual_checks(stream: Stream) -> list[Check]:

@@ -47,6 +47,15 @@ class Scope(Typed, frozen=True):
 class Lens(Typed, frozen=True):
     name: str
     paths: Texts = ("**",)
+    reviewers: Texts = ()
+
+    def may_be_given_by(self, person: str) -> bool:
+        return not self.reviewers or is_listed(person, self.reviewers)
+
+
+def is_listed(person: str, names: Texts) -> bool:
+    """A person of a forge is `@login`. A list may leave out the sign."""
+    return person.removeprefix("@").casefold() in (name.removeprefix("@").casefold() for name in names)
 
 
 class Check(Typed, frozen=True):

@@ -9,6 +9,7 @@ from sessionkit.discipline.modes import Mode
 Texts = tuple[str, ...]
 Priority = Literal["low", "normal", "high", "urgent"]
 NOTE_KINDS = ("note", "decision", "rejected", "question", "assumption", "correction", "consultation")
+ASIDE = "aside"  # The session of a line that was written outside any.
 
 
 class Line(Struct, frozen=True, kw_only=True):
@@ -131,6 +132,14 @@ class Schedule(Line, frozen=True, kw_only=True):
     replaces: Texts = ()
 
 
+class Merge(Line, frozen=True, kw_only=True):
+    event = "merge"
+    url: str
+    commit: str
+    base: str
+    undoes: bool = False
+
+
 class Tokens(Struct, frozen=True, kw_only=True):
     input: int | Literal["unknown"]
     output: int | Literal["unknown"]
@@ -154,6 +163,6 @@ LINE_TYPES: dict[str, type[Line]] = {
     line.event: line
     for line in (
         *(Opening, Joining, Note, Seal, Ending, Widening, Refusal, Reversion, Drop),
-        *(Override, OverrideEnd, OverrideReview, Schedule, Receipt),
+        *(Override, OverrideEnd, OverrideReview, Schedule, Receipt, Merge),
     )
 }

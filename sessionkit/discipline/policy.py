@@ -57,6 +57,11 @@ class Lanes(Struct, frozen=True):
     forks: Literal["allow", "forbid"] = "allow"
 
 
+class ForgePolicy(Struct, frozen=True):
+    reviews: bool = False
+    reviewers: Texts = ()
+
+
 class Policy(Struct, frozen=True, kw_only=True):
     format: int = 1
     enforce: Literal["refuse", "warn"] = "refuse"
@@ -71,6 +76,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     poc_paths: Texts = ()
     fresh_context: FreshContext = FreshContext()
     lenses: tuple[Lens, ...] = ()
+    forge: ForgePolicy = ForgePolicy()
     operators: Texts = ()
     routine: tuple[Routine, ...] = ()
     rules: tuple[tuple[str, str], ...] = ()

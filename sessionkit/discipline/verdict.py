@@ -9,6 +9,7 @@ from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import own_work
 from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.pull_requests import cured_on_the_forge
 from sessionkit.discipline.rules import enforced, problems_in
 from sessionkit.discipline.rules.moves import declared_skips
 from sessionkit.discipline.scope import dropped_or_weakened
@@ -40,6 +41,8 @@ def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) ->
     problems = problems_in(facts)
     would_refuse = bool(errors_in(problems))
     problems = enforced(facts.policy, problems)
+    if facts.forge.url:
+        problems = [cured_on_the_forge(facts, problem) for problem in problems]
     notices = [notice for stream in facts.active for notice in notices_of(facts, stream)]
     if facts.coverage.routine:
         notices.append(
@@ -49,7 +52,12 @@ def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) ->
         Notice("gate", f"Backport of {name}, which has landed on another protected branch.", name)
         for name in facts.backports
     ]
-    notices += [Notice("gate", remark) for remark in remarks]
+    if would_refuse and facts.purpose == "merge" and facts.policy.forge.reviews and not facts.forge.was_asked:
+        remarks = (
+            *remarks,
+            "Reviews on the forge were not read. For that: sessionkit gate --pull-request URL",
+        )
+    notices += [Notice("gate", remark) for remark in (*facts.forge.remarks, *remarks)]
     return Verdict(
         facts=facts,
         problems=tuple(problems),

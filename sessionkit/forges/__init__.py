@@ -1,1 +1,1 @@
-"""A package for each service that hosts pull requests."""
+"""The services that host pull requests. `forge.py` says what each must tell."""

@@ -34,6 +34,8 @@ from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_at
 
 _CALLS_THE_GATE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".pre-commit-config.yaml")
+# One more source of records. It is given the facts of a change, and returns them with its own added.
+Source = Callable[[Change, Facts], Facts]
 
 
 def judge(
@@ -44,6 +46,7 @@ def judge(
     actor: str | None = None,
     progress: Progress | None = None,
     change: Change | None = None,
+    source: Source | None = None,
 ) -> Verdict:
     """Every host's way in. `actor` is a pull request's author. Raises SessionkitError if it cannot judge."""
     change = change or Change(repo, update.base, update.head, is_direct=update.is_direct)
@@ -55,7 +58,7 @@ def judge(
             f"This branch shares no history with {update.target}, so it is not judged until it is merged."
         )
         return verdict_on(Facts(policy=in_force.policy), update.target, (remark,))
-    facts = _facts(change, update, in_force, actor)
+    facts = _facts(change, update, in_force, actor, source)
     due = _commands_due(repo, update, facts)
     if not due:
         return verdict_on(facts, update.target)
@@ -99,7 +102,9 @@ def _first_policy(change: Change, update: Update) -> Verdict:
     )
 
 
-def _facts(change: Change, update: Update, in_force: PolicyFile, actor: str | None) -> Facts:
+def _facts(
+    change: Change, update: Update, in_force: PolicyFile, actor: str | None, source: Source | None
+) -> Facts:
     repo, policy = change.repo, in_force.policy
     touched = touched_by(repo, change.base, change.start, change.record_edits, change.base_records())
     branches = cache(lambda: Branches(repo))
@@ -118,6 +123,8 @@ def _facts(change: Change, update: Update, in_force: PolicyFile, actor: str | No
         faults=_policy_faults(change, in_force),
         deletes=update.target if update.deletes else None,
     )
+    if source and policy.forge.reviews and update.purpose == "merge":
+        facts = source(change, facts)
     facts, coverage = _covered(change, facts, update, actor, branches)
     undone = reverts.folders_released(change, coverage.reverted)
     undone |= {each.folder for each in facts.unpicked}
@@ -142,7 +149,9 @@ def _covered(
     policy = facts.policy
     routines = Routines(change, policy, facts.mailmap, actor, lambda: branches().protected_tips(policy))
     other_tips = cache(lambda: branches().protected_tips(policy, besides=branches().branch_in(update.target)))
-    undone = reverts.with_records_removed(change)
+    undone = list(
+        {each.name: each for each in (*reverts.with_records_removed(change), *facts.forge.undone)}.values()
+    )
 
     def cover_with(more: Sequence[Stream] = ()) -> Coverage:
         streams = (*facts.landing, *more)

@@ -8,7 +8,7 @@ from msgspec import Struct
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import is_final
-from sessionkit.discipline.layout import POLICY_FILES, STREAMS, folder_of
+from sessionkit.discipline.layout import POLICY_FILES, RECORDS_BRANCH, STREAMS, folder_of
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.git.history import commit_ids
 from sessionkit.git.refs import HEADS, full_ref, is_branch_name
@@ -56,7 +56,7 @@ def for_ref(
 ) -> Update | None:
     """The update that pushing a ref makes, or None where there is nothing to judge."""
     head, is_branch = repo.commit(new) if new else None, ref.startswith("refs/heads/")
-    if not is_branch and not (head and ref.startswith("refs/tags/")):
+    if (not is_branch and not (head and ref.startswith("refs/tags/"))) or ref == HEADS + RECORDS_BRANCH:
         return None
     branches, previous = Branches(repo, remote), repo.commit(old) if old and is_branch else None
     branches.fetch_protected()

@@ -24,11 +24,16 @@ _FROM_PRE_COMMIT = frozenset(
     )
 )
 _HOOK_VENV_MARKS = (".install_state_v2", ".prek-hook.json")
+TOKEN = "SESSIONKIT_TOKEN"  # A forge's. No checker is given it.
 
 
 def users_environment() -> dict[str, str]:
     """This process's environment, without what git and a hook manager added to it."""
-    env = {name: value for name, value in os.environ.items() if name not in _FROM_GIT | _FROM_PRE_COMMIT}
+    env = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in _FROM_GIT | _FROM_PRE_COMMIT | {TOKEN}
+    }
     added = [os.environ.get("GIT_EXEC_PATH")]
     if is_in_hook_managers_venv():
         env.pop("VIRTUAL_ENV", None)

@@ -33,6 +33,11 @@ def remote_names(repo: Repository) -> list[str]:
     return decode(run(repo, "remote")).split()
 
 
+def remote_urls(repo: Repository) -> dict[str, str]:
+    found = settings_matching(repo, r"^remote\..*\.url$")
+    return {key.removeprefix("remote.").removesuffix(".url"): url for key, url in reversed(found)}
+
+
 def refspecs_of(repo: Repository) -> dict[str, list[str]]:
     """What `git fetch` brings from each remote."""
     refspecs: dict[str, list[str]] = {}
@@ -42,10 +47,10 @@ def refspecs_of(repo: Repository) -> dict[str, list[str]]:
     return refspecs
 
 
-def refs_on(repo: Repository, remote: str, pattern: str) -> dict[str, str]:
+def refs_on(repo: Repository, remote: str, *patterns: str) -> dict[str, str]:
     """Each ref's value, as the remote has it now. Raises GitError when it cannot be asked."""
     rows = (
-        line.partition("\t") for line in decode(run(repo, "ls-remote", "--", remote, pattern)).splitlines()
+        line.partition("\t") for line in decode(run(repo, "ls-remote", "--", remote, *patterns)).splitlines()
     )
     return {ref: value for value, _, ref in rows}
 
@@ -145,9 +150,17 @@ def fetch_for_user(repo: Repository, remote: str, branch: str) -> str | None:
     raise GitError(f"git could not fetch {branch} from {remote}. It said:\n{decode(done.stderr).strip()}")
 
 
-def push(repo: Repository, remote: str, source: str, branch: str) -> None:
+def push(repo: Repository, remote: str, source: str, branch: str, *, with_hooks: bool = True) -> None:
     """Never by force. The user's hooks run, in their environment."""
-    words = ("push", "--quiet", "--no-follow-tags", "--", remote, f"{source}:refs/heads/{branch}")
+    words = (
+        "push",
+        "--quiet",
+        "--no-follow-tags",
+        *["--no-verify"] * (not with_hooks),
+        "--",
+        remote,
+        f"{source}:refs/heads/{branch}",
+    )
     done = finished(start(repo.root, words, dict(os.environ), subprocess.STDOUT), b"")
     if done.returncode != 0:
         raise GitError(f"git could not push to {remote}. It said:\n{decode(done.stdout).strip()}")

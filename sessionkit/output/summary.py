@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts, Result
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Check, Claims, Finding, Findings, Remediation, Work
+from sessionkit.discipline.handoffs import AT_THAT_LINE, Check, Claims, Finding, Findings, Remediation, Work
 from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
@@ -16,6 +16,7 @@ from sessionkit.discipline.verdict import Verdict
 from sessionkit.discipline.wording import count
 from sessionkit.output.diagram import diagram
 from sessionkit.output.markdown import alert, blocks, bullets, code, fenced, folded, path, table, text, titled
+from sessionkit.output.terminal import one_line
 
 MOST_BYTES = 1_000_000  # GitHub shows nothing of a summary over 1 MiB.
 _OUTPUT_LINES = 40
@@ -28,7 +29,7 @@ _UNUSUAL = {
 _AUTHORS_TURN = {"uncovered-change", "unfinished-stream", "stale-validation", "unanswered-finding"}
 
 
-def summary(verdict: Verdict) -> str:
+def summary(verdict: Verdict, since_reviewed: str = "") -> str:
     facts = verdict.facts
     checkers = [
         (text(result.command.name), code(result.command.run), outcome(result))
@@ -40,6 +41,7 @@ def summary(verdict: Verdict) -> str:
         _unusual(verdict),
         *_problems(verdict.problems),
         titled("Notes", bullets(text(each.text) for each in verdict.notices if each.kind not in _UNUSUAL)),
+        titled("Changed since it was last reviewed", since_reviewed and fenced(since_reviewed, "diff")),
         titled("Checkers", table(("Checker", "Command", "Result"), checkers)),
         *(stream_section(facts, stream) for stream in facts.active),
     )
@@ -68,6 +70,11 @@ def headline(verdict: Verdict) -> str:
     return f"{state} (not blocking, under enforce: warn)" if verdict.passes else state
 
 
+def plain_headline(verdict: Verdict) -> str:
+    """For a commit status, which may hold no emoji."""
+    return one_line(headline(verdict).partition(" ")[2])
+
+
 def stream_section(facts: Facts, stream: Stream) -> str:
     """Only for a stream whose records are whole."""
     return blocks(
@@ -88,9 +95,15 @@ def outcome(result: Result) -> str:
 
 def _is_reviewers_turn(facts: Facts, problem: Problem) -> bool:
     stream = next((each for each in facts.active if each.name == problem.stream), None)
+    if facts.forge.url and (
+        problem.rule == "stale-validation" or (problem.rule == "unfinished-stream" and not stream)
+    ):
+        return True
     if stream and problem.rule == "unfinished-stream":
         return next_step(facts.policy, stream).mode == "validation"
-    return problem.rule == "contract-red" and problem.fix.runs("accept")  # An unconfirmed manual check.
+    return problem.rule == "contract-red" and problem.fix.runs(
+        "accept", "gate"
+    )  # An unconfirmed manual check.
 
 
 def _why_it_passes(verdict: Verdict) -> str:
@@ -249,7 +262,7 @@ def _findings(stream: Stream) -> str:
     rows = [
         (
             f"{text(finding.id)} {text(finding.what)}",
-            text(finding.evidence),
+            path(finding.at) if finding.at and finding.evidence == AT_THAT_LINE else text(finding.evidence),
             text(finding.by or review.sealed.by),
             finding.disposition,
             "**open**" if reference in still_open else text(answers.get(reference, "")),

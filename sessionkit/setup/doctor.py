@@ -18,6 +18,7 @@ from sessionkit.checks.programs import needs_of
 from sessionkit.discipline.cures import Cure, Phrase, verbatim
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Policy
+from sessionkit.forges.github.workflow import WORKFLOW, lacking_for_reviews
 from sessionkit.git import config
 from sessionkit.git.remotes import refspecs_of
 from sessionkit.git.repository import Repository
@@ -194,7 +195,15 @@ def _identity(repo: Repository) -> Diagnosis:
 
 
 def _workflow(repo: Repository) -> Diagnosis:
-    root = Path(repo.root)
+    root, own = Path(repo.root), policy_in_work_tree(repo)
+    if (
+        own
+        and own.policy.forge.reviews
+        and (root / WORKFLOW).exists()
+        and (lacking := lacking_for_reviews(root))
+    ):
+        message = f"The policy counts reviews on the forge, and that needs {lacking[0]}."
+        return Diagnosis("workflow", "warning", message, Cure("sessionkit init --github"))
     for path in (path for pattern in (".github/workflows/*.y*ml", *_OTHER_CI) for path in root.glob(pattern)):
         if _CALLS_THE_GATE.search(scripts.read(path)):
             return Diagnosis("workflow", "ok", f"{path.relative_to(root).as_posix()} calls the gate.")

@@ -6,12 +6,14 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import GitError, Refused, SessionkitError
 from sessionkit.discipline.layout import HOME, POLICY_FILES
-from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.policy import ForgePolicy, Policy
 from sessionkit.forges.github.source import chosen_action
-from sessionkit.forges.github.workflow import write_workflow
+from sessionkit.forges.github.workflow import WORKFLOW, write_workflow
 from sessionkit.git import index
 from sessionkit.git.config import identity, is_on
 from sessionkit.git.index import staged_paths
@@ -61,7 +63,7 @@ def init(
     with_hooks: bool,
 ) -> Adoption:
     """A policy that is there is kept. `action` is where a workflow gets the Action, and implies one."""
-    present = _present_policy(repo)
+    present, is_on_github = _present_policy(repo), github or action is not None
     if action is not None:
         chosen_action(action)  # A wrong one stops us before anything is written.
     if present:
@@ -70,13 +72,13 @@ def init(
         paths += _upgrade_attributes(repo)
     else:
         sizes = recent_sizes(repo)
-        policy = _proposed(repo, operators, sizes, can_ask)
+        policy = replace(_proposed(repo, operators, sizes, can_ask), forge=ForgePolicy(reviews=is_on_github))
         paths = _write_policy(repo, policy)
         said = [f"Wrote {paths[0]}:", *_described(policy, sizes), ""]
     # A first run that was cut short, or a person, may have written these and not staged them.
     paths += untracked_among(repo, present.path if present else paths[0], ATTRIBUTES)
     write_schemas(repo)
-    if github or action is not None:
+    if is_on_github:
         workflow = write_workflow(repo, policy, action)
         paths, said = paths + workflow.paths, said + workflow.notes
     hooks = install(repo) if with_hooks else []
@@ -215,4 +217,9 @@ def _next_step(repo: Repository, paths: list[str], *, is_first: bool) -> tuple[s
         commit = commit.plus("--", *(os.path.relpath(os.path.join(repo.root, path)) for path in paths))
     if not is_first:
         return "Commit what is staged:", commit
-    return "Look it over, commit it and push it. Each other clone then runs `sessionkit install`.", commit
+    others = (
+        "Nobody else needs to install anything."
+        if WORKFLOW in paths
+        else "Each other clone then runs `sessionkit install`."
+    )
+    return f"Look it over, commit it and push it. {others}", commit

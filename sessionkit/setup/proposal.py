@@ -130,6 +130,13 @@ def policy_text(policy: Policy) -> str:
         "# Who may override the gate in an emergency.",
         *_listed("operators", policy.operators),
     ]
+    if policy.forge.reviews:
+        lines += [
+            "",
+            "# A pull request is the claims, and an approval is the validation.",
+            "forge:",
+            "  reviews: true",
+        ]
     if policy.routine:
         lines += ["", "# These changes need green checkers and no stream.", "routine:"]
     for routine in policy.routine:

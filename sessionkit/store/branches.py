@@ -5,7 +5,7 @@ from functools import cached_property
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT
-from sessionkit.discipline.layout import is_record
+from sessionkit.discipline.layout import RECORDS_BRANCH, is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.git.history import count_commits
 from sessionkit.git.refs import branch_refs, set_default_branch
@@ -50,6 +50,11 @@ class Branches:
     def current(self) -> str | None:
         """The branch that is checked out. The refs know it, unless it has no commit yet."""
         return next((ref.name for ref in self.refs if ref.is_current), None) or self.repo.branch()
+
+    @property
+    def records_tip(self) -> str | None:
+        """Of the branch where merged pull requests are recorded, as last fetched."""
+        return next(filter(None, map(self._of_records.get, (*self.remotes, None))), None)
 
     def policy_in_force(self, *bases: str | None, proposed: str | None = None) -> PolicyFile | None:
         """That of the first base which has one, or else the default branch's: no change picks its own judge.
@@ -211,7 +216,9 @@ class Branches:
         self._read_refs()
 
     def _read_refs(self) -> None:
-        self.refs = branch_refs(self.repo)
+        refs = branch_refs(self.repo)
+        self.refs = [ref for ref in refs if ref.branch != RECORDS_BRANCH]  # It holds no work.
+        self._of_records = {ref.remote: ref.commit for ref in refs if ref.branch == RECORDS_BRANCH}
         self._commits = {ref.full_name: ref.commit for ref in self.refs if not ref.points_to}
         self._heads = {ref.full_name: ref.points_to for ref in self.refs if ref.points_to}
         self._tracked = {ref.full_name: ref.upstream for ref in self.refs if ref.upstream}

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.handoffs import Handoff
 from sessionkit.discipline.ledger import Joining, Line, Opening, Receipt, Seal
 from sessionkit.discipline.stream import Stream
@@ -17,6 +20,7 @@ from sessionkit.store.yaml_limits import MAX_BYTES
 from sessionkit.store.yaml_writer import to_yaml
 
 _LINES_PER_FILE = 1000
+_FINGERPRINTS_PER_FILE = 500
 
 
 class Encoded(NamedTuple):
@@ -35,6 +39,16 @@ def encoded(record: Any, schema: str, format: int) -> Encoded:
             "has upgraded sessionkit, land `format: 2` in the policy."
         )
     return Encoded(codec.decode(type(record), data, digest=document.digest), schema, data)
+
+
+def unchecked(record: Any, schema: str) -> Encoded:
+    """With its digest, at no cost in libraries. Whoever stores it learns then whether it is valid."""
+    data = {"format": codec.FORMAT, **codec.encode(record)}
+    return Encoded(replace(record, digest=digest_of(data)), schema, data)
+
+
+def unchecked_line(stream: str, line: Line) -> Line:
+    return codec.decode_lines(codec.encode_lines(stream, [line]))[0]
 
 
 def new_files(stream: Stream, new: list[Encoded], lines: list[Line], format: int) -> dict[str, str]:
@@ -63,6 +77,16 @@ def as_stored(stream: str, line: Line) -> Line:
     return codec.decode_lines(_data(document, "ledger line"), None)[0]
 
 
+def in_files(edits: tuple[Fingerprint, ...]) -> list[tuple[Fingerprint, ...]]:
+    """Those that go into their handoff, and then those of each further file."""
+    starts = range(0, len(edits), _FINGERPRINTS_PER_FILE)
+    return [edits[start : start + _FINGERPRINTS_PER_FILE] for start in starts] or [()]
+
+
+def next_number(stream: Stream) -> str:
+    return f"{max(map(_number_of, stream.lines), default=0) + 1:02}"
+
+
 def _name_of(record: Encoded, new: list[Encoded], numbers: dict[str, str]) -> str:
     if record.schema == "stream":
         return "stream.yaml"
@@ -79,7 +103,7 @@ def _one_file(stream: Stream, new: list[Encoded], lines: list[Line]) -> dict[str
     batches = [codec.encode_lines(stream.name, each) for each in _by_session(lines)]
     handoff = found.get("handoff")
     data = packed(stream.name, Parts(found.get("stream"), found.get("contract"), handoff, batches))
-    number = f"{max(map(_number_of, stream.lines), default=0) + 1:02}"
+    number = next_number(stream)
     if handoff:
         name = f"handoffs/{number}-{handoff['kind']}-{handoff['sealed']['session']}.yaml"
     else:  # The name tells a pull request's diff what to fold.

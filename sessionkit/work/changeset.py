@@ -3,7 +3,7 @@
 import os
 import textwrap
 from collections.abc import Iterable
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from sessionkit.discipline.facts import Coverage, Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges
 from sessionkit.discipline.layout import RECORD_COMMIT, STREAMS
-from sessionkit.discipline.ledger import Closing, Line, Opening, Override, OverrideReview, Seal
+from sessionkit.discipline.ledger import ASIDE, Closing, Line, Opening, Override, OverrideReview, Seal
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import RULES, at_policy_level, enforced, problems_in
@@ -27,7 +27,6 @@ from sessionkit.store.signatures import sign
 from sessionkit.work.workspace import Workspace
 
 L = TypeVar("L", bound=Line)
-ASIDE = "aside"  # The session of a line that was written outside any.
 # A record that breaks one of these can never be put right, so `enforce: warn` does not let it be written.
 _BEYOND_REPAIR = (
     "invalid-record",
@@ -92,10 +91,8 @@ class Changeset:
             )
         name = line_id(line.session, line.event) if self.workspace.policy.format > 1 else None
         line = replace(line, id=name or random_id(8), at=self.workspace.now, session=line.session or ASIDE)
-        is_trial = self.workspace.is_trial
-        stored = (
-            replace(line, digest=random_id(64)) if is_trial else records.as_stored(self.stream.name, line)
-        )
+        as_stored = records.unchecked_line if self.workspace.is_trial else records.as_stored
+        stored = as_stored(self.stream.name, line)
         if isinstance(stored, Override | OverrideReview):
             stored = replace(stored, signature=self._signature("overrides", stored.digest))
         assert isinstance(stored, type(line))
@@ -266,7 +263,7 @@ def random_id(length: int = 6) -> str:
 
 def _encoded(workspace: Workspace, record: object, schema: str) -> records.Encoded:
     if workspace.is_trial:  # Reading it back would load the YAML and schema libraries, for nothing.
-        return records.Encoded(replace(cast(Header, record), digest=random_id(64)), schema, {})
+        return records.unchecked(record, schema)
     return records.encoded(record, schema, workspace.policy.format)
 
 

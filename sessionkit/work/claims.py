@@ -7,13 +7,14 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Answer, Claims, Findings, Item, Remediation, Work
+from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.quality import is_worth_keeping
 from sessionkit.discipline.rules.handoffs import questions_for
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.gate.change import commits_behind
+from sessionkit.gate.change import authors_of, commits_behind
 from sessionkit.git.history import Commit
 from sessionkit.git.work_tree import paths_outside_records, uncommitted_paths
 from sessionkit.store.codec import escaped_path
@@ -93,6 +94,18 @@ def uncommitted(workspace: Workspace, *, untracked: bool = False) -> list[str]:
         workspace.repo, "normal" if untracked else "no", paths_outside_records(workspace.repo)
     )
     return list(filter(workspace.policy.governs, paths))
+
+
+def is_left_to_the_forge(workspace: Workspace) -> bool:
+    """Whether someone else's pull request has no claims of its own, which it need not."""
+    if not workspace.policy.forge.reviews or not all(map(is_whole, workspace.streams)):
+        return False
+    stream = workspace.current
+    if stream and position(stream).next not in ("execution", "validation", None):
+        return False
+    loose = workspace.coverage_of(stream).loose if stream else workspace.edits()
+    authors = authors_of(workspace.change_of(stream), loose)
+    return bool(authors) and not any(map(workspace.actor.goes_by, authors))
 
 
 def locked_out(workspace: Workspace, stream: Stream) -> str | None:

@@ -35,11 +35,11 @@ from sessionkit.git.history import commit_ids
 from sessionkit.git.trees import versions_at
 from sessionkit.store.codec import escaped_path
 from sessionkit.store.hunks import lines_of
+from sessionkit.store.records import in_files
 from sessionkit.work.changeset import Changeset, Written, check_claims_stand, compare_with_claims
 from sessionkit.work.contracts import pins_of, tried
 
 NO_FINDING = "(none)"
-_FINGERPRINTS_PER_FILE = 500
 _LONGEST_QUOTE = 200
 
 
@@ -112,10 +112,7 @@ def _with_contract(changeset: Changeset, session: Session, plan: Plan, progress:
 def _with_changes(changeset: Changeset, work: Work) -> Work:
     workspace = changeset.workspace
     edits = tuple(sorted(workspace.edits(changeset.stream), key=lambda edit: edit.path))
-    first, *rest = [
-        edits[start : start + _FINGERPRINTS_PER_FILE]
-        for start in range(0, len(edits), _FINGERPRINTS_PER_FILE)
-    ] or [()]
+    first, *rest = in_files(edits)
     more = [changeset.add_changes(MoreChanges(stream=changeset.stream.name, changes=some)) for some in rest]
     accepted = changeset.stream.changes_of(next(reversed(accepted_works(changeset.stream)), None))
     authors = authors_of(workspace.change_of(changeset.stream), edits, accepted)

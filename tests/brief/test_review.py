@@ -2,8 +2,8 @@
 
 import pytest
 
-from sessionkit.brief.diff import Row
 from sessionkit.brief.review import carried_over, page_text, read_review
+from sessionkit.output.diff import Row
 
 LINES = ["+def cap():", "+\treturn 60  ", "+", " ", " end", " end"]
 PAGE = [

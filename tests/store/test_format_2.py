@@ -138,7 +138,7 @@ def test_format_1_writes_nothing_that_the_first_release_would_refuse(team, polic
 
 def test_a_flood_of_notes_and_a_very_large_change_still_fit(team, monkeypatch):
     monkeypatch.setattr("sessionkit.store.records._LINES_PER_FILE", 3)
-    monkeypatch.setattr("sessionkit.work.handoffs._FINGERPRINTS_PER_FILE", 3)
+    monkeypatch.setattr("sessionkit.store.records._FINGERPRINTS_PER_FILE", 3)
     builder = team.found(POLICY_2).branch("many")
     builder.run("start", "execution", "--title", "Add files", "--reason", "It is small.")
     for number in range(7):

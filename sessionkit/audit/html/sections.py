@@ -28,6 +28,7 @@ _MEANINGS = {
     "routine": "needs no stream",
     "reverted": "undoes a stream",
     "exempt": "nothing governed",
+    "unrecorded": "a pull request that is still to be recorded",
     "warned": "unlawful, but not enforced",
     "bypassed": "the gate would have refused",
 }

@@ -10,6 +10,7 @@ from sessionkit.discipline.freshness import collapsed, missing_lenses
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.next_steps import (
+    ACCEPT,
     ALREADY_WRITTEN,
     BEGIN,
     CLAIM,
@@ -99,6 +100,9 @@ def _way_in(facts: Facts, lines: int) -> tuple[str, Cure]:
     cure="The message says whose turn it is and what they type.",
 )
 def unfinished_stream(facts: Facts) -> Iterator[Found]:
+    for person in facts.forge.objectors:
+        message = f"{person} has requested changes. That stands until they approve, or it is dismissed."
+        yield Found(message, "Ask them to run:", ACCEPT)
     for stream in facts.active if facts.purpose == "merge" else ():
         is_finished = position(stream).is_finished
         if missing_lenses(facts.policy, stream) if is_finished else facts.loose_of(stream):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.integrity import PUT_BACK, RESTORE, breaks_in
+from sessionkit.discipline.ledger import Line, Merge, Opening
 from sessionkit.discipline.rules.registry import Found, rule
 
 
@@ -29,6 +30,19 @@ def invalid_record(facts: Facts) -> Iterator[Found]:
         for fault in stream.faults:
             yield Found(fault.message, fault.advice, fault.fix, fault.path, stream, line=fault.line)
     yield from breaks(facts, "invalid-record")
+    for stream in facts.streams:
+        for path in {line.file for line in stream.lines if _is_hearsay(facts, line)}:
+            message = f"{path} says that it came from a forge, and only the forge itself can say so."
+            remove = Cure("git rm -q --", str(path)).then(
+                Cure("git commit -qm", "Remove a record", "--", str(path))
+            )
+            yield Found(message, "Take it out:", remove, path, stream)
+
+
+def _is_hearsay(facts: Facts, line: Line) -> bool:
+    source = line.recorded_by or "" if isinstance(line, Opening) else ""
+    is_from_a_forge = line.by.startswith("@") or "://" in source or isinstance(line, Merge)
+    return is_from_a_forge and line.digest not in facts.forge.vouched
 
 
 @rule(

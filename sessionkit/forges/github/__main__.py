@@ -2,6 +2,7 @@
 
 import sys
 
-from sessionkit.forges.github.action import fetch_step, judge_step
+from sessionkit.forges.github.action import fetch_step, judge_step, record_step, status_step
 
-raise SystemExit({"fetch": fetch_step, "judge": judge_step}[sys.argv[1]]())
+_STEPS = {"fetch": fetch_step, "judge": judge_step, "record": record_step, "status": status_step}
+raise SystemExit(_STEPS[sys.argv[1]]())

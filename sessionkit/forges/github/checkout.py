@@ -1,47 +1,21 @@
 """The job's checkout: fetching what `actions/checkout` leaves out, and finding the event's update in it."""
 
 import contextlib
-import os
-from base64 import b64encode
 from collections.abc import Iterator
 
 from sessionkit.discipline.errors import GitError, SessionkitError
-from sessionkit.forges.github.events import Event
+from sessionkit.forges.github.events import QUEUE, Event
+from sessionkit.forges.pull_requests import DEPTH
 from sessionkit.gate.updates import Update, for_ref
 from sessionkit.git.refs import HEADS, move_ref, set_default_branch
 from sessionkit.git.remotes import fetch, merge_base, refs_on, remote_names
 from sessionkit.git.repository import Repository
 from sessionkit.store.branches import Branches
 
-# The gate deepens further by itself when a branch left its base before that.
-_DEPTH = 1000
-
 
 def remote_of(repo: Repository) -> str:
     remotes = remote_names(repo)
     return remotes[0] if remotes and "origin" not in remotes else "origin"
-
-
-@contextlib.contextmanager
-def credentials(server: str, token: str) -> Iterator[None]:
-    """Git sends the token to that server alone. It is in no file and on no command line."""
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-    header = f"AUTHORIZATION: basic {b64encode(f'x-access-token:{token}'.encode()).decode()}"
-    added = {"GIT_TERMINAL_PROMPT": "0"}
-    # The empty value drops a header that the checkout left behind: GitHub rejects a request with two.
-    for number, value in enumerate(("", header) if token and server else (), first):
-        added |= {
-            f"GIT_CONFIG_KEY_{number}": f"http.{server.rstrip('/')}/.extraheader",
-            f"GIT_CONFIG_VALUE_{number}": value,
-            "GIT_CONFIG_COUNT": str(number + 1),
-        }
-    before = dict(os.environ)
-    os.environ.update(added)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
 
 
 def fetch_for(repo: Repository, event: Event) -> list[str]:
@@ -52,15 +26,16 @@ def fetch_for(repo: Repository, event: Event) -> list[str]:
     except GitError as error:
         return [error.message]
     default = event.default_branch or Branches(repo).default
-    branches = [name for name in existing if name in (default, event.branch)]
+    queue = f"{QUEUE}/{event.branch}/" if event.name == "merge_group" else "\0"
+    branches = [name for name in existing if name in (default, event.branch) or name.startswith(queue)]
     commits = [each for each in (repo.commit("HEAD"), event.new, event.old) if each]
     complaints = _fetch(repo, remote, [*_refspecs(remote, branches), *dict.fromkeys(commits)])
     if default in existing:
         set_default_branch(repo, remote, default)
     found = Branches(repo).policy_in_force()
-    # Other protected branches tell where a new branch or tag belongs, and which routine commits landed.
+    # Other protected branches tell where a new branch or tag belongs, and what has landed there.
     is_plain_push = bool(found and event.old and event.branch and found.policy.protects(event.branch))
-    if found and (found.policy.routine if event.is_pull_request else not is_plain_push):
+    if found and (found.policy.forge.reviews or not is_plain_push):
         others = [name for name in existing if found.policy.protects(name) and name not in branches]
         complaints += _fetch(repo, remote, _refspecs(remote, others))
     return complaints
@@ -88,13 +63,14 @@ def update_for(repo: Repository, event: Event) -> Update | None:
     if event.name == "push":
         return _pushed(repo, event)
     head, target = event.new or "", event.branch or event.ref
-    if event.is_pull_request and repo.commit("HEAD^2") == head:
-        # GitHub's trial merge is what would land, and its first parent is the base that it was made on.
-        return Update("merge", repo.commit("HEAD") or head, repo.commit("HEAD^1"), target)
-    base = repo.commit(event.old) if event.old else Branches(repo).shared_tip(target)
+    # Not a merge group's own base, which holds the entries before it: a queue may heed only the last check.
+    base = Branches(repo).shared_tip(target)
     if base is None:
         raise _missing(f"the base, {target}")
-    return Update("merge", head, base, target)
+    made_on = repo.commit("HEAD^1") if event.is_pull_request and repo.commit("HEAD^2") == head else None
+    # GitHub's trial merge is what would land, unless it is left over from another target.
+    is_current = made_on is not None and merge_base(repo, base, made_on) == made_on
+    return Update("merge", (repo.commit("HEAD") if is_current else None) or head, base, target)
 
 
 def _refspecs(remote: str, branches: list[str]) -> list[str]:
@@ -102,7 +78,7 @@ def _refspecs(remote: str, branches: list[str]) -> list[str]:
 
 
 def _fetch(repo: Repository, remote: str, wanted: list[str]) -> list[str]:
-    complaint = fetch(repo, remote, wanted, _DEPTH) if wanted else None
+    complaint = fetch(repo, remote, wanted, DEPTH) if wanted else None
     if complaint is None:
         return []
     if len(wanted) == 1:

@@ -11,6 +11,7 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 
 _EVENTS = ("pull_request", "pull_request_target", "merge_group", "push")
+QUEUE = "gh-readonly-queue"
 
 
 class Event(Struct, frozen=True, kw_only=True):
@@ -21,6 +22,7 @@ class Event(Struct, frozen=True, kw_only=True):
     new: str | None
     old: str | None = None  # Unknown for a pull request, whose `base.sha` can lag behind the branch.
     author: str | None = None  # The login of a pull request's author.
+    number: int | None = None  # Of the pull request, or of the last one in a merge group.
     default_branch: str | None = None
 
     @property
@@ -51,6 +53,24 @@ def read_event(env: Mapping[str, str]) -> Event:
         raise SessionkitError(f"Could not read the {name} event in {path}: {error}") from error
 
 
+def finished_run(env: Mapping[str, str]) -> tuple[str, str, str]:
+    """Of a `workflow_run` event: the owner, the branch and the commit of the run's head."""
+    try:
+        with open(env.get("GITHUB_EVENT_PATH", ""), "rb") as file:
+            run = json.load(file)["workflow_run"]
+        return run["head_repository"]["owner"]["login"], run["head_branch"], _id(run["head_sha"])
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise SessionkitError(
+            "`command: status` is for a workflow_run event, after a pull request's run."
+        ) from error
+
+
+def queued_number(ref: str) -> int | None:
+    """The pull request that a branch of a merge queue stands for."""
+    found = re.search(rf"(?:^|/){QUEUE}/.+/pr-(\d+)(?:-[0-9a-f]+)?$", ref)
+    return int(found[1]) if found else None
+
+
 def _event(name: str, payload: dict[str, Any]) -> Event:
     default = (payload.get("repository") or {}).get("default_branch")
     if name == "push":
@@ -59,7 +79,10 @@ def _event(name: str, payload: dict[str, Any]) -> Event:
     if name == "merge_group":
         group = payload["merge_group"]
         old, new = _id(group["base_sha"]), _id(group["head_sha"])
-        return Event(name=name, ref=group["base_ref"], old=old, new=new, default_branch=default)
+        number = queued_number(group.get("head_ref", ""))
+        return Event(
+            name=name, ref=group["base_ref"], old=old, new=new, number=number, default_branch=default
+        )
     request = payload["pull_request"]
     return Event(
         name=name,
@@ -67,6 +90,7 @@ def _event(name: str, payload: dict[str, Any]) -> Event:
         new=_id(request["head"]["sha"]),
         # With no login, nobody is matched: a commit's email is whatever its author typed.
         author=(request.get("user") or {}).get("login") or "ghost",
+        number=int(request.get("number") or payload["number"]) if "number" in request | payload else None,
         default_branch=default,
     )
 

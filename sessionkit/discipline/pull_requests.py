@@ -1,0 +1,54 @@
+"""Cures as they read on a pull request, whose author and reviewer may have no terminal."""
+
+from msgspec.structs import replace
+
+from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.facts import Facts
+from sessionkit.discipline.fold import position
+from sessionkit.discipline.freshness import lenses_of
+from sessionkit.discipline.next_steps import ALREADY_WRITTEN
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.stream import Stream
+
+_PLAN = "On its branch, write the plan and push that. Your commits stay as they are:"
+
+
+def cured_on_the_forge(facts: Facts, problem: Problem) -> Problem:
+    """The rules advise commands. Most have a counterpart in the browser."""
+    again = Cure("sessionkit gate --pull-request", facts.forge.url)
+    stream = next((each for each in facts.active if each.name == problem.stream), None)
+    built = {each.file for each in stream.handoffs if each.digest in facts.forge.vouched} if stream else set()
+    if problem.path in built:  # There is no such file to point at.
+        problem = replace(problem, path=None, line=None)
+    if stream and problem.rule == "undeclared-skip" and stream.header.digest in facts.forge.vouched:
+        return replace(problem, advice=_PLAN, fix=_planning(facts, stream))
+    if problem.rule == "undeclared-skip" and built:
+        return replace(problem, advice=_PLAN, fix=Cure("sessionkit handoff"))
+    if stream and position(stream).fixes and all(fix.handoff.file in built for fix in position(stream).fixes):
+        advice = "Push the fixes or reply, and then ask for another review."
+    elif problem.fix.runs("accept") or problem.rule == "stale-validation":
+        advice = _asking(facts, stream, problem)
+    else:
+        return problem
+    is_answered = problem.fix.runs("accept", "claim")
+    return replace(problem, advice=f"{advice} To judge it again:", fix=again) if is_answered else problem
+
+
+def _asking(facts: Facts, stream: Stream | None, problem: Problem) -> str:
+    name = problem.fix.words[-1] if "--lens" in problem.fix.words[-2:] else None
+    lens = (
+        next((each for each in lenses_of(facts.policy, stream) if each.name == name), None)
+        if stream
+        else None
+    )
+    if lens and lens.reviewers:
+        return f"Ask {' or '.join(lens.reviewers)} to approve the pull request."
+    words = f", with `lens: {lens.name}` in their comment" if lens else ""
+    return f"Ask {' and '.join(facts.forge.objectors) or 'a reviewer'} to approve the pull request{words}."
+
+
+def _planning(facts: Facts, stream: Stream) -> Cure:
+    title = ("--title", stream.header.title)
+    if "exploration" not in facts.policy.may_skip:
+        return Cure("sessionkit start", *title)
+    return Cure("sessionkit handoff", facts.policy.word_for("planning"), *title, *ALREADY_WRITTEN)

@@ -1,0 +1,109 @@
+"""What people wrote on a forge, as the text of handoffs: screened, and cut to fit a record."""
+
+import re
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+from sessionkit.discipline import secrets
+from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.handoffs import AT_THAT_LINE, Claims, Finding, Findings, Item, Remediation
+from sessionkit.forges.forge import PullRequest, Review, Thread
+from sessionkit.output.terminal import visible
+from sessionkit.store.codec import escaped_path
+from sessionkit.store.format_2 import scope_of
+
+_LONGEST = 4_000
+_TEXT_IN_A_RECORD = 100_000  # Characters for all of its findings, and as many for their replies.
+_MOST_FINDINGS = 1_000
+_LONGEST_QUOTE = 200
+
+
+class Comment(NamedTuple):
+    """One thread, or the text of a whole review. It `blocks` if it came with a request for changes."""
+
+    thread: Thread
+    blocks: bool
+
+
+def screened(text: str, longest: int = _LONGEST) -> str:
+    """Hidden comments go, since templates leave them and nobody has read them."""
+    bare = re.sub(r"(?s)<!--(?:(?!<!--).)*?-->", "", text[: 20 * _LONGEST])
+    shown = visible(secrets.redact(bare)).strip()
+    return shown if len(shown) <= longest else f"{shown[:longest].rstrip()}…"
+
+
+def person(login: str) -> str:
+    return f"@{screened(login, 100)}"
+
+
+def title_of(pull: PullRequest) -> str:
+    return " ".join(screened(pull.title, 300).split()) or f"Pull request {pull.number}"
+
+
+def claims_of(pull: PullRequest, edits: Sequence[Fingerprint]) -> Claims:
+    scope = scope_of(escaped_path(edit.path) for edit in edits)
+    return Claims(
+        summary=title_of(pull), does=(screened(pull.description) or title_of(pull),), does_not=(), scope=scope
+    )
+
+
+def comments_in(review: Review, *, blocks: bool) -> list[Comment]:
+    """A request for changes with no comment on a line is one finding itself."""
+    threads = list(review.threads)
+    if (blocks and not threads) or (screened(review.text) and (blocks or review.verdict != "approve")):
+        threads.insert(0, Thread(review.by, screened(review.text) or "Changes are requested.", "", None, ""))
+    is_only_a_heading = blocks and len(threads) > len(review.threads) > 0
+    return [Comment(each, blocks and not (is_only_a_heading and not each.path)) for each in threads]
+
+
+def findings_of(review: Review, comments: Sequence[Comment], confirmed: Sequence[str]) -> Findings:
+    kept = comments[:_MOST_FINDINGS]
+    longest = min(_LONGEST, _TEXT_IN_A_RECORD // max(1, len(kept)))
+    said = "Approved the pull request." if review.verdict == "approve" else "Requested changes."
+    summary = (screened(review.text) if review.verdict == "approve" else "") or said
+    return Findings(
+        summary=summary,
+        examined=(summary,),
+        findings=tuple(
+            _finding(f"F{number}", each, review.by, longest) for number, each in enumerate(kept, 1)
+        ),
+        confirmed=tuple(confirmed) or None,
+        context=(f"{len(comments) - len(kept):,} more comments are on the forge.",)
+        * (len(kept) < len(comments)),
+    )
+
+
+def remediation_of(
+    pull: PullRequest, session: str, comments: Sequence[Comment], changed: Collection[str]
+) -> Remediation:
+    """An answer to each of the session's findings: the author's replies, or else their push."""
+    kept = comments[:_MOST_FINDINGS]
+    items = []
+    for number, (thread, blocks) in enumerate(kept, 1):
+        replies = "\n\n".join(text for by, text in thread.replies if by == pull.author)
+        reply = screened(replies, min(_LONGEST, _TEXT_IN_A_RECORD // len(kept)))
+        if blocks and (thread.path in changed or (changed and not thread.path)):
+            items.append(Item(f"{session}/F{number}", changed=reply or "Pushed a change."))
+        elif blocks:
+            items.append(Item(f"{session}/F{number}", not_changed=reply or "Left this file as it was."))
+    return Remediation(
+        summary="Pushed after the review." if changed else "Replied to the review.", items=tuple(items)
+    )
+
+
+def _finding(name: str, comment: Comment, reviewer: str, longest: int) -> Finding:
+    thread = comment.thread
+    path = screened(thread.path, 200)
+    is_placed = thread.line and path == thread.path and "\n" not in path
+    said = "\n".join(f"{person(by)}: {text}" for by, text in thread.replies) if not comment.blocks else ""
+    where = AT_THAT_LINE if is_placed else f"Seen in {path or 'the pull request'}."
+    quote = "" if secrets.find(thread.quote) else visible(thread.quote)[: min(longest, _LONGEST_QUOTE)]
+    return Finding(
+        screened(thread.text, longest) or "(no text)",
+        screened(said, longest) or where,
+        "fix" if comment.blocks else "accept",
+        id=name,
+        by=person(thread.by) if thread.by != reviewer else None,
+        at=f"{path}:{thread.line}" if is_placed else None,
+        quote=(quote or None) if is_placed else None,
+    )

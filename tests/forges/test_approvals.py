@@ -1,0 +1,289 @@
+"""Which reviews on a forge count, and for how long."""
+
+import shlex
+
+import pytest
+
+from tests.forges.sites import APP, POLICY, advance_main, ci, fix, judged, on_both, on_gitea, said
+from tests.team import PLAN
+
+LARGE = {"src/large.txt": "retry\n" * 40, APP: "retry\n"}
+
+
+@on_gitea
+def test_gitea_itself_refuses_and_allows_the_merge(found):
+    site = found()
+    site.require("sessionkit")
+    pull = fix(site)
+
+    def is_mergeable():
+        return judged(pull, "--post-status").status == 0 and pull.status() == "success"
+
+    assert not is_mergeable() and "status checks" in pull.merge()
+    pull.approve()
+    assert is_mergeable()
+    advance_main(site)
+    site.builder.git("rebase", "-q", "origin/main")
+    pull.push()
+    assert "status checks" in pull.merge()
+    assert is_mergeable()
+    site.builder.edit("line 8", "unseen")
+    pull.push()
+    assert not is_mergeable() and "status checks" in pull.merge()
+    site.builder.git("reset", "-q", "--hard", "HEAD^")
+    site.builder.git("commit", "-q", "--amend", "-m", "Reword")
+    pull.push()
+    assert is_mergeable() and pull.merge() is None
+
+
+@on_both
+def test_an_approval_survives_update_branch_a_rebase_and_a_squash(found):
+    site = found()
+    pull = fix(site)
+    site.builder.edit("line 9", "again")
+    pull.push()
+    assert judged(pull).errors == {"unfinished-stream"}
+    pull.approve()
+    advance_main(site)
+    pull.update_branch()
+    assert judged(pull).status == 0
+    site.builder.git("rebase", "-q", "origin/main")
+    site.builder.git("reset", "-q", "--soft", "origin/main")
+    site.builder.git("commit", "-q", "-m", "Squashed")
+    pull.push()
+    assert judged(pull).status == 0
+
+
+def _edit(site, pull, review):
+    site.builder.edit("retry 7", "retry for ever")
+    pull.push()
+
+
+def _resolve_a_conflict(site, pull, review):
+    advance_main(site, 7)
+    site.builder.git("merge", "-q", "-X", "ours", "--no-edit", "origin/main")
+    pull.push()
+
+
+def _retarget(site, pull, review):
+    site.builder.push("origin", "origin/main:refs/heads/other")
+    pull.edit(base="other")
+    pull.edit(base="main")
+
+
+@on_both
+@pytest.mark.parametrize(
+    ("event", "words"),
+    [
+        (_edit, "changed after"),
+        (_resolve_a_conflict, "changed after"),
+        (_retarget, "target branch was changed"),
+        (lambda site, pull, review: pull.dismiss(review), "it was dismissed"),
+        (lambda site, pull, review: pull.edit(body="It deletes everything."), "description was edited"),
+        (lambda site, pull, review: pull.edit(title="Delete everything"), "description was edited"),
+    ],
+    ids=["edit", "conflict", "retarget", "dismissal", "description", "title"],
+)
+def test_what_ends_an_approval_until_it_is_given_again(found, event, words):
+    site = found()
+    pull = fix(site)
+    event(site, pull, pull.approve())
+    refusal = judged(pull)
+    assert refusal.status == 1 and words in said(refusal)
+    pull.approve()
+    assert judged(pull).status == 0
+
+
+@on_gitea
+def test_a_private_repositorys_description_is_watched_too(found):
+    site = found(is_private=True)
+    pull = fix(site)
+    pull.approve()
+    pull.comment(by="builder", text="Thank you.")
+    assert judged(pull).status == 0
+    pull.edit(body="It deletes everything.")
+    assert "description was edited" in said(judged(pull))
+
+
+@on_both
+def test_a_fork_needs_someone_who_may_write(found):
+    site = found()
+    stranger = site.clone("outsider").branch("fix")
+    stranger.edit("line 7", "retry")
+    theirs, ours = site.open(stranger), fix(site, 9)
+    ours.approve("outsider")
+    refusal = judged(ours)
+    assert refusal.status == 1 and "@outsider does not count: they may not write" in said(refusal)
+    ours.request_changes(by="outsider")
+    for pull in (theirs, ours):
+        pull.approve()
+        assert judged(pull).status == 0
+
+
+@pytest.mark.parametrize(
+    ("by", "words"),
+    [("builder", "opened the pull request"), ("helper[bot]", "a bot's"), (None, "user was deleted")],
+)
+def test_who_never_counts(found, by, words):
+    pull = fix(found())
+    pull.approve(by)
+    refusal = judged(pull)
+    assert refusal.status == 1 and words in said(refusal)
+
+
+@on_both
+def test_nobody_approves_their_own_edit_and_a_suggestion_needs_no_third_person(found):
+    site = found()
+    pull = fix(site)
+    site.builder.acting_as("reviewer").edit("line 9", "suggested")
+    pull.push()
+    pull.approve()
+    refusal = judged(pull)
+    assert refusal.status == 1 and "they wrote a part of the change" in said(refusal)
+    pull.approve("second")
+    assert judged(pull).status == 0
+
+
+def test_the_policy_narrows_who_counts(found):
+    pull = fix(found(POLICY.replace("true}", "true, reviewers: [Second]}")))
+    pull.approve()
+    assert "forge.reviewers does not list them" in said(judged(pull))
+    pull.approve("second")
+    assert judged(pull).status == 0
+
+
+def test_only_the_bases_policy_lets_reviews_count(found):
+    site = found(POLICY.replace("true", "false"))
+    pull = fix(site)
+    site.builder.commit({".sessionkit/policy.yaml": POLICY})
+    pull.push()
+    pull.approve()
+    refusal = judged(pull)
+    assert refusal.status == 1 and "lacks forge.reviews" in said(refusal)
+
+
+@pytest.mark.parametrize("ending", ["approve", "dismiss"])
+@on_both
+def test_a_request_for_changes_blocks_until_that_reviewer_relents(found, ending):
+    site = found()
+    pull = fix(site)
+    review = pull.request_changes((APP, 7, "Cap the retries."))
+    site.builder.edit("retry 7", "retry twice")
+    pull.push()
+    pull.approve("second")
+    pull.comment(by="reviewer", text="Looking.")
+    refusal = judged(pull)
+    assert refusal.status == 1 and "@reviewer" in said(refusal)
+    pull.approve() if ending == "approve" else pull.dismiss(review)
+    assert judged(pull).status == 0
+
+
+def test_a_reviewer_may_be_talked_round_or_change_their_mind(found):
+    pull = fix(found())
+    pull.request_changes((APP, 7, "Cap the retries."))
+    pull.comment((APP, 7, "The caller caps them."), by="builder")
+    assert judged(pull).status == 1
+    pull.approve()
+    assert judged(pull).status == 0
+    pull.request_changes(text="It does not.")
+    assert judged(pull).status == 1
+
+
+def test_lenses_name_their_reviewers_or_are_named_in_the_approval(found):
+    lenses = "lenses:\n- {name: security, reviewers: [second]}\n- {name: docs}\n"
+    pull = fix(found(POLICY + lenses))
+    pull.approve(text="lens: security")
+    assert "Ask second to approve" in judged(pull).text
+    pull.approve("second")
+    assert "`lens: docs`" in judged(pull).text
+    pull.approve(text="Fine.\r\nLens: docs")
+    assert judged(pull).status == 0
+
+
+def test_an_approval_whose_commit_cannot_be_established_does_not_count(found):
+    site = found()
+    site.has_workflows = False
+    pull = fix(site)
+    pull.approve()
+    assert judged(pull).status == 0
+    _edit(site, pull, None)
+    refusal = judged(pull)
+    assert refusal.status == 1 and "can no longer be established" in said(refusal)
+
+
+def test_nor_does_one_whose_commit_is_gone(found):
+    site = found()
+    pull = fix(site)
+    pull.approve()
+    site.builder.git("commit", "-q", "--amend", "-m", "Reword")
+    pull.push()
+    site.git("gc", "-q", "--prune=now")
+    assert "can no longer be established" in said(judged(pull))
+
+
+def test_a_large_change_needs_its_plan_and_the_cure_gives_it(found):
+    site = found()
+    site.builder.branch("large").commit(LARGE)
+    pull = site.open(site.builder)
+    pull.approve()
+    refusal = judged(pull)
+    assert refusal.errors == {"undeclared-skip"}
+    site.builder.run(*shlex.split(refusal.fix)[1:], "--file", "-", stdin=PLAN)
+    pull.push()
+    assert "plan or the claims were written after it" in said(judged(pull))
+    pull.approve()
+    assert judged(pull).status == 0
+
+
+def test_a_plans_commands_run_at_merge_and_never_see_the_token(found):
+    site = found(POLICY + """checkers: [{name: blind, run: 'test -z "$SESSIONKIT_TOKEN"'}]\n""")
+    site.builder.branch("large").plan()
+    site.builder.commit({"src/large.txt": LARGE["src/large.txt"]})
+    pull = site.open(site.builder)
+    pull.approve()
+    assert judged(pull).errors == {"contract-red"}
+    site.builder.edit("line 7", "retry")
+    pull.push()
+    pull.approve()
+    assert judged(pull).status == 0
+
+
+def test_the_branchs_own_claims_are_approved_in_the_browser(found):
+    site = found()
+    pull = fix(site)
+    site.builder.run("claim", "Retry a failed upload once.")
+    pull.push()
+    pull.approve()
+    pull.edit(body="The claims are in the branch, so this may change.")
+    assert judged(pull).status == 0
+    site.builder.run("claim", "--amend", "Never lose an upload.")
+    pull.push()
+    assert judged(pull).status == 1
+    pull.approve()
+    assert judged(pull).status == 0
+
+
+def test_accept_from_the_terminal_counts_on_a_pull_request_without_claims(found):
+    site = found()
+    pull = fix(site)
+    reviewer = site.builder.acting_as("reviewer")
+    reviewer.run("accept", "Ran the upload.")
+    pull.push()
+    assert judged(pull).status == 0
+    pull.request_changes(by="second")
+    assert judged(pull).status == 1
+
+
+def test_what_is_exempt_needs_no_approval(found):
+    site = found()
+    site.builder.branch("docs").commit({"docs/a.md": "Words.\n"})
+    assert judged(site.open(site.builder)).status == 0
+
+
+def test_a_status_for_an_unprotected_target_does_not_open_a_protected_one(found):
+    site = found()
+    site.builder.push("origin", "main:side")
+    pull = fix(site, base="side")
+    pull.approve()
+    ci(site).run("gate", "--pull-request", pull.url, "--post-status")
+    assert (pull.status(), pull.status("sessionkit into side")) == (None, "success")
