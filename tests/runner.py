@@ -122,11 +122,11 @@ def merged(team, base, head):
     return server(team).git("commit-tree", "-p", base, "-p", head, "-m", f"Merge {head} into {base}", tree)
 
 
-def pull_request(team, head, base="main", *, author="builder", name="pull_request", **options):
+def pull_request(team, head, base="main", *, author="builder", name="pull_request", number=1, **options):
     """`head` is any ref of the remote. A fork's commits are there under refs/pull/ alone."""
     tips = server(team).git("rev-parse", base, head).split()
     payload = {
-        "number": 1,
+        "number": number,
         "pull_request": {
             "base": {"ref": base, "sha": server(team).git("rev-list", "--max-parents=0", base)},  # It lags.
             "head": {"ref": head, "sha": tips[1]},

@@ -4,6 +4,7 @@ name: sessionkit
 on:
   pull_request:
     types: [opened, synchronize, reopened, edited]
+  merge_group:
   push:
     branches: [main]
 
@@ -16,6 +17,8 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: read
+      pull-requests: read # The reviews.
+      actions: read # Their runs. In a private repository, the upload needs it too.
       security-events: write # Only for the upload.
     steps:
       - uses: actions/checkout@de0fac2e4500dabe0009e67214ff5f5447ce83dd # v6.0.2

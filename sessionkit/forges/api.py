@@ -61,7 +61,7 @@ class Api:
             answer = self.ask(path, {**query, "per_page": 100, "limit": 100, "page": page})
             if under and answer.status == 200:
                 answer = replace(answer, body=self._read(path, answer, dict[str, Any]).get(under))
-            some = self._read(path, replace(answer, body=answer.body or []), shape)
+            some = self._read(path, replace(answer, body=[]) if answer.body is None else answer, shape)
             found += some
             if not some or not (answer.has_more or len(found) < answer.total):
                 return found
@@ -95,11 +95,8 @@ class Api:
             return Answer(0, f"{TOKEN} holds a character that no token has")
         try:
             got = self._session.request("POST" if body else "GET", url, json=body, timeout=_SECONDS)
-            parsed = (
-                json.loads(self.without_token(got.text))
-                if "json" in got.headers.get("content-type", "")
-                else None
-            )
+            is_json = "json" in got.headers.get("content-type", "")
+            parsed = json.loads(self.without_token(got.text)) if is_json else ""
         except requests.Timeout:
             return Answer(0, f"it did not answer within {_SECONDS} s")
         except (requests.RequestException, ValueError) as error:

@@ -43,7 +43,7 @@ _numbers = itertools.count(1)
 
 def until(condition):
     """Gitea does much in the background."""
-    for _ in range(600):
+    for _ in range(300):
         with contextlib.suppress(requests.ConnectionError):
             if found := condition():
                 return found
@@ -150,14 +150,14 @@ class Pull:
         self.url, self._path = f"{site.url}/pulls/{number}", f"{site.path}/pulls/{number}"
 
     def push(self, clone=None):
-        clone, pushes = clone or self._clone, self._pushes()
+        clone, before = clone or self._clone, self._last_push()
         clone.push("--force", self._pushed[0], f"HEAD:{self._pushed[1]}")
-        self._settle(pushes)
+        self._settle(before)
 
     def update_branch(self):
-        pushes = self._pushes()
+        before = self._last_push()
         self._do(self._clone.role, "POST", "/update")
-        self._settle(pushes)
+        self._settle(before)
 
     def approve(self, by="reviewer", text=""):
         return self._review(by, "APPROVED", text, ())
@@ -198,16 +198,16 @@ class Pull:
             "id"
         ]
 
-    def _pushes(self):
+    def _last_push(self):
         events = self.site.server.do("lead", "GET", f"{self.site.path}/issues/{self.number}/timeline")
-        return sum(each["type"] == "pull_push" for each in events or ())
+        return max((each["id"] for each in events or () if each["type"] == "pull_push"), default=0)
 
-    def _settle(self, pushes):
+    def _settle(self, before):
         def is_there():
             refs = self.site.server.do("lead", "GET", f"{self.site.path}/git/refs/pull/{self.number}/head")
             return refs[0]["object"]["sha"] == self._do("lead", "GET", "")["head"]["sha"]
 
-        until(lambda: self._pushes() > pushes and is_there())
+        until(lambda: self._last_push() > before and is_there())
 
     def _do(self, by, method, more, **body):
         return self.site.server.do(by, method, self._path + more, **body)

@@ -16,7 +16,7 @@ _GITEA_ONLY = {"limit", "files", "verification"}  # Sent to both forges. GitHub 
 
 
 def fitted(method, route, query, sent, status, answer):
-    """The answer, with the fields that GitHub always adds. Raises where either side leaves the description."""
+    """The answer, with the fields that GitHub always adds. Raises where it, or the request, does not fit."""
     if not OCTOKIT:
         return answer
     operation = _rest()["paths"][route][method.lower()]

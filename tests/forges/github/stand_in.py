@@ -142,9 +142,15 @@ class Pull:
             hand.git("rebase", "-q", "--force-rebase", tip, self.head)
             hand.push("origin", f"HEAD:{base}")
         else:
-            merge = merged(self.site.team, tip, self.head)
-            squash = ("commit-tree", "-p", tip, "-m", self.fields["title"], f"{merge}^{{tree}}")
-            git("update-ref", f"refs/heads/{base}", merge if how == "merge" else git(*squash))
+            merge = (
+                "-p",
+                self.head,
+                "-m",
+                f"Merge pull request #{self.number} from {self.owner}/{self.branch}",
+            )
+            own = merge if how == "merge" else ("-m", f"{self.fields['title']} (#{self.number})")
+            tree = git("merge-tree", "--write-tree", tip, self.head)
+            git("update-ref", f"refs/heads/{base}", git("commit-tree", "-p", tip, *own, tree))
         self.landed = git("rev-list", "--topo-order", f"{tip}..{base}").split()
         self.merged_at = self.updated = self.site.tick()
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.policy import ForgePolicy, Policy
 from sessionkit.forges.github.source import VENDORED
 from sessionkit.forges.github.workflow import WORKFLOW, write_workflow
 from sessionkit.git.repository import Repository
-from tests.runner import merge_group, pull_request, push
+from tests.forges import sites
+from tests.runner import Job, merge_group, pull_request, push
 from tests.team import POLICY
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("act"), reason="act is not on PATH")]
@@ -90,3 +91,33 @@ def test_a_python_that_does_not_fit_is_named(team):
     done = act(pull_request(team, "fix"))
     assert done.returncode == 1
     assert "Found no Python 3.11 or later" in done.stdout
+
+
+def test_the_workflows_for_reviews_take_a_pull_request_to_its_record(found):
+    site = found(sites.POLICY)
+    builder, options = site.builder, ["-s", f"GITHUB_TOKEN={site.token}"]
+    options += [word for item in site.job_environment.items() for word in ("--env", "=".join(item))]
+    paths = write_workflow(
+        Repository(str(builder.path)), Policy(forge=ForgePolicy(reviews=True)), "vendored"
+    ).paths
+    # act stands in for actions/checkout only where it is given no `ref`.
+    recording = builder.path / ".github/workflows/sessionkit-record.yml"
+    recording.write_text(re.sub(r" +ref: .*\n", "", recording.read_text()))
+    builder.commit({path: (builder.path / path).read_bytes() for path in paths})
+    builder.push()
+    pull = sites.fix(site)
+    pull.approve()
+
+    def run(event, payload, workflow):
+        job = Job(site.team, event, payload, site.git("rev-parse", "main"), into="refs/remotes/origin/main")
+        done = job.act(*options, "-W", f".github/workflows/sessionkit-{workflow}.yml")
+        assert done.returncode == 0 and "Job succeeded" in done.stdout, done.stdout
+
+    run("pull_request_review", {"action": "submitted"}, "review")
+    run("workflow_run", {"workflow_run": {"head_sha": pull.head}}, "again")
+    assert site.runs[0]["status"] == "queued"
+    done = pull_request(site.team, pull.branch).act(*options)
+    assert done.returncode == 0 and "validated by @reviewer" in done.stdout, done.stdout
+    pull.merge()
+    run("workflow_dispatch", {}, "record")
+    assert pull.url in site.clone("reader").run("why", "src/app.txt:7").out

@@ -8,7 +8,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.policy import Checker, Policy
+from sessionkit.discipline.policy import Checker, ForgePolicy, Policy
 from sessionkit.forges.github.source import VENDORED, published_action
 from sessionkit.forges.github.workflow import WORKFLOW, workflow_text, write_workflow
 from sessionkit.git.repository import Repository
@@ -18,6 +18,7 @@ from tests.team import Clone
 PROJECT = Path(__file__).parents[3]
 COMMIT = "1234567890" * 4
 PYTEST = Policy(checkers=(Checker("tests", "python -m pytest"),))
+REVIEWS = Policy(forge=ForgePolicy(reviews=True))
 PYPROJECT = '[project]\nrequires-python = ">=3.9"\n[project.optional-dependencies]\ntest = []\ngpu = []\n'
 SETUPS = {
     "nothing": ({}, Policy(), []),
@@ -169,6 +170,26 @@ def test_it_says_when_open_pull_requests_will_turn_red(project, enforce):
     assert any("turn red" in note for note in notes) == (enforce == "refuse")
 
 
+def test_no_job_that_may_write_sees_a_pull_requests_code(project):
+    installed = written(project, REVIEWS, "example/kit@v1")
+    assert len(installed.paths) == 4 and "Dismiss stale" in installed.notes[-1]
+    for path in (
+        *(project.path / each for each in installed.paths),
+        PROJECT / "examples/github/from-the-base.yml",
+    ):
+        workflow = parsed(path)
+        (job,) = workflow["jobs"].values()
+        may_write = "write" in (workflow["permissions"] | job.get("permissions", {})).values()
+        assert may_write != any(event.startswith("pull_request") for event in workflow["on"])
+
+
+def test_turning_reviews_on_later_adds_their_workflows(project):
+    assert "forge: {reviews: true}" in " ".join(written(project, action="example/kit@v1").notes)
+    later = written(project, REVIEWS)
+    assert "add `pull-requests: read`" in " ".join(later.notes)
+    assert "uses: example/kit@v1" in (project.path / later.paths[-1]).read_text()
+
+
 @pytest.mark.parametrize("action", ["sessionkit", "example/kit", "example/kit@v1\n- run: x", ""])
 def test_a_bad_reference_writes_nothing(project, action):
     with pytest.raises(SessionkitError, match="OWNER/REPO@REF"):
@@ -179,7 +200,7 @@ def test_a_bad_reference_writes_nothing(project, action):
 def test_the_examples_first_steps_are_the_written_ones(tmp_path):
     checkout = parsed(workflow_text(tmp_path, Policy(), "./x"))["jobs"]["sessionkit"]["steps"][0]
     for example in (PROJECT / "examples/github").glob("*.yml"):
-        assert parsed(example)["jobs"]["sessionkit"]["steps"][0] == checkout
+        assert [job["steps"][0] for job in parsed(example)["jobs"].values()] == [checkout]
 
 
 @pytest.mark.parametrize(
@@ -190,7 +211,7 @@ def test_the_examples_first_steps_are_the_written_ones(tmp_path):
 def test_linters_pass_the_action_and_every_workflow(project, linter):
     if not shutil.which(linter[0]):
         pytest.skip(f"{linter[0]} is not on PATH")
-    written(project, action="vendored")
+    written(project, REVIEWS, "vendored")
     folder = (project.path / WORKFLOW).parent
     for number, (files, policy, _) in enumerate(SETUPS.values()):
         other = Clone(project.path / f"kind-{number}", "builder")

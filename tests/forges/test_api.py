@@ -1,0 +1,123 @@
+"""A forge that misbehaves gives the right verdict, or exit status 2 with the cause."""
+
+import time
+
+import pytest
+
+from sessionkit.forges.addresses import pull_request_at
+from tests.forges.sites import APP, POLICY, ci, fix, judged
+
+
+def failure(pull, *options, **env):
+    job = ci(pull.site)
+    outcome = job.acting_as(**job.env | env).attempt("gate", "--pull-request", pull.url, *options)
+    assert outcome.status == 2 and pull.site.token not in outcome.text, outcome.text
+    return outcome.err
+
+
+@pytest.fixture
+def approved(found):
+    pull = fix(found())
+    pull.approve()
+    return pull
+
+
+def test_an_ordinary_pull_request_takes_at_most_ten_requests(found):
+    site = found()
+    pull = fix(site)
+    pull.request_changes((APP, 7, "Cap the retries."))
+    site.builder.edit("retry 7", "retry twice")
+    pull.push()
+    pull.approve()
+    site.builder.git("commit", "-q", "--amend", "-m", "Reword")
+    pull.push()
+    assert judged(pull, "--post-status").status == 0
+    assert len(site.requests) <= 10, site.requests
+
+
+def test_the_last_of_250_reviews_is_read(approved):
+    for _ in range(248):
+        approved.comment(by="outsider", text="Any news?")
+    assert judged(approved).status == 0
+    approved.request_changes()
+    assert judged(approved).status == 1
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "words"),
+    [
+        (403, {"x-ratelimit-remaining": 0, "x-ratelimit-reset": 2**32}, "rate limit is used up"),
+        (429, {"retry-after": 120}, "Try again in 120 s"),
+        (403, {}, "`pull-requests: read`"),
+        (502, {}, "answered 502"),
+        (200, {}, "Check the address"),
+        (200, {"Content-Type": "text/html"}, "Check the address"),
+    ],
+)
+@pytest.mark.parametrize("path", ["/reviews", "/permission"])
+def test_a_bad_answer_is_never_a_verdict(approved, path, status, headers, words):
+    answer = status, {"message": f"No, {approved.site.token}"}, headers
+    approved.site.interfere = lambda asked: path in asked and answer
+    assert words in failure(approved, "--post-status")
+    assert approved.status() == "error"
+
+
+def test_a_short_rate_limit_is_waited_out(approved):
+    limits = [(429, {}, {"retry-after": 0})]
+    approved.site.interfere = lambda _: limits and limits.pop()
+    assert judged(approved).status == 0 and not limits
+
+
+def test_a_forge_that_does_not_answer(approved, monkeypatch):
+    monkeypatch.setattr("sessionkit.forges.api._SECONDS", 0.05)
+    approved.site.interfere = lambda _: time.sleep(0.3)
+    assert "did not answer within" in failure(approved)
+
+
+@pytest.mark.parametrize(
+    ("token", "words"), [("", "Set SESSIONKIT_TOKEN"), ("old", "is valid"), ("é", "character")]
+)
+def test_a_token_that_will_not_do(approved, token, words):
+    assert words in failure(approved, SESSIONKIT_TOKEN=token)
+
+
+@pytest.mark.parametrize("event", ["push", "dismissal", "comment"])
+def test_a_pull_request_that_changes_during_the_run(approved, event):
+    site = approved.site
+    site.builder.edit("line 9", "later")
+    events = {
+        "push": approved.push,
+        "dismissal": lambda: approved.dismiss(1),
+        "comment": lambda: approved.comment(by="builder", text="Thanks."),
+    }
+
+    def meanwhile(path):
+        if path.endswith("/pulls/1") and site.requests.count(path) == 2:
+            events[event]()
+
+    site.interfere = meanwhile
+    if event == "comment":
+        assert judged(approved).status == 0
+    else:
+        assert "changed while it was being judged" in failure(approved, "--post-status")
+        assert [each["state"] for each in site.statuses] == ["error"]
+
+
+@pytest.mark.parametrize(
+    ("url", "api"),
+    [
+        ("https://github.com/a/b/pull/12/files#diff", "https://api.github.com"),
+        ("https://git.example.com/a/b.js/pull/12", "https://git.example.com/api/v3"),
+        ("https://example.com:3000/git/a/b/pulls/12", "https://example.com:3000/git/api/v1"),
+    ],
+)
+def test_the_address_says_which_forge_it_is(url, api):
+    forge, number = pull_request_at(url)
+    assert (forge.api.url, number) == (api, 12)
+
+
+@pytest.mark.parametrize("url", ["12", "https://me:secret@example.com/a/b/pull/1", "https://example.com/a/b"])
+def test_any_other_address_is_refused_and_not_repeated(team, url):
+    outcome = team.found(POLICY).attempt("gate", "--pull-request", url)
+    assert outcome.status == 2 and "not the address of a pull request" in outcome.err
+    assert "secret" not in outcome.text

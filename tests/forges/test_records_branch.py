@@ -1,0 +1,206 @@
+"""Recording merged pull requests, and reading them afterwards with no forge."""
+
+import os
+import subprocess
+
+import pytest
+
+from tests.forges.sites import APP, POLICY, advance_main, ci, fix, judged, landed, on_both, on_gitea, said
+
+RECORDS = "origin/sessionkit/records"
+TWO_BRANCHES = POLICY + "protect: [main, develop]\n"
+
+
+def record(site, *words):
+    return ci(site).run("record", *words, "--format", "json").json["recorded"]
+
+
+def offline(site, role="reader"):
+    clone = site.clone(role)
+    clone.git("remote", "set-url", "origin", "/nowhere")
+    return clone
+
+
+def outcomes(clone):
+    """Of what landed under the policy."""
+    return [each["outcome"] for each in clone.attempt("audit", "--format", "json").json["landings"][:-1]][
+        ::-1
+    ]
+
+
+def stored(clone):
+    """The text of the records branch, in which `check` finds no fault but where it came from."""
+    clone.git("switch", "-q", "--detach", RECORDS)
+    assert all(
+        "from a forge" in each["message"]
+        for each in clone.refused("check", *clone.records()).json["problems"]
+    )
+    return "".join(path.read_text() for path in clone.records())
+
+
+@on_both
+def test_a_fix_goes_from_an_opened_pull_request_to_a_recorded_merge(found):
+    site = found()
+    pull = fix(site)
+    pull.request_changes((APP, 7, "Cap the retries."))
+    assert judged(pull, "--post-status").status == 1 and pull.status() == "failure"
+    site.builder.edit("retry 7", "retry twice")
+    pull.push()
+    pull.comment((APP, 7, "Capped at two."), by="builder")
+    pull.approve(text="Ran it.")
+    assert judged(pull, "--post-status").status == 0 and pull.status() == "success"
+    assert pull.merge() is None
+    assert record(site, "--pull-request", pull.url) == [pull.url]
+    assert record(site, "--pull-request", pull.url) == []
+
+    reader = offline(site)
+    assert not reader.records() and reader.shell(f"git merge-base main {RECORDS}").status == 1
+    why = reader.run("why", f"{APP}:7").out
+    for words in (pull.url, "Retry a failed upload", "Cap the retries.", "Capped at two.", "@reviewer"):
+        assert words in why
+    assert "Retry a failed upload" in reader.run("log").out
+    assert outcomes(reader) == ["skipped"]
+    assert "Ran it." in stored(reader)
+
+
+@on_both
+def test_every_way_of_merging_is_caught_up_on_and_a_bypass_stays_one(found):
+    site, pulls = found(), []
+    for line in (3, 11, 19):
+        pulls.append(pull := fix(site, line))
+        site.builder.edit(f"line {line + 2}", f"again {line}")
+        pull.push()
+        pull.approve()
+    for pull, how in zip(pulls, ("merge", "squash", "rebase"), strict=True):
+        assert pull.merge(how) is None
+    advance_main(site)
+    assert outcomes(offline(site, "before"))[:2] == ["unrecorded"] * 2
+    assert record(site, "--missed", site.url) == [each.url for each in pulls]
+    assert record(site, "--missed", site.url) == []
+    reader = offline(site)
+    assert outcomes(reader) == ["skipped"] * 3 + ["bypassed"]
+    for pull, line in zip(pulls, (3, 11, 19), strict=True):
+        assert pull.url in reader.run("why", f"{APP}:{line}").out
+
+
+def test_one_that_was_merged_without_an_approval_is_recorded_as_a_bypass(found):
+    site = found()
+    pull = fix(site)
+    pull.merge()
+    pull.approve()
+    record(site, "--pull-request", pull.url)
+    assert outcomes(offline(site)) == ["bypassed"]
+
+
+@on_both
+def test_two_at_the_same_time_both_land(found):
+    site = found()
+    pulls = [landed(site, line) for line in (3, 11)]
+    commands = [
+        subprocess.Popen(
+            ["sessionkit", "record", "--pull-request", pull.url],
+            cwd=site.clone(f"job-{pull.number}").path,
+            env=os.environ | ci(site).env,
+        )
+        for pull in pulls
+    ]
+    assert [each.wait() for each in commands] == [0, 0]
+    assert outcomes(offline(site)) == ["skipped"] * 2
+
+
+def test_an_open_pull_request_is_not_recorded(found):
+    pull = fix(site := found())
+    outcome = ci(site).attempt("record", "--pull-request", pull.url)
+    assert outcome.status == 2 and "has not been merged" in outcome.err
+
+
+def test_peoples_text_is_screened_and_cut_before_it_is_committed(found):
+    site, key = found(), "ghp_" + "aB3dE5gH7j" * 4
+    pull = fix(
+        site, title="!!python/object: \x1b[31m", body=f"<!-- hidden -->{key} {site.token}" + "x" * 70_000
+    )
+    pull.request_changes(*((APP, 1 + each % 40, f"{key} " + "y" * 9_000) for each in range(250)))
+    pull.approve(text="::error::\u202eno")
+    pull.merge()
+    record(site, "--pull-request", pull.url)
+    text = stored(offline(site))
+    assert "F250" in text and "!!python/object" in text
+    assert not [each for each in (key, site.token, "hidden", "\x1b", "\u202e") if each in text]
+
+
+def test_a_plan_that_was_committed_is_told_with_its_approval(found):
+    site = found()
+    site.builder.branch("large").plan()
+    site.builder.edit("line 7", "retry")
+    pull = site.open(site.builder)
+    pull.approve()
+    pull.merge("squash")
+    record(site, "--pull-request", pull.url)
+    reader = offline(site)
+    why = reader.run("why", f"{APP}:7").out
+    assert "repeated PUT" in why and pull.url in why and outcomes(reader) == ["gated"]
+    assert "waiting" not in reader.run("brief").out
+    site.builder.git("fetch", "-q")
+    site.builder.branch("next", "origin/main").edit("line 20", "next")
+    later = site.open(site.builder)
+    later.approve()
+    assert judged(later).status == 0
+
+
+def test_records_copied_from_that_branch_pass_nothing(found):
+    site = found()
+    site.builder.push("origin", "main:side")
+    pull = landed(site, base="side")
+    record(site, "--pull-request", pull.url)
+    site.builder.git("fetch", "-q")
+    site.builder.git("checkout", RECORDS, "--", ".sessionkit/streams")
+    site.builder.git("commit", "-q", "-m", "Copy")
+    assert site.builder.gate().status == 1
+    assert judged(site.open(site.builder)).status == 1
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_develop_goes_into_main_on_the_forges_word(found, how):
+    site = found(TWO_BRANCHES)
+    site.builder.push("origin", "main:develop")
+    for line in (3, 11):
+        landed(site, line, how, base="develop")
+    site.builder.git("fetch", "-q")
+    site.builder.branch("release", "origin/develop")
+    pull = site.open(site.builder, "Release")
+    assert judged(pull).status == 0
+    site.builder.edit("line 20", "unreviewed")
+    site.builder.push("origin", "HEAD:develop")
+    pull.push()
+    assert judged(pull).status == 1
+
+
+@pytest.mark.parametrize("how", ["merge", "squash"])
+def test_a_backport_and_a_revert_need_no_second_review(found, how):
+    site = found(TWO_BRANCHES)
+    site.builder.push("origin", "main:develop")
+    landed(site, 7, how)
+    builder, parent = site.builder, ("-m", "1") * (how == "merge")
+    builder.git("fetch", "-q")
+    builder.branch("backport", "origin/develop").git("cherry-pick", "-x", *parent, "origin/main")
+    backport = site.open(builder, base="develop")
+    builder.branch("revert", "origin/main").git("revert", "--no-edit", *parent, "origin/main")
+    revert = site.open(builder)
+    assert [judged(each).status for each in (backport, revert)] == [0, 0], said(judged(backport))
+    builder.edit("line 7", "another thing")
+    revert.push()
+    assert judged(revert).status == 1
+
+
+@on_gitea
+def test_a_token_that_only_reads_cannot_post_or_record(found):
+    site = found(is_private=True)
+    pull = landed(site)
+    job = ci(site).acting_as(SESSIONKIT_TOKEN=site.server.token("lead", "read:repository", "read:issue"))
+    job.git("remote", "set-url", "origin", f"{site.url}.git")
+    assert job.gate("--pull-request", pull.url).status == 0
+    posting = job.attempt("gate", "--pull-request", pull.url, "--post-status")
+    assert posting.status == 2 and "write:repository" in posting.err
+    recording = job.attempt("record", "--pull-request", pull.url)
+    assert recording.status == 2 and "write access" in recording.err
+    assert job.env["SESSIONKIT_TOKEN"] not in posting.text + recording.text
