@@ -189,7 +189,8 @@ def audit_text(audit: Audit, out: TextIO) -> str:
         lines += ["", paint(f"{count(len(audit.unreviewed), 'override')} to review:", "yellow", out)]
         lines += [line for each in audit.unreviewed for line in _unreviewed_lines(audit.facts.policy, each)]
     lines += ["", totals(audit)]
-    if audit.facts.policy.forge.reviews and not all(each.ruling.is_lawful for each in audit.landings):
+    is_amiss = not all(each.ruling.is_lawful for each in audit.landings)
+    if audit.facts.policy.forge.reviews and is_amiss and not audit.trail.is_caught_up:
         lines.append(
             "Until it is recorded, a rebase merge looks like a bypass. Catch up: sessionkit record --missed"
         )

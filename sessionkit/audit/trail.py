@@ -100,10 +100,15 @@ class Trail:
         is_merge = link.brings and self.is_forge_merge(link)
         if not (link.policy and link.policy.forge.reviews and (is_squash or is_merge)):
             return False
+        return link.commit.id not in self.recorded and not self._was_looked_for(link.commit.id)
+
+    @property
+    def is_caught_up(self) -> bool:
+        return self._was_looked_for(self.links[-1].commit.id)
+
+    def _was_looked_for(self, commit: str) -> bool:
         checked = checked_on(self.repo, self._records_tip, self.branch)
-        return link.commit.id not in self.recorded and not (
-            checked and self.repo.is_ancestor(link.commit.id, checked)
-        )
+        return bool(checked and self.repo.is_ancestor(commit, checked))
 
     @cached_property
     def _records_tip(self) -> str | None:
@@ -261,6 +266,8 @@ def _ends(repo: Repository, span: str | None) -> tuple[str, list[str], str, str 
     in_force = branches.policy_in_force()
     protected = branches.protected(in_force.policy) if in_force else []
     branch = branches.default if branches.default in protected or not protected else protected[0]
+    if end in protected and not repo.commit(end):  # A new clone has it only as origin/NAME.
+        branch, end = end, ""
     if end:
         named = re.fullmatch("refs/(?:heads|remotes/[^/]+)/(.+)", full_ref(repo, end))
         branch = named[1] if named and named[1] in protected else branch

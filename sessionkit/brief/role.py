@@ -79,7 +79,7 @@ def assignment(workspace: Workspace, stream: Stream, session: Session) -> Assign
         handoffs=handoffs,
         refusals=tuple(line for line in at.refusals if any(line.handoff == each.digest for each in handoffs)),
         reversion=at.reversion if at.reversion and at.reversion.to == mode and not is_validator else None,
-        findings=() if is_validator else (*at.pivots, *at.fixes),
+        findings=() if is_validator else (*at.pivots, *sorted(at.fixes, key=_by_name)),
         checks=checks_of(stream),
         widenings=tuple(widenings(stream, at.plan)) if at.plan else (),
         weakened=tuple(dropped_or_weakened(stream)) if is_validator else (),
@@ -230,6 +230,10 @@ def _edit_words(edit: Fingerprint) -> str:
 def _name(given: Assignment, found: OpenFinding) -> str:
     is_unique = sum(each.finding.id == found.finding.id for each in given.findings) == 1
     return found.finding.id if is_unique else found.reference
+
+
+def _by_name(found: OpenFinding) -> tuple[int, str]:
+    return len(found.finding.id), found.finding.id
 
 
 def _handoff_data(handoff: Handoff) -> dict[str, Any]:

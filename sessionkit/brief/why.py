@@ -224,7 +224,7 @@ def _was_merged_with(repo: Repository, touch: Touch, stream: Stream) -> bool:
 
 
 def _merges_of(stream: Stream) -> list[Merge]:
-    return [line for line in stream.lines_of(Merge) if not line.undoes]
+    return sorted((line for line in stream.lines_of(Merge) if not line.undoes), key=lambda line: line.at)
 
 
 def _covers(repo: Repository, touch: Touch, claimed_in: str, edit: Fingerprint) -> bool:

@@ -6,6 +6,7 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import lenses_of
+from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.next_steps import ALREADY_WRITTEN
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Stream
@@ -15,23 +16,25 @@ _PLAN = "On its branch, write the plan and push that. Your commits stay as they 
 
 def cured_on_the_forge(facts: Facts, problem: Problem) -> Problem:
     """The rules advise commands. Most have a counterpart in the browser."""
-    again = Cure("sessionkit gate --pull-request", facts.forge.url)
     stream = next((each for each in facts.active if each.name == problem.stream), None)
     built = {each.file for each in stream.handoffs if each.digest in facts.forge.vouched} if stream else set()
     if problem.path in built:  # There is no such file to point at.
         problem = replace(problem, path=None, line=None)
-    if stream and problem.rule == "undeclared-skip" and stream.header.digest in facts.forge.vouched:
-        return replace(problem, advice=_PLAN, fix=_planning(facts, stream))
-    if problem.rule == "undeclared-skip" and built:
-        return replace(problem, advice=_PLAN, fix=Cure("sessionkit handoff"))
+    if stream and problem.rule == "undeclared-skip":
+        if stream.header.digest in facts.forge.vouched:
+            return replace(problem, advice=_PLAN, fix=_planning(facts, stream))
+        is_claimed = any(each.file not in built for each in stream.handoffs_of(Work))
+        return replace(problem, advice=_PLAN, fix=problem.fix if is_claimed else Cure("sessionkit handoff"))
+    if problem.rule == "thin-handoff" or not problem.fix.runs("accept", "claim"):
+        return problem
     if stream and position(stream).fixes and all(fix.handoff.file in built for fix in position(stream).fixes):
         advice = "Push the fixes or reply, and then ask for another review."
     elif problem.fix.runs("accept") or problem.rule == "stale-validation":
         advice = _asking(facts, stream, problem)
     else:
         return problem
-    is_answered = problem.fix.runs("accept", "claim")
-    return replace(problem, advice=f"{advice} To judge it again:", fix=again) if is_answered else problem
+    again = Cure("sessionkit gate --pull-request", facts.forge.url)
+    return replace(problem, advice=f"{advice} Where no workflow does it, this judges it again:", fix=again)
 
 
 def _asking(facts: Facts, stream: Stream | None, problem: Problem) -> str:
@@ -41,8 +44,10 @@ def _asking(facts: Facts, stream: Stream | None, problem: Problem) -> str:
         if stream
         else None
     )
-    if lens and lens.reviewers:
-        return f"Ask {' or '.join(lens.reviewers)} to approve the pull request."
+    if stream and lens and lens.reviewers:
+        authors = {work.sealed.by.casefold() for work in stream.handoffs_of(Work)}
+        others = [each for each in lens.reviewers if f"@{each.lstrip('@')}".casefold() not in authors]
+        return f"Ask {' or '.join(others or lens.reviewers)} to approve the pull request."
     words = f", with `lens: {lens.name}` in their comment" if lens else ""
     return f"Ask {' and '.join(facts.forge.objectors) or 'a reviewer'} to approve the pull request{words}."
 

@@ -87,6 +87,7 @@ def notices_of(facts: Facts, stream: Stream) -> Iterator[Notice]:
         yield Notice("poc", f"{stream.name} is a proof of concept.", stream.name)
     for opening, modes in declared_skips(stream):
         words = " and ".join(map(facts.policy.word_for, modes))
-        yield Notice("skip", f"Skipped {words}: {opening.reason or 'no reason given.'}", stream.name)
+        if opening.digest not in facts.forge.vouched:  # Nobody chose that.
+            yield Notice("skip", f"Skipped {words}: {opening.reason or 'no reason given.'}", stream.name)
     for loss in dropped_or_weakened(stream):
         yield Notice("contract", f"In the new contract, {loss}", stream.name)

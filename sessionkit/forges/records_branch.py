@@ -22,7 +22,7 @@ from sessionkit.forges.wording import person
 from sessionkit.git.commits import commit_files
 from sessionkit.git.history import commit_ids
 from sessionkit.git.refs import HEADS, REMOTES
-from sessionkit.git.remotes import fetch, push, refs_on, remote_names
+from sessionkit.git.remotes import deepening, fetch, push, refs_on, remote_names
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
 from sessionkit.output.terminal import one_line
@@ -67,8 +67,8 @@ def record_missed(pulls: PullRequests) -> Recorded:
     with credentials(pulls.forge.api.server, pulls.forge.api.token):
         tips, tip = fetch_protected(repo, pulls.remote, None), _fetched_tip(pulls)
         recorded = landings_on(repo, tip)
-        explained: set[str] = set()
         for branch, head in tips.items():
+            explained: set[str] = set()  # For each branch: a release holds pull requests of another.
             for commit in _unchecked(repo, head, checked_on(repo, tip, branch)):
                 facts = None if commit in explained else _facts_at(repo, repo.commit(f"{commit}^"))
                 if commit in recorded:
@@ -80,15 +80,20 @@ def record_missed(pulls: PullRequests) -> Recorded:
                         readings.insert(0, reading)
                         explained.update(commit_ids(repo, [commit], [pulls.before(reading.pull)]))
         marks = {f"{CHECKED}/{branch}": f"{head}\n" for branch, head in tips.items() if _facts_at(repo, head)}
-        return _publish(pulls, readings, marks)
+        return _publish(pulls, sorted(readings, key=lambda each: each.pull.merged_at), marks)
 
 
 def _unchecked(repo: Repository, head: str, checked: str | None) -> list[str]:
     """Newest first."""
-    known = checked and repo.commit(checked)
-    since = [known] if known else commit_ids(repo, [head], under=POLICY_FILES, first_parents=True)[-1:]
-    unseen = commit_ids(repo, [head], since, first_parents=True)
-    return commit_ids(repo, [head], first_parents=True, most=len(unseen) + _LOOKED_AT_AGAIN)
+    found: list[str] = []
+    for edge in deepening(repo, head):
+        known = checked and repo.commit(checked)
+        since = [known] if known else commit_ids(repo, [head], under=POLICY_FILES, first_parents=True)[-1:]
+        unseen = commit_ids(repo, [head], since, first_parents=True)
+        found = commit_ids(repo, [head], first_parents=True, most=len(unseen) + _LOOKED_AT_AGAIN)
+        if edge.isdisjoint(found):
+            break
+    return found
 
 
 def _facts_at(repo: Repository, commit: str | None) -> Facts | None:

@@ -9,6 +9,7 @@ from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import accepted_works, lenses_of, manual_checks
 from sessionkit.discipline.handoffs import Findings, Handoff, is_listed
+from sessionkit.discipline.ledger import Widening
 from sessionkit.discipline.policy import Policy
 from sessionkit.forges.forge import PullRequest, Review
 from sessionkit.forges.transcripts import Step, Transcript
@@ -57,7 +58,7 @@ class Reviews:
 
 
 class Round(Struct):
-    """The reviews of one content, whichever commits had it."""
+    """Reviews in a row of one content, whichever commits had it."""
 
     change: Change
     edits: Edits
@@ -97,13 +98,17 @@ class Rounds:
     def as_claims(self, change: Change, edits_in: Callable[[Change], Edits]) -> None:
         """The title and the description are the claims."""
         now = Round(change, edits_in(change), [])
-        rounds = [now]
+        rounds: list[Round] = []
         for review, seen in self._established(has_own_claims=False):
             edits = edits_in(seen)
-            if not any(_are_same(each.edits, edits) for each in rounds):
+            if not rounds or not _are_same(rounds[-1].edits, edits):
                 rounds.append(Round(seen, edits, []))
-            next(each for each in rounds if _are_same(each.edits, edits)).reviews.append(review)
-        for earlier in rounds[1:]:
+            rounds[-1].reviews.append(review)
+        # Where the content was the same before, those approvals stand, and those objections are past.
+        for same in (each for each in rounds if _are_same(each.edits, now.edits)):
+            now.reviews += [each for each in same.reviews if each.verdict == "approve" or same is rounds[-1]]
+            same.reviews = [each for each in same.reviews if each not in now.reviews]
+        for earlier in rounds:
             if any(self._is_independent(each, earlier) for each in earlier.reviews):
                 self._claim(earlier)
                 self._review(earlier)
@@ -117,6 +122,7 @@ class Rounds:
     def _established(self, *, has_own_claims: bool) -> Iterator[tuple[Review, Change]]:
         at = position(self._stream)
         files = [each.file for each in (*at.plans, *(at.works if has_own_claims else ()))]
+        files += [each.file for each in self._stream.lines_of(Widening) if each.file]
         for review in self._reviews.counting:
             seen, why_not = self._seen(review), None
             if seen is None:
@@ -124,7 +130,7 @@ class Rounds:
             elif review.verdict == "approve" and review.is_reworded and not has_own_claims:
                 why_not = "the title or the description was edited after it"
             elif review.verdict == "approve" and ABSENT in versions_at(seen.repo, seen.head, files).values():
-                why_not = "the plan or the claims were written after it"
+                why_not = "the plan or the claims were changed after it"
             if seen and why_not is None:
                 yield review, seen
             elif review.verdict == "approve":  # A request for changes blocks all the same.

@@ -17,7 +17,7 @@ from sessionkit.forges.pull_requests import DEPTH, PullRequests
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import Update
 from sessionkit.git.refs import HEADS, REMOTES
-from sessionkit.git.remotes import fetch, refs_on, remote_names
+from sessionkit.git.remotes import fetch, refs_on, remote_names, shallow_edge
 from sessionkit.git.repository import Repository
 from sessionkit.output.summary import plain_headline
 from sessionkit.store.branches import Branches
@@ -68,7 +68,7 @@ def fetch_protected(repo: Repository, remote: str, target: str | None) -> dict[s
     def bring(names: list[str]) -> None:
         is_named = remote in remote_names(repo)
         refs = {name: f"{REMOTES}{remote}/{name}" if is_named else heads[name] for name in names}
-        due = [name for name in names if repo.commit(refs[name]) != heads[name]]
+        due = [name for name in names if repo.commit(refs[name]) != heads[name] or shallow_edge(repo)]
         wanted = [f"+{HEADS}{name}:{refs[name]}" if is_named else heads[name] for name in due]
         if complaint := fetch(repo, remote, wanted, DEPTH) if due else None:
             raise GitError(f"git could not fetch from {remote}. It said:\n{complaint}")

@@ -1,7 +1,7 @@
 """What people wrote on a forge, as the text of handoffs: screened, and cut to fit a record."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from sessionkit.discipline import secrets
@@ -49,27 +49,35 @@ def claims_of(pull: PullRequest, edits: Sequence[Fingerprint]) -> Claims:
 
 def comments_in(review: Review, *, blocks: bool) -> list[Comment]:
     """A request for changes with no comment on a line is one finding itself."""
-    threads = list(review.threads)
-    if (blocks and not threads) or (screened(review.text) and (blocks or review.verdict != "approve")):
-        threads.insert(0, Thread(review.by, screened(review.text) or "Changes are requested.", "", None, ""))
-    is_only_a_heading = blocks and len(threads) > len(review.threads) > 0
-    return [Comment(each, blocks and not (is_only_a_heading and not each.path)) for each in threads]
+    if blocks and not review.threads:
+        return [
+            Comment(Thread(review.by, screened(review.text) or "Changes are requested.", "", None, ""), True)
+        ]
+    is_said = screened(review.text) and review.verdict != "approve"
+    own = [Comment(Thread(review.by, review.text, "", None, ""), False)] if is_said else []
+    return own + [Comment(each, blocks) for each in review.threads]
 
 
 def findings_of(review: Review, comments: Sequence[Comment], confirmed: Sequence[str]) -> Findings:
+    """What neither blocks nor is about a file is only context."""
     kept = comments[:_MOST_FINDINGS]
     longest = min(_LONGEST, _TEXT_IN_A_RECORD // max(1, len(kept)))
     said = "Approved the pull request." if review.verdict == "approve" else "Requested changes."
     summary = (screened(review.text) if review.verdict == "approve" else "") or said
+    context = [
+        f"{person(thread.by)}: {screened(thread.text, longest)}"
+        for thread, blocks in kept
+        if not (blocks or thread.path)
+    ]
+    context += [f"{len(comments) - len(kept):,} more comments are on the forge."] * (
+        len(kept) < len(comments)
+    )
     return Findings(
         summary=summary,
         examined=(summary,),
-        findings=tuple(
-            _finding(f"F{number}", each, review.by, longest) for number, each in enumerate(kept, 1)
-        ),
+        findings=tuple(_finding(f"F{number}", each, review.by, longest) for number, each in _numbered(kept)),
         confirmed=tuple(confirmed) or None,
-        context=(f"{len(comments) - len(kept):,} more comments are on the forge.",)
-        * (len(kept) < len(comments)),
+        context=tuple(context),
     )
 
 
@@ -79,7 +87,7 @@ def remediation_of(
     """An answer to each of the session's findings: the author's replies, or else their push."""
     kept = comments[:_MOST_FINDINGS]
     items = []
-    for number, (thread, blocks) in enumerate(kept, 1):
+    for number, (thread, blocks) in _numbered(kept):
         replies = "\n\n".join(text for by, text in thread.replies if by == pull.author)
         reply = screened(replies, min(_LONGEST, _TEXT_IN_A_RECORD // len(kept)))
         if blocks and (thread.path in changed or (changed and not thread.path)):
@@ -89,6 +97,10 @@ def remediation_of(
     return Remediation(
         summary="Pushed after the review." if changed else "Replied to the review.", items=tuple(items)
     )
+
+
+def _numbered(kept: Sequence[Comment]) -> Iterator[tuple[int, Comment]]:
+    return enumerate((each for each in kept if each.blocks or each.thread.path), 1)
 
 
 def _finding(name: str, comment: Comment, reviewer: str, longest: int) -> Finding:

@@ -27,6 +27,7 @@ _UNUSUAL = {
     "poc": "Proof of concept",
 }
 _AUTHORS_TURN = {"uncovered-change", "unfinished-stream", "stale-validation", "unanswered-finding"}
+_AUTHORS_TURN |= {"undeclared-skip"}
 
 
 def summary(verdict: Verdict, since_reviewed: str = "") -> str:
@@ -95,10 +96,10 @@ def outcome(result: Result) -> str:
 
 def _is_reviewers_turn(facts: Facts, problem: Problem) -> bool:
     stream = next((each for each in facts.active if each.name == problem.stream), None)
-    if facts.forge.url and (
-        problem.rule == "stale-validation" or (problem.rule == "unfinished-stream" and not stream)
-    ):
+    if facts.forge.url and problem.rule == "stale-validation":
         return True
+    if problem.rule == "unfinished-stream" and not stream:  # A request for changes, which may be answered.
+        return bool(facts.active)
     if stream and problem.rule == "unfinished-stream":
         return next_step(facts.policy, stream).mode == "validation"
     return problem.rule == "contract-red" and problem.fix.runs(

@@ -189,6 +189,46 @@ def test_a_reviewer_may_be_talked_round_or_change_their_mind(found):
     assert judged(pull).status == 1
 
 
+def test_content_that_comes_back_is_not_blocked_by_whoever_has_relented(found):
+    site = found()
+    pull = fix(site)
+    pull.request_changes((APP, 7, "Cap the retries."))
+    _edit(site, pull, None)
+    pull.approve()
+    site.builder.git("reset", "-q", "--hard", "HEAD^")
+    pull.push()
+    assert judged(pull).errors == {"stale-validation"}
+    pull.approve("second")
+    assert judged(pull).status == 0
+
+
+def test_a_wider_scope_needs_another_approval(found):
+    site = found()
+    site.builder.branch("wide").plan()
+    site.builder.commit({APP: "retry\n", "lib/x": "more\n"})
+    pull = site.open(site.builder)
+    pull.approve()
+    site.builder.run("widen", "lib/x", "--reason", "The client lives there.")
+    pull.push()
+    assert "changed after it" in said(judged(pull))
+    pull.approve()
+    assert judged(pull).status == 0
+
+
+def test_claimed_work_that_outgrows_a_small_change_goes_back_to_planning(found):
+    site = found()
+    pull = fix(site)
+    site.builder.run("claim", "Retry a failed upload once.")
+    site.builder.commit(LARGE)
+    pull.push()
+    pull.approve()
+    site.builder.paste(judged(pull).fix)
+    site.builder.hand_off(PLAN)
+    pull.push()
+    pull.approve()
+    assert judged(pull).status == 0
+
+
 def test_lenses_name_their_reviewers_or_are_named_in_the_approval(found):
     lenses = "lenses:\n- {name: security, reviewers: [second]}\n- {name: docs}\n"
     pull = fix(found(POLICY + lenses))
@@ -230,7 +270,7 @@ def test_a_large_change_needs_its_plan_and_the_cure_gives_it(found):
     assert refusal.errors == {"undeclared-skip"}
     site.builder.run(*shlex.split(refusal.fix)[1:], "--file", "-", stdin=PLAN)
     pull.push()
-    assert "plan or the claims were written after it" in said(judged(pull))
+    assert "plan or the claims were changed after it" in said(judged(pull))
     pull.approve()
     assert judged(pull).status == 0
 

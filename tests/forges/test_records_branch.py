@@ -60,7 +60,7 @@ def test_a_fix_goes_from_an_opened_pull_request_to_a_recorded_merge(found):
         assert words in why
     assert "Retry a failed upload" in reader.run("log").out
     assert outcomes(reader) == ["skipped"]
-    assert "Ran it." in stored(reader)
+    assert "Ran it." in stored(reader) and "Accepted finding" not in why
 
 
 @on_both
@@ -112,6 +112,31 @@ def test_an_open_pull_request_is_not_recorded(found):
     pull = fix(site := found())
     outcome = ci(site).attempt("record", "--pull-request", pull.url)
     assert outcome.status == 2 and "has not been merged" in outcome.err
+
+
+@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
+def test_a_shallow_clone_records_too(found, how, monkeypatch):
+    monkeypatch.setattr("sessionkit.forges.statuses.DEPTH", 2)
+    site = found()
+    pulls = [landed(site, line, how) for line in (3, 11, 19)]
+    site.clone("ci", "--depth=1")
+    assert record(site, "--pull-request", pulls[2].url) == [pulls[2].url]
+    assert record(site, "--missed", site.url) == [each.url for each in pulls[:2]]
+    assert outcomes(offline(site)) == ["skipped"] * 3
+
+
+def test_a_release_does_not_hide_the_pull_requests_in_it(found):
+    site = found(TWO_BRANCHES)
+    site.builder.push("origin", "main:develop")
+    first = landed(site, base="develop")
+    site.builder.git("fetch", "-q")
+    release = site.open(site.builder.branch("release", "origin/develop"), "Release")
+    release.merge()
+    assert record(site, "--missed", site.url) == [first.url, release.url]
+    reader = offline(site)
+    assert (
+        first.url in reader.run("why", f"{APP}:7").out and "No bypass" in reader.run("audit", "develop").out
+    )
 
 
 def test_peoples_text_is_screened_and_cut_before_it_is_committed(found):

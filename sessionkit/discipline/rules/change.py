@@ -100,7 +100,9 @@ def _way_in(facts: Facts, lines: int) -> tuple[str, Cure]:
     cure="The message says whose turn it is and what they type.",
 )
 def unfinished_stream(facts: Facts) -> Iterator[Found]:
-    for person in facts.forge.objectors:
+    told = {fix.handoff.sealed.by for stream in facts.active for fix in position(stream).fixes}
+    is_told = told and any(map(facts.loose_of, facts.active))
+    for person in (each for each in facts.forge.objectors if not (is_told and each in told)):
         message = f"{person} has requested changes. That stands until they approve, or it is dismissed."
         yield Found(message, "Ask them to run:", ACCEPT)
     for stream in facts.active if facts.purpose == "merge" else ():

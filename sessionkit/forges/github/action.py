@@ -45,16 +45,19 @@ _FROM_THE_BASE = "sessionkit records"
 
 
 def fetch_step() -> int:
-    """It runs none of the project's commands, and leaves every failure for the next step to report."""
+    """It runs none of the project's commands, and leaves it to the next step to fail."""
     server, token = os.environ.get("GITHUB_SERVER_URL", ""), os.environ.get("SESSIONKIT_TOKEN", "")
-    with runner.plain_log(), credentials(server, token), contextlib.suppress(Exception):
-        repo, event = _checkout(), read_event(os.environ)
-        for complaint in fetch_for(repo, event):
-            print(visible(complaint))
-        # Deep history and a partial clone's files are fetched only when they are read, so read them now.
-        with as_before(repo, event):
-            if update := update_for(repo, event):
-                judge(repo, update, commands="none", actor=event.author, source=asking(repo, event))
+    with runner.plain_log(), credentials(server, token):
+        try:
+            repo, event = _checkout(), read_event(os.environ)
+            for complaint in fetch_for(repo, event):
+                print(visible(complaint))
+            # Deep history and a partial clone's files are fetched only when they are read, so read them now.
+            with as_before(repo, event):
+                if update := update_for(repo, event):
+                    judge(repo, update, commands="none", actor=event.author, source=asking(repo, event))
+        except Exception as error:
+            print(visible(str(error) if isinstance(error, SessionkitError) else traceback.format_exc()))
     return 0
 
 

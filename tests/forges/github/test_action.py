@@ -96,7 +96,7 @@ def test_a_checkout_of_the_authors_tip_is_judged_against_the_branch(team):
 
 
 def test_history_deeper_than_the_first_fetch_is_fetched(team, monkeypatch):
-    monkeypatch.setattr("sessionkit.forges.github.checkout._DEPTH", 2)
+    monkeypatch.setattr("sessionkit.forges.github.checkout.DEPTH", 2)
     builder = team.found(POLICY + BOT)
     builder.git("tag", "v1")
     validated(builder).git("switch", "-q", "main")

@@ -161,7 +161,7 @@ def test_a_second_run_keeps_the_workflow_and_replaces_an_older_copy(project):
     assert older in written(project).paths
     assert (project.path / WORKFLOW).read_text() == edited
     assert not (project.path / older).exists()
-    assert "`uses: example/kit@v2`" in written(project, action="example/kit@v2").notes[-1]
+    assert "`uses: example/kit@v2`" in " ".join(written(project, action="example/kit@v2").notes)
 
 
 @pytest.mark.parametrize("enforce", ["refuse", "warn"])
