@@ -1,13 +1,18 @@
 """What is measured, against what, and the most that it may take."""
 
 import json
+import os
+import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 from benchmarks.repositories import Repository
 from benchmarks.timing import Job, Timing, long_and_short, side_by_side
+from tests.forges.github.stand_in import OnGitHub
+from tests.team import POLICY_2, Team
 
 # Finished streams, source files, and files that the pull request changes.
 SHAPES = {
@@ -78,6 +83,28 @@ def gate(bench: Bench) -> Iterator[Row]:
         yield Row(
             f"`gate`, one stream and 20 files, {cache}", timing, "`check-jsonschema`, one file", theirs, bound
         )
+
+
+def pull_request(bench: Bench) -> Iterator[Row]:
+    """On the tests' stand-in for GitHub: a request for changes, a fix, an approval and a rewording."""
+    repo, sessionkit = bench.repository("100-streams"), bench.programs["sessionkit"]
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, repo.env, clear=True):
+        team = Team(folder)
+        builder = team.found(POLICY_2 + "forge: {reviews: true}\n", init=("-b", "main"))
+        site = OnGitHub(team)
+        builder.branch("fix").edit("line 7", "retry")
+        pull = site.open(builder)
+        pull.request_changes(("src/app.txt", 7, "Cap the retries."))
+        builder.edit("retry", "retry twice")
+        pull.push()
+        pull.approve()
+        builder.git("commit", "-q", "--amend", "-m", "Retry twice")
+        pull.push()
+        clone = Repository(builder.path, sessionkit)
+        clone.env["SESSIONKIT_TOKEN"] = site.token
+        job = Job(clone, [sessionkit, "gate", "--pull-request", pull.url, "--post-status"], expect="passes")
+        ours, theirs = side_by_side([_cold(job), _cold(_gate(repo))], bench.runs)
+    yield Row("`gate --pull-request`, two rounds, cold", ours, "`gate`, cold", theirs, most_seconds=1)
 
 
 def check(bench: Bench) -> Iterator[Row]:
@@ -170,7 +197,10 @@ def limits(bench: Bench) -> Iterator[Row]:
         )
 
 
-GROUPS = {group.__name__: group for group in (hooks, gate, check, history, growth, bulk, limits, scale)}
+GROUPS = {
+    group.__name__: group
+    for group in (hooks, gate, pull_request, check, history, growth, bulk, limits, scale)
+}
 ON_REQUEST = ("scale",)  # It takes as long as all the rest.
 
 
