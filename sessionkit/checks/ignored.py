@@ -6,7 +6,9 @@ Caches, and build output that may come from uncommitted work, stay behind.
 
 import contextlib
 import os
+import re
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,12 +25,26 @@ _CACHES_IN_DEPENDENCIES = {".cache", ".tmp", *_CACHES}
 _OUTPUT = {"build", "_build", "dist", "out", "obj", "lib", "bin", "target", "coverage", ".next", ".nuxt"}
 # Build trees that name the work tree by its absolute path, so that they would build the wrong files.
 _BOUND_TO_THEIR_PLACE = ("CACHEDIR.TAG", "CMakeCache.txt", "meson-info")
+_OF_TOOLS = re.compile(r"([-.]local\.\w+|\.(egg-info/|log|iml|db|bak|orig)|~|\btags)$")
 _MOST_FILES, _MOST_BYTES = 2000, 64 * 2**20
 
 
 def has_ignored_folders(tree: WorkTree) -> bool:
     folders = (path for path in tree.ignored if path.endswith("/") and not path.startswith(f"{HOME}/"))
     return any(not _is_cache(Path(tree.root, path)) for path in folders)
+
+
+def hidden_sources(tree: WorkTree) -> list[str]:
+    """What only this user ignores, and is not plainly a tool's. It may be a file that they forgot to add."""
+    suspects = [
+        path
+        for path in tree.ignored
+        if not any(part.startswith(".") for part in path.split("/"))
+        and not _OF_TOOLS.search(path)
+        and not _is_dependencies(Path(tree.root, path))
+        and not _is_cache(Path(tree.root, path))
+    ]
+    return tree.ignored_by_the_user(suspects) if suspects else []
 
 
 def lend_ignored(source: WorkTree, copy: WorkTree, commit: str) -> list[str]:
@@ -56,7 +72,8 @@ class _Loan:
         self.left_behind: set[str] = set()
 
     def paths(self) -> list[str]:
-        paths = self.source.ignored
+        hidden = set(hidden_sources(self.source))
+        paths = [path for path in self.source.ignored if path not in hidden]
         if not self.rules_differ:
             return paths
         # An uncommitted line in .gitignore must not bring in a file that someone forgot to add.
@@ -96,7 +113,7 @@ class _Loan:
         if old.is_symlink():
             # A workspace's package, or a program in .bin: lead it to the checkout's own.
             target = os.path.normpath(old.parent / os.readlink(old))
-            new.symlink_to(counterpart(target, self.source.root, self.copy.root) or target, old.is_dir())
+            _make_link(new, counterpart(target, self.source.root, self.copy.root) or target, old.is_dir())
         elif old.is_dir() and (depth or old.name == ".bin" or old.name.startswith("@")):
             new.mkdir()
             for entry in old.iterdir():
@@ -105,7 +122,7 @@ class _Loan:
         elif old.is_file() and old.stat().st_size < 2**20:
             shutil.copy2(old, new)
         elif not (old.is_dir() and "node_modules" in old.parts[-3:] and self._mirrored(old, new)):
-            new.symlink_to(old, old.is_dir())
+            _make_link(new, str(old), old.is_dir())
 
     def _mirrored(self, old: Path, new: Path) -> bool:
         """Node's tools treat a linked package as the project's own code, so packages get hard links."""
@@ -144,8 +161,23 @@ def is_virtual_environment(folder: str) -> bool:
     return any(os.path.exists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
+def is_in_a_cache(path: str) -> bool:
+    return path.endswith(_CACHE_SUFFIXES) or not _CACHES.isdisjoint(path.split("/"))
+
+
 def _stem(path: str) -> str:
     return os.path.basename(path).partition(".")[0]
+
+
+def _make_link(link: Path, target: str, is_folder: bool) -> None:
+    if sys.platform != "win32":
+        link.symlink_to(target)
+    elif is_folder:  # There, a symbolic link takes a privilege.
+        import _winapi  # noqa: PLC0415
+
+        _winapi.CreateJunction(target, str(link))
+    else:
+        shutil.copy2(target, link)
 
 
 def _is_dependencies(path: Path) -> bool:

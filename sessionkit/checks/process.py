@@ -9,9 +9,8 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import IO
-
-from msgspec import Struct
 
 from sessionkit.discipline.facts import Command, Result
 from sessionkit.local.clone import system_name
@@ -22,15 +21,6 @@ KEPT_BYTES = 16 * 1024
 MOST_BYTES = 2**30
 _GRACE_SECONDS = 1.0
 COULD_NOT_START = (126, 127)  # A shell's statuses for a program that is not executable, or not there.
-
-
-class Place(Struct, frozen=True):
-    """Where commands run, and what prepares it."""
-
-    folder: str
-    env: dict[str, str]
-    setup: str | None = None
-    caveat: str = ""  # What may explain a red result here.
 
 
 def run_process(command: Command, folder: str, env: Mapping[str, str], progress: Progress) -> Result:
@@ -55,6 +45,17 @@ def run_process(command: Command, folder: str, env: Mapping[str, str], progress:
     finally:
         _end(process)
     return _result(command, status, seconds, output)
+
+
+def shell(platform: str = sys.platform) -> str:
+    """Never cmd.exe, which takes `PATH="..." pytest` for a command of its own, and passes."""
+    if platform != "win32":
+        return "/bin/sh"
+    git = shutil.which("git")
+    beside = [each / "bin/sh.exe" for each in Path(git).parents[:3]] if git else []
+    if found := shutil.which("sh") or next((str(each) for each in beside if each.is_file()), None):
+        return found
+    raise FileNotFoundError("There is no sh on PATH or beside git. Install Git for Windows, which has one.")
 
 
 @contextlib.contextmanager
@@ -98,11 +99,8 @@ class _Tail:
 
 
 def _start(script: str, folder: str, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
-    # Git for Windows brings an sh, so that one policy serves a mixed team.
-    sh = shutil.which("sh") if sys.platform == "win32" else None
     return subprocess.Popen(
-        [sh, "-c", script] if sh else script,
-        shell=not sh,
+        [shell(), "-c", script],
         cwd=folder,
         env=env,
         bufsize=0,

@@ -1,23 +1,27 @@
-"""Leads editable installs away from the work tree and into the temporary checkout.
+"""Leads editable installs away from other copies of the project, to the one where commands run.
 
 A copy goes first on PYTHONPATH, so this runs in the project's Python, whatever its version,
-after the .pth files. The two folders are named in a file beside the copy.
+after the .pth files. The folders are named in a file beside the copy.
 """
 
 import os
 import sys
 
 
-def _redirect(root: str, checkout: str) -> None:
+def _redirect(checkout: str, *others: str) -> None:
     def moved(path: str) -> str:
         real = os.path.realpath(path)
         is_installed = (real + os.sep).startswith(environments) or "site-packages" in real.split(os.sep)
-        if is_installed or not os.path.isabs(path) or (real + os.sep).startswith(checkout + os.sep):
+        holding = [root for root in (checkout, *others) if (real + os.sep).startswith(root + os.sep)]
+        if is_installed or not os.path.isabs(path) or not holding:
             return path
-        return checkout + real[len(root) :] if (real + os.sep).startswith(root + os.sep) else path
+        root = max(holding, key=len)  # One copy may lie inside another.
+        return path if root == checkout else checkout + real[len(root) :]
 
     prefixes = (os.path.realpath(prefix) + os.sep for prefix in (sys.prefix, sys.base_prefix))
-    environments = tuple(prefix for prefix in prefixes if not (root + os.sep).startswith(prefix))
+    environments = tuple(
+        prefix for prefix in prefixes if not any((each + os.sep).startswith(prefix) for each in others)
+    )
     sys.path[:] = [moved(entry) for entry in sys.path]
     for finder in sys.meta_path:
         module = sys.modules.get(getattr(finder, "__module__", ""))

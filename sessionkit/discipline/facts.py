@@ -53,6 +53,7 @@ class Result(Struct, frozen=True):
     seconds: float = 0.0
     output: str = ""  # Only its end.
     remembered: bool = False  # It passed on the same files earlier, and was not run again.
+    note: str = ""  # What the user must hear, whatever the outcome.
 
     @property
     def is_green(self) -> bool:

@@ -57,7 +57,8 @@ def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) ->
             *remarks,
             "Reviews on the forge were not read. For that: sessionkit gate --pull-request URL",
         )
-    notices += [Notice("gate", remark) for remark in (*facts.forge.remarks, *remarks)]
+    notes = dict.fromkeys(result.note for result in facts.results if result.note)
+    notices += [Notice("gate", remark) for remark in (*facts.forge.remarks, *remarks, *notes)]
     return Verdict(
         facts=facts,
         problems=tuple(problems),

@@ -7,45 +7,52 @@ or sets configuration leaves the real repository alone, and a crash leaves nothi
 import contextlib
 import os
 import shutil
-import stat
-import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from sessionkit.discipline.cures import Cure
-from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.git.process import run_in
 from sessionkit.git.work_tree import WorkTree
 from sessionkit.local.clone import git_name
+from sessionkit.local.files import remove
 
 _PLAIN_INDEX = ("core.sparseCheckout", "index.sparse", "core.splitIndex", "core.fsmonitor", "core.ignoreStat")
+_NOT_A_FILTERS = (
+    *("objects", "ref", "logs", "info", "hooks", "worktrees", "modules", "branches", "remotes"),
+    *("rebase", "sequencer", "rr-cache", "fsmonitor", "lfs", "sessionkit"),
+)
 _BORROWED_FILES = ("shallow", "info/exclude", "info/attributes")
-
-
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[str]:
-    folder = os.path.realpath(tempfile.mkdtemp(prefix="sessionkit-"))
-    try:
-        yield folder
-    finally:
-        _remove(folder)
 
 
 def check_out(source: WorkTree, commit: str, folder: str) -> list[tuple[WorkTree, WorkTree, str]]:
     """Fill the folder. Returns the source, the copy and the commit, for it and for each submodule."""
     copy = WorkTree(folder, os.path.join(folder, ".git"))
-    hooks = run_in(source, "config", "--name-only", "--list", "-z").split("\0")
-    off = [*_PLAIN_INDEX, *(f"{key[:-6]}.enabled" for key in hooks if _names_a_hook(key))]
+    keys = run_in(source, "config", "--name-only", "--list", "-z").split("\0")
+    off = [*_PLAIN_INDEX, *(f"{key[:-6]}.enabled" for key in keys if _names_a_hook(key))]
     _borrow_history(source, copy, commit, off)
     settings = [f"core.hooksPath={os.path.join(copy.git_dir, 'hooks')}", *(f"{key}=false" for key in off)]
-    # The source writes the files, since it has the filters and can fetch what a partial clone lacks.
-    run_in(
-        WorkTree(folder, source.git_dir),
-        *(word for setting in settings for word in ("-c", git_name(setting))),
-        *("read-tree", "--reset", "-u", "--no-recurse-submodules", commit),
-        env={"GIT_INDEX_FILE": os.path.join(copy.git_dir, "index")},
-    )
-    made = [(source, copy, commit)]
+    named = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
+    filters = [
+        each for each in named if f"{each}.process" in keys or {f"{each}.smudge", f"{each}.clean"} <= {*keys}
+    ]
+
+    def write(is_strict: bool) -> None:
+        """The source does it, since it has the filters and can fetch what a partial clone lacks."""
+        required = [f"{each}.required={is_strict}" for each in filters]
+        remove(index := os.path.join(copy.git_dir, "index"))
+        run_in(
+            WorkTree(folder, source.git_dir),
+            *(word for setting in (*settings, *required) for word in ("-c", git_name(setting))),
+            *("read-tree", "--reset", "-u", "--no-recurse-submodules", commit),
+            env={"GIT_INDEX_FILE": index, "GIT_LFS_SKIP_SMUDGE": "0"},
+        )
+
+    try:
+        write(is_strict=True)
+    except GitError:  # A filter may be a script of the project's own, which was not there yet.
+        write(is_strict=False)
+        write(is_strict=True)
+    copy.head, made = commit, [(source, copy, commit)]
     for path, inner, pinned in source.submodules(commit):
         if not run_in(inner, "rev-parse", "--quiet", "--verify", f"{pinned}^{{commit}}", fine=1):
             raise SessionkitError(
@@ -54,6 +61,28 @@ def check_out(source: WorkTree, commit: str, folder: str) -> list[tuple[WorkTree
             )
         made += check_out(inner, pinned, os.path.join(folder, path))
     return made
+
+
+def put_back(copy: WorkTree, touched: list[str], added: list[str]) -> None:
+    for path in (os.path.join(copy.root, each) for each in (*added, *touched)):
+        shutil.rmtree(path) if os.path.isdir(path) and not os.path.islink(path) else remove(path)
+        with contextlib.suppress(OSError):
+            os.removedirs(os.path.dirname(path))
+    for tree, prefix in copy.with_submodules:
+        if any(path.startswith(prefix) for path in touched):
+            # From the commit, since the command may have staged its edits.
+            own = (
+                path.removeprefix(prefix) for path in set(touched) & {prefix + each for each in tree.tracked}
+            )
+            run_in(tree, "read-tree", tree.head)
+            run_in(
+                tree,
+                "checkout-index",
+                "-u",
+                "-z",
+                "--stdin",
+                stdin=os.fsencode("".join(f"{p}\0" for p in own)),
+            )
 
 
 def _names_a_hook(key: str) -> bool:
@@ -70,6 +99,10 @@ def _borrow_history(source: WorkTree, copy: WorkTree, commit: str, off: list[str
     for name in _BORROWED_FILES:
         if (theirs / name).exists():
             shutil.copyfile(theirs / name, ours / name)
+    for entry in theirs.iterdir():  # Where a filter such as git-crypt keeps its keys.
+        if entry.is_dir() and not entry.name.startswith(_NOT_A_FILTERS):
+            with contextlib.suppress(OSError):
+                (ours / entry.name).symlink_to(entry.resolve(), target_is_directory=True)
     # Written by hand, because `git init` and `git update-ref` would fire the user's global hooks.
     files = {
         "HEAD": f"{commit}\n",
@@ -103,14 +136,3 @@ def _config(source: WorkTree, theirs: Path, ours: Path, hashing: str, off: list[
 
 def _quoted(text: str) -> str:
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
-
-
-def _remove(folder: str) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    # What is left is read-only, as Go's module cache is. Links are not followed: they lead to the work tree.
-    for parent, folders, files in os.walk(folder):
-        for path in (os.path.join(parent, name) for name in folders + (files if os.name == "nt" else [])):
-            if not os.path.islink(path):
-                with contextlib.suppress(OSError):
-                    os.chmod(path, stat.S_IRWXU)
-    shutil.rmtree(folder, ignore_errors=True)

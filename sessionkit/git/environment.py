@@ -48,3 +48,11 @@ def users_environment() -> dict[str, str]:
 def is_in_hook_managers_venv() -> bool:
     """Whether pre-commit or prek made the environment that sessionkit is running from."""
     return any(os.path.exists(os.path.join(sys.prefix, mark)) for mark in _HOOK_VENV_MARKS)
+
+
+def settings_added(*settings: tuple[str, str]) -> dict[str, str]:
+    """The variables that give git these, after any that the environment gives it already."""
+    first, added = int(os.environ.get("GIT_CONFIG_COUNT") or 0), dict[str, str]()
+    for number, (key, value) in enumerate(settings, first):
+        added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+    return added | {"GIT_CONFIG_COUNT": str(first + len(settings))}

@@ -9,7 +9,7 @@ from msgspec import Struct
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file
 from sessionkit.discipline.layout import POLICY_FILES
-from sessionkit.git.process import ask, attempt, decode, encode, nul_separated, run
+from sessionkit.git.process import ask, attempt, decode, encode, run
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import RAW_DIFF, edits_by_commit
 from sessionkit.local.clock import utc
@@ -134,13 +134,6 @@ def hand_edited(repo: Repository, merge: Commit) -> list[str]:
         for patch in [run(repo, "diff-tree", "--cc", "-U0", "--no-commit-id", merge.id, "--", edit.path)]
         if not is_regular_file(edit.new) or _NEW_IN_A_MERGE.search(patch)
     ]
-
-
-def renames_in(repo: Repository, *commits: str) -> dict[str, str]:
-    """Each file's new name, in one commit or between two, as git finds it when it merges."""
-    options = ("-r", "-z", "-m", "-M", "-l0", "--diff-filter=R", "--name-status", "--no-commit-id")
-    words = nul_separated(run(repo, "diff-tree", *options, *commits))
-    return dict(zip(words[1::3], words[2::3], strict=True))
 
 
 class Node(NamedTuple):

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.process import ask, decode, run
 from sessionkit.git.repository import Repository
 
@@ -49,6 +50,22 @@ def refs_under(repo: Repository, *prefixes: str) -> list[str]:
 def full_ref(repo: Repository, revision: str) -> str:
     """Empty where the revision is not a ref."""
     return ask(repo, "rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", revision) or ""
+
+
+def unambiguous_commit(repo: Repository, revision: str) -> str | None:
+    """For a name that a person typed. Of several commits that it could mean, git would just pick one."""
+    name = re.split(r"[~^:]|@\{", revision)[0]
+    spellings = [f"refs/{name}", TAGS + name, HEADS + name, REMOTES + name, f"{REMOTES}{name}/HEAD"]
+    meanings = {each: repo.commit(each) for each in spellings} if name not in ("", "HEAD", "@") else {}
+    found = {each: commit for each, commit in meanings.items() if commit}
+    if found and re.fullmatch("[0-9a-f]{7,64}", name):
+        objects = (ask(repo, "rev-parse", f"--disambiguate={name}") or "").split()
+        found |= {each: each for each in objects if repo.commit(each) == each}
+    if len(set(found.values())) > 1:
+        raise SessionkitError(
+            f"{name} could mean {' or '.join(found)}, and they differ. Write out the one that you mean."
+        )
+    return repo.commit(revision)
 
 
 def push_destination(repo: Repository, branch: str) -> str:

@@ -1,15 +1,17 @@
 """Remotes, and what a shallow, partial or single-branch clone lacks. That is fetched, or the gate stops."""
 
+import contextlib
 import os
 import subprocess
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.git.config import settings_matching
 from sessionkit.git.history import commit_ids
-from sessionkit.git.process import Done, ask, attempt, decode, finished, run, start
+from sessionkit.git.process import Done, ask, attempt, decode, encode, finished, run, start
 from sessionkit.git.repository import Repository
 
 _QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head", "--no-auto-gc")
@@ -80,6 +82,9 @@ def merge_bases(repo: Repository, base: str, head: str) -> list[str]:
 
 def past_blob(repo: Repository, blob: str, tip: str) -> bytes | None:
     """The content of a blob from the history of `tip`, or None where that history has none."""
+    with contextlib.suppress(GitError):
+        if (content := repo.content(blob)) is not None:
+            return content
     for _ in deepening(repo, tip):
         found = attempt(repo, "cat-file", "blob", blob)
         if found.returncode == 0:
@@ -216,3 +221,11 @@ def _fetch(repo: Repository, *args: str) -> bool:
 def _fetched(repo: Repository, *args: str) -> Done:
     repo.reader.close()
     return attempt(repo, "fetch", *_QUIETLY, *args, env=_NO_PROMPT)
+
+
+def upload_lfs(repo: Repository, arguments: Sequence[str], refs: str) -> int:
+    """What Git LFS's own pre-push hook does. Returns its exit status."""
+    git = start(repo.root, ("lfs", "pre-push", *arguments), dict(os.environ), subprocess.STDOUT)
+    done = finished(git, encode(refs))
+    print(decode(done.stdout), end="", file=sys.stderr)
+    return done.returncode and 2

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Iterable
+import re
+import shlex
+from collections.abc import Iterable, Iterator
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.git.objects import ObjectReader
-from sessionkit.git.process import ask, attempt, decode
+from sessionkit.git.process import ask, attempt, decode, finished, start
 from sessionkit.local.clone import Clone
 
+_OLDEST = (2, 34)  # For `git add --sparse`.
 _WHERE = ("--is-inside-work-tree", "--is-bare-repository", "--absolute-git-dir", "--git-common-dir")
 
 
@@ -30,6 +34,7 @@ class Repository(Clone):
         root = git_dir if self.is_bare else os.path.normpath(os.path.join(here, up))
         super().__init__(root, git_dir, os.path.normpath(os.path.join(here, common_dir)))
         self.reader = ObjectReader(self)
+        self.settings: dict[str, str] = {}  # Of our own, from flags. They outrank git's configuration.
         # By two commits' ids, once they are known.
         self.merge_bases: dict[tuple[str, str], list[str]] = {}
         self.last_diff: dict[tuple[str | None, str], list[Fingerprint]] = {}
@@ -71,9 +76,37 @@ class Repository(Clone):
         return next((refs[name] for name in self.objects(refs)), None)
 
 
+@contextlib.contextmanager
+def named_if_bare() -> Iterator[None]:
+    """For commands that are meant for a server. Under safe.bareRepository, git has to be told."""
+    is_bare = "GIT_DIR" not in os.environ and all(map(os.path.exists, ("HEAD", "objects", "refs", "config")))
+    os.environ.update({"GIT_DIR": os.getcwd()} if is_bare and os.path.basename(os.getcwd()) != ".git" else {})
+    try:
+        yield
+    finally:
+        if is_bare:
+            os.environ.pop("GIT_DIR", None)
+
+
+def check_version() -> None:
+    try:
+        said = decode(finished(start(".", ("--version",), dict(os.environ)), b"").stdout)
+    except SessionkitError:  # Not every command needs git.
+        return
+    found = re.search(r"(\d+)\.(\d+)", said)
+    if found and (int(found[1]), int(found[2])) < _OLDEST:
+        raise SessionkitError(
+            f"sessionkit needs git {_OLDEST[0]}.{_OLDEST[1]} or later, and this is {found[0]}."
+        )
+
+
 def _not_a_repository(path: str, complaint: str) -> SessionkitError:
     if "dubious ownership" in complaint:
         return SessionkitError(complaint.strip())
+    if "safe.bareRepository" in complaint:
+        return SessionkitError(
+            f"Git wants a bare repository named. Put GIT_DIR={shlex.quote(path)} before the command."
+        )
     return SessionkitError(
         f"{path} is not in a git repository. Go to one, or make one here:", Cure("git init")
     )

@@ -119,6 +119,14 @@ def first_different_line(repo: Repository, old_blob: str, new_blob: str) -> int 
     return _first_line(attempt(repo, "diff", *plain, old_blob, new_blob).stdout)
 
 
+def spans_between(repo: Repository, old_blob: str, new_blob: str) -> list[tuple[int, int, int]]:
+    """As git's merges align two texts: each hunk's first old line, and how many it removes and adds."""
+    plain = ("--no-ext-diff", "--no-textconv", "--no-color", "--text", "--inter-hunk-context=0", "-U0")
+    patch = run(repo, "diff", *plain, "--histogram", old_blob, new_blob, env={"GIT_DIFF_OPTS": "-u0"})
+    found = re.findall(rb"(?m)^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))? @@", patch)
+    return [(int(first) + (old == b"0"), int(old or 1), int(new or 1)) for first, old, new in found]
+
+
 def _edit_from(about: str, path: str) -> Fingerprint:
     """One entry of a raw diff. A merge's has a column for each parent, and the first one counts."""
     words = about.lstrip(":").split()

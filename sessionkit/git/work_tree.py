@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 from functools import cached_property
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from sessionkit.discipline.layout import HOME, STREAMS
@@ -18,6 +19,7 @@ _FIELDS = {"1": 8, "u": 10, "?": 1}
 _MOST_PATHS = 300  # What any command line holds.
 _LARGE_INDEX_BYTES = 1_000_000  # Some thousands of files.
 _GITLINK = "160000"
+_LFS_POINTER = b"version https://git-lfs"
 
 
 class Status(NamedTuple):
@@ -90,7 +92,9 @@ def versions_as_committed(repo: Repository, paths: list[str]) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         env = {"GIT_INDEX_FILE": shutil.copy2(os.path.join(repo.git_dir, "index"), folder)}
         listed = encode("".join(f"{path}\0" for path in paths))
-        run(repo, "update-index", "--add", "-z", "--stdin", stdin=listed, env=env)
+        run(
+            repo, "-c", "core.safecrlf=false", "update-index", "--add", "-z", "--stdin", stdin=listed, env=env
+        )
         entries = (
             each.partition("\t") for each in nul_separated(run(repo, "ls-files", "-z", "--stage", env=env))
         )
@@ -165,16 +169,73 @@ class WorkTree:
 
     def submodules(self, commit: str) -> list[tuple[str, "WorkTree", str]]:
         """The path, work tree and pinned commit of each of the commit's submodules that is set up here."""
-        if self.is_bare or not os.path.exists(os.path.join(self.root, ".gitmodules")):
+        return [
+            (path, WorkTree(root, os.path.join(root, ".git")), pinned)
+            for path, pinned in self._pinned(commit).items()
+            if os.path.exists(os.path.join(root := os.path.join(self.root, path), ".git"))
+        ]
+
+    def missing_submodules(self, commit: str) -> list[str]:
+        """Those that `git clone --recurse-submodules` would have checked out, at any depth."""
+        present = self.submodules(commit)
+        missing = self._pinned(commit).keys() - {path for path, _, _ in present}
+        listing = self._paths("config", "-z", "--file", ".gitmodules", "--list") if missing else []
+        settings = dict(each.partition("\n")[::2] for each in listing)
+        return [
+            path
+            for key, path in settings.items()
+            if key.endswith(".path") and path in missing and settings.get(f"{key[:-5]}.update") != "none"
+        ] + [f"{path}/{each}" for path, inner, pinned in present for each in inner.missing_submodules(pinned)]
+
+    def lfs_pointers(self) -> list[str]:
+        """The files that Git LFS has not filled in."""
+        rules = (Path(self.root, path) for path in self.tracked if os.path.basename(path) == ".gitattributes")
+        if not any(each.is_file() and b"filter=lfs" in each.read_bytes() for each in rules):
             return []
-        found = []
-        for entry in self._paths("ls-tree", "-r", "-z", commit):
-            if entry.startswith(_GITLINK):
-                about, _, path = entry.partition("\t")
-                root = os.path.join(self.root, path)
-                if os.path.exists(os.path.join(root, ".git")):
-                    found.append((path, WorkTree(root, os.path.join(root, ".git")), about.split()[2]))
-        return found
+        files = {path: Path(self.root, path) for path in self._paths("ls-files", "-z", ":(attr:filter=lfs)")}
+        return [
+            path
+            for path, file in files.items()
+            if file.is_file() and file.stat().st_size < 1024 and file.read_bytes().startswith(_LFS_POINTER)
+        ]
+
+    def ignored_by_the_user(self, paths: list[str]) -> list[str]:
+        """Those of these ignored paths that no .gitignore in the work tree names."""
+        asked = os.fsencode("".join(f"./{path}\0" for path in paths))
+        words = run_in(self, "check-ignore", "-v", "-z", "--stdin", stdin=asked, fine=1).split("\0")
+        return [
+            path.removeprefix("./")
+            for source, path in zip(words[::4], words[3::4], strict=False)
+            if os.path.isabs(source) or os.path.basename(source) != ".gitignore"
+        ]
+
+    @cached_property
+    def tracked(self) -> list[str]:
+        return [entry[2:] for entry in self._listings[1]]
+
+    @cached_property
+    def with_submodules(self) -> list[tuple["WorkTree", str]]:
+        """Each with what its paths begin with, from here."""
+        inner = self.submodules(self.head) if self.head else []
+        return [(self, "")] + [
+            (t, f"{path}/{rest}") for path, one, _ in inner for t, rest in one.with_submodules
+        ]
+
+    @cached_property
+    def all_tracked(self) -> list[str]:
+        """With the files of submodules, and without their folders."""
+        folders = {prefix for _, prefix in self.with_submodules}
+        paths = (prefix + path for tree, prefix in self.with_submodules for path in tree.tracked)
+        return [path for path in paths if f"{path}/" not in folders]
+
+    def all_untracked(self) -> list[str]:
+        return [prefix + path for tree, prefix in self.with_submodules for path in tree.untracked()]
+
+    def _pinned(self, commit: str) -> dict[str, str]:
+        if self.is_bare or not os.path.exists(os.path.join(self.root, ".gitmodules")):
+            return {}
+        entries = (each.partition("\t") for each in self._paths("ls-tree", "-r", "-z", commit))
+        return {path: about.split()[2] for about, _, path in entries if about.startswith(_GITLINK)}
 
     @property
     def _status(self) -> list[tuple[str, str]]:

@@ -8,6 +8,7 @@ import os
 import time
 
 from sessionkit.local.clone import Clone
+from sessionkit.local.files import move_over
 
 TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ class Shelf:
             return None
 
     def put(self, key: str, value: object) -> None:
-        os.replace(self._draft(value), self._path(key))
+        move_over(self._draft(value), self._path(key))
 
     def claim(self, key: str, value: object = True) -> bool:
         """Put the value unless the key is taken. Of several processes that try, exactly one succeeds."""

@@ -18,6 +18,9 @@ STATE = {
     "repair.json": False,  # The same, for `restore`.
     "last-gate.json": False,  # The newest verdict.
     "lock": False,  # Held by the command that writes.
+    "turn": False,  # Held while checkers run.
+    "clock": False,  # Written to, for the file system's time.
+    "scratch": False,  # Where each temporary checkout is.
 }
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 
 
 def write_whole(path: str, content: bytes, *, is_only_writer: bool = False, is_precious: bool = True) -> None:
@@ -20,10 +21,22 @@ def write_whole(path: str, content: bytes, *, is_only_writer: bool = False, is_p
             if is_precious:
                 file.flush()
                 os.fsync(file.fileno())
-        os.replace(draft, path)
+        move_over(draft, path)
     except BaseException:
         remove(draft)
         raise
+
+
+def move_over(draft: str, path: str) -> None:
+    """Windows refuses for as long as a reader has the file open, which is a moment."""
+    for tries_left in reversed(range(50 if os.name == "nt" else 1)):
+        try:
+            os.replace(draft, path)
+            return
+        except PermissionError:
+            if not tries_left:
+                raise
+            time.sleep(0.02)
 
 
 def remove(path: str) -> None:

@@ -172,7 +172,9 @@ def contract_changed(facts: Facts) -> Iterator[Found]:
                 not edit and position(stream).claims and facts.pinned_now.get(pin.path) == pin.old != pin.new
             ):
                 path = pin.path
-                fix = Cure("git add --", path).then(Cure("git commit -m", "Add the pinned test", "--", path))
+                fix = Cure("git add --", path).then(
+                    Cure("git commit -m", "test: add the pinned test", "--", path)
+                )
                 message = f"{pin.path} is pinned by the contract, and the planner's version is not committed."
                 yield Found(message, "Commit it:", fix, pin.path, stream)
 

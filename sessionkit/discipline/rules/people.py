@@ -112,7 +112,7 @@ def _unsigned_overrides(facts: Facts) -> Iterator[Found]:
             elif review.file in facts.new_records:
                 path = review.file
                 fix = Cure("git rm -q --", path).then(
-                    Cure("git commit -qm", "Remove an unsigned review", "--", path)
+                    Cure("git commit -qm", "chore: remove an unsigned review", "--", path)
                 )
                 yield found._replace(advice="Remove it, and then review again with that key:", fix=fix)
 

@@ -34,7 +34,7 @@ def invalid_record(facts: Facts) -> Iterator[Found]:
         for path in {line.file for line in stream.lines if _is_hearsay(facts, line)}:
             message = f"{path} says that it came from a forge, and only the forge itself can say so."
             remove = Cure("git rm -q --", str(path)).then(
-                Cure("git commit -qm", "Remove a record", "--", str(path))
+                Cure("git commit -qm", "chore: remove a record", "--", str(path))
             )
             yield Found(message, "Take it out:", remove, path, stream)
 

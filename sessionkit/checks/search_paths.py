@@ -1,0 +1,74 @@
+"""Leading search paths and editable installs away from other copies of the project, to where commands run."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from sessionkit.checks.ignored import counterpart, is_virtual_environment
+from sessionkit.local.clone import Clone, locate
+
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
+_MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
+
+
+def other_copies(clone: Clone, env: dict[str, str]) -> list[str]:
+    """The roots of its other work trees, and of any other clone that Python has installed in its place."""
+    common = Path(clone.common_dir)
+    links = (os.fsdecode(each.read_bytes()).strip() for each in common.glob("worktrees/*/gitdir"))
+    roots = [os.path.dirname(common / "worktrees/any" / link) for link in links]
+    roots += [str(common.parent)] if common.name == ".git" else []
+    found = map(os.path.realpath, (*roots, *_installed_copies(clone, env)))
+    return [root for root in dict.fromkeys(found) if root != clone.root]
+
+
+def led_to(folder: str, own: str, others: list[str], env: dict[str, str], scratch: str) -> dict[str, str]:
+    """For commands in `folder`, which is the work tree `own` or a checkout that stands for it."""
+    moved = {**env, "PWD": folder}
+    for name in _SEARCH_PATHS:
+        if env.get(name):
+            entries = (new for old in env[name].split(os.pathsep) for new in _moved(old, own, others, folder))
+            moved[name] = os.pathsep.join(entries)
+    startup = Path(scratch, "python")
+    startup.mkdir()
+    shutil.copy(Path(__file__).with_name("sitecustomize.py"), startup)
+    (startup / "folders").write_bytes(os.fsencode("\0".join([folder, own, *others])))
+    return {**moved, "PYTHONPATH": os.pathsep.join(filter(None, (str(startup), moved.get("PYTHONPATH"))))}
+
+
+def _moved(entry: str, own: str, others: list[str], folder: str) -> list[str]:
+    real = os.path.realpath(entry) if os.path.isabs(entry) else ""
+    root = max((each for each in (own, *others) if counterpart(real, each, folder)), key=len, default=folder)
+    new = counterpart(real, root, folder)
+    if new is None or root == folder:
+        return [entry]
+    # The tools of a virtual environment, or of another copy, still serve where this one has none.
+    is_tools = is_virtual_environment(os.path.dirname(entry)) or (root != own and not os.path.exists(new))
+    return [new, entry] if is_tools else [new]
+
+
+def _installed_copies(clone: Clone, env: dict[str, str]) -> Iterator[str]:
+    python = shutil.which("python", path=env.get("PATH")) or shutil.which("python3", path=env.get("PATH"))
+    prefixes = {Path(clone.root, ".venv"), *([Path(python).parent.parent] if python else [])}
+    places = ("lib/*/site-packages", "Lib/site-packages")
+    for origin in (
+        each for prefix in prefixes for at in places for each in prefix.glob(f"{at}/*/direct_url.json")
+    ):
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            about = json.loads(origin.read_bytes())
+            project = os.path.realpath(re.sub(r"^/(?=\w:)", "", unquote(urlsplit(about["url"]).path)))
+            other = locate(project) if about["dir_info"]["editable"] else None
+            ours = other and counterpart(project, other.root, clone.root)
+            if other and ours and _is_called(Path(ours), origin.parent.name.partition("-")[0]):
+                yield other.root
+
+
+def _is_called(project: Path, name: str) -> bool:
+    spelled = "[-_.]+".join(map(re.escape, name.split("_")))
+    files = (project / each for each in _MANIFESTS if (project / each).is_file())
+    pattern = rf"""(?im)(^|\()\s*name\s*=\s*["']?{spelled}(["']|\s*$)"""
+    return any(re.search(pattern, each.read_text("utf-8", "replace")) for each in files)

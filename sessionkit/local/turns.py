@@ -1,0 +1,95 @@
+"""One run of commands at a time in a work tree, and clearing up after one that was killed."""
+
+import contextlib
+import os
+import shutil
+import stat
+import sys
+import tempfile
+from collections.abc import Iterator
+
+from sessionkit.local.clone import Clone
+from sessionkit.local.files import remove, whole_files, write_whole
+
+INSIDE = "SESSIONKIT_RUNNING"  # Tells a command whose turn it is, so that it does not wait for itself.
+_PREFIX = "sessionkit-"
+
+
+@contextlib.contextmanager
+def turn(clone: Clone) -> Iterator[None]:
+    if os.environ.get(INSIDE) == clone.git_dir:
+        yield
+        return
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(OSError):  # Where nothing can be written, no run can disturb another.
+            if not stack.enter_context(_held(clone, waits=False)):
+                print("Another sessionkit is running commands here. Waiting for it.", file=sys.stderr)
+                stack.enter_context(_held(clone, waits=True))
+            _remove_leftovers(clone)
+        yield
+
+
+def clear_up(clone: Clone) -> None:
+    """Remove the temporary checkouts of a run that is no more."""
+    with contextlib.suppress(OSError):
+        if os.listdir(clone.state("scratch")):
+            with _held(clone, waits=False) as is_ours:
+                if is_ours:
+                    _remove_leftovers(clone)
+
+
+@contextlib.contextmanager
+def scratch_folder(clone: Clone) -> Iterator[str]:
+    """Call during a turn."""
+
+    folder = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX))
+    mark = clone.state("scratch", os.path.basename(folder))
+    try:
+        with contextlib.suppress(OSError):
+            write_whole(mark, os.fsencode(folder), is_precious=False)
+        yield folder
+    finally:
+        _remove(folder)
+        remove(mark)
+
+
+@contextlib.contextmanager
+def _held(clone: Clone, *, waits: bool) -> Iterator[bool]:
+    path = clone.state("turn")
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with contextlib.ExitStack() as stack:
+        try:
+            if sys.platform == "win32":
+                import filelock  # noqa: PLC0415
+
+                stack.enter_context(filelock.FileLock(path, timeout=-1 if waits else 0))
+            else:  # Loading filelock would take a fifth of a gate's time.
+                import fcntl  # noqa: PLC0415
+
+                fcntl.flock(
+                    stack.enter_context(open(path, "ab")), fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB)
+                )
+            is_ours = True
+        except (BlockingIOError, TimeoutError):
+            is_ours = False
+        yield is_ours
+
+
+def _remove_leftovers(clone: Clone) -> None:
+    for mark in whole_files(clone.state("scratch")):
+        with open(mark, "rb") as file:
+            folder = os.fsdecode(file.read())
+        if os.path.basename(folder) == os.path.basename(mark) and os.path.basename(mark).startswith(_PREFIX):
+            _remove(folder)
+        remove(mark)
+
+
+def _remove(folder: str) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    # What is left is read-only, as Go's module cache is. Links are not followed: they lead to the work tree.
+    for parent, folders, files in os.walk(folder):
+        for path in (os.path.join(parent, name) for name in folders + (files if os.name == "nt" else [])):
+            if not os.path.islink(path):
+                with contextlib.suppress(OSError):
+                    os.chmod(path, stat.S_IRWXU)
+    shutil.rmtree(folder, ignore_errors=True)
