@@ -176,7 +176,7 @@ class _Divider:
             while start >= 0 and link.place - start < _REVERTS and _is_revert(self.links[start]):
                 group = self._group(start, link.place)
                 if group.ruling.outcome == "reverted":
-                    return group
+                    return self._with_later_records(group)
                 start -= 1
         elif _adds_only_records(link):
             while start > 0 and self._goes_with(self.links[start - 1], link):
@@ -186,6 +186,15 @@ class _Divider:
         alone = self._group(link.place, link.place)
         is_enough = alone.ruling.is_lawful and not alone.ruling.leans_on_base
         return alone if is_enough or not self.trail.other_branches else self._backport(link) or alone
+
+    def _with_later_records(self, revert: Group) -> Group:
+        """What was logged after a stream landed, such as a review of its override, is reverted first."""
+        start, end = revert.links[0].place - 1, revert.links[-1].place
+        folders = {folder for link in revert.links for folder in link.folders}
+        if start < 0 or not (_is_revert(self.links[start]) and self.links[start].folders & folders):
+            return revert
+        wider = self._group(start, end)
+        return self._with_later_records(wider) if wider.ruling.outcome == "reverted" else revert
 
     def _backport(self, last: Link) -> Group | None:
         """Of several commits, which one person picked in one sitting."""

@@ -21,7 +21,7 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.git.history import Commit, Node, Step, commit_ids, commits_in, edits_between, trunk_of
-from sessionkit.git.refs import full_ref
+from sessionkit.git.refs import full_ref, unambiguous_commit
 from sessionkit.git.remotes import fetch_blobs
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import applied
@@ -281,7 +281,7 @@ def _ends(repo: Repository, span: str | None) -> tuple[str, list[str], str, str 
 
 
 def _commit(repo: Repository, revision: str) -> str:
-    found = repo.commit(revision)
+    found = unambiguous_commit(repo, revision)
     if found is None:
         raise SessionkitError(f"{revision} names no commit in this clone. A range is REV, or FROM..TO.")
     return found

@@ -10,13 +10,14 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.landed import is_rest_of
 from sessionkit.git.remotes import past_blob
 from sessionkit.store.hunks import Hunk, digest_of
-from sessionkit.store.patches import hunks_in, measured, replayed
+from sessionkit.store.patches import hunks_in, is_in_same_place, measured, replayed
 
 _MOST_STATES = 20_000
 _MOST_SPLITS = 100
 # Which versions a link may lead to by its digest: the head's, the next commit's, or any commit's.
 _Reach = Literal["head", "next", "any"]
 _MOST_GROUPS = 50_000
+_MOST_LEFT = 12  # With more hunks to go, one that fits no edit ends the search.
 
 
 class Link(NamedTuple):
@@ -119,6 +120,13 @@ class _Search:
         unknown = [Fingerprint(edit.path, *pair) for pair in pairs.values() if pair not in self.measures]
         self.measures |= {(each.old, each.new): each for each in measured(self.change.repo, unknown)}
         same = [other for other, pair in pairs.items() if self.measures[pair].is_same_edit(edit)]
+        if same and edit.old != version and link.kind == "claim" and self.change.start:
+            tip = self.change.start
+            return [
+                each
+                for each in same
+                if is_in_same_place(self.change.repo, tip, edit.old, self.measures[pairs[each]])
+            ]
         if (
             same
             or link.kind != "claim"
@@ -156,27 +164,36 @@ def parts_of(change: Change, whole: Fingerprint, known: Sequence[Fingerprint]) -
         return
     if file_mode(whole.old) == file_mode(whole.new):
         modes = {file_mode(whole.old)}
-        yield from _side_by_side(hunks, [e for e in known if {file_mode(e.old), file_mode(e.new)} == modes])
+        fitting = [e for e in known if {file_mode(e.old), file_mode(e.new)} == modes]
+        parts, rest = _side_by_side(hunks, fitting)
+        if not rest:
+            yield parts
+        elif parts and change.start:  # The base may have made a part of one of them itself.
+            others = (each for each in fitting if each not in parts and each.old != whole.old)
+            yield from ([*parts, e] for e in others if is_rest_of(change.repo, change.start, e, whole, rest))
     for run in _runs(known):
         content = past_blob(change.repo, object_id(run[0].old), change.base or change.head)
         made = None if content is None else replayed(whole, hunks, run[0].old, content)
         yield from (run[:length] for length in range(len(run), 1, -1) if run[length - 1].new == made)
 
 
-def _side_by_side(hunks: list[Hunk], known: list[Fingerprint]) -> Iterator[list[Fingerprint]]:
-    """Edits to separate parts of the file: each hunk belongs to just one of them."""
+def _side_by_side(hunks: list[Hunk], known: list[Fingerprint]) -> tuple[list[Fingerprint], list[Hunk]]:
+    """Edits to separate parts of the file, where no hunk belongs to two. Also the hunks that are left."""
     by_digest = {edit.patch: edit for edit in reversed(known)}
-    sizes, parts = {edit.lines for edit in known}, []
+    sizes, parts, left = {edit.lines for edit in known}, list[Fingerprint](), list[Hunk]()
     if sum(hunk.size for hunk in hunks) > sum(edit.lines for edit in known):
-        return
+        return [], hunks
     while hunks:
         groups = (group for group in _groups(hunks, max(sizes)) if sum(hunk.size for hunk in group) in sizes)
         group = next((group for group in groups if digest_of(group) in by_digest), None)
+        if group is None and len(hunks) > _MOST_LEFT:
+            return [], hunks
         if group is None:
-            return
-        parts.append(by_digest.pop(digest_of(group)))
-        hunks = [hunk for hunk in hunks if hunk not in group]
-    yield parts
+            left.append(hunks[0])
+        else:
+            parts.append(by_digest.pop(digest_of(group)))
+        hunks = [hunk for hunk in hunks if hunk not in (group or left)]
+    return parts, left
 
 
 def _groups(hunks: list[Hunk], most: int) -> Iterator[Sequence[Hunk]]:

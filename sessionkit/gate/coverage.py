@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from sessionkit.discipline.facts import Coverage
-from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file
 from sessionkit.discipline.handoffs import Plan
+from sessionkit.discipline.layout import folder_of
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
@@ -15,7 +16,7 @@ from sessionkit.gate.landed import has_edit, landed_parts
 from sessionkit.gate.renames import across_renames
 from sessionkit.gate.routine import Routines
 from sessionkit.git.trees import versions_at
-from sessionkit.store.patches import measured
+from sessionkit.store.patches import measured, sized
 
 
 def cover(
@@ -39,7 +40,9 @@ def cover(
         chains |= {path: Chain((), edits[path].old) for path in _misstated(change, chains)}
     used = {link for chain in chains.values() for link, _ in chain.steps}
     unused = [link for each in links.values() for link in each if link not in used]
-    if partly := {link.owner for link in unused if link.kind == "revert"}:
+    if partly := {link.owner for link in unused if link.kind == "revert"} | _only_detours(
+        change, undone, chains, edits
+    ):
         wholly = [stream for stream in undone if stream.name not in partly]
         return cover(change, policy, streams, undone=wholly, routines=routines, is_wary=is_wary)
 
@@ -50,7 +53,7 @@ def cover(
     unplanned = [stream.name for stream in streams if not stream.handoffs_of(Plan)]
     rest = [Fingerprint(path, chains[path].end, edit.new) for path, edit in edits.items() if path in loose]
     return Coverage(
-        loose=tuple(measured(change.repo, rest)),
+        loose=tuple(sized(change.repo, rest)),
         left_out=tuple(sorted(_left_out(change, [e for e in unused if e.edit.path not in loose], chains))),
         shared=_shared(change, chains),
         routine=tuple(sorted(routine)),
@@ -71,7 +74,7 @@ def sizes_of(change: Change, names: Collection[str], chains: Mapping[str, Chain]
             else:
                 stated[link.owner] += link.edit.lines + _unaccounted(change, path, chain)
     return {
-        name: stated[name] + sum(edit.lines for edit in measured(change.repo, steps))
+        name: stated[name] + sum(edit.lines for edit in sized(change.repo, steps))
         for name, steps in at_hand.items()
     }
 
@@ -121,6 +124,22 @@ def _chain(change: Change, edit: Fingerprint, links: list[Link], routines: Routi
     more = [Link("landed", "", each) for each in landed_parts(change, edit)]
     more += routines.links(edit.path) if routines else []
     return best_chain(change, edit, links + more) if more else chain
+
+
+def _only_detours(
+    change: Change, undone: Sequence[Stream], chains: dict[str, Chain], edits: dict[str, Fingerprint]
+) -> set[str]:
+    """Streams that a chain undoes on its way to nowhere, while the head has their edit and their records."""
+    removed = (
+        {folder_of(edit.path) for edit in change.record_edits if edit.new == ABSENT} if undone else set()
+    )
+    kept = {stream.name for stream in undone if stream.folder not in removed}
+    return {
+        link.owner
+        for path, chain in chains.items()
+        for link, _ in (chain.steps if chain.end != edits[path].new else ())
+        if link.kind == "revert" and link.owner in kept and has_edit(change.repo, change.head, link.edit)
+    }
 
 
 def _misstated(change: Change, chains: dict[str, Chain]) -> set[str]:

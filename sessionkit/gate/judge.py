@@ -13,7 +13,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Command, Coverage, Facts
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.layout import POLICY_FILES, folder_of
+from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.commands import checkers_due, checks_due
 from sessionkit.discipline.scope import claimed, has_reached_execution
@@ -74,7 +74,11 @@ def judge(
         remember=update.purpose == "push",
         progress=progress,
     )
-    return verdict_on(replace(facts, results=results), update.target)
+    is_behind = update.purpose == "merge" and not all(map(is_record, change.base_edits))
+    remark = (
+        f"{update.target} has moved on. The commands ran on this branch, so the merge itself was not tested."
+    )
+    return verdict_on(replace(facts, results=results), update.target, (remark,) * is_behind)
 
 
 def _inherited(repo: Repository, update: Update) -> PolicyFile | None:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 
+from msgspec.structs import replace
+
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.gate.change import Change
 from sessionkit.git.history import commits_in
@@ -60,13 +62,23 @@ def is_taken_back(repo: Repository, tip: str, edit: Fingerprint) -> bool:
     return _story_of(repo, _steps_since(repo, tip, edit), edit)[-1:] == [False]
 
 
-def is_rest_of(repo: Repository, tip: str, claimed: Fingerprint, rest: Fingerprint) -> bool:
-    """Whether `rest` is the claimed edit, less some hunks that the branch has made itself since."""
-    is_less = claimed.patch is not None and rest.patch is not None and rest.lines < claimed.lines
-    return is_less and _is_rest_of(repo, _steps_since(repo, tip, claimed), claimed, rest)
+def is_rest_of(
+    repo: Repository, tip: str, claimed: Fingerprint, rest: Fingerprint, some: Sequence[Hunk] | None = None
+) -> bool:
+    """Whether `rest`, or `some` of it, is the claimed edit less hunks that the branch has made itself."""
+    lines = rest.lines if some is None else sum(each.size for each in some)
+    is_less = claimed.patch is not None and (some or rest.patch) and lines < claimed.lines
+    steps = _steps_since(repo, tip, claimed) if is_less else []
+    return _is_rest_of(repo, steps, claimed, replace(rest, lines=lines), some)
 
 
-def _is_rest_of(repo: Repository, steps: list[Fingerprint], claimed: Fingerprint, rest: Fingerprint) -> bool:
+def _is_rest_of(
+    repo: Repository,
+    steps: list[Fingerprint],
+    claimed: Fingerprint,
+    rest: Fingerprint,
+    part: Sequence[Hunk] | None = None,
+) -> bool:
     """The claimed version must come out, by its id, of the old one with those hunks and then the rest.
 
     The old one counts only if the branch's own `steps` hold it, so that every clone has its blob.
@@ -80,7 +92,9 @@ def _is_rest_of(repo: Repository, steps: list[Fingerprint], claimed: Fingerprint
         some for some in _groups_of(hunks.get(theirs, [])) if sum(each.size for each in some) == missing
     )
     halfway = (text for some in islice(groups, _MOST_REPLAYS) if (text := patched(old, some)) is not None)
-    return any(replayed(rest, hunks.get(rest, []), claimed.old, text) == claimed.new for text in halfway)
+    return any(
+        replayed(rest, part or hunks.get(rest, []), claimed.old, text) == claimed.new for text in halfway
+    )
 
 
 def _groups_of(hunks: list[Hunk]) -> Iterator[Sequence[Hunk]]:

@@ -1,52 +1,92 @@
 """Claims that git has carried across a rename, made on the base or in the change itself."""
 
+import posixpath
+from collections import Counter
+
 from msgspec.structs import replace
 
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
-from sessionkit.git.history import commit_ids, renames_in
+from sessionkit.git.history import commit_ids
 from sessionkit.git.remotes import deepening, past_blob
-from sessionkit.git.trees import versions_at
-from sessionkit.store.patches import hunks_in, replayed
-
-_MOST_RENAMES = 5
-_MOST_PAIRS = 400
+from sessionkit.git.renames import renames_among, renames_in
+from sessionkit.git.trees import entries_of, versions_at
+from sessionkit.store.patches import hunks_in, is_in_same_place, replayed
 
 
 def across_renames(change: Change, links: list[Link]) -> list[Link]:
     """The links as they read on the change's own start."""
     if change.start is None:
         return links
-    carried = _renamed_by_the_base(change, change.start, links) | _renamed_here(change, change.start, links)
-    return [link._replace(edit=carried.get(link, link.edit)) for link in links]
+    for carry in (_renamed_by_the_base, _renamed_here):
+        carried = carry(change, change.start, links)
+        links = [link._replace(edit=carried.get(link, link.edit)) for link in links]
+    return links
 
 
 def _renamed_by_the_base(change: Change, start: str, links: list[Link]) -> dict[Link, Fingerprint]:
-    """Edits to a file that now goes by another name."""
+    """Edits to a file that now goes by another name, and new files in a folder that does."""
     unplaced = [link for link in links if link.edit.path not in change.edits]
     now = versions_at(change.repo, start, {link.edit.path for link in unplaced})
-    gone = {path for path in now if now[path] == ABSENT} - {
-        link.edit.path for link in unplaced if ABSENT in (link.edit.old, link.edit.new)
-    }
-    names = {path: _name_now(change, start, path) for path in gone}
+    added = {link.edit.path for link in unplaced if link.edit.old == ABSENT}
+    removed = {link.edit.path for link in unplaced if link.edit.new == ABSENT}
+    gone = {path for path in now if now[path] == ABSENT} - removed
+    names = _Names(change, start)
+    found = {path: names.of_new_file(path) if path in added else names.of_file(path) for path in sorted(gone)}
     return {
         link: replace(link.edit, path=name)
         for link in unplaced
-        if (name := names.get(link.edit.path)) and name in change.edits
+        if (name := found.get(link.edit.path)) and name in change.edits
     }
 
 
-def _name_now(change: Change, start: str, path: str) -> str | None:
-    for _ in range(_MOST_RENAMES):
-        removals: list[str] = []
-        for _ in deepening(change.repo, start):
-            if removals := commit_ids(change.repo, [start], under=[path], most=1):
+class _Names:
+    """What things are called on the base now. One commit often renames many, and is asked about once."""
+
+    def __init__(self, change: Change, start: str) -> None:
+        self._change, self._start = change, start
+        self._commits: dict[str, dict[str, str]] = {}
+        self._files: dict[str, str] = {}
+        self._folders: dict[str, str | None] = {}
+
+    def of_file(self, path: str) -> str | None:
+        seen = {path}
+        while name := self._files.get(path) or self._last_renames(path).get(path):
+            if name in self._change.edits and self._change.edits[name].old != ABSENT:
+                return name
+            if name in seen:
                 break
-        path = renames_in(change.repo, removals[0]).get(path, "") if removals else ""
-        if not path or versions_at(change.repo, start, [path])[path] != ABSENT:
-            return path or None
-    return None
+            seen.add(path := name)
+        return None
+
+    def of_new_file(self, path: str) -> str | None:
+        """Git moves it along with its folder, where nothing of that is left."""
+        folder, name = posixpath.split(path)
+        return posixpath.join(moved, name) if (moved := self._of_folder(folder)) is not None else None
+
+    def _of_folder(self, folder: str) -> str | None:
+        if folder not in self._folders:
+            self._folders[folder] = None
+            if folder and not entries_of(self._change.repo, self._start, folder):
+                places = Counter(
+                    new.removesuffix(old[len(folder) :])
+                    for old, new in self._last_renames(folder).items()
+                    if old.startswith(f"{folder}/") and new.endswith(old[len(folder) :])
+                )
+                moved = next((name for name, _ in places.most_common(1)), None)
+                self._folders[folder] = (self._of_folder(moved) or moved) if moved else None
+        return self._folders[folder]
+
+    def _last_renames(self, path: str) -> dict[str, str]:
+        """Those of the commit that last changed the path."""
+        for _ in deepening(self._change.repo, self._start):
+            for commit in commit_ids(self._change.repo, [self._start], under=[path], most=1):
+                if commit not in self._commits:
+                    self._commits[commit] = renames_in(self._change.repo, commit)
+                    self._files = self._commits[commit] | self._files
+                return self._commits[commit]
+        return {}
 
 
 def _renamed_here(change: Change, start: str, links: list[Link]) -> dict[Link, Fingerprint]:
@@ -57,23 +97,27 @@ def _renamed_here(change: Change, start: str, links: list[Link]) -> dict[Link, F
         for edit in [change.edits.get(link.edit.path)]
         if link.kind == "claim" and edit and (edit.old, edit.new) != (link.edit.old, link.edit.new)
     ]
-    sources = [(link, edit) for link, edit in moved if link.edit.new == edit.new == ABSENT]
-    targets = [(link, edit) for link, edit in moved if link.edit.old == edit.old == ABSENT]
+    sources = {edit.path: link for link, edit in moved if link.edit.new == edit.new == ABSENT}
+    targets = {edit.path: link for link, edit in moved if link.edit.old == edit.old == ABSENT}
+    olds, news = (
+        {path: change.edits[path].old for path in sources},
+        {path: change.edits[path].new for path in targets},
+    )
     carried: dict[Link, Fingerprint] = {}
-    for source, removal in sources if len(sources) * len(targets) <= _MOST_PAIRS else ():
-        for target, addition in targets:
-            was = Fingerprint(addition.path, source.edit.old, target.edit.new)
-            now = Fingerprint(addition.path, removal.old, addition.new)
-            if source.owner == target.owner and target not in carried and _is_same(change, start, was, now):
-                carried[source] = replace(source.edit, old=removal.old)
-                carried[target] = replace(target.edit, new=addition.new)
-                break
+    # However unlike: git may have carried a move and an edit one after the other, and each pair is checked.
+    for old, new in renames_among(change.repo, olds, news, percent=1).items():
+        source, target = sources[old], targets[new]
+        was, now = Fingerprint(new, source.edit.old, target.edit.new), Fingerprint(new, olds[old], news[new])
+        if source.owner == target.owner and _is_same(change, start, was, now):
+            carried[source] = replace(source.edit, old=now.old)
+            carried[target] = replace(target.edit, new=now.new)
     return carried
 
 
 def _is_same(change: Change, start: str, was: Fingerprint, now: Fingerprint) -> bool:
-    if was.old == was.new:
-        return now.old == now.new and file_mode(now.new) == file_mode(was.new)
+    if object_id(was.old) == object_id(was.new):
+        return object_id(now.old) == object_id(now.new) and file_mode(now.new) == file_mode(was.new)
     hunks = hunks_in(change.repo, [now]).get(now) if is_regular_file(was.old) else None
     content = None if hunks is None else past_blob(change.repo, object_id(was.old), start)
-    return content is not None and replayed(now, hunks or (), was.old, content) == was.new
+    is_same_edit = content is not None and replayed(now, hunks or (), was.old, content) == was.new
+    return is_same_edit and is_in_same_place(change.repo, start, was.old, now)

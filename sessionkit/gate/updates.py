@@ -1,6 +1,7 @@
 """What the gate is asked to judge: a head, and the base that it is measured from."""
 
 import contextlib
+import re
 from functools import partial
 
 from msgspec import Struct
@@ -9,14 +10,17 @@ from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import is_final
 from sessionkit.discipline.layout import POLICY_FILES, RECORDS_BRANCH, STREAMS, folder_of
+from sessionkit.discipline.patterns import path_and_parents
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.git.history import commit_ids
-from sessionkit.git.refs import HEADS, full_ref, is_branch_name
-from sessionkit.git.remotes import fetch_commit
+from sessionkit.git.refs import HEADS, TAGS, full_ref, is_branch_name, unambiguous_commit
+from sessionkit.git.remotes import fetch_commit, remote_names
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
 from sessionkit.store.branches import Branches
 from sessionkit.store.streams import streams_at
+
+_FOR_REVIEW = "refs/for/"  # As Gerrit and Gitea take a change.
 
 
 class Update(Struct, frozen=True):
@@ -36,7 +40,7 @@ def for_head(repo: Repository, purpose: Purpose, base: str | None = None, head: 
         return Update(
             purpose,
             commit,
-            repo.commit(base) or _unfetched(repo, base),
+            unambiguous_commit(repo, base) or _unfetched(repo, base),
             base,
             branch=_pushed(repo, purpose, head),
         )
@@ -52,11 +56,20 @@ def for_head(repo: Repository, purpose: Purpose, base: str | None = None, head: 
 
 
 def for_ref(
-    repo: Repository, ref: str, old: str | None, new: str | None, remote: str | None = None
+    repo: Repository, ref: str, old: str | None, new: str | None, destination: str | None = None
 ) -> Update | None:
-    """The update that pushing a ref makes, or None where there is nothing to judge."""
+    """The update that pushing a ref makes, or None where there is nothing to judge.
+
+    `destination` is a remote, or an address that no remote has.
+    """
+    is_address = bool(destination and re.search(r"[/:.]", destination)) and destination not in remote_names(
+        repo
+    )
+    remote, address = (None, destination) if is_address else (destination, None)
     head, is_branch = repo.commit(new) if new else None, ref.startswith("refs/heads/")
-    if (not is_branch and not (head and ref.startswith("refs/tags/"))) or ref == HEADS + RECORDS_BRANCH:
+    if (
+        not is_branch and not (head and ref.startswith((TAGS, _FOR_REVIEW)))
+    ) or ref == HEADS + RECORDS_BRANCH:
         return None
     branches, previous = Branches(repo, remote), repo.commit(old) if old and is_branch else None
     branches.fetch_protected()
@@ -68,13 +81,22 @@ def for_ref(
     if is_branch and (policy.protects(name) or (found.problems and name == branches.default)):
         if old and previous is None:
             message = f"The push cannot be judged: the remote's {name} has commits that this clone lacks."
-            raise SessionkitError(f"{message} Get them:", Cure("git fetch", remote or "origin"))
-        return _onto_protected(branches, policy, name, previous, head, remote)
+            raise SessionkitError(
+                f"{message} Get them:", Cure("git fetch", remote or address or "origin", name)
+            )
+        return _onto_protected(branches, policy, name, previous, head, remote or address)
     if head is None or (not is_branch and _is_protected(branches, policy, head)):
         return None
     if is_branch and old and previous is None and remote:
         previous = fetch_commit(repo, remote, old)  # It may hold findings that this push would wipe out.
-    target = branches.target_of(policy, head, name if is_branch else None)
+    # A topic or some options may follow the branch.
+    named = [each for each in path_and_parents(name.partition("%")[0]) if each and branches.shared_tip(each)]
+    is_for_review = named and ref.startswith(_FOR_REVIEW)
+    target = (
+        max(named, key=len)
+        if is_for_review
+        else branches.target_of(policy, head, name if is_branch else None)
+    )
     return Update(
         "push",
         head,
@@ -97,12 +119,12 @@ def base_of(branches: Branches, head: str, branch: str | None, *, with_landed: b
 
 
 def commit_named(repo: Repository, revision: str) -> str:
-    if commit := repo.commit(revision):
+    if commit := unambiguous_commit(repo, revision):
         return commit
     if revision == "HEAD":
         raise SessionkitError(
             "This repository has no commits yet. Make the first:",
-            Cure("git commit --allow-empty -m", Phrase("Begin")),
+            Cure("git commit --allow-empty -m", Phrase("chore: begin")),
         )
     raise SessionkitError(
         f"{revision} is not a commit in this repository. To see the branches:", Cure("git branch --all")

@@ -145,3 +145,16 @@ def _reader_version() -> str:
         "discipline/patterns.py",
     )
     return version_of("__init__.py", *code, schema_files())
+
+
+def plain_data(text: str, *, is_toml: bool) -> object:
+    """Another tool's settings. Raises ValueError."""
+    import tomllib  # noqa: PLC0415
+
+    from ruamel.yaml import YAML  # noqa: PLC0415
+    from ruamel.yaml.error import YAMLError  # noqa: PLC0415
+
+    try:
+        return tomllib.loads(text) if is_toml else YAML(typ="safe").load(text)
+    except YAMLError as error:
+        raise ValueError(error) from error

@@ -49,6 +49,13 @@ def patched(text: bytes, hunks: Sequence[Hunk]) -> bytes | None:
     return b"".join([*parts, *before.lines[done:-1]])
 
 
+def places_of(text: bytes, hunks: Sequence[Hunk]) -> list[int | None]:
+    """The first line that each hunk removes, or comes before. None unless it fits in just one place."""
+    lines = _Text(text)
+    fitting = ((hunk, list(lines.places_of(hunk.above + hunk.removed + hunk.below))) for hunk in hunks)
+    return [places[0] + len(hunk.above) if len(places) == 1 else None for hunk, places in fitting]
+
+
 def unified(old: bytes, new: bytes) -> Iterator[tuple[bytes, int]]:
     """The lines of a diff for reading, each with the line of the new text that it is or that follows it."""
     for hunk in _patch(old, new, context=3).hunks:
@@ -111,16 +118,18 @@ class _Text:
         return min(enumerate(found), key=lambda pair: len(pair[1]))
 
 
-def spans(old: bytes, new: bytes) -> Iterator[tuple[slice, slice]]:
+def spans(old: bytes, new: bytes, *, is_patient: bool = False) -> Iterator[tuple[slice, slice]]:
     """The lines that each hunk removes and adds, counted from 1."""
-    for hunk in _patch(old, new, context=0).hunks:
+    for hunk in _patch(old, new, context=0, is_patient=is_patient).hunks:
         yield _span(hunk.old_start, hunk.old_lines), _span(hunk.new_start, hunk.new_lines)
 
 
-def _patch(old: bytes, new: bytes, context: int) -> Any:
+def _patch(old: bytes, new: bytes, context: int, *, is_patient: bool = False) -> Any:
     import pygit2  # noqa: PLC0415
 
-    return pygit2.Patch.create_from(old, new, context_lines=context, flag=pygit2.enums.DiffOption.FORCE_TEXT)
+    options = pygit2.enums.DiffOption
+    flags = options.FORCE_TEXT | (options.PATIENCE if is_patient else options.NORMAL)
+    return pygit2.Patch.create_from(old, new, context_lines=context, flag=flags)
 
 
 def _span(start: int, length: int) -> slice:

@@ -8,21 +8,59 @@ from msgspec.structs import replace
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
+from sessionkit.git.remotes import past_blob
+from sessionkit.git.renames import renames_among
 from sessionkit.git.repository import Repository
+from sessionkit.git.trees import spans_between
 from sessionkit.local.cache import Cache
-from sessionkit.store.hunks import Hunk, digest_of, hunks_of, is_binary, lines_of, patched
+from sessionkit.store.hunks import Hunk, digest_of, hunks_of, is_binary, lines_of, patched, places_of, spans
 
 _Measure = tuple[str | None, int]
 _VERSION = "2"
 _EDITS_PER_CALL = 100
-_MOST_PAIRS = 100
 
 
-def measured(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint]:
-    """The edits with `patch` and `lines`. Whatever is not text counts as one line."""
-    found = _each_alone(repo, list(edits))
-    sizes = _rename_sizes(repo, found)
-    return [replace(edit, lines=sizes[edit]) if edit in sizes else edit for edit in found]
+def sized(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint]:
+    """As `measured`, for a whole change. Each half of a rename is one line, besides any edits."""
+    found = measured(repo, edits)
+    removed = {edit.path: edit for edit in found if edit.new == ABSENT}
+    added = {edit.path: edit for edit in found if edit.old == ABSENT}
+    names = _renames(repo, {p: e.old for p, e in removed.items()}, {p: e.new for p, e in added.items()})
+    sizes = dict.fromkeys((*names, *names.values()), 1)
+    pairs = (Fingerprint(new, removed[old].old, added[new].new) for old, new in names.items())
+    edited = [each for each in pairs if object_id(each.old) != object_id(each.new)]
+    sizes |= {each.path: 1 + each.lines for each in measured(repo, edited)}
+    return [replace(edit, lines=sizes.get(edit.path, edit.lines)) for edit in found]
+
+
+def is_in_same_place(repo: Repository, tip: str, claimed_old: str, now: Fingerprint) -> bool:
+    """Whether git would carry the claimed edit to where `now` has it, and not only to lines that look alike.
+
+    With no such version in the history of `tip`, as under a parent that was amended, the digest has to do.
+    """
+    kept, key = Cache(repo, "places", _VERSION), f"{_key(now)}.{object_id(claimed_old)}"
+    if (known := kept.get(key)) is not None:
+        return bool(known)
+    old = past_blob(repo, object_id(claimed_old), tip)
+    if old is None:
+        return True
+    base, hunks = repo.content(object_id(now.old)) or b"", hunks_in(repo, [now]).get(now, [])
+    places = list(zip(hunks, places_of(old, hunks), places_of(base, hunks), strict=True))
+
+    def agrees(changes: list[tuple[int, int, int]]) -> bool:
+        return all(was and _carried(changes, was, len(hunk.removed)) == is_at for hunk, was, is_at in places)
+
+    def own(is_patient: bool) -> list[tuple[int, int, int]]:
+        return [
+            (a.start, a.stop - a.start, b.stop - b.start) for a, b in spans(old, base, is_patient=is_patient)
+        ]
+
+    # Only git has the alignment of its own merges. It is asked where two others leave a doubt.
+    is_same = (agrees(own(False)) and agrees(own(True))) or agrees(
+        spans_between(repo, object_id(claimed_old), object_id(now.old))
+    )
+    kept.put(key, is_same)
+    return is_same
 
 
 def hunks_in(repo: Repository, edits: Sequence[Fingerprint]) -> dict[Fingerprint, list[Hunk]]:
@@ -44,8 +82,9 @@ def replayed(edit: Fingerprint, hunks: Sequence[Hunk], version: str, content: by
     return f"{file_mode(edit.new)} {hashlib.new(method, b'blob %d%c%s' % (len(text), 0, text)).hexdigest()}"
 
 
-def _each_alone(repo: Repository, edits: list[Fingerprint]) -> list[Fingerprint]:
-    kept = Cache(repo, "patches", _VERSION)
+def measured(repo: Repository, given: Iterable[Fingerprint]) -> list[Fingerprint]:
+    """The edits with `patch` and `lines`. Whatever is not text counts as one line."""
+    edits, kept = list(given), Cache(repo, "patches", _VERSION)
     known = {_key(edit): kept.get(_key(edit)) for edit in edits if _has_content(edit)}
     missed = [edit for edit in edits if _has_content(edit) and not known[_key(edit)]]
     for edit, old, new in _contents(repo, missed):
@@ -58,22 +97,24 @@ def _each_alone(repo: Repository, edits: list[Fingerprint]) -> list[Fingerprint]
     ]
 
 
-def _rename_sizes(repo: Repository, edits: list[Fingerprint]) -> dict[Fingerprint, int]:
-    """Each half of a rename counts as one line, and the new name also as the lines that were edited."""
-    removed = {edit.old: edit for edit in edits if edit.new == ABSENT}
-    added = {edit.new: edit for edit in edits if edit.old == ABSENT}
-    moved = removed.keys() & added.keys()
-    sizes = {each: 1 for each in edits if ABSENT in (each.old, each.new) and moved & {each.old, each.new}}
-    olds, news = [old for old in removed if old not in moved], [new for new in added if new not in moved]
-    if len(olds) * len(news) > _MOST_PAIRS:
-        return sizes
-    pairs = _each_alone(repo, [Fingerprint(added[new].path, old, new) for old in olds for new in news])
-    for pair in sorted(pairs, key=lambda pair: pair.lines):
-        source, target = removed[pair.old], added[pair.new]
-        is_alike = pair.patch is not None and pair.lines * 2 < source.lines + target.lines  # As git tells.
-        if is_alike and source not in sizes and target not in sizes:
-            sizes |= {source: 1, target: 1 + pair.lines}
-    return sizes
+def _renames(repo: Repository, removed: dict[str, str], added: dict[str, str]) -> dict[str, str]:
+    if not (removed and added):
+        return {}
+    kept, key = Cache(repo, "renames", _VERSION), hashlib.sha256(ascii((removed, added)).encode()).hexdigest()
+    if (names := kept.get(key)) is None:
+        kept.put(key, names := renames_among(repo, removed, added))
+    return dict(names)
+
+
+def _carried(changes: list[tuple[int, int, int]], first: int, length: int) -> int | None:
+    """Where some lines are after these changes. None where those cut into them."""
+    moved = first
+    for start, removed, added in changes:
+        if start + removed <= first:
+            moved += added - removed
+        elif start < first + length or start < first:
+            return None
+    return moved
 
 
 def _has_content(edit: Fingerprint) -> bool:

@@ -111,6 +111,8 @@ def _unknown_key(key: str, parent: Node, schema: Schema) -> tuple[str, str | Non
         return "inside `{}` a comma ends the value, so this is read as a key. Put the value in quotes.", None
     if key.startswith("\xa0"):
         return "the line is indented with no-break spaces. Replace them with ordinary spaces.", None
+    if key.rstrip("\xa0 ") in schema.fields:
+        return "a no-break space follows the key. Take it out.", key.rstrip("\xa0 ")
     if guess := _nearest(key, [name for name in schema.fields if name not in parent.value]):
         return f"unknown key. Did you mean `{guess}`?", guess
     for name, field in schema.fields.items():

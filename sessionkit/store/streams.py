@@ -111,7 +111,7 @@ def read_records(repo: Repository, files: Mapping[str, str]) -> dict[str, Docume
 def misplaced(path: str) -> Document:
     if schema_of(path):
         return _faulty(path, "A record must be a regular file, and this is a link.")
-    fix = Cure("git rm -qf --", path).then(Cure("git commit -qm", "Remove a stray file", "--", path))
+    fix = Cure("git rm -qf --", path).then(Cure("git commit -qm", "chore: remove a stray file", "--", path))
     message = f"This is not a record, and nothing else may be under {STREAMS}."
     return Document(None, (Problem("invalid-record", message, fix, "Move it, or remove it:", path=path),), "")
 

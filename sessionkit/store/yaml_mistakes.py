@@ -55,6 +55,8 @@ def syntax_fault(failures: Sequence[Exception], text: str) -> Fault:
     for number in (begun, max(0, row - 1), row):
         if re.match(r" *(- +)*([\w-]+:|-)\xa0", lines[number]):
             return number + 1, "A no-break space follows the `:` or `-`. Replace it with an ordinary space."
+        if re.match(r" *(- +)*[\w-]+ *\xa0\s*:", lines[number]):
+            return number + 1, "A no-break space follows the key. Take it out."
     if cause := _unfinished(said, lines[begun], begun == row):
         return begun + 1, cause
     return row + 1, _on_the_line(said, lines[row], column)

@@ -2,11 +2,12 @@ import pytest
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
-from sessionkit.git.history import commits_in, hand_edited, renames_in
+from sessionkit.git.history import commits_in, hand_edited
+from sessionkit.git.renames import renames_in
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences, versions_at
 from sessionkit.store.hunks import digest_of, hunks_of
-from sessionkit.store.patches import measured
+from sessionkit.store.patches import measured, sized
 from tests.team import APP
 
 RETRY = APP.replace("line 10\n", "retry\n")
@@ -19,9 +20,7 @@ def builder(team):
 
 def last_change(clone):
     repo = Repository(clone.path)
-    return {
-        edit.path: (edit.patch, edit.lines) for edit in measured(repo, differences(repo, "HEAD~", "HEAD"))
-    }
+    return {edit.path: (edit.patch, edit.lines) for edit in sized(repo, differences(repo, "HEAD~", "HEAD"))}
 
 
 @pytest.mark.parametrize(

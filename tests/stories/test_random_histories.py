@@ -5,10 +5,21 @@ SESSIONKIT_TEST_SEEDS=500 runs more of them.
 
 import os
 import random
+import re
+from functools import partial
 
 import pytest
 
-from tests.histories import built, land, on, refusals, refusals_of_landing, validate, validate_as_new_stream
+from tests.histories import (
+    built,
+    land,
+    on,
+    refusals,
+    refusals_of_landing,
+    text_of,
+    validate,
+    validate_as_new_stream,
+)
 from tests.team import PLAN
 
 SEEDS = range(int(os.environ.get("SESSIONKIT_TEST_SEEDS", "8")))
@@ -24,9 +35,19 @@ FUNCTION = "def f{}():\n    x = 1\n    y = 2\n    z = 3\n    return x\n\n\n"
 FUNCTIONS = 60
 
 
-def founded(team):
+def founded(team, format):
     text = "".join(map(FUNCTION.format, range(FUNCTIONS)))
-    team.found(POLICY, {**dict.fromkeys(SHARED, text), **{f"src/own{n}": f"{n}\n" for n in range(30)}})
+    # The work may move the first folder, and main the second.
+    modules = {
+        f"{folder}/m{n}": "".join(f"{folder} {n} line {line}\n" for line in range(40))
+        for folder in ("src/ours", "src/theirs")
+        for n in range(3)
+    }
+    files = {**dict.fromkeys(SHARED, text), **{f"src/own{n}": f"{n}\n" for n in range(30)}, **modules}
+    team.found(POLICY.replace("format: 1", f"format: {format}"), files)
+
+
+FOUNDINGS = [partial(founded, format=1), partial(founded, format=2)]
 
 
 class Story:
@@ -35,9 +56,10 @@ class Story:
     def __init__(self, team, seed):
         self.rng = random.Random(seed)
         self.team = team
-        self.clone = built(team, founded).branch("work")
+        self.clone = built(team, FOUNDINGS[seed % 2]).branch("work")
         self.places = self.rng.sample(range(0, FUNCTIONS, 2), FUNCTIONS // 2)
         self.files = [f"src/own{n}" for n in range(30)]
+        self.lines = self.rng.sample(range(0, 40, 2), 20)
         self.count = 0
         self.told = []
 
@@ -79,9 +101,23 @@ class Story:
         path = self.files.pop()
         self.shell(f"rm {path} && ln -s a.txt {path} && git commit -qam Link")
 
+    def folder(self, name):
+        return next(self.clone.path.glob(f"src/{name}*")).relative_to(self.clone.path)
+
+    def module_edit(self, name="theirs"):
+        self.shell(f"sed -i 's/ line {self.lines.pop()}$/ {self.name('edit')}/' {self.folder(name)}/m[01]")
+        self.clone.git("commit", "-qam", "Edit modules")
+
+    def folder_move(self, name="ours"):
+        self.shell(f"git mv {self.folder(name)} src/{self.name(name)} && git commit -qm 'Move a folder'")
+
+    def move_with_edits(self):
+        self.clone.git("mv", self.folder("ours"), f"src/{self.name('ours')}")
+        self.module_edit("ours")
+
     def edit(self):
         others = (self.new_file, self.binary_edit, self.deletion, self.rename, self.mode_change, self.link)
-        self.do(*[self.text_edit] * 6, *others)
+        self.do(*[self.text_edit] * 6, *others, self.module_edit)
 
     def work(self):
         self.text_edit()
@@ -96,6 +132,11 @@ class Story:
 
     def planned_change(self):
         self.clone.plan(PLAN.replace("grep -q retry src/app.txt", "test -e src/a.txt"))
+        self.small_fix()
+
+    def reorganisation(self):
+        self.do(self.folder_move, self.move_with_edits)
+        self.do(self.nothing, self.module_edit)
         self.small_fix()
 
     def second_round(self):
@@ -115,6 +156,32 @@ class Story:
     def main_moves(self):
         on(self.clone, "main", self.text_edit)
 
+    def main_edits_modules(self):
+        on(self.clone, "main", lambda: self.module_edit(self.rng.choice(["ours", "theirs"])))
+        self.do(self.rebase, self.update_branch)
+
+    def main_moves_a_folder(self):
+        on(self.clone, "main", lambda: self.folder_move("theirs"))
+        self.do(self.rebase, self.update_branch)
+
+    def main_adds_a_look_alike(self):
+        """All but the first line of a function, which is what tells the others apart."""
+        path = self.clone.path / self.rng.choice(SHARED)
+        on(
+            self.clone,
+            "main",
+            lambda: self.clone.commit({str(path): FUNCTION.format(self.name("_")) + path.read_text()}),
+        )
+        self.do(self.rebase, self.update_branch)
+
+    def main_picks_a_part(self):
+        shared = self.clone.git(
+            "log", "--no-merges", "--format=%H", "--grep=^Edit [0-9]", "--author=builder", "origin/main.."
+        )
+        if shared and not {"squash", "main_picks_a_part"} & set(self.told[:-1]):
+            on(self.clone, "main", lambda: self.clone.git("cherry-pick", self.rng.choice(shared.split())))
+            self.do(self.rebase, self.update_branch)
+
     def rebase(self):
         self.main_moves()
         self.clone.git("rebase", "-q", "origin/main")
@@ -131,7 +198,11 @@ class Story:
         self.clone.git("reset", "-q", "--hard", "origin/main")
         # Given findings before their claims, git may take another stream's folder for this one, renamed.
         self.clone.git(
-            "-c", "merge.directoryRenames=false", "cherry-pick", *self.rng.sample(commits, len(commits))
+            "-c",
+            "merge.directoryRenames=false",
+            "cherry-pick",
+            "--keep-redundant-commits",
+            *self.rng.sample(commits, len(commits)),
         )
 
     def squash(self):
@@ -157,7 +228,13 @@ class Story:
     def operation(self):
         joins = (self.stack, self.queue) if "bot_updates" not in self.told else ()
         rewrites = (self.rebase, self.update_branch, self.reword, self.reorder, self.squash)
-        self.do(self.main_moves, self.bot_updates, self.docs_change, *rewrites, *joins)
+        theirs = (
+            self.main_edits_modules,
+            self.main_moves_a_folder,
+            self.main_adds_a_look_alike,
+            self.main_picks_a_part,
+        )
+        self.do(self.main_moves, self.bot_updates, self.docs_change, *rewrites, *joins, *theirs)
 
     # Faults
 
@@ -181,7 +258,7 @@ class Story:
         start = self.clone.git("merge-base", "HEAD", "origin/main")
         paths = self.clone.git("diff", "--name-only", "--no-renames", start, "HEAD", "--", "src").split()
         claimed = "".join(record.read_text() for record in self.clone.records("*-claims-*"))
-        path = self.rng.choice([path for path in paths if f"path: {path}," in claimed])
+        path = self.rng.choice([path for path in paths if re.search(f"path: {path}[,\n]", claimed)])
         self.shell(f"git restore -SW --source {start} {path} && git commit -qm 'Leave out'")
 
     def record_removed(self):
@@ -197,8 +274,23 @@ class Story:
         record.write_text("".join(record.read_text().splitlines(keepends=True)[:4]))
         self.clone.git("commit", "-qam", "Save a record")
 
+    def edit_in_a_look_alike(self):
+        """A claimed edit is taken out of its function, and made in one that nobody has touched."""
+        start = self.clone.git("merge-base", "HEAD", "origin/main")
+        for path in SHARED:
+            old, new = (
+                re.split("(?m)^(?=def )", text_of(self.clone, path, each)) for each in (start, "HEAD")
+            )
+            if edited := [place for place, text in enumerate(new) if text != old[place]]:
+                here, there = edited[0], old.index(FUNCTION.format(self.places.pop()))
+                new[there] = new[there].partition("\n")[0] + "\n" + new[here].partition("\n")[2]
+                new[here] = old[here]
+                return self.clone.commit({path: "".join(new)})
+        return self.later_edit()
+
     def fault(self):
         edits = (self.later_edit, self.edit_in_a_merge, self.merge_that_drops_main, self.path_left_out)
+        edits += (self.edit_in_a_look_alike, self.folder_move)
         self.do(self.later_edit, *edits, self.record_removed, self.handoff_edited, self.record_cut_short)
 
     def shell(self, command):
@@ -219,7 +311,7 @@ class Story:
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_false_refusal_and_no_false_pass(team, seed):
     story = Story(team, seed)
-    story.do(story.small_fix, story.planned_change, story.second_round)
+    story.do(story.small_fix, story.planned_change, story.second_round, story.reorganisation)
     for _ in range(story.rng.randint(2, 5)):
         story.operation()
     assert refusals(story.clone) == set(), " ".join(story.told)
