@@ -19,9 +19,10 @@ from sessionkit.gate.uncommitted import judge_records, judge_staged
 from sessionkit.gate.updates import Update, for_head, for_ref
 from sessionkit.git.config import setting
 from sessionkit.git.refs import HEADS, TAGS, branch_refs
-from sessionkit.git.remotes import refs_on, remote_names
+from sessionkit.git.remotes import refs_on, remote_names, upload_lfs
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
+from sessionkit.hooks import lfs
 from sessionkit.hooks.routes import Route, route_of
 from sessionkit.local import last_gate
 from sessionkit.output.progress import progress_on
@@ -49,12 +50,14 @@ class PushedRef(Struct, frozen=True):
         return f"Push of {name}" if self.name.startswith(TAGS) else f"Push to {name}"
 
 
-def pre_push(repo: Repository, remote: str | None, lines: str) -> int:
+def pre_push(repo: Repository, arguments: Sequence[str], lines: str) -> int:
+    """`arguments` are the remote's name and its address."""
     refs = [
         PushedRef(name, _object(old), _object(new), source)
         for source, new, name, old in _fields(lines, 4, "pre-push")
     ]
-    return judge_push(repo, remote, refs)
+    status = judge_push(repo, arguments[0] if arguments else None, refs)
+    return status or (upload_lfs(repo, arguments, lines) if refs and lfs.is_shut_out(repo) else 0)
 
 
 def pre_receive(repo: Repository, lines: str) -> int:
@@ -123,6 +126,8 @@ def _each(repo: Repository, remote: str | None, refs: Sequence[PushedRef], *, is
 def _judge(repo: Repository, remote: str | None, ref: PushedRef, is_server: bool) -> int:
     update = for_ref(repo, ref.name, ref.old, ref.new, remote)
     if update is None:
+        if not ref.name.startswith((HEADS, TAGS)) and Branches(repo, remote).policy_in_force():
+            print(one_line(f"sessionkit does not judge {ref.name}: it is no branch or tag."), file=sys.stderr)
         return 0
     if is_server:
         verdict = judge(repo, update, commands="none")
@@ -192,7 +197,7 @@ def _known_remote(repo: Repository, given: str | None) -> str | None:
     names = remote_names(repo) if given else []
     if given in names:
         return given
-    return next((name for name in names if setting(repo, f"remote.{name}.url") == given), None)
+    return next((name for name in names if setting(repo, f"remote.{name}.url") == given), given)
 
 
 def _fields(lines: str, number: int, event: str) -> Iterator[list[str]]:

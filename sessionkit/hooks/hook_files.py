@@ -37,18 +37,19 @@ def add(repo: Repository, folder: Path, event: str) -> str:
         return ""
     is_taken = os.path.lexists(slot)
     if is_taken:
-        _keep(slot, _kept(folder, event))
+        _keep(slot, kept_hook(folder, event))
     scripts.write(slot, _script(repo, folder, event))
     if is_taken:
-        return f"The hook that was there still runs, from {os.path.relpath(_kept(folder, event), repo.root)}."
+        kept = os.path.relpath(kept_hook(folder, event), repo.root)
+        return f"The hook that was there still runs, from {kept}."
     return f"{framework} runs it before its own hooks." if framework else ""
 
 
 def remove(repo: Repository, folder: Path, event: str) -> bool:
     """A file of ours that someone has added to stays: with no runner, it runs only what is theirs."""
-    kept, script = _kept(folder, event), _script(repo, folder, event)
+    kept, script = kept_hook(folder, event), _script(repo, folder, event)
     slots = [folder / (event + suffix) for suffix in ("", LEGACY, _OLD)]
-    ours = [slot for slot in slots if scripts.read(slot) == script]
+    ours = [slot for slot in slots if scripts.read(slot) in (script, script.removesuffix(scripts.HAND_ON))]
     for slot in ours:
         if os.path.lexists(kept):
             kept.replace(slot)
@@ -61,12 +62,12 @@ def remove(repo: Repository, folder: Path, event: str) -> bool:
 
 
 def _script(repo: Repository, folder: Path, event: str) -> str:
-    kept = shlex.quote(f"../{_kept(folder, event).parent.name}/{event}")
+    kept = shlex.quote(f"../{kept_hook(folder, event).parent.name}/{event}")
     to_git_dir = os.path.relpath(os.path.realpath(repo.common_dir), os.path.realpath(folder))
     return scripts.hook(event, f'earlier="$here"/{kept}', Path(to_git_dir).as_posix())
 
 
-def _kept(folder: Path, event: str) -> Path:
+def kept_hook(folder: Path, event: str) -> Path:
     # Many hooks act on their own name, or on a path from their own folder. Both stay as they were.
     real = Path(os.path.realpath(folder))
     return real.with_name(real.name + scripts.KEPT_SUFFIX) / event

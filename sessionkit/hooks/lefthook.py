@@ -10,6 +10,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.hooks import scripts
 from sessionkit.local import text_files
 from sessionkit.local.text_files import TextFile
+from sessionkit.store.documents import plain_data
 
 _STEMS = ("lefthook", ".lefthook", ".config/lefthook")
 _SUFFIXES = (".yml", ".yaml", ".toml", ".json", ".jsonc")
@@ -30,6 +31,20 @@ def settings(repo: Repository) -> str:
 def claims(repo: Repository, event: str) -> bool:
     """Whether lefthook will take this hook's file, if it has not yet."""
     return _names_event(settings(repo), event)
+
+
+def skipping(repo: Repository, event: str) -> str | None:
+    """The key that can keep lefthook from running our command."""
+    for name in _names(repo, "") + _names(repo, "-local"):
+        hook = _under(_parsed(Path(repo.root, name)), event)
+        jobs = hook.get("jobs")
+        own = [_under(_under(hook, "commands"), "sessionkit")]
+        own += [each for each in jobs if _is_ours(each)] if isinstance(jobs, list) else []
+        if key := next((key for each in (hook, *own) for key in ("skip", "only") if each.get(key)), None):
+            return key
+        if "sessionkit" in str(hook.get("exclude_tags")):
+            return "exclude_tags"
+    return None
 
 
 def add(repo: Repository, event: str) -> str:
@@ -76,6 +91,26 @@ def _local_file(repo: Repository) -> TextFile:
 
 def _names_event(text: str, event: str) -> bool:
     return bool(re.search(rf"(?m)^[\s\[\"']*{event}[\"']?\s*[:.\]]", text))
+
+
+def _parsed(file: Path) -> object:
+    """Nothing, for a file that lefthook could not read either."""
+    text = scripts.read(file)
+    if not re.search("skip|only|exclude_tags", text):
+        return None
+    try:
+        return plain_data(text, is_toml=file.suffix == ".toml")
+    except ValueError:
+        return None
+
+
+def _under(value: object, key: str) -> dict[str, object]:
+    found = value.get(key) if isinstance(value, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def _is_ours(job: object) -> bool:
+    return isinstance(job, dict) and "sessionkit" in str(job.get("run"))
 
 
 def _entry(event: str, own_name: str) -> str:

@@ -1,5 +1,6 @@
 """Whether git would run our hooks, and by what route."""
 
+import os
 import re
 from enum import Enum
 from pathlib import Path
@@ -21,13 +22,33 @@ class Route(Enum):
     FRAMEWORK = "through pre-commit or prek"
 
 
-def warning(repo: Repository) -> str | None:
-    """For `start`: says so when git would not run our hooks."""
-    missing = [event for event in scripts.CLIENT_EVENTS if route_of(repo, event) is None]
-    if not missing:
-        return None
-    hooks = f"{' and '.join(missing)} hook{'s' if len(missing) > 1 else ''}"
-    return f"Git would not run sessionkit's {hooks} in this clone. To change that:\n  sessionkit install"
+def warning(repo: Repository, events: tuple[str, ...] = scripts.CLIENT_EVENTS) -> str | None:
+    """Says so when git would not run our hooks."""
+    routes = {event: route_of(repo, event) for event in events}
+    if missing := [event for event in events if routes[event] is None]:
+        hooks = f"{' and '.join(missing)} hook{'s' if len(missing) > 1 else ''}"
+        return f"Git would not run sessionkit's {hooks} in this clone. To change that:\n  sessionkit install"
+    return next(filter(None, (turned_off(repo, event, route) for event, route in routes.items())), None)
+
+
+def lapsed(repo: Repository) -> str | None:
+    """For everyday commands. Whoever never installed the hooks is not told each time."""
+    return warning(repo, ("pre-push",)) if not repo.is_bare and scripts.runner_path(repo).is_file() else None
+
+
+def turned_off(repo: Repository, event: str, route: Route | None) -> str | None:
+    """What keeps the hook's manager from running it, always or at times."""
+    variables = {
+        Route.HUSKY: {"HUSKY": {"0"}},
+        Route.LEFTHOOK: {"LEFTHOOK": {"0", "false"}, "LEFTHOOK_EXCLUDE": {"sessionkit"}},
+        Route.FRAMEWORK: {name: {_FRAMEWORK_IDS.get(event, "")} for name in ("SKIP", "PREK_SKIP")},
+    }
+    for name, values in variables.get(route, {}).items() if route else ():
+        if values & {each.strip() for each in os.environ.get(name, "").split(",") if each}:
+            return f"{name}={os.environ[name]} turns sessionkit's {event} hook off."
+    if route is Route.LEFTHOOK and (key := lefthook.skipping(repo, event)):
+        return f"lefthook's `{key}` under {event} can skip sessionkit's hook. Put it on your own commands."
+    return None
 
 
 def route_of(repo: Repository, event: str) -> Route | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 import sessionkit
 from sessionkit.discipline.layout import HOME
 from sessionkit.git.repository import Repository
+from sessionkit.local.files import move_over
 from sessionkit.local.sessions import OWN_COMMIT, READ_ONLY_MODES
 
 CLIENT_EVENTS = ("pre-commit", "pre-push")
@@ -21,6 +22,14 @@ FOLDER = "sessionkit-hooks"
 RUNNER = f"{FOLDER}/run"
 FIND_RUNNER = f'sessionkit_run="$(git rev-parse --git-common-dir)/{RUNNER}"'
 MARK = "# Written by `sessionkit install`, and removed by `sessionkit uninstall`."
+HAND_ON = """\
+# For whatever another tool adds below.
+input=$(printf %s "${input%.}")
+if [ -n "$input" ]; then exec <<REFS
+$input
+REFS
+fi
+"""
 KEPT_SUFFIX = ".before-sessionkit"
 # The first question of the commit hook, asked before Python starts. Any doubt falls through to it.
 _NOTHING_TO_JUDGE = f"""\
@@ -78,7 +87,7 @@ sessionkit_run="$here"/{shlex.quote(f"{to_git_dir}/{RUNNER}")}
 input={"$(cat; echo .)" if event != "pre-commit" else ""}
 if [ -x "$earlier" ]; then printf %s "${{input%.}}" | "$earlier" "$@" || exit; fi
 if [ -f "$sessionkit_run" ]; then printf %s "${{input%.}}" | sh "$sessionkit_run" {event} "$@" || exit; fi
-"""
+{HAND_ON * (event != "pre-commit")}"""
 
 
 def read(path: Path) -> str:
@@ -97,7 +106,7 @@ def write(path: Path, text: str) -> None:
     try:
         draft.write_bytes(os.fsencode(text))
         draft.chmod(0o755)
-        draft.replace(path)
+        move_over(str(draft), str(path))
     finally:
         draft.unlink(missing_ok=True)
 

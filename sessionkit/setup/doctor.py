@@ -22,9 +22,9 @@ from sessionkit.forges.github.workflow import WORKFLOW, lacking_for_reviews
 from sessionkit.git import config
 from sessionkit.git.remotes import refspecs_of
 from sessionkit.git.repository import Repository
-from sessionkit.hooks import scripts
+from sessionkit.hooks import lfs, scripts
 from sessionkit.hooks.install import install_command
-from sessionkit.hooks.routes import Route, route_of
+from sessionkit.hooks.routes import Route, route_of, turned_off
 from sessionkit.output.terminal import one_line, paint, visible
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_in_work_tree
@@ -87,13 +87,15 @@ def _hooks(repo: Repository) -> Iterator[Diagnosis]:
                 f"It is installed, but {fault}",
                 _onto_path() if route is Route.BY_HAND else install,
             )
+        elif (why := turned_off(repo, event, route)) and (variable := re.match(r"(\w+)=", why)):
+            yield Diagnosis(event, "error", why, Cure("unset", variable[1]))
+        elif why:
+            yield Diagnosis(event, "warning", why, Cure("lefthook dump"))
         else:
             yield Diagnosis(event, "ok", f"It runs {route.value}.")
-    for variable in ("HUSKY", "LEFTHOOK"):
-        if os.environ.get(variable) == "0" and route_of(repo, "pre-push") is Route[variable]:
-            yield Diagnosis(
-                "pre-push", "error", f"{variable}=0 turns the hooks off.", Cure("unset", variable)
-            )
+    if not repo.is_bare and lfs.is_shut_out(repo) and not shutil.which("git-lfs"):
+        message = "This clone holds Git LFS objects, and git-lfs is not on PATH to upload them."
+        yield Diagnosis("lfs", "error", message, Cure("git lfs version"))
 
 
 def _fault_in_running(repo: Repository, event: str, route: Route) -> str | None:
@@ -146,7 +148,9 @@ def _edit_command(path: str) -> Cure:
 
 def _landing_command(repo: Repository, path: str, branches: Branches) -> Cure:
     if not repo.objects([f"HEAD:{path}"]):
-        return Cure("git add", f":/{path}").then(Cure("git commit -m", Phrase("Add a sessionkit policy")))
+        return Cure("git add", f":/{path}").then(
+            Cure("git commit -m", Phrase("chore: add a sessionkit policy"))
+        )
     if remote := "origin" if "origin" in branches.remotes else next(iter(branches.remotes), None):
         return Cure("git push -u", remote, "HEAD")
     return Cure("git switch", branches.default).then(Cure("git merge", repo.commit("HEAD") or "HEAD"))

@@ -3,13 +3,16 @@
 import contextlib
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from sessionkit.checks.commands import run_commands
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import GitError, Refused, SessionkitError
+from sessionkit.discipline.facts import Command
 from sessionkit.discipline.layout import HOME, POLICY_FILES
 from sessionkit.discipline.policy import ForgePolicy, Policy
 from sessionkit.forges.github.source import chosen_action
@@ -21,7 +24,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import untracked_among
 from sessionkit.hooks.install import Installed, install
 from sessionkit.local.files import write_whole
-from sessionkit.output.terminal import one_line
+from sessionkit.output.terminal import clipped, one_line
 from sessionkit.setup.install import write_schemas
 from sessionkit.setup.proposal import policy_text, propose, recent_authors, recent_sizes
 from sessionkit.store.branches import Branches
@@ -40,6 +43,13 @@ _FOLDED_BY_0_1 = """\
 # Collapsed in the diffs of pull requests, so that reviewers read the handoffs.
 streams/**/ledger/* linguist-generated gitlab-generated
 """
+_TRIAL_SECONDS = 15
+# What test runners say where they found none, and where they found some.
+_NO_TEST = re.compile(
+    r"no tests ran|Ran 0 tests|No tests? (files )?found|No tests to run|no test files|running 0 tests"
+    r"|:test NO-SOURCE|\btests 0\b|\b0 passing"
+)
+_SOME_TESTS = re.compile(r"(?m)^ok\s|running [1-9]|Tests run: [1-9]|\b[1-9]\d* (passed|passing)|:test$")
 _EMAIL = re.compile(r"[^@\s,<>]+@[^@\s,<>]+")
 
 
@@ -74,7 +84,7 @@ def init(
         sizes = recent_sizes(repo)
         policy = replace(_proposed(repo, operators, sizes, can_ask), forge=ForgePolicy(reviews=is_on_github))
         paths = _write_policy(repo, policy)
-        said = [f"Wrote {paths[0]}:", *_described(policy, sizes), ""]
+        said = [f"Wrote {paths[0]}:", *_described(policy, sizes), *_tried(repo, policy), ""]
     # A first run that was cut short, or a person, may have written these and not staged them.
     paths += untracked_among(repo, present.path if present else paths[0], ATTRIBUTES)
     write_schemas(repo)
@@ -209,10 +219,28 @@ def _described(policy: Policy, sizes: list[int]) -> list[str]:
     return [f"  {name:<10} {one_line(text)}" for name, text in rows.items() if text]
 
 
+def _tried(repo: Repository, policy: Policy) -> Iterator[str]:
+    """A checker that is red would refuse everyone, and one that runs no test would pass anything."""
+    commands = [Command(each.name, each.run, _TRIAL_SECONDS) for each in policy.checkers]
+    for result in run_commands(repo, commands, commit=None):
+        run, last = result.command.run, result.output.strip().rpartition("\n")[2]
+        if result.outcome == "timed-out":
+            said = f"`{run}` takes over {_TRIAL_SECONDS} s, so it was not tried to its end."
+        elif _NO_TEST.search(result.output) and not _SOME_TESTS.search(result.output):
+            said = f"`{run}` runs no test. Change it in the policy before you commit."
+        elif not result.is_green:
+            said = f"`{run}` {result.ending}, and would refuse every merge. It said: {clipped(last, 200)}"
+        else:
+            said = f"`{run}` passes."
+        yield f"  {'tried':<10} {one_line(f'{said} {result.note}'.strip())}"
+
+
 def _next_step(repo: Repository, paths: list[str], *, is_first: bool) -> tuple[str, Cure]:
     if not paths:
         return "To see whether everything works:", Cure("sessionkit doctor")
-    commit = Cure("git commit -m", Phrase("Add a sessionkit policy" if is_first else "Set up sessionkit"))
+    commit = Cure(
+        "git commit -m", Phrase("chore: add a sessionkit policy" if is_first else "chore: set up sessionkit")
+    )
     if set(staged_paths(repo)) - set(paths):  # The user's own staged work stays staged.
         commit = commit.plus("--", *(os.path.relpath(os.path.join(repo.root, path)) for path in paths))
     if not is_first:

@@ -173,9 +173,15 @@ def _suites(root: Path, files: set[str]) -> Iterator[tuple[str, str]]:
     if _has_test_script(root / "package.json"):
         yield "node", f"{next((run for lock, run in _NODE_RUNNERS.items() if lock in files), 'npm')} test"
     if "Cargo.toml" in files:
-        yield "rust", "cargo test"
-    if "go.mod" in files:
+        yield "rust", "cargo test --workspace" if "[workspace" in _text(root / "Cargo.toml") else "cargo test"
+    if "go.work" in files:  # `./...` stops at a module's edge.
+        yield "go", "go list -f '{{.Dir}}/...' -m | xargs go test"
+    elif "go.mod" in files:
         yield "go", "go test ./..."
+    if "pom.xml" in files:
+        yield "maven", f"{'./mvnw' if 'mvnw' in files else 'mvn'} --batch-mode test"
+    if files & {f"{name}.gradle{kind}" for name in ("build", "settings") for kind in ("", ".kts")}:
+        yield "gradle", f"{'./gradlew' if 'gradlew' in files else 'gradle'} test"
 
 
 def _python(root: Path, files: set[str]) -> str | None:
@@ -188,8 +194,11 @@ def _python(root: Path, files: set[str]) -> str | None:
     if manager := next((name for name in ("uv", "poetry", "pdm") if f"{name}.lock" in files), None):
         return f"{manager} run pytest"
     # An editor pushes with no environment active.
-    if venv := next((name for name in (".venv", "venv") if (root / name / "bin/python").exists()), None):
-        return f'PATH="$PWD/{venv}/bin:$PATH" python -m pytest'
+    for venv in (".venv", "venv"):
+        if (root / venv / "bin/python").exists():
+            return f'PATH="$PWD/{venv}/bin:$PATH" python -m pytest'
+        if (root / venv / "Scripts/python.exe").exists():
+            return f'PATH="$PWD/{venv}/Scripts:$PWD/{venv}/bin:$PATH" python -m pytest'
     return f"{'python' if shutil.which('python') else 'python3'} -m pytest"
 
 

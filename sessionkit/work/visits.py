@@ -3,7 +3,7 @@
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
-from sessionkit.git.commits import commit_files
+from sessionkit.git.commits import commit_files, in_their_style
 from sessionkit.git.refs import HEADS, is_branch_name, move_ref
 from sessionkit.git.remotes import fetch_for_user, push
 from sessionkit.local.journal import Transaction
@@ -28,7 +28,9 @@ class Visit(Workspace):
         return self.change.record_edits
 
     def carry_out(self, records: Transaction) -> None:
-        self.made = commit_files(self.repo, self.head, records.files, records.message)
+        self.made = commit_files(
+            self.repo, self.head, records.files, in_their_style(self.repo, records.message)
+        )
         self._carried.append(records)
 
     def onward(self) -> "Visit":

@@ -163,15 +163,25 @@ def test_the_hook_ids_installed_from_a_git_url(team, monkeypatch, manager):
     assert_refused(builder.shell(f"{manager} run --all-files"), "invalid-record")
 
 
-def test_the_gitlab_job_gates_a_merge_request(team):
+@pytest.mark.parametrize("project", ["remote", "fork"])
+def test_the_gitlab_job_gates_a_merge_request(team, project):
     builder = team.found().branch("work")
     job = YAML(typ="safe").load(EXAMPLES / "gitlab-ci.yml")["sessionkit"]
+    url = (team.root / f"{project}.git").as_uri()
+    if project == "fork":
+        builder.git("clone", "-q", "--bare", str(team.remote), str(team.root / "fork.git"))
+        builder.branch("lax").commit({".sessionkit/policy.yaml": "format: 1\nexempt: ['**']\n"})
+        builder.push(url, "lax:main")
+        builder.git("switch", "-q", "work")
+    env = {"CI_PROJECT_PATH": project, "CI_MERGE_REQUEST_PROJECT_PATH": "remote", "tools": sys.prefix}
 
     def pipeline(name):
-        builder.push()
-        runner = team.clone(name, "work", "--single-branch")
+        builder.push(url, "work")
+        builder.git("clone", "-q", "--single-branch", "-b", "work", url, str(team.root / name))
+        runner = Clone(
+            team.root / name, name, {"CI": "true", "CI_MERGE_REQUEST_TARGET_BRANCH_NAME": "main", **env}
+        )
         runner.git("switch", "-q", "--detach")
-        runner = runner.acting_as(CI="true", CI_MERGE_REQUEST_TARGET_BRANCH_NAME="main", tools=sys.prefix)
         return runner.shell(["sh", "-ec", "\n".join(job["script"])])
 
     builder.edit("line 1", "retry")

@@ -139,7 +139,7 @@ def test_forcing_main_over_unseen_commits_cannot_be_judged(team, enforce, passes
     other.push()
     outcome = push(builder, "--force")
     assert (outcome.status == 0) == passes
-    assert cure_in(outcome) == "git fetch origin"
+    assert cure_in(outcome) == "git fetch origin main"
 
 
 def test_a_checker_sees_the_pushed_commit_and_not_the_work_tree(team):

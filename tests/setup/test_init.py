@@ -7,11 +7,13 @@ import sys
 import pytest
 
 from sessionkit.git.repository import Repository
+from sessionkit.setup.proposal import propose
 from sessionkit.store.policy import policy_in_work_tree
 from tests.hooks.steps import assert_refused, cure_in, push
 from tests.team import Clone
 
 NPM = '{"scripts": {"test": "node --test"}}'
+MAKE = {"Makefile": "test:\n\t@true\n"}
 DEPENDABOT = """\
 version: 2
 updates:
@@ -46,22 +48,23 @@ def assert_nothing_written(clone, outcome, status=2):
 
 
 def test_from_init_to_a_refused_push(team):
-    builder = team.found(None, {"README.md": "Hello.\n", "package.json": NPM})
+    builder = team.found(None, {"README.md": "Hello.\n", **MAKE})
     outcome = builder.run("init")
     assert outcome.out == (
         "Wrote .sessionkit/policy.yaml:\n"
         "  protects   main\n"
         "  plans      for changes of over 30 lines\n"
-        "  checks     npm test (at merge)\n"
+        "  checks     make test (at merge)\n"
         "  exempts    *.md\n"
         "  validator  anyone; you too, if you say so\n"
         "  operators  builder@example.com\n"
+        "  tried      `make test` passes.\n"
         "\n"
         "The pre-commit hook runs from its hook file.\n"
         "The pre-push hook runs from its hook file.\n"
         "\n"
         "Look it over, commit it and push it. Each other clone then runs `sessionkit install`.\n"
-        '  git commit -m "Add a sessionkit policy"\n'
+        '  git commit -m "chore: add a sessionkit policy"\n'
     )
     builder.paste(cure_in(outcome))
     assert not builder.git("status", "--porcelain")
@@ -84,11 +87,29 @@ def test_from_init_to_a_refused_push(team):
         ({"Cargo.toml": "", "go.mod": "", "Makefile": "test:\n"}, ["cargo test", "go test ./..."]),
         ({"Makefile": "all: app\r\ncheck: all\r\n"}, ["make check"]),
         ({"Makefile": "test := 1\n"}, []),
+        ({"Cargo.toml": '[workspace]\nmembers = ["a"]\n'}, ["cargo test --workspace"]),
+        ({"pom.xml": "", "mvnw": ""}, ["./mvnw --batch-mode test"]),
+        ({"settings.gradle.kts": "", "gradlew": ""}, ["./gradlew test"]),
     ],
 )
 def test_the_test_command_fits_and_runs_only_at_merge(fresh, files, runs):
     fresh.write(files)
-    assert [(each.run, each.when) for each in proposed(fresh).checkers] == [(run, ("merge",)) for run in runs]
+    checkers = propose(Repository(fresh.path), "main", [], [], is_team=False).checkers
+    assert [(each.run, each.when) for each in checkers] == [(run, ("merge",)) for run in runs]
+
+
+@pytest.mark.parametrize(
+    ("recipe", "said"),
+    [
+        ("echo 3 passed", "passes."),
+        ("exit 1", "failed with exit status 2, and would refuse every merge"),
+        ("echo Ran 0 tests", "runs no test"),
+        ("echo running 0 tests; echo running 2 tests", "passes."),
+    ],
+)
+def test_the_checker_is_tried(fresh, recipe, said):
+    fresh.write({"Makefile": f"test:\n\t@{recipe}\n"})
+    assert f"`make test` {said}" in fresh.run("init", "--no-hooks").out
 
 
 def test_dependabots_files_are_routine_for_dependabot_alone(fresh):
