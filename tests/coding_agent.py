@@ -93,7 +93,8 @@ class Agent:
 
     def uses(self, name, **arguments):
         answer = self.fire("tool", tool_name=name, tool_input=arguments)
-        if not set(answer) - {"systemMessage"}:
+        if not set(answer) - {"systemMessage"} or answer == {"permission": "allow"}:
+            assert bool(answer.get("permission")) == (self.tool == "cursor" and bool(answer))
             return None
         decision, reason = {
             "gemini": ("decision", "reason"),
@@ -161,7 +162,7 @@ class Agent:
     def send(self, command, stdin):
         if self.is_real:
             return self.clone.shell(command, stdin)
-        return self.clone.attempt(*shlex.split(command.partition("||")[0])[1:], stdin=stdin)
+        return self.clone.attempt(*shlex.split(re.split(r"\|\||;", command)[0])[1:], stdin=stdin)
 
     def payload(self, event, **fields):
         root = str(self.clone.path)

@@ -16,5 +16,10 @@ sessionkit:
     - $tools/bin/pip install --quiet "$SESSIONKIT_SOURCE"
   script:
     - target=$CI_MERGE_REQUEST_TARGET_BRANCH_NAME
-    - git fetch origin "+refs/heads/$target:refs/remotes/origin/$target"
-    - $tools/bin/sessionkit gate --for merge --base "origin/$target"
+    # In a fork's pipeline, origin is the fork, whose policy must not judge.
+    - url=$(git remote get-url origin)
+    - home=${url%"$CI_PROJECT_PATH.git"}$CI_MERGE_REQUEST_PROJECT_PATH.git
+    - git config remote.upstream.url "$home"
+    - git config remote.upstream.fetch "+refs/heads/*:refs/remotes/upstream/*"
+    - git fetch upstream
+    - $tools/bin/sessionkit gate --base "refs/remotes/upstream/$target"

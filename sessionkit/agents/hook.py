@@ -33,16 +33,20 @@ def main(argv: list[str]) -> int:
         if "cursor_version" in payload.data and tool.name != "cursor":  # Cursor runs Claude Code's hooks too.
             tool = TOOLS["cursor"]
             if _is_wired(tool, tool.folder(payload)):
-                return 0
+                return _answer(tool, event, Reply())
         event = tool.read(name, payload)
         if wanted not in TOOLS or name not in dict(tool.hooks):
             raise SessionkitError(f"This version knows no event {name!r} of {wanted!r}. Upgrade it.")
         reply = _reply(event, guards_edits=events.GUARD_EDITS in words)
     except Exception as error:
         reply = _broken(event, error)
+    return _answer(tool, event, reply)
+
+
+def _answer(tool: Tool, event: Event, reply: Reply) -> int:
     if answer := tool.write(event, reply):
         print(json.dumps(answer))
-    elif reply.notice:
+    if reply.notice and "systemMessage" not in answer:
         print(reply.notice, file=sys.stderr)
     return 0
 

@@ -51,7 +51,10 @@ def _command(tool: Tool, event: str, guards_edits: bool) -> str:
     # The file is shared between machines, so sessionkit comes from PATH. Where it is missing, or is another
     # version, the hook must not exit with 2, which blocks. It fails visibly once, when a session starts.
     flag = f" {events.GUARD_EDITS}" if guards_edits and event == events.PRE_TOOL else ""
-    return f"sessionkit hook {event} --agent {tool.name}{flag} || exit {int(event == events.SESSION_START)}"
+    call, is_start = f"sessionkit hook {event} --agent {tool.name}{flag}", event == events.SESSION_START
+    if tool.may_use_powershell:  # No status blocks the start of a session.
+        return call if is_start else f"{call} ; exit 0"
+    return f"{call} || exit {int(is_start)}"
 
 
 def _hooks(file: JsonFile) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from typing import Any
 
 from msgspec import to_builtins
@@ -26,6 +27,7 @@ from sessionkit.discipline.ledger import LINE_TYPES, NOTE_KINDS
 from sessionkit.discipline.problems import errors_in
 from sessionkit.gate.uncommitted import judge_records
 from sessionkit.git.repository import Repository
+from sessionkit.hooks.routes import lapsed
 from sessionkit.output.terminal import paragraphs
 from sessionkit.output.verdict import problem_data
 from sessionkit.store.guidance import guidance_problems
@@ -50,6 +52,8 @@ def configure_brief(parser: argparse.ArgumentParser) -> None:
 
 def run_brief(args: argparse.Namespace) -> int:
     overview = _overview(args)
+    if lapse := lapsed(overview.repo):
+        print(lapse, end="\n\n", file=sys.stderr)
     if args.all:
         return _board(args, overview)
     found = frame(overview, args.stream, [f"/{from_root(overview.repo, path) or '**'}" for path in args.path])

@@ -8,6 +8,9 @@ from typing import Any, NamedTuple, NoReturn
 from sessionkit import __version__
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.git.repository import check_version
+from sessionkit.local import turns
+from sessionkit.local.clone import locate
 
 _OF_A_VERDICT = ("text", "json", "github", "sarif")
 
@@ -177,6 +180,9 @@ def run_command(words: list[str]) -> int:
     parser = parser_for(name)
     args = parser.parse_intermixed_args(rest) if rest and "--" not in rest else parser.parse_args(rest)
     args.command_line = Cure("sessionkit", name, *rest).without("--format")
+    check_version()
+    if clone := locate("."):
+        turns.clear_up(clone)
     status: int = _function("run", name)(args)
     return status
 

@@ -9,7 +9,7 @@ from sessionkit.brief.focus import deadline_words
 from sessionkit.brief.overview import Overview, blockers_of, thing_called
 from sessionkit.cli import options
 from sessionkit.cli.commands import COMMANDS
-from sessionkit.cli.options import day, from_root
+from sessionkit.cli.options import add_committing, day, from_root, repository_for
 from sessionkit.cli.output import emit
 from sessionkit.cli.workspace import already_done, mode_called, record, workspace_for
 from sessionkit.discipline.cures import verbatim
@@ -19,7 +19,6 @@ from sessionkit.discipline.fold import PRIORITIES, Timing, timing_of
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
-from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import one_line
 from sessionkit.output.written import written_data
 from sessionkit.work.changeset import Written
@@ -189,11 +188,11 @@ def configure_restore(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--from", dest="source", metavar="REV", help="a commit that has the records as they were written"
     )
-    parser.add_argument("--no-commit", action="store_true", help="only stage the records")
+    add_committing(parser)
 
 
 def run_restore(args: argparse.Namespace) -> int:
-    with locked(Workspace(Repository(), None, commits=not args.no_commit)) as workspace:
+    with locked(Workspace(repository_for(args), None, commits=not args.no_commit)) as workspace:
         changes = restore(workspace, args.source)
     removed = sorted(path for path in changes if changes[path] == ABSENT)
     restored = sorted(changes.keys() - set(removed))

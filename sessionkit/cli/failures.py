@@ -1,8 +1,10 @@
 """Saying why a command did not do its job. No input earns a traceback."""
 
 import contextlib
+import errno
 import json
 import os
+import re
 import sys
 import tempfile
 import traceback
@@ -27,6 +29,9 @@ def refusal(refused: Refused, words: list[str]) -> int:
 
 
 def error(failure: SessionkitError, words: list[str]) -> int:
+    if re.search("No space left on device|Disk quota exceeded", failure.message):
+        where = f"this repository and in {os.environ.get('TMPDIR', 'the temporary folder')}"
+        failure = SessionkitError(f"{failure.message}\nA disk is full. Make room in {where}, or set TMPDIR.")
     if _wants_json(words):
         print(json.dumps({"format": 1, "error": {"message": failure.message, "fix": failure.fix}}))
     else:
@@ -37,6 +42,14 @@ def error(failure: SessionkitError, words: list[str]) -> int:
 
 def unexpected(failure: Exception) -> SessionkitError:
     """The system's complaint or, for a bug, where its traceback was put."""
+    if isinstance(failure, MemoryError):
+        return SessionkitError("sessionkit ran out of memory. Give it more, or make the change smaller.")
+    if (
+        isinstance(failure, OSError)
+        and failure.errno == errno.ENOENT
+        and "temporary directory" in str(failure)
+    ):
+        return SessionkitError("No temporary folder can be written to. Make room in one, or set TMPDIR.")
     if isinstance(failure, OSError):
         where = f"{failure.filename}: " if failure.filename else ""
         return SessionkitError(
@@ -59,9 +72,13 @@ def unexpected(failure: Exception) -> SessionkitError:
     return SessionkitError(message)
 
 
-def reader_left() -> int:
-    """As after `| head`. The verdict went unseen, so this is not a pass."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+def unheard(failure: OSError) -> int:
+    """As after `| head`, or on a full disk. The verdict went unseen, so this is none."""
+    with contextlib.suppress(OSError):
+        if not isinstance(failure, BrokenPipeError):
+            print(f"The output could not be written: {failure.strerror}.", file=sys.stderr, flush=True)
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return 2
 
 

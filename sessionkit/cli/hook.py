@@ -70,14 +70,17 @@ def _git_event(event: str, arguments: list[str]) -> int:
     if is_commit and _is_plain_commit(repo):
         return 0
     from sessionkit.agents.identity import current_context
+    from sessionkit.git.repository import check_version
     from sessionkit.hooks import events
+
+    check_version()
 
     if is_commit:
         return events.pre_commit(repo, current_context(repo))
     if is_from_framework:
         return events.framework_check(repo) if event == "pre-commit" else events.framework_gate(repo)
     if event == "pre-push":
-        return events.pre_push(repo, arguments[0] if arguments else None, _refs(event))
+        return events.pre_push(repo, arguments, _refs(event))
     return events.pre_receive(repo, _refs(event))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import gc
+import os
 import sys
 
 from sessionkit.discipline.errors import Refused, SessionkitError
@@ -13,24 +14,35 @@ _INTERRUPTED = 130
 
 def main(argv: list[str] | None = None) -> int:
     """Exit status: 0 fine, 1 refused or invalid, 2 wrong usage or could not run."""
-    words = sys.argv[1:] if argv is None else argv
     if argv is None:  # The process is ours.
         gc.set_threshold(100_000)  # It makes many objects and few cycles, and is soon over.
         atexit.register(gc.freeze)
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed.
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = _dispatch(words)
+        status = _status_of(sys.argv[1:] if argv is None else argv)
         sys.stdout.flush()
+        sys.stderr.flush()
+    except OSError as error:
+        from sessionkit.cli.failures import unheard
+
+        return unheard(error)
+    return status
+
+
+def _status_of(words: list[str]) -> int:
+    try:
+        return _dispatch(words)
     except SystemExit as stop:  # From argparse.
         return stop.code if isinstance(stop.code, int) else 2
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        from sessionkit.cli.failures import reader_left
-
-        return reader_left()
+        raise
     except Exception as error:
         from sessionkit.cli import failures
 
@@ -39,7 +51,6 @@ def main(argv: list[str] | None = None) -> int:
         return failures.error(
             error if isinstance(error, SessionkitError) else failures.unexpected(error), words
         )
-    return status
 
 
 def _dispatch(words: list[str]) -> int:

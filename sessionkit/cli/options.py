@@ -8,6 +8,7 @@ from datetime import date, timedelta
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.git.commits import MESSAGE, SIGN_OFF
 from sessionkit.git.repository import Repository
 from sessionkit.local.clock import today
 from sessionkit.local.clone import git_name
@@ -39,7 +40,30 @@ def add_stream(parser: argparse.ArgumentParser) -> None:
 
 def add_writing(parser: argparse.ArgumentParser) -> None:
     add_stream(parser)
-    parser.add_argument("--no-commit", action="store_true", help="only stage the records")
+    add_committing(parser)
+
+
+def add_committing(parser: argparse.ArgumentParser, *, may_stage: bool = True) -> None:
+    add = parser.add_argument_group("committing the records").add_argument
+    if may_stage:
+        add("--no-commit", action="store_true", help="only stage the records")
+    add(
+        "--commit-message",
+        type=text,
+        metavar="TEXT",
+        help="with {subject} and {branch}; or set sessionkit.commitMessage",
+    )
+    add("--signoff", action="store_true", help="add Signed-off-by; or set sessionkit.signOff")
+
+
+def repository_for(args: argparse.Namespace) -> Repository:
+    repo = Repository()
+    asked = {
+        MESSAGE: getattr(args, "commit_message", None),
+        SIGN_OFF: getattr(args, "signoff", False) and "true",
+    }
+    repo.settings = {key: value for key, value in asked.items() if value}
+    return repo
 
 
 def add_opening(parser: argparse.ArgumentParser) -> None:

@@ -13,7 +13,11 @@ from sessionkit.output.verdict import verdict_data, verdict_text
 
 
 def emit(args: Namespace, data: Mapping[str, Any], text: str) -> None:
-    print(json.dumps({"format": 1, **data}) if args.format == "json" else text)
+    print(as_json(data) if args.format == "json" else text)
+
+
+def as_json(data: Mapping[str, Any]) -> str:
+    return json.dumps({"format": 1, **data}).replace("##", "#\\u0023")  # A runner obeys `##[` anywhere.
 
 
 def show_verdict(args: Namespace, verdict: Verdict, action: str) -> int:

@@ -45,6 +45,7 @@ def configure_review(parser: argparse.ArgumentParser) -> None:
         "--self", dest="self_reason", type=options.text, metavar="REASON", help="why you review your own work"
     )
     options.add_stream(parser)
+    options.add_committing(parser, may_stage=False)
 
 
 def run_review(args: argparse.Namespace) -> int:

@@ -116,6 +116,7 @@ def run_done(args: argparse.Namespace) -> int:
     results = verdict.facts.results
     lines = [_done_headline(results)]
     lines += [f"  {result.command.name} passed." for result in results if result.is_green]
+    lines += [f"  {notice.text}" for notice in verdict.notices]
     lines += [
         f"  {check.name} is for the validator: {check.manual}"
         for check in (manual_checks(workspace.current) if workspace.current else ())

@@ -16,7 +16,7 @@ from sessionkit.agents.tools import TOOLS
 from sessionkit.cli.output import emit
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.git.repository import Repository
+from sessionkit.git.repository import Repository, named_if_bare
 from sessionkit.hooks.install import Installed
 from sessionkit.output.terminal import visible
 from sessionkit.setup.demo import Stage, play
@@ -92,6 +92,7 @@ def configure_install(parser: argparse.ArgumentParser) -> None:
     add("--allow", action="store_true", help="for claude: let the roles work without a prompt")
 
 
+@named_if_bare()
 def run_install(args: argparse.Namespace) -> int:
     repo, hooks = Repository(), list[Installed]()
     _check_place(repo, args.server)
@@ -116,6 +117,7 @@ def configure_uninstall(parser: argparse.ArgumentParser) -> None:
     only.add_argument("--server", action="store_true", help="only the pre-receive hook of a bare repository")
 
 
+@named_if_bare()
 def run_uninstall(args: argparse.Namespace) -> int:
     events, notes = uninstall(Repository(), args.agent, is_server=args.server)
     lines = [*(f"Removed the {event} hook." for event in events), *notes]
@@ -127,6 +129,7 @@ def configure_doctor(parser: argparse.ArgumentParser) -> None:
     pass
 
 
+@named_if_bare()
 def run_doctor(args: argparse.Namespace) -> int:
     found = examine(Repository())
     is_healthy = all(each.level != "error" for each in found)

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 
 from sessionkit.agents.identity import current_context
+from sessionkit.cli.options import repository_for
 from sessionkit.cli.output import emit
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
@@ -13,7 +14,7 @@ from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import CLAIM, NextStep, next_step
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.wording import some_of
-from sessionkit.git.repository import Repository
+from sessionkit.hooks.routes import lapsed
 from sessionkit.output.progress import progress_on
 from sessionkit.output.written import written_data, written_text
 from sessionkit.work.changeset import Written
@@ -24,7 +25,7 @@ from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
 def workspace_for(args: argparse.Namespace) -> Workspace:
     """A new one, which has read nothing yet."""
-    repo = Repository()
+    repo = repository_for(args)
     if "context" not in args:  # An agent's ticket is good for one asking.
         args.context = current_context(repo)
     commits = not getattr(args, "no_commit", False)
@@ -76,6 +77,8 @@ def record(
 
 def report(args: argparse.Namespace, workspace: Workspace, written: Written, headline: str) -> int:
     step = _next_step(workspace, written)
+    if lapse := lapsed(workspace.repo):
+        print(lapse, end="\n\n", file=sys.stderr)
     emit(args, written_data(written, workspace.policy), written_text(written, step, headline, sys.stdout))
     return 0
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.secrets import REDACTED
-from sessionkit.git.environment import TOKEN
+from sessionkit.git.environment import TOKEN, settings_added
 
 T = TypeVar("T")
 _SECONDS = 20
@@ -152,18 +152,12 @@ class Api:
 @contextlib.contextmanager
 def credentials(server: str, token: str) -> Iterator[None]:
     """Git sends the token to that server alone. It is in no file and on no command line."""
-    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     header = f"AUTHORIZATION: basic {b64encode(f'x-access-token:{token}'.encode()).decode()}"
-    added = {"GIT_TERMINAL_PROMPT": "0"}
     # The empty value drops a header that the checkout left behind: GitHub rejects a request with two.
-    for number, value in enumerate(("", header) if token and server else (), first):
-        added |= {
-            f"GIT_CONFIG_KEY_{number}": f"http.{server.rstrip('/')}/.extraheader",
-            f"GIT_CONFIG_VALUE_{number}": value,
-            "GIT_CONFIG_COUNT": str(number + 1),
-        }
+    values = ("", header) if token and server else ()
     before = dict(os.environ)
-    os.environ.update(added)
+    os.environ.update(settings_added(*((f"http.{server.rstrip('/')}/.extraheader", each) for each in values)))
+    os.environ["GIT_TERMINAL_PROMPT"] = "0"
     try:
         yield
     finally:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
 from sessionkit.gate.change import Change, step_that_made
-from sessionkit.git.history import renames_in
+from sessionkit.git.renames import renames_in
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import versions_at
 from sessionkit.output.terminal import one_line

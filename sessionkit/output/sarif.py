@@ -51,7 +51,7 @@ def _result(problem: Problem, rule_index: int, path: str) -> dict[str, object]:
         "level": problem.level,
         "message": {"text": _text(explained(problem))},
         "locations": [{"physicalLocation": place}],
-        "partialFingerprints": {"problem/v1": identity},
+        "partialFingerprints": {"problem/v1": identity, "primaryLocationLineHash": identity},
     }
 
 

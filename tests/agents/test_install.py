@@ -98,9 +98,13 @@ def test_edit_guards_stay_until_they_are_switched_off(team):
         groups = json.loads((builder.path / ".claude/settings.json").read_text())["hooks"]["PreToolUse"]
         return [group["matcher"] for group in groups]
 
-    assert matchers() == ["Bash|Agent|Task"]
-    assert matchers("--guard-edits") == matchers() == ["Bash|Agent|Task|Edit|MultiEdit|Write|NotebookEdit"]
-    assert matchers("--no-guard-edits") == ["Bash|Agent|Task"]
+    assert matchers() == ["Bash|PowerShell|Monitor|Agent|Task"]
+    assert (
+        matchers("--guard-edits")
+        == matchers()
+        == ["Bash|PowerShell|Monitor|Agent|Task|Edit|MultiEdit|Write|NotebookEdit"]
+    )
+    assert matchers("--no-guard-edits") == ["Bash|PowerShell|Monitor|Agent|Task"]
 
 
 def test_a_role_that_the_team_made_its_own_is_kept(team):

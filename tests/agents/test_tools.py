@@ -68,5 +68,20 @@ def test_cursor_hears_once_though_it_also_runs_claude_codes_hooks(team):
     assert builder.shell(claudes, sent).json["permission"] == "deny"
 
     builder.run("install", "--agent", "cursor")
-    assert builder.shell(claudes, sent).text == ""
+    assert builder.shell(claudes, sent).json == {"permission": "allow"}
     assert builder.shell(Agent(builder, "cursor").hook("preToolUse"), sent).json["permission"] == "deny"
+
+
+@pytest.mark.parametrize("name", ["PowerShell", "Monitor"])
+def test_every_tool_of_claude_codes_that_runs_commands_is_guarded(team, name):
+    agent = Agent(with_hooks(team.found()))
+    assert "--no-verify" in agent.uses(name, command="git commit --no-verify")
+    assert agent.uses(name, command="git commit") is None
+
+
+@pytest.mark.parametrize("tool", ["gemini", "cursor"])
+def test_hooks_that_powershell_5_may_run_have_no_and_or_or(team, tool):
+    settings = (with_hooks(team.found(), tool).path / SETTINGS[tool]).read_text()
+    assert "sessionkit hook" in settings
+    assert "||" not in settings
+    assert "&&" not in settings

@@ -43,6 +43,6 @@ def test_a_log_gets_a_line_now_and_then():
 
 def test_a_name_can_neither_move_the_cursor_nor_begin_a_line():
     lines = shown(io.StringIO(), 2, Command("::error::\x1b[2J\nx", "a\n::error::b")).splitlines()
-    assert lines[0] == r"Running ::error::\x1b[2J\nx (2 s): a\n::error::b"
+    assert lines[0] == r"Running \x3a:error::\x1b[2J\nx (2 s): a\n\x3a:error::b"
     assert len(lines) == 2
     assert not lines[1].lstrip().startswith("::")

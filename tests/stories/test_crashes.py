@@ -266,10 +266,14 @@ def test_a_claim_on_newer_commits_is_not_taken_for_a_second_run(team):
 
 def test_half_written_records_that_someone_commits_are_completed(team):
     builder, words = prepared(team, "handoff")
-    assert meets(kill, 6, builder, words) == -9
+    for nth in count(1):
+        victim = copy_of(builder, f"victim-{nth}")
+        assert meets(kill, nth, victim, words) == -9
+        if any(path.stat().st_size == 0 for path in victim.records()):
+            break
+    builder = victim
     builder.git("add", "-A")
     builder.git("commit", "-q", "-m", "Everything")
-    assert any(path.stat().st_size == 0 for path in builder.records())
     builder.run(*words, stdin=PLAN)
     builder.run("check")
     assert builder.git("status", "--porcelain") == ""

@@ -44,6 +44,7 @@ class Tool:
     conversation_variables: tuple[str, ...] = ()
     after_install = ""
     has_one_conversation = False  # At a time, in one process.
+    may_use_powershell = False  # For its hooks. Version 5.1 has no `||`.
     compaction_pause = 0  # Seconds for which a further word of automatic compaction is ignored.
 
     shell_tools: tuple[str, ...] = ()

@@ -33,7 +33,7 @@ class Claude(Tool):
     )
     has_one_conversation = True
 
-    shell_tools = ("Bash",)
+    shell_tools = ("Bash", "PowerShell", "Monitor")
     edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     subagent_tools = ("Agent", "Task")
 

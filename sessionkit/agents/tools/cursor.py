@@ -16,6 +16,7 @@ class Cursor(Tool):
     id_variable = "CURSOR_CONVERSATION_ID"
     marker_variable = "CURSOR_AGENT"
 
+    may_use_powershell = True
     shell_tools = ("Shell",)
     edit_tools = ("Write", "StrReplace", "Delete")
     subagent_tools = ("Task",)
@@ -48,6 +49,8 @@ class Cursor(Tool):
     def write(self, event: Event, reply: Reply) -> Json:
         if event.name == events.PRE_TOOL and reply.objection:
             return {"permission": "deny", "user_message": reply.objection, "agent_message": reply.objection}
+        if event.name == events.PRE_TOOL:  # It takes silence for a broken hook, and may block the call.
+            return {"permission": "allow"}
         answer = {"additional_context": reply.brief, "followup_message": reply.objection}
         return {field: text for field, text in answer.items() if text}
 

@@ -19,6 +19,7 @@ class Gemini(Tool):
     has_one_conversation = True
     compaction_pause = 600  # PreCompress fires before it knows whether to (google-gemini/gemini-cli#18083).
 
+    may_use_powershell = True
     shell_tools = ("run_shell_command",)
     edit_tools = ("write_file", "replace")
     subagent_tools = ("invoke_agent",)

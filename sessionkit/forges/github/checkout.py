@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.forges.github.events import QUEUE, Event
 from sessionkit.forges.pull_requests import DEPTH
@@ -90,6 +91,16 @@ def _fetch(repo: Repository, remote: str, wanted: list[str]) -> list[str]:
 def _pushed(repo: Repository, event: Event) -> Update | None:
     branches = Branches(repo)
     default = event.default_branch or branches.default
+    if event.is_forced and event.old and not repo.commit(event.old) and branches.shared_tip(default):
+        found = branches.policy_in_force()
+        if found and not found.policy.protects(event.branch or ""):
+            return for_ref(repo, event.ref, None, event.new, remote_of(repo))
+    if event.is_forced and event.old and not repo.commit(event.old):
+        raise SessionkitError(
+            f"{event.branch} was pushed by force, and its old tip is gone, so that cannot be judged. "
+            "Forbid force pushes to it. To see what it holds now:",
+            Cure("sessionkit audit"),
+        )
     if event.branch == default and event.old and not repo.commit(event.old):
         raise _missing(f"{default} as it was before the push, {event.old}")
     if event.branch != default and not branches.shared_tip(default):

@@ -24,6 +24,7 @@ class Event(Struct, frozen=True, kw_only=True):
     author: str | None = None  # The login of a pull request's author.
     number: int | None = None  # Of the pull request, or of the last one in a merge group.
     default_branch: str | None = None
+    is_forced: bool = False
 
     @property
     def branch(self) -> str | None:
@@ -75,7 +76,14 @@ def _event(name: str, payload: dict[str, Any]) -> Event:
     default = (payload.get("repository") or {}).get("default_branch")
     if name == "push":
         old, new = (None if set(payload[end]) == {"0"} else _id(payload[end]) for end in ("before", "after"))
-        return Event(name=name, ref=payload["ref"], old=old, new=new, default_branch=default)
+        return Event(
+            name=name,
+            ref=payload["ref"],
+            old=old,
+            new=new,
+            default_branch=default,
+            is_forced=bool(payload.get("forced")),
+        )
     if name == "merge_group":
         group = payload["merge_group"]
         old, new = _id(group["base_sha"]), _id(group["head_sha"])

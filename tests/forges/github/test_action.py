@@ -187,6 +187,32 @@ def test_a_force_push_whose_old_tip_is_gone_stops_only_a_protected_branch(team):
         assert job.run().status == status
 
 
+def test_a_forced_push_to_main_is_not_told_to_fetch_what_is_gone(team):
+    job = push(team, claimed(team.found()), "refs/heads/main")
+    job.event.write_text(
+        json.dumps({**json.loads(job.event.read_text()), "before": "1" * 40, "forced": True})
+    )
+    ran = job.run()
+    assert ran.status == 2
+    assert "main was pushed by force" in ran.log
+    assert "fetch" not in ran.log
+
+
+def test_a_container_job_may_read_a_checkout_that_another_user_owns(team):
+    validated(team.found())
+    job = pull_request(team, "fix", fetch=())
+    job.checkout.git("fetch", "-q", "origin")
+    job.checkout.env |= {
+        "GIT_TEST_ASSUME_DIFFERENT_OWNER": "1",
+        "GITHUB_EVENT_NAME": job.name,
+        "GITHUB_EVENT_PATH": str(job.event),
+        "RUNNER_TEMP": str(job.folder),
+    }
+    assert "dubious ownership" in job.checkout.shell("git status").err
+    outcome = job.checkout.shell("python -m sessionkit.forges.github judge")
+    assert outcome.status == 0, outcome.text
+
+
 def test_the_first_policy_passes_in_a_pull_request_and_in_the_push_after_it(team):
     builder = team.found(None).branch("adopt")
     builder.commit({POLICY_FILE: POLICY})
@@ -266,7 +292,7 @@ def test_what_a_checker_prints_or_writes_is_not_the_actions_word(team):
     builder.push()
     ran = pull_request(team, "fix").run()
     assert [line.split("::")[1] for line in ran.commands] == [
-        "error title=uncovered-change,file=a\\n%3A%3Aerror%3A%3Afour%2Cline=9,line=1",
+        "error title=uncovered-change,file=a\\n\\x3a%3Aerror%3A%3Afour%2Cline=9,line=1",
         "error title=checker-red",
     ]
     assert (ran.outputs["verdict"], ran.headline) == ("refuse", "## ❌ Broken: checker-red")
