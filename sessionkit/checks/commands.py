@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sessionkit.checks.places import Place, check_whole, elsewhere, in_place, is_ci, is_fit
 from sessionkit.checks.process import Progress, run_process, unwinding_on_signals
+from sessionkit.checks.search_paths import still_led
 from sessionkit.checks.watch import Watch
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Command, Result
@@ -83,7 +84,8 @@ class _Run:
     def on(self, commit: str, setup: str | None) -> Iterator[Result]:
         """In the work tree for as long as nothing disturbs it, and then in a temporary checkout."""
         tree = work_tree_of(self._repo)
-        watch = Watch(tree, self._repo.state("clock"))  # Before git looks, so that no edit falls in between.
+        # Before git looks, so that no edit falls in between.
+        watch = Watch(tree, self._repo.state("clock"), commit)
         if is_fit(tree, commit) and not any(self._writers.get(_key(each)) for each in self._due):
             with in_place(self._repo, tree, setup) as place:
                 yield from self._in_place(place, commit, watch)
@@ -98,9 +100,11 @@ class _Run:
             self._tell(Command("setup", place.setup), touched := watch.look().touched)
             if touched and not is_ci():
                 return
-            watch = Watch(place.tree, self._repo.state("clock"), frozenset(place.tree.all_untracked()))
+            watch = Watch(
+                place.tree, self._repo.state("clock"), commit, frozenset(place.tree.all_untracked())
+            )
         if self._due:
-            check_whole(place.tree, commit)
+            check_whole(place, commit)
         while self._due:
             result, (touched, added) = self._run(self._due[0], place), watch.look()
             self._tell(self._due[0], touched)
@@ -117,9 +121,12 @@ class _Run:
         yield from self._prepare(place)
         if not self._due:
             return
-        check_whole(place.tree, commit)
+        check_whole(place, commit)
         watch = Watch(
-            place.tree, os.path.join(place.tree.git_dir, "clock"), frozenset(place.tree.all_untracked())
+            place.tree,
+            os.path.join(place.tree.git_dir, "clock"),
+            commit,
+            frozenset(place.tree.all_untracked()),
         )
         for command in self._due:
             result, (touched, added) = self._run(command, place), watch.look()
@@ -141,7 +148,11 @@ class _Run:
 
     def _run(self, command: Command, place: Place) -> Result:
         self._progress(command, 0.0, None)
-        result = run_process(command, place.tree.root, place.env, self._progress)
+        led = replace(command, run=still_led(command.run, place.env))
+        result = run_process(
+            led, place.tree.root, place.env, lambda _, *state: self._progress(command, *state)
+        )
+        result = replace(result, command=command)
         self._progress(command, result.seconds, result)
         return result
 

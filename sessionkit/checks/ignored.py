@@ -25,7 +25,11 @@ _CACHES_IN_DEPENDENCIES = {".cache", ".tmp", *_CACHES}
 _OUTPUT = {"build", "_build", "dist", "out", "obj", "lib", "bin", "target", "coverage", ".next", ".nuxt"}
 # Build trees that name the work tree by its absolute path, so that they would build the wrong files.
 _BOUND_TO_THEIR_PLACE = ("CACHEDIR.TAG", "CMakeCache.txt", "meson-info")
-_OF_TOOLS = re.compile(r"([-.]local\.\w+|\.(egg-info/|log|iml|db|bak|orig)|~|\btags)$")
+_OF_TOOLS = re.compile(
+    r"([-.]local(\.\w+)?|\.(egg-info/|log|iml|bak|orig|sw\w)|~|\btags|Thumbs\.db)$"
+    r"|(^|/)\.(DS_Store|env|envrc|direnv|npmrc|\w+-versions?|mise|idea|vs|vscode|zed|husky|sessionkit"
+    r"|claude|codex|gemini|cursor|aider|coverage|hypothesis|worktrees)\b"
+)
 _MOST_FILES, _MOST_BYTES = 2000, 64 * 2**20
 
 
@@ -39,8 +43,7 @@ def hidden_sources(tree: WorkTree) -> list[str]:
     suspects = [
         path
         for path in tree.ignored
-        if not any(part.startswith(".") for part in path.split("/"))
-        and not _OF_TOOLS.search(path)
+        if not _OF_TOOLS.search(path)
         and not _is_dependencies(Path(tree.root, path))
         and not _is_cache(Path(tree.root, path))
     ]

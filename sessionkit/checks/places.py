@@ -2,14 +2,15 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sessionkit.checks.ignored import has_ignored_folders, hidden_sources, lend_ignored
-from sessionkit.checks.search_paths import led_to, other_copies
-from sessionkit.discipline.cures import Cure
+from sessionkit.checks.search_paths import led_to, other_copies, package_elsewhere
+from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.checkout import check_out
 from sessionkit.git.environment import users_environment
@@ -23,6 +24,8 @@ class Place(Struct, frozen=True):
     env: dict[str, str]
     setup: str | None = None  # What is still to prepare it.
     caveat: str = ""  # What may explain a red result here.
+    others: Sequence[str] = ()  # The roots of other copies of the project.
+    is_checked_out: bool = True  # Whether the user's work tree is at the commit.
 
 
 def is_ci() -> bool:
@@ -31,7 +34,9 @@ def is_ci() -> bool:
 
 def is_fit(tree: WorkTree, commit: str) -> bool:
     """Whether the work tree is that commit as a new clone would have it, apart from what everyone ignores."""
-    return tree.is_exactly(commit) and not tree.lfs_pointers() and not hidden_sources(tree)
+    return tree.is_exactly(commit) and not (
+        tree.lfs_pointers() or hidden_sources(tree) or tree.differs_unseen()
+    )
 
 
 @contextlib.contextmanager
@@ -41,7 +46,9 @@ def in_place(repo: Repository, tree: WorkTree, setup: str | None) -> Iterator[Pl
     with contextlib.ExitStack() as stack:
         if others := other_copies(repo, env):
             env = led_to(repo.root, repo.root, others, env, stack.enter_context(scratch_folder(repo)))
-        yield Place(tree, env, setup if setup and (is_ci() or not has_ignored_folders(tree)) else None)
+        yield Place(
+            tree, env, setup if setup and (is_ci() or not has_ignored_folders(tree)) else None, "", others
+        )
 
 
 @contextlib.contextmanager
@@ -54,21 +61,29 @@ def elsewhere(repo: Repository, tree: WorkTree, commit: str, setup: str | None) 
             raise SessionkitError(
                 f"Could not make a temporary checkout in {scratch}: {error}. Make room there, or set TMPDIR."
             ) from error
-        yield place
+        yield replace(place, is_checked_out=tree.head == commit)
 
 
-def check_whole(tree: WorkTree, commit: str) -> None:
-    """A command would pass on an empty folder, or on a pointer, what it fails on the files."""
+def check_whole(place: Place, commit: str) -> None:
+    """A command would pass on an empty folder, a pointer or another copy what it fails on the files."""
+    tree = place.tree
+    if found := package_elsewhere(tree.root, list(place.others)):
+        raise SessionkitError(
+            f"Node would take {found[0]} from {found[1]}, which is another copy of this project. "
+            "Give this one a node_modules of its own, for example with:",
+            Cure("rm -f node_modules").then(Cure("npm install")),
+        )
+    switch = NO_COMMAND if place.is_checked_out else Cure("git switch --detach", commit[:12])
     if missing := tree.missing_submodules(commit):
         raise SessionkitError(
             f"The submodule {missing[0]} is not checked out, so no command can see the whole commit. "
             "If none needs it, give it `update = none` in .gitmodules. Otherwise:",
-            Cure("git submodule update --init --recursive"),
+            switch.then(Cure("git submodule update --init --recursive")),
         )
     if pointers := tree.lfs_pointers():
         raise SessionkitError(
             f"{pointers[0]} is only a Git LFS pointer here, so no command can see the whole commit. Get it:",
-            Cure("git lfs install --skip-repo").then(Cure("git lfs pull --exclude", "")),
+            switch.then(Cure("git lfs install --skip-repo")).then(Cure("git lfs pull --exclude", "")),
         )
 
 
@@ -80,7 +95,8 @@ def _temporary(repo: Repository, tree: WorkTree, commit: str, setup: str | None,
     # Some tools take the project's name from its folder.
     folder = os.path.join(scratch, "checkout", os.path.basename(tree.root) or "root")
     made, env = check_out(tree, commit, folder), _environment(repo)
-    copy, env = made[0][1], led_to(folder, tree.root, other_copies(repo, env), env, scratch)
+    others = other_copies(repo, env)
+    copy, env = made[0][1], led_to(folder, tree.root, others, env, scratch)
     caveat = _why_elsewhere(tree, commit)
     if setup:
         return Place(copy, env, setup, caveat)
@@ -89,7 +105,7 @@ def _temporary(repo: Repository, tree: WorkTree, commit: str, setup: str | None,
     if tree.ignored:
         caveat += f" It ran on borrowed ignored files{lacking}: the policy's `setup` can make them afresh."
     # Left to sync, `uv run` would install the checkout into the user's linked .venv.
-    return Place(copy, {**env, "UV_NO_SYNC": "1"} if _has_venv(folder) else env, None, caveat)
+    return Place(copy, {**env, "UV_NO_SYNC": "1"} if _has_venv(folder) else env, None, caveat, others)
 
 
 def _why_elsewhere(tree: WorkTree, commit: str) -> str:

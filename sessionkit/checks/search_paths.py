@@ -13,6 +13,7 @@ from sessionkit.checks.ignored import counterpart, is_virtual_environment
 from sessionkit.local.clone import Clone, locate
 
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
+_STARTUP = "SESSIONKIT_PYTHON_STARTUP"
 _MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 
@@ -37,7 +38,31 @@ def led_to(folder: str, own: str, others: list[str], env: dict[str, str], scratc
     startup.mkdir()
     shutil.copy(Path(__file__).with_name("sitecustomize.py"), startup)
     (startup / "folders").write_bytes(os.fsencode("\0".join([folder, own, *others])))
-    return {**moved, "PYTHONPATH": os.pathsep.join(filter(None, (str(startup), moved.get("PYTHONPATH"))))}
+    python_path = os.pathsep.join(filter(None, (str(startup), moved.get("PYTHONPATH"))))
+    return {**moved, "PYTHONPATH": python_path, _STARTUP: f"{startup}{os.pathsep}"}
+
+
+def still_led(script: str, env: dict[str, str]) -> str:
+    """The same shell command, where it cannot undo that by setting PYTHONPATH."""
+    return re.sub(r"(?<![\w${])PYTHONPATH=", rf"\g<0>${{{_STARTUP}}}", script) if _STARTUP in env else script
+
+
+def package_elsewhere(folder: str, others: list[str]) -> tuple[str, str] | None:
+    """A package of a workspace that Node would take from another copy, and that copy."""
+    modules = (each / "node_modules" for each in (Path(folder), *Path(folder).parents))
+    nearest = next((each for each in modules if each.is_dir()), None) if others else None
+    for link in (*nearest.glob("*"), *nearest.glob("@*/*")) if nearest else ():
+        real = os.path.realpath(link) if link.is_symlink() else ""
+        root = max(
+            (each for each in (folder, *others) if counterpart(real, each, "")), key=len, default=folder
+        )
+        if (
+            root != folder
+            and "node_modules" not in real
+            and os.path.exists(counterpart(real, root, folder) or "")
+        ):
+            return link.name, root
+    return None
 
 
 def _moved(entry: str, own: str, others: list[str], folder: str) -> list[str]:

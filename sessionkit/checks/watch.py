@@ -21,9 +21,11 @@ class Disturbance(NamedTuple):
 class Watch:
     """It goes by the time at which each file last changed, which no program can set back."""
 
-    def __init__(self, tree: WorkTree, clock: str, untracked: frozenset[str] = frozenset()) -> None:
-        """`clock` is a file of our own. `untracked` are the files that may stay."""
-        self._tree, self._clock, self._untracked = tree, clock, untracked
+    def __init__(
+        self, tree: WorkTree, clock: str, commit: str = "", untracked: frozenset[str] = frozenset()
+    ) -> None:
+        """`clock` is a file of our own. The index must stay as `commit`. `untracked` files may stay."""
+        self._tree, self._clock, self._commit, self._untracked = tree, clock, commit, untracked
         self.begin()
 
     def begin(self) -> None:
@@ -40,13 +42,11 @@ class Watch:
     def look(self) -> Disturbance:
         tree = self._tree
         files = [path for path in tree.all_tracked if not is_record(path)]
-        folders = {"", *map(os.path.dirname, files)}
-        for folder in list(folders):
-            while (folder := os.path.dirname(folder)) not in folders:
-                folders.add(folder)
-        added = tree.all_untracked() if any(map(self._has_changed, folders)) else []
+        added = tree.all_untracked() if any(map(self._has_changed, tree.folders)) else []
+        is_restaged = self._commit and self._has_changed(os.path.join(tree.git_dir, "index"))
+        staged = [path for path in tree.staged(self._commit) if not is_record(path)] if is_restaged else []
         return Disturbance(
-            list(filter(self._has_changed, files)),
+            list(dict.fromkeys((*filter(self._has_changed, files), *staged))),
             [
                 path
                 for path in added

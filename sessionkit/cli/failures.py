@@ -42,7 +42,7 @@ def error(failure: SessionkitError, words: list[str]) -> int:
 
 def unexpected(failure: Exception) -> SessionkitError:
     """The system's complaint or, for a bug, where its traceback was put."""
-    if isinstance(failure, MemoryError):
+    if isinstance(failure, MemoryError) or "can't start new thread" in str(failure):
         return SessionkitError("sessionkit ran out of memory. Give it more, or make the change smaller.")
     if (
         isinstance(failure, OSError)

@@ -2,10 +2,12 @@
 
 import posixpath
 from collections import Counter
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file, object_id
+from sessionkit.discipline.patterns import path_and_parents
 from sessionkit.gate.chains import Link
 from sessionkit.gate.change import Change
 from sessionkit.git.history import commit_ids
@@ -14,12 +16,14 @@ from sessionkit.git.renames import renames_among, renames_in
 from sessionkit.git.trees import entries_of, versions_at
 from sessionkit.store.patches import hunks_in, is_in_same_place, replayed
 
+_MOST_STEPS = 4  # In which the base may have moved one file or folder.
+
 
 def across_renames(change: Change, links: list[Link]) -> list[Link]:
     """The links as they read on the change's own start."""
     if change.start is None:
         return links
-    for carry in (_renamed_by_the_base, _renamed_here):
+    for carry in (_renamed_by_the_base, _renamed_here, _renamed_by_both):
         carried = carry(change, change.start, links)
         links = [link._replace(edit=carried.get(link, link.edit)) for link in links]
     return links
@@ -46,13 +50,15 @@ class _Names:
 
     def __init__(self, change: Change, start: str) -> None:
         self._change, self._start = change, start
-        self._commits: dict[str, dict[str, str]] = {}
+        self._between: dict[tuple[str, ...], dict[str, str]] = {}
         self._files: dict[str, str] = {}
         self._folders: dict[str, str | None] = {}
 
     def of_file(self, path: str) -> str | None:
         seen = {path}
-        while name := self._files.get(path) or self._last_renames(path).get(path):
+        while name := self._files.get(path) or next(
+            (each[path] for each in self._renames(path) if path in each), None
+        ):
             if name in self._change.edits and self._change.edits[name].old != ABSENT:
                 return name
             if name in seen:
@@ -61,32 +67,39 @@ class _Names:
         return None
 
     def of_new_file(self, path: str) -> str | None:
-        """Git moves it along with its folder, where nothing of that is left."""
-        folder, name = posixpath.split(path)
-        return posixpath.join(moved, name) if (moved := self._of_folder(folder)) is not None else None
+        """Git moves it along with the nearest folder of which nothing is left."""
+        for folder in path_and_parents(path)[1:-1]:
+            if (moved := self._of_folder(folder)) is not None:
+                return posixpath.join(moved, path[len(folder) + 1 :])
+        return None
 
     def _of_folder(self, folder: str) -> str | None:
         if folder not in self._folders:
             self._folders[folder] = None
-            if folder and not entries_of(self._change.repo, self._start, folder):
+            is_gone = folder and not entries_of(self._change.repo, self._start, folder)
+            for renames in self._renames(folder) if is_gone else ():
                 places = Counter(
-                    new.removesuffix(old[len(folder) :])
-                    for old, new in self._last_renames(folder).items()
-                    if old.startswith(f"{folder}/") and new.endswith(old[len(folder) :])
+                    f"/{new}".removesuffix(old[len(folder) :])[1:]
+                    for old, new in renames.items()
+                    if old.startswith(f"{folder}/") and f"/{new}".endswith(old[len(folder) :])
                 )
-                moved = next((name for name, _ in places.most_common(1)), None)
-                self._folders[folder] = (self._of_folder(moved) or moved) if moved else None
+                for moved, _ in places.most_common(1):
+                    further = self._of_folder(moved)
+                    self._folders[folder] = moved if further is None else further
+                    return self._folders[folder]
         return self._folders[folder]
 
-    def _last_renames(self, path: str) -> dict[str, str]:
-        """Those of the commit that last changed the path."""
-        for _ in deepening(self._change.repo, self._start):
-            for commit in commit_ids(self._change.repo, [self._start], under=[path], most=1):
-                if commit not in self._commits:
-                    self._commits[commit] = renames_in(self._change.repo, commit)
-                    self._files = self._commits[commit] | self._files
-                return self._commits[commit]
-        return {}
+    def _renames(self, path: str) -> Iterator[dict[str, str]]:
+        """Those of the commit that last changed the path, and then those since each change before it."""
+        repo, commits = self._change.repo, list[str]()
+        for _ in deepening(repo, self._start):
+            if commits := commit_ids(repo, [self._start], under=[path], most=_MOST_STEPS):
+                break
+        for ends in [(each,) for each in commits[:1]] + [(each, self._start) for each in commits[1:]]:
+            if ends not in self._between:
+                self._between[ends] = renames_in(repo, *ends)
+                self._files = self._between[ends] | self._files
+            yield self._between[ends]
 
 
 def _renamed_here(change: Change, start: str, links: list[Link]) -> dict[Link, Fingerprint]:
@@ -99,10 +112,19 @@ def _renamed_here(change: Change, start: str, links: list[Link]) -> dict[Link, F
     ]
     sources = {edit.path: link for link, edit in moved if link.edit.new == edit.new == ABSENT}
     targets = {edit.path: link for link, edit in moved if link.edit.old == edit.old == ABSENT}
-    olds, news = (
-        {path: change.edits[path].old for path in sources},
-        {path: change.edits[path].new for path in targets},
-    )
+    claims = Counter(link.edit.path for link in links)
+
+    def own_step(path: str, end: str) -> Fingerprint:
+        """Without what other streams in a stack did to the file, before or after."""
+        steps = (
+            [step for _, step in change.steps(path) if getattr(step, end) == ABSENT]
+            if claims[path] > 1
+            else []
+        )
+        return steps[-1] if steps else change.edits[path]
+
+    olds = {path: own_step(path, "new").old for path in sources}
+    news = {path: own_step(path, "old").new for path in targets}
     carried: dict[Link, Fingerprint] = {}
     # However unlike: git may have carried a move and an edit one after the other, and each pair is checked.
     for old, new in renames_among(change.repo, olds, news, percent=1).items():
@@ -111,6 +133,25 @@ def _renamed_here(change: Change, start: str, links: list[Link]) -> dict[Link, F
         if source.owner == target.owner and _is_same(change, start, was, now):
             carried[source] = replace(source.edit, old=now.old)
             carried[target] = replace(target.edit, new=now.new)
+    return carried
+
+
+def _renamed_by_both(change: Change, start: str, links: list[Link]) -> dict[Link, Fingerprint]:
+    """Of a claimed rename that the base has made too, only the edit is left."""
+    targets = {
+        link.edit.path: link
+        for link in links
+        if link.kind == "claim" and link.edit.old == ABSENT
+        if link.edit.path in change.edits and change.edits[link.edit.path].old != ABSENT
+    }
+    names, carried = _Names(change, start), {}
+    for source in links if targets else ():
+        is_gone = source.edit.new == ABSENT and source.edit.path not in change.edits
+        target = targets.get(names.of_file(source.edit.path) or "") if is_gone else None
+        if target and target.owner == source.owner:
+            now = change.edits[target.edit.path]
+            if _is_same(change, start, Fingerprint(now.path, source.edit.old, target.edit.new), now):
+                carried[target] = replace(target.edit, old=now.old, new=now.new)
     return carried
 
 

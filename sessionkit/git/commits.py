@@ -34,17 +34,8 @@ def commit_files(
         for role in ("AUTHOR", "COMMITTER")
         for field, value in zip(("NAME", "EMAIL"), author or (), strict=False)
     }
-    return _commit(repo, tree, [parent] if parent else [], encode(f"{message}\n"), who)
-
-
-def commit_again(repo: Repository, commit: str, versions: Mapping[str, str]) -> str:
-    """The same commit, with these versions of some paths."""
-    about = run(
-        repo, "rev-list", "-1", "--no-commit-header", "--format=%an%x00%ae%x00%aI%x00%P%x00%B", commit
-    )
-    *author, parents, message = decode(about).split("\0", 4)
-    who = dict(zip(("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"), author, strict=True))
-    return _commit(repo, _tree(repo, commit, versions), parents.split(), encode(message.rstrip() + "\n"), who)
+    options = (*(("-p", parent) if parent else ()), *["--gpg-sign"] * is_on(repo, "commit.gpgSign"))
+    return decode(run(repo, "commit-tree", *options, tree, stdin=encode(f"{message}\n"), env=who)).strip()
 
 
 def in_their_style(repo: Repository, message: str) -> str:
@@ -72,11 +63,3 @@ def _tree(repo: Repository, commit: str | None, versions: Mapping[str, str]) -> 
         run(repo, *plain, "read-tree", commit or "--empty", env=env)
         run(repo, *plain, "update-index", "-z", "--index-info", stdin=encode(entries), env=env)
         return decode(run(repo, "write-tree", "--missing-ok", env=env)).strip()
-
-
-def _commit(repo: Repository, tree: str, parents: list[str], message: bytes, who: dict[str, str]) -> str:
-    options = (
-        *(word for each in parents for word in ("-p", each)),
-        *["--gpg-sign"] * is_on(repo, "commit.gpgSign"),
-    )
-    return decode(run(repo, "commit-tree", *options, tree, stdin=message, env=who)).strip()

@@ -1,16 +1,19 @@
 """Changing git's index, and committing, while other programs may be using it."""
 
 import os
+import shlex
 import subprocess
 import time
 from collections.abc import Callable, Collection, Iterable
 
 from sessionkit.discipline.errors import GitError, SessionkitError
-from sessionkit.git.commits import commit_again, in_their_style
+from sessionkit.discipline.layout import STREAMS
+from sessionkit.git.commits import in_their_style
+from sessionkit.git.config import hooks_folder, settings_matching
 from sessionkit.git.process import Done, attempt, decode, encode, finished, nul_separated, run, start
-from sessionkit.git.refs import move_ref
 from sessionkit.git.repository import Repository
-from sessionkit.git.trees import differences
+from sessionkit.local.clone import git_name
+from sessionkit.local.files import remove, write_whole
 from sessionkit.local.sessions import OWN_COMMIT
 
 _WAYS_ON = """\
@@ -18,6 +21,12 @@ Put that right and run the command again.
   If a hook objects to the message, add --signoff, or --commit-message "ABC-12 {subject}".
   If it objects to the files, as a search for secrets does to digests, have it leave them out.
   For pre-commit, that is `exclude: ^\\.sessionkit/streams/` in .pre-commit-config.yaml."""
+_PARAMETERS = "GIT_CONFIG_PARAMETERS"
+_OF_A_COMMIT = ("prepare-commit-msg", "commit-msg", "post-commit", "post-rewrite", "reference-transaction")
+_ONLY_RECORDS = f"""\
+unset GIT_LITERAL_PATHSPECS
+git diff-index --cached --quiet HEAD -- ':!{STREAMS}' || git reset -q HEAD -- . ':!{STREAMS}'
+"""
 _PATIENCE_SECONDS = 2  # An editor's `git status` holds the index's lock for a moment.
 
 
@@ -48,13 +57,12 @@ def has_any(repo: Repository, paths: Iterable[str]) -> bool:
 def commit_only(repo: Repository, paths: Collection[str], message: str | None) -> None:
     """With `git commit`, so that signing and the user's hooks apply. Their staged work stays staged.
 
-    With no message, it amends the last commit. Whatever else a hook adds is taken out again.
+    With no message, it amends the last commit. Whatever else a hook adds is left out.
     """
     how = ("-m", in_their_style(repo, message)) if message else ("--amend", "--no-edit")
     only = ("--only", "--pathspec-from-file=-", "--pathspec-file-nul")
-    words = ("-c", "core.safecrlf=false", "commit", "--quiet", *only, *how)
+    words = ("-c", "core.safecrlf=false", *_forwarded_hooks(repo), "commit", "--quiet", *only, *how)
     listed, env = _listed(paths), {**os.environ, OWN_COMMIT: "1"}  # Their hooks get their environment.
-    before = repo.commit("HEAD")
     done = _patiently(repo, lambda: finished(start(repo.root, words, env, subprocess.STDOUT), listed))
     if done.returncode != 0:
         said = decode(done.stdout).strip()
@@ -63,12 +71,6 @@ def commit_only(repo: Repository, paths: Collection[str], message: str | None) -
             + (f"It said:\n{said}\n" if said else "One of its hooks failed without a word.\n")
             + _WAYS_ON
         )
-    if before and (head := repo.commit("HEAD")):
-        parent = before if message else repo.commit(f"{before}^")
-        strays = [edit for edit in differences(repo, before, head) if edit.path not in paths]
-        if strays and repo.commit(f"{head}^") == parent:  # Else a hook has made commits of its own.
-            again = commit_again(repo, head, {edit.path: edit.old for edit in strays})
-            move_ref(repo, "HEAD", again, "sessionkit: commit only the records", head)
 
 
 def wait_for_index(repo: Repository, deadline: float | None = None) -> None:
@@ -81,6 +83,29 @@ def wait_for_index(repo: Repository, deadline: float | None = None) -> None:
                 f"git's index is locked. If no git is running, remove {lock}. Then run the command again."
             )
         time.sleep(0.02)
+
+
+def _forwarded_hooks(repo: Repository) -> tuple[str, ...]:
+    """Git's options for running the user's hooks through ours, which unstage what the first has staged.
+
+    Afterwards would be too late, for a later hook may push the commit.
+    """
+    theirs, ours = hooks_folder(repo), repo.state("forwarders")
+    if not (theirs / "pre-commit").exists() and not settings_matching(repo, r"^hook\."):
+        return ()
+    setting = f"export {_PARAMETERS}={shlex.quote(os.environ.get(_PARAMETERS, ''))}"
+    for event in ("pre-commit", *_OF_A_COMMIT):
+        hook = shlex.quote((theirs / event).as_posix())
+        script = f'#!/bin/sh\n{setting}\n[ ! -x {hook} ] || {hook} "$@" || exit\n'
+        path = os.path.join(ours, event)
+        if event == "pre-commit" or (theirs / event).exists():
+            write_whole(
+                path, os.fsencode(script + _ONLY_RECORDS * (event == "pre-commit")), is_precious=False
+            )
+            os.chmod(path, 0o755)
+        else:
+            remove(path)
+    return "-c", git_name(f"core.hooksPath={ours}")
 
 
 def _update_index(repo: Repository, paths: Iterable[str], *options: str) -> None:

@@ -2,13 +2,15 @@
 
 import contextlib
 import os
+import re
 import shutil
 import tempfile
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from sessionkit.discipline.layout import HOME, STREAMS
+from sessionkit.discipline.layout import HOME, STREAMS, is_record
+from sessionkit.discipline.patterns import path_and_parents
 from sessionkit.git.process import answer_of, attempt, decode, encode, nul_separated, run, run_in, start_in
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import entries_of
@@ -146,8 +148,42 @@ class WorkTree:
 
     def edited(self, commit: str) -> list[str]:
         """Tracked files that may not be as the commit has them."""
-        staged = self._paths("diff-index", "--cached", "--name-only", "-z", commit, "--")
-        return staged + self.unwatched + [path for state, path in self._status if state[1] not in " ?!"]
+        unstaged = [path for state, path in self._status if state[1] not in " ?!"]
+        return self.staged(commit) + self.unwatched + unstaged
+
+    def staged(self, commit: str) -> list[str]:
+        return self._paths("diff-index", "--cached", "--name-only", "-z", commit, "--")
+
+    def differs_unseen(self) -> bool:
+        """Whether a checkout could differ with no edit to see: by a filter, line ends or an empty folder."""
+        if re.search(rb"(?m)^[^#\n]*\sfilter=(?!lfs\s)", self._attributes):
+            return True
+        if b"eol=crlf" in self._attributes:
+            ends = self._paths("ls-files", "--eol", "-z", ":(attr:eol=crlf)")
+            if any(each.split()[1] == "w/lf" for each in ends):
+                return True
+        known = self.folders | {*self.tracked, ".git", STREAMS.replace("/", os.sep)}
+        known |= {os.path.normpath(each) for path in self.ignored for each in path_and_parents(path)}
+        for folder in self.folders:
+            with os.scandir(os.path.join(self.root, folder)) as entries:
+                inner = [each.name for each in entries if each.is_dir(follow_symlinks=False)]
+            if any(os.path.join(folder, name) not in known for name in inner if not name.startswith(".")):
+                return True
+        return False
+
+    @cached_property
+    def folders(self) -> set[str]:
+        """All that hold a tracked file other than a record. The root is the empty string."""
+        found = {"", *(os.path.dirname(path) for path in self.all_tracked if not is_record(path))}
+        for folder in list(found):
+            while (folder := os.path.dirname(folder)) not in found:
+                found.add(folder)
+        return set(map(os.path.normpath, found - {""})) | {""}
+
+    @cached_property
+    def _attributes(self) -> bytes:
+        rules = (Path(self.root, path) for path in self.tracked if path.endswith(".gitattributes"))
+        return b"".join(each.read_bytes() + b"\n" for each in rules if each.is_file())
 
     def untracked(self) -> list[str]:
         return self._paths("ls-files", "--others", "--exclude-standard", "-z")
@@ -189,8 +225,7 @@ class WorkTree:
 
     def lfs_pointers(self) -> list[str]:
         """The files that Git LFS has not filled in."""
-        rules = (Path(self.root, path) for path in self.tracked if os.path.basename(path) == ".gitattributes")
-        if not any(each.is_file() and b"filter=lfs" in each.read_bytes() for each in rules):
+        if b"filter=lfs" not in self._attributes:
             return []
         files = {path: Path(self.root, path) for path in self._paths("ls-files", "-z", ":(attr:filter=lfs)")}
         return [
@@ -200,13 +235,13 @@ class WorkTree:
         ]
 
     def ignored_by_the_user(self, paths: list[str]) -> list[str]:
-        """Those of these ignored paths that no .gitignore in the work tree names."""
+        """Those of these ignored paths that no tracked .gitignore names."""
         asked = os.fsencode("".join(f"./{path}\0" for path in paths))
         words = run_in(self, "check-ignore", "-v", "-z", "--stdin", stdin=asked, fine=1).split("\0")
         return [
             path.removeprefix("./")
             for source, path in zip(words[::4], words[3::4], strict=False)
-            if os.path.isabs(source) or os.path.basename(source) != ".gitignore"
+            if os.path.basename(source) != ".gitignore" or source not in self.tracked
         ]
 
     @cached_property
@@ -248,7 +283,9 @@ class WorkTree:
             return [[], []]
         options = ("--untracked-files=normal", "--ignored", "--ignore-submodules=dirty", "--no-renames")
         asked = [("status", "--porcelain", *options), ("ls-files", "-v")]
-        gits = [start_in(self, "--literal-pathspecs", *words, "-z", *self._under) for words in asked]
+        # A user may have told git not to mind a mode, which a new clone does mind.
+        strict = ("--literal-pathspecs", *["-c", "core.fileMode=true"] * (os.name != "nt"))
+        gits = [start_in(self, *strict, *words, "-z", *self._under) for words in asked]
         return [answer_of(git, self).split("\0")[:-1] for git in gits]
 
     def _paths(self, *args: str) -> list[str]:

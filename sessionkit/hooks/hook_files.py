@@ -73,17 +73,32 @@ def kept_hook(folder: Path, event: str) -> Path:
     return real.with_name(real.name + scripts.KEPT_SUFFIX) / event
 
 
+def unlinked_neighbours(folder: Path) -> list[str]:
+    """What a hook that we moved would no longer find beside itself."""
+    kept = kept_hook(folder, "any").parent
+    names = (each.name for each in folder.iterdir()) if kept.is_dir() and folder.is_dir() else ()
+    slots = scripts.CLIENT_EVENTS + scripts.SERVER_EVENTS
+    return [
+        name
+        for name in names
+        if name.removesuffix(LEGACY).removesuffix(_OLD) not in slots
+        if not name.endswith(".sample") and not os.path.lexists(kept / name)
+    ]
+
+
+def link_neighbours(folder: Path) -> None:
+    for name in unlinked_neighbours(folder):
+        with contextlib.suppress(OSError):  # Windows may not allow links.
+            kept_hook(folder, name).symlink_to(_link_to(folder, name))
+
+
 def _keep(slot: Path, kept: Path) -> None:
     kept.parent.mkdir(exist_ok=True)
     if os.path.lexists(kept):  # Something wrote over our hook, as it would have over this one.
         names = (kept.with_name(f"{kept.name}.replaced-{number}") for number in itertools.count(1))
         kept.replace(next(name for name in names if not os.path.lexists(name)))
-    for neighbour in slot.parent.iterdir():
-        is_a_slot = neighbour.name.removesuffix(LEGACY) in scripts.CLIENT_EVENTS + scripts.SERVER_EVENTS
-        if not is_a_slot and neighbour.suffix != ".sample":
-            with contextlib.suppress(OSError):  # Windows may not allow links.
-                (kept.parent / neighbour.name).symlink_to(_link_to(slot.parent, neighbour.name))
     slot.replace(kept)
+    link_neighbours(slot.parent)
 
 
 def _link_to(folder: Path, name: str) -> str:

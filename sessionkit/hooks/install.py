@@ -26,6 +26,9 @@ def install(repo: Repository) -> list[Installed]:
     """The server's hook in a bare repository, and else the commit and push hooks."""
     with _writing(install_command(repo)):
         scripts.write(scripts.runner_path(repo), scripts.runner())
+        hook_files.link_neighbours(shared_folder.other_folder(repo))
+        if shared_folder.unforwarded(repo):
+            shared_folder.add(repo)
         return [_install(repo, event) for event in scripts.events_of(repo)]
 
 
@@ -46,6 +49,13 @@ def uninstall(repo: Repository) -> list[str]:
 
 def install_command(repo: Repository) -> Cure:
     return Cure("sessionkit install --server" if repo.is_bare else "sessionkit install")
+
+
+def cut_off(repo: Repository) -> list[str]:
+    """The user's hooks, and folders of them, that came after ours and wait for another `install`."""
+    theirs = shared_folder.other_folder(repo)
+    folders = [name for name in hook_files.unlinked_neighbours(theirs) if (theirs / name).is_dir()]
+    return folders + shared_folder.unforwarded(repo)
 
 
 def _install(repo: Repository, event: str) -> Installed:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from fnmatch import fnmatch
+from glob import glob
 from pathlib import Path
 
 from sessionkit.discipline.cures import Cure
@@ -35,8 +37,14 @@ def claims(repo: Repository, event: str) -> bool:
 
 def skipping(repo: Repository, event: str) -> str | None:
     """The key that can keep lefthook from running our command."""
-    for name in _names(repo, "") + _names(repo, "-local"):
-        hook = _under(_parsed(Path(repo.root, name)), event)
+    files = [Path(repo.root, name) for name in _names(repo, "") + _names(repo, "-local")]
+    for file in files:
+        parsed = _parsed(file)
+        extended = parsed.get("extends") if isinstance(parsed, dict) else None
+        for pattern in extended if isinstance(extended, list) else ():
+            found = (Path(repo.root, each) for each in glob(str(pattern), root_dir=repo.root))
+            files += [each for each in found if each not in files]
+        hook = _under(parsed, event)
         jobs = hook.get("jobs")
         own = [_under(_under(hook, "commands"), "sessionkit")]
         own += [each for each in jobs if _is_ours(each)] if isinstance(jobs, list) else []
@@ -44,6 +52,11 @@ def skipping(repo: Repository, event: str) -> str | None:
             return key
         if "sessionkit" in str(hook.get("exclude_tags")):
             return "exclude_tags"
+        excluded, own_name = hook.get("exclude"), _local_file(repo).name
+        if any(
+            fnmatch(own_name, str(each)) for each in (excluded if isinstance(excluded, list) else [excluded])
+        ):
+            return "exclude"
     return None
 
 
@@ -96,7 +109,7 @@ def _names_event(text: str, event: str) -> bool:
 def _parsed(file: Path) -> object:
     """Nothing, for a file that lefthook could not read either."""
     text = scripts.read(file)
-    if not re.search("skip|only|exclude_tags", text):
+    if not re.search("skip|only|exclude|extends", text):
         return None
     try:
         return plain_data(text, is_toml=file.suffix == ".toml")

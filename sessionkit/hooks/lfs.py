@@ -1,6 +1,7 @@
 """Git LFS uploads from a pre-push hook, and installs none where that file is taken. So ours stands in."""
 
 import os
+import re
 
 from sessionkit.git.config import hooks_folder, path_settings
 from sessionkit.git.repository import Repository
@@ -14,4 +15,4 @@ def is_shut_out(repo: Repository) -> bool:
     hook, theirs = hooks_folder(repo) / "pre-push", shared_folder.other_folder(repo)
     is_held = any(map(hook_files.is_ours, (hook, hook.with_name(hook.name + hook_files.LEGACY))))
     earlier = (hook_files.kept_hook(theirs, "pre-push"), *[theirs / "pre-push"] * (theirs != hook.parent))
-    return is_held and not any("lfs pre-push" in scripts.read(each) for each in earlier)
+    return is_held and not any(re.search(r"(?m)^[^#\n]*lfs pre-push", scripts.read(each)) for each in earlier)

@@ -46,6 +46,9 @@ def turned_off(repo: Repository, event: str, route: Route | None) -> str | None:
     for name, values in variables.get(route, {}).items() if route else ():
         if values & {each.strip() for each in os.environ.get(name, "").split(",") if each}:
             return f"{name}={os.environ[name]} turns sessionkit's {event} hook off."
+    start_up = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "husky/init.sh")
+    if route is Route.HUSKY and re.search(r"(?m)^(export )?HUSKY=['\"]?0", scripts.read(start_up)):
+        return f"HUSKY=0 in {start_up} turns sessionkit's {event} hook off."
     if route is Route.LEFTHOOK and (key := lefthook.skipping(repo, event)):
         return f"lefthook's `{key}` under {event} can skip sessionkit's hook. Put it on your own commands."
     return None

@@ -67,6 +67,7 @@ fi
 echo "The $1 hook cannot find sessionkit, which was in" {shlex.quote(python)} >&2
 echo "Put it back and run 'sessionkit install' in this repository, or turn its hooks off:" >&2
 echo '  rm "$(git rev-parse --git-common-dir)/{RUNNER}"' >&2
+[ ! -d "$(git rev-parse --git-common-dir)/lfs" ] || echo "Then have Git LFS upload again: git lfs update" >&2
 [ "$1" = pre-commit ] || exit 2
 """
 

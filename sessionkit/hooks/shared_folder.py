@@ -51,6 +51,14 @@ def add(repo: Repository) -> None:
         set_setting(repo, f"includeIf.gitdir:{git_dirs}.path", _INCLUDED)
 
 
+def unforwarded(repo: Repository) -> list[str]:
+    """The hooks that the other folder has gained since ours was written."""
+    own, other = own_folder(repo), other_folder(repo)
+    return [
+        each for each in _IF_PRESENT if own.is_dir() and (other / each).exists() and not (own / each).exists()
+    ]
+
+
 def remove(repo: Repository) -> bool:
     was_included = _stop_including(repo)
     Path(repo.common_dir, _INCLUDED).unlink(missing_ok=True)

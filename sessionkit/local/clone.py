@@ -21,6 +21,7 @@ STATE = {
     "turn": False,  # Held while checkers run.
     "clock": False,  # Written to, for the file system's time.
     "scratch": False,  # Where each temporary checkout is.
+    "forwarders": False,  # What runs the user's hooks during a commit of records.
 }
 
 

@@ -23,7 +23,7 @@ from sessionkit.git import config
 from sessionkit.git.remotes import refspecs_of
 from sessionkit.git.repository import Repository
 from sessionkit.hooks import lfs, scripts
-from sessionkit.hooks.install import install_command
+from sessionkit.hooks.install import cut_off, install_command
 from sessionkit.hooks.routes import Route, route_of, turned_off
 from sessionkit.output.terminal import one_line, paint, visible
 from sessionkit.store.branches import Branches
@@ -93,6 +93,10 @@ def _hooks(repo: Repository) -> Iterator[Diagnosis]:
             yield Diagnosis(event, "warning", why, Cure("lefthook dump"))
         else:
             yield Diagnosis(event, "ok", f"It runs {route.value}.")
+    if names := cut_off(repo):
+        yield Diagnosis(
+            "hooks", "warning", f"{', '.join(names)} came after our hooks, and may not run.", install
+        )
     if not repo.is_bare and lfs.is_shut_out(repo) and not shutil.which("git-lfs"):
         message = "This clone holds Git LFS objects, and git-lfs is not on PATH to upload them."
         yield Diagnosis("lfs", "error", message, Cure("git lfs version"))

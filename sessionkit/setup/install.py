@@ -8,6 +8,7 @@ from sessionkit.agents import install as agents
 from sessionkit.discipline.layout import HOME
 from sessionkit.git.repository import Repository
 from sessionkit.hooks import install as hooks
+from sessionkit.hooks import lfs
 from sessionkit.hooks.routes import route_of
 from sessionkit.hooks.scripts import events_of
 from sessionkit.local.files import write_whole
@@ -39,6 +40,10 @@ def uninstall(repo: Repository, agent: str | None, *, is_server: bool) -> tuple[
     notes = [] if is_server else agents.uninstall(repo, agent)
     if agent or (is_server and not repo.is_bare):
         return [], notes
+    if not repo.is_bare and lfs.is_shut_out(repo):
+        notes.append(
+            "sessionkit's hook also uploaded Git LFS objects. Before you push again, run: git lfs update"
+        )
     removed = hooks.uninstall(repo)
     remove_schemas(repo)
     return removed, notes + [

@@ -211,3 +211,57 @@ def test_on_windows_the_shell_is_the_one_beside_git_or_none(tmp_path, monkeypatc
         shell("win32")
     Clone(tmp_path, "nobody").write({"Git/bin/sh.exe": ""})
     assert shell("win32") == str(tmp_path / "Git/bin/sh.exe")
+
+
+@pytest.mark.parametrize(
+    ("made", "check"),
+    [
+        ("git config core.fileMode false; chmod +x src/app.txt", "test -x src/app.txt"),
+        ("mkdir src/fixtures", "test -d src/fixtures"),
+        ("echo '*.db' >> .git/info/exclude; touch src/a.db", "test -e src/a.db"),
+        ("echo .lint.toml >> .git/info/exclude; touch .lint.toml", "test -e .lint.toml"),
+        ("mkdir data; echo '*' > data/.gitignore; touch data/x", "test -e data/x"),
+        (
+            "echo '*.txt eol=crlf' > .gitattributes; git add .gitattributes; git commit -qm Ends",
+            "grep -qx 'line 1' src/app.txt",
+        ),
+        (
+            "git config filter.strip.clean 'sed /output/d'; echo 'n filter=strip' > .gitattributes; "
+            "echo output > n; git add -A; git commit -qm Notebook",
+            "grep -q output n",
+        ),
+    ],
+)
+def test_what_git_status_does_not_show_earns_no_pass(team, made, check):
+    builder = team.found()
+    builder.paste(made)
+    assert builder.shell(check).status == 0
+    assert greens(builder, check) == [False]
+
+
+@pytest.mark.parametrize("is_dirty", [False, True])
+def test_one_command_does_not_change_the_index_for_the_next(team, is_dirty):
+    builder = team.found(files={"src/b": "DEBUG\n"})
+    builder.write({"notes": ""} if is_dirty else {})
+    assert greens(builder, "git rm -q --cached --ignore-unmatch src/b", "! git grep -q DEBUG") == [
+        True,
+        False,
+    ]
+
+
+def test_a_command_that_sets_pythonpath_still_imports_the_commit(team):
+    builder = team.found(files={"src/pk.py": "V = 1\n", ".gitignore": ".venv\n__pycache__\n"})
+    builder.paste("python -m venv --without-pip .venv")
+    (next(builder.path.glob(".venv/lib/*/site-packages")) / "pk.pth").write_text(str(builder.path / "src"))
+    builder.write({"src/pk.py": "V = 2\n"})
+    check = "PYTHONPATH=. .venv/bin/python -c 'import pk; assert pk.V == {}'"
+    assert greens(builder, check.format(1), check.format(2)) == [True, False]
+
+
+def test_node_does_not_take_a_workspaces_package_from_another_work_tree(team):
+    builder = team.found(files={"packages/pk/index.js": "", ".gitignore": "node_modules\n.worktrees\n"})
+    builder.paste("mkdir node_modules && ln -s ../packages/pk node_modules/pk")
+    builder.git("worktree", "add", "-q", ".worktrees/x")
+    assert greens(builder, "true") == [True]
+    with pytest.raises(SessionkitError, match="Node would take pk from"):
+        run(Clone(builder.path / ".worktrees/x", "builder"), "true")

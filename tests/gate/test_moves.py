@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.histories import land, on, refusals, resolve, text_of, validate
+from tests.histories import land, on, refusals, resolve, text_of, validate, validate_as_new_stream
 from tests.team import POLICY_2
 
 FREE = POLICY_2 + "may_skip: [exploration, planning]\n"
@@ -140,3 +140,34 @@ def test_an_override_that_was_reviewed_and_then_reverted_is_no_bypass(team):
     builder.push()
     audit = builder.attempt("audit", "--format", "json")
     assert (audit.status, audit.json["landings"][0]["outcome"]) == (0, "reverted"), audit.text
+
+
+EDIT = "sed -i 's/ line 5$/ edited/' "
+SAVE = " && git add -A && git commit -qm Step"
+
+
+@pytest.mark.parametrize(
+    ("streams", "on_main"),
+    [
+        ([EDIT + "src/m0.txt", "git mv src/m0.txt src/n.txt"], ["sed -i '/ line 50$/d' src/m0.txt"]),
+        ([EDIT + "src/m0.txt"], ["cp src/m0.txt src/n.txt", "rm src/m0.txt"]),
+        (["mkdir src/sub && echo a > src/sub/a && echo b > src/b"], ["git mv src lib"]),
+        (["echo a > src/a"], ["git mv src/* ."]),
+        (["echo a > src/a"], ["mkdir lib && git mv src/m* lib", "git rm -q src/app.txt"]),
+        (["git mv src/m0.txt src/n.txt && " + EDIT + "src/n.txt"], ["git mv src/m0.txt src/n.txt"]),
+    ],
+)
+@pytest.mark.slow_after(1)
+def test_whatever_git_carries_across_a_rename_stays_validated(team, streams, on_main):
+    builder = with_modules(team, 3)
+    for number, script in enumerate(streams):
+        builder.paste(script + SAVE)
+        validate_as_new_stream(builder, f"Step {number}")
+    on(builder, "main", lambda: [builder.paste(script + SAVE) for script in on_main])
+    builder.git("-c", "merge.directoryRenames=true", "rebase", "-q", "origin/main")
+    assert refusals(builder) == set()
+    changed = builder.git(
+        "diff", "--name-only", "--diff-filter=d", "origin/main", "HEAD", "--", ":!.sessionkit"
+    )
+    builder.paste(f"echo unseen >> {changed.split()[0]}{SAVE}")
+    assert refusals(builder) == {"stale-validation"}

@@ -37,6 +37,26 @@ def test_a_record_commit_holds_only_records_whatever_a_hook_adds(team, hook, opt
     assert builder.git("log", "-1", "--format=%ae") == builder.email
 
 
+def test_a_hook_that_pushes_each_commit_sends_no_private_file(team):
+    builder = working(team, pre_commit="git add -A", post_commit="git push -q origin HEAD")
+    builder.write({"private.txt": "mine\n"})
+    builder.run(*CLAIM)
+    assert builder.git("rev-parse", "origin/ABC-12") == builder.git("rev-parse", "HEAD")
+    assert not builder.git("ls-tree", "HEAD", "private.txt")
+
+
+def test_hooks_that_come_after_ours_are_named_and_then_run(team):
+    builder = working(
+        team, pre_commit='for each in "$(dirname "$0")"/more.d/*; do [ ! -f "$each" ] || exit 1; done'
+    )
+    builder.run("install")
+    builder.write({".git/hooks/more.d/blocks": ""})
+    assert "more.d came after our hooks" in builder.attempt("doctor").out
+    builder.run("install")
+    assert "more.d" not in builder.attempt("doctor").out
+    assert builder.shell("git commit --allow-empty -m Blocked").status == 1
+
+
 @pytest.mark.parametrize("how", ["flags", "settings"])
 def test_a_record_commit_can_meet_their_rules_for_messages(team, how):
     rules = (
@@ -84,6 +104,7 @@ def test_lfs_objects_are_uploaded_whichever_came_first(team, is_ours_first):
     builder.commit({"src/big.bin": "large\n"})
     builder.push()
     assert [each.read_text() for each in team.remote.glob("lfs/objects/*/*/*")] == ["large\n"]
+    assert ("git lfs update" in builder.run("uninstall").out) == is_ours_first
 
 
 def test_what_a_tool_appends_to_our_hook_gets_the_refs_too(team):
@@ -120,6 +141,7 @@ def test_everyday_commands_say_when_the_hook_no_longer_runs(team, mishap):
         ("skip: true", True),
         ("exclude_tags: [sessionkit]", True),
         ("only: [{ref: main}]", True),
+        ("exclude: ['*.yml']", True),
         ("exclude_tags: [a]", False),
     ],
 )
