@@ -9,7 +9,7 @@ from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.next_steps import CLAIM
 from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.rules.commands import checks_due
+from sessionkit.discipline.rules.commands import UNEARNED, checks_due
 from sessionkit.git.work_tree import uncommitted_paths
 from sessionkit.local.agents import Shelf
 from sessionkit.local.clone import Clone
@@ -63,7 +63,9 @@ def _judged(opened: OpenSession, stops: _Stops) -> Reply:
         return Reply()
     verdict = run_contract(workspace)
     stops.state = state_of(workspace.repo)  # Afterwards, since the commands may leave files of their own.
-    red = [problem for problem in verdict.problems if problem.rule in ("contract-red", "checker-red")]
+    red = [
+        problem for problem in verdict.problems if problem.rule in ("contract-red", "checker-red", UNEARNED)
+    ]
     stops.red = "\n".join(map(_summary, red))
     if not red:
         return Reply()

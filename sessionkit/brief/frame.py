@@ -24,6 +24,7 @@ from sessionkit.brief.log import line_data
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall
 from sessionkit.brief.resume import since_last_validation, unclaimed, where_it_stopped
+from sessionkit.brief.terms import HEADINGS, terms_of
 from sessionkit.brief.visibility import conversation, visible_lines
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
@@ -40,6 +41,8 @@ from sessionkit.git.history import ahead_and_behind
 from sessionkit.git.work_tree import Status, status_of
 from sessionkit.local.last_gate import last_verdict
 from sessionkit.store.guidance import Guidance, guidance_in_work_tree
+from sessionkit.work.observations import known_to_fail
+from sessionkit.work.workspace import Workspace
 
 LEDGER_LINES = 8
 
@@ -100,6 +103,11 @@ def frame(
     reach = reach_of(overview, stream, touched, paths)
     stale = unclaimed(workspace, stream, edits) if stream and position(stream).claims else []
     why_now, action = _direction(overview, git, focus, loose, stale)
+    is_claimed = stream and is_current and card and not card.is_damaged and mode in ("validation", None)
+    terms = _terms(workspace, stream) if stream and is_claimed and mode and action.kind != "waiting" else []
+    red = known_to_fail(workspace, stream) if stream and is_claimed and not stale else []
+    if red and mode is None and not git.operation:
+        action = Action("tool", f"It cannot merge. {red[0].message}\n{red[0].advice}", red[0].fix)
     own_mode = None if action.kind == "waiting" else mode  # A mode's rules bind only whoever works in it.
     lines = visible_lines(stream, mode, session) if stream else []
     return Frame(
@@ -108,8 +116,11 @@ def frame(
         why_now=why_now,
         constraints=tuple(constraints_for(workspace.policy, stream, own_mode, reach, guidance)),
         recalled=tuple(recall(overview, stream, mode, session, reach, guidance)),
-        first=tuple(_first(card, is_person=not workspace.actor.context)) if card else (),
-        remember=tuple(reminders(overview, stream, guidance, sum(edit.lines for edit in edits))),
+        first=(*terms, *_first(card, is_person=not workspace.actor.context)) if card else (),
+        remember=(
+            *reminders(overview, stream, guidance, sum(edit.lines for edit in edits)),
+            *(each.message for each in red if mode),
+        ),
         procedures=tuple(procedures_for(own_mode, reach, guidance, overview.repo.root)),
         git=git,
         shipped=next(iter(shipped), None),
@@ -223,6 +234,15 @@ def _named(overview: Overview, cards: list[Card], name: str) -> Focus:
         message = f"{name} has landed, or was dropped or promoted, so there is no work on it to resume."
         raise SessionkitError(message, Cure("sessionkit log --stream", name))
     return focus._replace(why="You asked for it." + (f" {focus.why}" if focus.reason != "branch" else ""))
+
+
+def _terms(workspace: Workspace, stream: Stream) -> list[str]:
+    terms = terms_of(workspace, stream)
+    return [
+        f"{HEADINGS[name]} {'; '.join(items)}"
+        for name, items in terms.items()
+        if items and name != "weaker_contract"
+    ]
 
 
 def _first(card: Card, *, is_person: bool) -> Iterator[str]:

@@ -9,19 +9,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sessionkit.brief.handoffs import (
-    check_words,
     handoff_lines,
     message_words,
     own_exchanges,
-    widening_words,
 )
 from sessionkit.brief.resume import last_looked_at
+from sessionkit.brief.terms import HEADINGS, terms_of
 from sessionkit.brief.visibility import conversation
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import AT_THAT_LINE, Claims, Disposition, Finding, Findings, Work
 from sessionkit.discipline.ledger import Note
-from sessionkit.discipline.scope import checks_of, dropped_or_weakened, widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.output.diff import FILE_HEADING, Row, diff_rows
@@ -64,6 +62,7 @@ def review_page(workspace: Workspace, stream: Stream, *, shows_all: bool) -> lis
     since = _diff(workspace, stream, looked) if looked else []
     exchanges = own_exchanges(workspace, stream) if is_person else []
     shown = {each.answer[1] for each in exchanges if each.answer}
+    own = {each.words for each in exchanges}
     told = [
         replace(work, items=tuple(item for item in work.items if item not in shown))
         for work in dict.fromkeys([*stream.handoffs_of(Claims)[-1:], *at.works])
@@ -73,12 +72,11 @@ def review_page(workspace: Workspace, stream: Stream, *, shows_all: bool) -> lis
             one_line(f'Review of "{stream.header.title}", on {workspace.branch}, as {me}.'),
             *_GUIDE.splitlines(),
         ],
-        *(handoff_lines(each, is_beside_the_diff=True) for each in told),
-        section("Done when:", map(check_words, checks_of(stream))),
-        section("An earlier contract demanded more:", dropped_or_weakened(stream)),
-        section(
-            "Added to the plan's paths:", map(widening_words, widenings(stream, at.plan) if at.plan else ())
+        *(
+            section(HEADINGS[name], [item for item in items if item not in own])
+            for name, items in terms_of(workspace, stream).items()
         ),
+        *(handoff_lines(each, is_beside_the_diff=True) for each in told),
         section("Asked and answered:", map(message_words, conversation(stream) if is_person else ())),
         ["Your findings so far. Type under one to raise it again, or `withdraw F1` to take it back."]
         if exchanges

@@ -26,6 +26,7 @@ from sessionkit.brief.handoffs import (
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall, recalled_words
 from sessionkit.brief.resume import Since, last_looked_at, sealed_at, since_last_validation, where_it_stopped
+from sessionkit.brief.terms import HEADINGS, Terms, terms_of
 from sessionkit.brief.visibility import conversation
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import OpenFinding, position
@@ -33,7 +34,7 @@ from sessionkit.discipline.handoffs import Check, Claims, Handoff, Remediation
 from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.ledger import Refusal, Reversion, Widening
 from sessionkit.discipline.modes import MODES
-from sessionkit.discipline.scope import checks_of, claimed, dropped_or_weakened, widenings
+from sessionkit.discipline.scope import checks_of, claimed, widenings
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.terminal import one_line, paragraphs, section
@@ -54,7 +55,7 @@ class Assignment(Struct, frozen=True, kw_only=True):
     findings: tuple[OpenFinding, ...]  # Those that this session must answer.
     checks: tuple[Check, ...]
     widenings: tuple[Widening, ...]
-    weakened: tuple[str, ...]
+    terms: Terms  # For a validator.
     change: tuple[Fingerprint, ...]
     start: str | None  # The commit that the change is against.
     since: Since | None
@@ -82,7 +83,7 @@ def assignment(workspace: Workspace, stream: Stream, session: Session) -> Assign
         findings=() if is_validator else (*at.pivots, *sorted(at.fixes, key=_by_name)),
         checks=checks_of(stream),
         widenings=tuple(widenings(stream, at.plan)) if at.plan else (),
-        weakened=tuple(dropped_or_weakened(stream)) if is_validator else (),
+        terms=terms_of(workspace, stream) if is_validator else {},
         change=tuple(claimed(stream).values()) if is_validator else (),
         start=_start_of(overview, stream) if is_validator else None,
         since=since_last_validation(stream) if is_validator else None,
@@ -120,7 +121,9 @@ def role_brief_data(workspace: Workspace, stream: Stream, session: Session) -> d
         "widenings": [
             {"paths": line.paths, "reason": line.reason, "by": line.by} for line in given.widenings
         ],
-        "dropped_or_weakened": given.weakened,
+        "dropped_or_weakened": given.terms.get("weaker_contract", []),
+        "request": stream.header.request,
+        "terms": given.terms,
         "change": [{"path": edit.path, "lines": edit.lines} for edit in given.change],
         "since_last_validation": to_builtins(given.since) if given.since else None,
         "resume": {"first": given.stopped, "remember": given.reminders},
@@ -163,6 +166,8 @@ def _blocks(workspace: Workspace, given: Assignment) -> Iterator[list[str]]:
             f"ends with {OUTCOMES[mode]}."
         ),
     ]
+    asked = {"request": list(filter(None, [stream.header.request]))}
+    yield from (section(HEADINGS[name], items) for name, items in (given.terms or asked).items())
     yield section("Where the work stopped:", given.stopped)
     for line in given.refusals:
         yield section(f"{line.by} refused the last handoff, and asks:", line.questions)
@@ -173,9 +178,9 @@ def _blocks(workspace: Workspace, given: Assignment) -> Iterator[list[str]]:
     yield section(
         "Findings to answer:", [finding_words(_name(given, each), each.finding) for each in given.findings]
     )
-    yield section("Done when:", map(check_words, given.checks))
-    yield section("An earlier contract demanded more:", given.weakened)
-    yield section("Added to the plan's paths:", map(widening_words, given.widenings))
+    if not given.terms:
+        yield section(HEADINGS["checks"], map(check_words, given.checks))
+        yield section(HEADINGS["widenings"], map(widening_words, given.widenings))
     # A person remembers anyway. Under another policy this may be an agent that no tool has reported.
     if not given.session.contexts and workspace.policy.fresh_context.validator == "person":
         yield section(

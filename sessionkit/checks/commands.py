@@ -1,8 +1,9 @@
 """Running checkers and contracts on exactly the commit that is judged."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hashlib import sha256
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -15,6 +16,7 @@ from sessionkit.discipline.facts import Command, Result
 from sessionkit.discipline.layout import HOME, STREAMS
 from sessionkit.discipline.wording import some_of
 from sessionkit.git.checkout import put_back
+from sessionkit.git.commits import commit_versions
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import entries_of
 from sessionkit.git.work_tree import work_tree_of
@@ -30,29 +32,29 @@ def run_commands(
     commands: Sequence[Command],
     *,
     commit: str | None,
+    plus: Mapping[str, str] | None = None,
     setup: str | None = None,
-    remember: bool = False,
+    remember: Literal["nothing", "passes", "all"] = "nothing",
     progress: Progress | None = None,
 ) -> tuple[Result, ...]:
     """One result for each command, in order. Commands with the same `run` share one run.
 
-    With no commit they run in the work tree as it is, and `setup` never does. `remember` skips what passed on
-    the same files. Raises SessionkitError when the whole commit cannot be had.
+    With no commit they run in the work tree as it is, and `setup` never does. `plus` gives other versions of
+    some of the commit's files. `remember` says which results on the same files will do. Raises
+    SessionkitError when the whole commit cannot be had.
     """
     if not commands:
         return ()
     if commit is not None:
         commit = _resolved(repo, commit)
-    passes = Passes(repo, _all_but_records(repo, commit), setup) if commit else None
+    passes = _passes(repo, commit, setup, plus) if commit else None
     # Of those that share a run, the most patient is the one that runs.
     patient = {command.run: command for command in sorted(commands, key=lambda each: each.timeout)}
     distinct = [patient[run] for run in dict.fromkeys(command.run for command in commands)]
-    results = {
-        command.run: Result(command, "passed", 0, remembered=True)
-        for command in distinct
-        if remember and passes and passes.has(command.run)
-    }
+    known = filter(None, map(passes.of, distinct)) if passes and remember != "nothing" else ()
+    results = {each.command.run: each for each in known if each.is_green or remember == "all"}
     if due := [command for command in distinct if command.run not in results]:
+        commit = commit_versions(repo, commit, plus) if commit and plus else commit
         with unwinding_on_signals(), turn(repo):
             run = _Run(repo, due, progress or _unwatched)
             for result in run.on(commit, setup) if commit else run.as_it_is():
@@ -60,6 +62,28 @@ def run_commands(
                 if passes:
                     passes.note(result)
     return tuple(_as_seen_by(command, results[command.run]) for command in commands)
+
+
+def last_results(
+    repo: Repository,
+    commands: Iterable[Command],
+    commit: str,
+    setup: str | None,
+    plus: Mapping[str, str] | None = None,
+) -> dict[str, Result]:
+    """By `run`, how those that have run on these very files last ended in this clone."""
+    passes = _passes(repo, commit, setup, plus)
+    return {each.command.run: each for each in map(passes.of, commands) if each}
+
+
+def remember_failures(repo: Repository, results: Iterable[Result], commit: str, setup: str | None) -> None:
+    """For a run that was not exactly on the commit, which therefore cannot count as a pass."""
+    passes = _passes(repo, commit, setup, None)
+    for each in results:
+        if not each.is_green:
+            passes.note(each)
+        elif (known := passes.of(each.command)) and not known.is_green:
+            passes.note(replace(each, outcome="could-not-start"))
 
 
 class _Run:
@@ -178,9 +202,11 @@ def _resolved(repo: Repository, revision: str) -> str:
     raise SessionkitError(f"{revision} is not a commit in this repository, so no command can run on it.")
 
 
-def _all_but_records(repo: Repository, commit: str) -> dict[str, str]:
+def _passes(repo: Repository, commit: str, setup: str | None, plus: Mapping[str, str] | None) -> Passes:
     entries = entries_of(repo, commit) | entries_of(repo, commit, HOME)
-    return {path: version for path, version in entries.items() if path not in (HOME, STREAMS)}
+    files = {path: version for path, version in entries.items() if path not in (HOME, STREAMS)}
+    # Apart from the commit's own results, among which are failures that may be doubtful.
+    return Passes(repo, files if plus is None else {**files, "": ascii(sorted(plus.items()))}, setup)
 
 
 def _as_seen_by(command: Command, result: Result) -> Result:

@@ -76,20 +76,32 @@ def _moved(entry: str, own: str, others: list[str], folder: str) -> list[str]:
     return [new, entry] if is_tools else [new]
 
 
+def is_installed_whole(clone: Clone) -> bool:
+    """Whether Python has a copy of this work tree's project, as after `pip install .`."""
+    found = _installed_folders(clone, dict(os.environ))
+    return any(not is_editable and counterpart(folder, clone.root, "x") for _, folder, is_editable in found)
+
+
 def _installed_copies(clone: Clone, env: dict[str, str]) -> Iterator[str]:
+    for name, project, is_editable in _installed_folders(clone, env):
+        other = locate(project) if is_editable else None
+        ours = other and counterpart(project, other.root, clone.root)
+        if other and ours and _is_called(Path(ours), name):
+            yield other.root
+
+
+def _installed_folders(clone: Clone, env: dict[str, str]) -> Iterator[tuple[str, str, bool]]:
+    """The name and folder of each package that was installed from one, and whether it is editable."""
     python = shutil.which("python", path=env.get("PATH")) or shutil.which("python3", path=env.get("PATH"))
     prefixes = {Path(clone.root, ".venv"), *([Path(python).parent.parent] if python else [])}
     places = ("lib/*/site-packages", "Lib/site-packages")
     for origin in (
         each for prefix in prefixes for at in places for each in prefix.glob(f"{at}/*/direct_url.json")
     ):
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
             about = json.loads(origin.read_bytes())
             project = os.path.realpath(re.sub(r"^/(?=\w:)", "", unquote(urlsplit(about["url"]).path)))
-            other = locate(project) if about["dir_info"]["editable"] else None
-            ours = other and counterpart(project, other.root, clone.root)
-            if other and ours and _is_called(Path(ours), origin.parent.name.partition("-")[0]):
-                yield other.root
+            yield origin.parent.name.partition("-")[0], project, bool(about["dir_info"].get("editable"))
 
 
 def _is_called(project: Path, name: str) -> bool:

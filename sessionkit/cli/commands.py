@@ -64,7 +64,7 @@ GROUPS = {
             "a one-line validation with one thing to fix",
             'sessionkit finding "A 503 is not retried." --evidence "retry.py catches only TimeoutError."',
         ),
-        "done": Command("sessions", "run the contract now", "sessionkit done"),
+        "done": Command("sessions", "run the contract and the checkers now", "sessionkit done"),
         "end": Command(
             "sessions",
             "end the session without changing mode",

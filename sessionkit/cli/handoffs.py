@@ -18,7 +18,7 @@ from sessionkit.discipline.handoffs import AT_THAT_LINE, Finding
 from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import one_line
-from sessionkit.output.written import validated
+from sessionkit.output.written import unclaimed_edits, validated
 from sessionkit.store import transaction
 from sessionkit.store.drafts import kind_of, placed_in_draft, read_draft
 from sessionkit.work.changeset import Written
@@ -157,7 +157,7 @@ def run_accept(args: argparse.Namespace) -> int:
     return record(
         args,
         lambda workspace: validate(workspace, request_from(args, workspace.policy), args.text),
-        lambda _, written: validated(written, 0),
+        lambda workspace, written: validated(written, 0) + unclaimed_edits(workspace, written.stream),
     )
 
 

@@ -70,6 +70,7 @@ def add_opening(parser: argparse.ArgumentParser) -> None:
     add_writing(parser)
     add = parser.add_argument_group("opening a session").add_argument
     add("--title", type=text, metavar="TEXT", help="begin a new stream")
+    add("--request", type=text, metavar="TEXT", help="the same, with what was asked for in the asker's words")
     add("--reason", type=text, metavar="TEXT", help="declare why the modes before this one are skipped")
     add("--from", dest="follows", metavar="STREAM", help="begin a follow-up to that stream")
     add("--poc", action="store_true", help="the new stream is a proof of concept")

@@ -18,7 +18,7 @@ from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.wording import count
 from sessionkit.output.diff import Row
-from sessionkit.output.written import validated
+from sessionkit.output.written import unclaimed_edits, validated
 from sessionkit.work.changeset import Written
 from sessionkit.work.claims import claim_from_commits, is_left_to_the_forge
 from sessionkit.work.drafts import KeptDraft
@@ -141,4 +141,5 @@ def _said(workspace: Workspace, written: Written, review: Review) -> str:
     asked = f"Asked {count(len(review.questions), 'question')}" if review.questions else ""
     if not review.is_a_verdict:
         return f"{asked}, and accepted nothing yet."
-    return " ".join(filter(None, (validated(written, len(review.findings)), asked and f"{asked}.")))
+    said = validated(written, len(review.findings)) + unclaimed_edits(workspace, written.stream)
+    return " ".join(filter(None, (said, asked and f"{asked}.")))

@@ -14,9 +14,9 @@ from sessionkit.cli import options
 from sessionkit.cli.output import emit
 from sessionkit.cli.workspace import already_done, record, request_from, workspace_for
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Result
 from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.ledger import NOTE_KINDS
+from sessionkit.discipline.verdict import Verdict
 from sessionkit.git.repository import Repository
 from sessionkit.hooks.routes import warning
 from sessionkit.output.progress import progress_on
@@ -114,7 +114,7 @@ def run_done(args: argparse.Namespace) -> int:
     workspace = workspace_for(args)
     verdict = run_contract(workspace, progress_on(sys.stderr))
     results = verdict.facts.results
-    lines = [_done_headline(results)]
+    lines = [_done_headline(verdict)]
     lines += [f"  {result.command.name} passed." for result in results if result.is_green]
     lines += [f"  {notice.text}" for notice in verdict.notices]
     lines += [
@@ -149,10 +149,13 @@ def _ended(workspace: Workspace, written: Written) -> str:
     )
 
 
-def _done_headline(results: tuple[Result, ...]) -> str:
+def _done_headline(verdict: Verdict) -> str:
+    results = verdict.facts.results
     if not results:
         return "There is nothing to run: no contract has a command, and the policy has no checker."
-    what = "the contract" if any(result.command.stream for result in results) else "the policy's checkers"
+    what = " and ".join(
+        dict.fromkeys("the contract" if e.command.stream else "the policy's checkers" for e in results)
+    )
     if red := sum(not result.is_green for result in results):
         return f"Not done: {red} of {len(results)} failed, in {what}."
-    return f"Done: all of {what} passed."
+    return f"Done: all of {what} passed." if verdict.passes else f"Not done, though all of {what} passed."

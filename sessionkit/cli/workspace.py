@@ -4,12 +4,15 @@ import argparse
 import sys
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from sessionkit.agents.identity import current_context
 from sessionkit.cli.options import repository_for
 from sessionkit.cli.output import emit
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import Findings
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import CLAIM, NextStep, next_step
 from sessionkit.discipline.policy import Policy
@@ -18,6 +21,7 @@ from sessionkit.hooks.routes import lapsed
 from sessionkit.output.progress import progress_on
 from sessionkit.output.written import written_data, written_text
 from sessionkit.work.changeset import Written
+from sessionkit.work.observations import known_to_fail
 from sessionkit.work.sessions import Request
 from sessionkit.work.visits import Visit
 from sessionkit.work.workspace import AlreadyDone, Workspace, locked
@@ -38,6 +42,7 @@ def request_from(args: argparse.Namespace, policy: Policy) -> Request:
     return Request(
         mode=mode_called(policy, args.mode) if getattr(args, "mode", None) else None,
         title=args.title,
+        words=args.request,
         reason=args.reason,
         follows=args.follows,
         poc=args.poc,
@@ -77,6 +82,19 @@ def record(
 
 def report(args: argparse.Namespace, workspace: Workspace, written: Written, headline: str) -> int:
     step = _next_step(workspace, written)
+    if isinstance(written.session and written.session.handoff, Findings) and step.mode in (
+        None,
+        "validation",
+    ):
+        red = known_to_fail(workspace, written.stream)
+        written = written._replace(
+            warnings=(*written.warnings, *(replace(each, level="warning") for each in red))
+        )
+        if red and step.mode is None:
+            state = f"is validated, and cannot merge: {red[0].rule}"
+            step = step._replace(
+                state=state, advice="Its builder can see why with:", command=Cure("sessionkit done")
+            )
     if lapse := lapsed(workspace.repo):
         print(lapse, end="\n\n", file=sys.stderr)
     emit(args, written_data(written, workspace.policy), written_text(written, step, headline, sys.stdout))

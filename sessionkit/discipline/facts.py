@@ -15,6 +15,7 @@ from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.scope import claimed, has_reached_execution, is_in_scope
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.weakenings import Weakening
 
 
 class Rewrite(Struct, frozen=True):
@@ -64,10 +65,27 @@ class Result(Struct, frozen=True):
         """How it ended, to follow the command's name in a sentence."""
         return {
             "passed": "passed",
-            "failed": f"failed with exit status {self.status}",
+            "failed": "was red when it last ran"
+            if self.remembered
+            else f"failed with exit status {self.status}",
             "timed-out": f"timed out after {self.command.timeout} s",
             "could-not-start": "could not start",
         }[self.outcome]
+
+
+class Proof(Struct, frozen=True):
+    """A contract's checks, or the checkers, on the change's tests with the rest of it taken out."""
+
+    results: tuple[Result, ...]
+    doubt: str = ""  # Why honest work might pass there too.
+
+    @property
+    def stream(self) -> str | None:
+        return self.results[0].command.stream
+
+    @property
+    def is_earned(self) -> bool:
+        return not all(each.is_green for each in self.results)
 
 
 class ForgeFacts(Struct, frozen=True, kw_only=True):
@@ -108,6 +126,8 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     trespass: tuple[tuple[Session, str], ...] = ()  # Governed paths that a read-only session changed.
     deletes: str | None = None  # A protected branch that would go, with work that no other has.
     results: tuple[Result, ...] = ()
+    proofs: tuple[Proof, ...] = ()
+    weakenings: tuple[Weakening, ...] = ()
     command: Cure = NO_COMMAND  # The command line that is about to write, for a cure that adds a flag to it.
 
     @cached_property

@@ -4,8 +4,8 @@ from datetime import datetime
 from typing import Literal, NamedTuple
 
 from sessionkit.discipline.facts import Facts
-from sessionkit.discipline.fold import override_of, position, reviews_of
-from sessionkit.discipline.handoffs import Check, Findings, Handoff, Lens, Work
+from sessionkit.discipline.fold import OpenFinding, override_of, position, reviews_of
+from sessionkit.discipline.handoffs import Check, Findings, Handoff, Item, Lens, Work
 from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.modes import ORDER, Mode, boundaries_of
 from sessionkit.discipline.patterns import matches
@@ -129,7 +129,37 @@ def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
         if any(matches(lens.paths, path) for path in claimed(stream))
         if not any(name == lens.name.casefold() and lens.may_be_given_by(by) for name, by in given)
     )
-    return list(dict.fromkeys(missing))
+    disputed = (lens for each in disputes_in(stream) if (lens := _lens_of(stream, each)))
+    return list(dict.fromkeys((*missing, *disputed)))
+
+
+def disputes_in(stream: Stream) -> list[OpenFinding]:
+    """The findings that were answered with no change, until a validator with their lens has seen that."""
+    reviews = [each for each in stream.handoffs_of(Findings) if not stream.session_of(each).opening.fan_in]
+    withdrawn = {name for review in reviews for name in review.withdraws}
+    raised = {
+        review.reference(each): OpenFinding(review.reference(each), each, review)
+        for review in reversed(reviews)
+        for each in review.findings
+    }
+    answers = {item.finding: (work, item) for work in stream.handoffs_of(Work) for item in work.items}
+
+    def stands(found: OpenFinding, work: Work, item: Item) -> bool:
+        before = [each for each in stream.handoffs_of(Work) if each.digest in found.handoff.sealed.receives]
+        is_idle = item.not_changed or any(
+            stream.changes_of(each) == stream.changes_of(work) for each in before
+        )
+        lens = stream.session_of(found.handoff).lens
+        return bool(is_idle) and not any(
+            stream.history.follows(each.digest, work.digest) and lens in ("", stream.session_of(each).lens)
+            for each in reviews
+        )
+
+    return [
+        raised[name]
+        for name, answer in answers.items()
+        if name in raised and name not in withdrawn and stands(raised[name], *answer)
+    ]
 
 
 def lenses_of(policy: Policy, stream: Stream) -> tuple[Lens, ...]:
@@ -139,6 +169,10 @@ def lenses_of(policy: Policy, stream: Stream) -> tuple[Lens, ...]:
 
 def manual_checks(stream: Stream) -> list[Check]:
     return [check for check in checks_of(stream) if check.manual]
+
+
+def _lens_of(stream: Stream, found: OpenFinding) -> str | None:
+    return stream.session_of(found.handoff).opening.lens
 
 
 def _accepted_before(facts: Facts, stream: Stream, session: Session, partners: set[str]) -> Work | None:

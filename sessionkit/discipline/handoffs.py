@@ -91,6 +91,14 @@ class Item(Typed, frozen=True):
     not_changed: str | None = None
 
 
+class Observation(Struct, frozen=True):
+    """What a command was seen to do, with the change and without. It is history, and never evidence."""
+
+    run: str
+    passes: bool | None = None
+    passes_without: bool | None = None
+
+
 class Sealed(Struct, frozen=True, kw_only=True):
     """What the tool adds to a draft."""
 
@@ -106,6 +114,7 @@ class Sealed(Struct, frozen=True, kw_only=True):
     authors: Texts = ()
     changes: tuple[Fingerprint, ...] = ()
     more_changes: Texts = ()
+    observed: tuple[Observation, ...] = ()
     signature: str | None = None
 
 

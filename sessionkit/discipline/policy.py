@@ -15,6 +15,13 @@ from sessionkit.discipline.patterns import matches
 Texts = tuple[str, ...]
 Purpose = Literal["push", "merge"]
 
+_TESTS = (
+    *("test/", "tests/", "__tests__/", "spec/", "e2e/", "testdata/", "__snapshots__/", "__mocks__/"),
+    *("test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.rb", "test.*", "tests.*"),
+    *("*Test.*", "*Tests.*", "*.feature", "conftest.py", "pytest.ini", "jest.config.*", "vitest.config.*"),
+)
+_PROSE = (".md", ".rst", ".adoc")
+
 
 class Checker(Struct, frozen=True):
     name: str
@@ -23,6 +30,7 @@ class Checker(Struct, frozen=True):
     when: tuple[Purpose, ...] = ("push", "merge")
     paths: Texts = ("**",)
     pins: Texts = ()
+    tests: bool = False
 
 
 class FreshContext(Struct, frozen=True):
@@ -69,6 +77,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     wip: Texts = ()
     govern: Texts = ("**",)
     exempt: Texts = ()
+    tests: Texts = _TESTS
     checkers: tuple[Checker, ...] = ()
     setup: str | None = None
     may_skip: tuple[Mode, ...] = ("exploration",)
@@ -94,6 +103,13 @@ class Policy(Struct, frozen=True, kw_only=True):
         if self.is_own_file(path):
             return True
         return not is_record(path) and matches(self.govern, path) and not matches(self.exempt, path)
+
+    def is_test(self, path: str) -> bool:
+        return matches(self.tests, path)
+
+    def is_under_test(self, path: str) -> bool:
+        """Whether a test could be expected to notice a change to it."""
+        return self.governs(path) and not self.is_test(path) and not path.endswith(_PROSE)
 
     def is_own_file(self, path: str) -> bool:
         """Whether the gate takes its orders from this file."""

@@ -1,12 +1,12 @@
 """What a stream may change, what it has said that it changed, and what its contract no longer demands."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Check, Contract, Findings, Plan, Work
-from sessionkit.discipline.ledger import Widening
+from sessionkit.discipline.handoffs import Check, Choice, Contract, Findings, Plan, Work
+from sessionkit.discipline.ledger import Note, Widening
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.stream import Stream, remembered
 
@@ -24,6 +24,40 @@ def contract_in_force(stream: Stream) -> Contract | None:
 def checks_of(stream: Stream | None) -> tuple[Check, ...]:
     contract = contract_in_force(stream) if stream else None
     return contract.checks if contract else ()
+
+
+def red_before(stream: Stream) -> set[str]:
+    """The commands that were red when a contract first had them. A later plan finds the work half done."""
+    first: dict[str, bool] = {}
+    for contract in filter(
+        None, [stream.unplanned_contract, *map(stream.contract_of, stream.handoffs_of(Plan))]
+    ):
+        first = {each.run: each.name in contract.red_before for each in contract.checks if each.run} | first
+    return {run for run, is_red in first.items() if is_red}
+
+
+def users_decisions(stream: Stream) -> list[Choice]:
+    """The plan's, and those that a person logged before the work or for an agent."""
+    plan, corrected = position(stream).plan, {note.corrects for note in stream.lines_of(Note)}
+    by_hand = {
+        person
+        for session in stream.sessions
+        if session.mode not in ("exploration", "planning") and not session.contexts
+        for person in session.people
+    }
+    logged = (
+        Choice(note.text, note.why or "")
+        for note in stream.lines_of(Note)
+        if note.kind == "decision" and not note.context and note.id not in corrected
+        if note.mode in ("exploration", "planning") or note.by not in by_hand
+    )
+    return list({each.what: each for each in (*logged, *(plan.decided if plan else ()))}.values())
+
+
+def is_named_by(commands: Iterable[str], path: str) -> bool:
+    """As in `pytest tests/test_retry.py::test_cap`."""
+    runs = [each for each in commands if path in each]
+    return any(re.search(rf"(?<![\w./-])(\./)?{re.escape(path)}(?![\w./-])", each) for each in runs)
 
 
 def widenings(stream: Stream, plan: Plan) -> list[Widening]:
@@ -45,7 +79,9 @@ def is_in_scope(stream: Stream, path: str) -> bool:
     ]
     pinned = contract is not None and any(pin.path == path for pin in contract.pinned)
     return (
-        pinned or _is_named_by_a_check(stream, path) or any(matches(patterns, path) for patterns in further)
+        pinned
+        or is_named_by((each.run for each in checks_of(stream) if each.run), path)
+        or any(matches(patterns, path) for patterns in further)
     )
 
 
@@ -95,9 +131,3 @@ def _lost_lenses(earlier: Plan, plan: Plan) -> Iterator[str]:
         if lens not in plan.lenses:
             how = "needed for other paths" if lens.name in kept else "no longer needed"
             yield f"the {lens.name} lens is {how}"
-
-
-def _is_named_by_a_check(stream: Stream, path: str) -> bool:
-    """As in `pytest tests/test_retry.py::test_cap`: whoever builds it has to write that file."""
-    commands = [check.run for check in checks_of(stream) if check.run and path in check.run]
-    return any(re.search(rf"(?<![\w./-])(\./)?{re.escape(path)}(?![\w./-])", each) for each in commands)

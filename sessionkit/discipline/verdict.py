@@ -11,15 +11,16 @@ from sessionkit.discipline.freshness import own_work
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.pull_requests import cured_on_the_forge
 from sessionkit.discipline.rules import enforced, problems_in
+from sessionkit.discipline.rules.commands import proof_words
 from sessionkit.discipline.rules.moves import declared_skips
-from sessionkit.discipline.scope import dropped_or_weakened
+from sessionkit.discipline.scope import checks_of, dropped_or_weakened, red_before
 from sessionkit.discipline.stream import Stream
 
 
 class Notice(NamedTuple):
     """Something lawful that a reader of the verdict should still know."""
 
-    kind: Literal["override", "self-validation", "poc", "skip", "contract", "routine", "gate"]
+    kind: Literal["override", "self-validation", "poc", "skip", "contract", "proof", "routine", "gate"]
     text: str
     stream: str | None = None
 
@@ -57,6 +58,11 @@ def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) ->
             *remarks,
             "Reviews on the forge were not read. For that: sessionkit gate --pull-request URL",
         )
+    notices += [
+        Notice("proof", proof_words(each), each.stream)
+        for each in facts.proofs
+        if each.is_earned or each.doubt or not each.stream  # Else it is a problem.
+    ]
     notes = dict.fromkeys(result.note for result in facts.results if result.note)
     notices += [Notice("gate", remark) for remark in (*facts.forge.remarks, *remarks, *notes)]
     return Verdict(
@@ -92,3 +98,7 @@ def notices_of(facts: Facts, stream: Stream) -> Iterator[Notice]:
             yield Notice("skip", f"Skipped {words}: {opening.reason or 'no reason given.'}", stream.name)
     for loss in dropped_or_weakened(stream):
         yield Notice("contract", f"In the new contract, {loss}", stream.name)
+    runs = {each.run for each in checks_of(stream) if each.run}
+    if facts.purpose == "merge" and runs and runs.isdisjoint(red_before(stream)):
+        text = "Every check was green before the work, so the contract shows only that nothing broke."
+        yield Notice("proof", text, stream.name)

@@ -1,6 +1,6 @@
 """Gathering what the rules need about an update, and running the commands that they ask for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Literal
 
@@ -10,12 +10,13 @@ from sessionkit.checks.commands import run_commands
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Command, Coverage, Facts
+from sessionkit.discipline.facts import Command, Coverage, Facts, Proof
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
-from sessionkit.discipline.fold import position
+from sessionkit.discipline.fold import is_final, position
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
+from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.rules.commands import checkers_due, checks_due
+from sessionkit.discipline.rules.commands import checkers_due, checkers_to_prove, checks_due, checks_to_prove
 from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict, verdict_on
@@ -24,6 +25,7 @@ from sessionkit.gate.backports import fitting, landed_elsewhere
 from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.evidence import with_evidence
+from sessionkit.gate.proofs import prove, weakenings_of
 from sessionkit.gate.records import buried_edits, followed_by, lost_approvals, lost_findings, touched_by
 from sessionkit.gate.remnants import without_picked
 from sessionkit.gate.routine import Routines
@@ -32,6 +34,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_at
+from sessionkit.store.streams import streams_at
 
 _CALLS_THE_GATE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".pre-commit-config.yaml")
 # One more source of records. It is given the facts of a change, and returns them with its own added.
@@ -71,14 +74,35 @@ def judge(
         due,
         commit=update.head,
         setup=facts.policy.setup,
-        remember=update.purpose == "push",
+        remember="passes" if update.purpose == "push" else "nothing",
         progress=progress,
     )
     is_behind = update.purpose == "merge" and not all(map(is_record, change.base_edits))
     remark = (
         f"{update.target} has moved on. The commands ran on this branch, so the merge itself was not tested."
     )
-    return verdict_on(replace(facts, results=results), update.target, (remark,) * is_behind)
+    facts = replace(facts, results=results)
+    proofs = tuple(filter(None, _proofs(change, facts, progress))) if update.purpose == "merge" else ()
+    return verdict_on(replace(facts, proofs=proofs), update.target, (remark,) * is_behind)
+
+
+def _proofs(change: Change, facts: Facts, progress: Progress | None) -> Iterator[Proof | None]:
+    """Of what is green. A stream that has landed on another protected branch was proved there."""
+    green, policy = {each.command for each in facts.results if each.is_green}, facts.policy
+    due = [(each, checks_to_prove(policy, each)) for each in facts.active if each.name not in facts.backports]
+    for stream, checks in due:
+        if checks and green.issuperset(checks) and not _has_landed_elsewhere(change, policy, stream):
+            yield prove(change, facts, stream, checks, progress=progress)
+    if not any(checks for _, checks in due) and not facts.coverage.reverted:
+        checkers = [each for each in checkers_to_prove(policy, facts.changed) if each in green]
+        yield prove(change, facts, None, checkers, progress=progress)
+
+
+def _has_landed_elsewhere(change: Change, policy: Policy, stream: Stream) -> bool:
+    if policy.protect == (stream.header.target,) or not policy.protects(stream.header.target):
+        return False
+    tip = Branches(change.repo).shared_tip(stream.header.target)
+    return tip is not None and any(map(is_final, streams_at(change.repo, tip, [stream.folder])))
 
 
 def _inherited(repo: Repository, update: Update) -> PolicyFile | None:
@@ -138,6 +162,9 @@ def _facts(
         facts,
         coverage=coverage,
         rewrites=tuple({each.path: each for each in rewrites}.values()),
+        weakenings=weakenings_of(repo, policy, change.edits.values())
+        if update.purpose == "merge" and not coverage.reverted
+        else (),
         lost_approvals=lost_approvals(change, update.previous),
         buried=buried_edits(change, policy, update.previous)
         if update.purpose == "push" or update.is_direct

@@ -38,6 +38,16 @@ def commit_files(
     return decode(run(repo, "commit-tree", *options, tree, stdin=encode(f"{message}\n"), env=who)).strip()
 
 
+def commit_versions(repo: Repository, parent: str, versions: Mapping[str, str]) -> str:
+    """A commit with these versions of some paths, only to run commands on."""
+    who = {
+        f"GIT_{role}_{field}": "sessionkit" for role in ("AUTHOR", "COMMITTER") for field in ("NAME", "EMAIL")
+    }
+    return decode(
+        run(repo, "commit-tree", "-p", parent, "-m", "Try", _tree(repo, parent, versions), env=who)
+    ).strip()
+
+
 def in_their_style(repo: Repository, message: str) -> str:
     """As the user's settings ask, for a project with rules about commit messages."""
     settings = dict(settings_matching(repo, r"^sessionkit\.")) | dict(repo.settings)

@@ -10,7 +10,7 @@ STATE = {
     "waiting": True,  # Pending ledger lines.
     "agents": True,  # Where each agent context came from, and what its hooks must remember.
     "cache": True,  # What was worked out from git's objects.
-    "passed": True,  # The commands that passed on some files.
+    "passed": True,  # How commands ended on some files.
     "sessions": False,  # A mark for each session that is open here.
     "drafts": False,  # Handoffs that were typed and not sealed.
     "templates": False,  # What each draft began as.

@@ -1,15 +1,16 @@
-"""Which commands have passed on which files, in this clone. Losing it only costs a rerun."""
+"""Which commands have passed or failed on which files, in this clone. Losing it only costs a rerun."""
 
 import contextlib
 import hashlib
 import os
 from collections.abc import Mapping
 
-from sessionkit.discipline.facts import Result
+from sessionkit.discipline.facts import Command, Result
 from sessionkit.local.clone import Clone
-from sessionkit.local.files import whole_files, write_whole
+from sessionkit.local.files import remove, whole_files, write_whole
 
 _MOST_KEPT = 200
+_FAILED = ".failed"
 
 
 class Passes:
@@ -18,16 +19,25 @@ class Passes:
         self._folder = clone.state("passed")
         self._files = (sorted(files.items()), setup)
 
-    def has(self, run: str) -> bool:
-        return os.path.isfile(self._mark(run))
+    def of(self, command: Command) -> Result | None:
+        """How it last ended."""
+        mark = self._mark(command.run)
+        if os.path.isfile(mark):
+            return Result(command, "passed", 0, remembered=True)
+        with contextlib.suppress(OSError, ValueError), open(mark + _FAILED, "rb") as file:
+            return Result(command, "failed", int(file.read()), remembered=True)
+        return None
 
     def note(self, result: Result) -> None:
+        """One that timed out or could not start says little about the files, and is forgotten."""
         mark = self._mark(result.command.run)
         with contextlib.suppress(OSError):
-            if not result.is_green:
-                os.unlink(mark)
-                return
-            write_whole(mark, b"", is_precious=False)
+            remove(mark)
+            remove(mark + _FAILED)
+            if result.is_green:
+                write_whole(mark, b"", is_precious=False)
+            elif result.outcome == "failed":
+                write_whole(mark + _FAILED, str(result.status).encode(), is_precious=False)
             for old in sorted(whole_files(self._folder), key=os.path.getmtime)[:-_MOST_KEPT]:
                 os.unlink(old)
 

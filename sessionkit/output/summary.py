@@ -10,7 +10,7 @@ from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.commands import checkers_due, checks_due, waived
-from sessionkit.discipline.scope import checks_of, widenings
+from sessionkit.discipline.scope import checks_of, red_before, users_decisions, widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.discipline.wording import count
@@ -27,7 +27,7 @@ _UNUSUAL = {
     "poc": "Proof of concept",
 }
 _AUTHORS_TURN = {"uncovered-change", "unfinished-stream", "stale-validation", "unanswered-finding"}
-_AUTHORS_TURN |= {"undeclared-skip"}
+_AUTHORS_TURN |= {"undeclared-skip", "unearned-done"}
 
 
 def summary(verdict: Verdict, since_reviewed: str = "") -> str:
@@ -82,7 +82,12 @@ def stream_section(facts: Facts, stream: Stream) -> str:
         f"### {text(stream.header.title)}",
         f"{path(stream.name)} {text(_state(facts, stream))}.",
         fenced(diagram(facts.policy, stream), "mermaid"),
+        titled("Asked for", text(stream.header.request or "")),
         titled("Plan", _plan(stream)),
+        titled(
+            "Decided beforehand",
+            bullets(text(" ".join((each.what, each.why))) for each in users_decisions(stream)),
+        ),
         titled("Claims", _claims(stream)),
         titled("Validation", _validations(stream)),
         titled("Findings", _findings(stream)),
@@ -278,11 +283,12 @@ def _contract(facts: Facts, stream: Stream) -> str:
         (
             text(check.name),
             code(check.run) if check.run else text(check.manual or ""),
+            "" if not check.run else "red" if check.run in red_before(stream) else "green",
             _result(facts, stream, check),
         )
         for check in checks_of(stream)
     ]
-    return table(("Check", "Done when", "Result"), rows)
+    return table(("Check", "Done when", "Before the work", "Result"), rows)
 
 
 def _result(facts: Facts, stream: Stream, check: Check) -> str:

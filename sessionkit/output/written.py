@@ -6,10 +6,14 @@ from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.handoffs import Findings
 from sessionkit.discipline.next_steps import NextStep, next_step
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.wording import count
+from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.terminal import paint, visible
 from sessionkit.output.verdict import problem_data, problems_text
 from sessionkit.work.changeset import Written
+from sessionkit.work.claims import uncommitted
+from sessionkit.work.workspace import Workspace
 
 
 def written_text(written: Written, step: NextStep, headline: str, stream: TextIO) -> str:
@@ -35,6 +39,14 @@ def validated(written: Written, found: int) -> str:
     said += [] if review.objects else ["Accepted."]
     confirmed = (each for each in manual_checks(written.stream) if each.name in (review.confirmed or ()))
     return " ".join(said) + "".join(f"\nYou confirmed {check.name}: {check.manual}" for check in confirmed)
+
+
+def unclaimed_edits(workspace: Workspace, stream: Stream) -> str:
+    """For a validator who may have tried, and approved, their own version of a file."""
+    is_here = workspace.branch == workspace.repo.branch()
+    paths = [path for path in uncommitted(workspace) if path in claimed(stream)] if is_here else []
+    said = f"\nYour uncommitted edit to {some_of(paths, 3)} is no part of what you validated."
+    return said if paths else ""
 
 
 def written_data(written: Written, policy: Policy) -> dict[str, Any]:

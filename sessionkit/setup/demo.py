@@ -25,7 +25,7 @@ from pages import pages
 if pages(20, 10) != 2:
     raise SystemExit(f"20 items fill 2 pages, not {pages(20, 10)}")
 """
-_PINNED_TEST = """\
+_NEW_TEST = """\
 from pages import pages
 
 if pages(21, 10) != 3:
@@ -45,7 +45,7 @@ scope: {{in: [The page count], out: [Page sizes], paths: [pages.py]}}
 deferred: []
 invalid_if: [A caller relies on rounding down.]
 done_when:
-  - {{name: last-page, run: {_PYTHON} test_last_page.py, pins: [test_last_page.py]}}
+  - {{name: last-page, run: {_PYTHON} test_last_page.py}}
 """
 _GUARD = '    if size < 1:\n        raise ValueError("size must be at least 1")\n'
 _KEPT = ("PATH", "SYSTEMROOT", "COMSPEC", "PATHEXT", "TMPDIR", "TEMP", "TMP", "LD_LIBRARY_PATH", "APPDATA")
@@ -90,7 +90,7 @@ class Stage:
 
     def commit(self, who: str, path: str, text: str, message: str) -> None:
         self.write(who, path, text)
-        self.quietly(who, f"git add {path}")
+        self.quietly(who, "git add .")
         self.show(who, f'git commit -qm "{message}"')
 
     def _run(self, who: str, command: str) -> subprocess.CompletedProcess[str]:
@@ -135,7 +135,7 @@ def _explore_and_plan(stage: Stage) -> None:
     stage.write("", "plan.yaml", _PLAN)
     stage.show("builder", 'sessionkit handoff --title "Show the last page" --file ../synthesis.yaml', lines=1)
     stage.say("The cause is known. The builder writes a test and pushes, with no plan.")
-    stage.commit("builder", "test_last_page.py", _PINNED_TEST, "Test the last page")
+    stage.commit("builder", "test_last_page.py", _NEW_TEST, "Test the last page")
     stage.show("builder", "git push -qu origin fix", refused_for="missing-handoff")
     stage.say("The plan says what may change, and which command must pass when the work is done.")
     print("".join(f"  {line}\n" for line in _PLAN.splitlines()), end="")
@@ -146,7 +146,12 @@ def _build(stage: Stage) -> None:
     stage.say("The first try breaks another test.")
     stage.commit("builder", "pages.py", _pages("items // size + 1"), "Add a page")
     stage.show("builder", "git push -qu origin fix", refused_for="checker-red")
-    stage.say("The second is right.")
+    stage.say("The second gets to green by emptying the new test.")
+    stage.write("builder", "pages.py", _pages("round(items / size)"))
+    stage.commit("builder", "test_last_page.py", "pass\n", "Make the tests pass")
+    stage.show("builder", "sessionkit done", refused_for="unearned-done")
+    stage.say("With the test made real again, the third is right.")
+    stage.write("builder", "test_last_page.py", _NEW_TEST)
     stage.commit("builder", "pages.py", _pages("-(-items // size)"), "Round up")
     stage.show("builder", 'sessionkit claim "pages() rounds up, so a partly filled page counts."', lines=1)
     stage.quietly("builder", "git push -qu origin fix")

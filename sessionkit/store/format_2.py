@@ -27,7 +27,7 @@ _OF_THE_OPENING = (
     "fan_in",
     "recorded_by",
 )
-_OF_THE_HANDOFF = ("receives", "merges", "written_after", "more_changes", "signature")
+_OF_THE_HANDOFF = ("receives", "merges", "written_after", "more_changes", "observed", "signature")
 _OF_THE_HEADER = ("title", "request")
 _NOT_OF_THE_HANDOFF = ("format", "done_when", "ledger", "sealed", *_OF_THE_HEADER)
 _LINKS = ("receives", "after", "merges")

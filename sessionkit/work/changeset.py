@@ -127,6 +127,12 @@ class Changeset:
         """For what only the command can see. The policy may raise it to an error."""
         self._warnings += at_policy_level(self.workspace.policy, [problem])
 
+    def mention(self, problems: Iterable[Problem]) -> None:
+        """For what the merge gate will say. It never keeps a record from being written."""
+        self._warnings += (
+            replace(each, level="warning") for each in at_policy_level(self.workspace.policy, problems)
+        )
+
     def check(self) -> list[Problem]:
         """The warnings that are new. Raises Refused for a new error: an old one blocks nothing."""
         facts = self._facts(self.stream)

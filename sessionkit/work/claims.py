@@ -36,7 +36,9 @@ def claim(workspace: Workspace, text: str, request: Request, *, skips_validation
         session = open_session(changeset, mode, request, given=Opening(skips=("validation",)))
     else:
         session = session_for(changeset, mode, with_skip_declared(changeset, request))
-    return hand_off(changeset, session, drafted(changeset, session, (text,), edits, request))
+    return hand_off(
+        changeset, session, drafted(changeset, session, (text,), edits, request), request.progress
+    )
 
 
 def claim_from_commits(workspace: Workspace, request: Request) -> Written:

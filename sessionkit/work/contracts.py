@@ -5,21 +5,35 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from sessionkit.checks.commands import run_commands
+from sessionkit.checks.commands import remember_failures, run_commands
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.facts import Command, Facts
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.handoffs import Check, Contract
+from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.rules.commands import checks_due, waived
+from sessionkit.discipline.rules.commands import (
+    WEAKENED,
+    checkers_to_prove,
+    checks_due,
+    checks_to_prove,
+    waived,
+)
 from sessionkit.discipline.verdict import Verdict, verdict_on
+from sessionkit.gate.proofs import bears_on_tests, prove, weakenings_of
 from sessionkit.git.trees import versions_at
-from sessionkit.git.work_tree import present_files, versions_as_committed
+from sessionkit.git.work_tree import (
+    paths_outside_records,
+    present_files,
+    uncommitted_paths,
+    versions_as_committed,
+)
 from sessionkit.store.patches import measured
 from sessionkit.work.changeset import Changeset
+from sessionkit.work.observations import checkers_of, facts_about, own_edits
 from sessionkit.work.workspace import Workspace
 
 
@@ -73,14 +87,51 @@ def pins_of(workspace: Workspace, checks: tuple[Check, ...]) -> tuple[Fingerprin
 
 
 def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verdict:
-    """In the work tree as it is. Without a contract, the policy's checkers stand in."""
-    policy, stream = workspace.policy, workspace.current
+    """All that the merge will run, on the work tree as it is."""
+    repo, policy, stream = workspace.repo, workspace.policy, workspace.current
     workspace.check_whole()
-    skipped = waived(stream) if stream else set()
-    checkers = [
-        Command(each.name, each.run, each.timeout) for each in policy.checkers if each.name not in skipped
-    ]
-    commands = (checks_due(stream) if stream else []) or checkers
-    return verdict_on(
-        Facts(policy=policy, results=run_commands(workspace.repo, commands, commit=None, progress=progress))
+    uncommitted = _uncommitted(workspace)
+    edits = {edit.path: edit for edit in own_edits(workspace, stream)} | uncommitted
+    checks = checks_due(stream) if stream else []
+    commands = checks + checkers_of(policy, stream, edits if checks else None)
+    commit = None if uncommitted else workspace.head
+    results = run_commands(repo, commands, commit=commit, setup=policy.setup, progress=progress)
+    if uncommitted and all(
+        e.old == ABSENT and path not in workspace.change.edits for path, e in uncommitted.items()
+    ):
+        remember_failures(repo, results, workspace.head, policy.setup)
+    facts = facts_about(workspace, stream)
+    due = (checks_to_prove(policy, stream) if stream else []) or checkers_to_prove(policy, edits)
+    is_green = due and all(each.is_green for each in results if each.command in due)
+    proof = None
+    if is_green and set(due) <= set(commands):
+        owner = stream if due[0].stream else None
+        proof = prove(workspace.change, facts, owner, due, uncommitted=uncommitted, progress=progress)
+    found = Facts(
+        policy=policy,
+        results=results,
+        proofs=(proof,) if proof else (),
+        weakenings=()
+        if stream and WEAKENED in waived(stream)
+        else weakenings_of(repo, policy, edits.values()),
     )
+    return verdict_on(found)
+
+
+def _uncommitted(workspace: Workspace) -> dict[str, Fingerprint]:
+    """From the change's start. Git is given no untracked file but those of tests."""
+    repo = workspace.repo
+    paths = [
+        each for each in uncommitted_paths(repo, "all", paths_outside_records(repo)) if not is_record(each)
+    ]
+    old, head = (
+        versions_at(repo, each or workspace.head, paths) for each in (workspace.start, workspace.head)
+    )
+    present = [path for path in paths if os.path.isfile(repo.file(path))]
+    read = [
+        path
+        for path in present
+        if head[path] != ABSENT or workspace.policy.is_test(path) or bears_on_tests(path)
+    ]
+    new = dict.fromkeys(present, "unread") | (versions_as_committed(repo, read) if read else {})
+    return {path: Fingerprint(path, old[path], new.get(path, ABSENT)) for path in paths}

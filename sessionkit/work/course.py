@@ -1,10 +1,13 @@
 """Changing a stream's course: widening, refusing, going back, dropping and scheduling."""
 
-from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.cures import Cure, Phrase
+from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import Timing, position, standing_schedules, timing_of
 from sessionkit.discipline.ledger import Drop, Refusal, Reversion, Schedule, Widening
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import next_step
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.stream import Stream
 from sessionkit.work.changeset import Changeset, Written
 from sessionkit.work.sessions import going_stream
 from sessionkit.work.workspace import Workspace
@@ -17,6 +20,11 @@ def widen(workspace: Workspace, paths: tuple[str, ...], reason: str) -> Written:
         raise SessionkitError(
             f"{changeset.stream.name} has no plan in force, so every path is in its scope already."
         )
+    if _only_validates(workspace, changeset.stream):
+        fix = Cure("sessionkit finding", Phrase("what must change"), "--evidence", Phrase("how you know"))
+        advice = "To let a fix reach another file, name it in a finding:"
+        message = "A validator judges the work against its scope, and may not widen that."
+        raise Refused([Problem("read-only-mode", message, fix.plus("--path", paths[0]), advice)])
     changeset.log(Widening(plan=plan.digest, paths=paths, reason=reason), workspace.session)
     return changeset.commit("Widen the scope")
 
@@ -64,3 +72,17 @@ def schedule(workspace: Workspace, timing: Timing) -> Written:
         )
     )
     return changeset.commit("Schedule")
+
+
+def _only_validates(workspace: Workspace, stream: Stream) -> bool:
+    """With no session: someone who had no hand in the claimed work, and has added nothing to it."""
+    if workspace.session:
+        return workspace.session.mode == "validation"
+    actor = workspace.actor
+    has_a_hand = any(
+        actor.context in each.contexts if actor.context else any(map(actor.goes_by, each.people))
+        for each in stream.sessions
+        if each.mode != "validation"
+    )
+    is_claimed = position(stream).claims and position(stream).next in ("validation", "resolution", None)
+    return bool(is_claimed) and not has_a_hand and not workspace.coverage_of(stream).loose

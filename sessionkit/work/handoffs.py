@@ -38,6 +38,7 @@ from sessionkit.store.hunks import lines_of
 from sessionkit.store.records import in_files
 from sessionkit.work.changeset import Changeset, Written, check_claims_stand, compare_with_claims
 from sessionkit.work.contracts import pins_of, tried
+from sessionkit.work.observations import observations, observe
 
 NO_FINDING = "(none)"
 _LONGEST_QUOTE = 200
@@ -67,6 +68,15 @@ def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progr
         draft = _with_contract(changeset, session, draft, progress)
     elif isinstance(draft, Work):
         draft = _with_changes(changeset, replace(draft, items=_resolved(changeset, draft.items)))
+        # Nothing is run for whoever only records other people's work.
+        if not (workspace.is_trial or opening.recorded_by or opening.fan_in):
+            observe(changeset, progress)
+            seen = (
+                observations(workspace, changeset.stream, is_claiming=True)
+                if workspace.policy.format > 1
+                else ()
+            )
+            draft = replace(draft, sealed=replace(draft.sealed, observed=seen))
     elif isinstance(draft, Findings) and not opening.fan_in:
         draft = _with_findings(changeset, session, draft)
     handoff = changeset.add_handoff(draft)
@@ -97,7 +107,8 @@ def _with_contract(changeset: Changeset, session: Session, plan: Plan, progress:
     contract = Contract(stream=changeset.stream.name, session=session.id, checks=plan.done_when, pinned=pins)
     is_first = not changeset.stream.handoffs_of(Plan) and not position(changeset.stream).pivots
     done = (
-        {edit.path for edit in workspace.edits(changeset.stream)} - {pin.path for pin in pins}
+        {edit.path for edit in workspace.edits(changeset.stream) if not workspace.policy.is_test(edit.path)}
+        - {pin.path for pin in pins}
         if is_first
         else ()
     )

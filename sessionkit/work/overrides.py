@@ -7,6 +7,7 @@ from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import Override, OverrideEnd, OverrideReview
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.rules.commands import UNEARNED, WEAKENED
 from sessionkit.discipline.rules.overrides import awaiting_review, stands_in_for_validation
 from sessionkit.discipline.scope import checks_of
 from sessionkit.discipline.stream import Stream
@@ -91,7 +92,7 @@ def _in_one_line(workspace: Workspace, problem: Problem) -> Problem:
 def _check_waivers(changeset: Changeset, given: Override) -> None:
     names = [checker.name for checker in changeset.workspace.policy.checkers]
     names += [check.name for check in checks_of(changeset.stream)]
-    if unknown := [name for name in given.waives if name not in names]:
+    if unknown := [name for name in given.waives if name not in (*names, UNEARNED, WEAKENED)]:
         raise SessionkitError(
             f"No checker or check is called {unknown[0]}. There are: {', '.join(names) or 'none'}."
         )

@@ -30,6 +30,7 @@ class Request(Struct, frozen=True):
 
     mode: Mode | None = None
     title: str | None = None
+    words: str | None = None  # Of whoever asked for the work.
     reason: str | None = None
     follows: str | None = None
     poc: bool = False
@@ -48,15 +49,19 @@ class Request(Struct, frozen=True):
 def changeset_for(workspace: Workspace, request: Request, title: str | None = None) -> Changeset:
     """On the current stream, or on a new one. `title` names that where the request does not."""
     workspace.check_whole()
-    is_new = request.title or request.follows or (title and is_new_work(workspace, request))
+    is_new = request.title or request.words or request.follows or (title and is_new_work(workspace, request))
     if is_new and workspace.named:
         raise SessionkitError(
             "--stream picks a stream, and --title or --from begins one. Give only one of them."
         )
     if is_new:
         inherited = followed_stream(workspace, request.follows).header.title if request.follows else ""
-        named = request.title or (title_from(title) if title else inherited)
-        return begin(workspace, named, follows=request.follows, poc=request.poc, base=request.base)
+        said = title or request.words
+        named = request.title or (title_from(said) if said else inherited)
+        asked = request.words or (request.title if workspace.policy.format > 1 else None)
+        return begin(
+            workspace, named, request=asked, follows=request.follows, poc=request.poc, base=request.base
+        )
     if workspace.current is None and workspace.command.runs("start", "handoff"):
         raise SessionkitError(
             "This branch has no stream in progress. Begin one:", workspace.command.plus(*TITLE)

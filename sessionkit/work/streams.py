@@ -25,6 +25,7 @@ def begin(
     workspace: Workspace,
     title: str,
     *,
+    request: str | None = None,
     follows: str | None = None,
     poc: bool = False,
     base: str | None = None,
@@ -43,6 +44,7 @@ def begin(
     header = Header(
         stream=stream_name(title),
         title=title,
+        request=request,
         by=workspace.actor.email,
         at=workspace.now,
         target=target,

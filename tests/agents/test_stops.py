@@ -45,7 +45,7 @@ def test_a_green_contract_is_run_again_only_after_a_change(team):
     builder.write({"src/app.txt": "retry\n"})
     runs.write_text("")
     assert [agent.stops(), agent.stops()] == [None, None]
-    assert runs.read_text() == "\n"
+    assert runs.read_text() == "\n\n"  # With the change, and without.
     builder.write({"src/app.txt": "retri\n"})
     assert "contract-red" in agent.stops()
 

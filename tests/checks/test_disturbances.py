@@ -82,6 +82,7 @@ def test_a_command_that_rewrites_the_users_files_is_named_and_then_kept_away(tea
     assert "While lint ran, something wrote to src/app.txt" in builder.run("gate").out
     builder.git("restore", "src")
     assert "wrote" not in builder.run("gate").out and not builder.git("status", "--porcelain")
+    builder.write({"src/new.txt": "x\n"})  # Then `done` has to run in the work tree.
     assert "wrote to src/app.txt" in builder.run("done").out
 
 

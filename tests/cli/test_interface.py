@@ -41,7 +41,7 @@ def test_each_way_to_start_it(anyone, launcher):
 
 
 def test_every_rule_is_explained(anyone):
-    assert len(RULES) == 29
+    assert len(RULES) == 31
     for name, rule in RULES.items():
         assert anyone.run("explain", name, "--format", "json").json["cure"] == rule.cure
 

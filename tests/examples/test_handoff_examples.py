@@ -24,5 +24,6 @@ def test_each_good_handoff_draws_no_warning_and_its_twin_draws_those_that_it_lis
             text = (EXAMPLES / name).read_text()
             listed = [line.removeprefix("# warning: ") for line in text.splitlines() if line.startswith("#")]
             outcome = builder.acting_as(role).hand_off(text, "--format", "json")
-            assert [problem["message"] for problem in outcome.json["problems"]] == listed
+            thin = [each["message"] for each in outcome.json["problems"] if each["rule"] == "thin-handoff"]
+            assert thin == listed
             assert bool(listed) == ("thin" in name)

@@ -52,7 +52,7 @@ def test_a_review_round_reads_as_its_story(team):
         "builder@example.com: Retry a failed upload three times.",
         f"| reviewer@example.com | the current claims | {LOOKED} |",
         "| fix | Changed: Capped the retries at three. |",
-        "| retries | <code>grep -q retry src/app.txt</code> | ✅ passed in ",
+        "| retries | <code>grep -q retry src/app.txt</code> | red | ✅ passed in ",
     ):
         assert expected in page
     assert "[!WARNING]" not in page

@@ -178,7 +178,7 @@ class Story:
         shared = self.clone.git(
             "log", "--no-merges", "--format=%H", "--grep=^Edit [0-9]", "--author=builder", "origin/main.."
         )
-        if shared and not {"squash", "main_picks_a_part"} & set(self.told[:-1]):
+        if len(shared.split()) > 1 and not {"squash", "main_picks_a_part"} & set(self.told[:-1]):
             on(self.clone, "main", lambda: self.clone.git("cherry-pick", self.rng.choice(shared.split())))
             self.do(self.rebase, self.update_branch)
 
@@ -258,8 +258,10 @@ class Story:
         start = self.clone.git("merge-base", "HEAD", "origin/main")
         paths = self.clone.git("diff", "--name-only", "--no-renames", start, "HEAD", "--", "src").split()
         claimed = "".join(record.read_text() for record in self.clone.records("*-claims-*"))
-        path = self.rng.choice([path for path in paths if re.search(f"path: {path}[,\n]", claimed)])
-        self.shell(f"git restore -SW --source {start} {path} && git commit -qm 'Leave out'")
+        if not (paths := [path for path in paths if re.search(f"path: {path}[,\n]", claimed)]):
+            return self.later_edit()  # Main has picked or moved them all.
+        path = self.rng.choice(paths)
+        return self.shell(f"git restore -SW --source {start} {path} && git commit -qm 'Leave out'")
 
     def record_removed(self):
         self.shell(f"git rm -q {self.rng.choice(self.clone.records())} && git commit -qm Remove")

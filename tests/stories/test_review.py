@@ -103,18 +103,20 @@ def test_the_diff_since_the_last_look_holds_nothing_of_the_base(team, how):
     assert "+cap 60" in reviewer.run("review", "retry", "--template", "--all").out
 
 
-def test_a_fresh_agent_gets_only_the_remediation(team):
+@pytest.mark.parametrize("is_disputed", [False, True])
+def test_a_fresh_agent_gets_only_the_remediation_and_what_is_disputed(team, is_disputed):
     builder, reviewer = both(team)
     reviewer.review("retry", under={"+retry": "This retries for ever."})
     builder.pull()
-    builder.run("claim", "--dispute", "F1=The caller has a deadline.")
+    builder.edit("line 20", "deadline")
+    builder.run("claim", "--dispute" if is_disputed else "--answer", "F1=The caller has a deadline.")
     builder.push()
     reviewer.git("fetch", "-q")
     reviewer.git("switch", "-q", "retry")
 
     for command in (["review", "--template"], ["start"]):
         for_agent = reviewer.acting_as(SESSIONKIT_CONTEXT="fresh").run(*command).out
-        assert "The caller has a deadline." in for_agent and "for ever" not in for_agent
+        assert "The caller has a deadline." in for_agent and ("for ever" in for_agent) == is_disputed
     assert "for ever" in reviewer.run("start").out
 
 

@@ -153,30 +153,30 @@ def _since(facts: Facts, stream: Stream, claims: Work) -> str:
 
 @rule(
     "contract-changed",
-    when="The change altered a pinned file after the plan was sealed.",
+    when="A pinned file was altered after the plan was sealed, or the planner's version is not committed.",
     why="A builder who can edit the test can always pass it.",
     cure="Put the file back, or go back to planning. The validator is shown what the new contract dropped.",
 )
 def contract_changed(facts: Facts) -> Iterator[Found]:
     for stream in facts.active:
         contract, edits = contract_in_force(stream), edits_of(facts, stream)
-        for pin in contract.pinned if contract and not facts.is_wip else ():
+        for pin in contract.pinned if contract else ():
             edit = edits.get(pin.path)
-            if edit and edit.new != pin.new and not edit.is_same_edit(pin):
+            if edit and not facts.is_wip and edit.new != pin.new and not edit.is_same_edit(pin):
                 fix = going_back(facts.policy, "planning", "why the pinned file must change")
                 advice = "Put it back, or seal a new plan:"
                 yield Found(
                     f"{pin.path} is pinned by the contract, and was altered.", advice, fix, pin.path, stream
                 )
-            elif (
-                not edit and position(stream).claims and facts.pinned_now.get(pin.path) == pin.old != pin.new
-            ):
+            elif not edit and facts.pinned_now.get(pin.path) == pin.old != pin.new:
                 path = pin.path
                 fix = Cure("git add --", path).then(
                     Cure("git commit -m", "test: add the pinned test", "--", path)
                 )
-                message = f"{pin.path} is pinned by the contract, and the planner's version is not committed."
-                yield Found(message, "Commit it:", fix, pin.path, stream)
+                is_due = (position(stream).claims or facts.purpose) and not facts.is_wip
+                what = "the planner's version is not committed" if is_due else "is not committed yet"
+                message = f"{path} is pinned by the contract, and {what}."
+                yield Found(message, "Commit it:", fix, pin.path, stream, None if is_due else "warning")
 
 
 @rule(

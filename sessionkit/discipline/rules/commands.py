@@ -1,16 +1,20 @@
 """Rules about checkers and contracts: which must run, and what a red one means."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from sessionkit.discipline.cures import verbatim
-from sessionkit.discipline.facts import Command, Facts, Result
+from sessionkit.discipline.cures import Cure, verbatim
+from sessionkit.discipline.facts import Command, Facts, Proof, Result
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.freshness import manual_checks, sound_reviews
+from sessionkit.discipline.handoffs import Observation
 from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.patterns import matches
+from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.rules.registry import Found, rule
-from sessionkit.discipline.scope import checks_of, claimed
+from sessionkit.discipline.scope import checks_of, claimed, red_before
 from sessionkit.discipline.stream import Stream
+
+UNEARNED, WEAKENED = "unearned-done", "weakened-tests"
 
 
 def checkers_due(facts: Facts) -> list[Command]:
@@ -34,6 +38,43 @@ def checks_due(stream: Stream) -> list[Command]:
         for check in checks_of(stream)
         if check.run and check.name not in waived(stream)
     ]
+
+
+def checks_to_prove(policy: Policy, stream: Stream) -> list[Command]:
+    if dict(policy.rules).get(UNEARNED) == "off" or UNEARNED in waived(stream):
+        return []
+    return [each for each in checks_due(stream) if each.run in red_before(stream)]
+
+
+def checkers_to_prove(policy: Policy, paths: Collection[str]) -> list[Command]:
+    """For a change that has no such checks."""
+    marked = [
+        each for each in policy.checkers if each.tests and any(matches(each.paths, path) for path in paths)
+    ]
+    has_tests = marked and any(map(policy.is_test, paths))
+    return [Command(each.name, each.run, each.timeout) for each in marked if has_tests]
+
+
+def state_words(stream: Stream | None, seen: Observation) -> str:
+    """A check's state before and after the work or, with no stream, a checker's."""
+    said = (
+        ["Red before the work" if seen.run in red_before(stream) else "Green before the work"]
+        if stream
+        else []
+    )
+    said += {None: ["not run since"], True: ["green now"], False: ["red now"]}[seen.passes]
+    if seen.passes_without is not None:
+        said.append(f"{'green even' if seen.passes_without else 'red'} on the new tests without the change")
+    return f"{', '.join(said)}."
+
+
+def proof_words(proof: Proof) -> str:
+    names = " and ".join(each.command.name for each in proof.results if each.is_green != proof.is_earned)
+    kind = "check" if proof.stream else "checker"
+    if proof.is_earned:
+        return f"Without the change, the {kind} {names} fails on the new tests."
+    said = f"The {kind} {names} passes on the new tests even without the change"
+    return f"{said}, but {proof.doubt}." if proof.doubt else f"{said}."
 
 
 def waived(stream: Stream) -> set[str]:
@@ -72,6 +113,43 @@ def contract_red(facts: Facts) -> Iterator[Found]:
             if check.name not in confirmed | waived(stream):
                 message = f"No validator confirmed the manual check {check.name}: {check.manual}"
                 yield Found(message, "Ask a validator to check it, and then to run:", ACCEPT, None, stream)
+
+
+@rule(
+    UNEARNED,
+    when="The checks that were red before the work all pass on its tests, without the rest of the change.",
+    why="Then something other than the work made them green: an empty test, or a skip.",
+    cure="Write a test that fails without the change. If a file of tests was taken out with it, name that "
+    "under the policy's `tests`. An operator can run `sessionkit override --waive unearned-done`.",
+)
+def unearned_done(facts: Facts) -> Iterator[Found]:
+    streams = {stream.name: stream for stream in facts.streams}
+    for proof in facts.proofs:
+        if proof.stream and not proof.is_earned and not proof.doubt:
+            advice = "Write a test that fails without it, and commit. To try again:"
+            yield Found(proof_words(proof), advice, Cure("sessionkit done"), None, streams.get(proof.stream))
+
+
+@rule(
+    WEAKENED,
+    level="warning",
+    when="The change removes a test, adds a skip, or edits what configures the tests.",
+    why="Green means less afterwards, and the validator should know.",
+    cure="Put it back, or say in the claims why it is right. Where the policy makes this an error, an "
+    "operator can run `sessionkit override --waive weakened-tests`.",
+)
+def weakened_tests(facts: Facts) -> Iterator[Found]:
+    excused = {path for each in facts.active if WEAKENED in waived(each) for path in claimed(each)}
+    for each in facts.weakenings:
+        if each.path not in excused:
+            fix = Cure("sessionkit explain", WEAKENED)
+            yield Found(
+                str(each),
+                "If that is meant, say why in the claims. About this rule:",
+                fix,
+                each.path,
+                line=each.line,
+            )
 
 
 def _red(what: str, result: Result, stream: Stream | None) -> Found:

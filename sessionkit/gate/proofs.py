@@ -1,0 +1,105 @@
+"""What a change does to the tests: whether they fail without it, and whether it weakens them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from sessionkit.checks.commands import last_results, run_commands
+from sessionkit.checks.process import Progress
+from sessionkit.checks.search_paths import is_installed_whole
+from sessionkit.discipline.facts import Command, Facts, Proof
+from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file, object_id
+from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.runners import changes_tests_inside, runner_of, settings_in
+from sessionkit.discipline.scope import claimed, contract_in_force, is_named_by
+from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.weakenings import Weakening, weakenings_in
+from sessionkit.gate.change import Change
+from sessionkit.gate.coverage import is_at_hand
+from sessionkit.git.repository import Repository
+
+_MOST_BYTES = 2**20  # A larger file is data.
+
+
+def prove(
+    change: Change,
+    facts: Facts,
+    stream: Stream | None,
+    commands: Sequence[Command],
+    *,
+    uncommitted: Mapping[str, Fingerprint] | None = None,
+    progress: Progress | None = None,
+    runs: bool = True,
+) -> Proof | None:
+    """The commands on the change's tests, without the rest of the stream's work or, with none, of anyone's.
+
+    None where there is nothing to take out. Unless it `runs`, it holds only what has been run before.
+    """
+    repo, policy, edits = change.repo, facts.policy, {**change.edits, **(uncommitted or {})}
+    contract = contract_in_force(stream) if stream else None
+    pins = {pin.path for pin in contract.pinned} if contract else set()
+    others = {path for each in facts.active if stream and each.name != stream.name for path in claimed(each)}
+    own = {edit.path: edit for edit in facts.loose_of(stream)} | claimed(stream) if stream else {}
+    rest = {
+        path: own[path] if path in others else edit
+        for path, edit in edits.items()
+        if (path in own or path not in others) and path not in pins and not policy.is_test(path)
+    }
+    if not (commands and change.start and any(map(policy.is_under_test, rest))):
+        return None
+    if any(path in others and not is_at_hand(change, edit) for path, edit in rest.items()):
+        return None  # A squash has left no version with only the other stream's edit.
+    kept = {path: rest[path].old if path in rest else edit.new for path, edit in edits.items()}
+    kept = {path: version for path, version in kept.items() if version != edits[path].old}
+    if runs:
+        results = run_commands(
+            repo,
+            commands,
+            commit=change.start,
+            plus=kept,
+            setup=policy.setup,
+            remember="all",
+            progress=progress,
+        )
+    else:
+        results = tuple(last_results(repo, commands, change.start, policy.setup, kept).values())
+    is_green = results and all(each.is_green for each in results)
+    return Proof(results, _doubt(repo, rest.values(), commands) if is_green else "") if results else None
+
+
+def weakenings_of(repo: Repository, policy: Policy, edits: Iterable[Fingerprint]) -> tuple[Weakening, ...]:
+    listed = list(edits)
+    texts = _texts(repo, [edit for edit in listed if bears_on_tests(edit.path)])
+    if not texts or dict(policy.rules).get("weakened-tests") == "off":
+        return ()
+    return tuple(weakenings_in(texts, is_tests_alone=not any(policy.is_under_test(e.path) for e in listed)))
+
+
+def bears_on_tests(path: str) -> bool:
+    return bool(runner_of(path) or settings_in(path))
+
+
+def _doubt(repo: Repository, rest: Iterable[Fingerprint], commands: Sequence[Command]) -> str:
+    """Why honest work might pass even so."""
+    for edit in rest:
+        texts = _texts(repo, [edit]).get(edit.path)
+        if is_named_by((each.run for each in commands), edit.path) or (
+            texts and changes_tests_inside(*texts)
+        ):
+            return f"{edit.path} may hold tests of its own, which went with it"
+    return (
+        "the project is installed as a copy, which the tests may have used"
+        if is_installed_whole(repo)
+        else ""
+    )
+
+
+def _texts(repo: Repository, edits: Sequence[Fingerprint]) -> dict[str, tuple[str, str]]:
+    blobs = {object_id(each) for edit in edits for each in (edit.old, edit.new) if is_regular_file(each)}
+    contents = {name: found.content for name, found in repo.reader.read(blobs, _MOST_BYTES)}
+    pairs = {
+        edit.path: [contents.get(object_id(each), b"") for each in (edit.old, edit.new)] for edit in edits
+    }
+    return {
+        path: (old.decode(errors="replace"), new.decode(errors="replace"))
+        for path, (old, new) in pairs.items()
+        if old is not None and new is not None
+    }
