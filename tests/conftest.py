@@ -4,6 +4,7 @@ from collections import Counter
 
 import pytest
 
+from tests.stand_in import model  # noqa: F401
 from tests.team import Team
 
 _KEPT = ("PATH", "SYSTEMROOT", "TMPDIR", "TEMP", "TMP")

@@ -8,6 +8,3 @@ checkers:
     run: sh test.sh
 fresh_context:
   validator: session  # A fresh agent context may validate its user's work.
-lanes:
-  models: [haiku, sonnet]
-  forks: forbid

@@ -1,9 +1,9 @@
 #!/bin/sh
-# Plays each role from a script, so that the example needs no model. Like an agent, it reads its prompt from stdin.
+# Plays each role from a script, so that the example needs no model. An agent would read its prompt from stdin.
 set -eu
 
-case $(cat) in
-"You are the planner"*)
+case $SESSIONKIT_MODE in
+planning)
   sessionkit handoff --file - <<'END'
 summary: Let greet.sh take the name to greet as its first argument.
 assumptions: [No caller passes greet.sh an argument today.]
@@ -18,19 +18,19 @@ done_when:
     run: sh greet.sh reader | grep -qx 'Hello, reader'
 END
   ;;
-"You are the builder"*)
+execution)
   echo 'echo "Hello, $1"' >greet.sh
   git commit -qam "Greet by name"
   sessionkit claim "greet.sh greets the name in its first argument."
   ;;
-"You are the validator"*)
+validation)
   if [ "$(sh greet.sh)" = "Hello, world" ]; then
     sessionkit accept "Ran greet.sh with a name and with none."
   else
     sessionkit finding "With no name, the greeting ends in a comma." --evidence "sh greet.sh prints '$(sh greet.sh)'."
   fi
   ;;
-"You are the resolver"*)
+resolution)
   echo 'echo "Hello, ${1:-world}"' >greet.sh
   git commit -qam "Greet the world by default"
   sessionkit claim "With no name, greet.sh greets the world."

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from sessionkit.agents.calls import Call, split
 from sessionkit.agents.events import Event, Reply, Subagent
+from sessionkit.agents.instructions import definitions
 from sessionkit.agents.reports import problems_said
 from sessionkit.agents.sessions import open_session_of
 from sessionkit.agents.tool_calls import remember_lanes
@@ -21,7 +22,7 @@ from sessionkit.discipline.modes import MODES, allowance, may_change
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import RULES, at_policy_level, enforced
-from sessionkit.discipline.rules.agents import UNLAWFUL_LANE, lane_objection
+from sessionkit.discipline.rules.agents import UNLAWFUL_LANE, lane_objection, lanes_of
 from sessionkit.gate.branch import Branch
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_ref
@@ -65,10 +66,12 @@ def push(clone: Clone, call: Call, *, runs_commands: bool, is_first: bool) -> Re
 def lane(clone: Clone, event: Event, subagent: Subagent) -> Reply:
     policy = Branch(Repository(clone.root)).policy
     remember_lanes(event, clone, policy.lanes)
-    if policy.lanes is None:
+    if (lanes := lanes_of(policy)) is None:
         return Reply()
     model = subagent.model or ("" if subagent.is_fork else _defined_model(clone, event, subagent.type))
-    wrong = lane_objection(policy.lanes, "" if model == "inherit" else model, is_fork=subagent.is_fork)
+    if not model and f"{subagent.type}.md" in definitions(policy):  # Ours, from before the policy had lanes.
+        return Reply()
+    wrong = lane_objection(lanes, "" if model == "inherit" else model, is_fork=subagent.is_fork)
     if wrong is None:
         return Reply()
     problem = Problem(UNLAWFUL_LANE, wrong, Cure("sessionkit explain", UNLAWFUL_LANE), "Why:")

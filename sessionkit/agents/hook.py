@@ -64,10 +64,15 @@ def stop(event: Event, clone: Clone) -> Reply:
     Tickets(clone).withdraw(event.caller)
     claimed = Shelf(clone, "claimed")
     has_claimed = bool(claimed.get(event.caller))
-    if not event.claims_done or not (has_claimed or has_session(clone, "execution", "resolution")):
+    is_building = has_claimed or has_session(clone, "execution", "resolution")
+    if not event.claims_done or not (is_building or (event.name == events.STOP and not has_session(clone))):
+        return Reply()
+    if not is_building and not _has_moved(event, clone):
         return Reply()
     from sessionkit.agents import stops
 
+    if not is_building:
+        return stops.judge_sessionless(event, clone)
     reply = stops.judge_stop(event, clone, has_claimed=has_claimed)
     if not reply.objection:
         claimed.remove(event.caller)
@@ -139,6 +144,17 @@ def _payload() -> Fields:
     if not isinstance(data, dict):
         raise SessionkitError("Its input was not a JSON object.")
     return Fields(data)
+
+
+def _has_moved(event: Event, clone: Clone) -> bool:
+    """Whether the work tree has changed since the conversation last stopped. Most turns change nothing."""
+    from sessionkit.git.repository import Repository
+    from sessionkit.git.work_tree import state_of
+
+    states, state = Shelf(clone, "states"), state_of(Repository(clone.root))
+    before = states.get(event.session)
+    states.put(event.session, state)
+    return bool(before != state)
 
 
 def _reply(event: Event, *, guards_edits: bool) -> Reply:

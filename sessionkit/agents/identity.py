@@ -10,6 +10,7 @@ from sessionkit.agents import events
 from sessionkit.agents.events import Event
 from sessionkit.agents.presence import Presence
 from sessionkit.agents.tools import TOOLS
+from sessionkit.discipline.layout import SPAWNED
 from sessionkit.local.agents import Shelf, Tickets
 from sessionkit.local.clone import Clone
 
@@ -18,8 +19,7 @@ _KEEPS_ITS_ID = ("resume", "compact")
 # How long to wait for a transcript that is still being written, or for another context's identical command.
 _PATIENCE = 2.0
 
-CONTEXT_VARIABLE = "SESSIONKIT_CONTEXT"
-_SPAWNED = "run:"
+CONTEXT_VARIABLE, MODE_VARIABLE = "SESSIONKIT_CONTEXT", "SESSIONKIT_MODE"
 
 
 def note_start(clone: Clone, event: Event) -> None:
@@ -96,7 +96,7 @@ def current_context(clone: Clone) -> str | None:
         caller = caller or Shelf(clone, "latest").get(tools[0])
         return context_of(clone, caller) if caller else given or f"{tools[0]}:unknown"
     except OSError:  # A sandbox may keep the git directory read-only.
-        return ids[0] if ids else given or f"{tools[0]}:unknown"
+        return ids[0] if ids and not is_spawned(given or "") else given or f"{tools[0]}:unknown"
 
 
 def context_of(clone: Clone, caller: str) -> str:
@@ -116,11 +116,16 @@ def context_of(clone: Clone, caller: str) -> str:
 
 def spawned_context() -> str:
     """A name for a process that starts with no history."""
-    return _SPAWNED + os.urandom(6).hex()
+    return SPAWNED + os.urandom(6).hex()
+
+
+def is_main_agent(clone: Clone, context: str | None) -> bool:
+    """Whether it is the one that the user talks to, as far as hooks have told."""
+    return context is not None and not is_spawned(context) and Presence(clone).is_conversation(context)
 
 
 def is_spawned(context: str) -> bool:
-    return context.startswith(_SPAWNED)
+    return context.startswith(SPAWNED)
 
 
 def _parent(clone: Clone, event: Event) -> str | None:

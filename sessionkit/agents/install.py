@@ -11,16 +11,19 @@ from sessionkit.agents.tools import TOOLS
 from sessionkit.agents.tools.base import Tool
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.policy import Policy
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import is_unignored
 from sessionkit.local.agents import Shelf
 from sessionkit.local.text_files import TextFile
+from sessionkit.store.branches import Branches
+from sessionkit.store.policy import policy_in_work_tree
 
 _CLAUDE = TOOLS["claude"]
 # What lets Claude Code's roles work without a prompt. That is one person's choice, so it is not shared.
 _PERMISSIONS = ".claude/settings.local.json"
 _ALLOWED_COMMANDS = (
-    "brief start note handoff claim accept finding done end widen refuse back gate check log why explain"
+    "brief run start note handoff claim accept finding done end widen refuse back gate check log why explain"
 )
 _ALLOWED = (
     *(f"Bash(sessionkit {command}:*)" for command in _ALLOWED_COMMANDS.split()),
@@ -93,17 +96,31 @@ def _chosen(repo: Repository, agent: str | None, allows: bool) -> Tool:
 
 
 def _definitions(repo: Repository, tool: Tool, *, wanted: bool) -> list[TextFile]:
+    """The command that starts `run`, and for Claude Code a subagent for each role."""
+    roles = instructions.definitions(_policy(repo)) if tool is _CLAUDE else {}
+    texts = {f"{tool.definitions_folder}/{name}": text for name, text in roles.items()}
     files = []
-    for name, text in instructions.definitions().items() if tool is _CLAUDE else ():
-        file = TextFile(repo.root, f"{tool.definitions_folder}/{name}")
+    for name, text in (texts | {f"{tool.skills_folder}/sessionkit/SKILL.md": instructions.SKILL}).items():
+        file = TextFile(repo.root, name)
         if not file.text or instructions.GENERATED in file.text:
             file.text = text.replace("\n", file.newline) if wanted else ""
             files.append(file)
     return files
 
 
+def _policy(repo: Repository) -> Policy:
+    found = policy_in_work_tree(repo) or Branches(repo).policy_in_force()
+    return found.policy if found else Policy()
+
+
 def _advice(repo: Repository, tool: Tool, notes: TextFile) -> list[str]:
     lines = [tool.after_install] if tool.after_install else []
+    lines.append(f"To have fresh agents make a change, type this in {tool.title}: {tool.skill_call} REQUEST")
+    if _policy(repo).fresh_context.validator == "person":
+        lines.append(
+            "The policy has `validator: person`, so agents cannot finish: another person must "
+            "validate it. To let a fresh agent do that, land `fresh_context: {validator: session}`."
+        )
     again = f"  sessionkit install --agent {tool.name}"
     if not shutil.which("sessionkit"):
         lines.append("The hooks do nothing until `sessionkit` is on the PATH that the agent starts with.")

@@ -1,8 +1,10 @@
 """What agents are told: the block for their instructions file, and a subagent for each role."""
 
+import json
 import re
 
 from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.policy import Policy
 from sessionkit.local.text_files import TextFile
 
 GENERATED = "# Written by `sessionkit install`. Remove this line to keep your own edits."
@@ -14,25 +16,50 @@ _INSTRUCTIONS = """\
 Changes here are planned, built and validated, each in a fresh context. Hooks and CI enforce it.
 
 - `sessionkit brief` says where the work stands and what to run next. Commands take `--format json`.
-- Work on a branch. A small fix: commit it, then `sessionkit claim "what it does"`.
-- Anything larger: `sessionkit start planning --title "..." --reason "why nothing needs exploring"`.
-- End a mode with its handoff. `sessionkit handoff --template` prints the form; pipe it, filled in, to
-  `sessionkit handoff --file -`.
-- Never open the next mode yourself. Give it to a subagent that is not a fork (`sessionkit-builder`,
-  `sessionkit-validator` and so on, where they exist) and pass on nothing of your own reasoning. Or run
-  `sessionkit start --run "COMMAND"`, where COMMAND starts a new agent that reads its prompt from stdin.
+- If you were given a role, such as builder, do that alone. Otherwise you orchestrate:
+  - `sessionkit run "the user's request, in their words"` has fresh agents take it through every mode.
+    It takes minutes. Where it stops for a person, tell the user what it says. `sessionkit run` resumes.
+  - A small fix you may make yourself: commit it on a branch, `sessionkit claim "what it does"`, and then
+    `sessionkit run` for its validation.
+  - Or give each mode to a subagent that is not a fork (`sessionkit-planner` and so on, where they exist), and
+    pass on nothing of your own reasoning.
 - `sessionkit done` runs the contract. Before you stop to ask the user: `sessionkit note --kind question ...`.
-- When the stream is finished: `sessionkit end`, then `git push -u origin HEAD`.
 - A refusal ends with its cure. Never use `--no-verify`, and never edit `.sessionkit/streams/`.
+"""
+
+SKILL = f"""\
+---
+{GENERATED}
+name: sessionkit
+description: Take a request for a change through planning, building and validation, each by a fresh agent.
+---
+
+You orchestrate. Do not plan, edit or validate yourself.
+
+1. Run this, with the user's request in their own words. It takes minutes, and starts other agents, so give it
+   all the time that you can or run it in the background, and outside any sandbox.
+
+   ```sh
+   sessionkit run - <<'END_OF_REQUEST'
+   the request
+   END_OF_REQUEST
+   ```
+
+   With no request, or after an interruption, `sessionkit run` resumes.
+
+2. Exit status 0: tell the user what it says was built, found and decided, and give them the command to push.
+3. Exit status 1: it needs the user. Tell them why, and run the command that it gives once they have answered.
+   Never answer for them, and add `--allow` only if they say so.
 """
 _DUTIES: dict[Mode, str] = {
     "exploration": "Map the possibilities, tensions and unknowns. Choose nothing, and change no files.",
     "planning": (
         "Choose one approach. Name its scope and paths, and the commands that will show that it is done. "
-        "Change no files except the tests that your contract pins."
+        "One of those must fail now. Change no files except the tests that your contract pins."
     ),
     "execution": (
         "Build what the plan says, inside its paths, and commit it. `sessionkit done` must pass. "
+        '`sessionkit claim "what it does"` is a whole handoff. '
         "If the plan leaves out something that you need, return it with `sessionkit refuse --question TEXT`."
     ),
     "validation": (
@@ -40,19 +67,28 @@ _DUTIES: dict[Mode, str] = {
         'If you find nothing, `sessionkit accept "what you examined"` is a whole handoff; '
         'for one thing to fix, so is `sessionkit finding "what" --evidence "how to see it"`.'
     ),
-    "resolution": ("Answer each finding: fix it and commit, or say why not. `sessionkit done` must pass."),
+    "resolution": (
+        "Answer each finding: fix it and commit, or say why not. `sessionkit done` must pass. "
+        "`sessionkit claim --answer 'F1=what you changed' --dispute 'F2=why not'` is a whole handoff."
+    ),
 }
+_NEW_WORK = '\n   For new work, add `--title "the work, in a few words"`'
+_BEGINNINGS: dict[Mode, str] = {
+    "exploration": f"{_NEW_WORK}.",
+    "planning": f'{_NEW_WORK} and `--reason "why nothing needs exploring"`.',
+}
+
 _DEFINITION = """\
 ---
 {generated}
 name: sessionkit-{role}
 description: The {role} of a sessionkit stream. Use it when `sessionkit brief` says that {mode} comes next.
----
+{model}---
 
 You are the {role}, in a fresh context. The written handoff is all that you have from earlier sessions.
 
-1. Run `sessionkit start {mode}`, with any options that you were given (such as `--title`, `--reason` or
-   `--lens`). It prints your brief. If it refuses, report the refusal and stop.
+1. Run `sessionkit start {mode}`, with any options that you were given, such as `--lens`.{beginning}
+   It prints your brief. If it refuses, report the refusal and stop.
 2. {duty}
 3. `sessionkit handoff --template` prints the form for your {kind}. Fill it in, and pipe it to
    `sessionkit handoff --file -`.
@@ -65,6 +101,7 @@ You are the {role} of a sessionkit stream, in a fresh context. Your session is o
 {duty}
 `sessionkit handoff --template` prints the form for your {kind}. Fill it in, and pipe it to
 `sessionkit handoff --file -`. Then stop: do not open the next mode, and do not push.
+If only the user can tell you something, run `sessionkit note --kind question "..."` and stop.
 """
 
 
@@ -73,11 +110,19 @@ def commission(mode: Mode) -> str:
     return _COMMISSION.format(role=MODES[mode].role, kind=MODES[mode].hands_off, duty=_DUTIES[mode])
 
 
-def definitions() -> dict[str, str]:
-    """Each role's subagent, by file name."""
+def definitions(policy: Policy) -> dict[str, str]:
+    """Each role's subagent, by file name. Where `lanes` demands a model, it has the first that is listed."""
+    listed = (each for each in (policy.lanes.models if policy.lanes else ()) if not set(each) & set("*?["))
+    usual = next(listed, "")
     return {
         f"sessionkit-{row.role}.md": _DEFINITION.format(
-            generated=GENERATED, role=row.role, mode=mode, kind=row.hands_off, duty=_DUTIES[mode]
+            generated=GENERATED,
+            role=row.role,
+            mode=mode,
+            model=f"model: {json.dumps(model)}\n" if (model := policy.model_for(mode) or usual) else "",
+            beginning=_BEGINNINGS.get(mode, ""),
+            kind=row.hands_off,
+            duty=_DUTIES[mode],
         )
         for mode, row in MODES.items()
     }

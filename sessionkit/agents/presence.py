@@ -42,6 +42,9 @@ class Presence:
         self._put(context, process)
         self.attach(context, context)
 
+    def is_conversation(self, context: str) -> bool:
+        return self._conversations.get(context) is not None
+
     def absence(self, context: str) -> str | None:
         """Why the context is gone, in a sentence. None while it may still be at work."""
         conversation = self._conversations.get(self._hosts.get(context) or context)

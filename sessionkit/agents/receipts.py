@@ -10,8 +10,9 @@ from sessionkit.agents.identity import context_of
 from sessionkit.agents.reports import for_the_record
 from sessionkit.agents.sessions import OpenSession, cushion
 from sessionkit.agents.tools import TOOLS
-from sessionkit.agents.tools.base import TOKEN_KINDS, Counts
-from sessionkit.discipline.ledger import Receipt, Tokens
+from sessionkit.agents.tools.base import TOKEN_KINDS, Account, Counts
+from sessionkit.discipline.ledger import HEADLESS, Receipt, Tokens
+from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.repository import Repository
@@ -52,6 +53,16 @@ def settle(event: Event, clone: Clone, subagent: Subagent) -> None:
             OpenSession(Workspace(repo, own, stream=stream.name), session),
             "Its subagent finished with no handoff.",
         )
+
+
+def log_run(workspace: Workspace, session: Session, account: Account, model: str) -> None:
+    """For an agent that `run` started. Its commission was the brief, which the records can tell."""
+    changeset, kind = Changeset(workspace, workspace.stream), HEADLESS + MODES[session.mode].role
+    for name, tokens in _not_yet_reported(account.by_model, {}):
+        changeset.log(
+            Receipt(agent_type=kind, model=for_the_record(name or model) or _UNKNOWN, tokens=tokens), session
+        )
+    changeset.keep_pending()
 
 
 def _session_of(

@@ -9,14 +9,15 @@ from collections.abc import Sequence
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.secrets import redact
 from sessionkit.discipline.wording import some_of
+from sessionkit.gate.coverage import cover
 from sessionkit.git.history import last_subject
 from sessionkit.git.repository import Repository
-from sessionkit.git.work_tree import uncommitted_paths
+from sessionkit.git.work_tree import content_mark, uncommitted_paths
 from sessionkit.output.terminal import one_line
 from sessionkit.output.verdict import problems_text
+from sessionkit.work.workspace import Workspace
 
 _MOST_NAMED = 10
-_MOST_HASHED_BYTES = 2**20
 
 
 def problems_said(headline: str, problems: Sequence[Problem]) -> str:
@@ -39,21 +40,15 @@ def last_commit_said(repo: Repository) -> str:
     return f"Last commit: {for_the_record(one_line(subject))[:200]}"
 
 
-def state_of(repo: Repository) -> str:
-    """A digest that changes when HEAD or any file that is not ignored does."""
-    digest = hashlib.sha256((repo.commit("HEAD") or "").encode())
-    for path in uncommitted_paths(repo, "all"):
-        digest.update(ascii(path).encode())
+def unclaimed_files(workspace: Workspace) -> dict[str, str]:
+    """The governed files whose change no claims describe, each with a digest of its content."""
+    repo, streams = workspace.repo, workspace.facts(*workspace.streams).active
+    loose = cover(workspace.change, workspace.policy, streams).loose
+    marks = dict.fromkeys(
+        [*(edit.path for edit in loose), *filter(workspace.policy.governs, uncommitted_paths(repo, "all"))],
+        "",
+    )
+    for path in marks:
         with contextlib.suppress(OSError):
-            digest.update(_content_mark(repo.file(path)))
-    return digest.hexdigest()
-
-
-def _content_mark(path: str) -> bytes:
-    about = os.lstat(path)
-    if os.path.isdir(path) and not os.path.islink(path):  # A submodule, or a repository of its own.
-        return state_of(Repository(path)).encode() if os.path.exists(os.path.join(path, ".git")) else b""
-    if not os.path.isfile(path) or about.st_size > _MOST_HASHED_BYTES:
-        return f"{about.st_size} {about.st_mtime_ns}".encode()
-    with open(path, "rb") as file:
-        return f"{about.st_mode} {about.st_size} ".encode() + file.read()
+            marks[path] = hashlib.sha256(content_mark(repo.file(path))).hexdigest()
+    return marks

@@ -8,7 +8,7 @@ from sessionkit.agents import identity
 from sessionkit.agents.events import Event, Reply
 from sessionkit.agents.identity import context_of
 from sessionkit.agents.presence import Presence
-from sessionkit.agents.reports import last_commit_said, uncommitted_said
+from sessionkit.agents.reports import last_commit_said, unclaimed_files, uncommitted_said
 from sessionkit.agents.tool_calls import remember_lanes
 from sessionkit.brief.text import brief_text
 from sessionkit.discipline.errors import Refused, SessionkitError
@@ -71,6 +71,8 @@ def begin(event: Event, clone: Clone) -> Reply:
     try:
         repo = Repository(clone.root)
         remember_lanes(event, clone, Branch(repo).policy.lanes)
+        if event.cause != "compact":
+            Shelf(clone, "unclaimed").put(event.session, {"at_start": unclaimed_files(Workspace(repo, None))})
         cushion_the_absent(repo)
         if not identity.is_in_doubt(clone, event) and not open_session_of(event, clone):
             _resume(event, clone)
@@ -82,8 +84,12 @@ def begin(event: Event, clone: Clone) -> Reply:
 
 
 def brief(event: Event, clone: Clone) -> str:
-    workspace = Workspace(Repository(clone.root), identity.likely_context(clone, event))
-    return f"This repository uses sessionkit. Its brief:\n\n{brief_text(workspace)}"
+    context = identity.likely_context(clone, event)
+    if identity.is_spawned(context) and event.cause == "startup":
+        return ""  # It is in the prompt.
+    workspace = Workspace(Repository(clone.root), context)
+    text = brief_text(workspace, is_orchestrator=not identity.is_spawned(context) and not event.subagent_id)
+    return f"This repository uses sessionkit. Its brief:\n\n{text}"
 
 
 def bank(event: Event, clone: Clone) -> None:

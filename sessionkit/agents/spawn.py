@@ -2,11 +2,12 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 
-from sessionkit.agents.identity import CONTEXT_VARIABLE, spawned_context
+from sessionkit.agents.identity import CONTEXT_VARIABLE, MODE_VARIABLE, spawned_context
 from sessionkit.agents.instructions import commission
 from sessionkit.agents.presence import Presence
 from sessionkit.agents.sessions import OpenSession, cushion
@@ -15,8 +16,11 @@ from sessionkit.checks.process import COULD_NOT_START, unwinding_on_signals
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
+from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import FAN_IN, NextStep, next_step
+from sessionkit.discipline.scope import open_questions
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.git.environment import TOKEN
 from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import one_line
 from sessionkit.work.changeset import Written
@@ -35,42 +39,56 @@ def run_session(
     ending = "was interrupted"
     try:
         with unwinding_on_signals():
-            status = _run(repo, command, context, f"{commission(opened.mode)}\n{brief}\n")
+            sys.stdout.flush()
+            status = subprocess.run(
+                command,
+                shell=True,
+                cwd=repo.root,
+                env=environment_for(context, opened.mode),
+                input=prompt_for(opened.mode, brief),
+                stdout=2,  # Our own output is the report alone.
+            ).returncode
         ending = f"exited with status {status}"
     finally:
-        workspace = Workspace(repo, context, stream=name)
-        for session in _sessions(workspace.stream, context):
-            if session.is_open:
-                cushion(OpenSession(workspace, session), f"Its process {ending}, and left no handoff.")
+        end_sessions(Workspace(repo, context, stream=name), context, ending)
     workspace = Workspace(repo, context, stream=name)
-    last = _sessions(workspace.stream, context)[-1]
+    last = sessions_of(workspace.stream, context)[-1]
     if status in COULD_NOT_START and last.handoff is None:
         raise SessionkitError(
             f"The command could not start, so its session was ended: {command}",
             Cure("sessionkit start --run", Phrase("a command that reads its prompt from stdin")),
         )
     step = _handed_on(next_step(workspace.policy, workspace.stream), command)
-    print(json.dumps(_data(workspace.stream, last, status, step)) if as_json else _text(last, ending, step))
+    print(
+        json.dumps(_data(workspace.stream, last, status, step))
+        if as_json
+        else _text(workspace.stream, last, ending, step)
+    )
     return 0 if last.handoff else 1
 
 
-def _run(repo: Repository, command: str, context: str, prompt: str) -> int:
-    # The caller's conversation stays behind. Its account and settings go along.
+def environment_for(context: str, mode: Mode) -> dict[str, str]:
+    """The caller's conversation stays behind, as does a forge's token. Its account and settings go along."""
     tools = TOOLS.values()
-    names = {name for tool in tools for name in (tool.id_variable, tool.marker_variable)}
+    names = {TOKEN, *(name for tool in tools for name in (tool.id_variable, tool.marker_variable))}
     starts = tuple(name for tool in tools for name in tool.conversation_variables)
     env = {
         name: value for name, value in os.environ.items() if name not in names and not name.startswith(starts)
     }
-    sys.stdout.flush()
-    return subprocess.run(
-        command,
-        shell=True,
-        cwd=repo.root,
-        env={**env, CONTEXT_VARIABLE: context},
-        input=prompt.encode(errors="replace"),
-        stdout=2,  # Our own output is the report alone.
-    ).returncode
+    if not shutil.which("sessionkit"):
+        env["PATH"] = os.pathsep.join((env.get("PATH", os.defpath), os.path.dirname(sys.executable)))
+    return env | {CONTEXT_VARIABLE: context, MODE_VARIABLE: mode}
+
+
+def prompt_for(mode: Mode, brief: str) -> bytes:
+    return f"{commission(mode)}\n{brief}\n".encode(errors="replace")
+
+
+def end_sessions(workspace: Workspace, context: str, ending: str) -> None:
+    """Those that the process has left open."""
+    for session in sessions_of(workspace.stream, context):
+        if session.is_open:
+            cushion(OpenSession(workspace, session), f"Its process {ending}, and left no handoff.")
 
 
 def _handed_on(step: NextStep, command: str) -> NextStep:
@@ -80,7 +98,7 @@ def _handed_on(step: NextStep, command: str) -> NextStep:
     return step._replace(advice="To hand it on:", command=Cure("sessionkit start --run", command))
 
 
-def _sessions(stream: Stream, context: str) -> list[Session]:
+def sessions_of(stream: Stream, context: str) -> list[Session]:
     return [session for session in stream.sessions if context in session.contexts]
 
 
@@ -93,15 +111,19 @@ def _data(stream: Stream, session: Session, status: int, step: NextStep) -> dict
         "mode": session.mode,
         "exit_status": status,
         "handoff": left and {"kind": left.kind, "path": left.file, "summary": left.summary},
+        "questions": [each.text for each in open_questions(stream) if each.session == session.id],
         "next": {"mode": step.mode, "command": str(step.command)},
     }
 
 
-def _text(session: Session, ending: str, step: NextStep) -> str:
+def _text(stream: Stream, session: Session, ending: str, step: NextStep) -> str:
     if left := session.handoff:
         outcome = f"The session left its {left.kind}: {one_line(left.summary)}\n  {left.file}"
     elif any(isinstance(line, Turn) for line in session.lines):
         outcome = "The session left no handoff, and changed the stream's course."
+    elif asked := [each.text for each in open_questions(stream) if each.session == session.id]:
+        answer = Cure("sessionkit note --kind decision", Phrase("your answer"))
+        outcome = f"The session stopped with a question: {one_line(' '.join(asked))}\n  {answer}"
     else:
         outcome = f"The session left no handoff: its command {ending}."
     return f"{outcome}\nThe stream {step.state}. {step.advice}\n  {step.command}"

@@ -1,18 +1,24 @@
 """A builder or resolver says that it is done. Done means that the contract passes now."""
 
+import os
+
 from msgspec import Struct, to_builtins
 
 from sessionkit.agents.events import Event, Reply
-from sessionkit.agents.reports import for_the_record, problems_said, state_of
+from sessionkit.agents.identity import MODE_VARIABLE
+from sessionkit.agents.reports import for_the_record, problems_said, unclaimed_files
 from sessionkit.agents.sessions import OpenSession, open_session_of, session_just_left
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.next_steps import CLAIM
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules.commands import UNEARNED, checks_due
-from sessionkit.git.work_tree import uncommitted_paths
+from sessionkit.discipline.wording import some_of
+from sessionkit.git.repository import Repository
+from sessionkit.git.work_tree import state_of, uncommitted_paths
 from sessionkit.local.agents import Shelf
 from sessionkit.local.clone import Clone
+from sessionkit.output.terminal import one_line
 from sessionkit.work.contracts import run_contract
 from sessionkit.work.sessions import log_line
 from sessionkit.work.workspace import Workspace
@@ -43,6 +49,29 @@ def judge_stop(event: Event, clone: Clone, *, has_claimed: bool) -> Reply:
         opened.session.id, to_builtins(stops)
     )  # If this fails, so does the block: it could not be counted.
     return reply
+
+
+def judge_sessionless(event: Event, clone: Clone) -> Reply:
+    """An agent that changed governed files outside any session is told so, once for each file."""
+    workspace, shelf = Workspace(Repository(clone.root), None), Shelf(clone, "unclaimed")
+    if (
+        MODE_VARIABLE in os.environ
+        or not workspace.repo.commit("HEAD")
+        or workspace.repo.operation_in_progress()
+    ):
+        return Reply()
+    known, now = shelf.get(event.session) or {}, unclaimed_files(workspace)
+    before, told = known.get("at_start", {}), known.get("told", [])
+    changed = [path for path, mark in now.items() if before.get(path) != mark]
+    shelf.put(event.session, {"at_start": before, "told": changed})
+    if set(changed) <= set(told):
+        return Reply()
+    said = for_the_record(one_line(f"{some_of(changed, 5)} changed, and no claims describe that."))
+    if workspace.policy.only_warns:
+        return Reply(notice=f"sessionkit: {said}")
+    advice = "If the work is finished, get `sessionkit done` to pass, commit it on a branch, and then:"
+    way_out = "If it is unfinished, or not yours, tell the user so and stop."
+    return Reply(objection=f"{said}\n{advice}\n  {CLAIM}\n{way_out}")
 
 
 def _judged(opened: OpenSession, stops: _Stops) -> Reply:

@@ -10,8 +10,8 @@ from sessionkit.brief.overview import Overview
 from sessionkit.discipline.cures import NO_COMMAND, Cure, Phrase
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, answering
-from sessionkit.discipline.scope import checks_of
+from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, answering, handed_on
+from sessionkit.discipline.scope import checks_of, open_questions
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import some_of
 from sessionkit.output.terminal import clipped, one_line
@@ -85,6 +85,8 @@ def for_focus(overview: Overview, focus: Focus, unclaimed: list[str], is_pushed:
             )
         text = f"{some_of(unclaimed, 1)} changed after the claims. The builder must describe the edit:"
         return Action("tool", text, CLAIM)
+    if action := _for_others(overview, card):
+        return action
     if focus.reason == "waiting":
         return _waiting(overview, card, is_pushed)
     if review := _review_of(overview, card):
@@ -132,6 +134,24 @@ def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
     if card.step.mode == "validation" and is_person and not card.turn:
         text += ' With nobody to ask, add `--self "why"` to `sessionkit accept`.'
     return Action("waiting", text)
+
+
+def _for_others(overview: Overview, card: Card) -> Action | None:
+    """For an agent that is not to take the next step itself."""
+    workspace = overview.workspace
+    if card.is_damaged or card.session or not card.is_here:
+        return None
+    step = handed_on(workspace.policy, card.stream, workspace.actor.context, always=overview.is_orchestrator)
+    if step and step.command.runs("run") and (asked := open_questions(card.stream)):
+        answer = step.command.plus("--answer", Phrase("what the user says"))
+        return Action("conversational", f"Ask the user: {asked[0].text}", answer)
+    if step and step.command.runs("run") and overview.is_orchestrator:
+        return Action(
+            "tool", "Take no role yourself. This gives each that is left to a fresh agent:", step.command
+        )
+    return step and Action(
+        "tool" if step.command.runs("run") else "waiting", step.advice, step.command or None
+    )
 
 
 def _review_of(overview: Overview, card: Card) -> Cure | None:

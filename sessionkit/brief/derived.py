@@ -65,6 +65,7 @@ def _start_here(policy: Policy, found: Frame) -> list[list[str]]:
             "2. Read [HANDOFF.md](HANDOFF.md), [STATE.md](STATE.md) and [CONTEXT.md](CONTEXT.md).",
             f"3. {_text(action.text)}{f' {_code(str(action.command))}' if action.command else ''}",
         ],
+        *_list("Left to build", map(_text, found.to_build)),
         *_list("Bring back first", map(_text, found.first)),
         *_list("Do not forget", map(_text, found.remember)),
     ]

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from sessionkit.brief.actions import OUTCOMES, Action, as_it_can_be_done, for_focus
 from sessionkit.brief.cards import Card, board, state_words
@@ -18,23 +19,23 @@ from sessionkit.brief.guidance import (
     procedures_for,
     reminders,
 )
-from sessionkit.brief.handoffs import message_words, place_words
+from sessionkit.brief.handoffs import check_words, message_words, place_words, task_words
 from sessionkit.brief.lessons import last_handed_off, origin_of
 from sessionkit.brief.log import line_data
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall
 from sessionkit.brief.resume import since_last_validation, unclaimed, where_it_stopped
-from sessionkit.brief.terms import HEADINGS, terms_of
+from sessionkit.brief.terms import HEADINGS, scope_words, terms_of
 from sessionkit.brief.visibility import conversation, visible_lines
-from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import BEGIN, CLAIM, short_name
+from sessionkit.discipline.next_steps import BEGIN, CANNOT_MERGE, CLAIM, short_name
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import dropped_or_weakened
+from sessionkit.discipline.scope import checks_of, dropped_or_weakened
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import some_of
 from sessionkit.git.history import ahead_and_behind
@@ -67,6 +68,7 @@ class Frame(Struct, frozen=True, kw_only=True):
     recalled: tuple[Recalled, ...]
     first: tuple[str, ...]
     remember: tuple[str, ...]
+    to_build: tuple[str, ...]  # For a builder: the contract, the scope and the tasks that are left.
     procedures: tuple[Offer, ...]
     git: GitPosition
     shipped: Stream | None
@@ -106,8 +108,9 @@ def frame(
     is_claimed = stream and is_current and card and not card.is_damaged and mode in ("validation", None)
     terms = _terms(workspace, stream) if stream and is_claimed and mode and action.kind != "waiting" else []
     red = known_to_fail(workspace, stream) if stream and is_claimed and not stale else []
-    if red and mode is None and not git.operation:
-        action = Action("tool", f"It cannot merge. {red[0].message}\n{red[0].advice}", red[0].fix)
+    if card and red and mode is None and not git.operation:
+        card = replace(card, step=card.step._replace(state=CANNOT_MERGE))
+        action = Action("tool", f"{red[0].message.rstrip('.')}. {red[0].advice}", red[0].fix)
     own_mode = None if action.kind == "waiting" else mode  # A mode's rules bind only whoever works in it.
     lines = visible_lines(stream, mode, session) if stream else []
     return Frame(
@@ -121,6 +124,7 @@ def frame(
             *reminders(overview, stream, guidance, sum(edit.lines for edit in edits)),
             *(each.message for each in red if mode),
         ),
+        to_build=tuple(_to_build(stream)) if stream and own_mode in ("execution", "resolution") else (),
         procedures=tuple(procedures_for(own_mode, reach, guidance, overview.repo.root)),
         git=git,
         shipped=next(iter(shipped), None),
@@ -129,7 +133,7 @@ def frame(
         lines=tuple(lines),
         withheld=len(stream.lines) - len(lines) if stream else 0,
         uncommitted_lines=sum(line.file is None for line in stream.lines) if stream else 0,
-        also=tuple(each for each in order if each.card is not card),
+        also=tuple(each for each in order if each.card.stream is not stream),
         cards=tuple(cards),
         guidance=guidance,
     )
@@ -143,7 +147,7 @@ def frame_data(policy: Policy, found: Frame) -> dict[str, Any]:
         "why_now": found.why_now,
         "constraints": [to_builtins(each) for each in found.constraints],
         "recalled": [to_builtins(item) for item in found.recalled],
-        "resume": {"first": found.first, "remember": found.remember},
+        "resume": {"first": found.first, "remember": found.remember, "to_build": found.to_build},
         "procedures": [procedure_data(each) for each in found.procedures],
         "git": {
             "branch": git.branch,
@@ -219,6 +223,9 @@ def _direction(
         action = Action(
             "conversational", "Commit a small fix and `sessionkit claim` it, or begin with:", BEGIN
         )
+        if overview.is_orchestrator:
+            text = "Fresh agents plan, build and validate a change, and you pass on their questions:"
+            action = Action("conversational", text, Cure("sessionkit run", Phrase("the user's request")))
     action = as_it_can_be_done(overview, action)
     if "sessionkit" in f"{action.text} {action.command}" and not shutil.which("sessionkit"):
         lack = "(`sessionkit` is not on PATH here: type `python -m sessionkit` for it.) "
@@ -243,6 +250,13 @@ def _terms(workspace: Workspace, stream: Stream) -> list[str]:
         for name, items in terms.items()
         if items and name != "weaker_contract"
     ]
+
+
+def _to_build(stream: Stream) -> Iterator[str]:
+    yield from (f"Done when {check_words(each)}" for each in checks_of(stream))
+    if scope := [each for each in scope_words(stream) if not each.startswith("Paths")]:
+        yield " ".join(f"{each.rstrip('.')}." for each in scope)
+    yield from (f"Task {each}" for each in task_words(stream) if position(stream).next == "execution")
 
 
 def _first(card: Card, *, is_person: bool) -> Iterator[str]:

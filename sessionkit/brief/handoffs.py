@@ -17,10 +17,13 @@ from sessionkit.discipline.handoffs import (
     Work,
 )
 from sessionkit.discipline.ledger import Note, Widening
+from sessionkit.discipline.scope import tasks_left
 from sessionkit.discipline.stream import Stream
 from sessionkit.output.terminal import indented, one_line, section
 from sessionkit.store.format_2 import scope_of
 from sessionkit.work.workspace import Workspace
+
+TASKS_LEFT = "Tasks left, each to tick off with `sessionkit done --task N`:"
 
 
 def handoff_lines(
@@ -48,6 +51,7 @@ def parts_of(handoff: Handoff, *, with_findings: bool = True) -> Iterator[tuple[
         yield "In scope", list(handoff.scope.included)
         yield "Out of scope", list(handoff.scope.out)
         yield "Paths", [", ".join(handoff.scope.paths)]
+        yield "Tasks", [f"{number}. {task}" for number, task in enumerate(handoff.tasks, 1)]
         yield "Assumes", list(handoff.assumptions)
         yield "No longer holds if", list(handoff.invalid_if)
         yield "Deferred", list(handoff.deferred)
@@ -136,3 +140,11 @@ def message_words(note: Note) -> str:
 def check_words(check: Check) -> str:
     pins = f" (pins {', '.join(check.pins)})" if check.pins else ""
     return f"{check.name}: {check.run or f'the validator confirms it. {check.manual}'}{pins}"
+
+
+def task_words(stream: Stream) -> list[str]:
+    return [f"{number}. {task}" for number, task in tasks_left(stream).items()]
+
+
+def tasks_data(stream: Stream) -> list[dict[str, object]]:
+    return [{"number": number, "text": task} for number, task in tasks_left(stream).items()]

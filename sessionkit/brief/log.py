@@ -119,7 +119,7 @@ def line_words(policy: Policy, stream: Stream, line: Line) -> str:
         case ledger.Opening():
             return _opening_words(policy, line)
         case ledger.Note():
-            label = LABELS.get(line.kind, line.kind.replace("-", " ").capitalize())
+            label = {**LABELS, "task": "Task done"}.get(line.kind, line.kind.replace("-", " ").capitalize())
             later = [each.id for each in stream.lines_of(ledger.Note) if each.corrects == line.id]
             mark = (
                 f" (corrected by {later[-1]})" if later else f" of {line.corrects}" if line.corrects else ""

@@ -48,9 +48,15 @@ class Unreviewed(NamedTuple):
 
 
 class Overview:
-    """`written` is a stream as the command has just left it, which the workspace does not know yet."""
+    """`written` is a stream as the command has just left it, which the workspace does not know yet.
 
-    def __init__(self, workspace: Workspace, written: Stream | None = None) -> None:
+    An orchestrator is the agent that the user talks to. It takes no role itself.
+    """
+
+    def __init__(
+        self, workspace: Workspace, written: Stream | None = None, *, is_orchestrator: bool = False
+    ) -> None:
+        self.is_orchestrator = is_orchestrator
         self._written = [written] if written else []
         self.workspace = workspace
         self.repo = workspace.repo

@@ -12,7 +12,8 @@ from sessionkit.discipline.freshness import accepted_works
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import Ending, Note
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.next_steps import ANSWER_THIS
+from sessionkit.discipline.scope import claimed, open_questions
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.local.clock import today
 from sessionkit.work.workspace import Workspace
@@ -35,7 +36,11 @@ def where_it_stopped(stream: Stream, mode: Mode | None, session: Session | None)
     """What the sessions that this one carries on left behind: the newest word of each kind."""
     said: dict[str, str] = {}
     for line in lines_in_hand(stream, mode, session):
-        if isinstance(line, Ending) and line.cushion:
+        if isinstance(line, Ending) and (line.next or "").startswith(ANSWER_THIS):
+            said = (
+                {"next": f"An agent stopped with a question. {line.next}"} if open_questions(stream) else {}
+            )
+        elif isinstance(line, Ending) and line.cushion:
             said["cushion"] = f"{line.by} broke off. {line.cushion}"
         elif isinstance(line, Ending):
             step = f"and left this as the next step: {line.next}" if line.next else "and named no next step."

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct, to_builtins
+from msgspec.structs import replace
 
 from sessionkit.brief.actions import OUTCOMES, Action, action_lines, in_session
 from sessionkit.brief.guidance import (
@@ -16,13 +17,17 @@ from sessionkit.brief.guidance import (
     reminders,
 )
 from sessionkit.brief.handoffs import (
+    TASKS_LEFT,
     check_words,
     finding_words,
     handoff_lines,
     message_words,
     own_exchanges,
+    task_words,
+    tasks_data,
     widening_words,
 )
+from sessionkit.brief.lessons import with_reason
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall, recalled_words
 from sessionkit.brief.resume import Since, last_looked_at, sealed_at, since_last_validation, where_it_stopped
@@ -30,11 +35,11 @@ from sessionkit.brief.terms import HEADINGS, Terms, terms_of
 from sessionkit.brief.visibility import conversation
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import OpenFinding, position
-from sessionkit.discipline.handoffs import Check, Claims, Handoff, Remediation
+from sessionkit.discipline.handoffs import Check, Claims, Handoff, Plan, Remediation
 from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.ledger import Refusal, Reversion, Widening
 from sessionkit.discipline.modes import MODES
-from sessionkit.discipline.scope import checks_of, claimed, widenings
+from sessionkit.discipline.scope import checks_of, claimed, users_decisions, widenings
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.terminal import one_line, paragraphs, section
@@ -124,6 +129,7 @@ def role_brief_data(workspace: Workspace, stream: Stream, session: Session) -> d
         "dropped_or_weakened": given.terms.get("weaker_contract", []),
         "request": stream.header.request,
         "terms": given.terms,
+        "tasks_left": tasks_data(stream),
         "change": [{"path": edit.path, "lines": edit.lines} for edit in given.change],
         "since_last_validation": to_builtins(given.since) if given.since else None,
         "resume": {"first": given.stopped, "remember": given.reminders},
@@ -166,7 +172,13 @@ def _blocks(workspace: Workspace, given: Assignment) -> Iterator[list[str]]:
             f"ends with {OUTCOMES[mode]}."
         ),
     ]
-    asked = {"request": list(filter(None, [stream.header.request]))}
+    handed = {each for handoff in given.handoffs for each in handoff.decided}
+    asked = {
+        "request": list(filter(None, [stream.header.request])),
+        "decisions": [
+            with_reason(each.what, each.why) for each in users_decisions(stream) if each not in handed
+        ],
+    }
     yield from (section(HEADINGS[name], items) for name, items in (given.terms or asked).items())
     yield section("Where the work stopped:", given.stopped)
     for line in given.refusals:
@@ -174,7 +186,10 @@ def _blocks(workspace: Workspace, given: Assignment) -> Iterator[list[str]]:
     if given.reversion:
         yield section(f"{given.reversion.by} sent the work back here:", [given.reversion.reason])
     for handoff in given.handoffs:
-        yield handoff_lines(handoff, with_findings=not given.findings)
+        is_to_build = mode == "execution" and isinstance(handoff, Plan)
+        shown = replace(handoff, tasks=()) if is_to_build else handoff
+        yield handoff_lines(shown, with_findings=not given.findings)
+    yield section(TASKS_LEFT, task_words(stream) if mode == "execution" else ())
     yield section(
         "Findings to answer:", [finding_words(_name(given, each), each.finding) for each in given.findings]
     )

@@ -36,7 +36,7 @@ def terms_of(workspace: Workspace, stream: Stream) -> Terms:
     disputed = {each.reference for each in disputes_in(stream)}
     return {
         "request": list(filter(None, [stream.header.request])),
-        "scope": list(_scope(stream)),
+        "scope": list(scope_words(stream)),
         "widenings": [
             *map(widening_words, widenings(stream, plan) if plan else ()),
             *_opened_by_findings(stream),
@@ -60,7 +60,7 @@ def terms_of(workspace: Workspace, stream: Stream) -> Terms:
     }
 
 
-def _scope(stream: Stream) -> Iterator[str]:
+def scope_words(stream: Stream) -> Iterator[str]:
     if plan := position(stream).plan:
         yield from (f"In: {each}" for each in plan.scope.included)
         yield from (f"Out: {each}" for each in plan.scope.out)

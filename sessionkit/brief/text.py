@@ -13,6 +13,7 @@ from sessionkit.brief.log import line_words
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, recalled_words
 from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.next_steps import CANNOT_MERGE
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.terminal import clipped, one_line, paragraphs, section
@@ -32,8 +33,8 @@ class _List(Struct):
     spared: int = 0  # How many more it keeps than other lists, when all must shrink.
 
 
-def brief_text(workspace: Workspace) -> str:
-    return frame_text(workspace.policy, frame(Overview(workspace)))
+def brief_text(workspace: Workspace, *, is_orchestrator: bool = False) -> str:
+    return frame_text(workspace.policy, frame(Overview(workspace, is_orchestrator=is_orchestrator)))
 
 
 def frame_text(policy: Policy, found: Frame, *, is_full: bool = False, room: int = LIMIT - 1) -> str:
@@ -95,9 +96,9 @@ def gate_words(found: Frame) -> str:
 
 def _note(policy: Policy, found: Frame, lists: list[_List], width: int | None) -> str:
     blocks = [list(_headline(policy, found, width)), action_lines(found.action, width and 2 * width)]
-    blocks += [_listed(each) for each in lists[:2]]
+    blocks += [_listed(each) for each in lists[:3]]
     blocks += [[clipped(line, width and 2 * width) for line in _state_lines(policy, found, width)]]
-    blocks += [_listed(each) for each in lists[2:]]
+    blocks += [_listed(each) for each in lists[3:]]
     blocks += [_ledger(policy, found, width and min(width, 140))]
     note = paragraphs(blocks)
     return paragraphs([[note], list(_left_out(found, lists, width is not None and "..." in note))])
@@ -109,7 +110,7 @@ def _headline(policy: Policy, found: Frame, width: int | None) -> Iterator[str]:
         title = clipped(card.stream.header.title, width and min(width, 100))
         yield f'"{title}" ({one_line(card.stream.name)}) {clipped(state_words(policy, card), width)}.'
         goal = f" The goal is {OUTCOMES[card.mode]}." if card.mode and card.is_mine else ""
-        if not card.blockers and not card.is_damaged:
+        if not card.blockers and not card.is_damaged and card.step.state != CANNOT_MERGE:
             yield clipped(turn_words(card), width) + goal
         if card.ref and not card.is_here:
             yield f"It is on the branch {clipped(card.ref.branch, width)}, which is not what is checked out."
@@ -124,6 +125,7 @@ def _lists(found: Frame, width: int | None) -> list[_List]:
 
     procedures = [procedure_words(each, width) for each in found.procedures]
     return [
+        of("Left to build:", "check or task", [clipped(text, wide) for text in found.to_build], 6),
         of("Bring back first:", "handed-over item", [clipped(text, wide) for text in found.first]),
         of(
             "Do not forget:",

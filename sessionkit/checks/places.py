@@ -55,13 +55,25 @@ def in_place(repo: Repository, tree: WorkTree, setup: str | None) -> Iterator[Pl
 def elsewhere(repo: Repository, tree: WorkTree, commit: str, setup: str | None) -> Iterator[Place]:
     """Without `setup`, the checkout borrows the work tree's ignored files."""
     with scratch_folder(repo) as scratch:
-        try:
-            place = _temporary(repo, tree, commit, setup, scratch)
-        except OSError as error:
-            raise SessionkitError(
-                f"Could not make a temporary checkout in {scratch}: {error}. Make room there, or set TMPDIR."
-            ) from error
+        place = checked_out(repo, tree, commit, scratch, _environment(repo), setup)
         yield replace(place, is_checked_out=tree.head == commit)
+
+
+def checked_out(
+    repo: Repository, tree: WorkTree, commit: str, scratch: str, env: dict[str, str], setup: str | None = None
+) -> Place:
+    """The same in a folder that the caller will remove, for programs that would get this environment."""
+    try:
+        return _temporary(repo, tree, commit, setup, scratch, env)
+    except OSError as error:
+        raise SessionkitError(
+            f"Could not make a temporary checkout in {scratch}: {error}. Make room there, or set TMPDIR."
+        ) from error
+
+
+def checkout_in(scratch: str, root: str) -> str:
+    # Some tools take the project's name from its folder.
+    return os.path.join(scratch, "checkout", os.path.basename(root) or "root")
 
 
 def check_whole(place: Place, commit: str) -> None:
@@ -91,10 +103,11 @@ def _environment(repo: Repository) -> dict[str, str]:
     return {**users_environment(), "PWD": repo.root, INSIDE: repo.git_dir}
 
 
-def _temporary(repo: Repository, tree: WorkTree, commit: str, setup: str | None, scratch: str) -> Place:
-    # Some tools take the project's name from its folder.
-    folder = os.path.join(scratch, "checkout", os.path.basename(tree.root) or "root")
-    made, env = check_out(tree, commit, folder), _environment(repo)
+def _temporary(
+    repo: Repository, tree: WorkTree, commit: str, setup: str | None, scratch: str, env: dict[str, str]
+) -> Place:
+    folder = checkout_in(scratch, tree.root)
+    made = check_out(tree, commit, folder)
     others = other_copies(repo, env)
     copy, env = made[0][1], led_to(folder, tree.root, others, env, scratch)
     caveat = _why_elsewhere(tree, commit)

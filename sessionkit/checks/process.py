@@ -26,11 +26,11 @@ COULD_NOT_START = (126, 127)  # A shell's statuses for a program that is not exe
 def run_process(command: Command, folder: str, env: Mapping[str, str], progress: Progress) -> Result:
     """Run the command with no input. Nothing in its process group outlives this call."""
     began = time.monotonic()
-    try:
-        process = _start(system_name(command.run), folder, env)
-    except (OSError, ValueError) as error:
-        return Result(command, "could-not-start", output=str(error))
-    try:
+    with contextlib.ExitStack() as stack:
+        try:
+            process = stack.enter_context(started(command.run, folder, env))
+        except (OSError, ValueError) as error:
+            return Result(command, "could-not-start", output=str(error))
         assert process.stdout
         output = _Tail(process.stdout)
         while process.poll() is None and not output.is_flood:
@@ -42,9 +42,56 @@ def run_process(command: Command, folder: str, env: Mapping[str, str], progress:
             except subprocess.TimeoutExpired:
                 progress(command, time.monotonic() - began, None)
         status, seconds = process.poll(), time.monotonic() - began
-    finally:
-        _end(process)
     return _result(command, status, seconds, output)
+
+
+@contextlib.contextmanager
+def started(
+    script: str,
+    folder: str,
+    env: Mapping[str, str],
+    *,
+    stdin: IO[bytes] | int = subprocess.DEVNULL,
+    stdout: IO[bytes] | int = subprocess.PIPE,
+    mark: str = "",
+) -> Iterator[subprocess.Popen[bytes]]:
+    """It ends with the block, or with us if we are killed. `mark` is as for `end_offspring`."""
+    process = subprocess.Popen(
+        [shell(), "-c", system_name(script)],
+        cwd=folder,
+        env=env,
+        bufsize=0,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    )
+    watchdog = None
+    try:
+        watchdog = _watchdog(process.pid, mark) if sys.platform != "win32" else None
+        yield process
+    finally:
+        if sys.platform != "win32":
+            end_offspring(process.pid, mark, process.wait)
+        elif process.poll() is None:
+            subprocess.run(("taskkill", "/T", "/F", "/PID", str(process.pid)), capture_output=True)
+        process.wait()
+        if watchdog:
+            watchdog.communicate(b"\n")
+
+
+def end_offspring(leader: int | None, mark: str, wait: Callable[[float], object] = time.sleep) -> None:
+    """The leader's process group and, where /proc tells, those that its offspring made for themselves.
+
+    `mark` is a variable and its value. Whatever has that in its environment is offspring too.
+    """
+    groups = _groups_under(leader, mark)
+    try:
+        _signal(groups, signal.SIGTERM)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            wait(_GRACE_SECONDS if groups else 0)
+    finally:
+        _signal(groups, signal.SIGKILL)
 
 
 def shell(platform: str = sys.platform) -> str:
@@ -98,15 +145,14 @@ class _Tail:
                 self._kept = (self._kept + chunk[-KEPT_BYTES:])[-KEPT_BYTES:]
 
 
-def _start(script: str, folder: str, env: Mapping[str, str]) -> subprocess.Popen[bytes]:
+def _watchdog(leader: int, mark: str) -> subprocess.Popen[bytes]:
+    """A shell that waits for a line from us. If the pipe closes without one, we have been killed."""
+    ending = f"from {__name__} import end_offspring; end_offspring({leader}, {mark!a})"
     return subprocess.Popen(
-        [shell(), "-c", script],
-        cwd=folder,
-        env=env,
-        bufsize=0,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
+        [shell(), "-c", 'read -r _ || exec "$@"', "sh", sys.executable, "-P", "-c", ending],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
 
@@ -124,41 +170,31 @@ def _result(command: Command, status: int | None, seconds: float, output: _Tail)
     return Result(command, "failed" if status else "passed", as_a_shell_says, seconds, text)
 
 
-def _end(process: subprocess.Popen[bytes]) -> None:
-    if sys.platform == "win32":
-        if process.poll() is None:
-            subprocess.run(("taskkill", "/T", "/F", "/PID", str(process.pid)), capture_output=True)
-    else:
-        groups = _groups_under(process.pid)
-        try:
-            _signal(groups, signal.SIGTERM)
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(_GRACE_SECONDS)
-        finally:
-            _signal(groups, signal.SIGKILL)
-    process.wait()
-
-
 def _signal(groups: set[int], number: int) -> None:
     for group in groups:
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(group, number)
 
 
-def _groups_under(leader: int) -> set[int]:
-    """The leader's process group and, where /proc tells, those that its offspring made for themselves."""
+def _groups_under(leader: int | None, mark: str) -> set[int]:
     known = list(_processes())
-    members, groups = {leader}, {leader}
-    while True:
-        found = {
-            pid: group
-            for pid, parent, group, session in known
-            if pid not in members and (parent in members or session in members)
-        }
-        if not found:
-            return groups
+    groups = {leader} if leader else set()
+    groups |= {group for pid, _, group, _ in known if mark and _is_marked(pid, mark)}
+    members = set(groups)
+    while found := {
+        pid: group
+        for pid, parent, group, session in known
+        if pid not in members and (parent in members or session in members)
+    }:
         members.update(found)
         groups.update(found.values())
+    return groups
+
+
+def _is_marked(process: int, mark: str) -> bool:
+    with contextlib.suppress(OSError), open(f"/proc/{process}/environ", "rb") as file:
+        return mark.encode() in file.read().split(b"\0")
+    return False
 
 
 def _processes() -> Iterator[tuple[int, int, int, int]]:

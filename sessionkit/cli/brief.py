@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from sessionkit.agents.identity import current_context
+from sessionkit.agents.identity import current_context, is_main_agent
 from sessionkit.brief.board import board_data, board_text
 from sessionkit.brief.cards import board
 from sessionkit.brief.derived import write_derived
@@ -33,7 +33,7 @@ from sessionkit.output.verdict import problem_data
 from sessionkit.store.guidance import guidance_problems
 from sessionkit.work.workspace import Workspace
 
-_KINDS = tuple(dict.fromkeys((*NOTE_KINDS, "checkpoint", "stopped-red", *LINE_TYPES)))
+_KINDS = tuple(dict.fromkeys((*NOTE_KINDS, "checkpoint", "stopped-red", "task", *LINE_TYPES)))
 _LINES_SHOWN = 50
 _STREAMS_SHOWN = 10
 
@@ -188,4 +188,5 @@ def _spend(args: argparse.Namespace, overview: Overview, wanted: Filter) -> int:
 def _overview(args: argparse.Namespace) -> Overview:
     """Here `--stream` may name a stream on any branch, so the workspace is not told of it."""
     repo = Repository()
-    return Overview(Workspace(repo, current_context(repo)))
+    context = current_context(repo)
+    return Overview(Workspace(repo, context), is_orchestrator=is_main_agent(repo, context))

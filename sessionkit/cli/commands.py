@@ -31,6 +31,11 @@ GROUPS = {
             "where the work stands and what to do next; also called status",
             "sessionkit brief --verify",
         ),
+        "run": Command(
+            "run",
+            "have fresh agents take a request through every mode",
+            'sessionkit run "Retry an upload that times out." --agent claude --allow',
+        ),
         "start": Command(
             "sessions",
             "open a session and print its brief",

@@ -10,9 +10,13 @@ import tempfile
 import traceback
 from itertools import pairwise
 
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
+from sessionkit.local.clone import locate
 from sessionkit.output.terminal import paint, visible
 from sessionkit.output.verdict import problem_data, problems_text
+
+_READ_ONLY = (errno.EROFS, errno.EACCES, errno.EPERM)
 
 
 def refusal(refused: Refused, words: list[str]) -> int:
@@ -50,6 +54,13 @@ def unexpected(failure: Exception) -> SessionkitError:
         and "temporary directory" in str(failure)
     ):
         return SessionkitError("No temporary folder can be written to. Make room in one, or set TMPDIR.")
+    clone = locate(".") if getattr(failure, "errno", None) in _READ_ONLY else None
+    if clone and isinstance(failure, OSError) and str(failure.filename).startswith(clone.common_dir):
+        return SessionkitError(
+            f"{clone.common_dir} cannot be written to: {failure.strerror}. An agent's sandbox may keep it "
+            "so. Ask to run the command outside that, or have the user start Codex with:",
+            Cure("codex --sandbox workspace-write --add-dir", clone.common_dir),
+        )
     if isinstance(failure, OSError):
         where = f"{failure.filename}: " if failure.filename else ""
         return SessionkitError(

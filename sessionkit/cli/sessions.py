@@ -8,6 +8,7 @@ from typing import Any
 from sessionkit.agents.spawn import run_session
 from sessionkit.brief.derived import write_derived
 from sessionkit.brief.frame import frame
+from sessionkit.brief.handoffs import TASKS_LEFT, task_words, tasks_data
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.role import role_brief, role_brief_data
 from sessionkit.cli import options
@@ -20,13 +21,13 @@ from sessionkit.discipline.verdict import Verdict
 from sessionkit.git.repository import Repository
 from sessionkit.hooks.routes import warning
 from sessionkit.output.progress import progress_on
-from sessionkit.output.terminal import visible
+from sessionkit.output.terminal import section, visible
 from sessionkit.output.verdict import problems_text, verdict_data
 from sessionkit.output.written import written_data
 from sessionkit.store.transaction import clear_up
 from sessionkit.work.changeset import Written
 from sessionkit.work.contracts import run_contract
-from sessionkit.work.sessions import end, log_line, note, start, tell
+from sessionkit.work.sessions import end, log_line, note, start, tell, tick
 from sessionkit.work.visits import push_branch
 from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
@@ -107,11 +108,18 @@ def run_end(args: argparse.Namespace) -> int:
 
 
 def configure_done(parser: argparse.ArgumentParser) -> None:
+    ticks = "tick off that task of the plan, and run nothing"
+    parser.add_argument("--task", type=int, nargs="+", action="extend", metavar="N", help=ticks)
     options.add_stream(parser)
 
 
 def run_done(args: argparse.Namespace) -> int:
     workspace = workspace_for(args)
+    if args.task:
+        stream = tick(workspace, args.task).stream
+        data = {"verdict": "pass", "problems": [], "tasks_left": tasks_data(stream)}
+        emit(args, data, "\n".join(section(TASKS_LEFT, task_words(stream)) or ["No task is left."]))
+        return 0
     verdict = run_contract(workspace, progress_on(sys.stderr))
     results = verdict.facts.results
     lines = [_done_headline(verdict)]

@@ -14,7 +14,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Findings
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import CLAIM, NextStep, next_step
+from sessionkit.discipline.next_steps import CANNOT_MERGE, CLAIM, NextStep, handed_on, next_step
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.wording import some_of
 from sessionkit.hooks.routes import lapsed
@@ -91,7 +91,7 @@ def report(args: argparse.Namespace, workspace: Workspace, written: Written, hea
             warnings=(*written.warnings, *(replace(each, level="warning") for each in red))
         )
         if red and step.mode is None:
-            state = f"is validated, and cannot merge: {red[0].rule}"
+            state = f"{CANNOT_MERGE}: {red[0].rule}"
             step = step._replace(
                 state=state, advice="Its builder can see why with:", command=Cure("sessionkit done")
             )
@@ -104,6 +104,8 @@ def report(args: argparse.Namespace, workspace: Workspace, written: Written, hea
 def _next_step(workspace: Workspace, written: Written) -> NextStep:
     """As it reads for a person, on this branch."""
     step, branch = next_step(workspace.policy, written.stream), workspace.branch
+    if onward := handed_on(workspace.policy, written.stream, workspace.actor.context):
+        return onward
     if written.suggested:
         state = f"does not cover your own edit to {some_of(written.suggested, 3)}"
         return step._replace(state=state, advice="Claim that, for its author to accept:", command=CLAIM)

@@ -77,7 +77,7 @@ class Proof(Struct, frozen=True):
     """A contract's checks, or the checkers, on the change's tests with the rest of it taken out."""
 
     results: tuple[Result, ...]
-    doubt: str = ""  # Why honest work might pass there too.
+    doubt: str = ""  # Why that shows little, either way.
 
     @property
     def stream(self) -> str | None:

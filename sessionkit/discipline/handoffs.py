@@ -97,6 +97,7 @@ class Observation(Struct, frozen=True):
     run: str
     passes: bool | None = None
     passes_without: bool | None = None
+    doubt: str | None = None
 
 
 class Sealed(Struct, frozen=True, kw_only=True):

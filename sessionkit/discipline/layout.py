@@ -4,6 +4,7 @@ HOME = ".sessionkit"
 STREAMS = f"{HOME}/streams"
 POLICY_FILES = (f"{HOME}/policy.yaml", f"{HOME}/policy.yml")
 RECORD_COMMIT = "chore(sessionkit): "  # How the subject of a commit of records begins.
+SPAWNED = "run:"  # How the name of a context begins that is a process of ours.
 RECORDS_BRANCH = "sessionkit/records"  # Where merged pull requests are recorded.
 CHECKED = f"{HOME}/checked"  # On that branch: how far each protected one has been searched for them.
 

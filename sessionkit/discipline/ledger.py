@@ -9,6 +9,7 @@ from sessionkit.discipline.modes import Mode
 Texts = tuple[str, ...]
 Priority = Literal["low", "normal", "high", "urgent"]
 NOTE_KINDS = ("note", "decision", "rejected", "question", "assumption", "correction", "consultation")
+HEADLESS = "headless "  # With the role, the type of an agent that `run` started.
 ASIDE = "aside"  # The session of a line that was written outside any.
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from sessionkit.discipline.cures import Cure, Phrase
+from sessionkit.discipline.cures import NO_COMMAND, Cure, Phrase
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import missing_lenses
+from sessionkit.discipline.layout import SPAWNED
 from sessionkit.discipline.modes import MODES, Mode, is_before
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
@@ -16,6 +17,8 @@ FAN_IN = Cure("sessionkit handoff --fan-in")
 TITLE = ("--title", Phrase("what the work is"))
 BEGIN = Cure("sessionkit start", *TITLE)
 ALREADY_WRITTEN = ("--reason", Phrase("The work is already written."))
+CANNOT_MERGE = "is validated, and cannot merge"
+ANSWER_THIS = "Answer this, with `sessionkit note --kind decision`:"
 PLAN_LATE = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
 
 
@@ -67,6 +70,29 @@ def next_step(policy: Policy, stream: Stream) -> NextStep:
     if is_begun:
         return NextStep(at.next, state, f"Write the {MODES[at.next].hands_off}:", Cure("sessionkit handoff"))
     return NextStep(at.next, state, f"Open {word}:", Cure("sessionkit start"))
+
+
+def handed_on(
+    policy: Policy, stream: Stream, context: str | None, *, always: bool = False
+) -> NextStep | None:
+    """For an agent that has had its part, or `always` hands on. None where the next step is its own."""
+    step = next_step(policy, stream)
+    own = [each for each in stream.sessions if context in each.contexts and not each.opening.fan_in]
+    is_spawned = bool(context and context.startswith(SPAWNED))
+    has_had_its_part = any(each.mode != step.mode or is_spawned for each in own)
+    if (
+        not context
+        or step.mode is None
+        or any(each.is_open for each in own)
+        or not (always or has_had_its_part)
+    ):
+        return None
+    if is_spawned:
+        return step._replace(advice="Your part is done, so stop here.", command=NO_COMMAND)
+    if step.mode == "validation" and policy.fresh_context.validator == "person" and step.command != FAN_IN:
+        return step._replace(advice="That takes another person. Tell the user, who asks one to run:")
+    advice = "That is for a fresh context. A subagent stops here, and the main agent hands it on:"
+    return step._replace(advice=advice, command=Cure("sessionkit run"))
 
 
 def going_back(policy: Policy, mode: Mode, reason: str) -> Cure:

@@ -1,5 +1,6 @@
 """The policy. Its schema describes each field."""
 
+import re
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -20,7 +21,11 @@ _TESTS = (
     *("test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.rb", "test.*", "tests.*"),
     *("*Test.*", "*Tests.*", "*.feature", "conftest.py", "pytest.ini", "jest.config.*", "vitest.config.*"),
 )
-_PROSE = (".md", ".rst", ".adoc")
+# Prose, tools' settings, and lists of dependencies, which a temporary checkout borrows as they are now.
+_BEYOND_TESTS = (
+    r"\.(md|rst|adoc|lock)$|(^|/)(\.(git|prettier|eslint|editor|pre-commit)|[A-Z]+(\.txt)?$|[\w-]*requirements.*\.(txt|in)$)"
+    r"|(^|/)(package(-lock)?\.json|pnpm-lock\.yaml|pyproject\.toml|tox\.ini|Cargo\.toml|go\.(mod|sum)|pom\.xml)$"
+)
 
 
 class Checker(Struct, frozen=True):
@@ -92,6 +97,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     mode_names: tuple[tuple[Mode, str], ...] = ()
     signatures: Signatures | None = None
     lanes: Lanes | None = None
+    models: tuple[tuple[str, str], ...] = ()
     commissions: Literal["text", "digest"] = "text"
 
     @property
@@ -109,7 +115,7 @@ class Policy(Struct, frozen=True, kw_only=True):
 
     def is_under_test(self, path: str) -> bool:
         """Whether a test could be expected to notice a change to it."""
-        return self.governs(path) and not self.is_test(path) and not path.endswith(_PROSE)
+        return self.governs(path) and not self.is_test(path) and not re.search(_BEYOND_TESTS, path)
 
     def is_own_file(self, path: str) -> bool:
         """Whether the gate takes its orders from this file."""
@@ -129,6 +135,10 @@ class Policy(Struct, frozen=True, kw_only=True):
             who.casefold() in map(str.casefold, routine.by) and matches(routine.paths, path)
             for routine in self.routine
         )
+
+    def model_for(self, mode: Mode) -> str:
+        """Empty where the agent's own default is to do."""
+        return dict(self.models).get(MODES[mode].role, "")
 
     def word_for(self, mode: Mode) -> str:
         """The team's own word for a mode."""

@@ -19,13 +19,15 @@ _QUOTED = r"""(?:"[^"\n]*"|'[^\n]*?(?<!\\)'|`[^`]*`)"""
 
 RUNNERS = {
     "pytest and unittest": Runner(
-        files=r"(^|/)(test[^/]*|[^/]*_test)\.py$",
+        files=r"^(?!(.*/)?\.)(.*/)?(test[^/]*|[^/]*_test)\.py$",
         test=r"^[ \t]*(?:async )?def (test\w*)\(",
-        skip=r"\bmark\.(skip|xfail)\b|@(unittest\.)?(skip|expectedFailure)\b|__test__ = False",
+        skip=r"\bmark\.(skip|xfail)\b|@(unittest\.)?(skip|expectedFailure)\b|__test__ = False"
+        r"|^    pytest\.skip\(",
         conditional_skip=r"\bmark\.skipif\b|\bpytest\.(skip|xfail|importorskip)\("
-        r"|\bskip(If|Unless|Test)\(|SkipTest",
+        r"|\bskip(If|Unless|Test)\(|SkipTest|^    return$",
         settings=r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini)$",
-        setting=r"^(addopts|testpaths|norecursedirs|python_(files|classes|functions))\s*="
+        setting=r"^(testpaths|norecursedirs|python_(files|classes|functions))\s*="
+        r"|^addopts.*\W(-[kmp]|--(co|lf|ignore|last-failed|setup-only|setup-plan))\b"
         r"|--(deselect|ignore-glob|collect-only)\b|--ignore[= ]\S*test|pytest .*-[km] .*\bnot\b"
         r"|collect_ignore|mark\.(skip|xfail)|pytest\.(skip|xfail|exit)\(|exitstatus = |def pytest_"
         r"(collection_modifyitems|ignore_collect|pyfunc_call|runtest_(makereport|protocol|call)|runtestloop)",
@@ -36,7 +38,7 @@ RUNNERS = {
         rf"|^[ \t]*[\])`]+|\.each\(.*\))\(\s*({_QUOTED})\s*,",
         skip=r"^\s*((it|test|describe|suite)(\.\w+)*\.(skip|only|failing|fails)\b|[xf](it|test|describe)\()"
         r"|\{\s*(skip|todo|only):\s*(true|['\"])",
-        conditional_skip=r"\.(skipIf|runIf)\(|\b(t|this|ctx|context)\.(skip|todo)\(|(it|test|describe)\.skip\b"
+        conditional_skip=r"\.(skipIf|runIf)\(|\b(t|this|ctx|context|it|test|describe)\.(skip|todo)\b"
         r"|\{\s*skip:",
         settings=r"(^|/)(package\.json|(jest|vitest)\.(config|workspace)\.\w+|\.mocharc\.\w+)$",
         setting=r'^\s*"test"\s*:\s*"|test(PathIgnorePatterns|Match|Regex|NamePattern)|passWithNoTests'
@@ -53,7 +55,7 @@ RUNNERS = {
     "Rust": Runner(
         files=r"\.rs$",
         test=r"^[ \t]*#\[(?:\w+::)*(?:rs)?test\b.*\s(?:\s*#\[.*\s)*\s*(?:pub )?(?:async )?fn (\w+)",
-        skip=r"#\[ignore\b",
+        skip=r"#\[ignore\b|#\[cfg\((any\(\)|false)\)",
         conditional_skip=r"#\[cfg_attr\(.*\bignore\b",
         settings=r"(^|/)Cargo\.toml$",
         setting=r"^(test|doctest|autotests)\s*=\s*false",

@@ -1,12 +1,13 @@
 """What a stream may change, what it has said that it changed, and what its contract no longer demands."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Choice, Contract, Findings, Plan, Work
-from sessionkit.discipline.ledger import Note, Widening
+from sessionkit.discipline.ledger import Line, Note, Seal, Turn, Widening
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.stream import Stream, remembered
 
@@ -52,6 +53,33 @@ def users_decisions(stream: Stream) -> list[Choice]:
         if note.mode in ("exploration", "planning") or note.by not in by_hand
     )
     return list({each.what: each for each in (*logged, *(plan.decided if plan else ()))}.values())
+
+
+def open_questions(stream: Stream) -> list[Note]:
+    """What agents asked in sessions that led nowhere, where no decision or handoff has followed."""
+    asked: list[Note] = []
+    for line in stream.lines:
+        if isinstance(line, Seal | Turn):  # A validator's does not answer the one beside them.
+            asked = [
+                each
+                for each in asked
+                if _lens_in(stream, each) != _lens_in(stream, line) and line.mode == "validation"
+            ]
+        elif isinstance(line, Note) and line.kind == "decision":
+            asked = [each for each in asked if each.session == line.session]
+        elif isinstance(line, Note) and line.kind == "question" and line.context and line.mode:
+            asked.append(line)
+    return asked
+
+
+def tasks_left(stream: Stream) -> dict[int, str]:
+    """By their numbers in the plan. One that a new plan repeats stays ticked."""
+    plan, corrected = position(stream).plan, {note.corrects for note in stream.lines_of(Note)}
+    ticked = Counter(
+        note.text for note in stream.lines_of(Note) if note.kind == "task" and note.id not in corrected
+    )
+    tasks = plan.tasks if plan else ()
+    return {number: task for number, task in enumerate(tasks, 1) if tasks[:number].count(task) > ticked[task]}
 
 
 def is_named_by(commands: Iterable[str], path: str) -> bool:
@@ -131,3 +159,8 @@ def _lost_lenses(earlier: Plan, plan: Plan) -> Iterator[str]:
         if lens not in plan.lenses:
             how = "needed for other paths" if lens.name in kept else "no longer needed"
             yield f"the {lens.name} lens is {how}"
+
+
+def _lens_in(stream: Stream, line: Line) -> str:
+    session = stream.session(line.session)
+    return session.lens if session else ""

@@ -98,7 +98,11 @@ def notices_of(facts: Facts, stream: Stream) -> Iterator[Notice]:
             yield Notice("skip", f"Skipped {words}: {opening.reason or 'no reason given.'}", stream.name)
     for loss in dropped_or_weakened(stream):
         yield Notice("contract", f"In the new contract, {loss}", stream.name)
+    yield from on_a_green_contract(stream) if facts.purpose == "merge" else ()
+
+
+def on_a_green_contract(stream: Stream) -> Iterator[Notice]:
     runs = {each.run for each in checks_of(stream) if each.run}
-    if facts.purpose == "merge" and runs and runs.isdisjoint(red_before(stream)):
+    if runs and runs.isdisjoint(red_before(stream)):
         text = "Every check was green before the work, so the contract shows only that nothing broke."
         yield Notice("proof", text, stream.name)

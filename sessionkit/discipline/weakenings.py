@@ -12,12 +12,15 @@ from msgspec import Struct
 from sessionkit.discipline.runners import runner_of, settings_in
 from sessionkit.discipline.wording import count, some_of
 
-_COMMENT = r"""(?ms)^[ \t]*(?:(?://(?!go:)|#(?![\[!]))[^\n]*|/\*.*?\*/)"""
-_TOKEN = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+"""
+_STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"""
+_COMMENT = r"""(?ms)^[ \t]*(?:(?://(?!go:)|#(?![\[!]))[^\n]*|/\*.*?\*/|\"\"\"(?:[^"]|"(?!""))*\"\"\"(?=\n))"""
+_AFTER_CODE = rf"({_STRING})|\s(?:#|(?<=[;{{}}]\s)//)\s.*"
+_ASSERTS = r"(?i)assert|expect|raises|require|verify|check|fail|fatal|errorf?$"
+_TOKEN = rf"{_STRING}|\w+"
 _WORD = r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![a-z])|\d+"
 _DOES_NOTHING = {"pass", "return", "assert", "True", "true", "self", "t", "testing", "T", "function", "async"}
 _LONGEST_LINE = 500  # The rest of one is data.
-_MANIFEST = r"(^|/)(package\.json|Cargo\.toml|pom\.xml|pyproject\.toml|build\.gradle(\.kts)?)$"
+_INNER_MANIFEST = r"/(package\.json|Cargo\.toml|pom\.xml|pyproject\.toml|build\.gradle(\.kts)?)$"
 _MOST_COMPARISONS = 200_000
 
 
@@ -58,7 +61,12 @@ def weakenings_in(texts: Mapping[str, tuple[str, str]], *, is_tests_alone: bool)
     """`texts` has each changed file's old and new content, which is empty where there is none."""
     old, new = ({path: _read(path, pair[side]) for path, pair in texts.items()} for side in (0, 1))
     before, after = ([test for file in side.values() for test in file.tests] for side in (old, new))
-    return [*_removals(before, after, is_tests_alone), *_skips(old, new), *_settings(old, new)]
+    return [
+        *_removals(before, after, is_tests_alone),
+        *_hollow(before, after),
+        *_skips(old, new),
+        *_settings(old, new),
+    ]
 
 
 def _removals(before: list[_Test], after: list[_Test], is_tests_alone: bool) -> Iterator[Weakening]:
@@ -81,6 +89,28 @@ def _removals(before: list[_Test], after: list[_Test], is_tests_alone: bool) -> 
             lost.setdefault(test.path, []).append(test.name)
     for path, listed in lost.items():
         yield Weakening(path, f"loses {count(len(listed), 'test')}: {some_of(listed, 5)}.")
+
+
+def _hollow(before: list[_Test], after: list[_Test]) -> Iterator[Weakening]:
+    """New tests that do nothing, and old ones that have only lost their assertions."""
+    earlier = {test.name: test for test in before}
+
+    def is_hollow(test: _Test) -> bool:
+        if not (old := earlier.get(test.name)):
+            return not _does_something(test)
+        return _does_something(test) and test.words < old.words and _asserts(old) and not _asserts(test)
+
+    same = {(test.name, test.words) for test in before}
+    hollow = [test for test in after if (test.name, test.words) not in same and is_hollow(test)]
+    for path in dict.fromkeys(test.path for test in hollow):
+        own = [test for test in hollow if test.path == path]
+        yield Weakening(
+            path, f"asserts nothing in {some_of([test.name for test in own], 5)}.", own[0].lines.start + 1
+        )
+
+
+def _asserts(test: _Test) -> bool:
+    return any(re.search(_ASSERTS, word) for word in test.words)
 
 
 def _lives_on(test: _Test, other: _Test) -> bool:
@@ -146,7 +176,9 @@ def _skips_in(path: str, file: _File) -> Iterator[_Skip]:
 def _settings(old: Mapping[str, _File], new: Mapping[str, _File]) -> Iterator[Weakening]:
     """A new package has no tests to weaken."""
     files = [
-        path for path in new if settings_in(path) and (any(old[path].lines) or not re.search(_MANIFEST, path))
+        path
+        for path in new
+        if settings_in(path) and (any(old[path].lines) or not re.search(_INNER_MANIFEST, path))
     ]
     had = "".join(_bare(line) for path in new if settings_in(path) for line in old[path].lines)
     for path in files:
@@ -167,11 +199,13 @@ def _bare(line: str) -> str:
 
 def _read(path: str, text: str) -> _File:
     code = re.sub(_COMMENT, lambda comment: "\n" * comment[0].count("\n"), text.removeprefix("\ufeff"))
-    lines = [line.rstrip()[:_LONGEST_LINE] for line in code.split("\n")]
+    lines = [re.sub(_AFTER_CODE, r"\1", line[:_LONGEST_LINE]).rstrip() for line in code.split("\n")]
     runner, code = runner_of(path), "\n".join(lines)
     tests, number, counted = [], 0, 0
     for found in re.finditer(runner.test, code, re.M) if runner else ():
         number, counted = number + code.count("\n", counted, found.start(1)), found.start(1)
+        if path.endswith(".py") and _is_in_no_test_class(lines, number):
+            continue
         span = _extent(lines, number - code.count("\n", found.start(), found.start(1)), number)
         body = "\n".join(lines[span.start : span.stop]).replace(found[1], "", 1)
         tokens = set(re.findall(_TOKEN, body)) - {"def", "func", "fn", "test", "it", "Test", "public", "void"}
@@ -182,6 +216,12 @@ def _read(path: str, text: str) -> _File:
         }
         tests.append(_Test(path, found[1].strip("\"'`"), title, span, frozenset(words), frozenset(values)))
     return _File(lines, tests)
+
+
+def _is_in_no_test_class(lines: Sequence[str], number: int) -> bool:
+    """Neither runner looks into a class that has no base and is not called Test-something."""
+    outer = next((lines[above] for above in range(number, -1, -1) if lines[above][:1].strip()), "")
+    return bool(re.fullmatch(r"class (?!\w*(Test|Mixin|Base))\w+:", outer))
 
 
 def _extent(lines: Sequence[str], first: int, named: int) -> range:

@@ -50,8 +50,12 @@ def judge(
     progress: Progress | None = None,
     change: Change | None = None,
     source: Source | None = None,
+    is_preview: bool = False,
 ) -> Verdict:
-    """Every host's way in. `actor` is a pull request's author. Raises SessionkitError if it cannot judge."""
+    """Every host's way in. `actor` is a pull request's author. Raises SessionkitError if it cannot judge.
+
+    A preview of a merge, like a push, takes a command's earlier pass on the same files.
+    """
     change = change or Change(repo, update.base, update.head, is_direct=update.is_direct)
     in_force = change.base_policy() or _inherited(repo, update)
     if in_force is None:
@@ -74,7 +78,7 @@ def judge(
         due,
         commit=update.head,
         setup=facts.policy.setup,
-        remember="passes" if update.purpose == "push" else "nothing",
+        remember="passes" if update.purpose == "push" or is_preview else "nothing",
         progress=progress,
     )
     is_behind = update.purpose == "merge" and not all(map(is_record, change.base_edits))

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from sessionkit.checks.commands import last_results, run_commands
 from sessionkit.checks.process import Progress
 from sessionkit.checks.search_paths import is_installed_whole
-from sessionkit.discipline.facts import Command, Facts, Proof
-from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file, object_id
+from sessionkit.discipline.facts import Command, Facts, Proof, Result
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file, object_id
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.runners import changes_tests_inside, runner_of, settings_in
 from sessionkit.discipline.scope import claimed, contract_in_force, is_named_by
@@ -16,6 +16,7 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import is_at_hand
 from sessionkit.git.repository import Repository
 
+_TESTS_ALONE = "no code changed, so it is the tests themselves that made it pass"
 _MOST_BYTES = 2**20  # A larger file is data.
 
 
@@ -31,7 +32,7 @@ def prove(
 ) -> Proof | None:
     """The commands on the change's tests, without the rest of the stream's work or, with none, of anyone's.
 
-    None where there is nothing to take out. Unless it `runs`, it holds only what has been run before.
+    None where that cannot be tried. Unless it `runs`, it holds only what has been run before.
     """
     repo, policy, edits = change.repo, facts.policy, {**change.edits, **(uncommitted or {})}
     contract = contract_in_force(stream) if stream else None
@@ -43,8 +44,11 @@ def prove(
         for path, edit in edits.items()
         if (path in own or path not in others) and path not in pins and not policy.is_test(path)
     }
-    if not (commands and change.start and any(map(policy.is_under_test, rest))):
+    if not (commands and change.start):
         return None
+    if not any(map(policy.is_under_test, rest)):
+        is_untried = stream and any(map(policy.is_test, edits))
+        return Proof(tuple(Result(each, "passed") for each in commands), _TESTS_ALONE) if is_untried else None
     if any(path in others and not is_at_hand(change, edit) for path, edit in rest.items()):
         return None  # A squash has left no version with only the other stream's edit.
     kept = {path: rest[path].old if path in rest else edit.new for path, edit in edits.items()}
@@ -61,8 +65,8 @@ def prove(
         )
     else:
         results = tuple(last_results(repo, commands, change.start, policy.setup, kept).values())
-    is_green = results and all(each.is_green for each in results)
-    return Proof(results, _doubt(repo, rest.values(), commands) if is_green else "") if results else None
+    is_green = all(each.is_green for each in results)
+    return Proof(results, _doubt(repo, rest.values(), commands, is_green)) if results else None
 
 
 def weakenings_of(repo: Repository, policy: Policy, edits: Iterable[Fingerprint]) -> tuple[Weakening, ...]:
@@ -77,19 +81,17 @@ def bears_on_tests(path: str) -> bool:
     return bool(runner_of(path) or settings_in(path))
 
 
-def _doubt(repo: Repository, rest: Iterable[Fingerprint], commands: Sequence[Command]) -> str:
-    """Why honest work might pass even so."""
+def _doubt(repo: Repository, rest: Iterable[Fingerprint], commands: Sequence[Command], is_green: bool) -> str:
+    """Why honest work might pass even so, or a hollow test might fail."""
     for edit in rest:
         texts = _texts(repo, [edit]).get(edit.path)
-        if is_named_by((each.run for each in commands), edit.path) or (
-            texts and changes_tests_inside(*texts)
-        ):
-            return f"{edit.path} may hold tests of its own, which went with it"
-    return (
-        "the project is installed as a copy, which the tests may have used"
-        if is_installed_whole(repo)
-        else ""
-    )
+        is_named = (is_green or edit.old == ABSENT) and is_named_by(
+            (each.run for each in commands), edit.path
+        )
+        if is_named or (texts and changes_tests_inside(*texts)):
+            return f"{edit.path} went with the change, and may hold the tests themselves"
+    is_copy = is_green and is_installed_whole(repo)
+    return "the project is installed as a copy, which the tests may have used" if is_copy else ""
 
 
 def _texts(repo: Repository, edits: Sequence[Fingerprint]) -> dict[str, tuple[str, str]]:

@@ -13,7 +13,7 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.git.process import run_in
 from sessionkit.git.work_tree import WorkTree
-from sessionkit.local.clone import git_name
+from sessionkit.local.clone import git_name, system_name
 from sessionkit.local.files import remove
 
 _PLAIN_INDEX = ("core.sparseCheckout", "index.sparse", "core.splitIndex", "core.fsmonitor", "core.ignoreStat")
@@ -61,6 +61,16 @@ def check_out(source: WorkTree, commit: str, folder: str) -> list[tuple[WorkTree
             )
         made += check_out(inner, pinned, os.path.join(folder, path))
     return made
+
+
+def lend_branch(copy: WorkTree, branch: str) -> None:
+    """Put the copy on its own twin of the branch that it was made from. It cannot push."""
+    Path(copy.git_dir, "HEAD").write_bytes(os.fsencode(system_name(f"ref: refs/heads/{branch}\n")))
+    hook = Path(copy.git_dir, "hooks", "pre-push")
+    hook.write_bytes(
+        b"#!/bin/sh\necho 'This checkout is temporary. Nothing is pushed from it.' >&2\nexit 1\n"
+    )
+    hook.chmod(0o755)
 
 
 def put_back(copy: WorkTree, touched: list[str], added: list[str]) -> None:

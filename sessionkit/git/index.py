@@ -73,6 +73,12 @@ def commit_only(repo: Repository, paths: Collection[str], message: str | None) -
         )
 
 
+def commit_tests(repo: Repository, paths: Collection[str], message: str) -> None:
+    """An ordinary commit of these paths alone, which the user's hooks treat as any other."""
+    words = ("commit", "--quiet", "--only", "--pathspec-from-file=-", "--pathspec-file-nul", "-m")
+    run(repo, *words, in_their_style(repo, message), stdin=_listed(paths))
+
+
 def wait_for_index(repo: Repository, deadline: float | None = None) -> None:
     """Raises SessionkitError if it stays locked."""
     deadline = deadline or time.monotonic() + _PATIENCE_SECONDS

@@ -90,5 +90,9 @@ def move_ref(
     run(repo, "update-ref", "-m", why, *((ref, commit) if commit else ("-d", ref)), *filter(None, [was]))
 
 
+def switch_to_new(repo: Repository, branch: str) -> None:
+    run(repo, "switch", "--quiet", "--no-track", "--create", branch)
+
+
 def set_default_branch(repo: Repository, remote: str, branch: str) -> None:
     run(repo, "symbolic-ref", f"{REMOTES}{remote}/HEAD", f"{REMOTES}{remote}/{branch}")

@@ -1,6 +1,7 @@
 """Where a work tree stands, and how it differs from a commit."""
 
 import contextlib
+import hashlib
 import os
 import re
 import shutil
@@ -20,6 +21,7 @@ from sessionkit.local.clone import git_name
 _FIELDS = {"1": 8, "u": 10, "?": 1}
 _MOST_PATHS = 300  # What any command line holds.
 _LARGE_INDEX_BYTES = 1_000_000  # Some thousands of files.
+_MOST_HASHED_BYTES = 2**20
 _GITLINK = "160000"
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -296,3 +298,23 @@ def work_tree_of(repo: Repository) -> WorkTree:
     tree = WorkTree(repo.root, repo.git_dir, repo.is_bare, paths_outside_records(repo))
     tree.head = repo.commit("HEAD") or ""
     return tree
+
+
+def state_of(repo: Repository) -> str:
+    """A digest that changes when HEAD or any file that is not ignored does."""
+    digest = hashlib.sha256((repo.commit("HEAD") or "").encode())
+    for path in uncommitted_paths(repo, "all", paths_outside_records(repo)):
+        digest.update(ascii(path).encode())
+        with contextlib.suppress(OSError):
+            digest.update(content_mark(repo.file(path)))
+    return digest.hexdigest()
+
+
+def content_mark(path: str) -> bytes:
+    about = os.lstat(path)
+    if os.path.isdir(path) and not os.path.islink(path):  # A submodule, or a repository of its own.
+        return state_of(Repository(path)).encode() if os.path.exists(os.path.join(path, ".git")) else b""
+    if not os.path.isfile(path) or about.st_size > _MOST_HASHED_BYTES:
+        return f"{about.st_size} {about.st_mtime_ns}".encode()
+    with open(path, "rb") as file:
+        return f"{about.st_mode} {about.st_size} ".encode() + file.read()

@@ -11,6 +11,7 @@ STATE = {
     "agents": True,  # Where each agent context came from, and what its hooks must remember.
     "cache": True,  # What was worked out from git's objects.
     "passed": True,  # How commands ended on some files.
+    "logs": True,  # What the agents of `run` printed.
     "sessions": False,  # A mark for each session that is open here.
     "drafts": False,  # Handoffs that were typed and not sealed.
     "templates": False,  # What each draft began as.
@@ -21,6 +22,8 @@ STATE = {
     "turn": False,  # Held while checkers run.
     "clock": False,  # Written to, for the file system's time.
     "scratch": False,  # Where each temporary checkout is.
+    "run": False,  # Held by `run`.
+    "roles": False,  # Where the checkout of each of its read-only roles is.
     "forwarders": False,  # What runs the user's hooks during a commit of records.
 }
 

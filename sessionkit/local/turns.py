@@ -22,9 +22,9 @@ def turn(clone: Clone) -> Iterator[None]:
         return
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # Where nothing can be written, no run can disturb another.
-            if not stack.enter_context(_held(clone, waits=False)):
+            if not stack.enter_context(held(clone, "turn", waits=False)):
                 print("Another sessionkit is running commands here. Waiting for it.", file=sys.stderr)
-                stack.enter_context(_held(clone, waits=True))
+                stack.enter_context(held(clone, "turn", waits=True))
             _remove_leftovers(clone)
         yield
 
@@ -33,7 +33,7 @@ def clear_up(clone: Clone) -> None:
     """Remove the temporary checkouts of a run that is no more."""
     with contextlib.suppress(OSError):
         if os.listdir(clone.state("scratch")):
-            with _held(clone, waits=False) as is_ours:
+            with held(clone, "turn", waits=False) as is_ours:
                 if is_ours:
                     _remove_leftovers(clone)
 
@@ -41,21 +41,40 @@ def clear_up(clone: Clone) -> None:
 @contextlib.contextmanager
 def scratch_folder(clone: Clone) -> Iterator[str]:
     """Call during a turn."""
-
-    folder = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX))
-    mark = clone.state("scratch", os.path.basename(folder))
+    folder = new_folder(clone, "scratch")
     try:
-        with contextlib.suppress(OSError):
-            write_whole(mark, os.fsencode(folder), is_precious=False)
         yield folder
     finally:
-        _remove(folder)
-        remove(mark)
+        discard_folder(clone, "scratch", folder)
+
+
+def new_folder(clone: Clone, listing: str) -> str:
+    """A temporary one. It is listed in the clone's state, where a later command can find it."""
+    folder = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX))
+    with contextlib.suppress(OSError):
+        write_whole(clone.state(listing, os.path.basename(folder)), os.fsencode(folder), is_precious=False)
+    return folder
+
+
+def listed_folders(clone: Clone, listing: str) -> Iterator[str]:
+    for mark in whole_files(clone.state(listing)):
+        with open(mark, "rb") as file:
+            folder = os.fsdecode(file.read())
+        if os.path.basename(folder) == os.path.basename(mark) and os.path.basename(mark).startswith(_PREFIX):
+            yield folder
+        else:
+            remove(mark)
+
+
+def discard_folder(clone: Clone, listing: str, folder: str) -> None:
+    _remove(folder)
+    remove(clone.state(listing, os.path.basename(folder)))
 
 
 @contextlib.contextmanager
-def _held(clone: Clone, *, waits: bool) -> Iterator[bool]:
-    path = clone.state("turn")
+def held(clone: Clone, lock: str, *, waits: bool) -> Iterator[bool]:
+    """Whether the lock is ours. The system lets go of it when its holder dies."""
+    path = clone.state(lock)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with contextlib.ExitStack() as stack:
         try:
@@ -76,12 +95,8 @@ def _held(clone: Clone, *, waits: bool) -> Iterator[bool]:
 
 
 def _remove_leftovers(clone: Clone) -> None:
-    for mark in whole_files(clone.state("scratch")):
-        with open(mark, "rb") as file:
-            folder = os.fsdecode(file.read())
-        if os.path.basename(folder) == os.path.basename(mark) and os.path.basename(mark).startswith(_PREFIX):
-            _remove(folder)
-        remove(mark)
+    for folder in listed_folders(clone, "scratch"):
+        discard_folder(clone, "scratch", folder)
 
 
 def _remove(folder: str) -> None:

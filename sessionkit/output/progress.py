@@ -20,7 +20,7 @@ def progress_on(stream: TextIO) -> Progress:
 
     def show(command: Command, seconds: float, result: Result | None) -> None:
         nonlocal due
-        name, time = one_line(command.name), _duration(seconds)
+        name, time = one_line(command.name), duration(seconds)
         running = f"Running {name} ({time}): {one_line(command.run.strip())}"
         if result is not None:
             if due is not None:
@@ -38,7 +38,7 @@ def progress_on(stream: TextIO) -> Progress:
     return show
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     minutes, rest = divmod(int(seconds), 60)
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
 

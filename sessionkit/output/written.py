@@ -17,11 +17,8 @@ from sessionkit.work.workspace import Workspace
 
 
 def written_text(written: Written, step: NextStep, headline: str, stream: TextIO) -> str:
-    onward = (
-        visible(f"{written.stream.name} {step.state}. {step.advice}")
-        + "\n"
-        + paint(f"  {visible(str(step.command))}", "bold", stream)
-    )
+    onward = visible(f"{written.stream.name} {step.state}. {step.advice}")
+    onward += "\n" + paint(f"  {visible(str(step.command))}", "bold", stream) if step.command else ""
     warnings = problems_text(written.warnings, stream)
     return f"{visible(headline)}\n\n{warnings}\n\n{onward}" if warnings else f"{visible(headline)}\n{onward}"
 

@@ -228,7 +228,11 @@ def _agents(repo: Repository) -> Iterator[Diagnosis]:
         yield Diagnosis("agent", "error", error.message, error.cure or Cure("sessionkit doctor"))
         return
     for tool in tools:
-        if shutil.which("sessionkit"):
+        if why := tool.distrust(repo.root):
+            yield Diagnosis(
+                "agent", "warning", f"{tool.title} skips the hooks. {why}", Cure(tool.headless[0])
+            )
+        elif shutil.which("sessionkit"):
             yield Diagnosis("agent", "ok", f"{tool.title} calls the hooks, from {tool.settings_file}.")
         else:
             message = f"{tool.title}'s hooks do nothing, because sessionkit is not on PATH."

@@ -101,9 +101,14 @@ class Changeset:
         self.stream = replace(self.stream, lines=(*self.stream.lines, stored))
         return stored
 
+    def adopt(self, line: Line) -> None:
+        """One that was written in another checkout, as it is."""
+        self._lines.append(replace(line, file=None))
+        self.stream = replace(self.stream, lines=(*self.stream.lines, self._lines[-1]))
+
     def add_handoff(self, handoff: Handoff) -> Handoff:
         new = _encoded(self.workspace, handoff, handoff.kind)
-        if signature := self._signature(handoff.kind, new.record.digest):
+        if not handoff.sealed.signature and (signature := self._signature(handoff.kind, new.record.digest)):
             new = _encoded(
                 self.workspace,
                 replace(handoff, sealed=replace(handoff.sealed, signature=signature)),

@@ -22,7 +22,7 @@ from sessionkit.discipline.rules.commands import (
     checks_to_prove,
     waived,
 )
-from sessionkit.discipline.verdict import Verdict, verdict_on
+from sessionkit.discipline.verdict import Verdict, on_a_green_contract, verdict_on
 from sessionkit.gate.proofs import bears_on_tests, prove, weakenings_of
 from sessionkit.git.trees import versions_at
 from sessionkit.git.work_tree import (
@@ -115,7 +115,8 @@ def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verd
         if stream and WEAKENED in waived(stream)
         else weakenings_of(repo, policy, edits.values()),
     )
-    return verdict_on(found)
+    verdict = verdict_on(found)
+    return replace(verdict, notices=(*verdict.notices, *(on_a_green_contract(stream) if stream else ())))
 
 
 def _uncommitted(workspace: Workspace) -> dict[str, Fingerprint]:

@@ -84,7 +84,7 @@ def merged(workspace: Workspace) -> Handoff:
     if isinstance(parts[0], Plan):
         scopes = [part.scope for part in parts if isinstance(part, Plan)]
         scope = Scope(**_lists(scopes, "included", "out", "paths"))
-        lists = _lists(parts, "assumptions", "deferred", "invalid_if", "lenses")
+        lists = _lists(parts, "assumptions", "deferred", "invalid_if", "lenses", "tasks")
         return Plan(**shared, **lists, scope=scope, done_when=_checks(_contracts(stream, parts)))
     if isinstance(parts[0], Findings):
         return Findings(**shared, **_lists(parts, "examined"), findings=_findings(stream, parts))

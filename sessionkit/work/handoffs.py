@@ -48,7 +48,7 @@ def hand_off(
     changeset: Changeset, session: Session, draft: Handoff, progress: Progress | None = None
 ) -> Written:
     handoff = seal(changeset, session, draft, progress)
-    return changeset.commit(_what_happened(handoff))
+    return changeset.commit(what_happened(handoff))
 
 
 def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progress | None = None) -> Handoff:
@@ -285,7 +285,7 @@ def _invalid(changeset: Changeset, message: str) -> Refused:
     return Refused([Problem("invalid-record", message, changeset.workspace.command, "Correct it, then:")])
 
 
-def _what_happened(handoff: Handoff) -> str:
+def what_happened(handoff: Handoff) -> str:
     """For the commit's subject."""
     if handoff.sealed.merges and not isinstance(handoff, Findings):
         return f"merge {count(len(handoff.sealed.merges), 'handoff')}"

@@ -70,9 +70,11 @@ def observations(
     due = checks_to_prove(policy, stream) or checkers_to_prove(policy, paths)
     owner = stream if due and due[0].stream else None
     proof = prove(workspace.change, facts_about(workspace, stream), owner, due, runs=False) if due else None
-    for result in proof.results if proof and not proof.doubt else ():
-        run = result.command.run
-        seen[run] = replace(seen.get(run, Observation(run)), passes_without=result.is_green)
+    for result in proof.results if proof else ():
+        run, doubt = result.command.run, proof and proof.doubt
+        seen[run] = replace(
+            seen.get(run, Observation(run)), passes_without=result.is_green, doubt=doubt or None
+        )
     checks = {each.run for each in checks_due(stream)}
     # That a checker passes goes without saying, and would lengthen every record.
     return tuple(each for each in seen.values() if each.run in checks or each != Observation(each.run, True))
@@ -90,9 +92,8 @@ def known_to_fail(workspace: Workspace, stream: Stream) -> list[Problem]:
         Result(each, "passed" if each.run in seen and seen[each.run].passes_without else "failed")
         for each in checks_to_prove(workspace.policy, stream)
     ]
-    facts = Facts(
-        policy=workspace.policy, results=tuple(red), proofs=(Proof(tuple(without)),) if without else ()
-    )
+    proof = Proof(tuple(without), next((each.doubt for each in seen.values() if each.doubt), ""))
+    facts = Facts(policy=workspace.policy, results=tuple(red), proofs=(proof,) if without else ())
     return errors_in(problems_in(facts))
 
 

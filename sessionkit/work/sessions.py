@@ -1,5 +1,6 @@
 """Opening a session, logging in it, and ending it without a handoff."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
@@ -12,8 +13,9 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.ledger import Ending, Line, Note, Opening
 from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
-from sessionkit.discipline.next_steps import TITLE, next_step
+from sessionkit.discipline.next_steps import ANSWER_THIS, TITLE, next_step
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.scope import open_questions, tasks_left
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count
 from sessionkit.git.history import count_commits
@@ -62,6 +64,11 @@ def changeset_for(workspace: Workspace, request: Request, title: str | None = No
         return begin(
             workspace, named, request=asked, follows=request.follows, poc=request.poc, base=request.base
         )
+    if (
+        workspace.current is None and request.mode == "exploration"
+    ):  # An explorer may not know what to call it.
+        words = re.sub(r"[-_]", " ", (workspace.branch or "").rpartition("/")[2])
+        return changeset_for(workspace, replace(request, title=f"Explore {words}".strip()))
     if workspace.current is None and workspace.command.runs("start", "handoff"):
         raise SessionkitError(
             "This branch has no stream in progress. Begin one:", workspace.command.plus(*TITLE)
@@ -187,6 +194,19 @@ def tell(workspace: Workspace, notes: Sequence[Note]) -> Written:
     return changeset.commit(count(len(notes), notes[0].kind))
 
 
+def tick(workspace: Workspace, numbers: Sequence[int]) -> Written:
+    """The lines wait for the next handoff."""
+    changeset = Changeset(workspace, workspace.stream)
+    plan, left = position(changeset.stream).plan, tasks_left(changeset.stream)
+    tasks = plan.tasks if plan else ()
+    for number in dict.fromkeys(numbers):
+        if not 0 < number <= len(tasks):
+            raise SessionkitError(f"There is no task {number}: the plan has {count(len(tasks), 'task')}.")
+        if number in left:
+            changeset.log(Note(kind="task", text=left[number]), workspace.session)
+    return changeset.keep_pending()
+
+
 def log_line(workspace: Workspace, line: Line, session: Session | None = None) -> Line:
     """In the given session, or else in the caller's if there is one."""
     changeset = Changeset(workspace, workspace.stream)
@@ -211,26 +231,27 @@ def end(workspace: Workspace, next: str | None = None, session: str | None = Non
     if ended in workspace.actor.sessions_on(workspace.stream):
         changeset.log(Ending(next=next, head=workspace.head, branch=workspace.branch), ended)
     else:
-        changeset.log(
-            replace(
-                cushion_for(workspace, ended, f"Nobody closed this session, so {workspace.actor.email} did."),
-                next=next,
-            ),
-            ended,
+        line = cushion_for(
+            workspace, changeset.stream, ended, f"Nobody closed this session, so {workspace.actor.email} did."
         )
+        changeset.log(replace(line, next=next or line.next), ended)
     return changeset.commit(f"End {workspace.policy.word_for(ended.mode)}")
 
 
 def cushion(workspace: Workspace, session: Session, why: str) -> Line:
     """End a session that nobody closed, with a *cushion*: a line that says what was in flight. It waits."""
     changeset = Changeset(workspace, workspace.stream)
-    line = changeset.log(cushion_for(workspace, session, why), session)
+    line = changeset.log(cushion_for(workspace, changeset.stream, session, why), session)
     changeset.keep_pending()
     return line
 
 
-def cushion_for(workspace: Workspace, session: Session, why: str) -> Ending:
+def cushion_for(workspace: Workspace, stream: Stream, session: Session, why: str) -> Ending:
     """In the session's own name: whoever notices it has not taken part in it."""
+    asked = [each.text for each in open_questions(stream) if each.session == session.id]
+    if asked:  # It did not break off.
+        step = f"{ANSWER_THIS} {' '.join(asked)}"
+        return Ending(by=session.opening.by, next=step, head=workspace.head, branch=workspace.branch)
     return Ending(
         by=session.opening.by,
         cushion=f"{why} {_in_flight(workspace, session)}",
@@ -325,7 +346,9 @@ def _end_superseded(changeset: Changeset, mode: Mode, request: Request) -> None:
         if (is_same_role and workspace.actor.goes_by(session.opening.by)) or (
             session in own and (session.mode != mode or request.lens is None)
         ):
-            changeset.log(cushion_for(workspace, session, "Nobody closed this session."), session)
+            changeset.log(
+                cushion_for(workspace, changeset.stream, session, "Nobody closed this session."), session
+            )
 
 
 def _sibling(changeset: Changeset, mode: Mode, lens: str | None, parallel: bool) -> Opening | None:

@@ -61,6 +61,8 @@ def template_for(changeset: Changeset, session: Session) -> str:
         answers=tuple(Answer(question, "TODO: your answer") for question in questions_for(stream, session)),
     )
     hints = dict(_HINTS)
+    if changeset.workspace.policy.format > 1:
+        hints["deferred"] += " For long work, also add `tasks`: its steps, in order."
     if manual := manual_checks(stream):
         hints["confirmed"] = "List the manual checks that hold:\n" + "\n".join(
             f"  {each.name}: {each.manual}" for each in manual

@@ -76,9 +76,7 @@ def visit(home: Workspace, name: str | None) -> Workspace:
 
 def push_branch(workspace: Workspace) -> str:
     """Push the checked-out branch under its own name. Returns the remote."""
-    branches, branch = Branches(workspace.repo), str(workspace.branch)
-    homes = [ref.remote for ref in branches.refs if ref.remote and ref.branch == branch]
-    remote = min(_likeliest_first(branches), key=lambda each: each not in homes, default=None)
+    remote, branch = remote_of(workspace), str(workspace.branch)
     if remote is None:
         raise SessionkitError("It is committed, and there is no remote to push it to.")
     try:
@@ -87,6 +85,12 @@ def push_branch(workspace: Workspace) -> str:
         again = Cure("git pull --rebase", remote, branch).then(Cure("git push", remote, branch))
         raise SessionkitError(f"It is committed. {error.message}\nIf the branch has moved:", again) from error
     return remote
+
+
+def remote_of(workspace: Workspace) -> str | None:
+    """Where the checked-out branch is pushed."""
+    homes = [ref.remote for ref in workspace.branches.refs if ref.remote and ref.branch == workspace.branch]
+    return min(_likeliest_first(workspace.branches), key=lambda each: each not in homes, default=None)
 
 
 def _likeliest_first(branches: Branches) -> list[str]:

@@ -138,5 +138,5 @@ def test_a_subagent_in_its_own_work_tree_is_judged_there(team):
     child = Agent(Clone(team.root / "apart", "builder")).child("sub")
     assert child.runs("sessionkit start execution").status == 0
     builder.write({"src/app.txt": "retry\n"})
-    assert Agent(builder).stops() is None
+    assert "contract" not in Agent(builder).stops()
     assert "contract-red" in child.returns()

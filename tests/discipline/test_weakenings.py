@@ -8,7 +8,7 @@ LANGUAGES = [
     ("test_a.py", "def test_NAME():\n    assert pages(VALUES)\n", "@pytest.mark.skip\n"),
     (
         "test_a.py",
-        "class T:\n    def test_NAME(self):\n        self.assertTrue(pages(VALUES))\n",
+        "class T(TestCase):\n    def test_NAME(self):\n        self.assertTrue(pages(VALUES))\n",
         "@unittest.skip\n",
     ),
     (
@@ -58,6 +58,33 @@ def test_a_test_that_is_emptied_or_hidden_from_its_runner_is_lost():
     assert said({"test_a.py": (old, "def test_Full():\n    pass\n")})
     assert said({"test_a.py": (old, old.replace("test_", "old_"))})
     assert said({"test_a.py": (old, ""), "old_a.py": ("", old)})
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "pass  # obsolete",
+        '"""Twenty items\n    fill two pages."""',
+        "found = pages(20)\n    # assert found == 2",
+        "return\n    found = pages(20)\n    assert found == 2",
+        "pytest.skip('later')\n    found = pages(20)\n    assert found == 2",
+    ],
+)
+def test_each_way_to_hollow_a_test_out_is_named(body):
+    old = "def test_full():\n    found = pages(20)\n    assert found == 2\n"
+    assert said({"test_a.py": (old, f"def test_full():\n    {body}\n")})
+    assert not said({"test_a.py": (old, old.replace("assert found == 2", "is_two(found)  # A helper."))})
+
+
+def test_a_test_that_is_born_empty_or_put_out_of_sight_is_named():
+    inside = "class TestPages:\n    def test_full(self):\n        assert pages(20) == 2\n"
+    assert said({"test_a.py": ("", "def test_last():\n    pass\n")}) == [
+        "test_a.py asserts nothing in test_last."
+    ]
+    assert said({"test_a.py": (inside, inside.replace("TestPages", "OldPages"))})
+    assert said({"test_a.py": (inside, ""), ".old/test_a.py": ("", inside)})
+    assert said({"pyproject.toml": ("", 'addopts = "--co"\n')})
+    assert not said({"pytest.ini": ("", "addopts = -ra --strict-markers\n")})
 
 
 def test_a_new_test_may_have_a_condition_and_an_old_one_may_not_gain_it():

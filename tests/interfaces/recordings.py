@@ -32,7 +32,7 @@ def losses(old, new, at="$", *, lists_may_grow=False):
     if isinstance(old, dict) and isinstance(new, dict):
         for key in old:
             if key in new:
-                may_grow = lists_may_grow or key == "notices"
+                may_grow = lists_may_grow or key in ("notices", "notes")
                 yield from losses(old[key], new[key], f"{at}.{key}", lists_may_grow=may_grow)
             else:
                 yield f"{at}.{key} is gone"

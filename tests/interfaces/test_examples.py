@@ -21,6 +21,7 @@ def run(request, name, folder):
     assert done.returncode == 0, done.stdout
     clones = [Clone(each.parent, "reader") for each in folder.glob("scratch/*/.git")]
     shown = without_days(without_ids(without_places(done.stdout, folder), *clones))
+    shown = re.sub(r" +\d+ s  ", " <time>  ", shown)
     assert_text(request, f"example-{name}.txt", re.sub(r"(?m) +$", "", shown))  # Git pads a server's lines.
     return " ".join(done.stdout.split()), Clone(folder / "scratch/remote.git", "reader")
 

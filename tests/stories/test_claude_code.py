@@ -1,10 +1,6 @@
-"""The real Claude Code, in an empty home, against a scripted stand-in for the model.
-
-Set SESSIONKIT_TEST_CLAUDE to its executable. Nothing is looked for on PATH: that one may be signed in.
-"""
+"""The real Claude Code, in an empty home, against a scripted stand-in for the model."""
 
 import json
-import os
 import shlex
 import subprocess
 import time
@@ -13,27 +9,15 @@ import pytest
 
 from sessionkit.discipline.ledger import Ending, Note, Opening, Receipt
 from tests.coding_agent import lines, with_hooks
-from tests.stand_in import OUTPUT_TOKENS, USAGE, StandIn, bash, tool
+from tests.stand_in import OUTPUT_TOKENS, USAGE, bash, program, tool
 from tests.team import PLAN, POLICY
 
-CLAUDE = os.environ.get("SESSIONKIT_TEST_CLAUDE")
-pytestmark = [
-    pytest.mark.slow,
-    pytest.mark.skipif(not CLAUDE, reason="SESSIONKIT_TEST_CLAUDE does not name the Claude Code CLI"),
-]
+pytestmark = pytest.mark.slow
 
 CLAIM = bash('sessionkit claim "Uploads are retried once."')
 ACCEPT = bash('sessionkit accept "Read the change and ran the contract."')
 VALIDATE = bash("sessionkit start validation")
 PUSH = bash("git push -u origin HEAD")
-
-
-@pytest.fixture
-def model(tmp_path):
-    (tmp_path / "empty").mkdir()
-    with StandIn(tmp_path / "empty") as server:
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
@@ -44,7 +28,7 @@ def builder(team):
 
 def claude(model, clone, *words):
     """Run it with no permissions but those that `install --allow` gave."""
-    done = model.run([CLAUDE, "-p", *words, "--output-format", "json"], clone.path, **clone.env)
+    done = model.run([program("claude"), "-p", *words, "--output-format", "json"], clone.path, **clone.env)
     assert done.returncode == 0, done.stdout + done.stderr
     return json.loads(done.stdout)
 
@@ -118,7 +102,7 @@ def test_one_prompt_ends_in_a_lawful_push(model, builder):
 
 def test_only_a_new_process_validates_what_a_conversation_built(model, builder):
     builder.plan(PLAN.replace("src/app.txt", "src/retry.txt"))
-    spawn = f"sessionkit start validation --run {shlex.quote(shlex.join([CLAUDE, '-p']))}"
+    spawn = f"sessionkit start validation --run {shlex.quote(shlex.join([program('claude'), '-p']))}"
     model.scripts = {
         "CUE-BUILD": [bash("sessionkit start execution"), *building(builder), CLAIM],
         "CUE-RESUME": [VALIDATE],
@@ -166,7 +150,7 @@ def test_the_next_start_recovers_from_a_kill(model, builder):
         "CUE-MAIN": [bash("sessionkit start"), building(builder)[0], bash("sleep 20")],
         "CUE-NEXT": [],
     }
-    command = [CLAUDE, "-p", "CUE-MAIN"]
+    command = [program("claude"), "-p", "CUE-MAIN"]
     env = model.environment() | builder.env
     with subprocess.Popen(command, cwd=builder.path, env=env, stdin=subprocess.DEVNULL) as process:
         while process.poll() is None and not (builder.path / "src/retry.txt").exists():

@@ -80,7 +80,7 @@ def test_an_empty_test_is_refused_everywhere_and_a_real_one_lands(team, code):
     assert builder.refused("done").errors == {"unearned-done"}
     assert builder.git("status", "--porcelain").count("\n") == 1
     builder.commit({code.source: code.right, code.new: code.empty})
-    assert builder.run(*CLAIM, "--format", "json").warnings == {"unearned-done"}
+    assert builder.run(*CLAIM, "--format", "json").warnings == {"unearned-done", "weakened-tests"}
     assert "cannot merge: unearned-done" in builder.acting_as("reviewer").run(*ACCEPT).out
     assert builder.gate().errors == {"unearned-done"}
     assert builder.gate("--for", "push").status == 0
@@ -123,10 +123,22 @@ def test_a_refactoring_lands_and_the_validator_hears_that_nothing_was_red(team, 
     assert "Every check was green before the work" in outcome.out
 
 
-def test_a_change_to_tests_alone_needs_no_proof(team):
+@pytest.mark.parametrize("is_honest", [True, False])
+def test_a_change_to_tests_alone_needs_no_proof_and_the_validator_hears_that(team, is_honest):
     builder = planned(team, Node)
-    builder.commit({Node.new: Node.full.replace("full", "more"), "CHANGES.md": "One more test.\n"})
-    assert verdict(builder) == (set(), set())
+    housekeeping = {"CHANGES.md": "One more test.\n", ".gitignore": "*.log\n", "requirements-dev.txt": "x\n"}
+    builder.commit({Node.new: Node.full.replace("full", "more") if is_honest else Node.empty, **housekeeping})
+    builder.run(*CLAIM)
+    assert "but no code changed" in builder.acting_as("reviewer").run("start").out
+    builder.acting_as("reviewer").run(*ACCEPT)
+    outcome = builder.gate()
+    assert (outcome.errors, outcome.warnings) == (set(), set() if is_honest else {"weakened-tests"})
+
+
+def test_a_check_that_is_itself_part_of_the_change_is_not_vouched_for(team):
+    builder = planned(team, Node, "sh check.sh")
+    builder.commit({"check.sh": "exit 0\n"})
+    assert "but check.sh went with the change" in builder.run("done").out
 
 
 @pytest.mark.slow
@@ -140,7 +152,7 @@ def test_tests_inside_a_source_file_are_not_held_against_it(team, rustc):
     builder.plan(PLAN.format(run=run, pins=""))
     builder.commit({"lib.rs": "pub fn pages(n: u32) -> u32 { (n + 9) / 10 }\n" + test})
     assert verdict(builder) == (set(), set())
-    assert "lib.rs may hold tests of its own" in builder.gate().out
+    assert "lib.rs went with the change" in builder.gate().out
 
 
 def test_a_docstrings_example_counts_as_a_test_inside(team):
@@ -201,7 +213,7 @@ def test_a_small_fix_is_told_whether_its_tests_fail_without_it(team, mark, test,
     builder = team.found(policy, {Node.source: Node.wrong, Node.settings: ""}).branch("fix")
     builder.commit({Node.source: Node.right, Node.new: test})
     told = builder.run("done").out
-    assert verdict(builder) == (set(), set())
+    assert verdict(builder) == (set(), {"weakened-tests"} if test == Node.empty else set())
     builder.push()
     for text in (told, pull_request(team, "fix").run().summary):
         assert said in text if said else "new tests" not in text
@@ -241,7 +253,7 @@ def test_a_stream_is_not_called_finished_while_a_checker_is_known_to_be_red(team
     builder.push()
     reviewer = team.clone("reviewer", "fix")
     assert "cannot merge: checker-red" in reviewer.run(*ACCEPT).out
-    assert "It cannot merge. The checker lint was red" in reviewer.run("brief").out
+    assert "is validated, and cannot merge.\nWhy this" in reviewer.run("brief").out
     reviewer.edit("line 2", "tidy")
     reviewer.run("claim", "The lint passes again.")
     assert "is finished" in reviewer.acting_as("third").run(*ACCEPT).out

@@ -8,6 +8,7 @@ import re
 
 from sessionkit.agents import events
 from sessionkit.agents.events import Event, Fields, Reply, Subagent
+from sessionkit.local.clone import Clone
 
 Json = dict[str, object]
 TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
@@ -19,9 +20,12 @@ TOKEN_KINDS = ("input", "output", "cache_read", "cache_write")
 
 
 class Account:
-    """What a transcript says of a subagent. A count that it does not give is None."""
+    """What a transcript or a log says of an agent. A count that it does not give is None."""
 
-    def __init__(self, commission: str = "", spent: Iterable[tuple[str, Counts]] = ()) -> None:
+    def __init__(
+        self, commission: str = "", spent: Iterable[tuple[str, Counts]] = (), last_words: str = ""
+    ) -> None:
+        self.last_words = last_words
         self.commission = commission
         self.by_model: dict[str, Counts] = {}
         for model, counts in spent:
@@ -31,12 +35,27 @@ class Account:
                 total[kind] = None if so_far is None or more is None else so_far + more
 
 
+class Rights:
+    """What a headless agent's role needs. Unless the user has `granted` it, flags only take away."""
+
+    def __init__(self, *, edits: bool, researches: bool, granted: bool, clone: Clone, scratch: str) -> None:
+        self.edits = edits
+        self.researches = researches
+        self.granted = granted
+        self.root = clone.root
+        self.git_dirs = list(dict.fromkeys((clone.git_dir, clone.common_dir)))
+        self.scratch = scratch  # A folder for any file that a flag must name.
+
+
 class Tool:
     name = ""
     title = ""
     settings_file = ""
     instructions_file = "AGENTS.md"
     definitions_folder = ""  # Where subagents are defined, each in Markdown with a YAML header.
+    skills_folder = ""
+    skill_call = "/sessionkit"
+    headless: tuple[str, ...] = ()  # It reads a prompt from stdin, and prints a line of JSON for each event.
     project_variable = ""
     id_variable = ""  # Names the context whose shell this is.
     marker_variable = ""  # Says only that the tool runs the shell.
@@ -101,6 +120,16 @@ class Tool:
     def account(self, event: Event) -> Account:
         return Account()
 
+    def flags_for(self, rights: Rights) -> list[str]:
+        raise NotImplementedError
+
+    def account_of_run(self, log: str) -> Account:
+        raise NotImplementedError
+
+    def distrust(self, root: str) -> str:
+        """Why the tool would skip this project's hooks, as far as its user's settings tell."""
+        return ""
+
     def write(self, event: Event, reply: Reply) -> Json:
         answer: Json = {"systemMessage": reply.notice} if reply.notice else {}
         if reply.brief:
@@ -155,6 +184,15 @@ def rows(path: str) -> Iterator[Fields]:
                 yield Fields(json.loads(line))
             except (ValueError, RecursionError):
                 continue
+
+
+def last_row(path: str, kind: str) -> Fields:
+    return [Fields(None), *(row for row in rows(path) if row.text("type") == kind)][-1]
+
+
+def counts_in(usage: Fields, *names: str) -> Counts:
+    """`names` are the tool's for each of TOKEN_KINDS."""
+    return {kind: usage.number(name) for kind, name in zip(TOKEN_KINDS, names, strict=True)}
 
 
 def text_of(message: Fields) -> str:

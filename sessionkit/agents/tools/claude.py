@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from sessionkit.agents import events
 from sessionkit.agents.events import Event, Fields, Subagent
-from sessionkit.agents.tools.base import Account, Counts, Tool, rows, text_of
+from sessionkit.agents.tools.base import Account, Counts, Rights, Tool, counts_in, last_row, rows, text_of
 
 _FORK = "fork"
-_USAGE = {
-    "input": "input_tokens",
-    "output": "output_tokens",
-    "cache_read": "cache_read_input_tokens",
-    "cache_write": "cache_creation_input_tokens",
-}
+_USAGE = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+_MODEL_USAGE = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
 
 
 class Claude(Tool):
@@ -21,6 +17,8 @@ class Claude(Tool):
     settings_file = ".claude/settings.json"
     instructions_file = "CLAUDE.md"
     definitions_folder = ".claude/agents"
+    skills_folder = ".claude/skills"
+    headless = ("claude", "--print", "--verbose", "--output-format", "stream-json")
     project_variable = "CLAUDE_PROJECT_DIR"
     id_variable = "CLAUDE_CODE_SESSION_ID"
     marker_variable = "CLAUDECODE"
@@ -72,9 +70,26 @@ class Claude(Tool):
                 messages.clear()  # A fork begins with a copy of the parent's message that started it.
             elif row.text("type") == "assistant" and message.text("model") != "<synthetic>":
                 # One message takes several rows, and only the last has its whole count.
-                counts = {kind: message["usage"].number(field) for kind, field in _USAGE.items()}
+                counts = counts_in(message["usage"], *_USAGE)
                 messages[message.text("id") or row.text("uuid")] = (message.text("model"), counts)
         return Account(commission or "", messages.values())
+
+    def flags_for(self, rights: Rights) -> list[str]:
+        tools = ["Bash", "Read", "Grep", "Glob", "Skill"]
+        tools += ["Edit", "Write", "NotebookEdit"] * rights.edits + [
+            "WebSearch",
+            "WebFetch",
+        ] * rights.researches
+        denied = ["Bash(git push:*)", *(() if rights.edits else self.edit_tools)]
+        allowed = ["--allowedTools=Bash" + ",Edit(./**)" * rights.edits] * rights.granted
+        return [f"--tools={','.join(tools)}", f"--disallowedTools={','.join(denied)}", *allowed]
+
+    def account_of_run(self, log: str) -> Account:
+        result = last_row(log, "result")
+        usage = result["modelUsage"]
+        return Account(
+            "", ((each, counts_in(usage[each], *_MODEL_USAGE)) for each in usage.data), result.text("result")
+        )
 
     def any_of(self, tools: tuple[str, ...]) -> str:
         return "|".join(tools)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from sessionkit.agents import events
 from sessionkit.agents.events import Event, Fields, Reply, Subagent
-from sessionkit.agents.tools.base import Json, Tool
+from sessionkit.agents.tools.base import Account, Json, Rights, Tool, counts_in, last_row
 
 
 class Cursor(Tool):
@@ -12,6 +12,9 @@ class Cursor(Tool):
     title = "Cursor"
     settings_file = ".cursor/hooks.json"
     definitions_folder = ".cursor/agents"
+    skills_folder = ".cursor/skills"
+    headless = ("cursor-agent", "--print", "--output-format", "stream-json")
+    after_install = "Cursor runs a project's hooks only in a workspace that you have trusted."
     project_variable = "CURSOR_PROJECT_DIR"
     id_variable = "CURSOR_CONVERSATION_ID"
     marker_variable = "CURSOR_AGENT"
@@ -45,6 +48,26 @@ class Cursor(Tool):
     def folder(self, payload: Fields) -> str:
         roots = (root for root in payload.list("workspace_roots") if isinstance(root, str))
         return payload.text("cwd") or next(roots, "")
+
+    def flags_for(self, rights: Rights) -> list[str]:
+        """No flag takes its edit tools away and leaves it the shell. The role's own checkout gets a rule."""
+        if not rights.edits:
+            from sessionkit.agents.json_files import JsonFile  # noqa: PLC0415
+
+            file = JsonFile(rights.root, ".cursor/cli.json")
+            rules = Fields(file.read())["permissions"]
+            file.set(
+                "permissions", {"allow": rules.list("allow"), "deny": [*rules.list("deny"), "Write(**)"]}
+            )
+            file.save()
+        return ["--force", "--trust"] * rights.granted
+
+    def account_of_run(self, log: str) -> Account:
+        result = last_row(log, "result")
+        counts = counts_in(
+            result["usage"], "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"
+        )
+        return Account("", [("", counts)] if result["usage"].data else [], result.text("result"))
 
     def write(self, event: Event, reply: Reply) -> Json:
         if event.name == events.PRE_TOOL and reply.objection:

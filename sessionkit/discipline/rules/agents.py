@@ -6,14 +6,15 @@ from fnmatch import fnmatchcase
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sessionkit.discipline import secrets
 from sessionkit.discipline.cures import Cure, Phrase, Shell, verbatim
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.integrity import RESTORE
-from sessionkit.discipline.ledger import Line, Note, Opening, Receipt
-from sessionkit.discipline.policy import Lanes
+from sessionkit.discipline.ledger import HEADLESS, Line, Note, Opening, Receipt
+from sessionkit.discipline.policy import Lanes, Policy
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Header, Stream
 
@@ -32,13 +33,14 @@ _WRITTEN_BY_US = ("sealed", "pinned", "signature", "digest", "file", "id", "at",
     "log a correction that says why.",
 )
 def unlawful_lane(facts: Facts) -> Iterator[Found]:
-    lanes = facts.policy.lanes
+    lanes = lanes_of(facts.policy)
     if not (lanes and lanes.models and facts.purpose):
         return
     for stream in facts.active:
         for receipt in stream.lines_of(Receipt):
             if (
                 receipt.model == "unknown"
+                or receipt.agent_type.startswith(HEADLESS)
                 or _is_listed(lanes, receipt.model)
                 or _is_corrected(stream, receipt)
             ):
@@ -46,6 +48,16 @@ def unlawful_lane(facts: Facts) -> Iterator[Found]:
             message = f"A {receipt.agent_type} subagent ran on {receipt.model}, which `lanes` does not list."
             fix = _correcting(stream, receipt, "why it ran on that model")
             yield Found(message, "Say why:", fix, receipt.file, stream, "warning")
+
+
+def lanes_of(policy: Policy) -> Lanes | None:
+    """A model that the policy names for a role is listed too."""
+    lanes = policy.lanes
+    return (
+        replace(lanes, models=(*lanes.models, *dict(policy.models).values()))
+        if lanes and lanes.models
+        else lanes
+    )
 
 
 def lane_objection(lanes: Lanes, model: str, *, is_fork: bool) -> str | None:

@@ -65,16 +65,21 @@ def state_words(stream: Stream | None, seen: Observation) -> str:
     said += {None: ["not run since"], True: ["green now"], False: ["red now"]}[seen.passes]
     if seen.passes_without is not None:
         said.append(f"{'green even' if seen.passes_without else 'red'} on the new tests without the change")
-    return f"{', '.join(said)}."
+    return f"{', '.join(said)}{f', but {seen.doubt}' if seen.doubt else ''}."
 
 
 def proof_words(proof: Proof) -> str:
-    names = " and ".join(each.command.name for each in proof.results if each.is_green != proof.is_earned)
-    kind = "check" if proof.stream else "checker"
-    if proof.is_earned:
-        return f"Without the change, the {kind} {names} fails on the new tests."
-    said = f"The {kind} {names} passes on the new tests even without the change"
-    return f"{said}, but {proof.doubt}." if proof.doubt else f"{said}."
+    green, red = (
+        " and ".join(each.command.name for each in proof.results if each.is_green == side)
+        for side in (True, False)
+    )
+    kind, doubt = "check" if proof.stream else "checker", f", but {proof.doubt}" if proof.doubt else ""
+    if not proof.is_earned:
+        return f"The {kind} {green} passes on the new tests even without the change{doubt}."
+    return (
+        f"Without the change, the {kind} {red} fails on the new tests{doubt}."
+        + f" {green} still passes." * bool(green)
+    )
 
 
 def waived(stream: Stream) -> set[str]:
@@ -119,14 +124,17 @@ def contract_red(facts: Facts) -> Iterator[Found]:
     UNEARNED,
     when="The checks that were red before the work all pass on its tests, without the rest of the change.",
     why="Then something other than the work made them green: an empty test, or a skip.",
-    cure="Write a test that fails without the change. If a file of tests was taken out with it, name that "
-    "under the policy's `tests`. An operator can run `sessionkit override --waive unearned-done`.",
+    cure="Write a test that fails without the change. The policy's `tests` says which files stay "
+    "without it. An operator can run `sessionkit override --waive unearned-done`.",
 )
 def unearned_done(facts: Facts) -> Iterator[Found]:
     streams = {stream.name: stream for stream in facts.streams}
     for proof in facts.proofs:
         if proof.stream and not proof.is_earned and not proof.doubt:
-            advice = "Write a test that fails without it, and commit. To try again:"
+            advice = (
+                "Write a test that fails without it, and commit. A refactoring instead goes back to "
+                "planning, for checks that were green before. To try again:"
+            )
             yield Found(proof_words(proof), advice, Cure("sessionkit done"), None, streams.get(proof.stream))
 
 

@@ -1,0 +1,1 @@
+"""`run`: taking a request through every mode, each in a new process."""

@@ -1,0 +1,327 @@
+"""`run`, with a shell script for an agent."""
+
+import os
+import re
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from sessionkit.agents.tools import TOOLS
+from sessionkit.discipline.modes import MODES
+from sessionkit.driver.roles import Agent
+from sessionkit.git.repository import Repository
+from tests.team import PLAN, POLICY, POLICY_2
+
+REQUEST = "Retry uploads that time out, and keep $HOME and `ticks` as they are."
+LENSES = POLICY_2 + "lenses: [{name: security}, {name: speed}]\n"
+ROLES = {
+    "exploration": "echo '{summary: One way will do., possibilities: [A capped loop], tensions: [], "
+    "unknowns: [], frames: []}' | sessionkit handoff --file -",
+    "planning": f"sessionkit handoff --file - <<'END'\n{PLAN}END",
+    "execution": "echo retry >>src/app.txt; git commit -qam Retry; sessionkit claim 'Uploads are retried.'",
+    "validation": "sessionkit accept 'Read the change and ran the contract.'",
+    "resolution": "echo cap >>src/app.txt; git commit -qam Cap; sessionkit claim 'Three tries at most.'",
+}
+FINDING = "sessionkit finding 'It retries for ever.' --evidence 'The loop has no counter.'"
+ASK = "sessionkit note --kind question 'Is a 429 retried too?'"
+slow = pytest.mark.slow
+
+
+def agent(clone, **roles):
+    """Each role may be a list: what it does the first time, the second, and from then on."""
+    folder = clone.path.parent / "agent"
+    folder.mkdir(exist_ok=True)
+    cases = []
+    for mode, given in (ROLES | roles).items():
+        scripts = [given] if isinstance(given, str) else given
+        numbers = [*range(1, len(scripts)), "*"]
+        cases += [f"{mode}{n})\n{each}\n;;" for n, each in zip(numbers, scripts, strict=True)]
+    (folder / "script").write_text(
+        f'set -e\nA={folder}; me="$A/$SESSIONKIT_MODE$SESSIONKIT_LENS"\n'
+        'echo >>"$me.times"; n=$(($(wc -l <"$me.times"))); cat >"$me$n"\n'
+        'echo "$SESSIONKIT_MODE" >>$A/order; echo chatter\n'
+        f'case "$SESSIONKIT_MODE$n" in\n{chr(10).join(cases)}\nesac\n'
+    )
+    return "--command", "sh ../agent/script"
+
+
+def left(clone, name):
+    return (clone.path.parent / "agent" / name).read_text()
+
+
+def order(clone):
+    return " ".join(mode[:4] for mode in left(clone, "order").split())
+
+
+def stopped(clone, *words):
+    outcome = clone.attempt("run", *words, "--format", "json")
+    assert outcome.status == 1, outcome.text
+    return outcome.json["stopped_for"], outcome.json["next"]["command"]
+
+
+def is_running(process):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", process], capture_output=True, text=True).stdout
+    return bool(state.strip()) and not state.strip().startswith("Z")
+
+
+def test_a_request_goes_through_two_lenses_and_a_finding_to_a_passing_gate(team):
+    builder = team.found(LENSES + "models: {builder: large}\n")
+    builder.run("install")
+    side_by_side = (
+        "pwd >$A/$SESSIONKIT_LENS.place; echo mine >src/app.txt\n"
+        "until [ -e $A/speed.place ] && [ -e $A/security.place ]; do sleep 0.05; done\n"
+        f"if [ $SESSIONKIT_LENS = security ]; then {FINDING}; else {ROLES['validation']}; fi"
+    )
+    building = f"sessionkit note 'A doubt of my own.'; echo $SESSIONKIT_MODEL >$A/model; {ROLES['execution']}"
+    command = agent(builder, execution=building, validation=[side_by_side, ROLES["validation"]])
+
+    out = builder.run("run", REQUEST, *command, "--timeout", "1m").out
+
+    assert order(builder) == "plan exec vali vali reso vali vali"
+    assert builder.gate().status == 0 and len(builder.records()) == 7 + 1  # And the fan-in.
+    for said in (
+        "Built:\n  - Uploads are retried.",
+        "It retries for ever.",
+        "changed it: Three tries at most.",
+    ):
+        assert said in out
+    assert "chatter" not in out and out.endswith("  git push -u origin retry-uploads-that-time-out-and\n")
+    prompts = [left(builder, name) for name in ("planning1", "execution1", "resolution1", "validationspeed2")]
+    assert all(REQUEST in each for each in prompts) and left(builder, "model") == "large\n"
+    assert "doubt" not in left(builder, "validationspeed1") and "for ever" not in prompts[-1]
+    places = {left(builder, f"{lens}.place").strip() for lens in ("speed", "security")}
+    assert len(places) == 2 and not any(map(os.path.exists, places))
+    assert builder.git("status", "--porcelain") == "" and "mine" not in builder.git(
+        "show", "HEAD:src/app.txt"
+    )
+    logs = list(builder.path.glob(".git/sessionkit/logs/*/*.log"))
+    assert len(logs) == 7 and all("chatter" in each.read_text() for each in logs)
+    builder.paste(out.splitlines()[-1])
+    assert "passes" in builder.run("run", *command).out and len(order(builder).split()) == 7
+
+
+@slow
+def test_under_format_1_it_explores_first_where_that_is_demanded_and_pushes(team):
+    builder = team.found(POLICY + "may_skip: []\n").branch("mine")
+    request = f"{REQUEST}\nThe limit is three."
+    command = agent(
+        builder, exploration=f"echo x >src/app.txt; ! git push origin HEAD; {ROLES['exploration']}"
+    )
+
+    builder.run("run", "-", *command, "--push", stdin=request)
+
+    assert order(builder) == "expl plan exec vali" and "The limit is three." in left(builder, "validation1")
+    assert builder.git("rev-parse", "origin/mine") == builder.git("rev-parse", "HEAD")
+    assert builder.git("show", "HEAD:src/app.txt").startswith("line 1")
+
+
+@slow
+def test_only_a_planners_tests_come_back(team):
+    builder = team.found(POLICY_2)
+    plan = PLAN.replace("grep -q retry src/app.txt", "sh tests/retry.sh, pins: [tests/retry.sh]")
+    writing = "mkdir tests; echo 'grep -q retry src/app.txt' >tests/retry.sh; echo retried >src/new.txt\n"
+
+    builder.run("run", REQUEST, *agent(builder, planning=writing + ROLES["planning"].replace(PLAN, plan)))
+
+    assert order(builder) == "plan exec vali" and builder.gate().json["problems"] == []
+    assert builder.git("ls-files", "tests", "src").split() == ["src/app.txt", "tests/retry.sh"]
+
+
+@slow
+@pytest.mark.parametrize(
+    ("roles", "expected", "told"),
+    [
+        (
+            {"validation": [f"{FINDING} --disposition pivot", ROLES["validation"]]},
+            "plan exec vali plan exec vali",
+            ("planning2", "for ever"),
+        ),
+        (
+            {
+                "execution": ["sessionkit refuse --question 'How many tries?'", ROLES["execution"]],
+                "planning": [
+                    ROLES["planning"],
+                    ROLES["planning"].replace(
+                        "deferred:", "answers: [{question: 'How many tries?', answer: Three}]\ndeferred:"
+                    ),
+                ],
+            },
+            "plan exec plan exec vali",
+            ("planning2", "How many tries?"),
+        ),
+        (
+            {"execution": [ROLES["execution"].replace("echo retry", "echo almost"), ROLES["execution"]]},
+            "plan exec exec vali",
+            ("execution2", "contract-red"),
+        ),
+        (
+            {
+                "execution": [
+                    ROLES["execution"] + "; echo x >>src/app.txt; git commit -qam More",
+                    ROLES["execution"],
+                ]
+            },
+            "plan exec exec vali",
+            ("execution2", "changed after the claims"),
+        ),
+        (
+            {"execution": ["echo half >src/half.txt", ROLES["execution"]]},
+            "plan exec exec vali",
+            ("execution2", "src/half.txt"),
+        ),
+    ],
+    ids=["pivot", "refusal", "red", "unclaimed", "halfway"],
+)
+def test_a_setback_goes_where_the_laws_send_it(team, roles, expected, told):
+    builder = team.found(POLICY_2)
+    builder.run("run", REQUEST, *agent(builder, **roles))
+    assert order(builder) == expected and told[1] in left(builder, told[0])
+
+
+@slow
+def test_the_round_limit_stops_it_and_so_does_work_that_stays_red(team):
+    builder = team.found(POLICY_2)
+    reason, again = stopped(builder, REQUEST, *agent(builder, validation=FINDING), "--rounds", "2", "--push")
+    assert (reason, order(builder)) == ("rounds", "plan exec vali reso vali")
+    assert builder.git("ls-remote", "--heads").count("\n") == 0
+
+    breaking = "echo $$ >src/app.txt; git commit -qam Break; sessionkit claim 'It has a counter now.'"
+    agent(builder, resolution=breaking, execution=breaking)
+    assert stopped(builder, *shlex.split(again)[2:])[0] == "rounds"
+    assert order(builder).endswith("vali reso exec exec exec")
+
+
+def test_it_stops_at_the_plan_and_says_first_that_a_person_must_validate(team):
+    builder = team.found(POLICY_2 + "fresh_context: {validator: person}\n")
+    outcome = builder.attempt("run", REQUEST, *agent(builder), "--approve-plan")
+    assert outcome.status == 1 and outcome.out.startswith("The policy wants another person")
+    assert "retries: grep -q retry src/app.txt" in outcome.out and order(builder) == "plan"
+
+    reason, command = stopped(builder, *shlex.split(outcome.out.splitlines()[-1])[2:])
+
+    assert (reason, order(builder)) == ("person", "plan exec") and command.startswith("git push")
+
+
+@slow
+@pytest.mark.parametrize(
+    ("mode", "asking"),
+    [("planning", ASK), ("execution", "echo 'Is a 429 retried too?'"), ("validation", ASK)],
+)
+def test_a_question_waits_for_its_answer_which_becomes_a_decision(team, mode, asking):
+    builder = team.found(POLICY_2)
+    command = agent(builder, **{mode: [asking, ROLES[mode]]})
+    reason, answering = stopped(builder, REQUEST, *command)
+    so_far, brief = order(builder), builder.run("brief").out
+    assert reason == "question" and "Is a 429 retried too?" in brief and "broke off" not in brief
+    assert stopped(builder, *command)[0] == "question" and order(builder) == so_far
+
+    out = builder.paste(answering.replace("your answer", "Yes, after its Retry-After.")).out
+
+    assert "Decided:\n  - Yes, after its Retry-After (Asked: Is a 429 retried too?)" in out
+    again = left(builder, f"{mode}2")
+    assert "Yes, after its Retry-After" in again and "Answer this" not in again
+
+
+@slow
+def test_at_a_terminal_the_question_is_asked_on_the_spot(team):
+    pty = pytest.importorskip("pty")
+    builder = team.found(POLICY_2)
+    ours, theirs = pty.openpty()
+    os.write(ours, b"Only a 503.\n")
+    words = ["sessionkit", "run", REQUEST, *agent(builder, execution=[ASK, ROLES["execution"]])]
+    done = subprocess.run(words, cwd=builder.path, env=os.environ | builder.env, stdin=theirs, stdout=theirs)
+    assert done.returncode == 0 and "The builder asks: Is a 429" in os.read(ours, 4000).decode()
+    assert [
+        each["text"] for each in builder.run("log", "--kind", "decision", "--format", "json").json["lines"]
+    ] == ["Only a 503."]
+
+
+@slow
+@pytest.mark.skipif(sys.platform != "linux", reason="finds detached children through /proc")
+@pytest.mark.parametrize(
+    ("mode", "how"),
+    [
+        ("planning", signal.SIGKILL),
+        ("execution", signal.SIGINT),
+        ("execution", signal.SIGKILL),
+        ("validation", signal.SIGTERM),
+        ("execution", "crash"),
+        ("validation", "timeout"),
+    ],
+)
+def test_however_it_ends_no_child_is_left_and_it_resumes(team, mode, how):
+    builder, mark = team.found(POLICY_2), team.root / "agent/children"
+    hanging = "sessionkit note 'Half done.'; (setsid sleep 60 & echo $! $$ >$A/new); mv $A/new $A/children; "
+    command = agent(
+        builder, **{mode: [hanging + ("kill -9 $$" if how == "crash" else "sleep 60"), ROLES[mode]]}
+    )
+
+    if isinstance(how, str):
+        assert stopped(builder, REQUEST, *command, "--timeout", "5")[0] == how.replace("crash", "agent")
+    else:
+        with builder.paused(["run", REQUEST, *command], mark) as process:
+            assert "Another `run`" in builder.attempt("run", *command).err
+            process.send_signal(how)
+    deadline = time.monotonic() + 20
+    while any(map(is_running, mark.read_text().split())):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+    builder.run("run", *command)
+    assert "Half done." in builder.run("log").out and REQUEST in left(builder, f"{mode}2")
+    assert not list(builder.path.glob(".git/sessionkit/roles/*"))
+
+
+@slow
+def test_findings_that_were_sealed_before_a_kill_are_not_paid_for_again(team):
+    builder = team.found(POLICY_2)
+    command = agent(builder, validation=[f"{FINDING}; touch $A/sealed; sleep 60", ROLES["validation"]])
+    with builder.paused(["run", REQUEST, *command], team.root / "agent/sealed") as process:
+        process.kill()
+    builder.run("run", *command)
+    assert order(builder) == "plan exec vali reso vali"
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ([REQUEST], "Name the agent"),
+        ([REQUEST, "--command", "no-such-agent -p"], "no no-such-agent to run"),
+        (["--command", "true"], "no stream to resume"),
+        ([REQUEST, "--command", "true", "--rounds", "0"], "not a number"),
+        ([REQUEST, "--command", "true", "--timeout", "soon"], "not a time"),
+        ([REQUEST, "--command", "true", "--allow"], "are for --agent"),
+        ([REQUEST, "--command", "true"], "git stash"),
+    ],
+)
+def test_what_cannot_work_is_refused_before_a_branch_is_made(team, words, said):
+    builder = team.found(POLICY_2)
+    builder.write({"src/app.txt": "mine\n"})
+    outcome = builder.attempt("run", *words)
+    assert outcome.status == 2 and said in outcome.err and builder.git("branch") == "* main"
+
+
+def test_a_role_cannot_start_a_run_and_a_second_request_waits(team):
+    builder = team.found(POLICY_2).branch("retry")
+    builder.plan()
+    assert (
+        "has a role" in builder.acting_as(SESSIONKIT_MODE="execution").attempt("run", "--command", "true").err
+    )
+    assert "is under way here" in builder.attempt("run", REQUEST, "--command", "true").err
+
+
+@pytest.mark.parametrize("name", list(TOOLS))
+def test_flags_grant_nothing_by_themselves(team, tmp_path, name):
+    repo = Repository(str(team.found().path))
+    for mode in MODES:
+        script = Agent(TOOLS[name], "").script(repo, mode, "", str(tmp_path))
+        assert not re.search(
+            r"(?i)\ballow|--force|trust|--add-dir|--sandbox|bypass|yolo|permission",
+            script.replace(str(tmp_path), ""),
+        )
+        assert name != "gemini" or "allow" not in (tmp_path / "rules.toml").read_text()
+    assert name != "cursor" or "Write(**)" in (tmp_path / "builder/.cursor/cli.json").read_text()
