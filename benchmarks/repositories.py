@@ -36,7 +36,7 @@ class Repository:
             "GIT_CONFIG_NOSYSTEM": "1",
         }
 
-    def build(self, streams: int, files: int, changed: int) -> None:
+    def build(self, streams: int, files: int, changed: int, layout: str) -> None:
         if (self.path / ".git/refs/heads/finished").exists():
             return
         shutil.rmtree(self.path, ignore_errors=True)
@@ -44,10 +44,8 @@ class Repository:
         self.run("git", "init", "-q", "-b", "main")
         for setting in ("user.name builder", "user.email builder@example.com", "gc.auto 0"):
             self.run("git", "config", *setting.split())
-        self._import(streams, files)
         self.run("git", "remote", "add", "origin", ".")
-        self.run("git", "fetch", "-q", "origin", "main")
-        self.run("git", "update-ref", "-d", "refs/heads/topic")
+        self.land(streams, files, layout)
         self.run("git", "gc", "-q")
         self.run("git", "reset", "-q", "--hard")
         self.run(self.sessionkit, "install")
@@ -94,11 +92,25 @@ class Repository:
         path.write_text(json.dumps(common | schema))
         return path
 
-    def _import(self, streams: int, files: int) -> None:
-        writer = (self.sessionkit.with_name("python"), "-m", "benchmarks.history", str(streams), str(files))
-        with subprocess.Popen(writer, cwd=CHECKOUT, stdout=subprocess.PIPE) as history:
-            importer = ("git", "fast-import", "--quiet", "--done")
-            subprocess.run(importer, cwd=self.path, env=self.env, stdin=history.stdout, check=True)
+    def land(self, streams: int, files: int, layout: str, first: int = 0) -> None:
+        """The streams from `first` on, as if fetched."""
+        writer = (
+            self.sessionkit.with_name("python"),
+            "-m",
+            "benchmarks.history",
+            *map(str, (streams, files, layout, first)),
+        )
+        env = self.env | {"MAIN": self.run("git", "rev-parse", "main").strip() if first else ""}
+        importer = ("git", "fast-import", "--quiet", "--done", "--force")
+        with subprocess.Popen(
+            importer, cwd=self.path, env=self.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        ) as git:
+            subprocess.run(writer, cwd=CHECKOUT, env=env, stdin=git.stdout, stdout=git.stdin, check=True)
+        self.run("git", "update-ref", "-d", "refs/heads/topic")
+        for branch in self.run(
+            "git", "branch", "--format=%(refname:short)", "--list", "main", "*/records"
+        ).split():
+            self.run("git", "fetch", "-q", "origin", branch)
 
     def _pull_request(self, changed: int) -> None:
         self.go_to("main")

@@ -50,9 +50,9 @@ class Bench:
     def __init__(self, folder: Path, programs: dict[str, Path], runs: int) -> None:
         self.folder, self.programs, self.runs = folder, programs, runs
 
-    def repository(self, shape: str, branch: str = "finished") -> Repository:
-        repo = Repository(self.folder / shape, self.programs["sessionkit"])
-        repo.build(*SHAPES[shape])
+    def repository(self, shape: str, branch: str = "finished", layout: str = "format-1") -> Repository:
+        repo = Repository(self.folder / layout / shape, self.programs["sessionkit"])
+        repo.build(*SHAPES[shape], layout)
         repo.go_to(branch)
         return repo
 

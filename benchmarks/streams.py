@@ -13,6 +13,7 @@ from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.stream import Header
 from sessionkit.store import codec
 from sessionkit.store.documents import digest_of
+from sessionkit.store.format_2 import Parts, line_id, packed
 from sessionkit.store.hunks import digest_of as patch_digest
 from sessionkit.store.hunks import hunks_of
 from sessionkit.store.yaml_writer import to_yaml
@@ -31,7 +32,10 @@ class Step(NamedTuple):
 class Story:
     """A planned change to some files. `sources` is the tree that it starts from, and is kept up to date."""
 
-    def __init__(self, number: int, began: int, paths: list[str], sources: dict[str, bytes]) -> None:
+    def __init__(
+        self, number: int, began: int, paths: list[str], sources: dict[str, bytes], format: int
+    ) -> None:
+        self.format = format
         self.number, self.clock, self.sources = number, began, sources
         self.before = {path: sources[path] for path in paths}
         self.name = f"tune-the-limit-of-job-{number}-{self._id('stream', 6)}"
@@ -56,10 +60,24 @@ class Story:
             yield self._work(handoffs.Remediation(summary="A closed queue ends the wait.", items=(answer,)))
         yield self._findings()
 
+    def skip(self, *, has_finding: bool) -> None:
+        """Only its edits, which later streams start from."""
+        for word in ("limit", "close")[: 1 + has_finding]:
+            self._edit(word)
+
+    def merge(self, base: str, commit: str) -> dict[str, bytes]:
+        """What `record` adds on the records branch."""
+        url, name = f"https://example.com/team/app/pull/{self.number + 1}", self._id("merge", 8)
+        line = ledger.Merge(
+            id=name, at=self._now(), by=BUILDER, session=ledger.ASIDE, url=url, commit=commit, base=base
+        )
+        data = packed(self.name, Parts(None, None, None, [self._batch([line])]))
+        return {f"{self.folder}/ledger/{self.sessions + 1:02}-notes-{name}.yaml": to_yaml(data)}
+
     def _plan(self) -> Step:
         title = f"Tune the limit of job {self.number}"
         header = Header(stream=self.name, title=title, by=BUILDER, at=self._now(), target="main")
-        files: dict[str, bytes] = {}
+        files: dict[str, Any] = {}
         self.last = self._store(files, "stream.yaml", header)
         check = handoffs.Check("limit-is-set", f"grep -q limit_{self.number} {min(self.before)}")
         session = self._session(ahead=1)
@@ -121,14 +139,14 @@ class Story:
         return self._sitting(REVIEWER, ledger.Opening(receives=(self.last,)), handoff, {})
 
     def _sitting(
-        self, by: str, opening: ledger.Opening, handoff: handoffs.Handoff, files: dict[str, bytes]
+        self, by: str, opening: ledger.Opening, handoff: handoffs.Handoff, files: dict[str, Any]
     ) -> Step:
         self.sessions += 1
         session, number = self._session(), f"{self.sessions:02}"
 
         def logged(line: ledger.Line) -> ledger.Line:
             self.clock += 300
-            name = self._id(f"line {self.clock}", 8)
+            name = (self.format > 1 and line_id(session, line.event)) or self._id(f"line {self.clock}", 8)
             return replace(line, id=name, at=self._now(), by=by, session=session, mode=handoff.mode)
 
         lines = [logged(opening), logged(ledger.Note(text="The pool's lock is held while a job starts."))]
@@ -144,15 +162,20 @@ class Story:
         path = f"handoffs/{number}-{handoff.kind}-{session}.yaml"
         self.last = self._store(files, path, replace(handoff, sealed=sealed))
         lines.append(logged(ledger.Seal(handoff=self.last)))
-        files[f"{self.folder}/ledger/{number}-{handoff.mode}-{session}.yaml"] = to_yaml(self._batch(lines))
-        return Step(by, f"chore(sessionkit): seal the {handoff.kind}", files)
+        if self.format == 1:
+            files[f"ledger/{number}-{handoff.mode}-{session}.yaml"] = self._batch(lines)
+        else:
+            parts = (files.get(each) for each in ("stream.yaml", f"contracts/01-{session}.yaml", path))
+            files = {path: packed(self.name, Parts(*parts, [self._batch(lines)]))}
+        written = {f"{self.folder}/{name}": to_yaml(data) for name, data in files.items()}
+        return Step(by, f"chore(sessionkit): seal the {handoff.kind}", written)
 
     def _batch(self, lines: list[ledger.Line]) -> dict[str, Any]:
         return codec.encode_lines(self.name, lines)
 
-    def _store(self, files: dict[str, bytes], path: str, record: object) -> str:
+    def _store(self, files: dict[str, Any], path: str, record: object) -> str:
         data = {"format": codec.FORMAT, **codec.encode(record)}
-        files[f"{self.folder}/{path}"] = to_yaml(data)
+        files[path] = data
         return digest_of(data)
 
     def _session(self, ahead: int = 0) -> str:
