@@ -1,15 +1,14 @@
 """How work moves through the modes: its waits, the handoffs that fall short, and what validation finds."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from sessionkit.audit.statistics import Share, Spread
+from sessionkit.audit.statistics import Spread
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Disposition, Finding, Findings, Handoff
+from sessionkit.discipline.handoffs import Disposition, Findings, Handoff
 from sessionkit.discipline.ledger import Note, Override, Refusal
 from sessionkit.discipline.modes import MODES, ORDER, Mode
 from sessionkit.discipline.stream import Session, Stream
@@ -42,40 +41,30 @@ class Transition(Struct):
     consultations: int = 0
 
 
-class Caught(NamedTuple):
-    stream: Stream
-    review: Findings
-    finding: Finding
+class Waits:
+    """Seconds by stage, gathered a stream at a time."""
 
+    def __init__(self) -> None:
+        self._waiting: dict[Stage, list[float]] = {stage: [] for stage in _STAGES}
+        self._working: dict[Stage, list[float]] = {stage: [] for stage in _STAGES}
 
-class Validation(Struct, frozen=True):
-    objected: Share  # Of the streams that a validator looked at.
-    rounds: Mapping[int, int]  # How many finished streams took that many.
-    caught: tuple[Caught, ...]  # Newest first.
-
-    @property
-    def dispositions(self) -> dict[Disposition, int]:
-        return {name: sum(each.finding.disposition == name for each in self.caught) for name in DISPOSITIONS}
-
-
-def waits_of(streams: Sequence[Stream], merged_at: Mapping[str, datetime]) -> list[Wait]:
-    waiting: dict[Stage, list[float]] = {stage: [] for stage in _STAGES}
-    working: dict[Stage, list[float]] = {stage: [] for stage in waiting}
-    for stream in streams:
+    def add(self, stream: Stream) -> None:
         for session, received in receptions(stream):
-            waiting[session.mode].append(
-                _gap(max(moment(each.sealed.at) for each in received), session.opening.at)
-            )
+            since = max(moment(each.sealed.at) for each in received)
+            self._waiting[session.mode].append(_gap(since, session.opening.at))
         for session in stream.sessions:
             if session.handoff and not session.opening.fan_in:
-                working[session.mode].append(_gap(moment(session.opening.at), session.handoff.sealed.at))
-        if stream.name in merged_at:
-            waiting["landing"].append(max(0.0, (merged_at[stream.name] - last_step(stream)).total_seconds()))
-    return [
-        Wait(stage, Spread(tuple(sorted(waiting[stage]))), Spread(tuple(sorted(working[stage]))))
-        for stage in waiting
-        if waiting[stage] or working[stage]
-    ]
+                self._working[session.mode].append(
+                    _gap(moment(session.opening.at), session.handoff.sealed.at)
+                )
+
+    def with_landings(self, seconds: Iterable[float]) -> list[Wait]:
+        waiting = self._waiting | {"landing": list(seconds)}
+        return [
+            Wait(stage, Spread(tuple(sorted(waiting[stage]))), Spread(tuple(sorted(self._working[stage]))))
+            for stage in _STAGES
+            if waiting[stage] or self._working[stage]
+        ]
 
 
 def waiting_now(unlanded: Sequence[Stream]) -> list[Waiting]:
@@ -85,53 +74,37 @@ def waiting_now(unlanded: Sequence[Stream]) -> list[Waiting]:
     return sorted(found, key=lambda each: each.since)
 
 
-def transitions_of(streams: Sequence[Stream]) -> list[Transition]:
-    found: dict[tuple[Mode | None, Mode], Transition] = {}
+class Transitions:
+    """Gathered a stream at a time."""
 
-    def after(handoff: Handoff | None, target: Mode | None = None) -> Transition:
-        key = handoff.mode if handoff else None, target or _receiver(handoff)
-        return found.setdefault(key, Transition(*key))
+    def __init__(self) -> None:
+        self._found: dict[tuple[Mode | None, Mode], Transition] = {}
 
-    for stream in streams:
+    def add(self, stream: Stream) -> None:
         seen: set[str] = set()
         for session, received in receptions(stream):
-            after(received[0], session.mode).handoffs += len(received)
+            self._after(received[0], session.mode).handoffs += len(received)
             seen.update(each.digest for each in received)
         for refusal in stream.lines_of(Refusal):
-            transition = after(stream.handoff(refusal.handoff), refusal.mode)
+            transition = self._after(stream.handoff(refusal.handoff), refusal.mode)
             transition.handoffs += refusal.handoff not in seen
             transition.refused += 1
             transition.questions += len(refusal.questions)
         for note in stream.lines_of(Note):
             if note.kind in ("question", "consultation"):
-                transition = after(_being_read(stream, note), note.mode)
+                transition = self._after(_being_read(stream, note), note.mode)
                 transition.questions += note.kind == "question"
                 transition.consultations += note.kind == "consultation"
-    order = (None, *ORDER)
-    return sorted(found.values(), key=lambda each: (order.index(each.source), order.index(each.target)))
 
+    def in_order(self) -> list[Transition]:
+        order = (None, *ORDER)
+        return sorted(
+            self._found.values(), key=lambda each: (order.index(each.source), order.index(each.target))
+        )
 
-def validation_of(streams: Sequence[Stream]) -> Validation:
-    validated = [stream for stream in streams if reviews(stream)]
-    caught = [
-        Caught(stream, review, finding)
-        for stream in validated
-        for review in reviews(stream)
-        for finding in review.findings
-        if not finding.source  # A second thought carries the earlier findings along.
-    ]
-    finished = Counter(rounds(stream) for stream in validated if position(stream).is_finished)
-    return Validation(
-        objected=objected(streams),
-        rounds=dict(sorted(finished.items())),
-        caught=tuple(sorted(caught, key=lambda each: moment(each.review.sealed.at), reverse=True)),
-    )
-
-
-def objected(streams: Sequence[Stream]) -> Share:
-    """The validated streams in which a validator found something to fix, or a reason to plan again."""
-    validated = list(filter(None, map(reviews, streams)))
-    return Share(sum(any(review.objects for review in each) for each in validated), len(validated))
+    def _after(self, handoff: Handoff | None, target: Mode | None = None) -> Transition:
+        key = handoff.mode if handoff else None, target or _receiver(handoff)
+        return self._found.setdefault(key, Transition(*key))
 
 
 def reviews(stream: Stream) -> list[Findings]:

@@ -54,16 +54,16 @@ class Span(NamedTuple):
 
 class _Divider:
     def __init__(self, trail: Trail) -> None:
-        self.trail, self.links = trail, trail.links
+        self.trail = trail
         self.rulings = Rulings(trail)
         # Commits that stood alone, just after the one in hand. An earlier validation may yet own them.
         self.strays: list[Group] = []
 
     def groups(self) -> Iterator[Group]:
-        place = len(self.links) - 1
+        place = len(self.trail.steps) - 1
         # A stray at the start of the range has to wait for the commits before it.
         while place >= 0 and place >= self.trail.wanted.start - (_REORDERED if self._has_suspects() else 0):
-            link = self.links[place]
+            link = self.trail.link(place)
             merged = self._of_pull_request(link)
             is_deciding = merged or (link.policy is not None and self.trail.decided(link))
             found = merged or (self._of_stream(link) if is_deciding else None) or [self._of_others(link)]
@@ -84,12 +84,12 @@ class _Divider:
 
     def _of_pull_request(self, last: Link) -> list[Group]:
         """Where one is recorded, nothing has to be guessed."""
-        landed = self.trail.recorded.get(last.commit.id)
-        earlier = (
-            reversed(self.links[max(0, last.place - _LONGEST_LANDING) : last.place + 1]) if landed else ()
+        landed = self.trail.recorded(last)
+        earlier = range(last.place, max(-1, last.place - _LONGEST_LANDING), -1) if landed else ()
+        first = next(
+            (each for each in earlier if landed and self.trail.steps[each].base == landed.merge.base), None
         )
-        first = next((link for link in earlier if landed and link.base == landed.merge.base), None)
-        return [self._group(first.place, last.place)] if first else []
+        return [] if first is None else [self._group(first, last.place)]
 
     def _unless_unrecorded(self, group: Group) -> Group:
         if group.ruling.is_lawful or not self.trail.may_be_unrecorded(group.links[-1]):
@@ -119,7 +119,7 @@ class _Divider:
         if is_finished and closest[1].unexplained and (late := self._with_later_work(anchor, closest[0])):
             return [late]
         if closest[0].start < anchor.place:
-            self.trail.need_history_before(self.links[closest[0].start].base)
+            self.trail.need_history_before(self.trail.steps[closest[0].start].base)
         return self._blamed(*closest)
 
     def _with_later_work(self, anchor: Link, span: Span) -> Group | None:
@@ -134,7 +134,7 @@ class _Divider:
 
     def _blamed(self, span: Span, ruling: Ruling) -> list[Group] | None:
         """An update that the gate refuses, with the blame on as few of its commits as the facts allow."""
-        links = self.links[span.start : span.end + 1]
+        links = self.trail.links(span.start, span.end)
         folders = {stream.folder for stream in span.streams}
         paths = {path for stream in span.streams for path in claimed(stream)}
         own = [link for link in links if link.folders & folders or link.governed & paths]
@@ -173,13 +173,13 @@ class _Divider:
     def _of_others(self, link: Link) -> Group:
         start = link.place
         if _is_revert(link):
-            while start >= 0 and link.place - start < _REVERTS and _is_revert(self.links[start]):
+            while start >= 0 and link.place - start < _REVERTS and _is_revert(self.trail.link(start)):
                 group = self._group(start, link.place)
                 if group.ruling.outcome == "reverted":
                     return self._with_later_records(group)
                 start -= 1
         elif _adds_only_records(link):
-            while start > 0 and self._goes_with(self.links[start - 1], link):
+            while start > 0 and self._goes_with(self.trail.link(start - 1), link):
                 start -= 1
             if (group := self._group(start, link.place)).ruling.is_lawful:
                 return group
@@ -191,14 +191,14 @@ class _Divider:
         """What was logged after a stream landed, such as a review of its override, is reverted first."""
         start, end = revert.links[0].place - 1, revert.links[-1].place
         folders = {folder for link in revert.links for folder in link.folders}
-        if start < 0 or not (_is_revert(self.links[start]) and self.links[start].folders & folders):
+        if start < 0 or not (_is_revert(self.trail.link(start)) and self.trail.link(start).folders & folders):
             return revert
         wider = self._group(start, end)
         return self._with_later_records(wider) if wider.ruling.outcome == "reverted" else revert
 
     def _backport(self, last: Link) -> Group | None:
         """Of several commits, which one person picked in one sitting."""
-        for link in reversed(self.links[max(0, last.place - _REORDERED) : last.place]):
+        for link in reversed(self.trail.links(max(0, last.place - _REORDERED), last.place - 1)):
             if (
                 link.commit.committer != last.commit.committer
                 or last.commit.time - link.commit.time > _SITTING
@@ -217,7 +217,7 @@ class _Divider:
         )
 
     def _group(self, start: int, end: int) -> Group:
-        links = self.links[start : end + 1]
+        links = self.trail.links(start, end)
         return Group(links, self.rulings.on(links))
 
 
@@ -228,16 +228,12 @@ def spans_around(trail: Trail, anchor: Link, end: int) -> Iterator[Span]:
     """
     change, fits = _Change(), list[tuple[Span, int]]()
     for place in range(end, max(end - _LONGEST_LANDING, -1), -1):
-        link = trail.links[place]
+        link = trail.link(place)
         arriving = [each for each in trail.decided(link) if each.name not in change.streams]
         is_elsewhere = any(each.header.target != trail.branch for each in change.streams.values())
         if link.policy is None:
             break
-        if (
-            place < end
-            and not is_elsewhere
-            and any(map(trail.is_forge_merge, (link, trail.links[place + 1])))
-        ):
+        if place < end and not is_elsewhere and any(map(trail.is_forge_merge, (link, trail.link(place + 1)))):
             break
         if place < anchor.place:
             arriving = [each for each in arriving if position(each).is_finished]
@@ -343,7 +339,7 @@ def _widest(trail: Trail, spans: list[Span]) -> Span:
     }
     by_start = {span.start: span for span in spans}
     for place in range(widest.start - 1, spans[-1].start - 1, -1):
-        link = trail.links[place]
+        link = trail.link(place)
         if link.commit.id in began or link.brings or not link.folders <= folders:
             break
         if (link.governed or not link.folders) and link.commit.author.casefold() not in people:

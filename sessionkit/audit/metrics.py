@@ -1,30 +1,71 @@
 """The figures of `report`."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sessionkit.audit import flow
-from sessionkit.audit.audit import Audit, Landing
+from sessionkit.audit.audit import Audit, Landing, audit
 from sessionkit.audit.rulings import way_of, word_for
 from sessionkit.audit.statistics import Share
 from sessionkit.brief.spend import Spend, spend_of
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import own_work
+from sessionkit.discipline.handoffs import Disposition, Finding
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.layout import is_record
-from sessionkit.discipline.ledger import Opening, Override
+from sessionkit.discipline.layout import name_of
+from sessionkit.discipline.ledger import Override, Receipt
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.rules.moves import declared_skips, skipped_modes
+from sessionkit.discipline.rules.moves import declared_skips
 from sessionkit.discipline.stream import Stream
+from sessionkit.git.repository import Repository
+from sessionkit.store.streams import streams_at
 
 
 class Skip(NamedTuple):
-    stream: Stream
     modes: tuple[Mode, ...]
-    opening: Opening
+    by: str
+    at: str
+    reason: str | None
+
+
+class Summary(Struct, frozen=True, kw_only=True):
+    """All that a report keeps of a stream, which is a tenth of it. `commit` has the rest."""
+
+    folder: str
+    commit: str | None
+    title: str
+    began_at: str
+    follows: str | None
+    is_poc: bool
+    is_dropped: bool
+    is_finished: bool
+    is_self_validated: bool
+    way: str
+    skips: tuple[Skip, ...]
+    last_step: datetime
+    rounds: int
+    objected: bool
+    caught: tuple[tuple[datetime, Finding], ...]
+
+    @property
+    def name(self) -> str:
+        return name_of(self.folder)
+
+
+class Validation(Struct, frozen=True):
+    objected: Share  # Of the streams that a validator looked at.
+    rounds: Mapping[int, int]  # How many finished streams took that many.
+    caught: list[tuple[Summary, Finding]]  # Newest first.
+
+    @property
+    def dispositions(self) -> dict[Disposition, int]:
+        return {name: sum(each.disposition == name for _, each in self.caught) for name in flow.DISPOSITIONS}
 
 
 class Overriding(NamedTuple):
@@ -46,16 +87,17 @@ class Cohort(Struct, frozen=True):
 class Report(Struct, frozen=True, kw_only=True):
     audit: Audit
     now: datetime
-    streams: tuple[Stream, ...]  # Newest first.
-    unreadable: tuple[Stream, ...]  # Left out of every figure.
+    streams: tuple[Summary, ...]  # Newest first.
+    unlanded: Mapping[str, Stream]  # By folder.
+    unreadable: list[str]  # Left out of every figure.
     landing_of: Mapping[str, Landing]  # By the stream's name.
     reverted: frozenset[str]
     waits: list[flow.Wait]
     waiting: list[flow.Waiting]
     transitions: list[flow.Transition]
-    validation: flow.Validation
-    self_validated: list[Stream]
-    skips: list[Skip]
+    validation: Validation
+    self_validated: list[Summary]
+    skips: list[tuple[Summary, Skip]]
     overrides: list[Overriding]
     spend: Spend
     record_commits: Share
@@ -63,80 +105,156 @@ class Report(Struct, frozen=True, kw_only=True):
     shortcut: Cohort  # Skipped or overridden.
 
     @property
-    def proofs(self) -> list[Stream]:
-        return [stream for stream in self.streams if stream.header.poc]
+    def proofs(self) -> list[Summary]:
+        return [stream for stream in self.streams if stream.is_poc]
 
     @property
     def unlawful(self) -> list[Landing]:
         return [each for each in self.audit.landings if each.outcome in ("warned", "bypassed")]
 
-    def state_of(self, stream: Stream) -> str:
+    def state_of(self, stream: Summary) -> str:
         landing = self.landing_of.get(stream.name)
         if landing and not landing.ruling.is_lawful:
             return landing.outcome
-        if position(stream).drop:
+        if stream.is_dropped:
             return "dropped"
-        return way_of(stream) if landing else "open"
+        return stream.way if landing else "open"
 
-    def word_for(self, stream: Stream) -> str:
-        return word_for(self.state_of(stream), skipped_modes(stream))
+    def word_for(self, stream: Summary) -> str:
+        return word_for(self.state_of(stream), [mode for each in stream.skips for mode in each.modes])
+
+    def whole_streams(self) -> Iterator[tuple[Summary, Stream]]:
+        """Read again, one at a time."""
+        repo = self.audit.trail.repo
+        for each in self.streams:
+            for stream in (
+                streams_at(repo, each.commit, [each.folder]) if each.commit else [self.unlanded[each.folder]]
+            ):
+                yield each, stream
 
 
-def report_on(audit: Audit, now: datetime) -> Report:
+def report_on(
+    repo: Repository, span: str | None, now: datetime, progress: Callable[[int], None] | None = None
+) -> Report:
     """Work that has not landed counts too, unless a range was asked for."""
-    unlanded = () if audit.span else audit.unlanded
-    known = {stream.folder: stream for stream in (*audit.streams, *unlanded)}.values()
-    streams = sorted(filter(is_whole, known), key=lambda each: flow.moment(each.header.at), reverse=True)
-    landing_of = {name: landing for landing in audit.landings for name in landing.lands}  # The oldest wins.
-    lawful = {name: landing for name, landing in landing_of.items() if landing.ruling.is_lawful}
-    reverted = frozenset(name for landing in audit.landings for name in landing.ruling.reverted)
-    followed = {stream.header.follows for stream in streams if not position(stream).drop}
-    compared = [stream for stream in streams if stream.name in lawful and not stream.header.poc]
+    tally = _Tally()
+    found = audit(repo, span, progress, tally.add)
+    streams = sorted(tally.summaries, key=lambda each: flow.moment(each.began_at), reverse=True)
+    landing_of = {name: landing for landing in found.landings for name in landing.lands}  # The oldest wins.
+    lawful = [
+        (each, landing)
+        for each in streams
+        if (landing := landing_of.get(each.name)) and landing.ruling.is_lawful
+    ]
+    reverted = frozenset(name for landing in found.landings for name in landing.ruling.reverted)
+    followed = {stream.follows for stream in streams if not stream.is_dropped}
+    compared = [stream for stream, _ in lawful if not stream.is_poc]
+    overrides = {each.override.digest: Overriding(*each, True) for each in found.unreviewed}
     return Report(
-        audit=audit,
+        audit=found,
         now=now,
         streams=tuple(streams),
-        unreadable=tuple(stream for stream in known if not is_whole(stream)),
+        unlanded=tally.unlanded,
+        unreadable=tally.unreadable,
         landing_of=landing_of,
         reverted=reverted,
-        waits=flow.waits_of(streams, {name: each.at for name, each in lawful.items() if each.is_one_commit}),
-        waiting=flow.waiting_now([stream for stream in unlanded if is_whole(stream)]),
-        transitions=flow.transitions_of(streams),
-        validation=flow.validation_of(streams),
-        self_validated=[
-            stream
-            for stream in streams
-            if any(own_work(audit.facts, stream, stream.session_of(each)) for each in flow.reviews(stream))
+        waits=tally.waits.with_landings(
+            max(0.0, (landing.at - each.last_step).total_seconds())
+            for each, landing in lawful
+            if landing.is_one_commit
+        ),
+        waiting=flow.waiting_now(list(tally.unlanded.values())),
+        transitions=tally.transitions.in_order(),
+        validation=_validation(streams),
+        self_validated=[stream for stream in streams if stream.is_self_validated],
+        skips=[(stream, skip) for stream in streams for skip in stream.skips],
+        # Those that await review come first, from outside the range too.
+        overrides=[
+            *overrides.values(),
+            *(each for each in tally.overrides if each.override.digest not in overrides),
         ],
-        skips=[Skip(each, modes, opening) for each in streams for opening, modes in declared_skips(each)],
-        overrides=_overrides(audit, streams),
-        spend=spend_of(streams),
-        record_commits=_record_commits(audit),
-        gated=_cohort([each for each in compared if way_of(each) == "gated"], followed, reverted),
-        shortcut=_cohort([each for each in compared if way_of(each) != "gated"], followed, reverted),
+        spend=spend_of(tally.receipts),
+        record_commits=Share(*(sum(each.record_commits[side] for each in found.landings) for side in (0, 1))),
+        gated=_cohort([each for each in compared if each.way == "gated"], followed, reverted),
+        shortcut=_cohort([each for each in compared if each.way != "gated"], followed, reverted),
     )
 
 
-def _overrides(audit: Audit, streams: Sequence[Stream]) -> list[Overriding]:
-    """Those that await review come first, from outside the range too."""
-    found = {each.override.digest: Overriding(*each, True) for each in audit.unreviewed}
-    for stream in streams:
-        for override in stream.lines_of(Override):
-            found.setdefault(override.digest, Overriding(stream, override, False))
-    return list(found.values())
+class _Tally:
+    """Takes what the figures need from each stream, so that the stream itself can go."""
+
+    def __init__(self) -> None:
+        self.summaries: list[Summary] = []
+        self.unlanded: dict[str, Stream] = {}
+        self.unreadable: list[str] = []
+        self.overrides: list[Overriding] = []
+        self.receipts: list[Stream] = []
+        self.waits, self.transitions = flow.Waits(), flow.Transitions()
+        self._seen: set[str] = set()
+
+    def add(self, facts: Facts, stream: Stream, commit: str | None) -> None:
+        if stream.folder in self._seen:
+            return
+        self._seen.add(stream.folder)
+        if not is_whole(stream):
+            self.unreadable.append(stream.name)
+            return
+        self.unlanded |= {} if commit else {stream.folder: stream}
+        self.summaries.append(_summary(facts, stream, commit))
+        self.overrides += (Overriding(stream, line, False) for line in stream.lines_of(Override))
+        if receipts := tuple(replace(each, commission=None) for each in stream.lines_of(Receipt)):
+            self.receipts.append(Stream(folder=stream.folder, header=stream.header, lines=receipts))
+        self.waits.add(stream)
+        self.transitions.add(stream)
 
 
-def _record_commits(audit: Audit) -> Share:
-    nodes = [node for landing in audit.landings for node in landing.commits if len(node.parents) < 2]
-    paths = ([edit.path for edit in commit.edits] for commit in audit.trail.commits(nodes))
-    return Share(sum(bool(each) and all(map(is_record, each)) for each in paths), len(nodes))
+def _summary(facts: Facts, stream: Stream, commit: str | None) -> Summary:
+    header, at, reviews = stream.header, position(stream), flow.reviews(stream)
+    return Summary(
+        folder=stream.folder,
+        commit=commit,
+        title=header.title,
+        began_at=header.at,
+        follows=header.follows,
+        is_poc=header.poc,
+        is_dropped=bool(at.drop),
+        is_finished=at.is_finished,
+        is_self_validated=any(own_work(facts, stream, stream.session_of(each)) for each in reviews),
+        way=way_of(stream),
+        skips=tuple(Skip(modes, line.by, line.at, line.reason) for line, modes in declared_skips(stream)),
+        last_step=flow.last_step(stream),
+        rounds=flow.rounds(stream),
+        objected=any(each.objects for each in reviews),
+        # A second thought carries the earlier findings along.
+        caught=tuple(
+            (flow.moment(each.sealed.at), found)
+            for each in reviews
+            for found in each.findings
+            if not found.source
+        ),
+    )
 
 
-def _cohort(streams: Sequence[Stream], followed: set[str | None], reverted: frozenset[str]) -> Cohort:
+def _validation(streams: Sequence[Summary]) -> Validation:
+    caught = sorted(
+        ((at, stream, found) for stream in streams for at, found in stream.caught),
+        key=lambda each: each[0],
+        reverse=True,
+    )
+    finished = Counter(each.rounds for each in streams if each.rounds and each.is_finished)
+    return Validation(_objected(streams), dict(sorted(finished.items())), [each[1:] for each in caught])
+
+
+def _objected(streams: Sequence[Summary]) -> Share:
+    """The validated streams in which a validator found something to fix, or a reason to plan again."""
+    return Share(sum(each.objected for each in streams), sum(each.rounds > 0 for each in streams))
+
+
+def _cohort(streams: Sequence[Summary], followed: set[str | None], reverted: frozenset[str]) -> Cohort:
     names = {stream.name for stream in streams}
     return Cohort(
         streams=len(names),
-        objected=flow.objected(streams),
+        objected=_objected(streams),
         followed_up=len(names & followed),
         reverted=len(names & reverted),
         reworked=Share(len(names & (followed | reverted)), len(names)),

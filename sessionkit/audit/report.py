@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import to_builtins
 
 from sessionkit.audit.audit import landing_data, override_data, scope_data, timestamp, totals
-from sessionkit.audit.flow import Stage, Transition, rounds
+from sessionkit.audit.flow import Stage, Transition
 from sessionkit.audit.metrics import Cohort, Report
 from sessionkit.audit.statistics import ENOUGH, Share, Spread
 from sessionkit.brief.spend import KINDS, amount, spend_data
@@ -55,10 +55,7 @@ def report_data(report: Report) -> dict[str, object]:
             for fields in map(to_builtins, report.transitions)
         ],
         "validation": _validation_data(report),
-        "skips": [
-            {"stream": stream.name, "modes": modes, "by": line.by, "at": line.at, "reason": line.reason}
-            for stream, modes, line in report.skips
-        ],
+        "skips": [{"stream": stream.name, **skip._asdict()} for stream, skip in report.skips],
         "overrides": [
             {**override_data(stream.name, override), "awaits_review": awaits_review}
             for stream, override, awaits_review in report.overrides
@@ -69,7 +66,7 @@ def report_data(report: Report) -> dict[str, object]:
         "cost": {"record_commits": to_builtins(report.record_commits)},
         "comparison": _comparison_data(report),
         "streams": _streams_data(report),
-        "unreadable_streams": [stream.name for stream in report.unreadable],
+        "unreadable_streams": report.unreadable,
     }
 
 
@@ -139,12 +136,12 @@ def _streams_data(report: Report) -> list[dict[str, object]]:
     return [
         {
             "name": stream.name,
-            "title": stream.header.title,
+            "title": stream.title,
             "state": report.state_of(stream),
-            "began_at": stream.header.at,
+            "began_at": stream.began_at,
             "landed_at": timestamp(landing.at) if landing else None,
-            "rounds": rounds(stream),
-            "follows": stream.header.follows,
+            "rounds": stream.rounds,
+            "follows": stream.follows,
             "reverted": stream.name in report.reverted,
         }
         for stream in report.streams
@@ -213,7 +210,7 @@ def _validation(report: Report) -> Iterator[str]:
 
 def _exceptions(report: Report) -> Iterator[str]:
     policy = report.audit.facts.policy
-    skipped = Counter(mode for skip in report.skips for mode in skip.modes)
+    skipped = Counter(mode for _, skip in report.skips for mode in skip.modes)
     if skipped:
         yield "Skips: " + ", ".join(
             f"{policy.word_for(mode)} {skipped[mode]:,}" for mode in ORDER if skipped[mode]

@@ -35,7 +35,7 @@ class Breach(Struct, frozen=True):
     message: str
 
 
-class Ruling(Struct, frozen=True, kw_only=True):
+class Ruling(Struct, frozen=True, kw_only=True, array_like=True):
     outcome: Outcome
     streams: list[str]  # Those whose work or records came in.
     skipped: list[Mode]
@@ -44,6 +44,7 @@ class Ruling(Struct, frozen=True, kw_only=True):
     unexplained: list[str]  # Paths where the change is not what was validated.
     but_for_those: Outcome  # The outcome if those paths were as validated.
     is_backport: bool = False
+    is_lasting: bool = True
     leans_on_base: bool = False  # Some of the claimed hunks came before this update.
 
     @property
@@ -63,13 +64,13 @@ NO_POLICY = Ruling(
 class Rulings:
     def __init__(self, trail: Trail) -> None:
         self._trail = trail
-        self._kept = Cache(trail.repo, "landings", f"{_gate_version()} {trail.branch!a}")
+        self._kept = Cache(trail.repo, "landings", f"{gate_version()} {trail.branch!a}")
 
     def on(self, links: list[Link]) -> Ruling:
         """As if these consecutive commits had been pushed at once."""
         if links[0].policy is None:
             return NO_POLICY
-        landed = self._trail.recorded.get(links[-1].commit.id)
+        landed = self._trail.recorded(links[-1])
         digests = (
             sorted(each for stream in (*landed.streams, *landed.undone) for each in stream.digests)
             if landed
@@ -90,7 +91,7 @@ class Rulings:
             source=partial(_as_recorded, landed) if landed else None,
         )
         ruling = _ruling(verdict)
-        if _is_lasting(verdict):
+        if ruling.is_lasting:
             self._kept.put(key, to_builtins(ruling))
         return ruling
 
@@ -136,7 +137,7 @@ def _ruling(verdict: Verdict) -> Ruling:
     loose = {edit.path for edit in facts.coverage.loose}
     left_out = tuple(each for each in facts.coverage.left_out if each[1] not in loose)
     without = replace(facts, coverage=replace(facts.coverage, loose=(), left_out=left_out))
-    problems = problems_in(facts) if outcome in ("warned", "bypassed") else []
+    problems = problems_in(replace(facts, wants_warnings=True)) if outcome in ("warned", "bypassed") else []
     shown = [each for each in problems if each.level == "error"] or problems
     return Ruling(
         outcome=outcome,
@@ -147,6 +148,7 @@ def _ruling(verdict: Verdict) -> Ruling:
         unexplained=sorted(loose.union(path for _, path in left_out)),
         but_for_those=_outcome(verdict_on(without)) if loose else outcome,
         is_backport=bool(facts.backports),
+        is_lasting=_is_lasting(verdict),
         leans_on_base=bool(facts.coverage.shared),
     )
 
@@ -167,6 +169,6 @@ def _outcome(verdict: Verdict) -> Outcome:
 
 
 @cache
-def _gate_version() -> str:
+def gate_version() -> str:
     code = (f"{package}/**/*.py" for package in ("discipline", "git", "store", "gate", "audit"))
     return version_of(*code, schema_files())

@@ -1,14 +1,15 @@
-"""The part of a branch's history that an audit reads, loaded in a few calls to git."""
+"""A branch's history as an audit reads it: a stretch at a time, so that memory does not grow with it."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Iterable, Iterator
-from functools import cached_property
-from itertools import groupby
+import sys
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterable
+from functools import cached_property, lru_cache, partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sessionkit.brief.catalogue import Catalogue
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
@@ -18,6 +19,7 @@ from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.git.history import Commit, Node, Step, commit_ids, commits_in, edits_between, trunk_of
@@ -27,15 +29,17 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.trees import applied
 from sessionkit.store.branches import Branches
 from sessionkit.store.merges import Landed, checked_on, landings_on
-from sessionkit.store.policy import PolicyFile, mailmap_at, policy_among
-from sessionkit.store.streams import read_streams, record_files
+from sessionkit.store.policy import PolicyFile, mailmap_at, policy_at
+from sessionkit.store.streams import read_streams, record_files, streams_at
 
 _MARGIN = 250  # Commits read beyond each end of a range.
 _CLAIMANTS_SEARCHED = 300
-_STREAMS_AT_ONCE = 200
+_STRETCH = 150  # Commits.
+_LAST_STRETCH = 25  # An audit that goes on from an earlier one reads little else.
+_STRETCHES_KEPT = 3
 
 
-class Link(Struct, frozen=True, eq=False, dict=True):
+class Link(Struct, frozen=True, dict=True):
     """One commit of the branch's line. The policy and the mailmap are those in force just before it."""
 
     place: int
@@ -45,6 +49,12 @@ class Link(Struct, frozen=True, eq=False, dict=True):
     edits: list[Fingerprint]
     policy_file: PolicyFile | None
     mailmap: dict[str, str]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Link) and self.place == other.place
+
+    def __hash__(self) -> int:
+        return self.place
 
     @property
     def policy(self) -> Policy | None:
@@ -60,7 +70,7 @@ class Link(Struct, frozen=True, eq=False, dict=True):
 
 
 class Trail:
-    """`links` are oldest first. They reach past the range, so that a landing which it cuts is seen whole."""
+    """`steps` are oldest first. They reach past the range, so that a landing which it cuts is seen whole."""
 
     def __init__(self, repo: Repository, span: str | None) -> None:
         self.repo = repo
@@ -68,29 +78,45 @@ class Trail:
         steps = trunk_of(repo, self.tip, self.branch)
         if all(step.commit.id != end for step in steps):
             self.tip, steps = end, trunk_of(repo, end, self.branch)
-        inside = set(commit_ids(repo, [end], [start] if start else []))
-        settings = _settings(repo, steps)
-        self.policy_file, self.mailmap = settings[-1]
-        first = next((place for place, (policy, _) in enumerate(settings[1:]) if policy), len(steps))
+        is_whole_line = start is None and end == self.tip
+        inside = (
+            {step.commit.id for step in steps}
+            if is_whole_line
+            else set(commit_ids(repo, [end], filter(None, [start])))
+        )
+        self.policy_file, self.mailmap = policy_at(repo, self.tip), mailmap_at(repo, self.tip)
+        first = _first_with_a_policy(repo, steps)
         self._cut_off_at = steps[0].commit.id if first == 0 and _is_cut_off(repo, steps[0].commit) else None
         self.need_history_before(steps[0].commit.id if steps[0].commit.id in inside else None)
         self.has_had_policy = first < len(steps)
         self.before_policy = sum(step.commit.id in inside for step in steps[:first])
         places = [place for place in range(first, len(steps)) if steps[place].commit.id in inside]
         low = max(first, places[0] - _MARGIN) if places else 0
-        steps = steps[low : places[-1] + _MARGIN if places else 0]
-        edits = edits_between(repo, [(step.base, step.commit.id) for step in steps])
-        self.links = [
-            Link(place, *step, edits.get(step.commit.id, []), *settings[low + place])
-            for place, step in enumerate(steps)
-        ]
+        self.steps = steps[low : places[-1] + _MARGIN if places else 0]
         self.wanted = range(places[0] - low, places[-1] - low + 1) if places else range(0)
-        self.records = Records(repo, steps[0].base if steps else None, [link.edits for link in self.links])
+        self.records_tip = Branches(repo).records_tip
+        self.catalogue = Catalogue(repo, self.branch, self.tip, self.records_tip)
+        self._starts = sorted({0, *range(len(self.steps) - _LAST_STRETCH, 0, -_STRETCH)})
+        self._stretch = lru_cache(_STRETCHES_KEPT)(partial(Stretch, self))
+
+    def link(self, place: int) -> Link:
+        stretch = self.stretch_at(place)
+        return stretch.links[place - stretch.start]
+
+    def links(self, first: int, last: int) -> list[Link]:
+        return [self.link(place) for place in range(first, last + 1)]
+
+    def stretch_at(self, place: int) -> "Stretch":
+        number = bisect_right(self._starts, place)
+        return self._stretch(*[*self._starts, len(self.steps)][number - 1 : number + 1])
+
+    def recorded(self, link: Link) -> Landed | None:
+        """The pull request on the records branch that ended with this commit."""
+        return self.stretch_at(link.place).recorded.get(link.commit.id) if self.merges else None
 
     @cached_property
-    def recorded(self) -> dict[str, Landed]:
-        """The pull requests on the records branch, by the commit at which each ended."""
-        return landings_on(self.repo, self._records_tip)
+    def merges(self) -> dict[str, list[str]]:
+        return self.catalogue.merges()
 
     def may_be_unrecorded(self, link: Link) -> bool:
         """Whether it looks like a pull request's merge, and nobody has asked the forge about it yet."""
@@ -100,19 +126,15 @@ class Trail:
         is_merge = link.brings and self.is_forge_merge(link)
         if not (link.policy and link.policy.forge.reviews and (is_squash or is_merge)):
             return False
-        return link.commit.id not in self.recorded and not self._was_looked_for(link.commit.id)
+        return not self.recorded(link) and not self._was_looked_for(link.commit.id)
 
     @property
     def is_caught_up(self) -> bool:
-        return self._was_looked_for(self.links[-1].commit.id)
+        return self._was_looked_for(self.steps[-1].commit.id)
 
     def _was_looked_for(self, commit: str) -> bool:
-        checked = checked_on(self.repo, self._records_tip, self.branch)
+        checked = checked_on(self.repo, self.records_tip, self.branch)
         return bool(checked and self.repo.is_ancestor(commit, checked))
-
-    @cached_property
-    def _records_tip(self) -> str | None:
-        return Branches(self.repo).records_tip
 
     def need_history_before(self, commit: str | None) -> None:
         """Raises SessionkitError where a shallow clone ends."""
@@ -122,7 +144,7 @@ class Trail:
 
     def decided(self, link: Link) -> list[Stream]:
         """The streams that this commit claims, validates or overrides, each as it stood then."""
-        return self.records.decided_at(link.place)
+        return self.stretch_at(link.place).records.decided_at(link.place)
 
     def is_forge_merge(self, link: Link) -> bool:
         """Whether a server made this commit to merge a pull request, so that it was a whole update."""
@@ -134,37 +156,100 @@ class Trail:
         is_squash = bool(link.governed and self.decided(link) and re.search(r"\(#\d+\)$", subject))
         return is_squash and link.commit.committer == "noreply@github.com"
 
-    def commits(self, nodes: Iterable[Node]) -> list[Commit]:
-        """Oldest first, each with its own edits."""
-        return [commit for _, commit in sorted(self._commits[node.id] for node in nodes)]
+    def commits(self, links: Iterable[Link]) -> list[Commit]:
+        """All that they are or bring, oldest first, each with its own edits."""
+        return [commit for link in links for commit in self.stretch_at(link.place).commits(link)]
+
+    def claimants_before(self, place: int, paths: Collection[str], changed: Collection[str]) -> list[Stream]:
+        """The newest streams that had claimed one of the paths, and no other that the change leaves alone."""
+        policy, base, found = (
+            self.link(place).policy or Policy(),
+            self.steps[place].base,
+            set[tuple[int, str]](),
+        )
+        for claims in (self._claims.get(path, []) for path in paths):
+            end = bisect_left(claims, (place, ""))
+            found.update(
+                (at, folder)
+                for at, folder, own in claims[max(0, end - _CLAIMANTS_SEARCHED) : end]
+                if all(each in changed or not policy.governs(each) for each in own)
+            )
+        oldest = self.steps[0].base
+        older = (
+            Change(self.repo, oldest, oldest or "", is_direct=True).claimants(paths)
+            if self.wanted.start
+            else []
+        )
+        return (
+            streams_at(self.repo, base, [*(each.folder for each in older), *(folder for _, folder in found)])
+            if base
+            else []
+        )
+
+    @cached_property
+    def _claims(self) -> dict[str, list[tuple[int, str, tuple[str, ...]]]]:
+        """By path, where each stream claimed it, with all that it claimed then."""
+        claims: dict[str, list[tuple[int, str, tuple[str, ...]]]] = {}
+        for place in range(len(self.steps)):
+            for stream in self.decided(self.link(place)):
+                own = tuple(map(sys.intern, claimed(stream)))
+                for path in own:
+                    claims.setdefault(path, []).append((place, stream.folder, own))
+        return claims
+
+
+class Stretch:
+    """Consecutive commits. Each part is read when it is first needed."""
+
+    def __init__(self, trail: Trail, start: int, stop: int) -> None:
+        self._trail, self._repo, self.start = trail, trail.repo, start
+        steps, repo = trail.steps[start:stop], trail.repo
+        edits = edits_between(repo, [(step.base, step.commit.id) for step in steps])
+        policy, mailmap = policy_at(repo, steps[0].base), mailmap_at(repo, steps[0].base)
+        self.links: list[Link] = []
+        for place, step in enumerate(steps, start):
+            self.links.append(Link(place, *step, edits.get(step.commit.id, []), policy, mailmap))
+            if any(edit.path in (*POLICY_FILES, ".mailmap") for edit in self.links[-1].edits):
+                policy, mailmap = policy_at(repo, step.commit.id), mailmap_at(repo, step.commit.id)
+
+    @cached_property
+    def records(self) -> "Records":
+        return Records(self._repo, self.links)
+
+    @cached_property
+    def recorded(self) -> dict[str, Landed]:
+        folders = (each for link in self.links for each in self._trail.merges.get(link.commit.id, ()))
+        return landings_on(self._repo, self._trail.records_tip, folders)
+
+    def commits(self, link: Link) -> list[Commit]:
+        return [
+            commit for _, commit in sorted(self._commits[node.id] for node in (link.commit, *link.brings))
+        ]
 
     @cached_property
     def _commits(self) -> dict[str, tuple[int, Commit]]:
-        found = commits_in(self.repo, self.links[0].base, self.links[-1].commit.id)
+        found = commits_in(self._repo, self.links[0].base, self.links[-1].commit.id)
         return {commit.id: (place, commit) for place, commit in enumerate(found)}
 
 
 class Records:
-    """`steps` are the edits of each commit after `base`, and a place counts them from 0.
+    """`streams` are by folder. One that a revert removed is still there, and a damaged one is as written."""
 
-    `streams` are by folder. One that a revert removed is still there, and a damaged one is as written.
-    """
-
-    def __init__(self, repo: Repository, base: str | None, steps: list[list[Fingerprint]]) -> None:
-        self._repo, self._base = repo, base
+    def __init__(self, repo: Repository, links: list[Link]) -> None:
+        self._repo, self._links, base = repo, links, links[0].base
         self._edits: dict[str, list[tuple[int, Fingerprint]]] = {}
-        for place, edits in enumerate(steps):
-            for edit in edits:
+        for link in links:
+            for edit in link.edits:
                 if is_record(edit.path):
-                    self._edits.setdefault(folder_of(edit.path), []).append((place, edit))
+                    self._edits.setdefault(folder_of(edit.path), []).append((link.place, edit))
         for path, version in record_files(repo, base, self._edits).items():
             self._edits[folder_of(path)].insert(0, (-1, Fingerprint(path, ABSENT, version)))
         written = [each for edits in self._edits.values() for each in edits if each[1].new != ABSENT]
         first = {edit.path: edit.new for _, edit in reversed(written)}
         last = {edit.path: edit.new for _, edit in written}
-        self.streams = {stream.folder: stream for stream in _each_stream(repo, last)}
+        self.streams = {stream.folder: stream for stream in read_streams(repo, last)}
         edited = {folder_of(path) for path in last if last[path] != first[path]}
-        originals = _each_stream(repo, {path: first[path] for path in first if folder_of(path) in edited})
+        originals = read_streams(repo, {path: first[path] for path in first if folder_of(path) in edited})
         self.streams |= {stream.folder: stream for stream in originals if is_whole(stream)}
         self._decided: dict[int, list[Stream]] = {}
         self._deciding: dict[int, set[str]] = {}
@@ -186,28 +271,13 @@ class Records:
             ]
         return self._decided[place]
 
-    def files_before(self, place: int, folders: Iterable[str]) -> dict[str, str]:
-        return applied({}, [edit for each in folders for at, edit in self._edits[each] if at < place])
-
-    def claimants_before(self, place: int, paths: Iterable[str]) -> list[Stream]:
-        """The newest streams that had claimed one of the paths."""
-        paths = list(paths)
-        found: set[tuple[int, str]] = set()
-        for claims in (self._claims.get(path, []) for path in paths):
-            end = bisect_left(claims, (place, ""))
-            found.update(claims[max(0, end - _CLAIMANTS_SEARCHED) : end])
-        streams = [self._before(place, folder) for _, folder in sorted(found)[-_CLAIMANTS_SEARCHED:]]
-        older = Change(self._repo, self._base, self._base or "", is_direct=True).claimants(paths)
-        return [each for each in older if each.folder not in self.streams] + streams
-
-    @cached_property
-    def _claims(self) -> dict[str, list[tuple[int, str]]]:
-        claims: dict[str, list[tuple[int, str]]] = {}
-        for folder in sorted(self.streams, key=lambda folder: (self._edits[folder][0][0], folder)):
-            stream = self.streams[folder]
-            for path in {edit.path for work in stream.handoffs_of(Work) for edit in stream.changes_of(work)}:
-                claims.setdefault(path, []).append((self._edits[folder][0][0], folder))
-        return claims
+    def files_before(self, place: int, folders: Collection[str]) -> dict[str, str]:
+        untouched = record_files(
+            self._repo, self._links[0].base, (each for each in folders if each not in self._edits)
+        )
+        return applied(
+            untouched, [edit for each in folders for at, edit in self._edits.get(each, ()) if at < place]
+        )
 
     def _before(self, place: int, folder: str) -> Stream:
         stream, edits = self.streams[folder], self._edits[folder]
@@ -222,6 +292,8 @@ class Records:
 
 class PastChange(Change):
     """`links` are consecutive."""
+
+    is_past = True
 
     def __init__(self, trail: Trail, links: list[Link]) -> None:
         super().__init__(trail.repo, links[0].base, links[-1].commit.id, is_direct=True)
@@ -241,7 +313,7 @@ class PastChange(Change):
 
     @cached_property
     def commits(self) -> list[Commit]:
-        return self._trail.commits(node for link in self._links for node in (link.commit, *link.brings))
+        return self._trail.commits(self._links)
 
     def base_policy(self) -> PolicyFile | None:
         return self._links[0].policy_file
@@ -251,10 +323,12 @@ class PastChange(Change):
 
     def base_records(self) -> dict[str, str]:
         folders = {folder_of(edit.path) for edit in self.record_edits}
-        return self._trail.records.files_before(self._links[0].place, folders)
+        return self._trail.stretch_at(self._links[0].place).records.files_before(
+            self._links[0].place, folders
+        )
 
     def claimants(self, paths: Iterable[str]) -> list[Stream]:
-        return self._trail.records.claimants_before(self._links[0].place, paths)
+        return self._trail.claimants_before(self._links[0].place, list(paths), self.edits)
 
 
 def _ends(repo: Repository, span: str | None) -> tuple[str, list[str], str, str | None, str]:
@@ -287,28 +361,16 @@ def _commit(repo: Repository, revision: str) -> str:
     return found
 
 
-def _settings(repo: Repository, steps: list[Step]) -> list[tuple[PolicyFile | None, dict[str, str]]]:
-    """The policy and the mailmap before each step, and then after the last."""
-    changes = edits_between(repo, [(step.base, step.commit.id) for step in steps], *POLICY_FILES, ".mailmap")
-    settings: list[tuple[PolicyFile | None, dict[str, str]]] = [(None, {})]
-    files: dict[str, str] = {}
-    for step in steps:
-        if step.commit.id in changes:
-            files = applied(files, changes[step.commit.id])
-            settings.append((policy_among(repo, files), mailmap_at(repo, step.commit.id)))
-        else:
-            settings.append(settings[-1])
-    return settings
+def _first_with_a_policy(repo: Repository, steps: list[Step]) -> int:
+    start, size = 0, _STRETCH
+    while some := steps[start : start + size]:
+        changes = edits_between(repo, [(step.base, step.commit.id) for step in some], *POLICY_FILES)
+        if changes:
+            return start + next(place for place, step in enumerate(some) if step.commit.id in changes)
+        start, size = start + size, size * 4
+    return len(steps)
 
 
 def _is_cut_off(repo: Repository, oldest: Node) -> bool:
     """A shallow clone shows its oldest commit without parents, but the object still names them."""
     return b"\nparent " in repo.objects([oldest.id])[oldest.id].partition(b"\n\n")[0]
-
-
-def _each_stream(repo: Repository, files: dict[str, str]) -> Iterator[Stream]:
-    """A few at a time, since a parsed file is much larger than the records made of it."""
-    folders = [list(paths) for _, paths in groupby(sorted(files), key=folder_of)]
-    for start in range(0, len(folders), _STREAMS_AT_ONCE):
-        some = folders[start : start + _STREAMS_AT_ONCE]
-        yield from read_streams(repo, {path: files[path] for paths in some for path in paths})

@@ -6,7 +6,6 @@ differ between the two trees are indexed again.
 
 import contextlib
 import heapq
-import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -16,17 +15,18 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import is_final, position
 from sessionkit.discipline.layout import RECORDS_BRANCH, STREAMS, folder_of, name_of
-from sessionkit.discipline.ledger import Note, Override, OverrideReview
-from sessionkit.discipline.patterns import fixed_part, path_and_parents
+from sessionkit.discipline.ledger import Merge, Note, Override, OverrideReview
+from sessionkit.discipline.patterns import fixed_part
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.rules.overrides import awaiting_review
 from sessionkit.discipline.stream import Stream
 from sessionkit.git.repository import Repository
-from sessionkit.git.trees import differences
+from sessionkit.git.trees import all_versions, differences
 from sessionkit.local.cache import version_of
 from sessionkit.local.postings import Entry, Postings, Revision
+from sessionkit.store.glances import Glance, glances
 from sessionkit.store.schemas import schema_files
-from sessionkit.store.streams import read_streams, record_files, stream_folders
+from sessionkit.store.streams import read_streams, record_files
 
 _STREAMS_AT_ONCE = 200
 
@@ -48,13 +48,22 @@ class Catalogue:
         self._own, self._recorded = _index(repo, branch, commit), _index(repo, RECORDS_BRANCH, records)
 
     def entries(self, key: str) -> Iterator[Entry]:
-        own = self._own.entries(key) if self._own else iter(())
+        below = f"{key}/".replace("in:/", "in:", 1) if key.startswith("in:") else ""
+        own = self._own.entries(key, below) if self._own else iter(())
         if self._recorded is None or key in _OF_LATER_LINES:
             return own
         recorded = self._recorded
         # The branch may have the beginning of a stream, such as its plan, of which that is the whole.
         rest = (each for each in own if not any(recorded.entries(f"name:{name_of(each.folder)}")))
-        return heapq.merge(rest, recorded.entries(key), reverse=True)
+        return heapq.merge(rest, recorded.entries(key, below), reverse=True)
+
+    def merges(self) -> dict[str, list[str]]:
+        """The recorded streams' folders, by the commit with which each of their pull requests ended."""
+        found: dict[str, list[str]] = {}
+        for entry in self._recorded.entries("merged") if self._recorded else ():
+            for commit in entry.detail.split():
+                found.setdefault(commit, []).append(entry.folder)
+        return found
 
     def folders(self, key: str) -> Iterator[str]:
         return (entry.folder for entry in self.entries(key))
@@ -87,15 +96,28 @@ def keys_of(stream: Stream) -> Iterator[tuple[str, str, str]]:
         yield "shipped", ended, ""
     if corrections := [note.at for note in stream.lines_of(Note) if note.kind == "correction"]:
         yield "corrected", max(corrections), ""
+    if merges := stream.lines_of(Merge):
+        yield "merged", ended, " ".join(sorted({line.commit for line in merges}))
     yield from _override_keys(stream)
     # A stream that never claimed anything was about whatever its plan named.
     files = files_of(stream)
     planned = set() if files else {fixed_part(pattern) for pattern in planned_paths(stream)}
     detail = "lessons" if lessons_of(stream) else ""
-    for place in {above for path in (*files, *planned) for above in path_and_parents(path)}:
+    for place in (*files, *planned):
         yield f"in:{place}", ended, detail
     for place in planned:
         yield f"over:{place}", ended, detail
+
+
+def keys_at_a_glance(folder: str, seen: Glance) -> Iterator[tuple[str, str, str]]:
+    """The same for a stream that has plainly finished."""
+    yield "all", seen.last_active, ""
+    yield f"name:{name_of(folder)}", seen.last_active, ""
+    yield "shipped", seen.last_handed_off, ""
+    if seen.merges:
+        yield "merged", seen.last_handed_off, " ".join(sorted(set(seen.merges)))
+    for path in seen.paths:
+        yield f"in:{path}", seen.last_handed_off, "lessons" * seen.has_lessons
 
 
 def is_closed(stream: Stream) -> bool:
@@ -110,14 +132,20 @@ def _revision(repo: Repository, commit: str, indexed: str | None) -> Revision:
         if indexed:
             edits = differences(repo, indexed, f"{commit}:{STREAMS}")
             stale = sorted({folder_of(f"{STREAMS}/{edit.path}") for edit in edits})
-    folders = stream_folders(repo, commit) if stale is None else stale
-    if stale is None and len(folders) > _STREAMS_AT_ONCE and sys.stderr.isatty():
-        print(f"Indexing {len(folders):,} streams, once for this clone.", file=sys.stderr)
-    streams = _each_stream(repo, [commit], folders)
-    return Revision(
-        stale,
-        ((key, Entry(at, each.folder, detail)) for each in streams for key, at, detail in keys_of(each)),
-    )
+    files = all_versions(repo, commit, STREAMS) if stale is None else record_files(repo, commit, stale)
+    return Revision(stale, _entries(repo, commit, files))
+
+
+def _entries(repo: Repository, commit: str, files: dict[str, str]) -> Iterator[tuple[str, Entry]]:
+    unusual = []
+    for folder, seen in glances(repo, files):
+        yield from (
+            (key, Entry(at, folder, detail))
+            for key, at, detail in (keys_at_a_glance(folder, seen) if seen else ())
+        )
+        unusual += [] if seen else [folder]
+    for stream in _each_stream(repo, [commit], unusual):
+        yield from ((key, Entry(at, stream.folder, detail)) for key, at, detail in keys_of(stream))
 
 
 def _override_keys(stream: Stream) -> Iterator[tuple[str, str, str]]:

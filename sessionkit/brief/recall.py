@@ -164,12 +164,15 @@ def _neighbours(overview: Overview, reach: Reach, known: set[str]) -> list[tuple
         for entry in islice(teaching, _NEIGHBOURS + len(known)):
             ranks[entry.folder] = max(ranks.get(entry.folder, (0, "")), (depth, entry.at))
     likeliest = sorted(ranks, key=lambda folder: (ranks[folder], folder), reverse=True)[: 2 * _NEIGHBOURS]
-    candidates = [*overview.streams, *overview.landed(likeliest)]
-    shared = [
-        (common, stream)
-        for stream in candidates
-        if stream.name not in known and (common := _common_ground(stream, reach)) and lessons_of(stream)
-    ]
+
+    def sharing(streams: Iterable[Stream]) -> Iterator[tuple[tuple[int, str], Stream]]:
+        for stream in streams:
+            if stream.name not in known and (common := _common_ground(stream, reach)) and lessons_of(stream):
+                yield common, stream
+
+    # One at a time, since a new clone has to parse each.
+    landed = (stream for folder in likeliest for stream in overview.landed([folder]))
+    shared = [*sharing(overview.streams), *islice(sharing(landed), _NEIGHBOURS)]
     shared.sort(key=lambda pair: (pair[0][0], last_handed_off(pair[1]), pair[1].name), reverse=True)
     return [(stream, f"{stream.name} {words}.") for (_, words), stream in shared[:_NEIGHBOURS]]
 

@@ -8,7 +8,7 @@ from sessionkit.audit.audit import audit, audit_data, audit_text, counting_on
 from sessionkit.audit.html.page import page
 from sessionkit.audit.metrics import Report, report_on
 from sessionkit.audit.report import report_data, report_text
-from sessionkit.cli.output import emit
+from sessionkit.cli.output import as_json
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import one_line
@@ -26,7 +26,7 @@ def configure_audit(parser: argparse.ArgumentParser) -> None:
 def run_audit(args: argparse.Namespace) -> int:
     with counting_on(sys.stderr) as progress:
         found = audit(Repository(), args.range, progress)
-    emit(args, audit_data(found), audit_text(found, sys.stdout))
+    print(as_json(audit_data(found)) if args.format == "json" else audit_text(found, sys.stdout))
     return 1 if found.counts["bypassed"] else 0
 
 
@@ -37,13 +37,12 @@ def configure_report(parser: argparse.ArgumentParser) -> None:
 
 def run_report(args: argparse.Namespace) -> int:
     with counting_on(sys.stderr) as progress:
-        found = audit(Repository(), args.range, progress)
-    report = report_on(found, datetime.now(UTC).replace(microsecond=0))
+        report = report_on(Repository(), args.range, datetime.now(UTC).replace(microsecond=0), progress)
     text = report_text(report)
     if args.html is not None:
         _write_page(report, args.html)
         text += f"\n\nWrote {one_line(args.html)}"
-    emit(args, report_data(report), text)
+    print(as_json(report_data(report)) if args.format == "json" else text)
     return 0
 
 

@@ -102,6 +102,7 @@ class ForgeFacts(Struct, frozen=True, kw_only=True):
 class Facts(Struct, frozen=True, kw_only=True, dict=True):
     policy: Policy
     purpose: Purpose | None = None  # None when only records are judged.
+    wants_warnings: bool = True  # An audit does not, which spares it most of the work.
     is_wip: bool = False  # A push that need not account for its loose edits.
     streams: tuple[Stream, ...] = ()  # Unlanded streams whose records the change touches.
     landed: tuple[Stream, ...] = ()  # Landed ones. A later policy never condemns them.
@@ -146,6 +147,9 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     def loose_of(self, stream: Stream | None) -> list[Fingerprint]:
         """The unexplained edits that are this stream's to answer for. With None, those that are nobody's."""
         return self._loose_by_owner.get(stream.name if stream else None, [])
+
+    def is_worth_finding(self, warning: str) -> bool:
+        return self.wants_warnings or dict(self.policy.rules).get(warning) == "error"
 
     def person(self, email: str) -> str:
         return person_behind(self.mailmap, email)

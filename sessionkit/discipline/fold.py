@@ -81,7 +81,10 @@ def position(stream: Stream) -> Position:
 
 def position_at(stream: Stream, line: Opening | Turn) -> Position:
     """Where the stream stood for the line's author, who saw only the steps that it links to."""
-    return _Fold(stream, stream.history.up_to([line.digest]) - {line.digest}).position()
+    known: dict[str, Position] = vars(stream).setdefault("positions", {})
+    if line.digest not in known:
+        known[line.digest] = _Fold(stream, stream.history.up_to([line.digest]) - {line.digest}).position()
+    return known[line.digest]
 
 
 def is_final(stream: Stream) -> bool:
@@ -115,9 +118,15 @@ def override_of(stream: Stream, work: Work | None) -> Override | None:
 class _Fold:
     def __init__(self, stream: Stream, within: frozenset[str] | None) -> None:
         self.stream = stream
-        self.within = within
         self.follows = stream.history.follows
-        self.handoffs = self.seen(Handoff)
+        self.handoffs = [
+            each for each in stream.handoffs_of(Handoff) if within is None or each.digest in within
+        ]
+        steps = (each for each in stream.lines if isinstance(each, Opening | Turn))
+        self.steps = sorted(
+            (each for each in steps if within is None or each.digest in within),
+            key=lambda line: (line.at, line.digest),
+        )
         self.refused = {line.handoff for line in self.lines(Refusal)}
 
     def position(self) -> Position:
@@ -319,15 +328,10 @@ class _Fold:
         return any(self.follows(handoff.digest, step) for handoff in self.handoffs)
 
     def seen(self, kind: type[H]) -> list[H]:
-        return [
-            each
-            for each in self.stream.handoffs_of(kind)
-            if self.within is None or each.digest in self.within
-        ]
+        return [each for each in self.handoffs if isinstance(each, kind)]
 
     def lines(self, event: type[L]) -> list[L]:
-        lines = sorted(self.stream.lines_of(event), key=lambda line: (line.at, line.digest))
-        return [line for line in lines if self.within is None or line.digest in self.within]
+        return [line for line in self.steps if isinstance(line, event)]
 
 
 def under_way(streams: Iterable[Stream]) -> list[Stream]:

@@ -10,6 +10,8 @@ _WILDCARD = re.compile(r"\*+|\?|\[[^\]]*\]")
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     if not patterns or patterns == ("**",):
         return bool(patterns)
+    if path in patterns and pattern_for(path) == path and not any(each[0] == "!" for each in patterns):
+        return True  # Most plans name their files, and compiling is slow.
     return _compiled(patterns)(_one_line(path))
 
 

@@ -33,6 +33,7 @@ _STAND_IN = (
     # Prose in angle brackets, which markup such as <br> and <input disabled> is not.
     r"|<(summary|text|command|reason|description|(what|why|how|your|describe|insert|fill|add|the) [^<>=]*)>"
 )
+_NO_PROSE = rf"(?is)[\s.?_*-]*|{_STAND_IN}"
 # Elsewhere one word can be the whole truth: `out: [Windows]`, `answer: No`.
 _NEED_A_PHRASE = (
     "summary",
@@ -99,9 +100,7 @@ class Text(NamedTuple):
 
 
 def is_placeholder(prose: str) -> bool:
-    return prose.lstrip().startswith(MARK) or bool(
-        re.fullmatch(rf"[\s.?_*-]*|{_STAND_IN}", prose, re.I | re.S)
-    )
+    return prose.lstrip().startswith(MARK) or bool(re.fullmatch(_NO_PROSE, prose))
 
 
 def texts_of(handoff: Handoff, checks: tuple[Check, ...] = ()) -> list[Text]:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 REDACTED = "[redacted]"
 
+_LONG_WORD = re.compile(r"(?<!\S)\S{14}")
 _EDGE = r"(?<![A-Za-z0-9_+/-])"
 _SECRET_NAME = r"(?:password|passwd|passphrase|secret|token|(?:api|access|secret|private|account)[_-]?key)"
 # The group `it` is the part to remove. Every repeat is bounded or possessive, so hostile text stays linear.
@@ -49,6 +50,8 @@ class Secret(NamedTuple):
 
 def find(text: str) -> list[Secret]:
     """What is very likely a credential, in order of position."""
+    if not _LONG_WORD.search(text):  # Most prose has none, and every such credential does.
+        return []
     return sorted(_candidates(text, sure=True), key=lambda secret: secret.start)
 
 

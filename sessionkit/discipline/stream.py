@@ -155,8 +155,11 @@ class Stream(Struct, frozen=True, kw_only=True, dict=True, weakref=True):
 
     def handoffs_of(self, kind: type[H]) -> list[H]:
         """Oldest first."""
-        found = [handoff for handoff in self.handoffs if isinstance(handoff, kind)]
-        return sorted(found, key=lambda handoff: self.history.rank(handoff.digest))
+        return [handoff for handoff in self._in_order if isinstance(handoff, kind)]
+
+    @cached_property
+    def _in_order(self) -> list[Handoff]:
+        return sorted(self.handoffs, key=lambda handoff: self.history.rank(handoff.digest))
 
     def contract_of(self, plan: Plan | None) -> Contract | None:
         """With no plan ever written, the contract that was given where planning was skipped."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from sessionkit.brief.catalogue import Catalogue
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.facts import Facts
@@ -66,12 +67,12 @@ def record_missed(pulls: PullRequests) -> Recorded:
     repo, readings = pulls.repo, list[Reading]()
     with credentials(pulls.forge.api.server, pulls.forge.api.token):
         tips, tip = fetch_protected(repo, pulls.remote, None), _fetched_tip(pulls)
-        recorded = landings_on(repo, tip)
+        folders = Catalogue(repo, RECORDS_BRANCH, None, tip).merges()
         for branch, head in tips.items():
             explained: set[str] = set()  # For each branch: a release holds pull requests of another.
             for commit in _unchecked(repo, head, checked_on(repo, tip, branch)):
                 facts = None if commit in explained else _facts_at(repo, repo.commit(f"{commit}^"))
-                if commit in recorded:
+                if commit in (recorded := landings_on(repo, tip, folders.get(commit, ()))):
                     explained.update(commit_ids(repo, [commit], [recorded[commit].merge.base]))
                 elif facts and any(
                     facts.policy.governs(each.path) for each in differences(repo, f"{commit}^", commit)

@@ -24,6 +24,8 @@ _SUGGESTION = re.compile(r"Apply (\d+ )?suggestions?(\(s\))? (from|to) ", re.I)
 class Change:
     """Each part is read from git when first needed. An audit, which has read them all, overrides them."""
 
+    is_past = False
+
     def __init__(self, repo: Repository, base: str | None, head: str, *, is_direct: bool = False) -> None:
         self.repo = repo
         self.base = base

@@ -152,7 +152,10 @@ def _misstated(change: Change, chains: dict[str, Chain]) -> set[str]:
         if is_regular_file(step.old) and is_regular_file(step.new) and is_at_hand(change, step)
     ]
     actual = measured(change.repo, [step for _, step in steps])
-    return {edit.path for (stated, _), edit in zip(steps, actual, strict=True) if edit.patch != stated}
+    # An older release took digests of files that are now too large to compare.
+    return {
+        edit.path for (stated, _), edit in zip(steps, actual, strict=True) if edit.patch not in (None, stated)
+    }
 
 
 def _shared(change: Change, chains: dict[str, Chain]) -> tuple[str, ...]:

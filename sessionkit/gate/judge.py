@@ -16,7 +16,13 @@ from sessionkit.discipline.fold import is_final, position
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.rules.commands import checkers_due, checkers_to_prove, checks_due, checks_to_prove
+from sessionkit.discipline.rules.commands import (
+    WEAKENED,
+    checkers_due,
+    checkers_to_prove,
+    checks_due,
+    checks_to_prove,
+)
 from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict, verdict_on
@@ -144,6 +150,7 @@ def _facts(
     facts = Facts(
         policy=policy,
         purpose=update.purpose,
+        wants_warnings=not change.is_past,
         is_wip=update.purpose == "push" and update.branch is not None and policy.takes_wip(update.branch),
         streams=touched.streams,
         landed=touched.landed,
@@ -167,11 +174,11 @@ def _facts(
         coverage=coverage,
         rewrites=tuple({each.path: each for each in rewrites}.values()),
         weakenings=weakenings_of(repo, policy, change.edits.values())
-        if update.purpose == "merge" and not coverage.reverted
+        if update.purpose == "merge" and not coverage.reverted and facts.is_worth_finding(WEAKENED)
         else (),
         lost_approvals=lost_approvals(change, update.previous),
         buried=buried_edits(change, policy, update.previous)
-        if update.purpose == "push" or update.is_direct
+        if (update.purpose == "push" or update.is_direct) and facts.is_worth_finding("buried-change")
         else (),
     )
     return with_evidence(change, facts)

@@ -9,6 +9,8 @@ import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.errors import GitError
 from sessionkit.git.process import encode, plumbing_environment, run, start
 from sessionkit.local.clone import Clone
 
@@ -73,6 +75,28 @@ class ObjectReader:
         finally:
             if not is_in_step:
                 self.close()
+
+
+def each_content(clone: Clone, ids: list[str]) -> Iterator[bytes | None]:
+    """For very many small objects: git reads ahead while the caller works. None for one that is missing."""
+    import tempfile  # noqa: PLC0415
+
+    with tempfile.TemporaryFile() as asked:
+        asked.write("".join(f"{each}\n" for each in ids).encode())
+        asked.seek(0)
+        git = start(
+            clone.root, (*_BATCH, "--buffer"), plumbing_environment(), subprocess.DEVNULL, asked.fileno()
+        )
+    assert git.stdout
+    try:
+        yield from (found.content if found else None for found in _answers(git.stdout, len(ids), None))
+    except EOFError:
+        raise GitError(
+            "git cannot supply every record. The clone is damaged, or is partial and offline.",
+            Cure("git fsck"),
+        ) from None
+    finally:
+        _stop(git)
 
 
 def _answers(output: IO[bytes], number: int, most_bytes: int | None) -> Iterator[GitObject | None]:

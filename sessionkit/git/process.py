@@ -70,12 +70,17 @@ def answer_of(git: subprocess.Popen[bytes], tree: WorkTree, stdin: bytes = b"", 
 
 
 def start(
-    folder: str, args: tuple[Word, ...], env: dict[str, str], stderr: int = subprocess.PIPE
+    folder: str,
+    args: tuple[Word, ...],
+    env: dict[str, str],
+    stderr: int = subprocess.PIPE,
+    stdin: int = subprocess.PIPE,
 ) -> subprocess.Popen[bytes]:
     words = [system_name(word) if isinstance(word, str) else word for word in ("git", *args)]
-    pipe = subprocess.PIPE
     try:
-        return subprocess.Popen(words, cwd=folder, env=env, stdin=pipe, stdout=pipe, stderr=stderr)
+        return subprocess.Popen(
+            words, cwd=folder, env=env, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr
+        )
     except FileNotFoundError as error:
         missing = "git is not on PATH. Install git." if os.path.isdir(folder) else str(error)
         raise SessionkitError(missing) from error

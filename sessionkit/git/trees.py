@@ -41,6 +41,15 @@ def versions(repo: Repository, revision: str, *under: str) -> dict[str, str]:
     return dict(sorted(found.items()))
 
 
+def all_versions(repo: Repository, revision: str, folder: str) -> dict[str, str]:
+    """As `versions`, for a folder that may hold a hundred thousand."""
+    rows = (
+        each.partition("\t")
+        for each in nul_separated(run(repo, "ls-tree", "-r", "-z", revision, "--", folder))
+    )
+    return {path: about[:7] + about.rpartition(" ")[2] for about, _, path in rows}
+
+
 def entries_of(repo: Repository, revision: str, folder: str = "") -> dict[str, str]:
     """The version of each file and folder that lies directly in the folder. Empty where it is none."""
     return {

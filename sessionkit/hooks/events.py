@@ -18,6 +18,7 @@ from sessionkit.gate.judge import judge
 from sessionkit.gate.uncommitted import judge_records, judge_staged
 from sessionkit.gate.updates import Update, for_head, for_ref
 from sessionkit.git.config import setting
+from sessionkit.git.history import commit_ids
 from sessionkit.git.refs import HEADS, TAGS, branch_refs
 from sessionkit.git.remotes import refs_on, remote_names, upload_lfs
 from sessionkit.git.repository import Repository
@@ -171,15 +172,20 @@ def _news_in(repo: Repository, update: Update, verdict: Verdict) -> Verdict:
 
 
 def _without_landing_tags(repo: Repository, remote: str | None, refs: Sequence[PushedRef]) -> list[PushedRef]:
-    """A tag stands or falls with the protected branch that brings its commit in the same push."""
-    tags = [ref for ref in refs if ref.name.startswith(TAGS)]
-    file = Branches(repo, remote).policy_in_force() if 0 < len(tags) < len(refs) else None
-    if file is None:
+    """Less the tags of what has landed. One that lands with this push stands or falls with its branch."""
+    commits = {ref: repo.commit(ref.new) for ref in refs if ref.name.startswith(TAGS) and ref.new}
+    branches = Branches(repo, remote) if commits else None
+    file = branches.policy_in_force() if branches else None
+    if not (branches and file):
         return list(refs)
-    branches = (ref for ref in refs if ref.name.startswith(HEADS))
-    tips = [ref.new for ref in branches if ref.new and file.policy.protects(ref.name.removeprefix(HEADS))]
-    landing = {tag for tag in tags if tag.new and any(repo.is_ancestor(tag.new, tip) for tip in tips)}
-    return [ref for ref in refs if ref not in landing]
+    pushed = (
+        ref
+        for ref in refs
+        if ref.name.startswith(HEADS) and file.policy.protects(ref.name.removeprefix(HEADS))
+    )
+    tips = [*branches.protected_tips(file.policy), *(ref.new for ref in pushed if ref.new)]
+    beyond = set(commit_ids(repo, filter(None, commits.values()), tips))
+    return [ref for ref in refs if ref not in commits or commits[ref] in beyond]
 
 
 def _cured_on_its_branch(repo: Repository, ref: PushedRef, verdict: Verdict) -> Verdict:

@@ -14,11 +14,16 @@ _MOST_INDEXES = 8
 _PATIENCE_SECONDS = 10  # For another command that is bringing the index up to date.
 _FIRST_PAGE = 16  # All that most callers want.
 _TABLES = """
+PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS state (label);
 CREATE TABLE IF NOT EXISTS postings (key, at, folder, detail, PRIMARY KEY (key, at, folder)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS by_folder ON postings (folder);
 """
-_PAGE = "SELECT at, folder, detail FROM postings WHERE key = ? ORDER BY at DESC, folder DESC LIMIT ? OFFSET ?"
+_PAGE = """
+SELECT at, folder, detail FROM postings WHERE key = ?1 {} ORDER BY at DESC, folder DESC LIMIT ?2 OFFSET ?3
+"""
+# Keys are bytes, and a character that follows the last of the prefix ends its range.
+_OR_BELOW = "UNION SELECT at, folder, detail FROM postings WHERE key >= ?4 AND key < ?5"
 
 
 class Entry(NamedTuple):
@@ -42,28 +47,30 @@ class Postings:
         self._label, self._since = label, since
         self._database: sqlite3.Connection | None = None
 
-    def entries(self, key: str) -> Iterator[Entry]:
+    def entries(self, key: str, prefix: str = "") -> Iterator[Entry]:
+        """With those of every key that has the prefix, and each just once."""
+        span = [_stored(each) for each in (prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1))] if prefix else []
         # In pages, since an open cursor would keep every other command from writing.
         given, size = 0, _FIRST_PAGE
-        while rows := self._rows(_stored(key), size, given):
+        while rows := self._rows(_PAGE.format(_OR_BELOW if span else ""), _stored(key), size, given, *span):
             yield from (Entry(*(each.decode("utf-8", "surrogatepass") for each in row)) for row in rows)
             if len(rows) < size:
                 return
             given, size = given + size, size * 8
 
-    def _rows(self, *asked: bytes | int) -> list[tuple[bytes, ...]]:
+    def _rows(self, query: str, *asked: bytes | int) -> list[tuple[bytes, ...]]:
         """A damaged index is built again. Where none can be kept, it is built in memory."""
         for _ in range(2):
             try:
                 self._database = self._database or self._opened(self._file())
-                return self._database.execute(_PAGE, asked).fetchall()
+                return self._database.execute(query, asked).fetchall()
             except (sqlite3.OperationalError, OSError):
                 break
             except sqlite3.DatabaseError:
                 self._database = None
                 shutil.rmtree(self._path, ignore_errors=True)
         self._database = self._opened(":memory:")
-        return self._database.execute(_PAGE, asked).fetchall()
+        return self._database.execute(query, asked).fetchall()
 
     def _file(self) -> Path:
         if not self._path.exists():
@@ -74,7 +81,7 @@ class Postings:
         return self._path / "index.sqlite"
 
     def _opened(self, file: Path | str) -> sqlite3.Connection:
-        database = sqlite3.connect(file, timeout=_PATIENCE_SECONDS)
+        database = sqlite3.connect(file, timeout=_PATIENCE_SECONDS, check_same_thread=False)
         weakref.finalize(self, database.close)
         database.executescript(_TABLES)
         if _label_in(database) != self._label:
@@ -90,7 +97,7 @@ class Postings:
         database.executemany(
             "DELETE FROM postings WHERE folder = ?", ([_stored(each)] for each in stale or ())
         )
-        rows = ([_stored(each) for each in (key, *entry)] for key, entry in added)
+        rows = sorted(tuple(map(_stored, (key, *entry))) for key, entry in added)
         database.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?, ?, ?)", rows)
         database.execute("INSERT OR REPLACE INTO state (rowid, label) VALUES (1, ?)", [self._label])
 

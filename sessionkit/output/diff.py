@@ -10,7 +10,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.trees import versions_at
 from sessionkit.output.terminal import one_line
 from sessionkit.store.hunks import hunks_of, is_binary, lines_of, patched, unified
-from sessionkit.store.patches import hunks_in
+from sessionkit.store.patches import contents_of, hunks_in
 
 FILE_HEADING = "diff --git "
 _MOST_COMPARED = 20
@@ -68,7 +68,7 @@ def _side(repo: Repository, path: str, version: str) -> _Side:
     mode, name = file_mode(version), object_id(version)
     if version == ABSENT or mode == "160000":
         return _Side(path, mode, f"Subproject commit {name}\n".encode() if name else b"")
-    return _Side(path, mode, repo.content(name) or b"")
+    return _Side(path, mode, contents_of(repo, [name]).get(name, b""))
 
 
 def _as_seen(change: Change, now: Fingerprint, seen: Fingerprint) -> _Side:
@@ -78,7 +78,7 @@ def _as_seen(change: Change, now: Fingerprint, seen: Fingerprint) -> _Side:
         return _side(repo, now.path, now.new)
     seen, base = made.edit if made else seen, _side(repo, now.path, now.old)
     blobs = {object_id(each) for each in (seen.old, seen.new) if is_regular_file(each)}
-    if len(repo.objects(blobs)) < len(blobs):
+    if len(contents_of(repo, blobs)) < len(blobs):
         return base
     if seen.old == now.old:
         return _side(repo, now.path, seen.new)

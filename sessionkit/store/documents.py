@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
-from collections.abc import Mapping, Sequence
-from functools import cache
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, partial
 from hashlib import sha256
-from typing import Any
+from importlib import import_module
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
@@ -20,6 +26,11 @@ from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, TOO_LARGE, Fault
 
 # What a blob's content comes to, whatever its path: the data, its digest and the faults.
 _Reading = tuple[dict[str, Any] | None, str, Sequence[Fault]]
+
+
+_J = TypeVar("_J")
+_R = TypeVar("_R")
+_WORTH_A_PROCESS = 300  # Files.
 
 
 class Document(Struct, frozen=True):
@@ -66,11 +77,9 @@ def read_blobs(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> dict[
             readings[blob, schema] = reading
         else:
             missed.setdefault(blob, []).append(schema)
-    for blob, found in repo.reader.read(list(missed), MAX_BYTES):
-        content = found.content
-        for schema in missed.pop(blob):
-            readings[blob, schema] = (None, "", [TOO_LARGE]) if content is None else _read(content, schema)
-            kept.put(f"{blob}.{schema}", readings[blob, schema])
+    contents = repo.reader.read(list(missed), MAX_BYTES)
+    jobs = ((blob, schema, found.content) for blob, found in contents for schema in missed.pop(blob))
+    readings |= _mapped(partial(_read_and_keep, kept), jobs, is_many=len(missed) > _WORTH_A_PROCESS)
     if missed:
         raise _unavailable(next(iter(missed)), wanted)
     return {path: _document(readings[source], path) for path, source in wanted.items()}
@@ -115,6 +124,37 @@ def _read(content: bytes, schema: str) -> _Reading:
             faults.append((faults[-1][0], "There may be more errors than these. Correct them first."))
         return None, "", faults
     return data, record_digest(data), ()
+
+
+def _read_and_keep(kept: Cache, job: tuple[str, str, bytes | None]) -> tuple[tuple[str, str], _Reading]:
+    blob, schema, content = job
+    reading: _Reading = (None, "", [TOO_LARGE]) if content is None else _read(content, schema)
+    kept.put(f"{blob}.{schema}", reading)
+    return (blob, schema), reading
+
+
+def _mapped(work: Callable[[_J], _R], jobs: Iterable[_J], *, is_many: bool) -> Iterable[_R]:
+    """On several cores where a process can be forked. Another kind would run the caller's script again."""
+    if (
+        is_many
+        and sys.platform == "linux"
+        and threading.active_count() == 1
+        and (cores := len(os.sched_getaffinity(0))) > 1
+    ):
+        import multiprocessing  # noqa: PLC0415
+
+        import_module("sessionkit.store.validation")  # Once, and not in each.
+        with contextlib.suppress(OSError, NotImplementedError):  # A sandbox may have no semaphores.
+            pool = multiprocessing.get_context("fork").Pool(
+                min(cores, 4), signal.signal, (signal.SIGINT, signal.SIG_IGN)
+            )
+            return _from_pool(pool, work, jobs)
+    return map(work, jobs)
+
+
+def _from_pool(pool: Any, work: Callable[[_J], _R], jobs: Iterable[_J]) -> Iterator[_R]:
+    with pool:
+        yield from pool.imap_unordered(work, jobs, 50)
 
 
 def _document(reading: _Reading, path: str) -> Document:

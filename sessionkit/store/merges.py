@@ -1,6 +1,7 @@
 """Reading the branch where merged pull requests are recorded. Anyone who may push can write there."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from sessionkit.discipline.integrity import is_whole
@@ -19,10 +20,10 @@ class Landed(NamedTuple):
     undone: list[Stream]
 
 
-def landings_on(repo: Repository, tip: str | None) -> dict[str, Landed]:
-    """By the commit at which each ended."""
+def landings_on(repo: Repository, tip: str | None, folders: Iterable[str]) -> dict[str, Landed]:
+    """Those of these streams, by the commit at which each ended."""
     found: dict[str, Landed] = {}
-    for stream in filter(is_whole, streams_at(repo, tip) if tip else ()):
+    for stream in filter(is_whole, streams_at(repo, tip, folders) if tip else ()):
         for merge in stream.lines_of(Merge):
             landed = found.setdefault(merge.commit, Landed(merge, [], []))
             (landed.undone if merge.undoes else landed.streams).append(stream)

@@ -16,8 +16,9 @@ from sessionkit.local.cache import Cache
 from sessionkit.store.hunks import Hunk, digest_of, hunks_of, is_binary, lines_of, patched, places_of, spans
 
 _Measure = tuple[str | None, int]
-_VERSION = "2"
-_EDITS_PER_CALL = 100
+_VERSION = "3"
+LARGEST_COMPARED = 8 * 2**20  # A larger file is known by its id alone, as a binary one is.
+_BINARY = b"\0"
 
 
 def sized(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint]:
@@ -71,6 +72,12 @@ def hunks_in(repo: Repository, edits: Sequence[Fingerprint]) -> dict[Fingerprint
         for edit, old, new in _contents(repo, plain)
         if old is not None and new is not None and not is_binary(old) and not is_binary(new)
     }
+
+
+def contents_of(repo: Repository, blobs: Iterable[str]) -> dict[str, bytes]:
+    """Those that exist. One that is too large to compare reads as a short binary file."""
+    found = repo.reader.read(blobs, LARGEST_COMPARED)
+    return {name: _BINARY + name.encode() if each.content is None else each.content for name, each in found}
 
 
 def replayed(edit: Fingerprint, hunks: Sequence[Hunk], version: str, content: bytes) -> str | None:
@@ -128,17 +135,14 @@ def _key(edit: Fingerprint) -> str:
 def _contents(
     repo: Repository, edits: Sequence[Fingerprint]
 ) -> Iterator[tuple[Fingerprint, bytes | None, bytes | None]]:
-    """Each edit with its two contents, None for one that is absent. Only some are in memory at once."""
-    for start in range(0, len(edits), _EDITS_PER_CALL):
-        some = edits[start : start + _EDITS_PER_CALL]
-        wanted = {object_id(each): edit.path for edit in some for each in (edit.old, edit.new)}
-        wanted.pop(object_id(ABSENT), None)
-        blobs = repo.objects(wanted)
-        if missing := sorted(wanted[blob] for blob in wanted if blob not in blobs):
-            message = f"git cannot supply {missing[0]}. The clone is damaged, or is partial and offline."
+    """Each edit with its two contents, None for one that is absent. One at a time is in memory."""
+    for edit in edits:
+        wanted = [object_id(each) for each in (edit.old, edit.new) if each != ABSENT]
+        blobs = contents_of(repo, wanted)
+        if not all(each in blobs for each in wanted):
+            message = f"git cannot supply {edit.path}. The clone is damaged, or is partial and offline."
             raise SessionkitError(message, Cure("git fsck"))
-        for edit in some:
-            yield edit, blobs.get(object_id(edit.old)), blobs.get(object_id(edit.new))
+        yield edit, blobs.get(object_id(edit.old)), blobs.get(object_id(edit.new))
 
 
 def _measure(old: bytes | None, new: bytes | None) -> _Measure:

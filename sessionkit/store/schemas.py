@@ -39,7 +39,15 @@ class Schema(dict[str, "Any"]):
     def is_prose(self) -> bool:
         return self.types == {"string"} and not self.keys() & {"enum", "const", "pattern", "format"}
 
-    @property
+    @cached_property
+    def keywords(self) -> list[tuple[str, Any]]:
+        return [each for each in self.items() if each[0] not in _ANNOTATIONS]
+
+    @cached_property
+    def has_passed(self) -> set[str]:
+        return set()
+
+    @cached_property
     def allowed(self) -> list[Any]:
         return [self["const"]] if "const" in self else list(self.get("enum", ()))
 
@@ -47,11 +55,11 @@ class Schema(dict[str, "Any"]):
     def description(self) -> str:
         return str(self.get("description", ""))
 
-    @property
+    @cached_property
     def fields(self) -> dict[str, Schema]:
         return self.get("properties") or {}
 
-    @property
+    @cached_property
     def item(self) -> Schema:
         return _or_anything(self.get("items"))
 

@@ -41,15 +41,6 @@ def schema_of(path: str) -> str | None:
     return f"{name}+record" if name in (*HANDOFF_TYPES, "ledger") else name
 
 
-def stream_folders(repo: Repository, revision: str) -> list[str]:
-    """Oldest month first."""
-    return [
-        folder
-        for month in subfolders(repo, revision, STREAMS)
-        for folder in subfolders(repo, revision, month)
-    ]
-
-
 def streams_at(repo: Repository, revision: str, folders: Iterable[str] | None = None) -> list[Stream]:
     """The streams in these folders, or all."""
     return read_streams(repo, record_files(repo, revision, [STREAMS] if folders is None else folders))

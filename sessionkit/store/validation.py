@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache
 from itertools import islice
@@ -32,7 +32,11 @@ def valid_data(tree: Tree, schema_name: str) -> dict[str, Any]:
     schema_name = names[min(_format_of(tree.root), len(names)) - 1]
     schema, normaliser = schema_at(schema_name + SUFFIX), _Normaliser(tree)
     data: dict[str, Any] = normaliser.value(tree.root, schema, ())
-    errors = _validator(schema_name).iter_errors(data)
+    errors = (
+        ()
+        if _validator(_Lean, schema_name).is_valid(data)
+        else _validator(_Validator, schema_name).iter_errors(data)
+    )
     if faults := [*normaliser.faults, *islice(explained(errors, tree.root, schema), MAX_FAULTS + 1)]:
         raise Unreadable(*faults)
     return data
@@ -166,11 +170,11 @@ def _ambiguous_blank(field: Schema) -> str | None:
 
 
 @cache
-def _validator(schema_name: str) -> Any:
+def _validator(kind: Any, schema_name: str) -> Any:
     formats = FormatChecker()
     formats.checks("date-time", raises=ValueError)(_is_time)
     formats.checks("path-pattern", raises=ValueError)(_is_path_pattern)
-    return _Validator(schema_at(schema_name + SUFFIX), format_checker=formats)
+    return kind(schema_at(schema_name + SUFFIX), format_checker=formats)
 
 
 def _is_time(text: object) -> bool:
@@ -213,3 +217,27 @@ def _unique_by(_validator: Any, key: str, value: Any, _schema: Schema) -> Iterat
 
 _KEYWORDS = {"x-cases-by": _cases_by, "x-unique-by": _unique_by}
 _Validator = validators.extend(Draft202012Validator, _KEYWORDS)  # type: ignore[no-untyped-call]
+
+
+def _descend(validator: Any, instance: Any, schema: Any, **_: object) -> Sequence[ValidationError]:
+    """The first error, with no path. The usual one makes a validator for each value, to follow `$ref`."""
+    if not isinstance(schema, Schema):
+        return () if schema else [ValidationError("")]
+    is_word = type(instance) is str and len(instance) < 40  # Few differ, from one record to the next.
+    if is_word and instance in schema.has_passed:
+        return ()
+    for keyword, given in schema.keywords:
+        for error in (
+            (check(validator, given, instance, schema) or ())
+            if (check := validator.VALIDATORS.get(keyword))
+            else ()
+        ):
+            return [error]
+    if is_word and len(schema.has_passed) < 200:
+        schema.has_passed.add(instance)
+    return ()
+
+
+# The same keywords decide, three times as fast. The other is asked only to say where the errors are.
+_Lean = validators.extend(_Validator)  # type: ignore[no-untyped-call]
+_Lean.descend = _descend

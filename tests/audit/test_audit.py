@@ -513,7 +513,7 @@ def test_the_trail_tells_the_gate_what_git_would(team):
         commits = sorted(change.commits, key=lambda commit: commit.id)
         return change.differences, commits, change.base_policy(), change.base_mailmap(), change.base_records()
 
-    for start in range(1, len(trail.links)):
-        for end in (start + 1, len(trail.links)):
-            past = PastChange(trail, trail.links[start:end])
+    for start in range(1, len(trail.steps)):
+        for end in (start + 1, len(trail.steps)):
+            past = PastChange(trail, trail.links(start, end - 1))
             assert told(past) == told(Change(trail.repo, past.base, past.head, is_direct=True))

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 import pytest
 from msgspec.structs import replace
 
-from sessionkit.audit.audit import audit
 from sessionkit.audit.html.page import page
 from sessionkit.audit.metrics import Cohort, report_on
 from sessionkit.audit.statistics import Share
@@ -144,7 +143,7 @@ def test_a_handoff_is_reached_by_keyboard_and_without_scripts(browser, builder):
 
 @pytest.mark.slow
 def test_the_comparison_is_drawn_to_scale_and_only_of_enough(browser, team, tmp_path):
-    report = report_on(audit(Repository(str(team.found().path))), datetime.now(UTC))
+    report = report_on(Repository(str(team.found().path)), None, datetime.now(UTC))
     gated = Cohort(40, objected=Share(19, 19), followed_up=2, reverted=0, reworked=Share(2, 40))
     shortcut = Cohort(40, objected=Share(0, 19), followed_up=30, reverted=0, reworked=Share(30, 40))
     path = tmp_path / "report.html"

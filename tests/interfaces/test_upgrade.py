@@ -82,9 +82,7 @@ def test_the_open_session_goes_on_with_its_notes_and_draft_and_lands_through_the
 def test_its_installation_is_sound_and_can_be_removed(builder):
     checks = builder.run("doctor", "--format", "json").json["checks"]
     assert [check["name"] for check in checks if check["level"] != "ok"] == ["workflow", "agent"]
-    assert (
-        "Codex skips the hooks" in checks[-1]["message"] + checks[-2]["message"]
-    )  # Nobody here trusts them.
+    assert any("Codex skips the hooks" in check["message"] for check in checks)  # Nobody trusts them here.
 
     builder.run("uninstall")
     assert [path.name for path in (builder.path / ".git/hooks").iterdir()] == ["pre-commit"]

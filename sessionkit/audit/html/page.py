@@ -84,5 +84,5 @@ def _headlines(report: Report) -> Html:
 def _unreadable(report: Report) -> Html | None:
     if not report.unreadable:
         return None
-    names = ", ".join(stream.name for stream in report.unreadable)
+    names = ", ".join(report.unreadable)
     return tag("p", f"Left out: {count(len(report.unreadable), 'stream')} with damaged records ({names}).")

@@ -9,7 +9,7 @@ from sessionkit.audit.flow import Waiting
 from sessionkit.audit.html import plots
 from sessionkit.audit.html.markup import Content, Html, badge, folded, joined, listing, table, tag
 from sessionkit.audit.html.streams import finding
-from sessionkit.audit.metrics import Report
+from sessionkit.audit.metrics import Report, Summary
 from sessionkit.audit.report import duration, measures, share, stage_word, transition_words
 from sessionkit.brief.spend import KINDS, NO_MODE, Total, amount
 from sessionkit.discipline.modes import ORDER
@@ -113,8 +113,8 @@ class Sections:
             yield tag("h3", "Newest findings")
             yield listing(
                 [
-                    joined([finding(each.finding), tag("small", self._link(each.stream))])
-                    for each in validation.caught[:_NEWEST]
+                    joined([finding(found), tag("small", self._link(stream))])
+                    for stream, found in validation.caught[:_NEWEST]
                 ]
             )
 
@@ -215,7 +215,7 @@ class Sections:
         if not skips:
             yield tag("p.note", "None.")
             return
-        modes = Counter(mode for skip in skips for mode in skip.modes)
+        modes = Counter(mode for _, skip in skips for mode in skip.modes)
         yield plots.bars(
             [(self.policy.word_for(mode), modes[mode], str(mode)) for mode in ORDER if modes[mode]]
         )
@@ -223,13 +223,13 @@ class Sections:
             joined(
                 [self._link(stream), tag("small", f"{line.by} skipped {words}: ", tag("bdi", line.reason))]
             )
-            for stream, skipped, line in skips[:_NEWEST]
-            for words in [" and ".join(map(self.policy.word_for, skipped))]
+            for stream, line in skips[:_NEWEST]
+            for words in [" and ".join(map(self.policy.word_for, line.modes))]
         ]
         yield listing(items, 3)
 
-    def _link(self, stream: Stream) -> Html:
-        title = tag("bdi", stream.header.title)
+    def _link(self, stream: Stream | Summary) -> Html:
+        title = tag("bdi", stream.title if isinstance(stream, Summary) else stream.header.title)
         return tag("a", title, href=f"#stream-{stream.name}") if stream.name in self.shown else title
 
 

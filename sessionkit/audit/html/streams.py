@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from sessionkit.audit.flow import moment
 from sessionkit.audit.html import plots
 from sessionkit.audit.html.markup import Content, Html, badge, joined, tag
-from sessionkit.audit.metrics import Report
+from sessionkit.audit.metrics import Report, Summary
 from sessionkit.audit.report import duration
 from sessionkit.discipline.handoffs import (
     Answer,
@@ -53,10 +53,9 @@ def streams_part(report: Report) -> Content:
     if not report.streams:
         return tag("p.note", "No stream yet.")
     policy = report.audit.facts.policy
-    newest, older = report.streams[:_SHOWN_AT_FIRST], report.streams[_SHOWN_AT_FIRST:]
-    months = [
-        (month, list(streams)) for month, streams in groupby(older, key=lambda each: each.header.at[:7])
-    ]
+    drawn = ((each.began_at[:7], _stream(report, each, stream)) for each, stream in report.whole_streams())
+    newest = [html for _, html in islice(drawn, _SHOWN_AT_FIRST)]
+    months = ((month, [html for _, html in own]) for month, own in groupby(drawn, key=lambda each: each[0]))
     words: dict[str, str] = {mode: policy.word_for(mode) for mode in ORDER}
     return [
         tag(
@@ -65,19 +64,19 @@ def streams_part(report: Report) -> Content:
         plots.legend(words | {"turn": "refusal, override or turn", "landed": "landed"}),
         tag("label.search", "Find a stream", Html('<input type="search" id="search">'), hidden=""),
         tag("p.note", id="matches", role="status"),
-        (_stream(report, stream) for stream in newest),
+        newest,
         (
             tag(
                 "details.month",
                 tag("summary", f"{month}: {count(len(streams), 'earlier stream')}"),
-                (_stream(report, stream) for stream in streams),
+                streams,
             )
             for month, streams in months
         ),
     ]
 
 
-def _stream(report: Report, stream: Stream) -> Html:
+def _stream(report: Report, summed: Summary, stream: Stream) -> Html:
     policy, header = report.audit.facts.policy, stream.header
     steps = [step for session in stream.sessions for step in _session_steps(policy, stream, session)]
     steps += [step for line in stream.lines for step in _line_steps(policy, line)]
@@ -96,7 +95,7 @@ def _stream(report: Report, stream: Stream) -> Html:
         for each in stream.sessions
     ]
     dots = [(along(step.at), step.kind) for step in steps if step.kind != "plain"]
-    state = report.word_for(stream)
+    state = report.word_for(summed)
     badges = [badge(state, state)]
     badges += [badge("proof of concept", "plain")] if header.poc else []
     badges += [badge("reverted", "reverted")] if stream.name in report.reverted else []

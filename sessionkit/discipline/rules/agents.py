@@ -21,7 +21,10 @@ from sessionkit.discipline.stream import Header, Stream
 UNLAWFUL_LANE = "unlawful-lane"
 _SECRET = "secret-in-record"
 Record = Header | Handoff | Contract | Line
-_WRITTEN_BY_US = ("sealed", "pinned", "signature", "digest", "file", "id", "at", "session")
+_WRITTEN_BY_US = {
+    *("sealed", "pinned", "signature", "digest", "file", "id", "at", "session"),
+    *("receives", "after", "handoff", "head", "began_at", "mode"),
+}
 
 
 @rule(

@@ -38,6 +38,10 @@ _PROMPTS = {"claim": "what you changed and why", "accept": "what you examined", 
 def thin_handoff(facts: Facts) -> Iterator[Found]:
     for stream in facts.active:
         standing = position(stream).standing
+        if not facts.is_worth_finding("thin-handoff") and not any(
+            _has_placeholder(stream, each) for each in standing
+        ):
+            continue
         flaws = {handoff.digest: list(_flaws(facts, stream, handoff)) for handoff in standing}
         for handoff in (each for each in standing if not _has_twin(stream, each, flaws)):
             for level, message in flaws[handoff.digest]:
@@ -70,6 +74,11 @@ def _toothless(checks: tuple[Check, ...]) -> Iterator[str]:
     for check in checks:
         if check.run and cannot_fail(check.run):
             yield f"The check {check.name} cannot fail: {excerpt(check.run)}"
+
+
+def _has_placeholder(stream: Stream, handoff: Handoff) -> bool:
+    contract = stream.contract_of(handoff) if isinstance(handoff, Plan) else None
+    return any(each.is_placeholder for each in texts_of(handoff, contract.checks if contract else ()))
 
 
 def _flaws(facts: Facts, stream: Stream, handoff: Handoff) -> Iterator[Flaw]:

@@ -1,0 +1,80 @@
+"""What a glance at a stream's files tells, where they are as we write them and it has plainly finished.
+
+Parsing takes a hundred times longer, and an index needs only pointers. Whatever is shown is still parsed.
+"""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from sessionkit.discipline.fingerprints import object_id
+from sessionkit.discipline.layout import folder_of
+from sessionkit.git.objects import each_content
+from sessionkit.git.repository import Repository
+
+_WORTH_A_GLANCE = re.compile(r"/(?:handoffs/(\d+)-([a-z]+)-[\w-]+|(?:ledger|changes)/[\w-]+)\.yaml$")
+_UNUSUAL = re.compile(rb"""event["']?: *["']?(?:override|drop|refuse|back)""")
+_CORRECTION = re.compile(rb"""correction["']?(?:[,}]|$)""", re.M)
+_TIME = re.compile(rb'at: "(\d{4}-[^"\n]*Z)"')
+_SEALED_AT = re.compile(rb'\n  at: "(\d{4}-[^"\n]*Z)"')
+_PATH = re.compile(rb"""\{path: "?([^"'\\,\n]+)"?, old""")
+_FINDINGS = re.compile(rb"\nfindings:(.*(?:\n[ -].*|\n$)*)", re.M)
+_MERGE = re.compile(rb'commit: "?([0-9a-f]{40,64})')
+_TELLING = re.compile(
+    rb"\n(?:decided|rejected|deferred|assumptions):\n"
+    rb"|disposition: (?:accept|pivot)|kind: (?:decision|rejected|assumption)"
+)
+
+
+class Glance(NamedTuple):
+    last_active: str
+    last_handed_off: str
+    paths: set[str]  # All that it ever claimed.
+    has_lessons: bool
+    merges: list[str]  # The commits with which pull requests ended.
+
+
+def glances(repo: Repository, files: dict[str, str]) -> Iterator[tuple[str, Glance | None]]:
+    """Each stream's folder. With None, only parsing will tell. `files` are sorted by path."""
+    names = {path: _WORTH_A_GLANCE.search(path) for path in files}
+    contents = each_content(repo, [object_id(files[path]) for path in files if names[path]])
+    for folder, paths in groupby(files, key=folder_of):
+        own = [(names[path], next(contents) or b"") for path in paths if names[path]]
+        has_header = f"{folder}/stream.yaml" in files or any(b"\n  header:" in text for _, text in own)
+        yield (
+            folder,
+            _glance([(int(name[1] or 0), name[2], text) for name, text in own if name])
+            if has_header
+            else None,
+        )
+
+
+def _glance(files: list[tuple[int, str | None, bytes]]) -> Glance | None:
+    """Each file with its number and kind, if it is a handoff."""
+    whole = b"\n".join(text for _, _, text in files)
+    last_work = max((number for number, kind, _ in files if kind not in (None, "findings")), default=0)
+    reviews = [text for number, kind, text in files if kind == "findings" and number >= last_work]
+    paths, sealed = _PATH.findall(whole), _SEALED_AT.findall(whole)
+    is_plain = (
+        paths and len(paths) == whole.count(b"path:") and len(sealed) == sum(bool(each[1]) for each in files)
+    )
+    if (
+        not (is_plain and reviews and all(map(_accepts, reviews)))
+        or _UNUSUAL.search(whole)
+        or _CORRECTION.search(whole)
+    ):
+        return None
+    return Glance(
+        max(_TIME.findall(whole)).decode(errors="replace"),
+        max(sealed).decode(errors="replace"),
+        {path.decode(errors="replace") for path in paths},
+        bool(_TELLING.search(whole)),
+        [each.decode() for each in _MERGE.findall(whole)] if b"event: merge" in whole else [],
+    )
+
+
+def _accepts(review: bytes) -> bool:
+    found = _FINDINGS.search(review)
+    listed = found[1].rstrip() if found else b" []"
+    return listed == b" []" or 0 < listed.count(b"\n  - ") == listed.count(b"\n    disposition: accept")
