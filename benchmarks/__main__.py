@@ -8,9 +8,19 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks import rows
+from benchmarks.bench import Bench, Row
 from benchmarks.environments import PEERS, installed
-from benchmarks.rows import GROUPS, ON_REQUEST, Bench, Row
+from benchmarks.large_inputs import large_inputs
 
+GROUPS = {
+    group.__name__: group
+    for group in (
+        *(rows.hooks, rows.gate, rows.pull_request, rows.check, rows.driver, rows.history, rows.new_clone),
+        *(rows.growth, rows.bulk, large_inputs, rows.limits, rows.scale),
+    )
+}
+ON_REQUEST = ("scale",)  # It takes as long as all the rest.
 _COLUMNS = ("work", "time", "CPU", "memory", "against", "its time", "ratio", "bound")
 
 
@@ -44,12 +54,12 @@ def _measure(bench: Bench, groups: list[str]) -> int:
     )
     print(f"{machine}; Python {platform.python_version()}; {git}; {', '.join(PEERS.values())}\n")
     print(f"| {' | '.join(_COLUMNS)} |\n{'|---' * len(_COLUMNS)}|")
-    rows = []
+    measured = []
     for name in groups:
         for row in GROUPS[name](bench):
             print(f"| {' | '.join(_cells(row))} |", flush=True)
-            rows.append(row)
-    return 0 if all(row.holds for row in rows) else 1
+            measured.append(row)
+    return 0 if all(row.holds for row in measured) else 1
 
 
 def _cells(row: Row) -> list[str]:

@@ -5,18 +5,23 @@ import sys
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
+RELEASE = f"git+{CHECKOUT.as_uri()}@2977b8504ccd9b80f23895c9f56534e7276d3717"  # 0.1.0
 PEERS = {"gitlint": "gitlint==0.19.1", "check-jsonschema": "check-jsonschema==0.40.0"}
 
 
 def installed(folder: Path) -> dict[str, Path]:
     """Each tool's program. sessionkit is installed afresh from this checkout, as a wheel."""
-    for name, requirement in {**PEERS, "sessionkit": str(CHECKOUT)}.items():
-        if not (folder / name / "bin" / name).exists():
-            subprocess.run([sys.executable, "-m", "venv", folder / name], check=True)
-            _pip(folder / name, requirement)
-        elif name == "sessionkit":
-            _pip(folder / name, "--force-reinstall", "--no-deps", requirement)
-    return {name: folder / name / "bin" / name for name in (*PEERS, "sessionkit")}
+    if (folder / "sessionkit/bin/sessionkit").exists():
+        _pip(folder / "sessionkit", "--force-reinstall", "--no-deps", str(CHECKOUT))
+    wanted = {**PEERS, "sessionkit": str(CHECKOUT)}
+    return {name: program(folder / name, name, requirement) for name, requirement in wanted.items()}
+
+
+def program(environment: Path, name: str, requirement: str) -> Path:
+    if not (environment / "bin" / name).exists():
+        subprocess.run([sys.executable, "-m", "venv", environment], check=True)
+        _pip(environment, requirement)
+    return environment / "bin" / name
 
 
 def _pip(environment: Path, *words: str) -> None:

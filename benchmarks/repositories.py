@@ -1,9 +1,11 @@
 """The repositories that are measured: an imported history, and a pull request made by the commands."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.environments import CHECKOUT
@@ -20,7 +22,16 @@ deferred: []
 invalid_if: [A job must never be stopped halfway.]
 done_when:
   - name: has-a-deadline
-    run: grep -q deadline {source_path(0)}
+    run: grep -q deadline */{source_path(0).partition("/")[2]}
+"""
+AGENT = f"""\
+case $SESSIONKIT_MODE in
+planning) sessionkit handoff --file - <<'END'
+{_PLAN}END
+;;
+execution) echo deadline = 1 >>{source_path(0)}; git commit -qam Deadline; sessionkit claim 'Jobs have one.';;
+validation) sessionkit accept 'Read the diff, and ran a job.';;
+esac
 """
 
 
@@ -67,6 +78,30 @@ class Repository:
 
     def forget(self) -> None:
         shutil.rmtree(self.path / ".git/sessionkit/cache", ignore_errors=True)
+
+    @contextlib.contextmanager
+    def restored(self) -> Iterator[None]:
+        """Afterwards the branches are where they were."""
+        refs = self.run("git", "for-each-ref", "--format=update %(refname) %(objectname)")
+        try:
+            yield
+        finally:
+            self.run("git", "switch", "-q", "--detach")
+            self.run("git", "update-ref", "--stdin", stdin=refs)
+            self.go_to("finished")
+
+    def commit(self, subject: str) -> None:
+        self.run("git", "add", "-A")
+        self.run("git", "commit", "-q", "-m", subject)
+
+    def publish(self) -> None:
+        """As if what is checked out had landed."""
+        for ref in ("refs/heads/main", "refs/remotes/origin/main"):
+            self.run("git", "update-ref", ref, "HEAD")
+
+    def accept(self) -> None:
+        examined = "Read the diff, and ran a job past its deadline."
+        self.run(self.sessionkit, "accept", examined, GIT_AUTHOR_EMAIL="reviewer@example.com")
 
     def records(self, pattern: str) -> list[str]:
         return self.run("git", "ls-files", f".sessionkit/streams/{pattern}").split()
@@ -125,6 +160,5 @@ class Repository:
         )
         self.run("git", "branch", "built")
         self.run(self.sessionkit, "claim", "Each job stops at its deadline and frees its worker.")
-        examined = "Read the diff, and ran a job past its deadline."
-        self.run(self.sessionkit, "accept", examined, GIT_AUTHOR_EMAIL="reviewer@example.com")
+        self.accept()
         self.run("git", "branch", "finished")

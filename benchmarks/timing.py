@@ -7,8 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,22 +43,9 @@ def side_by_side(jobs: Sequence[Job], runs: int, *, warms_up: bool = True) -> li
     return [_typical(timings) for timings in zip(*rounds, strict=True)]
 
 
-def long_and_short(long: Job, short: Job) -> list[Timing]:
-    """The long job once, and the short one again and again beside it: a machine's speed drifts."""
-    long.before()
-    with ThreadPoolExecutor(1) as pool:
-        running = pool.submit(_once, replace(long, before=lambda: None))
-        timings = [_once(short)]
-        while not running.done():
-            timings.append(_once(short))
-    return [running.result(), _typical(timings, statistics.mean)]
-
-
-def _typical(
-    timings: Sequence[Timing], middle: Callable[[Sequence[float]], float] = statistics.median
-) -> Timing:
+def _typical(timings: Sequence[Timing]) -> Timing:
     seconds, cpu_seconds, megabytes = zip(*timings, strict=True)
-    return Timing(middle(seconds), middle(cpu_seconds), max(megabytes))
+    return Timing(statistics.median(seconds), statistics.median(cpu_seconds), max(megabytes))
 
 
 def _once(job: Job) -> Timing:

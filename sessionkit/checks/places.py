@@ -12,10 +12,10 @@ from sessionkit.checks.ignored import has_ignored_folders, hidden_sources, lend_
 from sessionkit.checks.search_paths import led_to, other_copies, package_elsewhere
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.git.checkout import check_out
+from sessionkit.git.checkout import check_out, check_out_again
 from sessionkit.git.environment import users_environment
 from sessionkit.git.repository import Repository
-from sessionkit.git.work_tree import WorkTree
+from sessionkit.git.work_tree import WorkTree, is_large
 from sessionkit.local.turns import INSIDE, scratch_folder
 
 
@@ -54,7 +54,7 @@ def in_place(repo: Repository, tree: WorkTree, setup: str | None) -> Iterator[Pl
 @contextlib.contextmanager
 def elsewhere(repo: Repository, tree: WorkTree, commit: str, setup: str | None) -> Iterator[Place]:
     """Without `setup`, the checkout borrows the work tree's ignored files."""
-    with scratch_folder(repo) as scratch:
+    with scratch_folder(repo, is_kept=_keeps_a_checkout(repo)) as scratch:
         place = checked_out(repo, tree, commit, scratch, _environment(repo), setup)
         yield replace(place, is_checked_out=tree.head == commit)
 
@@ -103,11 +103,16 @@ def _environment(repo: Repository) -> dict[str, str]:
     return {**users_environment(), "PWD": repo.root, INSIDE: repo.git_dir}
 
 
+def _keeps_a_checkout(repo: Repository) -> bool:
+    return is_large(repo) and not is_ci()
+
+
 def _temporary(
     repo: Repository, tree: WorkTree, commit: str, setup: str | None, scratch: str, env: dict[str, str]
 ) -> Place:
     folder = checkout_in(scratch, tree.root)
-    made = check_out(tree, commit, folder)
+    is_kept = _keeps_a_checkout(repo)
+    made = check_out_again(tree, commit, folder, scratch) if is_kept else check_out(tree, commit, folder)
     others = other_copies(repo, env)
     copy, env = made[0][1], led_to(folder, tree.root, others, env, scratch)
     caveat = _why_elsewhere(tree, commit)

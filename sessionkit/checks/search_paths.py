@@ -35,6 +35,7 @@ def led_to(folder: str, own: str, others: list[str], env: dict[str, str], scratc
             entries = (new for old in env[name].split(os.pathsep) for new in _moved(old, own, others, folder))
             moved[name] = os.pathsep.join(entries)
     startup = Path(scratch, "python")
+    shutil.rmtree(startup, ignore_errors=True)
     startup.mkdir()
     shutil.copy(Path(__file__).with_name("sitecustomize.py"), startup)
     (startup / "folders").write_bytes(os.fsencode("\0".join([folder, own, *others])))

@@ -26,7 +26,7 @@ from sessionkit.local.turns import held
 from sessionkit.output.terminal import one_line, paint, paragraphs, section, visible
 from sessionkit.output.verdict import problem_data, problems_text
 from sessionkit.work.claims import uncommitted
-from sessionkit.work.visits import push_branch
+from sessionkit.work.visits import push_branch, remote_of
 from sessionkit.work.workspace import Workspace
 
 
@@ -65,12 +65,13 @@ def configure_run(parser: argparse.ArgumentParser) -> None:
     )
     add("--approve-plan", action="store_true", help="stop after a plan, for you to read it")
     add("--answer", type=options.text, metavar="TEXT", help="your answer to an agent's question")
-    add("--push", action="store_true", help="push the branch once the merge gate passes")
+    add("--push", action="store_true", help="push once the merge gate passes, or a person is to validate")
     options.add_stream(parser)
+    options.add_committing(parser, may_stage=False)
 
 
 def run_run(args: argparse.Namespace) -> int:
-    repo = Repository()
+    repo = options.repository_for(args)
     if os.environ.get(MODE_VARIABLE):
         raise SessionkitError("This agent has a role in a `run` already. Write its handoff, and stop.")
     request = _request(args.request)
@@ -86,6 +87,8 @@ def run_run(args: argparse.Namespace) -> int:
     )
     narrator = Narrator(sys.stdout if args.format == "text" else sys.stderr)
     driver = Driver(repo, orders, narrator)
+    if args.push and not remote_of(driver.workspace()):
+        raise SessionkitError("There is no remote to push to.", args.command_line.without("--push"))
     with held(repo, "run", waits=False) as is_ours, unwinding_on_signals():
         if not is_ours:
             raise SessionkitError("Another `run` is at work in this work tree. Let it finish.")
@@ -95,10 +98,9 @@ def run_run(args: argparse.Namespace) -> int:
             narrator.say(f"\nInterrupted. Nothing is lost. To go on:\n  {orders.resume}")
             raise
     workspace = driver.workspace()
-    if args.push and stop.reason is None:
-        stop = stop._replace(
-            text=f"The merge gate passes. Pushed to {push_branch(workspace)}.", command=NO_COMMAND
-        )
+    if args.push and stop.reason in (None, "person"):
+        state = stop.text.partition(". ")[0]
+        stop = stop._replace(text=f"{state}. Pushed to {push_branch(workspace)}.", command=NO_COMMAND)
     return _report(args, workspace, narrator, stop)
 
 

@@ -177,7 +177,9 @@ def omissions(stream: Stream, handoff: Handoff) -> Iterator[str]:
         answers = [
             each for each in notes if each.kind not in ("question", "assumption") and each.at >= note.at
         ]
-        if note.kind == "rejected" or not any(_speaks_of(stems([each.text]), note) for each in answers):
+        if note.kind == "rejected" or not any(
+            _speaks_of(stems([each.text, each.why or ""]), note) for each in answers
+        ):
             yield f"The ledger has {_WORTH_PASSING_ON[note.kind]} that is left out: {excerpt(note.text)}"
 
 

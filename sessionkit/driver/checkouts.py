@@ -1,9 +1,10 @@
 """A read-only role works in a checkout of its own. Only its records come back, and a planner's tests."""
 
 import contextlib
+import filecmp
 import os
 import shutil
-from collections.abc import Iterable
+import sys
 
 from sessionkit.agents.spawn import sessions_of
 from sessionkit.checks.ignored import is_in_a_cache
@@ -21,15 +22,17 @@ from sessionkit.git.checkout import lend_branch
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
 from sessionkit.git.work_tree import uncommitted_paths, work_tree_of
-from sessionkit.local.clone import Clone
+from sessionkit.local.clone import Clone, system_name
 from sessionkit.local.files import remove
 from sessionkit.local.turns import discard_folder, listed_folders, new_folder
+from sessionkit.output.terminal import one_line
 from sessionkit.store.streams import stream_named
 from sessionkit.work.changeset import Changeset
 from sessionkit.work.handoffs import what_happened
 from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
 _LISTING = "roles"
+_LENT_AT = 1_000_000_000  # A time that no write would give a file, so it tells those that a role left alone.
 
 
 class Checkout:
@@ -55,7 +58,9 @@ class Checkout:
                 os.symlink(home.state(name), there.state(name), target_is_directory=True)
                 os.makedirs(home.state(name), exist_ok=True)
         if mode == "planning":
-            _copy(home, there, filter(workspace.policy.is_test, uncommitted_paths(home, "all")))
+            for path in filter(workspace.policy.is_test, uncommitted_paths(home, "all")):
+                if os.path.isfile(home.file(path)) and not os.path.islink(home.file(path)):
+                    os.utime(_copy(home.file(path), there.file(path)), (_LENT_AT, _LENT_AT))
         return checkout, place.env
 
     @classmethod
@@ -88,10 +93,17 @@ class Checkout:
             for path in {*uncommitted_paths(there.repo, "all"), *(edit.path for edit in committed)}
             if not is_record(path) and not is_in_a_cache(path) and os.path.isfile(there.repo.file(path))
             if path in pins
-            or there.policy.is_test(path)
+            or (there.policy.is_test(path) and os.path.getmtime(there.repo.file(path)) != _LENT_AT)
             or (may_change("planning", path) and is_named_by(runs, path))
         ]
-        _copy(there.repo, home, paths)
+        since = differences(home, session.opening.head, "HEAD")
+        yours = {*uncommitted_paths(home, "all"), *(edit.path for edit in since)}
+        for path in paths:
+            new, old = there.repo.file(path), home.file(path)
+            if path in yours and os.path.isfile(old) and not filecmp.cmp(new, old, shallow=False):
+                kept = os.path.relpath(_copy(old, system_name(home.state("set-aside", session.id, path))))
+                print(one_line(f"The planner's {path} replaces yours, which is now {kept}."), file=sys.stderr)
+            _copy(new, old)
         if plan and (changed := sorted(set(paths).intersection(uncommitted_paths(home, "all")))):
             index.add(home, changed)
             # A hook may well refuse a test that fails. Then it stays staged, for the builder's commit.
@@ -121,9 +133,7 @@ def _adopt(here: Workspace, theirs: Stream, session: Session) -> None:
         changeset.keep_pending(changeset.check())
 
 
-def _copy(source: Clone, target: Clone, paths: Iterable[str]) -> None:
-    for path in paths:
-        if os.path.isfile(source.file(path)):
-            os.makedirs(os.path.dirname(target.file(path)), exist_ok=True)
-            remove(target.file(path))
-            shutil.copy(source.file(path), target.file(path), follow_symlinks=False)
+def _copy(source: str, target: str) -> str:
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    remove(target)
+    return shutil.copy(source, target, follow_symlinks=False)

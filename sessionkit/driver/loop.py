@@ -16,8 +16,9 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import lenses_of, missing_lenses
 from sessionkit.discipline.handoffs import Plan, Work
-from sessionkit.discipline.ledger import Note, Seal, Turn
-from sessionkit.discipline.modes import MODES, ORDER, Mode
+from sessionkit.discipline.layout import HOME, POLICY_FILES
+from sessionkit.discipline.ledger import Note, Opening, Seal, Turn
+from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import CLAIM, next_step
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
@@ -27,12 +28,13 @@ from sessionkit.discipline.secrets import redact
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.driver.narrator import Narrator
-from sessionkit.driver.roles import Agent, Role, play, recover
+from sessionkit.driver.roles import Agent, Role, play, recover, role_name
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_head
 from sessionkit.git.refs import switch_to_new
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import state_of, uncommitted_paths
+from sessionkit.local.cache import Cache
 from sessionkit.local.last_gate import remember
 from sessionkit.output.terminal import clipped
 from sessionkit.store.transaction import check_ready
@@ -77,25 +79,32 @@ class Driver:
         self._tries: Counter[Mode] = Counter()
         self._reviews = 0
         self._reviewed: Work | None = None
-        self._plans: set[str] = set()  # Those that the user has had the chance to read.
+        self._shown = Cache(repo, "plans-shown", "1")
+        self._branch: str | None = None
 
     def workspace(self) -> Workspace:
-        """A new one, which has read nothing yet."""
+        """A new one, which has read nothing yet. Raises SessionkitError if the branch has been switched."""
+        if self._branch and self._repo.branch() != self._branch:
+            raise SessionkitError(
+                f"{self._branch} is no longer checked out, so this has stopped. To go on:",
+                Cure("git switch", self._branch).then(self._orders.resume),
+            )
         return Workspace(self._repo, None, stream=self._orders.stream, command=self._orders.resume)
 
     def drive(self, request: str | None, answer: str | None) -> Stop:
         before = self.workspace()
         _ = before.policy, before.actor.email  # Each says what is missing, before an agent is paid for.
-        self._plans = {plan.digest for each in before.streams for plan in each.handoffs_of(Plan)}
         recover(before)
         workspace = self.workspace()
         if workspace.policy.fresh_context.validator == "person":
             self._narrator.say("The policy wants another person to validate, so this will stop before that.")
-        stream = workspace.current
+        elif any(not each.may_be_given_by(workspace.actor.email) for each in workspace.policy.lenses):
+            self._narrator.say("A lens names other reviewers, so this may stop before they validate.")
+        stream, self._branch = workspace.current, workspace.branch
         if answer:
             self._decide(workspace, answer)
         stop = None
-        if request and not (stream and request in (stream.header.request, stream.header.title)):
+        if request and not (stream and _is_about(stream, request)):
             stop = self._begin(workspace, request)
         elif stream is None:
             fix = self._orders.resume.plus(Phrase("what you want changed"))
@@ -110,6 +119,9 @@ class Driver:
             message = f"{stream.name} is under way here. Give new work another branch, or resume it:"
             raise SessionkitError(message, self._orders.resume)
         if dirty := uncommitted_paths(self._repo, "no"):
+            if any(path in POLICY_FILES for path in dirty):
+                commit = Cure("git add", HOME).then(Cure("git commit -m", "Set the sessionkit policy"))
+                raise SessionkitError("The roles go by the policy as committed. Commit it:", commit)
             message = (
                 f"{some_of(dirty, 3)} has edits that an agent might commit. Commit them, or set them aside:"
             )
@@ -123,9 +135,10 @@ class Driver:
             )
             branch = name if short in taken or policy.protects(short) else short
             switch_to_new(self._repo, branch)
+            self._branch = branch
             self._narrator.say(f"Working on {branch}, a new branch.")
         # Format 1 has no field for it, and every role is told the title.
-        asked = Request(words=request) if policy.format > 1 else Request(title=request)
+        asked = Request(words=request) if policy.format > 1 else Request(title=" ".join(request.split()))
         if "exploration" not in policy.may_skip:
             return self._play([replace(asked, mode="exploration")])
         return self._play([replace(asked, mode="planning", reason="The request says what is wanted.")])
@@ -143,7 +156,7 @@ class Driver:
             return None
         if asked := open_questions(stream):
             return self._ask(workspace, asked)
-        if self._orders.approves_plan and at.plan and at.plan.digest not in self._plans:
+        if self._orders.approves_plan and at.plan and self._is_news(stream, at.plan):
             text = "Read the plan. `sessionkit refuse --question TEXT` sends it back. To have it built:"
             return Stop("plan", text, self._orders.resume)
         if step.mode is None or step.mode == "validation":
@@ -166,7 +179,7 @@ class Driver:
         if red := [each for each in errors if each.rule in _FOR_THE_BUILDER and each not in unconfirmed]:
             return self._send_back(red)
         if not is_finished or unconfirmed:
-            return self._validate(workspace, stream)
+            return self._validate(workspace, stream, unconfirmed if is_finished else [])
         remember(self._repo, verdict, update.purpose, update.head)
         if errors:
             return Stop(
@@ -175,7 +188,17 @@ class Driver:
                 self._orders.resume,
                 errors,
             )
-        return Stop(None, "The merge gate passes. To push it:", push_command(workspace), verdict.problems)
+        text = f"The merge gate passes. To {'push' if remote_of(workspace) else 'merge'} it:"
+        return Stop(None, text, push_command(workspace), verdict.problems)
+
+    def _is_news(self, stream: Stream, plan: Plan) -> bool:
+        """True once, for a plan that nobody has begun to build."""
+        key = plan.digest.rpartition(":")[2]
+        is_known = self._shown.get(key) or any(
+            each.mode == "execution" and plan.digest in each.receives for each in stream.lines_of(Opening)
+        )
+        self._shown.put(key, True)
+        return not is_known
 
     def _send_back(self, problems: list[Problem]) -> Stop | None:
         self._narrator.say(f"Back to the builder: {clipped(problems[0].message, 100)}")
@@ -185,7 +208,7 @@ class Driver:
         stop = self._play([Request(mode="execution")], addendum)
         return stop and stop._replace(problems=problems)
 
-    def _validate(self, workspace: Workspace, stream: Stream) -> Stop | None:
+    def _validate(self, workspace: Workspace, stream: Stream, unconfirmed: list[Problem]) -> Stop | None:
         policy, names = workspace.policy, missing_lenses(workspace.policy, stream)
         others = {
             each.name for each in lenses_of(policy, stream) if not each.may_be_given_by(workspace.actor.email)
@@ -203,15 +226,26 @@ class Driver:
             return Stop(
                 "rounds", f"It has had {count(self._reviews, 'review')}. To allow more:", self._orders.resume
             )
-        stop = self._play([Request(mode="validation", lens=name or None) for name in ours or [""]])
+        addendum = ""
+        if unconfirmed:
+            self._narrator.say(f"Back to a validator: {clipped(unconfirmed[0].message, 100)}")
+            addendum = problems_said(
+                "Make each of these checks. Confirm it, or raise a finding.", unconfirmed
+            )
+        stop = self._play([Request(mode="validation", lens=name or None) for name in ours or [""]], addendum)
         after = self.workspace().current
         if after and position(after).reviews and position(after).claims != self._reviewed:
             self._reviews, self._reviewed = self._reviews + 1, position(after).claims
             self._tries.clear()
-        return stop
+        return stop and stop._replace(problems=unconfirmed)
 
     def _ask(self, workspace: Workspace, asked: list[Note]) -> Stop | None:
-        said = "\n".join(f"The {MODES[each.mode or ORDER[0]].role} asks: {each.text}" for each in asked)
+        sessions = {each.id: each for each in workspace.stream.sessions}
+        said = "\n".join(
+            f"The {role_name(session.mode, session.opening.lens)} asks: {each.text}"
+            for each in asked
+            for session in [sessions[each.session]]
+        )
         if self._orders.ask and (answer := self._orders.ask(said)):
             self._decide(workspace, answer)
             self._tries.clear()
@@ -237,7 +271,7 @@ class Driver:
             orders.seconds,
             partial(self._narrator.waiting, roles),
         )
-        stream = Workspace(self._repo, None, stream=roles[0].stream).stream
+        stream = Workspace(self.workspace().repo, None, stream=roles[0].stream).stream
         stops = [self._judged(stream, role, state) for role in roles]
         return next(filter(None, stops), None)
 
@@ -275,3 +309,7 @@ def push_command(workspace: Workspace) -> Cure:
     if remote is None:
         return Cure("git switch", workspace.target).then(Cure("git merge", branch))
     return Cure("git push -u", remote, branch)
+
+
+def _is_about(stream: Stream, request: str) -> bool:
+    return request.split() in ((stream.header.request or "").split(), stream.header.title.split())

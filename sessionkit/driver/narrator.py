@@ -77,7 +77,10 @@ def story_of(stream: Stream) -> dict[str, list[str]]:
     ]
     return {
         "built": [*dict.fromkeys((claims[-1].summary, *claims[-1].does)), size] if claims and edits else [],
-        "found": [each.words for each in exchanges_in(stream)],
+        "found": [
+            f"{lens}: {each.words}" if (lens := stream.session_of(each.review).opening.lens) else each.words
+            for each in exchanges_in(stream)
+        ],
         "decided": [with_reason(each.what, each.why) for each in dict.fromkeys(choices)],
     }
 

@@ -27,6 +27,7 @@ from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.scope import open_questions
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.driver.checkouts import Checkout
+from sessionkit.git.environment import settings_added
 from sessionkit.git.refs import HEADS
 from sessionkit.git.repository import Repository
 from sessionkit.local.clone import locate
@@ -62,7 +63,7 @@ class Agent(Struct, frozen=True):
         account = self.tool.account_of_run(log) if self.tool else Account()
         with open(log, "rb") as file:
             file.seek(max(0, os.path.getsize(log) - 2000))
-            last = file.read().decode(errors="replace").strip().rpartition("\n")[2]
+            last = re.split(r"\n(?=\S)", file.read().decode(errors="replace").strip())[-1]
         account.last_words = account.last_words.strip() or ("" if last.endswith("}") else last)
         return account
 
@@ -82,7 +83,11 @@ class Role:
 
     @property
     def name(self) -> str:
-        return " ".join(filter(None, (self.request.lens, MODES[self.mode].role)))
+        return role_name(self.mode, self.request.lens)
+
+
+def role_name(mode: Mode, lens: str | None) -> str:
+    return " ".join(filter(None, (lens, MODES[mode].role)))
 
 
 def play(
@@ -94,6 +99,7 @@ def play(
     watch: Callable[[float], None],
 ) -> None:
     """Afterwards no process is left, no session is open, and all that they wrote is in the user's clone."""
+    branch = home.branch
     try:
         with contextlib.ExitStack() as stack:
             running = {
@@ -113,7 +119,8 @@ def play(
                         del running[role]
                 watch(max(role.seconds for role in roles))
     finally:
-        for role in roles:
+        # On another branch, it is left for `recover`.
+        for role in roles if home.repo.branch() == branch else ():
             _settle(home, agent, role)
 
 
@@ -143,6 +150,7 @@ def recover(home: Workspace) -> None:
 def _started(home: Workspace, agent: Agent, role: Role, addendum: str) -> Iterator[Callable[[], int | None]]:
     """Gives what tells its exit status."""
     repo, env = home.repo, environment_for(role.context, role.mode)
+    env |= settings_added(*repo.settings.items()) if repo.settings else {}
     if MODES[role.mode].read_only:
         role.checkout, env = Checkout.made(home, role.mode, env)
         repo = Repository(role.checkout.root)

@@ -6,6 +6,7 @@ or sets configuration leaves the real repository alone, and a crash leaves nothi
 
 import contextlib
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from sessionkit.git.process import run_in
 from sessionkit.git.work_tree import WorkTree
 from sessionkit.local.clone import git_name, system_name
 from sessionkit.local.files import remove
+from sessionkit.local.turns import remove_folder
 
 _PLAIN_INDEX = ("core.sparseCheckout", "index.sparse", "core.splitIndex", "core.fsmonitor", "core.ignoreStat")
 _NOT_A_FILTERS = (
@@ -24,13 +26,49 @@ _NOT_A_FILTERS = (
 _BORROWED_FILES = ("shallow", "info/exclude", "info/attributes")
 
 
-def check_out(source: WorkTree, commit: str, folder: str) -> list[tuple[WorkTree, WorkTree, str]]:
-    """Fill the folder. Returns the source, the copy and the commit, for it and for each submodule."""
+# So that git sees every change that a command made to a file, whatever the user has set.
+_WATCHFUL = ("core.trustCtime=true", "core.checkStat=default", *["core.fileMode=true"] * (os.name != "nt"))
+_Made = list[tuple[WorkTree, WorkTree, str]]
+
+
+def check_out_again(source: WorkTree, commit: str, folder: str, scratch: str) -> _Made:
+    """As `check_out`. Where `scratch` still holds an earlier checkout, only what differs is written."""
+    index, stamp, made = Path(scratch, "index"), Path(scratch, "stamp"), None
+    rules = Path(source.root, run_in(source, "rev-parse", "--git-path", "info/attributes")[:-1])
+    settings = run_in(source, "config", "--get-regexp", r"^(core|filter|lfs)\.", fine=1)
+    shape = ascii((settings, rules.is_file() and rules.read_bytes()))
+    with contextlib.suppress(GitError, OSError):
+        before, _, same = stamp.read_text().partition(" ")
+        stamp.unlink()
+        shaping = (":(glob)**/.gitattributes", ".gitmodules")
+        if same == shape and not run_in(source, "diff-tree", "-r", before, commit, "--", *shaping):
+            remove_folder(os.path.join(folder, ".git"))
+            made = check_out(source, commit, folder, index)
+    if made is None:
+        remove_folder(folder)
+        made = check_out(source, commit, folder)
+    # Another filter may give something else each time.
+    if len(made) == 1 and not re.search(r"(?m)^filter\.(?!lfs\.)", settings):
+        shutil.copy2(os.path.join(folder, ".git", "index"), index)
+        stamp.write_text(f"{commit} {shape}")
+    return made
+
+
+def check_out(source: WorkTree, commit: str, folder: str, earlier: Path | None = None) -> _Made:
+    """Fill the folder. Returns the source, the copy and the commit, for it and for each submodule.
+
+    `earlier` is the index of what the folder was last filled with.
+    """
     copy = WorkTree(folder, os.path.join(folder, ".git"))
     keys = run_in(source, "config", "--name-only", "--list", "-z").split("\0")
     off = [*_PLAIN_INDEX, *(f"{key[:-6]}.enabled" for key in keys if _names_a_hook(key))]
     _borrow_history(source, copy, commit, off)
     settings = [f"core.hooksPath={os.path.join(copy.git_dir, 'hooks')}", *(f"{key}=false" for key in off)]
+    index = os.path.join(copy.git_dir, "index")
+    if earlier:
+        settings += _WATCHFUL
+        shutil.copy2(earlier, index)
+        run_in(copy, "clean", "-qffdx")
     named = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
     filters = [
         each for each in named if f"{each}.process" in keys or {f"{each}.smudge", f"{each}.clean"} <= {*keys}
@@ -39,7 +77,6 @@ def check_out(source: WorkTree, commit: str, folder: str) -> list[tuple[WorkTree
     def write(is_strict: bool) -> None:
         """The source does it, since it has the filters and can fetch what a partial clone lacks."""
         required = [f"{each}.required={is_strict}" for each in filters]
-        remove(index := os.path.join(copy.git_dir, "index"))
         run_in(
             WorkTree(folder, source.git_dir),
             *(word for setting in (*settings, *required) for word in ("-c", git_name(setting))),
@@ -50,8 +87,9 @@ def check_out(source: WorkTree, commit: str, folder: str) -> list[tuple[WorkTree
     try:
         write(is_strict=True)
     except GitError:  # A filter may be a script of the project's own, which was not there yet.
-        write(is_strict=False)
-        write(is_strict=True)
+        for is_strict in (False, True):
+            remove(index)
+            write(is_strict)
     copy.head, made = commit, [(source, copy, commit)]
     for path, inner, pinned in source.submodules(commit):
         if not run_in(inner, "rev-parse", "--quiet", "--verify", f"{pinned}^{{commit}}", fine=1):

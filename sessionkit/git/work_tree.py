@@ -106,13 +106,17 @@ def versions_as_committed(repo: Repository, paths: list[str]) -> dict[str, str]:
     return {path: about.rpartition(" ")[0] for about, _, path in entries if path in wanted}
 
 
+def is_large(repo: Repository) -> bool:
+    index = os.path.join(repo.git_dir, "index")
+    return os.path.exists(index) and os.path.getsize(index) > _LARGE_INDEX_BYTES
+
+
 def paths_outside_records(repo: Repository) -> tuple[str, ...]:
     """Literal pathspecs that spare `git status` the records of a very large work tree, or else none.
 
     Git walks into a folder that a pathspec only excludes, so everything else is named instead.
     """
-    index = os.path.join(repo.git_dir, "index")
-    if not os.path.exists(index) or os.path.getsize(index) <= _LARGE_INDEX_BYTES:
+    if not is_large(repo):
         return ()
     names = {
         *entries_of(repo, "HEAD"),

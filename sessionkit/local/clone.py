@@ -22,8 +22,10 @@ STATE = {
     "turn": False,  # Held while checkers run.
     "clock": False,  # Written to, for the file system's time.
     "scratch": False,  # Where each temporary checkout is.
+    "spare": False,  # The same, for the one that a large repository keeps between runs.
     "run": False,  # Held by `run`.
     "roles": False,  # Where the checkout of each of its read-only roles is.
+    "set-aside": False,  # The user's files that a planner's tests replaced.
     "forwarders": False,  # What runs the user's hooks during a commit of records.
 }
 

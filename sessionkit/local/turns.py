@@ -25,7 +25,7 @@ def turn(clone: Clone) -> Iterator[None]:
             if not stack.enter_context(held(clone, "turn", waits=False)):
                 print("Another sessionkit is running commands here. Waiting for it.", file=sys.stderr)
                 stack.enter_context(held(clone, "turn", waits=True))
-            _remove_leftovers(clone)
+            discard_all(clone, "scratch")
         yield
 
 
@@ -35,17 +35,23 @@ def clear_up(clone: Clone) -> None:
         if os.listdir(clone.state("scratch")):
             with held(clone, "turn", waits=False) as is_ours:
                 if is_ours:
-                    _remove_leftovers(clone)
+                    discard_all(clone, "scratch")
 
 
 @contextlib.contextmanager
-def scratch_folder(clone: Clone) -> Iterator[str]:
-    """Call during a turn."""
-    folder = new_folder(clone, "scratch")
+def scratch_folder(clone: Clone, *, is_kept: bool = False) -> Iterator[str]:
+    """Call during a turn. One that `is_kept` comes as it was left the last time, if that ended well."""
+    spares = (each for each in listed_folders(clone, "spare") if _moved(clone, each, "spare", "scratch"))
+    folder = (is_kept and next(filter(_is_ours, spares), None)) or new_folder(clone, "scratch")
     try:
         yield folder
+        is_kept = is_kept and _moved(clone, folder, "scratch", "spare")
+    except BaseException:
+        is_kept = False
+        raise
     finally:
-        discard_folder(clone, "scratch", folder)
+        if not is_kept:
+            discard_folder(clone, "scratch", folder)
 
 
 def new_folder(clone: Clone, listing: str) -> str:
@@ -67,7 +73,7 @@ def listed_folders(clone: Clone, listing: str) -> Iterator[str]:
 
 
 def discard_folder(clone: Clone, listing: str, folder: str) -> None:
-    _remove(folder)
+    remove_folder(folder)
     remove(clone.state(listing, os.path.basename(folder)))
 
 
@@ -94,12 +100,28 @@ def held(clone: Clone, lock: str, *, waits: bool) -> Iterator[bool]:
         yield is_ours
 
 
-def _remove_leftovers(clone: Clone) -> None:
-    for folder in listed_folders(clone, "scratch"):
-        discard_folder(clone, "scratch", folder)
+def discard_all(clone: Clone, listing: str) -> None:
+    for folder in listed_folders(clone, listing):
+        discard_folder(clone, listing, folder)
 
 
-def _remove(folder: str) -> None:
+def _moved(clone: Clone, folder: str, old: str, new: str) -> bool:
+    with contextlib.suppress(OSError):
+        os.makedirs(clone.state(new), exist_ok=True)
+        os.rename(clone.state(old, os.path.basename(folder)), clone.state(new, os.path.basename(folder)))
+        return True
+    return False
+
+
+def _is_ours(folder: str) -> bool:
+    """Once the system has cleared it away, anyone could make one of that name."""
+    with contextlib.suppress(OSError):
+        about = os.lstat(folder)
+        return stat.S_ISDIR(about.st_mode) and (sys.platform == "win32" or about.st_uid == os.getuid())
+    return False
+
+
+def remove_folder(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     # What is left is read-only, as Go's module cache is. Links are not followed: they lead to the work tree.
     for parent, folders, files in os.walk(folder):

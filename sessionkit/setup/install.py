@@ -12,6 +12,7 @@ from sessionkit.hooks import lfs
 from sessionkit.hooks.routes import route_of
 from sessionkit.hooks.scripts import events_of
 from sessionkit.local.files import write_whole
+from sessionkit.local.turns import discard_all
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import policy_in_work_tree
 from sessionkit.store.schemas import SUFFIX, load_schema, schema_names
@@ -46,6 +47,7 @@ def uninstall(repo: Repository, agent: str | None, *, is_server: bool) -> tuple[
         )
     removed = hooks.uninstall(repo)
     remove_schemas(repo)
+    discard_all(repo, "spare")
     return removed, notes + [
         f"The {event} hook still runs {route.value}. That is in the project's files, for you to take out."
         for event in events_of(repo)

@@ -266,3 +266,32 @@ def test_node_does_not_take_a_workspaces_package_from_another_work_tree(team):
     assert greens(builder, "true") == [True]
     with pytest.raises(SessionkitError, match="Node would take pk from"):
         run(Clone(builder.path / ".worktrees/x", "builder"), "true")
+
+
+def test_a_kept_checkout_is_the_commit_again_whatever_was_done_to_it(team, monkeypatch):
+    monkeypatch.setattr("sessionkit.git.work_tree._LARGE_INDEX_BYTES", 0)
+    builder = team.found().branch("fix")
+    builder.commit(
+        {".gitignore": "built\n", "a/gone": "1\n", "b/same-size": "1\n", "c/mode": "1\n", "d/x": "1\n"}
+    )
+    builder.write({"notes.txt": "mine\n"})
+    spoil = (
+        "rm a/gone; cp -p b/same-size was; echo 2 >b/same-size; touch -r was b/same-size; chmod +x c/mode; "
+        f"rm -r d; ln -s {builder.path}/d d; git init -q nested; touch built; git add -f built; "
+        "git config a.b c"
+    )
+    look = "pwd; ls -A . d/; cat a/gone b/same-size; test -x c/mode; echo $?; git config a.b; git ls-files"
+    first = run(builder, look)[0].output
+    assert greens(builder, spoil) == [True] and run(builder, look)[0].output == first
+    assert (builder.path / "d/x").exists() and (builder.path / "notes.txt").exists()
+
+    builder.git("rm", "-q", "a/gone")
+    builder.commit({"b/same-size": "3\n"})
+    assert greens(builder, "test -e a", "grep -q 3 b/same-size") == [False, True]
+    builder.write({".gitattributes": "d/x eol=crlf\n"})
+    builder.git("add", ".gitattributes")
+    builder.git("commit", "-qm", "Other line ends")
+    assert greens(builder, "test $(wc -c <d/x) = 3") == [True]
+
+    builder.run("uninstall")
+    assert not os.path.exists(first.splitlines()[0])

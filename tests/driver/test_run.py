@@ -132,6 +132,62 @@ def test_only_a_planners_tests_come_back(team):
 
 
 @slow
+def test_the_users_own_files_are_neither_committed_nor_lost(team):
+    builder = team.found(POLICY_2)
+    builder.write({"tests/scratch.txt": "mine\n", "tests/retry.sh": "also mine\n"})
+    plan = PLAN.replace("grep -q retry src/app.txt", "sh tests/retry.sh, pins: [tests/retry.sh]")
+    writing = "echo 'grep -q retry src/app.txt' >tests/retry.sh\n"
+    writing += f"echo more >>{builder.path}/tests/scratch.txt\n"
+
+    said = builder.run(
+        "run", REQUEST, *agent(builder, planning=writing + ROLES["planning"].replace(PLAN, plan))
+    )
+
+    kept = re.search(r"replaces yours, which is now (\S+)\.\n", said.err)[1]
+    assert (builder.path / kept).read_text() == "also mine\n"
+    assert (builder.path / "tests/scratch.txt").read_text() == "mine\nmore\n"
+    assert builder.git("ls-files", "tests") == "tests/retry.sh"
+
+
+@slow
+@pytest.mark.parametrize("mode", ["planning", "execution"])
+def test_it_stops_when_the_branch_is_switched_and_goes_on_from_there(team, mode):
+    builder = team.found(POLICY_2)
+    main, switch = builder.git("rev-parse", "main"), f"git -C {builder.path} switch -q main"
+    outcome = builder.attempt("run", REQUEST, *agent(builder, **{mode: f"{ROLES[mode]}\n{switch}"}))
+    assert outcome.status == 2 and "no longer checked out" in outcome.err
+
+    builder.paste(outcome.err.splitlines()[-1])
+
+    assert order(builder) == "plan exec vali" and builder.git("rev-parse", "main") == main
+
+
+@slow
+def test_a_plan_that_was_sealed_before_ctrl_c_is_still_shown(team):
+    builder = team.found(POLICY_2)
+    command = [*agent(builder, planning=f"{ROLES['planning']}\ntouch $A/sealed; sleep 60"), "--approve-plan"]
+    with builder.paused(["run", REQUEST, *command], team.root / "agent/sealed") as process:
+        process.send_signal(signal.SIGINT)
+    assert stopped(builder, *command)[0] == "plan"
+    builder.run("run", *command)
+
+
+@slow
+def test_a_manual_check_that_nobody_confirmed_is_named_and_every_commit_has_the_users_style(team):
+    builder = team.found(POLICY_2)
+    plan = ROLES["planning"].replace("run: grep -q retry src/app.txt", "manual: An upload is seen to retry")
+    findings = "{summary: It reads well., examined: [The whole diff], findings: []}"
+    silent = f"echo '{findings}' | sessionkit handoff --file -"
+    command = agent(builder, planning=plan, validation=[silent, "sessionkit accept 'Saw it retry.'"])
+
+    out = builder.run("run", REQUEST, *command, "--commit-message", "ABC-1 {subject}").out
+
+    assert "Back to a validator" in out and "Confirm it" in left(builder, "validation2")
+    subjects = builder.git("log", "--format=%s", "main..", "--", ".sessionkit").splitlines()
+    assert len(subjects) == 4 and all(each.startswith("ABC-1 ") for each in subjects)
+
+
+@slow
 @pytest.mark.parametrize(
     ("roles", "expected", "told"),
     [
