@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from sessionkit.cli.commands import GROUPS, parser_for
+from sessionkit.cli.commands import COMMANDS, GROUPS, parser_for
 from sessionkit.discipline.rules import RULES
 from sessionkit.store.schemas import SUFFIX, load_schema
 
@@ -28,7 +28,7 @@ _IN_EVERY_LINE = ("event", "id", "at", "by", "context")
 
 
 def pages() -> dict[str, str]:
-    bodies = {"commands": _commands(), "policy": _policy(), "records": _records(), "rules": _rules()}
+    bodies = {"commands": _commands(), "policy": _policy(), "records": _records()}
     return {
         f"{name}.md": "\n".join(
             [
@@ -42,19 +42,25 @@ def pages() -> dict[str, str]:
 
 
 def _commands() -> Iterator[str]:
-    of_start = _flags(parser_for("start"))
-    opening = {label: text for label, text in of_start.items() if label in _flags(parser_for("accept"))}
+    every = {name: _flags(parser_for(name)) for name in COMMANDS}
+    shared = {label: text for label, text in every["start"].items() if label in every["accept"]}
+    yield "## Shared flags"
+    yield _table(
+        ("argument", "meaning", "taken by"),
+        [
+            (f"`{label}`", text, ", ".join(name for name in every if every[name].get(label) == text))
+            for label, text in shared.items()
+            if not label.startswith("--format")
+        ],
+    )
     for group, commands in GROUPS.items():
+        rows = []
+        for name, command in commands.items():
+            rows.append((f"**{name}**", f"{parser_for(name).description} `{command.example}`"))
+            rows += [(f"`{label}`", text) for label, text in every[name].items() if shared.get(label) != text]
         yield f"## {group.capitalize()}"
-        for name in commands:
-            parser = parser_for(name)
-            flags = _flags(parser)
-            opens = name != "start" and opening.keys() <= flags.keys()
-            rows = [(f"`{label}`", text) for label, text in flags.items() if not (opens and label in opening)]
-            yield f"### {name}"
-            yield str(parser.description) + " It also takes the flags of `start`, except `--run`." * opens
-            yield f"```sh\n{commands[name].example}\n```"
-            yield from [_table(("argument", "meaning"), rows)] if rows else []
+        yield _table(("command, and its arguments", "meaning"), rows)
+    yield (HERE / "reference_pages/python.md").read_text(encoding="utf-8").rstrip()
 
 
 def _flags(parser: argparse.ArgumentParser) -> dict[str, str]:
@@ -72,19 +78,36 @@ def _label(action: argparse.Action) -> str:
 def _policy() -> Iterator[str]:
     rows = _fields(load_schema("policy"), "policy")
     yield _field_table(row for row in rows if not row[0].startswith(("rules.", "mode_names.")))
+    yield "## Rules"
+    yield (
+        "`sessionkit explain RULE` prints the same. The policy's `rules` sets any of them but "
+        "`invalid-record` to `error`, `warning` or `off`."
+    )
+    yield _table(
+        ("rule", "when, and why", "cure"),
+        [
+            (
+                f"`{rule.name}`",
+                f"{'A warning. ' * (rule.level == 'warning')}{rule.when} {rule.why}",
+                rule.cure,
+            )
+            for rule in RULES.values()
+        ],
+    )
 
 
 def _records() -> Iterator[str]:
     yield "## In every handoff"
     yield "The tool adds `format`, `kind` and `sealed`."
-    yield _field_table(
-        row for row in _fields(load_schema("claims"), "claims") if _top(row) in _IN_EVERY_HANDOFF
-    )
+    seen: dict[str, str] = {}
+    rows = [row for row in _fields(load_schema("claims"), "claims") if _top(row) in _IN_EVERY_HANDOFF]
+    yield _field_table(_said_once(rows, seen))
     for name in (*_HANDOFFS, "contract", "stream", "changes"):
         shared = _IN_EVERY_HANDOFF if name in _HANDOFFS else ("format",)
         yield f"## {name}"
         yield load_schema(name)["description"]
-        yield _field_table(row for row in _fields(load_schema(name), name) if _top(row) not in shared)
+        rows = [row for row in _fields(load_schema(name), name) if _top(row) not in shared]
+        yield _field_table(_said_once(rows, seen))
     ledger = load_schema("ledger")
     yield "## ledger"
     yield ledger["description"]
@@ -94,11 +117,13 @@ def _records() -> Iterator[str]:
         if row[0] != "event"
     ]
     yield _field_table([*_fields(ledger, "ledger"), *common])
+    rows = []
     for event, schema in ledger["$defs"].items():
-        rows = [row for row in _fields(schema, "ledger") if _top(row) not in _IN_EVERY_LINE]
-        yield f"### {event}"
-        yield schema.get("description", "")
-        yield from [_field_table(rows)] if rows else []
+        rows.append((f"**{event}**", "", schema.get("description", "")))
+        rows += [
+            (f"`{row[0]}`", *row[1:]) for row in _fields(schema, "ledger") if _top(row) not in _IN_EVERY_LINE
+        ]
+    yield _table(("event, and its fields", "holds", "meaning"), rows)
     record = load_schema("record")
     yield "## record"
     yield (
@@ -119,13 +144,6 @@ def _records() -> Iterator[str]:
     )
 
 
-def _rules() -> Iterator[str]:
-    for rule in RULES.values():
-        yield f"## {rule.name}"
-        yield f"{'A warning. ' if rule.level == 'warning' else ''}{rule.when} {rule.why}"
-        yield f"Cure: {rule.cure}"
-
-
 def _fields(schema: Schema, file: str, prefix: str = "") -> Iterator[tuple[str, str, str]]:
     """Each field's name, what it holds and its meaning, with those inside it."""
     for key, declared in schema.get("properties", {}).items():
@@ -136,6 +154,19 @@ def _fields(schema: Schema, file: str, prefix: str = "") -> Iterator[tuple[str, 
         yield prefix + key, holds, field.get("description", "") + " Needs format 2." * ("x-format" in field)
         yield from _fields(field, home, f"{prefix}{key}.")
         yield from _fields(item, item_home, f"{prefix}{key}[].")
+
+
+def _said_once(rows: list[tuple[str, str, str]], seen: dict[str, str]) -> Iterator[tuple[str, str, str]]:
+    """A list whose items are like those of an earlier one refers to that."""
+    repeated: tuple[str, ...] = ()
+    for name, holds, meaning in rows:
+        inner = [(row[0].removeprefix(name), *row[1:]) for row in rows if row[0].startswith(f"{name}[].")]
+        if inner and ascii(inner) in seen:
+            repeated += (f"{name}[].",)
+            meaning += f" Each is as in `{seen[ascii(inner)]}`."
+        seen.setdefault(ascii(inner), name)
+        if not name.startswith(repeated):
+            yield name, holds, meaning
 
 
 def _resolved(schema: Schema, file: str) -> tuple[Schema, str]:

@@ -5,7 +5,7 @@ The names in `__all__` are the whole public interface. Everything else is privat
 
 from importlib import import_module
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "GateResult",
     "Problem",

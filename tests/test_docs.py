@@ -75,7 +75,7 @@ def test_the_python_example_runs(team):
     builder = team.found().branch("work")
     builder.edit("line 3", "three")
     builder.run("claim", "It is spelled out.")
-    [(_, example, _)] = blocks("docs/api.md")
+    [example] = [text for language, text, _ in blocks("docs/commands.md") if language == "python"]
 
     printed = builder.shell([sys.executable, "-c", example]).text
     assert "It is spelled out. open validation" in printed

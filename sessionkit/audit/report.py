@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from msgspec import to_builtins
 
-from sessionkit.audit.audit import landing_data, override_data, scope_data, timestamp, totals
 from sessionkit.audit.flow import Stage, Transition
 from sessionkit.audit.metrics import Cohort, Report
+from sessionkit.audit.output import landing_data, override_data, scope_data, timestamp, totals
 from sessionkit.audit.statistics import ENOUGH, Share, Spread
 from sessionkit.brief.spend import KINDS, amount, spend_data
 from sessionkit.discipline.modes import ORDER

@@ -19,6 +19,7 @@ from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.pull_requests import is_forge_merge, signs_of_a_squash
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
@@ -120,9 +121,7 @@ class Trail:
 
     def may_be_unrecorded(self, link: Link) -> bool:
         """Whether it looks like a pull request's merge, and nobody has asked the forge about it yet."""
-        is_squash = (
-            re.search(r"\(#\d+\)$", link.commit.subject) or link.commit.committer == "noreply@github.com"
-        )
+        is_squash = any(signs_of_a_squash(link.commit.subject, link.commit.committer))
         is_merge = link.brings and self.is_forge_merge(link)
         if not (link.policy and link.policy.forge.reviews and (is_squash or is_merge)):
             return False
@@ -148,13 +147,10 @@ class Trail:
 
     def is_forge_merge(self, link: Link) -> bool:
         """Whether a server made this commit to merge a pull request, so that it was a whole update."""
-        subject = link.commit.subject
         if link.brings:
-            into = re.escape(self.branch)
-            forges = rf"Merge pull request |Merged in |Merged PR \d|Merge branch .* into '{into}'$"
-            return re.match(forges, subject) is not None
-        is_squash = bool(link.governed and self.decided(link) and re.search(r"\(#\d+\)$", subject))
-        return is_squash and link.commit.committer == "noreply@github.com"
+            return is_forge_merge(link.commit.subject, self.branch)
+        signs = signs_of_a_squash(link.commit.subject, link.commit.committer)
+        return all(signs) and bool(link.governed and self.decided(link))
 
     def commits(self, links: Iterable[Link]) -> list[Commit]:
         """All that they are or bring, oldest first, each with its own edits."""

@@ -24,7 +24,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.trees import all_versions, differences
 from sessionkit.local.cache import version_of
 from sessionkit.local.postings import Entry, Postings, Revision
-from sessionkit.store.glances import Glance, glances
+from sessionkit.store.outlines import Outline, outlines
 from sessionkit.store.schemas import schema_files
 from sessionkit.store.streams import read_streams, record_files
 
@@ -109,7 +109,7 @@ def keys_of(stream: Stream) -> Iterator[tuple[str, str, str]]:
         yield f"over:{place}", ended, detail
 
 
-def keys_at_a_glance(folder: str, seen: Glance) -> Iterator[tuple[str, str, str]]:
+def keys_of_outline(folder: str, seen: Outline) -> Iterator[tuple[str, str, str]]:
     """The same for a stream that has plainly finished."""
     yield "all", seen.last_active, ""
     yield f"name:{name_of(folder)}", seen.last_active, ""
@@ -138,10 +138,10 @@ def _revision(repo: Repository, commit: str, indexed: str | None) -> Revision:
 
 def _entries(repo: Repository, commit: str, files: dict[str, str]) -> Iterator[tuple[str, Entry]]:
     unusual = []
-    for folder, seen in glances(repo, files):
+    for folder, seen in outlines(repo, files):
         yield from (
             (key, Entry(at, folder, detail))
-            for key, at, detail in (keys_at_a_glance(folder, seen) if seen else ())
+            for key, at, detail in (keys_of_outline(folder, seen) if seen else ())
         )
         unusual += [] if seen else [folder]
     for stream in _each_stream(repo, [commit], unusual):

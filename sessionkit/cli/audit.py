@@ -4,9 +4,10 @@ import argparse
 import sys
 from datetime import UTC, datetime
 
-from sessionkit.audit.audit import audit, audit_data, audit_text, counting_on
+from sessionkit.audit.audit import audit
 from sessionkit.audit.html.page import page
 from sessionkit.audit.metrics import Report, report_on
+from sessionkit.audit.output import audit_data, audit_text, counting_on
 from sessionkit.audit.report import report_data, report_text
 from sessionkit.cli.output import as_json
 from sessionkit.discipline.errors import SessionkitError

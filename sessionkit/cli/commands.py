@@ -31,11 +31,24 @@ GROUPS = {
             "where the work stands and what to do next; also called status",
             "sessionkit brief --verify",
         ),
+        "claim": Command(
+            "handoffs",
+            "one-line claims for the work as committed",
+            'sessionkit claim "Uploads are retried three times on a timeout."',
+        ),
+        "review": Command(
+            "review", "review a branch in your editor, and push the result", "sessionkit review retry-uploads"
+        ),
         "run": Command(
             "run",
             "have fresh agents take a request through every mode",
             'sessionkit run "Retry an upload that times out." --agent claude --allow',
         ),
+        "why": Command(
+            "brief", "the decisions behind a file or a line", "sessionkit why src/upload/retry.py:42"
+        ),
+    },
+    "step by step": {
         "start": Command(
             "sessions",
             "open a session and print its brief",
@@ -51,14 +64,7 @@ GROUPS = {
             "write and seal the handoff that ends this session",
             "sessionkit handoff --template > plan.yaml && sessionkit handoff --file plan.yaml",
         ),
-        "claim": Command(
-            "handoffs",
-            "one-line claims for the work as committed",
-            'sessionkit claim "Uploads are retried three times on a timeout."',
-        ),
-        "review": Command(
-            "review", "review a branch in your editor, and push the result", "sessionkit review retry-uploads"
-        ),
+        "done": Command("sessions", "run the contract and the checkers now", "sessionkit done"),
         "accept": Command(
             "handoffs",
             "a one-line validation that found nothing",
@@ -69,7 +75,6 @@ GROUPS = {
             "a one-line validation with one thing to fix",
             'sessionkit finding "A 503 is not retried." --evidence "retry.py catches only TimeoutError."',
         ),
-        "done": Command("sessions", "run the contract and the checkers now", "sessionkit done"),
         "end": Command(
             "sessions",
             "end the session without changing mode",
@@ -125,9 +130,6 @@ GROUPS = {
         ),
         "log": Command(
             "brief", "show the ledger", "sessionkit log --kind decision --kind rejected --since 2026-01-02"
-        ),
-        "why": Command(
-            "brief", "the decisions behind a file or a line", "sessionkit why src/upload/retry.py:42"
         ),
         "explain": Command("check", "a rule and its cure", "sessionkit explain stale-validation"),
         "audit": Command(

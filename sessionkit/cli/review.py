@@ -109,7 +109,7 @@ def _record(
     workspace, now = _page(args, request)
     if now != page:
         raise SessionkitError(f"{workspace.branch} has changed while you were reading, so look again.")
-    findings = review.findings if workspace.policy.format > 1 else list(map(_in_words, review.findings))
+    findings = review.findings if workspace.policy.may_write("at") else list(map(_in_words, review.findings))
     with contextlib.nullcontext() if isinstance(workspace, Visit) else locked(workspace):
         if review.is_a_verdict:
             written = validate(

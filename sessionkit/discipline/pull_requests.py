@@ -1,4 +1,6 @@
-"""Cures as they read on a pull request, whose author and reviewer may have no terminal."""
+"""What a pull request's merge looks like, and cures for people who may have no terminal."""
+
+import re
 
 from msgspec.structs import replace
 
@@ -12,6 +14,19 @@ from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Stream
 
 _PLAN = "On its branch, write the plan and push that. Your commits stay as they are:"
+
+_GITHUB = "noreply@github.com"  # The committer of what is done in its pages.
+
+
+def is_forge_merge(subject: str, branch: str) -> bool:
+    """For a merge commit, in the words of GitHub, Gitea, Bitbucket, Azure and GitLab."""
+    words = rf"Merge pull request |Merged in |Merged PR \d|Merge branch .* into '{re.escape(branch)}'$"
+    return re.match(words, subject) is not None
+
+
+def signs_of_a_squash(subject: str, committer: str) -> tuple[bool, bool]:
+    """One raises the question, and both settle it."""
+    return re.search(r"\(#\d+\)$", subject) is not None, committer == _GITHUB
 
 
 def cured_on_the_forge(facts: Facts, problem: Problem) -> Problem:

@@ -138,7 +138,8 @@ class Driver:
             self._branch = branch
             self._narrator.say(f"Working on {branch}, a new branch.")
         # Format 1 has no field for it, and every role is told the title.
-        asked = Request(words=request) if policy.format > 1 else Request(title=" ".join(request.split()))
+        title = " ".join(request.split())
+        asked = Request(words=request) if policy.may_write("request") else Request(title=title)
         if "exploration" not in policy.may_skip:
             return self._play([replace(asked, mode="exploration")])
         return self._play([replace(asked, mode="planning", reason="The request says what is wanted.")])

@@ -89,7 +89,7 @@ class Changeset:
             line = replace(
                 line, by=self.workspace.actor.email, context=line.context or self.workspace.actor.context
             )
-        name = line_id(line.session, line.event) if self.workspace.policy.format > 1 else None
+        name = line_id(line.session, line.event) if self.workspace.policy.may_write("derived ids") else None
         line = replace(line, id=name or random_id(8), at=self.workspace.now, session=line.session or ASIDE)
         as_stored = records.unchecked_line if self.workspace.is_trial else records.as_stored
         stored = as_stored(self.stream.name, line)

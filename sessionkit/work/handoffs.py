@@ -73,7 +73,7 @@ def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progr
             observe(changeset, progress)
             seen = (
                 observations(workspace, changeset.stream, is_claiming=True)
-                if workspace.policy.format > 1
+                if workspace.policy.may_write("observed")
                 else ()
             )
             draft = replace(draft, sealed=replace(draft.sealed, observed=seen))

@@ -83,7 +83,7 @@ class Workspace(Branch):
     @property
     def takes_shortcuts(self) -> bool:
         """Whether to advise `review` and `--dispute`. Agents need their sessions, and 0.1.0 has neither."""
-        return not self.actor.context and self.policy.format > 1
+        return not self.actor.context and self.policy.may_write("at")
 
     def amend_if_possible(self) -> None:
         """Have the records put into the last commit, if that is the actor's own work and was never pushed."""

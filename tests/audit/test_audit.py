@@ -467,7 +467,7 @@ def test_a_wrong_range_is_named(team, span):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
-def test_any_mix_of_landings_blames_the_bypasses_and_nothing_else(team, seed):
+def test_any_mix_of_landings_blames_the_bypasses_and_nothing_else(team, seed, monkeypatch):
     chance, builder = random.Random(seed), team.found(BOT_POLICY)
     lines = [f"line {number}" for number in chance.sample(range(2, 40, 3), 12)]
     names = [f"fix{number}" for number in range(4)]
@@ -489,6 +489,7 @@ def test_any_mix_of_landings_blames_the_bypasses_and_nothing_else(team, seed):
                 direct(builder, {"deps.lock" if outcome == "routine" else "docs/a.md": name}, "bot")
         land(builder, name, chance.choice(WAYS))
         expected.append("skipped")
+        assert outcomes(builder) == expected  # Each goes on from the audit before.
 
     cold = audited(builder)
 
@@ -496,6 +497,8 @@ def test_any_mix_of_landings_blames_the_bypasses_and_nothing_else(team, seed):
     assert blamed(builder) == bypasses
     assert audited(builder) == cold
     shutil.rmtree(builder.path / ".git/sessionkit/cache")
+    for name in ("_STRETCH", "_LAST_STRETCH"):
+        monkeypatch.setattr(f"sessionkit.audit.trail.{name}", 2)
     assert audited(builder) == cold
 
 

@@ -1,8 +1,16 @@
 import shutil
+from pathlib import Path
+
+import pytest
 
 from sessionkit.brief import catalogue
 from sessionkit.brief.catalogue import Catalogue
+from sessionkit.discipline.layout import STREAMS
 from sessionkit.git.repository import Repository
+from sessionkit.git.trees import all_versions
+from sessionkit.store.outlines import outlines
+from sessionkit.store.streams import streams_at
+from tests.team import Clone
 
 KEYS = ("all", "open", "shipped", "in:", "in:src", "in:src/0.txt", "in:src/2.txt", "over:src")
 
@@ -43,3 +51,17 @@ def test_the_index_follows_the_branch_by_its_differences_and_equals_one_built_af
     for part in cache.glob("catalogue-*/*"):
         part.write_bytes(part.read_bytes()[:5000])
     assert listing(builder, "HEAD") == afresh["HEAD"]
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_an_outline_gives_the_keys_that_parsing_would(tmp_path, format):
+    bundle = Path(__file__).parents[1] / f"fixtures/format-{format}.bundle"
+    Clone(tmp_path, "builder").git("clone", "-q", str(bundle), "clone")
+    repo, compared = Repository(str(tmp_path / "clone")), set()
+    for commit in Clone(tmp_path / "clone", "builder").git("rev-list", "--all").split():
+        for folder, seen in outlines(repo, all_versions(repo, commit, STREAMS)):
+            if seen:
+                [stream] = streams_at(repo, commit, [folder])
+                assert set(catalogue.keys_of_outline(folder, seen)) == set(catalogue.keys_of(stream))
+                compared.add(folder)
+    assert compared

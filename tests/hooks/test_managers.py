@@ -132,7 +132,7 @@ def test_the_hook_ids_installed_from_a_git_url(team, monkeypatch, manager):
         "pyproject.toml",
     ):
         shutil.copy(PROJECT / name, source.path)
-    source.paste("git init -q && git add -A && git commit -q -m Release && git tag v0.1.0")
+    source.paste("git init -q && git add -A && git commit -q -m Release && git tag v0.2.0")
     snippet = (EXAMPLES / "pre-commit-config.yaml").read_text()
     config = snippet.replace("https://git.example.com/sessionkit.git", source.path.as_uri())
     seen = team.root / "python"

@@ -68,7 +68,8 @@ def test_a_tag_passes_on_landed_work_and_not_on_loose_work(builder):
     builder.push("origin", "v1")
     builder.edit("line 1", "retry")
     builder.git("tag", "-a", "-m", "Two", "v2")
-    assert_refused(push(builder, "origin", "v2"), "Push of tag v2 refused.")
+    builder.git("tag", "also-v1", "v1")
+    assert_refused(push(builder, "origin", "also-v1", "v2"), "Push of tag v2 refused.")
     builder.push("origin", ":v1")
 
 

@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from sessionkit.discipline.errors import SessionkitError
@@ -80,3 +82,21 @@ def test_a_merge_holds_only_what_neither_parent_has(builder):
 def test_renames_are_found_as_git_finds_them(builder):
     builder.commit({"src/app.txt": None, "a\nb": RETRY, "logo.png": None})
     assert renames_in(Repository(builder.path), "HEAD") == {"src/app.txt": "a\nb"}
+
+
+@pytest.mark.parametrize(("size", "has_digest"), [(8 * 2**20, True), (8 * 2**20 + 1, False)])
+def test_a_text_over_8_mib_is_known_by_its_id(builder, size, has_digest):
+    for first in "ab":
+        builder.commit({"table.txt": f"{first}\n{'x' * (size - 3)}\n"})
+    assert bool(last_change(builder)["table.txt"][0]) == has_digest
+
+
+def test_an_older_claim_with_a_digest_of_such_a_file_still_holds(builder, monkeypatch):
+    builder.branch("fix").edit("line 10", "retry")
+    builder.run("claim", "Uploads are retried.")
+    monkeypatch.setattr("sessionkit.store.patches.LARGEST_COMPARED", 10)
+    shutil.rmtree(builder.path / ".git/sessionkit/cache")
+    builder.acting_as("reviewer").run("accept", "Read it and ran it")
+    assert builder.gate().status == 0
+    builder.edit("retry", "retry twice")
+    assert builder.gate().status == 1

@@ -1,4 +1,4 @@
-"""What a glance at a stream's files tells, where they are as we write them and it has plainly finished.
+"""The outline of a stream that has plainly finished, from a search of files that are as we write them.
 
 Parsing takes a hundred times longer, and an index needs only pointers. Whatever is shown is still parsed.
 """
@@ -13,7 +13,7 @@ from sessionkit.discipline.layout import folder_of
 from sessionkit.git.objects import each_content
 from sessionkit.git.repository import Repository
 
-_WORTH_A_GLANCE = re.compile(r"/(?:handoffs/(\d+)-([a-z]+)-[\w-]+|(?:ledger|changes)/[\w-]+)\.yaml$")
+_WORTH_READING = re.compile(r"/(?:handoffs/(\d+)-([a-z]+)-[\w-]+|(?:ledger|changes)/[\w-]+)\.yaml$")
 _UNUSUAL = re.compile(rb"""event["']?: *["']?(?:override|drop|refuse|back)""")
 _CORRECTION = re.compile(rb"""correction["']?(?:[,}]|$)""", re.M)
 _TIME = re.compile(rb'at: "(\d{4}-[^"\n]*Z)"')
@@ -27,7 +27,7 @@ _TELLING = re.compile(
 )
 
 
-class Glance(NamedTuple):
+class Outline(NamedTuple):
     last_active: str
     last_handed_off: str
     paths: set[str]  # All that it ever claimed.
@@ -35,22 +35,22 @@ class Glance(NamedTuple):
     merges: list[str]  # The commits with which pull requests ended.
 
 
-def glances(repo: Repository, files: dict[str, str]) -> Iterator[tuple[str, Glance | None]]:
+def outlines(repo: Repository, files: dict[str, str]) -> Iterator[tuple[str, Outline | None]]:
     """Each stream's folder. With None, only parsing will tell. `files` are sorted by path."""
-    names = {path: _WORTH_A_GLANCE.search(path) for path in files}
+    names = {path: _WORTH_READING.search(path) for path in files}
     contents = each_content(repo, [object_id(files[path]) for path in files if names[path]])
     for folder, paths in groupby(files, key=folder_of):
         own = [(names[path], next(contents) or b"") for path in paths if names[path]]
         has_header = f"{folder}/stream.yaml" in files or any(b"\n  header:" in text for _, text in own)
         yield (
             folder,
-            _glance([(int(name[1] or 0), name[2], text) for name, text in own if name])
+            _outline([(int(name[1] or 0), name[2], text) for name, text in own if name])
             if has_header
             else None,
         )
 
 
-def _glance(files: list[tuple[int, str | None, bytes]]) -> Glance | None:
+def _outline(files: list[tuple[int, str | None, bytes]]) -> Outline | None:
     """Each file with its number and kind, if it is a handoff."""
     whole = b"\n".join(text for _, _, text in files)
     last_work = max((number for number, kind, _ in files if kind not in (None, "findings")), default=0)
@@ -65,7 +65,7 @@ def _glance(files: list[tuple[int, str | None, bytes]]) -> Glance | None:
         or _CORRECTION.search(whole)
     ):
         return None
-    return Glance(
+    return Outline(
         max(_TIME.findall(whole)).decode(errors="replace"),
         max(sealed).decode(errors="replace"),
         {path.decode(errors="replace") for path in paths},
