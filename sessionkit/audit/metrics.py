@@ -139,7 +139,7 @@ def report_on(
     """Work that has not landed counts too, unless a range was asked for."""
     tally = _Tally()
     found = audit(repo, span, progress, tally.add)
-    streams = sorted(tally.summaries, key=lambda each: flow.moment(each.began_at), reverse=True)
+    streams = sorted(tally.summaries, key=lambda each: flow.moment(each.began_at))[::-1]
     landing_of = {name: landing for landing in found.landings for name in landing.lands}  # The oldest wins.
     lawful = [
         (each, landing)

@@ -32,6 +32,7 @@ class Branch:
                 "This command needs a work tree, and this is a bare repository or a git directory."
             )
         self.repo = repo
+        self.is_trial = False  # Then a command is checked against the rules, and writes nothing.
 
     @cached_property
     def head(self) -> str:
@@ -103,7 +104,8 @@ class Branch:
             mailmap=self.mailmap,
             command=command,
         )
-        return with_evidence(self.change, replace(facts, namesakes=namesakes(self.change, facts)))
+        others = () if self.is_trial else namesakes(self.change, facts)
+        return with_evidence(self.change, replace(facts, namesakes=others))
 
     @cached_property
     def _place(self) -> tuple[str, str]:

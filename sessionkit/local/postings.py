@@ -17,7 +17,6 @@ _TABLES = """
 PRAGMA synchronous = OFF;
 CREATE TABLE IF NOT EXISTS state (label);
 CREATE TABLE IF NOT EXISTS postings (key, at, folder, detail, PRIMARY KEY (key, at, folder)) WITHOUT ROWID;
-CREATE INDEX IF NOT EXISTS by_folder ON postings (folder);
 """
 _PAGE = """
 SELECT at, folder, detail FROM postings WHERE key = ?1 {} ORDER BY at DESC, folder DESC LIMIT ?2 OFFSET ?3
@@ -94,10 +93,14 @@ class Postings:
         stale, added = self._since(_label_in(database))  # Asked again, now that nobody else can write.
         if stale is None:
             database.execute("DELETE FROM postings")
+        else:  # Not before, since many a clone is asked only once.
+            database.execute("CREATE INDEX IF NOT EXISTS by_folder ON postings (folder)")
         database.executemany(
             "DELETE FROM postings WHERE folder = ?", ([_stored(each)] for each in stale or ())
         )
-        rows = sorted(tuple(map(_stored, (key, *entry))) for key, entry in added)
+        rows = sorted(
+            (_stored(key), _stored(at), _stored(folder), _stored(rest)) for key, (at, folder, rest) in added
+        )
         database.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?, ?, ?)", rows)
         database.execute("INSERT OR REPLACE INTO state (rowid, label) VALUES (1, ?)", [self._label])
 

@@ -18,12 +18,19 @@ _UNUSUAL = re.compile(rb"""event["']?: *["']?(?:override|drop|refuse|back)""")
 _CORRECTION = re.compile(rb"""correction["']?(?:[,}]|$)""", re.M)
 _TIME = re.compile(rb'at: "(\d{4}-[^"\n]*Z)"')
 _SEALED_AT = re.compile(rb'\n  at: "(\d{4}-[^"\n]*Z)"')
-_PATH = re.compile(rb"""\{path: "?([^"'\\,\n]+)"?, old""")
+_PATH = re.compile(rb"""path: "?([^"'\\,\n]+)"?[,\n] +old""")
 _FINDINGS = re.compile(rb"\nfindings:(.*(?:\n[ -].*|\n$)*)", re.M)
 _MERGE = re.compile(rb'commit: "?([0-9a-f]{40,64})')
-_TELLING = re.compile(
-    rb"\n(?:decided|rejected|deferred|assumptions):\n"
-    rb"|disposition: (?:accept|pivot)|kind: (?:decision|rejected|assumption)"
+# Those of a plan first, so that most searches end early. One pattern for them all is far slower.
+_TELLING = (
+    *(b"\n%s:\n" % field for field in (b"assumptions", b"deferred", b"decided", b"rejected")),
+    *(
+        b"disposition: accept",
+        b"disposition: pivot",
+        b"kind: decision",
+        b"kind: rejected",
+        b"kind: assumption",
+    ),
 )
 
 
@@ -69,7 +76,7 @@ def _outline(files: list[tuple[int, str | None, bytes]]) -> Outline | None:
         max(_TIME.findall(whole)).decode(errors="replace"),
         max(sealed).decode(errors="replace"),
         {path.decode(errors="replace") for path in paths},
-        bool(_TELLING.search(whole)),
+        any(each in whole for each in _TELLING),
         [each.decode() for each in _MERGE.findall(whole)] if b"event: merge" in whole else [],
     )
 

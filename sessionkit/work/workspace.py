@@ -62,7 +62,6 @@ class Workspace(Branch):
         self.commits = commits
         self.draft = b""
         self.amends = False
-        self.is_trial = False  # Then a command is checked against the rules, and writes nothing.
         self._edits: dict[Header | None, tuple[Fingerprint, ...]] = {}
 
     @property

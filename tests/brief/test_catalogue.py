@@ -10,7 +10,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.trees import all_versions
 from sessionkit.store.outlines import outlines
 from sessionkit.store.streams import streams_at
-from tests.team import Clone
+from tests.team import POLICY, POLICY_2, Clone
 
 KEYS = ("all", "open", "shipped", "in:", "in:src", "in:src/0.txt", "in:src/2.txt", "over:src")
 
@@ -53,15 +53,35 @@ def test_the_index_follows_the_branch_by_its_differences_and_equals_one_built_af
     assert listing(builder, "HEAD") == afresh["HEAD"]
 
 
-@pytest.mark.parametrize("format", [1, 2])
-def test_an_outline_gives_the_keys_that_parsing_would(tmp_path, format):
-    bundle = Path(__file__).parents[1] / f"fixtures/format-{format}.bundle"
-    Clone(tmp_path, "builder").git("clone", "-q", str(bundle), "clone")
-    repo, compared = Repository(str(tmp_path / "clone")), set()
-    for commit in Clone(tmp_path / "clone", "builder").git("rev-list", "--all").split():
+def outlined(clone):
+    """The streams that had an outline at any commit. Each gave the keys that parsing gives."""
+    repo, compared = Repository(str(clone.path)), set()
+    for commit in clone.git("rev-list", "--all").split():
         for folder, seen in outlines(repo, all_versions(repo, commit, STREAMS)):
             if seen:
                 [stream] = streams_at(repo, commit, [folder])
                 assert set(catalogue.keys_of_outline(folder, seen)) == set(catalogue.keys_of(stream))
-                compared.add(folder)
-    assert compared
+                compared.add(stream.header.title)
+    return compared
+
+
+@pytest.mark.parametrize("format", [1, 2])
+def test_an_outline_agrees_with_parsing_on_every_kind_of_record(tmp_path, format):
+    bundle = Path(__file__).parents[1] / f"fixtures/format-{format}.bundle"
+    Clone(tmp_path, "builder").git("clone", "-q", str(bundle), "clone")
+    assert outlined(Clone(tmp_path / "clone", "builder"))
+
+
+@pytest.mark.parametrize("policy", [POLICY, POLICY_2], ids=["1", "2"])
+def test_what_the_commands_write_has_an_outline_once_it_is_finished(team, policy):
+    builder = team.found(policy).branch("retry")
+    reviewer = builder.acting_as("reviewer")
+    builder.plan()
+    builder.edit("line 7", "retry")
+    builder.run("claim", "Uploads are retried.")
+    reviewer.run("finding", "It retries for ever.", "--evidence", "The loop has no counter.")
+    builder.edit("line 9", "cap")
+    builder.run("claim", "Three tries at most.")
+    assert outlined(builder) == set()
+    reviewer.run("accept", "Read it and ran it")
+    assert outlined(builder) == {"Retry uploads"}
