@@ -29,14 +29,13 @@ from sessionkit.brief.terms import HEADINGS, scope_words, terms_of
 from sessionkit.brief.visibility import conversation, visible_lines
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import BEGIN, CANNOT_MERGE, CLAIM, short_name
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import checks_of, claimed, dropped_or_weakened
+from sessionkit.discipline.scope import checks_of, dropped_or_weakened
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import some_of
 from sessionkit.git.history import ahead_and_behind
@@ -101,7 +100,7 @@ def frame(
     card = focus.card if focus else None
     stream, mode, session = (card.stream, card.mode, card.session) if card else (None, None, None)
     is_current = stream is not None and overview.current is not None and overview.current.name == stream.name
-    edits = _committed(workspace, stream) if stream and is_current else ()
+    edits = workspace.edits_to_show(stream) if stream and is_current else ()
     touched = [*loose, *(edit.path for edit in edits), *(_uncommitted(git) if is_current or not card else ())]
     reach = reach_of(overview, stream, touched, paths)
     stale = unclaimed(workspace, stream, edits) if stream and position(stream).claims else []
@@ -300,15 +299,6 @@ def _streamless_work(overview: Overview, git: GitPosition) -> list[str]:
     if not git.ahead or git.operation or overview.workspace.streams or overview.landed_from_here:
         return []
     return [edit.path for edit in overview.workspace.edits()]
-
-
-def _committed(workspace: Workspace, stream: Stream) -> Sequence[Fingerprint]:
-    """Where that is just what was claimed, a new clone need not measure it again."""
-    claims, edits = claimed(stream), workspace.change_of(stream).edits
-    is_as_claimed = {(each.path, each.old, each.new) for each in claims.values()} == {
-        (path, each.old, each.new) for path, each in edits.items() if workspace.policy.governs(path)
-    }
-    return tuple(claims.values()) if is_as_claimed else workspace.edits()
 
 
 def _uncommitted(git: GitPosition) -> list[str]:

@@ -100,7 +100,7 @@ def known_to_fail(workspace: Workspace, stream: Stream) -> list[Problem]:
 def own_edits(workspace: Workspace, stream: Stream | None) -> list[Fingerprint]:
     """With those to exempt files, which may be tests."""
     exempt = (edit for path, edit in workspace.change.edits.items() if not workspace.policy.governs(path))
-    return [*workspace.edits(stream), *exempt]
+    return [*workspace.edits_to_show(stream), *exempt]
 
 
 def facts_about(workspace: Workspace, stream: Stream | None) -> Facts:

@@ -18,6 +18,7 @@ from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.next_steps import BEGIN
 from sessionkit.discipline.problems import errors_in
 from sessionkit.discipline.rules import RULES
+from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Header, Session, Stream
 from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch
@@ -147,6 +148,13 @@ class Workspace(Branch):
         if header not in self._edits:
             self._edits[header] = self._loose_edits(stream)
         return self._edits[header]
+
+    def edits_to_show(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
+        """The same, and never for a record: where that is just what was claimed, nothing is measured."""
+        claims = claimed(stream).values() if stream else ()
+        edits = (each for each in self.change_of(stream).edits.values() if self.policy.governs(each.path))
+        said, now = ({(each.path, each.old, each.new) for each in some} for some in (claims, edits))
+        return tuple(claims) if claims and said == now else self.edits(stream)
 
     def _loose_edits(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
         others = [
