@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sessionkit.audit.rulings import Ruling, Rulings
+from sessionkit.audit.rulings import Ruling, ruling_on
 from sessionkit.audit.trail import Link, Trail
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.fold import position
@@ -55,7 +56,7 @@ class Span(NamedTuple):
 class _Divider:
     def __init__(self, trail: Trail) -> None:
         self.trail = trail
-        self.rulings = Rulings(trail)
+        self._group = lru_cache(_REORDERED)(self._judged)  # Neighbours are tried with the same spans.
         # Commits that stood alone, just after the one in hand. An earlier validation may yet own them.
         self.strays: list[Group] = []
 
@@ -216,9 +217,9 @@ class _Divider:
             and not self.trail.decided(earlier)
         )
 
-    def _group(self, start: int, end: int) -> Group:
+    def _judged(self, start: int, end: int) -> Group:
         links = self.trail.links(start, end)
-        return Group(links, self.rulings.on(links))
+        return Group(links, ruling_on(self.trail, links))
 
 
 def spans_around(trail: Trail, anchor: Link, end: int) -> Iterator[Span]:

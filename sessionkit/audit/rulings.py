@@ -4,7 +4,7 @@ from collections.abc import Collection
 from functools import cache, partial
 from typing import Literal
 
-from msgspec import Struct, convert, to_builtins
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sessionkit.audit.trail import Link, PastChange, Trail
@@ -18,8 +18,7 @@ from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate.change import Change
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import Update
-from sessionkit.local.cache import Cache, version_of
-from sessionkit.store.documents import digest_of
+from sessionkit.local.cache import version_of
 from sessionkit.store.merges import Landed
 from sessionkit.store.schemas import schema_files
 
@@ -61,39 +60,14 @@ NO_POLICY = Ruling(
 )
 
 
-class Rulings:
-    def __init__(self, trail: Trail) -> None:
-        self._trail = trail
-        self._kept = Cache(trail.repo, "landings", f"{gate_version()} {trail.branch!a}")
-
-    def on(self, links: list[Link]) -> Ruling:
-        """As if these consecutive commits had been pushed at once."""
-        if links[0].policy is None:
-            return NO_POLICY
-        landed = self._trail.recorded(links[-1])
-        digests = (
-            sorted(each for stream in (*landed.streams, *landed.undone) for each in stream.digests)
-            if landed
-            else []
-        )
-        key = f"{links[-1].commit.id}.{links[0].base}" + (
-            f".{digest_of({'': digests})[:16]}" if landed else ""
-        )
-        if kept := self._kept.get(key):
-            return convert(kept, Ruling)
-        change = PastChange(self._trail, links)
-        update = Update("merge", change.head, change.base, self._trail.branch, is_direct=True)
-        verdict = judge(
-            change.repo,
-            update,
-            commands="none",
-            change=change,
-            source=partial(_as_recorded, landed) if landed else None,
-        )
-        ruling = _ruling(verdict)
-        if ruling.is_lasting:
-            self._kept.put(key, to_builtins(ruling))
-        return ruling
+def ruling_on(trail: Trail, links: list[Link]) -> Ruling:
+    """As if these consecutive commits had been pushed at once."""
+    if links[0].policy is None:
+        return NO_POLICY
+    landed, change = trail.recorded(links[-1]), PastChange(trail, links)
+    update = Update("merge", change.head, change.base, trail.branch, is_direct=True)
+    source = partial(_as_recorded, landed) if landed else None
+    return _ruling(judge(change.repo, update, commands="none", change=change, source=source))
 
 
 def way_of(stream: Stream) -> Outcome:

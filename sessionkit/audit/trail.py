@@ -29,15 +29,17 @@ from sessionkit.git.remotes import fetch_blobs
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import applied
 from sessionkit.store.branches import Branches
+from sessionkit.store.documents import read_ahead
 from sessionkit.store.merges import Landed, checked_on, landings_on
 from sessionkit.store.policy import PolicyFile, mailmap_at, policy_at
-from sessionkit.store.streams import read_streams, record_files, streams_at
+from sessionkit.store.streams import read_streams, record_files, sources_of, streams_at
 
 _MARGIN = 250  # Commits read beyond each end of a range.
 _CLAIMANTS_SEARCHED = 300
-_STRETCH = 150  # Commits.
+_STRETCH = 120  # Commits.
 _LAST_STRETCH = 25  # An audit that goes on from an earlier one reads little else.
 _STRETCHES_KEPT = 3
+_Edits = dict[str, list[tuple[int, Fingerprint]]]  # By folder, each with its place. What was there has -1.
 
 
 class Link(Struct, frozen=True, dict=True):
@@ -203,6 +205,7 @@ class Stretch:
         edits = edits_between(repo, [(step.base, step.commit.id) for step in steps])
         policy, mailmap = policy_at(repo, steps[0].base), mailmap_at(repo, steps[0].base)
         self.links: list[Link] = []
+        self._parsing: Iterable[None] = ()
         for place, step in enumerate(steps, start):
             self.links.append(Link(place, *step, edits.get(step.commit.id, []), policy, mailmap))
             if any(edit.path in (*POLICY_FILES, ".mailmap") for edit in self.links[-1].edits):
@@ -210,7 +213,26 @@ class Stretch:
 
     @cached_property
     def records(self) -> "Records":
-        return Records(self._repo, self.links)
+        """An audit goes backwards, so the stretch before this one is parsed while this one is judged."""
+        list(self._parsing)
+        if self.start > self._trail.wanted.start and self.links[-1].place < len(self._trail.steps) - 1:
+            self._trail.stretch_at(self.start - 1).parse_ahead()
+        return Records(self._repo, self.links, self._record_edits)
+
+    def parse_ahead(self) -> None:
+        if "records" not in vars(self):
+            self._parsing = read_ahead(self._repo, sources_of(_last_written(self._record_edits)))
+
+    @cached_property
+    def _record_edits(self) -> _Edits:
+        found: _Edits = {}
+        for link in self.links:
+            for edit in link.edits:
+                if is_record(edit.path):
+                    found.setdefault(folder_of(edit.path), []).append((link.place, edit))
+        for path, version in record_files(self._repo, self.links[0].base, found).items():
+            found[folder_of(path)].insert(0, (-1, Fingerprint(path, ABSENT, version)))
+        return found
 
     @cached_property
     def recorded(self) -> dict[str, Landed]:
@@ -231,18 +253,10 @@ class Stretch:
 class Records:
     """`streams` are by folder. One that a revert removed is still there, and a damaged one is as written."""
 
-    def __init__(self, repo: Repository, links: list[Link]) -> None:
-        self._repo, self._links, base = repo, links, links[0].base
-        self._edits: dict[str, list[tuple[int, Fingerprint]]] = {}
-        for link in links:
-            for edit in link.edits:
-                if is_record(edit.path):
-                    self._edits.setdefault(folder_of(edit.path), []).append((link.place, edit))
-        for path, version in record_files(repo, base, self._edits).items():
-            self._edits[folder_of(path)].insert(0, (-1, Fingerprint(path, ABSENT, version)))
-        written = [each for edits in self._edits.values() for each in edits if each[1].new != ABSENT]
-        first = {edit.path: edit.new for _, edit in reversed(written)}
-        last = {edit.path: edit.new for _, edit in written}
+    def __init__(self, repo: Repository, links: list[Link], edits: _Edits) -> None:
+        self._repo, self._links, self._edits = repo, links, edits
+        last = _last_written(edits)
+        first = _last_written({folder: each[::-1] for folder, each in edits.items()})
         self.streams = {stream.folder: stream for stream in read_streams(repo, last)}
         edited = {folder_of(path) for path in last if last[path] != first[path]}
         originals = read_streams(repo, {path: first[path] for path in first if folder_of(path) in edited})
@@ -284,6 +298,10 @@ class Records:
         return replace(
             stream, handoffs=handoffs, lines=tuple(each for each in stream.lines if each.file in files)
         )
+
+
+def _last_written(edits: _Edits) -> dict[str, str]:
+    return {edit.path: edit.new for own in edits.values() for _, edit in own if edit.new != ABSENT}
 
 
 class PastChange(Change):

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
-import os
-import signal
-import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from hashlib import sha256
-from importlib import import_module
+from itertools import chain
 from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.layout import folder_of
 from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
 from sessionkit.local.cache import Cache, version_of
+from sessionkit.local.workers import side_by_side
 from sessionkit.store.schemas import schema_files
 from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, TOO_LARGE, Fault, Unreadable
 
@@ -28,9 +25,10 @@ from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, TOO_LARGE, Fault
 _Reading = tuple[dict[str, Any] | None, str, Sequence[Fault]]
 
 
-_J = TypeVar("_J")
 _R = TypeVar("_R")
-_WORTH_A_PROCESS = 300  # Files.
+_Batch = tuple[tuple[str, str], ...]  # Blobs with their schemas, which share an entry in the cache.
+_Job = tuple[_Batch, list[bytes | None]]
+_MANY = 200  # Files.
 
 
 class Document(Struct, frozen=True):
@@ -60,9 +58,8 @@ def read_document(content: bytes, path: str, schema: str, repo: Repository | Non
 
     kept = Cache(repo, "documents", _reader_version())
     blob = sha256(b"blob %d\0" % len(content) + content).hexdigest()  # As git would, so no key can clash.
-    if not (reading := kept.get(f"{blob}.{schema}")):
-        kept.put(f"{blob}.{schema}", reading := _read(content, schema))
-    return _document(reading, path)
+    batch = ((blob, schema),)
+    return _document((kept.get(_key(batch)) or _read_and_keep(kept, (batch, [content])))[0], path)
 
 
 def read_blobs(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> dict[str, Document]:
@@ -70,19 +67,18 @@ def read_blobs(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> dict[
     if not wanted:
         return {}
     kept = Cache(repo, "documents", _reader_version())
-    readings: dict[tuple[str, str], _Reading] = {}
-    missed: dict[str, list[str]] = {}
-    for blob, schema in dict.fromkeys(wanted.values()):
-        if reading := kept.get(f"{blob}.{schema}"):
-            readings[blob, schema] = reading
-        else:
-            missed.setdefault(blob, []).append(schema)
-    contents = repo.reader.read(list(missed), MAX_BYTES)
-    jobs = ((blob, schema, found.content) for blob, found in contents for schema in missed.pop(blob))
-    readings |= _mapped(partial(_read_and_keep, kept), jobs, is_many=len(missed) > _WORTH_A_PROCESS)
-    if missed:
-        raise _unavailable(next(iter(missed)), wanted)
+    known = {batch: kept.get(_key(batch)) for batch in _batches(wanted)}
+    missed = [batch for batch, found in known.items() if not found]
+    known |= zip(missed, _for_each(repo, wanted, missed, partial(_read_and_keep, kept)), strict=True)
+    readings = {source: each for batch in known for source, each in zip(batch, known[batch], strict=True)}
     return {path: _document(readings[source], path) for path, source in wanted.items()}
+
+
+def read_ahead(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> Iterator[None]:
+    """Other cores begin to fill the cache. Exhaust the result to wait for them."""
+    kept = Cache(repo, "documents", _reader_version())
+    missed = [batch for batch in _batches(wanted) if not kept.has(_key(batch))]
+    return _for_each(repo, wanted, missed, partial(_only_keep, kept))
 
 
 def digest_of(data: Mapping[str, Any]) -> str:
@@ -126,35 +122,44 @@ def _read(content: bytes, schema: str) -> _Reading:
     return data, record_digest(data), ()
 
 
-def _read_and_keep(kept: Cache, job: tuple[str, str, bytes | None]) -> tuple[tuple[str, str], _Reading]:
-    blob, schema, content = job
-    reading: _Reading = (None, "", [TOO_LARGE]) if content is None else _read(content, schema)
-    kept.put(f"{blob}.{schema}", reading)
-    return (blob, schema), reading
+def _batches(wanted: Mapping[str, tuple[str, str]]) -> list[_Batch]:
+    """Among many, a stream's files go together: to write an entry costs a third as much as to parse one."""
+    groups: dict[object, list[tuple[str, str]]] = {}
+    for path, source in sorted(wanted.items()):
+        groups.setdefault(folder_of(path) if len(wanted) > _MANY else path, []).append(source)
+    return list(dict.fromkeys(map(tuple, groups.values())))
 
 
-def _mapped(work: Callable[[_J], _R], jobs: Iterable[_J], *, is_many: bool) -> Iterable[_R]:
-    """On several cores where a process can be forked. Another kind would run the caller's script again."""
-    if (
-        is_many
-        and sys.platform == "linux"
-        and threading.active_count() == 1
-        and (cores := len(os.sched_getaffinity(0))) > 1
-    ):
-        import multiprocessing  # noqa: PLC0415
-
-        import_module("sessionkit.store.validation")  # Once, and not in each.
-        with contextlib.suppress(OSError, NotImplementedError):  # A sandbox may have no semaphores.
-            pool = multiprocessing.get_context("fork").Pool(
-                min(cores, 4), signal.signal, (signal.SIGINT, signal.SIG_IGN)
-            )
-            return _from_pool(pool, work, jobs)
-    return map(work, jobs)
+def _key(batch: _Batch) -> str:
+    return sha256(ascii(batch).encode()).hexdigest()
 
 
-def _from_pool(pool: Any, work: Callable[[_J], _R], jobs: Iterable[_J]) -> Iterator[_R]:
-    with pool:
-        yield from pool.imap_unordered(work, jobs, 50)
+def _for_each(
+    repo: Repository, wanted: Mapping[str, tuple[str, str]], batches: list[_Batch], work: Callable[[_Job], _R]
+) -> Iterator[_R]:
+    blobs = list(dict.fromkeys(blob for batch in batches for blob, _ in batch))
+    contents = {blob: found.content for blob, found in repo.reader.read(blobs, MAX_BYTES)}
+    if missing := [blob for blob in blobs if blob not in contents]:
+        raise _unavailable(missing[0], wanted)
+    jobs = [(batch, [contents[blob] for blob, _ in batch]) for batch in batches]
+    if len(blobs) <= _MANY:
+        return map(work, jobs)
+    # The first here, so that the libraries and the schemas are loaded once and not in each process.
+    return chain(list(map(work, jobs[:1])), side_by_side(work, jobs[1:]))
+
+
+def _read_and_keep(kept: Cache, job: _Job) -> list[_Reading]:
+    batch, contents = job
+    readings: list[_Reading] = [
+        (None, "", [TOO_LARGE]) if content is None else _read(content, schema)
+        for (_, schema), content in zip(batch, contents, strict=True)
+    ]
+    kept.put(_key(batch), readings)
+    return readings
+
+
+def _only_keep(kept: Cache, job: _Job) -> None:
+    _read_and_keep(kept, job)
 
 
 def _document(reading: _Reading, path: str) -> Document:

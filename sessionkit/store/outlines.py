@@ -44,16 +44,13 @@ class Outline(NamedTuple):
 
 def outlines(repo: Repository, files: dict[str, str]) -> Iterator[tuple[str, Outline | None]]:
     """Each stream's folder. With None, only parsing will tell. `files` are sorted by path."""
-    names = {path: _WORTH_READING.search(path) for path in files}
-    contents = each_content(repo, [object_id(files[path]) for path in files if names[path]])
+    contents = each_content(repo, [object_id(files[path]) for path in filter(_WORTH_READING.search, files)])
     for folder, paths in groupby(files, key=folder_of):
-        own = [(names[path], next(contents) or b"") for path in paths if names[path]]
+        own = [(name, next(contents) or b"") for name in map(_WORTH_READING.search, paths) if name]
         has_header = f"{folder}/stream.yaml" in files or any(b"\n  header:" in text for _, text in own)
         yield (
             folder,
-            _outline([(int(name[1] or 0), name[2], text) for name, text in own if name])
-            if has_header
-            else None,
+            _outline([(int(name[1] or 0), name[2], text) for name, text in own]) if has_header else None,
         )
 
 

@@ -90,13 +90,17 @@ def read_streams(repo: Repository, files: Mapping[str, str]) -> list[Stream]:
 
 
 def read_records(repo: Repository, files: Mapping[str, str]) -> dict[str, Document]:
-    wanted = {
+    documents = read_blobs(repo, sources_of(files))
+    return {path: documents.get(path) or misplaced(path) for path in files}
+
+
+def sources_of(files: Mapping[str, str]) -> dict[str, tuple[str, str]]:
+    """The blob and the schema of each that is a record."""
+    return {
         path: (object_id(version), schema)
         for path, version in files.items()
         if is_regular_file(version) and (schema := schema_of(path))
     }
-    documents = read_blobs(repo, wanted)
-    return {path: documents.get(path) or misplaced(path) for path in files}
 
 
 def misplaced(path: str) -> Document:

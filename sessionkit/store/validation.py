@@ -20,6 +20,7 @@ from sessionkit.store.yaml_reader import Node, Tree
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}(\.0)?")
+_TYPES = {"object": dict, "array": list, "string": str, "integer": int, "number": int, "boolean": bool}
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -32,11 +33,8 @@ def valid_data(tree: Tree, schema_name: str) -> dict[str, Any]:
     schema_name = names[min(_format_of(tree.root), len(names)) - 1]
     schema, normaliser = schema_at(schema_name + SUFFIX), _Normaliser(tree)
     data: dict[str, Any] = normaliser.value(tree.root, schema, ())
-    errors = (
-        ()
-        if _validator(_Lean, schema_name).is_valid(data)
-        else _validator(_Validator, schema_name).iter_errors(data)
-    )
+    is_invalid = _validator(_Lean, schema_name).descend(data, schema)
+    errors = _validator(_Validator, schema_name).iter_errors(data) if is_invalid else ()
     if faults := [*normaliser.faults, *islice(explained(errors, tree.root, schema), MAX_FAULTS + 1)]:
         raise Unreadable(*faults)
     return data
@@ -241,3 +239,4 @@ def _descend(validator: Any, instance: Any, schema: Any, **_: object) -> Sequenc
 # The same keywords decide, three times as fast. The other is asked only to say where the errors are.
 _Lean = validators.extend(_Validator)  # type: ignore[no-untyped-call]
 _Lean.descend = _descend
+_Lean.is_type = lambda _, instance, name: type(instance) is _TYPES.get(name)

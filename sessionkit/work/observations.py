@@ -105,7 +105,9 @@ def own_edits(workspace: Workspace, stream: Stream | None) -> list[Fingerprint]:
 
 def facts_about(workspace: Workspace, stream: Stream | None) -> Facts:
     streams = (*workspace.streams_besides(stream), stream) if stream else ()
-    return Facts(policy=workspace.policy, streams=streams, coverage=Coverage(loose=workspace.edits(stream)))
+    return Facts(
+        policy=workspace.policy, streams=streams, coverage=Coverage(loose=workspace.edits_to_show(stream))
+    )
 
 
 def checkers_of(policy: Policy, stream: Stream | None, paths: Collection[str] | None) -> list[Command]:

@@ -11,6 +11,7 @@ import pytest
 
 import sessionkit
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.layout import STREAMS
 from sessionkit.git.process import run
 from sessionkit.git.repository import Repository
 from sessionkit.store.documents import read_blobs, read_document
@@ -145,3 +146,20 @@ def test_a_blob_that_git_lacks_is_an_error_and_is_not_remembered(repo):
         read_blobs(repo, {"policy.yaml": (blob, "policy")})
     stored(repo, b"format: 1\n")
     assert read_blobs(repo, {"policy.yaml": (blob, "policy")})["policy.yaml"].data == {"format": 1}
+
+
+def test_many_files_read_in_other_processes_give_the_same_documents(repo, wanted):
+    """In a process of its own, since one with threads does not fork."""
+    paths = [(f"{STREAMS}/2026-01/s{n}/{path}", path) for n in range(3) for path in list(wanted)[n:]]
+    many = {path: wanted[name] for path, name in paths}
+    script = (
+        "from sessionkit.store import documents\nfrom sessionkit.git.repository import Repository\n"
+        f"repo, many = Repository({repo.root!r}), {many!r}\n"
+        "one_by_one = {path: documents.read_blobs(repo, {path: many[path]})[path] for path in many}\n"
+        "documents._MANY = 0\n"
+        "assert documents.read_blobs(repo, many) == one_by_one\n"
+        "fewer = dict(list(many.items())[1:])\nlist(documents.read_ahead(repo, fewer))\n"
+        "documents._read = None\nassert documents.read_blobs(repo, fewer).items() < one_by_one.items()\n"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
