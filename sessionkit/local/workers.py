@@ -43,4 +43,6 @@ def side_by_side(work: Callable[[_J], _R], jobs: Sequence[_J]) -> Iterator[_R]:
 def _step_back() -> None:
     """Ctrl-C is for the caller, and so is a core whenever it has work of its own."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for ending in (signal.SIGPIPE, signal.SIGTERM):  # With no traceback, if the caller is killed.
+        signal.signal(ending, signal.SIG_DFL)
     os.nice(10)
