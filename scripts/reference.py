@@ -72,7 +72,7 @@ def _label(action: argparse.Action) -> str:
         action.metavar or ("|".join(map(str, action.choices)) if action.choices else action.dest.upper())
     )
     value = {0: "", "?": f"[{value}]", "*": f"[{value}...]", "+": f"{value}..."}.get(action.nargs, value)
-    return " ".join([*action.option_strings[-1:], value]).strip()
+    return " ".join([", ".join(each for each in action.option_strings if each[1] == "-"), value]).strip()
 
 
 def _policy() -> Iterator[str]:

@@ -9,10 +9,12 @@ from sessionkit.brief.anchors import findings_at
 from sessionkit.brief.handoffs import Exchange, exchanges_in
 from sessionkit.brief.lessons import Lesson, files_of, last_handed_off, lessons_of, planned_paths
 from sessionkit.brief.overview import Overview
+from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, file_mode, is_regular_file
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Claims, Work
+from sessionkit.discipline.layout import RECORDS_BRANCH
 from sessionkit.discipline.ledger import Merge
 from sessionkit.discipline.patterns import matches, overlap, path_and_parents, pattern_for
 from sessionkit.discipline.stream import Stream
@@ -54,6 +56,9 @@ class Explanation(Struct, frozen=True):
     is_uncommitted: bool = False
     is_shallow: bool = False
     exchanges: tuple[tuple[Stream, Exchange], ...] = ()  # The findings at the line, newest first.
+    unfetched_from: str | None = (
+        None  # A remote that may have recorded pull requests, which this clone lacks.
+    )
 
 
 def explain(overview: Overview, path: str, line: int | None, limit: int) -> Explanation:
@@ -82,6 +87,7 @@ def explain(overview: Overview, path: str, line: int | None, limit: int) -> Expl
         touches == [],
         is_shallow,
         tuple(exchanges),
+        _unfetched_from(overview) if streamless or not found else None,
     )
 
 
@@ -96,6 +102,9 @@ def why_text(found: Explanation) -> str:
         notes.append(
             "This clone is shallow, so renames and lines are traced only so far: `git fetch --unshallow`."
         )
+    if remote := found.unfetched_from:
+        fetch = Cure("git fetch", remote, f"{RECORDS_BRANCH}:refs/remotes/{remote}/{RECORDS_BRANCH}")
+        notes.append(one_line(f"This clone has no record of any pull request. If there are some: `{fetch}`."))
     causes = [_cause_lines(found, cause) for cause in found.causes]
     said = [
         f"{each.finding.by or each.review.sealed.by} found, in {stream.name}:\n{each.words}"
@@ -149,6 +158,12 @@ def _exchange_data(stream: Stream, exchange: Exchange) -> dict[str, Any]:
         "answer": codec.encode(item) | {"by": work.sealed.by} if work else None,
         "is_withdrawn": exchange.is_withdrawn,
     }
+
+
+def _unfetched_from(overview: Overview) -> str | None:
+    branches = overview.workspace.branches
+    file = None if branches.records_tip else branches.policy_in_force()
+    return next(iter(branches.remotes), None) if file and file.policy.forge.reviews else None
 
 
 def _behind(overview: Overview, names: dict[str, str], most: int) -> list[tuple[Stream, str]]:

@@ -88,7 +88,7 @@ def run_run(args: argparse.Namespace) -> int:
     narrator = Narrator(sys.stdout if args.format == "text" else sys.stderr)
     driver = Driver(repo, orders, narrator)
     if args.push and not remote_of(driver.workspace()):
-        raise SessionkitError("There is no remote to push to.", args.command_line.without("--push"))
+        raise SessionkitError("There is no remote to push to. Leave out --push.")
     with held(repo, "run", waits=False) as is_ours, unwinding_on_signals():
         if not is_ours:
             raise SessionkitError("Another `run` is at work in this work tree. Let it finish.")

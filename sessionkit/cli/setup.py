@@ -54,12 +54,12 @@ def configure_init(parser: argparse.ArgumentParser) -> None:
         help="someone who may override the gate; by default, you",
     )
     parser.add_argument(
-        "--github", action="store_true", help="also write a workflow that gates pull requests"
+        "--github", action="store_true", help="also write the workflows that gate pull requests"
     )
     parser.add_argument(
         "--action",
         metavar="OWNER/REPO@REF|vendored",
-        help="where that workflow gets the Action; by default, where this copy came from",
+        help="where they get the Action; by default, where this copy came from",
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, reduce
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -16,7 +16,6 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import lenses_of, missing_lenses
 from sessionkit.discipline.handoffs import Plan, Work
-from sessionkit.discipline.layout import HOME, POLICY_FILES
 from sessionkit.discipline.ledger import Note, Opening, Seal, Turn
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import CLAIM, next_step
@@ -37,6 +36,7 @@ from sessionkit.git.work_tree import state_of, uncommitted_paths
 from sessionkit.local.cache import Cache
 from sessionkit.local.last_gate import remember
 from sessionkit.output.terminal import clipped
+from sessionkit.store.policy import policy_at
 from sessionkit.store.transaction import check_ready
 from sessionkit.work.fan_in import fan_in
 from sessionkit.work.sessions import Request, log_line
@@ -94,6 +94,7 @@ class Driver:
     def drive(self, request: str | None, answer: str | None) -> Stop:
         before = self.workspace()
         _ = before.policy, before.actor.email  # Each says what is missing, before an agent is paid for.
+        _check_policy_has_landed(before)
         recover(before)
         workspace = self.workspace()
         if workspace.policy.fresh_context.validator == "person":
@@ -119,9 +120,6 @@ class Driver:
             message = f"{stream.name} is under way here. Give new work another branch, or resume it:"
             raise SessionkitError(message, self._orders.resume)
         if dirty := uncommitted_paths(self._repo, "no"):
-            if any(path in POLICY_FILES for path in dirty):
-                commit = Cure("git add", HOME).then(Cure("git commit -m", "Set the sessionkit policy"))
-                raise SessionkitError("The roles go by the policy as committed. Commit it:", commit)
             message = (
                 f"{some_of(dirty, 3)} has edits that an agent might commit. Commit them, or set them aside:"
             )
@@ -314,3 +312,16 @@ def push_command(workspace: Workspace) -> Cure:
 
 def _is_about(stream: Stream, request: str) -> bool:
     return request.split() in ((stream.header.request or "").split(), stream.header.title.split())
+
+
+def _check_policy_has_landed(workspace: Workspace) -> None:
+    """The change that brings the first policy passes the gate unchecked."""
+    if workspace.branches.policy_in_force(workspace.branches.tip(workspace.target)):
+        return
+    steps = [Cure("git push", remote, f"HEAD:{workspace.target}")] if (remote := remote_of(workspace)) else []
+    if not policy_at(workspace.repo, workspace.repo.commit("HEAD")):
+        steps.insert(0, Cure("git commit -m", "chore: add sessionkit"))
+    raise SessionkitError(
+        f"The policy has not landed on {workspace.target}, so the gate would check nothing. Land it first:",
+        reduce(Cure.then, steps or [push_command(workspace)]),
+    )

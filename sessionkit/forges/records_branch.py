@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sessionkit.brief.catalogue import Catalogue
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.facts import Facts
@@ -30,7 +29,7 @@ from sessionkit.output.terminal import one_line
 from sessionkit.store import records
 from sessionkit.store.merges import checked_on, landings_on
 from sessionkit.store.policy import mailmap_at, policy_at
-from sessionkit.store.streams import record_files, streams_at
+from sessionkit.store.streams import folders_holding, record_files, streams_at
 
 _AUTHOR = "sessionkit", "sessionkit@example.invalid"
 _TRIES = 12  # Someone else may push first.
@@ -67,12 +66,13 @@ def record_missed(pulls: PullRequests) -> Recorded:
     repo, readings = pulls.repo, list[Reading]()
     with credentials(pulls.forge.api.server, pulls.forge.api.token):
         tips, tip = fetch_protected(repo, pulls.remote, None), _fetched_tip(pulls)
-        folders = Catalogue(repo, RECORDS_BRANCH, None, tip).merges()
         for branch, head in tips.items():
             explained: set[str] = set()  # For each branch: a release holds pull requests of another.
-            for commit in _unchecked(repo, head, checked_on(repo, tip, branch)):
+            unchecked = list(_unchecked(repo, head, checked_on(repo, tip, branch)))
+            recorded = landings_on(repo, tip, folders_holding(repo, tip, unchecked) if tip else ())
+            for commit in unchecked:
                 facts = None if commit in explained else _facts_at(repo, repo.commit(f"{commit}^"))
-                if commit in (recorded := landings_on(repo, tip, folders.get(commit, ()))):
+                if commit in recorded:
                     explained.update(commit_ids(repo, [commit], [recorded[commit].merge.base]))
                 elif facts and any(
                     facts.policy.governs(each.path) for each in differences(repo, f"{commit}^", commit)

@@ -43,7 +43,8 @@ def judge_pull_request(
         verdict = judge(
             repo, update, commands=commands, actor=pull.author, progress=progress, source=pulls.source(pull)
         )
-        _check_unmoved(forge, pull)
+        again = Cure("sessionkit gate --pull-request", pull.url, *["--post-status"] * bool(context))
+        _check_unmoved(forge, pull, again)
     except SessionkitError as error:
         with contextlib.suppress(SessionkitError):
             if context:
@@ -55,6 +56,9 @@ def judge_pull_request(
         )
         verdict = replace(verdict, notices=(*verdict.notices, remark))
     if context:
+        bare = again.without("--post-status")
+        problems = (replace(each, fix=again) if each.fix == bare else each for each in verdict.problems)
+        verdict = replace(verdict, problems=tuple(problems))
         # A status belongs to the commit, so one that was earned elsewhere must not open a protected branch.
         name = context if verdict.facts.policy.protects(pull.target) else f"{context} into {pull.target}"
         forge.set_status(pull.head, name, "success" if verdict.passes else "failure", plain_headline(verdict))
@@ -96,7 +100,7 @@ def _update_for(pulls: PullRequests, pull: PullRequest) -> Update:
     return Update("merge", pull.head, base, pull.target)
 
 
-def _check_unmoved(forge: Forge, pull: PullRequest) -> None:
+def _check_unmoved(forge: Forge, pull: PullRequest, again: Cure) -> None:
     """Commands take time. A verdict on what is no longer so would overwrite that of a newer run."""
     known, forge.api.answers = forge.api.answers, {}
     now = forge.pull_request(pull.number)
@@ -108,10 +112,7 @@ def _check_unmoved(forge: Forge, pull: PullRequest) -> None:
         forge.api.answers = known
         is_same = reviews == _decisions(forge, pull)
     if not is_same:
-        raise SessionkitError(
-            f"{pull.url} changed while it was being judged. Judge it again:",
-            Cure("sessionkit gate --pull-request", pull.url),
-        )
+        raise SessionkitError(f"{pull.url} changed while it was being judged. Judge it again:", again)
 
 
 def _decisions(forge: Forge, pull: PullRequest) -> list[tuple[int, bool]]:

@@ -215,6 +215,10 @@ def _workflow(repo: Repository) -> Diagnosis:
     for path in (path for pattern in (".github/workflows/*.y*ml", *_OTHER_CI) for path in root.glob(pattern)):
         if _CALLS_THE_GATE.search(scripts.read(path)):
             return Diagnosis("workflow", "ok", f"{path.relative_to(root).as_posix()} calls the gate.")
+    if own and own.policy.forge.reviews and not (root / ".github").exists():
+        message = "No workflow here calls the gate. Have your CI run this for each pull request:"
+        fix = Cure("sessionkit gate --pull-request", Phrase("its URL"), "--post-status")
+        return Diagnosis("workflow", "warning", message, fix)
     message = (
         "No workflow calls the gate. Unless the server has the hook, --no-verify gets past it. For GitHub:"
     )

@@ -52,7 +52,8 @@ def syntax_fault(failures: Sequence[Exception], text: str) -> Fault:
     for number in (begun, row):
         if "\xa0" in _indent(lines[number]):
             return number + 1, "The line is indented with no-break spaces. Replace them with ordinary spaces."
-    for number in (begun, max(0, row - 1), row):
+    before = next((each for each in reversed(range(row)) if lines[each].strip()[:1] not in ("", "#")), row)
+    for number in (begun, before, row):
         if re.match(r" *(- +)*([\w-]+:|-)\xa0", lines[number]):
             return number + 1, "A no-break space follows the `:` or `-`. Replace it with an ordinary space."
         if re.match(r" *(- +)*[\w-]+ *\xa0\s*:", lines[number]):

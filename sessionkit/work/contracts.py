@@ -1,5 +1,6 @@
 """Sealing a contract, and running it. Law 9: done means that it passes now."""
 
+import contextlib
 import os
 from collections.abc import Iterable
 
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from sessionkit.checks.commands import remember_failures, run_commands
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.cures import Cure
-from sessionkit.discipline.errors import Refused
+from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.facts import Command, Facts
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.handoffs import Check, Contract
@@ -49,6 +50,8 @@ def tried(changeset: Changeset, contract: Contract, progress: Progress | None) -
     results = run_commands(changeset.workspace.repo, commands, commit=None, progress=progress)
     red = tuple(result.command.name for result in results if not result.is_green)
     if results and not red:
+        red = _red_without_the_work(changeset, commands, progress)
+    if results and not red:
         message = "Every check of the contract is green already, so it proves nothing about the work."
         changeset.warn(
             Problem(
@@ -60,6 +63,19 @@ def tried(changeset: Changeset, contract: Contract, progress: Progress | None) -
             )
         )
     return replace(contract, red_before=red)
+
+
+def _red_without_the_work(
+    changeset: Changeset, commands: list[Command], progress: Progress | None
+) -> tuple[str, ...]:
+    """For a plan that comes after its work, as most do on a pull request."""
+    workspace, stream, proof = changeset.workspace, changeset.stream, None
+    if workspace.edits(stream):
+        with contextlib.suppress(SessionkitError):  # Then the gate will say why nothing can run there.
+            proof = prove(
+                workspace.change, facts_about(workspace, stream), stream, commands, progress=progress
+            )
+    return tuple(each.command.name for each in proof.results if each.outcome == "failed") if proof else ()
 
 
 def pins_of(workspace: Workspace, checks: tuple[Check, ...]) -> tuple[Fingerprint, ...]:

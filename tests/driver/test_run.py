@@ -361,6 +361,18 @@ def test_what_cannot_work_is_refused_before_a_branch_is_made(team, words, said):
     assert outcome.status == 2 and said in outcome.err and builder.git("branch") == "* main"
 
 
+def test_it_waits_for_the_first_policy_to_land_since_that_change_passes_unchecked(team):
+    builder = team.found(policy=None)
+    builder.run("init")
+    outcome = builder.attempt("run", REQUEST, *agent(builder))
+    assert outcome.status == 2 and "has not landed on main" in outcome.err
+    commit, push = outcome.err.splitlines()[-1].split(" && ")
+    builder.paste(commit)
+    assert builder.attempt("run", REQUEST, *agent(builder)).err.endswith(f" {push}\n")
+    builder.paste(push)
+    assert stopped(builder, REQUEST, *agent(builder), "--approve-plan")[0] == "plan"
+
+
 def test_a_role_cannot_start_a_run_and_a_second_request_waits(team):
     builder = team.found(POLICY_2).branch("retry")
     builder.plan()

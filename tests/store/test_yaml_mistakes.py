@@ -59,6 +59,7 @@ def test_a_comment_after_a_command_is_a_comment_as_in_the_shell(comment):
         ("x\ncontext:\n\t- a", 6, "A tab"),
         ("x\ncontext: [Is it ok?]\ntentative:\n\t- a", 7, "A tab"),
         ("x\ncontext:\n\xa0\xa0- a", 6, "no-break spaces"),
+        ("x\ncontext:\xa0a\n\n# Why.\ntentative: b", 5, "no-break space follows"),
         ("x\ncontext:\n   - a\n  - b", 7, "indentation"),
         ("x\nthat goes on", 5, "neither `key: value` nor `- item`"),
         ("x\nsummary: y", 5, "duplicate key, first given on line 4"),

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator
 
-from sessionkit.discipline.cures import Cure, verbatim
+from sessionkit.discipline.cures import Cure, Phrase, verbatim
 from sessionkit.discipline.facts import Command, Facts, Proof, Result
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.freshness import manual_checks, sound_reviews
 from sessionkit.discipline.handoffs import Observation
+from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
@@ -95,7 +96,14 @@ def waived(stream: Stream) -> set[str]:
 def checker_red(facts: Facts) -> Iterator[Found]:
     for result in facts.results:
         if result.command.stream is None and not result.is_green:
-            yield _red("The checker", result, None)
+            found, name = _red("The checker", result, None), result.command.name
+            if result.outcome == "could-not-start" and not set(POLICY_FILES).isdisjoint(facts.changed):
+                advice = (
+                    "The target's policy judges this change. To land one that repairs it, an operator runs:"
+                )
+                why = ("--reason", Phrase("why it cannot run"), "--risk", Phrase("what goes unchecked"))
+                found = found._replace(advice=advice, fix=Cure("sessionkit override --waive", name, *why))
+            yield found
 
 
 @rule(
