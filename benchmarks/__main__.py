@@ -16,8 +16,9 @@ from benchmarks.large_inputs import large_inputs
 GROUPS = {
     group.__name__: group
     for group in (
-        *(rows.hooks, rows.gate, rows.pull_request, rows.check, rows.driver, rows.history, rows.new_clone),
+        *(rows.hooks, rows.gate, rows.check, rows.driver, rows.history, rows.new_clone),
         *(rows.growth, rows.bulk, large_inputs, rows.limits, rows.scale),
+        rows.pull_request,  # Last, since its server's memory counts toward every later process.
     )
 }
 ON_REQUEST = ("scale",)  # It takes as long as all the rest.

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from itertools import product
+from pathlib import Path
 from unittest.mock import patch
 
 from benchmarks.bench import LAYOUTS, Bench, Row
@@ -59,8 +60,10 @@ def pull_request(bench: Bench) -> Iterator[Row]:
     """On the tests' stand-in for GitHub: a request for changes, a fix, an approval and a rewording."""
     repo, sessionkit = bench.repository("100-streams"), bench.programs["sessionkit"]
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, repo.env, clear=True):
-        team = Team(folder)
-        builder = team.found(POLICY_2 + "forge: {reviews: true}\n", init=("-b", "main"))
+        os.environ["HOME"] = folder
+        Path(folder, ".gitconfig").write_text("[init]\ndefaultBranch = main\n")
+        team = Team(Path(folder))
+        builder = team.found(POLICY_2 + "forge: {reviews: true}\n")
         site = OnGitHub(team)
         builder.branch("fix").edit("line 7", "retry")
         pull = site.open(builder)

@@ -25,7 +25,7 @@ _CACHES_IN_DEPENDENCIES = {".cache", ".tmp", *_CACHES}
 _OUTPUT = {"build", "_build", "dist", "out", "obj", "lib", "bin", "target", "coverage", ".next", ".nuxt"}
 # Build trees that name the work tree by its absolute path, so that they would build the wrong files.
 _BOUND_TO_THEIR_PLACE = ("CACHEDIR.TAG", "CMakeCache.txt", "meson-info")
-_OF_TOOLS = re.compile(
+_OF_TOOLS = (
     r"([-.]local(\.\w+)?|\.(egg-info/|log|iml|bak|orig|sw\w)|~|\btags|Thumbs\.db)$"
     r"|(^|/)\.(DS_Store|env|envrc|direnv|npmrc|\w+-versions?|mise|idea|vs|vscode|zed|husky|sessionkit"
     r"|claude|codex|gemini|cursor|aider|coverage|hypothesis|worktrees)\b"
@@ -43,7 +43,7 @@ def hidden_sources(tree: WorkTree) -> list[str]:
     suspects = [
         path
         for path in tree.ignored
-        if not _OF_TOOLS.search(path)
+        if not re.search(_OF_TOOLS, path)
         and not _is_dependencies(Path(tree.root, path))
         and not _is_cache(Path(tree.root, path))
     ]

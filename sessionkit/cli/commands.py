@@ -1,7 +1,6 @@
 """Every command, and the way from the words of a command line to the function that runs it."""
 
 import argparse
-from difflib import get_close_matches
 from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
@@ -220,6 +219,8 @@ def _overview() -> int:
 
 
 def _unknown(name: str) -> SessionkitError:
+    from difflib import get_close_matches  # noqa: PLC0415
+
     near = get_close_matches(name, COMMANDS, 1)
     hint = f" Did you mean {near[0]}?" if near else ""
     return SessionkitError(

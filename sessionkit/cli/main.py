@@ -14,9 +14,10 @@ _INTERRUPTED = 130
 
 def main(argv: list[str] | None = None) -> int:
     """Exit status: 0 fine, 1 refused or invalid, 2 wrong usage or could not run."""
+    ended: list[int] = []
     if argv is None:  # The process is ours.
         gc.set_threshold(100_000)  # It makes many objects and few cycles, and is soon over.
-        atexit.register(gc.freeze)
+        atexit.register(_leave, ended)  # First, so that it runs last.
     for name in ("stdin", "stdout", "stderr"):
         if getattr(sys, name) is None:  # It was closed.
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
@@ -31,7 +32,16 @@ def main(argv: list[str] | None = None) -> int:
         from sessionkit.cli.failures import unheard
 
         return unheard(error)
+    ended.append(status)
     return status
+
+
+def _leave(ended: list[int]) -> None:
+    """Without taking every module apart, which is a twentieth of a gate's time."""
+    for status in ended:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(status)
 
 
 def _status_of(words: list[str]) -> int:

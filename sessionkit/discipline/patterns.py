@@ -4,15 +4,18 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+_PLAIN = re.compile(r"(?!\./)[\w.*-]+(/[\w.*-]+)*/?")  # With no exception, escape, class or anchor.
 _WILDCARD = re.compile(r"\*+|\?|\[[^\]]*\]")
 
 
 def matches(patterns: tuple[str, ...], path: str) -> bool:
-    if not patterns or patterns == ("**",):
-        return bool(patterns)
-    if path in patterns and pattern_for(path) == path and not any(each[0] == "!" for each in patterns):
-        return True  # Most plans name their files, and compiling is slow.
-    return _compiled(patterns)(_one_line(path))
+    """pathspec is slow to load, so it is not asked where a pattern names the path or cannot match."""
+    if not _are_plain(patterns):
+        return _compiled(patterns)(_one_line(path))
+    possible = tuple(each for each in patterns if all(word in path for word in _words_in(each)))
+    if any(each in (path, "**") or (each[-3:] == "/**" and path.startswith(each[:-2])) for each in possible):
+        return True
+    return bool(possible) and _compiled(possible)(_one_line(path))
 
 
 def pattern_for(path: str) -> str:
@@ -23,7 +26,7 @@ def pattern_for(path: str) -> str:
 
 def is_valid(pattern: str) -> bool:
     try:
-        _compiled((pattern,))
+        _ = _PLAIN.fullmatch(pattern) or _compiled((pattern,))
     except (ValueError, re.error):
         return False
     return True
@@ -65,6 +68,16 @@ def _compiled(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     from pathspec import GitIgnoreSpec  # noqa: PLC0415
 
     return GitIgnoreSpec.from_lines(re.sub(r"^(!?)(\./)+", r"\1", text) for text in patterns).match_file
+
+
+@cache
+def _are_plain(patterns: tuple[str, ...]) -> bool:
+    return all(map(_PLAIN.fullmatch, patterns))
+
+
+@cache
+def _words_in(pattern: str) -> list[str]:
+    return re.split(r"[*/]+", pattern)
 
 
 def _one_line(path: str) -> str:

@@ -8,7 +8,7 @@ from typing import TextIO
 # Control characters, lone surrogates, and the marks that reorder text.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 # The first character of what a CI runner takes for an order. Wrapping may put any word first on its line.
-_ORDERS = re.compile(
+_ORDERS = (
     r"(?i)(?<!\S):(?=:(error|warning|notice|debug|(end)?group|echo|(add|remove|set|save|stop)-\w+)(::| ))"
     r"|#(?=#(vso|teamcity)?\[)"
 )
@@ -18,7 +18,7 @@ _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
 def visible(text: str) -> str:
     """The text with anything that a terminal or a runner would act on spelled out. Newlines and tabs stay."""
     plain = _UNSAFE.sub(_spelled, text.replace("\r\n", "\n"))
-    return _ORDERS.sub(_spelled, plain) if "::" in plain or "##" in plain else plain
+    return re.sub(_ORDERS, _spelled, plain) if "::" in plain or "##" in plain else plain
 
 
 def one_line(text: str) -> str:

@@ -33,8 +33,8 @@ def valid_data(tree: Tree, schema_name: str) -> dict[str, Any]:
     schema_name = names[min(_format_of(tree.root), len(names)) - 1]
     schema, normaliser = schema_at(schema_name + SUFFIX), _Normaliser(tree)
     data: dict[str, Any] = normaliser.value(tree.root, schema, ())
-    is_invalid = _validator(_Lean, schema_name).descend(data, schema)
-    errors = _validator(_Validator, schema_name).iter_errors(data) if is_invalid else ()
+    is_invalid = _validator(schema_name, is_lean=True).descend(data, schema)
+    errors = _validator(schema_name, is_lean=False).iter_errors(data) if is_invalid else ()
     if faults := [*normaliser.faults, *islice(explained(errors, tree.root, schema), MAX_FAULTS + 1)]:
         raise Unreadable(*faults)
     return data
@@ -168,11 +168,11 @@ def _ambiguous_blank(field: Schema) -> str | None:
 
 
 @cache
-def _validator(kind: Any, schema_name: str) -> Any:
+def _validator(schema_name: str, *, is_lean: bool) -> Any:
     formats = FormatChecker()
     formats.checks("date-time", raises=ValueError)(_is_time)
     formats.checks("path-pattern", raises=ValueError)(_is_path_pattern)
-    return kind(schema_at(schema_name + SUFFIX), format_checker=formats)
+    return _kind(is_lean)(schema_at(schema_name + SUFFIX), format_checker=formats)
 
 
 def _is_time(text: object) -> bool:
@@ -213,10 +213,6 @@ def _unique_by(_validator: Any, key: str, value: Any, _schema: Schema) -> Iterat
             yield ValidationError(str(first[name]), path=(index, key), instance=name)
 
 
-_KEYWORDS = {"x-cases-by": _cases_by, "x-unique-by": _unique_by}
-_Validator = validators.extend(Draft202012Validator, _KEYWORDS)  # type: ignore[no-untyped-call]
-
-
 def _descend(validator: Any, instance: Any, schema: Any, **_: object) -> Sequence[ValidationError]:
     """The first error, with no path. The usual one makes a validator for each value, to follow `$ref`."""
     if not isinstance(schema, Schema):
@@ -236,7 +232,12 @@ def _descend(validator: Any, instance: Any, schema: Any, **_: object) -> Sequenc
     return ()
 
 
-# The same keywords decide, three times as fast. The other is asked only to say where the errors are.
-_Lean = validators.extend(_Validator)  # type: ignore[no-untyped-call]
-_Lean.descend = _descend
-_Lean.is_type = lambda _, instance, name: type(instance) is _TYPES.get(name)
+@cache
+def _kind(is_lean: bool) -> Any:
+    """In a lean one the same keywords decide, three times as fast. The other says where the errors are."""
+    keywords = {"x-cases-by": _cases_by, "x-unique-by": _unique_by}
+    kind = validators.extend(Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
+    if is_lean:
+        kind.descend = _descend
+        kind.is_type = lambda _, instance, name: type(instance) is _TYPES.get(name)
+    return kind

@@ -1,6 +1,9 @@
-import pytest
+import random
 
-from sessionkit.discipline.patterns import fixed_part, overlap
+import pytest
+from pathspec import GitIgnoreSpec
+
+from sessionkit.discipline.patterns import fixed_part, is_valid, matches, overlap
 
 
 @pytest.mark.parametrize(
@@ -28,3 +31,22 @@ def test_a_place_ends_at_the_first_wildcard(pattern, place):
 )
 def test_two_patterns_overlap_when_a_path_could_match_both(one, other, expected):
     assert overlap((one,), other) == overlap((other,), one) == expected
+
+
+def test_sparing_pathspec_changes_no_answer():
+    chance, names = random.Random(1), ["a", "b", "a.py", "ab", "é", ".a", "*"]
+
+    def path(parts):
+        return "/".join(chance.choices(parts, k=chance.randint(1, 3)))
+
+    for _ in range(1500):
+        patterns = tuple(
+            chance.choice(["", "", "", "/", "!"])
+            + path([*names, "**", "*.py", "a*"])
+            + chance.choice(["", "/"])
+            for _ in range(chance.randint(0, 3))
+        )
+        spec = GitIgnoreSpec.from_lines(patterns)
+        assert all(map(is_valid, patterns))
+        for each in [path(names) for _ in range(8)]:
+            assert matches(patterns, each) == spec.match_file(each), (patterns, each)

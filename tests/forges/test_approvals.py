@@ -20,6 +20,7 @@ def test_gitea_itself_refuses_and_allows_the_merge(found):
         return judged(pull, "--post-status").status == 0 and pull.status() == "success"
 
     assert not is_mergeable() and "status checks" in pull.merge()
+    assert f"{pull.url} --post-status" in judged(pull, "--post-status").text
     pull.approve()
     assert is_mergeable()
     advance_main(site)
