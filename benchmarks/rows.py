@@ -49,7 +49,7 @@ def hooks(bench: Bench) -> Iterator[Row]:
 def gate(bench: Bench) -> Iterator[Row]:
     repo = bench.repository("100-streams")
     peer = check_jsonschema_job(bench, repo, repo.records("*/handoffs/*-plan-*")[:1])
-    theirs, *ours = side_by_side([peer, cold_job(gate_job(repo)), gate_job(repo)], bench.runs)
+    theirs, *ours = side_by_side([peer, cold_job(gate_job(repo)), gate_job(repo)], 2 * bench.runs)
     for (cache, bound), timing in zip({"cold": 0.75, "warm": 0.5}.items(), ours, strict=True):
         yield Row(
             f"`gate`, one stream and 20 files, {cache}", timing, "`check-jsonschema`, one file", theirs, bound
@@ -119,7 +119,8 @@ def new_clone(bench: Bench) -> Iterator[Row]:
     for layout, (streams, bound) in product(LAYOUTS, {1_000: 3, 10_000: 10}.items()):
         repo = bench.repository(f"{streams}-streams", layout=layout)
         for work, job in {"`brief`": brief_job(repo), "`start`": start_job(repo)}.items():
-            cold, warm = side_by_side([cold_job(job), job], bench.few_runs, warms_up=False)
+            runs = bench.runs if streams == 1_000 else bench.few_runs
+            cold, warm = side_by_side([cold_job(job), job], runs, warms_up=False)
             yield Row(f"first {work}, {streams:,} streams, {layout}", cold, "warm", warm, bound)
 
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 _PLAIN = re.compile(r"(?!\./)[\w.*-]+(/[\w.*-]+)*/?")  # With no exception, escape, class or anchor.
 _WILDCARD = re.compile(r"\*+|\?|\[[^\]]*\]")
 
 
+@lru_cache(2**15)
 def matches(patterns: tuple[str, ...], path: str) -> bool:
     """pathspec is slow to load, so it is not asked where a pattern names the path or cannot match."""
     if not _are_plain(patterns):

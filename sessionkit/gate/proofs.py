@@ -1,6 +1,7 @@
 """What a change does to the tests: whether they fail without it, and whether it weakens them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from hashlib import sha256
 
 from sessionkit.checks.commands import last_results, run_commands
 from sessionkit.checks.process import Progress
@@ -15,9 +16,11 @@ from sessionkit.discipline.weakenings import Weakening, weakenings_in
 from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import is_at_hand
 from sessionkit.git.repository import Repository
+from sessionkit.local.cache import Cache, version_of
 
 _TESTS_ALONE = "no code changed, so it is the tests themselves that made it pass"
 _MOST_BYTES = 2**20  # A larger file is data.
+_FILES_AT_ONCE = 20
 
 
 def prove(
@@ -66,7 +69,7 @@ def prove(
     else:
         results = tuple(last_results(repo, commands, change.start, policy.setup, kept).values())
     is_green = all(each.is_green for each in results)
-    return Proof(results, _doubt(repo, rest.values(), commands, is_green)) if results else None
+    return Proof(results, _doubt(repo, list(rest.values()), commands, is_green)) if results else None
 
 
 def weakenings_of(repo: Repository, policy: Policy, edits: Iterable[Fingerprint]) -> tuple[Weakening, ...]:
@@ -81,17 +84,25 @@ def bears_on_tests(path: str) -> bool:
     return bool(runner_of(path) or settings_in(path))
 
 
-def _doubt(repo: Repository, rest: Iterable[Fingerprint], commands: Sequence[Command], is_green: bool) -> str:
+def _doubt(repo: Repository, rest: Sequence[Fingerprint], commands: Sequence[Command], is_green: bool) -> str:
     """Why honest work might pass even so, or a hollow test might fail."""
-    for edit in rest:
-        texts = _texts(repo, [edit]).get(edit.path)
-        is_named = (is_green or edit.old == ABSENT) and is_named_by(
-            (each.run for each in commands), edit.path
-        )
-        if is_named or (texts and changes_tests_inside(*texts)):
-            return f"{edit.path} went with the change, and may hold the tests themselves"
+    runs = [each.run for each in commands]
+    named = (edit.path for edit in rest if (is_green or edit.old == ABSENT) and is_named_by(runs, edit.path))
+    if path := next(named, None) or _with_tests_inside(repo, rest):
+        return f"{path} went with the change, and may hold the tests themselves"
     is_copy = is_green and is_installed_whole(repo)
     return "the project is installed as a copy, which the tests may have used" if is_copy else ""
+
+
+def _with_tests_inside(repo: Repository, edits: Sequence[Fingerprint]) -> str:
+    """The first path whose edit is to tests in a source file, or nothing."""
+    kept = Cache(repo, "inner-tests", version_of("discipline/runners.py"))
+    key = sha256(ascii([(edit.path, edit.old, edit.new) for edit in edits]).encode()).hexdigest()
+    if (path := kept.get(key)) is None:
+        starts = range(0, len(edits), _FILES_AT_ONCE)
+        texts = (each for at in starts for each in _texts(repo, edits[at : at + _FILES_AT_ONCE]).items())
+        kept.put(key, path := next((name for name, pair in texts if changes_tests_inside(*pair)), ""))
+    return str(path)
 
 
 def _texts(repo: Repository, edits: Sequence[Fingerprint]) -> dict[str, tuple[str, str]]:
