@@ -149,11 +149,12 @@ def scale(bench: Bench) -> Iterator[Row]:
         repo.go_to("finished")
         (theirs,) = side_by_side([gate_job(repo)], bench.few_runs)
         with repo.restored():
-            audit = Job(repo, [repo.sessionkit, "audit"], expect="10,010 landings")
+            audit = Job(repo, [repo.sessionkit, "audit"], expect="gated")
             repo.go_to("main")
             repo.run(*audit.words)
             repo.land(10_010, 1_000, layout, 10_000)
             (ours,) = side_by_side([audit], 1, warms_up=False)
+            assert "10,010 gated" in repo.run(*audit.words)
         yield Row(f"`audit` again, after ten landings, {layout}", ours, "`gate`", theirs, 5)
 
 

@@ -159,7 +159,9 @@ def _neighbours(overview: Overview, reach: Reach, known: set[str]) -> list[tuple
     keys = {f"in:{place}": len(path_and_parents(place)) for place in wanted}
     keys |= {f"over:{above}": 0 for place in wanted for above in path_and_parents(place)}
     ranks: dict[str, tuple[int, str]] = {}
-    for key, depth in keys.items():
+    for key, depth in sorted(keys.items(), key=lambda each: -each[1]):
+        if sum(rank[0] > depth for rank in ranks.values()) >= 2 * _NEIGHBOURS:
+            break  # Nothing in a wider folder could outrank those, and it takes longer to list.
         teaching = (entry for entry in overview.catalogue.entries(key) if entry.detail)
         for entry in islice(teaching, _NEIGHBOURS + len(known)):
             ranks[entry.folder] = max(ranks.get(entry.folder, (0, "")), (depth, entry.at))
