@@ -124,7 +124,7 @@ def _is_ours(folder: str) -> bool:
 def remove_folder(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     # What is left is read-only, as Go's module cache is. Links are not followed: they lead to the work tree.
-    for parent, folders, files in os.walk(folder):
+    for parent, folders, files in () if os.path.islink(folder) else os.walk(folder):
         for path in (os.path.join(parent, name) for name in folders + (files if os.name == "nt" else [])):
             if not os.path.islink(path):
                 with contextlib.suppress(OSError):

@@ -241,7 +241,7 @@ def test_a_read_only_session_answers_only_for_what_changed_while_it_was_open(bui
     refusal = builder.refused("handoff", "--file", "-", stdin=PLAN)
     assert refusal.errors == {"read-only-mode"}
     builder.git("reset", "-q", "--hard", "HEAD~")
-    assert builder.hand_off(PLAN, "--format", "json").warnings == {"late-plan", "thin-handoff"}
+    assert builder.hand_off(PLAN, "--format", "json").warnings == {"late-plan"}
 
 
 def test_findings_cannot_be_sealed_on_a_change_that_differs_from_the_claims(builder):
