@@ -51,7 +51,9 @@ def test_hooks_that_come_after_ours_are_named_and_then_run(team):
     )
     builder.run("install")
     builder.write({".git/hooks/more.d/blocks": ""})
-    assert "more.d came after our hooks" in builder.attempt("doctor").out
+    said = builder.attempt("doctor").out
+    # From git 2.54 their hook stays where it is, and finds the new folder by itself.
+    assert ("more.d came after our hooks" in said) != ("It runs from git's configuration" in said)
     builder.run("install")
     assert "more.d" not in builder.attempt("doctor").out
     assert builder.shell("git commit --allow-empty -m Blocked").status == 1
