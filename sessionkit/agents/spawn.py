@@ -18,7 +18,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import FAN_IN, NextStep, next_step
-from sessionkit.discipline.scope import open_questions
+from sessionkit.discipline.scope import questions_from
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.environment import TOKEN
 from sessionkit.git.repository import Repository
@@ -111,7 +111,7 @@ def _data(stream: Stream, session: Session, status: int, step: NextStep) -> dict
         "mode": session.mode,
         "exit_status": status,
         "handoff": left and {"kind": left.kind, "path": left.file, "summary": left.summary},
-        "questions": [each.text for each in open_questions(stream) if each.session == session.id],
+        "questions": questions_from(stream, session),
         "next": {"mode": step.mode, "command": str(step.command)},
     }
 
@@ -121,7 +121,7 @@ def _text(stream: Stream, session: Session, ending: str, step: NextStep) -> str:
         outcome = f"The session left its {left.kind}: {one_line(left.summary)}\n  {left.file}"
     elif any(isinstance(line, Turn) for line in session.lines):
         outcome = "The session left no handoff, and changed the stream's course."
-    elif asked := [each.text for each in open_questions(stream) if each.session == session.id]:
+    elif asked := questions_from(stream, session):
         answer = Cure("sessionkit note --kind decision", Phrase("your answer"))
         outcome = f"The session stopped with a question: {one_line(' '.join(asked))}\n  {answer}"
     else:

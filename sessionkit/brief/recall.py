@@ -129,7 +129,7 @@ def _is_for(mode: Mode | None, lesson: Lesson, *, is_own: bool) -> bool:
 
 
 def _own_notes(stream: Stream, mode: Mode | None, session: Session | None) -> Iterator[Recalled]:
-    corrected = {note.corrects for note in stream.lines_of(Note)}
+    corrected = stream.corrected
     notes = [line for line in lines_in_hand(stream, mode, session)[::-1] if isinstance(line, Note)]
     for note in sorted(notes, key=lambda note: note.kind != "correction"):
         # What an agent's hooks wrote belongs with what to resume.

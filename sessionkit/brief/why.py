@@ -56,9 +56,7 @@ class Explanation(Struct, frozen=True):
     is_uncommitted: bool = False
     is_shallow: bool = False
     exchanges: tuple[tuple[Stream, Exchange], ...] = ()  # The findings at the line, newest first.
-    unfetched_from: str | None = (
-        None  # A remote that may have recorded pull requests, which this clone lacks.
-    )
+    unfetched_from: str | None = None  # A remote whose records of pull requests this clone may lack.
 
 
 def explain(overview: Overview, path: str, line: int | None, limit: int) -> Explanation:

@@ -54,17 +54,25 @@ def in_place(repo: Repository, tree: WorkTree, setup: str | None) -> Iterator[Pl
 @contextlib.contextmanager
 def elsewhere(repo: Repository, tree: WorkTree, commit: str, setup: str | None) -> Iterator[Place]:
     """Without `setup`, the checkout borrows the work tree's ignored files."""
-    with scratch_folder(repo, is_kept=_keeps_a_checkout(repo)) as scratch:
-        place = checked_out(repo, tree, commit, scratch, _environment(repo), setup)
+    is_kept = is_large(repo) and not is_ci()
+    with scratch_folder(repo, is_kept=is_kept) as scratch:
+        place = checked_out(repo, tree, commit, scratch, _environment(repo), setup, is_kept=is_kept)
         yield replace(place, is_checked_out=tree.head == commit)
 
 
 def checked_out(
-    repo: Repository, tree: WorkTree, commit: str, scratch: str, env: dict[str, str], setup: str | None = None
+    repo: Repository,
+    tree: WorkTree,
+    commit: str,
+    scratch: str,
+    env: dict[str, str],
+    setup: str | None = None,
+    *,
+    is_kept: bool = False,
 ) -> Place:
-    """The same in a folder that the caller will remove, for programs that would get this environment."""
+    """The same in a folder of the caller's, for programs that would get this environment."""
     try:
-        return _temporary(repo, tree, commit, setup, scratch, env)
+        return _temporary(repo, tree, commit, setup, scratch, env, is_kept)
     except OSError as error:
         raise SessionkitError(
             f"Could not make a temporary checkout in {scratch}: {error}. Make room there, or set TMPDIR."
@@ -103,15 +111,16 @@ def _environment(repo: Repository) -> dict[str, str]:
     return {**users_environment(), "PWD": repo.root, INSIDE: repo.git_dir}
 
 
-def _keeps_a_checkout(repo: Repository) -> bool:
-    return is_large(repo) and not is_ci()
-
-
 def _temporary(
-    repo: Repository, tree: WorkTree, commit: str, setup: str | None, scratch: str, env: dict[str, str]
+    repo: Repository,
+    tree: WorkTree,
+    commit: str,
+    setup: str | None,
+    scratch: str,
+    env: dict[str, str],
+    is_kept: bool,
 ) -> Place:
     folder = checkout_in(scratch, tree.root)
-    is_kept = _keeps_a_checkout(repo)
     made = check_out_again(tree, commit, folder, scratch) if is_kept else check_out(tree, commit, folder)
     others = other_copies(repo, env)
     copy, env = made[0][1], led_to(folder, tree.root, others, env, scratch)

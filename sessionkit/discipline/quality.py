@@ -170,7 +170,7 @@ def omissions(stream: Stream, handoff: Handoff) -> Iterator[str]:
         return
     told = [each for each in stream.handoffs if each is handoff or _precedes(stream, each, handoff)]
     said = stems(text for each in told for _, text in texts_of(each))
-    corrected = {note.corrects for note in stream.lines_of(Note)}
+    corrected = stream.corrected
     for note in notes:
         if note.kind not in _WORTH_PASSING_ON or note.id in corrected or _speaks_of(said, note):
             continue

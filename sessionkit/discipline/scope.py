@@ -9,7 +9,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Choice, Contract, Findings, Plan, Work
 from sessionkit.discipline.ledger import Line, Note, Seal, Turn, Widening
 from sessionkit.discipline.patterns import matches
-from sessionkit.discipline.stream import Stream, remembered
+from sessionkit.discipline.stream import Session, Stream, remembered
 
 
 @remembered
@@ -39,7 +39,7 @@ def red_before(stream: Stream) -> set[str]:
 
 def users_decisions(stream: Stream) -> list[Choice]:
     """The plan's, and those that a person logged before the work or for an agent."""
-    plan, corrected = position(stream).plan, {note.corrects for note in stream.lines_of(Note)}
+    plan, corrected = position(stream).plan, stream.corrected
     by_hand = {
         person
         for session in stream.sessions
@@ -72,9 +72,13 @@ def open_questions(stream: Stream) -> list[Note]:
     return asked
 
 
+def questions_from(stream: Stream, session: Session) -> list[str]:
+    return [each.text for each in open_questions(stream) if each.session == session.id]
+
+
 def tasks_left(stream: Stream) -> dict[int, str]:
     """By their numbers in the plan. One that a new plan repeats stays ticked."""
-    plan, corrected = position(stream).plan, {note.corrects for note in stream.lines_of(Note)}
+    plan, corrected = position(stream).plan, stream.corrected
     ticked = Counter(
         note.text for note in stream.lines_of(Note) if note.kind == "task" and note.id not in corrected
     )

@@ -9,7 +9,7 @@ from msgspec import Struct
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges, Plan, Work
 from sessionkit.discipline.layout import name_of
-from sessionkit.discipline.ledger import Closing, Line, Opening, Override, OverrideEnd, Turn
+from sessionkit.discipline.ledger import Closing, Line, Note, Opening, Override, OverrideEnd, Seal, Turn
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.problems import Problem
 
@@ -101,6 +101,11 @@ class Session(Struct, frozen=True):
         """Whether a command is about to record it, so that refusing can still prevent it."""
         return self.opening.file is None or (self.handoff is not None and not self.handoff.file)
 
+    @property
+    def has_an_outcome(self) -> bool:
+        """Whether it sealed a handoff or changed the stream's course."""
+        return any(isinstance(line, Seal | Turn) for line in self.lines)
+
 
 class Stream(Struct, frozen=True, kw_only=True, dict=True, weakref=True):
     """`faults` are the problems of files that could not be read. Their records are missing from the rest."""
@@ -116,6 +121,11 @@ class Stream(Struct, frozen=True, kw_only=True, dict=True, weakref=True):
     @property
     def name(self) -> str:
         return name_of(self.folder)
+
+    @property
+    def corrected(self) -> set[str | None]:
+        """The ids of the lines that a correction outranks."""
+        return {note.corrects for note in self.lines_of(Note)}
 
     @cached_property
     def history(self) -> History:

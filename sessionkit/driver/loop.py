@@ -16,7 +16,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import lenses_of, missing_lenses
 from sessionkit.discipline.handoffs import Plan, Work
-from sessionkit.discipline.ledger import Note, Opening, Seal, Turn
+from sessionkit.discipline.ledger import Note, Opening
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import CLAIM, next_step
 from sessionkit.discipline.problems import Problem, errors_in
@@ -192,11 +192,10 @@ class Driver:
 
     def _is_news(self, stream: Stream, plan: Plan) -> bool:
         """True once, for a plan that nobody has begun to build."""
-        key = plan.digest.rpartition(":")[2]
-        is_known = self._shown.get(key) or any(
+        is_known = self._shown.get(plan.digest) or any(
             each.mode == "execution" and plan.digest in each.receives for each in stream.lines_of(Opening)
         )
-        self._shown.put(key, True)
+        self._shown.put(plan.digest, True)
         return not is_known
 
     def _send_back(self, problems: list[Problem]) -> Stop | None:
@@ -239,11 +238,10 @@ class Driver:
         return stop and stop._replace(problems=unconfirmed)
 
     def _ask(self, workspace: Workspace, asked: list[Note]) -> Stop | None:
-        sessions = {each.id: each for each in workspace.stream.sessions}
         said = "\n".join(
             f"The {role_name(session.mode, session.opening.lens)} asks: {each.text}"
             for each in asked
-            for session in [sessions[each.session]]
+            if (session := workspace.stream.session(each.session))
         )
         if self._orders.ask and (answer := self._orders.ask(said)):
             self._decide(workspace, answer)
@@ -279,7 +277,7 @@ class Driver:
         session, resume = sessions_of(stream, role.context)[-1], self._orders.resume
         self._narrator.played(stream, role, session)
         is_asking = any(each.context == role.context for each in open_questions(stream))
-        if is_asking or any(isinstance(line, Seal | Turn) for line in session.lines):
+        if is_asking or session.has_an_outcome:
             return None
         if role.status is None:
             text = f"The {role.name} ran out of time. Its work so far is kept. To go on, with twice as long:"

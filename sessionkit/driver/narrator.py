@@ -16,7 +16,7 @@ from sessionkit.discipline.handoffs import Claims, Findings, Work
 from sessionkit.discipline.ledger import Turn
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import checks_of, claimed, open_questions, users_decisions
+from sessionkit.discipline.scope import checks_of, claimed, questions_from, users_decisions
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.driver.roles import Role
@@ -102,5 +102,4 @@ def _outcome(stream: Stream, role: Role, session: Session) -> str:
         return f"Accepted: {handoff.summary}" if isinstance(handoff, Findings) else handoff.summary
     if turns:
         return line_words(Policy(), stream, turns[-1])
-    is_asking = any(each.session == session.id for each in open_questions(stream))
-    return "Stopped with a question." if is_asking else f"No handoff: it {role.ending}."
+    return "Stopped with a question." if questions_from(stream, session) else f"No handoff: it {role.ending}."

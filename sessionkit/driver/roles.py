@@ -22,7 +22,7 @@ from sessionkit.agents.tools.base import Account, Rights, Tool
 from sessionkit.brief.role import role_brief
 from sessionkit.checks.process import end_offspring, started
 from sessionkit.discipline.errors import Refused
-from sessionkit.discipline.ledger import Note, Opening, Seal, Turn
+from sessionkit.discipline.ledger import Note, Opening
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.scope import open_questions
 from sessionkit.discipline.stream import Session, Stream
@@ -196,8 +196,7 @@ def _settle(home: Workspace, agent: Agent, role: Role) -> None:
 
 def _asks_in_passing(stream: Stream, session: Session, last_words: str) -> bool:
     """Whether it ended on a question to the user, and forgot to log that."""
-    has_ended_well = any(isinstance(line, Seal | Turn) for line in session.lines)
-    return last_words.endswith(("?", "\uff1f")) and not has_ended_well and not open_questions(stream)
+    return last_words.endswith(("?", "\uff1f")) and not session.has_an_outcome and not open_questions(stream)
 
 
 def _unsettled(there: Repository) -> list[tuple[str, str]]:

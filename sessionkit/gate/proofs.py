@@ -9,6 +9,7 @@ from sessionkit.checks.search_paths import is_installed_whole
 from sessionkit.discipline.facts import Command, Facts, Proof, Result
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file, object_id
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.rules.commands import WEAKENED
 from sessionkit.discipline.runners import changes_tests_inside, runner_of, settings_in
 from sessionkit.discipline.scope import claimed, contract_in_force, is_named_by
 from sessionkit.discipline.stream import Stream
@@ -37,6 +38,8 @@ def prove(
 
     None where that cannot be tried. Unless it `runs`, it holds only what has been run before.
     """
+    if not (commands and change.start):
+        return None
     repo, policy, edits = change.repo, facts.policy, {**change.edits, **(uncommitted or {})}
     contract = contract_in_force(stream) if stream else None
     pins = {pin.path for pin in contract.pinned} if contract else set()
@@ -47,8 +50,6 @@ def prove(
         for path, edit in edits.items()
         if (path in own or path not in others) and path not in pins and not policy.is_test(path)
     }
-    if not (commands and change.start):
-        return None
     if not any(map(policy.is_under_test, rest)):
         is_untried = stream and any(map(policy.is_test, edits))
         return Proof(tuple(Result(each, "passed") for each in commands), _TESTS_ALONE) if is_untried else None
@@ -73,9 +74,11 @@ def prove(
 
 
 def weakenings_of(repo: Repository, policy: Policy, edits: Iterable[Fingerprint]) -> tuple[Weakening, ...]:
+    if dict(policy.rules).get(WEAKENED) == "off":
+        return ()
     listed = list(edits)
     texts = _texts(repo, [edit for edit in listed if bears_on_tests(edit.path)])
-    if not texts or dict(policy.rules).get("weakened-tests") == "off":
+    if not texts:
         return ()
     return tuple(weakenings_in(texts, is_tests_alone=not any(policy.is_under_test(e.path) for e in listed)))
 

@@ -19,12 +19,8 @@ if TYPE_CHECKING:
     from typing import IO
 
 _QUESTION_BYTES = 2048  # Any pipe holds this much, so asking never waits for git, which may wait for us.
-_BATCH = (
-    "-c",
-    "core.deltaBaseCacheLimit=32m",
-    "cat-file",
-    "--batch",
-)  # Over a long history it would keep 96.
+# Over a long history, git would keep 96 MB of deltas.
+_BATCH = ("-c", "core.deltaBaseCacheLimit=32m", "cat-file", "--batch")
 
 
 class GitObject:

@@ -43,14 +43,12 @@ def scratch_folder(clone: Clone, *, is_kept: bool = False) -> Iterator[str]:
     """Call during a turn. One that `is_kept` comes as it was left the last time, if that ended well."""
     spares = (each for each in listed_folders(clone, "spare") if _moved(clone, each, "spare", "scratch"))
     folder = (is_kept and next(filter(_is_ours, spares), None)) or new_folder(clone, "scratch")
+    is_spare = False
     try:
         yield folder
-        is_kept = is_kept and _moved(clone, folder, "scratch", "spare")
-    except BaseException:
-        is_kept = False
-        raise
+        is_spare = is_kept and _moved(clone, folder, "scratch", "spare")
     finally:
-        if not is_kept:
+        if not is_spare:
             discard_folder(clone, "scratch", folder)
 
 

@@ -221,12 +221,9 @@ def _descend(validator: Any, instance: Any, schema: Any, **_: object) -> Sequenc
     if is_word and instance in schema.has_passed:
         return ()
     for keyword, given in schema.keywords:
-        for error in (
-            (check(validator, given, instance, schema) or ())
-            if (check := validator.VALIDATORS.get(keyword))
-            else ()
-        ):
-            return [error]
+        if check := validator.VALIDATORS.get(keyword):
+            for error in check(validator, given, instance, schema) or ():
+                return [error]
     if is_word and len(schema.has_passed) < 200:
         schema.has_passed.add(instance)
     return ()

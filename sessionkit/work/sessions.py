@@ -15,7 +15,7 @@ from sessionkit.discipline.ledger import Ending, Line, Note, Opening
 from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
 from sessionkit.discipline.next_steps import ANSWER_THIS, TITLE, next_step
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.scope import open_questions, tasks_left
+from sessionkit.discipline.scope import questions_from, tasks_left
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count
 from sessionkit.git.history import count_commits
@@ -248,7 +248,7 @@ def cushion(workspace: Workspace, session: Session, why: str) -> Line:
 
 def cushion_for(workspace: Workspace, stream: Stream, session: Session, why: str) -> Ending:
     """In the session's own name: whoever notices it has not taken part in it."""
-    asked = [each.text for each in open_questions(stream) if each.session == session.id]
+    asked = questions_from(stream, session)
     if asked:  # It did not break off.
         step = f"{ANSWER_THIS} {' '.join(asked)}"
         return Ending(by=session.opening.by, next=step, head=workspace.head, branch=workspace.branch)
