@@ -19,7 +19,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.local.cache import Cache, version_of
 from sessionkit.local.workers import side_by_side
 from sessionkit.store.schemas import schema_files
-from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, TOO_LARGE, Fault, Unreadable
+from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, MAY_BE_MORE, TOO_LARGE, Fault, Unreadable
 
 # What a blob's content comes to, whatever its path: the data, its digest and the faults.
 _Reading = tuple[dict[str, Any] | None, str, Sequence[Fault]]
@@ -42,7 +42,7 @@ class Document(Struct, frozen=True):
 def read_document(content: bytes, path: str, schema: str, repo: Repository | None = None) -> Document:
     """Validate and normalise a file against a schema such as `plan`. `path` is only for messages.
 
-    With `repo` the answer is kept in its cache, which spares the next command the import of jsonschema.
+    With `repo` the answer is kept in its cache, which spares the next command the import of the parser.
 
     Digests are taken of the normalised data and kept for ever, so these steps must never change:
 
@@ -105,19 +105,16 @@ def read_start(path: str) -> bytes:
 def _read(content: bytes, schema: str) -> _Reading:
     if len(content) > MAX_BYTES:
         return None, "", [TOO_LARGE]
+    from sessionkit.store.validation import valid_data  # noqa: PLC0415
     from sessionkit.store.yaml_reader import parse  # noqa: PLC0415
 
     try:
-        tree = parse(content)
-        # Only now, so that a file past a limit is refused without the wait for jsonschema.
-        from sessionkit.store.validation import valid_data  # noqa: PLC0415
-
-        data = valid_data(tree, schema)
+        data = valid_data(parse(content), schema)
     except Unreadable as error:
         faults = sorted(dict.fromkeys(error.faults), key=lambda fault: fault[0])
         if len(error.faults) > MAX_FAULTS:
             faults = faults[:MAX_FAULTS]
-            faults.append((faults[-1][0], "There may be more errors than these. Correct them first."))
+            faults.append((faults[-1][0], MAY_BE_MORE))
         return None, "", faults
     return data, record_digest(data), ()
 

@@ -1,14 +1,18 @@
-"""jsonschema's errors in plain words. Each gets its line, then its field, the cause and the cure."""
+"""A schema's errors in plain words. Each gets its line, then its field, the cause and the cure."""
 
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
+from functools import reduce
+from operator import getitem
 from typing import Any, cast
 
-from jsonschema import ValidationError
+from jsonschema_rs import ValidationError
 
+from sessionkit.discipline import patterns
 from sessionkit.store.schemas import Schema
 from sessionkit.store.yaml_limits import Fault
 from sessionkit.store.yaml_mistakes import QUOTE, shown
@@ -17,7 +21,10 @@ from sessionkit.store.yaml_reader import Node
 # The keys and list positions that lead to a value.
 Trail = tuple[str | int, ...]
 # Stands in the data for a value that already has its fault, so that one slip gives one message.
-REPORTED = object()
+# No file gives a float.
+REPORTED = 0.5
+# A person is told of a value's first error only, and of a misspelt key before the key that it leaves missing.
+_TOLD_FIRST = ("type", "enum", "const", "pattern", "format", "additionalProperties")
 
 _NOUNS = {
     "array": "a list",
@@ -37,38 +44,13 @@ _BOUNDS = {
 
 
 def explained(errors: Iterable[ValidationError], root: Node, top: Schema) -> Iterator[Fault]:
-    """The faults for the errors that jsonschema finds in the data that was made from `root`."""
-    wrong: set[Trail] = set()
-    told: dict[Trail, set[str]] = {}  # The keys of each mapping that a fault has already asked for.
+    """The faults for the errors in the data that was made from `root`."""
+    by_place: dict[Trail, list[ValidationError]] = {}
     for error in errors:
-        if error.instance is REPORTED:
-            continue
-        keyword, path = str(error.validator), tuple(error.absolute_path)
-        rule: Any = error.validator_value
-        value: Any = error.instance
-        node, schema, trail = _place(root, top, path)
-        keys = told.setdefault(path, set())
-        if keyword == "additionalProperties":
-            yield from _unknown_keys(node, Schema(cast("Any", error.schema)), trail, keys)
-        elif keyword in ("required", "dependentRequired"):
-            groups = [rule] if keyword == "required" else [rule[key] for key in rule if key in value]
-            for key in (key for group in groups for key in group if key not in value and key not in keys):
-                keys.add(key)
-                yield _missing_key(key, node, schema.field(key), trail)
-        elif keyword == "oneOf" and (options := _exclusive_keys(rule)) and isinstance(value, dict):
-            given = [key for key in options if key in value or key in keys]
-            if len(given) != 1:
-                yield node.line, located(trail, _not_one_of(options, given))
-        elif keyword == "x-unique-by":
-            first = _place(root, top, (*path[:-2], int(error.message), rule))[0]
-            cause = f"`{shown(value)}` is a duplicate of the {rule} on line {first.line}."
-            yield node.line, located(trail, f"{cause} Give each its own.")
-        elif keyword == "type" and not path:
-            held = "a list" if type(root.value) is list else "only text"
-            yield root.line, f"The file holds {held}, not fields. {_example(top)}"
-        elif path not in wrong:
-            wrong.add(path)
-            yield node.line, located(trail, _wrong_value(node, schema, error))
+        if error.instance != REPORTED:
+            by_place.setdefault(tuple(error.instance_path), []).append(error)
+    for path, own in by_place.items():
+        yield from _explained_at(path, sorted(own, key=_rank), root, top)
 
 
 def case_of(node: Node, schema: Schema) -> Schema:
@@ -81,6 +63,56 @@ def located(trail: Trail, message: str) -> str:
     """The message behind its field, such as `checkers[0].run`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{shown(step)}" for step in trail)
     return f"{''.join(steps).removeprefix('.') or 'The file'}: {message}"
+
+
+def cure_for_pattern(text: str) -> str | None:
+    """For a path pattern that git would reject, or that no path can match."""
+    if text in ("", ".", "/"):
+        return "Write `**` for every file."
+    if ".." in text.removeprefix("!").split("/"):
+        return "Write it from the top of the repository, without `..`."
+    if "\\" in text and re.search(r"\\\w", text.replace("\\\\", "")):
+        return "Separate folders with `/`, on Windows too."
+    if text.startswith("#"):
+        return "Write a leading `#` as `\\#`."
+    if "\n" in text:
+        return "Write a list, with one pattern in each item."
+    if len(text) > 4096 or not patterns.is_valid(text):
+        return "Write it as in .gitignore, such as `src/**`."
+    return None
+
+
+def _explained_at(path: Trail, errors: list[ValidationError], root: Node, top: Schema) -> Iterator[Fault]:
+    node, schema, trail = _place(root, top, path)
+    keys: set[str] = set()  # Those that a fault has already asked for.
+    is_told = False
+    for error in errors:
+        value: Any = error.instance
+        keyword = str(error.evaluation_path[-1])
+        broken = reduce(getitem, error.evaluation_path[:-1], cast("Any", top))
+        rule = broken[keyword]
+        if keyword == "additionalProperties":
+            yield from _unknown_keys(node, broken, trail, keys)
+        elif keyword in ("required", "dependentRequired"):
+            groups = [rule] if keyword == "required" else [rule[key] for key in rule if key in value]
+            for key in (key for group in groups for key in group if key not in value and key not in keys):
+                keys.add(key)
+                yield _missing_key(key, node, schema.field(key), trail)
+        elif keyword == "oneOf" and (options := _exclusive_keys(rule)) and isinstance(value, dict):
+            given = [key for key in options if key in value or key in keys]
+            if len(given) != 1:
+                yield node.line, located(trail, _not_one_of(options, given))
+        elif keyword == "type" and not path:
+            held = "a list" if type(root.value) is list else "only text"
+            yield root.line, f"The file holds {held}, not fields. {_example(top)}"
+        elif not is_told:
+            is_told = True
+            yield node.line, located(trail, _wrong_value(node, schema, keyword, rule, value))
+
+
+def _rank(error: ValidationError) -> int:
+    keyword = error.evaluation_path[-1]
+    return _TOLD_FIRST.index(keyword) if keyword in _TOLD_FIRST else len(_TOLD_FIRST)
 
 
 def _place(node: Node, schema: Schema, path: Trail) -> tuple[Node, Schema, Trail]:
@@ -134,9 +166,8 @@ def _exclusive_keys(options: list[Any]) -> list[str]:
     return keys if options == [{"required": [key]} for key in keys] else []
 
 
-def _wrong_value(node: Node, schema: Schema, error: ValidationError) -> str:
-    keyword, typed, value = str(error.validator), node.value, error.instance
-    rule: Any = error.validator_value
+def _wrong_value(node: Node, schema: Schema, keyword: str, rule: Any, value: object) -> str:
+    typed = node.value
     if type(typed) is str and not typed.strip():
         return _empty(schema)
     match keyword:
@@ -149,7 +180,8 @@ def _wrong_value(node: Node, schema: Schema, error: ValidationError) -> str:
         case "pattern":
             return f"`{shown(str(value))}` is not in the right form. {_wanted(schema.form)}"
         case "format" if rule == "path-pattern":
-            return f"`{shown(str(typed))}` is not a pattern that a path can match. {error.cause}"
+            cure = cure_for_pattern(str(value))
+            return f"`{shown(str(typed))}` is not a pattern that a path can match. {cure}"
         case "format" if rule in ("date", "date-time"):
             return f"`{shown(str(value))}` is not on the calendar. {_wanted(schema.form)}"
         case "minItems":

@@ -17,15 +17,10 @@ if TYPE_CHECKING:
     from typing import Any
 
 SUFFIX = ".schema.json"
-# jsonschema tries keywords in the schema's order. A person is told of a value's first error only, and of a
-# misspelt key before the key that it leaves missing.
-_TRIED_FIRST = ("type", "enum", "const", "pattern", "format", "additionalProperties", "properties", "items")
-_FOR_REFERENCES = {"$schema", "$id", "$defs", "$ref"}
-_ANNOTATIONS = {"title", "description", "default", "examples"}
 
 
 class Schema(dict[str, "Any"]):
-    """A JSON Schema with its references followed, which spares jsonschema a look-up for every value."""
+    """A JSON Schema with the keywords of its `$ref` merged in, and that schema itself under `$ref`."""
 
     # The description of the type, such as a date, where `description` is that of the field.
     form = ""
@@ -38,14 +33,6 @@ class Schema(dict[str, "Any"]):
     @cached_property
     def is_prose(self) -> bool:
         return self.types == {"string"} and not self.keys() & {"enum", "const", "pattern", "format"}
-
-    @cached_property
-    def keywords(self) -> list[tuple[str, Any]]:
-        return [each for each in self.items() if each[0] not in _ANNOTATIONS]
-
-    @cached_property
-    def has_passed(self) -> set[str]:
-        return set()
 
     @cached_property
     def allowed(self) -> list[Any]:
@@ -72,8 +59,12 @@ class Schema(dict[str, "Any"]):
 
     def case(self, value: object) -> Schema:
         """The schema that a value of the `x-cases-by` key picks, or else this one."""
-        cases: dict[str, Schema] = self["x-cases"]
-        return cases.get(value, self) if isinstance(value, str) else self
+        return self._cases.get(value, self) if isinstance(value, str) else self
+
+    @cached_property
+    def _cases(self) -> dict[str, Schema]:
+        key = self["x-cases-by"]
+        return {part["if"].fields[key]["const"]: part["then"] for part in self["allOf"] if "if" in part}
 
     def _by_pattern(self, key: str) -> object:
         patterns = self.get("patternProperties", {})
@@ -122,22 +113,11 @@ def _followed(source: Any, file: str) -> Any:
         return [_followed(each, file) for each in source]
     if not isinstance(source, dict):
         return source
-    own = {word: _followed(value, file) for word, value in source.items() if word not in _FOR_REFERENCES}
-    if isinstance(own.get("pattern"), str):
-        # In a schema `\d` is ASCII, and `$` does not match before a final newline. In Python neither holds.
-        own["pattern"] = "(?a)" + re.sub(r"(?<!\\)\$$", r"\\Z", own["pattern"])
-    if key := own.get("x-cases-by"):
-        parts = own["allOf"]
-        own["x-cases"] = {part["if"].fields[key]["const"]: part["then"] for part in parts if "if" in part}
-        own["allOf"] = [part for part in parts if "if" not in part]
+    own = {word: _followed(value, file) for word, value in source.items() if word != "$defs"}
     target = ANYTHING
     if reference := source.get("$ref"):
-        target = schema_at(file + reference if reference.startswith("#") else reference)
-        if own.keys() - _ANNOTATIONS:  # A keyword beside a reference adds to it, and replaces nothing.
-            own["allOf"] = [*own.get("allOf", ()), target]
-    words = target | own
-    first = _TRIED_FIRST if isinstance(words.get("type"), str | list) else ()
-    schema = Schema({word: words[word] for word in first if word in words} | words)
+        target = own["$ref"] = schema_at(file + reference if reference.startswith("#") else reference)
+    schema = Schema(target | own)
     schema.form = target.form or schema.description
     return schema
 

@@ -1,26 +1,25 @@
-"""From a YAML tree to valid data: give each value the type that its schema asks for, and ask jsonschema."""
+"""From a YAML tree to valid data: give each value the type that its schema asks for, and ask the schema."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from functools import cache
 from itertools import islice
 from typing import Any
 
-from jsonschema import Draft202012Validator, FormatChecker, ValidationError, validators
+import jsonschema_rs
 
-from sessionkit.discipline import patterns
 from sessionkit.store import yaml_mistakes
-from sessionkit.store.schema_errors import REPORTED, Trail, case_of, explained, located
-from sessionkit.store.schemas import SUFFIX, Schema, schema_at
-from sessionkit.store.yaml_limits import MAX_FAULTS, Fault, Unreadable
+from sessionkit.store.schema_errors import REPORTED, Trail, case_of, cure_for_pattern, explained, located
+from sessionkit.store.schemas import SUFFIX, Schema, load_schema, schema_at
+from sessionkit.store.yaml_limits import MAX_FAULTS, MAY_BE_MORE, TYPED_BYTES, Fault, Unreadable
+from sessionkit.store.yaml_mistakes import shown
 from sessionkit.store.yaml_reader import Node, Tree
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}(\.0)?")
-_TYPES = {"object": dict, "array": list, "string": str, "integer": int, "number": int, "boolean": bool}
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -33,11 +32,22 @@ def valid_data(tree: Tree, schema_name: str) -> dict[str, Any]:
     schema_name = names[min(_format_of(tree.root), len(names)) - 1]
     schema, normaliser = schema_at(schema_name + SUFFIX), _Normaliser(tree)
     data: dict[str, Any] = normaliser.value(tree.root, schema, ())
-    is_invalid = _validator(schema_name, is_lean=True).descend(data, schema)
-    errors = _validator(schema_name, is_lean=False).iter_errors(data) if is_invalid else ()
-    if faults := [*normaliser.faults, *islice(explained(errors, tree.root, schema), MAX_FAULTS + 1)]:
+    found = islice(_faults_in(data, tree, schema_name), MAX_FAULTS + 1)
+    if faults := [*normaliser.faults, *found]:
         raise Unreadable(*faults)
     return data
+
+
+def _faults_in(data: dict[str, Any], tree: Tree, schema_name: str) -> Iterator[Fault]:
+    validator = _validator(schema_name)
+    try:
+        validator.validate(data)
+    except jsonschema_rs.ValidationError as first:
+        is_typed = len(tree.text) <= TYPED_BYTES  # All errors are made at once, and each takes a kilobyte.
+        errors = validator.iter_errors(data) if is_typed else [first]
+        yield from explained(errors, tree.root, schema_at(schema_name + SUFFIX))
+        if not is_typed:
+            yield tree.text.rstrip().count("\n") + 1, MAY_BE_MORE
 
 
 def _format_of(root: Node) -> int:
@@ -51,10 +61,10 @@ def _format_of(root: Node) -> int:
 
 
 class _Normaliser:
-    """Gives each value the type that its schema asks for, where it can, and leaves the rest to jsonschema.
+    """Gives each value the type that its schema asks for, where it can, and leaves the rest to the schema.
 
-    It reports only what the data can no longer show: text that YAML has cut, split or joined, and a key
-    whose blank could mean two things.
+    It reports only what a schema cannot: text that YAML has cut, split or joined, a key whose blank could
+    mean two things, and two items with one name.
     """
 
     def __init__(self, tree: Tree) -> None:
@@ -67,7 +77,7 @@ class _Normaliser:
         if kind is dict and "object" in types:
             return self.mapping(node, case_of(node, schema), trail)
         if "array" in types:
-            return self.sequence(node, schema.item, trail)
+            return self.sequence(node, schema, trail)
         if kind is not str or not types:
             return _as_typed(node)
         if schema.is_prose and self.is_cut(node, schema, trail):
@@ -87,14 +97,28 @@ class _Normaliser:
                 data[key] = self.report(node.line_of(key), inner, message)
         return data
 
-    def sequence(self, node: Node, item: Schema, trail: Trail) -> Any:
+    def sequence(self, node: Node, schema: Schema, trail: Trail) -> Any:
+        item = schema.item
         if type(node.value) is not list:
             is_text = node.is_plain and item.types == {"string"}
             message = is_text and yaml_mistakes.run_together(node, item.is_prose)
             return self.report(node.line, trail, message) if message else [self.item(node, item, trail)]
         if item.is_prose and node.event.flow_style and (split := yaml_mistakes.split_by_comma(node.value)):
             self.report(split[0].line, trail, split[1])
-        return [self.item(each, item, (*trail, index)) for index, each in enumerate(node.value)]
+        items = [self.item(each, item, (*trail, index)) for index, each in enumerate(node.value)]
+        if key := schema.get("x-unique-by"):
+            self.report_repeats(node, items, key, trail)
+        return items
+
+    def report_repeats(self, node: Node, items: list[Any], key: str, trail: Trail) -> None:
+        first: dict[str, Node] = {}
+        for index, (each, data) in enumerate(zip(node.value, items, strict=True)):
+            name = data.get(key) if isinstance(data, dict) else None
+            if isinstance(name, str) and name in first:
+                cause = f"`{shown(name)}` is a duplicate of the {key} on line {first[name].line}."
+                self.report(each.value[key].line, (*trail, index, key), f"{cause} Give each its own.")
+            elif isinstance(name, str):
+                first[name] = each.value[key]
 
     def item(self, node: Node, schema: Schema, trail: Trail) -> Any:
         is_wrapped = node.is_plain and node.event.end_mark.line > node.event.start_mark.line
@@ -168,73 +192,25 @@ def _ambiguous_blank(field: Schema) -> str | None:
 
 
 @cache
-def _validator(schema_name: str, *, is_lean: bool) -> Any:
-    formats = FormatChecker()
-    formats.checks("date-time", raises=ValueError)(_is_time)
-    formats.checks("path-pattern", raises=ValueError)(_is_path_pattern)
-    return _kind(is_lean)(schema_at(schema_name + SUFFIX), format_checker=formats)
+def _validator(schema_name: str) -> jsonschema_rs.Draft202012Validator:
+    """Of the schema as it is published."""
+    formats: dict[str, Any] = {"date": _is_time, "date-time": _is_time, "path-pattern": _is_path_pattern}
+    return jsonschema_rs.Draft202012Validator(
+        load_schema(schema_name), formats, validate_formats=True, retriever=_referred_to
+    )
 
 
-def _is_time(text: object) -> bool:
-    """jsonschema checks this format only if one more package happens to be installed."""
-    return not isinstance(text, str) or bool(datetime.fromisoformat(text))
+def _referred_to(uri: str) -> dict[str, Any]:
+    return load_schema(uri.rpartition("/")[2].removesuffix(SUFFIX))
 
 
-def _is_path_pattern(text: object) -> bool:
-    """Besides what git would reject, this refuses what no path can match. The error gives the cure."""
-    if not isinstance(text, str):
-        return True
-    if text in ("", ".", "/"):
-        raise ValueError("Write `**` for every file.")
-    if ".." in text.removeprefix("!").split("/"):
-        raise ValueError("Write it from the top of the repository, without `..`.")
-    if "\\" in text and re.search(r"\\\w", text.replace("\\\\", "")):
-        raise ValueError("Separate folders with `/`, on Windows too.")
-    if text.startswith("#"):
-        raise ValueError("Write a leading `#` as `\\#`.")
-    if "\n" in text:
-        raise ValueError("Write a list, with one pattern in each item.")
-    if len(text) > 4096 or not patterns.is_valid(text):
-        raise ValueError("Write it as in .gitignore, such as `src/**`.")
-    return True
+def _is_time(text: str) -> bool:
+    """As Python reads it later, so with no leap second and no year 0."""
+    try:
+        return bool(datetime.fromisoformat(text))
+    except ValueError:
+        return False
 
 
-def _cases_by(validator: Any, key: str, value: Any, schema: Schema) -> Iterator[ValidationError]:
-    if isinstance(value, dict) and (case := schema.case(value.get(key))) is not schema:
-        yield from validator.descend(value, case)
-
-
-def _unique_by(_validator: Any, key: str, value: Any, _schema: Schema) -> Iterator[ValidationError]:
-    """The error's message is the index of the first item with that value."""
-    first: dict[str, int] = {}
-    for index, item in enumerate(value if isinstance(value, list) else ()):
-        name = item.get(key) if isinstance(item, dict) else None
-        if isinstance(name, str) and first.setdefault(name, index) != index:
-            yield ValidationError(str(first[name]), path=(index, key), instance=name)
-
-
-def _descend(validator: Any, instance: Any, schema: Any, **_: object) -> Sequence[ValidationError]:
-    """The first error, with no path. The usual one makes a validator for each value, to follow `$ref`."""
-    if not isinstance(schema, Schema):
-        return () if schema else [ValidationError("")]
-    is_word = type(instance) is str and len(instance) < 40  # Few differ, from one record to the next.
-    if is_word and instance in schema.has_passed:
-        return ()
-    for keyword, given in schema.keywords:
-        if check := validator.VALIDATORS.get(keyword):
-            for error in check(validator, given, instance, schema) or ():
-                return [error]
-    if is_word and len(schema.has_passed) < 200:
-        schema.has_passed.add(instance)
-    return ()
-
-
-@cache
-def _kind(is_lean: bool) -> Any:
-    """In a lean one the same keywords decide, three times as fast. The other says where the errors are."""
-    keywords = {"x-cases-by": _cases_by, "x-unique-by": _unique_by}
-    kind = validators.extend(Draft202012Validator, keywords)  # type: ignore[no-untyped-call]
-    if is_lean:
-        kind.descend = _descend
-        kind.is_type = lambda _, instance, name: type(instance) is _TYPES.get(name)
-    return kind
+def _is_path_pattern(text: str) -> bool:
+    return not cure_for_pattern(text)

@@ -4,6 +4,8 @@ MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 32
 MAX_NODES = 100_000
 MAX_FAULTS = 200
+MAY_BE_MORE = "There may be more errors than these. Correct them first."
+TYPED_BYTES = 32 * 1024  # No person types more, so less effort goes into explaining a larger file.
 
 # A line, counted from 1, and what is wrong there.
 Fault = tuple[int, str]

@@ -17,13 +17,19 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import YAMLError
 
-from sessionkit.store.yaml_limits import MAX_BYTES, MAX_DEPTH, MAX_FAULTS, MAX_NODES, Fault, Unreadable
+from sessionkit.store.yaml_limits import (
+    MAX_BYTES,
+    MAX_DEPTH,
+    MAX_FAULTS,
+    MAX_NODES,
+    TYPED_BYTES,
+    Fault,
+    Unreadable,
+)
 from sessionkit.store.yaml_mistakes import ALIAS, COMPLEX_KEY, TAG, shown, syntax_fault
 
 # What YAML forbids, the three characters that end a line in YAML 1.1 but not in 1.2, and conflict markers.
 _NOT_YAML = re.compile("(?m)[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]|^(<{7}|>{7})( |$)")
-# The Python parser is twenty times slower, so it gets only files of a size that people type.
-_SECOND_TRY_LIMIT = 32 * 1024
 # The Python parser lets a few of its own slips out, on a bad escape or directive.
 _PARSER_ERRORS = (YAMLError, ValueError, OverflowError, AssertionError)
 _OPENS = (events.MappingStartEvent, events.SequenceStartEvent)
@@ -75,7 +81,8 @@ def parse(content: bytes) -> Tree:
     except _PARSER_ERRORS as error:
         failures = [error]
     # Only the C parser rejects `[Is it ok?]` and `[http://host]`, and only the Python one rejects some tabs.
-    if len(text) <= _SECOND_TRY_LIMIT:
+    # The Python one is twenty times slower.
+    if len(text) <= TYPED_BYTES:
         try:
             return _tree(text, _slow_events)
         except _PARSER_ERRORS as error:

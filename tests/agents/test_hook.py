@@ -107,5 +107,5 @@ def test_a_hook_with_nothing_to_object_to_loads_nothing_heavy(team):
         )
         loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
         assert done.stdout == "" and "sessionkit.local.clone" in loaded
-        heavy = {"argparse", "dataclasses", "subprocess", "pygit2", "jsonschema", "ruamel.yaml"}
+        heavy = {"argparse", "dataclasses", "subprocess", "pygit2", "jsonschema_rs", "ruamel.yaml"}
         assert loaded & heavy <= ({"subprocess"} if event == "stop" else set())  # That one asks git.

@@ -52,7 +52,15 @@ def test_a_plain_commit_loads_nothing_heavy_and_says_nothing(team):
     assert all(line.startswith("import time:") for line in outcome.err.splitlines())
     loaded = {line.rpartition("|")[2].strip() for line in outcome.err.splitlines()}
     assert "sessionkit.git.repository" in loaded
-    assert not loaded & {"argparse", "dataclasses", "json", "jsonschema", "pathspec", "pygit2", "ruamel.yaml"}
+    assert not loaded & {
+        "argparse",
+        "dataclasses",
+        "json",
+        "jsonschema_rs",
+        "pathspec",
+        "pygit2",
+        "ruamel.yaml",
+    }
 
 
 def test_a_first_commit_and_one_in_mid_rebase_are_judged_like_any_other(team):

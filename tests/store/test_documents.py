@@ -74,7 +74,7 @@ def test_a_file_of_the_work_tree_is_validated_once_for_each_content(repo, monkey
 
 
 def test_a_warm_read_loads_no_parser(repo, wanted):
-    loaded = "bool({'ruamel.yaml', 'jsonschema'} & set(sys.modules))"
+    loaded = "bool({'ruamel.yaml', 'jsonschema_rs'} & set(sys.modules))"
     assert reader(repo, wanted, loaded).communicate()[0] == "True\n"
     assert reader(repo, wanted, loaded).communicate()[0] == "False\n"
 

@@ -33,9 +33,9 @@ done_when:
         (3, "scope.paths: `../src` is not a pattern that a path can match. Write it from the top"),
         (6, "done_when[0].timeout: `2m` is not a whole number. Expected: Seconds"),
         (6, "done_when[0]: it has both `run` and `manual`. Keep only one."),
+        (7, "done_when[1].name: `a` is a duplicate of the name on line 6. Give each its own."),
         (7, "done_when[1].timeout: 0 is too small. Write 1 or more."),
         (7, "done_when[1]: it needs `run` or `manual`. Fill in one of them."),
-        (7, "done_when[1].name: `a` is a duplicate of the name on line 6. Give each its own."),
     ]
     for (line, message), (expected_line, start) in zip(faults_of(text, "plan"), expected, strict=True):
         assert (line, message[: len(start)]) == (expected_line, start)
@@ -143,9 +143,9 @@ def test_thousands_of_errors_are_cut_short_and_it_says_so():
 @pytest.mark.parametrize(
     ("typed", "count"),
     [
-        ("exempt: [" + "''," * 20_000 + "]", 201),
+        ("exempt: [" + "''," * 5000 + "]", 201),
         ("checkers: [" + "{name: a, run: b}," * 4000 + "]", 201),
-        ("checkers: [" + "{}," * 20_000 + "]", 201),
+        ("checkers: [" + "{}," * 5000 + "]", 201),
         ("checkers: [{name: a, run: b}, {name: b, run: b}, {name: a, run: b}, {name: a, run: b}]", 2),
     ],
     ids=["blanks", "duplicates", "missing keys", "a few"],

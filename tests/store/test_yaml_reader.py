@@ -138,10 +138,10 @@ def test_a_limit_is_refused_by_name_and_just_under_it_passes(limit):
 def test_the_libraries_are_loaded_only_when_a_file_is_read():
     code = (
         "import sys\nfrom sessionkit.store.documents import read_document\n"
-        "assert not {'ruamel.yaml', 'jsonschema'} & set(sys.modules)\n"
+        "assert not {'ruamel.yaml', 'jsonschema_rs'} & set(sys.modules)\n"
         f"assert read_document({POLICY.encode()}, '', 'policy').data\n"
         f"assert read_document({PLAN.encode()}, '', 'plan').data\n"
-        "assert 'jsonschema' in sys.modules\n"
+        "assert 'jsonschema_rs' in sys.modules\n"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
