@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from sessionkit.audit.statistics import Spread
 from sessionkit.discipline.fold import position
@@ -32,7 +33,7 @@ class Waiting(NamedTuple):
     since: datetime
 
 
-class Transition(Struct):
+class Transition(Struct, frozen=True, gc=False):
     source: Mode | None  # None for the first session of a stream.
     target: Mode
     handoffs: int = 0
@@ -41,30 +42,32 @@ class Transition(Struct):
     consultations: int = 0
 
 
-class Waits:
-    """Seconds by stage, gathered a stream at a time."""
+class Gap(Struct, frozen=True, gc=False):
+    """Time that one stream spent before a stage, or in it."""
 
-    def __init__(self) -> None:
-        self._waiting: dict[Stage, list[float]] = {stage: [] for stage in _STAGES}
-        self._working: dict[Stage, list[float]] = {stage: [] for stage in _STAGES}
+    stage: Stage
+    seconds: float
+    is_in_session: bool = False
 
-    def add(self, stream: Stream) -> None:
-        for session, received in receptions(stream):
-            since = max(moment(each.sealed.at) for each in received)
-            self._waiting[session.mode].append(_gap(since, session.opening.at))
-        for session in stream.sessions:
-            if session.handoff and not session.opening.fan_in:
-                self._working[session.mode].append(
-                    _gap(moment(session.opening.at), session.handoff.sealed.at)
-                )
 
-    def with_landings(self, seconds: Iterable[float]) -> list[Wait]:
-        waiting = self._waiting | {"landing": list(seconds)}
-        return [
-            Wait(stage, Spread(tuple(sorted(waiting[stage]))), Spread(tuple(sorted(self._working[stage]))))
-            for stage in _STAGES
-            if waiting[stage] or self._working[stage]
-        ]
+def gaps_in(stream: Stream) -> Iterator[Gap]:
+    for session, received in receptions(stream):
+        since = max(moment(each.sealed.at) for each in received)
+        yield Gap(session.mode, _gap(since, session.opening.at))
+    for session in stream.sessions:
+        if session.handoff and not session.opening.fan_in:
+            yield Gap(session.mode, _gap(moment(session.opening.at), session.handoff.sealed.at), True)
+
+
+def waits(gaps: Iterable[Gap]) -> list[Wait]:
+    seconds: dict[Stage, tuple[list[float], list[float]]] = {stage: ([], []) for stage in _STAGES}
+    for gap in gaps:
+        seconds[gap.stage][gap.is_in_session].append(gap.seconds)
+    return [
+        Wait(stage, *(Spread(tuple(sorted(each))) for each in both))
+        for stage, both in seconds.items()
+        if any(both)
+    ]
 
 
 def waiting_now(unlanded: Sequence[Stream]) -> list[Waiting]:
@@ -74,37 +77,31 @@ def waiting_now(unlanded: Sequence[Stream]) -> list[Waiting]:
     return sorted(found, key=lambda each: each.since)
 
 
-class Transitions:
-    """Gathered a stream at a time."""
+def transitions_in(stream: Stream) -> list[Transition]:
+    found, seen = list[Transition](), set[str]()
+    for session, received in receptions(stream):
+        found.append(_after(received[0], session.mode, handoffs=len(received)))
+        seen.update(each.digest for each in received)
+    for line in stream.lines_of(Refusal):
+        counts = {"handoffs": line.handoff not in seen, "refused": 1, "questions": len(line.questions)}
+        found.append(_after(stream.handoff(line.handoff), line.mode, **counts))
+    for note in stream.lines_of(Note):
+        if note.kind in ("question", "consultation"):
+            found.append(_after(_being_read(stream, note), note.mode, **{f"{note.kind}s": 1}))
+    return found
 
-    def __init__(self) -> None:
-        self._found: dict[tuple[Mode | None, Mode], Transition] = {}
 
-    def add(self, stream: Stream) -> None:
-        seen: set[str] = set()
-        for session, received in receptions(stream):
-            self._after(received[0], session.mode).handoffs += len(received)
-            seen.update(each.digest for each in received)
-        for refusal in stream.lines_of(Refusal):
-            transition = self._after(stream.handoff(refusal.handoff), refusal.mode)
-            transition.handoffs += refusal.handoff not in seen
-            transition.refused += 1
-            transition.questions += len(refusal.questions)
-        for note in stream.lines_of(Note):
-            if note.kind in ("question", "consultation"):
-                transition = self._after(_being_read(stream, note), note.mode)
-                transition.questions += note.kind == "question"
-                transition.consultations += note.kind == "consultation"
-
-    def in_order(self) -> list[Transition]:
-        order = (None, *ORDER)
-        return sorted(
-            self._found.values(), key=lambda each: (order.index(each.source), order.index(each.target))
-        )
-
-    def _after(self, handoff: Handoff | None, target: Mode | None = None) -> Transition:
-        key = handoff.mode if handoff else None, target or _receiver(handoff)
-        return self._found.setdefault(key, Transition(*key))
+def added_up(transitions: Iterable[Transition]) -> list[Transition]:
+    """One for each pair of modes, in their order."""
+    counts: dict[tuple[Mode | None, Mode], list[tuple[int, ...]]] = {}
+    for each in transitions:
+        counts.setdefault((each.source, each.target), []).append(astuple(each)[2:])
+    return [
+        Transition(source, target, *map(sum, zip(*counts[source, target], strict=True)))
+        for source in (None, *ORDER)
+        for target in ORDER
+        if (source, target) in counts
+    ]
 
 
 def reviews(stream: Stream) -> list[Findings]:
@@ -153,6 +150,10 @@ def _being_read(stream: Stream, note: Note) -> Handoff | None:
         return next(iter(_received(stream, session)), None)
     earlier = [each for each in stream.handoffs_of(Handoff) if moment(each.sealed.at) <= moment(note.at)]
     return earlier[-1] if earlier else None
+
+
+def _after(handoff: Handoff | None, target: Mode | None, **counts: int) -> Transition:
+    return Transition(handoff.mode if handoff else None, target or _receiver(handoff), **counts)
 
 
 def _receiver(handoff: Handoff | None) -> Mode:

@@ -31,11 +31,12 @@ class Group(NamedTuple):
     ruling: Ruling
 
 
-def landings_of(trail: Trail) -> Iterator[Group]:
-    """Those with a commit in the trail's range, newest first."""
-    for group in _Divider(trail).groups():
-        if any(link.place in trail.wanted for link in group.links):
-            yield group
+def landings_from(trail: Trail, last: int) -> list[Group]:
+    """The landing that ends at that place, and any others that have to be settled with it. Newest first.
+
+    They leave no gap, and do not depend on how later commits were divided.
+    """
+    return _Divider(trail).groups(last)
 
 
 class Span(NamedTuple):
@@ -60,28 +61,30 @@ class _Divider:
         # Commits that stood alone, just after the one in hand. An earlier validation may yet own them.
         self.strays: list[Group] = []
 
-    def groups(self) -> Iterator[Group]:
-        place = len(self.trail.steps) - 1
-        # A stray at the start of the range has to wait for the commits before it.
-        while place >= 0 and place >= self.trail.wanted.start - (_REORDERED if self._has_suspects() else 0):
+    def groups(self, last: int) -> list[Group]:
+        for place in range(last, -1, -1):
             link = self.trail.link(place)
             merged = self._of_pull_request(link)
-            is_deciding = merged or (link.policy is not None and self.trail.decided(link))
+            is_deciding = merged or self._decides(place)
             found = merged or (self._of_stream(link) if is_deciding else None) or [self._of_others(link)]
             found = list(map(self._unless_unrecorded, found))
-            place = min(group.links[0].place for group in found) - 1
             if is_deciding or len(found[0].links) > 1:
-                yield from self.strays
-                yield from sorted(found, key=lambda group: -group.links[-1].place)
-                self.strays = []
-            else:
-                self.strays += found
-                if len(self.strays) > _REORDERED:
-                    yield self.strays.pop(0)
-        yield from self.strays
+                return [*self.strays, *sorted(found, key=lambda group: -group.links[-1].place)]
+            self.strays += found
+            if not self._may_yet_be_owned(place):
+                break
+        return self.strays
 
-    def _has_suspects(self) -> bool:
-        return any(not group.ruling.is_lawful for group in self.strays)
+    def _decides(self, place: int) -> bool:
+        link = self.trail.link(place)
+        return link.policy is not None and bool(self.trail.decided(link))
+
+    def _may_yet_be_owned(self, place: int) -> bool:
+        """Before the start of the range, only a stray that is under suspicion is worth the search."""
+        if place <= self.trail.wanted.start and all(group.ruling.is_lawful for group in self.strays):
+            return False
+        newest = self.strays[0].links[0].place
+        return any(map(self._decides, range(place - 1, max(newest - _REORDERED, 0) - 1, -1)))
 
     def _of_pull_request(self, last: Link) -> list[Group]:
         """Where one is recorded, nothing has to be guessed."""

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from datetime import datetime
 from typing import TextIO
 
-from sessionkit.audit.audit import OUTCOMES, Audit, Landing
+from sessionkit.audit.audit import OUTCOMES, Audit
+from sessionkit.audit.legs import Landing
 from sessionkit.brief.overview import Unreviewed
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.next_steps import review_command

@@ -29,15 +29,15 @@ from sessionkit.git.remotes import fetch_blobs
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import applied
 from sessionkit.store.branches import Branches
-from sessionkit.store.documents import read_ahead
 from sessionkit.store.merges import Landed, checked_on, landings_on
 from sessionkit.store.policy import PolicyFile, mailmap_at, policy_at
-from sessionkit.store.streams import read_streams, record_files, sources_of, streams_at
+from sessionkit.store.streams import read_streams, record_files, streams_at
 
 _MARGIN = 250  # Commits read beyond each end of a range.
 _CLAIMANTS_SEARCHED = 300
 _STRETCH = 120  # Commits.
-_LAST_STRETCH = 25  # An audit that goes on from an earlier one reads little else.
+_LAST_STRETCH = 20  # Of each part. Whoever goes on from an earlier audit or another part reads little else.
+_PARTS = 16  # Enough to keep every core busy to the end.
 _STRETCHES_KEPT = 3
 _Edits = dict[str, list[tuple[int, Fingerprint]]]  # By folder, each with its place. What was there has -1.
 
@@ -99,8 +99,19 @@ class Trail:
         self.wanted = range(places[0] - low, places[-1] - low + 1) if places else range(0)
         self.records_tip = Branches(repo).records_tip
         self.catalogue = Catalogue(repo, self.branch, self.tip, self.records_tip)
-        self._starts = sorted({0, *range(len(self.steps) - _LAST_STRETCH, 0, -_STRETCH)})
+        length = max(2 * _STRETCH, len(self.steps) // _PARTS)
+        self.parts = [range(max(0, stop - length), stop) for stop in range(len(self.steps), 0, -length)]
+        self._starts = sorted(
+            start
+            for part in self.parts
+            for start in (part.start, *range(part.stop - _LAST_STRETCH, part.start, -_STRETCH))
+        )
         self._stretch = lru_cache(_STRETCHES_KEPT)(partial(Stretch, self))
+
+    def prepare_to_fork(self) -> None:
+        """Another process must share neither the index nor the pipe to git."""
+        _ = self.merges
+        self.repo.reader.close()
 
     def link(self, place: int) -> Link:
         stretch = self.stretch_at(place)
@@ -205,7 +216,6 @@ class Stretch:
         edits = edits_between(repo, [(step.base, step.commit.id) for step in steps])
         policy, mailmap = policy_at(repo, steps[0].base), mailmap_at(repo, steps[0].base)
         self.links: list[Link] = []
-        self._parsing: Iterable[None] = ()
         for place, step in enumerate(steps, start):
             self.links.append(Link(place, *step, edits.get(step.commit.id, []), policy, mailmap))
             if any(edit.path in (*POLICY_FILES, ".mailmap") for edit in self.links[-1].edits):
@@ -213,18 +223,6 @@ class Stretch:
 
     @cached_property
     def records(self) -> "Records":
-        """An audit goes backwards, so the stretch before this one is parsed while this one is judged."""
-        list(self._parsing)
-        if self.start > self._trail.wanted.start and self.links[-1].place < len(self._trail.steps) - 1:
-            self._trail.stretch_at(self.start - 1).parse_ahead()
-        return Records(self._repo, self.links, self._record_edits)
-
-    def parse_ahead(self) -> None:
-        if "records" not in vars(self):
-            self._parsing = read_ahead(self._repo, sources_of(_last_written(self._record_edits)))
-
-    @cached_property
-    def _record_edits(self) -> _Edits:
         found: _Edits = {}
         for link in self.links:
             for edit in link.edits:
@@ -232,7 +230,7 @@ class Stretch:
                     found.setdefault(folder_of(edit.path), []).append((link.place, edit))
         for path, version in record_files(self._repo, self.links[0].base, found).items():
             found[folder_of(path)].insert(0, (-1, Fingerprint(path, ABSENT, version)))
-        return found
+        return Records(self._repo, self.links, found)
 
     @cached_property
     def recorded(self) -> dict[str, Landed]:

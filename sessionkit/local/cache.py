@@ -38,10 +38,6 @@ class Cache:
         except (OSError, ValueError):
             return None
 
-    def has(self, key: str) -> bool:
-        """Without reading it, so it may yet be a miss."""
-        return os.path.exists(self._path(key))
-
     def put(self, key: str, value: object) -> None:
         """Keep the value if the disk allows it."""
         if not self._is_writable:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
 from hashlib import sha256
-from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec import Struct
 
@@ -24,8 +23,6 @@ from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, MAY_BE_MORE, TOO
 # What a blob's content comes to, whatever its path: the data, its digest and the faults.
 _Reading = tuple[dict[str, Any] | None, str, Sequence[Fault]]
 
-
-_R = TypeVar("_R")
 _Batch = tuple[tuple[str, str], ...]  # Blobs with their schemas, which share an entry in the cache.
 _Job = tuple[_Batch, list[bytes | None]]
 _MANY = 200  # Files.
@@ -69,16 +66,9 @@ def read_blobs(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> dict[
     kept = Cache(repo, "documents", _reader_version())
     known = {batch: kept.get(_key(batch)) for batch in _batches(wanted)}
     missed = [batch for batch, found in known.items() if not found]
-    known |= zip(missed, _for_each(repo, wanted, missed, partial(_read_and_keep, kept)), strict=True)
+    known |= zip(missed, _read_batches(repo, wanted, missed, kept), strict=True)
     readings = {source: each for batch in known for source, each in zip(batch, known[batch], strict=True)}
     return {path: _document(readings[source], path) for path, source in wanted.items()}
-
-
-def read_ahead(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> Iterator[None]:
-    """Other cores begin to fill the cache. Exhaust the result to wait for them."""
-    kept = Cache(repo, "documents", _reader_version())
-    missed = [batch for batch in _batches(wanted) if not kept.has(_key(batch))]
-    return _for_each(repo, wanted, missed, partial(_only_keep, kept))
 
 
 def digest_of(data: Mapping[str, Any]) -> str:
@@ -131,18 +121,16 @@ def _key(batch: _Batch) -> str:
     return sha256(ascii(batch).encode()).hexdigest()
 
 
-def _for_each(
-    repo: Repository, wanted: Mapping[str, tuple[str, str]], batches: list[_Batch], work: Callable[[_Job], _R]
-) -> Iterator[_R]:
+def _read_batches(
+    repo: Repository, wanted: Mapping[str, tuple[str, str]], batches: list[_Batch], kept: Cache
+) -> Iterator[list[_Reading]]:
+    work = partial(_read_and_keep, kept)
     blobs = list(dict.fromkeys(blob for batch in batches for blob, _ in batch))
     contents = {blob: found.content for blob, found in repo.reader.read(blobs, MAX_BYTES)}
     if missing := [blob for blob in blobs if blob not in contents]:
         raise _unavailable(missing[0], wanted)
     jobs = [(batch, [contents[blob] for blob, _ in batch]) for batch in batches]
-    if len(blobs) <= _MANY:
-        return map(work, jobs)
-    # The first here, so that the libraries and the schemas are loaded once and not in each process.
-    return chain(list(map(work, jobs[:1])), side_by_side(work, jobs[1:]))
+    return side_by_side(work, jobs) if len(blobs) > _MANY else map(work, jobs)
 
 
 def _read_and_keep(kept: Cache, job: _Job) -> list[_Reading]:
@@ -153,10 +141,6 @@ def _read_and_keep(kept: Cache, job: _Job) -> list[_Reading]:
     ]
     kept.put(_key(batch), readings)
     return readings
-
-
-def _only_keep(kept: Cache, job: _Job) -> None:
-    _read_and_keep(kept, job)
 
 
 def _document(reading: _Reading, path: str) -> Document:

@@ -158,8 +158,7 @@ def test_many_files_read_in_other_processes_give_the_same_documents(repo, wanted
         "one_by_one = {path: documents.read_blobs(repo, {path: many[path]})[path] for path in many}\n"
         "documents._MANY = 0\n"
         "assert documents.read_blobs(repo, many) == one_by_one\n"
-        "fewer = dict(list(many.items())[1:])\nlist(documents.read_ahead(repo, fewer))\n"
-        "documents._read = None\nassert documents.read_blobs(repo, fewer).items() < one_by_one.items()\n"
+        "documents._read = None\nassert documents.read_blobs(repo, many) == one_by_one\n"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import date, timedelta
 
-from sessionkit.audit.audit import Landing
 from sessionkit.audit.flow import Waiting
 from sessionkit.audit.html import plots
 from sessionkit.audit.html.markup import Content, Html, badge, folded, joined, listing, table, tag
 from sessionkit.audit.html.streams import finding
-from sessionkit.audit.metrics import Report, Summary
+from sessionkit.audit.legs import Landing
+from sessionkit.audit.metrics import Report
 from sessionkit.audit.report import duration, measures, share, stage_word, transition_words
+from sessionkit.audit.summaries import Summary
 from sessionkit.brief.spend import KINDS, NO_MODE, Total, amount
 from sessionkit.discipline.modes import ORDER
 from sessionkit.discipline.next_steps import review_command

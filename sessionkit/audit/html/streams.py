@@ -8,8 +8,9 @@ from typing import NamedTuple
 from sessionkit.audit.flow import moment
 from sessionkit.audit.html import plots
 from sessionkit.audit.html.markup import Content, Html, badge, joined, tag
-from sessionkit.audit.metrics import Report, Summary
+from sessionkit.audit.metrics import Report
 from sessionkit.audit.report import duration
+from sessionkit.audit.summaries import Summary
 from sessionkit.discipline.handoffs import (
     Answer,
     Check,
