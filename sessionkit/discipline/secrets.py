@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 REDACTED = "[redacted]"
@@ -48,6 +48,7 @@ class Secret(NamedTuple):
     end: int
 
 
+@lru_cache(256)  # Every record repeats its author's address.
 def find(text: str) -> list[Secret]:
     """What is very likely a credential, in order of position."""
     if not _LONG_WORD.search(text):  # Most prose has none, and every such credential does.

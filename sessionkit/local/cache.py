@@ -7,7 +7,7 @@ half written by another process fails that check and is a miss, so there is noth
 
 import contextlib
 import glob
-import json
+import marshal
 import os
 import zlib
 from functools import cache
@@ -17,11 +17,12 @@ from sessionkit.local.clone import Clone
 
 MOST_BYTES = 512 * 2**20  # Of each cache. The records of 10,000 streams take two thirds of that.
 _SHARDS = 256
+_ENCODING = 4  # Every Python that we support reads it.
 _BLOCK_BYTES = 4096  # The least that a file takes up.
 
 
 class Cache:
-    """JSON values in a folder of their own. A key is a file name that begins with an object id."""
+    """Plain values in a folder of their own. A key is a file name that begins with an object id."""
 
     def __init__(self, clone: Clone, name: str, version: str) -> None:
         self._folder = clone.state("cache", name)
@@ -34,15 +35,15 @@ class Cache:
             with open(self._path(key), "rb", buffering=0) as file:
                 entry = file.read()
             body = entry[8:]
-            return json.loads(body.decode()) if entry[:8] == self._checksum(key, body) else None
+            return marshal.loads(body) if entry[:8] == self._checksum(key, body) else None
         except (OSError, ValueError):
             return None
 
-    def put(self, key: str, value: object) -> None:
+    def put(self, key: str, value: Any) -> None:
         """Keep the value if the disk allows it."""
         if not self._is_writable:
             return
-        body = json.dumps(value, separators=(",", ":")).encode()
+        body = marshal.dumps(value, _ENCODING)
         try:
             self._write(self._path(key), self._checksum(key, body) + body)
         except OSError:
@@ -64,7 +65,7 @@ class Cache:
         return f"{self._folder}{os.sep}{key[:2]}{os.sep}{key[2:]}"
 
     def _checksum(self, key: str, body: bytes) -> bytes:
-        return b"%08x" % zlib.crc32(body, zlib.crc32(f"{self._version} {key} ".encode()))
+        return b"%08x" % zlib.crc32(body, zlib.crc32(f"{_ENCODING} {self._version} {key} ".encode()))
 
 
 def version_of(*patterns: str) -> str:

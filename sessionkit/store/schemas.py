@@ -35,6 +35,11 @@ class Schema(dict[str, "Any"]):
         return self.types == {"string"} and not self.keys() & {"enum", "const", "pattern", "format"}
 
     @cached_property
+    def is_text(self) -> bool:
+        """Whether it is taken as it was typed."""
+        return self.types == {"string"} and not self.allowed and self.get("format") != "path-pattern"
+
+    @cached_property
     def allowed(self) -> list[Any]:
         return [self["const"]] if "const" in self else list(self.get("enum", ()))
 
@@ -51,7 +56,10 @@ class Schema(dict[str, "Any"]):
         return _or_anything(self.get("items"))
 
     def field(self, key: str) -> Schema:
-        found = self.fields[key] if key in self.fields else self._by_pattern(key)
+        found = self.fields.get(key)
+        if isinstance(found, Schema):
+            return found
+        found = self._by_pattern(key)
         return _or_anything(self.get("additionalProperties") if found is None else found)
 
     def knows(self, key: str) -> bool:
@@ -66,7 +74,7 @@ class Schema(dict[str, "Any"]):
         key = self["x-cases-by"]
         return {part["if"].fields[key]["const"]: part["then"] for part in self["allOf"] if "if" in part}
 
-    def _by_pattern(self, key: str) -> object:
+    def _by_pattern(self, key: str) -> Any:
         patterns = self.get("patternProperties", {})
         return next((schema for pattern, schema in patterns.items() if re.search(pattern, key)), None)
 

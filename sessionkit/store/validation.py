@@ -85,11 +85,13 @@ class _Normaliser:
         return _scalar(node.value, schema)
 
     def mapping(self, node: Node, schema: Schema, trail: Trail) -> dict[str, Any]:
-        data = {}
+        data: dict[str, Any] = {}
         required = schema.get("required", ())
         for key, child in node.value.items():
-            field, inner = schema.field(key), (*trail, key)
-            if not _is_nothing(child, field, key in required):
+            field, inner, text = schema.field(key), (*trail, key), child.value
+            if field.is_text and not self.has_comments and type(text) is str and text.strip() not in _NULLS:
+                data[key] = text  # As most are.
+            elif not _is_nothing(child, field, key in required):
                 data[key] = self.value(child, field, inner)
             elif (field.is_prose or field.item.is_prose) and self.is_cut(child, field, inner):
                 data[key] = REPORTED

@@ -28,8 +28,8 @@ from sessionkit.store.yaml_limits import (
 )
 from sessionkit.store.yaml_mistakes import ALIAS, COMPLEX_KEY, TAG, shown, syntax_fault
 
-# What YAML forbids, the three characters that end a line in YAML 1.1 but not in 1.2, and conflict markers.
-_NOT_YAML = re.compile("(?m)[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]|^(<{7}|>{7})( |$)")
+# What YAML forbids, and the three characters that end a line in YAML 1.1 but not in 1.2.
+_NOT_YAML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028\u2029\ufffe\uffff]")
 # The Python parser lets a few of its own slips out, on a bad escape or directive.
 _PARSER_ERRORS = (YAMLError, ValueError, OverflowError, AssertionError)
 _OPENS = (events.MappingStartEvent, events.SequenceStartEvent)
@@ -74,8 +74,9 @@ class Tree(NamedTuple):
 def parse(content: bytes) -> Tree:
     """The one document in a file. Raises Unreadable."""
     text = _unix(_decoded(content)).lstrip("\ufeff")
-    if _NOT_YAML.search(text):
-        raise Unreadable(*islice(_stray_marks(text), MAX_FAULTS))
+    is_suspect = "<" * 7 in text or ">" * 7 in text or _NOT_YAML.search(text)
+    if is_suspect and (strays := list(islice(_stray_marks(text), MAX_FAULTS))):
+        raise Unreadable(*strays)
     try:
         return _tree(text, _quick_events)
     except _PARSER_ERRORS as error:

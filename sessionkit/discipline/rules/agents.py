@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from functools import cache
 from itertools import islice
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -21,6 +23,7 @@ from sessionkit.discipline.stream import Header, Stream
 UNLAWFUL_LANE = "unlawful-lane"
 _SECRET = "secret-in-record"
 Record = Header | Handoff | Contract | Line
+_AS_TYPED = {"extra": "x-", "checks": "done_when"}
 _WRITTEN_BY_US = {
     *("sealed", "pinned", "signature", "digest", "file", "id", "at", "session"),
     *("receives", "after", "handoff", "head", "began_at", "mode"),
@@ -94,7 +97,7 @@ def secret_in_record(facts: Facts) -> Iterator[Found]:
     for stream in facts.streams:
         records: tuple[Record, ...] = (stream.header, *stream.handoffs, *stream.contracts, *stream.lines)
         for record in records:
-            found = ((field, secret) for field, text in _texts(record, "") for secret in secrets.find(text))
+            found = ((field, secret) for field, text in _texts(record) for secret in secrets.find(text))
             for field, secret in islice(found, 1):
                 what = f"`{field}` holds what looks like {secret.kind}"
                 if record.file:
@@ -132,19 +135,22 @@ def _uncommitted(facts: Facts, stream: Stream, record: Record, what: str) -> Fou
     return Found(f"{what}. It was not recorded.", advice, facts.command or Cure("sessionkit handoff"))
 
 
-def _texts(value: object, field: str) -> Iterator[tuple[str, str]]:
-    if isinstance(value, str):
-        yield field, value
-    elif isinstance(value, tuple | list):
-        for item in value:
-            yield from _texts(item, field)
-    elif isinstance(value, dict):
-        yield from _texts(list(value.items()), field)
-    elif isinstance(value, Struct):
-        for name in (each for each in value.__struct_fields__ if each not in _WRITTEN_BY_US):
-            yield from _texts(
-                getattr(value, name), field or {"extra": "x-", "checks": "done_when"}.get(name, name)
-            )
+def _texts(record: Record) -> Iterator[tuple[str, str]]:
+    """Each text that a person gave, with the field that holds it."""
+    for field in _given_in(type(record)):
+        waiting = [getattr(record, field)]
+        while waiting:
+            if isinstance(value := waiting.pop(), str):
+                yield _AS_TYPED.get(field, field), value
+            elif isinstance(value, Struct):
+                waiting += [getattr(value, name) for name in reversed(_given_in(type(value)))]
+            elif value and isinstance(value, (tuple, list, dict)):
+                waiting += reversed(value.items() if isinstance(value, dict) else value)
+
+
+@cache
+def _given_in(kind: Any) -> list[str]:
+    return [name for name in kind.__struct_fields__ if name not in _WRITTEN_BY_US]
 
 
 def _line_for(stream: Stream, record: Record) -> Line | None:
