@@ -21,10 +21,11 @@ from sessionkit.git.repository import Repository
 from sessionkit.local.agents import Shelf
 from sessionkit.local.clone import Clone
 from sessionkit.local.sessions import local_sessions
-from sessionkit.work import sessions
+from sessionkit.work import endings
 from sessionkit.work.actor import sessions_here
 from sessionkit.work.changeset import Changeset
-from sessionkit.work.sessions import Request, log_line, start
+from sessionkit.work.notes import log_line
+from sessionkit.work.sessions import Request, start
 from sessionkit.work.workspace import Workspace, locked
 
 
@@ -112,7 +113,7 @@ def cushion_the_absent(clone: Clone) -> None:
 
 def cushion(opened: OpenSession, why: str) -> None:
     workspace, session = opened
-    sessions.cushion(workspace, session, f"{why} {uncommitted_said(workspace.repo)}".strip())
+    endings.cushion(workspace, session, f"{why} {uncommitted_said(workspace.repo)}".strip())
     left = {"stream": workspace.stream.name, "mode": session.mode, "lens": session.opening.lens}
     for context in session.contexts:
         Shelf(workspace.repo, "cushioned").put(context, left)

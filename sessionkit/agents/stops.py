@@ -20,7 +20,7 @@ from sessionkit.local.agents import Shelf
 from sessionkit.local.clone import Clone
 from sessionkit.output.terminal import one_line
 from sessionkit.work.contracts import run_contract
-from sessionkit.work.sessions import log_line
+from sessionkit.work.notes import log_line
 from sessionkit.work.workspace import Workspace
 
 MOST_BLOCKS = 3

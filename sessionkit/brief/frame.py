@@ -25,7 +25,7 @@ from sessionkit.brief.log import line_data
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall
 from sessionkit.brief.resume import since_last_validation, unclaimed, where_it_stopped
-from sessionkit.brief.terms import HEADINGS, scope_words, terms_of
+from sessionkit.brief.terms import HEADINGS, Terms, scope_words, terms_of
 from sessionkit.brief.visibility import conversation, visible_lines
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
@@ -35,6 +35,7 @@ from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import BEGIN, CANNOT_MERGE, CLAIM, short_name
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.scope import checks_of, dropped_or_weakened
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import some_of
@@ -42,8 +43,7 @@ from sessionkit.git.history import ahead_and_behind
 from sessionkit.git.work_tree import Status, status_of
 from sessionkit.local.last_gate import last_verdict
 from sessionkit.store.guidance import Guidance, guidance_in_work_tree
-from sessionkit.work.observations import known_to_fail
-from sessionkit.work.workspace import Workspace
+from sessionkit.work.observations import known_to_fail, observations
 
 LEDGER_LINES = 8
 
@@ -106,8 +106,11 @@ def frame(
     stale = unclaimed(workspace, stream, edits) if stream and position(stream).claims else []
     why_now, action = _direction(overview, git, focus, loose, stale)
     is_claimed = stream and is_current and card and not card.is_damaged and mode in ("validation", None)
-    terms = _terms(workspace, stream) if stream and is_claimed and mode and action.kind != "waiting" else []
-    red = known_to_fail(workspace, stream) if stream and is_claimed and not stale else []
+    terms, red = list[str](), list[Problem]()
+    if stream and is_claimed:
+        observed = observations(workspace, stream)
+        terms = _terms(terms_of(workspace, stream, observed)) if mode and action.kind != "waiting" else []
+        red = [] if stale else known_to_fail(workspace.policy, stream, observed)
     if card and red and mode is None and not git.operation:
         card = replace(card, step=card.step._replace(state=CANNOT_MERGE))
         action = Action("tool", f"{red[0].message.rstrip('.')}. {red[0].advice}", red[0].fix)
@@ -243,8 +246,7 @@ def _named(overview: Overview, cards: list[Card], name: str) -> Focus:
     return focus._replace(why="You asked for it." + (f" {focus.why}" if focus.reason != "branch" else ""))
 
 
-def _terms(workspace: Workspace, stream: Stream) -> list[str]:
-    terms = terms_of(workspace, stream)
+def _terms(terms: Terms) -> list[str]:
     return [
         f"{HEADINGS[name]} {'; '.join(items)}"
         for name, items in terms.items()

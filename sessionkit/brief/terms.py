@@ -1,6 +1,6 @@
 """What a validator is told first: what was asked for, what the checks show, and what was weakened."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from sessionkit.brief.handoffs import check_words, exchanges_in, widening_words
 from sessionkit.brief.lessons import with_reason
@@ -29,10 +29,10 @@ HEADINGS = {
 }
 
 
-def terms_of(workspace: Workspace, stream: Stream) -> Terms:
+def terms_of(workspace: Workspace, stream: Stream, observed: Sequence[Observation] | None = None) -> Terms:
     """By the keys of `HEADINGS`. Nothing is run, and none of it is from the builder's notes."""
     plan, policy = position(stream).plan, workspace.policy
-    seen = {each.run: each for each in observations(workspace, stream)}
+    seen = {each.run: each for each in (observations(workspace, stream) if observed is None else observed)}
     disputed = {each.reference for each in disputes_in(stream)}
     return {
         "request": list(filter(None, [stream.header.request])),

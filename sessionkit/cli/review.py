@@ -23,7 +23,8 @@ from sessionkit.work.changeset import Written
 from sessionkit.work.claims import claim_from_commits, is_left_to_the_forge
 from sessionkit.work.drafts import KeptDraft
 from sessionkit.work.fan_in import fan_in
-from sessionkit.work.sessions import Request, tell
+from sessionkit.work.notes import tell
+from sessionkit.work.sessions import Request
 from sessionkit.work.trials import trial_of
 from sessionkit.work.validations import opened, validate
 from sessionkit.work.visits import Visit, visit

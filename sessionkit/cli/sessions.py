@@ -27,7 +27,9 @@ from sessionkit.output.written import written_data
 from sessionkit.store.transaction import clear_up
 from sessionkit.work.changeset import Written
 from sessionkit.work.contracts import run_contract
-from sessionkit.work.sessions import end, log_line, note, start, tell, tick
+from sessionkit.work.endings import end
+from sessionkit.work.notes import log_line, note, tell, tick
+from sessionkit.work.sessions import start
 from sessionkit.work.visits import push_branch
 from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 

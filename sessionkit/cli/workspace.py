@@ -21,7 +21,7 @@ from sessionkit.hooks.routes import lapsed
 from sessionkit.output.progress import progress_on
 from sessionkit.output.written import written_data, written_text
 from sessionkit.work.changeset import Written
-from sessionkit.work.observations import known_to_fail
+from sessionkit.work.observations import known_to_fail, observations
 from sessionkit.work.sessions import Request
 from sessionkit.work.visits import Visit
 from sessionkit.work.workspace import AlreadyDone, Workspace, locked
@@ -86,7 +86,7 @@ def report(args: argparse.Namespace, workspace: Workspace, written: Written, hea
         None,
         "validation",
     ):
-        red = known_to_fail(workspace, written.stream)
+        red = known_to_fail(workspace.policy, written.stream, observations(workspace, written.stream))
         written = written._replace(
             warnings=(*written.warnings, *(replace(each, level="warning") for each in red))
         )

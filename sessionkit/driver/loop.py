@@ -39,7 +39,8 @@ from sessionkit.output.terminal import clipped
 from sessionkit.store.policy import policy_at
 from sessionkit.store.transaction import check_ready
 from sessionkit.work.fan_in import fan_in
-from sessionkit.work.sessions import Request, log_line
+from sessionkit.work.notes import log_line
+from sessionkit.work.sessions import Request
 from sessionkit.work.streams import stream_name, title_from
 from sessionkit.work.visits import remote_of
 from sessionkit.work.workspace import Workspace, locked

@@ -32,7 +32,8 @@ from sessionkit.git.refs import HEADS
 from sessionkit.git.repository import Repository
 from sessionkit.local.clone import locate
 from sessionkit.local.files import whole_files
-from sessionkit.work.sessions import Request, log_line, start
+from sessionkit.work.notes import log_line
+from sessionkit.work.sessions import Request, start
 from sessionkit.work.workspace import Workspace, locked
 
 _LOGS_KEPT = 20  # Streams.

@@ -19,9 +19,8 @@ from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.commands import (
     WEAKENED,
     checkers_due,
-    checkers_to_prove,
     checks_due,
-    checks_to_prove,
+    to_prove,
 )
 from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.stream import Stream
@@ -99,13 +98,12 @@ def judge(
 def _proofs(change: Change, facts: Facts, progress: Progress | None) -> Iterator[Proof | None]:
     """Of what is green. A stream that has landed on another protected branch was proved there."""
     green, policy = {each.command for each in facts.results if each.is_green}, facts.policy
-    due = [(each, checks_to_prove(policy, each)) for each in facts.active if each.name not in facts.backports]
-    for stream, checks in due:
-        if checks and green.issuperset(checks) and not _has_landed_elsewhere(change, policy, stream):
-            yield prove(change, facts, stream, checks, progress=progress)
-    if not any(checks for _, checks in due) and not facts.coverage.reverted:
-        checkers = [each for each in checkers_to_prove(policy, facts.changed) if each in green]
-        yield prove(change, facts, None, checkers, progress=progress)
+    streams = [each for each in facts.active if each.name not in facts.backports]
+    for stream, due in to_prove(policy, streams, facts.changed):
+        if stream and green.issuperset(due) and not _has_landed_elsewhere(change, policy, stream):
+            yield prove(change, facts, stream, due, progress=progress)
+        elif not stream and not facts.coverage.reverted:
+            yield prove(change, facts, None, [each for each in due if each in green], progress=progress)
 
 
 def _has_landed_elsewhere(change: Change, policy: Policy, stream: Stream) -> bool:

@@ -18,9 +18,8 @@ from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.commands import (
     WEAKENED,
-    checkers_to_prove,
     checks_due,
-    checks_to_prove,
+    to_prove,
     waived,
 )
 from sessionkit.discipline.verdict import Verdict, on_a_green_contract, verdict_on
@@ -116,12 +115,9 @@ def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verd
         e.old == ABSENT and path not in workspace.change.edits for path, e in uncommitted.items()
     ):
         remember_failures(repo, results, workspace.head, policy.setup)
-    facts = facts_about(workspace, stream)
-    due = (checks_to_prove(policy, stream) if stream else []) or checkers_to_prove(policy, edits)
-    is_green = due and all(each.is_green for each in results if each.command in due)
-    proof = None
-    if is_green and set(due) <= set(commands):
-        owner = stream if due[0].stream else None
+    [(owner, due)], proof = to_prove(policy, [stream], edits), None
+    if {each.command for each in results if each.is_green}.issuperset(due):
+        facts = facts_about(workspace, stream)
         proof = prove(workspace.change, facts, owner, due, uncommitted=uncommitted, progress=progress)
     found = Facts(
         policy=policy,

@@ -1,6 +1,6 @@
 """What the checks are seen to do before a validator looks. The gate takes nobody's word for it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
@@ -19,9 +19,9 @@ from sessionkit.discipline.rules import RULES, problems_in
 from sessionkit.discipline.rules.commands import (
     UNEARNED,
     WEAKENED,
-    checkers_to_prove,
     checks_due,
     checks_to_prove,
+    to_prove,
     waived,
 )
 from sessionkit.discipline.stream import Stream
@@ -67,8 +67,7 @@ def observations(
     seen = {each.run: each for each in claims.sealed.observed} if claims and is_standing else {}
     for run, result in last_results(repo, commands, workspace.head, policy.setup).items():
         seen[run] = replace(seen.get(run, Observation(run)), passes=result.is_green)
-    due = checks_to_prove(policy, stream) or checkers_to_prove(policy, paths)
-    owner = stream if due and due[0].stream else None
+    [(owner, due)] = to_prove(policy, [stream], paths)
     proof = prove(workspace.change, facts_about(workspace, stream), owner, due, runs=False) if due else None
     for result in proof.results if proof else ():
         run, doubt = result.command.run, proof and proof.doubt
@@ -80,20 +79,20 @@ def observations(
     return tuple(each for each in seen.values() if each.run in checks or each != Observation(each.run, True))
 
 
-def known_to_fail(workspace: Workspace, stream: Stream) -> list[Problem]:
+def known_to_fail(policy: Policy, stream: Stream, observed: Iterable[Observation]) -> list[Problem]:
     """Why the merge gate will refuse, as far as that has been seen."""
-    seen = {each.run: each for each in observations(workspace, stream)}
+    seen = {each.run: each for each in observed}
     red = [
         Result(each, "failed", remembered=True)
-        for each in checks_due(stream) + checkers_of(workspace.policy, stream, None)
+        for each in checks_due(stream) + checkers_of(policy, stream, None)
         if each.run in seen and seen[each.run].passes is False
     ]
     without = [
         Result(each, "passed" if each.run in seen and seen[each.run].passes_without else "failed")
-        for each in checks_to_prove(workspace.policy, stream)
+        for each in checks_to_prove(policy, stream)
     ]
     proof = Proof(tuple(without), next((each.doubt for each in seen.values() if each.doubt), ""))
-    facts = Facts(policy=workspace.policy, results=tuple(red), proofs=(proof,) if without else ())
+    facts = Facts(policy=policy, results=tuple(red), proofs=(proof,) if without else ())
     return errors_in(problems_in(facts))
 
 

@@ -1,7 +1,7 @@
-"""Opening a session, logging in it, and ending it without a handoff."""
+"""Which stream and session a command works in, and opening the session."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -11,18 +11,15 @@ from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Contract, Handoff
-from sessionkit.discipline.ledger import Ending, Line, Note, Opening
+from sessionkit.discipline.ledger import Ending, Opening
 from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
-from sessionkit.discipline.next_steps import ANSWER_THIS, TITLE, next_step
+from sessionkit.discipline.next_steps import TITLE, next_step
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.scope import questions_from, tasks_left
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.discipline.wording import count
-from sessionkit.git.history import count_commits
-from sessionkit.git.work_tree import status_of
 from sessionkit.work.actor import sessions_here
 from sessionkit.work.changeset import Changeset, Written, compare_with_claims, random_id
 from sessionkit.work.contracts import numbered_checks, tried
+from sessionkit.work.endings import cushion_for
 from sessionkit.work.streams import begin, followed_stream, is_cut_from, title_from
 from sessionkit.work.workspace import Workspace
 
@@ -174,92 +171,6 @@ def open_session(
     return changeset.open(opening, mode, name)
 
 
-def note(
-    workspace: Workspace, text: str, kind: str = "note", why: str | None = None, corrects: str | None = None
-) -> Note:
-    """A line to log."""
-    if corrects and all(line.id != corrects for line in workspace.stream.lines):
-        raise SessionkitError(
-            f"{workspace.stream.name} has no ledger line {corrects}. To see their ids:",
-            Cure("sessionkit log"),
-        )
-    return Note(text=text, kind="correction" if corrects else kind, why=why, corrects=corrects)
-
-
-def tell(workspace: Workspace, notes: Sequence[Note]) -> Written:
-    """Commits them at once, outside any session, which is where the other side looks."""
-    changeset = Changeset(workspace, workspace.stream)
-    for each in notes:
-        changeset.log(each)
-    return changeset.commit(count(len(notes), notes[0].kind))
-
-
-def tick(workspace: Workspace, numbers: Sequence[int]) -> Written:
-    """The lines wait for the next handoff."""
-    changeset = Changeset(workspace, workspace.stream)
-    plan, left = position(changeset.stream).plan, tasks_left(changeset.stream)
-    tasks = plan.tasks if plan else ()
-    for number in dict.fromkeys(numbers):
-        if not 0 < number <= len(tasks):
-            raise SessionkitError(f"There is no task {number}: the plan has {count(len(tasks), 'task')}.")
-        if number in left:
-            changeset.log(Note(kind="task", text=left[number]), workspace.session)
-    return changeset.keep_pending()
-
-
-def log_line(workspace: Workspace, line: Line, session: Session | None = None) -> Line:
-    """In the given session, or else in the caller's if there is one."""
-    changeset = Changeset(workspace, workspace.stream)
-    logged = changeset.log(line, session or workspace.session)
-    changeset.keep_pending(changeset.check())
-    return logged
-
-
-def end(workspace: Workspace, next: str | None = None, session: str | None = None) -> Written:
-    """Ends the caller's session, or the named one. With none, it commits the lines that are waiting."""
-    changeset = Changeset(workspace, workspace.stream)
-    ended = workspace.stream.session(session) if session else workspace.session
-    if session and (ended is None or not ended.is_open):
-        raise SessionkitError(
-            f"{workspace.stream.name} has no open session {session}. To see its sessions:",
-            Cure("sessionkit log"),
-        )
-    if ended is None:
-        if next:
-            changeset.log(Ending(next=next, head=workspace.head, branch=workspace.branch))
-        return changeset.commit("Record notes")
-    if ended in workspace.actor.sessions_on(workspace.stream):
-        changeset.log(Ending(next=next, head=workspace.head, branch=workspace.branch), ended)
-    else:
-        line = cushion_for(
-            workspace, changeset.stream, ended, f"Nobody closed this session, so {workspace.actor.email} did."
-        )
-        changeset.log(replace(line, next=next or line.next), ended)
-    return changeset.commit(f"End {workspace.policy.word_for(ended.mode)}")
-
-
-def cushion(workspace: Workspace, session: Session, why: str) -> Line:
-    """End a session that nobody closed, with a *cushion*: a line that says what was in flight. It waits."""
-    changeset = Changeset(workspace, workspace.stream)
-    line = changeset.log(cushion_for(workspace, changeset.stream, session, why), session)
-    changeset.keep_pending()
-    return line
-
-
-def cushion_for(workspace: Workspace, stream: Stream, session: Session, why: str) -> Ending:
-    """In the session's own name: whoever notices it has not taken part in it."""
-    asked = questions_from(stream, session)
-    if asked:  # It did not break off.
-        step = f"{ANSWER_THIS} {' '.join(asked)}"
-        return Ending(by=session.opening.by, next=step, head=workspace.head, branch=workspace.branch)
-    return Ending(
-        by=session.opening.by,
-        cushion=f"{why} {_in_flight(workspace, session)}",
-        head=workspace.head,
-        branch=workspace.branch,
-    )
-
-
 def start(workspace: Workspace, request: Request) -> Written:
     changeset = changeset_for(workspace, request)
     mode = request.mode or _next_mode(changeset, request)
@@ -390,16 +301,4 @@ def _contract(changeset: Changeset, session: str, mode: Mode, request: Request) 
     contract = Contract(stream=changeset.stream.name, session=session, checks=checks)
     return changeset.add_contract(
         tried(changeset, contract, request.progress) if request.runs_checks else contract
-    )
-
-
-def _in_flight(workspace: Workspace, session: Session) -> str:
-    notes = sum(isinstance(line, Note) for line in session.lines)
-    opened_at = session.opening.head and workspace.repo.commit(session.opening.head)
-    commits = count_commits(workspace.repo, workspace.head, [opened_at]) if opened_at else 0
-    files = len(status_of(workspace.repo).uncommitted)
-    counts = {"note": notes, "commit": commits, "uncommitted file": files}
-    parts = [count(number, noun) for noun, number in counts.items() if number]
-    return (
-        f"In flight: {workspace.policy.word_for(session.mode)}{', with ' if parts else ''}{', '.join(parts)}."
     )

@@ -11,7 +11,7 @@ from sessionkit.audit.metrics import Cohort, report_on
 from sessionkit.audit.statistics import Share
 from sessionkit.discipline.ledger import Receipt, Tokens
 from sessionkit.git.repository import Repository
-from sessionkit.work.sessions import log_line
+from sessionkit.work.notes import log_line
 from sessionkit.work.workspace import Workspace
 from tests.audit.landings import direct, hotfix, land, review
 from tests.team import PLAN

@@ -1,6 +1,6 @@
 """Rules about checkers and contracts: which must run, and what a red one means."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from sessionkit.discipline.cures import Cure, Phrase, verbatim
 from sessionkit.discipline.facts import Command, Facts, Proof, Result
@@ -47,13 +47,19 @@ def checks_to_prove(policy: Policy, stream: Stream) -> list[Command]:
     return [each for each in checks_due(stream) if each.run in red_before(stream)]
 
 
-def checkers_to_prove(policy: Policy, paths: Collection[str]) -> list[Command]:
-    """For a change that has no such checks."""
-    marked = [
-        each for each in policy.checkers if each.tests and any(matches(each.paths, path) for path in paths)
+def to_prove(
+    policy: Policy, streams: Iterable[Stream | None], paths: Collection[str]
+) -> list[tuple[Stream | None, list[Command]]]:
+    """What must fail without a change: its streams' checks or, where they have none, its tests' checkers."""
+    due: list[tuple[Stream | None, list[Command]]] = [
+        (each, checks) for each in streams if each and (checks := checks_to_prove(policy, each))
     ]
-    has_tests = marked and any(map(policy.is_test, paths))
-    return [Command(each.name, each.run, each.timeout) for each in marked if has_tests]
+    checkers = [
+        Command(each.name, each.run, each.timeout)
+        for each in policy.checkers
+        if each.tests and any(matches(each.paths, path) for path in paths) and any(map(policy.is_test, paths))
+    ]
+    return due or [(None, checkers)]
 
 
 def state_words(stream: Stream | None, seen: Observation) -> str:
