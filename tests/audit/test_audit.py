@@ -1,5 +1,9 @@
+import json
 import random
+import shlex
 import shutil
+import sys
+from unittest.mock import ANY
 
 import pytest
 
@@ -467,7 +471,7 @@ def test_a_wrong_range_is_named(team, span):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
-def test_any_mix_of_landings_blames_the_bypasses_and_nothing_else(team, seed, monkeypatch):
+def test_any_mix_of_landings_blames_the_bypasses_and_nothing_else(team, seed):
     chance, builder = random.Random(seed), team.found(BOT_POLICY)
     lines = [f"line {number}" for number in chance.sample(range(2, 40, 3), 12)]
     names = [f"fix{number}" for number in range(4)]
@@ -496,10 +500,21 @@ def test_any_mix_of_landings_blames_the_bypasses_and_nothing_else(team, seed, mo
     assert outcomes(builder) == expected
     assert blamed(builder) == bypasses
     assert audited(builder) == cold
-    shutil.rmtree(builder.path / ".git/sessionkit/cache")
-    for name in ("_STRETCH", "_LAST_STRETCH"):
-        monkeypatch.setattr(f"sessionkit.audit.trail.{name}", 2)
-    assert audited(builder) == cold
+    report = builder.run("report", "--format", "json").json
+    for stretch, cores in ((1, 2), (2, 2), (3, 2), (2, 1)):
+        assert in_parts(builder, "audit", stretch, cores) == cold
+        assert in_parts(builder, "report", stretch, cores) == report | {"generated_at": ANY}
+
+
+def in_parts(clone, command, stretch, cores):
+    """With no cache, and a history that is long for its stretches. A test's own process may not fork."""
+    shutil.rmtree(clone.path / ".git/sessionkit/cache")
+    script = (
+        "import os, sys; from sessionkit.audit import trail; from sessionkit.cli.main import main; "
+        f"trail._STRETCH = trail._LAST_STRETCH = {stretch}; os.sched_getaffinity = lambda _: range({cores}); "
+        "sys.exit(main())"
+    )
+    return json.loads(clone.shell(shlex.join([sys.executable, "-c", script, command, "--format=json"])).out)
 
 
 def test_the_trail_tells_the_gate_what_git_would(team):
