@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TextIO
 
 from msgspec import Struct
@@ -13,7 +13,7 @@ from sessionkit.brief.lessons import with_reason
 from sessionkit.brief.log import line_words
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Claims, Findings, Work
-from sessionkit.discipline.ledger import Turn
+from sessionkit.discipline.ledger import Refusal, Turn
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import checks_of, claimed, questions_from, users_decisions
@@ -66,7 +66,7 @@ class Narrator:
 
 
 def story_of(stream: Stream) -> dict[str, list[str]]:
-    """What was built, found and decided."""
+    """What was built, found, asked and decided."""
     edits, claims = claimed(stream).values(), stream.handoffs_of(Claims)
     size = (
         f"{count(sum(edit.lines for edit in edits), 'line')} in {some_of([edit.path for edit in edits], 5)}"
@@ -81,8 +81,20 @@ def story_of(stream: Stream) -> dict[str, list[str]]:
             f"{lens}: {each.words}" if (lens := stream.session_of(each.review).opening.lens) else each.words
             for each in exchanges_in(stream)
         ],
+        "asked": list(_questions(stream)),
         "decided": [with_reason(each.what, each.why) for each in dict.fromkeys(choices)],
     }
+
+
+def _questions(stream: Stream) -> Iterator[str]:
+    """Those with which one role refused another's handoff. The user's answers are decisions."""
+    answers = {
+        " ".join(each.question.split()): each.answer
+        for handoff in stream.handoffs
+        for each in handoff.answers
+    }
+    for question in dict.fromkeys(each for line in stream.lines_of(Refusal) for each in line.questions):
+        yield f"{question}\n{answers.get(' '.join(question.split()), 'Not answered.')}"
 
 
 def plan_lines(stream: Stream) -> list[str]:

@@ -238,6 +238,23 @@ def test_a_setback_goes_where_the_laws_send_it(team, roles, expected, told):
     assert order(builder) == expected and told[1] in left(builder, told[0])
 
 
+def test_the_story_has_the_question_that_one_lens_asked_by_refusing(team):
+    builder = team.found(LENSES)
+    asking = (
+        "if [ $SESSIONKIT_LENS = speed ]; then sessionkit refuse --question 'How many tries?'; else {}; fi"
+    )
+    answering = (
+        "echo '{summary: Uploads are retried., does: [It tries three times.], does_not: [], scope: Uploads alone., "
+        "answers: [{question: How many tries?, answer: Three.}]}' | sessionkit handoff --file -"
+    )
+    roles = {
+        "validation": [asking.format(ROLES["validation"]), ROLES["validation"]],
+        "execution": [ROLES["execution"], answering],
+    }
+    story = builder.run("run", REQUEST, *agent(builder, **roles), "--format", "json").json
+    assert story["asked"] == ["How many tries?\nThree."]
+
+
 @slow
 def test_the_round_limit_stops_it_and_so_does_work_that_stays_red(team):
     builder = team.found(POLICY_2)
