@@ -10,7 +10,7 @@ from sessionkit.brief.overview import Overview
 from sessionkit.discipline.cures import NO_COMMAND, Cure, Phrase
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, answering, handed_on
+from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, PUSH, PUSH_THE_WORK, answering, reviewing
 from sessionkit.discipline.scope import checks_of, open_questions
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import some_of
@@ -89,6 +89,8 @@ def for_focus(overview: Overview, focus: Focus, unclaimed: list[str], is_pushed:
         return action
     if focus.reason == "waiting":
         return _waiting(overview, card, is_pushed)
+    if _goes_to_a_forge(overview, card):
+        return Action("tool", PUSH_THE_WORK, PUSH)
     if review := _review_of(overview, card):
         return Action("analytical", "Read the diff in your editor, and type your findings into it:", review)
     action = in_session(card.stream, card.session) if card.session else _to_open(overview, card)
@@ -122,11 +124,9 @@ def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
     if card.question and overview.person(card.question.by) != overview.me:
         answer = Cure("sessionkit note --push", Phrase("your answer"))
         return Action("conversational", f"Answer {card.question.by}:", _from_here(overview, card, answer))
-    text = f"Ask {' and '.join(card.turn) or 'a reviewer'} to run `sessionkit brief`."
+    text = f"Ask {' and '.join(card.turn) or 'a reviewer'} to {_taking_it_up(overview, card)}."
     if card.is_here and not is_pushed:
-        return Action(
-            "waiting", f"{text} They see this once you have pushed:", Cure("git push -u origin HEAD")
-        )
+        return Action("waiting", f"{text} They see this once you have pushed:", PUSH)
     is_person = (
         overview.workspace.actor.context is None
         and overview.workspace.policy.fresh_context.validator == "session"
@@ -136,12 +136,21 @@ def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
     return Action("waiting", text)
 
 
+def _taking_it_up(overview: Overview, card: Card) -> str:
+    workspace = overview.workspace
+    branch = card.ref.branch if card.ref else workspace.branch if workspace.is_shared else None
+    if not (branch and card.step.command.runs("accept") and workspace.takes_shortcuts):
+        return "run `sessionkit brief`"
+    return (
+        "approve its pull request"
+        if workspace.policy.forge.reviews
+        else f"run `{reviewing(card.step, branch)}`"
+    )
+
+
 def _for_others(overview: Overview, card: Card) -> Action | None:
     """For an agent that is not to take the next step itself."""
-    workspace = overview.workspace
-    if card.is_damaged or card.session or not card.is_here:
-        return None
-    step = handed_on(workspace.policy, card.stream, workspace.actor.context, always=overview.is_orchestrator)
+    step = card.handed_on
     if step and step.command.runs("run") and (asked := open_questions(card.stream)):
         answer = step.command.plus("--answer", Phrase("what the user says"))
         return Action("conversational", f"Ask the user: {asked[0].text}", answer)
@@ -154,13 +163,22 @@ def _for_others(overview: Overview, card: Card) -> Action | None:
     )
 
 
+def _goes_to_a_forge(overview: Overview, card: Card) -> bool:
+    """Whether a pull request will stand in for the claims that are due."""
+    workspace = overview.workspace
+    is_due = (
+        card.is_here and card.step.mode == "execution" and card.step.command == CLAIM and not card.session
+    )
+    return is_due and workspace.policy.forge.reviews and workspace.is_shared and workspace.takes_shortcuts
+
+
 def _review_of(overview: Overview, card: Card) -> Cure | None:
     """For a person whose turn it is to validate another branch."""
     workspace, ref = overview.workspace, card.ref
     is_due = card.step.command.runs("accept") and not card.session and not card.is_here
     if not (is_due and ref and workspace.takes_shortcuts):
         return None
-    review = Cure("sessionkit review", ref.branch, *card.step.command.words[len(ACCEPT.words) :])
+    review = reviewing(card.step, ref.branch)
     return review if _is_implied(overview, card) else review.plus("--stream", card.stream.name)
 
 

@@ -11,7 +11,7 @@ from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.next_steps import NextStep, next_step
+from sessionkit.discipline.next_steps import NextStep, handed_on, next_step
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.refs import Ref
@@ -30,6 +30,7 @@ class Card(Struct, frozen=True, kw_only=True):
     session: Session | None  # The reader's own, if it is open.
     turn: tuple[str, ...]  # Empty where any validator will do.
     is_mine: bool
+    handed_on: NextStep | None  # In place of `step`, for an agent that must leave it to another.
 
     @property
     def mode(self) -> Mode | None:
@@ -62,6 +63,7 @@ def card_of(overview: Overview, unlanded: Unlanded) -> Card:
         is_mine = (not turn or overview.me in turn) and overview.may_validate(stream)
     else:
         is_mine = overview.me in turn
+    workspace, is_free = overview.workspace, unlanded.is_here and not session and step is not _BROKEN
     return Card(
         stream=stream,
         is_here=unlanded.is_here,
@@ -73,6 +75,11 @@ def card_of(overview: Overview, unlanded: Unlanded) -> Card:
         session=session,
         turn=turn,
         is_mine=is_mine or session is not None,
+        handed_on=handed_on(
+            workspace.policy, stream, workspace.actor.context, always=overview.is_orchestrator
+        )
+        if is_free
+        else None,
     )
 
 

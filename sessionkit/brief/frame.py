@@ -33,7 +33,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import BEGIN, CANNOT_MERGE, CLAIM, short_name
+from sessionkit.discipline.next_steps import BEGIN, CANNOT_MERGE, CLAIM, PUSH, short_name
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.scope import checks_of, dropped_or_weakened
@@ -188,7 +188,7 @@ def card_data(policy: Policy, card: Card) -> dict[str, Any]:
         "role": mode and MODES[mode].role,
         "outcome": OUTCOMES[mode] if mode else f"the change, landed on {header.target}",
         "turn": card.turn,
-        "is_your_turn": card.is_mine and not card.blockers,
+        "is_your_turn": card.is_mine and not (card.blockers or card.handed_on),
         "deadline": card.timing.deadline,
         "priority": card.timing.priority,
         "waits_for": card.blockers,
@@ -217,9 +217,7 @@ def _direction(
             and not workspace.actor.context
             and as_it_can_be_done(overview, action) == action
         ):
-            action = Action(
-                "tool", "When it is ready, push it and open a pull request:", Cure("git push -u origin HEAD")
-            )
+            action = Action("tool", "When it is ready, push it and open a pull request:", PUSH)
     else:
         landed = "".join(f"{stream.name} has landed. " for stream in overview.landed_from_here[:1])
         why = f"{landed}No stream waits for you."

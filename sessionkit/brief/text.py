@@ -58,6 +58,8 @@ def frame_text(policy: Policy, found: Frame, *, is_full: bool = False, room: int
 
 def turn_words(card: Card) -> str:
     role = MODES[card.mode].role if card.mode else None
+    if card.is_mine and card.handed_on:
+        return f"It is the turn of a fresh agent, as its {role}."
     if card.is_mine:
         return f"It is your turn, as its {role}." if role else "It is yours to merge."
     who = " and ".join(card.turn)

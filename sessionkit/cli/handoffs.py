@@ -68,7 +68,7 @@ def run_handoff(args: argparse.Namespace) -> int:
         problems = [
             placed_in_draft(problem, content, path, args.command_line) for problem in refusal.problems
         ]
-        raise Refused(problems, f"The {kind} was not sealed. Your draft is kept.") from None
+        raise Refused(problems, f"Could not seal the {kind}. Your draft is kept.") from None
     kept.discard()
     return status
 

@@ -14,7 +14,15 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Findings
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import CANNOT_MERGE, CLAIM, NextStep, handed_on, next_step
+from sessionkit.discipline.next_steps import (
+    CANNOT_MERGE,
+    CLAIM,
+    NextStep,
+    for_a_person,
+    handed_on,
+    next_step,
+    reviewing,
+)
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.wording import some_of
 from sessionkit.hooks.routes import lapsed
@@ -117,15 +125,13 @@ def _next_step(workspace: Workspace, written: Written) -> NextStep:
         )
     if isinstance(workspace, Visit) and step.command.runs("claim"):
         return step._replace(advice="Its author commits the fixes, and answers:")
-    is_shared = branch and workspace.branches.remotes and not workspace.policy.protects(branch)
-    if step.command.runs("accept") and is_shared and workspace.takes_shortcuts:
-        claims = position(written.stream).claims
-        whom = " or ".join(claims.reviewers if claims else ()) or "a reviewer"
-        advice = f"{'Ask' if isinstance(workspace, Visit) else 'Push it, and ask'} {whom} to run:"
-        return step._replace(
-            advice=advice, command=Cure("sessionkit review", str(branch), *step.command.words[3:])
-        )
-    return step
+    if not (branch and workspace.is_shared and workspace.takes_shortcuts):
+        return step
+    claims = position(written.stream).claims
+    whom = " or ".join(claims.reviewers if claims else ()) or "a reviewer"
+    if isinstance(workspace, Visit) and step.command.runs("accept"):
+        return step._replace(advice=f"Ask {whom} to run:", command=reviewing(step, branch))
+    return for_a_person(workspace.policy, step, branch, whom)
 
 
 def already_done(args: argparse.Namespace) -> int:

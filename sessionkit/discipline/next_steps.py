@@ -13,12 +13,14 @@ from sessionkit.discipline.stream import Session, Stream
 
 CLAIM = Cure("sessionkit claim", Phrase("what you changed and why"))
 ACCEPT = Cure("sessionkit accept", Phrase("what you examined"))
+PUSH = Cure("git push -u origin HEAD")
 FAN_IN = Cure("sessionkit handoff --fan-in")
 TITLE = ("--title", Phrase("what the work is"))
 BEGIN = Cure("sessionkit start", *TITLE)
 ALREADY_WRITTEN = ("--reason", Phrase("The work is already written."))
 CANNOT_MERGE = "is validated, and cannot merge"
 ANSWER_THIS = "Answer this, with `sessionkit note --kind decision`:"
+PUSH_THE_WORK = "Commit the work, then push it and open a pull request:"
 PLAN_LATE = "Your commits stay as they are. Write the plan now (it is marked as late), then claim:"
 
 
@@ -93,6 +95,22 @@ def handed_on(
         return step._replace(advice="That takes another person. Tell the user, who asks one to run:")
     advice = "That is for a fresh context. A subagent stops here, and the main agent hands it on:"
     return step._replace(advice=advice, command=Cure("sessionkit run"))
+
+
+def for_a_person(policy: Policy, step: NextStep, branch: str, whom: str) -> NextStep:
+    """On a branch that others will fetch, a forge or `review` spares them some of the commands."""
+    if policy.forge.reviews and step.mode == "execution" and step.command == CLAIM:
+        return step._replace(advice=PUSH_THE_WORK, command=PUSH)
+    if not step.command.runs("accept"):
+        return step
+    if policy.forge.reviews:
+        return step._replace(advice=f"Push it, and ask {whom} to approve its pull request:", command=PUSH)
+    return step._replace(advice=f"Push it, and ask {whom} to run:", command=reviewing(step, branch))
+
+
+def reviewing(step: NextStep, branch: str) -> Cure:
+    """In place of the step's `accept`, from any checkout."""
+    return Cure("sessionkit review", branch, *step.command.words[len(ACCEPT.words) :])
 
 
 def going_back(policy: Policy, mode: Mode, reason: str) -> Cure:

@@ -85,6 +85,11 @@ class Workspace(Branch):
         """Whether to advise `review` and `--dispute`. Agents need their sessions, and 0.1.0 has neither."""
         return not self.actor.context and self.policy.may_write("at")
 
+    @property
+    def is_shared(self) -> bool:
+        """Whether the branch is one that gets pushed for others to look at."""
+        return bool(self.branch and self.branches.remotes and not self.policy.protects(self.branch))
+
     def amend_if_possible(self) -> None:
         """Have the records put into the last commit, if that is the actor's own work and was never pushed."""
         last = self.change.commits[-1] if self.change.commits and self.commits else None

@@ -81,3 +81,29 @@ def test_the_next_command_works(team, story, reader):
         person.run("handoff", "--template")
     else:
         person.paste(command)
+
+
+@pytest.mark.parametrize(
+    ("forge", "asked"),
+    [("", "sessionkit review work"), ("forge: {reviews: true}", "approve its pull request")],
+)
+def test_claim_and_the_brief_ask_the_same_of_a_reviewer(team, forge, asked):
+    builder = team.found(PEOPLE + forge).branch("work")
+    STEPS["edit"](builder)
+    assert asked in STEPS["claim"](builder).text
+    assert asked in builder.run("brief").text
+
+
+@pytest.mark.parametrize("is_on_a_forge", [True, False])
+def test_a_planned_pull_request_needs_no_claim(team, is_on_a_forge):
+    builder = team.found(PEOPLE + "forge: {reviews: true}" * is_on_a_forge).branch("work")
+    for said in (builder.plan().text, builder.run("brief").text):
+        assert ("open a pull request" in said) == is_on_a_forge
+
+
+@pytest.mark.parametrize(("context", "whose"), [("one", "the turn of a fresh agent"), ("two", "your turn")])
+def test_an_agent_that_must_hand_on_is_not_told_that_it_is_its_turn(team, context, whose):
+    planner = team.found(POLICY_2).branch("work").acting_as(SESSIONKIT_CONTEXT="one")
+    planner.plan()
+    said = planner.acting_as(SESSIONKIT_CONTEXT=context).run("brief").text
+    assert f"It is {whose}, as its builder" in said and ("your turn" in said) == (context == "two")
