@@ -39,7 +39,8 @@ class Audit(Struct, frozen=True, kw_only=True):
 
     @property
     def counts(self) -> Mapping[Outcome, int]:
-        return {name: sum(each.outcome == name for each in self.landings) for name in OUTCOMES}
+        outcomes = [each.ruling.outcome for each in self.landings]
+        return {name: outcomes.count(name) for name in OUTCOMES}
 
 
 def audit(

@@ -10,7 +10,6 @@ from datetime import UTC, datetime
 from functools import partial
 
 from msgspec import Struct, convert, to_builtins
-from msgspec.structs import replace
 
 from sessionkit.audit.landings import Group, landings_from
 from sessionkit.audit.rulings import Outcome, Ruling, gate_version, word_for
@@ -30,7 +29,7 @@ from sessionkit.store.merges import landings_on
 _LAST_SECOND = 253402300799  # A commit may claim any time, and datetime stops at the year 9999.
 
 
-class Landing(Struct, frozen=True, kw_only=True, array_like=True):
+class Landing(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
     ruling: Ruling
     base: str | None
     head: str
@@ -54,7 +53,7 @@ class Landing(Struct, frozen=True, kw_only=True, array_like=True):
         return word_for(self.outcome, self.ruling.skipped)
 
 
-class Leg(Struct, frozen=True, array_like=True):
+class Leg(Struct, frozen=True, array_like=True, gc=False):
     """The `length` commits of the branch's line that end with `head`. Most legs are one landing."""
 
     head: str
@@ -139,7 +138,7 @@ class _Earlier:
 
     def keep(self, legs: list[Leg]) -> None:
         lasting = [
-            replace(leg, summaries={})
+            Leg(leg.head, leg.length, leg.landings, {})
             for leg in legs
             if all(each.ruling.is_lasting and each.outcome != "unrecorded" for each in leg.landings)
         ]

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cache, partial
 from typing import TextIO
 
 from sessionkit.audit.audit import OUTCOMES, Audit
 from sessionkit.audit.legs import Landing
+from sessionkit.audit.rulings import Outcome
 from sessionkit.brief.overview import Unreviewed
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.next_steps import review_command
@@ -90,15 +92,18 @@ def override_data(stream: str, override: Override) -> dict[str, object]:
 
 def audit_text(audit: Audit, out: TextIO) -> str:
     """Oldest first, so that the newest landings and the totals are what stays on the screen."""
+    policy, painted = audit.facts.policy, cache(partial(_painted, out))
     lines = [
-        line for each in reversed(audit.landings) for line in _landing_lines(audit.facts.policy, each, out)
+        line
+        for each in reversed(audit.landings)
+        for line in _landing_lines(policy, each, painted(each.outcome, each.word))
     ]
     if audit.unreviewed:
         lines += ["", paint(f"{count(len(audit.unreviewed), 'override')} to review:", "yellow", out)]
-        lines += [line for each in audit.unreviewed for line in _unreviewed_lines(audit.facts.policy, each)]
+        lines += [line for each in audit.unreviewed for line in _unreviewed_lines(policy, each)]
     lines += ["", totals(audit)]
     is_amiss = not all(each.ruling.is_lawful for each in audit.landings)
-    if audit.facts.policy.forge.reviews and is_amiss and not audit.trail.is_caught_up:
+    if policy.forge.reviews and is_amiss and not audit.trail.is_caught_up:
         lines.append(
             "Until it is recorded, a rebase merge looks like a bypass. Catch up: sessionkit record --missed"
         )
@@ -115,8 +120,8 @@ def totals(audit: Audit) -> str:
     where = one_line(f"{audit.branch} ({audit.span or audit.tip[:10]})")
     if not audit.landings:
         return f"Nothing landed on {where}."
-    ordered = sorted(audit.landings, key=lambda each: (OUTCOMES.index(each.outcome), each.word))
-    parts = [f"{number:,} {word}" for word, number in Counter(each.word for each in ordered).items()]
+    kinds = Counter((OUTCOMES.index(each.outcome), each.word) for each in audit.landings)
+    parts = [f"{number:,} {word}" for (_, word), number in sorted(kinds.items())]
     ending = "" if audit.counts["bypassed"] else " No bypass."
     return f"{count(len(audit.landings), 'landing')} on {where}: {', '.join(parts)}.{ending}"
 
@@ -157,10 +162,12 @@ def counting_on(out: TextIO) -> Iterator[Callable[[int], None]]:
             print(f"\r{'':40}\r", end="", file=out, flush=True)
 
 
-def _landing_lines(policy: Policy, landing: Landing, out: TextIO) -> Iterator[str]:
-    word = landing.word.ljust(10)
-    word = paint(word, _STYLES[landing.outcome], out) if landing.outcome in _STYLES else word
-    about = f"{landing.head[:10]}  {landing.at:%Y-%m-%d %H:%M}Z  {', '.join(landing.by)}  {landing.subject}"
+def _painted(out: TextIO, outcome: Outcome, word: str) -> str:
+    return paint(word.ljust(10), _STYLES[outcome], out) if outcome in _STYLES else word.ljust(10)
+
+
+def _landing_lines(policy: Policy, landing: Landing, word: str) -> Iterator[str]:
+    about = f"{landing.head[:10]}  {str(landing.at)[:16]}Z  {', '.join(landing.by)}  {landing.subject}"
     yield f"{word}  {one_line(about)}"
     said = remarks(policy, landing)
     said += [count(len(landing.commits), "commit")] if not landing.is_one_commit else []

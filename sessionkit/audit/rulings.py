@@ -34,7 +34,7 @@ class Breach(Struct, frozen=True):
     message: str
 
 
-class Ruling(Struct, frozen=True, kw_only=True, array_like=True):
+class Ruling(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
     outcome: Outcome
     streams: list[str]  # Those whose work or records came in.
     skipped: list[Mode]

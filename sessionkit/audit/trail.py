@@ -5,6 +5,7 @@ import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable
 from functools import cached_property, lru_cache, partial
+from itertools import chain
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -101,11 +102,8 @@ class Trail:
         self.catalogue = Catalogue(repo, self.branch, self.tip, self.records_tip)
         length = max(2 * _STRETCH, len(self.steps) // _PARTS)
         self.parts = [range(max(0, stop - length), stop) for stop in range(len(self.steps), 0, -length)]
-        self._starts = sorted(
-            start
-            for part in self.parts
-            for start in (part.start, *range(part.stop - _LAST_STRETCH, part.start, -_STRETCH))
-        )
+        starts = (range(part.stop - _LAST_STRETCH, part.start, -_STRETCH) for part in self.parts)
+        self._bounds = sorted(chain(*starts, (part.start for part in self.parts), [len(self.steps)]))
         self._stretch = lru_cache(_STRETCHES_KEPT)(partial(Stretch, self))
 
     def prepare_to_fork(self) -> None:
@@ -121,8 +119,8 @@ class Trail:
         return [self.link(place) for place in range(first, last + 1)]
 
     def stretch_at(self, place: int) -> "Stretch":
-        number = bisect_right(self._starts, place)
-        return self._stretch(*[*self._starts, len(self.steps)][number - 1 : number + 1])
+        number = bisect_right(self._bounds, place)
+        return self._stretch(self._bounds[number - 1], self._bounds[number])
 
     def recorded(self, link: Link) -> Landed | None:
         """The pull request on the records branch that ended with this commit."""

@@ -136,7 +136,7 @@ def hand_edited(repo: Repository, merge: Commit) -> list[str]:
     ]
 
 
-class Node(NamedTuple):
+class Node(Struct, frozen=True, gc=False):
     """`time` is the committer's, which a merge, a squash and a rebase all renew."""
 
     id: str
@@ -279,7 +279,7 @@ def edits_of_commits(
 
 def _nodes(repo: Repository, tip: str) -> dict[str, Node]:
     fields = "--format=%H%x00%P%x00%ae%x00%ce%x00%ct%x00%s"
-    listing = decode(run(repo, "rev-list", "--encoding=UTF-8", fields, tip, "--"))
+    listing = decode(run(repo, "rev-list", "--no-commit-header", "--encoding=UTF-8", fields, tip, "--"))
     rows = (line.split("\0", 5) for line in listing.split("\n") if "\0" in line)
     return {
         name: Node(name, tuple(parents.split()), author, committer, int(time or 0), subject)

@@ -15,13 +15,14 @@ _PATIENCE_SECONDS = 10  # For another command that is bringing the index up to d
 _FIRST_PAGE = 16  # All that most callers want.
 _TABLES = """
 PRAGMA synchronous = OFF;
+PRAGMA cache_size = -16000;
 CREATE TABLE IF NOT EXISTS state (label);
 CREATE TABLE IF NOT EXISTS postings (key, at, folder, detail, PRIMARY KEY (key, at, folder)) WITHOUT ROWID;
 """
 _PAGE = """
 SELECT at, folder, detail FROM postings WHERE key = ?1 {} ORDER BY at DESC, folder DESC LIMIT ?2 OFFSET ?3
 """
-# Keys are bytes, and a character that follows the last of the prefix ends its range.
+# A character that follows the last of the prefix ends its range.
 _OR_BELOW = "UNION SELECT at, folder, detail FROM postings WHERE key >= ?4 AND key < ?5"
 
 
@@ -52,12 +53,12 @@ class Postings:
         # In pages, since an open cursor would keep every other command from writing.
         given, size = 0, _FIRST_PAGE
         while rows := self._rows(_PAGE.format(_OR_BELOW if span else ""), _stored(key), size, given, *span):
-            yield from (Entry(*(each.decode("utf-8", "surrogatepass") for each in row)) for row in rows)
+            yield from (Entry(*map(_restored, row)) for row in rows)
             if len(rows) < size:
                 return
             given, size = given + size, size * 8
 
-    def _rows(self, query: str, *asked: bytes | int) -> list[tuple[bytes, ...]]:
+    def _rows(self, query: str, *asked: str | int) -> list[tuple[str, ...]]:
         """A damaged index is built again. Where none can be kept, it is built in memory."""
         for _ in range(2):
             try:
@@ -98,7 +99,7 @@ class Postings:
         database.executemany(
             "DELETE FROM postings WHERE folder = ?", ([_stored(each)] for each in stale or ())
         )
-        rows = sorted(
+        rows = (
             (_stored(key), _stored(at), _stored(folder), _stored(rest)) for key, (at, folder, rest) in added
         )
         database.executemany("INSERT OR REPLACE INTO postings VALUES (?, ?, ?, ?)", rows)
@@ -109,6 +110,10 @@ def _label_in(database: sqlite3.Connection) -> str | None:
     return next((label for (label,) in database.execute("SELECT label FROM state").fetchall()), None)
 
 
-def _stored(text: str) -> bytes:
-    """A path need not be UTF-8, which SQLite's text must be."""
-    return text.encode("utf-8", "surrogatepass")
+def _stored(text: str) -> str:
+    """A path need not be UTF-8, which SQLite's text must be. Blobs take far longer to hand to it."""
+    return text if text.isascii() else text.encode("utf-8", "surrogatepass").decode("latin-1")
+
+
+def _restored(text: str) -> str:
+    return text if text.isascii() else text.encode("latin-1").decode("utf-8", "surrogatepass")

@@ -25,7 +25,11 @@ _UNWRITABLE = re.compile("[\x00-\x1f\x7f\udc80-\udcff]|^\\s+$")
 def decode(cls: type[T], data: Mapping[str, Any], **more: object) -> T:
     """The record for data that has passed its schema. `more` gives the fields that the data does not hold."""
     layout = _layout(cast(type, cls))
-    values = {name: _decoded(inner, data[key]) for name, key, inner, _ in layout if key in data}
+    values = {
+        name: data[key] if type(data[key]) is str else _decoded(inner, data[key])
+        for name, key, inner, _ in layout
+        if key in data
+    }
     if cls is Fingerprint:
         values["path"] = _unescaped(values["path"])
     elif issubclass(cls, Typed):

@@ -20,20 +20,20 @@ from sessionkit.local.workers import side_by_side
 from sessionkit.store.schemas import schema_files
 from sessionkit.store.yaml_limits import MAX_BYTES, MAX_FAULTS, MAY_BE_MORE, TOO_LARGE, Fault, Unreadable
 
-# What a blob's content comes to, whatever its path: the data, its digest and the faults.
-_Reading = tuple[dict[str, Any] | None, str, Sequence[Fault]]
+# What a blob's content comes to, whatever its path: the data and the faults.
+_Reading = tuple[dict[str, Any] | None, Sequence[Fault]]
 
 _Batch = tuple[tuple[str, str], ...]  # Blobs with their schemas, which share an entry in the cache.
 _Job = tuple[_Batch, list[bytes | None]]
 _MANY = 200  # Files.
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False, check_circular=False)
 
 
 class Document(Struct, frozen=True):
-    """With any problem, `data` is None and `digest` is empty."""
+    """With any problem, `data` is None."""
 
     data: dict[str, Any] | None
     problems: tuple[Problem, ...]
-    digest: str
 
 
 def read_document(content: bytes, path: str, schema: str, repo: Repository | None = None) -> Document:
@@ -73,8 +73,7 @@ def read_blobs(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> dict[
 
 def digest_of(data: Mapping[str, Any]) -> str:
     """SHA-256, in hex, of the data as JSON with sorted keys and no spaces, in UTF-8 with no ASCII escapes."""
-    text = json.dumps(dict(data), sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-    return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+    return sha256(_CANONICAL.encode(dict(data)).encode("utf-8", "surrogatepass")).hexdigest()
 
 
 def record_digest(data: dict[str, Any]) -> str:
@@ -94,7 +93,7 @@ def read_start(path: str) -> bytes:
 
 def _read(content: bytes, schema: str) -> _Reading:
     if len(content) > MAX_BYTES:
-        return None, "", [TOO_LARGE]
+        return None, [TOO_LARGE]
     from sessionkit.store.validation import valid_data  # noqa: PLC0415
     from sessionkit.store.yaml_reader import parse  # noqa: PLC0415
 
@@ -105,8 +104,8 @@ def _read(content: bytes, schema: str) -> _Reading:
         if len(error.faults) > MAX_FAULTS:
             faults = faults[:MAX_FAULTS]
             faults.append((faults[-1][0], MAY_BE_MORE))
-        return None, "", faults
-    return data, record_digest(data), ()
+        return None, faults
+    return data, ()
 
 
 def _batches(wanted: Mapping[str, tuple[str, str]]) -> list[_Batch]:
@@ -136,7 +135,7 @@ def _read_batches(
 def _read_and_keep(kept: Cache, job: _Job) -> list[_Reading]:
     batch, contents = job
     readings: list[_Reading] = [
-        (None, "", [TOO_LARGE]) if content is None else _read(content, schema)
+        (None, [TOO_LARGE]) if content is None else _read(content, schema)
         for (_, schema), content in zip(batch, contents, strict=True)
     ]
     kept.put(_key(batch), readings)
@@ -144,13 +143,13 @@ def _read_and_keep(kept: Cache, job: _Job) -> list[_Reading]:
 
 
 def _document(reading: _Reading, path: str) -> Document:
-    data, digest, faults = reading
+    data, faults = reading
     if not faults:
-        return Document(data, (), digest)
+        return Document(data, ())
     fix = Cure("sessionkit check", f"./{path}" if path.startswith("-") and path != "-" else path)
     advice = "Correct it, then check it again:"
     problems = (Problem("invalid-record", text, fix, advice, path=path, line=line) for line, text in faults)
-    return Document(None, tuple(problems), "")
+    return Document(None, tuple(problems))
 
 
 def _unavailable(blob: str, wanted: Mapping[str, tuple[str, str]]) -> SessionkitError:

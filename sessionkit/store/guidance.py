@@ -124,9 +124,7 @@ def _read(file: str, path: str, schema: str, repo: Repository | None = None) -> 
 
 def _unreadable(path: str, message: str) -> Document:
     advice = "Correct that, then check again:"
-    return Document(
-        None, (Problem("invalid-record", message, Cure("sessionkit check"), advice, path=path),), ""
-    )
+    return Document(None, (Problem("invalid-record", message, Cure("sessionkit check"), advice, path=path),))
 
 
 def _advice(items: list[Any], source: str) -> Iterator[Advice]:

@@ -14,9 +14,10 @@ from sessionkit.git.objects import each_content
 from sessionkit.git.repository import Repository
 
 _WORTH_READING = re.compile(r"/(?:handoffs/(\d+)-([a-z]+)-[\w-]+|(?:ledger|changes)/[\w-]+)\.yaml$")
-_UNUSUAL = re.compile(rb"""event["']?: *["']?(?:override|drop|refuse|back)""")
+# A search that begins with a rare character is quicker, so these two look back for the rest.
+_UNUSUAL = re.compile(rb"""vent(?<=event)["']?: *["']?(?:override|drop|refuse|back)""")
+_TIME = re.compile(rb'"(?<=at: ")(\d{4}-[^"\n]*Z)"')
 _CORRECTION = re.compile(rb"""correction["']?(?:[,}]|$)""", re.M)
-_TIME = re.compile(rb'at: "(\d{4}-[^"\n]*Z)"')
 _SEALED_AT = re.compile(rb'\n  at: "(\d{4}-[^"\n]*Z)"')
 _PATH = re.compile(rb"""path: "?([^"'\\,\n]+)"?[,\n] +old""")
 _FINDINGS = re.compile(rb"\nfindings:(.*(?:\n[ -].*|\n$)*)", re.M)
@@ -44,14 +45,16 @@ class Outline(NamedTuple):
 
 def outlines(repo: Repository, files: dict[str, str]) -> Iterator[tuple[str, Outline | None]]:
     """Each stream's folder. With None, only parsing will tell. `files` are sorted by path."""
-    contents = each_content(repo, [object_id(files[path]) for path in filter(_WORTH_READING.search, files)])
+    names = {path: found.groups() for path in files if (found := _WORTH_READING.search(path))}
+    contents = each_content(repo, [object_id(files[path]) for path in names])
     for folder, paths in groupby(files, key=folder_of):
-        own = [(name, next(contents) or b"") for name in map(_WORTH_READING.search, paths) if name]
-        has_header = f"{folder}/stream.yaml" in files or any(b"\n  header:" in text for _, text in own)
-        yield (
-            folder,
-            _outline([(int(name[1] or 0), name[2], text) for name, text in own]) if has_header else None,
-        )
+        own = [
+            (int(names[path][0] or 0), names[path][1], next(contents) or b"")
+            for path in paths
+            if path in names
+        ]
+        has_header = f"{folder}/stream.yaml" in files or any(b"\n  header:" in text for _, _, text in own)
+        yield folder, _outline(own) if has_header else None
 
 
 def _outline(files: list[tuple[int, str | None, bytes]]) -> Outline | None:

@@ -12,7 +12,7 @@ from sessionkit.discipline.handoffs import Handoff
 from sessionkit.discipline.ledger import Joining, Line, Opening, Receipt, Seal
 from sessionkit.discipline.stream import Stream
 from sessionkit.store import codec
-from sessionkit.store.documents import Document, digest_of, read_document
+from sessionkit.store.documents import Document, digest_of, read_document, record_digest
 from sessionkit.store.format_2 import Parts, packed
 from sessionkit.store.schemas import SUFFIX, Schema, schema_at
 from sessionkit.store.streams import records_in
@@ -38,7 +38,7 @@ def encoded(record: Any, schema: str, format: int) -> Encoded:
             f"Format {format} has no `{field}`, so nothing was written. Leave that out. Or, once everyone "
             "has upgraded sessionkit, land `format: 2` in the policy."
         )
-    return Encoded(codec.decode(type(record), data, digest=document.digest), schema, data)
+    return Encoded(codec.decode(type(record), data, digest=record_digest(data)), schema, data)
 
 
 def unchecked(record: Any, schema: str) -> Encoded:

@@ -81,7 +81,8 @@ def read_streams(repo: Repository, files: Mapping[str, str]) -> list[Stream]:
     for path in sorted(files):
         by_folder.setdefault(folder_of(path), {})[path] = files[path]
     known = {folder: _IN_USE.get(tuple(own.items())) for folder, own in by_folder.items()}
-    documents = read_records(repo, {path: files[path] for path in files if not known[folder_of(path)]})
+    unread = {path: own[path] for folder, own in by_folder.items() if not known[folder] for path in own}
+    documents = read_records(repo, unread)
     streams = []
     for folder, own in by_folder.items():
         streams.append(known[folder] or assemble(folder, {path: documents[path] for path in own}))
@@ -108,7 +109,7 @@ def misplaced(path: str) -> Document:
         return _faulty(path, "A record must be a regular file, and this is a link.")
     fix = Cure("git rm -qf --", path).then(Cure("git commit -qm", "chore: remove a stray file", "--", path))
     message = f"This is not a record, and nothing else may be under {STREAMS}."
-    return Document(None, (Problem("invalid-record", message, fix, "Move it, or remove it:", path=path),), "")
+    return Document(None, (Problem("invalid-record", message, fix, "Move it, or remove it:", path=path),))
 
 
 def is_part_of(part: Stream, whole: Stream) -> bool:
@@ -152,17 +153,17 @@ def records_in(path: str, document: Document) -> list[Any]:
         return []
     name, _, later = (schema_of(path) or "").partition("+")
     if not later or document.data["format"] == 1:
-        return _decoded(name, document.data, document.digest, path)
+        return _decoded(name, document.data, path)
     header, contract, handoff, batches = unpacked(document.data)
     parts = [("stream", header), ("contract", contract), (document.data["kind"], handoff)]
     parts += [("ledger", batch) for batch in batches]
-    return [each for kind, data in parts if data for each in _decoded(kind, data, "", path)]
+    return [each for kind, data in parts if data for each in _decoded(kind, data, path)]
 
 
-def _decoded(kind: str, data: dict[str, Any], digest: str, path: str) -> list[Any]:
+def _decoded(kind: str, data: dict[str, Any], path: str) -> list[Any]:
     if kind == "ledger":
         return codec.decode_lines(data, path)
-    return [codec.decode(_TYPES[kind], data, digest=digest or record_digest(data), file=path)]
+    return [codec.decode(_TYPES[kind], data, digest=record_digest(data), file=path)]
 
 
 def _belonging(name: str, path: str, document: Document) -> Document:
@@ -181,7 +182,7 @@ def _belonging(name: str, path: str, document: Document) -> Document:
 
 
 def _faulty(path: str, message: str) -> Document:
-    return Document(None, (Problem("invalid-record", message, Cure("sessionkit check"), path=path),), "")
+    return Document(None, (Problem("invalid-record", message, Cure("sessionkit check"), path=path),))
 
 
 def is_from_a_newer_release(fault: Problem) -> bool:

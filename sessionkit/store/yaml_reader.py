@@ -243,15 +243,17 @@ class _Builder:
         mapping.keys = {}
         merged: list[Node] = []
         while type(event := self.next_event()) is not events.MappingEndEvent:
-            key, value = self.node(event, depth + 1), self.node(self.next_event(), depth + 1)
-            name = key.value
+            is_word = type(event) is events.ScalarEvent and not (event.style or event.anchor or event.ctag)
+            key = None if is_word else self.node(event, depth + 1)  # Most keys need no node.
+            name = key.value if key else event.value
+            value = self.node(self.next_event(), depth + 1)
             if type(name) is not str:
-                self.faults.append((key.line, COMPLEX_KEY))
-            elif name == "<<" and key.is_plain:
+                self.faults.append((event.start_mark.line + 1, COMPLEX_KEY))
+            elif name == "<<" and (key is None or key.is_plain):
                 merged += value.value if type(value.value) is list else [value]
             elif name in mapping.keys:
-                cause = f"duplicate key, first given on line {mapping.line_of(name)}."
-                self.faults.append((key.line, f"{shown(name)}: {cause} Keep one, or join the two."))
+                cause = f"{shown(name)}: duplicate key, first given on line {mapping.line_of(name)}."
+                self.faults.append((event.start_mark.line + 1, f"{cause} Keep one, or join the two."))
             else:
                 mapping.value[name], mapping.keys[name] = value, event
         for source in merged:

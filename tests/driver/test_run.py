@@ -244,8 +244,9 @@ def test_the_story_has_the_question_that_one_lens_asked_by_refusing(team):
         "if [ $SESSIONKIT_LENS = speed ]; then sessionkit refuse --question 'How many tries?'; else {}; fi"
     )
     answering = (
-        "echo '{summary: Uploads are retried., does: [It tries three times.], does_not: [], scope: Uploads alone., "
-        "answers: [{question: How many tries?, answer: Three.}]}' | sessionkit handoff --file -"
+        "echo '{summary: Uploads are retried., does: [It tries three times.], does_not: [], "
+        "scope: Uploads alone., answers: [{question: How many tries?, answer: Three.}]}' "
+        "| sessionkit handoff --file -"
     )
     roles = {
         "validation": [asking.format(ROLES["validation"]), ROLES["validation"]],

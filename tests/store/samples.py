@@ -127,5 +127,5 @@ def data_of(text, schema):
 
 def faults_of(text, schema):
     document = read(text, schema)
-    assert (document.data, document.digest) == (None, "")
+    assert document.data is None
     return [(problem.line, problem.message) for problem in document.problems]

@@ -11,6 +11,7 @@ from jsonschema import Draft202012Validator, FormatChecker
 from referencing import Registry, Resource
 
 from sessionkit.store import schemas, validation
+from sessionkit.store.documents import record_digest
 from sessionkit.store.yaml_limits import MAY_BE_MORE
 from sessionkit.store.yaml_writer import to_yaml
 from tests.store.samples import CLAIMS, LEDGER, SAMPLES, SEALED_CLAIMS, data_of, faults_of, read
@@ -19,14 +20,16 @@ from tests.store.samples import CLAIMS, LEDGER, SAMPLES, SEALED_CLAIMS, data_of,
 def test_the_digest_is_sha_256_of_canonical_json():
     canonical = '{"exempt":["café/"],"format":1,"x-n":{"a":null,"b":"012"}}'
     document = read("x-n: {b: 012, a: }\nformat: '1'\nexempt: ./café/\nsetup:\n", "policy")
-    assert document.digest == hashlib.sha256(canonical.encode()).hexdigest()
+    assert record_digest(document.data) == hashlib.sha256(canonical.encode()).hexdigest()
 
 
 def test_a_signature_is_kept_and_is_no_part_of_the_digest():
     signed = read(SEALED_CLAIMS + "  signature: abc\n", "claims")
     assert signed.data["sealed"]["signature"] == "abc"
-    assert signed.digest == read(SEALED_CLAIMS, "claims").digest
-    assert signed.digest != read(SEALED_CLAIMS.replace("7d2m", "7d2n"), "claims").digest
+    assert record_digest(signed.data) == record_digest(read(SEALED_CLAIMS, "claims").data)
+    assert record_digest(signed.data) != record_digest(
+        read(SEALED_CLAIMS.replace("7d2m", "7d2n"), "claims").data
+    )
 
 
 @pytest.mark.parametrize(
@@ -152,7 +155,7 @@ def test_rewording_every_description_changes_no_verdict_and_no_data(edit_schemas
 
     def outcomes():
         documents = (read(text, schema) for schema, text in files)
-        return [(each.data, each.digest, [problem.line for problem in each.problems]) for each in documents]
+        return [(each.data, [problem.line for problem in each.problems]) for each in documents]
 
     policies = [
         "signatures:",

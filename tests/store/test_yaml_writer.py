@@ -7,7 +7,7 @@ import pytest
 import yaml
 from ruamel.yaml import YAML
 
-from sessionkit.store.documents import digest_of
+from sessionkit.store.documents import digest_of, record_digest
 from sessionkit.store.yaml_writer import scalar, to_yaml
 from tests.store.samples import LEDGER, SAMPLES, awkward_text, awkward_value, data_of, faults_of, read
 
@@ -35,7 +35,7 @@ def written(tmp_path):
 
 def assert_same_digests(files):
     for path, (schema, digest) in files.items():
-        assert read(path.read_bytes(), schema).digest == digest, path.read_text()
+        assert record_digest(read(path.read_bytes(), schema).data) == digest, path.read_text()
 
 
 def test_a_record_is_block_yaml_with_one_line_for_each_event():
@@ -105,7 +105,7 @@ def test_pre_commits_fixers_find_nothing_to_fix(written, fixer):
 def test_prettier_leaves_every_digest_as_it_was(written, tmp_path, options):
     for number, (schema, text) in enumerate(SAMPLES):
         (tmp_path / f"typed-{number}.yaml").write_text(text)
-        written[tmp_path / f"typed-{number}.yaml"] = (schema, read(text, schema).digest)
+        written[tmp_path / f"typed-{number}.yaml"] = (schema, record_digest(read(text, schema).data))
     before = [path.read_bytes() for path in written]
     subprocess.run([shutil.which("prettier"), "--write", *options, "."], cwd=tmp_path, check=True)
     assert [path.read_bytes() for path in written] != before
