@@ -242,7 +242,8 @@ class Stretch:
 
     @cached_property
     def _commits(self) -> dict[str, tuple[int, Commit]]:
-        found = commits_in(self._repo, self.links[0].base, self.links[-1].commit.id)
+        known = {link.commit.id: link.edits for link in self.links if len(link.commit.parents) < 2}
+        found = commits_in(self._repo, self.links[0].base, self.links[-1].commit.id, known=known)
         return {commit.id: (place, commit) for place, commit in enumerate(found)}
 
 

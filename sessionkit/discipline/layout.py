@@ -15,7 +15,7 @@ def is_record(path: str) -> bool:
 
 def folder_of(path: str) -> str:
     """The folder of the stream that a record belongs to."""
-    return "/".join(path.split("/")[:4])
+    return "/".join(path.split("/", 4)[:4])
 
 
 def name_of(folder: str) -> str:

@@ -21,6 +21,7 @@ _SETTINGS = ("-c", "log.follow=false", "-c", "log.showRoot=true", "-c", "core.qu
 _LOG = (*_SETTINGS, "log", "--no-show-signature", "--no-color", "--no-ext-diff", "--no-textconv")
 
 _PATHS_PER_CALL = 200  # What any command line holds.
+_Edits = dict[str, list[Fingerprint]]  # By commit.
 
 
 class Commit(Struct, frozen=True):
@@ -64,14 +65,20 @@ def ahead_and_behind(repo: Repository, commit: str, other: str) -> tuple[int, in
     return int(ahead), int(behind)
 
 
-def commits_in(repo: Repository, start: str | None, head: str, *under: str, most: int = -1) -> list[Commit]:
-    """Oldest first. With `under`, only those that change something there, and only those edits."""
-    return _commits(repo, f"--max-count={most}", head, *([f"^{start}"] if start else []), under=under)
+def commits_in(
+    repo: Repository, start: str | None, head: str, *under: str, most: int = -1, known: _Edits | None = None
+) -> list[Commit]:
+    """Oldest first. With `under`, only those that change something there, and only those edits.
+
+    Git is not asked again for the edits that are `known`.
+    """
+    revisions = (f"--max-count={most}", head, *([f"^{start}"] if start else []))
+    return _commits(repo, *revisions, under=under, known=known or {})
 
 
 def commits_ever(repo: Repository, folder: str) -> list[Commit]:
     """All that changed the folder, on any branch or in any reflog, oldest first."""
-    return _commits(repo, "--all", "--reflog", "--full-history", under=(folder,))
+    return _commits(repo, "--all", "--reflog", "--full-history", under=(folder,), known={})
 
 
 def subjects_besides(repo: Repository, start: str, head: str, folder: str) -> list[str]:
@@ -110,14 +117,14 @@ def landed_sizes(repo: Repository, tip: str, most: int) -> Iterator[tuple[str, d
         yield author, {path: 1 if new == "-" else max(1, int(new) + int(old)) for new, old, path in rows}
 
 
-def _commits(repo: Repository, *revisions: str, under: tuple[str, ...]) -> list[Commit]:
+def _commits(repo: Repository, *revisions: str, under: tuple[str, ...], known: _Edits) -> list[Commit]:
     """The commits that these arguments of `git rev-list` select, oldest first."""
     fields = "--format=%H%x00%P%x00%ae%x00%an%x00%at%x00%s"
     listing = run(
         repo, "rev-list", "--reverse", "--topo-order", "--encoding=UTF-8", fields, *revisions, "--", *under
     )
     rows = [line.split("\0", 5) for line in decode(listing).split("\n") if "\0" in line]
-    edits = edits_of_commits(repo, [row[0] for row in rows], under)
+    edits = known | edits_of_commits(repo, [row[0] for row in rows if row[0] not in known], under)
     return [
         Commit(
             name, tuple(parents.split()), email, author, int(time or 0), subject, tuple(edits.get(name, ()))

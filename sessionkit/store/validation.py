@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
@@ -69,8 +69,12 @@ class _Normaliser:
 
     def __init__(self, tree: Tree) -> None:
         self.faults: list[Fault] = list(tree.faults)
-        self.lines = tree.text.split("\n")
+        self.text = tree.text
         self.has_comments = " #" in tree.text or "\t#" in tree.text
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
 
     def value(self, node: Node, schema: Schema, trail: Trail) -> Any:
         kind, types = type(node.value), schema.types
@@ -88,10 +92,12 @@ class _Normaliser:
         data: dict[str, Any] = {}
         required = schema.get("required", ())
         for key, child in node.value.items():
-            field, inner, text = schema.field(key), (*trail, key), child.value
+            field, text = schema.field(key), child.value
             if field.is_text and not self.has_comments and type(text) is str and text.strip() not in _NULLS:
                 data[key] = text  # As most are.
-            elif not _is_nothing(child, field, key in required):
+                continue
+            inner = (*trail, key)
+            if not _is_nothing(child, field, key in required):
                 data[key] = self.value(child, field, inner)
             elif (field.is_prose or field.item.is_prose) and self.is_cut(child, field, inner):
                 data[key] = REPORTED

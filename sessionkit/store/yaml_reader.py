@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from ruamel.yaml import YAML, events
 from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
 from ruamel.yaml.error import YAMLError
@@ -39,15 +40,12 @@ _TOO_MANY = f"With aliases expanded, the file is over the limit of {MAX_NODES:,}
 _TOO_LONG = "With aliases expanded, the file is over the limit of 1 MiB. Shorten it."
 
 
-class Node:
+class Node(Struct, eq=False, gc=False):
     """`value` is text, a list of nodes, or a dict of them. `keys` holds the events of a dict's keys."""
 
-    __slots__ = ("event", "keys", "value")
-    keys: dict[str, Any]
-
-    def __init__(self, value: Any, event: Any) -> None:
-        self.value = value
-        self.event = event
+    value: Any
+    event: Any
+    keys: Any = None
 
     @property
     def line(self) -> int:
@@ -239,8 +237,7 @@ class _Builder:
         return Node(items, start)
 
     def mapping(self, start: Any, depth: int) -> Node:
-        mapping = Node({}, start)
-        mapping.keys = {}
+        mapping = Node({}, start, {})
         merged: list[Node] = []
         while type(event := self.next_event()) is not events.MappingEndEvent:
             is_word = type(event) is events.ScalarEvent and not (event.style or event.anchor or event.ctag)
