@@ -43,7 +43,7 @@ def ask(repo: Clone, *args: Word) -> str | None:
 
 def attempt(repo: Clone, *args: Word, stdin: bytes = b"", env: dict[str, str] | None = None) -> Done:
     """Leaves a failure to the caller. Paths in `args` are never patterns."""
-    settings = plumbing_environment() | (env or {})
+    settings = plumbing_environment() | {"GIT_FLUSH": "0"} | (env or {})  # Else one write for each commit.
     if args[0] == "diff-tree":  # It would load the whole index, and has no use for it.
         settings["GIT_INDEX_FILE"] = os.path.join(repo.git_dir, "no-index")
     return finished(start(repo.root, args, settings), stdin)
