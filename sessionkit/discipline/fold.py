@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import combinations
+from typing import Any
 
 from msgspec import Struct
 
@@ -115,6 +116,13 @@ def override_of(stream: Stream, work: Work | None) -> Override | None:
     return None
 
 
+@remembered
+def _steps_of(stream: Stream) -> list[Opening | Turn]:
+    return sorted(
+        [*stream.lines_of(Opening), *stream.lines_of(Turn)], key=lambda line: (line.at, line.digest)
+    )
+
+
 class _Fold:
     def __init__(self, stream: Stream, within: frozenset[str] | None) -> None:
         self.stream = stream
@@ -122,11 +130,8 @@ class _Fold:
         self.handoffs = [
             each for each in stream.handoffs_of(Handoff) if within is None or each.digest in within
         ]
-        steps = (each for each in stream.lines if isinstance(each, Opening | Turn))
-        self.steps = sorted(
-            (each for each in steps if within is None or each.digest in within),
-            key=lambda line: (line.at, line.digest),
-        )
+        self.steps = [each for each in _steps_of(stream) if within is None or each.digest in within]
+        self._of_kind: dict[type, list[Any]] = {}
         self.refused = {line.handoff for line in self.lines(Refusal)}
 
     def position(self) -> Position:
@@ -328,10 +333,14 @@ class _Fold:
         return any(self.follows(handoff.digest, step) for handoff in self.handoffs)
 
     def seen(self, kind: type[H]) -> list[H]:
-        return [each for each in self.handoffs if isinstance(each, kind)]
+        if kind not in self._of_kind:
+            self._of_kind[kind] = [each for each in self.handoffs if isinstance(each, kind)]
+        return self._of_kind[kind]
 
     def lines(self, event: type[L]) -> list[L]:
-        return [line for line in self.steps if isinstance(line, event)]
+        if event not in self._of_kind:
+            self._of_kind[event] = [line for line in self.steps if isinstance(line, event)]
+        return self._of_kind[event]
 
 
 def under_way(streams: Iterable[Stream]) -> list[Stream]:

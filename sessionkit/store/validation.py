@@ -52,12 +52,17 @@ def _faults_in(data: dict[str, Any], tree: Tree, schema_name: str) -> Iterator[F
 
 def _format_of(root: Node) -> int:
     """1 where the file does not say. One that is too new is refused by name, and for nothing else."""
-    node, known = root.get("format"), max(schema_at(f"common{SUFFIX}#/$defs/format").allowed)
+    node, known = root.get("format"), _newest_format()
     number = _integer_in(node.value) if node and type(node.value) is str else None
     if node and number and number > known:
         cause = f"a newer sessionkit wrote this in format {number}. This one reads up to format {known}."
         raise Unreadable((node.line, f"format: {cause} Upgrade sessionkit."))
     return max(number or 1, 1)
+
+
+@cache
+def _newest_format() -> int:
+    return int(max(schema_at(f"common{SUFFIX}#/$defs/format").allowed))
 
 
 class _Normaliser:
