@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 
-from msgspec import Struct, convert, to_builtins
+from msgspec import Struct, msgpack
 
 from sessionkit.audit.landings import Group, landings_from
 from sessionkit.audit.rulings import Outcome, Ruling, gate_version, word_for
@@ -132,17 +132,17 @@ class _Earlier:
             recorded = {commit for tip in (then, now) for commit in landings_on(repo, tip, folders)}
         return {
             leg.head: leg
-            for leg in convert(kept, list[Leg])
+            for leg in map(msgpack.Decoder(Leg).decode, kept)
             if all(recorded.isdisjoint(each.commits) for each in leg.landings)
         }
 
     def keep(self, legs: list[Leg]) -> None:
-        lasting = [
-            Leg(leg.head, leg.length, leg.landings, {})
-            for leg in legs
-            if all(each.ruling.is_lasting and each.outcome != "unrecorded" for each in leg.landings)
-        ]
-        self._kept.put(self._key, [self._trail.records_tip, to_builtins(lasting)])
+        lasting = []
+        for leg in legs:
+            if all(each.ruling.is_lasting and each.outcome != "unrecorded" for each in leg.landings):
+                with contextlib.suppress(UnicodeEncodeError):  # One that is not UTF-8 is judged again.
+                    lasting.append(msgpack.encode(Leg(leg.head, leg.length, leg.landings, {})))
+        self._kept.put(self._key, [self._trail.records_tip, lasting])
 
 
 def _streams_of(trail: Trail, group: Group) -> Iterator[tuple[Stream, str]]:

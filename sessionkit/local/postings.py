@@ -5,6 +5,7 @@ import shutil
 import sqlite3
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from sessionkit.local.clone import Clone
 
 _MOST_INDEXES = 8
 _PATIENCE_SECONDS = 10  # For another command that is bringing the index up to date.
-_FIRST_PAGE = 16  # All that most callers want.
+_FIRST_PAGE = 64  # All that most callers want.
 _TABLES = """
 PRAGMA synchronous = OFF;
 PRAGMA cache_size = -16000;
@@ -22,8 +23,8 @@ CREATE TABLE IF NOT EXISTS postings (key, at, folder, detail, PRIMARY KEY (key, 
 _PAGE = """
 SELECT at, folder, detail FROM postings WHERE key = ?1 {} ORDER BY at DESC, folder DESC LIMIT ?2 OFFSET ?3
 """
-# A character that follows the last of the prefix ends its range.
-_OR_BELOW = "UNION SELECT at, folder, detail FROM postings WHERE key >= ?4 AND key < ?5"
+# With its repeats: to leave those out, SQLite would sort all that it finds and not just one page.
+_OR_BELOW = "UNION ALL SELECT at, folder, detail FROM postings WHERE key >= ?4 AND key < ?5"
 
 
 class Entry(NamedTuple):
@@ -49,11 +50,15 @@ class Postings:
 
     def entries(self, key: str, prefix: str = "") -> Iterator[Entry]:
         """With those of every key that has the prefix, and each just once."""
+        return (Entry(*map(_restored, row)) for row, _ in groupby(self._listed(key, prefix)))
+
+    def _listed(self, key: str, prefix: str) -> Iterator[tuple[str, ...]]:
+        # The character that follows the last of the prefix ends its range.
         span = [_stored(each) for each in (prefix, prefix[:-1] + chr(ord(prefix[-1]) + 1))] if prefix else []
         # In pages, since an open cursor would keep every other command from writing.
         given, size = 0, _FIRST_PAGE
         while rows := self._rows(_PAGE.format(_OR_BELOW if span else ""), _stored(key), size, given, *span):
-            yield from (Entry(*map(_restored, row)) for row in rows)
+            yield from rows
             if len(rows) < size:
                 return
             given, size = given + size, size * 8
