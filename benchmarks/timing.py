@@ -50,6 +50,7 @@ def _typical(timings: Sequence[Timing]) -> Timing:
 
 def _once(job: Job) -> Timing:
     job.before()
+    os.sync()  # Else a command that syncs one file waits for all that was just set up.
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
         given.write(job.stdin.encode())
         given.seek(0)

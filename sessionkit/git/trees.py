@@ -4,7 +4,7 @@ import posixpath
 import re
 import stat
 from collections.abc import Collection
-from functools import cache
+from functools import cache, lru_cache
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError
@@ -172,8 +172,12 @@ def _read_trees(repo: Repository, names: list[str]) -> dict[str, list[_Entry]]:
 
 
 def _entries(tree: GitObject) -> list[_Entry]:
-    entry = rb"(?s)([0-7]+) ([^\0]+)\0(.{%d})" % (len(tree.id) // 2)
-    found = re.findall(entry, tree.content or b"") if tree.kind == "tree" else []
+    return _parsed(tree.content or b"", len(tree.id) // 2) if tree.kind == "tree" else []
+
+
+@lru_cache(16)  # Streams that are read one at a time share their month's tree.
+def _parsed(content: bytes, id_bytes: int) -> list[_Entry]:
+    found = re.findall(rb"(?s)([0-7]+) ([^\0]+)\0(.{%d})" % id_bytes, content)
     return [(decode(name), _mode(mode), object_id) for mode, name, object_id in found]
 
 

@@ -446,6 +446,14 @@ def test_no_command_is_run(team, tmp_path):
     assert not mark.exists()
 
 
+def test_a_path_that_is_not_utf_8_is_audited_alike_the_second_time(team):
+    builder = team.found()
+    direct(builder, {"src/caf\udce9.txt": "x\n"})
+    direct(builder, {"docs/a.md": "a\n"})
+    assert audited(builder) == audited(builder)
+    assert outcomes(builder) == ["bypassed", "exempt"]
+
+
 def test_a_shallow_clone_is_not_passed_and_a_bare_one_is_audited(team):
     builder = team.found()
     direct(builder, {"src/x.txt": "x\n"})

@@ -19,7 +19,8 @@ def opened(clone, label, stale, added, name="main"):
     return Postings(clone, name, label, lambda known: Revision(stale if known else None, added))
 
 
-def test_any_series_of_updates_gives_what_a_set_would(clone):
+def test_any_series_of_updates_gives_what_a_set_would(clone, monkeypatch):
+    monkeypatch.setattr("sessionkit.local.postings._FIRST_PAGE", 4)
     rng, held = random.Random(5), set()
     keys = [f"key{number}\udcff" for number in range(3)]
     for step in range(40):  # The lists grow past a page, and then short again.
@@ -29,6 +30,13 @@ def test_any_series_of_updates_gives_what_a_set_would(clone):
         held = {each for each in held if each[1].folder not in stale}.union(added)
         for key in keys:
             assert list(index.entries(key)) == sorted((entry for k, entry in held if k == key), reverse=True)
+
+
+def test_a_folder_under_many_keys_with_the_prefix_is_listed_once(clone):
+    two, other = Entry("2025", "twö", ""), Entry("2027", "other", "")
+    added = [(f"in:é/{number}\udcff", ONE) for number in range(100)]
+    added += [("in:é", two), ("in:é0", other), ("in:é.txt", other)]
+    assert list(opened(clone, "one", [], added).entries("in:é", "in:é/")) == [ONE, two]
 
 
 def test_where_another_command_holds_the_index_it_is_built_in_memory(clone, tmp_path, monkeypatch):
