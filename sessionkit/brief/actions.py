@@ -10,7 +10,16 @@ from sessionkit.brief.overview import Overview
 from sessionkit.discipline.cures import NO_COMMAND, Cure, Phrase
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import ACCEPT, CLAIM, FAN_IN, PUSH, PUSH_THE_WORK, answering, reviewing
+from sessionkit.discipline.next_steps import (
+    ACCEPT,
+    CLAIM,
+    FAN_IN,
+    PUSH,
+    PUSH_THE_WORK,
+    answering,
+    goes_on_at_a_forge,
+    reviewing,
+)
 from sessionkit.discipline.scope import checks_of, open_questions
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import some_of
@@ -141,11 +150,9 @@ def _taking_it_up(overview: Overview, card: Card) -> str:
     branch = card.ref.branch if card.ref else workspace.branch if workspace.is_shared else None
     if not (branch and card.step.command.runs("accept") and workspace.takes_shortcuts):
         return "run `sessionkit brief`"
-    return (
-        "approve its pull request"
-        if workspace.policy.forge.reviews
-        else f"run `{reviewing(card.step, branch)}`"
-    )
+    if goes_on_at_a_forge(workspace.policy, card.stream):
+        return "approve its pull request"
+    return f"run `{reviewing(card.step, branch)}`"
 
 
 def _for_others(overview: Overview, card: Card) -> Action | None:
@@ -166,10 +173,9 @@ def _for_others(overview: Overview, card: Card) -> Action | None:
 def _goes_to_a_forge(overview: Overview, card: Card) -> bool:
     """Whether a pull request will stand in for the claims that are due."""
     workspace = overview.workspace
-    is_due = (
-        card.is_here and card.step.mode == "execution" and card.step.command == CLAIM and not card.session
-    )
-    return is_due and workspace.policy.forge.reviews and workspace.is_shared and workspace.takes_shortcuts
+    is_due = card.is_here and card.step.mode == "execution" and not card.session
+    is_shared = is_due and workspace.is_shared and workspace.takes_shortcuts
+    return is_shared and goes_on_at_a_forge(workspace.policy, card.stream)
 
 
 def _review_of(overview: Overview, card: Card) -> Cure | None:

@@ -63,7 +63,9 @@ def card_of(overview: Overview, unlanded: Unlanded) -> Card:
         is_mine = (not turn or overview.me in turn) and overview.may_validate(stream)
     else:
         is_mine = overview.me in turn
-    workspace, is_free = overview.workspace, unlanded.is_here and not session and step is not _BROKEN
+    onward, workspace = None, overview.workspace
+    if unlanded.is_here and not session and step is not _BROKEN:
+        onward = handed_on(workspace.policy, stream, workspace.actor.context, always=overview.is_orchestrator)
     return Card(
         stream=stream,
         is_here=unlanded.is_here,
@@ -75,11 +77,7 @@ def card_of(overview: Overview, unlanded: Unlanded) -> Card:
         session=session,
         turn=turn,
         is_mine=is_mine or session is not None,
-        handed_on=handed_on(
-            workspace.policy, stream, workspace.actor.context, always=overview.is_orchestrator
-        )
-        if is_free
-        else None,
+        handed_on=onward,
     )
 
 

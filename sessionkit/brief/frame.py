@@ -188,7 +188,7 @@ def card_data(policy: Policy, card: Card) -> dict[str, Any]:
         "role": mode and MODES[mode].role,
         "outcome": OUTCOMES[mode] if mode else f"the change, landed on {header.target}",
         "turn": card.turn,
-        "is_your_turn": card.is_mine and not (card.blockers or card.handed_on),
+        "is_your_turn": card.is_mine and not card.blockers,
         "deadline": card.timing.deadline,
         "priority": card.timing.priority,
         "waits_for": card.blockers,

@@ -131,7 +131,7 @@ def _next_step(workspace: Workspace, written: Written) -> NextStep:
     whom = " or ".join(claims.reviewers if claims else ()) or "a reviewer"
     if isinstance(workspace, Visit) and step.command.runs("accept"):
         return step._replace(advice=f"Ask {whom} to run:", command=reviewing(step, branch))
-    return for_a_person(workspace.policy, step, branch, whom)
+    return for_a_person(workspace.policy, written.stream, branch, whom)
 
 
 def already_done(args: argparse.Namespace) -> int:

@@ -63,6 +63,11 @@ class Position(Struct, frozen=True, kw_only=True):
     def is_returned(self) -> bool:
         return bool(self.refusals or self.reversion)
 
+    @property
+    def is_held_up(self) -> bool:
+        """Whether it needs a handoff that no pull request can stand in for."""
+        return bool(self.fixes or self.pivots or self.is_returned or self.unmerged)
+
     def opens(self, mode: Mode) -> tuple[Handoff, ...]:
         """The handoffs that a session in this mode receives."""
         received: dict[Mode, Iterable[Handoff]] = {

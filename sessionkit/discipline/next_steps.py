@@ -97,15 +97,20 @@ def handed_on(
     return step._replace(advice=advice, command=Cure("sessionkit run"))
 
 
-def for_a_person(policy: Policy, step: NextStep, branch: str, whom: str) -> NextStep:
+def for_a_person(policy: Policy, stream: Stream, branch: str, whom: str) -> NextStep:
     """On a branch that others will fetch, a forge or `review` spares them some of the commands."""
-    if policy.forge.reviews and step.mode == "execution" and step.command == CLAIM:
+    step, is_on_forge = next_step(policy, stream), goes_on_at_a_forge(policy, stream)
+    if is_on_forge and step.mode == "execution":
         return step._replace(advice=PUSH_THE_WORK, command=PUSH)
     if not step.command.runs("accept"):
         return step
-    if policy.forge.reviews:
+    if is_on_forge:
         return step._replace(advice=f"Push it, and ask {whom} to approve its pull request:", command=PUSH)
     return step._replace(advice=f"Push it, and ask {whom} to run:", command=reviewing(step, branch))
+
+
+def goes_on_at_a_forge(policy: Policy, stream: Stream) -> bool:
+    return policy.forge.reviews and not position(stream).is_held_up
 
 
 def reviewing(step: NextStep, branch: str) -> Cure:

@@ -158,7 +158,7 @@ class _Reader:
             rounds = Rounds(
                 transcript, reviews, lambda each: self._pulls.seen_by(each, change.base), self._logins
             )
-            if at.fixes or at.pivots or at.is_returned or at.unmerged:
+            if at.is_held_up:
                 reviews.remarks[stream.name] = (
                     f"No approval counts while {stream.name} {next_step(self._policy, stream).state}."
                 )

@@ -101,6 +101,14 @@ def test_a_planned_pull_request_needs_no_claim(team, is_on_a_forge):
         assert ("open a pull request" in said) == is_on_a_forge
 
 
+def test_work_that_was_sent_back_needs_a_claim_on_a_forge_too(team):
+    builder = team.found(PEOPLE + "forge: {reviews: true}").branch("work")
+    for step in ("plan", "edit", "claim"):
+        STEPS[step](builder)
+    back = builder.run("back", "execution", "--reason", "It retries the wrong errors.")
+    assert "sessionkit claim" in back.text and "pull request" not in builder.run("brief").text
+
+
 @pytest.mark.parametrize(("context", "whose"), [("one", "the turn of a fresh agent"), ("two", "your turn")])
 def test_an_agent_that_must_hand_on_is_not_told_that_it_is_its_turn(team, context, whose):
     planner = team.found(POLICY_2).branch("work").acting_as(SESSIONKIT_CONTEXT="one")
