@@ -238,6 +238,7 @@ def test_a_setback_goes_where_the_laws_send_it(team, roles, expected, told):
     assert order(builder) == expected and told[1] in left(builder, told[0])
 
 
+@slow
 def test_the_story_has_the_question_that_one_lens_asked_by_refusing(team):
     builder = team.found(LENSES)
     asking = (

@@ -114,6 +114,7 @@ def test_an_open_pull_request_is_not_recorded(found):
     assert outcome.status == 2 and "has not been merged" in outcome.err
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 def test_a_shallow_clone_records_too(found, how, monkeypatch):
     monkeypatch.setattr("sessionkit.forges.statuses.DEPTH", 2)
@@ -184,6 +185,7 @@ def test_records_copied_from_that_branch_pass_nothing(found):
     assert judged(site.open(site.builder)).status == 1
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 def test_develop_goes_into_main_on_the_forges_word(found, how):
     site = found(TWO_BRANCHES)

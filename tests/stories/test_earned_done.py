@@ -177,6 +177,7 @@ def test_a_check_is_run_without_the_change_only_once_for_the_same_files(team):
     assert runs.read_text().count("\n") == 4
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("way", ["rules", "waiver", "plan again"])
 def test_only_the_policy_or_an_operator_can_set_it_aside(team, way):
     builder = planned(team, Node, policy=POLICY_2 + "rules: {unearned-done: warning}\n" * (way == "rules"))
@@ -200,6 +201,7 @@ def test_a_stacked_fix_is_proved_against_the_stream_that_it_fixes(team):
     assert "fails on the new tests" in builder.gate().out
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize(
     ("mark", "test", "said"),
     [

@@ -47,6 +47,7 @@ def test_a_landed_fix_is_cherry_picked_to_a_release_past_the_server(team, flags)
     builder.push()
 
 
+@pytest.mark.slow_after(5)
 @pytest.mark.parametrize("flags", [(), ("--amend",)])
 @pytest.mark.parametrize("how", ["edited", "with more", "in part", "reverted on main", "never landed"])
 def test_any_other_cherry_pick_is_refused(team, flags, how):
@@ -96,6 +97,7 @@ def landed_in_two_rounds(team, is_planned):
     return builder
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("is_planned", [False, True])
 @pytest.mark.parametrize(
     ("branch", "command", "outcome"),
@@ -121,6 +123,7 @@ def test_commits_that_hold_their_claims_are_picked_and_reverted_like_any(
     assert builder.gate().status == 0
 
 
+@pytest.mark.slow_after(4)
 @pytest.mark.parametrize("policy", [POLICY, POLICY_2], ids=["1", "2"])
 @pytest.mark.parametrize(
     ("base_makes", "dropped", "passes"),

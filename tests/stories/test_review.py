@@ -76,6 +76,7 @@ def test_comments_are_one_commit_and_are_answered_in_one_command(team):
     assert len(builder.records()) == 3
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("how", ["rebase", "squash", "merge", "rebase, seen from a new clone"])
 def test_the_diff_since_the_last_look_holds_nothing_of_the_base(team, how):
     builder, reviewer = both(team)
