@@ -65,7 +65,9 @@ def card_of(overview: Overview, unlanded: Unlanded) -> Card:
         is_mine = overview.me in turn
     onward, workspace = None, overview.workspace
     if unlanded.is_here and not session and step is not _BROKEN:
-        onward = handed_on(workspace.policy, stream, workspace.actor.context, always=overview.is_orchestrator)
+        onward = handed_on(
+            workspace.policy, stream, step, workspace.actor.context, always=overview.is_orchestrator
+        )
     return Card(
         stream=stream,
         is_here=unlanded.is_here,

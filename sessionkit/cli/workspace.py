@@ -112,7 +112,7 @@ def report(args: argparse.Namespace, workspace: Workspace, written: Written, hea
 def _next_step(workspace: Workspace, written: Written) -> NextStep:
     """As it reads for a person, on this branch."""
     step, branch = next_step(workspace.policy, written.stream), workspace.branch
-    if onward := handed_on(workspace.policy, written.stream, workspace.actor.context):
+    if onward := handed_on(workspace.policy, written.stream, step, workspace.actor.context):
         return onward
     if written.suggested:
         state = f"does not cover your own edit to {some_of(written.suggested, 3)}"
@@ -131,7 +131,7 @@ def _next_step(workspace: Workspace, written: Written) -> NextStep:
     whom = " or ".join(claims.reviewers if claims else ()) or "a reviewer"
     if isinstance(workspace, Visit) and step.command.runs("accept"):
         return step._replace(advice=f"Ask {whom} to run:", command=reviewing(step, branch))
-    return for_a_person(workspace.policy, written.stream, branch, whom)
+    return for_a_person(workspace.policy, written.stream, step, branch, whom)
 
 
 def already_done(args: argparse.Namespace) -> int:

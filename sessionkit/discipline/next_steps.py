@@ -75,10 +75,9 @@ def next_step(policy: Policy, stream: Stream) -> NextStep:
 
 
 def handed_on(
-    policy: Policy, stream: Stream, context: str | None, *, always: bool = False
+    policy: Policy, stream: Stream, step: NextStep, context: str | None, *, always: bool = False
 ) -> NextStep | None:
     """For an agent that has had its part, or `always` hands on. None where the next step is its own."""
-    step = next_step(policy, stream)
     own = [each for each in stream.sessions if context in each.contexts and not each.opening.fan_in]
     is_spawned = bool(context and context.startswith(SPAWNED))
     has_had_its_part = any(each.mode != step.mode or is_spawned for each in own)
@@ -97,9 +96,9 @@ def handed_on(
     return step._replace(advice=advice, command=Cure("sessionkit run"))
 
 
-def for_a_person(policy: Policy, stream: Stream, branch: str, whom: str) -> NextStep:
+def for_a_person(policy: Policy, stream: Stream, step: NextStep, branch: str, whom: str) -> NextStep:
     """On a branch that others will fetch, a forge or `review` spares them some of the commands."""
-    step, is_on_forge = next_step(policy, stream), goes_on_at_a_forge(policy, stream)
+    is_on_forge = goes_on_at_a_forge(policy, stream)
     if is_on_forge and step.mode == "execution":
         return step._replace(advice=PUSH_THE_WORK, command=PUSH)
     if not step.command.runs("accept"):

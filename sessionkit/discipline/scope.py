@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Check, Choice, Contract, Findings, Plan, Work
+from sessionkit.discipline.handoffs import Check, Choice, Contract, Findings, Handoff, Plan, Work
 from sessionkit.discipline.ledger import Line, Note, Seal, Turn, Widening
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.stream import Session, Stream, remembered
@@ -74,6 +74,12 @@ def open_questions(stream: Stream) -> list[Note]:
 
 def questions_from(stream: Stream, session: Session) -> list[str]:
     return [each.text for each in open_questions(stream) if each.session == session.id]
+
+
+def answers_to(questions: Iterable[str], handoffs: Iterable[Handoff]) -> dict[str, str]:
+    """Of those that have one. A handoff repeats the question, perhaps wrapped another way."""
+    given = {tuple(each.question.split()): each.answer for handoff in handoffs for each in handoff.answers}
+    return {question: given[words] for question in questions if (words := tuple(question.split())) in given}
 
 
 def tasks_left(stream: Stream) -> dict[int, str]:

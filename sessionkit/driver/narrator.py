@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TextIO
 
 from msgspec import Struct
@@ -16,7 +16,7 @@ from sessionkit.discipline.handoffs import Claims, Findings, Work
 from sessionkit.discipline.ledger import Refusal, Turn
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import checks_of, claimed, questions_from, users_decisions
+from sessionkit.discipline.scope import answers_to, checks_of, claimed, questions_from, users_decisions
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.driver.roles import Role
@@ -81,20 +81,16 @@ def story_of(stream: Stream) -> dict[str, list[str]]:
             f"{lens}: {each.words}" if (lens := stream.session_of(each.review).opening.lens) else each.words
             for each in exchanges_in(stream)
         ],
-        "asked": list(_questions(stream)),
+        "asked": _questions(stream),
         "decided": [with_reason(each.what, each.why) for each in dict.fromkeys(choices)],
     }
 
 
-def _questions(stream: Stream) -> Iterator[str]:
+def _questions(stream: Stream) -> list[str]:
     """Those with which one role refused another's handoff. The user's answers are decisions."""
-    answers = {
-        " ".join(each.question.split()): each.answer
-        for handoff in stream.handoffs
-        for each in handoff.answers
-    }
-    for question in dict.fromkeys(each for line in stream.lines_of(Refusal) for each in line.questions):
-        yield f"{question}\n{answers.get(' '.join(question.split()), 'Not answered.')}"
+    questions = dict.fromkeys(each for line in stream.lines_of(Refusal) for each in line.questions)
+    answers = answers_to(questions, stream.handoffs)
+    return [f"{question}\n{answers.get(question, 'Not answered.')}" for question in questions]
 
 
 def plan_lines(stream: Stream) -> list[str]:

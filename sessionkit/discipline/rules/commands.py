@@ -54,12 +54,15 @@ def to_prove(
     due: list[tuple[Stream | None, list[Command]]] = [
         (each, checks) for each in streams if each and (checks := checks_to_prove(policy, each))
     ]
-    checkers = [
-        Command(each.name, each.run, each.timeout)
-        for each in policy.checkers
-        if each.tests and any(matches(each.paths, path) for path in paths) and any(map(policy.is_test, paths))
+    return due or [(None, _checkers_to_prove(policy, paths))]
+
+
+def _checkers_to_prove(policy: Policy, paths: Collection[str]) -> list[Command]:
+    marked = [
+        each for each in policy.checkers if each.tests and any(matches(each.paths, path) for path in paths)
     ]
-    return due or [(None, checkers)]
+    has_tests = marked and any(map(policy.is_test, paths))
+    return [Command(each.name, each.run, each.timeout) for each in marked if has_tests]
 
 
 def state_words(stream: Stream | None, seen: Observation) -> str:

@@ -11,7 +11,7 @@ from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.next_steps import CLAIM, FAN_IN, answer_flags, answering, next_step, short_name
 from sessionkit.discipline.rules.moves import missteps, on_opening
 from sessionkit.discipline.rules.registry import Found, rule
-from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.scope import answers_to, claimed
 from sessionkit.discipline.stream import Session, Stream
 
 _WEIGHT = {"accept": 0, "fix": 1, "pivot": 2}
@@ -111,10 +111,9 @@ def _unanswered_questions(stream: Stream, session: Session) -> list[str]:
     handoff = session.handoff
     if handoff is None or session.opening.fan_in:
         return []
-    answered = {" ".join(answer.question.split()) for answer in handoff.answers}
-    return [
-        question for question in questions_for(stream, session) if " ".join(question.split()) not in answered
-    ]
+    questions = questions_for(stream, session)
+    answered = answers_to(questions, [handoff])
+    return [question for question in questions if question not in answered]
 
 
 def questions_for(stream: Stream, session: Session) -> list[str]:
