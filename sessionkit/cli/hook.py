@@ -104,7 +104,8 @@ def _refs(event: str) -> str:
 
 def _probe() -> int:
     """For `doctor`: load all that a hook can need, and judge nothing."""
-    for name in ("sessionkit.hooks.events", "sessionkit.store.validation", "pathspec", "pygit2"):
+    for name in ("sessionkit.hooks.events", "sessionkit.store.validation", "pathspec"):
         import_module(name)
+    import_module("sessionkit.store.hunks").load_pygit2()
     print(__version__)
     return 0

@@ -1,7 +1,10 @@
 """The hunks of an edit to a text, named by their surroundings. Stored digests depend on every step here."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from hashlib import sha256
+from types import ModuleType
 from typing import Any, NamedTuple
 
 Lines = tuple[bytes, ...]
@@ -124,9 +127,27 @@ def spans(old: bytes, new: bytes, *, is_patient: bool = False) -> Iterator[tuple
         yield _span(hunk.old_start, hunk.old_lines), _span(hunk.new_start, hunk.new_lines)
 
 
-def _patch(old: bytes, new: bytes, context: int, *, is_patient: bool = False) -> Any:
-    import pygit2  # noqa: PLC0415
+@cache
+def load_pygit2() -> ModuleType:
+    """Import pygit2, which is slow to load, with no certificates for it to read.
 
+    It only compares bytes here, but it fails to load where SSL_CERT_FILE names an empty file, or none.
+    """
+    before = {name: os.environ.get(name) for name in ("SSL_CERT_FILE", "SSL_CERT_DIR")}
+    os.environ.update(SSL_CERT_FILE="", SSL_CERT_DIR=os.path.dirname(__file__))
+    try:
+        import pygit2  # noqa: PLC0415
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+    return pygit2
+
+
+def _patch(old: bytes, new: bytes, context: int, *, is_patient: bool = False) -> Any:
+    pygit2 = load_pygit2()
     options = pygit2.enums.DiffOption
     flags = options.FORCE_TEXT | (options.PATIENCE if is_patient else options.NORMAL)
     return pygit2.Patch.create_from(old, new, context_lines=context, flag=flags)

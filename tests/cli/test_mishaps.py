@@ -75,3 +75,12 @@ def test_an_older_git_is_refused_in_one_line(team):
         "brief", "--verify"
     )
     assert (outcome.status, outcome.text) == (2, "sessionkit needs git 2.34 or later, and this is 2.33.\n")
+
+
+@pytest.mark.parametrize("file", ["", "empty.pem"])
+def test_a_verdict_needs_no_certificates(team, file):
+    builder = team.found().branch("fix")
+    builder.edit("line 7", "retry")
+    builder.write({"empty.pem": ""})
+    outcome = builder.acting_as(SSL_CERT_FILE=file, SSL_CERT_DIR="").shell("sessionkit gate")
+    assert outcome.status == 1 and "uncovered-change" in outcome.text
