@@ -130,7 +130,7 @@ def _ruling(verdict: Verdict) -> Ruling:
 def _outcome(verdict: Verdict) -> Outcome:
     facts = verdict.facts
     if not verdict.passes:
-        return "bypassed"
+        return "warned" if _passes_by_the_policys_lists(facts) else "bypassed"
     if verdict.would_refuse or facts.coverage.loose:
         return "warned"
     working = [stream for stream in facts.landing if not set(facts.governed).isdisjoint(claimed(stream))]
@@ -140,6 +140,17 @@ def _outcome(verdict: Verdict) -> Outcome:
     if facts.coverage.reverted:
         return "reverted"
     return "routine" if facts.coverage.routine else "exempt"
+
+
+def _passes_by_the_policys_lists(facts: Facts) -> bool:
+    """Return whether the only fault is in files that the policy exempts and the gate governs all the same.
+
+    History does not say which release judged a landing, and the releases before 0.3.0 let those through.
+    """
+    loose = tuple(edit for edit in facts.coverage.loose if not facts.policy.lists_as_ungoverned(edit.path))
+    if loose == facts.coverage.loose:
+        return False
+    return verdict_on(replace(facts, coverage=replace(facts.coverage, loose=loose))).passes
 
 
 @cache

@@ -1,10 +1,10 @@
 """Path patterns, as in .gitignore: matching them to paths, and to one another."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 
-_PLAIN = re.compile(r"(?!\./)[\w.*-]+(/[\w.*-]+)*/?")  # With no exception, escape, class or anchor.
+_PLAIN = re.compile(r"(?!\./)/?[\w.*-]+(/[\w.*-]+)*/?")  # With no exception, escape or class.
 _WILDCARD = re.compile(r"\*+|\?|\[[^\]]*\]")
 
 
@@ -14,7 +14,8 @@ def matches(patterns: tuple[str, ...], path: str) -> bool:
     if not _are_plain(patterns):
         return _compiled(patterns)(_one_line(path))
     possible = tuple(each for each in patterns if all(word in path for word in _words_in(each)))
-    if any(each in (path, "**") or (each[-3:] == "/**" and path.startswith(each[:-2])) for each in possible):
+    certain = (path, f"/{path}", "**")
+    if any(each in certain or (each[-3:] == "/**" and path.startswith(each[:-2])) for each in possible):
         return True
     return bool(possible) and _compiled(possible)(_one_line(path))
 
@@ -23,6 +24,12 @@ def pattern_for(path: str) -> str:
     """A pattern that matches this path and no other that a person would confuse with it."""
     escaped = re.sub(r"([\\*?\[\]]|^[#!]| $)", r"\\\1", path)
     return re.sub("[\x00-\x1f\x7f\ud800-\udfff]", "?", escaped)
+
+
+def is_named_by(commands: Iterable[str], path: str) -> bool:
+    """Return whether one of the commands names the path, as `pytest tests/test_retry.py::test_cap` does."""
+    runs = [each for each in commands if path in each]
+    return any(re.search(rf"(?<![\w./-])(\./)?{re.escape(path)}(?![\w./-])", each) for each in runs)
 
 
 def is_valid(pattern: str) -> bool:

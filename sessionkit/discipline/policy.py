@@ -7,11 +7,19 @@ from typing import Literal
 
 from msgspec import Struct
 
-from sessionkit.discipline.handoffs import Lens
+from sessionkit.discipline.handoffs import Lens, is_listed
 from sessionkit.discipline.layout import HOME, POLICY_FILES, is_record
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.patterns import matches
+from sessionkit.discipline.steering import (
+    is_run_as_a_test,
+    is_script_of,
+    is_workflow,
+    names_the_file,
+    names_the_workflow,
+    steers,
+)
 
 Texts = tuple[str, ...]
 Purpose = Literal["push", "merge"]
@@ -112,9 +120,20 @@ class Policy(Struct, frozen=True, kw_only=True):
         return self.format >= _FIRST_FORMAT[field]
 
     def governs(self, path: str) -> bool:
-        if self.is_own_file(path):
+        """Return whether a change to this path needs a validation."""
+        if is_record(path):
+            return False
+        if self.is_gate_file(path) or self._has_a_lens(path):
             return True
-        return not is_record(path) and matches(self.govern, path) and not matches(self.exempt, path)
+        if not matches(self.govern, path):
+            return False
+        return not matches(self.exempt, path) or (
+            self._steers(path) and not names_the_file(self.exempt, path)
+        )
+
+    def lists_as_ungoverned(self, path: str) -> bool:
+        """Return whether `govern` or `exempt` leaves the path out, even if it is governed all the same."""
+        return not self.is_own_file(path) and (not matches(self.govern, path) or matches(self.exempt, path))
 
     def is_test(self, path: str) -> bool:
         return matches(self.tests, path)
@@ -129,6 +148,10 @@ class Policy(Struct, frozen=True, kw_only=True):
             return bool(self.operators) or self.fresh_context.validator == "person"
         return path in POLICY_FILES or (self.signatures is not None and path == self.signatures.path)
 
+    def is_gate_file(self, path: str) -> bool:
+        """Return whether this file gives the gate its orders, or may be what runs the gate."""
+        return self.is_own_file(path) or is_workflow(path)
+
     def protects(self, branch: str) -> bool:
         return any(fnmatchcase(branch, pattern) for pattern in self.protect)
 
@@ -137,10 +160,13 @@ class Policy(Struct, frozen=True, kw_only=True):
         return not self.protects(branch) and any(fnmatchcase(branch, pattern) for pattern in self.wip)
 
     def is_routine(self, who: str, path: str) -> bool:
-        return not self.is_own_file(path) and any(
-            who.casefold() in map(str.casefold, routine.by) and matches(routine.paths, path)
+        """Return whether this email, name or login may change the path with no validation."""
+        return any(
+            is_listed(who, routine.by)
+            and matches(routine.paths, path)
+            and (not is_workflow(path) or names_the_workflow(routine.paths, path))
             for routine in self.routine
-        )
+        ) and not (self.is_own_file(path) or self._has_a_lens(path))
 
     def model_for(self, mode: Mode) -> str:
         """Empty where the agent's own default is to do."""
@@ -163,3 +189,15 @@ class Policy(Struct, frozen=True, kw_only=True):
     def mode_called(self, word: str) -> Mode | None:
         words = {own.casefold(): mode for mode, own in self.mode_names} | {str(mode): mode for mode in MODES}
         return words.get(word.casefold())
+
+    def _has_a_lens(self, path: str) -> bool:
+        """Return whether a lens asks for this path. A lens for every change singles out no path."""
+        return any(lens.paths != ("**",) and matches(lens.paths, path) for lens in self.lenses)
+
+    def _steers(self, path: str) -> bool:
+        """Return whether an exempt path could change what the checkers, a build or an agent does."""
+        if steers(path) or any(matches(checker.pins, path) for checker in self.checkers):
+            return True
+        if is_run_as_a_test(path):  # A pattern such as `tests/**` is meant for tests, and `docs/**` is not.
+            return not matches(tuple(filter(self.is_test, self.exempt)), path)
+        return is_script_of([self.setup or "", *(checker.run for checker in self.checkers)], path)

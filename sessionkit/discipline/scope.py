@@ -1,6 +1,5 @@
 """What a stream may change, what it has said that it changed, and what its contract no longer demands."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -8,7 +7,7 @@ from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Choice, Contract, Findings, Handoff, Plan, Work
 from sessionkit.discipline.ledger import Line, Note, Seal, Turn, Widening
-from sessionkit.discipline.patterns import matches
+from sessionkit.discipline.patterns import is_named_by, matches
 from sessionkit.discipline.stream import Session, Stream, remembered
 
 
@@ -90,12 +89,6 @@ def tasks_left(stream: Stream) -> dict[int, str]:
     )
     tasks = plan.tasks if plan else ()
     return {number: task for number, task in enumerate(tasks, 1) if tasks[:number].count(task) > ticked[task]}
-
-
-def is_named_by(commands: Iterable[str], path: str) -> bool:
-    """As in `pytest tests/test_retry.py::test_cap`."""
-    runs = [each for each in commands if path in each]
-    return any(re.search(rf"(?<![\w./-])(\./)?{re.escape(path)}(?![\w./-])", each) for each in runs)
 
 
 def widenings(stream: Stream, plan: Plan) -> list[Widening]:

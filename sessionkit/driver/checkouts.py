@@ -15,7 +15,7 @@ from sessionkit.discipline.handoffs import Plan
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import ASIDE, Turn
 from sessionkit.discipline.modes import Mode, may_change
-from sessionkit.discipline.scope import is_named_by
+from sessionkit.discipline.patterns import is_named_by
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git import index
 from sessionkit.git.checkout import lend_branch

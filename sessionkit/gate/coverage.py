@@ -40,9 +40,9 @@ def cover(
         chains |= {path: Chain((), edits[path].old) for path in _misstated(change, chains)}
     used = {link for chain in chains.values() for link, _ in chain.steps}
     unused = [link for each in links.values() for link in each if link not in used]
-    if partly := {link.owner for link in unused if link.kind == "revert"} | _only_detours(
-        change, undone, chains, edits
-    ):
+    partly = {link.owner for link in unused if link.kind == "revert"}
+    partly |= _only_detours(change, undone, chains, edits) | _gate_files_kept(change, policy, undone)
+    if partly:
         wholly = [stream for stream in undone if stream.name not in partly]
         return cover(change, policy, streams, undone=wholly, routines=routines, is_wary=is_wary)
 
@@ -91,7 +91,12 @@ def _links(
     change: Change, policy: Policy, streams: Sequence[Stream], undone: Sequence[Stream]
 ) -> dict[str, list[Link]]:
     found = [Link("claim", each.name, edit) for each in streams for edit in claimed(each).values()]
-    found += [Link("revert", each.name, edit) for each in undone for edit in claimed(each).values()]
+    found += [
+        Link("revert", stream.name, edit)
+        for stream in undone
+        for edit in claimed(stream).values()
+        if not policy.is_gate_file(edit.path)  # Undoing a change to the gate needs a validator of its own.
+    ]
     links: dict[str, list[Link]] = {}
     for link in across_renames(change, [link for link in found if policy.governs(link.edit.path)]):
         if policy.governs(link.edit.path):
@@ -139,6 +144,23 @@ def _only_detours(
         for path, chain in chains.items()
         for link, _ in (chain.steps if chain.end != edits[path].new else ())
         if link.kind == "revert" and link.owner in kept and has_edit(change.repo, change.head, link.edit)
+    }
+
+
+def _gate_files_kept(change: Change, policy: Policy, undone: Sequence[Stream]) -> set[str]:
+    """Return the names of the streams whose edit to one of the gate's own files is not exactly undone."""
+
+    def is_undone(edit: Fingerprint) -> bool:
+        now = change.edits.get(edit.path)
+        if now is None:
+            return False
+        return measured(change.repo, [Fingerprint(edit.path, now.new, now.old)])[0].is_same_edit(edit)
+
+    return {
+        stream.name
+        for stream in undone
+        for edit in claimed(stream).values()
+        if policy.is_gate_file(edit.path) and not is_undone(edit)
     }
 
 

@@ -23,6 +23,7 @@ from sessionkit.discipline.rules.commands import (
     to_prove,
 )
 from sessionkit.discipline.scope import claimed, has_reached_execution
+from sessionkit.discipline.steering import WORKFLOWS
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
@@ -41,7 +42,7 @@ from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_at
 from sessionkit.store.streams import streams_at
 
-_CALLS_THE_GATE = (".github/workflows/", ".github/actions/", ".gitlab-ci.yml", ".pre-commit-config.yaml")
+_CALLS_THE_GATE = (*WORKFLOWS, ".pre-commit-config.yaml")
 # One more source of records. It is given the facts of a change, and returns them with its own added.
 Source = Callable[[Change, Facts], Facts]
 

@@ -8,10 +8,11 @@ from sessionkit.checks.process import Progress
 from sessionkit.checks.search_paths import is_installed_whole
 from sessionkit.discipline.facts import Command, Facts, Proof, Result
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file, object_id
+from sessionkit.discipline.patterns import is_named_by
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.rules.commands import WEAKENED
 from sessionkit.discipline.runners import changes_tests_inside, runner_of, settings_in
-from sessionkit.discipline.scope import claimed, contract_in_force, is_named_by
+from sessionkit.discipline.scope import claimed, contract_in_force
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.weakenings import Weakening, weakenings_in
 from sessionkit.gate.change import Change

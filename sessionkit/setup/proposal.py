@@ -21,6 +21,11 @@ _RECENT_COMMITS = 200
 _FEWEST_CHANGES = 10
 _NOT_A_PERSON = re.compile(r"\[bot\]|(^|[-_. <])bot\b|^(action|noreply|no-reply)@", re.IGNORECASE)
 _NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun run", "bun.lockb": "bun run"}
+_USUAL_DOCUMENT = re.compile(
+    r"(README|CHANGELOG|CHANGES|HISTORY|NEWS|CONTRIBUTING|AUTHORS|CODE_OF_CONDUCT)(\.(md|rst|adoc|txt))?",
+    re.IGNORECASE,
+)
+_TEXT_AND_PICTURES = (".md", ".rst", ".adoc", ".txt", ".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
 _PYTEST_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 _MODELINE = "# yaml-language-server: $schema=schemas/policy.schema"
 # Its login on a pull request, and its email on the commits.
@@ -161,10 +166,11 @@ def _checkers(checkers: tuple[Checker, ...]) -> Iterator[str]:
 
 
 def _docs(files: set[str]) -> Iterator[str]:
-    yield from (
-        f"{name}/**" for name in ("docs", "doc") if any(path.startswith(f"{name}/") for path in files)
-    )
-    yield from (f"*{ending}" for ending in (".md", ".rst") if any(path.endswith(ending) for path in files))
+    """Yield patterns for what people only read: the usual documents, and text and pictures in the manual."""
+    yield from (f"/{path}" for path in sorted(files) if _USUAL_DOCUMENT.fullmatch(path))
+    for folder in ("docs", "doc"):
+        endings = {Path(path).suffix for path in files if path.startswith(f"{folder}/")}
+        yield from (f"{folder}/**/*{ending}" for ending in _TEXT_AND_PICTURES if ending in endings)
 
 
 def _suites(root: Path, files: set[str]) -> Iterator[tuple[str, str]]:

@@ -543,3 +543,10 @@ def test_the_trail_tells_the_gate_what_git_would(team):
         for end in (start + 1, len(trail.steps)):
             past = PastChange(trail, trail.links(start, end - 1))
             assert told(past) == told(Change(trail.repo, past.base, past.head, is_direct=True))
+
+
+def test_what_an_older_release_let_through_as_exempt_is_warned_of_and_is_no_bypass(team):
+    builder = team.found()
+    direct(builder, {"docs/conf.py": "project = 1\n"})
+    direct(builder, {"docs/conf.py": "project = 2\n", "src/new.txt": "new\n"})
+    assert outcomes(builder) == ["warned", "bypassed"]

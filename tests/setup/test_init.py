@@ -55,7 +55,7 @@ def test_from_init_to_a_refused_push(team):
         "  protects   main\n"
         "  plans      for changes of over 30 lines\n"
         "  checks     make test (at merge)\n"
-        "  exempts    *.md\n"
+        "  exempts    /README.md\n"
         "  validator  anyone; you too, if you say so\n"
         "  operators  builder@example.com\n"
         "  tried      `make test` passes.\n"
@@ -122,6 +122,14 @@ def test_dependabots_files_are_routine_for_dependabot_alone(fresh):
     assert not policy.governs("docs/guide.md")
     lines = (fresh.path / ".sessionkit/policy.yaml").read_text().splitlines()
     assert max(map(len, lines)) <= 80
+
+
+def test_only_what_people_read_is_exempt(fresh):
+    read = ["README.md", "CHANGELOG.rst", "docs/guide.md", "docs/img/flow.png"]
+    obeyed = ["docs/conftest.py", "docs/conf.py", "docs/build.sh", "docs/requirements.txt", "docs/page.mdx"]
+    obeyed += ["AGENTS.md", "docs/CLAUDE.md", ".claude/agents/reviewer.md", "src/system.md", "src/README.md"]
+    fresh.write(dict.fromkeys(read + obeyed, ""))
+    assert list(filter(proposed(fresh).governs, read + obeyed)) == obeyed
 
 
 @pytest.mark.parametrize("text", ["", "updates: [", "updates: 3", "- a", "updates: [{directory: {a: b}}]"])

@@ -125,3 +125,20 @@ def test_a_rewind_is_not_a_revert(builder):
     land(builder, "work")
     verdict = verdict_on_push(builder, "main", "origin/main", "origin/main~1")
     assert rules_of(verdict) == {"rewritten-record"}
+
+
+@pytest.mark.parametrize("how", ["merge", "code alone"])
+def test_undoing_a_change_to_the_policy_needs_a_validator(team, how):
+    policy = ".sessionkit/policy.yaml"
+    builder = team.found().branch("work")
+    builder.commit({policy: POLICY + "lenses: [{name: legal, paths: [terms.txt]}]\n", "src/new.txt": "new\n"})
+    validate(builder)
+    land(builder, "work")
+    undone = ["-m1", "origin/main"] if how == "merge" else ["work~2"]
+    builder.branch("revert", "origin/main").git("revert", "--no-edit", *undone)
+    problems = builder.gate().json["problems"]
+    assert [(each["rule"], each["path"]) for each in problems if each["level"] == "error"] == [
+        ("uncovered-change", policy)
+    ]
+    validate(builder, "The legal lens is no longer needed.")
+    assert refusals(builder) == set()

@@ -199,7 +199,7 @@ def poc_in_production(facts: Facts) -> Iterator[Found]:
 def _beyond_poc_paths(facts: Facts, stream: Stream) -> Iterator[Found]:
     fix = _promoting(facts, stream.header.title, stream)
     for path in edits_of(facts, stream):
-        if facts.policy.is_own_file(path) or not matches(facts.policy.poc_paths, path):
+        if facts.policy.is_gate_file(path) or not matches(facts.policy.poc_paths, path):
             yield Found(f"{path} is outside poc_paths.", "Promote the proof of concept:", fix, path, stream)
 
 
