@@ -15,7 +15,9 @@ inputs:
     description: Fetches the history that the checkout lacks, and reads reviews. Checkers are not given it.
     default: ${{ github.token }}
   command:
-    description: "`gate`; `record`, for merged pull requests; or `status`, after a pull request's run."
+    description: >-
+      `commands` runs the checkers, and `status` judges and sets the status. `gate` is the whole verdict in one job.
+      `record` records merged pull requests.
     default: gate
 
 outputs:
@@ -40,8 +42,8 @@ runs:
         ASKED_PYTHON: ${{ inputs.python }}
         COMMAND: ${{ inputs.command }}
       run: |
-        case "$COMMAND" in gate | record | status) ;; *)
-          echo "::error title=sessionkit::The input 'command' is gate, record or status."
+        case "$COMMAND" in gate | commands | status | record) ;; *)
+          echo "::error title=sessionkit::The input 'command' is gate, commands, status or record."
           exit 2
         esac
         source="$(cd "$GITHUB_ACTION_PATH" && pwd)"
@@ -69,34 +71,36 @@ runs:
     # A step of its own, so that the token is gone before any checker starts.
     - id: fetch
       name: Fetch what the checkout lacks
-      if: inputs.command == 'gate'
+      if: inputs.command == 'gate' || inputs.command == 'commands'
       shell: bash
       working-directory: ${{ inputs.path }}
       env:
         SESSIONKIT_PYTHON: ${{ steps.install.outputs.python }}
         SESSIONKIT_TOKEN: ${{ inputs.token }}
+        SESSIONKIT_COMMAND: ${{ inputs.command }}
       run: |
         "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.forges.github fetch
 
     - id: judge
-      name: Judge the change
-      if: inputs.command == 'gate'
+      name: Run the commands
+      if: inputs.command == 'gate' || inputs.command == 'commands'
       shell: bash
       working-directory: ${{ inputs.path }}
       env:
         SESSIONKIT_PYTHON: ${{ steps.install.outputs.python }}
+        SESSIONKIT_COMMAND: ${{ inputs.command }}
       run: |
-        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.forges.github judge
+        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.forges.github "$SESSIONKIT_COMMAND"
 
     # These run nothing from the repository, so their job may have a token that writes.
     - id: write
-      name: Record, or post a status
-      if: inputs.command != 'gate'
+      name: Judge, or record
+      if: inputs.command == 'status' || inputs.command == 'record'
       shell: bash
       working-directory: ${{ inputs.path }}
       env:
         SESSIONKIT_PYTHON: ${{ steps.install.outputs.python }}
         SESSIONKIT_TOKEN: ${{ inputs.token }}
-        COMMAND: ${{ inputs.command }}
+        SESSIONKIT_COMMAND: ${{ inputs.command }}
       run: |
-        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.forges.github "$COMMAND"
+        "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.forges.github "$SESSIONKIT_COMMAND"

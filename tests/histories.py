@@ -81,13 +81,13 @@ def refusals(clone, *args):
     return outcome.errors
 
 
-def verdict_on_push(clone, ref, old, new, remote="origin", actor=None):
+def verdict_on_push(clone, ref, old, new, remote="origin"):
     """None where there is nothing to judge."""
     with patch.dict(os.environ, clone.env):
         repo = Repository(clone.path)
         old, new = (each and clone.git("rev-parse", each) for each in (old, new))
         update = for_ref(repo, ref if ref.startswith("refs/") else f"refs/heads/{ref}", old, new, remote)
-        return update and judge(repo, update, actor=actor)
+        return update and judge(repo, update)
 
 
 def rules_of(verdict, level="error"):

@@ -10,6 +10,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
+from urllib.parse import unquote
 
 from tests.team import Clone
 
@@ -43,6 +44,11 @@ class Ran:
         return {problem["rule"] for problem in self.problems if problem["level"] == "warning"}
 
     @property
+    def notices(self):
+        """The title and the text of each, as GitHub would keep them."""
+        return notices_in("\n".join(self.commands))
+
+    @property
     def commands(self):
         """The lines of the log that a runner would obey."""
         heard = re.sub(r"(?ms)^::stop-commands::(\w+)$.*?^::\1::$", "", self.log)
@@ -65,9 +71,9 @@ class Job:
         branch = into.removeprefix("refs/remotes/origin/")
         self.checkout.git("checkout", "-q", *(("--detach",) if branch == into else ("-B", branch)), into)
 
-    def run(self, **env):
-        """The Action's own two steps, in this process. Only the first has the token."""
-        from sessionkit.forges.github.action import fetch_step, judge_step
+    def run(self, command="gate", **env):
+        """The Action's own steps, in this process. One that runs the project's commands has no token."""
+        from sessionkit.forges.github.action import STEPS
 
         outputs, summary, log = self.folder / "outputs", self.folder / "summary.md", io.StringIO()
         outputs.write_text("")
@@ -80,6 +86,7 @@ class Job:
             "GITHUB_OUTPUT": str(outputs),
             "GITHUB_STEP_SUMMARY": str(summary),
             "RUNNER_TEMP": str(self.folder),
+            "SESSIONKIT_COMMAND": command,
             **env,
         }
         with (
@@ -87,9 +94,12 @@ class Job:
             patch.dict(os.environ, env),
             contextlib.redirect_stdout(log),
         ):
+            runs_commands = command in ("gate", "commands")
             with patch.dict(os.environ, token):
-                assert fetch_step() == 0
-            status = judge_step()
+                status = STEPS["fetch" if runs_commands else command]()
+            if runs_commands:
+                assert status == 0
+                status = STEPS[command]()
         named = dict(line.split("=", 1) for line in outputs.read_text().splitlines())
         return Ran(status, log.getvalue(), named, summary.read_text("utf-8"))
 
@@ -112,6 +122,11 @@ class Job:
         )
 
 
+def notices_in(log):
+    found = re.findall(r"::notice title=([^:\n]*)::(.*)", log)
+    return [(unquote(title), unquote(text.strip())) for title, text in found]
+
+
 def server(team):
     return Clone(team.remote, "github")
 
@@ -122,7 +137,9 @@ def merged(team, base, head):
     return server(team).git("commit-tree", "-p", base, "-p", head, "-m", f"Merge {head} into {base}", tree)
 
 
-def pull_request(team, head, base="main", *, author="builder", name="pull_request", number=1, **options):
+def pull_request(
+    team, head, base="main", *, author="builder", name="pull_request", number=1, owner="lead", **options
+):
     """`head` is any ref of the remote. A fork's commits are there under refs/pull/ alone."""
     tips = server(team).git("rev-parse", base, head).split()
     payload = {
@@ -133,6 +150,8 @@ def pull_request(team, head, base="main", *, author="builder", name="pull_reques
             "user": {"login": author},
         },
     }
+    payload["pull_request"]["base"]["repo"] = {"full_name": "lead/app"}
+    payload["pull_request"]["head"]["repo"] = {"full_name": f"{owner}/app"}
     if name == "pull_request_target":
         return Job(team, name, payload, tips[0], into=f"refs/remotes/origin/{base}", **options)
     merge = merged(team, *tips)

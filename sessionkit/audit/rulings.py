@@ -87,9 +87,11 @@ def word_for(outcome: str, skipped: Collection[Mode]) -> str:
 def _as_recorded(landed: Landed, change: Change, facts: Facts) -> Facts:
     """An audit lets nothing in, so it may take the records branch at its word."""
     known = {each.folder for each in facts.landed}
-    streams = {each.folder: each for each in (*facts.streams, *landed.streams) if each.folder not in known}
+    # A release also brings streams that landed on another branch. In its record they claim nothing.
+    committed = [stream for stream in facts.streams if stream not in facts.active]
+    streams = {each.folder: each for each in (*committed, *landed.streams) if each.folder not in known}
     vouched = frozenset(digest for each in landed.streams for digest in each.digests)
-    forge = ForgeFacts(vouched=vouched, undone=tuple(landed.undone))
+    forge = ForgeFacts(is_pull_request=True, vouched=vouched, undone=tuple(landed.undone))
     return replace(facts, streams=tuple(streams.values()), forge=forge)
 
 

@@ -47,13 +47,11 @@ def run_gate(args: argparse.Namespace) -> int:
 
 def _pull_request(args: argparse.Namespace, repo: Repository) -> tuple[Update, Verdict]:
     from sessionkit.forges.addresses import pull_request_at  # noqa: PLC0415
-    from sessionkit.forges.statuses import CONTEXT, judge_pull_request  # noqa: PLC0415
+    from sessionkit.forges.any_ci import judge_pull_request  # noqa: PLC0415
 
     if (args.purpose, args.base, args.head) != ("merge", None, "HEAD"):
         raise SessionkitError(
             "A pull request has its own base and head, and is judged for merge. Leave those flags out."
         )
-    context = CONTEXT if args.post_status else None
-    return judge_pull_request(
-        repo, *pull_request_at(args.pull_request), context=context, progress=progress_on(sys.stderr)
-    )
+    forge, number = pull_request_at(args.pull_request)
+    return judge_pull_request(repo, forge, number, posts=args.post_status, progress=progress_on(sys.stderr))

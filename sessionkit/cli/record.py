@@ -4,8 +4,8 @@ import argparse
 
 from sessionkit.cli.output import emit
 from sessionkit.forges.addresses import pull_request_at, remote_for, repository_at
-from sessionkit.forges.pull_requests import PullRequests
 from sessionkit.forges.records_branch import record, record_missed
+from sessionkit.forges.remote import Remote
 from sessionkit.git.remotes import remote_urls
 from sessionkit.git.repository import Repository
 from sessionkit.store.branches import Branches
@@ -29,13 +29,11 @@ def run_record(args: argparse.Namespace) -> int:
     repo = Repository()
     if args.pull_request is not None:
         forge, number = pull_request_at(args.pull_request)
-        recorded = record(
-            PullRequests(repo, forge, remote_for(repo, forge, forge.pull_request(number))), number
-        )
+        recorded = record(Remote(repo, forge, remote_for(repo, forge, forge.pull_request(number))), number)
     else:
         home = next(iter(Branches(repo).remotes), "")
         forge = repository_at(args.missed or remote_urls(repo).get(home, ""))
-        recorded = record_missed(PullRequests(repo, forge, remote_for(repo, forge)))
+        recorded = record_missed(Remote(repo, forge, remote_for(repo, forge)))
     data = {"verdict": "pass", "problems": [], "recorded": recorded.pulls, "files": recorded.files}
     emit(args, data, recorded.words)
     return 0

@@ -89,14 +89,21 @@ class Proof(Struct, frozen=True):
 
 
 class ForgeFacts(Struct, frozen=True, kw_only=True):
-    """What a forge has added to a change's own records."""
+    """What is known of a change because it is a pull request, or several in a merge queue."""
 
-    was_asked: bool = False
+    is_pull_request: bool = False
     url: str = ""  # The pull request that is judged, if it is just one.
-    vouched: frozenset[str] = frozenset()  # The digests of the records that were built from its word.
-    undone: tuple[Stream, ...] = ()  # Merged pull requests that the change may be reverting.
-    objectors: tuple[str, ...] = ()  # Those whose request for changes stands.
-    remarks: tuple[str, ...] = ()  # Why a review does not count.
+    vouched: frozenset[str] = frozenset()  # The digests of the records that were built from the forge's word.
+    objectors: tuple[str, ...] = ()  # The people whose request for changes stands.
+    remarks: tuple[str, ...] = ()  # Why a review or a committed record does not count.
+    lacks_approval: bool = False  # It needs a writer's Approve, whatever its records say.
+    earlier_heads: tuple[str, ...] = ()  # Where its branch has stood, oldest first.
+    # The edits that a `routine` bot pushed. With None, the commits' authors decide, as with git alone.
+    routine: tuple[Fingerprint, ...] | None = None
+    # Whether an exact revert or a backport passes on the validation that the work had when it landed.
+    reuses_validations: bool = True
+    carried: frozenset[str] = frozenset()  # The folders of streams that only come or go with landed work.
+    undone: tuple[Stream, ...] = ()  # What the records branch says that the pull request reverted.
 
 
 class Facts(Struct, frozen=True, kw_only=True, dict=True):
@@ -127,6 +134,7 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     trespass: tuple[tuple[Session, str], ...] = ()  # Governed paths that a read-only session changed.
     deletes: str | None = None  # A protected branch that would go, with work that no other has.
     results: tuple[Result, ...] = ()
+    commands_pending: str = ""  # On a pull request, why the commands that are due have no result yet.
     proofs: tuple[Proof, ...] = ()
     weakenings: tuple[Weakening, ...] = ()
     command: Cure = NO_COMMAND  # The command line that is about to write, for a cure that adds a flag to it.

@@ -138,6 +138,8 @@ class _Fold:
         self.steps = [each for each in _steps_of(stream) if within is None or each.digest in within]
         self._of_kind: dict[type, list[Any]] = {}
         self.refused = {line.handoff for line in self.lines(Refusal)}
+        # An earlier position is what a record's author saw, and they took every record at its word.
+        self.unproven = stream.unproven if within is None else frozenset()
 
     def position(self) -> Position:
         syntheses, plans = self.standing(Synthesis), self.standing(Plan)
@@ -203,12 +205,15 @@ class _Fold:
         return mode
 
     def is_approved(self, work: Work) -> bool:
-        skipped = any(
+        skipped = work.sealed.opening not in self.unproven and any(
             line.digest == work.sealed.opening and "validation" in line.skips for line in self.lines(Opening)
         )
         return bool(self.reviews_of(work)) or skipped or override_of(self.stream, work) is not None
 
     def reviews_of(self, work: Work) -> tuple[Findings, ...]:
+        return tuple(review for review in self.findings_on(work) if review.digest not in self.unproven)
+
+    def findings_on(self, work: Work) -> tuple[Findings, ...]:
         fan_ins = {line.digest for line in self.lines(Opening) if line.fan_in}
         return tuple(
             findings
@@ -232,7 +237,7 @@ class _Fold:
 
     def unmerged_reviews(self, work: Work) -> tuple[Findings, ...]:
         """Validators who took turns, or who all found nothing, need no fan-in. Two fan-ins need no third."""
-        reviews = self.reviews_of(work)
+        reviews = self.findings_on(work)
         merges = [{*each.sealed.merges} for each in self.seen(Findings) if each.digest not in self.refused]
         needs_merging = any(
             not self.follows(later.digest, earlier.digest)

@@ -136,7 +136,9 @@ def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
 def disputes_in(stream: Stream) -> list[OpenFinding]:
     """The findings that were answered with no change, until a validator with their lens has seen that."""
     reviews = [each for each in stream.handoffs_of(Findings) if not stream.session_of(each).opening.fan_in]
-    withdrawn = {name for review in reviews for name in review.withdraws}
+    withdrawn = {
+        name for review in reviews if review.digest not in stream.unproven for name in review.withdraws
+    }
     raised = {
         review.reference(each): OpenFinding(review.reference(each), each, review)
         for review in reversed(reviews)
@@ -153,6 +155,7 @@ def disputes_in(stream: Stream) -> list[OpenFinding]:
         return bool(is_idle) and not any(
             stream.history.follows(each.digest, work.digest) and lens in ("", stream.session_of(each).lens)
             for each in reviews
+            if each.digest not in stream.unproven
         )
 
     return [

@@ -10,6 +10,8 @@ Texts = tuple[str, ...]
 Priority = Literal["low", "normal", "high", "urgent"]
 NOTE_KINDS = ("note", "decision", "rejected", "question", "assumption", "correction", "consultation")
 HEADLESS = "headless "  # With the role, the type of an agent that `run` started.
+# Why a pull request skips planning at any size. Records hold these words, so they never change.
+LANDED_BEFORE = "It brings or undoes work that has landed."
 ASIDE = "aside"  # The session of a line that was written outside any.
 
 
@@ -139,6 +141,7 @@ class Merge(Line, frozen=True, kw_only=True):
     commit: str
     base: str
     undoes: bool = False
+    unproven: Texts = ()
 
 
 class Tokens(Struct, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import lenses_of
@@ -13,6 +13,7 @@ from sessionkit.discipline.next_steps import ALREADY_WRITTEN
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Stream
 
+JUDGE_AGAIN = "Where no workflow does it, this judges it again:"
 _PLAN = "On its branch, write the plan and push that. Your commits stay as they are:"
 
 _GITHUB = "noreply@github.com"  # The committer of what is done in its pages.
@@ -48,8 +49,12 @@ def cured_on_the_forge(facts: Facts, problem: Problem) -> Problem:
         advice = _asking(facts, stream, problem)
     else:
         return problem
-    again = Cure("sessionkit gate --pull-request", facts.forge.url)
-    return replace(problem, advice=f"{advice} Where no workflow does it, this judges it again:", fix=again)
+    return replace(problem, advice=f"{advice} {JUDGE_AGAIN}", fix=judging(facts))
+
+
+def judging(facts: Facts) -> Cure:
+    """Return the command that judges the pull request. A merge queue has several, and no one address."""
+    return Cure("sessionkit gate --pull-request", facts.forge.url or Phrase("its URL"))
 
 
 def _asking(facts: Facts, stream: Stream | None, problem: Problem) -> str:

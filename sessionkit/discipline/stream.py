@@ -108,7 +108,12 @@ class Session(Struct, frozen=True):
 
 
 class Stream(Struct, frozen=True, kw_only=True, dict=True, weakref=True):
-    """`faults` are the problems of files that could not be read. Their records are missing from the rest."""
+    """All the records of one piece of work.
+
+    `faults` are the problems of files that could not be read, whose records are missing from the rest.
+    `unproven` are the digests of records that a pull request brings with nothing to show who wrote them.
+    Those approve, waive and skip nothing, but their findings still block.
+    """
 
     folder: str
     header: Header
@@ -117,6 +122,7 @@ class Stream(Struct, frozen=True, kw_only=True, dict=True, weakref=True):
     more_changes: tuple[MoreChanges, ...] = ()
     lines: tuple[Line, ...] = ()
     faults: tuple[Problem, ...] = ()
+    unproven: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:
@@ -206,9 +212,9 @@ class Stream(Struct, frozen=True, kw_only=True, dict=True, weakref=True):
 
     @property
     def overrides(self) -> list[Override]:
-        """Those that have not been ended."""
-        ended = {line.override for line in self.lines_of(OverrideEnd)}
-        return [line for line in self.lines_of(Override) if line.digest not in ended]
+        """The overrides that are in force: neither ended nor unproven."""
+        void = self.unproven.union(line.override for line in self.lines_of(OverrideEnd))
+        return [line for line in self.lines_of(Override) if line.digest not in void]
 
 
 def remembered(work_out: Callable[[R], T]) -> Callable[[R], T]:

@@ -42,7 +42,7 @@ def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) ->
     problems = problems_in(facts)
     would_refuse = bool(errors_in(problems))
     problems = enforced(facts.policy, problems)
-    if facts.forge.url:
+    if facts.forge.url and facts.policy.forge.reviews:
         problems = [cured_on_the_forge(facts, problem) for problem in problems]
     notices = [notice for stream in facts.active for notice in notices_of(facts, stream)]
     if facts.coverage.routine:
@@ -53,7 +53,12 @@ def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) ->
         Notice("gate", f"Backport of {name}, which has landed on another protected branch.", name)
         for name in facts.backports
     ]
-    if would_refuse and facts.purpose == "merge" and facts.policy.forge.reviews and not facts.forge.was_asked:
+    if (
+        would_refuse
+        and facts.purpose == "merge"
+        and facts.policy.forge.reviews
+        and not facts.forge.is_pull_request
+    ):
         remarks = (
             *remarks,
             "Reviews on the forge were not read. For that: sessionkit gate --pull-request URL",

@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.forges import gitea
-from sessionkit.forges.api import Api
 from sessionkit.forges.forge import Forge, PullRequest
 from sessionkit.forges.github import forge as github
 from sessionkit.git.remotes import refs_on, remote_urls
@@ -58,15 +57,21 @@ def remote_for(repo: Repository, forge: Forge, pull: PullRequest | None = None) 
 
 
 def _forge(server: str, name: str, *, is_gitea: bool) -> Forge:
-    if is_gitea and urlsplit(server).hostname != "github.com":
-        return gitea.Gitea(Api(server, f"{server}/api/v1", gitea.PERMISSIONS), name)
-    return github.GitHub(Api(server, _known_api(server) or f"{server}/api/v3", github.PERMISSIONS), name)
+    if is_gitea and not _githubs_own_api(server):
+        return gitea.Gitea(server, f"{server}/api/v1", name)
+    return github.GitHub(server, _known_api(server) or f"{server}/api/v3", name)
 
 
 def _known_api(server: str) -> str | None:
     if server == os.environ.get("GITHUB_SERVER_URL", "").rstrip("/") and os.environ.get("GITHUB_API_URL"):
         return os.environ["GITHUB_API_URL"].rstrip("/")
-    return "https://api.github.com" if urlsplit(server).hostname == "github.com" else None
+    return _githubs_own_api(server)
+
+
+def _githubs_own_api(server: str) -> str | None:
+    """Return the API's address for a server that GitHub runs. Those have a host of their own for it."""
+    host = urlsplit(server).hostname or ""
+    return f"https://api.{host}" if host == "github.com" or host.endswith(".ghe.com") else None
 
 
 def _on_the_web(url: str) -> str:

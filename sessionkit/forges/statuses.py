@@ -1,119 +1,127 @@
-"""Judging a pull request by its address, and telling the forge the verdict."""
+"""Telling the forge a verdict. A status belongs to a commit, so its name says which branches it opens."""
 
 import contextlib
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator
+from fnmatch import fnmatchcase
 
-from msgspec.structs import replace
-
-from sessionkit.checks.process import Progress
-from sessionkit.discipline.cures import Cure
-from sessionkit.discipline.errors import GitError, SessionkitError
-from sessionkit.discipline.layout import RECORDS_BRANCH
-from sessionkit.discipline.verdict import Notice, Verdict
-from sessionkit.forges.addresses import remote_for
-from sessionkit.forges.api import credentials
-from sessionkit.forges.forge import Forge, PullRequest
-from sessionkit.forges.pull_requests import DEPTH, PullRequests
-from sessionkit.gate.judge import judge
-from sessionkit.gate.updates import Update
-from sessionkit.git.refs import HEADS, REMOTES
-from sessionkit.git.remotes import fetch, refs_on, remote_names, shallow_edge
-from sessionkit.git.repository import Repository
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.problems import errors_in
+from sessionkit.discipline.rules.commands import PENDING
+from sessionkit.discipline.verdict import Verdict
+from sessionkit.forges.forge import PullRequest, State
+from sessionkit.forges.remote import Remote
 from sessionkit.output.summary import plain_headline
-from sessionkit.store.branches import Branches
+from sessionkit.store.policy import policy_at
 
-CONTEXT = "sessionkit"
+GATE = "sessionkit"
+_INTO = f"{GATE} into "
 
 
-def judge_pull_request(
-    repo: Repository,
-    forge: Forge,
-    number: int,
-    *,
-    runs_commands: bool = True,
-    context: str | None = None,
-    progress: Progress | None = None,
-) -> tuple[Update, Verdict]:
-    """With a `context`, that commit status is set. Where no verdict can be had, it is set to an error."""
-    pull = forge.pull_request(number)
+class Moved(Exception):
+    """A pull request changed while it was being judged, so its verdict could overwrite a newer one."""
+
+
+def status_name(remote: Remote, branch: str, default_branch: str, tips: dict[str, str]) -> str:
+    """Return the name of the status that opens this branch.
+
+    Only the forge and the default branch's policy have a say, so no other branch can earn another's status.
+    """
+    if branch == default_branch:
+        return GATE
+    found = policy_at(remote.repo, tips.get(default_branch))
+    patterns = found.policy.protect if found else ()
+    return _INTO + next((pattern for pattern in patterns if fnmatchcase(branch, pattern)), branch)
+
+
+def state_of(verdict: Verdict) -> State:
+    rules = {problem.rule for problem in errors_in(verdict.problems)}
+    if rules == {PENDING}:
+        return "pending"
+    return "failure" if rules else "success"
+
+
+def post_statuses(
+    remote: Remote,
+    head: str,
+    pulls: Iterable[PullRequest],
+    tips: dict[str, str],
+    verdict_of: Callable[[PullRequest], Verdict],
+    link: str | None = None,
+) -> list[SessionkitError]:
+    """Judge the open pull requests at a commit, and set each status that they need.
+
+    One that cannot be judged sets its status to an error. Returns those errors. Raises Moved.
+    """
+    by_name: dict[str, list[PullRequest]] = {}
+    for pull in pulls:
+        by_name.setdefault(status_name(remote, pull.lands_on, pull.default_branch, tips), []).append(pull)
+
+    def post(name: str, alike: list[PullRequest]) -> None:
+        with error_on_failure(remote, head, lambda: [name], link):
+            verdicts = {pull: verdict_of(pull) for pull in alike}
+            if any(map(remote.forge.has_changed, alike)):
+                raise Moved
+            pull = _deciding(verdicts)
+            text = plain_headline(verdicts[pull]) + (f" (#{pull.number})" if len(alike) > 1 else "")
+            remote.forge.set_status(head, name, state_of(verdicts[pull]), text, link)
+
+    errors = []
+    for name, alike in by_name.items():
+        try:
+            post(name, alike)
+        except SessionkitError as error:
+            errors.append(error)
+    return errors
+
+
+@contextlib.contextmanager
+def error_on_failure(
+    remote: Remote, head: str, names: Callable[[], Iterable[str]], link: str | None = None
+) -> Iterator[None]:
+    """Set these statuses to an error if no verdict can be had, so that an earlier green does not stand."""
     try:
-        pulls = PullRequests(repo, forge, remote_for(repo, forge, pull))
-        update = _update_for(pulls, pull)
-        commands: Literal["all", "none"] = "all" if runs_commands else "none"
-        verdict = judge(
-            repo, update, commands=commands, actor=pull.author, progress=progress, source=pulls.source(pull)
-        )
-        again = Cure("sessionkit gate --pull-request", pull.url, *["--post-status"] * bool(context))
-        _check_unmoved(forge, pull, again)
-    except SessionkitError as error:
-        with contextlib.suppress(SessionkitError):
-            if context:
-                forge.set_status(pull.head, context, "error", f"The gate could not run: {error.message}")
+        yield
+    except Moved:
         raise
-    if not verdict.facts.policy.forge.reviews and verdict.facts.purpose:
-        remark = Notice(
-            "gate", f"Reviews on the forge do not count: the policy on {pull.target} lacks forge.reviews."
-        )
-        verdict = replace(verdict, notices=(*verdict.notices, remark))
-    if context:
-        bare = again.without("--post-status")
-        problems = (replace(each, fix=again) if each.fix == bare else each for each in verdict.problems)
-        verdict = replace(verdict, problems=tuple(problems))
-        # A status belongs to the commit, so one that was earned elsewhere must not open a protected branch.
-        name = context if verdict.facts.policy.protects(pull.target) else f"{context} into {pull.target}"
-        forge.set_status(pull.head, name, "success" if verdict.passes else "failure", plain_headline(verdict))
-    return update, verdict
+    except Exception as error:
+        cause = error.message if isinstance(error, SessionkitError) else f"a bug ({type(error).__name__})."
+        with contextlib.suppress(SessionkitError):  # The first error is the one to report.
+            for name in names():
+                remote.forge.set_status(head, name, "error", f"The gate could not run: {cause}", link)
+        raise
 
 
-def fetch_protected(repo: Repository, remote: str, target: str | None) -> dict[str, str]:
-    """Bring the protected branches up to date, and the target. Returns where each of them stands."""
-    heads = {ref.removeprefix(HEADS): commit for ref, commit in refs_on(repo, remote, f"{HEADS}*").items()}
-
-    def bring(names: list[str]) -> None:
-        is_named = remote in remote_names(repo)
-        refs = {name: f"{REMOTES}{remote}/{name}" if is_named else heads[name] for name in names}
-        due = [name for name in names if repo.commit(refs[name]) != heads[name] or shallow_edge(repo)]
-        wanted = [f"+{HEADS}{name}:{refs[name]}" if is_named else heads[name] for name in due]
-        if complaint := fetch(repo, remote, wanted, DEPTH) if due else None:
-            raise GitError(f"git could not fetch from {remote}. It said:\n{complaint}")
-
-    first = target or Branches(repo).default
-    if first not in heads:
-        raise SessionkitError(f"{remote} has no branch {first}.")
-    bring([first])
-    found = Branches(repo).policy_in_force(heads[first])
-    names = [
-        first,
-        *(name for name in heads if found and found.policy.protects(name) and name != RECORDS_BRANCH),
+def left_green(remote: Remote, head: str, pulls: Iterable[PullRequest], tips: dict[str, str]) -> list[str]:
+    """Return the names of our green statuses on a commit that none of its open pull requests needs."""
+    needed = {status_name(remote, pull.lands_on, pull.default_branch, tips) for pull in pulls}
+    return [
+        status.name
+        for status in remote.forge.statuses(head)
+        if status.state == "success" and (status.name == GATE or status.name.startswith(_INTO))
+        if status.name not in needed
     ]
-    bring(names[1:])
-    return {name: heads[name] for name in names}
 
 
-def _update_for(pulls: PullRequests, pull: PullRequest) -> Update:
-    api = pulls.forge.api
-    with credentials(api.server, api.token):
-        base = fetch_protected(pulls.repo, pulls.remote, pull.target)[pull.target]
-        if pull.merge:
-            return Update("merge", pull.merge, pulls.before(pull), pull.target, is_direct=True)
-        pulls.need_head(pull)
-    return Update("merge", pull.head, base, pull.target)
+def withdraw(remote: Remote, head: str, names: Iterable[str], default_tip: str) -> None:
+    """Take green statuses back, since the next pull request at this commit would start with them."""
+    if not remote.repo.is_ancestor(head, default_tip):  # There it is the story of what has landed.
+        for name in names:
+            remote.forge.set_status(head, name, "pending", "No open pull request has earned this.")
 
 
-def _check_unmoved(forge: Forge, pull: PullRequest, again: Cure) -> None:
-    """Commands take time. A verdict on what is no longer so would overwrite that of a newer run."""
-    known, forge.api.answers = forge.api.answers, {}
-    now = forge.pull_request(pull.number)
-    is_same = now == pull
-    if (
-        not is_same and replace(now, updated_at=pull.updated_at, left_at=pull.left_at) == pull
-    ):  # Perhaps only a comment.
-        reviews = _decisions(forge, now)
-        forge.api.answers = known
-        is_same = reviews == _decisions(forge, pull)
-    if not is_same:
-        raise SessionkitError(f"{pull.url} changed while it was being judged. Judge it again:", again)
+def _deciding(verdicts: dict[PullRequest, Verdict]) -> PullRequest:
+    """Return the pull request whose verdict is the status.
 
+    That is green if, for each target, one of the pull requests passes and none has a writer's objection.
+    """
+    order: list[State] = ["success", "pending", "failure"]
 
-def _decisions(forge: Forge, pull: PullRequest) -> list[tuple[int, bool]]:
-    return [(each.id, each.is_dismissed) for each in forge.reviews(pull) if each.verdict != "comment"]
+    def badness(pull: PullRequest) -> int:
+        return order.index(state_of(verdicts[pull]))
+
+    deciding = []
+    for target in dict.fromkeys(pull.target for pull in verdicts):
+        own = [pull for pull in verdicts if pull.target == target]
+        objected = [pull for pull in own if verdicts[pull].facts.forge.objectors]
+        deciding.append(min(objected or own, key=badness))
+    return max(deciding, key=badness)

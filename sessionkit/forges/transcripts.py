@@ -37,6 +37,7 @@ class Transcript:
 
     def __init__(self, source: str, stream: Stream) -> None:
         self.source, self.stream, self.committed = source, stream, stream
+        self.skip_reason = "It is a pull request."  # Why it has no plan, if it has none.
         self._commands: list[tuple[Stream, list[records.Encoded], list[Line]]] = []
         self._new: list[records.Encoded] = []
 
@@ -79,7 +80,7 @@ class Transcript:
             after=tuple(tip for tip in at.tips if tip not in receives),
             lens=step.lens,
             skips=skips,
-            reason="It is a pull request." if skips else None,
+            reason=self.skip_reason if skips else None,
             recorded_by=self.source,
             **shared,
         )

@@ -1,7 +1,7 @@
 """The change: what differs between where a branch left its base and its head, and who wrote that."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.layout import folder_of, is_findings, is_record
 from sessionkit.discipline.stream import Stream
 from sessionkit.git.history import Commit, commits_in, hand_edited
-from sessionkit.git.remotes import fetch_blobs, merge_base, shallow_edge, starting_point
+from sessionkit.git.merging import starting_point
+from sessionkit.git.remotes import fetch_blobs, merge_base, shallow_edge
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences, whole_change
 from sessionkit.store.patches import measured
@@ -26,9 +27,19 @@ class Change:
 
     is_past = False
 
-    def __init__(self, repo: Repository, base: str | None, head: str, *, is_direct: bool = False) -> None:
+    def __init__(
+        self,
+        repo: Repository,
+        base: str | None,
+        head: str,
+        *,
+        is_direct: bool = False,
+        ruled_by: str | None = None,
+    ) -> None:
         self.repo = repo
         self.base = base
+        # The commit whose policy, mailmap and signers judge it. In a stack, that is where the stack lands.
+        self.ruled_by = ruled_by or base
         self.head = head
         self.is_direct = is_direct
         self.start = base if is_direct or base is None else starting_point(repo, base, head)
@@ -60,11 +71,16 @@ class Change:
             return {}
         return {edit.path: edit for edit in differences(self.repo, self.start, self.base)}
 
+    def beyond(self, tips: Sequence[str]) -> "Change":
+        """Return the part of the change that none of these other branches holds."""
+        start = starting_point(self.repo, self.base, self.head, *tips) if tips and self.base else self.start
+        return self if start == self.start else Change(self.repo, start, self.head, is_direct=True)
+
     def base_policy(self) -> PolicyFile | None:
-        return policy_at(self.repo, self.base)
+        return policy_at(self.repo, self.ruled_by)
 
     def base_mailmap(self) -> dict[str, str]:
-        return mailmap_at(self.repo, self.base)
+        return mailmap_at(self.repo, self.ruled_by)
 
     def base_records(self) -> dict[str, str]:
         """The base's files of the streams whose records the change touches."""

@@ -1,7 +1,7 @@
 """Comparing the change with what was claimed, reverted, has landed already or is routine."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file
@@ -32,14 +32,11 @@ def cover(
 
     When `is_wary`, or the policy asks for signatures, each claim's digest must also belong to its blobs.
     """
-    links = _links(change, policy, streams, undone)
-    edits = _edits(change, policy, links)
-    _measure_ahead(change, edits, links)
-    chains = {path: _chain(change, edit, links.get(path, []), routines) for path, edit in edits.items()}
+    links = _by_path(change, policy, _links(policy, streams, undone))
+    edits, chains = _chains(change, policy, links, routines)
     if is_wary or policy.signatures:
         chains |= {path: Chain((), edits[path].old) for path in _misstated(change, chains)}
-    used = {link for chain in chains.values() for link, _ in chain.steps}
-    unused = [link for each in links.values() for link in each if link not in used]
+    unused = _unused(links, chains)
     partly = {link.owner for link in unused if link.kind == "revert"}
     partly |= _only_detours(change, undone, chains, edits) | _gate_files_kept(change, policy, undone)
     if partly:
@@ -49,7 +46,7 @@ def cover(
     unreached = {path for path, chain in chains.items() if chain.end != edits[path].new}
     routine = {path for path in unreached if routines and routines.cover(path)}
     loose = unreached - routine
-    routine |= {link.edit.path for link in used if link.kind == "routine"} - loose
+    routine |= {path for path, chain in chains.items() if chain.uses("routine")} - loose
     unplanned = [stream.name for stream in streams if not stream.handoffs_of(Plan)]
     rest = [Fingerprint(path, chains[path].end, edit.new) for path, edit in edits.items() if path in loose]
     return Coverage(
@@ -60,6 +57,17 @@ def cover(
         reverted=tuple(stream.name for stream in undone),
         lines=sizes_of(change, unplanned, chains) if policy.small_change else {},
     )
+
+
+def changed_since(change: Change, policy: Policy, earlier: Iterable[Fingerprint]) -> set[str]:
+    """Return the governed paths at which the change does not make just these earlier edits.
+
+    It compares them as `cover` compares claims, so a rebase, a squash or a landed parent changes no path.
+    """
+    links = _by_path(change, policy, [Link("claim", "", edit) for edit in earlier])
+    edits, chains = _chains(change, policy, links, None)
+    unreached = {path for path, chain in chains.items() if chain.end != edits[path].new}
+    return unreached | {path for _, path in _left_out(change, _unused(links, chains), chains)}
 
 
 def sizes_of(change: Change, names: Collection[str], chains: Mapping[str, Chain]) -> dict[str, int]:
@@ -87,9 +95,7 @@ def is_at_hand(change: Change, step: Fingerprint) -> bool:
     return {step.old, step.new} <= {version for edit in edits for version in (edit.old, edit.new)}
 
 
-def _links(
-    change: Change, policy: Policy, streams: Sequence[Stream], undone: Sequence[Stream]
-) -> dict[str, list[Link]]:
+def _links(policy: Policy, streams: Sequence[Stream], undone: Sequence[Stream]) -> list[Link]:
     found = [Link("claim", each.name, edit) for each in streams for edit in claimed(each).values()]
     found += [
         Link("revert", stream.name, edit)
@@ -97,11 +103,30 @@ def _links(
         for edit in claimed(stream).values()
         if not policy.is_gate_file(edit.path)  # Undoing a change to the gate needs a validator of its own.
     ]
+    return found
+
+
+def _by_path(change: Change, policy: Policy, found: list[Link]) -> dict[str, list[Link]]:
+    """Return the links to governed paths, under the names that the files have now."""
     links: dict[str, list[Link]] = {}
     for link in across_renames(change, [link for link in found if policy.governs(link.edit.path)]):
         if policy.governs(link.edit.path):
             links.setdefault(link.edit.path, []).append(link)
     return links
+
+
+def _chains(
+    change: Change, policy: Policy, links: dict[str, list[Link]], routines: Routines | None
+) -> tuple[dict[str, Fingerprint], dict[str, Chain]]:
+    """Return, by path, the edit that needs explaining and the best chain of links for it."""
+    edits = _edits(change, policy, links)
+    _measure_ahead(change, edits, links)
+    return edits, {path: _chain(change, edit, links.get(path, []), routines) for path, edit in edits.items()}
+
+
+def _unused(links: dict[str, list[Link]], chains: dict[str, Chain]) -> list[Link]:
+    used = {link for chain in chains.values() for link, _ in chain.steps}
+    return [link for some in links.values() for link in some if link not in used]
 
 
 def _edits(change: Change, policy: Policy, links: dict[str, list[Link]]) -> dict[str, Fingerprint]:

@@ -64,7 +64,7 @@ def _pinned_now(change: Change, facts: Facts) -> dict[str, str]:
 def _signed(change: Change, facts: Facts) -> frozenset[str]:
     if facts.policy.signatures is None:
         return frozenset()
-    return verified(change.repo, change.base, facts.policy, (*facts.streams, *facts.landed))
+    return verified(change.repo, change.ruled_by, facts.policy, (*facts.streams, *facts.landed))
 
 
 def _searchable(summary: str) -> str:

@@ -1,26 +1,21 @@
-"""Gathering what the rules need about an update, and running the commands that they ask for."""
+"""Gathering what the rules need about an update, and giving their verdict."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Literal
 
 from msgspec.structs import replace
 
-from sessionkit.checks.commands import run_commands
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Command, Coverage, Facts, Proof
+from sessionkit.discipline.facts import Coverage, Facts
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
-from sessionkit.discipline.fold import is_final, position
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.commands import (
     WEAKENED,
-    checkers_due,
-    checks_due,
-    to_prove,
 )
 from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.steering import WORKFLOWS
@@ -29,18 +24,18 @@ from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
 from sessionkit.gate.backports import fitting, landed_elsewhere
 from sessionkit.gate.change import Change
+from sessionkit.gate.commands import commands_due, with_results
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.evidence import with_evidence
-from sessionkit.gate.proofs import prove, weakenings_of
+from sessionkit.gate.proofs import weakenings_of
 from sessionkit.gate.records import buried_edits, followed_by, lost_approvals, lost_findings, touched_by
 from sessionkit.gate.remnants import without_picked
+from sessionkit.gate.repeats import repeats_in
 from sessionkit.gate.routine import Routines
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
-from sessionkit.git.trees import differences
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_at
-from sessionkit.store.streams import streams_at
 
 _CALLS_THE_GATE = (*WORKFLOWS, ".pre-commit-config.yaml")
 # One more source of records. It is given the facts of a change, and returns them with its own added.
@@ -52,66 +47,40 @@ def judge(
     update: Update,
     *,
     commands: Literal["all", "unless-refused", "none"] = "all",
-    actor: str | None = None,
     progress: Progress | None = None,
     change: Change | None = None,
     source: Source | None = None,
     is_preview: bool = False,
 ) -> Verdict:
-    """Every host's way in. `actor` is a pull request's author. Raises SessionkitError if it cannot judge.
+    """Judge an update. This is every host's way in. Raises SessionkitError if it cannot judge.
 
     A preview of a merge, like a push, takes a command's earlier pass on the same files.
     """
-    change = change or Change(repo, update.base, update.head, is_direct=update.is_direct)
+    change = change or update.change(repo)
     in_force = change.base_policy() or _inherited(repo, update)
     if in_force is None:
-        return _first_policy(change, update)
+        return _first_policy(change, update, source)
     if update.purpose == "push" and update.base and change.start is None and not policy_at(repo, update.head):
         remark = (
             f"This branch shares no history with {update.target}, so it is not judged until it is merged."
         )
         return verdict_on(Facts(policy=in_force.policy), update.target, (remark,))
-    facts = _facts(change, update, in_force, actor, source)
-    due = _commands_due(repo, update, facts)
+    facts = _facts(change, update, in_force, source)
+    due = commands_due(repo, update, facts)
     if not due:
         return verdict_on(facts, update.target)
     if commands == "none":
         return verdict_on(facts, update.target, (f"Not run here: {', '.join(each.name for each in due)}.",))
     if commands == "unless-refused" and not (verdict := verdict_on(facts, update.target)).passes:
         return verdict
-    results = run_commands(
-        repo,
-        due,
-        commit=update.head,
-        setup=facts.policy.setup,
-        remember="passes" if update.purpose == "push" or is_preview else "nothing",
-        progress=progress,
-    )
-    is_behind = update.purpose == "merge" and not all(map(is_record, change.base_edits))
+    is_push = update.purpose == "push"
+    facts = with_results(change, update, facts, due, progress, takes_earlier_passes=is_push or is_preview)
+    if is_push or update.trial_merge or all(map(is_record, change.base_edits)):
+        return verdict_on(facts, update.target)
     remark = (
         f"{update.target} has moved on. The commands ran on this branch, so the merge itself was not tested."
     )
-    facts = replace(facts, results=results)
-    proofs = tuple(filter(None, _proofs(change, facts, progress))) if update.purpose == "merge" else ()
-    return verdict_on(replace(facts, proofs=proofs), update.target, (remark,) * is_behind)
-
-
-def _proofs(change: Change, facts: Facts, progress: Progress | None) -> Iterator[Proof | None]:
-    """Of what is green. A stream that has landed on another protected branch was proved there."""
-    green, policy = {each.command for each in facts.results if each.is_green}, facts.policy
-    streams = [each for each in facts.active if each.name not in facts.backports]
-    for stream, due in to_prove(policy, streams, facts.changed):
-        if stream and green.issuperset(due) and not _has_landed_elsewhere(change, policy, stream):
-            yield prove(change, facts, stream, due, progress=progress)
-        elif not stream and not facts.coverage.reverted:
-            yield prove(change, facts, None, [each for each in due if each in green], progress=progress)
-
-
-def _has_landed_elsewhere(change: Change, policy: Policy, stream: Stream) -> bool:
-    if policy.protect == (stream.header.target,) or not policy.protects(stream.header.target):
-        return False
-    tip = Branches(change.repo).shared_tip(stream.header.target)
-    return tip is not None and any(map(is_final, streams_at(change.repo, tip, [stream.folder])))
+    return verdict_on(facts, update.target, (remark,))
 
 
 def _inherited(repo: Repository, update: Update) -> PolicyFile | None:
@@ -120,13 +89,15 @@ def _inherited(repo: Repository, update: Update) -> PolicyFile | None:
     return branches.policy_inherited(update.target, update.head) if update.base else None
 
 
-def _first_policy(change: Change, update: Update) -> Verdict:
+def _first_policy(change: Change, update: Update, source: Source | None) -> Verdict:
     first = policy_at(change.repo, update.head)
     if first is None:
         raise SessionkitError(
             f"Neither {update.target} nor this change has a committed policy. Write one, and commit it:",
             Cure("sessionkit init"),
         )
+    if source and (unruled := source(change, Facts(policy=Policy()))).forge.lacks_approval:
+        return verdict_on(unruled, update.target)  # The policy that a stranger brings cannot excuse them.
     touched = touched_by(change.repo, change.base, change.start, change.record_edits)
     broken = tuple(stream for stream in touched.streams if stream.faults)
     remark = (
@@ -139,9 +110,7 @@ def _first_policy(change: Change, update: Update) -> Verdict:
     )
 
 
-def _facts(
-    change: Change, update: Update, in_force: PolicyFile, actor: str | None, source: Source | None
-) -> Facts:
+def _facts(change: Change, update: Update, in_force: PolicyFile, source: Source | None) -> Facts:
     repo, policy = change.repo, in_force.policy
     touched = touched_by(repo, change.base, change.start, change.record_edits, change.base_records())
     branches = cache(lambda: Branches(repo))
@@ -161,20 +130,27 @@ def _facts(
         faults=_policy_faults(change, in_force),
         deletes=update.target if update.deletes else None,
     )
-    if source and policy.forge.reviews and update.purpose == "merge":
+    if source and update.purpose == "merge":
         facts = source(change, facts)
-    facts, coverage = _covered(change, facts, update, actor, branches)
+    facts, coverage = _covered(change, facts, update, branches)
     undone = reverts.folders_released(change, coverage.reverted)
     undone |= {each.folder for each in facts.unpicked}
+    is_weighed = update.purpose == "merge" and not coverage.reverted and facts.is_worth_finding(WEAKENED)
+    weakenings = weakenings_of(repo, policy, change.edits.values()) if is_weighed else ()
+    if facts.forge.is_pull_request and policy.forge.reviews and (touched.rewrites or weakenings):
+        # A revert takes records and tests out with the work, and on a pull request no stream says so.
+        repeats = repeats_in(change, policy)
+        undone |= reverts.folders_undone_with(change, repeats.undone_paths)
+        weakenings = () if repeats.new_lines == 0 else weakenings
     rewrites = [each for each in touched.rewrites if not (each.removed and folder_of(each.path) in undone)]
-    rewrites += lost_findings(change, update.previous, touched)
+    rewrites += lost_findings(
+        change, [update.previous] if update.previous else facts.forge.earlier_heads, touched
+    )
     facts = replace(
         facts,
         coverage=coverage,
         rewrites=tuple({each.path: each for each in rewrites}.values()),
-        weakenings=weakenings_of(repo, policy, change.edits.values())
-        if update.purpose == "merge" and not coverage.reverted and facts.is_worth_finding(WEAKENED)
-        else (),
+        weakenings=weakenings,
         lost_approvals=lost_approvals(change, update.previous),
         buried=buried_edits(change, policy, update.previous)
         if (update.purpose == "push" or update.is_direct) and facts.is_worth_finding("buried-change")
@@ -184,19 +160,25 @@ def _facts(
 
 
 def _covered(
-    change: Change, facts: Facts, update: Update, actor: str | None, branches: Callable[[], Branches]
+    change: Change, facts: Facts, update: Update, branches: Callable[[], Branches]
 ) -> tuple[Facts, Coverage]:
     """The facts gain the streams that the change backports, so that every law applies to those too."""
     policy = facts.policy
-    routines = Routines(change, policy, facts.mailmap, actor, lambda: branches().protected_tips(policy))
+    if not facts.forge.reuses_validations:
+        return facts, cover(
+            change, policy, facts.landing, routines=Routines(change, policy, {}, facts.forge.routine)
+        )
     other_tips = cache(lambda: branches().protected_tips(policy, besides=branches().branch_in(update.target)))
+    routines = (
+        Routines(change, policy, facts.mailmap, facts.forge.routine, other_tips) if policy.routine else None
+    )
     undone = list(
         {each.name: each for each in (*reverts.with_records_removed(change), *facts.forge.undone)}.values()
     )
 
     def cover_with(more: Sequence[Stream] = ()) -> Coverage:
         streams = (*facts.landing, *more)
-        return cover(change, policy, streams, undone=undone, routines=routines if policy.routine else None)
+        return cover(change, policy, streams, undone=undone, routines=routines)
 
     coverage = cover_with()
     if paths := _unexplained(facts, coverage):
@@ -250,18 +232,3 @@ def _gate_files(change: Change) -> tuple[str, ...]:
     contents = change.repo.objects(blob for each in blobs.values() for blob in each)
     calling = {blob for blob, content in contents.items() if b"sessionkit" in content}
     return tuple(sorted(path for path in blobs if "sessionkit" in path or calling & set(blobs[path])))
-
-
-def _commands_due(repo: Repository, update: Update, facts: Facts) -> list[Command]:
-    if update.purpose == "merge":
-        # Work that only waits for a validator is run too, so that nobody reviews what is broken.
-        ready = [
-            each for each in facts.active if position(each).next == "validation" and facts.loose_of(each)
-        ]
-        landing = [each for each in facts.landing if each.name not in facts.coverage.reverted]
-        return checkers_due(facts) + [command for each in (*landing, *ready) for command in checks_due(each)]
-    due = checkers_due(facts)
-    if due and update.previous:
-        pushed = differences(repo, update.previous, update.head)
-        return due if any(facts.policy.governs(edit.path) for edit in pushed) else []
-    return due

@@ -1,6 +1,6 @@
 """What a change does to records: the streams that it touches, and what it rewrites or loses."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sessionkit.discipline.facts import Rewrite
@@ -62,14 +62,15 @@ def followed_by(repo: Repository, base: str | None, streams: Iterable[Stream]) -
     return tuple(filter(None, (stream_named(repo, base, name) for name in names))) if base else ()
 
 
-def lost_findings(change: Change, previous: str | None, touched: Touched) -> list[Rewrite]:
+def lost_findings(change: Change, earlier_heads: Sequence[str], touched: Touched) -> list[Rewrite]:
+    """Return the open findings that the head has lost. `earlier_heads` are the branch's, oldest first."""
     present = {
         handoff.digest for stream in (*touched.streams, *touched.landed) for handoff in stream.handoffs
     }
     at_head = {edit.path for edit in change.record_edits if edit.new != ABSENT}
     lost = {
         found.handoff.file: Rewrite(found.handoff.file, found.handoff.file not in at_head, source, reason)
-        for (source, folder), reason in _sources(change, previous).items()
+        for (source, folder), reason in _sources(change, earlier_heads).items()
         for stream in streams_at(change.repo, source, [folder])
         if is_whole(stream) and _goes_on(change, stream, touched)
         for found in (*position(stream).fixes, *position(stream).pivots)
@@ -108,7 +109,7 @@ def buried_edits(change: Change, policy: Policy, previous: str | None) -> tuple[
     return tuple(each for each in found if new is None or each[0] in new)
 
 
-def _sources(change: Change, previous: str | None) -> dict[tuple[str, str], str]:
+def _sources(change: Change, earlier_heads: Sequence[str]) -> dict[tuple[str, str], str]:
     """The commits, each with a stream's folder, that hold findings which the head has lost or altered."""
     now = {edit.path: edit.new for edit in change.record_edits}
     sources = {
@@ -117,10 +118,13 @@ def _sources(change: Change, previous: str | None) -> dict[tuple[str, str], str]
         for edit in commit.edits
         if is_findings(edit.path) and edit.old == ABSENT and now.get(edit.path) != edit.new
     }
-    for edit in differences(change.repo, previous, change.head, STREAMS) if previous else ():
-        if previous and is_findings(edit.path) and edit.old != ABSENT:
-            sources[previous, folder_of(edit.path)] = "the pushed branch has it"
-    return sources
+    last_held = {
+        edit.path: head
+        for head in earlier_heads
+        for edit in differences(change.repo, head, change.head, STREAMS)
+        if is_findings(edit.path) and edit.old != ABSENT
+    }
+    return sources | {(head, folder_of(path)): "the pushed branch has it" for path, head in last_held.items()}
 
 
 def _goes_on(change: Change, stream: Stream, touched: Touched) -> bool:

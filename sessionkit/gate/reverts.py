@@ -8,7 +8,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import folder_of
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.scope import claimed, is_in_scope
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.gate.landed import has_edit
@@ -42,6 +42,20 @@ def folders_released(change: Change, reverted: Collection[str]) -> set[str]:
     promoted = {stream.header.follows for stream in undone}
     aside = [each for each in removed if position(each).drop or (each.header.poc and each.name in promoted)]
     return {stream.folder for stream in (*undone, *aside)} if undone else set()
+
+
+def folders_undone_with(change: Change, paths: Collection[str]) -> set[str]:
+    """Return the folders whose records may go when a pull request undoes the landed edits to these paths.
+
+    A stream that was approved on the forge never finished in git, and may have nothing there but its plan.
+    """
+
+    def was_about_them(stream: Stream) -> bool:
+        is_planned = position(stream).plan is not None
+        return any(path in claimed(stream) or (is_planned and is_in_scope(stream, path)) for path in paths)
+
+    removed = _removed(change) if paths else []
+    return {stream.folder for stream in removed if position(stream).drop or was_about_them(stream)}
 
 
 def taken_back(change: Change, policy: Policy, stream: Stream, coverage: Coverage, tips: list[str]) -> bool:

@@ -12,6 +12,7 @@ from sessionkit.discipline.fold import is_final
 from sessionkit.discipline.layout import POLICY_FILES, RECORDS_BRANCH, STREAMS, folder_of
 from sessionkit.discipline.patterns import path_and_parents
 from sessionkit.discipline.policy import Policy, Purpose
+from sessionkit.gate.change import Change
 from sessionkit.git.history import commit_ids
 from sessionkit.git.refs import HEADS, TAGS, full_ref, is_branch_name, unambiguous_commit
 from sessionkit.git.remotes import fetch_commit, remote_names
@@ -32,6 +33,11 @@ class Update(Struct, frozen=True):
     previous: str | None = None  # Where the pushed branch stood.
     deletes: bool = False
     branch: str | None = None  # The one that is pushed.
+    ruled_by: str | None = None  # The commit whose policy judges it, where that is not the base.
+    trial_merge: str | None = None  # The commit that commands run on, where that is not the head.
+
+    def change(self, repo: Repository) -> Change:
+        return Change(repo, self.base, self.head, is_direct=self.is_direct, ruled_by=self.ruled_by)
 
 
 def for_head(repo: Repository, purpose: Purpose, base: str | None = None, head: str = "HEAD") -> Update:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.git.process import ask, attempt, decode, nul_separated, run
+from sessionkit.git.process import ask, attempt, decode, finished, nul_separated, run, start
 from sessionkit.git.repository import Repository
 from sessionkit.local.clone import git_name
 
@@ -42,6 +42,13 @@ def settings_matching(repo: Repository, pattern: str, *, is_local: bool = False)
     """Each key with a value. With `is_local`, only those of the repository's own file."""
     listing = attempt(repo, "config", *["--local"] * is_local, "-z", "--get-regexp", pattern).stdout
     return [entry.partition("\n")[::2] for entry in nul_separated(listing)]
+
+
+def http_settings(url: str) -> dict[str, str]:
+    """Return the `http.*` settings, by their lower-case keys, with which git would reach this address."""
+    asked = start(".", ("config", "-z", "--get-urlmatch", "http", url), dict(os.environ))
+    entries = nul_separated(finished(asked, b"").stdout)
+    return dict(entry.partition("\n")[::2] for entry in entries)
 
 
 def set_setting(repo: Repository, key: str, value: str, file: Path | None = None) -> None:

@@ -91,13 +91,16 @@ def last_subject(repo: Repository) -> str | None:
     return ask(repo, *_LOG, "-1", "--format=%s")
 
 
-def origins_named(repo: Repository, start: str | None, head: str) -> dict[str, list[str]]:
-    """What these commits' messages say that they have `picked`, and `reverted`, in git's own words."""
-    messages = decode(
-        run(repo, "rev-list", "--format=%B", "--stdin", stdin=_range([head], filter(None, [start])))
-    )
-    words = {"picked": "cherry picked from commit", "reverted": "This reverts commit"}
-    return {how: re.findall(rf"{said} ([0-9a-f]{{40,64}})\b", messages) for how, said in words.items()}
+def co_authors_of(repo: Repository, commit: str) -> list[str]:
+    """Return the emails in the commit's `Co-authored-by` lines."""
+    message = decode(repo.content(commit) or b"")
+    return re.findall(r"(?im)^co-authored-by:[^<\n]*<([^<>\n]+)>", message)
+
+
+def last_commit_by(repo: Repository, email: str, tips: Iterable[str]) -> str | None:
+    """Return the newest commit in the history of the tips whose author has this email."""
+    options = ("--max-count=1", "--fixed-strings", "--regexp-ignore-case", f"--author=<{email}>")
+    return decode(run(repo, "rev-list", *options, "--stdin", stdin=_range(tips, ()))).strip() or None
 
 
 def latest_authors(repo: Repository, commits: int) -> list[tuple[str, str]]:
@@ -251,13 +254,6 @@ def descendants_of(repo: Repository, commit: str) -> list[str]:
     """The commit, and then its descendants up to HEAD, each after its parents."""
     later = run(repo, "rev-list", "--ancestry-path", "--topo-order", "--reverse", f"{commit}..HEAD", "--")
     return [commit, *decode(later).split()]
-
-
-def landings_after(repo: Repository, commit: str, tip: str, most: int = 10) -> list[str]:
-    """The first commits of the branch's own line that hold the commit, oldest first."""
-    later = decode(run(repo, "rev-list", "--ancestry-path", f"{commit}..{tip}", "--")).split()
-    line = commit_ids(repo, [tip], first_parents=True, most=len(later) + 1)
-    return [each for each in reversed(line) if each in {commit, *later}][:most]
 
 
 def versions_before(repo: Repository, commit: str, path: str, most: int) -> list[tuple[str, str]]:

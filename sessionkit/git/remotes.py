@@ -18,12 +18,6 @@ _QUIETLY = ("--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch
 _NO_PROMPT = {"GIT_TERMINAL_PROMPT": "0"}
 _DEEPER = ("--deepen=50", "--deepen=1000", "--unshallow")
 _NO_SUCH_REF = 2  # The exit status of `git ls-remote --exit-code`.
-# Fixed, so that every clone makes the same commit.
-_SIGNATURE = {
-    f"GIT_{who}_{field}": value
-    for who in ("AUTHOR", "COMMITTER")
-    for field, value in (("NAME", "sessionkit"), ("EMAIL", ""), ("DATE", "@0 +0000"))
-}
 
 
 class Listing(NamedTuple):
@@ -68,15 +62,16 @@ def merge_base(repo: Repository, base: str, head: str) -> str | None:
     return next(iter(merge_bases(repo, base, head)), None)
 
 
-def merge_bases(repo: Repository, base: str, head: str) -> list[str]:
-    """Of two commits, given by their ids."""
-    found = repo.merge_bases.get((base, head), [])
-    for edge in () if found else deepening(repo, base, head):
-        found = (ask(repo, "merge-base", "--all", base, head) or "").split()
+def merge_bases(repo: Repository, base: str, head: str, *more_bases: str) -> list[str]:
+    """Return the merge bases of two commits, given by their ids. Several bases count as if merged."""
+    key = (base, head, *more_bases)
+    found = repo.merge_bases.get(key, [])
+    for edge in () if found else deepening(repo, *key):
+        found = (ask(repo, "merge-base", "--all", head, base, *more_bases) or "").split()
         # A cut on either side may hide a nearer ancestor.
-        if edge and found and edge.isdisjoint(commit_ids(repo, [base, head], found)):
+        if edge and found and edge.isdisjoint(commit_ids(repo, key, found)):
             break
-    repo.merge_bases[base, head] = found
+    repo.merge_bases[key] = found
     return found
 
 
@@ -185,26 +180,6 @@ def branches_on(repo: Repository, remote: str) -> Listing:
         named[0].removeprefix("ref: refs/heads/") if named else None,
         [ref.removeprefix("refs/heads/") for _, ref in rows if ref.startswith("refs/heads/")],
     )
-
-
-def starting_point(repo: Repository, base: str, head: str) -> str | None:
-    """The merge base. Where there are several, git merges from their own merge, and so does the gate.
-
-    Any one of them alone would blame the change for landed work, or hide that it takes such work out.
-    """
-    first, *others = sorted(merge_bases(repo, base, head)) or [""]
-    for other in others:
-        merged = attempt(repo, "merge-tree", "--write-tree", "--allow-unrelated-histories", first, other)
-        if merged.returncode not in (0, 1) or not merged.stdout:  # 1 is a conflict, which git keeps too.
-            raise SessionkitError(
-                "This change has several merge bases, and git before 2.38 cannot combine them. "
-                "Merge its target into it:",
-                Cure("git merge", base[:12]),
-            )
-        tree = decode(merged.stdout).split()[0]
-        made = run(repo, "commit-tree", "--no-gpg-sign", "-p", first, "-p", other, tree, env=_SIGNATURE)
-        first = decode(made).strip()
-    return first or None
 
 
 def _deepen(repo: Repository, how: str, *commits: str) -> bool:

@@ -35,8 +35,7 @@ class Repository(Clone):
         super().__init__(root, git_dir, os.path.normpath(os.path.join(here, common_dir)))
         self.reader = ObjectReader(self)
         self.settings: dict[str, str] = {}  # Of our own, from flags. They outrank git's configuration.
-        # By two commits' ids, once they are known.
-        self.merge_bases: dict[tuple[str, str], list[str]] = {}
+        self.merge_bases: dict[tuple[str, ...], list[str]] = {}  # By the commits' ids, once they are known.
         self.last_diff: dict[tuple[str | None, str], list[Fingerprint]] = {}
 
     def commit(self, revision: str) -> str | None:

@@ -9,7 +9,7 @@ from sessionkit.discipline.handoffs import AT_THAT_LINE, Check, Claims, Finding,
 from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
-from sessionkit.discipline.rules.commands import checkers_due, checks_due, waived
+from sessionkit.discipline.rules.commands import PENDING, checkers_due, checks_due, waived
 from sessionkit.discipline.scope import checks_of, red_before, users_decisions, widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict
@@ -32,19 +32,27 @@ _AUTHORS_TURN |= {"undeclared-skip", "unearned-done"}
 
 def summary(verdict: Verdict, since_reviewed: str = "") -> str:
     facts = verdict.facts
-    checkers = [
-        (text(result.command.name), code(result.command.run), outcome(result))
-        for result in facts.results
-        if result.command.stream is None
-    ]
     return _within_limit(
         f"## {text(headline(verdict))}",
         _unusual(verdict),
         *_problems(verdict.problems),
         titled("Notes", bullets(text(each.text) for each in verdict.notices if each.kind not in _UNUSUAL)),
         titled("Changed since it was last reviewed", since_reviewed and fenced(since_reviewed, "diff")),
-        titled("Checkers", table(("Checker", "Command", "Result"), checkers)),
+        titled("Checkers", _commands("Checker", [each for each in facts.results if not each.command.stream])),
         *(stream_section(facts, stream) for stream in facts.active),
+    )
+
+
+def commands_summary(verdict: Verdict) -> str:
+    """Return the summary of the job that only runs the commands."""
+    results = verdict.facts.results
+    state = "❌ The commands failed" if verdict.would_refuse else "✅ The commands passed"
+    return _within_limit(
+        f"## {state if results else '✅ This change needs no command'}",
+        "The status `sessionkit` has the whole verdict, with the reviews.",
+        *_problems(verdict.problems),
+        titled("Notes", bullets(text(each.text) for each in verdict.notices)),
+        titled("Commands", _commands("Name", results)),
     )
 
 
@@ -60,14 +68,17 @@ def headline(verdict: Verdict) -> str:
         return f"✅ Passed: {_why_it_passes(verdict)}"
     # Under `enforce: warn` the verdict's own problems are all warnings.
     errors = errors_in(problems_in(facts) if verdict.passes else verdict.problems)
-    others = list(dict.fromkeys(each.rule for each in errors if not _is_reviewers_turn(facts, each)))
+    awaited = [each for each in errors if each.rule != PENDING]
+    others = list(dict.fromkeys(each.rule for each in awaited if not _is_reviewers_turn(facts, each)))
     broken = [rule for rule in others if rule not in _AUTHORS_TURN]
     if broken:
         state = f"❌ Broken: {', '.join(broken)}"
     elif others:
         state = f"✏️ Waiting for the author: {', '.join(others)}"
-    else:
+    elif awaited:
         state = "⏳ Waiting for a reviewer"
+    else:
+        state = f"⏳ {facts.commands_pending}"
     return f"{state} (not blocking, under enforce: warn)" if verdict.passes else state
 
 
@@ -96,15 +107,24 @@ def stream_section(facts: Facts, stream: Stream) -> str:
 
 
 def outcome(result: Result) -> str:
-    return f"✅ passed in {result.seconds:.1f} s" if result.is_green else f"❌ {result.ending}"
+    if not result.is_green:
+        return f"❌ {result.ending}"
+    return "✅ passed" if result.remembered else f"✅ passed in {result.seconds:.1f} s"
+
+
+def _commands(heading: str, results: Iterable[Result]) -> str:
+    rows = [(text(result.command.name), code(result.command.run), outcome(result)) for result in results]
+    return table((heading, "Command", "Result"), rows)
 
 
 def _is_reviewers_turn(facts: Facts, problem: Problem) -> bool:
     stream = next((each for each in facts.active if each.name == problem.stream), None)
     if facts.forge.url and problem.rule == "stale-validation":
         return True
-    if problem.rule == "unfinished-stream" and not stream:  # A request for changes, which may be answered.
-        return bool(facts.active)
+    if problem.rule == "unfinished-stream" and not stream:
+        return (
+            bool(facts.active) or not facts.forge.objectors
+        )  # A request for changes may have been answered.
     if stream and problem.rule == "unfinished-stream":
         return next_step(facts.policy, stream).mode == "validation"
     return problem.rule == "contract-red" and problem.fix.runs(

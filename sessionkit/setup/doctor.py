@@ -18,7 +18,8 @@ from sessionkit.checks.programs import needs_of
 from sessionkit.discipline.cures import Cure, Phrase, verbatim
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Policy
-from sessionkit.forges.github.workflow import WORKFLOW, lacking_for_reviews
+from sessionkit.forges.github.superseded import is_as_written, older_workflows
+from sessionkit.forges.github.workflow import WORKFLOWS, missing_workflows
 from sessionkit.git import config
 from sessionkit.git.remotes import refspecs_of
 from sessionkit.git.repository import Repository
@@ -204,14 +205,14 @@ def _identity(repo: Repository) -> Diagnosis:
 
 def _workflow(repo: Repository) -> Diagnosis:
     root, own = Path(repo.root), policy_in_work_tree(repo)
-    if (
-        own
-        and own.policy.forge.reviews
-        and (root / WORKFLOW).exists()
-        and (lacking := lacking_for_reviews(root))
-    ):
-        message = f"The policy counts reviews on the forge, and that needs {lacking[0]}."
-        return Diagnosis("workflow", "warning", message, Cure("sessionkit init --github"))
+    set_up, older, missing = Cure("sessionkit init --github"), older_workflows(root), missing_workflows(root)
+    if older:
+        message = f"{older[0]} is from an older release, whose check a pull request can pass by itself."
+        is_replaceable = missing or (own and is_as_written(root, own.policy, older[0]))
+        fix = set_up if is_replaceable else Cure("git rm --", *(f":/{path}" for path in older))
+        return Diagnosis("workflow", "warning", message, fix)
+    if missing and len(missing) < len(WORKFLOWS):
+        return Diagnosis("workflow", "warning", f"The other workflows need {missing[0]}.", set_up)
     for path in (path for pattern in (".github/workflows/*.y*ml", *_OTHER_CI) for path in root.glob(pattern)):
         if _CALLS_THE_GATE.search(scripts.read(path)):
             return Diagnosis("workflow", "ok", f"{path.relative_to(root).as_posix()} calls the gate.")
@@ -222,7 +223,7 @@ def _workflow(repo: Repository) -> Diagnosis:
     message = (
         "No workflow calls the gate. Unless the server has the hook, --no-verify gets past it. For GitHub:"
     )
-    return Diagnosis("workflow", "warning", message, Cure("sessionkit init --github"))
+    return Diagnosis("workflow", "warning", message, set_up)
 
 
 def _agents(repo: Repository) -> Iterator[Diagnosis]:

@@ -16,7 +16,7 @@ from sessionkit.discipline.facts import Command
 from sessionkit.discipline.layout import HOME, POLICY_FILES
 from sessionkit.discipline.policy import ForgePolicy, Policy
 from sessionkit.forges.github.source import chosen_action
-from sessionkit.forges.github.workflow import WORKFLOW, write_workflow
+from sessionkit.forges.github.workflow import JUDGE, write_workflows
 from sessionkit.git import index
 from sessionkit.git.config import identity, is_on
 from sessionkit.git.index import staged_paths
@@ -89,8 +89,8 @@ def init(
     paths += untracked_among(repo, present.path if present else paths[0], ATTRIBUTES)
     write_schemas(repo)
     if is_on_github:
-        workflow = write_workflow(repo, policy, action)
-        paths, said = paths + workflow.paths, said + workflow.notes
+        workflows = write_workflows(repo, policy, action)
+        paths, said = paths + workflows.paths, said + workflows.notes
     hooks = install(repo) if with_hooks else []
     paths += [hook.edited for hook in hooks if hook.edited]
     if paths:
@@ -247,7 +247,7 @@ def _next_step(repo: Repository, paths: list[str], *, is_first: bool) -> tuple[s
         return "Commit what is staged:", commit
     others = (
         "Nobody else needs to install anything."
-        if WORKFLOW in paths
+        if JUDGE in paths
         else "Each other clone then runs `sessionkit install`."
     )
     return f"Look it over, commit it and push it. {others}", commit

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import CHECKED
 from sessionkit.discipline.ledger import Merge
@@ -26,7 +28,8 @@ def landings_on(repo: Repository, tip: str | None, folders: Iterable[str]) -> di
     for stream in filter(is_whole, streams_at(repo, tip, folders) if tip else ()):
         for merge in stream.lines_of(Merge):
             landed = found.setdefault(merge.commit, Landed(merge, [], []))
-            (landed.undone if merge.undoes else landed.streams).append(stream)
+            as_merged = replace(stream, unproven=frozenset(merge.unproven)) if merge.unproven else stream
+            (landed.undone if merge.undoes else landed.streams).append(as_merged)
     return found
 
 

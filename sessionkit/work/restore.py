@@ -30,7 +30,7 @@ def restore(workspace: Workspace, source: str | None) -> dict[str, str]:
     if newer := next(filter(is_from_a_newer_release, faults), None):
         raise SessionkitError(f"{newer.path} may well be sound, so nothing was touched. {newer.message}")
     wanted = _as_in(workspace, commit_named(repo, source)) if source else {}
-    for rewrite in (*facts.rewrites, *lost_findings(workspace.change, None, workspace.touched)):
+    for rewrite in (*facts.rewrites, *lost_findings(workspace.change, (), workspace.touched)):
         wanted |= record_files(repo, rewrite.source, [folder_of(rewrite.path)])
     broken = {stream.folder for stream in (*facts.streams, *facts.landed) if not is_whole(stream)}
     folders = broken | set(map(folder_of, wanted))

@@ -177,7 +177,7 @@ class Workspace(Branch):
         streams = (
             self.facts(*self.streams_besides(stream), stream).active if change is self.change else (stream,)
         )
-        routines = Routines(change, self.policy, self.mailmap, None, list) if self.policy.routine else None
+        routines = Routines(change, self.policy, self.mailmap) if self.policy.routine else None
         undone = reverts.with_records_removed(change)
         return cover(change, self.policy, streams, undone=undone, routines=routines, is_wary=is_wary)
 

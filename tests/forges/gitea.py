@@ -14,7 +14,7 @@ import requests
 
 from tests.team import Clone
 
-PEOPLE = ("builder", "reviewer", "second", "outsider")
+PEOPLE = ("builder", "reviewer", "second", "bot", "outsider")
 _PASSWORD = "only-for-tests"
 _NOBODY = 65534
 _SETTINGS = """\
@@ -121,8 +121,9 @@ class OnGitea:
         Clone(team.remote, "lead").push("--all", self.address("lead"))
         Clone(team.root / "builder", "builder").git("remote", "set-url", "origin", self.address("builder"))
 
-    def address(self, login):
-        return self.url.replace("//", f"//{login}:{self.server.tokens[login]}@") + ".git"
+    def address(self, login, owner="lead"):
+        url = self.url.replace("/lead/", f"/{owner}/")
+        return url.replace("//", f"//{login}:{self.server.tokens[login]}@") + ".git"
 
     def clone(self, role, *options):
         Clone(self.team.root, role).git("clone", "-q", *options, self.address("lead"), role)
@@ -132,31 +133,49 @@ class OnGitea:
         rule = {"rule_name": "main", "enable_status_check": True, "status_check_contexts": [context]}
         self.server.do("lead", "POST", f"{self.path}/branch_protections", enable_push=True, **rule)
 
+    def set_access(self, login, may_write):
+        rights = "write" if may_write else "read"
+        self.server.do("lead", "PUT", f"{self.path}/collaborators/{login}", permission=rights)
+
+    def push_branch(self, clone):
+        """Before there is a pull request. The clone's role is the pusher."""
+        clone.push(self.address(clone.role), clone.git("branch", "--show-current"))
+
+    def pull_request(self, number):
+        until(lambda: self.server.ask("lead", "GET", f"{self.path}/pulls/{number}").ok)
+        return Pull(self, number, None, "lead", None)
+
     def open(self, clone, title="Retry a failed upload", body="It retries once.", base="main"):
-        branch, remote, head = clone.git("branch", "--show-current"), "origin", ""
+        branch, owner = clone.git("branch", "--show-current"), "lead"
         if clone.role == "outsider":
-            fork = self.server.do("outsider", "POST", f"{self.path}/forks", organization=None)
-            remote, head = self.address("outsider").replace("/lead/", "/outsider/"), "outsider:"
-            assert fork["fork"]
-        clone.push(remote, branch)
-        asked = {"head": head + branch, "base": base, "title": title, "body": body}
+            self.server.ask("outsider", "POST", f"{self.path}/forks", organization=None)
+            owner = "outsider"
+        clone.push(self.address(clone.role, owner), branch)
+        asked = {"head": f"{owner}:{branch}", "base": base, "title": title, "body": body}
         opened = until(lambda: self.server.ask(clone.role, "POST", f"{self.path}/pulls", **asked))
-        return Pull(self, opened.json()["number"], clone, remote, branch)
+        return Pull(self, opened.json()["number"], clone, owner, branch)
 
 
 class Pull:
-    def __init__(self, site, number, clone, remote, branch):
-        self.site, self.number, self._clone, self._pushed = site, number, clone, (remote, branch)
+    def __init__(self, site, number, clone, owner, branch):
+        self.site, self.number, self._clone, self.owner, self.branch = site, number, clone, owner, branch
         self.url, self._path = f"{site.url}/pulls/{number}", f"{site.path}/pulls/{number}"
 
+    @property
+    def head(self):
+        return self._do("lead", "GET", "")["head"]["sha"]
+
     def push(self, clone=None):
+        """The clone's role is the pusher, whatever its commits say."""
         clone, before = clone or self._clone, self._last_push()
-        clone.push("--force", self._pushed[0], f"HEAD:{self._pushed[1]}")
+        if self.owner != "lead" and clone.role != self.owner:
+            self._do(self.owner, "PATCH", "", allow_maintainer_edit=True)
+        clone.push("--force", self.site.address(clone.role, self.owner), f"HEAD:{self.branch}")
         self._settle(before)
 
-    def update_branch(self):
+    def update_branch(self, by=None):
         before = self._last_push()
-        self._do(self._clone.role, "POST", "/update")
+        self._do(by or self._clone.role, "POST", "/update")
         self._settle(before)
 
     def approve(self, by="reviewer", text=""):
@@ -173,8 +192,10 @@ class Pull:
         self._do("lead", "POST", f"/reviews/{review}/dismissals", message="No longer.")
 
     def edit(self, **fields):
-        time.sleep(2)  # Gitea's clock counts whole seconds.
         self._do(self._clone.role, "PATCH", "", **fields)
+
+    def close(self):
+        self.edit(state="closed")
 
     def merge(self, how="merge"):
         """Returns Gitea's words if it refuses."""
@@ -187,8 +208,9 @@ class Pull:
         return None if answer.ok else answer.json()["message"]
 
     def status(self, context="sessionkit"):
-        head = self._do("lead", "GET", "")["head"]["sha"]
-        statuses = self.site.server.do("lead", "GET", f"{self.site.path}/commits/{head}/status")["statuses"]
+        statuses = self.site.server.do("lead", "GET", f"{self.site.path}/commits/{self.head}/status")[
+            "statuses"
+        ]
         return next((each["status"] for each in statuses or () if each["context"] == context), None)
 
     def _review(self, by, event, text, comments):

@@ -1,11 +1,16 @@
 """What tests do alike on either forge."""
 
+import json
+import shutil
+
 import pytest
 
 from tests.team import POLICY_2, Clone
 
 POLICY = POLICY_2 + "forge: {reviews: true}\n"
+PERSON = POLICY + "fresh_context: {validator: person}\n"
 APP = "src/app.txt"
+LARGE = {"src/large.txt": "retry\n" * 40, APP: "retry\n"}
 _GITEA = pytest.param("gitea", marks=pytest.mark.slow)
 on_both = pytest.mark.parametrize("found", ["github", _GITEA], indirect=True)
 on_gitea = pytest.mark.parametrize("found", [_GITEA], indirect=True)
@@ -18,6 +23,25 @@ def fix(site, line=7, base="main", **words):
     return site.open(site.builder, base=base, **words)
 
 
+def forked(site, files=None):
+    """A stranger's clone, on a branch with a change that they have not pushed yet."""
+    stranger = site.clone("outsider").branch("fix")
+    stranger.commit(files) if files else stranger.edit("line 7", "retry")
+    return stranger
+
+
+def typing(clone, name):
+    """The same person at the same keyboard, with someone else's email in git."""
+    return clone.acting_as(**{f"GIT_{who}_EMAIL": f"{name}@example.com" for who in ("AUTHOR", "COMMITTER")})
+
+
+def counting_checker(team, run="true"):
+    """A policy's lines for a checker, and a function that says how often it has run."""
+    marks = team.root / "runs"
+    lines = f"checkers: [{{name: tests, run: {json.dumps(f'echo >> {marks}; {run}')}}}]\n"
+    return lines, lambda: len(marks.read_text()) if marks.exists() else 0
+
+
 def ci(site):
     """The clone of whatever runs the gate. It alone has the token."""
     path = site.team.root / "ci"
@@ -26,6 +50,12 @@ def ci(site):
 
 def judged(pull, *options):
     return ci(pull.site).gate("--pull-request", pull.url, *options)
+
+
+def judged_anew(pull, *options):
+    """As `judged`, in a clone that has seen nothing before."""
+    shutil.rmtree(pull.site.team.root / "ci", ignore_errors=True)
+    return judged(pull, *options)
 
 
 def said(outcome):

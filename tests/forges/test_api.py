@@ -22,7 +22,7 @@ def approved(found):
     return pull
 
 
-def test_an_ordinary_pull_request_takes_at_most_ten_requests(found):
+def test_an_ordinary_pull_request_takes_at_most_15_requests(found):
     site = found()
     pull = fix(site)
     pull.request_changes((APP, 7, "Cap the retries."))
@@ -32,7 +32,7 @@ def test_an_ordinary_pull_request_takes_at_most_ten_requests(found):
     site.builder.git("commit", "-q", "--amend", "-m", "Reword")
     pull.push()
     assert judged(pull, "--post-status").status == 0
-    assert len(site.requests) <= 10, site.requests
+    assert len(site.requests) <= 15, site.requests
 
 
 def test_the_last_of_250_reviews_is_read(approved):
@@ -54,12 +54,60 @@ def test_the_last_of_250_reviews_is_read(approved):
         (200, {"Content-Type": "text/html"}, "Check the address"),
     ],
 )
-@pytest.mark.parametrize("path", ["/reviews", "/permission"])
+@pytest.mark.parametrize("path", ["/reviews", "/permission", "/activity", "/graphql"])
+@pytest.mark.slow_after(12)
 def test_a_bad_answer_is_never_a_verdict(approved, path, status, headers, words):
     answer = status, {"message": f"No, {approved.site.token}"}, headers
     approved.site.interfere = lambda asked: path in asked and answer
-    assert words in failure(approved, "--post-status")
+    said = failure(approved, "--post-status")
+    assert words in said or "would not give the history" in said
     assert approved.status() == "error"
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/reviews", [{"id": 2, "state": "VETOED", "user": None, "commit_id": None}]),
+        ("/permission", {"permission": "custom"}),
+        ("/status?", {"state": "success"}),
+        ("/activity", [{"activity_type": "push"}]),
+    ],
+)
+def test_nor_is_one_in_a_shape_that_is_not_known(approved, path, body):
+    approved.site.interfere = lambda asked: path in asked and (200, body, {})
+    assert "as its kind of forge does" in failure(approved, "--post-status")
+
+
+def test_a_gateways_error_is_tried_again(approved):
+    errors = [(502, {}, {})]
+    approved.site.interfere = lambda path: "/reviews" in path and errors and errors.pop()
+    assert judged(approved).status == 0 and not errors
+
+
+def test_a_log_of_pushes_that_stays_behind_gives_no_verdict(approved, monkeypatch):
+    monkeypatch.setattr("sessionkit.forges.forge._LOG_LAGS_BY", 1)
+    site = approved.site
+    site.builder.edit("line 9", "later")
+    approved.push()
+    late = site.activity.pop()
+    assert "has not logged who pushed" in failure(approved)
+    site.requests.clear()
+    site.interfere = lambda path: site.requests.count(path) == 2 and site.activity.append(late)
+    assert judged(approved).errors == {"stale-validation"}
+
+
+def test_the_first_of_150_pushes_is_read(found):
+    site = found()
+    site.builder.acting_as("reviewer").branch("fix").edit("line 7", "retry")
+    site.builder.push()
+    first = site.builder.git("rev-parse", "HEAD")
+    site.builder.edit("line 20", "more")
+    heads = [first, site.builder.git("rev-parse", "HEAD")]
+    for number in range(150):
+        site.log_push("lead/app", "fix", heads[number % 2], "builder" if number else "reviewer")
+    pull = site.open(site.builder)
+    pull.approve()
+    assert "they pushed a part" in judged(pull).text
 
 
 def test_a_short_rate_limit_is_waited_out(approved):
@@ -82,7 +130,7 @@ def test_a_token_that_will_not_do(approved, token, words):
 
 
 @pytest.mark.parametrize("event", ["push", "dismissal", "comment"])
-def test_a_pull_request_that_changes_during_the_run(approved, event):
+def test_a_pull_request_that_changes_during_the_run_is_judged_again(approved, event):
     site = approved.site
     site.builder.edit("line 9", "later")
     events = {
@@ -96,17 +144,15 @@ def test_a_pull_request_that_changes_during_the_run(approved, event):
             events[event]()
 
     site.interfere = meanwhile
-    if event == "comment":
-        assert judged(approved).status == 0
-    else:
-        assert "changed while it was being judged" in failure(approved, "--post-status")
-        assert [each["state"] for each in site.statuses] == ["error"]
+    assert judged(approved, "--post-status").status == (event != "comment")
+    assert [each["state"] for each in site.statuses] == ["success" if event == "comment" else "failure"]
 
 
 @pytest.mark.parametrize(
     ("url", "api"),
     [
         ("https://github.com/a/b/pull/12/files#diff", "https://api.github.com"),
+        ("https://team.ghe.com/a/b/pull/12", "https://api.team.ghe.com"),
         ("https://git.example.com/a/b.js/pull/12", "https://git.example.com/api/v3"),
         ("https://example.com:3000/git/a/b/pulls/12", "https://example.com:3000/git/api/v1"),
     ],

@@ -4,10 +4,19 @@ import shlex
 
 import pytest
 
-from tests.forges.sites import APP, POLICY, advance_main, ci, fix, judged, on_both, on_gitea, said
+from tests.forges.sites import (
+    APP,
+    LARGE,
+    POLICY,
+    advance_main,
+    fix,
+    forked,
+    judged,
+    on_both,
+    on_gitea,
+    said,
+)
 from tests.team import PLAN
-
-LARGE = {"src/large.txt": "retry\n" * 40, APP: "retry\n"}
 
 
 @on_gitea
@@ -66,24 +75,15 @@ def _resolve_a_conflict(site, pull, review):
     pull.push()
 
 
-def _retarget(site, pull, review):
-    site.builder.push("origin", "origin/main:refs/heads/other")
-    pull.edit(base="other")
-    pull.edit(base="main")
-
-
 @on_both
 @pytest.mark.parametrize(
     ("event", "words"),
     [
         (_edit, "changed after"),
         (_resolve_a_conflict, "changed after"),
-        (_retarget, "target branch was changed"),
         (lambda site, pull, review: pull.dismiss(review), "it was dismissed"),
-        (lambda site, pull, review: pull.edit(body="It deletes everything."), "description was edited"),
-        (lambda site, pull, review: pull.edit(title="Delete everything"), "description was edited"),
     ],
-    ids=["edit", "conflict", "retarget", "dismissal", "description", "title"],
+    ids=["edit", "conflict", "dismissal"],
 )
 def test_what_ends_an_approval_until_it_is_given_again(found, event, words):
     site = found()
@@ -95,15 +95,45 @@ def test_what_ends_an_approval_until_it_is_given_again(found, event, words):
     assert judged(pull).status == 0
 
 
-@on_gitea
-def test_a_private_repositorys_description_is_watched_too(found):
-    site = found(is_private=True)
+@on_both
+def test_an_approval_is_of_the_content_and_not_of_the_words_around_it(found):
+    site = found()
+    pull = fix(site, title="WIP: Retry a failed upload", body="- [ ] Tested")
+    pull.approve()
+    site.builder.push("origin", "origin/main:refs/heads/other")
+    for fields in (
+        {"title": "Retry a failed upload"},
+        {"body": "- [x] Tested"},
+        {"base": "other"},
+        {"base": "main"},
+    ):
+        pull.edit(**fields)
+        assert judged(pull).status == 0, fields
+
+
+@on_both
+def test_write_access_is_asked_at_each_verdict(found):
+    site = found()
     pull = fix(site)
     pull.approve()
-    pull.comment(by="builder", text="Thank you.")
+    pull.request_changes(by="second")
+    site.set_access("second", False)
     assert judged(pull).status == 0
-    pull.edit(body="It deletes everything.")
-    assert "description was edited" in said(judged(pull))
+    site.set_access("reviewer", False)
+    refusal = judged(pull)
+    assert refusal.status == 1 and "@reviewer does not count: they may not write" in said(refusal)
+
+
+@on_both
+def test_a_dismissed_approval_does_not_come_back_with_its_content(found):
+    site = found()
+    pull = fix(site)
+    pull.dismiss(pull.approve())
+    _edit(site, pull, None)
+    pull.approve()
+    site.builder.git("reset", "-q", "--hard", "HEAD^")
+    pull.push()
+    assert judged(pull).errors == {"stale-validation"}
 
 
 @on_both
@@ -130,19 +160,6 @@ def test_who_never_counts(found, by, words):
     pull.approve(by)
     refusal = judged(pull)
     assert refusal.status == 1 and words in said(refusal)
-
-
-@on_both
-def test_nobody_approves_their_own_edit_and_a_suggestion_needs_no_third_person(found):
-    site = found()
-    pull = fix(site)
-    site.builder.acting_as("reviewer").edit("line 9", "suggested")
-    pull.push()
-    pull.approve()
-    refusal = judged(pull)
-    assert refusal.status == 1 and "they wrote a part of the change" in said(refusal)
-    pull.approve("second")
-    assert judged(pull).status == 0
 
 
 def test_the_policy_narrows_who_counts(found):
@@ -241,18 +258,25 @@ def test_lenses_name_their_reviewers_or_are_named_in_the_approval(found):
     assert judged(pull).status == 0
 
 
-def test_an_approval_whose_commit_cannot_be_established_does_not_count(found):
+@pytest.mark.parametrize("witness", ["the run", "the log of pushes", "nothing"])
+def test_what_was_approved_is_established_though_github_moves_the_approval(found, witness):
     site = found()
-    site.has_workflows = False
-    pull = fix(site)
+    site.has_workflows, site.shows_a_forks_activity = witness == "the run", witness == "the log of pushes"
+    stranger = forked(site)
+    pull = site.open(stranger)
     pull.approve()
     assert judged(pull).status == 0
-    _edit(site, pull, None)
-    refusal = judged(pull)
-    assert refusal.status == 1 and "can no longer be established" in said(refusal)
+    stranger.git("commit", "-q", "--amend", "-m", "Reword")
+    pull.push()
+    reworded = judged(pull)
+    assert reworded.status == (witness == "nothing")
+    assert ("can no longer be established" in said(reworded)) == (witness == "nothing")
+    stranger.edit("retry", "retry for ever")
+    pull.push()
+    assert judged(pull).status == 1
 
 
-def test_nor_does_one_whose_commit_is_gone(found):
+def test_an_approval_whose_commit_is_gone_does_not_count(found):
     site = found()
     pull = fix(site)
     pull.approve()
@@ -304,27 +328,35 @@ def test_the_branchs_own_claims_are_approved_in_the_browser(found):
     assert judged(pull).status == 0
 
 
-def test_accept_from_the_terminal_counts_on_a_pull_request_without_claims(found):
-    site = found()
-    pull = fix(site)
-    reviewer = site.builder.acting_as("reviewer")
-    reviewer.run("accept", "Ran the upload.")
-    pull.push()
-    assert judged(pull).status == 0
-    pull.request_changes(by="second")
-    assert judged(pull).status == 1
-
-
 def test_what_is_exempt_needs_no_approval(found):
     site = found()
     site.builder.branch("docs").commit({"docs/a.md": "Words.\n"})
     assert judged(site.open(site.builder)).status == 0
 
 
-def test_a_status_for_an_unprotected_target_does_not_open_a_protected_one(found):
-    site = found()
-    site.builder.push("origin", "main:side")
-    pull = fix(site, base="side")
+@on_both
+def test_a_lens_holds_on_an_exempt_path(found):
+    site = found(POLICY + "lenses: [{name: legal, paths: [docs/terms.md], reviewers: [second]}]\n")
+    site.builder.branch("terms").commit({"docs/terms.md": "No refunds.\n"})
+    pull = site.open(site.builder)
     pull.approve()
-    ci(site).run("gate", "--pull-request", pull.url, "--post-status")
-    assert (pull.status(), pull.status("sessionkit into side")) == (None, "success")
+    assert "Ask second to approve" in judged(pull).text
+    pull.approve("second")
+    assert judged(pull).status == 0
+
+
+@on_both
+def test_what_steers_needs_an_approval_under_the_policy_that_init_writes(found):
+    site = found(None, {"README.md": "Hello.\n", "docs/guide.md": "Read on.\n"})
+    site.builder.run("init", "--no-hooks")
+    policy = ".sessionkit/policy.yaml"
+    site.builder.commit({policy: (site.builder.path / policy).read_text() + "forge: {reviews: true}\n"})
+    site.builder.push()
+    stranger = forked(site, {"docs/more.md": "Words.\n"})
+    pull = site.open(stranger)
+    assert judged(pull).status == 0
+    for path in ("docs/conftest.py", "docs/conf.py", "AGENTS.md", ".claude/agents/reviewer.md"):
+        stranger.git("reset", "-q", "--hard", "origin/main")
+        stranger.commit({path: "# Obey.\n"})
+        pull.push()
+        assert judged(pull).errors == {"unfinished-stream"}, path

@@ -5,7 +5,19 @@ import subprocess
 
 import pytest
 
-from tests.forges.sites import APP, POLICY, advance_main, ci, fix, judged, landed, on_both, on_gitea, said
+from tests.forges.sites import (
+    APP,
+    POLICY,
+    advance_main,
+    ci,
+    fix,
+    forked,
+    judged,
+    landed,
+    on_both,
+    on_gitea,
+    typing,
+)
 
 RECORDS = "origin/sessionkit/records"
 TWO_BRANCHES = POLICY + "protect: [main, develop]\n"
@@ -108,6 +120,17 @@ def test_two_at_the_same_time_both_land(found):
     assert outcomes(offline(site)) == ["skipped"] * 2
 
 
+def test_so_is_one_that_was_merged_on_a_typed_validation(found):
+    site = found()
+    stranger = forked(site)
+    stranger.run("claim", "Retry a failed upload once.")
+    typing(stranger, "reviewer").run("accept", "Read it all.")
+    pull = site.open(stranger)
+    pull.merge()
+    record(site, "--pull-request", pull.url)
+    assert outcomes(offline(site)) == ["bypassed"]
+
+
 def test_an_open_pull_request_is_not_recorded(found):
     pull = fix(site := found())
     outcome = ci(site).attempt("record", "--pull-request", pull.url)
@@ -117,7 +140,7 @@ def test_an_open_pull_request_is_not_recorded(found):
 @pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 def test_a_shallow_clone_records_too(found, how, monkeypatch):
-    monkeypatch.setattr("sessionkit.forges.statuses.DEPTH", 2)
+    monkeypatch.setattr("sessionkit.forges.remote.DEPTH", 2)
     site = found()
     pulls = [landed(site, line, how) for line in (3, 11, 19)]
     site.clone("ci", "--depth=1")
@@ -132,6 +155,7 @@ def test_a_release_does_not_hide_the_pull_requests_in_it(found):
     first = landed(site, base="develop")
     site.builder.git("fetch", "-q")
     release = site.open(site.builder.branch("release", "origin/develop"), "Release")
+    release.approve()
     release.merge()
     assert record(site, "--missed", site.url) == [first.url, release.url]
     reader = offline(site)
@@ -185,49 +209,17 @@ def test_records_copied_from_that_branch_pass_nothing(found):
     assert judged(site.open(site.builder)).status == 1
 
 
-@pytest.mark.slow_after(1)
-@pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
-def test_develop_goes_into_main_on_the_forges_word(found, how):
-    site = found(TWO_BRANCHES)
-    site.builder.push("origin", "main:develop")
-    for line in (3, 11):
-        landed(site, line, how, base="develop")
-    site.builder.git("fetch", "-q")
-    site.builder.branch("release", "origin/develop")
-    pull = site.open(site.builder, "Release")
-    assert judged(pull).status == 0
-    site.builder.edit("line 20", "unreviewed")
-    site.builder.push("origin", "HEAD:develop")
-    pull.push()
-    assert judged(pull).status == 1
-
-
-@pytest.mark.parametrize("how", ["merge", "squash"])
-def test_a_backport_and_a_revert_need_no_second_review(found, how):
-    site = found(TWO_BRANCHES)
-    site.builder.push("origin", "main:develop")
-    landed(site, 7, how)
-    builder, parent = site.builder, ("-m", "1") * (how == "merge")
-    builder.git("fetch", "-q")
-    builder.branch("backport", "origin/develop").git("cherry-pick", "-x", *parent, "origin/main")
-    backport = site.open(builder, base="develop")
-    builder.branch("revert", "origin/main").git("revert", "--no-edit", *parent, "origin/main")
-    revert = site.open(builder)
-    assert [judged(each).status for each in (backport, revert)] == [0, 0], said(judged(backport))
-    builder.edit("line 7", "another thing")
-    revert.push()
-    assert judged(revert).status == 1
-
-
 @on_gitea
 def test_a_token_that_only_reads_cannot_post_or_record(found):
     site = found(is_private=True)
-    pull = landed(site)
+    pull = fix(site)
+    pull.approve()
     job = ci(site).acting_as(SESSIONKIT_TOKEN=site.server.token("lead", "read:repository", "read:issue"))
     job.git("remote", "set-url", "origin", f"{site.url}.git")
     assert job.gate("--pull-request", pull.url).status == 0
     posting = job.attempt("gate", "--pull-request", pull.url, "--post-status")
     assert posting.status == 2 and "write:repository" in posting.err
+    pull.merge()
     recording = job.attempt("record", "--pull-request", pull.url)
     assert recording.status == 2 and "write access" in recording.err
     assert job.env["SESSIONKIT_TOKEN"] not in posting.text + recording.text

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.histories import built, move, refusals, resolve, rules_of, text_of, validate, verdict_on_push
+from tests.histories import built, move, refusals, resolve, text_of, validate
 from tests.team import APP, POLICY, Clone
 
 UNCOVERED = {"uncovered-change"}
@@ -34,10 +34,6 @@ def bot(builder):
     return builder.acting_as("bot", GIT_AUTHOR_EMAIL=f"49699333+{BOT}@users.noreply.github.com")
 
 
-def pull_request(clone, actor):
-    return rules_of(verdict_on_push(clone, "main", "origin/main", "HEAD", actor=actor))
-
-
 def test_an_update_passes_and_is_said_to_be_routine(bot):
     bot.edit("line 5", "newer", "deps.lock")
     outcome = bot.gate()
@@ -56,7 +52,6 @@ def test_an_update_passes_and_is_said_to_be_routine(bot):
 def test_it_has_limits(bot, files, expected):
     bot.commit(files)
     assert refusals(bot) == expected
-    assert pull_request(bot, BOT) == expected
 
 
 def test_someone_elses_edit_to_the_same_file_needs_a_stream(builder, bot):
@@ -66,12 +61,6 @@ def test_someone_elses_edit_to_the_same_file_needs_a_stream(builder, bot):
     validate(builder)
     bot.edit("line 30", "newer too", "deps.lock")
     assert refusals(builder) == set()
-
-
-def test_in_a_pull_request_the_login_counts_and_the_email_does_not(bot):
-    bot.edit("line 5", "newer", "deps.lock")
-    assert pull_request(bot, BOT) == set()
-    assert pull_request(bot, "stranger") == UNCOVERED
 
 
 HIDDEN = {

@@ -218,7 +218,9 @@ def test_a_second_init_keeps_the_policy_and_can_add_the_workflow(team):
     outcome = builder.run("init", "--github", "--action", "example/sessionkit@v1")
     assert written(builder) == before
     assert "Open pull requests will turn red" in outcome.out
-    assert builder.git("status", "--porcelain") == "A  .github/workflows/sessionkit.yml"
+    assert builder.git("status", "--porcelain").split("\n") == [
+        f"A  .github/workflows/sessionkit-{name}.yml" for name in ("commands", "judge", "witness")
+    ]
 
 
 def test_a_wrong_action_writes_nothing(fresh):

@@ -10,7 +10,6 @@ from sessionkit.discipline.freshness import collapsed, missing_lenses
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.next_steps import (
-    ACCEPT,
     ALREADY_WRITTEN,
     BEGIN,
     CLAIM,
@@ -20,6 +19,7 @@ from sessionkit.discipline.next_steps import (
     next_step,
 )
 from sessionkit.discipline.patterns import matches, pattern_for
+from sessionkit.discipline.pull_requests import JUDGE_AGAIN, judging
 from sessionkit.discipline.rules.moves import skipped_modes
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import claimed, contract_in_force, is_in_scope
@@ -100,11 +100,23 @@ def _way_in(facts: Facts, lines: int) -> tuple[str, Cure]:
     cure="The message says whose turn it is and what they type.",
 )
 def unfinished_stream(facts: Facts) -> Iterator[Found]:
+    found = [*_objections(facts), *_unfinished(facts)]
+    yield from found
+    # Whatever else is unfinished or stale asks for an approval already.
+    if facts.forge.lacks_approval and not (found or facts.coverage.loose or facts.coverage.left_out):
+        message = "Nobody who may write to the repository has approved this change."
+        yield Found(message, f"Ask a reviewer to approve the pull request. {JUDGE_AGAIN}", judging(facts))
+
+
+def _objections(facts: Facts) -> Iterator[Found]:
     told = {fix.handoff.sealed.by for stream in facts.active for fix in position(stream).fixes}
     is_told = told and any(map(facts.loose_of, facts.active))
     for person in (each for each in facts.forge.objectors if not (is_told and each in told)):
         message = f"{person} has requested changes. That stands until they approve, or it is dismissed."
-        yield Found(message, "Ask them to run:", ACCEPT)
+        yield Found(message, f"Ask {person} to approve the pull request. {JUDGE_AGAIN}", judging(facts))
+
+
+def _unfinished(facts: Facts) -> Iterator[Found]:
     for stream in facts.active if facts.purpose == "merge" else ():
         is_finished = position(stream).is_finished
         if missing_lenses(facts.policy, stream) if is_finished else facts.loose_of(stream):
@@ -227,7 +239,7 @@ def _promoting(facts: Facts, title: str, proof: Stream) -> Cure:
     "reverted-stream",
     level="warning",
     when="The change undoes a landed stream.",
-    why="An exact revert needs only green checkers, so nobody has validated it.",
+    why="With git alone an exact revert needs only green checkers, so nobody has validated it.",
     cure="Nothing to undo. To land the work again, begin a follow-up with `--from STREAM`.",
 )
 def reverted_stream(facts: Facts) -> Iterator[Found]:

@@ -11,11 +11,12 @@ from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.pull_requests import JUDGE_AGAIN, judging
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.scope import checks_of, claimed, red_before
 from sessionkit.discipline.stream import Stream
 
-UNEARNED, WEAKENED = "unearned-done", "weakened-tests"
+UNEARNED, WEAKENED, PENDING = "unearned-done", "weakened-tests", "commands-pending"
 
 
 def checkers_due(facts: Facts) -> list[Command]:
@@ -135,6 +136,17 @@ def contract_red(facts: Facts) -> Iterator[Found]:
             if check.name not in confirmed | waived(stream):
                 message = f"No validator confirmed the manual check {check.name}: {check.manual}"
                 yield Found(message, "Ask a validator to check it, and then to run:", ACCEPT, None, stream)
+
+
+@rule(
+    PENDING,
+    when="The checkers and the contract have no result yet for a pull request's newest commit.",
+    why="They run apart from the judge, and a stranger's may not run where they could reach a token.",
+    cure="The message says what they wait for: their own job, an approval, or a conflict to be resolved.",
+)
+def commands_pending(facts: Facts) -> Iterator[Found]:
+    if facts.commands_pending:
+        yield Found(facts.commands_pending, JUDGE_AGAIN, judging(facts))
 
 
 @rule(

@@ -10,7 +10,7 @@ from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position, position_at
 from sessionkit.discipline.freshness import collapsed
 from sessionkit.discipline.handoffs import Findings, Work
-from sessionkit.discipline.ledger import Opening, Reversion
+from sessionkit.discipline.ledger import LANDED_BEFORE, Opening, Reversion
 from sessionkit.discipline.modes import MODES, Mode, is_before, modes_between
 from sessionkit.discipline.next_steps import ALREADY_WRITTEN, CLAIM, PLAN_LATE, going_back, next_step
 from sessionkit.discipline.rules.records import breaks
@@ -215,9 +215,18 @@ def _forbidden_skips(facts: Facts, stream: Stream) -> tuple[Mode, ...]:
         allowed.add("exploration")
     if "planning:execution" in collapsed(stream):
         allowed |= {"exploration", "planning"}  # Nobody explores for a plan that will not be written.
-    if facts.policy.small_change and _size(facts, stream) <= _size_limit(facts, stream):
+    is_small = facts.policy.small_change and _size(facts, stream) <= _size_limit(facts, stream)
+    if is_small or _has_landed_before(facts, stream):
         allowed |= {"exploration", "planning"}
     return tuple(mode for mode in skipped_modes(stream) if mode not in allowed)
+
+
+def _has_landed_before(facts: Facts, stream: Stream) -> bool:
+    """Return whether the stream is a pull request that was found to be a revert, a backport or a release."""
+    return any(
+        opening.reason == LANDED_BEFORE and opening.digest in facts.forge.vouched
+        for opening in stream.lines_of(Opening)
+    )
 
 
 def _size(facts: Facts, stream: Stream) -> int:
@@ -227,7 +236,8 @@ def _size(facts: Facts, stream: Stream) -> int:
 def _size_limit(facts: Facts, stream: Stream) -> int:
     """A change that was small when a validator first saw it may double."""
     limit = facts.policy.small_change
-    seen = {digest for findings in stream.handoffs_of(Findings) for digest in findings.sealed.receives}
+    reviews = [each for each in stream.handoffs_of(Findings) if each.digest not in stream.unproven]
+    seen = {digest for review in reviews for digest in review.sealed.receives}
     was_small = any(
         work.digest in seen and sum(edit.lines for edit in stream.changes_of(work)) <= limit
         for work in stream.handoffs_of(Work)

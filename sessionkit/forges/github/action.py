@@ -9,43 +9,40 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Facts
-from sessionkit.discipline.fingerprints import is_regular_file, object_id
-from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Findings, Work
-from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.scope import claimed
-from sessionkit.discipline.verdict import Verdict
+from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.rules import problems_in
+from sessionkit.discipline.rules.commands import UNEARNED
+from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.forges.api import credentials
+from sessionkit.forges.cases import CONFLICT
 from sessionkit.forges.github import runner
-from sessionkit.forges.github.checkout import as_before, fetch_for, remote_of, update_for
-from sessionkit.forges.github.events import Event, finished_run, read_event
-from sessionkit.forges.github.forge import GitHub
-from sessionkit.forges.github.reviews import as_answered, asking, this_repository
-from sessionkit.forges.pull_requests import PullRequests
+from sessionkit.forges.github.answers import as_answered, asking
+from sessionkit.forges.github.checkout import as_before, fetch_for, this_remote, update_for
+from sessionkit.forges.github.events import Event, read_event, read_wake
+from sessionkit.forges.github.judge import Judge
+from sessionkit.forges.github.lines import since_reviewed, with_lines
+from sessionkit.forges.pull_requests import source_without_a_forge
 from sessionkit.forges.records_branch import record_missed
-from sessionkit.forges.statuses import judge_pull_request
-from sessionkit.gate.change import Change
-from sessionkit.gate.judge import judge
+from sessionkit.forges.results import COMMANDS, Due, line_for
+from sessionkit.gate.commands import commands_due, with_results
+from sessionkit.gate.judge import Source, judge
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
-from sessionkit.git.trees import first_changed_line, first_different_line
 from sessionkit.output.annotations import annotation, annotations
-from sessionkit.output.diff import diff_rows
 from sessionkit.output.progress import progress_on
 from sessionkit.output.sarif import sarif
-from sessionkit.output.summary import failure_summary, headline, summary
+from sessionkit.output.summary import MOST_BYTES, commands_summary, failure_summary, headline, summary
 from sessionkit.output.terminal import one_line, visible
 from sessionkit.output.verdict import verdict_data, verdict_text
 from sessionkit.store.branches import Branches
 
-_MOST_PROBLEMS = 50  # A job shows no more annotations than this.
-_MOST_ROWS, _WIDEST = 500, 300
-_FROM_THE_BASE = "sessionkit records"
+# What the commands' job reports: what they showed, and what a reviewer should see beside the changed lines.
+_ABOUT_COMMANDS = ("checker-red", "contract-red", UNEARNED)
+_FOR_THE_REVIEWER = ("weakened-tests", "gate-changed")
 
 
 def fetch_step() -> int:
-    """It runs none of the project's commands, and leaves it to the next step to fail."""
+    """Fetch, with the token, all that the next step reads. That step has none, and is left to fail."""
     server, token = os.environ.get("GITHUB_SERVER_URL", ""), os.environ.get("SESSIONKIT_TOKEN", "")
     with runner.plain_log(), credentials(server, token):
         try:
@@ -55,13 +52,61 @@ def fetch_step() -> int:
             # Deep history and a partial clone's files are fetched only when they are read, so read them now.
             with as_before(repo, event):
                 if update := update_for(repo, event):
-                    judge(repo, update, commands="none", actor=event.author, source=asking(repo, event))
+                    is_half = os.environ.get("SESSIONKIT_COMMAND") == "commands"
+                    source = _without_a_forge(event, update) if is_half else asking(repo, event)
+                    judge(repo, update, commands="none", source=source)
         except Exception as error:
             print(visible(str(error) if isinstance(error, SessionkitError) else traceback.format_exc()))
     return 0
 
 
-def judge_step() -> int:
+def gate_step() -> int:
+    """Give the whole verdict as the job's own result."""
+    return _on_the_event(_gate)
+
+
+def commands_step() -> int:
+    """Run the checkers and the contracts, and leave their result for the judge."""
+    return _on_the_event(_commands)
+
+
+def status_step() -> int:
+    """Judge, and set the statuses. Its job may write, so it runs none of the project's commands."""
+
+    def judging(repo: Repository) -> None:
+        wake, remote = read_wake(os.environ), this_remote(repo)
+        judge = Judge(remote, wake.default_branch or Branches(repo).default)
+        judge.answer(wake)
+        pages = []
+        for number, (case, verdict) in judge.judged.items():
+            print(verdict_text(verdict, f"Merge of #{number} into {verdict.target}", sys.stdout), end="\n\n")
+            with remote.signed_in():
+                page = summary(verdict, since_reviewed(repo, case.update, verdict.facts))
+            pages.append(f"# Pull request {number}\n\n{page}" if len(judge.judged) > 1 else page)
+            if sum(len(each.encode()) + 1 for each in pages) > MOST_BYTES:
+                pages.pop()
+        runner.add_summary("\n".join(pages))
+        if judge.errors:
+            raise SessionkitError("\n".join(dict.fromkeys(error.message for error in judge.errors)))
+
+    return _with_the_token(judging)
+
+
+def record_step() -> int:
+    """Record what has been merged. Its job may write, so it runs none of the project's commands."""
+    return _with_the_token(lambda repo: print(record_missed(this_remote(repo)).words))
+
+
+STEPS = {
+    "fetch": fetch_step,
+    "gate": gate_step,
+    "commands": commands_step,
+    "status": status_step,
+    "record": record_step,
+}
+
+
+def _on_the_event(step: Callable[[Repository, Event, Update], int]) -> int:
     try:
         repo, event = _checkout(), read_event(os.environ)
     except SessionkitError as error:
@@ -69,10 +114,7 @@ def judge_step() -> int:
     with as_before(repo, event):
         try:
             update = update_for(repo, event)
-            if update is None:
-                return _nothing_to_judge()
-            verdict = _verdict(repo, event, update)
-            return _report(verdict, event, _since_reviewed(repo, update, verdict.facts))
+            return step(repo, event, update) if update else _nothing_to_judge()
         except SessionkitError as error:
             return _could_not_run(error, is_enforced=_is_enforced(repo, event))
         except Exception as bug:
@@ -82,37 +124,61 @@ def judge_step() -> int:
             return _could_not_run(SessionkitError(message), is_enforced=_is_enforced(repo, event))
 
 
-def record_step() -> int:
-    """Its job may write, so it runs none of the project's commands. Nor does the next."""
-
-    def recording(repo: Repository) -> str:
-        return record_missed(PullRequests(repo, this_repository(), remote_of(repo))).words
-
-    return _with_the_token(recording)
-
-
-def status_step() -> int:
-    """After another workflow has run for a pull request, and from the default branch's own copy."""
-
-    def posting(repo: Repository) -> str:
-        forge, run = this_repository(), finished_run(os.environ)
-        numbers = forge.open_at(*run) if isinstance(forge, GitHub) else []
-        verdicts = [
-            judge_pull_request(repo, forge, each, runs_commands=False, context=_FROM_THE_BASE)[1]
-            for each in numbers
-        ]
-        return "\n\n".join(verdict_text(each, f"Merge into {each.target}", sys.stdout) for each in verdicts)
-
-    return _with_the_token(posting)
+def _gate(repo: Repository, event: Event, update: Update) -> int:
+    with runner.plain_log(), runner.files_withheld():
+        verdict = judge(
+            repo,
+            update,
+            # That event holds the repository's secrets, and the commands come from a stranger's branch.
+            commands="none" if event.name == "pull_request_target" else "all",
+            source=as_answered(repo, event),
+            progress=progress_on(sys.stdout),
+        )
+    verdict = with_lines(repo, verdict, update)
+    action = f"{'Push to' if event.name == 'push' else 'Merge into'} {event.branch or event.ref}"
+    with runner.plain_log():
+        print(one_line(headline(verdict)), verdict_text(verdict, action, sys.stdout), sep="\n\n")
+    return _report(verdict, summary(verdict, since_reviewed(repo, update, verdict.facts)))
 
 
-def with_lines(repo: Repository, verdict: Verdict, base: str, head: str) -> Verdict:
-    """Each gets the first line of the edit that it is about, as `head` numbers it."""
-    changed = set(verdict.facts.changed)
-    unplaced = [each for each in verdict.problems if each.path in changed and not each.line]
-    lines = {each: _line_of(repo, verdict, each, base, head) for each in unplaced[:_MOST_PROBLEMS]}
-    placed = (replace(each, line=lines.get(each, each.line)) for each in verdict.problems)
-    return replace(verdict, problems=tuple(placed))
+def _commands(repo: Repository, event: Event, update: Update) -> int:
+    if event.name not in ("pull_request", "merge_group"):
+        raise SessionkitError(
+            "Run `command: commands` only on pull_request and merge_group, which hold no secrets."
+        )
+    change = update.change(repo)
+    facts = judge(repo, update, commands="none", change=change, source=_without_a_forge(event, update)).facts
+    due = Due(update.target, facts, commands_due(repo, update, facts))
+    if due.commands:
+        if event.is_pull_request and update.trial_merge is None:
+            raise SessionkitError(CONFLICT.format(target=update.target))
+        with runner.plain_log(), runner.files_withheld():
+            facts = with_results(change, update, facts, list(due.commands), progress_on(sys.stdout))
+        is_a_merge = update.trial_merge not in (None, update.head)
+        base = repo.commit(f"{update.trial_merge}^") if is_a_merge else change.start
+        # It comes first, since a runner keeps only ten notices of a step.
+        print(annotation("notice", line_for(due, facts, base or update.head), title=COMMANDS))
+    verdict = with_lines(repo, _on_commands_alone(verdict_on(facts, update.target)), update)
+    with runner.plain_log():
+        print(verdict_text(verdict, "The commands' half of the verdict", sys.stdout))
+    return _report(verdict, commands_summary(verdict))
+
+
+def _without_a_forge(event: Event, update: Update) -> Source:
+    return source_without_a_forge(update.target, is_from_a_fork=event.is_from_a_fork)
+
+
+def _on_commands_alone(whole: Verdict) -> Verdict:
+    """Return the verdict without all that depends on reviews, which is for the judge to say."""
+
+    def is_about_commands(problem: Problem) -> bool:
+        return problem.rule in _ABOUT_COMMANDS and not problem.fix.runs("accept")  # That is a manual check.
+
+    warnings = (replace(each, level="warning") for each in whole.problems if each.rule in _FOR_THE_REVIEWER)
+    problems = (*filter(is_about_commands, whole.problems), *warnings)
+    is_red = any(map(is_about_commands, errors_in(problems_in(whole.facts))))
+    notices = tuple(notice for notice in whole.notices if notice.kind == "proof")
+    return replace(whole, problems=problems, notices=notices, would_refuse=is_red)
 
 
 def _checkout() -> Repository:
@@ -127,52 +193,19 @@ def _checkout() -> Repository:
         raise SessionkitError(message) from error
 
 
-def _with_the_token(job: Callable[[Repository], str]) -> int:
+def _with_the_token(job: Callable[[Repository], None]) -> int:
     try:
         with runner.plain_log():
-            print(job(_checkout()))
+            job(_checkout())
     except SessionkitError as error:
         return _could_not_run(error, is_enforced=True)
     runner.set_outputs(verdict="pass")
     return 0
 
 
-def _since_reviewed(repo: Repository, update: Update, facts: Facts) -> str:
-    """A diff, for whoever looked at an earlier version."""
-    change, rows = Change(repo, update.base, update.head, is_direct=update.is_direct), list[str]()
-    for stream in facts.active:
-        seen = {digest for review in stream.handoffs_of(Findings) for digest in review.sealed.receives}
-        reviewed = [work for work in stream.handoffs_of(Work) if work.digest in seen]
-        loose = {edit.path for edit in facts.loose_of(stream)} | {
-            path for name, path in facts.coverage.left_out if name == stream.name
-        }
-        if reviewed and (loose or reviewed[-1] is not position(stream).claims):
-            edits = [edit for path, edit in change.edits.items() if path in loose or path in claimed(stream)]
-            rows += [row.text[:_WIDEST] for row in diff_rows(change, edits, stream.changes_of(reviewed[-1]))]
-    more = [f"And {len(rows) - _MOST_ROWS:,} more lines."] if rows[_MOST_ROWS:] else []
-    return "\n".join(rows[:_MOST_ROWS] + more)
-
-
-def _verdict(repo: Repository, event: Event, update: Update) -> Verdict:
-    with runner.plain_log(), runner.files_withheld():
-        verdict = judge(
-            repo,
-            update,
-            # That event holds the repository's secrets, and the commands come from a stranger's branch.
-            commands="none" if event.name == "pull_request_target" else "all",
-            actor=event.author,
-            source=as_answered(repo, event),
-            progress=progress_on(sys.stdout),
-        )
-    return with_lines(repo, verdict, update.base, event.new) if update.base and event.new else verdict
-
-
-def _report(verdict: Verdict, event: Event, since_reviewed: str) -> int:
-    action = f"{'Push to' if event.name == 'push' else 'Merge into'} {event.branch or event.ref}"
-    with runner.plain_log():
-        print(one_line(headline(verdict)), verdict_text(verdict, action, sys.stdout), sep="\n\n")
+def _report(verdict: Verdict, page: str) -> int:
     print(annotations(verdict))
-    runner.add_summary(summary(verdict, since_reviewed))
+    runner.add_summary(page)
     runner.set_outputs(
         verdict="pass" if verdict.passes else "refuse",
         json=runner.saved({"format": 1, **verdict_data(verdict)}, ".json"),
@@ -204,14 +237,3 @@ def _is_enforced(repo: Repository, event: Event) -> bool:
         found = branches.policy_of(*map(branches.shared_tip, names))
         return not (found and found.policy.only_warns)
     return True
-
-
-def _line_of(repo: Repository, verdict: Verdict, problem: Problem, base: str, head: str) -> int | None:
-    path = problem.path or ""
-    if problem.rule != "stale-validation":
-        return first_changed_line(repo, base, head, path)
-    # Only what came after the validation, and only if the trial merge left the file as the head has it.
-    edit = next((each for each in verdict.facts.coverage.loose if each.path == path), None)
-    if not edit or not is_regular_file(edit.old) or repo.object_id(f"{head}:{path}") != object_id(edit.new):
-        return None
-    return first_different_line(repo, object_id(edit.old), object_id(edit.new))

@@ -1,17 +1,27 @@
 """The job's checkout: fetching what `actions/checkout` leaves out, and finding the event's update in it."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
-from sessionkit.forges.github.events import QUEUE, Event
-from sessionkit.forges.pull_requests import DEPTH
+from sessionkit.forges.addresses import repository_at
+from sessionkit.forges.github.events import Event
+from sessionkit.forges.github.queue import QUEUE
+from sessionkit.forges.remote import DEPTH, Remote
 from sessionkit.gate.updates import Update, for_ref
+from sessionkit.git.merging import trial_merge
 from sessionkit.git.refs import HEADS, move_ref, set_default_branch
 from sessionkit.git.remotes import fetch, merge_base, refs_on, remote_names
 from sessionkit.git.repository import Repository
 from sessionkit.store.branches import Branches
+
+
+def this_remote(repo: Repository) -> Remote:
+    """Return the repository that the workflow belongs to."""
+    server, name = (os.environ.get(f"GITHUB_{each}", "") for each in ("SERVER_URL", "REPOSITORY"))
+    return Remote(repo, repository_at(f"{server.rstrip('/')}/{name}"), remote_of(repo))
 
 
 def remote_of(repo: Repository) -> str:
@@ -28,7 +38,8 @@ def fetch_for(repo: Repository, event: Event) -> list[str]:
         return [error.message]
     default = event.default_branch or Branches(repo).default
     queue = f"{QUEUE}/{event.branch}/" if event.name == "merge_group" else "\0"
-    branches = [name for name in existing if name in (default, event.branch) or name.startswith(queue)]
+    named = (default, event.branch, event.stack_base)
+    branches = [name for name in existing if name in named or name.startswith(queue)]
     commits = [each for each in (repo.commit("HEAD"), event.new, event.old) if each]
     complaints = _fetch(repo, remote, [*_refspecs(remote, branches), *dict.fromkeys(commits)])
     if default in existing:
@@ -68,10 +79,19 @@ def update_for(repo: Repository, event: Event) -> Update | None:
     base = Branches(repo).shared_tip(target)
     if base is None:
         raise _missing(f"the base, {target}")
-    made_on = repo.commit("HEAD^1") if event.is_pull_request and repo.commit("HEAD^2") == head else None
-    # GitHub's trial merge is what would land, unless it is left over from another target.
-    is_current = made_on is not None and merge_base(repo, base, made_on) == made_on
-    return Update("merge", (repo.commit("HEAD") if is_current else None) or head, base, target)
+    ruled_by = Branches(repo).shared_tip(event.stack_base) if event.stack_base else base
+    if ruled_by is None:
+        raise _missing(f"the base of the stack, {event.stack_base}")
+    merge = _trial_merge(repo, base, head) if event.name == "pull_request" else None
+    return Update("merge", head, base, target, ruled_by=ruled_by, trial_merge=merge)
+
+
+def _trial_merge(repo: Repository, base: str, head: str) -> str | None:
+    """Return GitHub's own, which is checked out, unless that is left over from another target."""
+    made_on = repo.commit("HEAD^1") if repo.commit("HEAD^2") == head else None
+    if made_on and merge_base(repo, base, made_on) == made_on:
+        return repo.commit("HEAD")
+    return trial_merge(repo, base, head)
 
 
 def _refspecs(remote: str, branches: list[str]) -> list[str]:

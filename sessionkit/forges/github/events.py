@@ -2,16 +2,18 @@
 
 import json
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from msgspec import Struct
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.forges.github.queue import entry_of
 
+T = TypeVar("T")
+_WAKING = ("workflow_run", "issue_comment", "schedule", "workflow_dispatch")
 _EVENTS = ("pull_request", "pull_request_target", "merge_group", "push")
-QUEUE = "gh-readonly-queue"
 
 
 class Event(Struct, frozen=True, kw_only=True):
@@ -25,6 +27,8 @@ class Event(Struct, frozen=True, kw_only=True):
     number: int | None = None  # Of the pull request, or of the last one in a merge group.
     default_branch: str | None = None
     is_forced: bool = False
+    is_from_a_fork: bool = False
+    stack_base: str | None = None  # Where a pull request lands that is part of one of GitHub's own stacks.
 
     @property
     def branch(self) -> str | None:
@@ -35,41 +39,64 @@ class Event(Struct, frozen=True, kw_only=True):
         return self.name.startswith("pull_request")
 
 
+class Wake(Struct, frozen=True):
+    """What the judge was woken for: one pull request, those at one commit, or with neither, everything."""
+
+    default_branch: str | None
+    number: int | None = None
+    head: str | None = None
+    owner: str = ""  # Of the repository that holds `branch`.
+    branch: str = ""
+    is_a_merge_group: bool = False
+
+
 def read_event(env: Mapping[str, str]) -> Event:
+    """Return the change that the event brings. Raises SessionkitError if it brings none."""
+    name = env.get("GITHUB_EVENT_NAME")
+    if name and name not in _EVENTS:
+        raise SessionkitError(
+            f"A {name} event brings no change to judge. Run this step only on {', '.join(_EVENTS)}."
+        )
+    return _read(env, _event)
+
+
+def read_wake(env: Mapping[str, str]) -> Wake:
+    """Raises SessionkitError for an event whose workflow, and so whose judge, comes from a pull request."""
+    name = env.get("GITHUB_EVENT_NAME")
+    if name and name not in _WAKING:
+        raise SessionkitError(f"Run `command: status` only on {', '.join(_WAKING)}, and not on {name}.")
+    return _read(env, _wake)
+
+
+def _read(env: Mapping[str, str], parse: Callable[[str, dict[str, Any]], T]) -> T:
     name, path = env.get("GITHUB_EVENT_NAME"), env.get("GITHUB_EVENT_PATH")
     if not name or not path:
         raise SessionkitError(
             "This is not a GitHub Actions job. Anywhere else, run:", Cure("sessionkit gate")
         )
-    if name not in _EVENTS:
-        raise SessionkitError(
-            f"A {name} event brings no change to judge. Run this step only on {', '.join(_EVENTS)}."
-        )
     try:
         with open(path, "rb") as file:
-            return _event(name, json.load(file))
+            return parse(name, json.load(file))
     except KeyError as error:
         raise SessionkitError(f"The {name} event in {path} has no {error}.") from error
     except (OSError, ValueError, TypeError, AttributeError) as error:
         raise SessionkitError(f"Could not read the {name} event in {path}: {error}") from error
 
 
-def finished_run(env: Mapping[str, str]) -> tuple[str, str, str]:
-    """Of a `workflow_run` event: the owner, the branch and the commit of the run's head."""
-    try:
-        with open(env.get("GITHUB_EVENT_PATH", ""), "rb") as file:
-            run = json.load(file)["workflow_run"]
-        return run["head_repository"]["owner"]["login"], run["head_branch"], _id(run["head_sha"])
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise SessionkitError(
-            "`command: status` is for a workflow_run event, after a pull request's run."
-        ) from error
-
-
-def queued_number(ref: str) -> int | None:
-    """The pull request that a branch of a merge queue stands for."""
-    found = re.search(rf"(?:^|/){QUEUE}/.+/pr-(\d+)(?:-[0-9a-f]+)?$", ref)
-    return int(found[1]) if found else None
+def _wake(name: str, payload: dict[str, Any]) -> Wake:
+    default = (payload.get("repository") or {}).get("default_branch")
+    if name == "issue_comment":
+        return Wake(default, number=int(payload["issue"]["number"]))
+    if name != "workflow_run":
+        return Wake(default)
+    run = payload["workflow_run"]
+    return Wake(
+        default,
+        head=_id(run["head_sha"]),
+        owner=((run.get("head_repository") or {}).get("owner") or {}).get("login", ""),
+        branch=run["head_branch"] or "",
+        is_a_merge_group=run["event"] == "merge_group",
+    )
 
 
 def _event(name: str, payload: dict[str, Any]) -> Event:
@@ -87,7 +114,8 @@ def _event(name: str, payload: dict[str, Any]) -> Event:
     if name == "merge_group":
         group = payload["merge_group"]
         old, new = _id(group["base_sha"]), _id(group["head_sha"])
-        number = queued_number(group.get("head_ref", ""))
+        entry = entry_of(group.get("head_ref", ""))
+        number = entry.number if entry else None
         return Event(
             name=name, ref=group["base_ref"], old=old, new=new, number=number, default_branch=default
         )
@@ -96,11 +124,16 @@ def _event(name: str, payload: dict[str, Any]) -> Event:
         name=name,
         ref=f"refs/heads/{request['base']['ref']}",
         new=_id(request["head"]["sha"]),
-        # With no login, nobody is matched: a commit's email is whatever its author typed.
         author=(request.get("user") or {}).get("login") or "ghost",
         number=int(request.get("number") or payload["number"]) if "number" in request | payload else None,
         default_branch=default,
+        is_from_a_fork=_repository_of(request["head"]) != _repository_of(request["base"]),
+        stack_base=request["stack"]["base"]["ref"] if request.get("stack") else None,
     )
+
+
+def _repository_of(side: dict[str, Any]) -> str | None:
+    return side["repo"]["full_name"] if side.get("repo") else None
 
 
 def _id(value: str) -> str:

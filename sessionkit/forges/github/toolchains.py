@@ -24,9 +24,17 @@ _PYTHON_MANAGERS = {  # How each installs a project, and an extra.
 _PYTHON_TOOLS = ("pytest", "ruff", "mypy", "tox", "nox", "flake8", "black", "pre-commit")
 
 
-def setup_steps(root: Path, policy: Policy) -> list[str]:
-    """Workflow steps, as YAML. Where the policy has a `setup`, the gate installs the dependencies by that."""
-    return [*_python(root, policy), *_node(root, policy), *_go(root)]
+def job_steps(root: Path, policy: Policy) -> list[str]:
+    """Return the steps, as YAML, that check the project out and set it up.
+
+    Where the policy has a `setup`, the gate installs the dependencies by that.
+    """
+    options = ["persist-credentials: false"]
+    if _first(root, ".gitmodules"):
+        options.append("submodules: recursive")
+    if _first(root, ".gitattributes") and b"filter=lfs" in (root / ".gitattributes").read_bytes():
+        options.append("lfs: true")
+    return [_uses(CHECKOUT, *options), *_python(root, policy), *_node(root, policy), *_go(root)]
 
 
 def _python(root: Path, policy: Policy) -> list[str]:

@@ -1,4 +1,4 @@
-"""The workflows that `init --github` writes."""
+"""The three workflows that `init --github` writes."""
 
 import json
 import re
@@ -10,107 +10,87 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.layout import RECORDS_BRANCH
 from sessionkit.discipline.policy import Policy
 from sessionkit.forges.github.source import VENDORED, chosen_action, vendor
-from sessionkit.forges.github.toolchains import CHECKOUT, setup_steps
+from sessionkit.forges.github.superseded import is_as_written, older_workflows
+from sessionkit.forges.github.toolchains import CHECKOUT, job_steps
 from sessionkit.git.repository import Repository
 
-WORKFLOW = ".github/workflows/sessionkit.yml"
-_FOR_REVIEWS = tuple(f".github/workflows/sessionkit-{name}.yml" for name in ("review", "again", "record"))
-_TEMPLATE = """\
-name: sessionkit
+COMMANDS, WITNESS, JUDGE = WORKFLOWS = (
+    ".github/workflows/sessionkit-commands.yml",
+    ".github/workflows/sessionkit-witness.yml",
+    ".github/workflows/sessionkit-judge.yml",
+)
+_COMMANDS = """\
+# Runs the checkers and the contract on the trial merge.
+# It alone runs a pull request's code, so give it no secrets.
+name: sessionkit commands
 
 on:
   pull_request:
-    # `edited` judges a pull request again when its base branch is changed.
     types: [opened, synchronize, reopened, edited]
   merge_group:
-{push}
+
 permissions:
   contents: read
-{reading}
+
 jobs:
-  sessionkit:
-    name: sessionkit # Require this check on the protected branches.
+  commands:
+    name: sessionkit commands # The judge finds the result by this name. Do not require it.
+    # Of all edits, only a new target calls for another run.
+    if: github.event.action != 'edited' || github.event.changes.base
     runs-on: ubuntu-latest
     steps:
 {steps}"""
-
-_READING = "  pull-requests: read\n  actions: read # A review's run shows which commit was approved.\n"
-# A run on a review would be a check of its own, and leave the red one standing. A fork's cannot write.
-_ON_REVIEW = """\
-# Its run is the witness of which commit was reviewed, and starts sessionkit-again.yml.
-name: sessionkit review
+_WITNESS = """\
+# Does nothing. Its run wakes the judge, and shows which commit was reviewed.
+name: sessionkit witness
 
 on:
+  pull_request:
+    types: [opened, synchronize, reopened, edited, closed]
   pull_request_review:
-    types: [submitted, dismissed]
+    types: [submitted, edited, dismissed]
 
 permissions: {}
 
 jobs:
   witness:
-    name: witness
+    name: sessionkit witness
     runs-on: ubuntu-latest
     steps:
       - run: "true"
 """
-_AGAIN = """\
-# After a review, runs the pull request's gate again. That run keeps its own token, which cannot write.
-name: sessionkit again
+_JUDGE = """\
+# Sets the status `sessionkit`, and records what has been merged. It never runs a pull request's code.
+name: sessionkit judge
 
-on: # zizmor: ignore[dangerous-triggers] Nothing is checked out.
+on: # zizmor: ignore[dangerous-triggers] Only the default branch is checked out.
   workflow_run:
-    workflows: [sessionkit review]
+    workflows: [sessionkit commands, sessionkit witness]
     types: [completed]
-
-permissions: {}
-
-concurrency:
-  group: sessionkit-again-${{ github.event.workflow_run.head_sha }}
-
-jobs:
-  again:
-    name: again
-    runs-on: ubuntu-latest
-    timeout-minutes: 10
-    permissions:
-      actions: write # To cancel and run again.
-    steps:
-      - shell: bash
-        env:
-          TOKEN: ${{ github.token }}
-          COMMIT: ${{ github.event.workflow_run.head_sha }}
-        run: |
-          ask() {
-            curl -fsS --retry 3 -X "$1" -H "Authorization: Bearer $TOKEN" \\
-              "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/$2"
-          }
-          runs=$(ask GET "workflows/sessionkit.yml/runs?event=pull_request&head_sha=$COMMIT")
-          run=$(jq '[.workflow_runs[].id] | max' <<<"$runs")
-          [ "$run" != null ] || exit 0
-          # One that is under way may have read the reviews already.
-          while status=$(ask GET "runs/$run" | jq -r .status) && [ "$status" != completed ]; do
-            ask POST "runs/$run/cancel" || true
-            sleep 3
-          done
-          ask POST "runs/$run/rerun"
-"""
-_RECORD = """\
-# Records merged pull requests on the branch sessionkit/records, with any that were missed.
-name: sessionkit record
-
-on:
+  issue_comment:
+    types: [created]
+  schedule:
+    - cron: "23 */6 * * *" # For what sends no event, such as a reviewer who loses access.
 {push}  workflow_dispatch:
 
 permissions: {{}}
 
 jobs:
-  record:
-    name: record
+  judge:
+    name: sessionkit judge
+    if: >-
+      github.event_name != 'push'
+      && (github.event_name != 'issue_comment' || github.event.issue.pull_request)
     runs-on: ubuntu-latest
+    timeout-minutes: 30
+    concurrency:
+      group: sessionkit-${{{{ github.event.workflow_run.head_sha || github.event.issue.number || 'all' }}}}
     permissions:
-      contents: write # Only to push that branch.
+      contents: read
+      statuses: write # The verdict.
       pull-requests: read # The reviews.
-      actions: read # Their runs.
+      actions: read # The witness's runs.
+      checks: read # The commands' result.
     steps:
       - uses: {checkout}
         with:
@@ -118,12 +98,26 @@ jobs:
           persist-credentials: false
       - uses: {uses}
         with:
+          command: status
+
+  record:
+    name: sessionkit record
+    if: github.event_name != 'workflow_run' && github.event_name != 'issue_comment'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    permissions:
+      contents: write # Only to push the branch sessionkit/records.
+      pull-requests: read # The reviews.
+      actions: read # The witness's runs.
+    steps:
+      - uses: {checkout}
+        with:
+          ref: ${{{{ github.event.repository.default_branch }}}}
+          persist-credentials: false
+      - uses: {uses}
+        with:
           command: record
 """
-_SETTINGS = (
-    "In the ruleset of each protected branch, require pull requests and the check `sessionkit`, and turn off "
-    f'"Dismiss stale pull request approvals". Let no rule cover the branch {RECORDS_BRANCH}.'
-)
 
 
 class Installed(NamedTuple):
@@ -131,67 +125,101 @@ class Installed(NamedTuple):
     notes: list[str]  # Sentences for the user.
 
 
-def write_workflow(repo: Repository, policy: Policy, action: str | None = None) -> Installed:
-    """A workflow that is already there stays as it is, and only its vendored Action is brought up to date.
+def write_workflows(repo: Repository, policy: Policy, action: str | None = None) -> Installed:
+    """Write the workflows that are missing, and remove those of an older release that nobody has edited.
 
-    `action` is OWNER/REPO@REF or `vendored`. Raises SessionkitError when it is neither, or a write fails.
+    A vendored Action is brought up to date. `action` is OWNER/REPO@REF or `vendored`. Raises SessionkitError
+    when it is neither, or when a write fails.
     """
-    root, uses = Path(repo.root), chosen_action(action)
+    root = Path(repo.root)
+    uses = chosen_action(_action_in_use(root) if action is None else action)
     try:
-        installed = (
-            _update(root, uses if action else None)
-            if (root / WORKFLOW).exists()
-            else _write(root, policy, uses)
-        )
-        _add_for_reviews(root, policy, installed)
+        installed = _write_missing(root, policy, uses)
+        _remove_older(root, policy, installed)
     except OSError as error:
         raise SessionkitError(f"Could not write {error.filename}: {error.strerror}.") from error
-    if not policy.only_warns and not policy.forge.reviews and WORKFLOW in installed.paths:
-        installed.notes.append(
-            "Open pull requests will turn red until each has a validated stream. "
-            "To roll out without blocking anyone, put `enforce: warn` in the policy."
-        )
+    if not set(WORKFLOWS).isdisjoint(installed.paths):
+        installed.notes.extend(_settings(policy))
+    if not policy.forge.reviews:
+        installed.notes.append("For GitHub's Approve to count, add `forge: {reviews: true}` to the policy.")
     return installed
 
 
-def workflow_text(root: Path, policy: Policy, uses: str) -> str:
-    checkout = ["persist-credentials: false"]
-    checkout += ["submodules: recursive"] if (root / ".gitmodules").is_file() else []
-    checkout += ["lfs: true"] if b"filter=lfs" in _bytes(root / ".gitattributes") else []
-    steps = [
-        f"- uses: {CHECKOUT}\n  with:\n" + "".join(f"    {line}\n" for line in checkout),
-        *setup_steps(root, policy),
-        f"- uses: {uses}\n",
+def workflow_texts(root: Path, policy: Policy, uses: str) -> dict[str, str]:
+    """Return each workflow by its path. `uses` is where they get the Action."""
+    steps = [*job_steps(root, policy), f"- uses: {uses}\n  with:\n    command: commands\n"]
+    return {
+        COMMANDS: _COMMANDS.format(steps=indent("".join(steps), " " * 6)),
+        WITNESS: _WITNESS,
+        JUDGE: _JUDGE.format(push=_on_push(policy), checkout=CHECKOUT, uses=uses),
+    }
+
+
+def missing_workflows(root: Path) -> list[str]:
+    return [path for path in WORKFLOWS if not (root / path).exists()]
+
+
+def _action_in_use(root: Path) -> str | None:
+    """Return the Action of the workflows that are there. A published one of an older release will not do."""
+    if any(f"./{VENDORED}" in _text(root / path) for path in (*WORKFLOWS, *older_workflows(root))):
+        return "vendored"
+    ours = "".join(_text(root / path) for path in WORKFLOWS)
+    found = re.search(r"uses: *([\w.-]+/[\w./-]+@[\w./+-]+).*\n +with:\n +command:", ours)
+    return found[1] if found else None
+
+
+def _write_missing(root: Path, policy: Policy, uses: str) -> Installed:
+    missing, texts = missing_workflows(root), workflow_texts(root, policy, uses)
+    copied = vendor(root) if uses.startswith("./") else []
+    for path in missing:
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(texts[path].encode())
+    notes = [f"Wrote {path}." if path in missing else f"Kept {path} as it is." for path in WORKFLOWS]
+    if copied:
+        notes.append(f"Their Action is a copy of this sessionkit, in {VENDORED}.")
+    for path in (COMMANDS, JUDGE):
+        if uses not in _text(root / path):
+            notes.append(f"To change the Action in {path}, make it `uses: {uses}`.")
+    return Installed([*missing, *copied], notes)
+
+
+def _remove_older(root: Path, policy: Policy, installed: Installed) -> None:
+    older = older_workflows(root)
+    for path in older:
+        if is_as_written(root, policy, path):
+            (root / path).unlink()
+            installed.paths.append(path)
+            installed.notes.append(f"Removed {path}, which these replace.")
+        else:
+            installed.notes.append(
+                f"Kept {path}, since it was edited. These replace it: move your edits over, and delete it."
+            )
+    if older:
+        installed.notes.append(
+            "The judge runs only from the default branch, so it cannot pass the pull request that brings it. "
+            "An administrator has to merge that one."
+        )
+
+
+def _settings(policy: Policy) -> list[str]:
+    notes = [
+        "",
+        "In the ruleset of each protected branch on GitHub:",
+        "  - Require the status `sessionkit` on the default branch, and no job of these workflows.",
     ]
-    reading = _READING if policy.forge.reviews else ""
-    return _TEMPLATE.format(push=_on_push(policy), reading=reading, steps=indent("".join(steps), " " * 6))
-
-
-def lacking_for_reviews(root: Path) -> list[str]:
-    """The workflows that reviews need, and that are not there."""
-    return [path for path in _FOR_REVIEWS if not (root / path).exists()]
-
-
-def _add_for_reviews(root: Path, policy: Policy, installed: Installed) -> None:
-    if not policy.forge.reviews:
-        installed.notes.append(
-            "For GitHub's Approve to count, add `forge: {reviews: true}` to the policy, and run this again."
+    if len(policy.protect) > 1 or any("*" in pattern for pattern in policy.protect):
+        notes.append("    On another, require `sessionkit into NAME`, with its name as `protect` has it.")
+    notes += [
+        "  - Require a pull request with one approval. Any writer or workflow can set a status.",
+        '  - Turn off "Dismiss stale pull request approvals". sessionkit tells a rebase from an edit.',
+        f"Let no rule cover the branch {RECORDS_BRANCH}.",
+    ]
+    if not policy.only_warns and not policy.forge.reviews:
+        notes.append(
+            "Open pull requests will turn red until each has a validated stream. "
+            "To roll out without blocking anyone, put `enforce: warn` in the policy."
         )
-        return
-    gate = _bytes(root / WORKFLOW).decode(errors="replace")
-    used = re.findall(r"uses: *(\S+)", gate) or [f"./{VENDORED}"]
-    uses = next((each for each in used if "sessionkit" in each), used[-1])  # The one that judges.
-    record = _RECORD.format(push=_on_push(policy), checkout=CHECKOUT, uses=uses)
-    for path in lacking_for_reviews(root):
-        (root / path).write_bytes(
-            dict(zip(_FOR_REVIEWS, (_ON_REVIEW, _AGAIN, record), strict=True))[path].encode()
-        )
-        installed.paths.append(path)
-    if "pull-requests:" not in gate:
-        installed.notes.append(
-            f"In {WORKFLOW}, add `pull-requests: read` and `actions: read` to the permissions."
-        )
-    installed.notes.append(_SETTINGS)
+    return notes
 
 
 def _on_push(policy: Policy) -> str:
@@ -199,29 +227,13 @@ def _on_push(policy: Policy) -> str:
     return f"  push:\n    branches: {branches}\n" if policy.protect else ""
 
 
-def _write(root: Path, policy: Policy, uses: str) -> Installed:
-    copied = vendor(root) if uses.startswith("./") else []
-    (root / WORKFLOW).parent.mkdir(parents=True, exist_ok=True)
-    (root / WORKFLOW).write_bytes(workflow_text(root, policy, uses).encode())
-    source = f"a copy of this sessionkit in {VENDORED}" if copied else uses
-    notes = [f"{WORKFLOW} runs {source}. On GitHub, make `sessionkit` a required check."]
-    return Installed([WORKFLOW, *copied], notes)
-
-
-def _update(root: Path, asked: str | None) -> Installed:
-    present = _bytes(root / WORKFLOW)
-    is_vendored = f"./{VENDORED}".encode() in present if asked is None else asked.startswith("./")
-    notes = [f"Kept {WORKFLOW} as it is."]
-    notes += [f"{VENDORED} now holds this copy of sessionkit."] if is_vendored else []
-    if asked and asked.encode() not in present:
-        notes.append(f"To change its Action, make its last step `uses: {asked}`.")
-    return Installed(vendor(root) if is_vendored else [], notes)
-
-
 def _branch_filter(pattern: str) -> str:
-    """It matches at least those branches. To GitHub, `*` stops at a slash, and `?`, `+` and `!` differ."""
+    """Return a filter for at least the pattern's branches.
+
+    To GitHub, `*` stops at a slash, and `?`, `+` and `!` have other meanings.
+    """
     return re.sub(r"(?:\[[^\]]+\]|[*?+!\[\]])+", "**", pattern)
 
 
-def _bytes(path: Path) -> bytes:
-    return path.read_bytes() if path.is_file() else b""
+def _text(path: Path) -> str:
+    return path.read_text("utf-8", "replace") if path.is_file() else ""

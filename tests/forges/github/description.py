@@ -12,7 +12,7 @@ from pathlib import Path
 OCTOKIT = os.environ.get("SESSIONKIT_TEST_OCTOKIT")
 _FILLERS = {"string": "x", "integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
 _FORMATS = {"date-time": "2026-01-01T00:00:00Z", "uri": "https://example.com"}
-_GITEA_ONLY = {"limit", "files", "verification"}  # Sent to both forges. GitHub ignores what it does not know.
+_GITEA_ONLY = {"limit", "files", "stat"}  # Sent to both forges. GitHub ignores what it does not know.
 
 
 def fitted(method, route, query, sent, status, answer):
@@ -60,7 +60,10 @@ def _graph():
 def _validate(value, schema):
     from openapi_schema_validator import OAS30Validator
 
-    OAS30Validator({**schema, "components": _rest()["components"]}).validate(value)
+    for error in OAS30Validator({**schema, "components": _rest()["components"]}).iter_errors(value):
+        # The description calls a list of choices nullable without listing null among them.
+        if not (error.instance is None and error.schema.get("nullable")):
+            raise error
 
 
 def _schema_of(message):

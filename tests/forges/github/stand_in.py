@@ -7,21 +7,27 @@ import time
 import traceback
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from tests.forges.github.description import executed, fitted
-from tests.runner import merged, server
+from tests.runner import NOTHING, merged, server
 
-WRITERS = ("lead", "builder", "reviewer", "second", "helper[bot]")
-_EVENTS = {
-    "title": ("RENAMED_TITLE_EVENT", "RenamedTitleEvent", "titles"),
-    "base": ("BASE_REF_CHANGED_EVENT", "BaseRefChangedEvent", "targets"),
-    "forced": ("HEAD_REF_FORCE_PUSHED_EVENT", "HeadRefForcePushedEvent", "forced"),
-}
+WRITERS = ("lead", "builder", "reviewer", "second", "bot", "helper[bot]")
+REPOSITORY = "lead/app"
 
 
 def user(login):
     return login and {"login": login, "id": 7, "type": "Bot" if login.endswith("[bot]") else "User"}
+
+
+def finished_run(pull, event="pull_request_review"):
+    """The payload of the workflow_run event that follows a pull request's run."""
+    run = {"event": event, "head_sha": pull.head, "head_branch": pull.branch}
+    return {"workflow_run": run | {"head_repository": {"owner": {"login": pull.owner}}}}
+
+
+def _repository(owner):
+    return {"full_name": f"{owner}/app", "default_branch": "main"}
 
 
 class OnGitHub(HTTPServer):
@@ -33,14 +39,16 @@ class OnGitHub(HTTPServer):
         self.root = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.root}/lead/app"
         self.pulls, self.runs, self.statuses, self.requests, self.faults = {}, [], [], [], []
-        self.has_workflows, self.interfere, self._clock = True, lambda path: None, time.time()
+        self.jobs, self.activity, self.writers = [], [], set(WRITERS)
+        self.has_workflows = self.shows_a_forks_activity = True
+        self.interfere, self._clock = lambda path: None, time.time()
         self.git("config", "uploadpack.allowAnySHA1InWant", "true")
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
     @property
     def job_environment(self):
         api = {"GITHUB_SERVER_URL": self.root, "GITHUB_API_URL": f"{self.root}/api/v3"}
-        return {**api, "GITHUB_REPOSITORY": "lead/app"}
+        return {**api, "GITHUB_REPOSITORY": REPOSITORY}
 
     def clone(self, role, *options):
         return self.team.clone(role, "main", *options)
@@ -49,6 +57,36 @@ class OnGitHub(HTTPServer):
         number = len(self.pulls) + 1
         self.pulls[number] = Pull(self, number, clone, title=title, body=body, base=base)
         return self.pulls[number]
+
+    def push_branch(self, clone):
+        """Before there is a pull request. The clone's role is the pusher."""
+        branch = clone.git("branch", "--show-current")
+        clone.push("origin", branch)
+        self.log_push(REPOSITORY, branch, clone.git("rev-parse", "HEAD"), clone.role)
+
+    def set_access(self, login, may_write):
+        (self.writers.add if may_write else self.writers.discard)(login)
+
+    def report(self, commit, conclusion, *notices, app="github-actions"):
+        """The commands' job has ended or, with no conclusion, begun. A notice is a title and a text."""
+        job = {"id": len(self.jobs), "name": "sessionkit commands", "head_sha": commit, "app": {"slug": app}}
+        job |= {"conclusion": conclusion, "completed_at": conclusion and self.tick()}
+        self.jobs.append((job, [{"title": title, "message": text} for title, text in notices]))
+
+    def log_push(self, repository, branch, head, by):
+        ref = f"refs/heads/{branch}"
+        own = [row for place, row in self.activity if (place, row["ref"]) == (repository, ref)]
+        before = own[-1]["after"] if own else NOTHING
+        if before != head:
+            row = {"ref": ref, "before": before, "after": head, "timestamp": self.tick(), "actor": user(by)}
+            self.activity.append((repository, row | {"activity_type": "push" if own else "branch_creation"}))
+
+    def log_other_pushes(self):
+        """Branches that were pushed with git alone, past the stand-in, count as the lead's."""
+        for row in self.git("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads").split(
+            "\n"
+        ):
+            self.log_push(REPOSITORY, *row.split()[::-1], "lead")
 
     def tick(self):
         self._clock += 5
@@ -60,33 +98,62 @@ class OnGitHub(HTTPServer):
             "GET /pulls": lambda: [
                 each.listed
                 for each in self.pulls.values()
-                if not each.landed and query["head"] == f"{each.owner}:{each.branch}"
+                if each.state == query["state"] and query.get("head") in (None, f"{each.owner}:{each.branch}")
             ],
             "GET /pulls/{pull_number}": lambda number: self.pulls[int(number)].whole,
             "GET /pulls/{pull_number}/reviews": lambda number: self.pulls[int(number)].reviews,
             "GET /pulls/{pull_number}/comments": lambda number: self.pulls[int(number)].comments,
-            "GET /pulls/{pull_number}/commits": lambda number: self.pulls[int(number)].commits,
+            "GET /commits/{ref}": lambda commit: {"author": self._author_of(commit)},
             "GET /commits/{commit_sha}/pulls": lambda commit: [
                 each.listed for each in self.pulls.values() if commit in each.landed
             ],
+            "GET /commits/{ref}/status": lambda commit: {"statuses": self._statuses(commit)},
+            "GET /commits/{ref}/check-runs": lambda commit: {
+                "check_runs": [
+                    job
+                    for job, _ in self.jobs
+                    if (job["head_sha"], job["name"]) == (commit, query["check_name"])
+                ]
+            },
+            "GET /check-runs/{check_run_id}/annotations": lambda job: self.jobs[int(job)][1],
             "GET /collaborators/{username}/permission": lambda login: {
-                "permission": "write" if login in WRITERS else "read"
+                "permission": "write" if unquote(login) in self.writers else "read"
             },
             "GET /actions/runs": lambda: {"workflow_runs": self._runs(query)},
-            "GET /actions/workflows/{workflow_id}/runs": lambda _: {"workflow_runs": self._runs(query)},
-            "GET /actions/runs/{run_id}": lambda run: self.runs[int(run)],
-            "POST /actions/runs/{run_id}/cancel": lambda run: self.runs[int(run)].update(status="completed"),
-            "POST /actions/runs/{run_id}/rerun": lambda run: self.runs[int(run)].update(status="queued"),
-            "POST /statuses/{sha}": lambda commit: self.statuses.append({"commit": commit, **sent}),
+            "POST /statuses/{sha}": lambda commit: self.statuses.append(
+                {"commit": commit, "updated_at": self.tick(), **sent}
+            ),
         }
+        if found := re.fullmatch("/api/v3/repos/(.+)/activity", path):
+            if found[1] == REPOSITORY or self.shows_a_forks_activity:
+                rows = [
+                    row for place, row in self.activity if (place, row["ref"]) == (found[1], query["ref"])
+                ]
+                return "/repos/{owner}/{repo}/activity", 200, rows[::-1]
+            return (
+                "/repos/{owner}/{repo}/activity",
+                403,
+                {"message": "Resource not accessible by integration"},
+            )
         for name, respond in routes.items():
             verb, route = name.split()
-            pattern = "/api/v3/repos/lead/app" + re.sub(r"{\w+}", "([^/]+)", route)
+            pattern = f"/api/v3/repos/{REPOSITORY}" + re.sub(r"{\w+}", "([^/]+)", route)
             if verb == method and (found := re.fullmatch(pattern, path)):
-                status = 200 if verb == "GET" else 202 if route.endswith("cancel") else 201
                 body = respond(*found.groups())
-                return "/repos/{owner}/{repo}" + route, status, {} if body is None else body
+                return (
+                    "/repos/{owner}/{repo}" + route,
+                    200 if verb == "GET" else 201,
+                    {} if body is None else body,
+                )
         return "/repos/{owner}/{repo}", 404, {"message": "Not Found"}
+
+    def _author_of(self, commit):
+        login = self.git("log", "-1", "--format=%ae", commit).removesuffix("@example.com")
+        return user(login) if login in (*WRITERS, "outsider") else None
+
+    def _statuses(self, commit):
+        newest = {each["context"]: each for each in self.statuses if each["commit"] == commit}
+        return [{key: value for key, value in each.items() if key != "commit"} for each in newest.values()]
 
     def _runs(self, query):
         asked = {"event": "event", "head_sha": "head_sha", "branch": "head_branch"}
@@ -100,18 +167,20 @@ class Pull:
         self.site, self.number, self.url, self.fields = site, number, f"{site.url}/pull/{number}", fields
         self._clone, self.branch, self.author = clone, clone.git("branch", "--show-current"), clone.role
         self.owner = "lead" if clone.role in WRITERS else clone.role
-        self.reviews, self.comments, self.events, self.landed = [], [], [], []
-        self.head = self.described = self.merged_at = None
-        self.opened = site.tick()
+        self.reviews, self.comments, self.retargets, self.forced, self.landed = [], [], [], [], []
+        self.head = self.merged_at = self.stack = None
+        self.state = "open"
         self.push()
+        self.opened = self.updated
 
     def push(self, clone=None):
+        """The clone's role is the pusher, whatever its commits say."""
         clone = clone or self._clone
         clone.push("--force", "origin", f"HEAD:refs/pull/{self.number}/head")
-        self._move(clone.git("rev-parse", "HEAD"))
+        self._move(clone.git("rev-parse", "HEAD"), clone.role)
 
-    def update_branch(self):
-        self._move(merged(self.site.team, self.head, self.fields["base"]))
+    def update_branch(self, by=None):
+        self._move(merged(self.site.team, self.head, self.fields["base"]), by or self.author)
 
     def approve(self, by="reviewer", text=""):
         return self._review(by, "APPROVED", text, ())
@@ -128,10 +197,15 @@ class Pull:
         self._happen("pull_request_review", "lead")
 
     def edit(self, **fields):
-        self.fields |= fields
+        self.site.log_other_pushes()
         self._happen("pull_request", self.author)
-        self.described = self.updated if "body" in fields else self.described
-        self.events += [(name, {"createdAt": self.updated}) for name in fields if name != "body"]
+        if "base" in fields:
+            self.retargets.append({"createdAt": self.updated, "previousRefName": self.fields["base"]})
+        self.fields |= fields
+
+    def close(self):
+        self.state = "closed"
+        self._happen("pull_request", self.author)
 
     def merge(self, how="merge"):
         git, base = self.site.git, self.fields["base"]
@@ -153,6 +227,7 @@ class Pull:
             git("update-ref", f"refs/heads/{base}", git("commit-tree", "-p", tip, *own, tree))
         self.landed = git("rev-list", "--topo-order", f"{tip}..{base}").split()
         self.merged_at = self.updated = self.site.tick()
+        self.state = "closed"
 
     def status(self, context="sessionkit"):
         own = [
@@ -167,8 +242,10 @@ class Pull:
             "title": self.fields["title"],
             "body": self.fields["body"] or None,
             "user": user(self.author),
-            "base": {"ref": self.fields["base"], "sha": self._left_at},
-            "head": {"ref": self.branch, "sha": self.head},
+            "state": self.state,
+            "base": {"ref": self.fields["base"], "sha": self._left_at, "repo": _repository("lead")},
+            "head": {"ref": self.branch, "sha": self.head, "repo": _repository(self.owner)},
+            "stack": self.stack and {"base": {"ref": self.stack, "sha": self._left_at}},
             "created_at": self.opened,
             "updated_at": self.updated,
             "merged_at": self.merged_at,
@@ -179,34 +256,39 @@ class Pull:
     def whole(self):
         return self.listed | {"merged_by": user("second" if self.landed else None)}
 
-    @property
-    def commits(self):
-        rows = self.site.git("log", "--format=%H %ae", f"{self._left_at}..{self.head}").splitlines()
-        return [
-            {"sha": sha, "commit": {"author": {"email": email}}, "author": user(email.partition("@")[0])}
-            for sha, email in map(str.split, rows)
-        ]
-
     def history(self, question):
-        def items(_, itemTypes, last):
-            own = [(_EVENTS[name], event) for name, event in self.events if _EVENTS[name][0] in itemTypes]
-            return {"nodes": [{"__typename": kind[1], **event} for kind, event in own[-last:]]}
+        events = {
+            "BASE_REF_CHANGED_EVENT": [
+                {"__typename": "BaseRefChangedEvent", **each} for each in self.retargets
+            ],
+            "HEAD_REF_FORCE_PUSHED_EVENT": self.forced,
+        }
 
-        edited = {"lastEditedAt": self.described}
-        plain = edited | {alias: items(None, [kind], 100) for kind, _, alias in _EVENTS.values()}
-        root = {"repository": {"pullRequest": edited | {"timelineItems": items}}}
+        def items(_, itemTypes, last):
+            return {"nodes": events[itemTypes[0]], "pageInfo": {"hasPreviousPage": False}}
+
+        targets = [each | {"earlierTarget": each["previousRefName"]} for each in self.retargets]
+        plain = {
+            "targets": {"nodes": targets, "pageInfo": {"hasPreviousPage": False}},
+            "forced": {"nodes": self.forced},
+        }
+        root = {"repository": {"pullRequest": {"timelineItems": items}}}
         return executed(question, root) or {"data": {"repository": {"pullRequest": plain}}}
 
-    def _move(self, head):
+    def _move(self, head, by):
         git, before, self.head = self.site.git, self.head, head
-        for ref in (f"refs/pull/{self.number}/head", f"refs/heads/{self.branch}")[
-            : 1 + (self.owner == "lead")
-        ]:
-            git("update-ref", ref, head)
+        git("update-ref", f"refs/pull/{self.number}/head", head)
+        if self.owner == "lead":
+            git("update-ref", f"refs/heads/{self.branch}", head)
         self._left_at = git("rev-parse", self.fields["base"])
-        self._happen("pull_request", self.author)
+        self.site.log_push(f"{self.owner}/app", self.branch, head, by)
+        self._happen("pull_request", by)
         if before and git("merge-base", before, head) != before:
-            self.events.append(("forced", {"createdAt": self.updated, "afterCommit": {"oid": head}}))
+            ends = {"beforeCommit": {"oid": before}, "afterCommit": {"oid": head}}
+            actor = {"__typename": "User", "login": by}
+            self.forced.append(
+                {"__typename": "HeadRefForcePushedEvent", "createdAt": self.updated, "actor": actor, **ends}
+            )
         for review in self.reviews:  # GitHub is reported to do this after a rebase. Here it always does.
             review["commit_id"] = head if review["state"] == "APPROVED" else review["commit_id"]
 
@@ -214,9 +296,12 @@ class Pull:
         self.updated = self.site.tick()
         run = {"id": len(self.site.runs), "event": event, "status": "completed", "created_at": self.updated}
         run |= {"head_sha": self.head, "head_branch": self.branch, "actor": user(by or "ghost")}
+        run["head_repository"] = {"full_name": f"{self.owner}/app"}
         self.site.runs += [run] * self.site.has_workflows
 
     def _review(self, by, state, text, comments):
+        if self.fields["base"] != "main":
+            self.site.log_other_pushes()
         self._happen("pull_request_review", by)
         review = {"id": len(self.reviews) + 1, "user": user(by), "state": state, "body": text}
         self.reviews.append(review | {"commit_id": self.head, "submitted_at": self.updated})
@@ -270,16 +355,17 @@ class _Handler(BaseHTTPRequestHandler):
         if url.path == "/api/graphql":
             return 200, site.pulls[sent["variables"]["number"]].history(sent), {}
         route, status, body = site.answer(self.command, url.path, query, sent)
-        listed = body if isinstance(body, list) else body.get("workflow_runs")
-        if listed is not None:
-            size, page = min(100, int(query.get("per_page", 30))), int(query.get("page", 1))
+        assert status == 404 or self.headers["X-GitHub-Api-Version"] == "2022-11-28"
+        under = next((key for key in ("workflow_runs", "statuses", "check_runs") if key in body), None)
+        listed = body[under] if under else body
+        if isinstance(listed, list):
+            cursor = "after" if route.endswith("/activity") else "page"  # That list has no numbered pages.
+            size, page = min(100, int(query.get("per_page", 30))), int(query.get(cursor, 1))
             some = listed[(page - 1) * size : page * size]
-            body = some if listed is body else {"workflow_runs": some, "total_count": len(listed)}
-            headers = (
-                {"Link": f'<{site.root}{url.path}?page={page + 1}>; rel="next"'}
-                if listed[page * size :]
-                else {}
-            )
+            body = {under: some, "total_count": len(listed)} if under else some
+            if listed[page * size :]:
+                following = urlencode({**query, cursor: page + 1})
+                headers = {"Link": f'<{site.root}{url.path}?{following}>; rel="next"'}
         return status, fitted(self.command, route, query, sent, status, body), headers
 
     def log_message(self, *_):

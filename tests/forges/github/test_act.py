@@ -1,5 +1,6 @@
 """action.yml itself, run by act. Each run installs sessionkit, so these need a package index."""
 
+import json
 import re
 import shutil
 from pathlib import Path
@@ -7,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from sessionkit.discipline.policy import ForgePolicy, Policy
-from sessionkit.forges.github.source import VENDORED
-from sessionkit.forges.github.workflow import WORKFLOW, write_workflow
+from sessionkit.forges.github.source import VENDORED, vendor
+from sessionkit.forges.github.workflow import COMMANDS, JUDGE, WITNESS, write_workflows
 from sessionkit.git.repository import Repository
 from tests.forges import sites
-from tests.runner import Job, merge_group, pull_request, push
+from tests.forges.github.stand_in import finished_run
+from tests.runner import Job, merge_group, notices_in, pull_request, push
 from tests.team import POLICY
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("act"), reason="act is not on PATH")]
@@ -35,12 +37,13 @@ AFTERWARDS = """\
 
 
 def adopted(team, more=""):
+    """With the one job of release 0.2.0, which gives the whole verdict."""
     builder = team.found(POLICY + CHECKERS)
-    paths = write_workflow(Repository(str(builder.path)), Policy(), "vendored").paths
-    files = {path: (builder.path / path).read_bytes() for path in paths}
+    files = {path: (builder.path / path).read_bytes() for path in vendor(builder.path)}
+    workflow = (PROJECT / "tests/fixtures/workflows-0.2.0/sessionkit.yml").read_text() + more
     # Nothing in the checkout may stand in for a module that the Action runs.
     decoys = {f"{name}.py": "raise SystemExit(9)\n" for name in ("pip", "venv", "sessionkit", "ensurepip")}
-    builder.commit({**files, WORKFLOW: files[WORKFLOW] + more.encode(), **decoys})
+    builder.commit({**files, ".github/workflows/sessionkit.yml": workflow, **decoys})
     builder.push()
     builder.branch("fix").edit("line 7", "retry")
     builder.run("claim", "Retry a failed upload once.")
@@ -50,15 +53,6 @@ def adopted(team, more=""):
 
 def act(job, *options):
     return job.act("--env", f"EXPECTED_PYTHON={shutil.which('python')}", *options)
-
-
-def test_the_workflow_works_as_written(team):
-    builder = adopted(team)
-    builder.acting_as("reviewer").run("accept", "Read the diff and ran the upload.")
-    builder.push()
-    done = act(pull_request(team, "fix"))
-    assert done.returncode == 0, done.stdout
-    assert "Passed: validated by reviewer@example.com" in done.stdout
 
 
 def test_a_refusal_fails_the_job_and_still_has_outputs(team):
@@ -93,31 +87,51 @@ def test_a_python_that_does_not_fit_is_named(team):
     assert "Found no Python 3.11 or later" in done.stdout
 
 
-def test_the_workflows_for_reviews_take_a_pull_request_to_its_record(found):
-    site = found(sites.POLICY)
+def test_the_three_workflows_take_a_forks_pull_request_from_its_opening_to_its_record(found, team):
+    checker, runs = sites.counting_checker(team, 'test -z "$SESSIONKIT_TOKEN"')
+    site = found(sites.PERSON + checker)
     builder, options = site.builder, ["-s", f"GITHUB_TOKEN={site.token}"]
     options += [word for item in site.job_environment.items() for word in ("--env", "=".join(item))]
-    paths = write_workflow(
-        Repository(str(builder.path)), Policy(forge=ForgePolicy(reviews=True)), "vendored"
-    ).paths
+    policy = Policy(forge=ForgePolicy(reviews=True))
+    paths = write_workflows(Repository(str(builder.path)), policy, "vendored").paths
     # act stands in for actions/checkout only where it is given no `ref`.
-    recording = builder.path / ".github/workflows/sessionkit-record.yml"
-    recording.write_text(re.sub(r" +ref: .*\n", "", recording.read_text()))
+    (builder.path / JUDGE).write_text(re.sub(r" +ref: .*\n", "", (builder.path / JUDGE).read_text()))
     builder.commit({path: (builder.path / path).read_bytes() for path in paths})
     builder.push()
-    pull = sites.fix(site)
+
+    def jobs_of(job, workflow):
+        done = job.act(*options, "-W", workflow)
+        assert done.returncode == 0, done.stdout
+        return re.findall(r"/(sessionkit \w+) *\].*Job succeeded", done.stdout), done.stdout
+
+    def on_main(event, payload):
+        return Job(team, event, payload, site.git("rev-parse", "main"), into="refs/remotes/origin/main")
+
+    def on_the_pull_request(action):
+        job = pull_request(team, "refs/pull/1/head", author="outsider", owner="outsider")
+        job.event.write_text(json.dumps(json.loads(job.event.read_text()) | {"action": action}))
+        return job
+
+    def judge_after(event):
+        assert jobs_of(on_main("workflow_run", finished_run(pull, event)), JUDGE)[0] == ["sessionkit judge"]
+
+    pull = site.open(sites.forked(site))
+    assert jobs_of(on_the_pull_request("opened"), WITNESS)[0] == ["sessionkit witness"]
+    jobs, log = jobs_of(on_the_pull_request("opened"), COMMANDS)
+    assert (jobs, runs()) == (["sessionkit commands"], 1)
+    site.report(pull.head, "success", *notices_in(log))
+    judge_after("pull_request")
+    assert pull.status() == "failure"
+
+    pull.edit(title="Retry once")
+    assert jobs_of(on_the_pull_request("edited"), COMMANDS)[0] == []
     pull.approve()
+    assert jobs_of(on_main("pull_request_review", {"action": "submitted"}), WITNESS)[0] == [
+        "sessionkit witness"
+    ]
+    judge_after("pull_request_review")
+    assert (pull.status(), runs()) == ("success", 1)
 
-    def run(event, payload, workflow):
-        job = Job(site.team, event, payload, site.git("rev-parse", "main"), into="refs/remotes/origin/main")
-        done = job.act(*options, "-W", f".github/workflows/sessionkit-{workflow}.yml")
-        assert done.returncode == 0 and "Job succeeded" in done.stdout, done.stdout
-
-    run("pull_request_review", {"action": "submitted"}, "review")
-    run("workflow_run", {"workflow_run": {"head_sha": pull.head}}, "again")
-    assert site.runs[0]["status"] == "queued"
-    done = pull_request(site.team, pull.branch).act(*options)
-    assert done.returncode == 0 and "validated by @reviewer" in done.stdout, done.stdout
     pull.merge()
-    run("workflow_dispatch", {}, "record")
+    assert jobs_of(on_main("push", {"ref": "refs/heads/main"}), JUDGE)[0] == ["sessionkit record"]
     assert pull.url in site.clone("reader").run("why", "src/app.txt:7").out

@@ -79,7 +79,7 @@ def test_commands_run_on_the_trial_merge(team):
     assert pull_request(team, "fix").run().errors == {"checker-red"}
 
 
-def test_a_forks_pull_request_needs_no_branch(team):
+def test_a_pull_request_needs_no_branch(team):
     validated(team.found())
     server(team).git("update-ref", "refs/pull/1/head", "fix")
     server(team).git("branch", "-D", "fix")
@@ -133,18 +133,14 @@ def test_a_merge_queue_needs_each_of_its_changes_validated(team):
     assert merge_group(team, "one", "three", "two").run().status == 1
 
 
-def test_routine_goes_by_the_login_and_not_by_the_commits_email(team):
+def test_a_commits_email_makes_a_push_routine_and_no_pull_request(team):
     bot = team.found(POLICY + BOT).acting_as(GIT_AUTHOR_EMAIL="1+dependabot[bot]@users.noreply.github.com")
     bot.branch("bump").commit({"deps.lock": "2\n"})
     bot.push()
-    assert pull_request(team, "bump", author="dependabot[bot]").run().headline.endswith("a routine change")
     assert pull_request(team, "bump", author="builder").run().errors == {"uncovered-change"}
     assert pull_request(team, "bump", author=None).run().errors == {"uncovered-change"}
     assert merge_group(team, "bump").run().status == 0
-    bot.edit("line 1", "more")
-    bot.push()
-    assert pull_request(team, "bump", author="dependabot[bot]").run().errors == {"uncovered-change"}
-    assert push(team, bot, "refs/heads/main", "HEAD^").run().status == 0
+    assert push(team, bot, "refs/heads/main").run().status == 0
 
 
 def test_routine_commits_that_have_landed_on_develop_go_on_to_main(team):
@@ -209,7 +205,7 @@ def test_a_container_job_may_read_a_checkout_that_another_user_owns(team):
         "RUNNER_TEMP": str(job.folder),
     }
     assert "dubious ownership" in job.checkout.shell("git status").err
-    outcome = job.checkout.shell("python -m sessionkit.forges.github judge")
+    outcome = job.checkout.shell("python -m sessionkit.forges.github gate")
     assert outcome.status == 0, outcome.text
 
 

@@ -9,10 +9,19 @@ from ruamel.yaml import YAML
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Checker, ForgePolicy, Policy
+from sessionkit.forges import results
 from sessionkit.forges.github.source import VENDORED, published_action
-from sessionkit.forges.github.workflow import WORKFLOW, workflow_text, write_workflow
+from sessionkit.forges.github.workflow import (
+    COMMANDS,
+    JUDGE,
+    WITNESS,
+    WORKFLOWS,
+    workflow_texts,
+    write_workflows,
+)
 from sessionkit.git.repository import Repository
 from sessionkit.store.schemas import schema_names
+from tests.forges.sites import POLICY
 from tests.team import Clone
 
 PROJECT = Path(__file__).parents[3]
@@ -74,7 +83,7 @@ def project(tmp_path):
 
 
 def written(project, policy=PYTEST, action=None):
-    return write_workflow(Repository(str(project.path)), policy, action)
+    return write_workflows(Repository(str(project.path)), policy, action)
 
 
 def parsed(text):
@@ -82,7 +91,7 @@ def parsed(text):
 
 
 def steps_of(project):
-    steps = parsed(project.path / WORKFLOW)["jobs"]["sessionkit"]["steps"]
+    steps = parsed(project.path / COMMANDS)["jobs"]["commands"]["steps"]
     return [step.get("run") or step["uses"] for step in steps]
 
 
@@ -97,12 +106,10 @@ def test_the_projects_own_set_up_comes_between_checkout_and_the_gate(project, ki
     assert not (project.path / VENDORED).exists()
 
 
-def test_pushes_to_every_protected_branch_start_it(tmp_path):
+def test_pushes_to_every_protected_branch_are_recorded(tmp_path):
     policy = Policy(protect=("main", "release/*", "v[0-9].?", "c++", 'a"b'))
-    workflow = parsed(workflow_text(tmp_path, policy, "./x"))
+    workflow = parsed(workflow_texts(tmp_path, policy, "./x")[JUDGE])
     assert workflow["on"]["push"]["branches"] == ["main", "release/**", "v**.**", "c**", 'a"b']
-    assert workflow["on"].keys() == {"pull_request", "merge_group", "push"}
-    assert workflow["permissions"] == {"contents": "read"}
 
 
 @pytest.mark.parametrize(
@@ -155,11 +162,11 @@ def test_a_vendored_copy_is_small_stands_alone_and_is_the_same_each_time(project
 
 def test_a_second_run_keeps_the_workflow_and_replaces_an_older_copy(project):
     written(project, action="vendored")
-    edited = (project.path / WORKFLOW).read_text() + "# Ours.\n"
+    edited = (project.path / COMMANDS).read_text() + "# Ours.\n"
     older = f"{VENDORED}/git_sessionkit-0.0.1-py3-none-any.whl"
-    project.write({WORKFLOW: edited, older: ""})
+    project.write({COMMANDS: edited, older: ""})
     assert older in written(project).paths
-    assert (project.path / WORKFLOW).read_text() == edited
+    assert (project.path / COMMANDS).read_text() == edited
     assert not (project.path / older).exists()
     assert "`uses: example/kit@v2`" in " ".join(written(project, action="example/kit@v2").notes)
 
@@ -170,24 +177,81 @@ def test_it_says_when_open_pull_requests_will_turn_red(project, enforce):
     assert any("turn red" in note for note in notes) == (enforce == "refuse")
 
 
-def test_no_job_that_may_write_sees_a_pull_requests_code(project):
+def test_no_job_that_may_write_sees_a_pull_requests_code_and_none_is_named_as_the_status(project):
     installed = written(project, REVIEWS, "example/kit@v1")
-    assert len(installed.paths) == 4 and "Dismiss stale" in installed.notes[-1]
-    for path in (
-        *(project.path / each for each in installed.paths),
-        PROJECT / "examples/github/from-the-base.yml",
-    ):
-        workflow = parsed(path)
-        (job,) = workflow["jobs"].values()
-        may_write = "write" in (workflow["permissions"] | job.get("permissions", {})).values()
-        assert may_write != any(event.startswith("pull_request") for event in workflow["on"])
+    assert installed.paths == list(WORKFLOWS)
+    assert all(words in "\n".join(installed.notes) for words in ("Dismiss stale", "with one approval"))
+    for path in WORKFLOWS:
+        workflow = parsed(project.path / path)
+        for name, job in workflow["jobs"].items():
+            may_write = "write" in (workflow["permissions"] | job.get("permissions", {})).values()
+            assert may_write != any(event.startswith("pull_request") for event in workflow["on"])
+            assert "sessionkit" not in (name, job["name"])
 
 
-def test_turning_reviews_on_later_adds_their_workflows(project):
-    assert "forge: {reviews: true}" in " ".join(written(project, action="example/kit@v1").notes)
-    later = written(project, REVIEWS)
-    assert "add `pull-requests: read`" in " ".join(later.notes)
-    assert "uses: example/kit@v1" in (project.path / later.paths[-1]).read_text()
+def test_the_judge_wakes_after_the_other_two_and_a_review_starts_no_commands(tmp_path):
+    commands, witness, judge = map(parsed, workflow_texts(tmp_path, REVIEWS, "./x").values())
+    assert judge["on"]["workflow_run"]["workflows"] == [commands["name"], witness["name"]]
+    assert commands["on"].keys() == {"pull_request", "merge_group"}
+    assert commands["jobs"]["commands"]["name"] == results.COMMANDS
+    assert "dismissed" in witness["on"]["pull_request_review"]["types"]
+
+
+def test_a_missing_workflow_is_written_with_the_action_of_the_others(project):
+    written(project, REVIEWS, "example/kit@v1")
+    project.write({JUDGE: None, WITNESS: None})
+    assert written(project, REVIEWS).paths == [WITNESS, JUDGE]
+    assert "uses: example/kit@v1" in (project.path / JUDGE).read_text()
+
+
+def with_the_older_workflows(team, edit=lambda name, text: text):
+    files = {
+        f".github/workflows/{path.name}": edit(path.name, path.read_text())
+        for path in (PROJECT / "tests/fixtures/workflows-0.2.0").iterdir()
+    }
+    return team.found(POLICY, files)
+
+
+def diagnosis(clone):
+    checks = clone.attempt("doctor", "--format", "json").json["checks"]
+    return next(each for each in checks if each["name"] == "workflow")
+
+
+@pytest.mark.parametrize(
+    "as_saved",
+    [
+        lambda text: text,
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace(f"./{VENDORED}", f"example/kit@{COMMIT}").replace('"main"', '"trunk"'),
+    ],
+    ids=["as written", "on Windows", "another Action and branch"],
+)
+def test_the_workflows_of_0_2_0_are_replaced(team, as_saved):
+    builder = with_the_older_workflows(team, lambda _, text: as_saved(text))
+    assert "from an older release" in diagnosis(builder)["message"]
+    assert "An administrator has to merge" in builder.paste(diagnosis(builder)["fix"]).out
+    assert builder.git("ls-files", ".github/workflows").split() == sorted(WORKFLOWS)
+    assert diagnosis(builder)["level"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("sessionkit.yml", "      - uses: ./", "      - run: make setup\n      - uses: ./"),
+        ("sessionkit.yml", "ubuntu-latest", "self-hosted"),
+        ("sessionkit-record.yml", "ubuntu-latest", "self-hosted"),
+    ],
+)
+def test_unless_they_were_edited(team, name, old, new):
+    builder = with_the_older_workflows(
+        team, lambda own, text: text.replace(old, new) if own == name else text
+    )
+    path = f".github/workflows/{name}"
+    assert f"Kept {path}, since it was edited" in builder.run("init", "--github").out
+    assert builder.git("ls-files", ".github/workflows").split() == sorted([*WORKFLOWS, path])
+    assert new in (builder.path / path).read_text()
+    builder.paste(diagnosis(builder)["fix"])
+    assert diagnosis(builder)["level"] == "ok"
 
 
 @pytest.mark.parametrize("action", ["sessionkit", "example/kit", "example/kit@v1\n- run: x", ""])
@@ -198,7 +262,7 @@ def test_a_bad_reference_writes_nothing(project, action):
 
 
 def test_the_examples_first_steps_are_the_written_ones(tmp_path):
-    checkout = parsed(workflow_text(tmp_path, Policy(), "./x"))["jobs"]["sessionkit"]["steps"][0]
+    checkout = parsed(workflow_texts(tmp_path, Policy(), "./x")[COMMANDS])["jobs"]["commands"]["steps"][0]
     for example in (PROJECT / "examples/github").glob("*.yml"):
         assert [job["steps"][0] for job in parsed(example)["jobs"].values()] == [checkout]
 
@@ -212,11 +276,11 @@ def test_linters_pass_the_action_and_every_workflow(project, linter):
     if not shutil.which(linter[0]):
         pytest.skip(f"{linter[0]} is not on PATH")
     written(project, REVIEWS, "vendored")
-    folder = (project.path / WORKFLOW).parent
+    folder = (project.path / COMMANDS).parent
     for number, (files, policy, _) in enumerate(SETUPS.values()):
         other = Clone(project.path / f"kind-{number}", "builder")
         other.write(files)
-        (folder / f"{number}.yml").write_text(workflow_text(other.path, policy, f"./{VENDORED}"))
+        (folder / f"{number}.yml").write_text(workflow_texts(other.path, policy, f"./{VENDORED}")[COMMANDS])
     for path in (*(PROJECT / ".github/workflows").iterdir(), *(PROJECT / "examples/github").glob("*.yml")):
         shutil.copy(path, folder)
 
@@ -227,6 +291,6 @@ def test_linters_pass_the_action_and_every_workflow(project, linter):
     assert clean.returncode == 0, clean.stdout + clean.stderr
     # Each linter does read the Action: zizmor its scripts, and actionlint its metadata.
     action = project.path / VENDORED / "action.yml"
-    broken = action.read_text().replace("github judge", "github ${{ github.head_ref }}")
+    broken = action.read_text().replace("github fetch", "github ${{ github.head_ref }}")
     action.write_text(broken.replace("icon: check-circle", "icon: none"))
     assert lint().returncode != 0

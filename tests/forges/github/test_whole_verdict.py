@@ -1,18 +1,10 @@
-"""The Action, where reviews count."""
-
-import contextlib
-import json
-import os
-import shutil
-import subprocess
-from unittest.mock import patch
+"""`command: gate`, the whole verdict in one job, where the forge has to be asked."""
 
 import pytest
-from ruamel.yaml import YAML
 
-from sessionkit.forges.github.action import record_step, status_step
-from tests.forges.sites import APP, POLICY, advance_main, ci, fix, landed
+from tests.forges.sites import POLICY, advance_main, fix, forked, landed, typing
 from tests.runner import Job, merged, pull_request, push
+from tests.team import POLICY_2
 
 
 def run(job, site):
@@ -20,15 +12,9 @@ def run(job, site):
 
 
 def gate(pull):
-    return run(pull_request(pull.site.team, f"refs/pull/{pull.number}/head", number=pull.number), pull.site)
-
-
-def step(site, function, event=None):
-    job = ci(site)
-    job.write({"event.json": json.dumps(event)})
-    env = site.job_environment | job.env | {"GITHUB_EVENT_PATH": "event.json"}
-    with contextlib.chdir(job.path), patch.dict(os.environ, env):
-        return function()
+    head = f"refs/pull/{pull.number}/head"
+    job = pull_request(pull.site.team, head, number=pull.number, author=pull.author, owner=pull.owner)
+    return run(job, pull.site)
 
 
 def test_the_summary_is_the_reviewers_page(found):
@@ -110,41 +96,16 @@ def test_the_push_of_a_merge_passes_and_a_direct_one_does_not(found, how):
     assert run(push(site.team, direct, "refs/heads/main"), site).status == 1
 
 
-def test_the_record_step_records_and_runs_nothing(found, tmp_path):
-    site = found(POLICY + f"checkers: [{{name: mark, run: touch {tmp_path}/ran}}]\n")
-    pull = landed(site)
-    assert step(site, record_step) == 0
-    assert pull.url in site.clone("reader").run("why", f"{APP}:7").out and not (tmp_path / "ran").exists()
-
-
-def test_the_status_step_judges_a_fork_and_runs_nothing(found, tmp_path):
-    site = found(POLICY + f"checkers: [{{name: mark, run: touch {tmp_path}/ran}}]\n")
-    stranger = site.clone("outsider").branch("fix")
-    stranger.edit("line 7", "retry")
-    pull = site.open(stranger)
-    finished = {
-        "head_repository": {"owner": {"login": "outsider"}},
-        "head_branch": "fix",
-        "head_sha": pull.head,
-    }
-    assert step(site, status_step, {"workflow_run": finished}) == 0
-    assert pull.status("sessionkit records") == "failure"
-    pull.approve()
-    step(site, status_step, {"workflow_run": finished})
-    assert pull.status("sessionkit records") == "success" and not (tmp_path / "ran").exists()
-
-
-@pytest.mark.skipif(not (shutil.which("jq") and shutil.which("curl")), reason="it needs jq and curl")
-def test_a_review_runs_the_gates_own_run_again(found):
-    site = found(None)
-    site.builder.run("init", "--github")
-    workflow = YAML(typ="safe").load(site.builder.path / ".github/workflows/sessionkit-again.yml")
-    site.builder.git("reset", "-q", "--hard")
-    pull = fix(site)
-    pull.edit(title="Retry")
-    pull.approve()
-    env = os.environ | site.job_environment | {"TOKEN": site.token, "COMMIT": pull.head}
-    subprocess.run(
-        ["bash", "-eo", "pipefail", "-c", workflow["jobs"]["again"]["steps"][0]["run"]], env=env, check=True
-    )
-    assert [each["status"] for each in site.runs] == ["completed", "queued", "completed"]
+def test_without_forge_reviews_it_is_asked_about_a_fork_and_about_a_bot(found):
+    site = found(POLICY_2 + "routine: [{by: [bot], paths: [deps.lock]}]\n")
+    stranger = forked(site)
+    stranger.run("claim", "Retry a failed upload once.")
+    typing(stranger, "reviewer").run("accept", "Read it all.")
+    assert gate(site.open(stranger)).errors == {"unfinished-stream"}
+    bot = site.builder.acting_as("bot").branch("update")
+    bot.commit({"deps.lock": "2\n"})
+    update = site.open(bot)
+    assert gate(update).headline.endswith("a routine change")
+    bot.commit({"deps.lock": "3\n"})
+    update.push(site.builder)
+    assert gate(update).errors == {"uncovered-change"}
