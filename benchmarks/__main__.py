@@ -12,13 +12,14 @@ from benchmarks import rows
 from benchmarks.bench import Bench, Row
 from benchmarks.environments import PEERS, installed
 from benchmarks.large_inputs import large_inputs
+from benchmarks.pull_requests import pull_request
 
 GROUPS = {
     group.__name__: group
     for group in (
         *(rows.hooks, rows.gate, rows.check, rows.driver, rows.history, rows.new_clone),
         *(rows.growth, rows.bulk, large_inputs, rows.limits, rows.scale),
-        rows.pull_request,  # Last, since its server's memory counts toward every later process.
+        pull_request,  # Last, since its server's memory counts toward every later process.
     )
 }
 ON_REQUEST = ("scale",)  # It takes as long as all the rest.
@@ -67,6 +68,7 @@ def _cells(row: Row) -> list[str]:
     limits = [f"{row.bound:g}"] if row.bound else []
     limits += [f"< {row.most_seconds:g} s"] if row.most_seconds else []
     limits += [f"< {row.most_megabytes:g} MB"] if row.most_megabytes else []
+    limits += [f"{count.name} {count.value} <= {count.most}" for count in row.counts]
     limits += [] if row.holds else ["**missed**"]
     ours = [_time(row.ours.seconds), _time(row.ours.cpu_seconds), f"{row.ours.megabytes:.0f} MB"]
     return [row.work, *ours, row.against, _time(row.theirs.seconds), f"{row.ratio:.2f}", " ".join(limits)]

@@ -20,6 +20,14 @@ SHAPES = {
 LAYOUTS = ("format-1", "format-2", "records-branch")
 
 
+class Count(NamedTuple):
+    """How often one run did something, such as ask the forge, and how often it may."""
+
+    name: str
+    value: int
+    most: int
+
+
 class Row(NamedTuple):
     work: str
     ours: Timing
@@ -29,6 +37,7 @@ class Row(NamedTuple):
     most_megabytes: float | None = None
     most_seconds: float | None = None
     scale: float = 1  # Turns a ratio of whole runs into one for each file.
+    counts: tuple[Count, ...] = ()
 
     @property
     def ratio(self) -> float:
@@ -38,7 +47,8 @@ class Row(NamedTuple):
     def holds(self) -> bool:
         is_small = self.most_megabytes is None or self.ours.megabytes < self.most_megabytes
         is_quick = self.most_seconds is None or self.ours.seconds < self.most_seconds
-        return is_small and is_quick and (self.bound is None or self.ratio <= self.bound)
+        is_sparing = all(count.value <= count.most for count in self.counts)
+        return is_small and is_quick and is_sparing and (self.bound is None or self.ratio <= self.bound)
 
 
 class Bench:

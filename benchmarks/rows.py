@@ -1,11 +1,8 @@
 """What is measured, against what, and the most that it may take."""
 
 import os
-import tempfile
 from collections.abc import Callable, Iterator
 from itertools import product
-from pathlib import Path
-from unittest.mock import patch
 
 from benchmarks.bench import LAYOUTS, Bench, Row
 from benchmarks.environments import RELEASE, program
@@ -25,8 +22,6 @@ from benchmarks.jobs import (
 )
 from benchmarks.repositories import AGENT, Repository
 from benchmarks.timing import Job, Timing, side_by_side
-from tests.forges.github.stand_in import OnGitHub
-from tests.team import POLICY_2, Team
 
 _WHOLE_HISTORY = {"audit": "gated", "report": "streams"}
 
@@ -54,30 +49,6 @@ def gate(bench: Bench) -> Iterator[Row]:
         yield Row(
             f"`gate`, one stream and 20 files, {cache}", timing, "`check-jsonschema`, one file", theirs, bound
         )
-
-
-def pull_request(bench: Bench) -> Iterator[Row]:
-    """On the tests' stand-in for GitHub: a request for changes, a fix, an approval and a rewording."""
-    repo, sessionkit = bench.repository("100-streams"), bench.programs["sessionkit"]
-    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, repo.env, clear=True):
-        os.environ["HOME"] = folder
-        Path(folder, ".gitconfig").write_text("[init]\ndefaultBranch = main\n")
-        team = Team(Path(folder))
-        builder = team.found(POLICY_2 + "forge: {reviews: true}\n")
-        site = OnGitHub(team)
-        builder.branch("fix").edit("line 7", "retry")
-        pull = site.open(builder)
-        pull.request_changes(("src/app.txt", 7, "Cap the retries."))
-        builder.edit("retry", "retry twice")
-        pull.push()
-        pull.approve()
-        builder.git("commit", "-q", "--amend", "-m", "Retry twice")
-        pull.push()
-        clone = Repository(builder.path, sessionkit)
-        clone.env["SESSIONKIT_TOKEN"] = site.token
-        job = Job(clone, [sessionkit, "gate", "--pull-request", pull.url, "--post-status"], expect="passes")
-        ours, theirs = side_by_side([cold_job(job), cold_job(gate_job(repo))], bench.runs)
-    yield Row("`gate --pull-request`, two rounds, cold", ours, "`gate`, cold", theirs, most_seconds=1)
 
 
 def check(bench: Bench) -> Iterator[Row]:

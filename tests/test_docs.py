@@ -13,7 +13,7 @@ from sessionkit.cli.commands import ALIASES, COMMANDS, parser_for
 from tests.team import Clone, editor_typing
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("examples/**/*.md"))]
 
 
 def blocks(page):

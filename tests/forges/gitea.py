@@ -119,6 +119,7 @@ class OnGitea:
             rights = "read" if login == "outsider" else "write"
             server.do("lead", "PUT", f"{self.path}/collaborators/{login}", permission=rights)
         Clone(team.remote, "lead").push("--all", self.address("lead"))
+        until(lambda: not server.do("lead", "GET", self.path)["empty"])
         Clone(team.root / "builder", "builder").git("remote", "set-url", "origin", self.address("builder"))
 
     def address(self, login, owner="lead"):
