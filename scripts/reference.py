@@ -151,7 +151,7 @@ def _fields(schema: Schema, file: str, prefix: str = "") -> Iterator[tuple[str, 
         item, item_home = _resolved(field.get("items", {}), home)
         holds = _holds(field, item) + (", required" if key in schema.get("required", ()) else "")
         holds += f", default `{json.dumps(field['default'])}`" if "default" in field else ""
-        yield prefix + key, holds, field.get("description", "") + " Needs format 2." * ("x-format" in field)
+        yield prefix + key, holds, field.get("description", "")
         yield from _fields(field, home, f"{prefix}{key}.")
         yield from _fields(item, item_home, f"{prefix}{key}[].")
 

@@ -15,8 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest.mock import patch
 
-POLICY = "format: 1\nsmall_change: 30\nexempt: [docs/**]\noperators: [operator@example.com]\n"
-POLICY_2 = POLICY.replace("format: 1", "format: 2")
+POLICY = "format: 2\nsmall_change: 30\nexempt: [docs/**]\noperators: [operator@example.com]\n"
 APP = "".join(f"line {number}\n" for number in range(1, 41))
 PLAN = """\
 summary: Retry failed uploads with a capped backoff.

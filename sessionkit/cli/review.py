@@ -13,7 +13,6 @@ from sessionkit.cli.workspace import report, workspace_for
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Finding
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.wording import count
@@ -110,11 +109,10 @@ def _record(
     workspace, now = _page(args, request)
     if now != page:
         raise SessionkitError(f"{workspace.branch} has changed while you were reading, so look again.")
-    findings = review.findings if workspace.policy.may_write("at") else list(map(_in_words, review.findings))
     with contextlib.nullcontext() if isinstance(workspace, Visit) else locked(workspace):
         if review.is_a_verdict:
             written = validate(
-                workspace, request, review.examined, findings, review.withdraws, review.questions
+                workspace, request, review.examined, review.findings, review.withdraws, review.questions
             )
         else:
             said = filter(
@@ -131,11 +129,6 @@ def _record(
     if isinstance(workspace, Visit):
         workspace.publish()
     return workspace, written
-
-
-def _in_words(finding: Finding) -> Finding:
-    """Format 1 has no field for the line."""
-    return replace(finding, at=None, evidence=f"Seen at {finding.at}.") if finding.at else finding
 
 
 def _said(workspace: Workspace, written: Written, review: Review) -> str:

@@ -35,9 +35,6 @@ _BEYOND_TESTS = (
     r"|(^|/)(package(-lock)?\.json|pnpm-lock\.yaml|pyproject\.toml|tox\.ini|Cargo\.toml|go\.(mod|sum)|pom\.xml)$"
 )
 
-# What a command leaves out by itself under an older format. `x-format` refuses what a user types.
-_FIRST_FORMAT = {"request": 2, "observed": 2, "at": 2, "tasks": 2, "derived ids": 2}
-
 
 class Checker(Struct, frozen=True):
     name: str
@@ -115,9 +112,6 @@ class Policy(Struct, frozen=True, kw_only=True):
     def only_warns(self) -> bool:
         """Then nothing blocks anyone, not even a gate that cannot judge."""
         return self.enforce == "warn"
-
-    def may_write(self, field: str) -> bool:
-        return self.format >= _FIRST_FORMAT[field]
 
     def governs(self, path: str) -> bool:
         """Return whether a change to this path needs a validation."""

@@ -136,9 +136,7 @@ class Driver:
             switch_to_new(self._repo, branch)
             self._branch = branch
             self._narrator.say(f"Working on {branch}, a new branch.")
-        # Format 1 has no field for it, and every role is told the title.
-        title = " ".join(request.split())
-        asked = Request(words=request) if policy.may_write("request") else Request(title=title)
+        asked = Request(words=request)
         if "exploration" not in policy.may_skip:
             return self._play([replace(asked, mode="exploration")])
         return self._play([replace(asked, mode="planning", reason="The request says what is wanted.")])

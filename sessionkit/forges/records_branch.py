@@ -165,7 +165,7 @@ def _files_of(remote: Remote, reading: Reading, tip: str | None) -> dict[str, st
             unproven=_merged_on_nothing_else(stream),
         )
         line = records.unchecked_line(stream.name, merge)
-        files |= records.new_files(replace(stream, lines=(*(known or stream).lines, line)), [], [line], 2)
+        files |= records.new_files(replace(stream, lines=(*(known or stream).lines, line)), [], [line])
     return files
 
 

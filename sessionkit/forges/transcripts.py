@@ -119,7 +119,7 @@ class Transcript:
             path: text
             for stream, new, lines in self._commands
             for path, text in records.new_files(
-                replace(stream, lines=(*stream.lines, *lines)), new, lines, 2
+                replace(stream, lines=(*stream.lines, *lines)), new, lines
             ).items()
         }
 

@@ -1,4 +1,4 @@
-"""New records as files, in either format. Each is read back first, so that its digest is what readers get."""
+"""New records as files. Each is read back first, so that its digest is what readers get."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,6 @@ from sessionkit.discipline.stream import Stream
 from sessionkit.store import codec
 from sessionkit.store.documents import Document, digest_of, read_document, record_digest
 from sessionkit.store.format_2 import Parts, packed
-from sessionkit.store.schemas import SUFFIX, Schema, schema_at
 from sessionkit.store.streams import records_in
 from sessionkit.store.yaml_limits import MAX_BYTES
 from sessionkit.store.yaml_writer import to_yaml
@@ -29,15 +28,10 @@ class Encoded(NamedTuple):
     data: dict[str, Any]
 
 
-def encoded(record: Any, schema: str, format: int) -> Encoded:
-    """Raises SessionkitError where the format cannot hold it."""
+def encoded(record: Any, schema: str) -> Encoded:
+    """Return the record as a reader would get it. Raises SessionkitError if its schema refuses it."""
     document = read_document(to_yaml({"format": codec.FORMAT, **codec.encode(record)}), schema, schema)
     data = _data(document, schema)
-    if field := next(_newer_fields(data, schema_at(schema + SUFFIX), format), None):
-        raise SessionkitError(
-            f"Format {format} has no `{field}`, so nothing was written. Leave that out. Or, once everyone "
-            "has upgraded sessionkit, land `format: 2` in the policy."
-        )
     return Encoded(codec.decode(type(record), data, digest=record_digest(data)), schema, data)
 
 
@@ -51,16 +45,14 @@ def unchecked_line(stream: str, line: Line) -> Line:
     return codec.decode_lines(codec.encode_lines(stream, [line]))[0]
 
 
-def new_files(stream: Stream, new: list[Encoded], lines: list[Line], format: int) -> dict[str, str]:
+def new_files(stream: Stream, new: list[Encoded], lines: list[Line]) -> dict[str, str]:
     """The text of each file that one command adds, by its path."""
     numbers = _session_numbers(stream)
     # Fingerprints that do not fit in their handoff have files of their own in both formats.
-    apart = [each for each in new if format == 1 or each.schema == "changes"]
+    apart = [each for each in new if each.schema == "changes"]
     files = {_name_of(each, new, numbers): to_yaml(each.data).decode() for each in apart}
     together = [each for each in new if each not in apart]
-    if format == 1 or not _fit(
-        stream.name, lines
-    ):  # A flood of pending lines stays in the older, divided form.
+    if not _fit(stream.name, lines):  # A flood of pending lines stays in the older, divided form.
         own = {each.record.sealed.session for each in together if isinstance(each.record, Handoff)}
         kept: list[Line] = [
             line for line in lines if line.session in own and isinstance(line, Opening | Seal)
@@ -140,16 +132,6 @@ def _by_session(lines: list[Line]) -> list[list[Line]]:
 def _number_of(line: Line) -> int:
     found = re.match(r"\d{1,6}", (line.file or "").rpartition("/")[2])
     return int(found[0]) if found else 0
-
-
-def _newer_fields(value: object, schema: Schema, format: int) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield from [key] if schema.field(key).get("x-format", 1) > format else ()
-            yield from _newer_fields(inner, schema.field(key), format)
-    elif isinstance(value, list):
-        for item in value:
-            yield from _newer_fields(item, schema.item, format)
 
 
 def _session_numbers(stream: Stream) -> dict[str, str]:

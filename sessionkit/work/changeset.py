@@ -89,7 +89,7 @@ class Changeset:
             line = replace(
                 line, by=self.workspace.actor.email, context=line.context or self.workspace.actor.context
             )
-        name = line_id(line.session, line.event) if self.workspace.policy.may_write("derived ids") else None
+        name = line_id(line.session, line.event)
         line = replace(line, id=name or random_id(8), at=self.workspace.now, session=line.session or ASIDE)
         as_stored = records.unchecked_line if self.workspace.is_trial else records.as_stored
         stored = as_stored(self.stream.name, line)
@@ -180,7 +180,7 @@ class Changeset:
         own = {line.session for line in self._lines}
         elsewhere = {each.id for each in self.stream.sessions if each.is_open} - own
         lines = [line for line in self.stream.lines if line.file is None and line.session not in elsewhere]
-        files = records.new_files(self.stream, self._new, lines, self.workspace.policy.format)
+        files = records.new_files(self.stream, self._new, lines)
         written = Written(self.stream, self.session, tuple(files), tuple(warnings), self.suggested)
         if files:
             self.workspace.carry_out(
@@ -275,7 +275,7 @@ def random_id(length: int = 6) -> str:
 def _encoded(workspace: Workspace, record: object, schema: str) -> records.Encoded:
     if workspace.is_trial:  # Reading it back would load the YAML and schema libraries, for nothing.
         return records.unchecked(record, schema)
-    return records.encoded(record, schema, workspace.policy.format)
+    return records.encoded(record, schema)
 
 
 def _commit_message(action: str, stream: Stream) -> str:

@@ -71,11 +71,7 @@ def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progr
         # Nothing is run for whoever only records other people's work.
         if not (workspace.is_trial or opening.recorded_by or opening.fan_in):
             observe(changeset, progress)
-            seen = (
-                observations(workspace, changeset.stream, is_claiming=True)
-                if workspace.policy.may_write("observed")
-                else ()
-            )
+            seen = observations(workspace, changeset.stream, is_claiming=True)
             draft = replace(draft, sealed=replace(draft.sealed, observed=seen))
     elif isinstance(draft, Findings) and not opening.fan_in:
         draft = _with_findings(changeset, session, draft)

@@ -57,7 +57,7 @@ def changeset_for(workspace: Workspace, request: Request, title: str | None = No
         inherited = followed_stream(workspace, request.follows).header.title if request.follows else ""
         said = title or request.words
         named = request.title or (title_from(said) if said else inherited)
-        asked = request.words or (request.title if workspace.policy.may_write("request") else None)
+        asked = request.words or request.title
         return begin(
             workspace, named, request=asked, follows=request.follows, poc=request.poc, base=request.base
         )

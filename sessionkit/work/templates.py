@@ -61,8 +61,7 @@ def template_for(changeset: Changeset, session: Session) -> str:
         answers=tuple(Answer(question, "TODO: your answer") for question in questions_for(stream, session)),
     )
     hints = dict(_HINTS)
-    if changeset.workspace.policy.may_write("tasks"):
-        hints["deferred"] += " For long work, also add `tasks`: its steps, in order."
+    hints["deferred"] += " For long work, also add `tasks`: its steps, in order."
     if manual := manual_checks(stream):
         hints["confirmed"] = "List the manual checks that hold:\n" + "\n".join(
             f"  {each.name}: {each.manual}" for each in manual

@@ -82,8 +82,8 @@ class Workspace(Branch):
 
     @property
     def takes_shortcuts(self) -> bool:
-        """Whether to advise `review` and `--dispute`. Agents need their sessions, and 0.1.0 has neither."""
-        return not self.actor.context and self.policy.may_write("at")
+        """Whether to advise `review` and `--dispute`. Agents need their sessions instead."""
+        return not self.actor.context
 
     @property
     def is_shared(self) -> bool:

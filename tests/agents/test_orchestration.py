@@ -4,13 +4,13 @@ import pytest
 
 from sessionkit.discipline.modes import MODES
 from tests.coding_agent import SETTINGS, Agent, planned_with_hooks, with_hooks
-from tests.team import APP, PLAN, POLICY_2
+from tests.team import APP, PLAN, POLICY
 
 TASKS = PLAN + "tasks: [Add the loop, Cap it, Log each try]\n"
 
 
 def test_the_main_agent_is_told_to_hand_on_and_a_subagent_to_start(team):
-    builder = with_hooks(team.found(POLICY_2))
+    builder = with_hooks(team.found(POLICY))
     main = Agent(builder)
     assert 'sessionkit run "the user\'s request"' in main.start()
 
@@ -24,7 +24,7 @@ def test_the_main_agent_is_told_to_hand_on_and_a_subagent_to_start(team):
 
 
 def test_a_compacted_or_resumed_builder_sees_the_contract_the_scope_and_what_is_left(team):
-    builder = planned_with_hooks(team, policy=POLICY_2, plan=TASKS)
+    builder = planned_with_hooks(team, policy=POLICY, plan=TASKS)
     agent = Agent(builder)
     assert "1. Add the loop" in agent.shell.run("start").out
 
@@ -40,21 +40,19 @@ def test_a_compacted_or_resumed_builder_sees_the_contract_the_scope_and_what_is_
 
 @pytest.mark.parametrize("tool", list(SETTINGS))
 def test_install_adds_the_command_and_says_when_agents_cannot_finish(team, tool):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     assert "cannot finish" not in builder.run("install", "--agent", tool).out
     (skill,) = builder.path.glob(".*/skills/sessionkit/SKILL.md")
     assert "sessionkit run" in skill.read_text()
 
-    builder.write({".sessionkit/policy.yaml": POLICY_2 + "fresh_context: {validator: person}\n"})
+    builder.write({".sessionkit/policy.yaml": POLICY + "fresh_context: {validator: person}\n"})
     assert "agents cannot finish" in builder.run("install", "--agent", tool).out
     builder.run("uninstall", "--agent", tool)
     assert not skill.parent.exists()
 
 
 def test_our_own_subagents_keep_to_the_lanes(team):
-    builder = with_hooks(
-        team.found(POLICY_2 + "lanes: {models: ['gpt-*', haiku]}\nmodels: {builder: opus}\n")
-    )
+    builder = with_hooks(team.found(POLICY + "lanes: {models: ['gpt-*', haiku]}\nmodels: {builder: opus}\n"))
     main, folder = Agent(builder), builder.path / ".claude/agents"
     assert [main.delegates(f"sessionkit-{row.role}") for row in MODES.values()] == [None] * 5
     assert 'model: "opus"' in (folder / "sessionkit-builder.md").read_text()

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.team import PLAN, POLICY_2
+from tests.team import PLAN, POLICY
 
-PEOPLE = POLICY_2 + "fresh_context: {validator: person}\n"
+PEOPLE = POLICY + "fresh_context: {validator: person}\n"
 PINNING = PLAN.replace("src/app.txt}", "src/app.txt, pins: [src/app.txt]}")
 FILLED = {"what you changed and why": "Uploads are retried now.", "what you examined": "Read the whole diff."}
 STEPS = {
@@ -111,7 +111,7 @@ def test_work_that_was_sent_back_needs_a_claim_on_a_forge_too(team):
 
 @pytest.mark.parametrize(("context", "whose"), [("one", "the turn of a fresh agent"), ("two", "your turn")])
 def test_an_agent_that_must_hand_on_is_not_told_that_it_is_its_turn(team, context, whose):
-    planner = team.found(POLICY_2).branch("work").acting_as(SESSIONKIT_CONTEXT="one")
+    planner = team.found(POLICY).branch("work").acting_as(SESSIONKIT_CONTEXT="one")
     planner.plan()
     said = planner.acting_as(SESSIONKIT_CONTEXT=context).run("brief").text
     assert f"It is {whose}, as its builder" in said and ("your turn" in said) == (context == "two")

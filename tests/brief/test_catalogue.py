@@ -10,7 +10,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.trees import all_versions
 from sessionkit.store.outlines import outlines
 from sessionkit.store.streams import streams_at
-from tests.team import POLICY, POLICY_2, Clone
+from tests.team import POLICY, Clone
 
 KEYS = ("all", "open", "shipped", "in:", "in:src", "in:src/0.txt", "in:src/2.txt", "over:src")
 
@@ -72,7 +72,7 @@ def test_an_outline_agrees_with_parsing_on_every_kind_of_record(tmp_path, format
     assert outlined(Clone(tmp_path / "clone", "builder"))
 
 
-@pytest.mark.parametrize("policy", [POLICY, POLICY_2], ids=["1", "2"])
+@pytest.mark.parametrize("policy", [POLICY])
 def test_what_the_commands_write_has_an_outline_once_it_is_finished(team, policy):
     builder = team.found(policy).branch("retry")
     reviewer = builder.acting_as("reviewer")

@@ -7,10 +7,11 @@ import pytest
 from sessionkit.discipline.ledger import Receipt
 from tests.coding_agent import lines, with_hooks
 from tests.stand_in import OUTPUT_TOKENS, bash, program, tool
-from tests.team import PLAN, POLICY_2, Outcome
+from tests.team import PLAN, Outcome
+from tests.team import POLICY as WITH_GIT_ALONE
 
 pytestmark = pytest.mark.slow
-POLICY = POLICY_2 + "lenses: [{name: security}, {name: speed}]\nmodels: {validator: small-model}\n"
+POLICY = WITH_GIT_ALONE + "lenses: [{name: security}, {name: speed}]\nmodels: {validator: small-model}\n"
 WRITE = {
     "claude": tool("Write", file_path="src/own.txt", content="x"),
     "gemini": tool("write_file", file_path="src/own.txt", content="x"),
@@ -78,7 +79,7 @@ def test_without_the_users_word_nothing_is_granted(team, model, name):
 
 
 def test_codex_runs_the_hooks_once_trusted_and_its_receipt_has_the_commission(team, model):
-    builder = with_hooks(team.found(POLICY_2), "codex")
+    builder = with_hooks(team.found(WITH_GIT_ALONE), "codex")
     builder.plan()
     spawn = tool("spawn_agent", message="CUE-HELP: look at the retries.") | {"namespace": "multi_agent_v1"}
     model.scripts = {"CUE-HELP": [], "CUE-MAIN": [spawn, bash("sessionkit start"), bash("sleep 1")]}
@@ -92,7 +93,7 @@ def test_codex_runs_the_hooks_once_trusted_and_its_receipt_has_the_commission(te
 
 
 def test_claude_code_starts_a_run_from_its_command(team, model):
-    builder = with_hooks(team.found(POLICY_2), "claude", "--allow")
+    builder = with_hooks(team.found(WITH_GIT_ALONE), "claude", "--allow")
     model.scripts = {
         "You are the planner": [bash(f"sessionkit handoff --file - <<'END'\n{PLAN}END")],
         "You orchestrate.": [bash("sessionkit run --approve-plan - <<'END'\nRetry `uploads`.\nEND")],

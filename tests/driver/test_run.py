@@ -14,10 +14,10 @@ from sessionkit.agents.tools import TOOLS
 from sessionkit.discipline.modes import MODES
 from sessionkit.driver.roles import Agent
 from sessionkit.git.repository import Repository
-from tests.team import PLAN, POLICY, POLICY_2
+from tests.team import PLAN, POLICY
 
 REQUEST = "Retry uploads that time out, and keep $HOME and `ticks` as they are."
-LENSES = POLICY_2 + "lenses: [{name: security}, {name: speed}]\n"
+LENSES = POLICY + "lenses: [{name: security}, {name: speed}]\n"
 ROLES = {
     "exploration": "echo '{summary: One way will do., possibilities: [A capped loop], tensions: [], "
     "unknowns: [], frames: []}' | sessionkit handoff --file -",
@@ -121,7 +121,7 @@ def test_under_format_1_it_explores_first_where_that_is_demanded_and_pushes(team
 
 @slow
 def test_only_a_planners_tests_come_back(team):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     plan = PLAN.replace("grep -q retry src/app.txt", "sh tests/retry.sh, pins: [tests/retry.sh]")
     writing = "mkdir tests; echo 'grep -q retry src/app.txt' >tests/retry.sh; echo retried >src/new.txt\n"
 
@@ -133,7 +133,7 @@ def test_only_a_planners_tests_come_back(team):
 
 @slow
 def test_the_users_own_files_are_neither_committed_nor_lost(team):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     builder.write({"tests/scratch.txt": "mine\n", "tests/retry.sh": "also mine\n"})
     plan = PLAN.replace("grep -q retry src/app.txt", "sh tests/retry.sh, pins: [tests/retry.sh]")
     writing = "echo 'grep -q retry src/app.txt' >tests/retry.sh\n"
@@ -152,7 +152,7 @@ def test_the_users_own_files_are_neither_committed_nor_lost(team):
 @slow
 @pytest.mark.parametrize("mode", ["planning", "execution"])
 def test_it_stops_when_the_branch_is_switched_and_goes_on_from_there(team, mode):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     main, switch = builder.git("rev-parse", "main"), f"git -C {builder.path} switch -q main"
     outcome = builder.attempt("run", REQUEST, *agent(builder, **{mode: f"{ROLES[mode]}\n{switch}"}))
     assert outcome.status == 2 and "no longer checked out" in outcome.err
@@ -164,7 +164,7 @@ def test_it_stops_when_the_branch_is_switched_and_goes_on_from_there(team, mode)
 
 @slow
 def test_a_plan_that_was_sealed_before_ctrl_c_is_still_shown(team):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     command = [*agent(builder, planning=f"{ROLES['planning']}\ntouch $A/sealed; sleep 60"), "--approve-plan"]
     with builder.paused(["run", REQUEST, *command], team.root / "agent/sealed") as process:
         process.send_signal(signal.SIGINT)
@@ -174,7 +174,7 @@ def test_a_plan_that_was_sealed_before_ctrl_c_is_still_shown(team):
 
 @slow
 def test_a_manual_check_that_nobody_confirmed_is_named_and_every_commit_has_the_users_style(team):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     plan = ROLES["planning"].replace("run: grep -q retry src/app.txt", "manual: An upload is seen to retry")
     findings = "{summary: It reads well., examined: [The whole diff], findings: []}"
     silent = f"echo '{findings}' | sessionkit handoff --file -"
@@ -233,7 +233,7 @@ def test_a_manual_check_that_nobody_confirmed_is_named_and_every_commit_has_the_
     ids=["pivot", "refusal", "red", "unclaimed", "halfway"],
 )
 def test_a_setback_goes_where_the_laws_send_it(team, roles, expected, told):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     builder.run("run", REQUEST, *agent(builder, **roles))
     assert order(builder) == expected and told[1] in left(builder, told[0])
 
@@ -259,7 +259,7 @@ def test_the_story_has_the_question_that_one_lens_asked_by_refusing(team):
 
 @slow
 def test_the_round_limit_stops_it_and_so_does_work_that_stays_red(team):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     reason, again = stopped(builder, REQUEST, *agent(builder, validation=FINDING), "--rounds", "2", "--push")
     assert (reason, order(builder)) == ("rounds", "plan exec vali reso vali")
     assert builder.git("ls-remote", "--heads").count("\n") == 0
@@ -271,7 +271,7 @@ def test_the_round_limit_stops_it_and_so_does_work_that_stays_red(team):
 
 
 def test_it_stops_at_the_plan_and_says_first_that_a_person_must_validate(team):
-    builder = team.found(POLICY_2 + "fresh_context: {validator: person}\n")
+    builder = team.found(POLICY + "fresh_context: {validator: person}\n")
     outcome = builder.attempt("run", REQUEST, *agent(builder), "--approve-plan")
     assert outcome.status == 1 and outcome.out.startswith("The policy wants another person")
     assert "retries: grep -q retry src/app.txt" in outcome.out and order(builder) == "plan"
@@ -287,7 +287,7 @@ def test_it_stops_at_the_plan_and_says_first_that_a_person_must_validate(team):
     [("planning", ASK), ("execution", "echo 'Is a 429 retried too?'"), ("validation", ASK)],
 )
 def test_a_question_waits_for_its_answer_which_becomes_a_decision(team, mode, asking):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     command = agent(builder, **{mode: [asking, ROLES[mode]]})
     reason, answering = stopped(builder, REQUEST, *command)
     so_far, brief = order(builder), builder.run("brief").out
@@ -304,7 +304,7 @@ def test_a_question_waits_for_its_answer_which_becomes_a_decision(team, mode, as
 @slow
 def test_at_a_terminal_the_question_is_asked_on_the_spot(team):
     pty = pytest.importorskip("pty")
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     ours, theirs = pty.openpty()
     os.write(ours, b"Only a 503.\n")
     words = ["sessionkit", "run", REQUEST, *agent(builder, execution=[ASK, ROLES["execution"]])]
@@ -329,7 +329,7 @@ def test_at_a_terminal_the_question_is_asked_on_the_spot(team):
     ],
 )
 def test_however_it_ends_no_child_is_left_and_it_resumes(team, mode, how):
-    builder, mark = team.found(POLICY_2), team.root / "agent/children"
+    builder, mark = team.found(POLICY), team.root / "agent/children"
     hanging = "sessionkit note 'Half done.'; (setsid sleep 60 & echo $! $$ >$A/new); mv $A/new $A/children; "
     command = agent(
         builder, **{mode: [hanging + ("kill -9 $$" if how == "crash" else "sleep 60"), ROLES[mode]]}
@@ -353,7 +353,7 @@ def test_however_it_ends_no_child_is_left_and_it_resumes(team, mode, how):
 
 @slow
 def test_findings_that_were_sealed_before_a_kill_are_not_paid_for_again(team):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     command = agent(builder, validation=[f"{FINDING}; touch $A/sealed; sleep 60", ROLES["validation"]])
     with builder.paused(["run", REQUEST, *command], team.root / "agent/sealed") as process:
         process.kill()
@@ -374,7 +374,7 @@ def test_findings_that_were_sealed_before_a_kill_are_not_paid_for_again(team):
     ],
 )
 def test_what_cannot_work_is_refused_before_a_branch_is_made(team, words, said):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     builder.write({"src/app.txt": "mine\n"})
     outcome = builder.attempt("run", *words)
     assert outcome.status == 2 and said in outcome.err and builder.git("branch") == "* main"
@@ -393,7 +393,7 @@ def test_it_waits_for_the_first_policy_to_land_since_that_change_passes_unchecke
 
 
 def test_a_role_cannot_start_a_run_and_a_second_request_waits(team):
-    builder = team.found(POLICY_2).branch("retry")
+    builder = team.found(POLICY).branch("retry")
     builder.plan()
     assert (
         "has a role" in builder.acting_as(SESSIONKIT_MODE="execution").attempt("run", "--command", "true").err

@@ -5,9 +5,10 @@ import shutil
 
 import pytest
 
-from tests.team import POLICY_2, Clone
+from tests.team import POLICY as WITH_GIT_ALONE
+from tests.team import Clone
 
-POLICY = POLICY_2 + "forge: {reviews: true}\n"
+POLICY = WITH_GIT_ALONE + "forge: {reviews: true}\n"
 PERSON = POLICY + "fresh_context: {validator: person}\n"
 APP = "src/app.txt"
 LARGE = {"src/large.txt": "retry\n" * 40, APP: "retry\n"}

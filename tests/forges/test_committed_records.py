@@ -17,7 +17,7 @@ from tests.forges.sites import (
     said,
     typing,
 )
-from tests.team import POLICY_2
+from tests.team import POLICY as WITH_GIT_ALONE
 
 OVERRIDE = ("override", "--reason", "Checkout has been down since 03:00.", "--risk", "Nobody has read it.")
 SIGNED = PERSON + "signatures: {}\n"
@@ -32,7 +32,11 @@ def validated_as(clone, name, *flags):
 @on_both
 @pytest.mark.parametrize(
     ("policy", "name", "flags"),
-    [(PERSON, "reviewer", ()), (POLICY, "outsider", ("--self", "I work alone.")), (POLICY_2, "reviewer", ())],
+    [
+        (PERSON, "reviewer", ()),
+        (POLICY, "outsider", ("--self", "I work alone.")),
+        (WITH_GIT_ALONE, "reviewer", ()),
+    ],
     ids=["a reviewer's email", "their own", "no forge.reviews"],
 )
 def test_a_strangers_validation_waits_for_a_writers_approve(found, policy, name, flags):
@@ -43,7 +47,7 @@ def test_a_strangers_validation_waits_for_a_writers_approve(found, policy, name,
     assert judged(pull).status == 0
 
 
-@pytest.mark.parametrize("policy", [PERSON, POLICY_2], ids=["forge.reviews", "git alone"])
+@pytest.mark.parametrize("policy", [PERSON, WITH_GIT_ALONE], ids=["forge.reviews", "git alone"])
 def test_a_writers_counts_only_where_the_forges_reviews_do_not(found, policy):
     site = found(policy)
     pull = fix(site)

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.histories import land, on, refusals, resolve, text_of, validate, validate_as_new_stream
-from tests.team import POLICY_2
+from tests.team import POLICY
 
-FREE = POLICY_2 + "may_skip: [exploration, planning]\n"
+FREE = POLICY + "may_skip: [exploration, planning]\n"
 
 
 def module(number):
@@ -54,7 +54,7 @@ def test_reviewed_work_follows_a_folder_that_the_base_renames_again_and_again(te
 
 @pytest.mark.parametrize(("count", "status"), [(11, 0), (40, 0), (60, 1)])
 def test_a_move_is_as_large_as_its_edits(team, count, status):
-    builder = with_modules(team, count, POLICY_2.replace("30", "200"))
+    builder = with_modules(team, count, POLICY.replace("30", "200"))
     builder.git("mv", "src", "lib")
     edit_all(builder, "lib", 5)
     assert builder.attempt("claim", "The modules live in lib now.").status == status

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.histories import validate
-from tests.team import POLICY_2, Clone
+from tests.team import POLICY, Clone
 
 CLAIM = ("claim", "Uploads are retried three times.")
 
@@ -16,7 +16,7 @@ def needs(program):
 
 
 def working(team, files=None, **hooks):
-    builder = team.found(POLICY_2, files).branch("ABC-12")
+    builder = team.found(POLICY, files).branch("ABC-12")
     builder.edit("line 7", "retry")
     for name, script in hooks.items():
         builder.write({f".git/hooks/{name.replace('_', '-')}": f"#!/bin/sh\n{script}\n"})
@@ -98,7 +98,7 @@ def test_the_cure_for_a_search_for_secrets_works(team):
 @needs("git-lfs")
 @pytest.mark.parametrize("is_ours_first", [True, False])
 def test_lfs_objects_are_uploaded_whichever_came_first(team, is_ours_first):
-    builder = team.found(POLICY_2 + "wip: ['*']\n").branch("work")
+    builder = team.found(POLICY + "wip: ['*']\n").branch("work")
     builder.git("remote", "set-url", "origin", team.remote.as_uri())
     steps = ["sessionkit install", "git lfs install --local; git lfs track '*.bin'"]
     builder.shell("; ".join(steps if is_ours_first else steps[::-1]))
@@ -110,7 +110,7 @@ def test_lfs_objects_are_uploaded_whichever_came_first(team, is_ours_first):
 
 
 def test_what_a_tool_appends_to_our_hook_gets_the_refs_too(team):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     builder.run("install")
     with open(builder.path / ".git/hooks/pre-push", "a") as hook:
         hook.write("cat > ../heard\n")
@@ -174,7 +174,7 @@ def test_a_push_to_any_other_ref_is_let_through_with_a_word(team):
 
 
 def test_a_push_to_an_address_gets_a_cure_that_fetches_from_there(team):
-    builder, mirror = team.found(POLICY_2), str(team.root / "mirror.git")
+    builder, mirror = team.found(POLICY), str(team.root / "mirror.git")
     builder.run("install")
     builder.git("clone", "-q", "--bare", str(team.remote), mirror)
     other = team.clone("other")

@@ -8,7 +8,7 @@ import tarfile
 import pytest
 
 from tests.interfaces.recordings import PROJECT
-from tests.team import POLICY, POLICY_2
+from tests.team import POLICY
 
 RELEASE = "2977b8504ccd9b80f23895c9f56534e7276d3717"
 
@@ -58,7 +58,7 @@ def test_under_format_1_each_reads_and_goes_on_from_what_the_other_wrote(team, r
 
 
 def test_under_format_2_the_release_says_to_upgrade(team, released):
-    builder = team.found(POLICY_2).branch("retry")
+    builder = team.found(POLICY).branch("retry")
     builder.edit("line 5", "retry")
     outcome = released(builder, "claim", "Uploads are retried on a timeout.")
     assert (outcome.status, "Upgrade sessionkit" in outcome.text, builder.records()) == (1, True, [])

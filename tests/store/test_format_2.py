@@ -7,12 +7,12 @@ from ruamel.yaml import YAML
 
 from sessionkit import read_streams
 from sessionkit.store.schemas import SUFFIX, load_schema, schema_names
-from tests.team import PLAN, POLICY, POLICY_2
+from tests.team import PLAN, POLICY
 
 POLICY_FILE = ".sessionkit/policy.yaml"
 
 
-def small_fix(team, *flags, policy=POLICY_2):
+def small_fix(team, *flags, policy=POLICY):
     builder = team.found(policy).branch("typo")
     builder.commit(
         {"src/app.txt": (builder.path / "src/app.txt").read_text().replace("line 7\n", "line seven\n")}
@@ -37,7 +37,7 @@ def test_a_small_fix_is_two_commits_and_two_files_of_at_most_forty_short_lines(t
 
 
 def test_a_planned_change_with_a_round_of_fixes_is_five_files_that_any_validator_of_schemas_passes(team):
-    builder = team.found(POLICY_2).branch("retry")
+    builder = team.found(POLICY).branch("retry")
     reviewer = builder.acting_as("reviewer")
     builder.hand_off(PLAN, "--title", "Retry uploads", "--reason", "The cause is known.")
     builder.run("note", "--kind", "decision", "Three tries", "--why", "More would hide an outage.")
@@ -70,7 +70,7 @@ def test_both_formats_give_the_same_data(team, tmp_path):
         text = json.dumps([stream.title, stream.handoffs, stream.ledger])
         return json.loads(text, object_hook=lambda each: {**each, **dict.fromkeys(each.keys() & varies)})
 
-    assert data(POLICY, "one") == data(POLICY_2, "two")
+    assert data(POLICY, "one") == data(POLICY, "two")
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_any_edit_but_formatting_breaks_the_seal_and_can_be_put_back(team, old, 
         assert builder.gate("--for", "push").status == 0
 
 
-@pytest.mark.parametrize(("first", "then"), [(POLICY, POLICY_2), (POLICY_2, POLICY)], ids=["up", "down"])
+@pytest.mark.parametrize(("first", "then"), [(POLICY), (POLICY, POLICY)], ids=["up", "down"])
 def test_a_stream_may_begin_in_one_format_and_end_in_the_other(team, first, then):
     builder = team.found(first).branch("retry")
     builder.plan()
@@ -119,7 +119,7 @@ def test_a_stream_may_begin_in_one_format_and_end_in_the_other(team, first, then
     assert all(f"\n{then[:9]}\n" in file.read_text() for file in builder.records() if file not in written)
 
 
-@pytest.mark.parametrize(("policy", "status"), [(POLICY, 2), (POLICY_2, 0)], ids=["1", "2"])
+@pytest.mark.parametrize(("policy", "status"), [(POLICY, 2), (POLICY, 0)], ids=["1", "2"])
 def test_format_1_writes_nothing_that_the_first_release_would_refuse(team, policy, status):
     builder = team.found(policy).branch("retry")
     outcome = builder.attempt(
@@ -139,7 +139,7 @@ def test_format_1_writes_nothing_that_the_first_release_would_refuse(team, polic
 def test_a_flood_of_notes_and_a_very_large_change_still_fit(team, monkeypatch):
     monkeypatch.setattr("sessionkit.store.records._LINES_PER_FILE", 3)
     monkeypatch.setattr("sessionkit.store.records._FINGERPRINTS_PER_FILE", 3)
-    builder = team.found(POLICY_2).branch("many")
+    builder = team.found(POLICY).branch("many")
     builder.run("start", "execution", "--title", "Add files", "--reason", "It is small.")
     for number in range(7):
         builder.run("note", f"Note {number}")
@@ -161,7 +161,7 @@ def test_the_records_schema_has_every_field_of_a_draft(kind):
 
 @pytest.mark.parametrize("why_not", ["pushed", "another's"])
 def test_a_commit_that_is_pushed_or_anothers_is_never_amended(team, why_not):
-    builder = team.found(POLICY_2).branch("typo")
+    builder = team.found(POLICY).branch("typo")
     builder.acting_as("author" if why_not == "another's" else "builder").edit("line 1", "retry")
     if why_not == "pushed":
         builder.push()
@@ -172,7 +172,7 @@ def test_a_commit_that_is_pushed_or_anothers_is_never_amended(team, why_not):
 
 
 def test_amending_keeps_the_message_and_leaves_staged_work_staged(team):
-    builder = team.found(POLICY_2).branch("typo")
+    builder = team.found(POLICY).branch("typo")
     builder.commit({"src/new.txt": "retry\n"}, "Retry\n\n# Not a comment.")
     builder.write({"docs/staged.md": "Mine.\n"})
     builder.git("add", "docs")

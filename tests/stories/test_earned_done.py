@@ -7,7 +7,7 @@ import pytest
 
 from tests.histories import validate, validate_as_new_stream
 from tests.runner import pull_request
-from tests.team import POLICY_2, once
+from tests.team import POLICY, once
 
 CLAIM = ("claim", "A partly filled page counts.")
 ACCEPT = ("accept", "Read the diff, and counted some pages.")
@@ -57,7 +57,7 @@ def rustc():
 
 
 @once
-def planned(team, code, run=None, *, is_pinned=False, policy=POLICY_2):
+def planned(team, code, run=None, *, is_pinned=False, policy=POLICY):
     files = {code.source: code.wrong, code.old: code.full, code.settings: "", ".gitignore": "__pycache__\n"}
     builder = team.found(policy, files).branch("fix")
     if is_pinned:
@@ -146,7 +146,7 @@ def test_a_check_that_is_itself_part_of_the_change_is_not_vouched_for(team):
 def test_tests_inside_a_source_file_are_not_held_against_it(team, rustc):
     run = f"{rustc} --test lib.rs -o ../t && ../t"
     test = "#[cfg(test)]\nmod tests {\n    #[test]\n    fn last() { assert_eq!(super::pages(21), 3); }\n}\n"
-    builder = team.found(POLICY_2, {"lib.rs": "pub fn pages(n: u32) -> u32 { n / 10 }\n"}).branch("fix")
+    builder = team.found(POLICY, {"lib.rs": "pub fn pages(n: u32) -> u32 { n / 10 }\n"}).branch("fix")
 
     builder.write({"lib.rs": "pub fn pages(n: u32) -> u32 { n / 10 }\n" + test})
     builder.plan(PLAN.format(run=run, pins=""))
@@ -157,7 +157,7 @@ def test_tests_inside_a_source_file_are_not_held_against_it(team, rustc):
 
 def test_a_docstrings_example_counts_as_a_test_inside(team):
     text = 'def pages(n):\n    """\n    >>> pages({})\n    {}\n    """\n    return {}\n'
-    builder = team.found(POLICY_2, {"pages.py": text.format(20, 2, "n // 10")}).branch("fix")
+    builder = team.found(POLICY, {"pages.py": text.format(20, 2, "n // 10")}).branch("fix")
     builder.write({"pages.py": text.format(21, 3, "n // 10")})
     builder.plan(PLAN.format(run="python -B -m doctest *.py", pins=""))
     builder.commit({"pages.py": text.format(21, 3, "-(-n // 10)")})
@@ -180,7 +180,7 @@ def test_a_check_is_run_without_the_change_only_once_for_the_same_files(team):
 @pytest.mark.slow_after(1)
 @pytest.mark.parametrize("way", ["rules", "waiver", "plan again"])
 def test_only_the_policy_or_an_operator_can_set_it_aside(team, way):
-    builder = planned(team, Node, policy=POLICY_2 + "rules: {unearned-done: warning}\n" * (way == "rules"))
+    builder = planned(team, Node, policy=POLICY + "rules: {unearned-done: warning}\n" * (way == "rules"))
     builder.commit({Node.source: Node.right, Node.new: Node.empty})
     if way == "waiver":
         why = ("--reason", "Only a printer can show this fault.", "--risk", "It may come back unseen.")
@@ -192,7 +192,7 @@ def test_only_the_policy_or_an_operator_can_set_it_aside(team, way):
 
 
 def test_a_stacked_fix_is_proved_against_the_stream_that_it_fixes(team):
-    builder = team.found(POLICY_2, {Node.source: Node.right, Node.settings: ""}).branch("fix")
+    builder = team.found(POLICY, {Node.source: Node.right, Node.settings: ""}).branch("fix")
     builder.commit({Node.source: Node.wrong})
     validate_as_new_stream(builder, "Round down")
     builder.plan(PLAN.format(run=Node.run, pins=""))
@@ -211,7 +211,7 @@ def test_a_stacked_fix_is_proved_against_the_stream_that_it_fixes(team):
     ],
 )
 def test_a_small_fix_is_told_whether_its_tests_fail_without_it(team, mark, test, said):
-    policy = POLICY_2 + f"checkers: [{{name: tests, run: {Node.suite}, tests: {mark}}}]\n"
+    policy = POLICY + f"checkers: [{{name: tests, run: {Node.suite}, tests: {mark}}}]\n"
     builder = team.found(policy, {Node.source: Node.wrong, Node.settings: ""}).branch("fix")
     builder.commit({Node.source: Node.right, Node.new: test})
     told = builder.run("done").out
@@ -222,7 +222,7 @@ def test_a_small_fix_is_told_whether_its_tests_fail_without_it(team, mark, test,
 
 
 def test_a_validator_in_another_clone_is_told_the_terms_first_and_no_notes(team):
-    builder = team.found(POLICY_2, {Node.source: Node.wrong, Node.old: Node.full, Node.settings: ""}).branch(
+    builder = team.found(POLICY, {Node.source: Node.wrong, Node.old: Node.full, Node.settings: ""}).branch(
         "fix"
     )
     builder.run(
@@ -247,7 +247,7 @@ def test_a_validator_in_another_clone_is_told_the_terms_first_and_no_notes(team)
 
 
 def test_a_stream_is_not_called_finished_while_a_checker_is_known_to_be_red(team):
-    builder = team.found(POLICY_2 + "checkers: [{name: lint, run: grep -q tidy src/app.txt, when: merge}]\n")
+    builder = team.found(POLICY + "checkers: [{name: lint, run: grep -q tidy src/app.txt, when: merge}]\n")
     builder.branch("fix").plan()
     builder.edit("line 1", "retry")
     assert builder.refused("done").errors == {"checker-red"}
@@ -263,7 +263,7 @@ def test_a_stream_is_not_called_finished_while_a_checker_is_known_to_be_red(team
 
 @pytest.mark.parametrize("is_fixed", [False, True])
 def test_a_disputed_finding_goes_back_to_its_lens_in_full(team, is_fixed):
-    builder = team.found(POLICY_2).branch("fix")
+    builder = team.found(POLICY).branch("fix")
     builder.edit("line 1", "retry")
     builder.run(*CLAIM)
     finding = ("finding", "The token is logged.", "--evidence", "Run it with -v.", "--lens", "security")
@@ -283,7 +283,7 @@ def test_a_disputed_finding_goes_back_to_its_lens_in_full(team, is_fixed):
 
 @pytest.mark.parametrize("has_started", [False, True])
 def test_a_validator_cannot_widen_and_the_builder_can(team, has_started):
-    builder = team.found(POLICY_2).branch("fix")
+    builder = team.found(POLICY).branch("fix")
     builder.plan()
     builder.edit("line 1", "retry")
     builder.run(*CLAIM)
@@ -298,7 +298,7 @@ def test_a_validator_cannot_widen_and_the_builder_can(team, has_started):
 
 @pytest.mark.parametrize(("path", "is_said"), [("src/app.txt", True), ("src/other.txt", False)])
 def test_accept_says_that_an_uncommitted_edit_was_no_part_of_it(team, path, is_said):
-    builder = team.found(POLICY_2, {"src/other.txt": "\n"}).branch("fix")
+    builder = team.found(POLICY, {"src/other.txt": "\n"}).branch("fix")
     builder.edit("line 1", "retry")
     builder.run(*CLAIM)
     builder.write({path: "my own way\n"})
@@ -306,7 +306,7 @@ def test_accept_says_that_an_uncommitted_edit_was_no_part_of_it(team, path, is_s
 
 
 def test_a_pinned_test_cannot_stay_behind_with_the_planner(team):
-    builder = team.found(POLICY_2, {Node.source: Node.wrong}).branch("fix")
+    builder = team.found(POLICY, {Node.source: Node.wrong}).branch("fix")
     builder.run("start", "planning", "--title", "Show the last page", "--reason", "The cause is known.")
     builder.write({Node.new: Node.last})
     assert "is not committed" in builder.hand_off(PLAN.format(run=Node.run, pins=Node.new)).out

@@ -1,10 +1,10 @@
 """What a team meets just after it has adopted sessionkit."""
 
-from tests.team import PLAN, POLICY_2
+from tests.team import PLAN, POLICY
 
 
 def test_a_late_plan_is_credited_with_the_checks_that_fail_without_its_work(team):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     for name, check, is_earned in (("good", "grep -q retry", True), ("idle", "grep -q line", False)):
         builder.branch(name, "main").edit("line 7", "retry")
         words = ("--title", f"Retry {name}", "--reason", "The cause is known.", "--file", "-")
@@ -14,7 +14,7 @@ def test_a_late_plan_is_credited_with_the_checks_that_fail_without_its_work(team
 
 
 def test_the_repair_of_a_checker_that_cannot_start_is_given_a_way_in(team):
-    policy = POLICY_2 + "checkers: [{name: tests, run: no-such-program}]\n"
+    policy = POLICY + "checkers: [{name: tests, run: no-such-program}]\n"
     builder = team.found(policy).branch("repair")
     builder.edit("line 7", "retry")
     assert "--waive" not in str(builder.gate().json["problems"])
@@ -29,9 +29,9 @@ def test_the_repair_of_a_checker_that_cannot_start_is_given_a_way_in(team):
 
 
 def test_why_says_where_a_clone_may_lack_the_records_of_pull_requests(team):
-    builder = team.found(POLICY_2)
+    builder = team.found(POLICY)
     assert "sessionkit/records" not in builder.run("why", "src/app.txt").out
-    builder.commit({".sessionkit/policy.yaml": POLICY_2 + "forge: {reviews: true}\n"})
+    builder.commit({".sessionkit/policy.yaml": POLICY + "forge: {reviews: true}\n"})
     builder.push("origin", "main", "main:sessionkit/records")
     builder.git("branch", "-rd", "origin/sessionkit/records")
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.team import APP, PLAN, POLICY, POLICY_2, Clone, once
+from tests.team import APP, PLAN, POLICY, Clone, once
 
-RELEASES = POLICY_2 + 'wip: ["*"]\nprotect: [main, release/*]\n'
+RELEASES = POLICY + 'wip: ["*"]\nprotect: [main, release/*]\n'
 READ = "Read the diff, and ran an upload."
 
 
@@ -124,7 +124,7 @@ def test_commits_that_hold_their_claims_are_picked_and_reverted_like_any(
 
 
 @pytest.mark.slow_after(4)
-@pytest.mark.parametrize("policy", [POLICY, POLICY_2], ids=["1", "2"])
+@pytest.mark.parametrize("policy", [POLICY])
 @pytest.mark.parametrize(
     ("base_makes", "dropped", "passes"),
     [
@@ -263,7 +263,7 @@ def test_a_refused_push_to_a_protected_branch_says_who_may_override(team, operat
     ("path", "is_in_scope"), [("t/test_a.sh", True), ("t/test_a.sh.bak", False), ("test_a.sh", False)]
 )
 def test_a_file_that_a_check_names_is_in_scope(team, path, is_in_scope):
-    builder = team.found(POLICY_2).branch("retry")
+    builder = team.found(POLICY).branch("retry")
     builder.plan(PLAN.replace("grep -q retry src/app.txt", "sh ./t/test_a.sh::cap"))
     builder.commit({path: "exit 0\n"})
     assert builder.attempt("claim", "It has a test.").status == (not is_in_scope)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.team import APP, POLICY, POLICY_2, Clone, once
+from tests.team import APP, POLICY, Clone, once
 
-PEOPLE = POLICY_2 + 'wip: ["*"]\nfresh_context: {validator: person}\n'
+PEOPLE = POLICY + 'wip: ["*"]\nfresh_context: {validator: person}\n'
 READ = "Read the diff, and ran an upload."
 COMMENTS = {"+retry": "This retries for ever.", "+cap 60": "- Sixty what?\n- Name the unit."}
 
@@ -267,7 +267,7 @@ def test_a_suggestion_needs_no_third_person(team, order):
 
 
 @pytest.mark.parametrize("how", ["never accepted", "an edit on top", "an edit slipped under", "another lens"])
-@pytest.mark.parametrize("policy", [PEOPLE, POLICY_2], ids=["person", "session"])
+@pytest.mark.parametrize("policy", [PEOPLE, POLICY], ids=["person", "session"])
 def test_nobody_validates_their_own_edit(team, how, policy):
     builder, _ = both(team, policy)
     reviewer = builder.acting_as("reviewer")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.team import POLICY_2, Clone
+from tests.team import POLICY, Clone
 
 LARGE = {"src/large.txt": "line\n" * 36}
 
@@ -18,14 +18,14 @@ def with_server_hook(team, policy):
     [('["*"]', "work", True), ("wip/*", "wip/a", True), ("wip/*", "work", False), ('["*"]', "main", False)],
 )
 def test_someone_without_the_tool_pushes_unclaimed_work_past_the_server(team, wip, branch, is_taken):
-    builder = with_server_hook(team, f"{POLICY_2}wip: {wip}\n")
+    builder = with_server_hook(team, f"{POLICY}wip: {wip}\n")
     builder.commit(LARGE)
     pushed = builder.shell(f"git push origin HEAD:refs/heads/{branch}")
     assert (pushed.status == 0, "uncovered-change" in pushed.err) == (is_taken, not is_taken)
 
 
 def test_work_beyond_the_plan_may_be_pushed_and_not_merged(team):
-    builder = team.found(POLICY_2 + 'wip: ["*"]\n').branch("retry")
+    builder = team.found(POLICY + 'wip: ["*"]\n').branch("retry")
     builder.plan()
     builder.commit({"elsewhere.txt": "new\n"})
     assert builder.gate("--for", "push").status == builder.gate("--for", "push", "--base", "main").status == 0
@@ -33,9 +33,7 @@ def test_work_beyond_the_plan_may_be_pushed_and_not_merged(team):
 
 
 def test_push_checkers_and_records_are_still_judged(team):
-    builder = team.found(POLICY_2 + 'wip: ["*"]\ncheckers: [{name: lint, run: test ! -e bad}]\n').branch(
-        "work"
-    )
+    builder = team.found(POLICY + 'wip: ["*"]\ncheckers: [{name: lint, run: test ! -e bad}]\n').branch("work")
     builder.commit({"bad": "", ".sessionkit/streams/stray": ""})
     assert builder.gate("--for", "push").errors == {"checker-red", "invalid-record"}
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.forges.sites import POLICY, advance_main, fix, forked, landed, typing
 from tests.runner import Job, merged, pull_request, push
-from tests.team import POLICY_2
+from tests.team import POLICY as WITH_GIT_ALONE
 
 
 def run(job, site):
@@ -97,7 +97,7 @@ def test_the_push_of_a_merge_passes_and_a_direct_one_does_not(found, how):
 
 
 def test_without_forge_reviews_it_is_asked_about_a_fork_and_about_a_bot(found):
-    site = found(POLICY_2 + "routine: [{by: [bot], paths: [deps.lock]}]\n")
+    site = found(WITH_GIT_ALONE + "routine: [{by: [bot], paths: [deps.lock]}]\n")
     stranger = forked(site)
     stranger.run("claim", "Retry a failed upload once.")
     typing(stranger, "reviewer").run("accept", "Read it all.")
