@@ -6,8 +6,8 @@ import io
 import json
 import os
 import shlex
-import shutil
 import signal
+import stat
 import subprocess
 import sys
 import time
@@ -73,21 +73,29 @@ def once(build):
             return build(team, *args, **options)
         key = build, _hashable(args), _hashable(options), _settings_of_git()
         if key in _SNAPSHOTS:
-            snapshot, root, clone = _SNAPSHOTS[key]
-            _restore(snapshot, root, team.root)
-            return Clone(team.root / clone.path.relative_to(root), clone.role, clone.env)
+            return _SNAPSHOTS[key].restore(team.root)
         clone = build(team, *args, **options)
-        snapshot = shutil.copytree(team.root, f"{team.root}-snapshot-{len(_SNAPSHOTS)}", symlinks=True)
-        _SNAPSHOTS[key] = snapshot, team.root, Clone(clone.path, clone.role, clone.env)
+        _SNAPSHOTS[key] = _Snapshot(team.root, clone)
         return clone
 
     return copied
+
+
+def is_copied_from(folder):
+    """Whether `once` built something in the folder. Its copies may still name paths there."""
+    return any(snapshot.root.startswith(f"{folder}{os.sep}") for snapshot in _SNAPSHOTS.values())
 
 
 def editor_typing(folder, above, under):
     """A command for GIT_EDITOR. It leaves the page that it was shown in the folder."""
     typing = json.dumps([above, under, str(folder / "page")])
     return shlex.join([sys.executable, "-I", "-S", str(Path(__file__).with_name("editor.py")), typing])
+
+
+def heed_signals():
+    """For `preexec_fn`. A test run started with `&` or nohup ignores these, and would pass that on."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
 
 
 def _hashable(value):
@@ -101,15 +109,69 @@ def _settings_of_git():
     return (Path.home() / ".gitconfig").read_text(), *variables
 
 
-def _restore(snapshot, old_root, root):
-    shutil.copytree(snapshot, root, symlinks=True, dirs_exist_ok=True)
-    for config in root.glob("*/.git/config"):
+class _Snapshot:
+    """A team's folder, held in memory: writing it out takes a fraction of the time of `shutil.copytree`."""
+
+    def __init__(self, root, clone):
+        self.root = f"{root}{os.sep}"
+        self._clone = Clone(clone.path.relative_to(root), clone.role, clone.env)
+        self._entries = list(self._read(self.root))
+
+    def restore(self, root):
+        """Write the files into another folder, and return the copy of the clone that was built."""
+        root.mkdir(parents=True, exist_ok=True)
+        for name, about, content in self._entries:
+            path = f"{root}{os.sep}{name}"
+            if stat.S_ISDIR(about.st_mode):
+                os.mkdir(path)
+            elif stat.S_ISLNK(about.st_mode):
+                os.symlink(content, path)
+            else:
+                with open(path, "wb", buffering=0) as file:
+                    file.write(content)
+                os.chmod(path, about.st_mode)
+                os.utime(path, ns=(about.st_atime_ns, about.st_mtime_ns))
+        for config in root.glob("*/.git/config"):
+            self._move_in(config, root)
+        return Clone(root / self._clone.path, self._clone.role, self._clone.env)
+
+    def _read(self, folder):
+        """Yield the name, status and content of all in the folder. A folder comes before what it holds."""
+        for entry in list(os.scandir(folder)):
+            name, about = entry.path.removeprefix(self.root), entry.stat(follow_symlinks=False)
+            if entry.is_symlink():
+                yield name, about, os.readlink(entry)
+            elif entry.is_dir():
+                yield name, about, None
+                yield from self._read(entry)
+            else:
+                with open(entry, "rb", buffering=0) as file:
+                    yield name, about, file.read()
+
+    def _move_in(self, config, root):
+        """Point a copied clone at the copied remote."""
+        old_root = Path(self.root)
         text = config.read_bytes().replace(old_root.as_uri().encode(), root.as_uri().encode())
         config.write_bytes(
             text.replace(os.fsencode(old_root / "remote.git"), os.fsencode(root / "remote.git"))
         )
         # A copy has new inodes, which git's plumbing would take for edits.
-        subprocess.run(["git", "update-index", "-q", "--refresh"], cwd=config.parents[1], check=True)
+        if config.with_name("index").exists():
+            subprocess.run(["git", "update-index", "-q", "--refresh"], cwd=config.parents[1], check=True)
+
+
+@contextlib.contextmanager
+def _variables(added):
+    """Add to the environment, and undo every change to it afterwards. `patch.dict` takes far longer."""
+    before = dict(os.environ)
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        after = dict(os.environ)
+        for name in after.keys() - before.keys():
+            del os.environ[name]
+        os.environ.update(before.items() - after.items())
 
 
 class Team:
@@ -120,13 +182,18 @@ class Team:
     @once
     def found(self, policy=POLICY, files=None, *, init=()):
         """Make the remote, with a policy and src/app.txt on main. Returns the builder's clone."""
+        builder = self._empty_repositories(init)
+        policy_file = {".sessionkit/policy.yaml": policy} if policy else {}
+        builder.commit({"src/app.txt": APP, **policy_file, **(files or {})}, "Begin")
+        builder.git("push", "-q", "-u", "origin", "main")
+        return builder
+
+    @once
+    def _empty_repositories(self, init):
         subprocess.run(["git", "init", "-q", "--bare", *init, self.remote], check=True)
         subprocess.run(["git", "init", "-q", *init, self.root / "builder"], check=True)
         builder = Clone(self.root / "builder", "builder")
         builder.git("remote", "add", "origin", str(self.remote))
-        own = {".sessionkit/policy.yaml": policy} if policy else {}
-        builder.commit({"src/app.txt": APP, **own, **(files or {})}, "Begin")
-        builder.git("push", "-q", "-u", "origin", "main")
         return builder
 
     def clone(self, role, branch="main", *options):
@@ -175,8 +242,7 @@ class Clone:
             cwd=self.path,
             env=os.environ | self.env,
             start_new_session=True,
-            # A test run that was started with `&` ignores interrupts, and would pass that on.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=heed_signals,
         ) as command:
             while not mark.exists():
                 assert command.poll() is None
@@ -195,7 +261,7 @@ class Clone:
         out, err = io.StringIO(), io.StringIO()
         with (
             contextlib.chdir(self.path),
-            patch.dict(os.environ, self.env),
+            _variables(self.env),
             patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()))),
             contextlib.redirect_stdout(out),
             contextlib.redirect_stderr(err),

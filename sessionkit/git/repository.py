@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import re
 import shlex
@@ -88,6 +89,13 @@ def named_if_bare() -> Iterator[None]:
 
 
 def check_version() -> None:
+    """Raise SessionkitError if git is too old."""
+    _check_version_on(os.environ.get("PATH"))
+
+
+@functools.cache
+def _check_version_on(search_path: str | None) -> None:
+    """Ask the git on this PATH, which a process that runs many commands need do only once."""
     try:
         said = decode(finished(start(".", ("--version",), dict(os.environ)), b"").stdout)
     except SessionkitError:  # Not every command needs git.
