@@ -98,6 +98,7 @@ class ForgeFacts(Struct, frozen=True, kw_only=True):
     remarks: tuple[str, ...] = ()  # Why a review or a committed record does not count.
     lacks_approval: bool = False  # It needs a writer's Approve, whatever its records say.
     earlier_heads: tuple[str, ...] = ()  # Where its branch has stood, oldest first.
+    own_heads: frozenset[str] = frozenset()  # Where it has stood since the pull request was opened.
     # The edits that a `routine` bot pushed. With None, the commits' authors decide, as with git alone.
     routine: tuple[Fingerprint, ...] | None = None
     # Whether an exact revert or a backport passes on the validation that the work had when it landed.

@@ -137,7 +137,9 @@ class Approvals:
             if edit.place.path not in self._routine and matches(paths, edit.place.path)
         }
         for review in approvals:
-            seen = authorship.edits if review in current else authorship.edits_at(review.seen)
+            shown = self.history.seen_by(review)
+            assert shown  # Else the review would not be readable.
+            seen = authorship.edits if review in current else authorship.edits_in(shown)
             unseen -= {edit for edit in seen if review.by.casefold() not in edit.writers}
         return not unseen
 

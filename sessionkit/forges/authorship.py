@@ -8,7 +8,8 @@ After each push the change is cut into hunks, and each hunk is traced to the pus
     ann adds a line to the test  hunk 1: ann         hunk 2: bob, ann   bob's lines are still in it
     bob takes the fix out        (hunk 1: bob)       hunk 2: bob, ann   removing another's edit is an edit
 
-Commits that a protected branch already holds have no author here.
+Commits that a protected branch already holds have no author here. Going back to content that the pull request
+had before is no edit, and neither is moving it onto a new version of the branch that it is stacked on.
 """
 
 from collections.abc import Iterable, Iterator
@@ -41,6 +42,7 @@ class Edit(NamedTuple):
     pusher: str | None  # None where the forge cannot tell.
     writers: frozenset[str]  # Everyone who may have written it, and so cannot approve it.
     lines: frozenset[bytes] = frozenset()  # It lasts while one of these does. With none, as long as its hunk.
+    deletions: frozenset[bytes] = frozenset()  # Lines of the base that it took out.
 
 
 class _State(NamedTuple):
@@ -62,11 +64,19 @@ class Authorship:
     @property
     def edits(self) -> frozenset[Edit]:
         """The edits that make up the head."""
-        return self.edits_at(self._history.pull.head)
+        state = self._states.get(self._history.pull.head)
+        return state.edits if state else frozenset()
 
-    def edits_at(self, head: str | None) -> frozenset[Edit]:
-        """Return the edits that made up an earlier head. There are none for one that is not known."""
-        return self._states[head].edits if head in self._states else frozenset()
+    def edits_in(self, shown: Change) -> frozenset[Edit]:
+        """Return the edits in a change that a reviewer was shown. There are none if its head is unknown."""
+        state = self._states.get(shown.head)
+        if state is None:
+            return frozenset()
+        if not shown.is_direct:
+            return state.edits
+        # Its target held a part of the head, as the lower one of a stack does.
+        places = self._places_of(self._history.edits_in(shown))
+        return frozenset(edit for place in places for edit in state.hunks.get(place, ()))
 
     def may_have_written(self, login: str) -> bool:
         """Return False where the log alone shows that they wrote nothing, which spares tracing the hunks."""
@@ -93,8 +103,10 @@ class Authorship:
                 continue
             change = Change(history.repo, history.change.base, push.head).beyond(history.other_tips)
             edits = history.edits_in(change)
-            places = frozenset(Place(edit.path, hunk) for edit in edits for hunk in self._hunks_of(edit))
+            places = self._places_of(edits)
             if places not in by_content:
+                if earlier and (upper := self._upper_part(earlier, change)):
+                    earlier, earlier_edits = upper, history.edits_in(upper)
                 edited = self._paths_edited(earlier, earlier_edits, change, edits)
                 writers = self._writers_by_path(pushes, earlier, change, edited)
                 by_content[places] = _after_push(state, places, first_pushed, _sole_pusher(pushes), writers)
@@ -102,6 +114,18 @@ class Authorship:
             first_pushed = state.hunks | first_pushed
             earlier, earlier_edits, pushes = change, edits, []
         return states
+
+    def _upper_part(self, earlier: Change, change: Change) -> Change | None:
+        """Return the earlier change without its lower branch's commits, if the push has left those behind."""
+        repo = self._history.repo
+        if repo.is_ancestor(earlier.head, change.head):
+            return None
+        upper = earlier.beyond(self._history.lower_tips)
+        is_restacked = upper is not earlier and not repo.is_ancestor(str(upper.start), change.head)
+        return upper if is_restacked else None
+
+    def _places_of(self, edits: Iterable[Fingerprint]) -> frozenset[Place]:
+        return frozenset(Place(edit.path, hunk) for edit in edits for hunk in self._hunks_of(edit))
 
     def _paths_edited(
         self,
@@ -177,12 +201,11 @@ def _after_push(
             old for line in lines for path in (place.path, None) for old in holders.get((path, line), ())
         }
         succeeded |= sources
-        edits = {
-            edit for old in sources for edit in before.hunks[old] if not edit.lines or edit.lines & lines
-        }
+        lines_before = frozenset[bytes]().union(*(_lines_in(old.hunk) for old in sources))
+        edits = {edit for old in sources for edit in before.hunks[old] if _lasts(edit, lines_before, lines)}
         if place.path in writers:
-            own = _own_lines(lines, (old.hunk for old in sources))
-            edits.add(Edit(place, pusher, writers[place.path], own))
+            deletions = frozenset(line for line in lines - lines_before if line.startswith(_REMOVED))
+            edits.add(Edit(place, pusher, writers[place.path], _own_lines(lines_before, lines), deletions))
         hunks[place] = first_pushed.get(place, frozenset(edits))
 
     removals = {place: edit for place, edit in before.removals.items() if place not in places}
@@ -193,9 +216,17 @@ def _after_push(
     return _State(hunks, removals)
 
 
-def _own_lines(lines: frozenset[bytes], earlier: Iterable[Hunk]) -> frozenset[bytes]:
+def _lasts(edit: Edit, before: frozenset[bytes], lines: frozenset[bytes]) -> bool:
+    """Return whether something of an edit is left in a hunk that had the lines `before`, and now `lines`."""
+    if not edit.lines or edit.lines & lines:
+        return True
+    # Whoever writes other lines in place of its own takes its deletions over too.
+    is_replaced = edit.lines & before and any(line.startswith(_ADDED) for line in lines - before)
+    return bool(edit.deletions & lines) and not is_replaced
+
+
+def _own_lines(before: frozenset[bytes], lines: frozenset[bytes]) -> frozenset[bytes]:
     """Return the lines that a push wrote into a hunk, or none if it mostly took lines out or moved them."""
-    before = frozenset[bytes]().union(*map(_lines_in, earlier))
     gained, lost = lines - before, before - lines
     written = frozenset(line for line in gained if line.startswith(_ADDED))
     taken_out = len(gained - written) + sum(line.startswith(_ADDED) for line in lost)

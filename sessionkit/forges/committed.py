@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.freshness import lenses_of
-from sessionkit.discipline.handoffs import Findings, Work
+from sessionkit.discipline.handoffs import Findings, Lens, Work
 from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.policy import Policy
@@ -49,18 +49,17 @@ def signed_for_this_change(
 
 
 def with_unproven_set_aside(
-    stream: Stream, policy: Policy, signed: frozenset[str], is_believed: Callable[[str], bool] | None
+    stream: Stream, policy: Policy, signed: frozenset[str], is_believed: Callable[[Lens], bool] | None
 ) -> Stream:
     """Return the stream with its unsigned overrides and validations marked as unproven.
 
-    With `is_believed`, unsigned validations count. It is asked only about a lens that lists its reviewers: it
-    is given each of them, and says whether the records can be taken for theirs.
+    With `is_believed`, unsigned validations count, except those through a required lens for which it says no.
     """
     unproven = {override.digest for override in stream.lines_of(Override)}
-    listed = {lens.name.casefold(): lens.reviewers for lens in lenses_of(policy, stream) if lens.reviewers}
     for review in stream.handoffs_of(Findings):
-        reviewers = listed.get(stream.session_of(review).lens)
-        if is_believed is None or (reviewers and not any(map(is_believed, reviewers))):
+        name = stream.session_of(review).lens
+        lenses = [lens for lens in lenses_of(policy, stream) if lens.name.casefold() == name]
+        if is_believed is None or not all(map(is_believed, lenses)):
             unproven.add(review.digest)
     for work in stream.handoffs_of(Work):
         skips_validation = "validation" in stream.session_of(work).opening.skips

@@ -193,12 +193,15 @@ class Forge(ABC):
         """Return whether this user may push to the repository now."""
 
     @abstractmethod
-    def logged_pushes(self, pull: PullRequest) -> list[Push]:
-        """Return what the forge has logged so far of the pushes to the pull request, oldest first."""
+    def logged_pushes(self, pull: PullRequest, *, since_opening: bool) -> list[Push]:
+        """Return what the forge has logged so far of the pushes to the pull request, oldest first.
+
+        With `since_opening`, it need not go further back than the push that the pull request was opened on.
+        """
 
     @abstractmethod
     def pushes_to(self, branch: str, since: str) -> list[Push]:
-        """Return the pushes to a branch of this repository, from when it was last created before `since`."""
+        """Return the pushes to a branch of this repository, from the last one before `since` or earlier."""
 
     @abstractmethod
     def landed_by(self, commit: str) -> int | None:
@@ -230,18 +233,18 @@ class Forge(ABC):
         self.api.forget(path, f"{path}/reviews")
         return summary(self.pull_request(pull.number)) != before
 
-    def pushes(self, pull: PullRequest) -> list[Push]:
+    def pushes(self, pull: PullRequest, *, since_opening: bool = False) -> list[Push]:
         """Return the pushes that led to the head, oldest first. The last is the head's.
 
         Raises SessionkitError where the forge keeps a log, and that does not reach the head.
         """
-        logged = self.logged_pushes(pull)
+        logged = self.logged_pushes(pull, since_opening=since_opening)
         for _ in range(_LOG_LAGS_BY):
             if self.api.is_offline or not _is_behind(logged, pull):
                 break
             time.sleep(1)
             self.api.forget(*self.push_logs)
-            logged = self.logged_pushes(pull)
+            logged = self.logged_pushes(pull, since_opening=since_opening)
         heads = [push.head for push in logged]
         if pull.head in heads:
             return _without_gaps(logged[: len(heads) - heads[::-1].index(pull.head)])

@@ -149,7 +149,7 @@ class Gitea(Forge):
         writing = [team for team in teams if (team.units_map or {}).get("repo.code") in _MAY_WRITE]
         return len(writing) == len(teams) or self._is_given_write_access(login, writing)
 
-    def logged_pushes(self, pull: PullRequest) -> list[Push]:
+    def logged_pushes(self, pull: PullRequest, *, since_opening: bool) -> list[Push]:
         """Join two logs, of which neither is whole.
 
         A force push or a new target wipes the timeline's earlier pushes. The feed keeps them all, but shows

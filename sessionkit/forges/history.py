@@ -51,6 +51,21 @@ class History:
         """The commits at which it has stood, oldest first, as far as the forge still has them."""
         return self.remote.available(push.head for push in self.pushes)
 
+    @cached_property
+    def heads_since_opening(self) -> list[str]:
+        """Those of `heads` that it has had as a pull request. A branch may have had other work before."""
+        before = [push.head for push in self.pushes if push.at < self.pull.opened_at]
+        since = [push.head for push in self.pushes if push.at >= self.pull.opened_at]
+        return [head for head in self.heads if head in (*before[-1:], *since)]
+
+    @cached_property
+    def lower_tips(self) -> list[str]:
+        """Where the branches that it is or was stacked on have stood."""
+        targets = dict.fromkeys([*self.forge.earlier_targets(self.pull), self.pull.target])
+        lower = [target for target in targets if not self._only_moves_on(target)]
+        tips = {tip for target in lower for tip in self._tips_of(target, self.pull.opened_at)}
+        return self.remote.available(sorted(tips))
+
     def edits_in(self, change: Change) -> tuple[Fingerprint, ...]:
         """Return the governed edits of a change, less those that its base has got by another way."""
         return cover(change, self.policy, ()).loose
@@ -61,7 +76,7 @@ class History:
             return None
         key = review.seen, review.earlier_target
         if key not in self._seen:
-            tips = self._tips_compared_with(review.earlier_target)
+            tips = self._tips_compared_with(review.earlier_target, review.seen)
             is_known = tips is not None and self.remote.available([review.seen])
             is_now = review.seen == self.pull.head
             whole = (
@@ -80,27 +95,36 @@ class History:
             self._logins[email] = self.forge.author_of(commit) if commit else None
         return self._logins[email]
 
-    def _tips_compared_with(self, earlier_target: str | None) -> list[str] | None:
+    def _tips_compared_with(self, earlier_target: str | None, seen: str) -> list[str] | None:
         """Return commits that a reviewer was not shown, since the target held them. None if that is unknown.
 
-        A protected branch only moves on. Any other may since have lost a commit, or have been deleted, so
-        every commit at which it has stood counts.
+        A protected branch only moves on. Any other may have lost a commit, or have been deleted, so every
+        commit counts at which it has stood since the pull request first had the head that was `seen`.
         """
         target = earlier_target or self.pull.target
-        if self.policy.protects(target) or target == self.pull.default_branch:
+        if self._only_moves_on(target):
             if target == self.pull.target:
                 return []
             tip = self._branches.shared_tip(target)
             return [tip] if tip else None
-        pushes = self.forge.pushes_to(target, self.pull.opened_at)
-        if self.pull.merged_at:  # Its own merge was a push there too.
-            pushes = [
-                push for push in pushes if push.at < self.pull.merged_at and push.head != self.pull.merge
-            ]
-        logged = {commit for push in pushes for commit in (push.head, push.before) if commit}
+        pushed_at = min((push.at for push in self.pushes if push.head == seen), default="")
+        logged = self._tips_of(target, max(self.pull.opened_at, pushed_at))
         tips = self.remote.available(sorted(logged))
         is_whole = bool(tips) and len(tips) == len(logged)
         return tips if is_whole or target == self.pull.target else None
+
+    def _tips_of(self, branch: str, since: str) -> set[str]:
+        """Return where the branch stood at that time, and wherever it has stood since."""
+        pull = self.pull
+        pushes = self.forge.pushes_to(branch, pull.opened_at)
+        if pull.merged_at:  # Its own merge was a push there too.
+            pushes = [push for push in pushes if push.at < pull.merged_at and push.head != pull.merge]
+        before = [push.head for push in pushes if push.at < since]
+        later = [commit for push in pushes if push.at >= since for commit in (push.head, push.before)]
+        return {*before[-1:], *filter(None, later)}
+
+    def _only_moves_on(self, branch: str) -> bool:
+        return self.policy.protects(branch) or branch == self.pull.default_branch
 
     @cached_property
     def _branches(self) -> Branches:

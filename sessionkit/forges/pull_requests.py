@@ -96,6 +96,7 @@ def _with_readings(facts: Facts, readings: Sequence[Reading]) -> Facts:
         remarks=tuple(remark for each in said for remark in each.remarks),
         lacks_approval=any(each.lacks_approval for each in said),
         earlier_heads=tuple(head for each in said for head in each.earlier_heads),
+        own_heads=frozenset(head for each in said for head in each.own_heads),
         routine=tuple(edit for each in said for edit in each.routine or ()),
         reuses_validations=any(each.reuses_validations for each in said),
         carried=frozenset(folder for each in said for folder in each.carried),

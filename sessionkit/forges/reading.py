@@ -9,11 +9,12 @@ from msgspec.structs import replace
 from sessionkit.discipline.facts import Coverage, ForgeFacts
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import on_top, position, under_way
-from sessionkit.discipline.handoffs import Findings, Plan, Work, is_listed
+from sessionkit.discipline.handoffs import Findings, Lens, Plan, Work, is_listed
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import folder_of
 from sessionkit.discipline.ledger import LANDED_BEFORE, Widening
 from sessionkit.discipline.next_steps import next_step
+from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Header, Stream
@@ -71,7 +72,12 @@ class Reader:
         present = {commit.id for commit in self._change.commits} | {pull.head}
         replaced = tuple(head for head in self._history.heads if head not in present)
         facts = ForgeFacts(
-            is_pull_request=True, url=pull.url, earlier_heads=replaced, routine=routine, carried=self._carried
+            is_pull_request=True,
+            url=pull.url,
+            earlier_heads=replaced,
+            own_heads=frozenset(self._history.heads_since_opening),
+            routine=routine,
+            carried=self._carried,
         )
         if not self._asks_for_proof:
             return Reading(pull, [Transcript(pull.url, stream) for stream in self._committed], facts)
@@ -145,10 +151,18 @@ class Reader:
             and self._authorship.is_all_by(pull.author)
         )
 
-    @property
+    @cached_property
     def _reuses_validations(self) -> bool:
         """Whether reverts and backports pass as with git alone. Someone alone has nobody to approve them."""
-        return not self._policy.forge.reviews or (self._is_working_alone and not self._approvals.current)
+        if not self._policy.forge.reviews:
+            return True
+        if not self._is_working_alone or self._approvals.current:
+            return False
+        return all(
+            self._may_the_author_give(lens)
+            for lens in self._policy.lenses
+            if any(matches(lens.paths, path) for path in self._change.edits)
+        )
 
     @cached_property
     def _signed(self) -> frozenset[str]:
@@ -176,16 +190,25 @@ class Reader:
         """The committed streams that may cover the change, with what is unproven in them set aside."""
         # Without forge.reviews, the committed validation is the record, and a writer's Approve its proof.
         believes = self._is_working_alone or not self._policy.forge.reviews
-
-        def is_the_author(reviewer: str) -> bool:
-            login = self._history.login_behind(reviewer) if "@" in reviewer[1:] else reviewer
-            return self._is_working_alone and is_listed(self._pull.author, (login or "",))
-
         return [
-            with_unproven_set_aside(stream, self._policy, self._signed, is_the_author if believes else None)
+            with_unproven_set_aside(
+                stream, self._policy, self._signed, self._is_lens_proven if believes else None
+            )
             for stream in self._committed
             if self._reuses_validations or stream.folder not in self._carried
         ]
+
+    def _is_lens_proven(self, lens: Lens) -> bool:
+        """Return whether the forge bears out a committed validation through this lens."""
+        if self._is_working_alone and self._may_the_author_give(lens):
+            return True
+        if self._policy.forge.reviews:
+            return False  # There an Approve gives the lens by itself.
+        return any(self._approvals.lenses_given_by(review, [lens]) for review in self._approvals.current)
+
+    def _may_the_author_give(self, lens: Lens) -> bool:
+        logins = (self._history.login_behind(name) if "@" in name[1:] else name for name in lens.reviewers)
+        return not lens.reviewers or is_listed(self._pull.author, tuple(filter(None, logins)))
 
     def _on_unproven_records(self) -> list[str]:
         remarks = []

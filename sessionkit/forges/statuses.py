@@ -30,7 +30,11 @@ def status_name(remote: Remote, branch: str, default_branch: str, tips: dict[str
         return GATE
     found = policy_at(remote.repo, tips.get(default_branch))
     patterns = found.policy.protect if found else ()
-    return _INTO + next((pattern for pattern in patterns if fnmatchcase(branch, pattern)), branch)
+    if pattern := next((pattern for pattern in patterns if fnmatchcase(branch, pattern)), None):
+        return _INTO + pattern
+    # GitHub ignores letter case in the name of a status, so `Develop` would earn that of `develop`.
+    looks_protected = branch.casefold() in map(str.casefold, patterns)
+    return f"{_INTO}{branch} (not protected)" if looks_protected else _INTO + branch
 
 
 def state_of(verdict: Verdict) -> State:

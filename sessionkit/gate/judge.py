@@ -144,7 +144,10 @@ def _facts(change: Change, update: Update, in_force: PolicyFile, source: Source 
         weakenings = () if repeats.new_lines == 0 else weakenings
     rewrites = [each for each in touched.rewrites if not (each.removed and folder_of(each.path) in undone)]
     rewrites += lost_findings(
-        change, [update.previous] if update.previous else facts.forge.earlier_heads, touched
+        change,
+        [update.previous] if update.previous else facts.forge.earlier_heads,
+        touched,
+        facts.forge.own_heads,
     )
     facts = replace(
         facts,

@@ -1,6 +1,6 @@
 """What a change does to records: the streams that it touches, and what it rewrites or loses."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import NamedTuple
 
 from sessionkit.discipline.facts import Rewrite
@@ -62,8 +62,13 @@ def followed_by(repo: Repository, base: str | None, streams: Iterable[Stream]) -
     return tuple(filter(None, (stream_named(repo, base, name) for name in names))) if base else ()
 
 
-def lost_findings(change: Change, earlier_heads: Sequence[str], touched: Touched) -> list[Rewrite]:
-    """Return the open findings that the head has lost. `earlier_heads` are the branch's, oldest first."""
+def lost_findings(
+    change: Change, earlier_heads: Sequence[str], touched: Touched, own_heads: Container[str] = ()
+) -> list[Rewrite]:
+    """Return the open findings that the head has lost. `earlier_heads` are the branch's, oldest first.
+
+    `own_heads` are those of this very pull request. Their findings stand, whatever has become of the work.
+    """
     present = {
         handoff.digest for stream in (*touched.streams, *touched.landed) for handoff in stream.handoffs
     }
@@ -72,7 +77,7 @@ def lost_findings(change: Change, earlier_heads: Sequence[str], touched: Touched
         found.handoff.file: Rewrite(found.handoff.file, found.handoff.file not in at_head, source, reason)
         for (source, folder), reason in _sources(change, earlier_heads).items()
         for stream in streams_at(change.repo, source, [folder])
-        if is_whole(stream) and _goes_on(change, stream, touched)
+        if is_whole(stream) and _goes_on(change, stream, touched, is_same_work=source in own_heads)
         for found in (*position(stream).fixes, *position(stream).pivots)
         if found.handoff.digest not in present
     }
@@ -127,7 +132,7 @@ def _sources(change: Change, earlier_heads: Sequence[str]) -> dict[tuple[str, st
     return sources | {(head, folder_of(path)): "the pushed branch has it" for path, head in last_held.items()}
 
 
-def _goes_on(change: Change, stream: Stream, touched: Touched) -> bool:
+def _goes_on(change: Change, stream: Stream, touched: Touched, *, is_same_work: bool) -> bool:
     """Findings may go when their work goes with them, or once their stream has been seen through."""
     if any(other.folder == stream.folder for other in touched.streams):
         return True
@@ -144,4 +149,8 @@ def _goes_on(change: Change, stream: Stream, touched: Touched) -> bool:
         for each in streams_at(change.repo, place, [stream.folder])
     ]
     has_ended = any(is_whole(each) and position(each).is_finished for each in later)
-    return not has_ended and bool(claimed(stream).keys() & change.edits.keys())
+    versions = {edit.new for edit in change.edits.values()} - {ABSENT}  # They follow a file that was renamed.
+    shares_a_file = any(
+        edit.path in change.edits or edit.new in versions for edit in claimed(stream).values()
+    )
+    return not has_ended and (is_same_work or shares_a_file)

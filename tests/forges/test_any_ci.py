@@ -175,3 +175,12 @@ def test_anyone_can_push_for_review_on_gitea_so_that_is_no_writers_branch(found,
     assert (judged(pull).errors, runs()) == ({"unfinished-stream", "commands-pending"}, 0)
     pull.approve()
     assert (judged(pull).status, runs()) == (0, 1)
+
+
+def test_a_branch_does_not_earn_the_status_of_one_whose_name_differs_in_letter_case(found):
+    site = found(PERSON + "protect: [main, develop]\n")
+    site.builder.push("origin", "main:Develop")
+    pull = fix(site, base="Develop")
+    pull.approve()
+    assert judged(pull, "--post-status").status == 0
+    assert {status["context"] for status in site.statuses} == {"sessionkit into Develop (not protected)"}

@@ -103,6 +103,10 @@ def _rewrite(site):
     site.builder.edit("by reviewer", "by the author")
 
 
+def _leave_the_deletion(site):
+    assert site.builder.shell(f"sed -i '/by reviewer/d' {APP} && git commit -qam Tidy").status == 0
+
+
 def _add_beside(site):
     site.builder.edit("line 21", "by the author")
 
@@ -121,7 +125,8 @@ def _drop(site):
 
 
 @pytest.mark.parametrize(
-    ("then", "status"), [(_rewrite, 0), (_drop, 0), (_add_beside, 1), (_rename_on_main, 1)]
+    ("then", "status"),
+    [(_rewrite, 0), (_drop, 0), (_leave_the_deletion, 1), (_add_beside, 1), (_rename_on_main, 1)],
 )
 def test_an_edit_stays_its_pushers_while_any_of_it_is_left(site, then, status):
     pull = fix(site)

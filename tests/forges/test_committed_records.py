@@ -207,3 +207,50 @@ def test_a_signed_override_counts(signing):
     signed_by(site.builder, "operator").run(*OVERRIDE, "--collapse", "execution:validation")
     pull.push()
     assert judged(pull).status == 0
+
+
+@pytest.mark.parametrize(("reviewers", "status"), [("[second]", 1), ("[builder]", 0)])
+def test_someone_alone_reverts_without_an_approval_unless_a_lens_is_anothers(found, reviewers, status):
+    site = found(POLICY + f"lenses: [{{name: security, paths: [src/**], reviewers: {reviewers}}}]\n")
+    site.builder.branch("fix").edit("line 7", "a security fix")
+    site.open(validated_as(site.builder, "second", "--lens", "security")).merge("squash")
+    site.builder.git("fetch", "-q")
+    site.builder.branch("revert", "origin/main").git("revert", "--no-edit", "HEAD")
+    assert judged(site.open(site.builder)).status == status
+
+
+@pytest.mark.parametrize(
+    ("reviewers", "giving"),
+    [("[]", ("reviewer", "lens: security")), ("[second, second@example.com]", ("second",))],
+)
+def test_on_a_fork_without_forge_reviews_a_committed_lens_needs_an_approve_that_gives_it(
+    found, reviewers, giving
+):
+    site = found(WITH_GIT_ALONE + f"lenses: [{{name: security, reviewers: {reviewers}}}]\n")
+    pull = site.open(validated_as(forked(site), "second", "--lens", "security"))
+    pull.approve()
+    assert judged(pull).status == 1
+    pull.approve(*giving)
+    assert judged(pull).status == 0
+
+
+@pytest.mark.parametrize("is_the_same_pull_request", [True, False])
+def test_a_finding_stays_with_its_pull_request_and_not_with_a_branch_that_is_used_again(
+    found, is_the_same_pull_request
+):
+    site = found(PERSON)
+    pull = fix(site)
+    site.builder.run("claim", "Retry a failed upload once.")
+    site.builder.acting_as("reviewer").run(
+        "finding", "It retries for ever.", "--evidence", "There is no cap."
+    )
+    pull.push()
+    site.builder.git("reset", "-q", "--hard", "origin/main")
+    site.builder.commit({"src/elsewhere.txt": "retry\n"})
+    if is_the_same_pull_request:
+        pull.push()
+    else:
+        pull.close()
+        pull = site.open(site.builder)
+    pull.approve("second")
+    assert judged(pull).status == is_the_same_pull_request

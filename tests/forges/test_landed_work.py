@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.forges.github.stand_in import REPOSITORY
 from tests.forges.sites import APP, LARGE, PERSON, advance_main, ci, fix, judged, landed, on_both, said
 from tests.team import PLAN
 
@@ -136,12 +137,13 @@ def test_a_revert_of_work_that_was_validated_in_git_needs_one_too(found):
     assert judged(pull).status == 0
 
 
-@pytest.mark.parametrize("how", ["words", "half"])
+@pytest.mark.parametrize("how", ["words", "with a large addition"])
 def test_only_the_content_makes_a_revert(found, how):
     site = found(TWO_BRANCHES)
     landed_with_a_plan(site, "squash")
     landing = site.builder.branch("revert", "origin/main").git("rev-parse", "HEAD")
-    files = {"src/large.txt": "other\n" * 40 if how == "words" else None}
+    path = "src/large.txt" if how == "words" else "src/other.txt"
+    files = {"src/large.txt": None, path: "other\n" * 40}
     site.builder.commit(files, f"Revert\n\nThis reverts commit {landing}.")
     pull = site.open(site.builder)
     pull.approve()
@@ -193,3 +195,86 @@ def test_a_release_branch_answers_for_its_own_commits_and_nobody_asks_about_the_
     release.push()
     release.approve("builder")
     assert judged(release).errors == {"undeclared-skip"}
+
+
+def test_an_approval_of_the_upper_one_does_not_cover_a_fix_in_the_lower_one(found):
+    site = found(PERSON)
+    reviewer = site.builder.acting_as("reviewer")
+    lower, upper = stack(site)
+    site.builder.git("switch", "-q", lower.branch)
+    reviewer.edit("line 12", "only the reviewer has seen this")
+    lower.push(reviewer)
+    upper.update_branch(by="reviewer")
+    upper.approve("second")
+    upper.edit(base="main")
+    upper.approve("reviewer")
+    assert judged(upper).status == 1
+    upper.approve("second")
+    assert judged(upper).status == 0
+
+
+@pytest.mark.parametrize("has_landed", [False, True])
+def test_moving_the_upper_one_onto_a_changed_lower_one_is_no_edit(found, has_landed):
+    site = found(PERSON)
+    lower, upper = stack(site)
+    site.builder.git("switch", "-q", lower.branch)
+    site.builder.git("reset", "-q", "--hard", "origin/main")
+    site.builder.edit("line 3", "another way")
+    lower.push()
+    if has_landed:
+        lower.merge("squash")
+        upper.edit(base="main")
+        site.builder.git("fetch", "-q")
+    site.builder.git(
+        "rebase", "-q", "--onto", "origin/main" if has_landed else lower.branch, "upper^", "upper"
+    )
+    upper.push(site.builder.acting_as("reviewer"))
+    assert judged(upper).status == 0
+
+
+def test_a_pull_request_can_be_split_into_a_stack(found):
+    site = found(PERSON)
+    lower = fix(site, 3)
+    site.builder.edit("line 20", "upper")
+    lower.push()
+    site.builder.git("branch", "upper")
+    site.builder.git("reset", "-q", "--hard", "HEAD^")
+    lower.push()
+    site.builder.git("switch", "-q", "upper")
+    upper = site.open(site.builder, base=lower.branch)
+    upper.approve()
+    assert judged(upper).status == 0
+
+
+def test_a_backport_may_resolve_a_conflict(found):
+    site = found(TWO_BRANCHES)
+    builder = site.builder
+    builder.branch("develop").edit("line 7", "old seven")
+    builder.push("origin", "develop")
+    landed_with_a_plan(site, "squash")
+    builder.branch("backport", "origin/develop").git("cherry-pick", "-X", "theirs", "origin/main")
+    pull = site.open(builder, base="develop")
+    pull.approve()
+    assert judged(pull).status == 0
+
+
+def test_a_revert_and_a_small_fix_may_be_one_commit(found):
+    site = found(TWO_BRANCHES)
+    landed_with_a_plan(site, "squash")
+    site.builder.branch("revert", "origin/main").git("revert", "--no-commit", "HEAD")
+    site.builder.edit("line 22", "a fix")
+    pull = site.open(site.builder)
+    pull.approve()
+    assert judged(pull).status == 0
+
+
+def test_a_release_asks_nothing_about_the_past_of_its_branch(found):
+    site = found(TWO_BRANCHES)
+    for number in range(1, 300):
+        site.log_push(REPOSITORY, "develop", f"{number:040x}", "lead")
+    release = site.open(site.builder.branch("develop"), "Release")
+    site.builder.edit("line 7", "retry")
+    release.push()
+    release.approve()
+    assert judged(release).status == 0
+    assert sum("/activity" in path for path in site.requests) == 1

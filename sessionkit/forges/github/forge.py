@@ -217,13 +217,15 @@ class GitHub(Forge):
         found = self.api.find(f"{self.path}/collaborators/{login}/permission", _Permission, 404)
         return found is not None and found.permission in ("write", "admin")
 
-    def logged_pushes(self, pull: PullRequest) -> list[Push]:
+    def logged_pushes(self, pull: PullRequest, *, since_opening: bool) -> list[Push]:
         """Read the activity of the branch's repository. Where a fork's is hidden, use other signs."""
-        logged = self._activity(pull.source, pull.branch, pull.opened_at) if pull.source else []
+        logged = []
+        if pull.source:
+            logged = self._activity(pull.source, pull.branch, pull.opened_at, from_creation=not since_opening)
         return logged or self._traces_of_pushes(pull)
 
     def pushes_to(self, branch: str, since: str) -> list[Push]:
-        return self._activity(self.name, branch, since)
+        return self._activity(self.name, branch, since, from_creation=False)
 
     def job_reports(self, commit: str, job: str) -> list[Status]:
         """Return what each run of the job on this commit reported, in a notice titled as the job is.
@@ -245,9 +247,10 @@ class GitHub(Forge):
                 )
         return reports
 
-    def _activity(self, repository: str, branch: str, since: str) -> list[Push]:
+    def _activity(self, repository: str, branch: str, since: str, *, from_creation: bool) -> list[Push]:
+        """Return a branch's pushes, from the last one before `since`, or from when it was then created."""
         path, ref = f"/repos/{repository}/activity", f"refs/heads/{branch}"
-        if repository != self.name and self.api.is_refused(path, 403, 404, ref=ref, **PAGE_SIZE):
+        if repository != self.name and self.api.is_refused(path, 403, 404, 451, ref=ref, **PAGE_SIZE):
             return []
         pages = islice(self.api.each_page(path, list[_Activity], ref=ref), MOST_PAGES)
         pushes = []
@@ -256,7 +259,7 @@ class GitHub(Forge):
             if row.activity_type != "branch_deletion":
                 pusher = row.actor.login if row.actor else None
                 pushes.append(Push(row.after, at, pusher, pusher is not None, None if is_new else row.before))
-            if is_new and at <= since:
+            if (is_new and at <= since) or (at < since and not from_creation):
                 break
         return pushes[::-1]
 
@@ -285,7 +288,8 @@ class GitHub(Forge):
         """Return the head that was approved. GitHub moves a review's `commit_id` along with the branch."""
         stated, at = review.seen, datetime.fromisoformat(review.at)
         # Where the branch came to the stated commit only before the approval, nothing has moved the approval.
-        arrivals = [push.at for push in self.pushes(pull) if push.head == stated]
+        pushes = self.pushes(pull, since_opening=True)
+        arrivals = [push.at for push in pushes if push.head == stated]
         if arrivals and max(arrivals) < review.at:
             return stated
         following = [each.at for each in reviews if each.by == review.by and each.at > review.at]
@@ -299,7 +303,7 @@ class GitHub(Forge):
         if started:
             return min(started, key=lambda run: abs(run.created_at - at)).head_sha
         # Runs expire, and none starts on a pull request with a conflict.
-        earlier = [push for push in self.pushes(pull) if push.at < review.at]
+        earlier = [push for push in pushes if push.at < review.at]
         if earlier and earlier[-1].is_certain:
             return earlier[-1].head
         return stated if review.at >= pull.updated_at else None  # Nothing has happened since.

@@ -81,11 +81,15 @@ class Judge:
         raise SessionkitError("The pull request kept changing while it was being judged. Run this job again.")
 
     def _judge_unless_red_and_quiet(self, head: str) -> None:
-        """Green can end with no event, as when a reviewer leaves. Red stays red until something happens."""
+        """Judge a commit, unless it is red, has no review, and nothing has happened since.
+
+        A review can begin or cease to count with no event, as when its giver loses access.
+        """
         pulls = self._forge.open_pull_requests(head)
         tips = self._fetch_for(pulls)
         red_since = {each.name: each.at for each in self._forge.statuses(head) if each.state == "failure"}
-        if any(pull.updated_at >= red_since.get(self._name(pull.lands_on, tips), "") for pull in pulls):
+        is_quiet = all(pull.updated_at < red_since.get(self._name(pull.lands_on, tips), "") for pull in pulls)
+        if not is_quiet or any(map(self._forge.reviews, pulls)):
             self._judge_commit(head, None)
 
     def _judge_commit(self, head: str, wake: Wake | None) -> None:

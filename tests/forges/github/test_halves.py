@@ -206,3 +206,14 @@ def test_the_record_step_records_and_runs_nothing(site):
     pull = landed(site)
     assert on_main(site, "push", {}, "record").status == 0
     assert pull.url in site.clone("reader").run("why", f"{APP}:7").out and site.runs_so_far() == 0
+
+
+def test_the_schedule_lifts_the_objection_of_someone_who_has_lost_access(site):
+    pull = fix(site)
+    run_commands(pull)
+    pull.approve()
+    pull.request_changes(by="second")
+    assert woken(pull) == "failure"
+    site.set_access("second", False)
+    on_main(site, "schedule", {})
+    assert pull.status() == "success"
