@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from sessionkit.brief.cards import state_words
 from sessionkit.brief.frame import Frame
 from sessionkit.brief.guidance import offer, procedure_words
-from sessionkit.brief.handoffs import parts_of
-from sessionkit.brief.lessons import origin_of, with_reason
+from sessionkit.brief.lessons import origin_of
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.text import gate_words, git_words
 from sessionkit.discipline.errors import SessionkitError
@@ -17,6 +16,7 @@ from sessionkit.discipline.layout import HOME
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import checks_of
 from sessionkit.local.files import write_whole
+from sessionkit.output.handoff_view import view_of, with_reason
 from sessionkit.output.terminal import one_line, paragraphs, visible
 from sessionkit.store.guidance import Advice
 
@@ -83,7 +83,7 @@ def _handoff(found: Frame) -> list[list[str]]:
     return [
         [_text(f"{origin_of(last)}, {last.sealed.at[:10]}, in {card.stream.name}.")],
         [_text(last.summary)],
-        *(block for heading, items in parts_of(last) for block in _list(heading, map(_text, items))),
+        *(block for part in view_of(last) for block in _list(part.heading, map(_text, part.items))),
     ]
 
 

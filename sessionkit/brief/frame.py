@@ -19,7 +19,7 @@ from sessionkit.brief.guidance import (
     procedures_for,
     reminders,
 )
-from sessionkit.brief.handoffs import check_words, message_words, place_words, task_words
+from sessionkit.brief.handoffs import check_words, message_words, task_words
 from sessionkit.brief.lessons import last_handed_off, origin_of
 from sessionkit.brief.log import line_data
 from sessionkit.brief.overview import Overview
@@ -42,6 +42,7 @@ from sessionkit.discipline.wording import some_of
 from sessionkit.git.history import ahead_and_behind
 from sessionkit.git.work_tree import Status, status_of
 from sessionkit.local.last_gate import last_verdict
+from sessionkit.output.handoff_view import place_text
 from sessionkit.store.guidance import Guidance, guidance_in_work_tree
 from sessionkit.work.observations import known_to_fail, observations
 
@@ -271,7 +272,7 @@ def _first(card: Card, *, is_person: bool) -> Iterator[str]:
     for found in (*at.pivots, *at.fixes) if mode != "validation" else ():
         name, place = (
             short_name(stream, found.reference) if found in at.fixes else found.finding.id,
-            place_words(found.finding),
+            place_text(found.finding),
         )
         yield f"Finding {name} ({found.finding.disposition}): {found.finding.what}" + (
             f" At {place}" if place else ""

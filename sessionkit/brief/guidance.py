@@ -6,7 +6,6 @@ from typing import Any
 from msgspec import Struct, to_builtins
 
 from sessionkit.brief.focus import deadline_words
-from sessionkit.brief.lessons import with_reason
 from sessionkit.brief.overview import Overview, Unreviewed
 from sessionkit.brief.recall import Reach
 from sessionkit.brief.resume import poc_warnings
@@ -18,6 +17,7 @@ from sessionkit.discipline.next_steps import review_command
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import checks_of, widenings
 from sessionkit.discipline.stream import Stream
+from sessionkit.output.handoff_view import with_reason
 from sessionkit.output.terminal import clipped, one_line
 from sessionkit.store.guidance import Guidance, Procedure
 

@@ -1,24 +1,20 @@
 """A handoff, for reading."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from sessionkit.brief.lessons import origin_of, with_reason
+from sessionkit.brief.lessons import origin_of
 from sessionkit.discipline.handoffs import (
-    AT_THAT_LINE,
     Check,
-    Claims,
     Finding,
     Findings,
     Handoff,
     Item,
-    Plan,
-    Synthesis,
     Work,
 )
 from sessionkit.discipline.ledger import Note, Widening
 from sessionkit.discipline.scope import tasks_left
 from sessionkit.discipline.stream import Stream
+from sessionkit.output.handoff_view import finding_text, view_of
 from sessionkit.output.terminal import indented, one_line, section
 from sessionkit.store.format_2 import scope_of
 from sessionkit.work.workspace import Workspace
@@ -34,64 +30,12 @@ def handoff_lines(
         one_line(origin_of(handoff) + ("" if is_beside_the_diff else f", {handoff.sealed.at[:10]}")),
         f"  {indented(handoff.summary, '  ')}",
     ]
-    # A one-line handoff repeats its summary in a list, and names its files for a scope.
-    said = [handoff.summary, *[scope_of(each.path for each in handoff.sealed.changes)] * is_beside_the_diff]
-    for heading, items in parts_of(handoff, with_findings=with_findings):
-        lines += section(f"{heading}:", [item for item in items if item not in said], "  ")
+    listed_files = scope_of(edit.path for edit in handoff.sealed.changes)
+    for part in view_of(handoff, with_objections=with_findings):
+        items = [", ".join(part.items)] if part.holds_paths else list(part.items)
+        if not (is_beside_the_diff and items == [listed_files]):
+            lines += section(f"{part.heading}:", items, "  ")
     return lines
-
-
-def parts_of(handoff: Handoff, *, with_findings: bool = True) -> Iterator[tuple[str, list[str]]]:
-    if isinstance(handoff, Synthesis):
-        yield "Possibilities", list(handoff.possibilities)
-        yield "Tensions", list(handoff.tensions)
-        yield "Unknowns", list(handoff.unknowns)
-        yield "Ways to see the problem", list(handoff.frames)
-    if isinstance(handoff, Plan):
-        yield "In scope", list(handoff.scope.included)
-        yield "Out of scope", list(handoff.scope.out)
-        yield "Paths", [", ".join(handoff.scope.paths)]
-        yield "Tasks", [f"{number}. {task}" for number, task in enumerate(handoff.tasks, 1)]
-        yield "Assumes", list(handoff.assumptions)
-        yield "No longer holds if", list(handoff.invalid_if)
-        yield "Deferred", list(handoff.deferred)
-        yield "Needs validation with these lenses", [lens.name for lens in handoff.lenses]
-    if isinstance(handoff, Claims):
-        yield "Does", list(handoff.does)
-        yield "Does not", list(handoff.does_not)
-        yield "Is about", [handoff.scope]
-    if isinstance(handoff, Work):
-        answers = [
-            f"{item.finding} changed: {item.changed}"
-            if item.changed
-            else f"{item.finding} not changed: {item.not_changed}"
-            for item in handoff.items
-        ]
-        yield "Answers to findings", answers
-    if isinstance(handoff, Findings):
-        yield "Examined", list(handoff.examined)
-        listed = [each for each in handoff.findings if with_findings or each.disposition == "accept"]
-        yield "Found", [finding_words(each.id, each) for each in listed]
-    yield "Decided", [with_reason(each.what, each.why) for each in handoff.decided]
-    yield "Rejected", [with_reason(each.what, each.why) for each in handoff.rejected]
-    yield "Still tentative", list(handoff.tentative)
-    yield "Context", list(handoff.context)
-    yield "Answers to questions", [f"{each.question}\n{each.answer}" for each in handoff.answers]
-
-
-def finding_words(name: str, finding: Finding) -> str:
-    about = ", ".join(
-        filter(None, (finding.disposition, finding.by, finding.lens and f"{finding.lens} lens"))
-    )
-    lines = [f"{name} ({about}): {finding.what}", place_words(finding)]
-    lines += [f"Evidence: {finding.evidence}"] if finding.evidence != AT_THAT_LINE else []
-    lines += [f"Paths: {', '.join(finding.paths)}"] if finding.paths else []
-    return "\n".join(filter(None, lines))
-
-
-def place_words(finding: Finding) -> str:
-    """Its line, as an editor can jump to it. Empty where it has none."""
-    return " | ".join(filter(None, (finding.at, finding.quote)))
 
 
 class Exchange(NamedTuple):
@@ -104,7 +48,7 @@ class Exchange(NamedTuple):
 
     @property
     def words(self) -> str:
-        said = finding_words(self.finding.id, self.finding)
+        said = finding_text(self.finding.id, self.finding)
         if self.answer:
             work, item = self.answer
             how = f"changed it: {item.changed}" if item.changed else f"did not change it: {item.not_changed}"

@@ -9,6 +9,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import AT_THAT_LINE, Findings, Handoff, Plan, Work
 from sessionkit.discipline.ledger import Drop, Note
 from sessionkit.discipline.stream import Stream
+from sessionkit.output.handoff_view import with_reason
 
 # Most telling first: what was wrong or has failed saves more time than what was chosen.
 LABELS: dict[str, str] = {
@@ -85,10 +86,6 @@ def last_handed_off(stream: Stream) -> str:
 def origin_of(handoff: Handoff) -> str:
     sealed = handoff.sealed
     return f"The {handoff.kind} {'as merged by' if sealed.merges else 'from'} {sealed.by}"
-
-
-def with_reason(text: str, why: str | None) -> str:
-    return f"{text.rstrip('.')} ({why.rstrip('.')})." if why else text
 
 
 def _in(stream: Stream, handoff: Handoff) -> Iterator[Lesson]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sessionkit.brief.lessons import LABELS, with_reason
+from sessionkit.brief.lessons import LABELS
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.visibility import in_order, visible_lines
 from sessionkit.discipline import ledger
@@ -15,6 +15,7 @@ from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count
+from sessionkit.output.handoff_view import with_reason
 from sessionkit.output.terminal import indented, one_line
 from sessionkit.store import codec
 

@@ -15,7 +15,6 @@ from sessionkit.brief.lessons import (
     lessons_of,
     planned_paths,
     source_of,
-    with_reason,
 )
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.visibility import lines_in_hand
@@ -26,6 +25,7 @@ from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.patterns import fixed_part, matches, overlap, path_and_parents, pattern_for
 from sessionkit.discipline.scope import widenings
 from sessionkit.discipline.stream import Session, Stream
+from sessionkit.output.handoff_view import with_reason
 from sessionkit.output.terminal import clipped
 from sessionkit.store.guidance import Guidance
 

@@ -19,7 +19,6 @@ from sessionkit.brief.guidance import (
 from sessionkit.brief.handoffs import (
     TASKS_LEFT,
     check_words,
-    finding_words,
     handoff_lines,
     message_words,
     own_exchanges,
@@ -27,7 +26,6 @@ from sessionkit.brief.handoffs import (
     tasks_data,
     widening_words,
 )
-from sessionkit.brief.lessons import with_reason
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall, recalled_words
 from sessionkit.brief.resume import Since, last_looked_at, sealed_at, since_last_validation, where_it_stopped
@@ -42,6 +40,7 @@ from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.scope import checks_of, claimed, users_decisions, widenings
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count, some_of
+from sessionkit.output.handoff_view import finding_text, with_reason
 from sessionkit.output.terminal import one_line, paragraphs, section
 from sessionkit.store import codec
 from sessionkit.store.guidance import guidance_in_work_tree
@@ -191,7 +190,7 @@ def _blocks(workspace: Workspace, given: Assignment) -> Iterator[list[str]]:
         yield handoff_lines(shown, with_findings=not given.findings)
     yield section(TASKS_LEFT, task_words(stream) if mode == "execution" else ())
     yield section(
-        "Findings to answer:", [finding_words(_name(given, each), each.finding) for each in given.findings]
+        "Findings to answer:", [finding_text(_name(given, each), each.finding) for each in given.findings]
     )
     if not given.terms:
         yield section(HEADINGS["checks"], map(check_words, given.checks))

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from sessionkit.brief.handoffs import check_words, exchanges_in, widening_words
-from sessionkit.brief.lessons import with_reason
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import disputes_in
 from sessionkit.discipline.handoffs import Findings, Observation
@@ -11,6 +10,7 @@ from sessionkit.discipline.rules.commands import state_words
 from sessionkit.discipline.scope import checks_of, dropped_or_weakened, users_decisions, widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.proofs import weakenings_of
+from sessionkit.output.handoff_view import with_reason
 from sessionkit.work.observations import observations, own_edits
 from sessionkit.work.workspace import Workspace
 

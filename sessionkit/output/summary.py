@@ -15,6 +15,7 @@ from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.discipline.wording import count
 from sessionkit.output.diagram import diagram
+from sessionkit.output.handoff_view import Part, view_of
 from sessionkit.output.markdown import alert, blocks, bullets, code, fenced, folded, path, table, text, titled
 from sessionkit.output.terminal import one_line
 
@@ -222,18 +223,9 @@ def _plan(stream: Stream) -> str:
     plan = position(stream).plan
     if plan is None:
         return ""
-    widened = [each for line in widenings(stream, plan) for each in line.paths]
+    widened = tuple(pattern for line in widenings(stream, plan) for pattern in line.paths)
     return blocks(
-        text(plan.summary),
-        _points(
-            ("In scope", map(text, plan.scope.included)),
-            ("Out of scope", map(text, plan.scope.out)),
-            ("Paths", [", ".join(map(path, plan.scope.paths))]),
-            ("Widened to", [", ".join(map(path, widened))]),
-            ("Assumes", map(text, plan.assumptions)),
-            ("Invalid if", map(text, plan.invalid_if)),
-            ("Deferred", map(text, plan.deferred)),
-        ),
+        text(plan.summary), _points([*view_of(plan), Part("Widened to", widened, holds_paths=True)])
     )
 
 
@@ -245,12 +237,7 @@ def _claims(stream: Stream) -> str:
             each for each in stream.handoffs_of(Claims) if each.digest in stream.history.up_to([work.digest])
         ]
         for each in claims[-1:]:
-            points = _points(
-                ("Does", (text(line) for line in each.does if line != each.summary)),
-                ("Does not", map(text, each.does_not)),
-                ("About", [text(each.scope)]),
-            )
-            parts += [f"{text(each.sealed.by)}: {text(each.summary)}", points]
+            parts += [f"{text(each.sealed.by)}: {text(each.summary)}", _points(view_of(each))]
         if isinstance(work, Remediation):
             parts.append(f"Then {text(work.sealed.by)}: {text(work.summary)}")
     return blocks(*parts)
@@ -323,12 +310,13 @@ def _result(facts: Facts, stream: Stream, check: Check) -> str:
     return "not run"
 
 
-def _points(*points: tuple[str, Iterable[str]]) -> str:
-    listed: Sequence[tuple[str, list[str]]] = [(name, list(filter(None, values))) for name, values in points]
-    return bullets(
-        f"{name}: {values[0]}"
-        if len(values) == 1
-        else f"{name}:" + "".join(f"\n  - {each}" for each in values)
-        for name, values in listed
-        if values
-    )
+def _points(parts: Iterable[Part]) -> str:
+    """Return the parts of a handoff as a list, with a list inside it for a part that has several items."""
+    points = []
+    for part in parts:
+        items = [", ".join(map(path, part.items))] if part.holds_paths else list(map(text, part.items))
+        if len(items) > 1:
+            points.append(f"{part.heading}:" + "".join(f"\n  - {item}" for item in items))
+        elif part.items:
+            points.append(f"{part.heading}: {items[0]}")
+    return bullets(points)
