@@ -1,99 +1,98 @@
-"""`audit`: what reached a protected branch, and how."""
+"""This module does the work of `sessionkit audit`: it finds what reached a protected branch, and how."""
 
-from collections.abc import Callable, Mapping
-from typing import get_args
+from collections import Counter
+from collections.abc import Callable
 
 from msgspec import Struct
 
-from sessionkit.audit.legs import Landing, legs_of
+from sessionkit.audit.dividing import divide_into_landings
+from sessionkit.audit.landings import Landing, describe_landing
+from sessionkit.audit.mainline import Mainline
+from sessionkit.audit.ranges import AuditedRange
 from sessionkit.audit.rulings import Outcome
-from sessionkit.audit.summaries import Summary, summary_of
-from sessionkit.audit.trail import Trail
 from sessionkit.brief.catalogue import is_closed
 from sessionkit.brief.overview import Overview, Unreviewed
-from sessionkit.discipline.cures import Cure
-from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.rules.overrides import awaiting_review
 from sessionkit.discipline.stream import Stream
 from sessionkit.git.repository import Repository
 from sessionkit.store.branches import Branches
+from sessionkit.store.policy import mailmap_at, policy_at
 from sessionkit.store.streams import streams_at
 from sessionkit.work.workspace import Workspace
 
-OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
-
 
 class Audit(Struct, frozen=True, kw_only=True):
-    branch: str
-    tip: str
-    span: str | None
+    """The landings in a range, and what is still outstanding whatever the range."""
+
+    mainline: Mainline
+    facts: Facts  # Only the branch's newest policy and its mailmap.
     landings: tuple[Landing, ...]  # Newest first.
-    before_policy: int  # Commits of the range that are older than the first policy.
-    unreviewed: tuple[Unreviewed, ...]  # Landed or not, whatever the range.
-    unlanded: tuple[Stream, ...]
-    summaries: Mapping[str, Summary | None]  # By folder, of each stream as it last stood, where asked for.
-    facts: Facts  # The branch's newest policy and its mailmap.
-    trail: Trail
+    unlanded: tuple[Stream, ...]  # The streams on other branches of this clone.
+    unreviewed_overrides: tuple[Unreviewed, ...]  # Landed or not.
 
     @property
-    def counts(self) -> Mapping[Outcome, int]:
-        outcomes = [each.ruling.outcome for each in self.landings]
-        return {name: outcomes.count(name) for name in OUTCOMES}
+    def audited(self) -> AuditedRange:
+        return self.mainline.audited
+
+    @property
+    def counts(self) -> Counter[Outcome]:
+        """How many landings have each outcome."""
+        return Counter(landing.outcome for landing in self.landings)
 
 
-def audit(
-    repo: Repository,
-    span: str | None = None,
-    progress: Callable[[int], None] | None = None,
-    *,
-    with_summaries: bool = False,
+def audit_range(
+    repo: Repository, audited: AuditedRange, on_progress: Callable[[int], None] | None = None
 ) -> Audit:
-    """Runs no checker and no contract. `progress` is told how many landings have been judged."""
-    trail = Trail(repo, span)
-    if not trail.has_had_policy:
-        raise SessionkitError(
-            f"No policy has landed on {trail.branch}, so there is nothing to judge it by. "
-            "If you have one, push it. If not, write one:",
-            Cure("sessionkit init"),
-        )
-    facts = Facts(policy=trail.policy_file.policy if trail.policy_file else Policy(), mailmap=trail.mailmap)
-    legs = legs_of(trail, facts, is_whole_branch=span is None, with_summaries=with_summaries)
-    unlanded, landings = _unlanded(trail), list[Landing]()
-    counted = unlanded if with_summaries and span is None else []
-    summaries = {each.folder: summary_of(facts, each, None) for each in counted}
-    for leg in legs:
-        for folder, summary in leg.summaries.items():
-            summaries.setdefault(folder, summary)
-        for landing in leg.landings:
-            landings.append(landing)
-            if progress:
-                progress(len(landings))
-    # Not only those that the index calls unreviewed: an operator may have reviewed under another name.
-    folders = [folder for key in ("unreviewed", "reviewed") for folder in trail.catalogue.folders(key)]
-    overridden = {each.folder: each for each in (*streams_at(repo, trail.tip, folders), *unlanded)}.values()
+    """Judge every landing in the range again, without running a checker or a contract.
+
+    `on_progress` is told how many landings are done. Raises SessionkitError if no policy ever landed on the
+    branch, or if a shallow clone lacks part of the range.
+    """
+    mainline = Mainline(repo, audited)
+    policy_file = policy_at(repo, mainline.tip)
+    policy = policy_file.policy if policy_file else Policy()
+    facts = Facts(policy=policy, mailmap=mailmap_at(repo, mainline.tip))
+
+    landings = []
+    for judged in divide_into_landings(mainline):
+        landings.append(describe_landing(repo, facts, judged))
+        if on_progress:
+            on_progress(len(landings))
+
+    unlanded = _unlanded_streams(repo, mainline.tip)
     return Audit(
-        branch=trail.branch,
-        tip=trail.tip,
-        span=span,
-        landings=tuple(landings),
-        before_policy=trail.before_policy,
-        unreviewed=tuple(
-            Unreviewed(each, line) for each in overridden for line in awaiting_review(facts, each)
-        ),
-        unlanded=tuple(unlanded),
-        summaries=summaries,
+        mainline=mainline,
         facts=facts,
-        trail=trail,
+        landings=tuple(landings),
+        unlanded=tuple(unlanded),
+        unreviewed_overrides=tuple(_unreviewed_overrides(mainline, facts, unlanded)),
     )
 
 
-def _unlanded(trail: Trail) -> list[Stream]:
-    """The overview goes by the checked-out branch's target, which need not be the branch that is audited."""
-    if trail.repo.is_bare or not Branches(trail.repo).policy_in_force():
+def _unlanded_streams(repo: Repository, tip: str) -> list[Stream]:
+    """Return the streams under way on any branch of the clone, without those that have landed at `tip`."""
+    if repo.is_bare or not Branches(repo).policy_in_force():
         return []
-    streams = Overview(Workspace(trail.repo, None)).streams
-    there = streams_at(trail.repo, trail.tip, (each.folder for each in streams))
-    landed = {each.folder: len(each.handoffs) for each in there if is_closed(each)}
-    return [each for each in streams if len(each.handoffs) > landed.get(each.folder, -1)]
+    # The overview goes by the checked-out branch's target, which need not be the branch that is audited.
+    under_way = Overview(Workspace(repo, None)).streams
+    at_tip = streams_at(repo, tip, (stream.folder for stream in under_way))
+    closed = {stream.folder: stream for stream in at_tip if is_closed(stream)}
+    return [
+        stream
+        for stream in under_way
+        if stream.folder not in closed or len(stream.handoffs) > len(closed[stream.folder].handoffs)
+    ]
+
+
+def _unreviewed_overrides(mainline: Mainline, facts: Facts, unlanded: list[Stream]) -> list[Unreviewed]:
+    # The catalogue knows no mailmap, so one that it calls reviewed may be the operator's own review.
+    folders = [*mainline.catalogue.folders("unreviewed"), *mainline.catalogue.folders("reviewed")]
+    landed = streams_at(mainline.repo, mainline.tip, folders)
+    by_folder = {stream.folder: stream for stream in (*landed, *unlanded)}
+    return [
+        Unreviewed(stream, override)
+        for stream in by_folder.values()
+        for override in awaiting_review(facts, stream)
+    ]

@@ -1,23 +1,23 @@
-"""An audit as text and as JSON."""
+"""This module writes an audit as text for a terminal, and counts the landings there while it runs."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
-from functools import cache, partial
 from typing import TextIO
 
-from sessionkit.audit.audit import OUTCOMES, Audit
-from sessionkit.audit.legs import Landing
-from sessionkit.audit.rulings import Outcome
+from sessionkit.audit.audit import Audit
+from sessionkit.audit.landings import Exemption, Landing
+from sessionkit.audit.ranges import AuditedRange
+from sessionkit.audit.rulings import OUTCOMES, Outcome
 from sessionkit.brief.overview import Unreviewed
-from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.next_steps import review_command
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import one_line, paint
 
-_STYLES = {
+SHORT_ID = 10  # Characters of a commit's id.
+BREACHES_SHOWN = 3
+
+_STYLES: dict[Outcome, str] = {
     "bypassed": "red",
     "warned": "yellow",
     "unrecorded": "yellow",
@@ -25,133 +25,71 @@ _STYLES = {
     "gated": "green",
     "exempt": "dim",
 }
-
-
-_EXEMPTIONS = {
+_EXEMPTIONS: dict[Exemption, str] = {
     "records": "only records",
     "ungoverned": "no governed file",
     "no-policy": "no policy in force before it",
 }
-
-
-_BREACHES_SHOWN = 3
-
-
-def audit_data(audit: Audit) -> dict[str, object]:
-    return {
-        "verdict": "refuse" if audit.counts["bypassed"] else "pass",
-        **scope_data(audit),
-        "counts": dict(audit.counts),
-        "landings": [landing_data(landing) for landing in audit.landings],
-        "awaiting_review": [override_data(each.stream.name, each.override) for each in audit.unreviewed],
-    }
-
-
-def scope_data(audit: Audit) -> dict[str, object]:
-    return {
-        "branch": audit.branch,
-        "tip": audit.tip,
-        "range": audit.span,
-        "commits_before_policy": audit.before_policy,
-    }
-
-
-def landing_data(landing: Landing) -> dict[str, object]:
-    ruling = landing.ruling
-    return {
-        "outcome": landing.outcome,
-        "commit": landing.head,
-        "base": landing.base,
-        "commits": landing.commits,
-        "subject": landing.subject,
-        "at": timestamp(landing.at),
-        "by": list(landing.by),
-        "authors": list(landing.authors),
-        "streams": ruling.streams,
-        "skipped": ruling.skipped,
-        "reverted": ruling.reverted,
-        "exemption": landing.exemption,
-        "pull_request": landing.pull_request,
-        "problems": [
-            {"rule": each.rule, "path": each.path, "message": each.message} for each in ruling.breaches
-        ],
-    }
-
-
-def override_data(stream: str, override: Override) -> dict[str, object]:
-    return {
-        "stream": stream,
-        "by": override.by,
-        "at": override.at,
-        "collapses": list(override.collapses),
-        "waives": list(override.waives),
-        "reason": override.reason,
-        "risks": list(override.risks),
-    }
+_OUTCOME_WIDTH = max(map(len, OUTCOMES))
+_PROGRESS_EVERY = 50  # Landings.
+_PROGRESS_WIDTH = 40
 
 
 def audit_text(audit: Audit, out: TextIO) -> str:
-    """Oldest first, so that the newest landings and the totals are what stays on the screen."""
-    policy, painted = audit.facts.policy, cache(partial(_painted, out))
-    lines = [
-        line
-        for each in reversed(audit.landings)
-        for line in _landing_lines(policy, each, painted(each.outcome, each.word))
-    ]
-    if audit.unreviewed:
-        lines += ["", paint(f"{count(len(audit.unreviewed), 'override')} to review:", "yellow", out)]
-        lines += [line for each in audit.unreviewed for line in _unreviewed_lines(policy, each)]
-    lines += ["", totals(audit)]
-    is_amiss = not all(each.ruling.is_lawful for each in audit.landings)
-    if policy.forge.reviews and is_amiss and not audit.trail.is_caught_up:
-        lines.append(
-            "Until it is recorded, a rebase merge looks like a bypass. Catch up: sessionkit record --missed"
-        )
-    if audit.before_policy:
-        lines.append(f"Not judged: {count(audit.before_policy, 'commit')} from before the first policy.")
-    if audit.trail.other_branches and not audit.span:
-        lines.append(
-            one_line(f"Also protected, and audited when named: {', '.join(audit.trail.other_branches)}")
-        )
+    """Return the whole audit, coloured if `out` is a terminal.
+
+    The oldest landing comes first, so that the newest and the totals are what stays on the screen.
+    """
+    policy = audit.facts.policy
+    lines = []
+    for landing in reversed(audit.landings):
+        lines += _landing_lines(policy, landing, out)
+    if audit.unreviewed_overrides:
+        heading = f"{count(len(audit.unreviewed_overrides), 'override')} to review:"
+        lines += ["", paint(heading, "yellow", out)]
+        for unreviewed in audit.unreviewed_overrides:
+            lines += _override_lines(policy, unreviewed)
+    if lines:
+        lines.append("")
+    lines += [totals_line(audit), *_closing_remarks(audit)]
     return "\n".join(lines).lstrip("\n")
 
 
-def totals(audit: Audit) -> str:
-    where = one_line(f"{audit.branch} ({audit.span or audit.tip[:10]})")
+def totals_line(audit: Audit) -> str:
+    """Return a line such as `3 landings on main (v1..): 2 gated, 1 exempt. No bypass.`"""
+    extent = range_words(audit.audited) or audit.mainline.tip[:SHORT_ID]
+    where = one_line(f"{audit.audited.branch} ({extent})")
     if not audit.landings:
         return f"Nothing landed on {where}."
-    kinds = Counter((OUTCOMES.index(each.outcome), each.word) for each in audit.landings)
-    parts = [f"{number:,} {word}" for (_, word), number in sorted(kinds.items())]
-    ending = "" if audit.counts["bypassed"] else " No bypass."
+    counts = audit.counts
+    parts = [f"{counts[outcome]:,} {outcome}" for outcome in OUTCOMES if counts[outcome]]
+    ending = "" if counts["bypassed"] else " No bypass."
     return f"{count(len(audit.landings), 'landing')} on {where}: {', '.join(parts)}.{ending}"
 
 
-def remarks(policy: Policy, landing: Landing) -> list[str]:
-    """What there is to say about a landing besides its outcome."""
-    ruling = landing.ruling
-    said = [_EXEMPTIONS[landing.exemption]] if landing.exemption else []
-    said += [f"undoes {name}" for name in ruling.reverted]
-    said += [name for name in ruling.streams if name not in ruling.reverted]
-    said += filter(None, [landing.pull_request])
-    if ruling.skipped:
-        said.append(f"without {' or '.join(map(policy.word_for, ruling.skipped))}")
-    if others := [author for author in landing.authors if author not in landing.by]:
-        said.append(f"written by {', '.join(others)}")
-    return said
+def range_words(audited: AuditedRange) -> str:
+    """Return what was asked for, such as `v1..main, since 2026-03-04`. It is empty for a whole branch."""
+    parts = []
+    if audited.typed:
+        parts.append(audited.typed)
+    if audited.since:
+        parts.append(f"since {audited.since}")
+    return ", ".join(parts)
 
 
-def timestamp(moment: datetime) -> str:
-    return moment.isoformat().replace("+00:00", "Z")
+def day_of(timestamp: str) -> str:
+    """Return the date of a record's timestamp."""
+    return timestamp[: len("YYYY-MM-DD")]
 
 
 @contextmanager
-def counting_on(out: TextIO) -> Iterator[Callable[[int], None]]:
-    """On a terminal, one line that counts the landings of a long history, and is then erased."""
+def landing_counter(out: TextIO) -> Iterator[Callable[[int], None]]:
+    """Give a function that shows a count of landings on one line of a terminal. The line is then erased."""
     is_shown = False
 
     def show(number: int) -> None:
         nonlocal is_shown
-        if number % 200 == 0 and out.isatty():
+        if number % _PROGRESS_EVERY == 0 and out.isatty():
             is_shown = True
             print(f"\rJudged {number:,} landings", end="", file=out, flush=True)
 
@@ -159,28 +97,60 @@ def counting_on(out: TextIO) -> Iterator[Callable[[int], None]]:
         yield show
     finally:
         if is_shown:
-            print(f"\r{'':40}\r", end="", file=out, flush=True)
+            print(f"\r{' ' * _PROGRESS_WIDTH}\r", end="", file=out, flush=True)
 
 
-def _painted(out: TextIO, outcome: Outcome, word: str) -> str:
-    return paint(word.ljust(10), _STYLES[outcome], out) if outcome in _STYLES else word.ljust(10)
+def _landing_lines(policy: Policy, landing: Landing, out: TextIO) -> Iterator[str]:
+    outcome = landing.outcome.ljust(_OUTCOME_WIDTH)
+    if landing.outcome in _STYLES:
+        outcome = paint(outcome, _STYLES[landing.outcome], out)
+    people = ", ".join(landing.by)
+    about = f"{landing.head[:SHORT_ID]}  {landing.at:%Y-%m-%d %H:%M}Z  {people}  {landing.subject}"
+    yield f"{outcome}  {one_line(about)}"
 
-
-def _landing_lines(policy: Policy, landing: Landing, word: str) -> Iterator[str]:
-    about = f"{landing.head[:10]}  {str(landing.at)[:16]}Z  {', '.join(landing.by)}  {landing.subject}"
-    yield f"{word}  {one_line(about)}"
-    said = remarks(policy, landing)
-    said += [count(len(landing.commits), "commit")] if not landing.is_one_commit else []
-    details = ["; ".join(said)] if said else []
+    details = []
+    if remarks := list(_remarks_on(policy, landing)):
+        details.append("; ".join(remarks))
     breaches = landing.ruling.breaches
-    details += [f"{each.rule}: {each.message}" for each in breaches[:_BREACHES_SHOWN]]
-    details += ["and more, in --format json"] if breaches[_BREACHES_SHOWN:] else []
-    yield from (f"{'':12}{one_line(detail)}" for detail in details)
+    details += [f"{breach.rule}: {breach.message}" for breach in breaches[:BREACHES_SHOWN]]
+    if len(breaches) > BREACHES_SHOWN:
+        details.append("and more, in --format json")
+    for detail in details:
+        yield f"{' ' * _OUTCOME_WIDTH}  {one_line(detail)}"
 
 
-def _unreviewed_lines(policy: Policy, each: Unreviewed) -> Iterator[str]:
-    stream, override = each
-    yield one_line(f"  {stream.name}  {override.at[:10]}  {override.by} {policy.powers_of(override)}")
+def _remarks_on(policy: Policy, landing: Landing) -> Iterator[str]:
+    """Yield what there is to say about a landing besides its outcome and its problems."""
+    ruling = landing.ruling
+    if landing.exemption:
+        yield _EXEMPTIONS[landing.exemption]
+    yield from (f"undoes {name}" for name in ruling.reverted)
+    yield from (name for name in ruling.streams if name not in ruling.reverted)
+    if landing.pull_request:
+        yield landing.pull_request
+    if ruling.skipped:
+        yield f"without {' or '.join(map(policy.word_for, ruling.skipped))}"
+    if other_authors := [author for author in landing.authors if author not in landing.by]:
+        yield f"written by {', '.join(other_authors)}"
+    if not landing.is_one_commit:
+        yield count(len(landing.commit_ids), "commit")
+
+
+def _override_lines(policy: Policy, unreviewed: Unreviewed) -> Iterator[str]:
+    stream, override = unreviewed
+    yield one_line(f"  {stream.name}  {day_of(override.at)}  {override.by} {policy.powers_of(override)}")
     yield one_line(f"    Reason: {override.reason}")
     yield one_line(f"    Risks: {'; '.join(override.risks)}")
     yield one_line(f"    Someone else runs: {review_command(stream.name)}")
+
+
+def _closing_remarks(audit: Audit) -> Iterator[str]:
+    """Yield a line for each thing that the audit may have got wrong or did not look at."""
+    mainline, audited = audit.mainline, audit.audited
+    has_unlawful = any(not landing.ruling.is_lawful for landing in audit.landings)
+    if audit.facts.policy.forge.reviews and has_unlawful and not mainline.is_recording_up_to_date():
+        yield "Until it is recorded, a rebase merge looks like a bypass. Catch up: sessionkit record --missed"
+    if mainline.commits_before_policy:
+        yield f"Not judged: {count(mainline.commits_before_policy, 'commit')} from before the first policy."
+    if audited.other_branches and not audited.typed:
+        yield one_line(f"Also protected, and audited when named: {', '.join(audited.other_branches)}")

@@ -1,161 +1,184 @@
-"""The gate's word on one past update, cut down to what an audit shows and kept for the next one."""
+"""This module puts past commits through the gate again, and keeps of its verdict what an audit shows."""
 
-from collections.abc import Collection
-from functools import cache, partial
-from typing import Literal
+from functools import partial
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessionkit.audit.trail import Link, PastChange, Trail
+from sessionkit.audit.mainline import Mainline, MainlineCommit
+from sessionkit.audit.past_changes import ClaimIndex, PastChange, Substitutes
 from sessionkit.discipline.facts import Facts, ForgeFacts
 from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.problems import errors_in
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.moves import skipped_modes
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.verdict import Verdict, verdict_on
+from sessionkit.discipline.verdict import Verdict
 from sessionkit.gate.change import Change
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import Update
-from sessionkit.local.cache import version_of
 from sessionkit.store.merges import Landed
-from sessionkit.store.schemas import schema_files
 
+# How a landing got onto the branch, in the words that people are shown. docs/reading.md defines each.
 Outcome = Literal[
-    "gated", "skipped", "overridden", "routine", "reverted", "exempt", "unrecorded", "warned", "bypassed"
+    "gated",
+    "reviewed",
+    "unreviewed",
+    "overridden",
+    "routine",
+    "reverted",
+    "exempt",
+    "unrecorded",
+    "warned",
+    "bypassed",
 ]
-_PROBLEMS_KEPT = 20
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+
+_LEAST_SCRUTINY_FIRST: tuple[Outcome, ...] = ("overridden", "unreviewed", "reviewed", "gated")
+_MOST_BREACHES_KEPT = 20
 
 
 class Breach(Struct, frozen=True):
+    """A problem that the gate found in a landing. It has no cure, since it is too late for one."""
+
     rule: str
     path: str | None
     message: str
 
 
-class Ruling(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
+class Ruling(Struct, frozen=True, kw_only=True):
+    """What an audit keeps of the gate's verdict. A whole verdict holds every record that it read."""
+
     outcome: Outcome
-    streams: list[str]  # Those whose work or records came in.
-    skipped: list[Mode]
-    reverted: list[str]
-    breaches: list[Breach]
-    unexplained: list[str]  # Paths where the change is not what was validated.
-    but_for_those: Outcome  # The outcome if those paths were as validated.
+    streams: tuple[str, ...] = ()  # The names of those whose work or records came in.
+    skipped: tuple[Mode, ...] = ()
+    reverted: tuple[str, ...] = ()  # The names of the streams that were undone.
+    breaches: tuple[Breach, ...] = ()
+    unexplained: tuple[str, ...] = ()  # The paths where the change is not what was validated.
     is_backport: bool = False
-    is_lasting: bool = True
-    leans_on_base: bool = False  # Some of the claimed hunks came before this update.
+    relies_on_base: bool = False  # Some of the claimed hunks were on the branch before these commits.
 
     @property
     def is_lawful(self) -> bool:
         return self.outcome not in ("unrecorded", "warned", "bypassed")
 
-    def cleared(self) -> "Ruling":
-        """The ruling on the rest of the update, once the unexplained edits are put down to other commits."""
-        return replace(self, outcome=self.but_for_those, breaches=[], unexplained=[])
+
+class JudgedCommits(NamedTuple):
+    """Commits that are taken for one landing, oldest first, and the ruling on them."""
+
+    commits: list[MainlineCommit]
+    ruling: Ruling
 
 
-NO_POLICY = Ruling(
-    outcome="exempt", streams=[], skipped=[], reverted=[], breaches=[], unexplained=[], but_for_those="exempt"
-)
+class PastGate:
+    """The gate, for commits that are on the mainline already. It runs no checker and no contract."""
+
+    def __init__(self, mainline: Mainline) -> None:
+        self.mainline = mainline
+        self._claims = ClaimIndex(mainline)
+
+    def judge_places(self, first: int, last: int) -> JudgedCommits:
+        """Judge the commits from one place to another, both included, as if they had been pushed at once."""
+        commits = self.mainline.commits_from(first, last)
+        return JudgedCommits(commits, self.ruling_on(commits, substitutes={}))
+
+    def ruling_on(self, commits: list[MainlineCommit], substitutes: Substitutes) -> Ruling:
+        """Return the ruling on consecutive commits, had they made the `substitutes` to those paths."""
+        if commits[0].policy is None:
+            return Ruling(outcome="exempt")
+        verdict = self._verdict_on(commits, substitutes)
+        if verdict.passes:
+            return _ruling_from(verdict, _outcome_of_a_pass(verdict))
+        is_excused = self._would_pass_an_older_release(commits, substitutes, verdict.facts)
+        return _ruling_from(verdict, "warned" if is_excused else "bypassed")
+
+    def _verdict_on(self, commits: list[MainlineCommit], substitutes: Substitutes) -> Verdict:
+        change = PastChange(self._claims, commits, substitutes)
+        update = Update("merge", change.head, change.base, self.mainline.audited.branch, is_direct=True)
+        pull_request = commits[-1].pull_request
+        source = partial(_with_recorded_streams, pull_request) if pull_request else None
+        return judge(change.repo, update, commands="none", change=change, source=source)
+
+    def _would_pass_an_older_release(
+        self, commits: list[MainlineCommit], substitutes: Substitutes, facts: Facts
+    ) -> bool:
+        """Return whether the only fault is in files that the policy exempts but the gate now governs.
+
+        History does not say which release judged a landing, and the releases before 0.3.0 let those through.
+        """
+        exempted = [edit.path for edit in facts.coverage.loose if facts.policy.lists_as_ungoverned(edit.path)]
+        if not exempted:
+            return False
+        return self._verdict_on(commits, {**substitutes, **dict.fromkeys(exempted)}).passes
 
 
-def ruling_on(trail: Trail, links: list[Link]) -> Ruling:
-    """As if these consecutive commits had been pushed at once."""
-    if links[0].policy is None:
-        return NO_POLICY
-    landed, change = trail.recorded(links[-1]), PastChange(trail, links)
-    update = Update("merge", change.head, change.base, trail.branch, is_direct=True)
-    source = partial(_as_recorded, landed) if landed else None
-    return _ruling(judge(change.repo, update, commands="none", change=change, source=source))
+def outcome_of_stream(stream: Stream) -> Outcome:
+    """Return how a finished stream got through: `overridden`, `unreviewed`, `reviewed` or `gated`.
 
-
-def way_of(stream: Stream) -> Outcome:
-    """How a finished stream got through. Most work needs no exploration, so that skip does not count."""
+    Most work needs no exploration, so a skip of that does not count.
+    """
     if stream.overrides:
         return "overridden"
-    return "skipped" if {"planning", "validation"} & set(skipped_modes(stream)) else "gated"
+    skipped = skipped_modes(stream)
+    if "validation" in skipped:
+        return "unreviewed"
+    return "reviewed" if "planning" in skipped else "gated"
 
 
-def word_for(outcome: str, skipped: Collection[Mode]) -> str:
-    """An outcome, for people. To them `skipped` would say that nobody had looked."""
-    if outcome != "skipped":
-        return outcome
-    return "unreviewed" if "validation" in skipped else "reviewed"
+def _with_recorded_streams(pull_request: Landed, change: Change, facts: Facts) -> Facts:
+    """Return the facts with the streams that the records branch has for the pull request.
 
-
-def _as_recorded(landed: Landed, change: Change, facts: Facts) -> Facts:
-    """An audit lets nothing in, so it may take the records branch at its word."""
-    known = {each.folder for each in facts.landed}
+    An audit lets nothing in, so it may take that branch at its word.
+    """
     # A release also brings streams that landed on another branch. In its record they claim nothing.
-    committed = [stream for stream in facts.streams if stream not in facts.active]
-    streams = {each.folder: each for each in (*committed, *landed.streams) if each.folder not in known}
-    vouched = frozenset(digest for each in landed.streams for digest in each.digests)
-    forge = ForgeFacts(is_pull_request=True, vouched=vouched, undone=tuple(landed.undone))
-    return replace(facts, streams=tuple(streams.values()), forge=forge)
+    inactive = [stream for stream in facts.streams if stream not in facts.active]
+    landed_before = {stream.folder for stream in facts.landed}
+    by_folder = {
+        stream.folder: stream
+        for stream in (*inactive, *pull_request.streams)
+        if stream.folder not in landed_before
+    }
+    vouched = frozenset(digest for stream in pull_request.streams for digest in stream.digests)
+    forge = ForgeFacts(is_pull_request=True, vouched=vouched, undone=tuple(pull_request.undone))
+    return replace(facts, streams=tuple(by_folder.values()), forge=forge)
 
 
-def _is_lasting(verdict: Verdict) -> bool:
-    """Not where it rests on today's other branches, as work left out does, or on ssh-keygen being there."""
+def _outcome_of_a_pass(verdict: Verdict) -> Outcome:
     facts = verdict.facts
-    is_left_out = facts.coverage.left_out or any(
-        each.name in facts.coverage.reverted for each in facts.landing
-    )
-    return (
-        not is_left_out
-        and not (facts.backports or facts.unpicked)
-        and all(problem.rule != "unsigned-record" for problem in verdict.problems)
-    )
-
-
-def _ruling(verdict: Verdict) -> Ruling:
-    facts, outcome = verdict.facts, _outcome(verdict)
-    loose = {edit.path for edit in facts.coverage.loose}
-    left_out = tuple(each for each in facts.coverage.left_out if each[1] not in loose)
-    without = replace(facts, coverage=replace(facts.coverage, loose=(), left_out=left_out))
-    problems = problems_in(replace(facts, wants_warnings=True)) if outcome in ("warned", "bypassed") else []
-    shown = [each for each in problems if each.level == "error"] or problems
-    return Ruling(
-        outcome=outcome,
-        streams=[stream.name for stream in (*facts.streams, *facts.landed)],
-        skipped=list(dict.fromkeys(mode for stream in facts.landing for mode in skipped_modes(stream))),
-        reverted=list(facts.coverage.reverted),
-        breaches=[Breach(each.rule, each.path, each.message) for each in shown[:_PROBLEMS_KEPT]],
-        unexplained=sorted(loose.union(path for _, path in left_out)),
-        but_for_those=_outcome(verdict_on(without)) if loose else outcome,
-        is_backport=bool(facts.backports),
-        is_lasting=_is_lasting(verdict),
-        leans_on_base=bool(facts.coverage.shared),
-    )
-
-
-def _outcome(verdict: Verdict) -> Outcome:
-    facts = verdict.facts
-    if not verdict.passes:
-        return "warned" if _passes_by_the_policys_lists(facts) else "bypassed"
     if verdict.would_refuse or facts.coverage.loose:
         return "warned"
-    working = [stream for stream in facts.landing if not set(facts.governed).isdisjoint(claimed(stream))]
-    ways = {way_of(stream) for stream in working}
-    if ways:
-        return min(ways, key=("overridden", "skipped", "gated").index)
+    governed = set(facts.governed)
+    with_work = [stream for stream in facts.landing if not governed.isdisjoint(claimed(stream))]
+    if with_work:
+        return min(map(outcome_of_stream, with_work), key=_LEAST_SCRUTINY_FIRST.index)
     if facts.coverage.reverted:
         return "reverted"
     return "routine" if facts.coverage.routine else "exempt"
 
 
-def _passes_by_the_policys_lists(facts: Facts) -> bool:
-    """Return whether the only fault is in files that the policy exempts and the gate governs all the same.
+def _ruling_from(verdict: Verdict, outcome: Outcome) -> Ruling:
+    facts, coverage = verdict.facts, verdict.facts.coverage
+    skipped = (mode for stream in facts.landing for mode in skipped_modes(stream))
+    unexplained = {edit.path for edit in coverage.loose} | {path for _, path in coverage.left_out}
+    return Ruling(
+        outcome=outcome,
+        streams=tuple(stream.name for stream in (*facts.streams, *facts.landed)),
+        skipped=tuple(dict.fromkeys(skipped)),
+        reverted=coverage.reverted,
+        breaches=_breaches_in(facts) if outcome in ("warned", "bypassed") else (),
+        unexplained=tuple(sorted(unexplained)),
+        is_backport=bool(facts.backports),
+        relies_on_base=bool(coverage.shared),
+    )
 
-    History does not say which release judged a landing, and the releases before 0.3.0 let those through.
-    """
-    loose = tuple(edit for edit in facts.coverage.loose if not facts.policy.lists_as_ungoverned(edit.path))
-    if loose == facts.coverage.loose:
-        return False
-    return verdict_on(replace(facts, coverage=replace(facts.coverage, loose=loose))).passes
 
-
-@cache
-def gate_version() -> str:
-    code = (f"{package}/**/*.py" for package in ("discipline", "git", "store", "gate", "audit"))
-    return version_of(*code, schema_files())
+def _breaches_in(facts: Facts) -> tuple[Breach, ...]:
+    """Return the errors, or the warnings if there is no error."""
+    # Under `enforce: warn` the verdict's own problems are all warnings, so it cannot tell the two apart.
+    problems = problems_in(replace(facts, wants_warnings=True))
+    worst = errors_in(problems) or problems
+    return tuple(
+        Breach(problem.rule, problem.path, problem.message) for problem in worst[:_MOST_BREACHES_KEPT]
+    )

@@ -1,22 +1,28 @@
-"""Summaries of small samples that do not say more than the sample does."""
+"""This module sums up small samples without saying more than the sample does."""
 
+from collections.abc import Iterable
 from math import ceil, sqrt
 from statistics import median
 from typing import Literal
 
 from msgspec import Struct
 
-ENOUGH = 20  # Below this many, a share is given as a count and is compared with nothing.
-_ENOUGH_FOR_A_TAIL = 10
-_Z = 1.959964  # For 95%.
+SMALLEST_SAMPLE = 20  # Below this many, a share is given as a count and is compared with nothing.
+_SMALLEST_SAMPLE_FOR_P90 = 10
+_Z_FOR_95_PERCENT = 1.959964
 
 Difference = Literal["too-few", "unclear", "higher", "lower"]
 
 
 class Spread(Struct, frozen=True):
-    """Lengths of time, in seconds, shortest first."""
+    """Lengths of time, in seconds, shortest first. Its median and its longest are None when it is empty."""
 
     seconds: tuple[float, ...]
+
+    @classmethod
+    def of(cls, seconds: Iterable[float]) -> "Spread":
+        """Return the spread of these lengths, which may be in any order."""
+        return cls(tuple(sorted(seconds)))
 
     @property
     def count(self) -> int:
@@ -28,7 +34,11 @@ class Spread(Struct, frozen=True):
 
     @property
     def p90(self) -> float | None:
-        return self.seconds[ceil(self.count * 9 / 10) - 1] if self.count >= _ENOUGH_FOR_A_TAIL else None
+        """The 90th percentile, or None if there are fewer than ten lengths."""
+        if self.count < _SMALLEST_SAMPLE_FOR_P90:
+            return None
+        rank = ceil(self.count * 9 / 10)
+        return self.seconds[rank - 1]
 
     @property
     def longest(self) -> float | None:
@@ -36,23 +46,28 @@ class Spread(Struct, frozen=True):
 
 
 class Share(Struct, frozen=True):
+    """A part of a whole, such as 3 of 40."""
+
     count: int
     of: int
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Wilson's 95% interval, which stays honest near none and near all."""
+        """Wilson's 95% interval for the true fraction. It stays honest near none and near all."""
         if not self.of:
             return 0.0, 1.0
-        middle = self.count + _Z**2 / 2
-        reach = _Z * sqrt(self.count * (self.of - self.count) / self.of + _Z**2 / 4)
-        low, high = ((middle + side * reach) / (self.of + _Z**2) for side in (-1, 1))
-        return max(0.0, low), min(1.0, high)
+        z = _Z_FOR_95_PERCENT
+        centre = self.count + z**2 / 2
+        margin = z * sqrt(self.count * (self.of - self.count) / self.of + z**2 / 4)
+        scale = self.of + z**2
+        return max(0.0, (centre - margin) / scale), min(1.0, (centre + margin) / scale)
 
-    def against(self, other: "Share") -> Difference:
-        """A difference is named only when the two intervals do not meet."""
-        if min(self.of, other.of) < ENOUGH:
+    def compared_with(self, other: "Share") -> Difference:
+        """Return whether this share is `higher` or `lower`. It is `unclear` if the two intervals meet."""
+        if min(self.of, other.of) < SMALLEST_SAMPLE:
             return "too-few"
-        if self.interval[0] > other.interval[1]:
+        low, high = self.interval
+        other_low, other_high = other.interval
+        if low > other_high:
             return "higher"
-        return "lower" if self.interval[1] < other.interval[0] else "unclear"
+        return "lower" if high < other_low else "unclear"

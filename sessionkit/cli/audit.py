@@ -1,14 +1,17 @@
-"""The commands that look back: `audit` and `report`."""
+"""This module holds the arguments and entry points of the commands that look back: `audit` and `report`."""
 
 import argparse
 import sys
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
-from sessionkit.audit.audit import audit
-from sessionkit.audit.html.page import page
+from sessionkit.audit.audit import Audit, audit_range
+from sessionkit.audit.html.page import report_page
+from sessionkit.audit.json_output import audit_data, report_data
 from sessionkit.audit.metrics import Report, report_on
-from sessionkit.audit.output import audit_data, audit_text, counting_on
-from sessionkit.audit.report import report_data, report_text
+from sessionkit.audit.output import audit_text, landing_counter
+from sessionkit.audit.ranges import resolve_range
+from sessionkit.audit.report import report_text
+from sessionkit.cli.options import day
 from sessionkit.cli.output import as_json
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.repository import Repository
@@ -22,13 +25,14 @@ def configure_audit(parser: argparse.ArgumentParser) -> None:
         metavar="RANGE",
         help="a branch, FROM..TO or FROM.. (default: all of the default branch, as last fetched)",
     )
+    parser.add_argument("--since", type=day, metavar="DAY", help="only landings from this day on, in UTC")
 
 
 def run_audit(args: argparse.Namespace) -> int:
-    with counting_on(sys.stderr) as progress:
-        found = audit(Repository(), args.range, progress)
-    print(as_json(audit_data(found)) if args.format == "json" else audit_text(found, sys.stdout))
-    return 1 if found.counts["bypassed"] else 0
+    """Print the audit. Return the exit status, which is 1 if a landing bypassed the gate."""
+    audit = _audit_asked_for(args)
+    print(as_json(audit_data(audit)) if args.format == "json" else audit_text(audit, sys.stdout))
+    return 1 if audit.counts["bypassed"] else 0
 
 
 def configure_report(parser: argparse.ArgumentParser) -> None:
@@ -37,8 +41,9 @@ def configure_report(parser: argparse.ArgumentParser) -> None:
 
 
 def run_report(args: argparse.Namespace) -> int:
-    with counting_on(sys.stderr) as progress:
-        report = report_on(Repository(), args.range, datetime.now(UTC).replace(microsecond=0), progress)
+    """Print the report, and write its page if one is asked for. The exit status is 0 whatever it shows."""
+    now = datetime.now(UTC).replace(microsecond=0)
+    report = report_on(_audit_asked_for(args), now)
     text = report_text(report)
     if args.html is not None:
         _write_page(report, args.html)
@@ -47,8 +52,15 @@ def run_report(args: argparse.Namespace) -> int:
     return 0
 
 
+def _audit_asked_for(args: argparse.Namespace) -> Audit:
+    repo = Repository()
+    since = date.fromisoformat(args.since) if args.since else None
+    with landing_counter(sys.stderr) as show_count:
+        return audit_range(repo, resolve_range(repo, args.range, since), show_count)
+
+
 def _write_page(report: Report, path: str) -> None:
-    content = page(report).encode()
+    content = report_page(report).encode()
     try:
         with open(path, "wb") as file:
             file.write(content)

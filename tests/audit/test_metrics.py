@@ -1,6 +1,17 @@
 import pytest
 
-from tests.audit.landings import claim, direct, hotfix, land, planned, review, small_fix
+from tests.audit.landings import (
+    claim,
+    direct,
+    hotfix,
+    land,
+    planned,
+    publish,
+    review,
+    small_fix,
+    with_a_landed_fix,
+    with_planned_work_landed,
+)
 from tests.team import PLAN, POLICY
 
 
@@ -53,14 +64,14 @@ def test_one_stream_from_plan_to_merge(team, at):
 
     found = figures(builder)
 
-    waits = {each["for"]: each["waiting"] for each in found["waits"] if each["waiting"]["count"]}
-    assert {stage: (each["count"], each["median_seconds"] / 3600) for stage, each in waits.items()} == {
+    waits = {wait["for"]: wait["waiting"] for wait in found["waits"] if wait["waiting"]["count"]}
+    assert {stage: (wait["count"], wait["median_seconds"] / 3600) for stage, wait in waits.items()} == {
         "execution": (1, 2),
         "validation": (2, 5),
         "resolution": (1, 1),
         "landing": (1, 4),
     }
-    assert [list(each.values()) for each in found["transitions"]] == [
+    assert [list(transition.values()) for transition in found["transitions"]] == [
         ["planning", "execution", 2, 1, 2, 1],
         ["execution", "validation", 1, 0, 1, 0],
         ["validation", "resolution", 1, 0, 0, 0],
@@ -81,14 +92,15 @@ def test_one_stream_from_plan_to_merge(team, at):
     assert "%" not in text
 
 
+@pytest.mark.slow
 def test_exceptions_rework_and_open_streams(team):
     builder = team.found(POLICY + "poc_paths: [spikes/**]\n")
     planned(builder, "retry")
     land(builder, "retry", "squash")
-    first = builder.records("stream.yaml")[0].parent.name
+    first = builder.records("add-retry-*")[0].name
     small_fix(builder, "typo")
     builder.git("revert", "--no-edit", land(builder, "typo", "squash"))
-    builder.push()
+    publish(builder)
     hotfix(builder, "outage")
     land(builder, "outage")
     builder.branch("spike")
@@ -105,29 +117,62 @@ def test_exceptions_rework_and_open_streams(team):
 
     found = figures(builder)
 
-    states = sorted((each["state"], each["reverted"]) for each in found["streams"])
+    states = sorted((stream["state"], stream["reverted"]) for stream in found["streams"])
     assert states == [
         ("gated", False),
+        ("gated", False),
+        ("gated", True),
         ("open", False),
         ("overridden", False),
-        ("skipped", False),
-        ("skipped", True),
     ]
-    assert [(each["stream"][:10], each["for"]) for each in found["waiting_now"]] == [
+    assert [(wait["stream"][:10], wait["for"]) for wait in found["waiting_now"]] == [
         ("retry-more", "validation")
     ]
-    assert [each["awaits_review"] for each in found["overrides"]] == [True]
+    assert [override["awaits_review"] for override in found["overrides"]] == [True]
     assert [name[:11] for name in found["proofs_of_concept"]] == ["try-a-queue"]
-    assert [each["commit"] for each in found["bypasses"]] == [bypass]
-    assert sorted(len(each["modes"]) for each in found["skips"]) == [1, 2, 2, 2, 2]
+    assert [landing["commit"] for landing in found["bypasses"]] == [bypass]
+    assert sorted(len(skip["modes"]) for skip in found["skips"]) == [1, 2, 2, 2, 2]
     comparison = found["comparison"]
     assert [
-        (each["streams"], each["objected"]["of"], each["followed_up"], each["reverted"])
-        for each in (comparison["gated"], comparison["skipped_or_overridden"])
+        (cohort["streams"], cohort["objected"]["of"], cohort["followed_up"], cohort["reverted"])
+        for cohort in (comparison["gated"], comparison["skipped_or_overridden"])
     ] == [(1, 1, 1, 0), (2, 1, 0, 1)]
     assert (comparison["objected"], comparison["reworked"]) == ("too-few", "too-few")
     in_range = figures(builder, "origin/main~1..")
     assert (in_range["streams"], len(in_range["overrides"])) == ([], 1)
+
+
+def test_unplanned_work_is_gated_and_is_compared_with_planned_work(team):
+    builder = with_planned_work_landed(team)
+    small_fix(builder, "typo")
+    land(builder, "typo", "squash")
+
+    found = figures(builder)
+
+    assert found["landings"]["gated"] == 2
+    assert [stream["state"] for stream in found["streams"]] == ["gated", "gated"]
+    comparison = found["comparison"]
+    assert (comparison["gated"]["streams"], comparison["skipped_or_overridden"]["streams"]) == (1, 1)
+
+
+def test_a_stream_counts_as_it_was_written_after_a_revert_takes_its_records_out_one_by_one(team):
+    builder = with_planned_work_landed(team)
+    builder.git("revert", "--no-edit", "HEAD~5..HEAD")
+    publish(builder)
+
+    found = figures(builder, "--html", "report.html", "HEAD~5..")
+
+    assert [(stream["rounds"], stream["reverted"]) for stream in found["streams"]] == [(1, True)]
+    assert "Read the diff and ran it." in (builder.path / "report.html").read_text()
+
+
+def test_since_leaves_out_earlier_and_unlanded_streams(team):
+    builder = with_a_landed_fix(team)
+    builder.branch("open").commit({"src/x.txt": "x\n"})
+    claim(builder)
+
+    assert [stream["state"] for stream in figures(builder, "--since", "yesterday")["streams"]] == ["gated"]
+    assert figures(builder, "--since", "2999-01-01")["streams"] == []
 
 
 def test_a_new_repository_has_a_report(team):
@@ -151,4 +196,4 @@ def test_a_damaged_stream_is_named_and_left_out(team):
     found = figures(builder, "--html", "report.html")
 
     assert (found["streams"], found["unreadable_streams"]) == ([], ["broken-abc123"])
-    assert [each["problems"][0]["rule"] for each in found["bypasses"]] == ["invalid-record"]
+    assert [landing["problems"][0]["rule"] for landing in found["bypasses"]] == ["invalid-record"]

@@ -1,20 +1,24 @@
 import contextlib
 import json
+import os
 import shutil
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import pytest
 from msgspec.structs import replace
 
-from sessionkit.audit.html.page import page
+from sessionkit.audit.audit import audit_range
+from sessionkit.audit.html.page import report_page
 from sessionkit.audit.metrics import Cohort, report_on
+from sessionkit.audit.ranges import resolve_range
 from sessionkit.audit.statistics import Share
 from sessionkit.discipline.ledger import Receipt, Tokens
 from sessionkit.git.repository import Repository
 from sessionkit.work.notes import log_line
 from sessionkit.work.workspace import Workspace
 from tests.audit.landings import direct, hotfix, land, review
-from tests.team import PLAN
+from tests.team import PLAN, once
 
 MARKUP = "</script></details><img src=x onerror=\"document.title='run'\"> &amp; 日本語 " + "w" * 90
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
@@ -24,7 +28,7 @@ OFFLINE = (
 )
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def browser():
     playwright = pytest.importorskip("playwright.sync_api")
     if CHROMIUM is None:
@@ -33,16 +37,14 @@ def browser():
         yield driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
 
 
-@pytest.fixture
-def builder(browser, team, monkeypatch):
+@once
+def with_markup_everywhere(team):
     """A history in which people typed markup wherever they could."""
     builder = team.found()
     builder.branch("retry")
     builder.plan(PLAN.replace("Retrying on timeouts", json.dumps(MARKUP)), MARKUP)
     builder.run("start")
-    with contextlib.chdir(builder.path), monkeypatch.context() as patch:
-        for name, value in builder.env.items():
-            patch.setenv(name, value)
+    with contextlib.chdir(builder.path), patch.dict(os.environ, builder.env):
         tokens = Tokens(input=1200, output=34567, cache_read=0, cache_write="unknown")
         log_line(Workspace(Repository(), None), Receipt(agent_type="explorer", model=MARKUP, tokens=tokens))
     builder.edit("line 3", "retry")
@@ -91,8 +93,8 @@ def worst_contrast(tab):
 
 
 @pytest.mark.slow
-def test_the_page_keeps_text_as_text_loads_nothing_and_fits_each_screen(browser, builder):
-    path, backgrounds = builder.path / "report.html", set()
+def test_the_page_keeps_text_as_text_loads_nothing_and_fits_each_screen(browser, team):
+    path, backgrounds = with_markup_everywhere(team).path / "report.html", set()
     for scheme, width in (("light", 1200), ("dark", 720), ("dark", 320)):
         tab = visit(browser, path, color_scheme=scheme, viewport={"width": width, "height": 800})
         open_everything(tab)
@@ -115,8 +117,9 @@ def test_the_page_keeps_text_as_text_loads_nothing_and_fits_each_screen(browser,
 
 
 @pytest.mark.slow
-def test_a_handoff_is_reached_by_keyboard_and_without_scripts(browser, builder):
-    tab = visit(browser, builder.path / "report.html")
+def test_a_handoff_is_reached_by_keyboard_and_without_scripts(browser, team):
+    path = with_markup_everywhere(team).path / "report.html"
+    tab = visit(browser, path)
     assumption = tab.get_by_text("The storage API treats a repeated PUT")
     assert not assumption.is_visible()
 
@@ -134,7 +137,7 @@ def test_a_handoff_is_reached_by_keyboard_and_without_scripts(browser, builder):
     assert tab.inner_text("#matches") == "1 of 2 match."
     assert not assumption.is_visible()
 
-    tab = visit(browser, builder.path / "report.html", java_script_enabled=False)
+    tab = visit(browser, path, java_script_enabled=False)
     tab.locator(".stream > summary", has_text="日本語").press("Enter")
     tab.locator(".handoff > summary", has_text="Plan").press("Enter")
     assert tab.get_by_text("The storage API treats a repeated PUT").is_visible()
@@ -143,11 +146,12 @@ def test_a_handoff_is_reached_by_keyboard_and_without_scripts(browser, builder):
 
 @pytest.mark.slow
 def test_the_comparison_is_drawn_to_scale_and_only_of_enough(browser, team, tmp_path):
-    report = report_on(Repository(str(team.found().path)), None, datetime.now(UTC))
-    gated = Cohort(40, objected=Share(19, 19), followed_up=2, reverted=0, reworked=Share(2, 40))
-    shortcut = Cohort(40, objected=Share(0, 19), followed_up=30, reverted=0, reworked=Share(30, 40))
+    repo = Repository(str(team.found().path))
+    report = report_on(audit_range(repo, resolve_range(repo)), datetime.now(UTC))
+    planned = Cohort(40, objected=Share(19, 19), followed_up=2, reverted=0, reworked=Share(2, 40))
+    others = Cohort(40, objected=Share(0, 19), followed_up=30, reverted=0, reworked=Share(30, 40))
     path = tmp_path / "report.html"
-    path.write_text(page(replace(report, gated=gated, shortcut=shortcut)), "utf-8")
+    path.write_text(report_page(replace(report, planned=planned, others=others)), "utf-8")
 
     tab = visit(browser, path)
 

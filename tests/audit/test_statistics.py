@@ -22,7 +22,7 @@ def test_the_interval_is_wilsons(count, of, interval):
     ],
 )
 def test_a_difference_needs_enough_streams_and_intervals_that_do_not_meet(one, other, difference):
-    assert one.against(other) == difference
+    assert one.compared_with(other) == difference
 
 
 def test_a_tail_is_given_only_of_ten_or_more():

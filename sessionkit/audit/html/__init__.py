@@ -1,1 +1,1 @@
-"""The report as one page."""
+"""This package writes the report as one HTML page."""

@@ -1,27 +1,48 @@
-"""The report's questions, each with its answer."""
+"""This module writes the sections of the report's page. Each public function yields the content of one."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, timedelta
+from typing import NamedTuple
 
-from sessionkit.audit.flow import Waiting
+from sessionkit.audit.flow import WaitingStream, seconds_between
 from sessionkit.audit.html import plots
-from sessionkit.audit.html.markup import Content, Html, badge, folded, joined, listing, table, tag
-from sessionkit.audit.html.streams import finding
-from sessionkit.audit.legs import Landing
-from sessionkit.audit.metrics import Report
-from sessionkit.audit.report import duration, measures, share, stage_word, transition_words
-from sessionkit.audit.summaries import Summary
+from sessionkit.audit.html.markup import (
+    Content,
+    Html,
+    badge,
+    folded,
+    joined,
+    listing,
+    note,
+    quoted,
+    table,
+    tag,
+)
+from sessionkit.audit.html.plots import Bar
+from sessionkit.audit.html.streams import finding_html, link_to_stream
+from sessionkit.audit.landings import Landing
+from sessionkit.audit.metrics import Cohort, Report, ReportedOverride
+from sessionkit.audit.output import BREACHES_SHOWN, SHORT_ID, day_of
+from sessionkit.audit.report import (
+    comparisons_in,
+    cost_sentence,
+    duration,
+    share_words,
+    stage_word,
+    transition_words,
+)
+from sessionkit.audit.rulings import Outcome
+from sessionkit.audit.summaries import StreamSummary
 from sessionkit.brief.spend import KINDS, NO_MODE, Total, amount
 from sessionkit.discipline.modes import ORDER
 from sessionkit.discipline.next_steps import review_command
-from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count
 
 _MOST_COLUMNS = 60
-_STREAMS_IN_SPEND = 10
-_NEWEST = 100  # Older findings and skips are in their streams.
-_MEANINGS = {
+_MOST_STREAMS_BY_SPEND = 10
+_MOST_LISTED = 100  # Of findings and of skips. Older ones are still shown in their streams.
+_FEW = 3  # How many overrides and skips are shown before the fold.
+_MEANINGS: dict[Outcome, str] = {
     "gated": "planned and validated",
     "reviewed": "validated, and needed no plan",
     "unreviewed": "a declared skip of validation",
@@ -35,233 +56,259 @@ _MEANINGS = {
 }
 
 
-class Sections:
-    def __init__(self, report: Report) -> None:
-        self.report = report
-        self.policy = report.audit.facts.policy
-        self.shown = {stream.name for stream in report.streams}
+class _TimeUnit(NamedTuple):
+    name: str
+    least_days: int
+    period_of: Callable[[date], str]  # The label of the period that holds a day.
 
-    def landings(self) -> Iterator[Content]:
-        audit = self.report.audit
-        if not audit.landings:
-            yield tag("p.note", "Nothing landed in this range.")
-            return
-        unit, periods = _by_period(audit.landings)
-        found = Counter(landing.word for landing in audit.landings)
-        counts = {name: found[name] for name in _MEANINGS if found[name]}
-        yield tag("p.note", f"Landings per {unit}, each judged by the policy of its day.")
-        yield plots.columns(periods, f"Landings per {unit}. The totals follow.")
-        yield plots.legend({name: f"{number:,} {name}: {_MEANINGS[name]}" for name, number in counts.items()})
 
-    def waits(self) -> Iterator[Content]:
-        report = self.report
-        rows = [(f"for {stage_word(self.policy, each.stage)}", each.waiting) for each in report.waits]
-        if rows := [row for row in rows if row[1].count]:
-            yield tag(
-                "p.note",
-                "From a handoff until someone opens the next mode. The line and the figure are the median. "
-                "Work that is done before a one-line claim or validation counts as waiting.",
-            )
-            yield plots.spreads(rows)
-            figures = (
-                [
-                    stage_word(self.policy, stage),
-                    *map(duration, (wait.median, wait.p90, wait.longest, work.median)),
-                ]
-                for stage, wait, work in report.waits
-            )
-            heads = ["Stage", "Median wait", "9 in 10 within", "Longest", "Median session"]
-            yield folded("The figures", table("Waits", heads, figures))
-        else:
-            yield tag("p.note", "No handoff has been picked up yet.")
-        if report.waiting:
-            yield tag("h3", "Open now")
-            yield listing([self._open_now(each) for each in report.waiting])
+_TIME_UNITS = (
+    _TimeUnit("day", 1, date.isoformat),
+    _TimeUnit("week", 7, lambda day: (day - timedelta(days=day.weekday())).isoformat()),
+    _TimeUnit("month", 28, lambda day: f"{day:%Y-%m}"),
+    _TimeUnit("year", 365, lambda day: str(day.year)),
+)
 
-    def handoffs(self) -> Iterator[Content]:
-        if not self.report.transitions:
-            yield tag("p.note", "No handoff has been picked up yet.")
-            return
-        yield tag("p.note", "What the receiver of a handoff had to refuse, ask, or find out elsewhere.")
-        rows = (
-            [
-                transition_words(self.policy, each),
-                *map(_figure, (each.handoffs, each.refused, each.questions, each.consultations)),
-            ]
-            for each in self.report.transitions
+
+def landings(report: Report) -> Iterator[Content]:
+    """Yield a chart of the landings over time, by outcome."""
+    audit = report.audit
+    if not audit.landings:
+        yield note("Nothing landed in this range.")
+        return
+    unit, periods = _counts_by_period(audit.landings)
+    counts = audit.counts
+    meanings: dict[str, str] = {
+        outcome: f"{counts[outcome]:,} {outcome}: {meaning}"
+        for outcome, meaning in _MEANINGS.items()
+        if counts[outcome]
+    }
+    yield note(f"Landings per {unit}, each judged by the policy of its day.")
+    yield plots.stacked_columns(periods, f"Landings per {unit}. The totals follow.")
+    yield plots.legend(meanings)
+
+
+def waits(report: Report) -> Iterator[Content]:
+    """Yield how long streams waited for each stage, and which are waiting now."""
+    policy = report.audit.facts.policy
+    spreads = {
+        f"for {stage_word(policy, stage)}": waiting
+        for stage, waiting, _ in report.stage_times
+        if waiting.count
+    }
+    if spreads:
+        yield note(
+            "From a handoff until someone opens the next mode. The line and the figure are the median. "
+            "Work that is done before a one-line claim or validation counts as waiting."
         )
-        yield table("Transitions", ["Transition", "Handoffs", "Refused", "Questions", "Consulted"], rows)
+        yield plots.histograms(spreads)
+        rows = []
+        for stage, waiting, in_session in report.stage_times:
+            figures = (waiting.median, waiting.p90, waiting.longest, in_session.median)
+            rows.append([stage_word(policy, stage), *map(duration, figures)])
+        heads = ["Stage", "Median wait", "9 in 10 within", "Longest", "Median session"]
+        yield folded("The figures", table("Waits", heads, rows))
+    else:
+        yield note("No handoff has been picked up yet.")
+    if report.waiting_now:
+        yield tag("h3", "Open now")
+        yield listing([_waiting_item(report, waiting) for waiting in report.waiting_now])
 
-    def validation(self) -> Iterator[Content]:
-        validation = self.report.validation
-        if not validation.objected.of:
-            yield tag("p.note", "Nothing has been validated yet.")
-            return
-        own = len(self.report.self_validated)
-        yield tag(
-            "p",
-            f"A validator wanted a fix or a new plan in {share(validation.objected, 'validated streams')}.",
-            f" Builders validated their own work in {own:,}." if own else None,
-        )
-        rounds = [(count(number, "round"), streams, "plain") for number, streams in validation.rounds.items()]
-        kinds = [(str(name), number, str(name)) for name, number in validation.dispositions.items()]
-        yield tag(
-            "div.pair",
-            tag("div", tag("h3", "Finished streams, by rounds"), plots.bars(rounds)) if rounds else None,
-            tag("div", tag("h3", "Findings, by disposition"), plots.bars(kinds)),
-        )
-        if validation.caught:
-            yield tag("h3", "Newest findings")
-            yield listing(
-                [
-                    joined([finding(found), tag("small", self._link(stream))])
-                    for stream, found in validation.caught[:_NEWEST]
-                ]
-            )
 
-    def exceptions(self) -> Iterator[Content]:
-        report = self.report
-        yield from _group(
-            "Bypasses", [_bypass(each) for each in report.unlawful if each.outcome == "bypassed"]
-        )
-        if warned := [_bypass(each) for each in report.unlawful if each.outcome == "warned"]:
-            yield from _group("Let through with a warning", warned)
-        overrides = [
-            joined(
-                [
-                    badge("awaits review", "overridden") if awaits_review else badge("reviewed", "plain"),
-                    [" ", self._link(stream)],
-                    tag("small", f"{line.at[:10]} · {line.by} {self.policy.powers_of(line)}"),
-                    tag("small", "Reason: ", tag("bdi", line.reason)),
-                    tag("small", "Risks: ", tag("bdi", "; ".join(line.risks))),
-                    tag("small", "Someone else runs ", tag("code", str(review_command(stream.name))))
-                    if awaits_review
-                    else None,
-                ]
-            )
-            for stream, line, awaits_review in report.overrides
-        ]
-        yield from _group("Overrides", overrides, max(3, len(report.audit.unreviewed)))
-        yield from _group("Proofs of concept", [self._link(stream) for stream in report.proofs])
-        yield from self._skips()
+def handoffs(report: Report) -> Iterator[Content]:
+    """Yield a table of refusals, questions and consultations, by transition."""
+    if not report.transitions:
+        yield note("No handoff has been picked up yet.")
+        return
+    rows = []
+    for transition in report.transitions:
+        figures = (transition.handoffs, transition.refused, transition.questions, transition.consultations)
+        rows.append([transition_words(report.audit.facts.policy, transition), *map(_figure, figures)])
+    yield note("What the receiver of a handoff had to refuse, ask, or find out elsewhere.")
+    yield table("Transitions", ["Transition", "Handoffs", "Refused", "Questions", "Consulted"], rows)
 
-    def spend(self) -> Iterator[Content]:
-        spend = self.report.spend
-        if not spend.total.receipts:
-            yield tag("p.note", "No subagent has left a receipt.")
-            return
-        yield tag(
-            "p.note", "Subagents' tokens. A + marks a sum that leaves out receipts whose count is unknown."
-        )
-        words = {NO_MODE: "outside a session"} | {mode: self.policy.word_for(mode) for mode in ORDER}
-        streams = {stream.name: stream for stream in self.report.streams}
-        dearest = sorted(spend.by_stream.items(), key=lambda each: -(each[1].tokens["output"] or 0))
-        groups: dict[str, list[tuple[str, Total]]] = {
-            "Model": [*spend.by_model.items(), ("All", spend.total)],
-            "Mode": [(word, spend.by_mode[mode]) for mode, word in words.items() if mode in spend.by_mode],
-            "Stream (most output)": [
-                (self._link(streams[name]), total) for name, total in dearest[:_STREAMS_IN_SPEND]
-            ],
-        }
-        known = [(name, total.tokens["output"]) for name, total in groups["Mode"]]
-        yield tag("h3", "Output tokens, by mode")
-        yield plots.bars([(name, output, "plain") for name, output in known if output is not None])
-        heads = ["Receipts", *(kind.replace("_", " ").capitalize() for kind in KINDS)]
-        for name, totals in groups.items():
-            rows = (
-                [key, f"{total.receipts:,}", *(amount(total, kind) for kind in KINDS)]
-                for key, total in totals
-            )
-            figures = table(f"Tokens by {name.lower()}", [name, *heads], rows)
-            yield figures if name == "Model" else folded(f"By {name.lower()}", figures)
 
-    def cost(self) -> Iterator[Content]:
-        yield tag("p", f"{share(self.report.record_commits, 'commits')} hold only records.")
-        yield plots.meter(self.report.record_commits)
-        yield tag("p.note", "Merge commits are not counted. A squash leaves no trace of such commits.")
+def validation(report: Report) -> Iterator[Content]:
+    """Yield how often validators objected, how many rounds that took, and their newest findings."""
+    figures = report.validation
+    if not figures.objected.of:
+        yield note("Nothing has been validated yet.")
+        return
+    text = f"A validator wanted a fix or a new plan in {share_words(figures.objected, 'validated streams')}."
+    if report.self_validated:
+        text += f" Builders validated their own work in {len(report.self_validated):,}."
+    yield tag("p", text)
 
-    def comparison(self) -> Iterator[Content]:
-        report = self.report
-        yield tag(
-            "p.note",
-            "Landed streams that were planned and validated, beside those that were not. "
-            "A band is a 95% interval. "
-            "Teams choose which work to skip, so a difference is not proof of a cause.",
-        )
-        for name, gated, shortcut, conclusion in measures(report):
-            yield tag("h3", name)
-            yield tag("p.conclusion", conclusion)
-            yield plots.intervals([("gated", gated, "gated"), ("the others", shortcut, "skipped")])
-        rows = (
-            [
-                name,
-                *map(
-                    _figure,
-                    (each.streams, each.objected.of, each.objected.count, each.followed_up, each.reverted),
-                ),
-            ]
-            for name, each in (("gated", report.gated), ("the others", report.shortcut))
-        )
-        heads = ["Streams", "Landed", "Validated", "Objected", "Followed up", "Reverted"]
-        yield folded("The counts", table("Comparison", heads, rows))
+    charts = []
+    if figures.rounds:
+        bars = [Bar(count(rounds, "round"), streams) for rounds, streams in figures.rounds.items()]
+        charts.append(tag("div", tag("h3", "Finished streams, by rounds"), plots.bar_chart(bars)))
+    bars = [Bar(name, number, colour=name) for name, number in figures.dispositions.items()]
+    charts.append(tag("div", tag("h3", "Findings, by disposition"), plots.bar_chart(bars)))
+    yield tag("div.pair", charts)
 
-    def _open_now(self, waiting: Waiting) -> Html:
-        age = duration(max(0.0, (self.report.now - waiting.since).total_seconds()))
-        needs = f"needs {stage_word(self.policy, waiting.stage)} · {age} since its last step"
-        return joined([self._link(waiting.stream), tag("small", needs)])
-
-    def _skips(self) -> Iterator[Content]:
-        skips = self.report.skips
-        yield tag("h3", f"Skips ({len(skips):,})")
-        if not skips:
-            yield tag("p.note", "None.")
-            return
-        modes = Counter(mode for _, skip in skips for mode in skip.modes)
-        yield plots.bars(
-            [(self.policy.word_for(mode), modes[mode], str(mode)) for mode in ORDER if modes[mode]]
-        )
+    if figures.findings:
         items = [
-            joined(
-                [self._link(stream), tag("small", f"{line.by} skipped {words}: ", tag("bdi", line.reason))]
-            )
-            for stream, line in skips[:_NEWEST]
-            for words in [" and ".join(map(self.policy.word_for, line.modes))]
+            joined([finding_html(finding), tag("small", _link(stream))])
+            for stream, finding in figures.findings[:_MOST_LISTED]
         ]
-        yield listing(items, 3)
-
-    def _link(self, stream: Stream | Summary) -> Html:
-        title = tag("bdi", stream.title if isinstance(stream, Summary) else stream.header.title)
-        return tag("a", title, href=f"#stream-{stream.name}") if stream.name in self.shown else title
+        yield tag("h3", "Newest findings")
+        yield listing(items)
 
 
-def _group(name: str, items: list[Html], shown: int = 5) -> Iterator[Content]:
-    yield tag("h3", f"{name} ({len(items):,})")
-    yield listing(items, shown) if items else tag("p.note", "None.")
+def exceptions(report: Report) -> Iterator[Content]:
+    """Yield the bypasses, warnings, overrides, proofs of concept and skips."""
+    audit = report.audit
+    bypassed = [_unlawful_item(landing) for landing in audit.landings if landing.outcome == "bypassed"]
+    warned = [_unlawful_item(landing) for landing in audit.landings if landing.outcome == "warned"]
+    in_report = {stream.name for stream in report.streams}
+    overrides = [_override_item(report, override, in_report) for override in report.overrides]
+
+    yield _counted_list("Bypasses", bypassed)
+    if warned:
+        yield _counted_list("Let through with a warning", warned)
+    yield _counted_list("Overrides", overrides, shown=max(_FEW, len(audit.unreviewed_overrides)))
+    yield _counted_list("Proofs of concept", [_link(stream) for stream in report.proofs_of_concept])
+    yield from _skips(report)
 
 
-def _bypass(landing: Landing) -> Html:
-    head = [tag("code", landing.head[:10]), " ", tag("bdi", landing.subject)]
-    why = (tag("small", tag("code", each.rule), " ", each.message) for each in landing.ruling.breaches[:3])
-    return joined([head, tag("small", f"{landing.at:%Y-%m-%d %H:%M} · {', '.join(landing.by)}"), why])
+def comparisons(report: Report) -> Iterator[Content]:
+    """Yield how the planned and validated streams fared, beside the others."""
+    yield note(
+        "Landed streams that were planned and validated, beside those that were not. "
+        "A band is a 95% interval. "
+        "Teams choose which work to skip, so a difference is not proof of a cause."
+    )
+    for comparison in comparisons_in(report):
+        yield tag("h3", comparison.name)
+        yield tag("p.conclusion", comparison.conclusion)
+        yield plots.interval_chart(
+            [("gated", comparison.planned, "gated"), ("the others", comparison.others, "others")]
+        )
+    heads = ["Streams", "Landed", "Validated", "Objected", "Followed up", "Reverted"]
+    rows = [_cohort_row("gated", report.planned), _cohort_row("the others", report.others)]
+    yield folded("The counts", table("Comparison", heads, rows))
+
+
+def cost(report: Report) -> Iterator[Content]:
+    """Yield the share of commits that hold only records."""
+    yield tag("p", cost_sentence(report))
+    yield plots.meter(report.record_commits)
+    yield note("Merge commits are not counted. A squash leaves no trace of such commits.")
+
+
+def agents(report: Report) -> Iterator[Content]:
+    """Yield the tokens that subagents spent, by model, by mode and by stream."""
+    spend = report.spend
+    if not spend.total.receipts:
+        yield note("No subagent has left a receipt.")
+        return
+    words = {NO_MODE: "outside a session"} | {
+        mode: report.audit.facts.policy.word_for(mode) for mode in ORDER
+    }
+    by_mode = [(word, spend.by_mode[mode]) for mode, word in words.items() if mode in spend.by_mode]
+    bars = [Bar(word, output) for word, total in by_mode if (output := total.tokens["output"]) is not None]
+
+    streams = {stream.name: stream for stream in report.streams}
+    dearest = sorted(
+        spend.by_stream, key=lambda name: spend.by_stream[name].tokens["output"] or 0, reverse=True
+    )
+    by_stream = [(_link(streams[name]), spend.by_stream[name]) for name in dearest[:_MOST_STREAMS_BY_SPEND]]
+
+    yield note("Subagents' tokens. A + marks a sum that leaves out receipts whose count is unknown.")
+    yield tag("h3", "Output tokens, by mode")
+    yield plots.bar_chart(bars)
+    yield _tokens_table("Model", [*spend.by_model.items(), ("All", spend.total)])
+    yield folded("By mode", _tokens_table("Mode", by_mode))
+    yield folded("By stream (most output)", _tokens_table("Stream (most output)", by_stream))
+
+
+def _counts_by_period(landed: Sequence[Landing]) -> tuple[str, dict[str, dict[str, int]]]:
+    """Return the finest unit of time that fits the chart, and each period's outcomes, quiet periods too."""
+    days = [landing.at.date() for landing in landed]
+    first, length = min(days), (max(days) - min(days)).days
+    fitting = (unit for unit in _TIME_UNITS if length < unit.least_days * _MOST_COLUMNS)
+    unit = next(fitting, _TIME_UNITS[-1])
+    periods: dict[str, dict[str, int]] = {
+        unit.period_of(first + timedelta(days=offset)): dict.fromkeys(_MEANINGS, 0)
+        for offset in (*range(0, length, unit.least_days), length)
+    }
+    for landing in landed:
+        periods[unit.period_of(landing.at.date())][landing.outcome] += 1
+    return unit.name, periods
+
+
+def _waiting_item(report: Report, waiting: WaitingStream) -> Html:
+    age = duration(seconds_between(waiting.since, report.now))
+    needs = f"needs {stage_word(report.audit.facts.policy, waiting.stage)} · {age} since its last step"
+    return joined([link_to_stream(waiting.stream.name, waiting.stream.header.title), tag("small", needs)])
+
+
+def _unlawful_item(landing: Landing) -> Html:
+    what = [tag("code", landing.head[:SHORT_ID]), " ", quoted(landing.subject)]
+    when_and_who = tag("small", f"{landing.at:%Y-%m-%d %H:%M} · {', '.join(landing.by)}")
+    why = [
+        tag("small", tag("code", breach.rule), " ", breach.message)
+        for breach in landing.ruling.breaches[:BREACHES_SHOWN]
+    ]
+    return joined([what, when_and_who, why])
+
+
+def _override_item(report: Report, reported: ReportedOverride, in_report: set[str]) -> Html:
+    """Return one override. Its stream is linked if its name is `in_report`, and so further down the page."""
+    stream, override, awaits_review = reported
+    title = stream.header.title
+    powers = report.audit.facts.policy.powers_of(override)
+    parts = [
+        badge("awaits review", "overridden") if awaits_review else badge("reviewed", "plain"),
+        " ",
+        link_to_stream(stream.name, title) if stream.name in in_report else quoted(title),
+        tag("small", f"{day_of(override.at)} · {override.by} {powers}"),
+        tag("small", "Reason: ", quoted(override.reason)),
+        tag("small", "Risks: ", quoted("; ".join(override.risks))),
+    ]
+    if awaits_review:
+        parts.append(tag("small", "Someone else runs ", tag("code", str(review_command(stream.name)))))
+    return joined(parts)
+
+
+def _skips(report: Report) -> Iterator[Content]:
+    skips, word_for = report.skips, report.audit.facts.policy.word_for
+    yield tag("h3", f"Skips ({len(skips):,})")
+    if not skips:
+        yield note("None.")
+        return
+    yield plots.bar_chart(
+        [Bar(word_for(mode), number, mode) for mode, number in report.skips_by_mode.items()]
+    )
+    items = []
+    for stream, skip in skips[:_MOST_LISTED]:
+        modes = " and ".join(map(word_for, skip.modes))
+        detail = tag("small", f"{skip.by} skipped {modes}: ", quoted(skip.reason or ""))
+        items.append(joined([_link(stream), detail]))
+    yield listing(items, _FEW)
+
+
+def _counted_list(name: str, items: list[Html], shown: int = 5) -> Content:
+    heading = tag("h3", f"{name} ({len(items):,})")
+    return [heading, listing(items, shown) if items else note("None.")]
+
+
+def _cohort_row(name: str, cohort: Cohort) -> list[Content]:
+    figures = (cohort.streams, cohort.objected.of, cohort.objected.count, cohort.followed_up, cohort.reverted)
+    return [name, *map(_figure, figures)]
+
+
+def _tokens_table(grouped_by: str, totals: Sequence[tuple[str, Total]]) -> Html:
+    heads = [grouped_by, "Receipts", *(kind.replace("_", " ").capitalize() for kind in KINDS)]
+    rows = [[name, f"{total.receipts:,}", *(amount(total, kind) for kind in KINDS)] for name, total in totals]
+    return table(f"Tokens by {grouped_by.lower()}", heads, rows)
+
+
+def _link(stream: StreamSummary) -> Html:
+    return link_to_stream(stream.name, stream.title)
 
 
 def _figure(number: int) -> Html:
+    """Return a count for a table, in which a zero is greyed."""
     return joined(f"{number:,}") if number else tag("span.zero", "0")
-
-
-def _by_period(landings: tuple[Landing, ...]) -> tuple[str, dict[str, dict[str, int]]]:
-    """Counts by the finest unit of time that fits, with the quiet periods too."""
-    days = [landing.at.date() for landing in landings]
-    first, length = min(days), (max(days) - min(days)).days
-    units: list[tuple[str, int, Callable[[date], str]]] = [
-        ("day", 1, date.isoformat),
-        ("week", 7, lambda day: (day - timedelta(day.weekday())).isoformat()),
-        ("month", 28, lambda day: day.isoformat()[:7]),
-        ("year", 365, lambda day: str(day.year)),
-    ]
-    unit, step, name = next((each for each in units if length < each[1] * _MOST_COLUMNS), units[-1])
-    offsets = (*range(0, length, step), length)
-    periods = {name(first + timedelta(offset)): dict.fromkeys(_MEANINGS, 0) for offset in offsets}
-    for day, landing in zip(days, landings, strict=True):
-        periods[name(day)][landing.word] += 1
-    return unit, periods

@@ -1,16 +1,16 @@
-"""Each stream as a timeline that opens into its steps, and each step into its handoff."""
+"""This module draws each stream as a timeline that opens into its steps, and each step into its handoff."""
 
 from collections.abc import Iterator
 from datetime import datetime
-from itertools import groupby, islice
 from typing import NamedTuple
 
-from sessionkit.audit.flow import moment
+from sessionkit.audit.flow import parse_time, seconds_between
 from sessionkit.audit.html import plots
-from sessionkit.audit.html.markup import Content, Html, badge, joined, tag
+from sessionkit.audit.html.markup import Content, Html, badge, joined, note, quoted, tag
 from sessionkit.audit.metrics import Report
+from sessionkit.audit.output import SHORT_ID, day_of
 from sessionkit.audit.report import duration
-from sessionkit.audit.summaries import Summary
+from sessionkit.audit.summaries import StreamSummary
 from sessionkit.discipline.handoffs import (
     Answer,
     Check,
@@ -41,122 +41,153 @@ from sessionkit.discipline.wording import count
 _NOT_PROSE = {"extra", "summary", "sealed", "digest", "file"}
 _LABELS = {"items": "answers to findings", "confirmed": "manual checks confirmed"}
 _PATHS_SHOWN = 30
-_SHOWN_AT_FIRST = 15
+_NEWEST_STREAMS_SHOWN = 15  # The rest are folded away, by month.
 
 
 class _Step(NamedTuple):
+    """One entry in the list of what happened to a stream."""
+
     at: datetime
-    kind: str  # A colour's class.
+    colour: str  # A class of page.css. A `plain` step gets no dot on the timeline.
     content: Html
 
 
-def streams_part(report: Report) -> Content:
+def every_stream(report: Report) -> Iterator[Content]:
+    """Yield the content of the page's last section: a legend, a search box, and the streams, newest first."""
     if not report.streams:
-        return tag("p.note", "No stream yet.")
-    policy = report.audit.facts.policy
-    drawn = ((each.began_at[:7], _stream(report, each, stream)) for each, stream in report.whole_streams())
-    newest = [html for _, html in islice(drawn, _SHOWN_AT_FIRST)]
-    months = ((month, [html for _, html in own]) for month, own in groupby(drawn, key=lambda each: each[0]))
-    words: dict[str, str] = {mode: policy.word_for(mode) for mode in ORDER}
-    return [
-        tag(
-            "p.note", "Each line runs from a stream's first step to its last. Open one to read its handoffs."
-        ),
-        plots.legend(words | {"turn": "refusal, override or turn", "landed": "landed"}),
-        tag("label.search", "Find a stream", Html('<input type="search" id="search">'), hidden=""),
-        tag("p.note", id="matches", role="status"),
-        newest,
-        (
-            tag(
-                "details.month",
-                tag("summary", f"{month}: {count(len(streams), 'earlier stream')}"),
-                streams,
-            )
-            for month, streams in months
-        ),
-    ]
+        yield note("No stream yet.")
+        return
+    meanings: dict[str, str] = {mode: report.audit.facts.policy.word_for(mode) for mode in ORDER}
+    yield note("Each line runs from a stream's first step to its last. Open one to read its handoffs.")
+    yield plots.legend(meanings | {"turn": "refusal, override or turn", "landed": "landed"})
+    # page.js shows the search box, which would do nothing without it.
+    yield tag("label.search", "Find a stream", Html('<input type="search" id="search">'), hidden="")
+    yield tag("p.note", id="matches", role="status")
+
+    older_by_month: dict[str, list[Html]] = {}
+    for number, (summary, stream) in enumerate(report.streams_in_full()):
+        drawn = _stream_html(report, summary, stream)
+        if number < _NEWEST_STREAMS_SHOWN:
+            yield drawn
+        else:
+            older_by_month.setdefault(f"{parse_time(summary.began_at):%Y-%m}", []).append(drawn)
+    for month, streams in older_by_month.items():
+        yield tag(
+            "details.month", tag("summary", f"{month}: {count(len(streams), 'earlier stream')}"), streams
+        )
 
 
-def _stream(report: Report, summed: Summary, stream: Stream) -> Html:
-    policy, header = report.audit.facts.policy, stream.header
-    steps = [step for session in stream.sessions for step in _session_steps(policy, stream, session)]
-    steps += [step for line in stream.lines for step in _line_steps(policy, line)]
-    if landing := report.landing_of.get(stream.name):
-        said = ["Landed as ", tag("code", landing.head[:10])]
-        steps.append(_event(landing.at, "landed", said, ", ".join(landing.by)))
-    steps.sort(key=lambda step: step.at)
-    times = [moment(header.at), *(step.at for step in steps)]
-    start, length = min(times), (max(times) - min(times)).total_seconds()
+def link_to_stream(name: str, title: str) -> Html:
+    """Return the title, linked to that stream's entry in this section."""
+    return tag("a", quoted(title), href=f"#stream-{name}")
 
-    def along(at: datetime) -> float:
-        return min(1.0, max(0.0, (at - start).total_seconds() / (length or 1)))
 
-    spans = [
-        (along(moment(each.opening.at)), along(max(moment(line.at) for line in each.lines)), str(each.mode))
-        for each in stream.sessions
-    ]
-    dots = [(along(step.at), step.kind) for step in steps if step.kind != "plain"]
-    state = report.word_for(summed)
-    badges = [badge(state, state)]
-    badges += [badge("proof of concept", "plain")] if header.poc else []
-    badges += [badge("reverted", "reverted")] if stream.name in report.reverted else []
-    summary = tag(
+def finding_html(finding: Finding) -> Html:
+    """Return a finding's disposition, its text and its evidence."""
+    disposition = badge(finding.disposition, finding.disposition)
+    return joined([disposition, " ", quoted(finding.what), _aside("Evidence: ", finding.evidence)])
+
+
+def _stream_html(report: Report, summary: StreamSummary, stream: Stream) -> Html:
+    header, steps = stream.header, _steps_of(report, stream)
+    times = [parse_time(header.at), *(step.at for step in steps)]
+    start, end = min(times), max(times)
+    closed = tag(
         "summary",
-        tag("span.title", tag("bdi", header.title), " ", badges),
-        plots.timeline(spans, dots),
-        tag("span.when", f"{header.at[:10]} · {duration(length)}"),
+        tag("span.title", quoted(header.title), " ", _badges(report, summary)),
+        _timeline(stream, steps, start, end),
+        tag("span.when", f"{day_of(header.at)} · {duration(seconds_between(start, end))}"),
     )
-    about = tag("p.note", tag("code", stream.name), f" begun by {header.by}")
-    follows = tag("p.note", "Follows ", tag("code", header.follows)) if header.follows else None
-    listed = tag("ol.steps", (tag(f"li.{step.kind}", step.content) for step in steps))
-    return tag("details.stream", summary, about, follows, listed, id=f"stream-{stream.name}")
+    about = [note(tag("code", stream.name), f" begun by {header.by}")]
+    if header.follows:
+        about.append(note("Follows ", tag("code", header.follows)))
+    listed = tag("ol.steps", (tag(f"li.{step.colour}", step.content) for step in steps))
+    return tag("details.stream", closed, about, listed, id=f"stream-{stream.name}")
+
+
+def _badges(report: Report, summary: StreamSummary) -> Iterator[Html]:
+    state = report.state_of(summary)
+    yield badge(state, state)
+    if summary.is_poc:
+        yield badge("proof of concept", "plain")
+    if summary.name in report.reverted:
+        yield badge("reverted", "reverted")
+
+
+def _timeline(stream: Stream, steps: list[_Step], start: datetime, end: datetime) -> Html:
+    """Return a line from `start` to `end`, with a band for each session and a dot for each notable step."""
+    length = seconds_between(start, end) or 1
+
+    def position_of(moment: datetime) -> float:
+        return min(1.0, seconds_between(start, moment) / length)
+
+    bands = []
+    for session in stream.sessions:
+        opened = parse_time(session.opening.at)
+        last_active = max(parse_time(line.at) for line in session.lines)
+        bands.append(plots.Band(position_of(opened), position_of(last_active), session.mode))
+    dots = [plots.Dot(position_of(step.at), step.colour) for step in steps if step.colour != "plain"]
+    return plots.timeline(bands, dots)
+
+
+def _steps_of(report: Report, stream: Stream) -> list[_Step]:
+    """Return all that happened to the stream, oldest first."""
+    policy = report.audit.facts.policy
+    steps = [step for session in stream.sessions for step in _session_steps(policy, stream, session)]
+    steps += [step for line in stream.lines if (step := _line_step(policy, line))]
+    if landing := report.landing_of.get(stream.name):
+        what = ["Landed as ", tag("code", landing.head[:SHORT_ID])]
+        steps.append(_step(landing.at, "landed", what, ", ".join(landing.by)))
+    return sorted(steps, key=lambda step: step.at)
 
 
 def _session_steps(policy: Policy, stream: Stream, session: Session) -> Iterator[_Step]:
-    opening, handoff = session.opening, session.handoff
-    opened = moment(opening.at)
+    opening = session.opening
+    opened = parse_time(opening.at)
     if opening.skips:
         modes = " and ".join(map(policy.word_for, opening.skips))
-        yield _event(opened, "plain", [f"Skipped {modes}: ", _said(opening.reason or "")], opening.by)
+        yield _step(opened, "plain", [f"Skipped {modes}: ", quoted(opening.reason or "")], opening.by)
     if opening.self_reason:
-        yield _event(opened, "plain", ["Validated their own work: ", _said(opening.self_reason)], opening.by)
+        yield _step(opened, "plain", ["Validated their own work: ", quoted(opening.self_reason)], opening.by)
     if session.is_open:
-        yield _event(opened, session.mode, f"Opened {policy.word_for(session.mode)}", opening.by)
-    if handoff:
-        at = moment(handoff.sealed.at)
-        how = " (fan-in)" if opening.fan_in else f" ({opening.lens})" if opening.lens else ""
-        head = [
-            tag("b", handoff.kind.capitalize(), how),
-            " ",
-            _said(handoff.summary),
-            _byline(at, opening.by),
-        ]
-        yield _Step(at, session.mode, tag("details.handoff", tag("summary", head), _handoff(stream, handoff)))
+        yield _step(opened, session.mode, f"Opened {policy.word_for(session.mode)}", opening.by)
+    if session.handoff:
+        yield _handoff_step(stream, session, session.handoff)
 
 
-def _line_steps(policy: Policy, line: Line) -> Iterator[_Step]:
-    kind = "turn"
+def _handoff_step(stream: Stream, session: Session, handoff: Handoff) -> _Step:
+    opening, sealed_at = session.opening, parse_time(handoff.sealed.at)
+    name = handoff.kind.capitalize()
+    if opening.fan_in:
+        name += " (fan-in)"
+    elif opening.lens:
+        name += f" ({opening.lens})"
+    closed = tag("summary", tag("b", name), " ", quoted(handoff.summary), _byline(sealed_at, opening.by))
+    return _Step(sealed_at, session.mode, tag("details.handoff", closed, _handoff(stream, handoff)))
+
+
+def _line_step(policy: Policy, line: Line) -> _Step | None:
+    """Return the step for a line of the ledger, or None for a line that the page does not show."""
     match line:
         case Refusal():
-            what, text = "Refused the handoff", "\n".join(line.questions)
+            colour, what, text = "turn", "Refused the handoff", "\n".join(line.questions)
         case Reversion():
-            what, text = f"Went back to {policy.word_for(line.to)}", line.reason
+            colour, what, text = "turn", f"Went back to {policy.word_for(line.to)}", line.reason
         case Drop():
-            what, text = "Dropped", line.reason
+            colour, what, text = "turn", "Dropped", line.reason
         case Override():
-            what, text = (
-                f"Override, which {policy.powers_of(line)}",
-                f"{line.reason}\nRisks: {'; '.join(line.risks)}",
-            )
+            colour, what = "turn", f"Override, which {policy.powers_of(line)}"
+            text = f"{line.reason}\nRisks: {'; '.join(line.risks)}"
         case OverrideReview():
-            kind, what, text = "plain", "Reviewed the override", line.text or ""
+            colour, what, text = "plain", "Reviewed the override", line.text or ""
         case Widening():
-            kind, what, text = "plain", f"Widened the scope to {', '.join(line.paths)}", line.reason
+            colour, what, text = "plain", f"Widened the scope to {', '.join(line.paths)}", line.reason
         case Note(kind="question" | "consultation"):
-            kind, what, text = "plain", line.kind.capitalize(), line.text
+            colour, what, text = "plain", line.kind.capitalize(), line.text
         case _:
-            return
-    yield _event(moment(line.at), kind, [what, ": " if text else None, _said(text)], line.by)
+            return None
+    content = [what, ": ", quoted(text)] if text else [what]
+    return _step(parse_time(line.at), colour, content, line.by)
 
 
 def _handoff(stream: Stream, handoff: Handoff) -> Html:
@@ -189,33 +220,28 @@ def _handoff(stream: Stream, handoff: Handoff) -> Html:
 def _entry(entry: object) -> Content:
     match entry:
         case Choice():
-            return [_said(entry.what), _aside("Why: ", entry.why)]
+            return [quoted(entry.what), _aside("Why: ", entry.why)]
         case Answer():
-            return [_said(entry.question), _aside("", entry.answer)]
+            return [quoted(entry.question), _aside("", entry.answer)]
         case Check():
-            return [entry.name, ": ", tag("code", entry.run) if entry.run else _said(entry.manual or "")]
+            return [entry.name, ": ", tag("code", entry.run) if entry.run else quoted(entry.manual or "")]
         case Lens():
             return f"{entry.name}: {', '.join(entry.paths)}"
         case Finding():
-            return [entry.id, " ", finding(entry)]
+            return [entry.id, " ", finding_html(entry)]
         case Item():
             how = "Changed: " if entry.changed else "Not changed: "
             return [
                 entry.finding.rpartition("/")[2],
                 " ",
                 how,
-                _said(entry.changed or entry.not_changed or ""),
+                quoted(entry.changed or entry.not_changed or ""),
             ]
-    return _said(str(entry))
+    return quoted(str(entry))
 
 
-def finding(found: Finding) -> Html:
-    head = [badge(found.disposition, found.disposition), " ", _said(found.what)]
-    return joined([head, _aside("Evidence: ", found.evidence)])
-
-
-def _event(at: datetime, kind: str, what: Content, by: str) -> _Step:
-    return _Step(at, kind, joined([what, _byline(at, by)]))
+def _step(at: datetime, colour: str, what: Content, by: str) -> _Step:
+    return _Step(at, colour, joined([what, _byline(at, by)]))
 
 
 def _byline(at: datetime, by: str) -> Html:
@@ -223,8 +249,4 @@ def _byline(at: datetime, by: str) -> Html:
 
 
 def _aside(label: str, text: str) -> Html:
-    return tag("small", label, _said(text))
-
-
-def _said(text: str) -> Html:
-    return tag("bdi", text)
+    return tag("small", label, quoted(text))
