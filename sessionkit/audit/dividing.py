@@ -186,11 +186,13 @@ def _landing_without_anchor(gate: PastGate, last: MainlineCommit) -> JudgedCommi
         records = gate.judge_places(_start_of_records(gate.mainline, last), last.place)
         if records.ruling.is_lawful:
             return records
-    alone = gate.judge_places(last.place, last.place)
-    passes_by_itself = alone.ruling.is_lawful and not alone.ruling.relies_on_base
-    if passes_by_itself or not gate.mainline.audited.other_branches:
-        return alone
-    return _backport_ending_at(gate, last) or alone
+    landing = gate.judge_places(last.place, last.place)
+    passes_by_itself = landing.ruling.is_lawful and not landing.ruling.relies_on_base
+    if not passes_by_itself and gate.mainline.audited.other_branches:
+        landing = _backport_ending_at(gate, last) or landing
+    if landing.ruling.is_lawful and landing.ruling.is_backport:
+        return _with_earlier_picks(gate, landing)
+    return landing
 
 
 def _says_it_reverts(commit: MainlineCommit) -> bool:
@@ -243,12 +245,36 @@ def _start_of_records(mainline: Mainline, last: MainlineCommit) -> int:
 
 
 def _backport_ending_at(gate: PastGate, last: MainlineCommit) -> JudgedCommits | None:
-    """Return a backport whose several commits one person picked in one sitting, or None."""
-    for first in reversed(range(max(last.place - _LONGEST_BACKPORT, 0), last.place)):
-        earlier = gate.mainline.steps[first].commit
-        if earlier.committer != last.node.committer or last.node.time - earlier.time > _BACKPORT_SECONDS:
-            break
+    """Return the shortest run of several commits that the gate passes as a backport, or None if none does."""
+    for first in _earlier_in_the_sitting(gate.mainline, last):
         judged = gate.judge_places(first, last.place)
         if judged.ruling.is_lawful and judged.ruling.is_backport and not judged.ruling.relies_on_base:
             return judged
     return None
+
+
+def _with_earlier_picks(gate: PastGate, backport: JudgedCommits) -> JudgedCommits:
+    """Return the backport with the commits just before it that pass only together with it.
+
+    Where each commit edits other files, the last passes alone, since the branch then has the rest.
+    """
+    last = backport.commits[-1]
+    for first in _earlier_in_the_sitting(gate.mainline, last):
+        if first >= backport.commits[0].place or not gate.mainline.commit_at(first).governed:
+            continue
+        if gate.judge_places(first, first).ruling.is_lawful:
+            break
+        wider = gate.judge_places(first, last.place)
+        if not wider.ruling.is_lawful:
+            break
+        backport = wider
+    return backport
+
+
+def _earlier_in_the_sitting(mainline: Mainline, last: MainlineCommit) -> Iterator[int]:
+    """Yield the places of the commits that the same person made shortly before this one, newest first."""
+    for place in reversed(range(max(last.place - _LONGEST_BACKPORT, 0), last.place)):
+        earlier = mainline.steps[place].commit
+        if earlier.committer != last.node.committer or last.node.time - earlier.time > _BACKPORT_SECONDS:
+            return
+        yield place

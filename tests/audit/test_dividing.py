@@ -305,11 +305,13 @@ def test_a_backport_in_several_commits_is_one_landing(team):
     planned(builder, "retry")
     land(builder, "retry", "fast-forward")
     builder.git("switch", "-q", "release/1")
+    builder.commit({"src/x.txt": "x\n"})
     builder.git("cherry-pick", "-x", "main~3", "main~2")
 
     audit = Audited(builder, "release/1")
 
-    assert (audit.outcomes, len(audit.landings[0]["commits"])) == (["gated"], 2)
+    assert audit.outcomes == ["bypassed", "gated"]
+    assert len(audit.landings[0]["commits"]) == 2
 
 
 @pytest.mark.slow

@@ -11,18 +11,7 @@ from sessionkit.audit.metrics import Report
 from sessionkit.audit.output import SHORT_ID, day_of
 from sessionkit.audit.report import duration
 from sessionkit.audit.summaries import StreamSummary
-from sessionkit.discipline.handoffs import (
-    Answer,
-    Check,
-    Choice,
-    Finding,
-    Handoff,
-    Item,
-    Lens,
-    Plan,
-    Scope,
-    Work,
-)
+from sessionkit.discipline.handoffs import Finding, Handoff, Plan, Work
 from sessionkit.discipline.ledger import (
     Drop,
     Line,
@@ -37,9 +26,8 @@ from sessionkit.discipline.modes import ORDER
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count
+from sessionkit.output.handoff_view import Part, view_of
 
-_NOT_PROSE = {"extra", "summary", "sealed", "digest", "file"}
-_LABELS = {"items": "answers to findings", "confirmed": "manual checks confirmed"}
 _PATHS_SHOWN = 30
 _NEWEST_STREAMS_SHOWN = 15  # The rest are folded away, by month.
 
@@ -85,7 +73,8 @@ def link_to_stream(name: str, title: str) -> Html:
 def finding_html(finding: Finding) -> Html:
     """Return a finding's disposition, its text and its evidence."""
     disposition = badge(finding.disposition, finding.disposition)
-    return joined([disposition, " ", quoted(finding.what), _aside("Evidence: ", finding.evidence)])
+    evidence = tag("small", "Evidence: ", quoted(finding.evidence))
+    return joined([disposition, " ", quoted(finding.what), evidence])
 
 
 def _stream_html(report: Report, summary: StreamSummary, stream: Stream) -> Html:
@@ -163,7 +152,7 @@ def _handoff_step(stream: Stream, session: Session, handoff: Handoff) -> _Step:
     elif opening.lens:
         name += f" ({opening.lens})"
     closed = tag("summary", tag("b", name), " ", quoted(handoff.summary), _byline(sealed_at, opening.by))
-    return _Step(sealed_at, session.mode, tag("details.handoff", closed, _handoff(stream, handoff)))
+    return _Step(sealed_at, session.mode, tag("details.handoff", closed, _handoff_html(stream, handoff)))
 
 
 def _line_step(policy: Policy, line: Line) -> _Step | None:
@@ -190,54 +179,25 @@ def _line_step(policy: Policy, line: Line) -> _Step | None:
     return _step(parse_time(line.at), colour, content, line.by)
 
 
-def _handoff(stream: Stream, handoff: Handoff) -> Html:
-    own = [name for name in handoff.__struct_fields__ if name not in Handoff.__struct_fields__]
-    names = dict.fromkeys(name for name in (*own, *handoff.__struct_fields__) if name not in _NOT_PROSE)
-    parts = {name: getattr(handoff, name) for name in names}
+def _handoff_html(stream: Stream, handoff: Handoff) -> Html:
+    entries = []
+    for part in (*view_of(handoff), *_parts_from_other_records(stream, handoff)):
+        items = [", ".join(part.items)] if part.holds_paths else part.items
+        entries += [tag("dt", part.heading), *(tag("dd", quoted(item)) for item in items)]
+    return tag("dl", entries)
+
+
+def _parts_from_other_records(stream: Stream, handoff: Handoff) -> Iterator[Part]:
+    """Yield a plan's contract, or the paths that some work changed. The handoff alone may not hold those."""
     if isinstance(handoff, Plan) and (contract := stream.contract_of(handoff)):
-        parts["done_when"] = contract.checks
-    if isinstance(scope := parts.get("scope"), Scope):
-        parts |= {"scope": scope.included, "out_of_scope": scope.out, "paths": scope.paths}
-    if isinstance(handoff, Work):
-        paths = [edit.path for edit in stream.changes_of(handoff)]
-        more = [f"and {len(paths) - _PATHS_SHOWN:,} more"] if paths[_PATHS_SHOWN:] else []
-        parts["changed"] = (*paths[:_PATHS_SHOWN], *more)
-    if parts.get("findings") == ():
-        parts["findings"] = "None."
-    return tag(
-        "dl",
-        (
-            [
-                tag("dt", _LABELS.get(name, name.replace("_", " "))),
-                (tag("dd", _entry(each)) for each in entries),
-            ]
-            for name, value in parts.items()
-            if (entries := (value,) if isinstance(value, str) else value)
-        ),
-    )
-
-
-def _entry(entry: object) -> Content:
-    match entry:
-        case Choice():
-            return [quoted(entry.what), _aside("Why: ", entry.why)]
-        case Answer():
-            return [quoted(entry.question), _aside("", entry.answer)]
-        case Check():
-            return [entry.name, ": ", tag("code", entry.run) if entry.run else quoted(entry.manual or "")]
-        case Lens():
-            return f"{entry.name}: {', '.join(entry.paths)}"
-        case Finding():
-            return [entry.id, " ", finding_html(entry)]
-        case Item():
-            how = "Changed: " if entry.changed else "Not changed: "
-            return [
-                entry.finding.rpartition("/")[2],
-                " ",
-                how,
-                quoted(entry.changed or entry.not_changed or ""),
-            ]
-    return quoted(str(entry))
+        yield Part(
+            "Done when", tuple(f"{check.name}: {check.run or check.manual}" for check in contract.checks)
+        )
+    if isinstance(handoff, Work) and (changes := stream.changes_of(handoff)):
+        paths = [edit.path for edit in changes[:_PATHS_SHOWN]]
+        if len(changes) > _PATHS_SHOWN:
+            paths.append(f"and {len(changes) - _PATHS_SHOWN:,} more")
+        yield Part("Changed", tuple(paths), holds_paths=True)
 
 
 def _step(at: datetime, colour: str, what: Content, by: str) -> _Step:
@@ -246,7 +206,3 @@ def _step(at: datetime, colour: str, what: Content, by: str) -> _Step:
 
 def _byline(at: datetime, by: str) -> Html:
     return tag("small", f"{at:%Y-%m-%d %H:%M} · {by}")
-
-
-def _aside(label: str, text: str) -> Html:
-    return tag("small", label, quoted(text))
