@@ -1,4 +1,7 @@
-"""`sessionkit completion`. The scripts are static, so pressing Tab starts no Python."""
+"""`sessionkit completion SHELL`, which prints a tab-completion script for bash, zsh or fish.
+
+shtab writes the script from the commands' own parsers. It is static, so pressing Tab starts no Python.
+"""
 
 import argparse
 from shlex import quote
@@ -9,9 +12,10 @@ from sessionkit.cli.commands import ALIASES, COMMANDS, parser_for
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.rules import RULES
 
-_KNOWN: dict[object, list[str]] = {"MODE": list(MODES), "RULE": list(RULES)}
-# Around shtab's script, so that it also serves `git sessionkit`, and zsh can both source and autoload it.
-_FRAMES = {
+# The real parsers have no `choices` for these, because a policy's own words for the modes must get through.
+_CHOICES_BY_METAVAR: dict[object, list[str]] = {"MODE": list(MODES), "RULE": list(RULES)}
+# These go around shtab's script, so that it also serves `git sessionkit`, and zsh can source or autoload it.
+_WRAPPERS = {
     "bash": """{script}
 complete -o default -F _shtab_sessionkit sessionkit git-sessionkit
 _git_sessionkit() {{
@@ -19,7 +23,7 @@ _git_sessionkit() {{
   _shtab_sessionkit
 }}""",
     "zsh": """#compdef sessionkit git-sessionkit
-eval {quoted}
+eval {quoted_script}
 compdef _shtab_sessionkit sessionkit git-sessionkit
 [[ $funcstack[1] != _sessionkit ]] || _shtab_sessionkit "$@\"""",
     "fish": "{script}\ncomplete -c git-sessionkit -w sessionkit",
@@ -27,22 +31,37 @@ compdef _shtab_sessionkit sessionkit git-sessionkit
 
 
 def configure_completion(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("shell", choices=_FRAMES, help="the shell that will read the script")
+    parser.add_argument("shell", choices=_WRAPPERS, help="the shell that will read the script")
 
 
 def run_completion(args: argparse.Namespace) -> int:
-    whole = argparse.ArgumentParser("sessionkit")
-    whole.add_argument("--version", action="store_true", help="print the version")
-    commands = whole.add_subparsers()
-    for word, name in ({name: name for name in COMMANDS} | ALIASES).items():
-        parser = commands.add_parser(
+    """Print the script for the chosen shell, and return the exit status 0."""
+    script = shtab.complete(_parser_of_all_commands(), args.shell)
+    print(_WRAPPERS[args.shell].format(script=script, quoted_script=quote(script)))
+    return 0
+
+
+def _parser_of_all_commands() -> argparse.ArgumentParser:
+    """Return the one parser that shtab needs. The program itself builds only that of the command it runs."""
+    parser = argparse.ArgumentParser("sessionkit")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    subparsers = parser.add_subparsers()
+    for word in (*COMMANDS, *ALIASES):
+        name = ALIASES.get(word, word)
+        subparser = subparsers.add_parser(
             word, help=COMMANDS[name].summary, parents=[parser_for(name)], add_help=False
         )
-        for action in parser._actions:
-            # Not in the real parser, where a policy's own words for the modes must get through.
-            action.choices = action.choices or _KNOWN.get(action.metavar)
-            if not action.choices and action.nargs != 0:
-                vars(action)["complete"] = shtab.FILE
-    script = shtab.complete(whole, args.shell)
-    print(_FRAMES[args.shell].format(script=script, quoted=quote(script)))
-    return 0
+        for argument in subparser._actions:
+            _say_what_completes(argument)
+    return parser
+
+
+def _say_what_completes(argument: argparse.Action) -> None:
+    """Have an argument's value complete to its known choices, or else to the names of files."""
+    if not argument.choices:
+        argument.choices = _CHOICES_BY_METAVAR.get(argument.metavar)
+    takes_a_value = argument.nargs != 0
+    if takes_a_value and not argument.choices:
+        vars(argument)["complete"] = (
+            shtab.FILE
+        )  # shtab reads this attribute, which argparse does not declare.

@@ -1,4 +1,8 @@
-"""`sessionkit hook EVENT`. Git runs this on every commit, so it does without argparse and imports late."""
+"""`sessionkit hook EVENT`, which git and coding agents call. It hands each event to the code for it.
+
+This runs on every commit and before every tool call of an agent. So it does without argparse, and imports
+each event's code only when that event comes.
+"""
 
 from __future__ import annotations
 
@@ -29,72 +33,88 @@ _AGENT_EVENTS = (
     "post-compact",
     "session-end",
 )
-_FROM_FRAMEWORK = "--from-pre-commit"
+_FROM_FRAMEWORK_FLAG = "--from-pre-commit"  # Our hook ids for pre-commit and prek pass it.
+_PROBE_FLAG = "--probe"  # `doctor` passes it.
 
 
 def configure_hook(parser: argparse.ArgumentParser) -> None:
+    """Declare the arguments, for help and completion. A hook itself goes straight to `dispatch`."""
     parser.add_argument("event", metavar="EVENT", help=f"{', '.join(_GIT_EVENTS)}, or an agent's event")
     parser.add_argument("arguments", metavar="ARGUMENT", nargs="*", default=[], help="what git gave the hook")
 
 
 def run_hook(args: argparse.Namespace) -> int:
+    """Do as `dispatch` does, for a command line that argparse has parsed."""
     return dispatch([args.event, *args.arguments])
 
 
 def dispatch(argv: list[str]) -> int:
-    """`argv` is what follows the word `hook`."""
-    event, *arguments = argv or [""]
-    if not any(word.partition("=")[0] == "--agent" for word in argv):
-        if event in _GIT_EVENTS:
-            return _git_event(event, arguments)
-        # A mistyped git event must fail, or its hook would pass everything.
-        if event not in _AGENT_EVENTS:
-            raise SessionkitError(
-                f"Git and agents run this. Git's events are {', '.join(_GIT_EVENTS)}. To set them up:",
-                Cure("sessionkit install"),
-            )
-    from sessionkit.agents.hook import main
+    """Run the hook that `argv` names, and return its exit status. `argv` is what follows the word `hook`.
 
-    return main(argv)
+    Raises SessionkitError for an unknown event, unless `--agent` says that an agent sent it.
+    """
+    event = argv[0] if argv else ""
+    has_agent_flag = any(word.partition("=")[0] == "--agent" for word in argv)
+    if has_agent_flag or event in _AGENT_EVENTS:
+        from sessionkit.agents.hook import main
 
-
-def _git_event(event: str, arguments: list[str]) -> int:
-    from sessionkit.git.repository import Repository
-
-    if arguments == ["--probe"]:
+        return main(argv)
+    if event not in _GIT_EVENTS:  # A mistyped event must fail, or its hook would pass everything.
+        raise SessionkitError(
+            f"Git and agents run this. Git's events are {', '.join(_GIT_EVENTS)}. To set them up:",
+            Cure("sessionkit install"),
+        )
+    arguments = argv[1:]
+    if arguments == [_PROBE_FLAG]:
         return _probe()
-    if event == "pre-commit" and is_own_commit():
+    if event == "pre-commit":
+        return _run_commit_hook(arguments)
+    return _run_push_hook(event, arguments)
+
+
+def _run_commit_hook(arguments: list[str]) -> int:
+    if is_own_commit():
         return 0
-    repo, is_from_framework = Repository(), arguments == [_FROM_FRAMEWORK]
-    is_commit = event == "pre-commit" and (not is_from_framework or "GIT_INDEX_FILE" in os.environ)
-    if is_commit and _is_plain_commit(repo):
+    from sessionkit.git.repository import Repository, check_version
+
+    repo = Repository()
+    # Git sets GIT_INDEX_FILE during a commit. Without it, this is a call like `pre-commit run --all-files`.
+    is_outside_a_commit = arguments == [_FROM_FRAMEWORK_FLAG] and "GIT_INDEX_FILE" not in os.environ
+    if not is_outside_a_commit and _has_nothing_to_judge(repo):
         return 0
     from sessionkit.agents.identity import current_context
-    from sessionkit.git.repository import check_version
-    from sessionkit.hooks import events
+    from sessionkit.hooks import commit
 
     check_version()
-
-    if is_commit:
-        return events.pre_commit(repo, current_context(repo))
-    if is_from_framework:
-        return events.framework_check(repo) if event == "pre-commit" else events.framework_gate(repo)
-    if event == "pre-push":
-        return events.pre_push(repo, arguments, _refs(event))
-    return events.pre_receive(repo, _refs(event))
+    if is_outside_a_commit:
+        return commit.check_all_records(repo)
+    return commit.pre_commit(repo, current_context(repo))
 
 
-def _is_plain_commit(repo: Repository) -> bool:
-    """Most commits give the gate nothing to judge. Where git cannot tell, the gate gets to say why."""
+def _has_nothing_to_judge(repo: Repository) -> bool:
+    """Return whether nothing in .sessionkit is staged and no read-only session is open, as is usual."""
     from sessionkit.git.index import staged_paths
 
     try:
         return not staged_paths(repo, HOME) and not has_session(repo, *READ_ONLY_MODES)
     except GitError:
-        return False
+        return False  # The gate meets the same error, and knows whether the policy only warns.
 
 
-def _refs(event: str) -> str:
+def _run_push_hook(event: str, arguments: list[str]) -> int:
+    from sessionkit.git.repository import Repository, check_version
+    from sessionkit.hooks import push
+
+    repo = Repository()
+    check_version()
+    if arguments == [_FROM_FRAMEWORK_FLAG]:
+        return push.pre_push_from_framework(repo)
+    if event == "pre-push":
+        return push.pre_push(repo, arguments, _read_hook_input(event))
+    return push.pre_receive(repo, _read_hook_input(event))
+
+
+def _read_hook_input(event: str) -> str:
     if sys.stdin is None or sys.stdin.isatty():
         raise SessionkitError(
             f"The {event} hook needs the refs that git gives it. By hand:", Cure("sessionkit gate")
@@ -103,8 +123,13 @@ def _refs(event: str) -> str:
 
 
 def _probe() -> int:
-    """For `doctor`: load all that a hook can need, and judge nothing."""
-    for name in ("sessionkit.hooks.events", "sessionkit.store.validation", "pathspec"):
+    """Load all that a git hook can need and print the version, so that `doctor` sees what is broken."""
+    for name in (
+        "sessionkit.hooks.commit",
+        "sessionkit.hooks.push",
+        "sessionkit.store.validation",
+        "pathspec",
+    ):
         import_module(name)
     import_module("sessionkit.store.hunks").load_pygit2()
     print(__version__)

@@ -1,12 +1,14 @@
-"""The commands that set sessionkit up: `demo`, `init`, `install`, `uninstall` and `doctor`."""
+"""The commands that set sessionkit up: `demo`, `init`, `install`, `uninstall` and `doctor`.
+
+Each `configure_NAME` declares a command's arguments. Each `run_NAME` calls the `setup` package to do the
+work, prints the result, and returns the exit status.
+"""
 
 import argparse
-import contextlib
 import os
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from msgspec import to_builtins
 
@@ -17,9 +19,9 @@ from sessionkit.cli.output import emit
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.repository import Repository, named_if_bare
-from sessionkit.hooks.install import Installed
+from sessionkit.hooks.install import InstalledHook
 from sessionkit.output.terminal import visible
-from sessionkit.setup.demo import Stage, play
+from sessionkit.setup.demo import play_demo
 from sessionkit.setup.doctor import diagnoses_text, examine
 from sessionkit.setup.init import init
 from sessionkit.setup.install import install, uninstall
@@ -30,17 +32,17 @@ def configure_demo(parser: argparse.ArgumentParser) -> None:
 
 
 def run_demo(args: argparse.Namespace) -> int:
-    if args.keep and args.keep.exists() and (args.keep.is_file() or any(args.keep.iterdir())):
+    """Play the demo in a temporary folder, or in the one that `--keep` names."""
+    invitation = "To use it in a repository of your own: sessionkit init"
+    if args.keep is None:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            play_demo(Path(folder).resolve())
+        print(f"\n{invitation}")
+        return 0
+    if args.keep.exists() and (args.keep.is_file() or any(args.keep.iterdir())):
         raise SessionkitError(f"{args.keep} is in use. Name a new or empty folder.")
-    place = (
-        contextlib.nullcontext(args.keep)
-        if args.keep
-        else tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
-    )
-    with place as folder:
-        play(Stage(Path(folder).resolve()))
-    kept = f"The repositories are in {args.keep}. " if args.keep else ""
-    print(f"\n{kept}To use it in a repository of your own: sessionkit init")
+    play_demo(args.keep.resolve())
+    print(f"\nThe repositories are in {args.keep}. {invitation}")
     return 0
 
 
@@ -64,39 +66,49 @@ def configure_init(parser: argparse.ArgumentParser) -> None:
 
 
 def run_init(args: argparse.Namespace) -> int:
-    can_ask = args.format == "text" and sys.stdin.isatty() and sys.stdout.isatty() and "CI" not in os.environ
-    done = init(
+    """Give the repository a policy and hooks, and say what to do next."""
+    is_at_terminal = sys.stdin.isatty() and sys.stdout.isatty() and "CI" not in os.environ
+    result = init(
         Repository(),
         args.operator,
-        can_ask=can_ask,
+        can_ask=is_at_terminal and args.format == "text",
         github=args.github,
         action=args.action,
         with_hooks=not args.no_hooks,
     )
-    data = {"staged": done.staged, "hooks": _hooks_data(done.hooks), "next": str(done.next_step)}
-    lines = [*done.said, *_hook_lines(done.hooks), "", done.advice, f"  {done.next_step}"]
+    data = {"staged": result.staged, "hooks": _hooks_data(result.hooks), "next": str(result.next_command)}
+    lines = [*result.report, *_hook_lines(result.hooks), "", result.advice, f"  {result.next_command}"]
     emit(args, data, visible("\n".join(lines)))
     return 0
 
 
 def configure_install(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--server", action="store_true", help="the pre-receive hook, in a bare repository")
-    add = parser.add_argument_group("coding agents").add_argument
-    add("--agent", choices=list(TOOLS), help="wire this tool's hooks into its project settings")
-    add(
+    for_agents = parser.add_argument_group("coding agents")
+    for_agents.add_argument(
+        "--agent", choices=list(TOOLS), help="wire this tool's hooks into its project settings"
+    )
+    for_agents.add_argument(
         GUARD_EDITS,
         action=argparse.BooleanOptionalAction,
         help="also refuse an edit that the gate would refuse later",
     )
-    add("--instructions", action="store_true", help="add a short block to its instructions file")
-    add("--allow", action="store_true", help="for claude: let the roles work without a prompt")
+    for_agents.add_argument(
+        "--instructions", action="store_true", help="add a short block to its instructions file"
+    )
+    for_agents.add_argument(
+        "--allow", action="store_true", help="for claude: let the roles work without a prompt"
+    )
 
 
 @named_if_bare()
 def run_install(args: argparse.Namespace) -> int:
-    repo, hooks = Repository(), list[Installed]()
-    _check_place(repo, args.server)
-    if args.agent or args.instructions or args.allow or args.guard_edits is not None:
+    """Install git's hooks, or a coding agent's instead if any flag for agents is given."""
+    repo = Repository()
+    _check_kind_of_repository(repo, is_for_server=args.server)
+    is_for_agent = args.agent or args.instructions or args.allow or args.guard_edits is not None
+    hooks: list[InstalledHook] = []
+    if is_for_agent:
         notes = agents.install(
             repo,
             args.agent,
@@ -119,42 +131,46 @@ def configure_uninstall(parser: argparse.ArgumentParser) -> None:
 
 @named_if_bare()
 def run_uninstall(args: argparse.Namespace) -> int:
-    events, notes = uninstall(Repository(), args.agent, is_server=args.server)
-    lines = [*(f"Removed the {event} hook." for event in events), *notes]
-    emit(args, {"removed": events, "notes": notes}, visible("\n".join(lines or ["Nothing was installed."])))
+    """Remove what `install` added, and list it."""
+    removed_events, notes = uninstall(Repository(), only_agent=args.agent, only_server=args.server)
+    lines = [f"Removed the {event} hook." for event in removed_events] + notes
+    text = "\n".join(lines) if lines else "Nothing was installed."
+    emit(args, {"removed": removed_events, "notes": notes}, visible(text))
     return 0
 
 
 def configure_doctor(parser: argparse.ArgumentParser) -> None:
-    pass
+    """Declare nothing: `doctor` has no arguments of its own."""
 
 
 @named_if_bare()
 def run_doctor(args: argparse.Namespace) -> int:
-    found = examine(Repository())
-    is_healthy = all(each.level != "error" for each in found)
-    data = {"healthy": is_healthy, "checks": [to_builtins(each, enc_hook=str) for each in found]}
-    emit(args, data, diagnoses_text(found, sys.stdout))
+    """Print what works and what does not. The exit status is 1 if there is an error, and 0 for warnings."""
+    diagnoses = examine(Repository())
+    is_healthy = all(diagnosis.level != "error" for diagnosis in diagnoses)
+    data = {"healthy": is_healthy, "checks": to_builtins(diagnoses, enc_hook=str)}
+    emit(args, data, diagnoses_text(diagnoses, sys.stdout))
     return 0 if is_healthy else 1
 
 
-def _hook_lines(hooks: list[Installed]) -> list[str]:
+def _hook_lines(hooks: list[InstalledHook]) -> list[str]:
     return [f"The {hook.event} hook runs {hook.route.value}. {hook.remark}".rstrip() for hook in hooks]
 
 
-def _hooks_data(hooks: list[Installed]) -> list[dict[str, Any]]:
+def _hooks_data(hooks: list[InstalledHook]) -> list[dict[str, str]]:
     return [{"event": hook.event, "route": hook.route.name.lower()} for hook in hooks]
 
 
-def _check_place(repo: Repository, is_server: bool) -> None:
+def _check_kind_of_repository(repo: Repository, *, is_for_server: bool) -> None:
+    """Raise SessionkitError unless this is a bare repository with `--server`, or a work tree without it."""
     if repo.has_work_tree_elsewhere:
         raise SessionkitError("This is a clone's git directory. Go to its work tree:", Cure("cd .."))
-    if repo.is_bare and not is_server:
+    if repo.is_bare and not is_for_server:
         raise SessionkitError(
             "This repository is bare, so it gets no commit or push hook. To gate what it receives:",
             Cure("sessionkit install --server"),
         )
-    if is_server and not repo.is_bare:
+    if is_for_server and not repo.is_bare:
         raise SessionkitError(
             "--server is for the bare repository that people push to. This is a clone. For its own hooks:",
             Cure("sessionkit install"),

@@ -1,18 +1,35 @@
-"""Git LFS uploads from a pre-push hook, and installs none where that file is taken. So ours stands in."""
+"""Tells whether sessionkit's push hook has to upload Git LFS objects.
+
+Git LFS uploads from a `pre-push` hook of its own, and installs none where that file is taken. If ours took
+it, ours has to do the upload, or a push would send pointers to objects that the remote does not have.
+"""
 
 import os
 import re
 
 from sessionkit.git.config import hooks_folder, path_settings
 from sessionkit.git.repository import Repository
-from sessionkit.hooks import hook_files, scripts, shared_folder
+from sessionkit.hooks import frameworks, hook_files, scripts, shared_folder
+
+_CALLS_LFS = r"(?m)^[^#\n]*lfs pre-push"
 
 
-def is_shut_out(repo: Repository) -> bool:
-    store = os.path.join(repo.common_dir, *path_settings(repo, "lfs.storage")[-1:] or ["lfs"], "objects")
-    if not os.path.isdir(store) or not os.listdir(store):
+def needs_our_upload(repo: Repository) -> bool:
+    """Return whether the clone has LFS objects, the `pre-push` file is ours, and no earlier hook uploads."""
+    if not _has_lfs_objects(repo):
         return False
-    hook, theirs = hooks_folder(repo) / "pre-push", shared_folder.other_folder(repo)
-    is_held = any(map(hook_files.is_ours, (hook, hook.with_name(hook.name + hook_files.LEGACY))))
-    earlier = (hook_files.kept_hook(theirs, "pre-push"), *[theirs / "pre-push"] * (theirs != hook.parent))
-    return is_held and not any(re.search(r"(?m)^[^#\n]*lfs pre-push", scripts.read(each)) for each in earlier)
+    hook = hooks_folder(repo) / "pre-push"
+    if not scripts.is_ours(hook) and not scripts.is_ours(frameworks.legacy_hook(hook)):
+        return False
+    users_folder = shared_folder.users_folder(repo)
+    earlier_hooks = [hook_files.displaced_hook(users_folder, "pre-push")]
+    if users_folder != hook.parent:  # Git looks in our folder, which forwards to the user's.
+        earlier_hooks.append(users_folder / "pre-push")
+    return not any(re.search(_CALLS_LFS, scripts.read(path)) for path in earlier_hooks)
+
+
+def _has_lfs_objects(repo: Repository) -> bool:
+    storage_settings = path_settings(repo, "lfs.storage")
+    storage = storage_settings[-1] if storage_settings else "lfs"
+    objects = os.path.join(repo.common_dir, storage, "objects")
+    return os.path.isdir(objects) and bool(os.listdir(objects))

@@ -1,19 +1,24 @@
-"""Whether git would run our hooks, and by what route."""
+"""Tells whether git would run sessionkit's hooks, and by what route. It reads files and runs no hook.
+
+Other tools rewrite hooks at any time, so nothing is remembered from `install`. Each answer follows the path
+that git would take today.
+"""
 
 import os
 import re
 from enum import Enum
 from pathlib import Path
+from typing import NamedTuple
 
-from sessionkit.git.config import configured_hooks, hooks_folder, setting
+from sessionkit.discipline.cures import Cure, Shell
+from sessionkit.git.config import configured_hooks, hooks_folder
 from sessionkit.git.repository import Repository
-from sessionkit.hooks import config_hooks, hook_files, husky, lefthook, scripts
-
-_FRAMEWORK_IDS = {"pre-commit": "sessionkit-check", "pre-push": "sessionkit-gate"}
-_FRAMEWORK_SETTINGS = (".pre-commit-config.yaml", ".pre-commit-config.yml", "prek.toml")
+from sessionkit.hooks import config_hooks, frameworks, husky, lefthook, scripts
 
 
 class Route(Enum):
+    """A way from git to one of our hooks. Each value completes the sentence "The hook runs ..."."""
+
     CONFIG = "from git's configuration"
     FILE = "from its hook file"
     HUSKY = "through husky"
@@ -22,77 +27,102 @@ class Route(Enum):
     FRAMEWORK = "through pre-commit or prek"
 
 
-def warning(repo: Repository, events: tuple[str, ...] = scripts.CLIENT_EVENTS) -> str | None:
-    """Says so when git would not run our hooks."""
-    routes = {event: route_of(repo, event) for event in events}
-    if missing := [event for event in events if routes[event] is None]:
-        hooks = f"{' and '.join(missing)} hook{'s' if len(missing) > 1 else ''}"
-        return f"Git would not run sessionkit's {hooks} in this clone. To change that:\n  sessionkit install"
-    return next(filter(None, (turned_off(repo, event, route) for event, route in routes.items())), None)
+class SkipSetting(NamedTuple):
+    """A setting that makes a hook manager skip our hook, although the hook is installed."""
 
-
-def lapsed(repo: Repository) -> str | None:
-    """For everyday commands. Whoever never installed the hooks is not told each time."""
-    return warning(repo, ("pre-push",)) if not repo.is_bare and scripts.runner_path(repo).is_file() else None
-
-
-def turned_off(repo: Repository, event: str, route: Route | None) -> str | None:
-    """What keeps the hook's manager from running it, always or at times."""
-    variables = {
-        Route.HUSKY: {"HUSKY": {"0"}},
-        Route.LEFTHOOK: {"LEFTHOOK": {"0", "false"}, "LEFTHOOK_EXCLUDE": {"sessionkit"}},
-        Route.FRAMEWORK: {name: {_FRAMEWORK_IDS.get(event, "")} for name in ("SKIP", "PREK_SKIP")},
-    }
-    for name, values in variables.get(route, {}).items() if route else ():
-        if values & {each.strip() for each in os.environ.get(name, "").split(",") if each}:
-            return f"{name}={os.environ[name]} turns sessionkit's {event} hook off."
-    start_up = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "husky/init.sh")
-    if route is Route.HUSKY and re.search(r"(?m)^(export )?HUSKY=['\"]?0", scripts.read(start_up)):
-        return f"HUSKY=0 in {start_up} turns sessionkit's {event} hook off."
-    if route is Route.LEFTHOOK and (key := lefthook.skipping(repo, event)):
-        return f"lefthook's `{key}` under {event} can skip sessionkit's hook. Put it on your own commands."
-    return None
+    message: str
+    cure: Cure
+    always_skips: bool = True  # If not, it depends on something such as the branch.
 
 
 def route_of(repo: Repository, event: str) -> Route | None:
-    folder = hooks_folder(repo)
+    """Return the route by which git would run our hook for the event, or None if it would not run it."""
+    hook = hooks_folder(repo) / event
     has_runner = scripts.runner_path(repo).is_file()
-    for route, text in _what_git_reaches(repo, folder, event).items():
-        code = _without_comments(text)
-        if has_runner and scripts.RUNNER in code and re.search(rf'sessionkit_run\\?" {event}\b', code):
-            return route
-        if re.search(rf"sessionkit['\"]? hook {event}\b", code):
-            return Route.BY_HAND
+    route, text = _what_the_hook_file_runs(repo, hook)
+    code = scripts.without_comments(text)
+    if has_runner and scripts.calls_runner(code, event):
+        return route
+    if re.search(rf"sessionkit['\"]? hook {event}\b", code):
+        return Route.BY_HAND
     configured = configured_hooks(repo, event) or []
-    if has_runner and config_hooks.name_for(event) in configured:
+    if has_runner and config_hooks.entry_name(event) in configured:
         return Route.CONFIG
-    return Route.FRAMEWORK if _framework_runs_us(repo, folder / event, configured) else None
+    if frameworks.runs_our_hook_id(repo, hook, configured):
+        return Route.FRAMEWORK
+    return None
 
 
-def _what_git_reaches(repo: Repository, folder: Path, event: str) -> dict[Route, str]:
-    hook = folder / event
+def skip_setting(repo: Repository, event: str, route: Route) -> SkipSetting | None:
+    """Return the setting that makes the hook manager on this route skip our hook, or None if none does."""
+    for variable, skipping_values in _skipping_variables(event, route).items():
+        value = os.environ.get(variable, "")
+        if any(item.strip() in skipping_values for item in value.split(",")):
+            message = f"{variable}={value} turns sessionkit's {event} hook off."
+            return SkipSetting(message, Cure("unset", variable))
+    if route is Route.HUSKY:
+        start_up_file = husky.start_up_file()
+        if re.search(r"(?m)^(export )?HUSKY=['\"]?0", scripts.read(start_up_file)):
+            message = f"HUSKY=0 in {start_up_file} turns sessionkit's {event} hook off."
+            open_in_editor = Cure("sh -c", Shell(r'"$(git var GIT_EDITOR) \"\$0\""'), str(start_up_file))
+            return SkipSetting(message, open_in_editor)
+    if route is Route.LEFTHOOK and (key := lefthook.key_that_skips_us(repo, event)):
+        message = f"lefthook's `{key}` under {event} can skip sessionkit's hook. Put it on your own commands."
+        return SkipSetting(message, Cure("lefthook dump"), always_skips=False)
+    return None
+
+
+def warning(repo: Repository, events: tuple[str, ...] = scripts.CLIENT_EVENTS) -> str | None:
+    """Return a warning that our hook for one of these events would not run, or None if they all would."""
+    routes = {event: route for event in events if (route := route_of(repo, event))}
+    if missing := [event for event in events if event not in routes]:
+        noun = "hooks" if len(missing) > 1 else "hook"
+        return (
+            f"Git would not run sessionkit's {' and '.join(missing)} {noun} in this clone. To change that:\n"
+            "  sessionkit install"
+        )
+    for event, route in routes.items():
+        if setting := skip_setting(repo, event, route):
+            return setting.message
+    return None
+
+
+def lapsed(repo: Repository) -> str | None:
+    """Return a warning that the push hook was installed in this clone and would no longer run, or else None.
+
+    Everyday commands print it. It is None where the hooks were never installed, so that nobody is nagged.
+    """
+    if repo.is_bare or not scripts.runner_path(repo).is_file():
+        return None
+    return warning(repo, ("pre-push",))
+
+
+def _what_the_hook_file_runs(repo: Repository, hook: Path) -> tuple[Route, str]:
+    """Return the route that starts at git's hook file, and the text in which a call to us must be."""
     if not scripts.is_executable(hook):
-        return {}
-    legacy, husky_folder = folder / (event + hook_files.LEGACY), husky.scripts_folder(repo, folder)
-    if husky_folder in (folder, folder.parent):
-        return {Route.HUSKY: scripts.read(husky_folder / event)} if husky_folder else {}
+        return Route.FILE, ""
+    event = hook.name
+    husky_folder = husky.scripts_folder(repo, hook.parent)
+    if husky_folder and husky.is_set_up(husky_folder, hook.parent):
+        return Route.HUSKY, scripts.read(husky_folder / event)
     if lefthook.wrote(hook):
-        settings = lefthook.settings(repo)
-        # Without use_stdin the hook is shown no refs, and would pass every push.
-        return {Route.LEFTHOOK: settings} if event != "pre-push" or "use_stdin" in settings else {}
-    if hook_files.framework_of(hook) and scripts.is_executable(legacy):
-        return {Route.FILE: scripts.read(legacy)}
-    return {Route.FILE: scripts.read(hook)}
+        settings = lefthook.settings_text(repo)
+        if event == "pre-push" and "use_stdin" not in settings:
+            return Route.LEFTHOOK, ""  # Our hook would be shown no refs, and would pass every push.
+        return Route.LEFTHOOK, settings
+    legacy_hook = frameworks.legacy_hook(hook)
+    if frameworks.author_of(hook) and scripts.is_executable(legacy_hook):
+        return Route.FILE, scripts.read(legacy_hook)
+    return Route.FILE, scripts.read(hook)
 
 
-def _framework_runs_us(repo: Repository, hook: Path, configured: list[str]) -> bool:
-    settings = "\n".join(scripts.read(Path(repo.root, name)) for name in _FRAMEWORK_SETTINGS)
-    if hook.name not in _FRAMEWORK_IDS or _FRAMEWORK_IDS[hook.name] not in _without_comments(settings):
-        return False
-    if scripts.is_executable(hook) and hook_files.framework_of(hook):
-        return True
-    return any("hook-impl" in (setting(repo, f"hook.{name}.command") or "") for name in configured)
-
-
-def _without_comments(text: str) -> str:
-    return re.sub(r"(?m)^\s*#.*", "", text)
+def _skipping_variables(event: str, route: Route) -> dict[str, set[str]]:
+    """Return the environment variables that the route's manager obeys, each with the values that skip us."""
+    if route is Route.HUSKY:
+        return {"HUSKY": {"0"}}
+    if route is Route.LEFTHOOK:
+        return {"LEFTHOOK": {"0", "false"}, "LEFTHOOK_EXCLUDE": {"sessionkit"}}
+    if route is Route.FRAMEWORK:
+        hook_id = frameworks.HOOK_IDS[event]
+        return {"SKIP": {hook_id}, "PREK_SKIP": {hook_id}}
+    return {}

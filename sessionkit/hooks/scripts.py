@@ -1,9 +1,17 @@
-"""The shell scripts that lead from git to sessionkit.
+"""The shell scripts that lead from git to sessionkit: their text, and reading and writing such files.
 
-Only the runner names this machine's Python. Everything else calls it if it is there, so is safe to share.
+    git -> a hook file, or a hook manager -> the runner -> python -m sessionkit hook EVENT
+
+The *runner* is .git/sessionkit-hooks/run, and is the only script that names this machine's Python.
+Every other script calls the runner only if it exists, and so is safe to commit or share.
+
+Installed scripts outlive the release that wrote them, and are recognised by their text: by `MARK`, by
+`calls_runner`, and by `uninstall` comparing a whole hook file with `hook_script`. So that text must
+not change.
 """
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -16,13 +24,20 @@ from sessionkit.local.sessions import OWN_COMMIT, READ_ONLY_MODES
 
 CLIENT_EVENTS = ("pre-commit", "pre-push")
 SERVER_EVENTS = ("pre-receive",)
-PROBE = "--probe"
-FROM_PATH = "This is the sessionkit on PATH."
-FOLDER = "sessionkit-hooks"
-RUNNER = f"{FOLDER}/run"
-FIND_RUNNER = f'sessionkit_run="$(git rev-parse --git-common-dir)/{RUNNER}"'
+EXECUTABLE_MODE = 0o755
 MARK = "# Written by `sessionkit install`, and removed by `sessionkit uninstall`."
-HAND_ON = """\
+
+# `doctor` gives the runner this flag to see whether a hook could start. The runner prints the notice if it
+# had to fall back on PATH.
+PROBE_FLAG = "--probe"
+FROM_PATH_NOTICE = "This is the sessionkit on PATH."
+
+FOLDER = "sessionkit-hooks"  # In the git directory.
+_RUNNER = f"{FOLDER}/run"
+FIND_RUNNER = f'sessionkit_run="$(git rev-parse --git-common-dir)/{_RUNNER}"'
+
+# The end of a hook file that has read the pushed refs. It makes them the standard input again.
+RESTORE_INPUT = """\
 # For whatever another tool adds below.
 input=$(printf %s "${input%.}")
 if [ -n "$input" ]; then exec <<REFS
@@ -30,9 +45,10 @@ $input
 REFS
 fi
 """
-KEPT_SUFFIX = ".before-sessionkit"
-# The first question of the commit hook, asked before Python starts. Any doubt falls through to it.
-_NOTHING_TO_JUDGE = f"""\
+
+# Most commits stage nothing in .sessionkit and have no read-only session open, so the runner passes them
+# without starting Python. In any doubt it goes on to Python, where cli/hook.py asks the same again.
+_PASS_PLAIN_COMMIT = f"""\
   if [ "$*" = pre-commit ]; then
     [ -z "${{{OWN_COMMIT}+set}}" ] || exit 0
     sessions="$(git rev-parse --git-dir)/sessionkit/sessions" reading=
@@ -42,87 +58,115 @@ _NOTHING_TO_JUDGE = f"""\
     if [ -z "$reading" ] && git diff-index --cached --quiet HEAD -- {HOME} 2>/dev/null; then exit 0; fi
   fi"""
 
+_MOST_BYTES_READ = 1024 * 1024  # A hook may be a large compiled program.
+
 
 def events_of(repo: Repository) -> tuple[str, ...]:
+    """Return the events that get a hook in this repository: the server's if it is bare, or else a clone's."""
     return SERVER_EVENTS if repo.is_bare else CLIENT_EVENTS
 
 
 def runner_path(repo: Repository) -> Path:
-    return Path(repo.common_dir, RUNNER)
+    """Return the runner's path, which linked work trees share. The file exists only after `install`."""
+    return Path(repo.common_dir, _RUNNER)
 
 
-def runner() -> str:
-    """When sessionkit is gone, a commit goes through and a push does not: the push judges it all again."""
-    python, package = launcher_words()[0], Path(sessionkit.__file__).as_posix()
+def runner_script() -> str:
+    """Return the text of the runner, which starts this copy of sessionkit, or else the one on PATH.
+
+    If both are gone it lets a commit through and refuses a push, since a push judges everything again.
+    """
+    command = python_command()
+    python = shlex.quote(command[0])
+    package = shlex.quote(Path(sessionkit.__file__).as_posix())
     return f"""\
 #!/bin/sh
 {MARK}
-if [ -x {shlex.quote(python)} ] && [ -f {shlex.quote(package)} ]; then
-{_NOTHING_TO_JUDGE}
-  exec {launcher()} hook "$@"
+if [ -x {python} ] && [ -f {package} ]; then
+{_PASS_PLAIN_COMMIT}
+  exec {shlex.join(command)} hook "$@"
 elif command -v sessionkit >/dev/null 2>&1; then
-  [ "$2" != {PROBE} ] || echo "{FROM_PATH}" >&2
+  [ "$2" != {PROBE_FLAG} ] || echo "{FROM_PATH_NOTICE}" >&2
   exec sessionkit hook "$@"
 fi
-echo "The $1 hook cannot find sessionkit, which was in" {shlex.quote(python)} >&2
+echo "The $1 hook cannot find sessionkit, which was in" {python} >&2
 echo "Put it back and run 'sessionkit install' in this repository, or turn its hooks off:" >&2
-echo '  rm "$(git rev-parse --git-common-dir)/{RUNNER}"' >&2
+echo '  rm "$(git rev-parse --git-common-dir)/{_RUNNER}"' >&2
 [ ! -d "$(git rev-parse --git-common-dir)/lfs" ] || echo "Then have Git LFS upload again: git lfs update" >&2
 [ "$1" = pre-commit ] || exit 2
 """
 
 
-def one_line_call(event: str) -> str:
-    """The hook's arguments go after it."""
-    return f'{FIND_RUNNER}; [ ! -f "$sessionkit_run" ] || sh "$sessionkit_run" {event}'
+def python_command() -> list[str]:
+    """Return the words that start this copy of sessionkit, with no active environment and in any folder."""
+    # -P keeps the current folder off sys.path. -E ignores the project's PYTHONPATH and PYTHONHOME.
+    # Unlike -I, they leave the user's site-packages, where `pip install --user` puts us.
+    return [sys.executable.replace(os.sep, "/"), "-EP", "-m", "sessionkit"]
 
 
-def hook(event: str, find_earlier: str, to_git_dir: str) -> str:
-    """A hook file that runs the hook that was there before, and then ours, each with the whole input."""
+def hook_script(event: str, find_earlier: str, to_git_dir: str) -> str:
+    """Return the text of a hook file that runs the user's earlier hook and then ours, on the same input.
+
+    `find_earlier` is shell code that sets `$earlier` to that hook's path. It may use `$here`, which is the
+    hook file's folder. `to_git_dir` is the relative path from that folder to the git directory.
+    """
+    if event == "pre-commit":  # Git gives it no input.
+        read_input, restore_input = "", ""
+    else:  # The dot keeps the shell from dropping the last newline.
+        read_input, restore_input = "$(cat; echo .)", RESTORE_INPUT
     return f"""\
 #!/bin/sh
 {MARK}
 case $0 in */*) here=${{0%/*}} ;; *) here=$(dirname "$0") ;; esac
 {find_earlier}
-sessionkit_run="$here"/{shlex.quote(f"{to_git_dir}/{RUNNER}")}
-input={"$(cat; echo .)" if event != "pre-commit" else ""}
+sessionkit_run="$here"/{shlex.quote(f"{to_git_dir}/{_RUNNER}")}
+input={read_input}
 if [ -x "$earlier" ]; then printf %s "${{input%.}}" | "$earlier" "$@" || exit; fi
 if [ -f "$sessionkit_run" ]; then printf %s "${{input%.}}" | sh "$sessionkit_run" {event} "$@" || exit; fi
-{HAND_ON * (event != "pre-commit")}"""
+{restore_input}"""
 
 
-def read(path: Path) -> str:
-    """A hook's text, or nothing when there is no such file. It may be a compiled program."""
-    try:
-        with path.open("rb") as file:
-            return os.fsdecode(file.read(1 << 20))
-    except OSError:
-        return ""
+def one_line_call(event: str) -> str:
+    """Return one line of shell that calls the runner if it exists. The hook's arguments may be appended."""
+    return f'{FIND_RUNNER}; [ ! -f "$sessionkit_run" ] || sh "$sessionkit_run" {event}'
 
 
-def write(path: Path, text: str) -> None:
-    """All at once, since git may be running the file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.write_bytes(os.fsencode(text))
-        draft.chmod(0o755)
-        move_over(str(draft), str(path))
-    finally:
-        draft.unlink(missing_ok=True)
+def calls_runner(text: str, event: str) -> bool:
+    """Return whether a script, or a hook manager's settings, holds our call to the runner for the event."""
+    # In JSON or TOML the quote has a backslash before it.
+    return _RUNNER in text and bool(re.search(rf'sessionkit_run\\?" {event}\b', text))
+
+
+def without_comments(text: str) -> str:
+    """Return a script or settings file, less the lines that are only a `#` comment."""
+    return re.sub(r"(?m)^\s*#.*", "", text)
+
+
+def is_ours(path: Path) -> bool:
+    """Return whether `install` wrote this file, whatever has been added to it since."""
+    return MARK in read(path)
 
 
 def is_executable(path: Path) -> bool:
     return path.is_file() and os.access(path, os.X_OK)
 
 
-def launcher_words() -> list[str]:
-    """It needs no active environment, and nothing in the current folder can stand in for a module."""
-    # -P keeps the current folder off sys.path. -E ignores the project's PYTHONPATH and PYTHONHOME.
-    # Unlike -I, they leave the user's site-packages, where `pip install --user` puts us.
-    return [sys.executable.replace(os.sep, "/"), "-EP", "-m", "sessionkit"]
+def read(path: Path) -> str:
+    """Return the text of a script or settings file, up to 1 MiB of it, or "" if it cannot be read."""
+    try:
+        with path.open("rb") as file:
+            return os.fsdecode(file.read(_MOST_BYTES_READ))
+    except OSError:
+        return ""
 
 
-def launcher() -> str:
-    """The same, quoted for a POSIX shell."""
-    return shlex.join(launcher_words())
+def write(path: Path, text: str) -> None:
+    """Write an executable script. The old file is replaced in one step, since git may be running it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        temporary.write_bytes(os.fsencode(text))
+        temporary.chmod(EXECUTABLE_MODE)
+        move_over(str(temporary), str(path))
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,1 +1,1 @@
-"""Adopting sessionkit in a repository, checking that it works, and the demo."""
+"""This package does the work of the commands `init`, `install`, `uninstall`, `doctor` and `demo`."""

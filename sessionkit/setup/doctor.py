@@ -1,4 +1,7 @@
-"""Whether the installation works. Nothing here changes anything, or runs a checker."""
+"""`sessionkit doctor`, which checks that an installation works, and gives a cure for each part that does not.
+
+Nothing here changes anything, or runs a checker.
+"""
 
 import os
 import re
@@ -20,17 +23,18 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Policy
 from sessionkit.forges.github.superseded import is_as_written, older_workflows
 from sessionkit.forges.github.workflow import WORKFLOWS, missing_workflows
-from sessionkit.git import config
+from sessionkit.git.config import identity
 from sessionkit.git.remotes import refspecs_of
 from sessionkit.git.repository import Repository
 from sessionkit.hooks import lfs, scripts
-from sessionkit.hooks.install import cut_off, install_command
-from sessionkit.hooks.routes import Route, route_of, turned_off
+from sessionkit.hooks.install import hooks_added_since_install, install_command
+from sessionkit.hooks.routes import Route, route_of, skip_setting
 from sessionkit.output.terminal import one_line, paint, visible
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_in_work_tree
 
-_OTHER_CI = (
+_CI_FILE_PATTERNS = (
+    ".github/workflows/*.y*ml",
     ".gitlab-ci.yml",
     ".gitlab/ci/*.yml",
     ".circleci/config.yml",
@@ -38,207 +42,234 @@ _OTHER_CI = (
     "Jenkinsfile",
 )
 _CALLS_THE_GATE = re.compile(r"(?m)^[^#\n]*(uses:\s*\S*sessionkit|sessionkit gate\b)")
-_COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
+_COLOUR_OF_LEVEL = {"ok": "green", "warning": "yellow", "error": "red"}  # From best to worst.
+_CURE_INDENT = " " * 24  # Two columns further in than the message above it.
 
 
 class Diagnosis(Struct, frozen=True):
-    name: str
+    """The state of one part of the installation."""
+
+    name: str  # The part, such as "pre-push" or "policy".
     level: Literal["ok", "warning", "error"]
     message: str
-    fix: Cure | None = None  # Always there, unless all is well.
+    fix: Cure | None = None  # None only if the level is "ok".
 
 
 def examine(repo: Repository) -> list[Diagnosis]:
+    """Return a diagnosis, good or bad, of each part of the installation.
+
+    Those are the hooks, the policy and the protected branches. A clone also has the checkers' programs, the
+    user's identity, the CI workflow and the coding agents' hooks.
+    """
     branches = Branches(repo)
-    file = (None if repo.is_bare else policy_in_work_tree(repo)) or branches.policy_in_force()
-    found = [*_hooks(repo), *_policy(repo, file, branches)]
-    if file and not file.problems:
-        found.append(_protected(repo, file.path, file.policy, branches))
-        found += [] if repo.is_bare else _checkers(repo, file.policy, file.path)
+    work_tree_policy = None if repo.is_bare else policy_in_work_tree(repo)
+    policy_file = work_tree_policy or branches.policy_in_force()
+
+    diagnoses = [*_diagnose_hooks(repo), *_diagnose_policy(repo, policy_file, branches)]
+    if policy_file and not policy_file.problems:
+        diagnoses.append(_diagnose_protected_branches(repo, policy_file, branches))
+        if not repo.is_bare:
+            diagnoses += _diagnose_programs(repo, policy_file)
     if not repo.is_bare:
-        found += [_identity(repo), _workflow(repo), *_agents(repo)]
-    return found
+        diagnoses.append(_diagnose_identity(repo))
+        diagnoses.append(_diagnose_workflows(repo, work_tree_policy.policy if work_tree_policy else None))
+        diagnoses += _diagnose_agents(repo)
+    return diagnoses
 
 
-def diagnoses_text(found: list[Diagnosis], out: TextIO) -> str:
-    """The worst last, where they stay on the screen."""
+def diagnoses_text(diagnoses: list[Diagnosis], out: TextIO) -> str:
+    """Return the diagnoses as a table, coloured if `out` takes colour. The worst come last."""
     lines = []
-    for each in sorted(found, key=lambda each: list(_COLOURS).index(each.level)):
-        lines.append(
-            f"{paint(f'{each.level:<8}', _COLOURS[each.level], out)} {each.name:<12} {one_line(each.message)}"
-        )
-        lines += [f"{'':24}{visible(str(each.fix))}"] if each.fix else []
+    for level, colour in _COLOUR_OF_LEVEL.items():
+        label = paint(f"{level:<8}", colour, out)
+        for diagnosis in diagnoses:
+            if diagnosis.level != level:
+                continue
+            lines.append(f"{label} {diagnosis.name:<12} {one_line(diagnosis.message)}")
+            if diagnosis.fix:
+                lines.append(_CURE_INDENT + visible(str(diagnosis.fix)))
     return "\n".join(lines)
 
 
-def _hooks(repo: Repository) -> Iterator[Diagnosis]:
-    install = install_command(repo)
+def _diagnose_hooks(repo: Repository) -> Iterator[Diagnosis]:
     for event in scripts.events_of(repo):
-        route = route_of(repo, event)
-        if route is None:
-            yield Diagnosis(event, "error", "Git would not run this hook.", install)
-        elif route is Route.FRAMEWORK and event == "pre-push":
-            yield Diagnosis(
-                event, "warning", f"It runs {route.value}, and so sees one ref of a push.", install
-            )
-        elif route is not Route.FRAMEWORK and (fault := _fault_in_running(repo, event, route)):
-            yield Diagnosis(
-                event,
-                "error",
-                f"It is installed, but {fault}",
-                _onto_path() if route is Route.BY_HAND else install,
-            )
-        elif (why := turned_off(repo, event, route)) and (variable := re.match(r"(\w+)=", why)):
-            yield Diagnosis(event, "error", why, Cure("unset", variable[1]))
-        elif why:
-            yield Diagnosis(event, "warning", why, Cure("lefthook dump"))
-        else:
-            yield Diagnosis(event, "ok", f"It runs {route.value}.")
-    if names := cut_off(repo):
-        yield Diagnosis(
-            "hooks", "warning", f"{', '.join(names)} came after our hooks, and may not run.", install
-        )
-    if not repo.is_bare and lfs.is_shut_out(repo) and not shutil.which("git-lfs"):
+        yield _diagnose_hook(repo, event)
+    if names := hooks_added_since_install(repo):
+        message = f"{', '.join(names)} came after our hooks, and may not run."
+        yield Diagnosis("hooks", "warning", message, install_command(repo))
+    if not repo.is_bare and lfs.needs_our_upload(repo) and not shutil.which("git-lfs"):
         message = "This clone holds Git LFS objects, and git-lfs is not on PATH to upload them."
         yield Diagnosis("lfs", "error", message, Cure("git lfs version"))
 
 
-def _fault_in_running(repo: Repository, event: str, route: Route) -> str | None:
-    runner = scripts.runner_path(repo)
-    program = ("sessionkit", "hook") if route is Route.BY_HAND else ("sh", str(runner))
+def _diagnose_hook(repo: Repository, event: str) -> Diagnosis:
+    route = route_of(repo, event)
+    if route is None:
+        return Diagnosis(event, "error", "Git would not run this hook.", install_command(repo))
+    if route is Route.FRAMEWORK and event == "pre-push":
+        message = f"It runs {route.value}, and so sees one ref of a push."
+        return Diagnosis(event, "warning", message, install_command(repo))
+    if fault := _fault_on_starting(repo, event, route):
+        fix = _add_to_path_command() if route is Route.BY_HAND else install_command(repo)
+        return Diagnosis(event, "error", f"It is installed, but {fault}", fix)
+    if setting := skip_setting(repo, event, route):
+        return Diagnosis(event, "error" if setting.always_skips else "warning", setting.message, setting.cure)
+    return Diagnosis(event, "ok", f"It runs {route.value}.")
+
+
+def _fault_on_starting(repo: Repository, event: str, route: Route) -> str | None:
+    """Start the hook with a flag that makes it print its version. Return what went wrong, or None."""
+    if route is Route.FRAMEWORK:
+        return None  # pre-commit and prek install a copy of their own.
+    program = ["sessionkit", "hook"] if route is Route.BY_HAND else ["sh", str(scripts.runner_path(repo))]
     try:
-        done = subprocess.run((*program, event, scripts.PROBE), cwd=repo.root, input=b"", capture_output=True)
-    except FileNotFoundError:
-        # Git for Windows brings an sh that is not on everyone's PATH.
-        return "sessionkit is not on PATH." if route is Route.BY_HAND else None
-    if os.fsdecode(done.stdout).strip() == __version__:
-        return (
-            "it works only where sessionkit is on PATH."
-            if scripts.FROM_PATH in os.fsdecode(done.stderr)
-            else None
+        probe = subprocess.run(
+            [*program, event, scripts.PROBE_FLAG], cwd=repo.root, input=b"", capture_output=True
         )
-    if done.returncode == 0 and done.stdout.strip():
-        return f"it runs version {os.fsdecode(done.stdout).strip()}, and this is {__version__}."
-    said = os.fsdecode(done.stderr).strip().split("\n")
-    return f"it fails: {said[-1] if said[0].startswith('Traceback') else said[0]}"
+    except FileNotFoundError:
+        # A missing sh is no fault: Git for Windows brings one that is not on everyone's PATH.
+        return "sessionkit is not on PATH." if route is Route.BY_HAND else None
+    version, errors = os.fsdecode(probe.stdout).strip(), os.fsdecode(probe.stderr).strip()
+    if version == __version__:
+        return "it works only where sessionkit is on PATH." if scripts.FROM_PATH_NOTICE in errors else None
+    if version and probe.returncode == 0:
+        return f"it runs version {version}, and this is {__version__}."
+    error_lines = errors.split("\n")
+    cause = error_lines[-1] if errors.startswith("Traceback") else error_lines[0]
+    return f"it fails: {cause}"
 
 
-def _onto_path() -> Cure:
-    return verbatim(f'export PATH="$PATH":{shlex.quote(os.path.dirname(sys.executable))}')
-
-
-def _policy(repo: Repository, file: PolicyFile | None, branches: Branches) -> Iterator[Diagnosis]:
-    if file is None and repo.is_bare:
+def _diagnose_policy(
+    repo: Repository, policy_file: PolicyFile | None, branches: Branches
+) -> Iterator[Diagnosis]:
+    if policy_file is None and repo.is_bare:
         message = f"{branches.default} has no policy, so nothing is judged. In a clone:"
         yield Diagnosis("policy", "error", message, Cure("sessionkit init"))
-    elif file is None:
+    elif policy_file is None:
         yield Diagnosis("policy", "error", "This repository has no policy.", Cure("sessionkit init"))
-    elif file.problems:
-        for problem in file.problems:
-            yield Diagnosis(
-                "policy", "error", f"{problem.place}: {problem.message}", _edit_command(file.path)
-            )
+    elif policy_file.problems:
+        for problem in policy_file.problems:
+            message = f"{problem.place}: {problem.message}"
+            yield Diagnosis("policy", "error", message, _edit_command(policy_file.path))
     elif branches.policy_in_force() is None:
-        message = f"{file.path} is valid, and takes effect once it is on {branches.default}."
-        yield Diagnosis("policy", "warning", message, _landing_command(repo, file.path, branches))
+        message = f"{policy_file.path} is valid, and takes effect once it is on {branches.default}."
+        yield Diagnosis("policy", "warning", message, _landing_command(repo, policy_file.path, branches))
+    elif policy_file.policy.only_warns:
+        yield Diagnosis("policy", "ok", f"{policy_file.path} is valid. It only warns.")
     else:
-        mode = " It only warns." if file.policy.only_warns else ""
-        yield Diagnosis("policy", "ok", f"{file.path} is valid.{mode}")
+        yield Diagnosis("policy", "ok", f"{policy_file.path} is valid.")
 
 
-def _edit_command(path: str) -> Cure:
-    """Opens the file in git's editor, from any folder of the work tree."""
-    return verbatim(f'sh -c "$(git var GIT_EDITOR) $(git rev-parse --show-cdup){path}"')
-
-
-def _landing_command(repo: Repository, path: str, branches: Branches) -> Cure:
-    if not repo.objects([f"HEAD:{path}"]):
-        return Cure("git add", f":/{path}").then(
-            Cure("git commit -m", Phrase("chore: add a sessionkit policy"))
-        )
-    if remote := "origin" if "origin" in branches.remotes else next(iter(branches.remotes), None):
-        return Cure("git push -u", remote, "HEAD")
-    return Cure("git switch", branches.default).then(Cure("git merge", repo.commit("HEAD") or "HEAD"))
-
-
-def _protected(repo: Repository, path: str, policy: Policy, branches: Branches) -> Diagnosis:
-    known = [name for name in branches.protected(policy) if branches.tip(name)]
-    if known:
-        return Diagnosis("branch", "ok", f"Protected: {', '.join(known)}.")
+def _diagnose_protected_branches(repo: Repository, policy_file: PolicyFile, branches: Branches) -> Diagnosis:
+    policy = policy_file.policy
+    if existing := [name for name in branches.protected(policy) if branches.tip(name)]:
+        return Diagnosis("branch", "ok", f"Protected: {', '.join(existing)}.")
     if not repo.commit("HEAD") and policy.protects(repo.branch() or ""):
         return Diagnosis("branch", "ok", f"{repo.branch()} is protected from its first commit.")
-    wanted = f"No branch here matches `protect` ({', '.join(policy.protect) or 'empty'})"
+    no_match = f"No branch here matches `protect` ({', '.join(policy.protect) or 'empty'})"
     refspecs = refspecs_of(repo)
     for remote in branches.remotes:
-        if refspecs[remote] and not any("*" in each for each in refspecs[remote]):
-            fetch = Cure("git remote set-branches", remote, "*").then(Cure("git fetch", remote))
-            return Diagnosis("branch", "error", f"{wanted}, and this clone fetches only some.", fetch)
-    return Diagnosis(
-        "branch", "error", f"{wanted}. The default branch is {branches.default}.", _edit_command(path)
-    )
+        if refspecs[remote] and not any("*" in refspec for refspec in refspecs[remote]):
+            fetch_all = Cure("git remote set-branches", remote, "*").then(Cure("git fetch", remote))
+            return Diagnosis("branch", "error", f"{no_match}, and this clone fetches only some.", fetch_all)
+    message = f"{no_match}. The default branch is {branches.default}."
+    return Diagnosis("branch", "error", message, _edit_command(policy_file.path))
 
 
-def _checkers(repo: Repository, policy: Policy, path: str) -> Iterator[Diagnosis]:
-    for kind, name, programs in needs_of(policy, (), repo.root, asks_python=True):
-        missing = " and ".join(programs)
-        if kind == "setup":
+def _diagnose_programs(repo: Repository, policy_file: PolicyFile) -> Iterator[Diagnosis]:
+    """Yield whether each checker would find its programs here, and an error if `setup` would not."""
+    policy, edit_policy = policy_file.policy, _edit_command(policy_file.path)
+    for need in needs_of(policy, (), repo.root, asks_python=True):
+        missing = " and ".join(need.missing)
+        if need.kind == "setup":
             if missing:
                 yield Diagnosis(
-                    kind, "error", f"It needs {missing}. Install that, or change it:", _edit_command(path)
+                    "setup", "error", f"It needs {missing}. Install that, or change it:", edit_policy
                 )
         elif not missing:
-            yield Diagnosis(kind, "ok", f"{name} can start.")
+            yield Diagnosis("checker", "ok", f"{need.name} can start.")
         elif policy.setup:
-            message = f"{name} needs {missing}, which the policy's setup may bring."
-            yield Diagnosis(kind, "warning", message, verbatim(policy.setup))
+            message = f"{need.name} needs {missing}, which the policy's setup may bring."
+            yield Diagnosis("checker", "warning", message, verbatim(policy.setup))
         else:
-            message = f"{name} needs {missing}. Install that, or change the checker:"
-            yield Diagnosis(kind, "error", message, _edit_command(path))
+            message = f"{need.name} needs {missing}. Install that, or change the checker:"
+            yield Diagnosis("checker", "error", message, edit_policy)
 
 
-def _identity(repo: Repository) -> Diagnosis:
+def _diagnose_identity(repo: Repository) -> Diagnosis:
     try:
-        return Diagnosis("identity", "ok", f"You are {config.identity(repo)}.")
+        return Diagnosis("identity", "ok", f"You are {identity(repo)}.")
     except SessionkitError as error:
         return Diagnosis("identity", "error", error.message, error.cure)
 
 
-def _workflow(repo: Repository) -> Diagnosis:
-    root, own = Path(repo.root), policy_in_work_tree(repo)
-    set_up, older, missing = Cure("sessionkit init --github"), older_workflows(root), missing_workflows(root)
+def _diagnose_workflows(repo: Repository, policy: Policy | None) -> Diagnosis:
+    """Return whether CI calls the gate, with workflows that are up to date. `policy` is the work tree's."""
+    root = Path(repo.root)
+    write_workflows = Cure("sessionkit init --github")
+    older, missing = older_workflows(root), missing_workflows(root)
     if older:
         message = f"{older[0]} is from an older release, whose check a pull request can pass by itself."
-        is_replaceable = missing or (own and is_as_written(root, own.policy, older[0]))
-        fix = set_up if is_replaceable else Cure("git rm --", *(f":/{path}" for path in older))
-        return Diagnosis("workflow", "warning", message, fix)
-    if missing and len(missing) < len(WORKFLOWS):
-        return Diagnosis("workflow", "warning", f"The other workflows need {missing[0]}.", set_up)
-    for path in (path for pattern in (".github/workflows/*.y*ml", *_OTHER_CI) for path in root.glob(pattern)):
-        if _CALLS_THE_GATE.search(scripts.read(path)):
-            return Diagnosis("workflow", "ok", f"{path.relative_to(root).as_posix()} calls the gate.")
-    if own and own.policy.forge.reviews and not (root / ".github").exists():
+        # `init` adds the new workflows, but removes an older one only if nobody has edited it.
+        if missing or (policy is not None and is_as_written(root, policy, older[0])):
+            return Diagnosis("workflow", "warning", message, write_workflows)
+        return Diagnosis("workflow", "warning", message, Cure("git rm --", *(f":/{path}" for path in older)))
+    if 0 < len(missing) < len(WORKFLOWS):
+        return Diagnosis("workflow", "warning", f"The other workflows need {missing[0]}.", write_workflows)
+    if ci_file := _ci_file_that_calls_the_gate(root):
+        return Diagnosis("workflow", "ok", f"{ci_file} calls the gate.")
+    if policy is not None and policy.forge.reviews and not (root / ".github").exists():
         message = "No workflow here calls the gate. Have your CI run this for each pull request:"
         fix = Cure("sessionkit gate --pull-request", Phrase("its URL"), "--post-status")
         return Diagnosis("workflow", "warning", message, fix)
     message = (
         "No workflow calls the gate. Unless the server has the hook, --no-verify gets past it. For GitHub:"
     )
-    return Diagnosis("workflow", "warning", message, set_up)
+    return Diagnosis("workflow", "warning", message, write_workflows)
 
 
-def _agents(repo: Repository) -> Iterator[Diagnosis]:
+def _ci_file_that_calls_the_gate(root: Path) -> str | None:
+    for pattern in _CI_FILE_PATTERNS:
+        for path in root.glob(pattern):
+            if _CALLS_THE_GATE.search(scripts.read(path)):
+                return path.relative_to(root).as_posix()
+    return None
+
+
+def _diagnose_agents(repo: Repository) -> Iterator[Diagnosis]:
+    """Yield a diagnosis for each coding agent whose settings in this project call our hooks."""
     try:
         tools = agents.installed(repo)
     except SessionkitError as error:
         yield Diagnosis("agent", "error", error.message, error.cure or Cure("sessionkit doctor"))
         return
     for tool in tools:
-        if why := tool.distrust(repo.root):
-            yield Diagnosis(
-                "agent", "warning", f"{tool.title} skips the hooks. {why}", Cure(tool.headless[0])
-            )
+        if reason := tool.distrust(repo.root):
+            start_the_agent = Cure(tool.headless[0])
+            yield Diagnosis("agent", "warning", f"{tool.title} skips the hooks. {reason}", start_the_agent)
         elif shutil.which("sessionkit"):
             yield Diagnosis("agent", "ok", f"{tool.title} calls the hooks, from {tool.settings_file}.")
         else:
             message = f"{tool.title}'s hooks do nothing, because sessionkit is not on PATH."
-            yield Diagnosis("agent", "error", message, _onto_path())
+            yield Diagnosis("agent", "error", message, _add_to_path_command())
+
+
+def _add_to_path_command() -> Cure:
+    return verbatim(f'export PATH="$PATH":{shlex.quote(os.path.dirname(sys.executable))}')
+
+
+def _edit_command(path: str) -> Cure:
+    """Return a command that opens a file of the repository in git's editor, from any of its folders."""
+    return verbatim(f'sh -c "$(git var GIT_EDITOR) $(git rev-parse --show-cdup){path}"')
+
+
+def _landing_command(repo: Repository, policy_path: str, branches: Branches) -> Cure:
+    """Return the next command that brings a new policy toward the default branch: commit, push or merge."""
+    is_committed = bool(repo.objects([f"HEAD:{policy_path}"]))
+    if not is_committed:
+        commit = Cure("git commit -m", Phrase("chore: add a sessionkit policy"))
+        return Cure("git add", f":/{policy_path}").then(commit)
+    if branches.remotes:
+        remote = "origin" if "origin" in branches.remotes else branches.remotes[0]
+        return Cure("git push -u", remote, "HEAD")
+    return Cure("git switch", branches.default).then(Cure("git merge", repo.commit("HEAD") or "HEAD"))
