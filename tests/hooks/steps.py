@@ -4,11 +4,14 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
+
 PROJECT = Path(__file__).parents[2]
 EXAMPLES = PROJECT / "examples/hooks"
 
 
 def hooked(team, *args, **options):
+    """The builder's clone of a new team, with the hooks installed."""
     builder = team.found(*args, **options)
     builder.run("install")
     return builder
@@ -50,3 +53,9 @@ def files_in(folder):
 def path_without_sessionkit():
     folders = os.environ["PATH"].split(os.pathsep)
     return os.pathsep.join(folder for folder in folders if not shutil.which("sessionkit", path=folder))
+
+
+def needs(program):
+    """Skip the test unless the program is installed."""
+    if not shutil.which(program):
+        pytest.skip(f"{program} is not on PATH")

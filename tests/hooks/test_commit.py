@@ -12,6 +12,7 @@ def commit(clone, *args):
     return clone.shell(["git", "commit", "-q", "-m", "Change", *args])
 
 
+@pytest.mark.usefixtures("warm_hooks")
 def test_the_index_is_judged_and_not_the_work_tree(team):
     builder = hooked(team)
     builder.write({POLICY_FILE: POLICY + "protekt: [main]\n"})
@@ -23,18 +24,19 @@ def test_the_index_is_judged_and_not_the_work_tree(team):
     assert commit(builder).status == 0
 
 
-@pytest.mark.slow_after(1)
-@pytest.mark.parametrize("how", ["-a", POLICY_FILE])
 @pytest.mark.parametrize(
     ("text", "cause"),
     [("format: 3\n", "newer sessionkit"), ("<<<<<<< ours\nformat: 1\n=======\n>>>>>>> theirs\n", "conflict")],
 )
-def test_a_commit_that_stages_as_it_goes_is_judged_too(team, how, text, cause):
+@pytest.mark.usefixtures("warm_hooks")
+def test_a_commit_that_stages_as_it_goes_is_judged_too(team, text, cause):
     builder = hooked(team)
     builder.write({POLICY_FILE: text})
-    assert_refused(commit(builder, how), cause)
+    assert_refused(commit(builder, "-a"), cause)
+    assert_refused(commit(builder, POLICY_FILE), cause)
 
 
+@pytest.mark.usefixtures("warm_hooks")
 def test_a_read_only_role_may_commit_only_what_is_not_governed(team):
     builder = hooked(team).branch("work")
     builder.run("start", "exploration", "--title", "Why uploads fail")
@@ -63,6 +65,8 @@ def test_a_plain_commit_loads_nothing_heavy_and_says_nothing(team):
     }
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("warm_hooks")
 def test_a_first_commit_and_one_in_mid_rebase_are_judged_like_any_other(team):
     builder = hooked(team)
     builder.commit({POLICY_FILE: POLICY + "poc_paths: [spikes/**]\n"})

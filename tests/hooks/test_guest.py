@@ -1,29 +1,34 @@
 """Beside the user's own hooks and tools."""
 
-import shutil
 import sys
 
 import pytest
 
 from tests.histories import validate
-from tests.team import POLICY, Clone
+from tests.hooks.steps import needs, script
+from tests.team import POLICY, Clone, once
+
+pytestmark = pytest.mark.usefixtures("warm_hooks")
 
 CLAIM = ("claim", "Uploads are retried three times.")
 
 
-def needs(program):
-    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not on PATH")
-
-
-def working(team, files=None, **hooks):
+@once
+def with_an_edit(team, files):
     builder = team.found(POLICY, files).branch("ABC-12")
     builder.edit("line 7", "retry")
-    for name, script in hooks.items():
-        builder.write({f".git/hooks/{name.replace('_', '-')}": f"#!/bin/sh\n{script}\n"})
-        (builder.path / ".git/hooks" / name.replace("_", "-")).chmod(0o755)
     return builder
 
 
+def working(team, files=None, **hooks):
+    """A clone with an unclaimed edit on a branch, and these hooks of the user's own."""
+    builder = with_an_edit(team, files)
+    for name, body in hooks.items():
+        script(builder.path / ".git/hooks" / name.replace("_", "-"), body)
+    return builder
+
+
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("options", [(), ("--amend",)])
 @pytest.mark.parametrize("hook", ["git add -A", "git rm -q --cached src/app.txt; git add private.txt"])
 def test_a_record_commit_holds_only_records_whatever_a_hook_adds(team, hook, options):
@@ -51,9 +56,9 @@ def test_hooks_that_come_after_ours_are_named_and_then_run(team):
     )
     builder.run("install")
     builder.write({".git/hooks/more.d/blocks": ""})
-    said = builder.attempt("doctor").out
+    report = builder.attempt("doctor").out
     # From git 2.54 their hook stays where it is, and finds the new folder by itself.
-    assert ("more.d came after our hooks" in said) != ("It runs from git's configuration" in said)
+    assert ("more.d came after our hooks" in report) != ("It runs from git's configuration" in report)
     builder.run("install")
     assert "more.d" not in builder.attempt("doctor").out
     assert builder.shell("git commit --allow-empty -m Blocked").status == 1
@@ -74,6 +79,7 @@ def test_a_record_commit_can_meet_their_rules_for_messages(team, how):
     assert builder.git("log", "-1", "--format=%s") == "ABC-12 claim"
 
 
+@pytest.mark.slow
 def test_records_are_committed_where_git_is_strict_about_line_endings(team):
     builder = working(team)
     builder.git("config", "core.autocrlf", "true")
@@ -95,17 +101,18 @@ def test_the_cure_for_a_search_for_secrets_works(team):
 
 
 @pytest.mark.slow
-@needs("git-lfs")
 @pytest.mark.parametrize("is_ours_first", [True, False])
 def test_lfs_objects_are_uploaded_whichever_came_first(team, is_ours_first):
+    needs("git-lfs")
     builder = team.found(POLICY + "wip: ['*']\n").branch("work")
     builder.git("remote", "set-url", "origin", team.remote.as_uri())
     steps = ["sessionkit install", "git lfs install --local; git lfs track '*.bin'"]
-    builder.shell("; ".join(steps if is_ours_first else steps[::-1]))
+    for step in steps if is_ours_first else reversed(steps):
+        builder.paste(step)
     builder.git("add", ".gitattributes")
     builder.commit({"src/big.bin": "large\n"})
     builder.push()
-    assert [each.read_text() for each in team.remote.glob("lfs/objects/*/*/*")] == ["large\n"]
+    assert [stored.read_text() for stored in team.remote.glob("lfs/objects/*/*/*")] == ["large\n"]
     assert ("git lfs update" in builder.run("uninstall").out) == is_ours_first
 
 
@@ -118,6 +125,7 @@ def test_what_a_tool_appends_to_our_hook_gets_the_refs_too(team):
     assert "refs/heads/other" in (team.root / "heard").read_text()
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "mishap", ["echo true > .git/hooks/pre-push", "git config core.hooksPath ../elsewhere"]
 )
@@ -136,7 +144,6 @@ def test_everyday_commands_say_when_the_hook_no_longer_runs(team, mishap):
 
 
 @pytest.mark.slow
-@needs("lefthook")
 @pytest.mark.parametrize(
     ("setting", "is_skipped"),
     [
@@ -148,9 +155,10 @@ def test_everyday_commands_say_when_the_hook_no_longer_runs(team, mishap):
     ],
 )
 def test_doctor_knows_when_lefthook_skips_the_gate(team, setting, is_skipped):
-    builder = working(
-        team, {"lefthook.yml": f"pre-push:\n  {setting}\n  commands:\n    own: {{run: 'true'}}\n"}
-    )
+    needs("lefthook")
+    settings = f"pre-push:\n  {setting}\n  commands:\n    own: {{run: 'true'}}\n"
+    builder = working(team)
+    builder.commit({"lefthook.yml": settings})
     builder.paste("lefthook install")
     builder.run("install")
     is_through_lefthook = "through lefthook" in builder.run("install").out
@@ -158,13 +166,16 @@ def test_doctor_knows_when_lefthook_skips_the_gate(team, setting, is_skipped):
     assert ("can skip sessionkit" in builder.attempt("doctor").out) == (is_skipped and is_through_lefthook)
 
 
-@pytest.mark.parametrize("ref", ["refs/for/main", "refs/for/main%topic=retry", "refs/for/main/retry"])
-def test_a_push_for_review_is_judged_as_a_push(team, ref):
+def test_a_push_for_review_is_judged_as_a_push(team):
+    refs = ["refs/for/main%topic=retry", "refs/for/main", "refs/for/main/retry"]
     builder = working(team)
     builder.run("install")
-    assert "uncovered-change" in builder.shell(f"git push origin HEAD:{ref}").err
+    for ref in refs:
+        assert "uncovered-change" in builder.shell(f"git push origin HEAD:{ref}").err
     builder.run(*CLAIM)
-    builder.push("origin", f"HEAD:{ref}")
+    for ref in refs:
+        builder.push("origin", f"HEAD:{ref}")
+        Clone(team.remote, "operator").git("update-ref", "-d", ref)  # As Gerrit keeps none of them.
 
 
 def test_a_push_to_any_other_ref_is_let_through_with_a_word(team):

@@ -19,6 +19,26 @@ from tests.hooks.steps import (
 )
 from tests.team import Clone
 
+# Clones hold these, and `uninstall` knows them by their whole text.
+PUSH_HOOK_OF_0_1 = """\
+#!/bin/sh
+# Written by `sessionkit install`, and removed by `sessionkit uninstall`.
+case $0 in */*) here=${0%/*} ;; *) here=$(dirname "$0") ;; esac
+earlier="$here"/../hooks.before-sessionkit/pre-push
+sessionkit_run="$here"/../sessionkit-hooks/run
+input=$(cat; echo .)
+if [ -x "$earlier" ]; then printf %s "${input%.}" | "$earlier" "$@" || exit; fi
+if [ -f "$sessionkit_run" ]; then printf %s "${input%.}" | sh "$sessionkit_run" pre-push "$@" || exit; fi
+"""
+PUSH_HOOK_OF_0_2 = f"""\
+{PUSH_HOOK_OF_0_1}# For whatever another tool adds below.
+input=$(printf %s "${{input%.}}")
+if [ -n "$input" ]; then exec <<REFS
+$input
+REFS
+fi
+"""
+
 
 def assert_gated(builder):
     builder.edit("line 1", "retry")
@@ -30,6 +50,7 @@ def settings_of(clone):
     return files_in(clone.path / ".git/hooks"), (clone.path / ".git/config").read_text()
 
 
+@pytest.mark.usefixtures("warm_hooks")
 def test_an_existing_hook_keeps_its_name_input_and_neighbours(team):
     builder, log = team.found(), team.root / "log"
     script(builder.path / ".git/hooks/helper.sh", f'echo "$(basename "$0") $1 $(wc -l)" >> {log}')
@@ -56,6 +77,7 @@ def test_an_existing_hook_that_is_a_link_can_still_refuse(team):
     assert settings_of(builder) == before
 
 
+@pytest.mark.usefixtures("warm_hooks")
 def test_a_hook_that_was_turned_off_stays_off(team):
     builder = team.found()
     builder.write({".git/hooks/pre-push": "#!/bin/sh\nexit 1\n"})
@@ -64,6 +86,7 @@ def test_a_hook_that_was_turned_off_stays_off(team):
     assert_gated(builder)
 
 
+@pytest.mark.usefixtures("warm_hooks")
 def test_a_hook_written_over_ours_is_noticed_and_kept(team):
     builder, mark = hooked(team), team.root / "ran"
     assert warning(Repository(builder.path)) is None
@@ -88,6 +111,7 @@ def test_lines_added_to_our_hook_outlive_it(team):
 
 @pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["--global", "--local", "tracked", "link"])
+@pytest.mark.usefixtures("warm_hooks")
 def test_a_shared_or_tracked_folder_is_never_written_to_and_still_runs(team, how):
     builder, log = team.found(), team.root / "log"
     folder = builder.path / "docs/hooks" if how == "tracked" else team.root / "our hooks"
@@ -113,6 +137,8 @@ def test_a_shared_or_tracked_folder_is_never_written_to_and_still_runs(team, how
     assert (files_in(folder), settings_of(builder)) == before
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("warm_hooks")
 def test_a_shared_folder_still_runs_after_the_repository_is_moved(team):
     builder = team.found()
     script(team.root / "shared/commit-msg", "echo Not today >&2; exit 1")
@@ -127,6 +153,7 @@ def test_a_shared_folder_still_runs_after_the_repository_is_moved(team):
 
 @pytest.mark.slow_after(1)
 @pytest.mark.parametrize("hooks_path", [None, "elsewhere"])
+@pytest.mark.usefixtures("warm_hooks")
 def test_one_install_serves_every_linked_work_tree(team, hooks_path):
     builder = team.found()
     if hooks_path:
@@ -144,20 +171,27 @@ def test_hooks_need_no_active_environment_and_load_nothing_from_the_project(team
     assert_gated(builder.acting_as(PATH=path_without_sessionkit(), PYTHONPATH="."))
 
 
-def test_when_sessionkit_is_gone_commits_pass_and_pushes_name_the_way_out(team):
+@pytest.mark.slow
+def test_when_the_installing_python_is_gone_the_sessionkit_on_path_judges(team):
     builder = hooked(team)
     runner = builder.path / ".git/sessionkit-hooks/run"
     runner.write_text(runner.read_text().replace(sys.executable, "/gone/python"))
     assert_gated(builder)
     assert "works only where sessionkit is on PATH" in builder.attempt("doctor").out
-    editor = builder.acting_as(PATH=path_without_sessionkit())
-    editor.edit("line 1", "retry")
-    refusal = push(editor)
+
+
+def test_with_no_sessionkit_anywhere_only_a_push_is_stopped(team):
+    builder = hooked(team).acting_as(PATH=path_without_sessionkit())
+    runner = builder.path / ".git/sessionkit-hooks/run"
+    runner.write_text(runner.read_text().replace(sys.executable, "/gone/python"))
+    builder.edit("line 1", "retry")
+    refusal = push(builder)
     assert_refused(refusal, "cannot find sessionkit")
-    editor.paste(cure_in(refusal))
-    editor.push()
+    builder.paste(cure_in(refusal))
+    builder.push()
 
 
+@pytest.mark.usefixtures("warm_hooks")
 def test_the_servers_own_hook_keeps_running(team):
     builder, server, log = team.found(), Clone(team.remote, "operator"), team.root / "log"
     script(team.remote / "hooks/pre-receive", f"cat >> {log}")
@@ -169,6 +203,17 @@ def test_the_servers_own_hook_keeps_running(team):
     assert server.run("doctor", "--format", "json").json["healthy"]
     server.run("uninstall")
     assert files_in(team.remote / "hooks") == before
+
+
+def test_the_hook_file_of_an_earlier_release_is_still_ours_to_remove(team):
+    builder = team.found()
+    hook = builder.path / ".git/hooks/pre-push"
+    for text in (PUSH_HOOK_OF_0_1, PUSH_HOOK_OF_0_2):
+        hook.write_text(text)
+        assert builder.run("uninstall").out == "Removed the pre-push hook.\n"
+        assert not hook.exists()
+    builder.run("install")
+    assert hook.read_text() == PUSH_HOOK_OF_0_2
 
 
 def test_the_server_hook_is_not_for_a_clone(team):

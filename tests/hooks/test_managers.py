@@ -6,16 +6,21 @@ import sys
 import pytest
 from ruamel.yaml import YAML
 
+from sessionkit.git.repository import Repository
+from sessionkit.hooks.routes import warning
 from tests.hooks.steps import (
     EXAMPLES,
     PROJECT,
     assert_refused,
     files_in,
+    needs,
     path_without_sessionkit,
     push,
     validated,
 )
 from tests.team import POLICY, Clone
+
+pytestmark = pytest.mark.usefixtures("warm_hooks")
 
 FRAMEWORK = """\
 default_install_hook_types: [pre-commit, pre-push]
@@ -34,11 +39,6 @@ MANAGERS = {
 }
 
 
-def needs(program):
-    if not shutil.which(program):
-        pytest.skip(f"{program} is not on PATH")
-
-
 def assert_every_ref_is_judged(builder):
     builder.branch("loose", "main").edit("line 20", "loose")
     builder.git("tag", "v1")
@@ -54,7 +54,7 @@ def assert_commits_are_judged(builder):
     builder.git("restore", ".sessionkit")
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("manager", "is_first"), [*((name, True) for name in MANAGERS), ("lefthook", False), ("husky", False)]
 )
@@ -95,6 +95,7 @@ def test_uninstall_leaves_a_managers_files_as_they_were(team, manager):
 
     before = state()
     builder.run("install")
+    assert warning(Repository(builder.path)) is None
     builder.run("uninstall")
     assert state() == before
 
@@ -121,7 +122,7 @@ def test_the_snippet_does_the_work_of_install(team, manager, snippets):
 def test_the_hook_ids_installed_from_a_git_url(team, monkeypatch, manager):
     needs(manager)
     source = Clone(team.root / "source", "maintainer")
-    shutil.copytree(PROJECT / "sessionkit", source.path / "sessionkit")
+    shutil.copytree(PROJECT / "sessionkit", source.path / "sessionkit", ignore=lambda *_: ["__pycache__"])
     shutil.copytree(PROJECT / "schemas", source.path / "schemas")
     for name in (
         ".gitignore",
@@ -139,6 +140,7 @@ def test_the_hook_ids_installed_from_a_git_url(team, monkeypatch, manager):
     checker = f"checkers:\n  - name: which\n    run: python -c 'import sys; print(sys.prefix)' > {seen}\n"
     builder = team.found(POLICY + checker, {".pre-commit-config.yaml": config})
     monkeypatch.setenv("UV_PYTHON", sys.executable)
+    monkeypatch.setenv("PIP_COMPILE", "false")  # Most of what pip installs is never loaded.
     builder.paste(f"{manager} install")
 
     assert_commits_are_judged(builder)
@@ -163,6 +165,7 @@ def test_the_hook_ids_installed_from_a_git_url(team, monkeypatch, manager):
     assert_refused(builder.shell(f"{manager} run --all-files"), "invalid-record")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("project", ["remote", "fork"])
 def test_the_gitlab_job_gates_a_merge_request(team, project):
     builder = team.found().branch("work")

@@ -5,10 +5,12 @@ import pytest
 from tests.hooks.steps import assert_refused, cure_in, hooked, push, validated
 from tests.team import POLICY, Clone
 
+pytestmark = pytest.mark.usefixtures("warm_hooks")
+
 CHECKED = POLICY + "checkers:\n  - {name: tidy, run: '! grep -r broken src'}\n"
 
 
-@pytest.fixture(params=["clone", "server"])
+@pytest.fixture(params=["clone", pytest.param("server", marks=pytest.mark.slow)])
 def builder(request, team):
     """The same push is judged by the clone's hook, or by the server's."""
     builder = team.found()
@@ -28,6 +30,7 @@ def test_a_new_branch_is_refused_until_the_cure_is_pasted(builder):
     builder.push()
 
 
+@pytest.mark.slow
 def test_unfinished_work_may_reach_its_branch_and_only_finished_work_main(builder):
     builder.branch("work").edit("line 1", "retry")
     builder.run("claim", "Retries a failed upload once.")
@@ -115,6 +118,7 @@ def test_with_no_policy_the_hook_is_silent(team):
     assert (outcome.status, outcome.text) == (0, "")
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("source", ["HEAD", "HEAD@{0 seconds ago}"])
 def test_a_push_by_address_from_a_detached_head_is_judged(team, source):
     builder = hooked(team)
@@ -155,6 +159,7 @@ def test_a_checker_sees_the_pushed_commit_and_not_the_work_tree(team):
     builder.push()
 
 
+@pytest.mark.slow
 def test_no_checker_runs_for_a_push_that_is_refused_anyway(team):
     mark = team.root / "ran"
     builder = hooked(team, f"{POLICY}checkers:\n  - {{name: slow, run: touch {mark}}}\n")
@@ -195,6 +200,7 @@ def test_what_git_would_never_send_is_an_error_and_not_a_pass(team, args):
     assert cure_in(outcome) in ("sessionkit gate", "sessionkit install")
 
 
+@pytest.mark.slow
 def test_setup_still_runs_where_the_only_ignored_folder_is_our_own(team):
     builder = hooked(team, POLICY + "setup: touch ../prepared\ncheckers: [{name: a, run: ls ../prepared}]\n")
     assert builder.git("status", "--porcelain", "--ignored") == "!! .sessionkit/schemas/"

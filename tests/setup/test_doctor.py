@@ -3,8 +3,11 @@ import pytest
 from tests.hooks.steps import hooked, script
 from tests.team import POLICY
 
+pytestmark = pytest.mark.usefixtures("warm_hooks")
+
 
 def faults(clone, level="error"):
+    """What `doctor` reports at this level, by name."""
     outcome = clone.attempt("doctor", "--format", "json")
     checks = outcome.json["checks"]
     assert outcome.status == any(check["level"] == "error" for check in checks)
@@ -16,8 +19,10 @@ def faults(clone, level="error"):
 def test_each_cure_leads_on_to_a_clean_bill(team):
     builder = team.found(None)
     assert set(faults(builder)) == {"pre-commit", "pre-push", "policy"}
-    for name, level in [("pre-push", "error"), ("policy", "error"), *[("policy", "warning")] * 2]:
-        builder.paste(faults(builder, level)[name]["fix"])
+    builder.paste(faults(builder)["pre-push"]["fix"])
+    builder.paste(faults(builder)["policy"]["fix"])
+    builder.paste(faults(builder, "warning")["policy"]["fix"])  # Commit it.
+    builder.paste(faults(builder, "warning")["policy"]["fix"])  # Push it.
     builder.paste(faults(builder, "warning")["workflow"]["fix"])
     assert not faults(builder)
     assert not faults(builder, "warning")
@@ -50,6 +55,33 @@ def test_a_fault_in_the_policy_opens_it_in_the_editor(team, line, name, words):
     assert words in fault["message"]
     (team.root / "mended").write_text(POLICY)
     builder.acting_as(GIT_EDITOR=f"cp {team.root / 'mended'}").paste(fault["fix"])
+    assert not faults(builder)
+
+
+@pytest.fixture
+def with_husky(team):
+    """A clone in which git reaches the hooks through husky 8, which points it at the scripts themselves."""
+    builder = team.found()
+    builder.git("config", "core.hooksPath", ".husky")
+    for event in ("pre-commit", "pre-push"):
+        script(builder.path / ".husky" / event, f'sh "$sessionkit_run" {event} "$@" # sessionkit-hooks/run')
+    builder.run("install")
+    return builder
+
+
+def test_a_variable_that_turns_husky_off_is_to_be_unset(with_husky):
+    fault = faults(with_husky.acting_as(HUSKY="0"))["pre-push"]
+    assert (fault["message"], fault["fix"]) == (
+        "HUSKY=0 turns sessionkit's pre-push hook off.",
+        "unset HUSKY",
+    )
+
+
+def test_a_start_up_file_that_turns_husky_off_is_opened_in_the_editor(team, with_husky):
+    settings = team.root / "my settings"
+    script(settings / "husky/init.sh", "export HUSKY=0")
+    builder = with_husky.acting_as(XDG_CONFIG_HOME=str(settings), GIT_EDITOR="cp /dev/null")
+    builder.paste(faults(builder)["pre-push"]["fix"])
     assert not faults(builder)
 
 

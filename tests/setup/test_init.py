@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from sessionkit.git.repository import Repository
-from sessionkit.setup.proposal import propose
+from sessionkit.setup.dependabot import dependabot_routine
+from sessionkit.setup.proposal import propose_policy, small_change_limit
 from sessionkit.store.policy import policy_in_work_tree
 from tests.hooks.steps import assert_refused, cure_in, push
 from tests.team import Clone
@@ -47,6 +48,7 @@ def assert_nothing_written(clone, outcome, status=2):
     assert not (clone.path / ".git/hooks/pre-push").exists()
 
 
+@pytest.mark.usefixtures("warm_hooks")
 def test_from_init_to_a_refused_push(team):
     builder = team.found(None, {"README.md": "Hello.\n", **MAKE})
     outcome = builder.run("init")
@@ -94,12 +96,12 @@ def test_from_init_to_a_refused_push(team):
 )
 def test_the_test_command_fits_and_runs_only_at_merge(fresh, files, runs):
     fresh.write(files)
-    checkers = propose(Repository(fresh.path), "main", [], [], is_team=False).checkers
-    assert [(each.run, each.when) for each in checkers] == [(run, ("merge",)) for run in runs]
+    checkers = propose_policy(Repository(fresh.path), "main", [], [], is_team=False).checkers
+    assert [(checker.run, checker.when) for checker in checkers] == [(run, ("merge",)) for run in runs]
 
 
 @pytest.mark.parametrize(
-    ("recipe", "said"),
+    ("recipe", "report"),
     [
         ("echo 3 passed", "passes."),
         ("exit 1", "failed with exit status 2, and would refuse every merge"),
@@ -107,9 +109,9 @@ def test_the_test_command_fits_and_runs_only_at_merge(fresh, files, runs):
         ("echo running 0 tests; echo running 2 tests", "passes."),
     ],
 )
-def test_the_checker_is_tried(fresh, recipe, said):
+def test_the_checker_is_tried(fresh, recipe, report):
     fresh.write({"Makefile": f"test:\n\t@{recipe}\n"})
-    assert f"`make test` {said}" in fresh.run("init", "--no-hooks").out
+    assert f"`make test` {report}" in fresh.run("init", "--no-hooks").out
 
 
 def test_dependabots_files_are_routine_for_dependabot_alone(fresh):
@@ -133,8 +135,13 @@ def test_only_what_people_read_is_exempt(fresh):
 
 
 @pytest.mark.parametrize("text", ["", "updates: [", "updates: 3", "- a", "updates: [{directory: {a: b}}]"])
-def test_a_dependabot_file_that_says_nothing_adds_nothing(fresh, text):
-    fresh.write({".github/dependabot.yml": text})
+def test_a_dependabot_file_that_says_nothing_adds_nothing(tmp_path, text):
+    Clone(tmp_path, "builder").write({".github/dependabot.yml": text})
+    assert dependabot_routine(tmp_path) is None
+
+
+def test_with_an_unreadable_dependabot_file_nothing_is_routine(fresh):
+    fresh.write({".github/dependabot.yml": "updates: ["})
     assert proposed(fresh).routine == ()
 
 
@@ -194,16 +201,25 @@ def test_editors_find_the_schemas_and_ledgers_are_collapsed(fresh):
     assert [line.split()[-1] for line in answers] == ["set", "set", "set", "unset", "unspecified"]
 
 
-@pytest.mark.parametrize(("changes", "limit"), [(9, 30), (20, 160)])
-def test_four_in_five_recent_changes_fit_the_small_change(fresh, changes, limit):
+@pytest.mark.parametrize(
+    ("sizes", "limit"), [([], 30), ([900, 3, 42, 15, 8], 50), ([40] * 8 + [41] * 2, 40), ([1], 10)]
+)
+def test_four_in_five_changes_fit_the_small_change(sizes, limit):
+    assert small_change_limit(sizes) == limit
+
+
+@pytest.mark.parametrize(("changes", "limit"), [(9, 30), (10, 80)])
+def test_the_small_change_is_learnt_from_ten_changes_that_people_made_to_code(fresh, changes, limit):
     for number in range(changes + 1):  # The first commit is no change.
         fresh.commit({f"src/{number}": "line\n" * (10 * number - 3), f"docs/{number}.md": "line\n" * 500})
     fresh.acting_as("ci-bot").commit({"src/lock": "line\n" * 900})
-    said = fresh.run("init").out
-    assert (proposed(fresh).small_change, "16 of the last 20 changes" in said) == (limit, changes == 20)
-    assert (proposed(fresh).format, proposed(fresh).wip) == (2, ("*",))
+    report = fresh.run("init").out
+    assert ("8 of the last 10 changes" in report) == (changes == 10)
+    policy = proposed(fresh)
+    assert (policy.small_change, policy.format, policy.wip) == (limit, 2, ("*",))
 
 
+@pytest.mark.usefixtures("warm_hooks")
 def test_the_users_staged_work_stays_out_of_the_first_commit(fresh):
     fresh.write({"src/app.txt": ""})
     fresh.git("add", "src")
