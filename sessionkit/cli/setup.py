@@ -21,7 +21,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.repository import Repository, named_if_bare
 from sessionkit.hooks.install import InstalledHook
 from sessionkit.output.terminal import visible
-from sessionkit.setup.demo import play_demo
+from sessionkit.setup.demo.story import play_demo
 from sessionkit.setup.doctor import diagnoses_text, examine
 from sessionkit.setup.init import init
 from sessionkit.setup.install import install, uninstall

@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from sessionkit.setup.demo_terminal import Terminal, narrate, print_indented
+from sessionkit.setup.demo.terminal import Terminal, narrate, print_indented
 
 _PYTHON = f"{os.path.basename(sys.executable)} -B"
 _POLICY = f"""\
