@@ -1,1 +1,1 @@
-"""sessionkit beside its peers. Run `python -m benchmarks` from the top of the checkout."""
+"""This package times sessionkit beside its peers. Run `python -m benchmarks` at the top of a checkout."""

@@ -1,23 +1,11 @@
-"""What a measurement is made with, and what it gives."""
+"""This module holds what every measurement is given, a `Bench`, and what it gives back, a `Row`."""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.repositories import Repository
+from benchmarks.shapes import SHAPES
 from benchmarks.timing import Timing
-
-# Finished streams, source files, and files that the pull request changes.
-SHAPES = {
-    "100-streams": (100, 1_000, 20),
-    "1000-handoffs": (250, 1_000, 20),
-    "1000-streams": (1_000, 1_000, 20),
-    "10000-streams": (10_000, 1_000, 20),
-    "5000-changed": (100, 5_000, 5_000),
-    "100000-files": (100, 100_000, 20),
-}
-
-
-LAYOUTS = ("format-1", "format-2", "records-branch")
 
 
 class Count(NamedTuple):
@@ -29,11 +17,13 @@ class Count(NamedTuple):
 
 
 class Row(NamedTuple):
+    """One line of the table: sessionkit's time for some `work`, what it is compared `against`, and bounds."""
+
     work: str
     ours: Timing
     against: str
     theirs: Timing
-    bound: float | None = None
+    most_ratio: float | None = None
     most_megabytes: float | None = None
     most_seconds: float | None = None
     scale: float = 1  # Turns a ratio of whole runs into one for each file.
@@ -45,23 +35,31 @@ class Row(NamedTuple):
 
     @property
     def holds(self) -> bool:
-        is_small = self.most_megabytes is None or self.ours.megabytes < self.most_megabytes
-        is_quick = self.most_seconds is None or self.ours.seconds < self.most_seconds
-        is_sparing = all(count.value <= count.most for count in self.counts)
-        return is_small and is_quick and is_sparing and (self.bound is None or self.ratio <= self.bound)
+        """Whether it keeps within every bound that it has."""
+        return (
+            (self.most_ratio is None or self.ratio <= self.most_ratio)
+            and (self.most_megabytes is None or self.ours.megabytes < self.most_megabytes)
+            and (self.most_seconds is None or self.ours.seconds < self.most_seconds)
+            and all(count.value <= count.most for count in self.counts)
+        )
 
 
 class Bench:
-    def __init__(self, folder: Path, programs: dict[str, Path], runs: int) -> None:
-        self.folder, self.programs, self.runs = folder, programs, runs
+    """The folder in which repositories are built, each tool's program, and how often quick work is run."""
 
-    def repository(self, shape: str, branch: str = "finished", layout: str = "format-1") -> Repository:
-        repo = Repository(self.folder / layout / shape, self.programs["sessionkit"])
-        repo.build(*SHAPES[shape], layout)
-        repo.go_to(branch)
-        return repo
+    def __init__(self, folder: Path, programs: dict[str, Path], runs: int) -> None:
+        self.folder = folder
+        self.programs = programs
+        self.runs = runs
 
     @property
     def few_runs(self) -> int:
-        """For work that takes seconds."""
+        """How often to run work that takes seconds."""
         return max(1, self.runs // 5)
+
+    def repository(self, shape: str, branch: str = "finished", layout: str = "format-1") -> Repository:
+        """Return a repository of one of the `SHAPES`, at the branch's tip. It is built only once."""
+        repo = Repository(self.folder / layout / shape, self.programs["sessionkit"])
+        repo.build(SHAPES[shape], layout)
+        repo.go_to(branch)
+        return repo

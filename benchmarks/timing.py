@@ -1,4 +1,4 @@
-"""Timing whole processes, in turns, so that a busy moment slows every side alike."""
+"""This module times whole processes. They take turns, so that a busy moment slows every side alike."""
 
 import os
 import statistics
@@ -13,12 +13,13 @@ from typing import NamedTuple
 
 from benchmarks.repositories import Repository
 
-_BYTES_PER_UNIT = 1 if sys.platform == "darwin" else 1024
+_BYTES_PER_MAXRSS = 1 if sys.platform == "darwin" else 1024
+_OUTPUT_BYTES_READ = 20_000
 
 
 @dataclass(frozen=True)
 class Job:
-    """`before` is not timed. Each run must exit with `status` and print `expect`."""
+    """A command to time. Each run calls `before` untimed, and must exit with `status` and print `expect`."""
 
     repo: Repository
     words: Sequence[str | Path]
@@ -34,13 +35,23 @@ class Timing(NamedTuple):
     megabytes: float  # The peak of the largest process, git's included.
 
     def less(self, other: "Timing") -> "Timing":
+        """Return this timing with the other's times taken off. The memory stays."""
         return Timing(self.seconds - other.seconds, self.cpu_seconds - other.cpu_seconds, self.megabytes)
 
 
 def side_by_side(jobs: Sequence[Job], runs: int, *, warms_up: bool = True) -> list[Timing]:
-    """Each job's median times, and its highest peak of memory."""
-    rounds = [[_once(job) for job in jobs] for _ in range(runs + warms_up)][warms_up:]
+    """Run the jobs in turns, and return each one's median times and its highest peak of memory."""
+    if warms_up:
+        for job in jobs:
+            _time_one_run(job)
+    rounds = [[_time_one_run(job) for job in jobs] for _ in range(runs)]
     return [_typical(timings) for timings in zip(*rounds, strict=True)]
+
+
+def alone(job: Job, runs: int = 1, *, warms_up: bool = True) -> Timing:
+    """Return the timing of a job that takes turns with no other."""
+    [timing] = side_by_side([job], runs, warms_up=warms_up)
+    return timing
 
 
 def _typical(timings: Sequence[Timing]) -> Timing:
@@ -48,21 +59,21 @@ def _typical(timings: Sequence[Timing]) -> Timing:
     return Timing(statistics.median(seconds), statistics.median(cpu_seconds), max(megabytes))
 
 
-def _once(job: Job) -> Timing:
+def _time_one_run(job: Job) -> Timing:
     job.before()
     os.sync()  # Else a command that syncs one file waits for all that was just set up.
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as said:
-        given.write(job.stdin.encode())
-        given.seek(0)
+    with tempfile.TemporaryFile() as stdin, tempfile.TemporaryFile() as printed:
+        stdin.write(job.stdin.encode())
+        stdin.seek(0)
         began = time.perf_counter()
         process = subprocess.Popen(
-            job.words, cwd=job.repo.path, env=job.repo.env, stdin=given, stdout=said, stderr=said
+            job.words, cwd=job.repo.path, env=job.repo.env, stdin=stdin, stdout=printed, stderr=printed
         )
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
         process.returncode = os.waitstatus_to_exitcode(status)
-        said.seek(0)
-        output = said.read(20_000).decode(errors="replace")
+        printed.seek(0)
+        output = printed.read(_OUTPUT_BYTES_READ).decode(errors="replace")
     if process.returncode != job.status or job.expect not in output:
         raise SystemExit(f"{job.words[:4]} went wrong in {job.repo.path}:\n{output}")
-    return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _BYTES_PER_UNIT / 1e6)
+    return Timing(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * _BYTES_PER_MAXRSS / 1e6)
