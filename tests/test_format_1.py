@@ -28,9 +28,15 @@ def clone(tmp_path):
 def test_every_kind_of_record_is_read_with_the_digest_that_it_had(clone):
     streams = streams_at(Repository(str(clone.path)), "origin/stack")
     records = [
-        each
+        record
         for stream in streams
-        for each in (stream.header, *stream.handoffs, *stream.contracts, *stream.more_changes, *stream.lines)
+        for record in (
+            stream.header,
+            *stream.handoffs,
+            *stream.contracts,
+            *stream.more_changes,
+            *stream.lines,
+        )
     ]
 
     assert {type(record).__name__ for record in records} == {
@@ -56,6 +62,7 @@ def test_its_streams_stand_where_they_stood(clone):
     assert "A retry queue" in clone.run("why", "src/app.txt").out
 
 
+@pytest.mark.slow
 @needs_ssh
 def test_its_validations_still_hold_after_their_base_has_moved(clone):
     verdict = clone.gate("--base", "main", "--head", "origin/stack").json
@@ -63,8 +70,13 @@ def test_its_validations_still_hold_after_their_base_has_moved(clone):
     clone.run("audit")
 
 
-def test_its_open_stream_can_go_on(clone):
+def test_its_open_stream_goes_on_in_format_2(clone):
     clone.git("switch", "-q", "open")
+    in_format_1 = {file: file.read_bytes() for file in clone.records()}
     clone.edit("line 39", "thirty-nine")
     clone.run("claim", "Line 39 is spelled out too.")
     assert clone.gate().errors == {"unfinished-stream"}
+
+    [new_file] = set(clone.records()) - set(in_format_1)
+    assert "\nformat: 2\n" in new_file.read_text()
+    assert all(file.read_bytes() == content for file, content in in_format_1.items())

@@ -27,7 +27,9 @@ def clone(tmp_path):
 def test_every_kind_of_record_is_read_with_the_digest_that_it_had(clone):
     streams = streams_at(Repository(str(clone.path)), "origin/open")
     records = [
-        each for one in streams for each in (*one.handoffs, *one.contracts, *one.more_changes, *one.lines)
+        record
+        for stream in streams
+        for record in (*stream.handoffs, *stream.contracts, *stream.more_changes, *stream.lines)
     ]
 
     assert {type(record).__name__ for record in records} == {
@@ -51,6 +53,7 @@ def test_its_streams_stand_where_they_stood(clone):
     assert "It stops after three." in clone.run("why", "src/app.txt:5").out
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="its findings are signed")
 def test_its_validations_still_hold_and_its_open_stream_can_go_on(clone):
     clone.run("audit")

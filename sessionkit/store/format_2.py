@@ -1,10 +1,36 @@
-"""Format 2: all the records of one command in one file, without what the reader can derive.
+"""This module packs all the records of one command into the data of one format-2 file, and unpacks them.
 
-It is only a spelling. A file unpacks to the data that format 1 would hold in several, and digests are taken
-of that, so the laws know of no format. Digests are kept for ever: what is derived here must never change.
+Format 2 is only a shorter spelling: it leaves out whatever a reader can derive. A file unpacks to the data
+that format 1 holds in several files, and digests are taken of that. For example, this file
+
+    format: 2
+    kind: claims
+    summary: Uploads are retried.
+    sealed:
+      stream: retry-k3x9
+      header: {target: main}
+      session: 7d2m
+      by: ann@example.com
+      at: 2026-01-02T10:00:00Z
+      digest: D
+
+unpacks to three parts. Each repeats the stream, the author and the time, which are left out here:
+
+    header    title: Uploads are retried.    target: main
+    handoff   summary: Uploads are retried.    does: [Uploads are retried.]    does_not: []
+              scope: No governed file is changed.
+              sealed: {session: 7d2m, opening: <digest of the open line>, authors: [ann@example.com]}
+    batch     session: 7d2m    mode: execution    lines:
+                {event: open, id: 7d2m00, after: [<digest of the header>]}
+                {event: seal, id: 7d2m01, handoff: D}
+
+D is the digest that the handoff had when it was written, so any later edit shows as a mismatch.
+
+Packing leaves out a value only if unpacking would derive that very value. Digests are kept for ever, so
+what is derived here must never change.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from sessionkit.discipline.handoffs import AT_THAT_LINE
@@ -14,8 +40,10 @@ from sessionkit.store.documents import digest_of
 
 FORMAT = 2
 Data = dict[str, Any]
-_OF_THE_SITTING = ("by", "at", "context", "head", "branch")  # An opening and its seal have these in common.
-_OF_THE_OPENING = (
+
+# The `sealed` mapping of a format-2 file holds keys for three records. These lists say whose each key is.
+_KEYS_OF_OPEN_AND_SEAL_LINES = ("by", "at", "context", "head", "branch")
+_KEYS_OF_OPEN_LINE = (
     "receives",
     "after",
     "lens",
@@ -27,15 +55,21 @@ _OF_THE_OPENING = (
     "fan_in",
     "recorded_by",
 )
-_OF_THE_HANDOFF = ("receives", "merges", "written_after", "more_changes", "observed", "signature")
-_OF_THE_HEADER = ("title", "request")
-_NOT_OF_THE_HANDOFF = ("format", "done_when", "ledger", "sealed", *_OF_THE_HEADER)
-_LINKS = ("receives", "after", "merges")
-_IDS = {"open": "00", "seal": "01"}
+_KEYS_OF_HANDOFF_SEAL = ("receives", "merges", "written_after", "more_changes", "observed", "signature")
+# Those keys of `sealed` that list digests. A list of one is written without its brackets.
+_LINK_KEYS = ("receives", "after", "merges")
+
+# A person wrote these parts of a header, so they stand at the top of the file and not under `sealed`.
+_HEADER_WORDS = ("title", "request")
+# Every other key at the top of a file is one of the handoff's own.
+_NOT_HANDOFF_WORDS = ("format", "done_when", "ledger", "sealed", *_HEADER_WORDS)
+
+_LINE_ID_ENDINGS = {"open": "00", "seal": "01"}
+_MOST_PATHS_IN_A_SCOPE = 5
 
 
 class Parts(NamedTuple):
-    """The data of each record, as format 1 has it. `batches` are those of the ledger."""
+    """These are the records in one file, each as its format-1 data. A batch is one session's ledger lines."""
 
     header: Data | None
     contract: Data | None
@@ -43,136 +77,200 @@ class Parts(NamedTuple):
     batches: list[Data]
 
 
+def packed(stream: str, parts: Parts) -> Data:
+    """Return the data of the format-2 file that holds these parts. People's words come first in it.
+
+    With a handoff, the batches must hold the line that seals it.
+    """
+    header, contract, handoff, batches = parts
+    words: Data = {"kind": "ledger"}
+    about_session: Data = {}
+    if handoff:
+        about_session, derived_lines = _pack_session(handoff, header, batches)
+        batches = _without_lines(batches, derived_lines)
+        words = _pack_handoff_words(handoff, about_session)
+
+    sealed: Data = {"stream": stream}
+    if header:
+        derived = {"format": 1, "stream": stream} | _header_defaults(words, about_session)
+        short_header = _without_defaults(header, derived)
+        words = {"kind": words["kind"]} | _pick(short_header, _HEADER_WORDS) | words
+        sealed["header"] = _omit(short_header, _HEADER_WORDS)
+    if contract:
+        words["done_when"] = contract["checks"]
+        about_contract = _pick(contract, ("session", "red_before", "pinned"))
+        if short_contract := _without_defaults(about_contract, _pick(about_session, ["session"])):
+            sealed["contract"] = short_contract
+    sealed |= about_session
+    for key in _LINK_KEYS:
+        if len(sealed.get(key, ())) == 1:
+            sealed[key] = sealed[key][0]
+
+    file = {"format": FORMAT} | words
+    if batches:
+        file["ledger"] = [_pick(batch, ("session", "mode", "lines")) for batch in batches]
+    return file | {"sealed": sealed}
+
+
+def unpacked(file: Data) -> Parts:
+    """Return the records in the data of a format-2 file, which must have passed the schema `record`."""
+    sealed = file["sealed"]
+    in_every_part = {"format": 1, "stream": sealed["stream"]}
+    header = None
+    if "header" in sealed:
+        header = (
+            in_every_part | _header_defaults(file, sealed) | sealed["header"] | _pick(file, _HEADER_WORDS)
+        )
+    contract = None
+    about_contract = _pick(sealed, ["session"]) | sealed.get("contract", {})
+    if "done_when" in file and "session" in about_contract:
+        contract = in_every_part | about_contract | {"checks": file["done_when"]}
+    batches = [in_every_part | batch for batch in file.get("ledger", ())]
+    if file["kind"] == "ledger":
+        return Parts(header, contract, None, batches)
+
+    own_batch = in_every_part | {"session": sealed["session"], "mode": MODE_OF[file["kind"]]}
+    if "opening" in sealed:  # The line that opened the session is written out, here or in an earlier file.
+        opening_digest = sealed["opening"]
+        own_batch["lines"] = [_derived_seal_line(sealed)]
+    else:
+        open_line = _derived_open_line(sealed, header)
+        opening_digest = line_digest(own_batch, open_line)
+        own_batch["lines"] = [open_line, _derived_seal_line(sealed)]
+    return Parts(header, contract, _unpack_handoff(file, opening_digest, contract), [*batches, own_batch])
+
+
 def line_id(session: str, event: str) -> str | None:
-    """A session has one opening and one seal, so their ids need not be written."""
-    return session + _IDS[event] if event in _IDS else None
+    """Return the id of a session's `open` or `seal` line, or None for any other event.
+
+    A session has just one of each, so their ids follow from its own and need not be written.
+    """
+    return session + _LINE_ID_ENDINGS[event] if event in _LINE_ID_ENDINGS else None
 
 
 def scope_of(paths: Iterable[str]) -> str:
-    """What claims are about, unless their author says."""
-    listed = sorted(paths)
-    more = f" and {len(listed) - 5:,} more" if len(listed) > 5 else ""
-    return f"The changes to {', '.join(listed[:5])}{more}." if listed else "No governed file is changed."
+    """Return the `scope` of claims whose author gave none: a sentence that names the changed paths."""
+    all_paths = sorted(paths)
+    if not all_paths:
+        return "No governed file is changed."
+    named = all_paths[:_MOST_PATHS_IN_A_SCOPE]
+    rest = f" and {len(all_paths) - len(named):,} more" if len(all_paths) > len(named) else ""
+    return f"The changes to {', '.join(named)}{rest}."
 
 
-def unpacked(record: Data) -> Parts:
-    """`record` has passed its schema."""
-    sealed = record["sealed"]
-    own = {"format": 1, "stream": sealed["stream"]}
-    header = contract = None
-    if "header" in sealed:
-        header = own | _header_defaults(record) | sealed["header"] | _only(record, _OF_THE_HEADER)
-    if "done_when" in record and "session" in sealed | sealed.get("contract", {}):
-        contract = (
-            own | _only(sealed, ["session"]) | sealed.get("contract", {}) | {"checks": record["done_when"]}
-        )
-    batches = [own | batch for batch in record.get("ledger", ())]
-    if record["kind"] == "ledger":
-        return Parts(header, contract, None, batches)
+def _pack_session(handoff: Data, header: Data | None, batches: list[Data]) -> tuple[Data, list[Data]]:
+    """Return what `sealed` says of a handoff and its session, and the ledger lines that follow from that."""
+    handoff_seal = handoff["sealed"]
+    own_batches = [batch for batch in batches if batch["session"] == handoff_seal["session"]]
+    own_lines = [line for batch in own_batches for line in batch["lines"]]
+    seal_line = next(line for line in own_lines if line["event"] == "seal")
+    open_line: Data = next((line for line in own_lines if line["event"] == "open"), {})
 
-    place = own | {"session": sealed["session"], "mode": MODE_OF[record["kind"]]}
-    lines = [] if "opening" in sealed else [_opening(sealed, header)]
-    seal = _only(sealed, ("stream", "session", "by", "at", *_OF_THE_HANDOFF))
-    seal["opening"] = sealed.get("opening") or line_digest(place, lines[0])
-    seal |= {"contract": digest_of(contract)} if contract and record["kind"] == "plan" else {}
-    seal |= {"authors": sealed.get("authors", _usual_authors(record)), "changes": sealed.get("files")}
-    words = {key: value for key, value in record.items() if key not in _NOT_OF_THE_HANDOFF}
-    words |= _each_finding(words, lambda finding, defaults: defaults | finding)
-    handoff = {"format": 1} | _handoff_defaults(record) | words | {"sealed": _given(seal)}
-    return Parts(header, contract, handoff, [*batches, place | {"lines": [*lines, _seal(sealed)]}])
+    sealed = _pick(handoff_seal, ("session", "by", "at"))
+    if seal_line["by"] != handoff_seal["by"]:
+        sealed["sealed_by"] = seal_line["by"]
+    sealed |= _pick(seal_line, ("context", "head", "branch"))
+    derived_lines = [seal_line]
 
+    # The open line can be derived only if it shares its time and its author with the seal line.
+    about_opening = _without_defaults(_pick(open_line, _KEYS_OF_OPEN_LINE), _open_line_defaults(header))
+    if _derived_open_line(sealed | about_opening, header) == open_line:
+        sealed |= about_opening
+        derived_lines.append(open_line)
+    else:
+        sealed["opening"] = handoff_seal["opening"]
 
-def packed(stream: str, parts: Parts) -> Data:
-    """The person's words first, and the seal last."""
-    header, contract, handoff, batches = parts
-    words: Data = {"kind": "ledger"}
-    sealed: Data = {}
-    if handoff:
-        words = {key: value for key, value in handoff.items() if key not in _NOT_OF_THE_HANDOFF}
-        sealed, batches = _sitting(handoff, header, batches)
-        words = _less(words, _handoff_defaults(words | {"sealed": sealed}))
-        words |= _each_finding(words, _less)
-    first: Data = {"stream": stream}
-    if header:
-        about = _less(header, _header_defaults(words | {"sealed": sealed}) | {"format": 1, "stream": stream})
-        words = {"kind": words["kind"]} | _only(about, _OF_THE_HEADER) | words
-        first["header"] = {key: value for key, value in about.items() if key not in _OF_THE_HEADER}
-    if contract:
-        words["done_when"] = contract["checks"]
-        rest = _less(_only(contract, ("session", "red_before", "pinned")), _only(sealed, ["session"]))
-        first |= _given({"contract": rest})
-    ledger = [_only(batch, ("session", "mode", "lines")) for batch in batches]
-    one_link = {key: sealed[key][0] for key in _LINKS if len(sealed.get(key, ())) == 1}
-    return {"format": FORMAT} | words | _given({"ledger": ledger}) | {"sealed": first | sealed | one_link}
+    authors = handoff_seal.get("authors", [])
+    if authors != _default_authors(handoff):
+        sealed["authors"] = authors
+    sealed |= _pick(handoff_seal, _KEYS_OF_HANDOFF_SEAL)
+    if handoff_seal.get("changes"):
+        sealed["files"] = handoff_seal["changes"]
+    sealed["digest"] = seal_line["handoff"]
+    return sealed, derived_lines
 
 
-def _sitting(handoff: Data, header: Data | None, batches: list[Data]) -> tuple[Data, list[Data]]:
-    """What `sealed` says of the handoff and its session, and the ledger without what follows from that."""
-    given = handoff["sealed"]
-    lines = [line for batch in batches if batch["session"] == given["session"] for line in batch["lines"]]
-    seal = next(line for line in lines if line["event"] == "seal")
-    opening: Data = next((line for line in lines if line["event"] == "open"), {})
-    sealed = _only(given, ("session", "by", "at")) | _less(
-        {"sealed_by": seal["by"]}, {"sealed_by": given["by"]}
-    )
-    sealed |= _only(seal, ("context", "head", "branch"))
-    with_opening = sealed | _less(_only(opening, _OF_THE_OPENING), _opening_defaults(header))
-    is_derived = _opening(with_opening, header) == opening
-    sealed = with_opening if is_derived else sealed | {"opening": given["opening"]}
-    sealed |= _less({"authors": given.get("authors", [])}, {"authors": _usual_authors(handoff)})
-    sealed |= (
-        _only(given, _OF_THE_HANDOFF) | _given({"files": given.get("changes")}) | {"digest": seal["handoff"]}
-    )
-    derived = [seal, opening] if is_derived else [seal]
-    left = (batch | {"lines": [line for line in batch["lines"] if line not in derived]} for batch in batches)
-    return sealed, [batch for batch in left if batch["lines"]]
+def _without_lines(batches: list[Data], unwanted: list[Data]) -> list[Data]:
+    """Return the batches without these lines, and without any batch that is then empty."""
+    remaining = []
+    for batch in batches:
+        if lines := [line for line in batch["lines"] if line not in unwanted]:
+            remaining.append(batch | {"lines": lines})
+    return remaining
 
 
-def _opening(sealed: Data, header: Data | None) -> Data:
+def _pack_handoff_words(handoff: Data, sealed: Data) -> Data:
+    words = _omit(handoff, _NOT_HANDOFF_WORDS)
+    words = _without_defaults(words, _handoff_defaults(words, sealed))
+    if "findings" in words:
+        words["findings"] = [
+            _without_defaults(finding, _finding_defaults(number))
+            for number, finding in enumerate(words["findings"], 1)
+        ]
+    return words
+
+
+def _unpack_handoff(file: Data, opening_digest: str, contract: Data | None) -> Data:
+    sealed = file["sealed"]
+    words = _omit(file, _NOT_HANDOFF_WORDS)
+    if "findings" in words:
+        words["findings"] = [
+            _finding_defaults(number) | finding for number, finding in enumerate(words["findings"], 1)
+        ]
+    handoff_seal = _pick(sealed, ("stream", "session", "by", "at", *_KEYS_OF_HANDOFF_SEAL))
+    handoff_seal["opening"] = opening_digest
+    if contract and file["kind"] == "plan":
+        handoff_seal["contract"] = digest_of(contract)
+    handoff_seal["authors"] = sealed.get("authors", _default_authors(file))
+    handoff_seal["changes"] = sealed.get("files")
+    without_empty_values = {key: value for key, value in handoff_seal.items() if value}
+    return {"format": 1} | _handoff_defaults(words, sealed) | words | {"sealed": without_empty_values}
+
+
+def _derived_open_line(sealed: Data, header: Data | None) -> Data:
     line = {"event": "open", "id": line_id(sealed["session"], "open")}
-    return line | _opening_defaults(header) | _only(sealed, (*_OF_THE_SITTING, *_OF_THE_OPENING))
+    written = _pick(sealed, (*_KEYS_OF_OPEN_AND_SEAL_LINES, *_KEYS_OF_OPEN_LINE))
+    return line | _open_line_defaults(header) | written
 
 
-def _seal(sealed: Data) -> Data:
+def _derived_seal_line(sealed: Data) -> Data:
     line = {"event": "seal", "id": line_id(sealed["session"], "seal"), "handoff": sealed["digest"]}
-    return line | _only(sealed, _OF_THE_SITTING) | {"by": sealed.get("sealed_by", sealed["by"])}
+    return line | _pick(sealed, _KEYS_OF_OPEN_AND_SEAL_LINES) | {"by": sealed.get("sealed_by", sealed["by"])}
 
 
-def _opening_defaults(header: Data | None) -> Data:
+def _open_line_defaults(header: Data | None) -> Data:
+    """In the file that begins a stream, the session follows the header."""
     return {"after": [digest_of(header)]} if header else {}
 
 
-def _header_defaults(record: Data) -> Data:
-    return _only(record["sealed"], ("by", "at")) | {"title": record.get("summary", "")}
+def _header_defaults(words: Data, sealed: Data) -> Data:
+    return _pick(sealed, ("by", "at")) | {"title": words.get("summary", "")}
 
 
-def _handoff_defaults(record: Data) -> Data:
-    if record["kind"] == "claims":
-        paths = (each["path"] for each in record["sealed"].get("files", ()))
-        return {"does": [record["summary"]], "does_not": [], "scope": scope_of(paths)}
-    return {"examined": [record["summary"]], "findings": []} if record["kind"] == "findings" else {}
+def _handoff_defaults(words: Data, sealed: Data) -> Data:
+    if words["kind"] == "claims":
+        paths = (fingerprint["path"] for fingerprint in sealed.get("files", ()))
+        return {"does": [words["summary"]], "does_not": [], "scope": scope_of(paths)}
+    if words["kind"] == "findings":
+        return {"examined": [words["summary"]], "findings": []}
+    return {}
 
 
-def _each_finding(words: Data, respell: Callable[[Data, Data], Data]) -> Data:
-    """`respell` is given a finding and its defaults."""
-    findings = [
-        respell(finding, {"id": f"F{place}", "evidence": AT_THAT_LINE, "disposition": "fix"})
-        for place, finding in enumerate(words.get("findings", ()), 1)
-    ]
-    return _given({"findings": findings})
+def _finding_defaults(number: int) -> Data:
+    return {"id": f"F{number}", "evidence": AT_THAT_LINE, "disposition": "fix"}
 
 
-def _usual_authors(record: Data) -> list[str]:
-    return [record["sealed"]["by"]] if record["kind"] in ("claims", "remediation") else []
+def _default_authors(handoff: Data) -> list[str]:
+    return [handoff["sealed"]["by"]] if handoff["kind"] in ("claims", "remediation") else []
 
 
-def _only(data: Data, keys: Iterable[str]) -> Data:
+def _pick(data: Data, keys: Iterable[str]) -> Data:
     return {key: data[key] for key in keys if key in data}
 
 
-def _less(data: Data, defaults: Data) -> Data:
+def _omit(data: Data, keys: tuple[str, ...]) -> Data:
+    return {key: value for key, value in data.items() if key not in keys}
+
+
+def _without_defaults(data: Data, defaults: Data) -> Data:
     return {key: value for key, value in data.items() if key not in defaults or value != defaults[key]}
-
-
-def _given(data: Data) -> Data:
-    return {key: value for key, value in data.items() if value}

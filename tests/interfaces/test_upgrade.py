@@ -43,6 +43,7 @@ def builder(tmp_path):
     return Clone(tmp_path / "builder", "builder")
 
 
+@pytest.mark.slow
 def test_the_open_session_goes_on_with_its_notes_and_draft_and_lands_through_the_hooks(builder):
     agent = Agent(builder, is_real=True)
     assert "The limit is three." in agent.start("resume")
@@ -53,7 +54,7 @@ def test_the_open_session_goes_on_with_its_notes_and_draft_and_lands_through_the
     builder.git("restore", ".")
 
     assert agent.runs("GIT_EDITOR='sed -i s/defered/deferred/' sessionkit handoff").status == 0
-    (stream,) = (each for each in sessionkit.read_streams(builder.path) if each.state == "open")
+    (stream,) = (stream for stream in sessionkit.read_streams(builder.path) if stream.state == "open")
     assert [handoff["summary"] for handoff in stream.handoffs] == [
         "Retry failed uploads with a capped backoff."
     ]
@@ -64,6 +65,8 @@ def test_the_open_session_goes_on_with_its_notes_and_draft_and_lands_through_the
         ("seal", None),
     ]
     assert len({line["session"] for line in stream.ledger}) == 1
+    [plan_file] = builder.records(f"{stream.name}/handoffs/*")
+    assert "\nformat: 2\n" in plan_file.read_text()
 
     builder.edit("line 10", "retry")
     builder.run("claim", "Uploads are retried.")
@@ -79,6 +82,7 @@ def test_the_open_session_goes_on_with_its_notes_and_draft_and_lands_through_the
     assert builder.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 def test_its_installation_is_sound_and_can_be_removed(builder):
     checks = builder.run("doctor", "--format", "json").json["checks"]
     assert [check["name"] for check in checks if check["level"] != "ok"] == ["workflow", "agent"]
@@ -98,6 +102,7 @@ def test_its_caches_give_the_answers_of_a_clone_without_them(builder):
     assert [builder.attempt(*question) for question in questions] == warm
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tool", SETTINGS)
 def test_each_agents_settings_still_reach_the_guard(builder, tool):
     agent = Agent(builder, tool, "two", is_real=True)

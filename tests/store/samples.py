@@ -52,6 +52,19 @@ kind: claims
   changes:
     - {{path: src/app.txt, old: absent, new: 100644 {"b" * 40}, lines: 3}}
 """
+# A whole file of format 2, which begins its stream.
+SHORT_CLAIMS = f"""\
+format: 2
+kind: claims
+summary: Uploads are retried.
+sealed:
+  stream: retry-k3x9
+  header: {{target: main}}
+  session: 7d2m
+  by: ann@example.com
+  at: 2026-01-02T10:00:00Z
+  digest: {"d" * 64}
+"""
 FINDINGS = """\
 summary: One thing to fix in the café's menu 😀.
 examined: [The diff]
@@ -78,6 +91,7 @@ SAMPLES = [
     ("claims", SEALED_CLAIMS),
     ("findings", FINDINGS),
     ("ledger", LEDGER),
+    ("record", SHORT_CLAIMS),
 ]
 
 _PIECES = [

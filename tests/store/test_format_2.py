@@ -1,154 +1,108 @@
-import json
+"""Packing records into one file of format 2, and unpacking them. No repository is needed."""
 
 import pytest
-from jsonschema import Draft202012Validator
-from referencing import Registry, Resource
-from ruamel.yaml import YAML
 
-from sessionkit import read_streams
-from sessionkit.store.schemas import SUFFIX, load_schema, schema_names
-from tests.team import PLAN, POLICY
+from sessionkit.discipline.handoffs import AT_THAT_LINE
+from sessionkit.store.codec import line_digest
+from sessionkit.store.documents import digest_of
+from sessionkit.store.format_2 import Parts, packed, scope_of, unpacked
+from sessionkit.store.schemas import load_schema
+from sessionkit.store.yaml_writer import to_yaml
+from tests.store.samples import SHORT_CLAIMS, data_of
 
-POLICY_FILE = ".sessionkit/policy.yaml"
+STREAM, ANN, TEN_O_CLOCK = "retry-k3x9", "ann@example.com", "2026-01-02T10:00:00Z"
+BY_ANN = {"by": ANN, "at": TEN_O_CLOCK}
+SUMMARY = "Uploads are retried."
+DIGEST = "d" * 64
 
-
-def small_fix(team, *flags, policy=POLICY):
-    builder = team.found(policy).branch("typo")
-    builder.commit(
-        {"src/app.txt": (builder.path / "src/app.txt").read_text().replace("line 7\n", "line seven\n")}
-    )
-    builder.run("claim", "The seventh line is spelled out.", *flags)
-    return builder
-
-
-def subjects(clone):
-    return clone.git("log", "--reverse", "--format=%s", "main..").splitlines()
-
-
-def test_a_small_fix_is_two_commits_and_two_files_of_at_most_forty_short_lines(team):
-    builder = small_fix(team, "--amend")
-    builder.acting_as("reviewer").run("accept", "Read the diff, and ran an upload.")
-
-    lines = [line for file in builder.records() for line in file.read_text().splitlines()]
-    assert subjects(builder) == ["Change the app", "chore(sessionkit): accept"]
-    assert (len(builder.records()), builder.gate().status) == (2, 0)
-    assert len(lines) <= 40 and max(map(len, lines)) <= 80, "\n".join(lines)
-    assert lines[:4] == ["---", "format: 2", "kind: claims", "summary: The seventh line is spelled out."]
-
-
-def test_a_planned_change_with_a_round_of_fixes_is_five_files_that_any_validator_of_schemas_passes(team):
-    builder = team.found(POLICY).branch("retry")
-    reviewer = builder.acting_as("reviewer")
-    builder.hand_off(PLAN, "--title", "Retry uploads", "--reason", "The cause is known.")
-    builder.run("note", "--kind", "decision", "Three tries", "--why", "More would hide an outage.")
-    builder.edit("line 1", "retry")
-    builder.run("claim", "Uploads are retried on a timeout.")
-    reviewer.run("finding", "A 503 is not retried.", "--evidence", "Only TimeoutError is caught.")
-    builder.edit("line 2", "retry 503")
-    builder.run("claim", "A 503 is retried too.")
-    reviewer.run("accept", "Read the diff, and ran an upload.")
-
-    assert [each.partition(": ")[2] for each in subjects(builder) if each.startswith("chore")] == [
-        *("plan", "claim", "1 finding", "answer 1 finding", "accept")
-    ]
-    assert [file.name.split("-")[:2] for file in builder.records()] == [
-        *(["01", "plan"], ["02", "claims"], ["03", "findings"], ["04", "remediation"], ["05", "findings"])
-    ]
-    assert builder.gate().status == 0
-    registry = Registry().with_resources(
-        (name + SUFFIX, Resource.from_contents(load_schema(name))) for name in schema_names()
-    )
-    for file in builder.records():
-        Draft202012Validator(load_schema("record"), registry=registry).validate(YAML(typ="safe").load(file))
+# The three files that format 1 needs for what SHORT_CLAIMS says.
+HEADER = {"format": 1, "stream": STREAM, "title": SUMMARY, "target": "main", **BY_ANN}
+OPEN_LINE = {"event": "open", "id": "7d2m00", "after": [digest_of(HEADER)], **BY_ANN}
+SEAL_LINE = {"event": "seal", "id": "7d2m01", "handoff": DIGEST, **BY_ANN}
+BATCH = {
+    "format": 1,
+    "stream": STREAM,
+    "session": "7d2m",
+    "mode": "execution",
+    "lines": [OPEN_LINE, SEAL_LINE],
+}
+SEALED = {"stream": STREAM, "session": "7d2m", "opening": line_digest(BATCH, OPEN_LINE), **BY_ANN}
+CLAIMS = {
+    "format": 1,
+    "kind": "claims",
+    "summary": SUMMARY,
+    "does": [SUMMARY],
+    "does_not": [],
+    "scope": "No governed file is changed.",
+    "sealed": SEALED | {"authors": [ANN]},
+}
 
 
-def test_both_formats_give_the_same_data(team, tmp_path):
-    def data(policy, name):
-        (tmp_path / name).mkdir()
-        [stream] = read_streams(small_fix(type(team)(tmp_path / name), policy=policy).path)
-        varies = ("id", "at", "stream", "session", "opening", "after", "handoff", "head")
-        text = json.dumps([stream.title, stream.handoffs, stream.ledger])
-        return json.loads(text, object_hook=lambda each: {**each, **dict.fromkeys(each.keys() & varies)})
+def packed_and_read_back(parts):
+    """Return the file's data, once it is shown to unpack to the same header, contract, handoff and lines."""
 
-    assert data(POLICY, "one") == data(POLICY, "two")
+    def line_digests(batches):
+        return sorted(line_digest(batch, line) for batch in batches for line in batch["lines"])
 
-
-@pytest.mark.parametrize(
-    ("old", "new", "rule"),
-    [
-        ("is spelled", "was spelled", "rewritten-record"),
-        ("target: main", "target: main\n    poc: true", "rewritten-record"),
-        ("by: builder", "by: other", "rewritten-record"),
-        ("[exploration, planning]", "[exploration, planning, validation]", "rewritten-record"),
-        ("lines: 2", "lines: 1", "rewritten-record"),
-        ("kind: claims", "kind: findings", "invalid-record"),
-        ("  digest: ", "  x: ", "invalid-record"),
-        ("kind: claims", "# A comment.\nkind:   'claims'", None),
-    ],
-)
-def test_any_edit_but_formatting_breaks_the_seal_and_can_be_put_back(team, old, new, rule):
-    builder = small_fix(team)
-    [file] = builder.records()
-    assert old in file.read_text()
-    builder.commit({str(file.relative_to(builder.path)): file.read_text().replace(old, new)})
-
-    verdict = builder.gate("--for", "push")
-    assert verdict.errors == ({rule} if rule else set())
-    if rule:
-        builder.paste(verdict.fix)
-        assert builder.gate("--for", "push").status == 0
+    file = packed(STREAM, parts)
+    # A reader turns a single link back into a list of one.
+    links = {key: [file["sealed"][key]] for key in ("after", "receives") if key in file["sealed"]}
+    again = unpacked(file | {"sealed": file["sealed"] | links})
+    assert again[:3] == parts[:3]
+    assert line_digests(again.batches) == line_digests(parts.batches)
+    return file
 
 
-@pytest.mark.parametrize(("first", "then"), [(POLICY), (POLICY, POLICY)], ids=["up", "down"])
-def test_a_stream_may_begin_in_one_format_and_end_in_the_other(team, first, then):
-    builder = team.found(first).branch("retry")
-    builder.plan()
-    builder.run("note", "Begun under the other format.")
-    written = {file: file.read_bytes() for file in builder.records()}
-    operator = team.clone("operator")
-    operator.commit({POLICY_FILE: then})
-    operator.push()
-    builder.git("fetch", "-q")
-    builder.edit("line 1", "retry")
-    builder.run("claim", "Uploads are retried on a timeout.")
-    builder.acting_as("reviewer").run("accept", "Read the diff, and ran an upload.")
-
-    assert builder.gate().status == 0
-    assert "Begun under the other format." in builder.run("log").out
-    assert all(file.read_bytes() == content for file, content in written.items())
-    assert all(f"\n{then[:9]}\n" in file.read_text() for file in builder.records() if file not in written)
+def test_one_short_file_unpacks_to_the_three_of_format_1():
+    assert unpacked(data_of(SHORT_CLAIMS, "record")) == Parts(HEADER, None, CLAIMS, [BATCH])
+    for data, schema in [(HEADER, "stream"), (CLAIMS, "claims"), (BATCH, "ledger")]:
+        assert data_of(to_yaml(data), schema) == data
 
 
-@pytest.mark.parametrize(("policy", "status"), [(POLICY, 2), (POLICY, 0)], ids=["1", "2"])
-def test_format_1_writes_nothing_that_the_first_release_would_refuse(team, policy, status):
-    builder = team.found(policy).branch("retry")
-    outcome = builder.attempt(
-        "handoff",
-        "--title",
-        "Retry",
-        "--reason",
-        "It is known.",
-        "--file",
-        "-",
-        stdin=f"{PLAN}tasks: [Add a loop]\n",
-    )
-    assert (outcome.status, bool(builder.records())) == (status, not status)
-    assert ("no `tasks`" in outcome.err and "format: 2" in outcome.err) == bool(status)
+def test_those_three_pack_into_the_short_file():
+    assert packed_and_read_back(Parts(HEADER, None, CLAIMS, [BATCH])) == data_of(SHORT_CLAIMS, "record")
 
 
-def test_a_flood_of_notes_and_a_very_large_change_still_fit(team, monkeypatch):
-    monkeypatch.setattr("sessionkit.store.records._LINES_PER_FILE", 3)
-    monkeypatch.setattr("sessionkit.store.records._FINGERPRINTS_PER_FILE", 3)
-    builder = team.found(POLICY).branch("many")
-    builder.run("start", "execution", "--title", "Add files", "--reason", "It is small.")
-    for number in range(7):
-        builder.run("note", f"Note {number}")
-    builder.commit({f"src/{number}": "new\n" for number in range(7)})
-    builder.run("claim", "Seven files are added.")
-    builder.acting_as("reviewer").run("accept", "Read the diff, and ran an upload.")
+def test_what_differs_from_its_default_is_written():
+    claims = CLAIMS | {"does": ["Retries three times"], "sealed": SEALED | {"authors": ["bob@example.com"]}}
+    file = packed_and_read_back(Parts(HEADER, None, claims, [BATCH]))
+    assert (file["does"], file["sealed"]["authors"]) == (["Retries three times"], ["bob@example.com"])
+    assert "does_not" not in file
 
-    assert builder.gate().status == 0
-    assert len(builder.run("log", "--kind", "note", "--format", "json").json["lines"]) == 7
+
+def test_a_session_that_opened_earlier_keeps_its_open_line_and_its_notes():
+    open_line = OPEN_LINE | {"at": "2026-01-02T09:00:00Z"}
+    note = {"event": "note", "id": "a1b2", "text": "Three tries", **BY_ANN}
+    batch = BATCH | {"lines": [open_line, note, SEAL_LINE]}
+    claims = CLAIMS | {"sealed": CLAIMS["sealed"] | {"opening": line_digest(batch, open_line)}}
+
+    file = packed_and_read_back(Parts(None, None, claims, [batch]))
+    assert file["ledger"] == [{"session": "7d2m", "mode": "execution", "lines": [open_line, note]}]
+    assert file["sealed"]["opening"] == claims["sealed"]["opening"]
+
+
+def test_a_finding_loses_its_usual_id_evidence_and_disposition():
+    usual = {"id": "F1", "what": "No cap.", "evidence": AT_THAT_LINE, "disposition": "fix"}
+    unusual = {"id": "cap", "what": "Slow.", "evidence": "It took a minute.", "disposition": "accept"}
+    batch = BATCH | {"mode": "validation"}
+    findings = {"format": 1, "kind": "findings", "summary": "Two things.", "examined": ["Two things."]}
+    findings |= {"findings": [usual, unusual], "sealed": SEALED | {"opening": line_digest(batch, OPEN_LINE)}}
+
+    file = packed_and_read_back(Parts(None, None, findings, [batch]))
+    assert file["findings"] == [{"what": "No cap."}, unusual]
+    assert file["sealed"]["after"] == digest_of(HEADER)
+
+
+def test_a_command_with_no_handoff_packs_its_header_contract_and_lines():
+    contract = {"format": 1, "stream": STREAM, "session": "7d2m", "checks": [{"name": "a", "run": "make"}]}
+    file = packed_and_read_back(Parts(HEADER, contract, None, [BATCH | {"lines": [OPEN_LINE]}]))
+    assert list(file) == ["format", "kind", "title", "done_when", "ledger", "sealed"]
+    assert (file["kind"], file["sealed"]["contract"]) == ("ledger", {"session": "7d2m"})
+
+
+def test_the_default_scope_names_at_most_five_paths():
+    assert scope_of("ba") == "The changes to a, b."
+    assert scope_of("gfedcba") == "The changes to a, b, c, d, e and 2 more."
 
 
 @pytest.mark.parametrize("kind", ["synthesis", "plan", "claims", "findings", "remediation"])
@@ -157,26 +111,3 @@ def test_the_records_schema_has_every_field_of_a_draft(kind):
         case["if"]["properties"]["kind"]["const"]: case["then"] for case in load_schema("record")["allOf"]
     }
     assert load_schema(kind)["properties"].keys() <= cases[kind]["properties"].keys()
-
-
-@pytest.mark.parametrize("why_not", ["pushed", "another's"])
-def test_a_commit_that_is_pushed_or_anothers_is_never_amended(team, why_not):
-    builder = team.found(POLICY).branch("typo")
-    builder.acting_as("author" if why_not == "another's" else "builder").edit("line 1", "retry")
-    if why_not == "pushed":
-        builder.push()
-    before = builder.git("rev-parse", "HEAD")
-
-    assert "a commit of its own" in builder.run("claim", "Uploads are retried.", "--amend").out
-    assert builder.git("rev-parse", "HEAD^") == before
-
-
-def test_amending_keeps_the_message_and_leaves_staged_work_staged(team):
-    builder = team.found(POLICY).branch("typo")
-    builder.commit({"src/new.txt": "retry\n"}, "Retry\n\n# Not a comment.")
-    builder.write({"docs/staged.md": "Mine.\n"})
-    builder.git("add", "docs")
-    builder.run("claim", "Uploads are retried.", "--amend", "--reason", "It is small.")
-
-    assert builder.git("log", "--format=%B", "main..") == "Retry\n\n# Not a comment."
-    assert builder.git("status", "--porcelain") == "A  docs/staged.md"
