@@ -1,63 +1,68 @@
-"""From a YAML tree to valid data: give each value the type that its schema asks for, and ask the schema."""
+"""This module turns a parsed YAML file into valid data, or says what is wrong with the file.
 
-from __future__ import annotations
+Every scalar in the parsed tree is text. First each value gets the type that its schema asks for:
+
+    small_change: 030    ->  30          the schema asks for an integer
+    protect: 1.10        ->  ["1.10"]    it asks for a list of text
+    enforce: WARN        ->  "warn"      it asks for one of a few words
+
+Then the schema judges the result. `documents.read_document` lists these steps, which digests depend on.
+"""
 
 import re
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Sequence
 from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
-import jsonschema_rs
-
 from sessionkit.store import yaml_mistakes
-from sessionkit.store.schema_errors import REPORTED, Trail, case_of, cure_for_pattern, explained, located
-from sessionkit.store.schemas import SUFFIX, Schema, load_schema, schema_at
-from sessionkit.store.yaml_limits import MAX_FAULTS, MAY_BE_MORE, TYPED_BYTES, Fault, Unreadable
-from sessionkit.store.yaml_mistakes import shown
+from sessionkit.store.schema_errors import ALREADY_REPORTED, case_of, faults_for, with_field_name
+from sessionkit.store.schema_validators import DataPath, violations_of
+from sessionkit.store.schemas import SUFFIX, Schema, schema_at
+from sessionkit.store.yaml_limits import MAX_FAULTS, Fault, Unreadable, excerpt
 from sessionkit.store.yaml_reader import Node, Tree
 
 _NULLS = ("", "~", "null", "Null", "NULL")
 _INTEGER = re.compile(r"[-+]?[0-9]{1,18}(\.0)?")
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_LEADING_DOT_SLASH = re.compile(r"^(?P<negation>!?)(\./+)+")
 
 
 def valid_data(tree: Tree, schema_name: str) -> dict[str, Any]:
-    """The data, normalised as `documents.read_document` says. Raises Unreadable, with every fault.
+    """Return the file's data, normalised. Raises Unreadable with its faults, if it has any.
 
     A name such as `claims+record` gives a schema for each format, and the file's own `format` picks one.
     """
-    names = schema_name.split("+")
-    schema_name = names[min(_format_of(tree.root), len(names)) - 1]
-    schema, normaliser = schema_at(schema_name + SUFFIX), _Normaliser(tree)
+    schema_name = _name_for_format(schema_name.split("+"), _format_of(tree.root))
+    schema = schema_at(schema_name + SUFFIX)
+    normaliser = _Normaliser(tree)
     data: dict[str, Any] = normaliser.value(tree.root, schema, ())
-    found = islice(_faults_in(data, tree, schema_name), MAX_FAULTS + 1)
-    if faults := [*normaliser.faults, *found]:
+    schema_faults = faults_for(violations_of(data, schema_name), tree.root, schema)
+    # One more than the limit tells the caller that the list was cut short.
+    faults = [*normaliser.faults, *islice(schema_faults, MAX_FAULTS + 1)]
+    if faults:
         raise Unreadable(*faults)
     return data
 
 
-def _faults_in(data: dict[str, Any], tree: Tree, schema_name: str) -> Iterator[Fault]:
-    validator = _validator(schema_name)
-    try:
-        validator.validate(data)
-    except jsonschema_rs.ValidationError as first:
-        is_typed = len(tree.text) <= TYPED_BYTES  # All errors are made at once, and each takes a kilobyte.
-        errors = validator.iter_errors(data) if is_typed else [first]
-        yield from explained(errors, tree.root, schema_at(schema_name + SUFFIX))
-        if not is_typed:
-            yield tree.text.rstrip().count("\n") + 1, MAY_BE_MORE
+def _name_for_format(names: Sequence[str], format_number: int) -> str:
+    """Return the first name for format 1, and so on. The last name serves for all later formats."""
+    return names[min(format_number, len(names)) - 1]
 
 
 def _format_of(root: Node) -> int:
-    """1 where the file does not say. One that is too new is refused by name, and for nothing else."""
-    node, known = root.get("format"), _newest_format()
-    number = _integer_in(node.value) if node and type(node.value) is str else None
-    if node and number and number > known:
-        cause = f"a newer sessionkit wrote this in format {number}. This one reads up to format {known}."
+    """Return the file's format, or 1 if it gives none.
+
+    A format that is too new raises Unreadable with just that fault, because any other would mislead.
+    """
+    node = root.get("format")
+    if node is None or type(node.value) is not str:
+        return 1
+    number, newest = _integer_in(node.value) or 1, _newest_format()
+    if number > newest:
+        cause = f"a newer sessionkit wrote this in format {number}. This one reads up to format {newest}."
         raise Unreadable((node.line, f"format: {cause} Upgrade sessionkit."))
-    return max(number or 1, 1)
+    return max(number, 1)
 
 
 @cache
@@ -66,134 +71,160 @@ def _newest_format() -> int:
 
 
 class _Normaliser:
-    """Gives each value the type that its schema asks for, where it can, and leaves the rest to the schema.
+    """This gives each value the type that its schema asks for, where it can, and leaves the rest as it is.
 
-    It reports only what a schema cannot: text that YAML has cut, split or joined, a key whose blank could
-    mean two things, and two items with one name.
+    It reports only the faults that a schema cannot see: text that YAML has cut, split or joined, a key whose
+    blank could mean two things, and two items with one name.
     """
 
     def __init__(self, tree: Tree) -> None:
         self.faults: list[Fault] = list(tree.faults)
-        self.text = tree.text
-        self.has_comments = " #" in tree.text or "\t#" in tree.text
+        self._text = tree.text
+        self._has_comments = " #" in tree.text or "\t#" in tree.text
 
     @cached_property
-    def lines(self) -> list[str]:
-        return self.text.split("\n")
+    def _lines(self) -> list[str]:
+        return self._text.split("\n")
 
-    def value(self, node: Node, schema: Schema, trail: Trail) -> Any:
-        kind, types = type(node.value), schema.types
-        if kind is dict and "object" in types:
-            return self.mapping(node, case_of(node, schema), trail)
-        if "array" in types:
-            return self.sequence(node, schema, trail)
-        if kind is not str or not types:
-            return _as_typed(node)
-        if schema.is_prose and self.is_cut(node, schema, trail):
-            return REPORTED
-        return _scalar(node.value, schema)
+    def value(self, node: Node, schema: Schema, path: DataPath) -> Any:
+        """Return the data for any node."""
+        if type(node.value) is dict and "object" in schema.types:
+            return self._mapping(node, case_of(node, schema), path)
+        if "array" in schema.types:
+            if type(node.value) is list:
+                return self._list(node, schema, path)
+            return self._list_of_one(node, schema.item, path)
+        if type(node.value) is not str or not schema.types:
+            return _untyped_data(node)
+        if schema.is_prose and self._report_if_cut(node, schema, path):
+            return ALREADY_REPORTED
+        return _typed_scalar(node.value, schema)
 
-    def mapping(self, node: Node, schema: Schema, trail: Trail) -> dict[str, Any]:
+    def _mapping(self, node: Node, schema: Schema, path: DataPath) -> dict[str, Any]:
+        """Return a mapping's data, without the keys that have nothing after them."""
         data: dict[str, Any] = {}
         required = schema.get("required", ())
         for key, child in node.value.items():
-            field, text = schema.field(key), child.value
-            if field.is_text and not self.has_comments and type(text) is str and text.strip() not in _NULLS:
-                data[key] = text  # As most are.
+            field = schema.field(key)
+            if field.is_kept_as_typed and not self._has_comments and _is_real_text(child.value):
+                data[key] = child.value  # Most values in a record take this short cut.
                 continue
-            inner = (*trail, key)
-            if not _is_nothing(child, field, key in required):
-                data[key] = self.value(child, field, inner)
-            elif (field.is_prose or field.item.is_prose) and self.is_cut(child, field, inner):
-                data[key] = REPORTED
-            elif key not in required and (message := _ambiguous_blank(field)):
-                data[key] = self.report(node.line_of(key), inner, message)
+            field_path = (*path, key)
+            if not _is_blank(child, field, is_required=key in required):
+                data[key] = self.value(child, field, field_path)
+            elif (field.is_prose or field.item.is_prose) and self._report_if_cut(child, field, field_path):
+                data[key] = ALREADY_REPORTED
+            elif key not in required and (message := _why_blank_is_ambiguous(field)):
+                self._report(node.line_of(key), field_path, message)
+                data[key] = ALREADY_REPORTED
         return data
 
-    def sequence(self, node: Node, schema: Schema, trail: Trail) -> Any:
-        item = schema.item
-        if type(node.value) is not list:
-            is_text = node.is_plain and item.types == {"string"}
-            message = is_text and yaml_mistakes.run_together(node, item.is_prose)
-            return self.report(node.line, trail, message) if message else [self.item(node, item, trail)]
-        if item.is_prose and node.event.flow_style and (split := yaml_mistakes.split_by_comma(node.value)):
-            self.report(split[0].line, trail, split[1])
-        items = [self.item(each, item, (*trail, index)) for index, each in enumerate(node.value)]
-        if key := schema.get("x-unique-by"):
-            self.report_repeats(node, items, key, trail)
+    def _list(self, node: Node, schema: Schema, path: DataPath) -> list[Any]:
+        is_prose_in_brackets = schema.item.is_prose and node.event.flow_style
+        if is_prose_in_brackets and (fault := yaml_mistakes.split_by_comma(node.value)):
+            line, message = fault
+            self._report(line, path, message)
+        items = [self._item(child, schema.item, (*path, index)) for index, child in enumerate(node.value)]
+        if unique_key := schema.get("x-unique-by"):
+            self._report_duplicates(node.value, items, unique_key, path)
         return items
 
-    def report_repeats(self, node: Node, items: list[Any], key: str, trail: Trail) -> None:
-        first: dict[str, Node] = {}
-        for index, (each, data) in enumerate(zip(node.value, items, strict=True)):
-            name = data.get(key) if isinstance(data, dict) else None
-            if isinstance(name, str) and name in first:
-                cause = f"`{shown(name)}` is a duplicate of the {key} on line {first[name].line}."
-                self.report(each.value[key].line, (*trail, index, key), f"{cause} Give each its own.")
-            elif isinstance(name, str):
-                first[name] = each.value[key]
+    def _list_of_one(self, node: Node, item_schema: Schema, path: DataPath) -> Any:
+        """Return the data for a single value that was typed where a list belongs."""
+        if node.is_plain and item_schema.types == {"string"}:
+            message = yaml_mistakes.meant_as_several(node.value, is_prose=item_schema.is_prose)
+            if message:
+                self._report(node.line, path, message)
+                return ALREADY_REPORTED
+        return [self._item(node, item_schema, path)]
 
-    def item(self, node: Node, schema: Schema, trail: Trail) -> Any:
+    def _item(self, node: Node, schema: Schema, path: DataPath) -> Any:
         is_wrapped = node.is_plain and node.event.end_mark.line > node.event.start_mark.line
-        message = (
-            is_wrapped
-            and "string" in schema.types
-            and yaml_mistakes.joined_items(node, self.lines, schema.is_prose)
-        )
-        return self.report(node.line, trail, message) if message else self.value(node, schema, trail)
+        if is_wrapped and "string" in schema.types:
+            message = yaml_mistakes.joined_items(node, self._lines, is_prose=schema.is_prose)
+            if message:
+                self._report(node.line, path, message)
+                return ALREADY_REPORTED
+        return self.value(node, schema, path)
 
-    def is_cut(self, node: Node, schema: Schema, trail: Trail) -> bool:
-        if not (self.has_comments and node.is_plain):
+    def _report_duplicates(self, nodes: list[Node], items: list[Any], key: str, path: DataPath) -> None:
+        """Report each item that has the same value under `key` as an earlier one."""
+        first_line_of: dict[str, int] = {}
+        for index, (node, item) in enumerate(zip(nodes, items, strict=True)):
+            name = item.get(key) if isinstance(item, dict) else None
+            if not isinstance(name, str):
+                continue
+            line = node.value[key].line
+            if name in first_line_of:
+                cause = f"`{excerpt(name)}` is a duplicate of the {key} on line {first_line_of[name]}."
+                self._report(line, (*path, index, key), f"{cause} Give each its own.")
+            else:
+                first_line_of[name] = line
+
+    def _report_if_cut(self, node: Node, schema: Schema, path: DataPath) -> bool:
+        """Report a text that has lost its end to a comment, and return whether it has."""
+        if not (self._has_comments and node.is_plain):
             return False
-        if message := yaml_mistakes.cut_by_comment(node, self.lines, schema.get("x-shell-command", False)):
-            self.report(node.event.end_mark.line + 1, trail, message)
-        return bool(message)
+        is_command = schema.get("x-shell-command", False)
+        message = yaml_mistakes.cut_by_comment(node, self._lines, is_command=is_command)
+        if message:
+            self._report(node.event.end_mark.line + 1, path, message)
+        return message is not None
 
-    def report(self, line: int, trail: Trail, message: str) -> object:
-        self.faults.append((line, located(trail, message)))
+    def _report(self, line: int, path: DataPath, message: str) -> None:
+        self.faults.append((line, with_field_name(path, message)))
         if len(self.faults) > MAX_FAULTS:
             raise Unreadable(*self.faults)
-        return REPORTED
 
 
-def _scalar(text: str, schema: Schema) -> str | int | bool:
-    if not text.strip():
+def _typed_scalar(text: str, schema: Schema) -> str | int | bool:
+    """Return the text as the type that the schema asks for, or unchanged if it is not of that type."""
+    word = text.strip().lower()
+    if not word:
         return ""
     if "integer" in schema.types and (number := _integer_in(text)) is not None:
         return number
     if "boolean" in schema.types:
-        return _BOOLEANS.get(text.strip().lower(), text)
+        return _BOOLEANS.get(word, text)
     if schema.allowed and text not in schema.allowed:
-        return next((each for each in schema.allowed if str(each).lower() == text.strip().lower()), text)
+        return next((option for option in schema.allowed if str(option).lower() == word), text)
     if schema.get("format") == "path-pattern":
-        return re.sub(r"^(!?)(\./+)+", r"\1", text)
+        return _LEADING_DOT_SLASH.sub(r"\g<negation>", text)
     return text
 
 
 def _integer_in(text: str) -> int | None:
-    return int(text.strip().removesuffix(".0")) if _INTEGER.fullmatch(text.strip()) else None
+    digits = text.strip()
+    return int(digits.removesuffix(".0")) if _INTEGER.fullmatch(digits) else None
 
 
-def _as_typed(node: Node) -> Any:
-    """A value that no schema describes, such as that of an `x-` key."""
+def _untyped_data(node: Node) -> Any:
+    """Return the data for a value that no schema describes, such as that of an `x-` key."""
     if type(node.value) is dict:
-        return {key: _as_typed(child) for key, child in node.value.items()}
+        return {key: _untyped_data(child) for key, child in node.value.items()}
     if type(node.value) is list:
-        return [_as_typed(child) for child in node.value]
+        return [_untyped_data(child) for child in node.value]
     return None if node.value in _NULLS and node.is_plain else node.value
 
 
-def _is_nothing(node: Node, field: Schema, is_required: bool) -> bool:
-    """`null` is how JSON says nothing. Only where text must be given is it that word."""
+def _is_real_text(value: object) -> bool:
+    return type(value) is str and value.strip() not in _NULLS
+
+
+def _is_blank(node: Node, field: Schema, *, is_required: bool) -> bool:
+    """Return whether a key's value says nothing, so that the key counts as left out."""
     if type(node.value) is not str or not field.types:
         return False
     if node.value.strip():
-        return node.value in _NULLS and node.is_plain and not (is_required and field.types == {"string"})
-    return node.is_plain or not field.is_prose or bool(field.get("minLength"))
+        # `null` is how JSON says nothing. Only where text must be given is it taken for that word.
+        must_be_text = is_required and field.types == {"string"}
+        return node.is_plain and node.value in _NULLS and not must_be_text
+    may_be_empty_text = field.is_prose and not field.get("minLength")
+    return node.is_plain or not may_be_empty_text
 
 
-def _ambiguous_blank(field: Schema) -> str | None:
-    """A message, if `[]` or `{}` says something other than leaving the key out does."""
+def _why_blank_is_ambiguous(field: Schema) -> str | None:
+    """Return a message if the blank could mean `[]` or `{}`, and that differs from leaving the key out."""
     if "array" in field.types and field.get("default") and not field.get("minItems"):
         default = ", ".join(map(str, field["default"]))
         return f"nothing follows it. Write [] for none, or delete the line for the default, [{default}]."
@@ -202,28 +233,3 @@ def _ambiguous_blank(field: Schema) -> str | None:
             "nothing follows it. Write {} to turn it on with its defaults, or delete the line to turn it off."
         )
     return None
-
-
-@cache
-def _validator(schema_name: str) -> jsonschema_rs.Draft202012Validator:
-    """Of the schema as it is published."""
-    formats: dict[str, Any] = {"date": _is_time, "date-time": _is_time, "path-pattern": _is_path_pattern}
-    return jsonschema_rs.Draft202012Validator(
-        load_schema(schema_name), formats, validate_formats=True, retriever=_referred_to
-    )
-
-
-def _referred_to(uri: str) -> dict[str, Any]:
-    return load_schema(uri.rpartition("/")[2].removesuffix(SUFFIX))
-
-
-def _is_time(text: str) -> bool:
-    """As Python reads it later, so with no leap second and no year 0."""
-    try:
-        return bool(datetime.fromisoformat(text))
-    except ValueError:
-        return False
-
-
-def _is_path_pattern(text: str) -> bool:
-    return not cure_for_pattern(text)

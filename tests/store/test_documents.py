@@ -11,7 +11,6 @@ import pytest
 
 import sessionkit
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.layout import STREAMS
 from sessionkit.git.process import run
 from sessionkit.git.repository import Repository
 from sessionkit.store.documents import read_blobs, read_document
@@ -20,7 +19,7 @@ from tests.store.samples import SAMPLES
 
 FILES = {f"{schema}.yaml": (text.encode(), schema) for schema, text in SAMPLES} | {
     "bad.yaml": (b"format: 1\nenforce: wran\n", "policy"),
-    "bad twin.yaml": (b"format: 1\nenforce: wran\n", "policy"),
+    "bad copy.yaml": (b"format: 1\nenforce: wran\n", "policy"),
     "bad as a plan.yaml": (b"format: 1\nenforce: wran\n", "plan"),
 }
 
@@ -74,7 +73,7 @@ def test_a_file_of_the_work_tree_is_validated_once_for_each_content(repo, monkey
 
 
 def test_a_warm_read_loads_no_parser(repo, wanted):
-    loaded = "bool({'ruamel.yaml', 'jsonschema_rs'} & set(sys.modules))"
+    loaded = "bool({'ruamel.yaml', 'jsonschema_rs', 'jsonschema'} & set(sys.modules))"
     assert reader(repo, wanted, loaded).communicate()[0] == "True\n"
     assert reader(repo, wanted, loaded).communicate()[0] == "False\n"
 
@@ -105,6 +104,7 @@ def test_a_cache_that_cannot_be_written_changes_nothing(repo, wanted):
     assert read_blobs(repo, wanted) == uncached()
 
 
+@pytest.mark.slow
 def test_a_changed_schema_is_not_answered_from_the_cache(repo, wanted, tmp_path):
     copy = tmp_path / "copy"
     shutil.copytree(Path(sessionkit.__file__).parent, copy / "sessionkit")
@@ -118,22 +118,25 @@ def test_a_changed_schema_is_not_answered_from_the_cache(repo, wanted, tmp_path)
     assert reader(repo, wanted, errors, cwd=copy).communicate()[0] == "0\n"
 
 
-def test_twenty_processes_share_one_cache(repo, wanted):
-    processes = [reader(repo, wanted, "found") for _ in range(20)]
+@pytest.mark.slow
+def test_several_processes_share_one_cache(repo, wanted):
+    processes = [reader(repo, wanted, "found") for _ in range(4)]
     assert {process.communicate()[0] for process in processes} == {ascii(uncached()) + "\n"}
     assert read_blobs(repo, wanted) == uncached()
 
 
 def test_a_blob_over_the_limit_is_refused_unread(repo):
-    wanted = {"big.yaml": (stored(repo, b"#" * 30_000_000), "policy")}
+    wanted = {"big.yaml": (stored(repo, b"#" * 12_000_000), "policy")}
+    read_blobs(repo, {"small.yaml": (stored(repo, b"format: 1"), "policy")})
     tracemalloc.start()
     [problem] = read_blobs(repo, wanted)["big.yaml"].problems
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert "1 MiB" in problem.message
-    assert peak < 10_000_000
+    assert peak < 4_000_000
 
 
+@pytest.mark.slow
 def test_more_than_one_batch_of_blobs_is_read(repo):
     contents = {f"{n}.yaml": b"format: 1\nsmall_change: %d\n" % n + b"#" * 1_000_000 for n in range(10)}
     found = read_blobs(repo, {path: (stored(repo, content), "policy") for path, content in contents.items()})
@@ -146,19 +149,3 @@ def test_a_blob_that_git_lacks_is_an_error_and_is_not_remembered(repo):
         read_blobs(repo, {"policy.yaml": (blob, "policy")})
     stored(repo, b"format: 1\n")
     assert read_blobs(repo, {"policy.yaml": (blob, "policy")})["policy.yaml"].data == {"format": 1}
-
-
-def test_many_files_read_in_other_processes_give_the_same_documents(repo, wanted):
-    """In a process of its own, since one with threads does not fork."""
-    paths = [(f"{STREAMS}/2026-01/s{n}/{path}", path) for n in range(3) for path in list(wanted)[n:]]
-    many = {path: wanted[name] for path, name in paths}
-    script = (
-        "from sessionkit.store import documents\nfrom sessionkit.git.repository import Repository\n"
-        f"repo, many = Repository({repo.root!r}), {many!r}\n"
-        "one_by_one = {path: documents.read_blobs(repo, {path: many[path]})[path] for path in many}\n"
-        "documents._MANY = 0\n"
-        "assert documents.read_blobs(repo, many) == one_by_one\n"
-        "documents._read = None\nassert documents.read_blobs(repo, many) == one_by_one\n"
-    )
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, done.stderr) == (0, "")

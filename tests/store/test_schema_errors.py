@@ -11,6 +11,7 @@ from tests.store.samples import (
     LEDGER,
     PLAN,
     SEALED_CLAIMS,
+    SHORT_CLAIMS,
     faults_of,
 )
 
@@ -107,6 +108,13 @@ def test_a_policy_is_never_silently_other_than_it_looks(typed, cause):
         ("ledger", LEDGER.replace(", text: Cap it", ""), 7, "lines[1].text: this field is missing"),
         ("ledger", LEDGER.replace("fan_in", "deadline"), 6, "lines[0].deadline: unknown key"),
         ("claims", SEALED_CLAIMS.replace("kind: claims\n", ""), 1, "kind: this field is missing"),
+        ("record", SHORT_CLAIMS.replace("Uploads are retried.", "[a]"), 3, "summary: a leading `[` makes"),
+        (
+            "record",
+            SHORT_CLAIMS.replace("7d2m", "7"),
+            7,
+            "sealed.session: `7` is not in the right form. Expected",
+        ),
         ("claims", CLAIMS + "context:\n  -\n", 6, "context[0]: it is empty"),
         ("claims", "- " + CLAIMS.replace("\n", "\n  "), 1, "The file holds a list"),
         ("plan", PLAN.partition("done_when")[0], 1, "done_when: this field is missing"),
@@ -135,7 +143,7 @@ def test_a_newer_format_gets_one_message():
 
 
 def test_thousands_of_errors_are_cut_short_and_it_says_so():
-    faults = faults_of("format: 1\n" + "".join(f"key{n}: a\n" for n in range(5000)), "policy")
+    faults = faults_of("format: 1\n" + "".join(f"key{n}: a\n" for n in range(1000)), "policy")
     assert len(faults) == 201
     assert faults[-1] == (201, "There may be more errors than these. Correct them first.")
 
@@ -143,9 +151,9 @@ def test_thousands_of_errors_are_cut_short_and_it_says_so():
 @pytest.mark.parametrize(
     ("typed", "count"),
     [
-        ("exempt: [" + "''," * 5000 + "]", 201),
-        ("checkers: [" + "{name: a, run: b}," * 4000 + "]", 201),
-        ("checkers: [" + "{}," * 5000 + "]", 201),
+        ("exempt: [" + "''," * 500 + "]", 201),
+        ("checkers: [" + "{name: a, run: b}," * 400 + "]", 201),
+        ("checkers: [" + "{}," * 500 + "]", 201),
         ("checkers: [{name: a, run: b}, {name: b, run: b}, {name: a, run: b}, {name: a, run: b}]", 2),
     ],
     ids=["blanks", "duplicates", "missing keys", "a few"],

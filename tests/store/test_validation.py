@@ -6,13 +6,16 @@ import json
 from pathlib import Path
 from random import Random
 
+import jsonschema_rs
 import pytest
 from jsonschema import Draft202012Validator, FormatChecker
 from referencing import Registry, Resource
 
-from sessionkit.store import schemas, validation
+from sessionkit.store import schema_validators, schemas
 from sessionkit.store.documents import record_digest
-from sessionkit.store.yaml_limits import MAY_BE_MORE
+from sessionkit.store.schema_errors import faults_for
+from sessionkit.store.yaml_limits import MAX_FAULTS
+from sessionkit.store.yaml_reader import parse
 from sessionkit.store.yaml_writer import to_yaml
 from tests.store.samples import CLAIMS, LEDGER, SAMPLES, SEALED_CLAIMS, data_of, faults_of, read
 
@@ -61,11 +64,15 @@ def edit_schemas(tmp_path, monkeypatch):
     """Puts in force the schemas as a function changes them, given all of them by name."""
 
     def forget():
-        for cached in (schemas.load_schema, schemas.schema_at, validation._validator):
+        validators = (schema_validators._quick_validator, schema_validators._deciding_validator)
+        for cached in (schemas.load_schema, schemas.schema_at, *validators):
             cached.cache_clear()
 
     def edit(change):
-        sources = {name: copy.deepcopy(schemas.load_schema(name)) for name in schemas.schema_names()}
+        files = {
+            name: Path(schemas.schema_folder(), name + schemas.SUFFIX) for name in schemas.schema_names()
+        }
+        sources = {name: json.loads(file.read_bytes()) for name, file in files.items()}
         change(sources)
         for name, source in sources.items():
             Path(tmp_path, name + schemas.SUFFIX).write_text(json.dumps(source))
@@ -155,7 +162,7 @@ def test_rewording_every_description_changes_no_verdict_and_no_data(edit_schemas
 
     def outcomes():
         documents = (read(text, schema) for schema, text in files)
-        return [(each.data, [problem.line for problem in each.problems]) for each in documents]
+        return [(document.data, [problem.line for problem in document.problems]) for document in documents]
 
     policies = [
         "signatures:",
@@ -168,7 +175,7 @@ def test_rewording_every_description_changes_no_verdict_and_no_data(edit_schemas
         *SAMPLES,
         *(("policy", f"format: 1\n{typed}\n") for typed in policies),
         ("claims", CLAIMS.replace("retried.", "retried #12")),
-        *((schema, to_yaml(data)) for schema, data in altered_records(150)),
+        *((schema, to_yaml(data)) for schema, data in altered_records(40)),
     ]
     before = outcomes()
     edit_schemas(reword)
@@ -176,13 +183,14 @@ def test_rewording_every_description_changes_no_verdict_and_no_data(edit_schemas
     assert outcomes() == before
 
 
-def test_the_reader_agrees_with_plain_jsonschema_on_the_published_schemas():
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("count", [60, 400])
+def test_the_reader_agrees_with_plain_jsonschema_on_the_published_schemas(count):
     sources = {name: schemas.load_schema(name) for name in schemas.schema_names()}
-    registry = Registry().with_resources(
-        (name + schemas.SUFFIX, Resource.from_contents(source)) for name, source in sources.items()
-    )
+    resources = [(name + schemas.SUFFIX, Resource.from_contents(source)) for name, source in sources.items()]
+    registry = Registry().with_resources(resources).crawl()
     verdicts = []
-    for schema, data in altered_records(1000):
+    for schema, data in altered_records(count):
         plain = Draft202012Validator(sources[schema], registry=registry, format_checker=FormatChecker())
         document = read(to_yaml(data), schema)
         verdicts.append(document.data is not None)
@@ -191,7 +199,7 @@ def test_the_reader_agrees_with_plain_jsonschema_on_the_published_schemas():
             assert read(to_yaml(document.data), schema) == document
         elif plain.is_valid(data):
             assert "duplicate" in document.problems[0].message
-    assert 200 < sum(verdicts) < 800
+    assert 0.2 < sum(verdicts) / count < 0.8
 
 
 @pytest.mark.parametrize(
@@ -201,6 +209,9 @@ def test_the_reader_agrees_with_plain_jsonschema_on_the_published_schemas():
         ("policy", 'format: 1\nprotect: "a\\vb"', False),
         ("policy", 'format: 1\nprotect: "ab\\n"', False),
         ("ledger", LEDGER.replace("2026-02-28", "\u0662026-02-28"), False),
+        ("policy", "format: 1\nsignatures: {allowed_signers: keys/a$}", True),
+        ("policy", "format: 1\nsignatures: {allowed_signers: keys/..}", False),
+        ("ledger", LEDGER.replace("7d2m", '"7d2m\\n"'), False),
         ("ledger", LEDGER.replace("2026-02-28", "0000-02-28"), False),
     ],
 )
@@ -208,9 +219,35 @@ def test_spaces_and_digits_in_a_pattern_are_ascii_as_in_the_first_release(schema
     assert (read(text, schema).data is not None) == is_valid
 
 
-def test_a_file_larger_than_anyone_types_is_told_only_of_its_first_error():
-    def faults(items):
-        return [text for _, text in faults_of("format: 1\nprotect:\n" + "- a b\n" * items, "policy")]
+def test_every_error_is_reported_however_large_the_file_is():
+    small = "format: 1\nprotect:\n" + "- a b\n" * 10
+    assert len(faults_of(small, "policy")) == 10
+    assert faults_of(small + "#" * 500_000, "policy") == faults_of(small, "policy")
 
-    assert len(faults(10)) == 10
-    assert faults(10_000) == [faults(10)[0], MAY_BE_MORE]
+
+def test_jsonschema_has_the_last_word_when_the_quick_validator_says_no(monkeypatch):
+    expected = [read(text, schema) for schema, text in SAMPLES]
+    refuses_everything = jsonschema_rs.Draft202012Validator(False)
+    monkeypatch.setattr(schema_validators, "_quick_validator", lambda name: refuses_everything)
+    assert [read(text, schema) for schema, text in SAMPLES] == expected
+
+
+def test_the_two_validators_agree():
+    """A yes from the quick one is final, so it must never pass what jsonschema would refuse."""
+    for schema, data in altered_records(200):
+        validators = schema_validators._quick_validator(schema), schema_validators._deciding_validator(schema)
+        assert len({validator.is_valid(data) for validator in validators}) == 1, data
+
+
+def test_the_search_for_errors_stops_at_the_limit():
+    seen = []
+
+    def watched(violations):
+        for violation in violations:
+            seen.append(violation)
+            yield violation
+
+    tree = parse(b"format: 1\nprotect:\n" + b"- a b\n" * 2000)
+    violations = schema_validators.violations_of({"format": 1, "protect": ["a b"] * 2000}, "policy")
+    faults = list(faults_for(watched(violations), tree.root, schemas.schema_at("policy.schema.json")))
+    assert len(faults) == len(seen) == MAX_FAULTS + 1

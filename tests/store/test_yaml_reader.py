@@ -127,7 +127,13 @@ LIMITS = {
 }
 
 
-@pytest.mark.parametrize("limit", LIMITS)
+SLOW_LIMITS = ("nodes", "nodes that are lists", "empty documents", "nodes by alias")
+
+
+@pytest.mark.parametrize(
+    "limit",
+    [pytest.param(limit, marks=pytest.mark.slow) if limit in SLOW_LIMITS else limit for limit in LIMITS],
+)
 def test_a_limit_is_refused_by_name_and_just_under_it_passes(limit):
     under, over, name = LIMITS[limit]
     assert data_of(f"format: 1\n{under}", "policy")
@@ -135,24 +141,32 @@ def test_a_limit_is_refused_by_name_and_just_under_it_passes(limit):
     assert name in message
 
 
-def test_the_libraries_are_loaded_only_when_a_file_is_read():
+def test_an_alias_bomb_is_refused_before_it_is_expanded():
+    [(_, message)] = faults_of(f"format: 1\n{laughs(30)}", "policy")
+    assert "100,000 nodes" in message
+
+
+def test_the_libraries_are_loaded_only_when_a_file_is_read_and_jsonschema_only_if_it_is_invalid():
     code = (
         "import sys\nfrom sessionkit.store.documents import read_document\n"
         "assert not {'ruamel.yaml', 'jsonschema_rs'} & set(sys.modules)\n"
         f"assert read_document({POLICY.encode()}, '', 'policy').data\n"
         f"assert read_document({PLAN.encode()}, '', 'plan').data\n"
-        "assert 'jsonschema_rs' in sys.modules\n"
+        "assert 'jsonschema_rs' in sys.modules and 'jsonschema' not in sys.modules\n"
+        "assert read_document(b'format: none', '', 'policy').problems and 'jsonschema' in sys.modules\n"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
-def test_a_mangled_file_gives_data_or_harmless_messages_and_never_an_exception():
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("count", [100, 500])
+def test_a_mangled_file_gives_data_or_harmless_messages_and_never_an_exception(count):
     random, outcomes = Random(4), set()
-    for _ in range(1000):
+    for _ in range(count):
         schema, text = random.choice(SAMPLES)
         for _ in range(random.randint(1, 3)):
-            at = random.randrange(len(text))
-            text = text[:at] + awkward_text(random) + text[at + random.choice([0, 1, 9]) :]
+            offset = random.randrange(len(text))
+            text = text[:offset] + awkward_text(random) + text[offset + random.choice([0, 1, 9]) :]
         document = read(text, schema)
         outcomes.add(document.data is None)
         assert (document.data is None) == bool(document.problems)

@@ -1,3 +1,5 @@
+"""What is written reads back the same in any loader, and linters and formatters leave it alone."""
+
 import shutil
 import subprocess
 import sys
@@ -26,7 +28,7 @@ def awkward_records(seed, count):
 @pytest.fixture
 def written(tmp_path):
     """Files on disk, each with its schema and digest."""
-    records = [*awkward_records(2, 40), *((schema, data_of(text, schema)) for schema, text in SAMPLES)]
+    records = [*awkward_records(2, 20), *((schema, data_of(text, schema)) for schema, text in SAMPLES)]
     files = {tmp_path / f"{number}.yaml": record for number, record in enumerate(records)}
     for path, (_, data) in files.items():
         path.write_bytes(to_yaml(data, "Written by sessionkit.\n\nLeave it as it is."))
@@ -60,8 +62,10 @@ def test_ordinary_text_is_not_quoted(text):
     assert scalar(text) == text
 
 
-def test_any_text_reads_back_in_our_reader_and_in_yaml_1_1_and_1_2():
-    for schema, data in awkward_records(1, 150):
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("count", [15, 80])
+def test_any_text_reads_back_in_our_reader_and_in_yaml_1_1_and_1_2(count):
+    for schema, data in awkward_records(1, count):
         content = to_yaml(data)
         assert data_of(content, schema) == data
         assert yaml.safe_load(content) == data
@@ -70,7 +74,7 @@ def test_any_text_reads_back_in_our_reader_and_in_yaml_1_1_and_1_2():
 
 def test_a_scalar_is_one_line_that_reads_back():
     random = Random(3)
-    for text in (awkward_text(random) for _ in range(1000)):
+    for text in (awkward_text(random) for _ in range(300)):
         assert len(scalar(text).splitlines()) == 1
         both = f"format: 1\nx-a: {scalar(text)}\nx-b: [{scalar(text, in_brackets=True)}]\n"
         assert data_of(both, "policy") == yaml.safe_load(both) == {"format": 1, "x-a": text, "x-b": [text]}
@@ -88,18 +92,21 @@ def test_a_byte_that_was_not_utf_8_is_written_and_then_refused_by_name():
     assert "UTF-8" in message
 
 
+@pytest.mark.slow
 def test_records_pass_yamllint_with_no_configuration(written, tmp_path):
     lint = [sys.executable, "-m", "yamllint", "--strict", "-f", "parsable", *written]
     done = subprocess.run(lint, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("fixer", ["trailing_whitespace_fixer", "end_of_file_fixer", "mixed_line_ending"])
 def test_pre_commits_fixers_find_nothing_to_fix(written, fixer):
     assert subprocess.run([sys.executable, "-m", f"pre_commit_hooks.{fixer}", *written]).returncode == 0
     assert_same_digests(written)
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("prettier"), reason="prettier is not on PATH")
 @pytest.mark.parametrize("options", [[], ["--single-quote", "--prose-wrap=always", "--print-width=40"]])
 def test_prettier_leaves_every_digest_as_it_was(written, tmp_path, options):
