@@ -1,17 +1,21 @@
-"""Write the reference pages under docs/, from the code, the schemas and reference_pages/."""
+"""This script writes the three reference pages under docs/: commands.md, policy.md and records.md.
+
+Each page begins with its text in reference_pages/. The rest is tables, made from the command line's parsers,
+the rules and the schemas.
+"""
 
 import argparse
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sessionkit.cli.commands import COMMANDS, GROUPS, parser_for
 from sessionkit.discipline.rules import RULES
-from sessionkit.store.schemas import SUFFIX, load_schema
+from sessionkit.store.schemas import SUFFIX, Schema, load_schema, schema_at
 
-HERE = Path(__file__).resolve().parent
-Schema = dict[str, Any]
+_HERE = Path(__file__).resolve().parent
+_NOTICE = "<!-- Written by scripts/reference.py. Change the source, and run that. -->"
 _HANDOFFS = ("synthesis", "plan", "claims", "findings", "remediation")
 _IN_EVERY_HANDOFF = (
     "format",
@@ -25,105 +29,126 @@ _IN_EVERY_HANDOFF = (
     "sealed",
 )
 _IN_EVERY_LINE = ("event", "id", "at", "by", "context")
+_TYPE_WORDS = {"string": "text", "object": "mapping"}
+
+
+class _Field(NamedTuple):
+    """This is one row of a table of fields."""
+
+    name: str  # Its whole path, such as `checkers[].run`.
+    holds: str
+    meaning: str
+
+    @property
+    def top_key(self) -> str:
+        return self.name.partition(".")[0].removesuffix("[]")
 
 
 def pages() -> dict[str, str]:
-    bodies = {"commands": _commands(), "policy": _policy(), "records": _records()}
+    """Return the text of each reference page, by the name of its file."""
+    blocks_by_page = {
+        "commands.md": _command_blocks(),
+        "policy.md": _policy_blocks(),
+        "records.md": _record_blocks(),
+    }
     return {
-        f"{name}.md": "\n".join(
-            [
-                "<!-- Written by scripts/reference.py. Change the source, and run that. -->",
-                (HERE / "reference_pages" / f"{name}.md").read_text(encoding="utf-8"),
-                "\n\n".join(body) + "\n",
-            ]
-        )
-        for name, body in bodies.items()
+        page: f"{_NOTICE}\n{_written_text(page)}\n" + "\n\n".join(blocks) + "\n"
+        for page, blocks in blocks_by_page.items()
     }
 
 
-def _commands() -> Iterator[str]:
-    every = {name: _flags(parser_for(name)) for name in COMMANDS}
-    shared = {label: text for label, text in every["start"].items() if label in every["accept"]}
+def _written_text(page: str) -> str:
+    return (_HERE / "reference_pages" / page).read_text(encoding="utf-8")
+
+
+def _command_blocks() -> Iterator[str]:
+    arguments_of = {command: _arguments(parser_for(command)) for command in COMMANDS}
+    # The flags that open a session are those that both `start` and `accept` take. They are listed just once.
+    shared = {label: text for label, text in arguments_of["start"].items() if label in arguments_of["accept"]}
+    shared_rows = []
+    for label, text in shared.items():
+        if not label.startswith("--format"):  # The page's opening explains that one.
+            takers = [command for command, arguments in arguments_of.items() if arguments.get(label) == text]
+            shared_rows.append((f"`{label}`", text, ", ".join(takers)))
     yield "## Shared flags"
-    yield _table(
-        ("argument", "meaning", "taken by"),
-        [
-            (f"`{label}`", text, ", ".join(name for name in every if every[name].get(label) == text))
-            for label, text in shared.items()
-            if not label.startswith("--format")
-        ],
-    )
+    yield _table(("argument", "meaning", "taken by"), shared_rows)
+
     for group, commands in GROUPS.items():
         rows = []
         for name, command in commands.items():
             rows.append((f"**{name}**", f"{parser_for(name).description} `{command.example}`"))
-            rows += [(f"`{label}`", text) for label, text in every[name].items() if shared.get(label) != text]
+            arguments = arguments_of[name].items()
+            rows += [(f"`{label}`", text) for label, text in arguments if shared.get(label) != text]
         yield f"## {group.capitalize()}"
         yield _table(("command, and its arguments", "meaning"), rows)
-    yield (HERE / "reference_pages/python.md").read_text(encoding="utf-8").rstrip()
+    yield _written_text("python.md").rstrip()
 
 
-def _flags(parser: argparse.ArgumentParser) -> dict[str, str]:
+def _arguments(parser: argparse.ArgumentParser) -> dict[str, str]:
+    """Return the help of each of a command's arguments, by a label such as `--title TEXT`."""
     return {_label(action): action.help or "" for action in parser._actions if action.dest != "help"}
 
 
 def _label(action: argparse.Action) -> str:
-    value = str(
-        action.metavar or ("|".join(map(str, action.choices)) if action.choices else action.dest.upper())
-    )
-    value = {0: "", "?": f"[{value}]", "*": f"[{value}...]", "+": f"{value}..."}.get(action.nargs, value)
-    return " ".join([", ".join(each for each in action.option_strings if each[1] == "-"), value]).strip()
+    if action.metavar:
+        value = str(action.metavar)
+    elif action.choices:
+        value = "|".join(map(str, action.choices))
+    else:
+        value = action.dest.upper()
+    by_count: dict[Any, str] = {0: "", "?": f"[{value}]", "*": f"[{value}...]", "+": f"{value}..."}
+    long_flags = ", ".join(flag for flag in action.option_strings if flag.startswith("--"))
+    return f"{long_flags} {by_count.get(action.nargs, value)}".strip()
 
 
-def _policy() -> Iterator[str]:
-    rows = _fields(load_schema("policy"), "policy")
-    yield _field_table(row for row in rows if not row[0].startswith(("rules.", "mode_names.")))
+def _policy_blocks() -> Iterator[str]:
+    fields = _fields(schema_at(f"policy{SUFFIX}"))
+    yield _field_table(field for field in fields if not field.name.startswith(("rules.", "mode_names.")))
     yield "## Rules"
     yield (
         "`sessionkit explain RULE` prints the same. The policy's `rules` sets any of them but "
         "`invalid-record` to `error`, `warning` or `off`."
     )
-    yield _table(
-        ("rule", "when, and why", "cure"),
-        [
-            (
-                f"`{rule.name}`",
-                f"{'A warning. ' * (rule.level == 'warning')}{rule.when} {rule.why}",
-                rule.cure,
-            )
-            for rule in RULES.values()
-        ],
-    )
+    rows = []
+    for rule in RULES.values():
+        level = "A warning. " if rule.level == "warning" else ""
+        rows.append((f"`{rule.name}`", f"{level}{rule.when} {rule.why}", rule.cure))
+    yield _table(("rule", "when, and why", "cure"), rows)
 
 
-def _records() -> Iterator[str]:
+def _record_blocks() -> Iterator[str]:
+    first_list_by_shape: dict[tuple[_Field, ...], str] = {}
     yield "## In every handoff"
     yield "The tool adds `format`, `kind` and `sealed`."
-    seen: dict[str, str] = {}
-    rows = [row for row in _fields(load_schema("claims"), "claims") if _top(row) in _IN_EVERY_HANDOFF]
-    yield _field_table(_said_once(rows, seen))
+    common = [field for field in _fields(schema_at(f"claims{SUFFIX}")) if field.top_key in _IN_EVERY_HANDOFF]
+    yield _field_table(_without_repeated_items(common, first_list_by_shape))
     for name in (*_HANDOFFS, "contract", "stream", "changes"):
-        shared = _IN_EVERY_HANDOFF if name in _HANDOFFS else ("format",)
+        schema = schema_at(name + SUFFIX)
+        listed_above = _IN_EVERY_HANDOFF if name in _HANDOFFS else ("format",)
+        fields = [field for field in _fields(schema) if field.top_key not in listed_above]
         yield f"## {name}"
-        yield load_schema(name)["description"]
-        rows = [row for row in _fields(load_schema(name), name) if _top(row) not in shared]
-        yield _field_table(_said_once(rows, seen))
-    ledger = load_schema("ledger")
+        yield schema.description
+        yield _field_table(_without_repeated_items(fields, first_list_by_shape))
+    yield from _ledger_blocks()
+    yield from _format_2_blocks()
+
+
+def _ledger_blocks() -> Iterator[str]:
+    ledger = schema_at(f"ledger{SUFFIX}")
+    events = {event: schema_at(f"ledger{SUFFIX}#/$defs/{event}") for event in load_schema("ledger")["$defs"]}
     yield "## ledger"
-    yield ledger["description"]
-    common = [
-        (f"lines[].{row[0]}", *row[1:])
-        for row in _fields(ledger["$defs"]["join"], "ledger")
-        if row[0] != "event"
-    ]
-    yield _field_table([*_fields(ledger, "ledger"), *common])
+    yield ledger.description
+    # A `join` line has only the fields that every line has.
+    common = [field for field in _fields(events["join"], "lines[].") if field.name != "lines[].event"]
+    yield _field_table([*_fields(ledger), *common])
     rows = []
-    for event, schema in ledger["$defs"].items():
-        rows.append((f"**{event}**", "", schema.get("description", "")))
-        rows += [
-            (f"`{row[0]}`", *row[1:]) for row in _fields(schema, "ledger") if _top(row) not in _IN_EVERY_LINE
-        ]
+    for event, schema in events.items():
+        rows.append((f"**{event}**", "", schema.description))
+        rows += [_row(field) for field in _fields(schema) if field.top_key not in _IN_EVERY_LINE]
     yield _table(("event, and its fields", "holds", "meaning"), rows)
+
+
+def _format_2_blocks() -> Iterator[str]:
     record = load_schema("record")
     yield "## record"
     yield (
@@ -136,74 +161,72 @@ def _records() -> Iterator[str]:
         "`disposition` is fix, and its `evidence` is that it was seen at its line. A session's `open` and "
         "`seal` lines follow from `sealed`, which holds their fields and these:"
     )
-    own = {
-        key: field for key, field in record["$defs"]["sealed"]["properties"].items() if "description" in field
-    }
-    yield _table(
-        ("field", "meaning"), [(f"`sealed.{key}`", field["description"]) for key, field in own.items()]
-    )
+    # A field with no description of its own refers to one that a table above has.
+    fields = record["$defs"]["sealed"]["properties"].items()
+    rows = [(f"`sealed.{key}`", field["description"]) for key, field in fields if "description" in field]
+    yield _table(("field", "meaning"), rows)
 
 
-def _fields(schema: Schema, file: str, prefix: str = "") -> Iterator[tuple[str, str, str]]:
-    """Each field's name, what it holds and its meaning, with those inside it."""
-    for key, declared in schema.get("properties", {}).items():
-        field, home = _resolved(declared, file)
-        item, item_home = _resolved(field.get("items", {}), home)
-        holds = _holds(field, item) + (", required" if key in schema.get("required", ()) else "")
-        holds += f", default `{json.dumps(field['default'])}`" if "default" in field else ""
-        yield prefix + key, holds, field.get("description", "")
-        yield from _fields(field, home, f"{prefix}{key}.")
-        yield from _fields(item, item_home, f"{prefix}{key}[].")
+def _fields(schema: Schema, prefix: str = "") -> Iterator[_Field]:
+    """Yield each field of a mapping, followed by the fields inside it."""
+    for key, field in schema.fields.items():
+        holds = _kind_of_value(field)
+        if key in schema.get("required", ()):
+            holds += ", required"
+        if "default" in field:
+            holds += f", default `{json.dumps(field['default'])}`"
+        yield _Field(prefix + key, holds, field.description)
+        yield from _fields(field, f"{prefix}{key}.")
+        yield from _fields(field.item, f"{prefix}{key}[].")
 
 
-def _said_once(rows: list[tuple[str, str, str]], seen: dict[str, str]) -> Iterator[tuple[str, str, str]]:
-    """A list whose items are like those of an earlier one refers to that."""
-    repeated: tuple[str, ...] = ()
-    for name, holds, meaning in rows:
-        inner = [(row[0].removeprefix(name), *row[1:]) for row in rows if row[0].startswith(f"{name}[].")]
-        if inner and ascii(inner) in seen:
-            repeated += (f"{name}[].",)
-            meaning += f" Each is as in `{seen[ascii(inner)]}`."
-        seen.setdefault(ascii(inner), name)
-        if not name.startswith(repeated):
-            yield name, holds, meaning
-
-
-def _resolved(schema: Schema, file: str) -> tuple[Schema, str]:
-    if "$ref" not in schema:
-        return schema, file
-    other, _, name = schema["$ref"].partition("#/$defs/")
-    home = other.removesuffix(SUFFIX) or file
-    return load_schema(home)["$defs"][name] | {key: schema[key] for key in schema if key != "$ref"}, home
-
-
-def _holds(field: Schema, item: Schema) -> str:
-    if values := field.get("enum") or ([field["const"]] if "const" in field else None):
-        return " or ".join(f"`{value}`" for value in values)
+def _kind_of_value(field: Schema) -> str:
+    if field.allowed:
+        return " or ".join(f"`{value}`" for value in field.allowed)
     if "items" in field:
-        return f"list of {_holds(item, {})}" + (", not empty" if field.get("minItems") else "")
-    kind = field["type"] if isinstance(field["type"], str) else field["type"][0]
-    word = (
-        "pattern"
-        if field.get("format") == "path-pattern"
-        else {"string": "text", "object": "mapping"}.get(kind, kind)
-    )
-    return str(word)
+        return f"list of {_kind_of_value(field.item)}" + (", not empty" if field.get("minItems") else "")
+    if field.get("format") == "path-pattern":
+        return "pattern"
+    main_type: str = field["type"] if isinstance(field["type"], str) else field["type"][0]
+    return _TYPE_WORDS.get(main_type, main_type)
 
 
-def _top(row: tuple[str, str, str]) -> str:
-    return row[0].partition(".")[0].removesuffix("[]")
+def _without_repeated_items(
+    fields: list[_Field], first_list_by_shape: dict[tuple[_Field, ...], str]
+) -> Iterator[_Field]:
+    """Yield the fields. A list whose items are like those of an earlier list just refers to that one.
+
+    `first_list_by_shape` remembers the earlier lists from one table to the next.
+    """
+    left_out: set[str] = set()
+    for field in fields:
+        item_fields = [other for other in fields if other.name.startswith(f"{field.name}[].")]
+        shape = tuple(other._replace(name=other.name.removeprefix(field.name)) for other in item_fields)
+        if field.name in left_out:
+            continue
+        if shape and shape in first_list_by_shape:
+            left_out |= {other.name for other in item_fields}
+            yield field._replace(meaning=f"{field.meaning} Each is as in `{first_list_by_shape[shape]}`.")
+        else:
+            first_list_by_shape[shape] = field.name
+            yield field
 
 
-def _field_table(rows: Iterable[tuple[str, ...]]) -> str:
-    return _table(("field", "holds", "meaning"), [(f"`{name}`", *rest) for name, *rest in rows])
+def _row(field: _Field) -> tuple[str, str, str]:
+    return f"`{field.name}`", field.holds, field.meaning
 
 
-def _table(heads: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
-    lines = ["| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |" for row in (heads, *rows)]
-    return "\n".join([lines[0], "|" + "---|" * len(heads), *lines[1:]])
+def _field_table(fields: Iterable[_Field]) -> str:
+    return _table(("field", "holds", "meaning"), map(_row, fields))
+
+
+def _table(headings: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    def line(cells: tuple[str, ...]) -> str:
+        return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
+
+    return "\n".join([line(headings), "|" + "---|" * len(headings), *map(line, rows)])
 
 
 if __name__ == "__main__":
     for page, text in pages().items():
-        (HERE.parent / "docs" / page).write_bytes(text.encode())
+        (_HERE.parent / "docs" / page).write_bytes(text.encode())

@@ -13,6 +13,8 @@ import pytest
 from sessionkit.store.schemas import SUFFIX, schema_names
 from tests.team import Clone
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -52,7 +54,6 @@ def source_of(kind, built, folder):
     return f"git+{origin.path.as_uri()}"
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
 @pytest.mark.parametrize("installer", ["pip", "uv"])
 def test_it_installs_and_runs_outside_the_checkout(built, tmp_path, installer, kind):
@@ -65,7 +66,7 @@ def test_it_installs_and_runs_outside_the_checkout(built, tmp_path, installer, k
     if installer == "pip":
         user.shell([sys.executable, "-m", "venv", "--without-pip", "env"])
         installed = user.shell(
-            [sys.executable, "-m", "pip", "--python", programs / "python", "install", source]
+            [sys.executable, "-m", "pip", "--python", programs / "python", "install", "--no-compile", source]
         )
     else:
         installed = user.shell(["uv", "tool", "install", "--python", sys.executable, source])

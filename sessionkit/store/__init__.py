@@ -1,1 +1,1 @@
-"""Records to and from YAML, their schemas, and the policy in force."""
+"""This package reads and writes sessionkit's files: records, the policy and guidance, and their schemas."""

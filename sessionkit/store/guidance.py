@@ -1,7 +1,11 @@
-"""What a brief carries besides the records: constraints.yaml, procedures/ and the personal profile."""
+"""This module reads the guidance that a brief shows beside the records.
+
+There are three kinds: the team's constraints.yaml, the team's procedures/, and the reader's own profile,
+which is outside the repository. No verdict depends on them.
+"""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -13,16 +17,18 @@ from sessionkit.discipline.patterns import matches, overlap
 from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
 from sessionkit.local.clone import git_name
-from sessionkit.store.documents import Document, read_document
-from sessionkit.store.yaml_limits import MAX_BYTES
+from sessionkit.store.documents import Document, read_document, read_start
 
-CONSTRAINTS_FILES = (f"{HOME}/constraints.yaml", f"{HOME}/constraints.yml")
-PROCEDURES = f"{HOME}/procedures"
-_ENDINGS = (".yaml", ".yml")
+_CONSTRAINTS_FILES = (f"{HOME}/constraints.yaml", f"{HOME}/constraints.yml")
+_PROCEDURES_FOLDER = f"{HOME}/procedures"
+_YAML_ENDINGS = (".yaml", ".yml")
 
 
 class Advice(Struct, frozen=True, kw_only=True):
-    """With no `modes` it is for every mode, and with no `paths` for every path."""
+    """This is a constraint of the team's, or a preference of the reader's, from the file `source`.
+
+    With no `modes` it is for every mode, and with no `paths` for every path.
+    """
 
     text: str
     source: str
@@ -31,7 +37,7 @@ class Advice(Struct, frozen=True, kw_only=True):
     paths: tuple[str, ...] = ()
 
     def applies(self, mode: Mode | None, files: Sequence[str], patterns: Sequence[str]) -> bool:
-        """`files` are those that the work has changed, and `patterns` those that it may go on to change."""
+        """Return whether this concerns work in `mode` that has changed `files`, and may change `patterns`."""
         if self.modes and mode not in self.modes:
             return False
         if not self.paths or any(matches(self.paths, path) for path in files):
@@ -40,19 +46,21 @@ class Advice(Struct, frozen=True, kw_only=True):
 
 
 class Step(Struct, frozen=True):
+    """This is one step of a procedure, perhaps with a command to run."""
+
     text: str
     run: str | None = None
 
 
 class Procedure(Advice, frozen=True, kw_only=True):
-    """`text` is its title."""
+    """A procedure gives the steps for one kind of job. `text` is its title."""
 
     steps: tuple[Step, ...]
     needs: tuple[str, ...] = ()
 
 
 class Guidance(Struct, frozen=True):
-    """A file with `problems` adds nothing to the rest."""
+    """This is all the guidance that could be read. An invalid file adds only its `problems`."""
 
     constraints: tuple[Advice, ...] = ()
     procedures: tuple[Procedure, ...] = ()
@@ -61,65 +69,70 @@ class Guidance(Struct, frozen=True):
 
 
 def guidance_in_work_tree(repo: Repository) -> Guidance:
-    """With the caller's profile."""
-    documents = {path: _read_own(repo, path) for path in _own_files(repo)}
-    profile = profile_path()
+    """Return the constraints and procedures in the work tree, and the preferences in the user's profile."""
+    documents = {path: _read_team_file(repo, path) for path in _team_files(repo)}
+    profile = _profile_path()
     if os.path.isfile(profile):
         documents[profile] = _read(profile, profile, "profile")
-    valid = {path: document.data for path, document in documents.items() if document.data}
-    return Guidance(
-        tuple(each for path, data in valid.items() for each in _advice(data.get("constraints", ()), path)),
-        tuple(_procedure(data, path) for path, data in valid.items() if "steps" in data),
-        tuple(each for path, data in valid.items() for each in _advice(data.get("preferences", ()), path)),
-        tuple(problem for document in documents.values() for problem in document.problems),
-    )
+
+    constraints: list[Advice] = []
+    procedures: list[Procedure] = []
+    preferences: list[Advice] = []
+    problems: list[Problem] = []
+    for path, document in documents.items():
+        problems += document.problems
+        data = document.data or {}
+        constraints += [_advice(item, path) for item in data.get("constraints", ())]
+        preferences += [_advice(item, path) for item in data.get("preferences", ())]
+        if "steps" in data:
+            procedures.append(_procedure(data, path))
+    return Guidance(tuple(constraints), tuple(procedures), tuple(preferences), tuple(problems))
 
 
 def guidance_problems(repo: Repository) -> list[Problem]:
-    """What is wrong in the work tree's constraints and procedures."""
-    return [problem for path in _own_files(repo) for problem in _read_own(repo, path).problems]
+    """Return the problems of the work tree's constraints and procedures. The user's profile is left out."""
+    return [problem for path in _team_files(repo) for problem in _read_team_file(repo, path).problems]
 
 
 def guidance_schema(path: str) -> str | None:
-    """The schema of a file, given from the root, or None if it holds no guidance."""
-    if path in CONSTRAINTS_FILES:
+    """Return the name of the schema for a file of guidance, or None if the path is not that of one."""
+    if path in _CONSTRAINTS_FILES:
         return "constraints"
-    if path.startswith(f"{PROCEDURES}/") and path.endswith(_ENDINGS):
+    if path.startswith(f"{_PROCEDURES_FOLDER}/") and path.endswith(_YAML_ENDINGS):
         return "procedure"
-    return "profile" if os.path.abspath(path) == profile_path() else None
+    return "profile" if os.path.abspath(path) == _profile_path() else None
 
 
-def profile_path() -> str:
-    named = os.environ.get("SESSIONKIT_PROFILE")
-    if named:
+def _profile_path() -> str:
+    if named := os.environ.get("SESSIONKIT_PROFILE"):
         return os.path.abspath(os.path.expanduser(named))
     settings = os.environ.get("XDG_CONFIG_HOME") or os.path.join(os.path.expanduser("~"), ".config")
-    usual, short = (os.path.join(settings, "sessionkit", f"profile{ending}") for ending in _ENDINGS)
-    return short if os.path.isfile(short) and not os.path.isfile(usual) else usual
+    as_yaml, as_yml = (os.path.join(settings, "sessionkit", f"profile{ending}") for ending in _YAML_ENDINGS)
+    return as_yml if os.path.isfile(as_yml) and not os.path.isfile(as_yaml) else as_yaml
 
 
-def _own_files(repo: Repository) -> list[str]:
-    found = [path for path in CONSTRAINTS_FILES if os.path.lexists(repo.file(path))]
-    for folder, _, names in os.walk(repo.file(PROCEDURES)):
-        inside = git_name(os.path.relpath(folder, repo.root)).replace(os.sep, "/")
-        found += [f"{inside}/{git_name(name)}" for name in names if name.endswith(_ENDINGS)]
-    return sorted(found)
+def _team_files(repo: Repository) -> list[str]:
+    """Return the paths, from the root, of the constraints and procedures in the work tree."""
+    paths = [path for path in _CONSTRAINTS_FILES if os.path.lexists(repo.file(path))]
+    for folder, _, names in os.walk(repo.file(_PROCEDURES_FOLDER)):
+        folder_from_root = git_name(os.path.relpath(folder, repo.root)).replace(os.sep, "/")
+        paths += [f"{folder_from_root}/{git_name(name)}" for name in names if name.endswith(_YAML_ENDINGS)]
+    return sorted(paths)
 
 
-def _read_own(repo: Repository, path: str) -> Document:
+def _read_team_file(repo: Repository, path: str) -> Document:
     file = repo.file(path)
     # A link could make a brief, or an error message, quote any file on this machine.
     if os.path.realpath(file) != file or not os.path.isfile(file):
         return _unreadable(path, "It must be a regular file, with no symbolic link on the way to it.")
-    return _read(file, path, guidance_schema(path) or "procedure", repo)
+    return _read(file, path, "constraints" if path in _CONSTRAINTS_FILES else "procedure", repo)
 
 
-def _read(file: str, path: str, schema: str, repo: Repository | None = None) -> Document:
+def _read(file: str, shown_path: str, schema: str, repo: Repository | None = None) -> Document:
     try:
-        with open(file, "rb") as source:
-            return read_document(source.read(MAX_BYTES + 1), path, schema, repo)
+        return read_document(read_start(file), shown_path, schema, repo)
     except OSError as error:
-        return _unreadable(path, f"It cannot be read: {error.strerror}.")
+        return _unreadable(shown_path, f"It cannot be read: {error.strerror}.")
 
 
 def _unreadable(path: str, message: str) -> Document:
@@ -127,10 +140,14 @@ def _unreadable(path: str, message: str) -> Document:
     return Document(None, (Problem("invalid-record", message, Cure("sessionkit check"), advice, path=path),))
 
 
-def _advice(items: list[Any], source: str) -> Iterator[Advice]:
-    for item in items:
-        modes, paths = tuple(item.get("modes", ())), tuple(item.get("paths", ()))
-        yield Advice(text=item["text"], why=item.get("why"), modes=modes, paths=paths, source=source)
+def _advice(data: dict[str, Any], source: str) -> Advice:
+    return Advice(
+        text=data["text"],
+        source=source,
+        why=data.get("why"),
+        modes=tuple(data.get("modes", ())),
+        paths=tuple(data.get("paths", ())),
+    )
 
 
 def _procedure(data: dict[str, Any], source: str) -> Procedure:

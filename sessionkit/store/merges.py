@@ -1,4 +1,7 @@
-"""Reading the branch where merged pull requests are recorded. Anyone who may push can write there."""
+"""This module reads the records branch, where each merged pull request is recorded as a stream.
+
+Anyone who may push can write to that branch, so whatever is damaged there is passed over.
+"""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +18,7 @@ from sessionkit.store.streams import streams_at
 
 
 class Landed(NamedTuple):
-    """The streams that one pull request brought, and those that it reverted."""
+    """This is one merged pull request, with the streams that it brought and those that it reverted."""
 
     merge: Merge
     streams: list[Stream]
@@ -23,18 +26,29 @@ class Landed(NamedTuple):
 
 
 def landings_on(repo: Repository, tip: str | None, folders: Iterable[str]) -> dict[str, Landed]:
-    """Those of these streams, by the commit at which each ended."""
-    found: dict[str, Landed] = {}
-    for stream in filter(is_whole, streams_at(repo, tip, folders) if tip else ()):
+    """Return the merged pull requests that the streams in these folders record, by their merge commits.
+
+    `tip` is that of the records branch. With None, the result is empty.
+    """
+    if not tip:
+        return {}
+    landings: dict[str, Landed] = {}
+    for stream in filter(is_whole, streams_at(repo, tip, folders)):
         for merge in stream.lines_of(Merge):
-            landed = found.setdefault(merge.commit, Landed(merge, [], []))
+            landed = landings.setdefault(merge.commit, Landed(merge, [], []))
             as_merged = replace(stream, unproven=frozenset(merge.unproven)) if merge.unproven else stream
-            (landed.undone if merge.undoes else landed.streams).append(as_merged)
-    return found
+            if merge.undoes:
+                landed.undone.append(as_merged)
+            else:
+                landed.streams.append(as_merged)
+    return landings
 
 
 def checked_on(repo: Repository, tip: str | None, branch: str) -> str | None:
-    """The commit up to which every pull request of the branch has been looked for."""
+    """Return the commit of `branch` up to which its merged pull requests have been looked for, or None.
+
+    `tip` is that of the records branch, where a small file holds that commit.
+    """
     content = repo.content(f"{tip}:{CHECKED}/{branch}") if tip else None
-    found = re.fullmatch(rb"([0-9a-f]{40,64})\s*", content or b"")
-    return found[1].decode() if found else None
+    match = re.fullmatch(rb"([0-9a-f]{40,64})\s*", content or b"")
+    return match[1].decode() if match else None

@@ -1,6 +1,11 @@
-"""The outline of a stream that has plainly finished, from a search of files that are as we write them.
+"""This module skims finished streams for the few facts that the brief's index needs, without parsing them.
 
-Parsing takes a hundred times longer, and an index needs only pointers. Whatever is shown is still parsed.
+Parsing takes a hundred times longer, and a new clone must index every stream before its first brief. So the
+files are searched as bytes, for the spelling that `yaml_writer` gives them. A stream gets an outline only if
+it has plainly finished: its last work was reviewed, and no review of it asks for anything. At any doubt it
+gets none, and the caller parses it.
+
+The index only points to streams. Whatever is shown of one is still parsed.
 """
 
 import re
@@ -13,75 +18,101 @@ from sessionkit.discipline.layout import folder_of
 from sessionkit.git.objects import each_content
 from sessionkit.git.repository import Repository
 
-_WORTH_READING = re.compile(r"/(?:handoffs/(\d+)-([a-z]+)-[\w-]+|(?:ledger|changes)/[\w-]+)\.yaml$")
-# A search that begins with a rare character is quicker, so these two look back for the rest.
-_UNUSUAL = re.compile(rb"""vent(?<=event)["']?: *["']?(?:override|drop|refuse|back)""")
-_TIME = re.compile(rb'"(?<=at: ")(\d{4}-[^"\n]*Z)"')
+# A header or a contract in a file of its own adds nothing to an outline.
+_FILE_TO_SKIM = re.compile(
+    r"/(?:handoffs/(?P<number>\d+)-(?P<kind>[a-z]+)-[\w-]+|(?:ledger|changes)/[\w-]+)\.yaml$"
+)
+# A search that begins with a rare character is quicker, so these two look back for the start of their key.
+_EVENT_THAT_CHANGES_COURSE = re.compile(rb"""vent(?<=event)["']?: *["']?(?:override|drop|refuse|back)""")
+_ANY_TIME = re.compile(rb'"(?<=at: ")(\d{4}-[^"\n]*Z)"')
 _CORRECTION = re.compile(rb"""correction["']?(?:[,}]|$)""", re.M)
-_SEALED_AT = re.compile(rb'\n  at: "(\d{4}-[^"\n]*Z)"')
-_PATH = re.compile(rb"""path: "?([^"'\\,\n]+)"?[,\n] +old""")
-_FINDINGS = re.compile(rb"\nfindings:(.*(?:\n[ -].*|\n$)*)", re.M)
-_MERGE = re.compile(rb'commit: "?([0-9a-f]{40,64})')
-# Those of a plan first, so that most searches end early. One pattern for them all is far slower.
-_TELLING = (
-    *(b"\n%s:\n" % field for field in (b"assumptions", b"deferred", b"decided", b"rejected")),
-    *(
-        b"disposition: accept",
-        b"disposition: pivot",
-        b"kind: decision",
-        b"kind: rejected",
-        b"kind: assumption",
-    ),
+_TIME_OF_SEALING = re.compile(rb'\n  at: "(\d{4}-[^"\n]*Z)"')
+_CLAIMED_PATH = re.compile(rb"""path: "?([^"'\\,\n]+)"?[,\n] +old""")
+_LIST_OF_FINDINGS = re.compile(rb"\nfindings:(.*(?:\n[ -].*|\n$)*)", re.M)
+_MERGE_COMMIT = re.compile(rb'commit: "?([0-9a-f]{40,64})')
+# Those of a plan come first, so that most searches end early. One pattern for them all is far slower.
+_SIGNS_OF_A_LESSON = (
+    b"\nassumptions:\n",
+    b"\ndeferred:\n",
+    b"\ndecided:\n",
+    b"\nrejected:\n",
+    b"disposition: accept",
+    b"disposition: pivot",
+    b"kind: decision",
+    b"kind: rejected",
+    b"kind: assumption",
 )
 
 
 class Outline(NamedTuple):
-    last_active: str
-    last_handed_off: str
+    """An outline holds what the index needs to know of a finished stream."""
+
+    last_active: str  # The time of its newest record.
+    last_handed_off: str  # The time of its newest handoff.
     paths: set[str]  # All that it ever claimed.
-    has_lessons: bool
-    merges: list[str]  # The commits with which pull requests ended.
+    has_lessons: bool  # Whether it may hold a decision, an assumption or the like, for later work to recall.
+    merges: list[str]  # The commits with which pull requests brought it.
+
+
+class _File(NamedTuple):
+    number: int  # This is 0, and `kind` is None, unless the file holds a handoff.
+    kind: str | None
+    content: bytes
 
 
 def outlines(repo: Repository, files: dict[str, str]) -> Iterator[tuple[str, Outline | None]]:
-    """Each stream's folder. With None, only parsing will tell. `files` are sorted by path."""
-    names = {path: found.groups() for path in files if (found := _WORTH_READING.search(path))}
-    contents = each_content(repo, [object_id(files[path]) for path in names])
+    """Yield each stream's folder with its outline, or with None if the stream has to be parsed.
+
+    `files` gives the version of each record's file, sorted by path.
+    """
+    name_matches = {path: match for path in files if (match := _FILE_TO_SKIM.search(path))}
+    contents = each_content(repo, [object_id(files[path]) for path in name_matches])
     for folder, paths in groupby(files, key=folder_of):
-        own = [
-            (int(names[path][0] or 0), names[path][1], next(contents) or b"")
-            for path in paths
-            if path in names
-        ]
-        has_header = f"{folder}/stream.yaml" in files or any(b"\n  header:" in text for _, _, text in own)
-        yield folder, _outline(own) if has_header else None
+        stream_files = []
+        for path in paths:
+            if match := name_matches.get(path):
+                stream_files.append(_File(int(match["number"] or 0), match["kind"], next(contents) or b""))
+        has_format_1_header = f"{folder}/stream.yaml" in files
+        has_header = has_format_1_header or any(b"\n  header:" in file.content for file in stream_files)
+        yield folder, _outline(stream_files) if has_header else None
 
 
-def _outline(files: list[tuple[int, str | None, bytes]]) -> Outline | None:
-    """Each file with its number and kind, if it is a handoff."""
-    whole = b"\n".join(text for _, _, text in files)
-    last_work = max((number for number, kind, _ in files if kind not in (None, "findings")), default=0)
-    reviews = [text for number, kind, text in files if kind == "findings" and number >= last_work]
-    paths, sealed = _PATH.findall(whole), _SEALED_AT.findall(whole)
-    is_plain = (
-        paths and len(paths) == whole.count(b"path:") and len(sealed) == sum(bool(each[1]) for each in files)
-    )
-    if (
-        not (is_plain and reviews and all(map(_accepts, reviews)))
-        or _UNUSUAL.search(whole)
-        or _CORRECTION.search(whole)
-    ):
+def _outline(files: list[_File]) -> Outline | None:
+    handoffs = [file for file in files if file.kind]
+    text = b"\n".join(file.content for file in files)
+    if not _last_work_is_accepted(handoffs):
         return None
+    if _EVENT_THAT_CHANGES_COURSE.search(text) or _CORRECTION.search(text):
+        return None
+
+    paths, sealing_times = _CLAIMED_PATH.findall(text), _TIME_OF_SEALING.findall(text)
+    # A formatter may have respelled the files, and then the searches miss something.
+    missed_something = len(paths) != text.count(b"path:") or len(sealing_times) != len(handoffs)
+    if missed_something or not paths:
+        return None
+    merges = _MERGE_COMMIT.findall(text) if b"event: merge" in text else []
     return Outline(
-        max(_TIME.findall(whole)).decode(errors="replace"),
-        max(sealed).decode(errors="replace"),
-        {path.decode(errors="replace") for path in paths},
-        any(each in whole for each in _TELLING),
-        [each.decode() for each in _MERGE.findall(whole)] if b"event: merge" in whole else [],
+        last_active=max(_ANY_TIME.findall(text)).decode(errors="replace"),
+        last_handed_off=max(sealing_times).decode(errors="replace"),
+        paths={path.decode(errors="replace") for path in paths},
+        has_lessons=any(sign in text for sign in _SIGNS_OF_A_LESSON),
+        merges=[commit.decode() for commit in merges],
     )
 
 
-def _accepts(review: bytes) -> bool:
-    found = _FINDINGS.search(review)
-    listed = found[1].rstrip() if found else b" []"
-    return listed == b" []" or 0 < listed.count(b"\n  - ") == listed.count(b"\n    disposition: accept")
+def _last_work_is_accepted(handoffs: list[_File]) -> bool:
+    last_work = max((file.number for file in handoffs if file.kind != "findings"), default=0)
+    reviews = [file.content for file in handoffs if file.kind == "findings" and file.number >= last_work]
+    return len(reviews) > 0 and all(map(_asks_for_nothing, reviews))
+
+
+def _asks_for_nothing(review: bytes) -> bool:
+    """Return whether a review has no findings, or only ones that it accepts."""
+    match = _LIST_OF_FINDINGS.search(review)
+    if match is None:
+        return True
+    findings = match[1].rstrip()
+    if findings == b" []":
+        return True
+    count, accepted = findings.count(b"\n  - "), findings.count(b"\n    disposition: accept")
+    return count > 0 and count == accepted

@@ -1,7 +1,23 @@
-"""Measuring an edit: its size, and a digest that survives a rebase."""
+"""This module measures edits to the files of a repository: their size, and a digest that survives a rebase.
+
+An edit is a Fingerprint, which names a path's version before and after. A rebase changes both versions, so
+measuring adds `patch`, the digest of the edit's hunks (see `hunks`), and `lines`, its size:
+
+                             old    new    patch    lines
+    line 10 is replaced      A      B      P        2
+    the same, rebased        A2     B2     P        2        so it is the same edit
+    and then edited again    A2     C      Q        4        so it is another
+    a picture is replaced    D      E      None     1
+    40 lines are a new file  absent F      None     40
+
+Rarely, the same hunks fit a look-alike place, because the base has moved the lines that told the two apart.
+`is_in_same_place` catches that.
+
+What is worked out from a pair of blobs is kept in the clone's cache.
+"""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -13,142 +29,185 @@ from sessionkit.git.renames import renames_among
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import spans_between
 from sessionkit.local.cache import Cache
-from sessionkit.store.hunks import Hunk, digest_of, hunks_of, is_binary, lines_of, patched, places_of, spans
+from sessionkit.store.hunks import Hunk, digest_of, hunks_of, is_binary, lines_of, patched, spans, start_lines
 
-_Measure = tuple[str | None, int]
-_VERSION = "3"
-LARGEST_COMPARED = 8 * 2**20  # A larger file is known by its id alone, as a binary one is.
-_BINARY = b"\0"
+LARGEST_COMPARED = 8 * 2**20  # A file of more bytes is known by its id alone, as a binary one is.
 
-
-def sized(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint]:
-    """As `measured`, for a whole change. Each half of a rename is one line, besides any edits."""
-    found = measured(repo, edits)
-    removed = {edit.path: edit for edit in found if edit.new == ABSENT}
-    added = {edit.path: edit for edit in found if edit.old == ABSENT}
-    names = _renames(repo, {p: e.old for p, e in removed.items()}, {p: e.new for p, e in added.items()})
-    sizes = dict.fromkeys((*names, *names.values()), 1)
-    pairs = (Fingerprint(new, removed[old].old, added[new].new) for old, new in names.items())
-    edited = [each for each in pairs if object_id(each.old) != object_id(each.new)]
-    sizes |= {each.path: 1 + each.lines for each in measured(repo, edited)}
-    return [replace(edit, lines=sizes.get(edit.path, edit.lines)) for edit in found]
-
-
-def is_in_same_place(repo: Repository, tip: str, claimed_old: str, now: Fingerprint) -> bool:
-    """Whether git would carry the claimed edit to where `now` has it, and not only to lines that look alike.
-
-    With no such version in the history of `tip`, as under a parent that was amended, the digest has to do.
-    """
-    kept, key = Cache(repo, "places", _VERSION), f"{_key(now)}.{object_id(claimed_old)}"
-    if (known := kept.get(key)) is not None:
-        return bool(known)
-    old = past_blob(repo, object_id(claimed_old), tip)
-    if old is None:
-        return True
-    base, hunks = repo.content(object_id(now.old)) or b"", hunks_in(repo, [now]).get(now, [])
-    places = list(zip(hunks, places_of(old, hunks), places_of(base, hunks), strict=True))
-
-    def agrees(changes: list[tuple[int, int, int]]) -> bool:
-        return all(was and _carried(changes, was, len(hunk.removed)) == is_at for hunk, was, is_at in places)
-
-    def own(is_patient: bool) -> list[tuple[int, int, int]]:
-        return [
-            (a.start, a.stop - a.start, b.stop - b.start) for a, b in spans(old, base, is_patient=is_patient)
-        ]
-
-    # Only git has the alignment of its own merges. It is asked where two others leave a doubt.
-    is_same = (agrees(own(False)) and agrees(own(True))) or agrees(
-        spans_between(repo, object_id(claimed_old), object_id(now.old))
-    )
-    kept.put(key, is_same)
-    return is_same
-
-
-def hunks_in(repo: Repository, edits: Sequence[Fingerprint]) -> dict[Fingerprint, list[Hunk]]:
-    """The hunks of those edits that lead from one text to another."""
-    plain = [edit for edit in edits if is_regular_file(edit.old) and is_regular_file(edit.new)]
-    return {
-        edit: hunks_of(old, new)
-        for edit, old, new in _contents(repo, plain)
-        if old is not None and new is not None and not is_binary(old) and not is_binary(new)
-    }
-
-
-def contents_of(repo: Repository, blobs: Iterable[str]) -> dict[str, bytes]:
-    """Those that exist. One that is too large to compare reads as a short binary file."""
-    found = repo.reader.read(blobs, LARGEST_COMPARED)
-    return {name: _BINARY + name.encode() if each.content is None else each.content for name, each in found}
-
-
-def replayed(edit: Fingerprint, hunks: Sequence[Hunk], version: str, content: bytes) -> str | None:
-    """The version that the edit would have made of another, or None where it does not fit."""
-    text = patched(content, hunks) if file_mode(version) == file_mode(edit.old) else None
-    if text is None:
-        return None
-    method = "sha1" if len(object_id(version)) == 40 else "sha256"
-    return f"{file_mode(edit.new)} {hashlib.new(method, b'blob %d%c%s' % (len(text), 0, text)).hexdigest()}"
+_Measure = tuple[str | None, int]  # An edit's `patch` and `lines`.
+_Replacement = tuple[int, int, int]  # The first old line, and how many lines are removed and added there.
+_NOT_TEXT: _Measure = (None, 1)
+_CACHE_VERSION = "3"
+_SHA_1_LENGTH = 40
 
 
 def measured(repo: Repository, given: Iterable[Fingerprint]) -> list[Fingerprint]:
-    """The edits with `patch` and `lines`. Whatever is not text counts as one line."""
-    edits, kept = list(given), Cache(repo, "patches", _VERSION)
-    known = {_key(edit): kept.get(_key(edit)) for edit in edits if _has_content(edit)}
-    missed = [edit for edit in edits if _has_content(edit) and not known[_key(edit)]]
-    for edit, old, new in _contents(repo, missed):
-        known[_key(edit)] = _measure(old, new)
-        kept.put(_key(edit), known[_key(edit)])
+    """Return the edits with `patch` and `lines` filled in. Whatever is not text counts as one line.
+
+    Raises SessionkitError if git lacks a blob.
+    """
+    cache = Cache(repo, "patches", _CACHE_VERSION)
+    edits = []
+    for edit in given:
+        patch, lines = _measure_once(repo, cache, edit) if _has_only_files(edit) else _NOT_TEXT
+        edits.append(replace(edit, patch=patch, lines=lines))
+    return edits
+
+
+def sized(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint]:
+    """Return the edits of a whole change, as `measured` does, but with small sizes for renamed files.
+
+    The old path and the new path count as one line each. Any edit to the file is added to the new path.
+    """
+    measured_edits = measured(repo, edits)
+    removed = {edit.path: edit.old for edit in measured_edits if edit.new == ABSENT}
+    added = {edit.path: edit.new for edit in measured_edits if edit.old == ABSENT}
+    sizes = {}
+    edits_while_renaming = []
+    for old_path, new_path in _renames(repo, removed, added).items():
+        sizes[old_path] = sizes[new_path] = 1
+        if object_id(removed[old_path]) != object_id(added[new_path]):
+            edits_while_renaming.append(Fingerprint(new_path, removed[old_path], added[new_path]))
+    for edit in measured(repo, edits_while_renaming):
+        sizes[edit.path] = 1 + edit.lines
+    return [replace(edit, lines=sizes.get(edit.path, edit.lines)) for edit in measured_edits]
+
+
+def hunks_in(repo: Repository, edits: Sequence[Fingerprint]) -> dict[Fingerprint, list[Hunk]]:
+    """Return the hunks of each edit that leads from one text to another. Other edits are left out."""
+    hunks = {}
+    for edit in edits:
+        if not (is_regular_file(edit.old) and is_regular_file(edit.new)):
+            continue
+        old, new = _old_and_new_content(repo, edit)
+        if old is not None and new is not None and not is_binary(old) and not is_binary(new):
+            hunks[edit] = hunks_of(old, new)
+    return hunks
+
+
+def contents_of(repo: Repository, blobs: Iterable[str]) -> dict[str, bytes]:
+    """Return the content of each blob that git has, by its id.
+
+    A blob that is too large to compare gets a stand-in: a short binary content that no other blob gets.
+    """
+    return {
+        blob: b"\0" + blob.encode() if git_object.content is None else git_object.content
+        for blob, git_object in repo.reader.read(blobs, LARGEST_COMPARED)
+    }
+
+
+def replayed(edit: Fingerprint, hunks: Sequence[Hunk], version: str, content: bytes) -> str | None:
+    """Return the version that an edit would have made, had it begun from `version`, which holds `content`.
+
+    `hunks` are the edit's. The result is None if they do not fit, or if `version` has another file mode.
+    """
+    if file_mode(version) != file_mode(edit.old):
+        return None
+    text = patched(content, hunks)
+    if text is None:
+        return None
+    algorithm = "sha1" if len(object_id(version)) == _SHA_1_LENGTH else "sha256"
+    blob = hashlib.new(algorithm, b"blob %d\0" % len(text) + text).hexdigest()
+    return f"{file_mode(edit.new)} {blob}"
+
+
+def is_in_same_place(repo: Repository, tip: str, claimed_old: str, now: Fingerprint) -> bool:
+    """Return whether a rebase would carry a claimed edit to the lines where the edit `now` is.
+
+    The two have the same digest, and the claimed one began from the version `claimed_old`. If the history of
+    `tip` has no such version, as under a parent that was amended, the digest has to do and the answer is yes.
+    """
+    cache, key = Cache(repo, "places", _CACHE_VERSION), f"{_cache_key(now)}.{object_id(claimed_old)}"
+    if (cached := cache.get(key)) is not None:
+        return bool(cached)
+    earlier_base = past_blob(repo, object_id(claimed_old), tip)
+    if earlier_base is None:
+        return True
+    base = repo.content(object_id(now.old)) or b""
+    hunks = hunks_in(repo, [now]).get(now, [])
+    starts_then, starts_now = start_lines(earlier_base, hunks), start_lines(base, hunks)
+
+    def carries_every_hunk(changes_to_base: Sequence[_Replacement]) -> bool:
+        return all(
+            start_then and line_after(changes_to_base, start_then, len(hunk.removed)) == start_now
+            for hunk, start_then, start_now in zip(hunks, starts_then, starts_now, strict=True)
+        )
+
+    # Only git knows how its merges align two texts, but asking it takes a process. So it is asked only
+    # where one of libgit2's two alignments leaves a doubt.
+    alignments = (_replacements(earlier_base, base, is_patient=is_patient) for is_patient in (False, True))
+    is_same = all(map(carries_every_hunk, alignments))
+    if not is_same:
+        is_same = carries_every_hunk(spans_between(repo, object_id(claimed_old), object_id(now.old)))
+    cache.put(key, is_same)
+    return is_same
+
+
+def line_after(replacements: Sequence[_Replacement], first_line: int, length: int) -> int | None:
+    """Return where a run of lines begins after the replacements, or None if one of them cuts into it."""
+    moved_to = first_line
+    for start, removed, added in replacements:
+        if start + removed <= first_line:
+            moved_to += added - removed
+        elif start < first_line + length:
+            return None
+    return moved_to
+
+
+def _replacements(old: bytes, new: bytes, *, is_patient: bool) -> list[_Replacement]:
     return [
-        replace(edit, patch=patch, lines=lines)
-        for edit in edits
-        for patch, lines in [known[_key(edit)] if _has_content(edit) else (None, 1)]
+        (removed.start, removed.stop - removed.start, added.stop - added.start)
+        for removed, added in spans(old, new, is_patient=is_patient)
     ]
 
 
 def _renames(repo: Repository, removed: dict[str, str], added: dict[str, str]) -> dict[str, str]:
+    """Return the new path for each removed one that git takes for renamed. Both give versions by path."""
     if not (removed and added):
         return {}
-    kept, key = Cache(repo, "renames", _VERSION), hashlib.sha256(ascii((removed, added)).encode()).hexdigest()
-    if (names := kept.get(key)) is None:
-        kept.put(key, names := renames_among(repo, removed, added))
-    return dict(names)
+    cache = Cache(repo, "renames", _CACHE_VERSION)
+    key = hashlib.sha256(ascii((removed, added)).encode()).hexdigest()
+    new_paths = cache.get(key)
+    if new_paths is None:
+        new_paths = renames_among(repo, removed, added)
+        cache.put(key, new_paths)
+    return dict(new_paths)
 
 
-def _carried(changes: list[tuple[int, int, int]], first: int, length: int) -> int | None:
-    """Where some lines are after these changes. None where those cut into them."""
-    moved = first
-    for start, removed, added in changes:
-        if start + removed <= first:
-            moved += added - removed
-        elif start < first + length or start < first:
-            return None
-    return moved
+def _has_only_files(edit: Fingerprint) -> bool:
+    """Return whether neither side of the edit is a link or a submodule."""
+    return all(version == ABSENT or is_regular_file(version) for version in (edit.old, edit.new))
 
 
-def _has_content(edit: Fingerprint) -> bool:
-    return all(each == ABSENT or is_regular_file(each) for each in (edit.old, edit.new))
-
-
-def _key(edit: Fingerprint) -> str:
-    return f"{object_id(edit.new) or object_id(edit.old)}.{object_id(edit.old)}.{edit.new == ABSENT:d}"
-
-
-def _contents(
-    repo: Repository, edits: Sequence[Fingerprint]
-) -> Iterator[tuple[Fingerprint, bytes | None, bytes | None]]:
-    """Each edit with its two contents, None for one that is absent. One at a time is in memory."""
-    for edit in edits:
-        wanted = [object_id(each) for each in (edit.old, edit.new) if each != ABSENT]
-        blobs = contents_of(repo, wanted)
-        if not all(each in blobs for each in wanted):
-            message = f"git cannot supply {edit.path}. The clone is damaged, or is partial and offline."
-            raise SessionkitError(message, Cure("git fsck"))
-        yield edit, blobs.get(object_id(edit.old)), blobs.get(object_id(edit.new))
+def _measure_once(repo: Repository, cache: Cache, edit: Fingerprint) -> _Measure:
+    key = _cache_key(edit)
+    measure: _Measure | None = cache.get(key)
+    if measure is None:
+        measure = _measure(*_old_and_new_content(repo, edit))
+        cache.put(key, measure)
+    return measure
 
 
 def _measure(old: bytes | None, new: bytes | None) -> _Measure:
-    if any(is_binary(content) for content in (old, new) if content):
-        return None, 1
-    if old is None or new is None:
+    if is_binary(old or b"") or is_binary(new or b""):
+        return _NOT_TEXT
+    if old is None or new is None:  # The file is added or removed.
         return None, max(1, len(lines_of(old or new or b"")))
     hunks = hunks_of(old, new)
     return digest_of(hunks), max(1, sum(hunk.size for hunk in hunks))
+
+
+def _cache_key(edit: Fingerprint) -> str:
+    """A key must begin with an object id, so that of a removal has the old one twice."""
+    old_blob, new_blob = object_id(edit.old), object_id(edit.new)
+    is_removal = edit.new == ABSENT
+    return f"{new_blob or old_blob}.{old_blob}.{is_removal:d}"
+
+
+def _old_and_new_content(repo: Repository, edit: Fingerprint) -> tuple[bytes | None, bytes | None]:
+    """Return the file's content before and after the edit. Either is None where the file is absent."""
+    blobs = [object_id(version) for version in (edit.old, edit.new) if version != ABSENT]
+    contents = contents_of(repo, blobs)
+    if any(blob not in contents for blob in blobs):
+        message = f"git cannot supply {edit.path}. The clone is damaged, or is partial and offline."
+        raise SessionkitError(message, Cure("git fsck"))
+    return contents.get(object_id(edit.old)), contents.get(object_id(edit.new))

@@ -1,4 +1,7 @@
-"""Reading the policy."""
+"""This module reads the policy file from a commit or from the work tree, and a commit's .mailmap.
+
+`branches.Branches.policy_in_force` decides which commit's policy judges a change.
+"""
 
 import os
 import re
@@ -14,12 +17,13 @@ from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import versions
 from sessionkit.store import codec
-from sessionkit.store.documents import Document, read_blobs, read_document
-from sessionkit.store.yaml_limits import MAX_BYTES
+from sessionkit.store.documents import Document, read_blobs, read_document, read_start
+
+_NOT_A_REGULAR_FILE = "The policy must be a regular file, not a link or a folder."
 
 
 class PolicyFile(NamedTuple):
-    """With any problem, `policy` holds the defaults."""
+    """This is a policy file as it was read. If it has `problems`, then `policy` holds the defaults."""
 
     policy: Policy
     problems: tuple[Problem, ...]
@@ -27,66 +31,73 @@ class PolicyFile(NamedTuple):
 
 
 def policy_at(repo: Repository, revision: str | None) -> PolicyFile | None:
+    """Return the policy file in a commit, or None if it has none or `revision` is None."""
     return policy_among(repo, versions(repo, revision, *POLICY_FILES)) if revision else None
 
 
 def policy_among(repo: Repository, files: dict[str, str]) -> PolicyFile | None:
-    """`files` gives versions by path."""
+    """Return the policy file among `files`, which gives versions by path, or None if there is none."""
     paths = [path for path in POLICY_FILES if path in files]
-    if len(paths) != 1:
-        return _twice() if paths else None
-    path, version = paths[0], files[paths[0]]
-    if not is_regular_file(version):
-        return _linked(path)
-    return policy_from(read_blobs(repo, {path: (object_id(version), "policy")})[path], path)
+    if not paths:
+        return None
+    if len(paths) > 1:
+        return _two_policies()
+    [path] = paths
+    if not is_regular_file(files[path]):
+        return _invalid(path, _NOT_A_REGULAR_FILE)
+    documents = read_blobs(repo, {path: (object_id(files[path]), "policy")})
+    return policy_from(documents[path], path)
 
 
 def policy_in_work_tree(repo: Repository) -> PolicyFile | None:
-    paths = [path for path in POLICY_FILES if os.path.lexists(os.path.join(repo.root, path))]
-    if len(paths) != 1:
-        return _twice() if paths else None
-    place = os.path.join(repo.root, paths[0])
-    if os.path.islink(place) or not os.path.isfile(place):
-        return _linked(paths[0])
-    with open(place, "rb") as file:
-        return policy_from(read_document(file.read(MAX_BYTES + 1), paths[0], "policy", repo), paths[0])
+    """Return the policy file as it is on disk, or None if there is none."""
+    paths = [path for path in POLICY_FILES if os.path.lexists(repo.file(path))]
+    if not paths:
+        return None
+    if len(paths) > 1:
+        return _two_policies()
+    [path] = paths
+    file = repo.file(path)
+    if os.path.islink(file) or not os.path.isfile(file):
+        return _invalid(path, _NOT_A_REGULAR_FILE)
+    return policy_from(read_document(read_start(file), path, "policy", repo), path)
 
 
 def policy_from(document: Document, path: str) -> PolicyFile:
+    """Return the policy file for a document that was read by the policy's schema."""
     if document.data is None:
         return PolicyFile(Policy(), document.problems, path)
     policy = codec.decode(Policy, document.data)
-    checkers = Counter(checker.name for checker in policy.checkers)
-    words = Counter(word.casefold() for mode in MODES for word in {mode, policy.word_for(mode)})
-    faults = [f"checkers: two are named {name}. Rename one." for name in checkers if checkers[name] > 1]
-    faults += [
-        f"mode_names: {word} names two modes. Choose another word." for word in words if words[word] > 1
-    ]
-    return _invalid(path, *faults) if faults else PolicyFile(policy, (), path)
+    # The schema cannot see that two modes have one name.
+    uses = Counter(word.casefold() for mode in MODES for word in {mode, policy.word_for(mode)})
+    clashes = [word for word, count in uses.items() if count > 1]
+    if clashes:
+        return _invalid(
+            path, *(f"mode_names: {word} names two modes. Choose another word." for word in clashes)
+        )
+    return PolicyFile(policy, (), path)
 
 
 def mailmap_at(repo: Repository, revision: str | None) -> dict[str, str]:
-    """Each other email's proper one, in lower case. Only the committed file counts, not settings."""
-    text = (repo.content(f"{revision}:.mailmap") or b"").decode(errors="surrogateescape") if revision else ""
-    entries = (
-        re.findall("<([^<>]*)>", line)
-        for line in text.casefold().splitlines()
-        if not line.lstrip().startswith("#")
-    )
-    return {emails[1].strip(): emails[0].strip() for emails in entries if len(emails) > 1}
+    """Return the proper email for each other email in a commit's .mailmap, all in lower case.
+
+    Only the committed file counts. Git's settings could name another, which a user can change.
+    """
+    content = repo.content(f"{revision}:.mailmap") if revision else None
+    proper_emails = {}
+    for line in (content or b"").decode(errors="surrogateescape").casefold().splitlines():
+        emails = re.findall("<([^<>]*)>", line)
+        if len(emails) > 1 and not line.lstrip().startswith("#"):
+            proper_emails[emails[1].strip()] = emails[0].strip()
+    return proper_emails
 
 
-def _twice() -> PolicyFile:
-    return _invalid(POLICY_FILES[1], f"There is also {POLICY_FILES[0]}. Keep only one of the two.")
-
-
-def _linked(path: str) -> PolicyFile:
-    return _invalid(path, "The policy must be a regular file, not a link or a folder.")
+def _two_policies() -> PolicyFile:
+    usual_path, other_path = POLICY_FILES
+    return _invalid(other_path, f"There is also {usual_path}. Keep only one of the two.")
 
 
 def _invalid(path: str, *messages: str) -> PolicyFile:
-    advice = "Correct it, then check it again:"
-    problems = (
-        Problem("invalid-record", text, Cure("sessionkit check"), advice, path=path) for text in messages
-    )
+    fix, advice = Cure("sessionkit check"), "Correct it, then check it again:"
+    problems = (Problem("invalid-record", message, fix, advice, path=path) for message in messages)
     return PolicyFile(Policy(), tuple(problems), path)

@@ -1,3 +1,5 @@
+"""Reading constraints, procedures and the personal profile."""
+
 import subprocess
 
 import pytest
@@ -46,7 +48,7 @@ def read(home):
 )
 def test_a_constraint_reads_the_same_however_it_was_saved(home, name, content):
     (home / name).write_bytes(content)
-    assert [(each.text, each.why, each.paths, each.modes) for each in read(home).constraints] == [
+    assert [(rule.text, rule.why, rule.paths, rule.modes) for rule in read(home).constraints] == [
         ("Never log a token.", None, (), ()),
         ("Every migration can be rolled back.", "We deploy on Fridays.", ("db/**",), ("execution",)),
     ]
@@ -86,7 +88,7 @@ def test_the_profile_is_outside_the_repository_and_no_part_of_check(home, tmp_pa
     profile.write_text("format: 1\npreferences:\n  - text: I write the test first.\n")
     assert read(home).preferences == ()
     monkeypatch.setenv("XDG_CONFIG_HOME", str(settings))
-    assert [each.text for each in read(home).preferences] == ["I write the test first."]
+    assert [preference.text for preference in read(home).preferences] == ["I write the test first."]
     assert guidance_schema(str(profile)) == "profile"
     profile.write_text("format: 1\npreference: []\n")
     assert read(home).problems

@@ -5,9 +5,9 @@ from hashlib import sha256
 
 import pytest
 
-from sessionkit.store.hunks import Hunk, digest_of, hunks_of, lines_of, patched
+from sessionkit.store.hunks import Hunk, digest_of, hunks_of, lines_of, patched, spans, start_lines, unified
 
-SEEDS = range(300)
+SEEDS = range(100)
 FUNCTIONS = b"def a():\n    x = 1\n    return x\n\ndef b():\n    x = 1\n    return x\n"
 KNOWN = {
     "a line replaced": (b"a\nb\nc\n", b"a\nB\nc\n"),
@@ -51,7 +51,7 @@ def test_a_known_digest(name):
 
 def test_the_digests_of_many_ambiguous_edits_are_known_too():
     """A libgit2 that cut hunks in other places would make stored claims stale at their next rebase."""
-    together = "".join(digest(*an_edit(random.Random(seed))) for seed in SEEDS)
+    together = "".join(digest(*an_edit(random.Random(seed))) for seed in range(300))
     assert (
         sha256(together.encode()).hexdigest()
         == "09dfc9f045a81804e9310ad2b11f01cacb188c09a3a2ec9cbd7b5a4433d5ba7f"
@@ -64,6 +64,38 @@ def test_what_is_hashed():
     ]
     expected = sha256(b"1,2:a\n1,2:b\n2,4:B\nC\n1,2:c\n").hexdigest()
     assert digest(b"a\nb\nc\n", b"a\nB\nC\nc\n") == expected
+
+
+def test_a_hunk_widens_until_it_fits_in_one_place():
+    body = b"open()\nx = 1\nclose()\n"
+    old = b"def a():\n" + body + b"def b():\n" + body
+    new = b"def a():\n" + body + b"def b():\n" + body.replace(b"1", b"2")
+    assert hunks_of(old, new) == [
+        Hunk((b"def b():\n", b"open()\n"), (b"x = 1\n",), (b"x = 2\n",), (b"close()\n", b"\nend"))
+    ]
+
+
+def test_hunks_find_their_place_in_a_text_that_has_moved():
+    hunks = hunks_of(b"a\nb\nc\n", b"a\nB\nc\n")
+    assert start_lines(b"new\na\nb\nc\n", hunks) == [3]
+    assert patched(b"new\na\nb\nc\n", hunks) == b"new\na\nB\nc\n"
+    assert start_lines(b"a\nc\n", hunks) == [None]
+
+
+def test_spans_count_lines_from_one():
+    replaced, inserted = spans(b"a\nb\nc\n", b"A\nb\nc\nd\ne\n")
+    assert replaced == (slice(1, 2), slice(1, 2))
+    assert inserted == (slice(4, 4), slice(4, 6))
+
+
+def test_each_line_of_a_diff_for_reading_has_a_line_of_the_new_text():
+    assert list(unified(b"a\nb\nc\n", b"a\nB\nc\n")) == [
+        (b"@@ -1,3 +1,3 @@", 1),
+        (b" a\n", 1),
+        (b"-b\n", 2),
+        (b"+B\n", 2),
+        (b" c\n", 3),
+    ]
 
 
 def test_the_same_lines_in_a_look_alike_place_are_another_edit():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.histories import built, land, on, refusals, rules_of, validate, verdict_on_push
+from tests.histories import land, on, refusals, rules_of, validate, verdict_on_push
 from tests.team import PLAN, POLICY
 
 FILE = ".sessionkit/policy.yaml"
@@ -19,14 +19,10 @@ WEAKENINGS = {
 }
 
 
-def founded(team):
-    team.found()
-
-
-@pytest.mark.slow_after(3)
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", WEAKENINGS)
 def test_weakening_the_policy_does_nothing_for_the_change_itself(team, how):
-    builder = built(team, founded).branch("work")
+    builder = team.found().branch("work")
     builder.commit({**WEAKENINGS[how], "src/app.txt": "unseen\n"})
     outcome = builder.gate()
     assert (outcome.errors, outcome.warnings) == (UNCOVERED, {"gate-changed"})
@@ -37,7 +33,7 @@ def test_weakening_the_policy_does_nothing_for_the_change_itself(team, how):
 
 
 def test_a_push_by_address_is_judged_by_what_the_remote_had(team):
-    builder = built(team, founded)
+    builder = team.found()
     builder.git("remote", "remove", "origin")
     builder.commit(WEAKENINGS["protect"])
     verdict = verdict_on_push(builder, "main", "HEAD~1", "HEAD", remote=None)
@@ -45,7 +41,7 @@ def test_a_push_by_address_is_judged_by_what_the_remote_had(team):
 
 
 def test_a_validated_policy_applies_from_the_next_change(team):
-    builder = built(team, founded).branch("work")
+    builder = team.found().branch("work")
     builder.commit({FILE: POLICY.replace("docs/**", "src/**")})
     validate(builder)
     assert refusals(builder) == set()
@@ -56,7 +52,7 @@ def test_a_validated_policy_applies_from_the_next_change(team):
 
 
 def test_a_change_answers_for_the_policy_that_it_leaves(team):
-    builder = built(team, founded).branch("work")
+    builder = team.found().branch("work")
     builder.commit({FILE: "format: 1\nprotekt: [main]\n"})
     assert "invalid-record" in refusals(builder)
 
@@ -85,6 +81,7 @@ def test_a_branch_from_before_the_policy_is_judged_by_it(team):
     assert refusals(builder) == UNCOVERED
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("release", ["release/1", "release/main"])
 def test_a_target_with_no_policy_uses_the_default_branchs(team, release):
     builder = team.found(None)
@@ -95,6 +92,7 @@ def test_a_target_with_no_policy_uses_the_default_branchs(team, release):
     assert rules_of(verdict_on_push(builder, release, f"origin/{release}", "HEAD")) == UNCOVERED
 
 
+@pytest.mark.slow
 def test_an_invalid_policy_stops_other_work_and_is_repaired_under_the_defaults(team):
     builder = team.found("format: 1\nexempt: [docs/**]\nprotekt: [main]\n")
     builder.branch("other").commit({"docs/guide.md": "Words.\n"})
@@ -107,8 +105,9 @@ def test_an_invalid_policy_stops_other_work_and_is_repaired_under_the_defaults(t
     assert rules_of(verdict_on_push(builder, "main", "origin/main", "HEAD")) == set()
 
 
+@pytest.mark.slow
 def test_a_stricter_policy_does_not_condemn_landed_records(team):
-    builder = built(team, founded).branch("work")
+    builder = team.found().branch("work")
     builder.edit("line 1", "retry")
     validate(builder)
     land(builder, "work", "squash")

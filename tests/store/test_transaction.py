@@ -9,21 +9,27 @@ import time
 
 import pytest
 
+from sessionkit import read_streams
 from sessionkit.discipline.layout import STREAMS
 from sessionkit.git import index
 from sessionkit.git.repository import Repository
-from tests.team import POLICY
+from tests.team import POLICY, once
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
 
 BEGIN = ("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
 
 
-@pytest.fixture
-def builder(team):
+@once
+def with_hooks_installed(team):
     builder = team.found().branch("retry")
     builder.run("install")
     return builder
+
+
+@pytest.fixture
+def builder(team):
+    return with_hooks_installed(team)
 
 
 def executable(path, text):
@@ -68,6 +74,7 @@ def test_a_refused_start_lets_go_of_the_index_and_a_locked_one_is_named(builder,
     assert lock.exists() and builder.records() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("send", ["kill", "killpg"])
 def test_an_interrupt_while_git_stages_leaves_nothing_behind(builder, send):
     paused = builder.path / ".git/paused"
@@ -100,8 +107,8 @@ def test_a_linked_work_tree_commits_to_its_own_branch(builder, team):
     assert (builder.git("rev-parse", "HEAD"), builder.git("rev-parse", "other^")) == (before, before)
 
 
-@pytest.mark.parametrize("how", ["git commit", "staged only"])
-def test_the_brief_of_start_knows_the_new_stream_before_git_has_it(team, how):
+@once
+def with_a_trial_to_promote(team):
     builder = team.found(POLICY + "poc_paths: [spikes/**]\n")
     builder.plan(title="Give main a stream to index")
     builder.run("drop", "--reason", "It was only for the index.")
@@ -109,10 +116,16 @@ def test_the_brief_of_start_knows_the_new_stream_before_git_has_it(team, how):
     builder.branch("queue")
     builder.run("start", "--poc", "--title", "Try a queue", "--reason", "It is a trial.")
     builder.commit({"spikes/queue.txt": "line\n" * 2000})
-    trial = builder.run("claim", "A queue takes the uploads.", "--format", "json").json["stream"]
+    builder.run("claim", "A queue takes the uploads.")
     assert "Promote it" in builder.run("brief").out
+    return builder
 
-    flags = ["--no-commit"] * (how == "staged only")
+
+@pytest.mark.slow
+@pytest.mark.parametrize("flags", [[], ["--no-commit"]], ids=["git commit", "staged only"])
+def test_the_brief_of_start_knows_the_new_stream_before_git_has_it(team, flags):
+    builder = with_a_trial_to_promote(team)
+    [trial] = (stream.name for stream in read_streams(builder.path) if stream.title == "Try a queue")
     assert "Promote it" not in builder.run(*BEGIN, "--from", trial, *flags).out
 
 
