@@ -47,6 +47,7 @@ def divide_into_landings(mainline: Mainline) -> Iterator[JudgedCommits]:
         landings = _landings_ending_at(gate, last)
         yield from (landing for landing in landings if mainline.is_in_range(landing.commits))
         last = min(landing.commits[0].place for landing in landings) - 1
+        mainline.forget_after(last)
 
 
 def _landings_ending_at(gate: PastGate, last: int) -> list[JudgedCommits]:

@@ -6,7 +6,7 @@ read when it is asked for, so memory does not grow with the records of a long hi
 """
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -99,11 +99,34 @@ class Mainline:
         self.records_tip = Branches(repo).records_tip
         self.catalogue = Catalogue(repo, audited.branch, self.tip, self.records_tip)
         self._recorded_folders = self.catalogue.merges()
-        # Neighbouring searches go over the same commits.
-        self._remembered = lru_cache(LONGEST_LANDING)(self._read)
+        self._remembered: dict[int, MainlineCommit] = {}
+
+    def read_commit(self, place: int) -> MainlineCommit:
+        """Return the commit at a place, read afresh from git. This is for one pass over many commits."""
+        node, base, merged = self.steps[place]
+        edits = differences(self.repo, base, node.id)
+        policy_file = policy_at(self.repo, base)
+        recorded = landings_on(self.repo, self.records_tip, self._recorded_folders.get(node.id, ()))
+        return MainlineCommit(
+            place=place,
+            node=node,
+            base=base,
+            merged=merged,
+            edits=edits,
+            policy=policy_file.policy if policy_file else None,
+            advanced_streams=_streams_advanced(self.repo, node.id, edits),
+            pull_request=recorded.get(node.id),
+        )
 
     def commit_at(self, place: int) -> MainlineCommit:
-        return self._remembered(place)
+        """Return the commit at a place, and remember it for the next search that goes over it."""
+        if place not in self._remembered:
+            self._remembered[place] = self.read_commit(place)
+        return self._remembered[place]
+
+    def forget_after(self, last: int) -> None:
+        """Free the memory of the commits after a place."""
+        self._remembered = {place: commit for place, commit in self._remembered.items() if place <= last}
 
     def commits_from(self, first: int, last: int) -> list[MainlineCommit]:
         """Return the commits from one place to another, both included, oldest first."""
@@ -142,22 +165,6 @@ class Mainline:
     def _was_forge_asked_about(self, commit_id: str) -> bool:
         checked_up_to = checked_on(self.repo, self.records_tip, self.audited.branch)
         return checked_up_to is not None and self.repo.is_ancestor(commit_id, checked_up_to)
-
-    def _read(self, place: int) -> MainlineCommit:
-        node, base, merged = self.steps[place]
-        edits = differences(self.repo, base, node.id)
-        policy_file = policy_at(self.repo, base)
-        recorded = landings_on(self.repo, self.records_tip, self._recorded_folders.get(node.id, ()))
-        return MainlineCommit(
-            place=place,
-            node=node,
-            base=base,
-            merged=merged,
-            edits=edits,
-            policy=policy_file.policy if policy_file else None,
-            advanced_streams=_streams_advanced(self.repo, node.id, edits),
-            pull_request=recorded.get(node.id),
-        )
 
 
 def _steps_through(repo: Repository, audited: AuditedRange) -> tuple[str, list[Step]]:

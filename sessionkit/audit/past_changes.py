@@ -61,7 +61,7 @@ class ClaimIndex:
         """Each path's claims, oldest first."""
         claims: dict[str, list[_Claim]] = {}
         for place in range(self.mainline.places_in_range.start, len(self.mainline.steps)):
-            for stream in self.mainline.commit_at(place).finished_streams:
+            for stream in self.mainline.read_commit(place).finished_streams:
                 claim = _Claim(place, stream.folder)
                 for path in claimed(stream):
                     claims.setdefault(path, []).append(claim)

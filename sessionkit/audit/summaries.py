@@ -101,7 +101,7 @@ def _versions_newest_first(audit: Audit) -> Iterator[_Version]:
         for stream in audit.unlanded:
             yield _Version(stream, None, is_as_written=True)
     for landing in audit.landings:
-        commits = [mainline.commit_at(place) for place in reversed(landing.places)]
+        commits = [mainline.read_commit(place) for place in reversed(landing.places)]
         if pull_request := commits[0].pull_request:
             for stream in pull_request.streams:
                 yield _Version(stream, mainline.records_tip, is_as_written=True)

@@ -125,6 +125,7 @@ def test_the_claim_index_gives_the_streams_that_had_claimed_a_path_by_then(team)
     assert claimants(3, "src/other.txt") == ["other"]
 
 
+@pytest.mark.slow
 def test_each_landing_is_judged_by_the_policy_of_its_day(team):
     builder = team.found()
     direct(builder, {"docs/a.md": "a\n"})
@@ -189,6 +190,7 @@ def test_what_an_older_release_let_through_as_exempt_is_warned_of_and_is_no_bypa
     assert outcomes(builder) == ["warned", "bypassed"]
 
 
+@pytest.mark.slow
 def test_a_range_that_cuts_a_landing_shows_it_whole(team):
     builder = with_planned_work_landed(team)
 
@@ -226,6 +228,7 @@ def test_since_judges_only_the_landings_from_that_day_on_in_utc(team, monkeypatc
     assert text.endswith("1 landing on main (HEAD~1, since 2090-03-04): 1 exempt. No bypass.\n")
 
 
+@pytest.mark.slow
 def test_since_goes_by_the_last_commit_of_each_landing_whatever_their_order(team):
     builder = with_two_fixes(team)
     builder.git("switch", "-q", "fix")
@@ -308,6 +311,7 @@ def test_a_path_that_is_not_utf_8_is_audited(team):
     assert outcomes(builder) == ["bypassed", "exempt"]
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_is_not_passed_and_a_bare_one_is_audited(team):
     builder = team.found()
     builder.commit({"src/x.txt": "x\n"})

@@ -91,6 +91,7 @@ def test_a_commit_slipped_in_before_the_validation_is_blamed_alone(team, files):
     assert audit.blamed == {slipped}
 
 
+@pytest.mark.slow
 def test_a_bypass_that_was_taken_back_is_still_seen(team):
     builder = with_a_fix(team)
     first = direct(builder, {"src/debug.txt": "on\n"})
@@ -100,6 +101,7 @@ def test_a_bypass_that_was_taken_back_is_still_seen(team):
     assert Audited(builder).blamed == {first, second}
 
 
+@pytest.mark.slow
 def test_what_a_builder_took_back_on_the_branch_is_no_bypass(team):
     builder = team.found().branch("fix")
     builder.commit({"src/debug.txt": "on\n"})
@@ -125,6 +127,7 @@ def test_review_rounds_and_an_edit_after_validation_are_one_landing(team):
     assert outcomes(builder) == ["gated"]
 
 
+@pytest.mark.slow
 def test_work_that_a_rebase_moved_behind_its_records_is_no_bypass(team):
     builder = with_a_fix(team)
     builder.branch("reordered", "main")
@@ -238,6 +241,7 @@ def test_a_plan_that_merged_first_is_no_bypass(team):
     assert audit.blamed == {bypass}
 
 
+@pytest.mark.slow
 def test_a_pull_that_merges_keeps_the_landings_before_it_apart(team):
     builder = with_a_landed_fix(team)
     other = team.clone("other")
@@ -286,6 +290,7 @@ def test_a_landing_that_a_shallow_clone_cuts_is_not_called_a_bypass(team):
     assert outcomes(team.clone("whole", "main", "--depth", "5"), "HEAD~1..") == ["gated"]
 
 
+@pytest.mark.slow
 def test_a_revert_in_several_commits_is_one_landing_and_half_of_one_is_a_bypass(team):
     builder = with_planned_work_landed(team)
     builder.git("branch", "half")

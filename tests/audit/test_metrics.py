@@ -31,6 +31,7 @@ def figures(clone, *args):
     return clone.run("report", "--format", "json", *args).json
 
 
+@pytest.mark.slow
 def test_one_stream_from_plan_to_merge(team, at):
     builder = team.found()
     reviewer = builder.acting_as("reviewer")
@@ -142,6 +143,7 @@ def test_exceptions_rework_and_open_streams(team):
     assert (in_range["streams"], len(in_range["overrides"])) == ([], 1)
 
 
+@pytest.mark.slow
 def test_unplanned_work_is_gated_and_is_compared_with_planned_work(team):
     builder = with_planned_work_landed(team)
     small_fix(builder, "typo")
@@ -155,6 +157,7 @@ def test_unplanned_work_is_gated_and_is_compared_with_planned_work(team):
     assert (comparison["gated"]["streams"], comparison["skipped_or_overridden"]["streams"]) == (1, 1)
 
 
+@pytest.mark.slow
 def test_a_stream_counts_as_it_was_written_after_a_revert_takes_its_records_out_one_by_one(team):
     builder = with_planned_work_landed(team)
     builder.git("revert", "--no-edit", "HEAD~5..HEAD")
@@ -164,6 +167,15 @@ def test_a_stream_counts_as_it_was_written_after_a_revert_takes_its_records_out_
 
     assert [(stream["rounds"], stream["reverted"]) for stream in found["streams"]] == [(1, True)]
     assert "Read the diff and ran it." in (builder.path / "report.html").read_text()
+
+
+def test_a_small_fix_is_one_wait_one_round_and_two_commits_of_records(team):
+    found = figures(with_a_landed_fix(team))
+
+    assert [wait["for"] for wait in found["waits"] if wait["waiting"]["count"]] == ["validation"]
+    assert found["validation"]["rounds"] == [{"rounds": 1, "streams": 1}]
+    assert found["cost"]["record_commits"] == {"count": 2, "of": 4}
+    assert found["comparison"]["skipped_or_overridden"]["streams"] == 1
 
 
 def test_since_leaves_out_earlier_and_unlanded_streams(team):
