@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.secrets import redact
 from sessionkit.discipline.wording import some_of
-from sessionkit.gate.coverage import cover
 from sessionkit.git.history import last_subject
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import content_mark, uncommitted_paths
@@ -42,8 +41,7 @@ def last_commit_said(repo: Repository) -> str:
 
 def unclaimed_files(workspace: Workspace) -> dict[str, str]:
     """The governed files whose change no claims describe, each with a digest of its content."""
-    repo, streams = workspace.repo, workspace.facts(*workspace.streams).active
-    loose = cover(workspace.change, workspace.policy, streams).loose
+    repo, loose = workspace.repo, workspace.coverage_of(None).loose
     marks = dict.fromkeys(
         [*(edit.path for edit in loose), *filter(workspace.policy.governs, uncommitted_paths(repo, "all"))],
         "",

@@ -13,12 +13,15 @@ from sessionkit.agents.presence import Presence
 from sessionkit.agents.sessions import OpenSession, cushion
 from sessionkit.agents.tools import TOOLS
 from sessionkit.checks.process import COULD_NOT_START, unwinding_on_signals
+from sessionkit.discipline.advice import Advice, advice_for, state_before
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.next_steps import FAN_IN, NextStep, next_step
+from sessionkit.discipline.next_steps import next_step
+from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import questions_from
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.environment import TOKEN
 from sessionkit.git.repository import Repository
@@ -58,12 +61,13 @@ def run_session(
             f"The command could not start, so its session was ended: {command}",
             Cure("sessionkit start --run", Phrase("a command that reads its prompt from stdin")),
         )
-    step = _handed_on(next_step(workspace.policy, workspace.stream), command)
-    print(
-        json.dumps(_data(workspace.stream, last, status, step))
-        if as_json
-        else _text(workspace.stream, last, ending, step)
-    )
+    stream, step = workspace.stream, next_step(workspace.policy, workspace.stream)
+    advice = _advice_for_the_caller(workspace.policy, step, command)
+    if as_json:
+        print(json.dumps(_data(stream, last, status, step, advice)))
+    else:
+        print(_outcome(stream, last, ending))
+        print(f"The stream {state_before(workspace.policy, step)}. {advice.text}\n  {advice.command}")
     return 0 if last.handoff else 1
 
 
@@ -91,18 +95,18 @@ def end_sessions(workspace: Workspace, context: str, ending: str) -> None:
             cushion(OpenSession(workspace, session), f"Its process {ending}, and left no handoff.")
 
 
-def _handed_on(step: NextStep, command: str) -> NextStep:
-    """Where the next step is a plain session, the caller hands that on too, and does not take it."""
-    if step.mode is None or step.command == FAN_IN or "--lens" in step.command.words:
-        return step
-    return step._replace(advice="To hand it on:", command=Cure("sessionkit start --run", command))
+def _advice_for_the_caller(policy: Policy, step: Step, command: str) -> Advice:
+    """Return the advice for the step. If that is a plain session, the caller hands it on too."""
+    if step.mode is None or step.kind == "fan-in" or step.lenses:
+        return advice_for(policy, step)
+    return Advice("To hand it on:", Cure("sessionkit start --run", command))
 
 
 def sessions_of(stream: Stream, context: str) -> list[Session]:
     return [session for session in stream.sessions if context in session.contexts]
 
 
-def _data(stream: Stream, session: Session, status: int, step: NextStep) -> dict[str, object]:
+def _data(stream: Stream, session: Session, status: int, step: Step, advice: Advice) -> dict[str, object]:
     left = session.handoff
     return {
         "format": 1,
@@ -112,11 +116,11 @@ def _data(stream: Stream, session: Session, status: int, step: NextStep) -> dict
         "exit_status": status,
         "handoff": left and {"kind": left.kind, "path": left.file, "summary": left.summary},
         "questions": questions_from(stream, session),
-        "next": {"mode": step.mode, "command": str(step.command)},
+        "next": {"mode": step.mode, "command": str(advice.command)},
     }
 
 
-def _text(stream: Stream, session: Session, ending: str, step: NextStep) -> str:
+def _outcome(stream: Stream, session: Session, ending: str) -> str:
     if left := session.handoff:
         outcome = f"The session left its {left.kind}: {one_line(left.summary)}\n  {left.file}"
     elif any(isinstance(line, Turn) for line in session.lines):
@@ -126,4 +130,4 @@ def _text(stream: Stream, session: Session, ending: str, step: NextStep) -> str:
         outcome = f"The session stopped with a question: {one_line(' '.join(asked))}\n  {answer}"
     else:
         outcome = f"The session left no handoff: its command {ending}."
-    return f"{outcome}\nThe stream {step.state}. {step.advice}\n  {step.command}"
+    return outcome

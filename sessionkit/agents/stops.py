@@ -8,9 +8,9 @@ from sessionkit.agents.events import Event, Reply
 from sessionkit.agents.identity import MODE_VARIABLE
 from sessionkit.agents.reports import for_the_record, problems_said, unclaimed_files
 from sessionkit.agents.sessions import OpenSession, open_session_of, session_just_left
+from sessionkit.discipline.advice import CLAIM
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES
-from sessionkit.discipline.next_steps import CLAIM
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules.commands import UNEARNED, checks_due
 from sessionkit.discipline.wording import some_of

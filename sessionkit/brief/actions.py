@@ -7,25 +7,28 @@ from msgspec import Struct
 from sessionkit.brief.cards import Card
 from sessionkit.brief.focus import Focus
 from sessionkit.brief.overview import Overview
+from sessionkit.discipline.advice import (
+    ACCEPT,
+    CLAIM,
+    PUSH,
+    PUSH_THE_WORK,
+    advice_for,
+    advice_for_an_agent,
+    lens_flag,
+    reviewing,
+)
 from sessionkit.discipline.cures import NO_COMMAND, Cure, Phrase
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import (
-    ACCEPT,
-    CLAIM,
-    FAN_IN,
-    PUSH,
-    PUSH_THE_WORK,
-    answering,
-    goes_on_at_a_forge,
-    reviewing,
-)
+from sessionkit.discipline.next_steps import HandOver, goes_on_at_a_forge, step_that_ends
+from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import checks_of, open_questions
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import some_of
 from sessionkit.output.terminal import clipped, one_line
 from sessionkit.work.trials import obstacle_to
-from sessionkit.work.workspace import detached
+from sessionkit.work.workspace import Workspace, detached
 
 Kind = Literal["conversational", "analytical", "tool", "waiting"]
 _KINDS: dict[Mode, Kind] = {
@@ -45,81 +48,92 @@ OUTCOMES: dict[Mode, str] = {
 
 
 class Action(Struct, frozen=True):
+    """What the brief tells its reader to do. `step` is set where `command` takes it in this very checkout."""
+
     kind: Kind
     text: str
     command: Cure | None = None
+    step: Step | None = None
 
 
-def in_session(stream: Stream, session: Session) -> Action:
-    """What ends the session."""
-    at, mode = position(stream), session.mode
-    if session.opening.fan_in:
-        return Action("analytical", "Merge the parallel handoffs:", FAN_IN)
-    if at.refusals:
-        text = f"Answer each question in a new {MODES[mode].hands_off} handoff:"
-        return Action("conversational", text, Cure("sessionkit handoff"))
-    if mode == "execution":
+def in_session(policy: Policy, stream: Stream, session: Session) -> Action:
+    """Return the action that ends an open session."""
+    step, hands_off = step_that_ends(stream, session), MODES[session.mode].hands_off
+    command = advice_for(policy, step).command
+    if step.kind == "fan-in":
+        return Action("analytical", "Merge the parallel handoffs:", command, step)
+    if step.kind == "answer-questions":
+        text = f"Answer each question in a new {hands_off} handoff:"
+        return Action("conversational", text, Cure("sessionkit handoff"), Step("hand-off", step.mode))
+    if session.mode == "execution":
         check = ", get `sessionkit done` to pass" if checks_of(stream) else ""
-        return Action("tool", f"Build it{check} and commit. Then say what it does:", answering(stream))
-    if mode == "resolution":
-        return Action("tool", "Commit the fixes, then answer the findings:", answering(stream))
-    if mode == "validation":
+        return Action("tool", f"Build it{check} and commit. Then say what it does:", command, step)
+    if session.mode == "resolution":
+        return Action("tool", "Commit the fixes, then answer the findings:", command, step)
+    if step.kind == "validate":
         manual = " and ".join(check.name for check in checks_of(stream) if check.manual)
         work = f"Examine the change, and confirm {manual}." if manual else "Examine the change."
         fault = 'Report a fault with `sessionkit finding "what" --evidence "how"`, or else:'
-        return Action("analytical", f"{work} {fault}", ACCEPT)
-    work = "Talk the problem through" if mode == "exploration" else "Decide the scope and what done means"
-    return Action(
-        _KINDS[mode], f"{work}, then write the {MODES[mode].hands_off}:", Cure("sessionkit handoff")
+        return Action("analytical", f"{work} {fault}", command, step)
+    work = (
+        "Talk the problem through" if step.mode == "exploration" else "Decide the scope and what done means"
     )
+    return Action(_KINDS[session.mode], f"{work}, then write the {hands_off}:", command, step)
 
 
-def for_focus(overview: Overview, focus: Focus, unclaimed: list[str], is_pushed: bool) -> Action:
-    card = focus.card
-    if card.ref and card.is_here and card.ref.branch == overview.workspace.branch:
-        return Action(
-            "tool",
-            f"{card.ref.name} has newer records of this stream. Get them first:",
-            _reach(overview, card),
-        )
+def for_focus(overview: Overview, focus: Focus, is_pushed: bool) -> Action:
+    """Return the action for the stream that the brief is about."""
+    card, workspace = focus.card, overview.workspace
+    if card.ref and card.is_here and card.ref.branch == workspace.branch:
+        text = f"{card.ref.name} has newer records of this stream. Get them first:"
+        return Action("tool", text, _reach(overview, card))
     if card.blockers:
         return _blocked(overview, card)
-    if unclaimed and card.step.mode in ("validation", None) and not (card.session or card.is_damaged):
-        workspace = overview.workspace
-        if card.step.mode and workspace.are_suggestions(
-            card.stream, workspace.coverage_of(card.stream).loose
-        ):
-            return Action(
-                "analytical", "Validate the builder's work before you claim your own edit to it:", ACCEPT
-            )
-        text = f"{some_of(unclaimed, 1)} changed after the claims. The builder must describe the edit:"
-        return Action("tool", text, CLAIM)
-    if action := _for_others(overview, card):
-        return action
+    if card.step.kind == "claim-edit":
+        return _after_an_edit(workspace, card)
+    if card.hand_over:
+        return _for_others(overview, card, card.hand_over)
     if focus.reason == "waiting":
         return _waiting(overview, card, is_pushed)
     if _goes_to_a_forge(overview, card):
         return Action("tool", PUSH_THE_WORK, PUSH)
     if review := _review_of(overview, card):
         return Action("analytical", "Read the diff in your editor, and type your findings into it:", review)
-    action = in_session(card.stream, card.session) if card.session else _to_open(overview, card)
-    command = action.command or NO_COMMAND
-    if not _is_implied(overview, card) and not command.runs("gate", "check"):
-        command = command.plus("--stream", card.stream.name)
-    return Action(action.kind, action.text, _from_here(overview, card, command))
+    action = (
+        in_session(workspace.policy, card.stream, card.session) if card.session else _to_open(overview, card)
+    )
+    command, is_implied = action.command or NO_COMMAND, _is_implied(overview, card)
+    if not is_implied:
+        command = command.on_stream(card.stream.name)
+    step = action.step if is_implied and card.is_here else None
+    return Action(action.kind, action.text, _from_here(overview, card, command), step)
+
+
+def for_a_change_alone(overview: Overview, step: Step) -> Action:
+    """Return the action for a branch that has governed commits and no stream."""
+    workspace, advice = overview.workspace, advice_for(overview.workspace.policy, step)
+    if step.kind != "plan-late" and workspace.policy.forge.reviews and not workspace.actor.context:
+        return Action("tool", "When it is ready, push it and open a pull request:", PUSH)
+    text = "When it is ready, say what the change does:" if step.kind == "claim" else advice.text
+    return Action("tool", text, advice.command, step)
 
 
 def as_it_can_be_done(overview: Overview, action: Action) -> Action:
-    """The action, or else the cure for what would refuse it."""
-    workspace, command = overview.workspace, action.command
-    if not command or not overview.me or not command.runs("claim", "accept", "start", "handoff"):
+    """Return the action, or else the cure for what would refuse it."""
+    workspace, step = overview.workspace, action.step
+    if not (step and action.command and overview.me) or step.kind in ("repair", "merge"):
         return action
     if workspace.branch is None:
         error = detached(workspace)
         return Action("tool", error.message, error.cure)
-    is_tried = "--stream" not in command.words and (overview.current or not workspace.streams)
-    problem = obstacle_to(workspace, command) if is_tried else None
+    problem = obstacle_to(workspace, step, action.command)
     return Action(action.kind, f"{problem.message} {problem.advice}", problem.fix) if problem else action
+
+
+def action_data(action: Action) -> dict[str, str | None]:
+    """Return the action as JSON has it."""
+    command = None if action.command is None else str(action.command)
+    return {"kind": action.kind, "text": action.text, "command": command}
 
 
 def action_lines(action: Action, width: int | None = None) -> list[str]:
@@ -127,6 +141,15 @@ def action_lines(action: Action, width: int | None = None) -> list[str]:
         f"Next: {clipped(action.text, width)}",
         *([f"  {one_line(str(action.command))}"] if action.command else []),
     ]
+
+
+def _after_an_edit(workspace: Workspace, card: Card) -> Action:
+    stream = card.stream
+    if card.step.mode and workspace.are_suggestions(stream, workspace.coverage_of(stream).loose):
+        text = "Validate the builder's work before you claim your own edit to it:"
+        return Action("analytical", text, ACCEPT, Step("validate", "validation"))
+    text = f"{some_of(card.step.paths, 1)} changed after the claims. The builder must describe the edit:"
+    return Action("tool", text, CLAIM, card.step)
 
 
 def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
@@ -148,26 +171,26 @@ def _waiting(overview: Overview, card: Card, is_pushed: bool) -> Action:
 def _taking_it_up(overview: Overview, card: Card) -> str:
     workspace = overview.workspace
     branch = card.ref.branch if card.ref else workspace.branch if workspace.is_shared else None
-    if not (branch and card.step.command.runs("accept") and workspace.takes_shortcuts):
+    if not (branch and card.step.kind == "validate" and workspace.takes_shortcuts):
         return "run `sessionkit brief`"
     if goes_on_at_a_forge(workspace.policy, card.stream):
         return "approve its pull request"
     return f"run `{reviewing(card.step, branch)}`"
 
 
-def _for_others(overview: Overview, card: Card) -> Action | None:
-    """For an agent that is not to take the next step itself."""
-    step = card.handed_on
-    if step and step.command.runs("run") and (asked := open_questions(card.stream)):
-        answer = step.command.plus("--answer", Phrase("what the user says"))
+def _for_others(overview: Overview, card: Card, hand_over: HandOver) -> Action:
+    """Return the action for an agent that is not to take the next step itself."""
+    advice = advice_for_an_agent(overview.workspace.policy, card.step, hand_over)
+    if hand_over != "agent":
+        return Action("waiting", advice.text, advice.command or None)
+    if asked := open_questions(card.stream):
+        answer = advice.command.plus("--answer", Phrase("what the user says"))
         return Action("conversational", f"Ask the user: {asked[0].text}", answer)
-    if step and step.command.runs("run") and overview.is_orchestrator:
+    if overview.is_orchestrator:
         return Action(
-            "tool", "Take no role yourself. This gives each that is left to a fresh agent:", step.command
+            "tool", "Take no role yourself. This gives each that is left to a fresh agent:", advice.command
         )
-    return step and Action(
-        "tool" if step.command.runs("run") else "waiting", step.advice, step.command or None
-    )
+    return Action("tool", advice.text, advice.command)
 
 
 def _goes_to_a_forge(overview: Overview, card: Card) -> bool:
@@ -181,7 +204,7 @@ def _goes_to_a_forge(overview: Overview, card: Card) -> bool:
 def _review_of(overview: Overview, card: Card) -> Cure | None:
     """For a person whose turn it is to validate another branch."""
     workspace, ref = overview.workspace, card.ref
-    is_due = card.step.command.runs("accept") and not card.session and not card.is_here
+    is_due = card.step.kind == "validate" and not card.session and not card.is_here
     if not (is_due and ref and workspace.takes_shortcuts):
         return None
     review = reviewing(card.step, ref.branch)
@@ -203,28 +226,31 @@ def _from_here(overview: Overview, card: Card, command: Cure) -> Cure:
 
 
 def _to_open(overview: Overview, card: Card) -> Action:
-    step, at = card.step, position(card.stream)
-    if step.mode is None or at.unmerged:
-        return Action("analytical" if at.unmerged else "tool", step.advice, step.command)
-    if at.refusals:
-        return Action("conversational", "Read the questions, and answer them:", Cure("sessionkit start"))
-    word = overview.workspace.policy.word_for(step.mode)
-    is_begun = any(each.is_open for each in card.stream.sessions)
-    if step.mode == "resolution" and overview.workspace.takes_shortcuts and not is_begun:
+    """Return the action for a reader whose turn it is, and who has no session open."""
+    workspace, step, sessions = overview.workspace, card.step, card.stream.sessions
+    advice = advice_for(workspace.policy, step)
+    if step.mode is None or step.kind == "fan-in":
+        return Action("tool" if step.mode is None else "analytical", advice.text, advice.command, step)
+    # Opening the mode shows what was handed over, so the brief advises that before the command that ends it.
+    opening, start = Step("open", step.mode, lenses=step.lenses), Cure("sessionkit start")
+    if position(card.stream).refusals:
+        return Action(
+            "conversational", "Read the questions, and answer them:", start, Step("open", step.mode)
+        )
+    is_begun = any(session.is_open for session in sessions)
+    if step.kind == "answer-findings" and workspace.takes_shortcuts and not is_begun:
         text = "Commit the fixes, then answer. Where you disagree, say `--dispute 'ID=why'`:"
-        return Action("tool", text, step.command)
+        return Action("tool", text, advice.command, step)
+    word = workspace.policy.word_for(step.mode)
     if step.mode == "validation":
         text = f"Open {word}, which shows the claims and the change:"
-        lens = step.command.words[len(ACCEPT.words) :]
-        return Action("analytical", text, Cure("sessionkit start", *lens))
-    begun = [each for each in card.stream.sessions if each.mode == step.mode and each.is_open]
-    others = [each.opening.by for each in begun if overview.person(each.opening.by) != overview.me]
-    if others:
-        text = f"Take {word} over from {others[0]}, if they have stopped. That is logged:"
-        return Action(_KINDS[step.mode], text, Cure("sessionkit start"))
-    return Action(
-        _KINDS[step.mode], f"Open {word}, which shows all that was handed to you:", Cure("sessionkit start")
-    )
+        return Action("analytical", text, start.plus(*lens_flag(step)), opening)
+    openers = [session.opening.by for session in sessions if session.mode == step.mode and session.is_open]
+    if other := next((email for email in openers if overview.person(email) != overview.me), None):
+        text = f"Take {word} over from {other}, if they have stopped. That is logged:"
+    else:
+        text = f"Open {word}, which shows all that was handed to you:"
+    return Action(_KINDS[step.mode], text, start, opening)
 
 
 def _blocked(overview: Overview, card: Card) -> Action:

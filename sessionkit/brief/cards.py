@@ -4,33 +4,31 @@ from msgspec import Struct
 
 from sessionkit.brief.overview import Overview, Unlanded, blockers_of, lately_cleared
 from sessionkit.brief.visibility import conversation
-from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.advice import state_before
 from sessionkit.discipline.fold import Timing, position, timing_of, under_way
 from sessionkit.discipline.freshness import accepted_works
 from sessionkit.discipline.handoffs import Findings, Work
-from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.next_steps import NextStep, handed_on, next_step
+from sessionkit.discipline.next_steps import HandOver, hand_over, next_step
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.refs import Ref
-
-_BROKEN = NextStep(None, "has records that are damaged", "See what is wrong:", Cure("sessionkit check"))
 
 
 class Card(Struct, frozen=True, kw_only=True):
     stream: Stream
     is_here: bool  # Whether what is checked out has its records.
     ref: Ref | None  # A branch with newer ones, or the only ones.
-    step: NextStep
+    step: Step
     timing: Timing
     blockers: tuple[str, ...]
     unblocked_by: tuple[str, ...]  # What it waited for until lately. Nobody has worked on it since.
     session: Session | None  # The reader's own, if it is open.
     turn: tuple[str, ...]  # Empty where any validator will do.
     is_mine: bool
-    handed_on: NextStep | None  # In place of `step`, for an agent that must leave it to another.
+    hand_over: HandOver | None  # For an agent that must leave the step to another.
 
     @property
     def mode(self) -> Mode | None:
@@ -44,7 +42,7 @@ class Card(Struct, frozen=True, kw_only=True):
 
     @property
     def is_damaged(self) -> bool:
-        return self.step is _BROKEN
+        return self.step.kind == "repair"
 
 
 def board(overview: Overview) -> list[Card]:
@@ -54,19 +52,20 @@ def board(overview: Overview) -> list[Card]:
 
 def card_of(overview: Overview, unlanded: Unlanded) -> Card:
     stream = unlanded.stream
-    step = next_step(overview.workspace.policy, stream) if is_whole(stream) else _BROKEN
+    step = next_step(overview.workspace.policy, stream)
+    is_damaged = step.kind == "repair"
     timing = timing_of(stream)
-    blockers = blockers_of(overview, stream) if step is not _BROKEN else ()
-    session = overview.session_on(stream) if step is not _BROKEN else None
+    blockers = blockers_of(overview, stream) if not is_damaged else ()
+    session = overview.session_on(stream) if not is_damaged else None
     turn = tuple(dict.fromkeys(map(overview.person, _whose_turn(overview, stream, step.mode))))
     if step.mode == "validation" and not position(stream).unmerged:
         is_mine = (not turn or overview.me in turn) and overview.may_validate(stream)
     else:
         is_mine = overview.me in turn
     onward, workspace = None, overview.workspace
-    if unlanded.is_here and not session and step is not _BROKEN:
-        onward = handed_on(
-            workspace.policy, stream, step, workspace.actor.context, always=overview.is_orchestrator
+    if unlanded.is_here and not session and not is_damaged:
+        onward = hand_over(
+            workspace.policy, stream, step, workspace.actor.context, takes_no_role=overview.is_orchestrator
         )
     return Card(
         stream=stream,
@@ -79,7 +78,7 @@ def card_of(overview: Overview, unlanded: Unlanded) -> Card:
         session=session,
         turn=turn,
         is_mine=is_mine or session is not None,
-        handed_on=onward,
+        hand_over=onward,
     )
 
 
@@ -89,7 +88,7 @@ def state_words(policy: Policy, card: Card) -> str:
         return f"is blocked: it waits for {' and '.join(card.blockers)}"
     if card.session:
         return f"is in {policy.word_for(card.session.mode)}"
-    return card.step.state
+    return state_before(policy, card.step)
 
 
 def reviewers_of(stream: Stream) -> list[str]:

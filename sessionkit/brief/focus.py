@@ -115,6 +115,6 @@ def _pressure(overview: Overview, card: Card) -> tuple[str, str]:
         )
     if timing.priority in ("urgent", "high"):
         return "priority", f"Its priority is {timing.priority}."
-    if card.handed_on:
+    if card.hand_over:
         return "turn", "Nothing else of yours is more pressing."
     return "turn", "It is your turn, and nothing else of yours is more pressing."

@@ -8,7 +8,14 @@ from typing import Any
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from sessionkit.brief.actions import OUTCOMES, Action, as_it_can_be_done, for_focus
+from sessionkit.brief.actions import (
+    OUTCOMES,
+    Action,
+    action_data,
+    as_it_can_be_done,
+    for_a_change_alone,
+    for_focus,
+)
 from sessionkit.brief.cards import Card, board, state_words
 from sessionkit.brief.focus import Focus, focus_on, ranked
 from sessionkit.brief.guidance import (
@@ -24,19 +31,24 @@ from sessionkit.brief.lessons import last_handed_off, origin_of
 from sessionkit.brief.log import line_data
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall
-from sessionkit.brief.resume import since_last_validation, unclaimed, where_it_stopped
+from sessionkit.brief.resume import since_last_validation, where_it_stopped
 from sessionkit.brief.terms import HEADINGS, Terms, scope_words, terms_of
 from sessionkit.brief.visibility import conversation, visible_lines
+from sessionkit.discipline.advice import BEGIN
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import Observation
+from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Line, Note
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import BEGIN, CANNOT_MERGE, CLAIM, PUSH, short_name
+from sessionkit.discipline.next_steps import first_step, next_step, short_name
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.scope import checks_of, dropped_or_weakened
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import some_of
 from sessionkit.git.history import ahead_and_behind
@@ -95,8 +107,9 @@ def frame(
     order = ranked(overview, cards)
     shipped = overview.catalogue.streams(islice(overview.catalogue.folders("shipped"), 1))
     git = _git_position(overview)
-    loose = [] if name else _streamless_work(overview, git)
-    likeliest = order[0] if order and not loose else None
+    bare = None if name else _change_without_a_stream(overview, git)
+    loose = [edit.path for edit in bare.loose] if bare else []
+    likeliest = order[0] if order and not bare else None
     focus = _named(overview, cards, name) if name else likeliest
     card = focus.card if focus else None
     stream, mode, session = (card.stream, card.mode, card.session) if card else (None, None, None)
@@ -104,17 +117,20 @@ def frame(
     edits = workspace.edits_to_show(stream) if stream and is_current else ()
     touched = [*loose, *(edit.path for edit in edits), *(_uncommitted(git) if is_current or not card else ())]
     reach = reach_of(overview, stream, touched, paths)
-    stale = unclaimed(workspace, stream, edits) if stream and position(stream).claims else []
-    why_now, action = _direction(overview, git, focus, loose, stale)
-    is_claimed = stream and is_current and card and not card.is_damaged and mode in ("validation", None)
-    terms, red = list[str](), list[Problem]()
-    if stream and is_claimed:
-        observed = observations(workspace, stream)
-        terms = _terms(terms_of(workspace, stream, observed)) if mode and action.kind != "waiting" else []
+    observed: tuple[Observation, ...] | None = None
+    red: list[Problem] = []
+    if focus and stream and is_current and not focus.card.is_damaged and mode in ("validation", None):
+        stale, observed = workspace.stale_paths_of(stream), observations(workspace, stream)
         red = [] if stale else known_to_fail(workspace.policy, stream, observed)
-    if card and red and mode is None and not git.operation:
-        card = replace(card, step=card.step._replace(state=CANNOT_MERGE))
+        if not session and not git.operation:
+            card = replace(focus.card, step=next_step(workspace.policy, stream, stale, red))
+            focus = focus._replace(card=card)
+    why_now, action = _direction(overview, git, focus, bare)
+    if card and card.step.kind == "mend":
         action = Action("tool", f"{red[0].message.rstrip('.')}. {red[0].advice}", red[0].fix)
+    terms = []
+    if stream and observed is not None and mode and action.kind != "waiting":
+        terms = _terms(terms_of(workspace, stream, observed))
     own_mode = None if action.kind == "waiting" else mode  # A mode's rules bind only whoever works in it.
     lines = visible_lines(stream, mode, session) if stream else []
     return Frame(
@@ -147,7 +163,7 @@ def frame_data(policy: Policy, found: Frame) -> dict[str, Any]:
     card, git, shipped = found.focus, found.git, found.shipped
     return {
         "focus": card_data(policy, card) if card else None,
-        "next_action": to_builtins(found.action, enc_hook=str),
+        "next_action": action_data(found.action),
         "why_now": found.why_now,
         "constraints": [to_builtins(each) for each in found.constraints],
         "recalled": [to_builtins(item) for item in found.recalled],
@@ -198,7 +214,7 @@ def card_data(policy: Policy, card: Card) -> dict[str, Any]:
 
 
 def _direction(
-    overview: Overview, git: GitPosition, focus: Focus | None, loose: list[str], stale: list[str]
+    overview: Overview, git: GitPosition, focus: Focus | None, bare: Coverage | None
 ) -> tuple[str, Action]:
     if git.operation:
         why = f"A {git.operation} is half done, and nothing can be recorded until it ends."
@@ -207,29 +223,29 @@ def _direction(
         is_pushed = any(ref.remote and ref.commit == git.head for ref in overview.refs)
         why, action = (
             focus.why,
-            for_focus(overview, focus, stale, is_pushed or not (overview.branches.remotes and git.branch)),
+            for_focus(overview, focus, is_pushed or not (overview.branches.remotes and git.branch)),
         )
-    elif loose:
-        why = f"This branch changes {some_of(loose, 1)}, and no stream covers that yet."
-        action = Action("tool", "When it is ready, say what the change does:", CLAIM)
-        workspace = overview.workspace
-        if (
-            workspace.policy.forge.reviews
-            and not workspace.actor.context
-            and as_it_can_be_done(overview, action) == action
-        ):
-            action = Action("tool", "When it is ready, push it and open a pull request:", PUSH)
+    elif bare:
+        lines = sum(edit.lines for edit in bare.loose) if bare.loose else None
+        step = first_step(overview.workspace.policy, lines)
+        why, action = (
+            _why_no_stream(overview.workspace.policy, bare, step),
+            for_a_change_alone(overview, step),
+        )
     else:
         landed = "".join(f"{stream.name} has landed. " for stream in overview.landed_from_here[:1])
         why = f"{landed}No stream waits for you."
         action = Action(
-            "conversational", "Commit a small fix and `sessionkit claim` it, or begin with:", BEGIN
+            "conversational",
+            "Commit a small fix and `sessionkit claim` it, or begin with:",
+            BEGIN,
+            Step("begin"),
         )
         if overview.is_orchestrator:
             text = "Fresh agents plan, build and validate a change, and you pass on their questions:"
             action = Action("conversational", text, Cure("sessionkit run", Phrase("the user's request")))
     action = as_it_can_be_done(overview, action)
-    if "sessionkit" in f"{action.text} {action.command}" and not shutil.which("sessionkit"):
+    if not shutil.which("sessionkit"):
         lack = "(`sessionkit` is not on PATH here: type `python -m sessionkit` for it.) "
         action = Action(action.kind, lack + action.text, action.command)
     return why, action
@@ -295,11 +311,27 @@ def _git_position(overview: Overview) -> GitPosition:
     )
 
 
-def _streamless_work(overview: Overview, git: GitPosition) -> list[str]:
-    """The governed paths that this branch has committed, where it has no stream."""
-    if not git.ahead or git.operation or overview.workspace.streams or overview.landed_from_here:
-        return []
-    return [edit.path for edit in overview.workspace.edits()]
+def _change_without_a_stream(overview: Overview, git: GitPosition) -> Coverage | None:
+    """Return the coverage of this branch, if it has committed governed edits and has no stream under way."""
+    workspace = overview.workspace
+    if not git.ahead or git.operation or overview.landed_from_here:
+        return None
+    if not all(is_whole(stream) and position(stream).drop for stream in workspace.streams):
+        return None
+    coverage = workspace.coverage_of(None)
+    return coverage if coverage.loose or workspace.edits() or coverage.reverted else None
+
+
+def _why_no_stream(policy: Policy, coverage: Coverage, step: Step) -> str:
+    if step.kind == "merge":
+        what = "an exact revert" if coverage.reverted else "routine" if coverage.routine else "a backport"
+        return f"This branch is ready to merge: its change is {what}, which needs no stream."
+    paths = [edit.path for edit in coverage.loose]
+    why = f"This branch changes {some_of(paths, 1)}, and no stream covers that yet."
+    if step.kind == "plan-late" and policy.small_change:
+        lines = sum(edit.lines for edit in coverage.loose)
+        return f"{why} It has {lines} governed lines, and only {policy.small_change} may go without a plan."
+    return why
 
 
 def _uncommitted(git: GitPosition) -> list[str]:

@@ -1,18 +1,16 @@
 """What whoever takes up a stream must bring back first, and must not forget."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import date
 
 from msgspec import Struct
 
 from sessionkit.brief.visibility import lines_in_hand
-from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import accepted_works
 from sessionkit.discipline.handoffs import Findings, Work
-from sessionkit.discipline.ledger import Ending, Note
+from sessionkit.discipline.ledger import ANSWER_THIS, Ending, Note
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.next_steps import ANSWER_THIS
 from sessionkit.discipline.scope import claimed, open_questions
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.local.clock import today
@@ -90,14 +88,6 @@ def sealed_at(stream: Stream, work: Work) -> str | None:
     session = stream.session(work.sealed.session)
     heads: list[str | None] = [getattr(line, "head", None) for line in (session.lines if session else ())]
     return next(filter(None, reversed(heads)), None)
-
-
-def unclaimed(workspace: Workspace, stream: Stream, edits: Sequence[Fingerprint]) -> list[str]:
-    """The paths whose committed change is not what the standing claims describe, as the gate sees it."""
-    said = claimed(stream)
-    differ = [edit.path for edit in edits if edit.path not in said or not edit.is_same_edit(said[edit.path])]
-    loose = {edit.path for edit in workspace.coverage_of(stream).loose} if differ else set()
-    return [path for path in differ if path in loose]
 
 
 def poc_warnings(stream: Stream, lines: int | None = None) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct, to_builtins
 from msgspec.structs import replace
 
-from sessionkit.brief.actions import OUTCOMES, Action, action_lines, in_session
+from sessionkit.brief.actions import OUTCOMES, Action, action_data, action_lines, in_session
 from sessionkit.brief.guidance import (
     Constraint,
     Offer,
@@ -100,7 +100,7 @@ def assignment(workspace: Workspace, stream: Stream, session: Session) -> Assign
             for item in recall(overview, stream, mode, session, reach, guidance)
             if item.source not in shown
         ),
-        action=in_session(stream, session),
+        action=in_session(workspace.policy, stream, session),
     )
 
 
@@ -135,7 +135,7 @@ def role_brief_data(workspace: Workspace, stream: Stream, session: Session) -> d
         "constraints": [to_builtins(each) for each in given.constraints],
         "procedures": [procedure_data(each) for each in given.procedures],
         "recalled": [to_builtins(item) for item in given.recalled],
-        "next_action": to_builtins(given.action, enc_hook=str),
+        "next_action": action_data(given.action),
     }
 
 

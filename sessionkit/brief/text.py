@@ -13,7 +13,6 @@ from sessionkit.brief.log import line_words
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, recalled_words
 from sessionkit.discipline.modes import MODES
-from sessionkit.discipline.next_steps import CANNOT_MERGE
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.terminal import clipped, one_line, paragraphs, section
@@ -58,7 +57,7 @@ def frame_text(policy: Policy, found: Frame, *, is_full: bool = False, room: int
 
 def turn_words(card: Card) -> str:
     role = MODES[card.mode].role if card.mode else None
-    if card.is_mine and card.handed_on:
+    if card.is_mine and card.hand_over:
         return f"It is the turn of a fresh agent, as its {role}."
     if card.is_mine:
         return f"It is your turn, as its {role}." if role else "It is yours to merge."
@@ -112,7 +111,7 @@ def _headline(policy: Policy, found: Frame, width: int | None) -> Iterator[str]:
         title = clipped(card.stream.header.title, width and min(width, 100))
         yield f'"{title}" ({one_line(card.stream.name)}) {clipped(state_words(policy, card), width)}.'
         goal = f" The goal is {OUTCOMES[card.mode]}." if card.mode and card.is_mine else ""
-        if not card.blockers and not card.is_damaged and card.step.state != CANNOT_MERGE:
+        if not card.blockers and card.step.kind not in ("repair", "mend", "claim-edit"):
             yield clipped(turn_words(card), width) + goal
         if card.ref and not card.is_here:
             yield f"It is on the branch {clipped(card.ref.branch, width)}, which is not what is checked out."

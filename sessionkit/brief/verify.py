@@ -6,14 +6,11 @@ from msgspec import Struct
 
 from sessionkit.brief.frame import Frame, GitPosition
 from sessionkit.brief.overview import Overview
-from sessionkit.brief.resume import unclaimed
 from sessionkit.brief.visibility import in_order
 from sessionkit.discipline.cures import Cure
-from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import STREAMS, is_record
 from sessionkit.discipline.ledger import Ending, Opening, Seal
 from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.git.history import subjects_besides
 from sessionkit.git.trees import differences
@@ -92,11 +89,7 @@ def drift(overview: Overview, found: Frame) -> Drift | None:
     history = "rewritten" if is_known else "unknown"
     if is_linear:
         history = "advanced" if commits else "same"
-    stale: list[str] = []
-    if overview.current is card.stream and position(card.stream).claims:
-        changed = overview.workspace.edits()
-        stale = unclaimed(overview.workspace, card.stream, changed)
-        stale += sorted(claimed(card.stream).keys() - {edit.path for edit in changed})
+    stale = overview.workspace.stale_paths_of(card.stream) if overview.current is card.stream else []
     return Drift(
         recorded_at=last.at,
         recorded_head=last.head,

@@ -9,21 +9,24 @@ from msgspec.structs import replace
 from sessionkit.agents.identity import current_context
 from sessionkit.cli.options import repository_for
 from sessionkit.cli.output import emit
-from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.advice import (
+    PUSH,
+    PUSH_THE_WORK,
+    Advice,
+    advice_for,
+    advice_for_an_agent,
+    reviewing,
+    state_before,
+)
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Findings
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import (
-    CANNOT_MERGE,
-    CLAIM,
-    NextStep,
-    for_a_person,
-    handed_on,
-    next_step,
-    reviewing,
-)
+from sessionkit.discipline.next_steps import goes_on_at_a_forge, hand_over, next_step
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.steps import CLAIMING, Step
+from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import some_of
 from sessionkit.hooks.routes import lapsed
 from sessionkit.output.progress import progress_on
@@ -89,49 +92,60 @@ def record(
 
 
 def report(args: argparse.Namespace, workspace: Workspace, written: Written, headline: str) -> int:
-    step = _next_step(workspace, written)
-    if isinstance(written.session and written.session.handoff, Findings) and step.mode in (
-        None,
-        "validation",
-    ):
-        red = known_to_fail(workspace.policy, written.stream, observations(workspace, written.stream))
-        written = written._replace(
-            warnings=(*written.warnings, *(replace(each, level="warning") for each in red))
-        )
-        if red and step.mode is None:
-            state = f"{CANNOT_MERGE}: {red[0].rule}"
-            step = step._replace(
-                state=state, advice="Its builder can see why with:", command=Cure("sessionkit done")
-            )
+    """Print what a command has written, and the step that comes next."""
+    policy, failures = workspace.policy, _failures_after_a_validation(workspace, written)
+    warnings = (replace(problem, level="warning") for problem in failures)
+    written = written._replace(warnings=(*written.warnings, *warnings))
+    step = next_step(policy, written.stream, written.suggested, failures)
+    state, advice = state_before(policy, step), _advice_for_the_caller(workspace, written.stream, step)
+    if step.kind == "mend":
+        state = f"{state}: {step.rule}"
+    elif step.kind == "claim-edit":
+        state = f"does not cover your own edit to {some_of(step.paths, 3)}"
     if lapse := lapsed(workspace.repo):
         print(lapse, end="\n\n", file=sys.stderr)
-    emit(args, written_data(written, workspace.policy), written_text(written, step, headline, sys.stdout))
+    emit(
+        args, written_data(written, policy, step), written_text(written, state, advice, headline, sys.stdout)
+    )
     return 0
 
 
-def _next_step(workspace: Workspace, written: Written) -> NextStep:
-    """As it reads for a person, on this branch."""
-    step, branch = next_step(workspace.policy, written.stream), workspace.branch
-    if onward := handed_on(workspace.policy, written.stream, step, workspace.actor.context):
-        return onward
-    if written.suggested:
-        state = f"does not cover your own edit to {some_of(written.suggested, 3)}"
-        return step._replace(state=state, advice="Claim that, for its author to accept:", command=CLAIM)
-    if isinstance(workspace, Visit) and step.command.runs("gate"):
-        return step._replace(
-            command=step.command.plus(
-                "--head", f"{workspace.remote}/{branch}" if workspace.remote else str(branch)
-            )
-        )
-    if isinstance(workspace, Visit) and step.command.runs("claim"):
-        return step._replace(advice="Its author commits the fixes, and answers:")
+def _failures_after_a_validation(workspace: Workspace, written: Written) -> list[Problem]:
+    """Return the commands that are known to be red, if the command has just accepted the work."""
+    has_validated = written.session is not None and isinstance(written.session.handoff, Findings)
+    if not has_validated or next_step(workspace.policy, written.stream).mode not in (None, "validation"):
+        return []
+    return known_to_fail(workspace.policy, written.stream, observations(workspace, written.stream))
+
+
+def _advice_for_the_caller(workspace: Workspace, stream: Stream, step: Step) -> Advice:
+    """Return the step in words for this agent or person, on this branch."""
+    policy, branch = workspace.policy, workspace.branch
+    usual = advice_for(policy, step)
+    if how := hand_over(policy, stream, step, workspace.actor.context):
+        return advice_for_an_agent(policy, step, how)
+    if step.kind == "claim-edit":
+        return usual._replace(text="Claim that, for its author to accept:")
+    if isinstance(workspace, Visit) and step.kind == "merge":
+        head = f"{workspace.remote}/{branch}" if workspace.remote else str(branch)
+        return usual._replace(command=usual.command.plus("--head", head))
+    if isinstance(workspace, Visit) and step.kind in CLAIMING:
+        return usual._replace(text="Its author commits the fixes, and answers:")
     if not (branch and workspace.is_shared and workspace.takes_shortcuts):
-        return step
-    claims = position(written.stream).claims
+        return usual
+    # Others will fetch this branch, so a forge or `review` spares them some of the commands.
+    is_on_a_forge = goes_on_at_a_forge(policy, stream)
+    if is_on_a_forge and step.mode == "execution":
+        return Advice(PUSH_THE_WORK, PUSH)
+    if step.kind != "validate":
+        return usual
+    claims = position(stream).claims
     whom = " or ".join(claims.reviewers if claims else ()) or "a reviewer"
-    if isinstance(workspace, Visit) and step.command.runs("accept"):
-        return step._replace(advice=f"Ask {whom} to run:", command=reviewing(step, branch))
-    return for_a_person(workspace.policy, written.stream, step, branch, whom)
+    if isinstance(workspace, Visit):
+        return Advice(f"Ask {whom} to run:", reviewing(step, branch))
+    if is_on_a_forge:
+        return Advice(f"Push it, and ask {whom} to approve its pull request:", PUSH)
+    return Advice(f"Push it, and ask {whom} to run:", reviewing(step, branch))
 
 
 def already_done(args: argparse.Namespace) -> int:

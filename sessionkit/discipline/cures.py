@@ -4,6 +4,11 @@ from __future__ import annotations
 
 import shlex
 
+_ON_ONE_STREAM = (
+    *("start", "handoff", "claim", "accept", "finding", "review", "done"),
+    *("end", "widen", "back", "override", "drop"),
+)
+
 
 class Phrase(str):
     """Words of ours for the user to keep or replace. They are printed in double quotes, to invite that."""
@@ -30,9 +35,18 @@ class Cure:
         pairs = zip(("", *self.words), self.words, strict=False)
         return Cure("", *(word for before, word in pairs if flag not in (before, word.partition("=")[0])))
 
+    def on_stream(self, name: str) -> Cure:
+        """Return the command for the stream of this name, if it works on one and has none chosen yet."""
+        is_chosen = "--stream" in self.words or "--title" in self.words
+        return self.plus("--stream", name) if self.subcommand in _ON_ONE_STREAM and not is_chosen else self
+
+    @property
+    def subcommand(self) -> str | None:
+        """Which of sessionkit's commands this is, such as `claim`. It is None for another program."""
+        return self.words[1] if self.words[:1] == ("sessionkit",) and len(self.words) > 1 else None
+
     def runs(self, *commands: str) -> bool:
-        """Whether it begins with one of these commands of sessionkit's."""
-        return any(self.words[:2] == ("sessionkit", name) for name in commands)
+        return self.subcommand in commands
 
     def __str__(self) -> str:
         return " ".join(map(_quoted, self.words))

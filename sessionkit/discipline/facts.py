@@ -93,6 +93,7 @@ class ForgeFacts(Struct, frozen=True, kw_only=True):
 
     is_pull_request: bool = False
     url: str = ""  # The pull request that is judged, if it is just one.
+    posts_status: bool = False  # Whether the command that judges it was asked to set the status.
     vouched: frozenset[str] = frozenset()  # The digests of the records that were built from the forge's word.
     objectors: tuple[str, ...] = ()  # The people whose request for changes stands.
     remarks: tuple[str, ...] = ()  # Why a review or a committed record does not count.
@@ -124,6 +125,10 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     new_records: frozenset[str] = frozenset()  # The record files that the change adds.
     gate_files: tuple[str, ...] = ()  # Changed workflows that call the gate.
     coverage: Coverage = Coverage()
+    # What claims hold that is routine, a revert or a backport: its lines by path, and the paths that have
+    # nothing else. They are worked out only for a stream that would be too large or too wide with them.
+    excused_lines: Mapping[str, int] = {}
+    excused_paths: frozenset[str] = frozenset()
     pinned_now: Mapping[str, str] = {}  # The head's version of each pinned path.
     rewrites: tuple[Rewrite, ...] = ()
     faults: tuple[Problem, ...] = ()  # Invalid files outside any stream, such as the policy.
@@ -156,6 +161,17 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     def loose_of(self, stream: Stream | None) -> list[Fingerprint]:
         """The unexplained edits that are this stream's to answer for. With None, those that are nobody's."""
         return self._loose_by_owner.get(stream.name if stream else None, [])
+
+    def size_of(self, stream: Stream) -> int:
+        """Return how many of a stream's lines need a review: as measured, or else as its claims say."""
+        edits = claimed(stream)
+        lines = self.coverage.lines.get(stream.name, sum(edit.lines for edit in edits.values()))
+        return lines - sum(excused for path, excused in self.excused_lines.items() if path in edits)
+
+    def stale_paths_of(self, stream: Stream) -> list[str]:
+        """Return the paths where the change is not what the stream claims, if its claims were compared."""
+        left_out = (path for name, path in self.coverage.left_out if name == stream.name)
+        return [*(edit.path for edit in self.loose_of(stream)), *left_out]
 
     def is_worth_finding(self, warning: str) -> bool:
         return self.wants_warnings or dict(self.policy.rules).get(warning) == "error"

@@ -12,6 +12,8 @@ NOTE_KINDS = ("note", "decision", "rejected", "question", "assumption", "correct
 HEADLESS = "headless "  # With the role, the type of an agent that `run` started.
 # Why a pull request skips planning at any size. Records hold these words, so they never change.
 LANDED_BEFORE = "It brings or undoes work that has landed."
+# How the `next` of an ending begins where an agent stopped with a question. Stored records hold it.
+ANSWER_THIS = "Answer this, with `sessionkit note --kind decision`:"
 ASIDE = "aside"  # The session of a line that was written outside any.
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.steps import Step, StepKind
 
 Level = Literal["error", "warning"]
 
@@ -22,6 +23,11 @@ class Problem(Struct, frozen=True):
     line: int | None = None
     stream: str | None = None
     output: str = ""  # The end of a failed command's output.
+    step: Step | None = None  # What `fix` does, where that is a step of the stream.
+
+    def calls_for(self, *kinds: StepKind) -> bool:
+        """Return whether its cure is a step of one of these kinds."""
+        return self.step is not None and self.step.kind in kinds
 
     @property
     def identity(self) -> tuple[str, str | None, str]:

@@ -4,13 +4,14 @@ import re
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.advice import ALREADY_WRITTEN
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import lenses_of
 from sessionkit.discipline.handoffs import Work
-from sessionkit.discipline.next_steps import ALREADY_WRITTEN
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.steps import CLAIMING, REVIEWING, Step
 from sessionkit.discipline.stream import Stream
 
 JUDGE_AGAIN = "Where no workflow does it, this judges it again:"
@@ -41,32 +42,34 @@ def cured_on_the_forge(facts: Facts, problem: Problem) -> Problem:
             return replace(problem, advice=_PLAN, fix=_planning(facts, stream))
         is_claimed = any(each.file not in built for each in stream.handoffs_of(Work))
         return replace(problem, advice=_PLAN, fix=problem.fix if is_claimed else Cure("sessionkit handoff"))
-    if problem.rule == "thin-handoff" or not problem.fix.runs("accept", "claim"):
+    step = problem.step
+    if step is None or problem.rule == "thin-handoff" or not problem.calls_for(*CLAIMING, *REVIEWING):
         return problem
     if stream and position(stream).fixes and all(fix.handoff.file in built for fix in position(stream).fixes):
         advice = "Push the fixes or reply, and then ask for another review."
-    elif problem.fix.runs("accept") or problem.rule == "stale-validation":
-        advice = _asking(facts, stream, problem)
+    elif problem.calls_for(*REVIEWING):
+        advice = _asking(facts, stream, step)
+    elif problem.calls_for("claim-edit"):  # The description stands for the claims, so only a review is due.
+        step = Step("validate", "validation")
+        advice = _asking(facts, stream, step)
     else:
         return problem
-    return replace(problem, advice=f"{advice} {JUDGE_AGAIN}", fix=judging(facts))
+    return replace(problem, advice=f"{advice} {JUDGE_AGAIN}", fix=judging(facts), step=step)
 
 
 def judging(facts: Facts) -> Cure:
     """Return the command that judges the pull request. A merge queue has several, and no one address."""
-    return Cure("sessionkit gate --pull-request", facts.forge.url or Phrase("its URL"))
+    command = Cure("sessionkit gate --pull-request", facts.forge.url or Phrase("its URL"))
+    return command.plus("--post-status") if facts.forge.posts_status else command
 
 
-def _asking(facts: Facts, stream: Stream | None, problem: Problem) -> str:
-    name = problem.fix.words[-1] if "--lens" in problem.fix.words[-2:] else None
-    lens = (
-        next((each for each in lenses_of(facts.policy, stream) if each.name == name), None)
-        if stream
-        else None
-    )
+def _asking(facts: Facts, stream: Stream | None, step: Step) -> str:
+    """Return the sentence that says whom to ask for an approval."""
+    lenses = lenses_of(facts.policy, stream) if stream else ()
+    lens = next((lens for lens in lenses if lens.name in step.lenses[:1]), None)
     if stream and lens and lens.reviewers:
         authors = {work.sealed.by.casefold() for work in stream.handoffs_of(Work)}
-        others = [each for each in lens.reviewers if f"@{each.lstrip('@')}".casefold() not in authors]
+        others = [login for login in lens.reviewers if f"@{login.lstrip('@')}".casefold() not in authors]
         return f"Ask {' or '.join(others or lens.reviewers)} to approve the pull request."
     words = f", with `lens: {lens.name}` in their comment" if lens else ""
     return f"Ask {' and '.join(facts.forge.objectors) or 'a reviewer'} to approve the pull request{words}."

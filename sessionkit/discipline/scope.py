@@ -116,6 +116,12 @@ def is_in_scope(stream: Stream, path: str) -> bool:
     )
 
 
+@remembered
+def claimed_out_of_scope(stream: Stream) -> list[str]:
+    """Return the claimed paths that are outside the plan's."""
+    return [path for path in claimed(stream) if not is_in_scope(stream, path)]
+
+
 def has_reached_execution(stream: Stream) -> bool:
     """Whether the stream may hold governed changes at all. Going back does not undo this."""
     return any(isinstance(handoff, Plan | Work) for handoff in stream.handoffs) or any(

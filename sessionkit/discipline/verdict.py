@@ -39,11 +39,9 @@ class Verdict(Struct, frozen=True, kw_only=True):
 
 def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) -> Verdict:
     """The gate: one pure function, so that no two hosts can disagree."""
-    problems = problems_in(facts)
+    problems = problems_with_cures(facts)
     would_refuse = bool(errors_in(problems))
     problems = enforced(facts.policy, problems)
-    if facts.forge.url and facts.policy.forge.reviews:
-        problems = [cured_on_the_forge(facts, problem) for problem in problems]
     notices = [notice for stream in facts.active for notice in notices_of(facts, stream)]
     if facts.coverage.routine:
         notices.append(
@@ -77,6 +75,14 @@ def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) ->
         would_refuse=would_refuse,
         target=target,
     )
+
+
+def problems_with_cures(facts: Facts) -> list[Problem]:
+    """Return what the rules find, enforced or not. On a pull request, the cures are for a browser."""
+    problems = problems_in(facts)
+    if facts.forge.url and facts.policy.forge.reviews:
+        return [cured_on_the_forge(facts, problem) for problem in problems]
+    return problems
 
 
 def notices_of(facts: Facts, stream: Stream) -> Iterator[Notice]:

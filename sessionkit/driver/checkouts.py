@@ -121,12 +121,12 @@ def _adopt(here: Workspace, theirs: Stream, session: Session) -> None:
         each for each in theirs.lines if each.session in (session.id, ASIDE) and each.digest not in known
     ]
     for line in lines:
-        changeset.adopt(line)
+        changeset.records.adopt(line)
     handoff = session.handoff
     if handoff and handoff.digest not in known:
         if isinstance(handoff, Plan) and (contract := theirs.contract_of(handoff)):
-            changeset.add_contract(contract)
-        changeset.commit(what_happened(changeset.add_handoff(handoff)))
+            changeset.records.add_contract(contract)
+        changeset.commit(what_happened(changeset.records.add_handoff(handoff)))
     elif ours is None or any(isinstance(line, Turn) for line in lines):
         changeset.commit(f"End {here.policy.word_for(session.mode)}")
     else:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from sessionkit.agents.reports import problems_said
 from sessionkit.agents.spawn import sessions_of
 from sessionkit.checks.process import COULD_NOT_START
+from sessionkit.discipline.advice import CLAIM
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
@@ -18,7 +19,7 @@ from sessionkit.discipline.freshness import lenses_of, missing_lenses
 from sessionkit.discipline.handoffs import Plan, Work
 from sessionkit.discipline.ledger import Note, Opening
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import CLAIM, next_step
+from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.commands import UNEARNED, WEAKENED
@@ -147,8 +148,8 @@ class Driver:
         if stream is None or position(stream).drop:
             return Stop("dropped", "The stream was dropped. To read why:", Cure("sessionkit log"))
         workspace.check_whole()
-        at, step = position(stream), next_step(workspace.policy, stream)
-        if at.unmerged:
+        at, step = position(stream), next_step(workspace.policy, stream, workspace.stale_paths_of(stream))
+        if step.kind == "fan-in":
             with locked(self.workspace()) as merging:
                 fan_in(merging)
             return None
@@ -157,6 +158,9 @@ class Driver:
         if self._orders.approves_plan and at.plan and self._is_news(stream, at.plan):
             text = "Read the plan. `sessionkit refuse --question TEXT` sends it back. To have it built:"
             return Stop("plan", text, self._orders.resume)
+        if step.kind == "claim-edit":
+            message = f"{some_of(step.paths, 5)} changed after the claims."
+            return self._send_back([Problem("stale-validation", message, CLAIM, "Describe the edit:")])
         if step.mode is None or step.mode == "validation":
             return self._after_claims(workspace, stream, is_finished=step.mode is None)
         if self._reviews >= self._orders.rounds:
@@ -166,14 +170,10 @@ class Driver:
 
     def _after_claims(self, workspace: Workspace, stream: Stream, *, is_finished: bool) -> Stop | None:
         """No validator is paid to look at what the gate would refuse anyway."""
-        coverage = workspace.coverage_of(stream)
-        if stale := [*(edit.path for edit in coverage.loose), *(path for _, path in coverage.left_out)]:
-            message = f"{some_of(stale, 5)} changed after the claims."
-            return self._send_back([Problem("stale-validation", message, CLAIM, "Describe the edit:")])
         update = for_head(self._repo, "merge")
         verdict = judge(self._repo, update, progress=self._narrator.progress, is_preview=not is_finished)
         errors = errors_in(problems_in(verdict.facts))  # Also where the policy only warns.
-        unconfirmed = [each for each in errors if each.rule == "contract-red" and each.fix.runs("accept")]
+        unconfirmed = [each for each in errors if each.calls_for("confirm")]
         if red := [each for each in errors if each.rule in _FOR_THE_BUILDER and each not in unconfirmed]:
             return self._send_back(red)
         if not is_finished or unconfirmed:

@@ -47,7 +47,7 @@ def judge_pull_request(
             forge.api.forget()
             pull = forge.pull_request(number)
         else:
-            return update, _for_this_command(verdict, pull, again)
+            return update, _with_a_notice_on_reviews(verdict, pull)
     raise SessionkitError(f"{pull.url} kept changing while it was being judged. Judge it again:", again)
 
 
@@ -73,7 +73,7 @@ class _Judging:
             if posts:
                 unearned = left_green(remote, pull.head, _open_among(pull, *others), self._tips)
                 withdraw(remote, pull.head, unearned, self._tips[pull.default_branch])
-            case = case_of(remote, pull, self._tips)
+            case = case_of(remote, pull, self._tips, posts_status=self._posts)
             found = self._result_of(case, may_run_again=True)
             merge, pending = (None, "") if found or not case.due.commands else self._place_to_run(case)
         verdict = case.verdict(found, pending)
@@ -157,12 +157,8 @@ def _name_of_result(pull: PullRequest) -> str:
     return COMMANDS if pull.target == pull.default_branch else f"{COMMANDS} into {pull.target}"
 
 
-def _for_this_command(verdict: Verdict, pull: PullRequest, again: Cure) -> Verdict:
-    """Return the verdict with the user's own flags in its cures, and a notice if no Approve counts."""
-    bare = again.without("--post-status")
-    problems = tuple(replace(each, fix=again) if each.fix == bare else each for each in verdict.problems)
-    notices = verdict.notices
-    if not verdict.facts.policy.forge.reviews and verdict.facts.purpose:
-        remark = f"An Approve is no validation here: the policy on {pull.target} lacks forge.reviews."
-        notices += (Notice("gate", remark),)
-    return replace(verdict, problems=problems, notices=notices)
+def _with_a_notice_on_reviews(verdict: Verdict, pull: PullRequest) -> Verdict:
+    if verdict.facts.policy.forge.reviews or not verdict.facts.purpose:
+        return verdict
+    remark = f"An Approve is no validation here: the policy on {pull.target} lacks forge.reviews."
+    return replace(verdict, notices=(*verdict.notices, Notice("gate", remark)))

@@ -18,7 +18,7 @@ from sessionkit.forges.forge import Review
 from sessionkit.forges.history import History
 from sessionkit.forges.wording import person
 from sessionkit.gate.change import Change
-from sessionkit.gate.coverage import changed_since, cover
+from sessionkit.gate.coverage import changed_since, new_edits
 from sessionkit.git.trees import versions_at
 
 
@@ -79,7 +79,7 @@ class Approvals:
         everything, change = Policy(), self.history.change
         shown = filter(None, map(self.history.seen_by, self._approvals))
         return any(
-            seen is change or not changed_since(change, everything, cover(seen, everything, ()).loose)
+            seen is change or not changed_since(change, everything, new_edits(seen, everything))
             for seen in shown
         )
 

@@ -43,7 +43,7 @@ class Case(NamedTuple):
         return verdict_on(facts, self.update.target, remarks)
 
 
-def case_of(remote: Remote, pull: PullRequest, tips: dict[str, str]) -> Case:
+def case_of(remote: Remote, pull: PullRequest, tips: dict[str, str], *, posts_status: bool = False) -> Case:
     """Judge one pull request. `tips` has its target, and the branch that it lands on."""
     with remote.signed_in():
         remote.fetch_head(pull)
@@ -51,11 +51,12 @@ def case_of(remote: Remote, pull: PullRequest, tips: dict[str, str]) -> Case:
             update = Update("merge", pull.merge, remote.before(pull), pull.target, is_direct=True)
         else:
             update = Update("merge", pull.head, tips[pull.target], pull.target, ruled_by=tips[pull.lands_on])
-    return case_of_update(remote, update, pull)
+    return case_of_update(remote, update, pull, posts_status=posts_status)
 
 
-def case_of_update(remote: Remote, update: Update, *pulls: PullRequest) -> Case:
+def case_of_update(remote: Remote, update: Update, *pulls: PullRequest, posts_status: bool = False) -> Case:
     with remote.signed_in():  # A shallow or partial clone fetches as it goes.
-        verdict = judge(remote.repo, update, commands="none", source=source_of(remote, *pulls))
+        source = source_of(remote, *pulls, posts_status=posts_status)
+        verdict = judge(remote.repo, update, commands="none", source=source)
         due = Due(update.target, verdict.facts, commands_due(remote.repo, update, verdict.facts))
     return Case(pulls, update, verdict, due)

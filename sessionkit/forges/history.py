@@ -8,7 +8,7 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.forges.forge import PullRequest, Push, Review
 from sessionkit.forges.remote import Remote
 from sessionkit.gate.change import Change
-from sessionkit.gate.coverage import cover
+from sessionkit.gate.coverage import new_edits
 from sessionkit.git.history import last_commit_by
 from sessionkit.store.branches import Branches
 
@@ -68,7 +68,7 @@ class History:
 
     def edits_in(self, change: Change) -> tuple[Fingerprint, ...]:
         """Return the governed edits of a change, less those that its base has got by another way."""
-        return cover(change, self.policy, ()).loose
+        return new_edits(change, self.policy)
 
     def seen_by(self, review: Review) -> Change | None:
         """Return the change that the reviewer was shown, or None where that cannot be established."""

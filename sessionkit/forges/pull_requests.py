@@ -19,13 +19,14 @@ from sessionkit.store.branches import Branches
 _MOST_COMMITS = 500  # Of one push, that are looked up.
 
 
-def source_of(remote: Remote, *pulls: PullRequest) -> Source:
+def source_of(remote: Remote, *pulls: PullRequest, posts_status: bool = False) -> Source:
     """Return the source for a change that consists of these pull requests: one, or a merge queue's."""
 
     def with_their_records(change: Change, facts: Facts) -> Facts:
         with remote.signed_in():
             readers = [Reader(remote, pull, change.base, facts.policy, change.ruled_by) for pull in pulls]
-            return _with_readings(facts, [reader.read() for reader in readers])
+            facts = _with_readings(facts, [reader.read() for reader in readers])
+        return replace(facts, forge=replace(facts.forge, posts_status=posts_status))
 
     return with_their_records
 

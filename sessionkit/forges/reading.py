@@ -6,7 +6,8 @@ from functools import cached_property, partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessionkit.discipline.facts import Coverage, ForgeFacts
+from sessionkit.discipline.advice import state_before
+from sessionkit.discipline.facts import Coverage, Facts, ForgeFacts
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import on_top, position, under_way
 from sessionkit.discipline.handoffs import Findings, Lens, Plan, Work, is_listed
@@ -27,13 +28,11 @@ from sessionkit.forges.remote import Remote
 from sessionkit.forges.rounds import Rounds
 from sessionkit.forges.transcripts import Transcript, short_id
 from sessionkit.forges.wording import person, title_of
-from sessionkit.gate import reverts
+from sessionkit.gate.assessment import assess
 from sessionkit.gate.change import Change
-from sessionkit.gate.coverage import cover
 from sessionkit.gate.records import touched_by
 from sessionkit.gate.remnants import without_picked
 from sessionkit.gate.repeats import repeats_in
-from sessionkit.gate.routine import Routines
 from sessionkit.store.branches import Branches
 
 
@@ -238,9 +237,8 @@ class Reader:
         for transcript in sorted(transcripts.values(), key=lambda each: each is not owner):
             stream, rounds = transcript.stream, Rounds(transcript, self._approvals)
             if position(stream).is_held_up:
-                remarks.append(
-                    f"No approval counts while {stream.name} {next_step(self._policy, stream).state}."
-                )
+                state = state_before(self._policy, next_step(self._policy, stream))
+                remarks.append(f"No approval counts while {stream.name} {state}.")
             elif transcript is owner:
                 rounds.as_claims(
                     partial(self._edits_beyond, [each for each in streams if each is not stream])
@@ -289,9 +287,11 @@ class Reader:
         return not signed_off or any(folder_of(edit.path) not in signed_off for edit in change.record_edits)
 
     def _cover(self, change: Change, streams: Sequence[Stream]) -> Coverage:
-        routines = Routines(change, self._policy, {}, self._routine_edits)
-        undone = reverts.with_records_removed(change) if self._reuses_validations else []
-        return cover(change, self._policy, streams, undone=undone, routines=routines)
+        forge = ForgeFacts(routine=self._routine_edits, reuses_validations=self._reuses_validations)
+        facts = Facts(
+            policy=self._policy, streams=tuple(streams), mailmap=self._change.base_mailmap(), forge=forge
+        )
+        return assess(change, facts, lambda: self._history.other_tips).coverage
 
     def _edits_beyond(self, others: Sequence[Stream], change: Change) -> tuple[Fingerprint, ...]:
         routine = {edit.path for edit in self._routine_edits}

@@ -20,7 +20,7 @@ from sessionkit.discipline.freshness import lenses_of, manual_checks
 from sessionkit.discipline.handoffs import Findings, Handoff
 from sessionkit.forges.approvals import Approvals
 from sessionkit.forges.forge import Review
-from sessionkit.forges.transcripts import Step, Transcript
+from sessionkit.forges.transcripts import Entry, Transcript
 from sessionkit.forges.wording import Comment, claims_of, comments_in, findings_of, person, remediation_of
 from sessionkit.gate.change import Change, authors_of
 from sessionkit.local.clock import utc
@@ -42,10 +42,10 @@ class Rounds:
     def __init__(self, transcript: Transcript, approvals: Approvals) -> None:
         self._transcript, self._approvals, self._history = transcript, approvals, approvals.history
         self._pull, self._stream = approvals.history.pull, transcript.stream
-        self._steps: list[Step] = []
+        self._entries: list[Entry] = []
         self._unanswered: tuple[str, list[Comment]] | None = None
         self._told: set[int] = set()  # The reviews whose comments have a place.
-        self._last: tuple[Step, Review, list[Comment]] | None = None
+        self._last: tuple[Entry, Review, list[Comment]] | None = None
         self._edits = self._stream.changes_of(position(self._stream).claims)
 
     def on_own_claims(self) -> None:
@@ -91,11 +91,11 @@ class Rounds:
         if self._unanswered:
             draft, self._unanswered = remediation_of(self._pull, *self._unanswered, changed), None
         pushed = utc(max((commit.time for commit in round.change.commits), default=0))
-        earliest = self._steps[-1].at if self._steps else self._pull.opened_at
+        earliest = self._entries[-1].at if self._entries else self._pull.opened_at
         at = max(earliest, min([pushed, self._pull.updated_at, *(review.at for review in round.reviews)]))
         authors = authors_of(round.change, round.edits)
-        author, key = person(self._pull.author), f"work {len(self._steps)}"
-        self._steps.append(Step(key, draft, author, at, round.change.head, None, round.edits, authors))
+        author, key = person(self._pull.author), f"work {len(self._entries)}"
+        self._entries.append(Entry(key, draft, author, at, round.change.head, None, round.edits, authors))
         self._edits = round.edits
 
     def _review(self, round: Round, *, is_last: bool) -> None:
@@ -130,11 +130,11 @@ class Rounds:
 
     def _findings(self, review: Review, round: Round, comments: list[Comment], lens: str | None) -> str:
         key = f"review {review.id} {lens}"
-        at = max([review.at, *(step.at for step in self._steps)])
-        self._steps.append(
-            Step(key, self._draft(review, comments), person(review.by), at, round.change.head, lens)
+        at = max([review.at, *(entry.at for entry in self._entries)])
+        self._entries.append(
+            Entry(key, self._draft(review, comments), person(review.by), at, round.change.head, lens)
         )
-        self._last = self._steps[-1], review, comments
+        self._last = self._entries[-1], review, comments
         return self._transcript.session_for(key)
 
     def _draft(self, review: Review, comments: list[Comment]) -> Findings:
@@ -143,13 +143,13 @@ class Rounds:
 
     def _write(self) -> None:
         if self._last:  # Whatever else people said changes nothing, and is still worth keeping.
-            step, review, comments = self._last
+            entry, review, comments = self._last
             others = (each for each in self._approvals.all if each.is_a_person and each.id not in self._told)
-            step.draft = self._draft(
+            entry.draft = self._draft(
                 review, [*comments, *(one for each in others for one in comments_in(each, blocks=False))]
             )
-        for step in self._steps:
-            self._transcript.add(step)
+        for entry in self._entries:
+            self._transcript.add(entry)
 
 
 def _join(rounds: list[Round], new: Round) -> None:

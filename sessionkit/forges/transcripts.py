@@ -4,22 +4,19 @@ Nothing in them is random, so reading a pull request twice gives the same files.
 """
 
 from hashlib import sha256
-from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sessionkit.discipline.fingerprints import Fingerprint
-from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Handoff, MoreChanges, Sealed
-from sessionkit.discipline.layout import STREAMS
-from sessionkit.discipline.ledger import Line, Opening, Seal
-from sessionkit.discipline.modes import is_before, modes_between
+from sessionkit.discipline.handoffs import Handoff, Sealed
+from sessionkit.discipline.ledger import Seal
 from sessionkit.discipline.stream import Header, Stream
-from sessionkit.store import records
+from sessionkit.store.records import next_number
+from sessionkit.work.new_records import NewRecords, linked_opening, new_stream
 
 
-class Step(Struct):
+class Entry(Struct):
     """A handoff that is still to be sealed. `key` tells it from the stream's others."""
 
     key: str
@@ -38,17 +35,20 @@ class Transcript:
     def __init__(self, source: str, stream: Stream) -> None:
         self.source, self.stream, self.committed = source, stream, stream
         self.skip_reason = "It is a pull request."  # Why it has no plan, if it has none.
-        self._commands: list[tuple[Stream, list[records.Encoded], list[Line]]] = []
-        self._new: list[records.Encoded] = []
+        self._commands: list[NewRecords] = []  # One for each handoff, as if a command had written it.
+        self._next_command = NewRecords(stream, is_checked=False)
 
     @classmethod
     def beginning(cls, source: str, header: Header) -> "Transcript":
-        new, folder = records.unchecked(header, "stream"), f"{STREAMS}/{header.at[:7]}/{header.stream}"
-        transcript = cls(
-            source, Stream(folder=folder, header=replace(new.record, file=f"{folder}/stream.yaml"))
+        """Return the transcript of a stream that has no committed record."""
+        transcript = cls(source, new_stream(header))
+        transcript._next_command.add_header()
+        stream = transcript._next_command.stream
+        transcript.stream = replace(
+            stream, header=replace(stream.header, file=f"{stream.folder}/stream.yaml")
         )
-        transcript._new.append(new)
-        transcript.committed = Stream(folder=folder, header=Header(stream=header.stream, title=header.title))
+        transcript._next_command.stream = transcript.stream
+        transcript.committed = replace(stream, header=Header(stream=header.stream, title=header.title))
         return transcript
 
     @property
@@ -58,70 +58,36 @@ class Transcript:
     def session_for(self, key: str) -> str:
         return short_id(self.source, self.stream.name, key)
 
-    def add(self, step: Step) -> None:
-        stream, at, mode, session = (
-            self.stream,
-            position(self.stream),
-            step.draft.mode,
-            self.session_for(step.key),
-        )
-        receives = tuple(handoff.digest for handoff in at.opens(mode))
-        skips = modes_between(at.next, mode) if at.next and is_before(at.next, "execution") else ()
-        shared: dict[str, Any] = {
-            "session": session,
-            "mode": mode,
-            "by": step.by,
-            "at": step.at,
-            "head": step.head,
-        }
-        opening = Opening(
-            id=f"{session}00",
-            receives=receives,
-            after=tuple(tip for tip in at.tips if tip not in receives),
-            lens=step.lens,
-            skips=skips,
-            reason=self.skip_reason if skips else None,
-            recorded_by=self.source,
-            **shared,
-        )
-        opened = records.unchecked_line(stream.name, opening)
-        first, *rest = records.in_files(step.edits)
-        more = [records.unchecked(MoreChanges(stream=stream.name, changes=some), "changes") for some in rest]
-        sealed = Sealed(
-            stream=stream.name,
+    def add(self, entry: Entry) -> None:
+        """Add a session that opens and seals this handoff."""
+        new, session = self._next_command, self.session_for(entry.key)
+        linked = linked_opening(self.stream, entry.draft.mode, may_skip=True)
+        opening = replace(
+            linked,
             session=session,
-            by=step.by,
-            at=step.at,
-            opening=opened.digest,
-            receives=receives,
-            authors=step.authors,
-            changes=first,
-            more_changes=tuple(each.record.digest for each in more),
+            by=entry.by,
+            at=entry.at,
+            head=entry.head,
+            lens=entry.lens,
+            reason=self.skip_reason if linked.skips else None,
+            recorded_by=self.source,
         )
-        handoff = records.unchecked(replace(step.draft, sealed=sealed), step.draft.kind)
-        seal = records.unchecked_line(
-            stream.name, Seal(id=f"{session}01", handoff=handoff.record.digest, **shared)
-        )
+        draft = replace(entry.draft, sealed=Sealed(authors=entry.authors))
+        seal = Seal(by=entry.by, at=entry.at, head=entry.head, handoff="")
+        handoff = new.seal(draft, new.add_line(opening), seal, entry.edits)
         # With a file's name, the rules take a record for one that is there, and not one being written.
-        file = f"{stream.folder}/handoffs/{records.next_number(stream)}-{step.draft.kind}-{session}.yaml"
-        self._commands.append((stream, [*self._new, *more, handoff], [opened, seal]))
-        self._new = []
+        file = f"{self.stream.folder}/handoffs/{next_number(self.stream)}-{draft.kind}-{session}.yaml"
         self.stream = replace(
-            stream,
-            handoffs=(*stream.handoffs, replace(handoff.record, file=file)),
-            more_changes=(*stream.more_changes, *(each.record for each in more)),
-            lines=(*stream.lines, replace(opened, file=file), replace(seal, file=file)),
+            new.stream,
+            handoffs=(*self.stream.handoffs, replace(handoff, file=file)),
+            lines=(*self.stream.lines, *(replace(line, file=file) for line in new.lines)),
         )
+        self._commands.append(new)
+        self._next_command = NewRecords(self.stream, is_checked=False)
 
     def files(self) -> dict[str, str]:
-        """Those of what was added, each checked against its schema."""
-        return {
-            path: text
-            for stream, new, lines in self._commands
-            for path, text in records.new_files(
-                replace(stream, lines=(*stream.lines, *lines)), new, lines
-            ).items()
-        }
+        """Return the text of each file that was added, by its path. Each is checked against its schema."""
+        return {path: text for command in self._commands for path, text in command.files().items()}
 
 
 def short_id(*parts: str) -> str:

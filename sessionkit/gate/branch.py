@@ -1,5 +1,6 @@
 """The branch that is checked out, as the commands and the commit hook see it."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -11,8 +12,9 @@ from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.layout import POLICY_FILES, STREAMS
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
+from sessionkit.gate.assessment import Assessment, assess
 from sessionkit.gate.change import Change
-from sessionkit.gate.evidence import namesakes, with_evidence
+from sessionkit.gate.evidence import namesakes
 from sessionkit.gate.records import Touched, followed_by, touched_by
 from sessionkit.gate.remnants import without_picked
 from sessionkit.gate.updates import base_of, commit_named
@@ -95,17 +97,27 @@ class Branch:
         return staged(self.repo, self.start, STREAMS)
 
     def facts(self, *streams: Stream, landed: tuple[Stream, ...] = (), command: Cure = NO_COMMAND) -> Facts:
-        """For judging these streams' records, without the change."""
-        facts = Facts(
-            policy=self.policy,
-            streams=streams,
+        """Return the facts for judging these streams' records, whether or not they cover the change."""
+        facts = replace(
+            self._given(streams),
             landed=landed,
             followed=followed_by(self.repo, self.base, streams),
-            mailmap=self.mailmap,
             command=command,
         )
         others = () if self.is_trial else namesakes(self.change, facts)
-        return with_evidence(self.change, replace(facts, namesakes=others))
+        return assess(self.change, replace(facts, namesakes=others), self._other_tips).facts_of_the_records
+
+    def assessed(
+        self, streams: Iterable[Stream], change: Change | None = None, *, is_wary: bool = False
+    ) -> Assessment:
+        """Return the assessment of the branch's change, or of a part of it, with these streams."""
+        return assess(change or self.change, self._given(streams), self._other_tips, is_wary=is_wary)
+
+    def _given(self, streams: Iterable[Stream]) -> Facts:
+        return Facts(policy=self.policy, streams=tuple(streams), mailmap=self.mailmap)
+
+    def _other_tips(self) -> list[str]:
+        return self.branches.protected_tips(self.policy, besides=self.target)
 
     @cached_property
     def _place(self) -> tuple[str, str]:

@@ -59,6 +59,11 @@ def cover(
     )
 
 
+def new_edits(change: Change, policy: Policy) -> tuple[Fingerprint, ...]:
+    """Return the governed edits of a change, less those that its base has got by another way."""
+    return cover(change, policy, ()).loose
+
+
 def changed_since(change: Change, policy: Policy, earlier: Iterable[Fingerprint]) -> set[str]:
     """Return the governed paths at which the change does not make just these earlier edits.
 

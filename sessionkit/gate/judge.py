@@ -1,6 +1,6 @@
 """Gathering what the rules need about an update, and giving their verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Literal
 
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Coverage, Facts
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
 from sessionkit.discipline.policy import Policy
@@ -17,21 +17,16 @@ from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.commands import (
     WEAKENED,
 )
-from sessionkit.discipline.scope import claimed, has_reached_execution
 from sessionkit.discipline.steering import WORKFLOWS
-from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
-from sessionkit.gate.backports import fitting, landed_elsewhere
+from sessionkit.gate.assessment import assess
 from sessionkit.gate.change import Change
 from sessionkit.gate.commands import commands_due, with_results
-from sessionkit.gate.coverage import cover
-from sessionkit.gate.evidence import with_evidence
 from sessionkit.gate.proofs import weakenings_of
 from sessionkit.gate.records import buried_edits, followed_by, lost_approvals, lost_findings, touched_by
 from sessionkit.gate.remnants import without_picked
 from sessionkit.gate.repeats import repeats_in
-from sessionkit.gate.routine import Routines
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
 from sessionkit.store.branches import Branches
@@ -132,7 +127,12 @@ def _facts(change: Change, update: Update, in_force: PolicyFile, source: Source 
     )
     if source and update.purpose == "merge":
         facts = source(change, facts)
-    facts, coverage = _covered(change, facts, update, branches)
+
+    def other_tips() -> list[str]:
+        return branches().protected_tips(policy, besides=branches().branch_in(update.target))
+
+    facts = assess(change, facts, other_tips).facts
+    coverage = facts.coverage
     undone = reverts.folders_released(change, coverage.reverted)
     undone |= {each.folder for each in facts.unpicked}
     is_weighed = update.purpose == "merge" and not coverage.reverted and facts.is_worth_finding(WEAKENED)
@@ -149,9 +149,8 @@ def _facts(change: Change, update: Update, in_force: PolicyFile, source: Source 
         touched,
         facts.forge.own_heads,
     )
-    facts = replace(
+    return replace(
         facts,
-        coverage=coverage,
         rewrites=tuple({each.path: each for each in rewrites}.values()),
         weakenings=weakenings,
         lost_approvals=lost_approvals(change, update.previous),
@@ -159,63 +158,6 @@ def _facts(change: Change, update: Update, in_force: PolicyFile, source: Source 
         if (update.purpose == "push" or update.is_direct) and facts.is_worth_finding("buried-change")
         else (),
     )
-    return with_evidence(change, facts)
-
-
-def _covered(
-    change: Change, facts: Facts, update: Update, branches: Callable[[], Branches]
-) -> tuple[Facts, Coverage]:
-    """The facts gain the streams that the change backports, so that every law applies to those too."""
-    policy = facts.policy
-    if not facts.forge.reuses_validations:
-        return facts, cover(
-            change, policy, facts.landing, routines=Routines(change, policy, {}, facts.forge.routine)
-        )
-    other_tips = cache(lambda: branches().protected_tips(policy, besides=branches().branch_in(update.target)))
-    routines = (
-        Routines(change, policy, facts.mailmap, facts.forge.routine, other_tips) if policy.routine else None
-    )
-    undone = list(
-        {each.name: each for each in (*reverts.with_records_removed(change), *facts.forge.undone)}.values()
-    )
-
-    def cover_with(more: Sequence[Stream] = ()) -> Coverage:
-        streams = (*facts.landing, *more)
-        return cover(change, policy, streams, undone=undone, routines=routines)
-
-    coverage = cover_with()
-    if paths := _unexplained(facts, coverage):
-        kept = reverts.with_records_kept(change, policy, paths)
-        if more := [stream for stream in kept if stream.name not in coverage.reverted]:
-            undone = [each for each in undone if each.name in coverage.reverted] + more
-            coverage = cover_with()
-    is_excused = facts.is_wip and all(edit.new != ABSENT for edit in change.record_edits)
-    if coverage.loose and not is_excused:
-        due, picked = landed_elsewhere(change, facts, other_tips(), [edit.path for edit in coverage.loose])
-        undone = [each for each in undone if each.name in coverage.reverted] + picked
-        brought = fitting(due, cover_with)
-        facts = replace(
-            facts, streams=(*facts.streams, *brought), backports=tuple(each.name for each in brought)
-        )
-        coverage = cover_with() if brought or picked else coverage
-        facts = replace(facts, unpicked=tuple(each for each in picked if each.name in coverage.reverted))
-    if not coverage.left_out:
-        return facts, coverage
-    gone = [
-        each.name
-        for each in facts.landing
-        if reverts.taken_back(change, policy, each, coverage, other_tips())
-    ]
-    left_out = tuple((name, path) for name, path in coverage.left_out if name not in gone)
-    return facts, replace(coverage, left_out=left_out, reverted=(*coverage.reverted, *gone))
-
-
-def _unexplained(facts: Facts, coverage: Coverage) -> list[str]:
-    """The loose paths that work in progress does not account for. Only those are worth a search."""
-    going = [stream for stream in facts.active if stream not in facts.landing]
-    if facts.is_wip or (facts.purpose == "push" and any(map(has_reached_execution, going))):
-        return []
-    return [edit.path for edit in coverage.loose if not any(edit.path in claimed(each) for each in going)]
 
 
 def _policy_faults(change: Change, in_force: PolicyFile) -> tuple[Problem, ...]:

@@ -17,7 +17,6 @@ from sessionkit.discipline.stream import Session
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch, no_policy
-from sessionkit.gate.coverage import cover
 from sessionkit.gate.records import Touched, touched_by
 from sessionkit.gate.remnants import is_remnant
 from sessionkit.git.config import identity
@@ -140,6 +139,5 @@ def _trespass(branch: Branch, edits: list[Fingerprint], context: str | None) -> 
 
 
 def _reverted(branch: Branch, facts: Facts) -> set[str]:
-    undone = reverts.with_records_removed(branch.change)
-    exact = cover(branch.change, facts.policy, facts.active, undone=undone).reverted
+    exact = branch.assessed(facts.streams).coverage.reverted
     return reverts.folders_released(branch.change, exact)

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from sessionkit.discipline.advice import state_before
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts, Result
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import AT_THAT_LINE, Check, Claims, Finding, Findings, Remediation, Work
 from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.commands import PENDING, checkers_due, checks_due, waived
 from sessionkit.discipline.scope import checks_of, red_before, users_decisions, widenings
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.verdict import Verdict
+from sessionkit.discipline.verdict import Verdict, problems_with_cures
 from sessionkit.discipline.wording import count
 from sessionkit.output.diagram import diagram
 from sessionkit.output.handoff_view import Part, view_of
@@ -68,9 +68,9 @@ def headline(verdict: Verdict) -> str:
     if not verdict.would_refuse:
         return f"✅ Passed: {_why_it_passes(verdict)}"
     # Under `enforce: warn` the verdict's own problems are all warnings.
-    errors = errors_in(problems_in(facts) if verdict.passes else verdict.problems)
+    errors = errors_in(problems_with_cures(facts) if verdict.passes else verdict.problems)
     awaited = [each for each in errors if each.rule != PENDING]
-    others = list(dict.fromkeys(each.rule for each in awaited if not _is_reviewers_turn(facts, each)))
+    others = list(dict.fromkeys(each.rule for each in awaited if not _is_reviewers_turn(each)))
     broken = [rule for rule in others if rule not in _AUTHORS_TURN]
     if broken:
         state = f"❌ Broken: {', '.join(broken)}"
@@ -118,19 +118,9 @@ def _commands(heading: str, results: Iterable[Result]) -> str:
     return table((heading, "Command", "Result"), rows)
 
 
-def _is_reviewers_turn(facts: Facts, problem: Problem) -> bool:
-    stream = next((each for each in facts.active if each.name == problem.stream), None)
-    if facts.forge.url and problem.rule == "stale-validation":
-        return True
-    if problem.rule == "unfinished-stream" and not stream:
-        return (
-            bool(facts.active) or not facts.forge.objectors
-        )  # A request for changes may have been answered.
-    if stream and problem.rule == "unfinished-stream":
-        return next_step(facts.policy, stream).mode == "validation"
-    return problem.rule == "contract-red" and problem.fix.runs(
-        "accept", "gate"
-    )  # An unconfirmed manual check.
+def _is_reviewers_turn(problem: Problem) -> bool:
+    is_only_waiting = problem.rule in ("unfinished-stream", "stale-validation", "contract-red")
+    return is_only_waiting and problem.step is not None and problem.step.actor == "reviewer"
 
 
 def _why_it_passes(verdict: Verdict) -> str:
@@ -212,11 +202,8 @@ def _within_limit(*sections: str) -> str:
 
 
 def _state(facts: Facts, stream: Stream) -> str:
-    state = next_step(facts.policy, stream).state
-    is_stale = facts.loose_of(stream) or any(name == stream.name for name, _ in facts.coverage.left_out)
-    if position(stream).is_finished and is_stale:
-        return f"{state}, but the change is no longer the one that it claimed"
-    return state
+    stale = facts.stale_paths_of(stream) if stream in facts.landing else ()
+    return state_before(facts.policy, next_step(facts.policy, stream, stale))
 
 
 def _plan(stream: Stream) -> str:

@@ -2,11 +2,13 @@
 
 from typing import Any, TextIO
 
+from sessionkit.discipline.advice import Advice, advice_for, state_before
 from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.handoffs import Findings
-from sessionkit.discipline.next_steps import NextStep, next_step
+from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import claimed
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.terminal import paint, visible
@@ -16,9 +18,11 @@ from sessionkit.work.claims import uncommitted
 from sessionkit.work.workspace import Workspace
 
 
-def written_text(written: Written, step: NextStep, headline: str, stream: TextIO) -> str:
-    onward = visible(f"{written.stream.name} {step.state}. {step.advice}")
-    onward += "\n" + paint(f"  {visible(str(step.command))}", "bold", stream) if step.command else ""
+def written_text(written: Written, state: str, advice: Advice, headline: str, stream: TextIO) -> str:
+    """Return the headline, any warnings, and then where the stream stands and what to type."""
+    onward = visible(f"{written.stream.name} {state}. {advice.text}")
+    if advice.command:
+        onward += "\n" + paint(f"  {visible(str(advice.command))}", "bold", stream)
     warnings = problems_text(written.warnings, stream)
     return f"{visible(headline)}\n\n{warnings}\n\n{onward}" if warnings else f"{visible(headline)}\n{onward}"
 
@@ -46,7 +50,9 @@ def unclaimed_edits(workspace: Workspace, stream: Stream) -> str:
     return said if paths else ""
 
 
-def written_data(written: Written, policy: Policy) -> dict[str, Any]:
+def written_data(written: Written, policy: Policy, step: Step | None = None) -> dict[str, Any]:
+    """Return the JSON of a command that wrote records. Without a `step`, the records decide the next one."""
+    step = step or next_step(policy, written.stream)
     session = written.session
     return {
         "verdict": "pass",
@@ -55,9 +61,9 @@ def written_data(written: Written, policy: Policy) -> dict[str, Any]:
         "session": session.id if session else None,
         "mode": session.mode if session else None,
         "files": list(written.files),
-        "next": _step_data(next_step(policy, written.stream)),
+        "next": {
+            "mode": step.mode,
+            "text": f"The stream {state_before(policy, step)}.",
+            "command": str(advice_for(policy, step).command),
+        },
     }
-
-
-def _step_data(step: NextStep) -> dict[str, Any]:
-    return {"mode": step.mode, "text": f"The stream {step.state}.", "command": str(step.command)}

@@ -1,6 +1,5 @@
 """The records that one command adds to one stream. They pass the gate's rules before they are stored."""
 
-import os
 import textwrap
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
@@ -11,19 +10,17 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.facts import Coverage, Facts
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges
-from sessionkit.discipline.layout import RECORD_COMMIT, STREAMS
-from sessionkit.discipline.ledger import ASIDE, Closing, Line, Opening, Override, OverrideReview, Seal
+from sessionkit.discipline.layout import RECORD_COMMIT
+from sessionkit.discipline.ledger import ASIDE, Closing, Line, Opening, Seal
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import RULES, at_policy_level, enforced, problems_in
 from sessionkit.discipline.stream import Header, Session, Stream
 from sessionkit.local import pending, sessions
 from sessionkit.local.journal import Transaction
-from sessionkit.store import records
 from sessionkit.store.codec import encode_lines
-from sessionkit.store.format_2 import line_id
 from sessionkit.store.signatures import sign
+from sessionkit.work.new_records import NewRecords, new_stream, random_id
 from sessionkit.work.workspace import Workspace
 
 L = TypeVar("L", bound=Line)
@@ -37,7 +34,6 @@ _BEYOND_REPAIR = (
     "secret-in-record",
     "invalid-override",
 )
-_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 
 
 class Written(NamedTuple):
@@ -51,82 +47,52 @@ class Written(NamedTuple):
 class Changeset:
     def __init__(self, workspace: Workspace, stream: Stream) -> None:
         self.workspace = workspace
-        self.stream = stream
+        signer = self._signature if workspace.policy.signatures and not workspace.is_trial else None
+        self.records = NewRecords(stream, is_checked=not workspace.is_trial, sign=signer)
         self.coverage = Coverage()  # Set where the rules must also see the change.
         self.trespass: tuple[tuple[Session, str], ...] = ()
         self.suggested: tuple[str, ...] = ()  # Paths that the validator has edited since the claims.
         self.done_when: list[str] = []
         self._before = stream
-        self._session = ""
-        self._lines: list[Line] = []
-        self._new: list[records.Encoded] = []
         self._warnings: list[Problem] = []
 
     @classmethod
     def beginning(cls, workspace: Workspace, header: Header) -> "Changeset":
-        new = _encoded(workspace, header, "stream")
-        changeset = cls(
-            workspace, Stream(folder=f"{STREAMS}/{header.at[:7]}/{header.stream}", header=new.record)
-        )
-        changeset._new.append(new)
+        """Return the changeset of a command that begins a stream."""
+        changeset = cls(workspace, new_stream(header))
+        changeset.records.add_header()
+        changeset._before = changeset.stream
         return changeset
 
     @property
+    def stream(self) -> Stream:
+        """The stream, with the records that have been added so far."""
+        return self.records.stream
+
+    @property
     def session(self) -> Session | None:
-        """The one that was last written to."""
-        return self.stream.session(self._session)
+        """The session that was last written to, if any was."""
+        in_sessions = [line for line in self.records.lines if line.mode]
+        return self.stream.session(in_sessions[-1].session) if in_sessions else None
 
     def open(self, opening: Opening, mode: Mode, name: str | None = None) -> Session:
+        """Open a session in this mode, and return it."""
         self.log(replace(opening, session=name or random_id(), mode=mode))
         assert self.session is not None
         return self.session
 
     def log(self, line: L, session: Session | None = None) -> L:
-        """A line with no `by` is the caller's, in the caller's context."""
+        """Add a line to a session, or else to the stream itself. Returns it with its id and digest."""
         if session:
             line = replace(line, session=session.id, mode=session.mode)
+        return self.records.add_line(self.stamped(replace(line, session=line.session or ASIDE)))
+
+    def stamped(self, line: L) -> L:
+        """Return the line with the command's time. One with no `by` is the caller's, in their context."""
+        actor = self.workspace.actor
         if not line.by:
-            line = replace(
-                line, by=self.workspace.actor.email, context=line.context or self.workspace.actor.context
-            )
-        name = line_id(line.session, line.event)
-        line = replace(line, id=name or random_id(8), at=self.workspace.now, session=line.session or ASIDE)
-        as_stored = records.unchecked_line if self.workspace.is_trial else records.as_stored
-        stored = as_stored(self.stream.name, line)
-        if isinstance(stored, Override | OverrideReview):
-            stored = replace(stored, signature=self._signature("overrides", stored.digest))
-        assert isinstance(stored, type(line))
-        self._lines.append(stored)
-        self._session = stored.session if stored.mode else self._session
-        self.stream = replace(self.stream, lines=(*self.stream.lines, stored))
-        return stored
-
-    def adopt(self, line: Line) -> None:
-        """One that was written in another checkout, as it is."""
-        self._lines.append(replace(line, file=None))
-        self.stream = replace(self.stream, lines=(*self.stream.lines, self._lines[-1]))
-
-    def add_handoff(self, handoff: Handoff) -> Handoff:
-        new = _encoded(self.workspace, handoff, handoff.kind)
-        if not handoff.sealed.signature and (signature := self._signature(handoff.kind, new.record.digest)):
-            new = _encoded(
-                self.workspace,
-                replace(handoff, sealed=replace(handoff.sealed, signature=signature)),
-                handoff.kind,
-            )
-        self._new.append(new)
-        self.stream = replace(self.stream, handoffs=(*self.stream.handoffs, new.record))
-        return self.stream.handoffs[-1]
-
-    def add_contract(self, contract: Contract) -> str:
-        self._new.append(_encoded(self.workspace, contract, "contract"))
-        self.stream = replace(self.stream, contracts=(*self.stream.contracts, self._new[-1].record))
-        return self.stream.contracts[-1].digest
-
-    def add_changes(self, changes: MoreChanges) -> str:
-        self._new.append(_encoded(self.workspace, changes, "changes"))
-        self.stream = replace(self.stream, more_changes=(*self.stream.more_changes, self._new[-1].record))
-        return self.stream.more_changes[-1].digest
+            line = replace(line, by=actor.email, context=line.context or actor.context)
+        return replace(line, at=self.workspace.now)
 
     def warn(self, problem: Problem) -> None:
         """For what only the command can see. The policy may raise it to an error."""
@@ -155,8 +121,8 @@ class Changeset:
 
     def keep_pending(self, warnings: Iterable[Problem] = ()) -> Written:
         """Keep the new lines in the git directory, for the next command that commits."""
-        assert not self._new
-        for line in self._lines:
+        assert not self.records.others
+        for line in self.records.lines:
             pending.keep(self.workspace.repo, line.id, encode_lines(self.stream.name, [line]))
         for local in self._opened():  # After its line, so that a crash leaves no mark that nothing can close.
             sessions.mark_open(self.workspace.repo, local)
@@ -177,10 +143,10 @@ class Changeset:
         if self.workspace.is_trial:
             return Written(self.stream, self.session, (), tuple(warnings))
         # A session that goes on elsewhere may be on another branch, and commits its own lines.
-        own = {line.session for line in self._lines}
+        own = {line.session for line in self.records.lines}
         elsewhere = {each.id for each in self.stream.sessions if each.is_open} - own
         lines = [line for line in self.stream.lines if line.file is None and line.session not in elsewhere]
-        files = records.new_files(self.stream, self._new, lines)
+        files = self.records.files(lines)
         written = Written(self.stream, self.session, tuple(files), tuple(warnings), self.suggested)
         if files:
             self.workspace.carry_out(
@@ -215,7 +181,7 @@ class Changeset:
 
     def _earlier(self) -> Stream:
         """The stream before this command. A session that hands off answers for all of its pending lines."""
-        sealing = {line.session for line in self._lines if isinstance(line, Seal)}
+        sealing = {line.session for line in self.records.lines if isinstance(line, Seal)}
         lines = tuple(line for line in self._before.lines if line.file or line.session not in sealing)
         return replace(self._before, lines=lines)
 
@@ -230,16 +196,16 @@ class Changeset:
                 self.workspace.branch,
                 self.done_when,
             )
-            for line in self._lines
+            for line in self.records.lines
             if isinstance(line, Opening) and line.session not in self._closed()
         ]
 
     def _closed(self) -> list[str]:
-        return [line.session for line in self._lines if line.mode and isinstance(line, Closing)]
+        return [line.session for line in self.records.lines if line.mode and isinstance(line, Closing)]
 
     def _signature(self, kind: str, digest: str) -> str | None:
         demanded = self.workspace.policy.signatures
-        if demanded is None or kind not in demanded.require or self.workspace.is_trial:
+        if demanded is None or kind not in demanded.require:
             return None
         return sign(self.workspace.repo, digest)
 
@@ -266,16 +232,6 @@ def check_claims_stand(changeset: Changeset, session: Session) -> None:
             stream=changeset.stream.name,
         )
         raise Refused([problem])
-
-
-def random_id(length: int = 6) -> str:
-    return "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(length))
-
-
-def _encoded(workspace: Workspace, record: object, schema: str) -> records.Encoded:
-    if workspace.is_trial:  # Reading it back would load the YAML and schema libraries, for nothing.
-        return records.unchecked(record, schema)
-    return records.encoded(record, schema)
 
 
 def _commit_message(action: str, stream: Stream) -> str:

@@ -5,7 +5,6 @@ from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import Timing, position, standing_schedules, timing_of
 from sessionkit.discipline.ledger import Drop, Refusal, Reversion, Schedule, Widening
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Stream
 from sessionkit.work.changeset import Changeset, Written
@@ -36,11 +35,7 @@ def refuse(workspace: Workspace, questions: tuple[str, ...]) -> Written:
     mode = session.mode if session else at.next
     received = at.opens(mode) if mode and not at.refusals else ()
     if not received or at.unmerged:
-        step = next_step(workspace.policy, changeset.stream)
-        raise SessionkitError(
-            f"There is no one handoff to refuse: {changeset.stream.name} {step.state}. {step.advice}",
-            step.command,
-        )
+        raise workspace.not_now(changeset.stream, "There is no one handoff to refuse")
     changeset.log(Refusal(after=at.tips, handoff=received[-1].digest, questions=questions), session)
     return changeset.commit(f"Refuse the {received[-1].kind}")
 

@@ -113,7 +113,7 @@ class KeptDraft:
             again = self._workspace.command
             raise SessionkitError(
                 f"git has no editor. Set core.editor, or fill in {self.path} and run:",
-                again.plus("--file", self.path) if again.runs("handoff") else again,
+                again.plus("--file", self.path) if again.subcommand == "handoff" else again,
             )
         shell = shutil.which("sh")
         command = [shell, "-c", f'{editor} "$@"', editor] if shell else shlex.split(editor)

@@ -4,8 +4,7 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.ledger import Ending, Line, Note
-from sessionkit.discipline.next_steps import ANSWER_THIS
+from sessionkit.discipline.ledger import ANSWER_THIS, Ending, Line, Note
 from sessionkit.discipline.scope import questions_from
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count

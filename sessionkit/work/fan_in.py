@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress
-from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import (
     Check,
@@ -22,7 +21,6 @@ from sessionkit.discipline.handoffs import (
     Synthesis,
 )
 from sessionkit.discipline.ledger import Opening
-from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.rules.handoffs import mergeable
 from sessionkit.discipline.stream import Stream
 from sessionkit.work.changeset import Changeset, Written
@@ -59,7 +57,7 @@ def fan_in(workspace: Workspace, edited: Handoff | None = None, progress: Progre
             pinned=tuple(pins.values()),
         )
         sealed, draft = (
-            replace(sealed, contract=changeset.add_contract(contract)),
+            replace(sealed, contract=changeset.records.add_contract(contract)),
             replace(draft, done_when=()),
         )
     return hand_off(changeset, session, replace(draft, sealed=sealed), progress)
@@ -69,10 +67,7 @@ def parallel_handoffs(workspace: Workspace) -> tuple[Handoff, ...]:
     stream = going_stream(workspace)
     if parts := mergeable(position(stream)):
         return tuple(sorted(parts, key=lambda part: (part.sealed.at, part.digest)))
-    step = next_step(workspace.policy, stream)
-    raise SessionkitError(
-        f"There are no parallel handoffs to merge: {stream.name} {step.state}. {step.advice}", step.command
-    )
+    raise workspace.not_now(stream, "There are no parallel handoffs to merge")
 
 
 def merged(workspace: Workspace) -> Handoff:

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress
 from sessionkit.discipline import secrets
+from sessionkit.discipline.advice import ACCEPT
 from sessionkit.discipline.errors import Refused
-from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
+from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file, object_id
 from sessionkit.discipline.fold import OpenFinding, position
 from sessionkit.discipline.freshness import accepted_works, manual_checks
 from sessionkit.discipline.handoffs import (
@@ -18,14 +19,12 @@ from sessionkit.discipline.handoffs import (
     Findings,
     Handoff,
     Item,
-    MoreChanges,
     Plan,
     Remediation,
     Work,
 )
 from sessionkit.discipline.ledger import Seal
 from sessionkit.discipline.modes import MODES
-from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.handoffs import inherited_findings
 from sessionkit.discipline.stream import Session
@@ -35,7 +34,6 @@ from sessionkit.git.history import commit_ids
 from sessionkit.git.trees import versions_at
 from sessionkit.store.codec import escaped_path
 from sessionkit.store.hunks import lines_of
-from sessionkit.store.records import in_files
 from sessionkit.work.changeset import Changeset, Written, check_claims_stand, compare_with_claims
 from sessionkit.work.contracts import pins_of, tried
 from sessionkit.work.observations import observations, observe
@@ -54,20 +52,12 @@ def hand_off(
 def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progress | None = None) -> Handoff:
     """What the draft's `sealed` already holds (merges, a contract) is kept."""
     workspace, opening = changeset.workspace, session.opening
-    sealed = replace(
-        draft.sealed,
-        stream=changeset.stream.name,
-        session=session.id,
-        by=opening.by,
-        at=workspace.now,
-        opening=opening.digest,
-        receives=opening.receives,
-    )
-    draft = replace(draft, sealed=sealed)
-    if isinstance(draft, Plan) and not sealed.contract:
+    edits: tuple[Fingerprint, ...] = ()
+    if isinstance(draft, Plan) and not draft.sealed.contract:
         draft = _with_contract(changeset, session, draft, progress)
     elif isinstance(draft, Work):
-        draft = _with_changes(changeset, replace(draft, items=_resolved(changeset, draft.items)))
+        edits = tuple(sorted(workspace.edits(changeset.stream), key=lambda edit: edit.path))
+        draft = _with_authors(changeset, replace(draft, items=_resolved(changeset, draft.items)), edits)
         # Nothing is run for whoever only records other people's work.
         if not (workspace.is_trial or opening.recorded_by or opening.fan_in):
             observe(changeset, progress)
@@ -75,11 +65,9 @@ def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progr
             draft = replace(draft, sealed=replace(draft.sealed, observed=seen))
     elif isinstance(draft, Findings) and not opening.fan_in:
         draft = _with_findings(changeset, session, draft)
-    handoff = changeset.add_handoff(draft)
     by = opening.by if opening.recorded_by else ""
-    changeset.log(
-        Seal(by=by, handoff=handoff.digest, head=workspace.recorded_head, branch=workspace.branch), session
-    )
+    line = changeset.stamped(Seal(by=by, handoff="", head=workspace.recorded_head, branch=workspace.branch))
+    handoff = changeset.records.seal(draft, opening, line, edits)
     changeset.trespass = tuple((session, path) for path in _changed_by_a_reader(changeset, session, handoff))
     return handoff
 
@@ -110,22 +98,17 @@ def _with_contract(changeset: Changeset, session: Session, plan: Plan, progress:
     )
     sealed = replace(
         plan.sealed,
-        contract=changeset.add_contract(tried(changeset, contract, progress)),
+        contract=changeset.records.add_contract(tried(changeset, contract, progress)),
         written_after=tuple(map(escaped_path, sorted(done)[:20])),
     )
     return replace(plan, done_when=(), sealed=sealed)
 
 
-def _with_changes(changeset: Changeset, work: Work) -> Work:
-    workspace = changeset.workspace
-    edits = tuple(sorted(workspace.edits(changeset.stream), key=lambda edit: edit.path))
-    first, *rest = in_files(edits)
-    more = [changeset.add_changes(MoreChanges(stream=changeset.stream.name, changes=some)) for some in rest]
-    accepted = changeset.stream.changes_of(next(reversed(accepted_works(changeset.stream)), None))
-    authors = authors_of(workspace.change_of(changeset.stream), edits, accepted)
-    return replace(
-        work, sealed=replace(work.sealed, authors=authors, changes=first, more_changes=tuple(more))
-    )
+def _with_authors(changeset: Changeset, work: Work, edits: tuple[Fingerprint, ...]) -> Work:
+    stream = changeset.stream
+    accepted = stream.changes_of(next(reversed(accepted_works(stream)), None))
+    authors = authors_of(changeset.workspace.change_of(stream), edits, accepted)
+    return replace(work, sealed=replace(work.sealed, authors=authors))
 
 
 def _resolved(changeset: Changeset, items: tuple[Item, ...]) -> tuple[Item, ...]:
@@ -175,7 +158,7 @@ def _withdrawn(changeset: Changeset, name: str) -> str:
     own = [each for each in (*at.pivots, *at.fixes) if each.finder == workspace.actor.email]
     for review in reversed(stream.handoffs_of(Findings)) if not _named(own, name) else ():
         found_in = [work for work in stream.handoffs_of(Work) if work.digest in review.sealed.receives]
-        is_seen = workspace.command.runs("review") or all(
+        is_seen = workspace.command.subcommand == "review" or all(
             stream.changes_of(each) == stream.changes_of(at.claims) for each in found_in
         )
         if is_seen and review.sealed.by == workspace.actor.email and not _named(own, name):

@@ -7,19 +7,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress
+from sessionkit.discipline.advice import TITLE, advice_for
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.ledger import Ending, Opening
-from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
-from sessionkit.discipline.next_steps import TITLE, next_step
+from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.work.actor import sessions_here
-from sessionkit.work.changeset import Changeset, Written, compare_with_claims, random_id
+from sessionkit.work.changeset import Changeset, Written, compare_with_claims
 from sessionkit.work.contracts import numbered_checks, tried
 from sessionkit.work.endings import cushion_for
+from sessionkit.work.new_records import linked_opening, random_id
 from sessionkit.work.streams import begin, followed_stream, is_cut_from, title_from
 from sessionkit.work.workspace import Workspace
 
@@ -66,7 +68,7 @@ def changeset_for(workspace: Workspace, request: Request, title: str | None = No
     ):  # An explorer may not know what to call it.
         words = re.sub(r"[-_]", " ", (workspace.branch or "").rpartition("/")[2])
         return changeset_for(workspace, replace(request, title=f"Explore {words}".strip()))
-    if workspace.current is None and workspace.command.runs("start", "handoff"):
+    if workspace.current is None and workspace.command.subcommand in ("start", "handoff"):
         raise SessionkitError(
             "This branch has no stream in progress. Begin one:", workspace.command.plus(*TITLE)
         )
@@ -141,17 +143,16 @@ def open_session(
     workspace, name = changeset.workspace, random_id()
     left = _left_unfinished(changeset, mode, request)
     _end_superseded(changeset, mode, request)
-    at, given = position(changeset.stream), given or Opening()
+    given = given or Opening()
     sibling = _sibling(changeset, mode, request.lens, parallel)
-    receives = sibling.receives if sibling else tuple(handoff.digest for handoff in at.opens(mode))
-    skips = _skips(at.next, mode) if request.reason and not sibling else ()
+    linked = sibling or linked_opening(changeset.stream, mode, may_skip=bool(request.reason))
     opening = replace(
         given,
-        receives=receives,
-        after=sibling.after if sibling else tuple(step for step in at.tips if step not in receives),
+        receives=linked.receives,
+        after=linked.after,
         lens=request.lens or next((each.opening.lens for each in left), None),
         participants=given.participants or tuple(email.lower() for email in request.participants),
-        skips=sibling.skips if sibling else (*skips, *given.skips),
+        skips=sibling.skips if sibling else (*linked.skips, *given.skips),
         reason=sibling.reason if sibling and sibling.skips else request.reason,
         self_reason=request.self_reason
         or next(
@@ -200,18 +201,12 @@ def _next_mode(changeset: Changeset, request: Request) -> Mode:
         return "execution"
     if mode := at.next or step.mode or ("validation" if request.lens else None):
         return mode
-    committed = [(each.path, each.new) for each in workspace.edits(stream)]
-    if committed != [(each.path, each.new) for each in stream.changes_of(at.claims)]:
+    if workspace.stale_paths_of(stream):
         return "execution"
+    advice = advice_for(workspace.policy, step)
     raise SessionkitError(
-        f"{stream.name} is finished. To do more on it, name the mode. {step.advice}", step.command
+        f"{stream.name} is finished. To do more on it, name the mode. {advice.text}", advice.command
     )
-
-
-def _skips(due: Mode | None, mode: Mode) -> tuple[Mode, ...]:
-    if due is None or not is_before(due, mode):
-        return ()
-    return tuple(each for each in modes_between(due, mode) if each in ORDER[:2])
 
 
 def _is_current(stream: Stream, session: Session) -> bool:
@@ -299,6 +294,6 @@ def _contract(changeset: Changeset, session: str, mode: Mode, request: Request) 
         raise SessionkitError("--done-when is for planning, or for execution that has no contract yet.", fix)
     checks = numbered_checks(request.done_when)
     contract = Contract(stream=changeset.stream.name, session=session, checks=checks)
-    return changeset.add_contract(
+    return changeset.records.add_contract(
         tried(changeset, contract, request.progress) if request.runs_checks else contract
     )

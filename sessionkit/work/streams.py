@@ -15,7 +15,8 @@ from sessionkit.git.refs import former_branch_names
 from sessionkit.git.remotes import merge_base
 from sessionkit.git.trees import differences
 from sessionkit.store.streams import record_files, stream_named
-from sessionkit.work.changeset import Changeset, random_id
+from sessionkit.work.changeset import Changeset
+from sessionkit.work.new_records import random_id
 from sessionkit.work.workspace import Workspace
 
 _LONGEST_SLUG = 32

@@ -1,12 +1,12 @@
-"""Trying a command without writing, so that the brief never advises one that would be refused."""
+"""Tries a step without writing anything, so that the brief never advises one that would be refused."""
 
 import contextlib
 from copy import copy
-from itertools import pairwise
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.problems import Problem, errors_in
+from sessionkit.discipline.steps import CLAIMING, REVIEWING, Step
 from sessionkit.work.claims import claim
 from sessionkit.work.sessions import Request, changeset_for, mode_to_write, session_for
 from sessionkit.work.validations import validate
@@ -18,29 +18,33 @@ _TEXT = "what the work is"  # It may come back as the title in a cure.
 
 
 def trial_of(workspace: Workspace, command: Cure) -> Workspace:
-    """The same workspace, in which nothing is written."""
+    """Return a copy of the workspace in which commands are judged, and write nothing."""
     trial = copy(workspace)
     trial.is_trial, trial.command = True, command
     return trial
 
 
-def obstacle_to(workspace: Workspace, command: Cure) -> Problem | None:
-    """The first reason for which `claim`, `accept` or `start` would be refused here."""
-    trial, flags = trial_of(workspace, command), list(pairwise(command.words))
-    request = Request(
-        lens=dict(flags).get("--lens"),
-        answers={value.partition("=")[0]: _TEXT for flag, value in flags if flag == "--answer"},
-        runs_checks=False,
-    )
+def obstacle_to(workspace: Workspace, step: Step, command: Cure) -> Problem | None:
+    """Return the first problem for which the step would be refused here, or None if there is none.
+
+    Only claiming, validating and opening a session are tried. `command` is the one that is advised for it.
+    """
     try:
         with contextlib.suppress(SessionkitError):  # Such as nothing committed yet, which the advice covers.
-            if command.runs("claim"):
-                claim(trial, _TEXT, request)
-            elif command.runs("accept"):
-                validate(trial, request, _TEXT)
-            elif command.runs("start") and workspace.current and "--title" not in command.words:
-                changeset = changeset_for(trial, request)
-                session_for(changeset, mode_to_write(changeset, request), request)
+            _take(trial_of(workspace, command), step)
     except Refused as refusal:
-        return next((each for each in errors_in(refusal.problems) if each.rule not in _UNKNOWABLE), None)
+        errors = errors_in(refusal.problems)
+        return next((problem for problem in errors if problem.rule not in _UNKNOWABLE), None)
     return None
+
+
+def _take(trial: Workspace, step: Step) -> None:
+    lens = next(iter(step.lenses), None)
+    request = Request(lens=lens, answers=dict.fromkeys(step.findings, _TEXT), runs_checks=False)
+    if step.kind in CLAIMING:
+        claim(trial, _TEXT, request)
+    elif step.kind in REVIEWING:
+        validate(trial, request, _TEXT)
+    elif step.kind == "open":
+        changeset = changeset_for(trial, request)
+        session_for(changeset, mode_to_write(changeset, request), request)

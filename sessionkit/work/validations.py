@@ -55,7 +55,7 @@ def opened(workspace: Workspace, request: Request, *, parallel: bool) -> tuple[C
     workspace.check_whole()
     if workspace.current is None and workspace.edits():
         advice = "Ask its author to run `sessionkit claim`, or record their commit messages as the claims:"
-        fix = workspace.command if workspace.command.runs("review") else Cure("sessionkit claim")
+        fix = workspace.command if workspace.command.subcommand == "review" else Cure("sessionkit claim")
         message = "Nobody has claimed this change, so there is nothing to validate."
         raise Refused([Problem("missing-handoff", message, fix.plus("--from-commits"), advice)])
     changeset = changeset_for(workspace, request)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.advice import BEGIN, advice_for, state_before
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.facts import Coverage
@@ -15,16 +16,13 @@ from sessionkit.discipline.fold import is_final, on_top, position
 from sessionkit.discipline.freshness import may_validate
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Opening
-from sessionkit.discipline.next_steps import BEGIN
+from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.problems import errors_in
 from sessionkit.discipline.rules import RULES
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Header, Session, Stream
-from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch
 from sessionkit.gate.change import Change, authors_of
-from sessionkit.gate.coverage import cover
-from sessionkit.gate.routine import Routines
 from sessionkit.git.history import commit_ids
 from sessionkit.git.repository import Repository
 from sessionkit.local.clock import now
@@ -151,35 +149,47 @@ class Workspace(Branch):
         stream = stream or self.current
         header = stream.header if stream else None
         if header not in self._edits:
-            self._edits[header] = self._loose_edits(stream)
+            self._edits[header] = self._edits_to_claim(stream)
         return self._edits[header]
 
     def edits_to_show(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
         """The same, and never for a record: where that is just what was claimed, nothing is measured."""
-        claims = claimed(stream).values() if stream else ()
-        edits = (each for each in self.change_of(stream).edits.values() if self.policy.governs(each.path))
-        said, now = ({(each.path, each.old, each.new) for each in some} for some in (claims, edits))
-        return tuple(claims) if claims and said == now else self.edits(stream)
+        if stream and claimed(stream) and self._is_as_claimed(stream):
+            return tuple(claimed(stream).values())
+        return self.edits(stream)
 
-    def _loose_edits(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
-        others = [
-            other
-            for other in self.facts(*self.streams).active
-            if stream is None
-            or (other.name != stream.name and not (other.header.poc and other.name == stream.header.follows))
-        ]
+    def coverage_of(self, stream: Stream | None, *, is_wary: bool = False) -> Coverage:
+        """Return how the committed change differs from the claims, as the gate will see it."""
         change = self.change_of(stream)
-        return cover(change, self.policy, others, undone=reverts.with_records_removed(change)).loose
+        if stream is None:
+            streams = self.streams
+        elif change is self.change:
+            streams = (*self.streams_besides(stream), stream)
+        else:
+            streams = (stream,)
+        return self.assessed(streams, change, is_wary=is_wary).coverage
 
-    def coverage_of(self, stream: Stream, *, is_wary: bool = False) -> Coverage:
-        """How the committed change differs from what was claimed."""
-        change = self.change_of(stream)
-        streams = (
-            self.facts(*self.streams_besides(stream), stream).active if change is self.change else (stream,)
-        )
-        routines = Routines(change, self.policy, self.mailmap) if self.policy.routine else None
-        undone = reverts.with_records_removed(change)
-        return cover(change, self.policy, streams, undone=undone, routines=routines, is_wary=is_wary)
+    def stale_paths_of(self, stream: Stream) -> list[str]:
+        """Return the paths where the committed change is not what the stream's standing claims describe."""
+        if not position(stream).claims or self._is_as_claimed(stream):
+            return []
+        coverage = self.coverage_of(stream)
+        left_out = (path for name, path in coverage.left_out if name == stream.name)
+        return [*(edit.path for edit in coverage.loose), *left_out]
+
+    def _is_as_claimed(self, stream: Stream) -> bool:
+        """Return whether each governed file is as claimed, before and after. That takes no diff."""
+        edits = (edit for edit in self.change_of(stream).edits.values() if self.policy.governs(edit.path))
+        committed = {(edit.path, edit.old, edit.new) for edit in edits}
+        return committed == {(edit.path, edit.old, edit.new) for edit in claimed(stream).values()}
+
+    def _edits_to_claim(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
+        others = self.streams_besides(stream) if stream else list(self.streams)
+        if stream:  # It takes over the work of a proof of concept that it promotes.
+            others = [
+                other for other in others if not (other.header.poc and other.name == stream.header.follows)
+            ]
+        return self.assessed(others, self.change_of(stream)).edits_to_claim
 
     def are_suggestions(self, stream: Stream, loose: tuple[Fingerprint, ...]) -> bool:
         """Whether a person who may validate the claims has only put commits of their own on top of them."""
@@ -190,6 +200,13 @@ class Workspace(Branch):
             and all(map(self.actor.goes_by, authors))
             and may_validate(facts, stream, self.actor.email, None)
         )
+
+    def not_now(self, stream: Stream, what: str) -> SessionkitError:
+        """Return the error for a command that has nothing to do here. It says which step is due instead."""
+        step = next_step(self.policy, stream)
+        advice = advice_for(self.policy, step)
+        message = f"{what}: {stream.name} {state_before(self.policy, step)}. {advice.text}"
+        return SessionkitError(message, advice.command)
 
     def carry_out(self, records: Transaction) -> None:
         transaction.carry_out(self.repo, records)

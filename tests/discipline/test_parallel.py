@@ -103,7 +103,7 @@ def test_a_lens_holds_the_merge_for_its_paths(in_plan, path, held):
     records.claim(edit(path))
     records.validate()
     assert errors(records, policy=rules) == ({"unfinished-stream"} if held else set())
-    assert str(next_step(rules, records.stream).command).endswith("--lens security") == held
+    assert (next_step(rules, records.stream).lenses == ("security",)) == held
     records.validate(lens="Security", by="second")
     assert errors(records, policy=rules) == set()
 

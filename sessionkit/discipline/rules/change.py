@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sessionkit.discipline.advice import going_back, state_before
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import Fingerprint
@@ -9,20 +10,13 @@ from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.freshness import collapsed, missing_lenses
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.next_steps import (
-    ALREADY_WRITTEN,
-    BEGIN,
-    CLAIM,
-    PLAN_LATE,
-    TITLE,
-    going_back,
-    next_step,
-)
+from sessionkit.discipline.next_steps import first_step, next_step
 from sessionkit.discipline.patterns import matches, pattern_for
 from sessionkit.discipline.pull_requests import JUDGE_AGAIN, judging
 from sessionkit.discipline.rules.moves import skipped_modes
-from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.rules.registry import Found, calling_for, rule
 from sessionkit.discipline.scope import claimed, contract_in_force, is_in_scope
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
 
 
@@ -44,7 +38,11 @@ def edits_of(facts: Facts, stream: Stream) -> dict[str, Fingerprint]:
 )
 def out_of_scope(facts: Facts) -> Iterator[Found]:
     for stream in facts.active:
-        outside = [path for path in edits_of(facts, stream) if not is_in_scope(stream, path)]
+        outside = [
+            path
+            for path in edits_of(facts, stream)
+            if path not in facts.excused_paths and not is_in_scope(stream, path)
+        ]
         patterns = [f"/{each}" if each.startswith("-") else each for each in map(pattern_for, outside)]
         fix = Cure("sessionkit widen", *_fewer(patterns), "--reason", Phrase("why the work needs it"))
         for path in outside:
@@ -77,20 +75,11 @@ def uncovered_change(facts: Facts) -> Iterator[Found]:
     if not facts.purpose or facts.is_wip or (is_refused and not all(map(is_whole, facts.streams))):
         return  # A broken stream may well cover it, and is reported as broken.
     loose = facts.loose_of(None)
-    advice, fix = _way_in(facts, sum(edit.lines for edit in loose))
+    step = first_step(facts.policy, sum(edit.lines for edit in loose))
+    lead_in = "Say what the change does:" if step.kind == "claim" else None
     for edit in loose:
-        yield Found(f"{edit.path} was changed, and no stream covers it.", advice, fix, edit.path)
-
-
-def _way_in(facts: Facts, lines: int) -> tuple[str, Cure]:
-    policy = facts.policy
-    is_small = policy.small_change and lines <= policy.small_change
-    if is_small or {"exploration", "planning"} <= set(policy.may_skip):
-        return "Say what the change does:", CLAIM
-    if "exploration" not in policy.may_skip:
-        return PLAN_LATE, BEGIN
-    word = policy.word_for("planning")
-    return PLAN_LATE, Cure("sessionkit start", word, *TITLE, *ALREADY_WRITTEN)
+        message = f"{edit.path} was changed, and no stream covers it."
+        yield calling_for(facts, step, message, edit.path, advice=lead_in)
 
 
 @rule(
@@ -105,15 +94,20 @@ def unfinished_stream(facts: Facts) -> Iterator[Found]:
     # Whatever else is unfinished or stale asks for an approval already.
     if facts.forge.lacks_approval and not (found or facts.coverage.loose or facts.coverage.left_out):
         message = "Nobody who may write to the repository has approved this change."
-        yield Found(message, f"Ask a reviewer to approve the pull request. {JUDGE_AGAIN}", judging(facts))
+        advice = f"Ask a reviewer to approve the pull request. {JUDGE_AGAIN}"
+        yield Found(message, advice, judging(facts), step=Step("validate", "validation"))
 
 
 def _objections(facts: Facts) -> Iterator[Found]:
     told = {fix.handoff.sealed.by for stream in facts.active for fix in position(stream).fixes}
     is_told = told and any(map(facts.loose_of, facts.active))
+    # With a stream, the request for changes has been answered. Without, nothing says so.
+    step = Step("validate", "validation") if facts.active else None
     for person in (each for each in facts.forge.objectors if not (is_told and each in told)):
         message = f"{person} has requested changes. That stands until they approve, or it is dismissed."
-        yield Found(message, f"Ask {person} to approve the pull request. {JUDGE_AGAIN}", judging(facts))
+        yield Found(
+            message, f"Ask {person} to approve the pull request. {JUDGE_AGAIN}", judging(facts), step=step
+        )
 
 
 def _unfinished(facts: Facts) -> Iterator[Found]:
@@ -121,7 +115,7 @@ def _unfinished(facts: Facts) -> Iterator[Found]:
         is_finished = position(stream).is_finished
         if missing_lenses(facts.policy, stream) if is_finished else facts.loose_of(stream):
             step = next_step(facts.policy, stream)
-            yield Found(f"{stream.name} {step.state}.", step.advice, step.command, None, stream)
+            yield calling_for(facts, step, f"{stream.name} {state_before(facts.policy, step)}.", None, stream)
 
 
 @rule(
@@ -144,11 +138,11 @@ def stale_validation(facts: Facts) -> Iterator[Found]:
             for name, path in facts.coverage.left_out
             if name == stream.name
         ]
-        advice = (
-            "Describe the edit, then ask for another look:" if facts.purpose else "Ask the builder to run:"
-        )
+        step = Step("claim-edit", at.next, paths=tuple(path for path, _ in edits))
+        advice = None if facts.purpose else "Ask the builder to run:"
         for path, message in edits:
-            yield Found(message, advice, CLAIM, path, stream, "warning" if facts.purpose == "push" else None)
+            found = calling_for(facts, step, message, path, stream, advice)
+            yield found._replace(level="warning") if facts.purpose == "push" else found
 
 
 def _since(facts: Facts, stream: Stream, claims: Work) -> str:

@@ -8,12 +8,12 @@ from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.freshness import manual_checks, sound_reviews
 from sessionkit.discipline.handoffs import Observation
 from sessionkit.discipline.layout import POLICY_FILES
-from sessionkit.discipline.next_steps import ACCEPT
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.pull_requests import JUDGE_AGAIN, judging
-from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.rules.registry import Found, calling_for, rule
 from sessionkit.discipline.scope import checks_of, claimed, red_before
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
 
 UNEARNED, WEAKENED, PENDING = "unearned-done", "weakened-tests", "commands-pending"
@@ -135,7 +135,7 @@ def contract_red(facts: Facts) -> Iterator[Found]:
         for check in manual_checks(stream) if at.reviews and not override_of(stream, at.claims) else ():
             if check.name not in confirmed | waived(stream):
                 message = f"No validator confirmed the manual check {check.name}: {check.manual}"
-                yield Found(message, "Ask a validator to check it, and then to run:", ACCEPT, None, stream)
+                yield calling_for(facts, Step("confirm", "validation"), message, None, stream)
 
 
 @rule(

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator
 
+from sessionkit.discipline.advice import CLAIM, FAN_IN, answer_flags
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import OpenFinding, Position, position, position_at
 from sessionkit.discipline.handoffs import Claims, Findings, Handoff, Plan, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.modes import MODES
-from sessionkit.discipline.next_steps import CLAIM, FAN_IN, answer_flags, answering, next_step, short_name
+from sessionkit.discipline.next_steps import next_step, short_name, step_that_answers
 from sessionkit.discipline.rules.moves import missteps, on_opening
-from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.rules.registry import Found, calling_for, rule
 from sessionkit.discipline.scope import answers_to, claimed
 from sessionkit.discipline.stream import Session, Stream
 
@@ -35,7 +36,7 @@ def missing_fan_in(facts: Facts) -> Iterator[Found]:
         if position(stream).unmerged and _would_merge(facts, stream):
             step = next_step(facts.policy, stream)
             voices = " and ".join(stream.session_of(part).voice for part in position(stream).unmerged)
-            yield Found(f"The handoffs of {voices} are not merged.", step.advice, step.command, None, stream)
+            yield calling_for(facts, step, f"The handoffs of {voices} are not merged.", None, stream)
         for session in stream.sessions:
             for fault in _merge_faults(stream, session):
                 yield on_opening(facts, stream, session, fault, "Let sessionkit draft the merge:", FAN_IN)
@@ -93,7 +94,7 @@ def refused_handoff(facts: Facts) -> Iterator[Found]:
         for refusal in position(stream).refusals if _would_merge(facts, stream) else ():
             step = next_step(facts.policy, stream)
             message = f"{refusal.by} refused a handoff, and asks: {' '.join(refusal.questions)}"
-            yield Found(message, step.advice, step.command, None, stream)
+            yield calling_for(facts, step, message, None, stream)
         for session in stream.sessions:
             for question in _unanswered_questions(stream, session):
                 message = f"This replaces a refused handoff, and does not answer: {question}"
@@ -142,11 +143,11 @@ def unanswered_finding(facts: Facts) -> Iterator[Found]:
         ]
         flags = answer_flags(short_name(stream, fix.reference) for fix in owed)
         for fix in owed:
-            advice, cure = (
-                ("Answer it:", _with_answers(facts, flags)) if writing else _to_answer(facts, stream)
-            )
             message = _unanswered(fix, short_name(stream, fix.reference))
-            yield Found(message, advice, cure, fix.handoff.file, stream)
+            if writing:
+                yield Found(message, "Answer it:", _with_answers(facts, flags), fix.handoff.file, stream)
+            else:
+                yield _to_answer(facts, stream, message, fix.handoff.file)
     is_claiming = any(not work.file for stream in facts.active for work in stream.handoffs_of(Work))
     inherited = (
         inherited_findings(facts) if is_claiming or (facts.purpose == "merge" and facts.governed) else []
@@ -173,12 +174,12 @@ def inherited_findings(facts: Facts) -> list[OpenFinding]:
     ]
 
 
-def _to_answer(facts: Facts, stream: Stream) -> tuple[str, Cure]:
-    """A fan-in, a replacement or a new plan may have to come first."""
-    at, step = position(stream), next_step(facts.policy, stream)
+def _to_answer(facts: Facts, stream: Stream, message: str, path: str) -> Found:
+    """Return the problem of an open fix. A fan-in or a new plan may have to come before its answer."""
+    at = position(stream)
     if at.next in ("execution", "resolution") and not at.unmerged:
-        return "Answer it:", answering(stream)
-    return step.advice, step.command
+        return calling_for(facts, step_that_answers(stream), message, path, stream, "Answer it:")
+    return calling_for(facts, next_step(facts.policy, stream), message, path, stream)
 
 
 def _must_answer(stream: Stream, writing: Work | None, fix: OpenFinding) -> bool:
@@ -188,7 +189,7 @@ def _must_answer(stream: Stream, writing: Work | None, fix: OpenFinding) -> bool
 
 
 def _with_answers(facts: Facts, flags: list[str]) -> Cure:
-    return (facts.command if facts.command.runs("claim") else CLAIM).plus(*flags)
+    return (facts.command if facts.command.subcommand == "claim" else CLAIM).plus(*flags)
 
 
 def _unanswered(fix: OpenFinding, name: str) -> str:

@@ -1,21 +1,24 @@
 """Rules about moving from one mode to another, and which mode may open where a stream stands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.advice import ALREADY_WRITTEN, PLAN_LATE, going_back, state_before
 from sessionkit.discipline.cures import NO_COMMAND, Cure, Phrase
 from sessionkit.discipline.facts import Facts
+from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position, position_at
 from sessionkit.discipline.freshness import collapsed
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import LANDED_BEFORE, Opening, Reversion
 from sessionkit.discipline.modes import MODES, Mode, is_before, modes_between
-from sessionkit.discipline.next_steps import ALREADY_WRITTEN, CLAIM, PLAN_LATE, going_back, next_step
+from sessionkit.discipline.next_steps import first_step, next_step
 from sessionkit.discipline.rules.records import breaks
-from sessionkit.discipline.rules.registry import Found, rule
-from sessionkit.discipline.scope import claimed, has_reached_execution
+from sessionkit.discipline.rules.registry import Found, calling_for, rule
+from sessionkit.discipline.scope import has_reached_execution
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Session, Stream, remembered
 
 _LEAVE_BEHIND = (
@@ -50,7 +53,7 @@ def on_opening(
             lines=tuple(line for line in stream.lines if line.session != session.id),
             handoffs=tuple(handoff for handoff in stream.handoffs if handoff is not session.handoff),
         )
-        _, _, advice, fix = next_step(facts.policy, others)
+        return calling_for(facts, next_step(facts.policy, others), message, None, stream)
     return Found(message, advice, fix, session.opening.file, stream)
 
 
@@ -74,15 +77,18 @@ def missing_handoff(facts: Facts) -> Iterator[Found]:
         yield on_opening(facts, stream, session, message)
     for stream in facts.active:
         if facts.purpose and not facts.is_wip and not has_reached_execution(stream):
-            step = next_step(facts.policy, stream)
-            is_small = sum(edit.lines for edit in facts.loose_of(stream)) <= (facts.policy.small_change or -1)
-            if is_small and all(session.mode == "exploration" for session in stream.sessions):
-                step = step._replace(
-                    advice="It is small enough to need no plan. Say what it does:", command=CLAIM
-                )
-            for edit in facts.loose_of(stream):
-                message = f"{edit.path} was changed, but {stream.name} {step.state}."
-                yield Found(message, step.advice, step.command, edit.path, stream)
+            yield from _changed_before_execution(facts, stream)
+
+
+def _changed_before_execution(facts: Facts, stream: Stream) -> Iterator[Found]:
+    loose, step, advice = facts.loose_of(stream), next_step(facts.policy, stream), None
+    state = state_before(facts.policy, step)
+    unplanned = first_step(facts.policy, sum(edit.lines for edit in loose))
+    if unplanned.kind == "claim" and all(session.mode == "exploration" for session in stream.sessions):
+        step, advice = unplanned, "It needs no plan. Say what it does:"
+    for edit in loose:
+        message = f"{edit.path} was changed, but {stream.name} {state}."
+        yield calling_for(facts, step, message, edit.path, stream, advice)
 
 
 @rule(
@@ -215,7 +221,7 @@ def _forbidden_skips(facts: Facts, stream: Stream) -> tuple[Mode, ...]:
         allowed.add("exploration")
     if "planning:execution" in collapsed(stream):
         allowed |= {"exploration", "planning"}  # Nobody explores for a plan that will not be written.
-    is_small = facts.policy.small_change and _size(facts, stream) <= _size_limit(facts, stream)
+    is_small = facts.policy.small_change and facts.size_of(stream) <= _size_limit(facts, stream)
     if is_small or _has_landed_before(facts, stream):
         allowed |= {"exploration", "planning"}
     return tuple(mode for mode in skipped_modes(stream) if mode not in allowed)
@@ -229,30 +235,31 @@ def _has_landed_before(facts: Facts, stream: Stream) -> bool:
     )
 
 
-def _size(facts: Facts, stream: Stream) -> int:
-    return facts.coverage.lines.get(stream.name, sum(edit.lines for edit in claimed(stream).values()))
-
-
 def _size_limit(facts: Facts, stream: Stream) -> int:
     """A change that was small when a validator first saw it may double."""
     limit = facts.policy.small_change
     reviews = [each for each in stream.handoffs_of(Findings) if each.digest not in stream.unproven]
     seen = {digest for review in reviews for digest in review.sealed.receives}
     was_small = any(
-        work.digest in seen and sum(edit.lines for edit in stream.changes_of(work)) <= limit
+        work.digest in seen and _lines_to_review(facts, stream.changes_of(work)) <= limit
         for work in stream.handoffs_of(Work)
     )
     return 2 * limit if was_small else limit
+
+
+def _lines_to_review(facts: Facts, edits: Iterable[Fingerprint]) -> int:
+    return sum(max(0, edit.lines - facts.excused_lines.get(edit.path, 0)) for edit in edits)
 
 
 def _against_policy(facts: Facts, stream: Stream, forbidden: tuple[Mode, ...]) -> Found:
     first = forbidden[0]
     message = f"The policy does not let production work skip {_words(facts, forbidden)}."
     if first == "validation":
-        return Found(message, "Claim the work for a validator:", CLAIM, None, stream)
+        step = Step("claim", "execution")
+        return calling_for(facts, step, message, None, stream, "Claim the work for a validator:")
     if facts.policy.small_change:
         message = (
-            f"This change has {_size(facts, stream)} governed lines, and only {_size_limit(facts, stream)} "
+            f"This change has {facts.size_of(stream)} governed lines, and only {_size_limit(facts, stream)} "
             f"may skip {_words(facts, forbidden)}."
         )
     word = facts.policy.word_for(first)

@@ -1,6 +1,5 @@
 """Law 8: what makes an override valid."""
 
-import re
 from collections.abc import Iterator
 
 from sessionkit.discipline.cures import Cure
@@ -8,20 +7,14 @@ from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.ledger import Override, OverrideReview
 from sessionkit.discipline.modes import boundaries_of
 from sessionkit.discipline.next_steps import review_command
-from sessionkit.discipline.quality import is_placeholder, stems
+from sessionkit.discipline.quality import is_placeholder
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Stream
-
-_SAYS_NOTHING = (
-    r"(?i)\b(urgent(ly)?|urgency|emergency|hotfix|asap|critical|important|quick|hurry|needed|needs?|no time|"
-    r"please|really|very|this|that|it|is|s|a|an|the|we|i|to|fix|now|go|out|ship|must|just|because|bug|issue|problem|change|"
-    r"request(ed)?|required|priority|high|super|extremely|sehr|dringend|eilig|notfall)\b|緊急|至急|対応"
-)
 
 
 @rule(
     "invalid-override",
-    when="An override is not an operator's, is not specific, or is used outside its stream.",
+    when="An override is not an operator's, has a placeholder for its reason, or is used outside its stream.",
     why="It sets a law aside, so it must say who did that, why, and at what risk.",
     cure="An operator of the base's policy gives it in person. `sessionkit override --end` withdraws one.",
 )
@@ -73,8 +66,8 @@ def _faults(facts: Facts, stream: Stream, override: Override) -> Iterator[str]:
         yield f"{override.by} is not an operator. The base's policy lists: {listed}."
     if override.context:
         yield f"An override is a person's decision, and this one is from an agent: {override.context}."
-    if is_placeholder(override.reason) or len(stems([re.sub(_SAYS_NOTHING, " ", override.reason)])) < 2:
-        yield f"The reason is not specific: {override.reason!r}. Say what is broken, and why it cannot wait."
+    if is_placeholder(override.reason):
+        yield "The reason is a placeholder. Say what is broken, and why it cannot wait."
     if any(map(is_placeholder, override.risks)):
         yield "A risk is a placeholder. Say what could go wrong."
     if not (override.collapses or override.waives) or not all(map(boundaries_of, override.collapses)):

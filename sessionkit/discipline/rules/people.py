@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from sessionkit.discipline.advice import ACCEPT
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.freshness import Conflict, conflict, lacks_signature, relied_on
 from sessionkit.discipline.ledger import OverrideReview
 from sessionkit.discipline.modes import MODES, allowance
-from sessionkit.discipline.next_steps import ACCEPT, replacing
 from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.rules.replacements import to_be_replaced
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Session, Stream
 
 
@@ -29,33 +31,38 @@ def session_not_fresh(facts: Facts) -> Iterator[Found]:
 
 def _not_fresh(facts: Facts, stream: Stream, session: Session, found: Conflict) -> Found:
     word, path = facts.policy.word_for(session.mode), session.opening.file
-    fix = Cure("sessionkit start", word) if session.is_being_written else _again(facts, stream, session)
+    opening_anew = Cure("sessionkit start", word)
     if found.kind == "context":
         been = facts.policy.word_for(found.other_mode)
         barred = "validate again" if found.other_mode == session.mode else f"be in {word} too"
         message = f"The context {found.who} has already been in {been} on this stream, so it cannot {barred}."
         advice = "Hand over to a new conversation, a subagent or `start --run COMMAND`, which begins with:"
-        return Found(message, advice, fix, path, stream)
+        return _to_write_again(facts, session, Found(message, advice, opening_anew, path, stream))
     if found.kind == "unsaid":
         message = f"{found.who} built this change, and validates it with no fresh context to show."
         fix = (facts.command if session.is_being_written else ACCEPT).plus(
             "--self", Phrase("why nobody else can look")
         )
-        return Found(
-            message, "Ask someone else to validate it, or say that you do it yourself:", fix, path, stream
-        )
+        advice = "Ask someone else to validate it, or say that you do it yourself:"
+        return Found(message, advice, fix, path, stream, step=Step("validate", "validation"))
     did = "built this change" if session.mode == "validation" else "wrote these findings"
     rest = facts.policy.fresh_context.rest
     wanted = f"another person or a rest of {rest}" if rest else "another person"
     message = f"{found.who} {did}, and the policy wants {wanted} for {word}."
-    return Found(message, "Ask someone else to run:", fix, path, stream)
+    return _to_write_again(
+        facts, session, Found(message, "Ask someone else to run:", opening_anew, path, stream)
+    )
 
 
-def _again(facts: Facts, stream: Stream, session: Session) -> Cure:
-    """The command that writes a handoff in place of this session's."""
+def _to_write_again(facts: Facts, session: Session, found: Found) -> Found:
+    """Return the problem. If the session is recorded already, its cure becomes to end it or to replace it."""
+    assert found.stream
+    if session.is_being_written:
+        return found
     if session.is_open:
-        return Cure("sessionkit end --session", session.id)
-    return replacing(facts.policy, stream, session)[1]
+        return found._replace(fix=Cure("sessionkit end --session", session.id))
+    replaced = to_be_replaced(facts, found.stream, session, found.message, found.path)
+    return replaced._replace(advice=found.advice)
 
 
 @rule(
@@ -92,8 +99,9 @@ def unsigned_record(facts: Facts) -> Iterator[Found]:
             # A fan-in of findings approves nothing: the findings that it merges carry their own signatures.
             only_merges = session.opening.fan_in and session.mode == "validation"
             if handoff and not only_merges and lacks_signature(facts, handoff):
-                fix = facts.command if session.is_being_written else _again(facts, stream, session)
-                yield _unsigned(facts, stream, f"The {handoff.kind}", handoff.sealed.by, handoff.file, fix)
+                what = f"The {handoff.kind}"
+                found = _unsigned(facts, stream, what, handoff.sealed.by, handoff.file, facts.command)
+                yield _to_write_again(facts, session, found)
     if demanded and "overrides" in demanded.require:
         yield from _unsigned_overrides(facts)
 

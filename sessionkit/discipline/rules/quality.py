@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
+from sessionkit.discipline.advice import going_back
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Findings, Handoff, Plan
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.next_steps import going_back, replacing
 from sessionkit.discipline.problems import Level
 from sessionkit.discipline.quality import (
     cannot_fail,
@@ -22,6 +22,7 @@ from sessionkit.discipline.quality import (
     texts_of,
 )
 from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.rules.replacements import to_be_replaced
 from sessionkit.discipline.stream import Stream
 
 Flaw = tuple[Level, str]
@@ -45,8 +46,7 @@ def thin_handoff(facts: Facts) -> Iterator[Found]:
         flaws = {handoff.digest: list(_flaws(facts, stream, handoff)) for handoff in standing}
         for handoff in (each for each in standing if not _has_twin(stream, each, flaws)):
             for level, message in flaws[handoff.digest]:
-                advice, fix = _cure(facts, stream, handoff, level)
-                yield Found(message, advice, fix, handoff.file or None, stream, level)
+                yield _with_its_cure(facts, stream, handoff, level, message)._replace(level=level)
         unplanned = stream.contract_of(None)
         for message in _toothless(unplanned.checks if unplanned else ()):
             fix = going_back(facts.policy, "planning", "The contract cannot fail.")
@@ -113,11 +113,11 @@ def _has_twin(stream: Stream, handoff: Handoff, flaws: Mapping[str, list[Flaw]])
     )
 
 
-def _cure(facts: Facts, stream: Stream, handoff: Handoff, level: Level) -> tuple[str, Cure]:
+def _with_its_cure(facts: Facts, stream: Stream, handoff: Handoff, level: Level, message: str) -> Found:
     is_refused = dict(facts.policy.rules).get("thin-handoff", level) == "error"
     if is_refused and not facts.policy.only_warns and not handoff.file:
-        return "Put that right, and run it again:", _retyped(facts.command)
-    return replacing(facts.policy, stream, stream.session_of(handoff))
+        return Found(message, "Put that right, and run it again:", _retyped(facts.command), None, stream)
+    return to_be_replaced(facts, stream, stream.session_of(handoff), message, handoff.file or None)
 
 
 def _retyped(command: Cure) -> Cure:

@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from sessionkit.discipline.advice import advice_for
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.problems import Level, Problem
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
 
 
@@ -20,6 +22,7 @@ class Found(NamedTuple):
     level: Level | None = None  # Where it differs from the rule's own.
     output: str = ""
     line: int | None = None
+    step: Step | None = None
 
 
 Test = Callable[[Facts], Iterable[Found]]
@@ -45,25 +48,13 @@ class Rule(NamedTuple):
                 line=found.line,
                 stream=found.stream.name if found.stream else None,
                 output=found.output,
+                step=found.step,
             )
             for found in self.test(facts)
         ]
 
 
 RULES: dict[str, Rule] = {}
-_ON_ONE_STREAM = (
-    "start",
-    "handoff",
-    "claim",
-    "accept",
-    "finding",
-    "done",
-    "end",
-    "widen",
-    "back",
-    "override",
-    "drop",
-)
 
 
 def rule(name: str, *, when: str, why: str, cure: str, level: Level = "error") -> Callable[[Test], Test]:
@@ -76,9 +67,19 @@ def rule(name: str, *, when: str, why: str, cure: str, level: Level = "error") -
     return register
 
 
+def calling_for(
+    facts: Facts,
+    step: Step,
+    message: str,
+    path: str | None = None,
+    stream: Stream | None = None,
+    advice: str | None = None,
+) -> Found:
+    """Return a problem whose cure is to take a step. `advice` replaces the step's usual lead-in."""
+    usual = advice_for(facts.policy, step)
+    return Found(message, advice or usual.text, usual.command, path, stream, step=step)
+
+
 def _addressed(facts: Facts, found: Found) -> Cure:
-    """Among several streams, a cure has to say which one it means."""
-    is_ambiguous = len(facts.active) > 1 and not {"--stream", "--title"} & set(found.fix.words)
-    if found.stream and is_ambiguous and found.fix.runs(*_ON_ONE_STREAM):
-        return found.fix.plus("--stream", found.stream.name)
-    return found.fix
+    """Return the cure. Among several streams, it has to say which one it means."""
+    return found.fix.on_stream(found.stream.name) if found.stream and len(facts.active) > 1 else found.fix

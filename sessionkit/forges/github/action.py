@@ -172,7 +172,7 @@ def _on_commands_alone(whole: Verdict) -> Verdict:
     """Return the verdict without all that depends on reviews, which is for the judge to say."""
 
     def is_about_commands(problem: Problem) -> bool:
-        return problem.rule in _ABOUT_COMMANDS and not problem.fix.runs("accept")  # That is a manual check.
+        return problem.rule in _ABOUT_COMMANDS and not problem.calls_for("confirm")
 
     warnings = (replace(each, level="warning") for each in whole.problems if each.rule in _FOR_THE_REVIEWER)
     problems = (*filter(is_about_commands, whole.problems), *warnings)
