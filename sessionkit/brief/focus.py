@@ -28,13 +28,15 @@ class Focus(NamedTuple):
 def ranked(overview: Overview, cards: Iterable[Card]) -> list[Focus]:
     """The streams that concern the reader, the focus first. Work on this branch comes before a switch."""
     own = {stream.name for stream in overview.workspace.streams}
-    current = overview.current
+    current, cards = overview.current, list(cards)
+    is_unfinished = any(card.step.kind != "merge" for card in cards if card.stream.name in own)
 
     def rank(focus: Focus) -> tuple[object, ...]:
         card, place = focus.card, REASONS.index(focus.reason)
         is_own = card.stream.name in own
         is_idle = place >= REASONS.index("waiting")
         return (
+            is_own and is_unfinished and card.step.kind == "merge",  # A branch merges whole or not at all.
             is_idle,
             not is_own,
             place,

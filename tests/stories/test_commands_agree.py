@@ -1,0 +1,160 @@
+"""On random branches, `claim`, `accept`, `brief`, `done` and `gate` agree, and their advice leads to a merge.
+
+SESSIONKIT_TEST_SEEDS is the number of branches.
+"""
+
+import os
+import random
+import shlex
+
+import pytest
+
+from tests.team import APP, PLAN, POLICY, once
+
+RULES = f"""{POLICY}\
+protect: [main, develop]
+fresh_context: {{validator: person}}
+routine: [{{by: [bot], paths: [deps.lock]}}]
+checkers: [{{name: calm, run: "! grep -rq alarm src"}}]
+"""
+ANY_PLAN = PLAN.replace("grep -q retry", "grep -q line")
+LARGE = "large\n" * 40
+MOST_STEPS = 14
+
+
+def land(builder, name, files, into):
+    """Plan, claim and validate a change, and merge it. Tags name its commit and its merge."""
+    builder.branch(name, f"origin/{into}").plan(ANY_PLAN, title=name)
+    builder.commit(files)
+    builder.git("tag", f"{name}-commit")
+    builder.run("claim", f"It adds the part called {name}.")
+    builder.acting_as("reviewer").run("accept", "Read it all.")
+    builder.git("switch", "-q", "--detach", f"origin/{into}")
+    builder.git("merge", "-q", "--no-ff", "--no-edit", name)
+    builder.git("tag", f"{name}-merge")
+    builder.push("origin", f"HEAD:{into}")
+
+
+@once
+def with_landed_work(team):
+    builder = team.found(RULES, {"deps.lock": APP})
+    land(builder, "first", {"src/first.txt": LARGE}, "main")
+    land(builder, "second", {"src/second.txt": LARGE}, "main")
+    builder.push("origin", "HEAD:refs/heads/develop")
+    land(builder, "third", {"src/third.txt": LARGE}, "develop")
+    builder.git("switch", "-q", "-c", "work", "origin/main")
+    return builder
+
+
+class Story:
+    def __init__(self, builder, chance):
+        self.builder, self.reviewer, self.chance = builder, builder.acting_as("reviewer"), chance
+        self.log = []
+        self.only_once = [self.revert_a_merge, self.revert_a_commit, self.backport]
+
+    def small_edit(self):
+        self.builder.commit({f"src/small-{self.chance.randrange(2)}.txt": f"edit {len(self.log)}\n"})
+
+    def large_edit(self):
+        self.builder.commit({f"src/large-{len(self.log)}.txt": LARGE})
+
+    def red_edit(self):
+        self.builder.commit({"src/red.txt": f"alarm {len(self.log)}\n"})
+
+    def routine_commit(self):
+        self.builder.acting_as("bot").commit({"deps.lock": f"version {len(self.log)}\n" * 40})
+
+    def revert_a_merge(self):
+        self.builder.git("revert", "--no-edit", "-m1", "first-merge")
+
+    def revert_a_commit(self):
+        self.builder.git("revert", "--no-edit", "second-commit")
+
+    def backport(self):
+        self.builder.git("cherry-pick", "third-commit")
+
+    def stack(self):
+        self.builder.branch(f"upper-{len(self.log)}")
+        self.small_edit()
+
+    def finding(self):
+        self.reviewer.attempt("finding", "The retry has no cap.", "--evidence", "It looped on a 503.")
+
+    def happen(self, *, is_first):
+        if self.next_action(self.builder)["command"] == "sessionkit handoff":  # A planner commits no work.
+            self.take_the_advice()
+        edits = [self.small_edit, self.small_edit, self.large_edit, self.red_edit, self.routine_commit]
+        event = self.chance.choice([*edits, *self.only_once, *([] if is_first else [self.stack, self.finding])])
+        if event in self.only_once:
+            self.only_once.remove(event)
+        self.log.append(event.__name__)
+        event()
+
+    def check_that_all_agree(self):
+        """Returns the gate's verdict."""
+        done, gate = self.builder.attempt("done"), self.builder.gate()
+        command = self.next_action(self.builder)["command"] or ""
+        assert (command == "sessionkit gate") == (gate.status == 0), (self.log, command, gate.text)
+        assert (done.status == 1) == ("checker-red" in gate.errors), (self.log, done.text)
+        if "uncovered-change" in gate.errors:
+            assert command == gate.fix, (self.log, command)
+            if not command.startswith("sessionkit claim"):
+                assert self.builder.refused("claim", "It is small.").errors == {"undeclared-skip"}, self.log
+        if "stale-validation" in gate.errors and not self.has_a_session():
+            assert self.reviewer.attempt("accept", "Read it all.").status == 1, self.log
+        return gate
+
+    def has_a_session(self):
+        return "is in " in (self.builder.run("brief", "--format", "json").json["focus"] or {}).get("state", "")
+
+    def next_action(self, person):
+        return person.run("brief", "--format", "json").json["next_action"]
+
+    def take_the_advice(self):
+        """Do what the brief says, as the builder or, where they only wait, as the reviewer."""
+        person, action = self.builder, self.next_action(self.builder)
+        if action["kind"] == "waiting":
+            person, action = self.reviewer, self.next_action(self.reviewer)
+        self.log.append(f"{person.role}: {action['command']}")
+        words = shlex.split(action["command"])
+        if "alarm" in words:
+            self.builder.commit({"src/red.txt": "calm\n"})
+            return
+        draft = ["--file", "-"] if words[1] == "handoff" and "--fan-in" not in words else []
+        outcome = person.attempt(*words[1:], *draft, stdin=ANY_PLAN)
+        assert outcome.status == 0 or words[1] == "gate", (self.log, outcome.text)
+
+
+@pytest.mark.slow_after(2)
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SESSIONKIT_TEST_SEEDS", 8))))
+def test_the_commands_agree_and_their_advice_leads_to_a_merge(team, seed):
+    story = Story(with_landed_work(team), random.Random(seed))
+    for place in range(story.chance.randint(1, 4)):
+        story.happen(is_first=place == 0)
+        story.check_that_all_agree()
+        for _ in range(story.chance.choice([0, 1, 3])):
+            story.take_the_advice()
+    for _ in range(MOST_STEPS):
+        if story.check_that_all_agree().status == 0:
+            return
+        story.take_the_advice()
+    pytest.fail(f"The advice leads nowhere: {story.log}")
+
+
+def test_a_bots_lines_do_not_make_a_small_fix_need_a_plan(team):
+    story = Story(with_landed_work(team), random.Random(0))
+    story.routine_commit()
+    story.small_edit()
+    story.builder.run("claim", "It fixes one line.")
+    story.reviewer.run("accept", "Read it all.")
+    assert story.builder.gate().status == 0
+    story.builder.commit({"deps.lock": LARGE * 2})
+    assert story.builder.refused("claim", "It edits the lock by hand.").errors == {"undeclared-skip"}
+
+
+def test_an_exact_revert_is_ready_to_merge_and_half_of_one_is_not(team):
+    story = Story(with_landed_work(team), random.Random(0))
+    story.revert_a_merge()
+    assert "ready to merge" in story.builder.run("brief").out
+    story.small_edit()
+    assert story.next_action(story.builder)["command"].startswith("sessionkit claim")
