@@ -3,18 +3,19 @@
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
+import venv
 from pathlib import Path
 
 import pytest
 
-from sessionkit.checks.commands import run_commands
+from sessionkit.checks.commands import last_results, remember_failures, run_commands
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Command
+from sessionkit.discipline.facts import Command, Result
+from sessionkit.git.environment import users_environment
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import work_tree_of
-from tests.team import Clone
+from tests.team import Clone, once
 
 IS_CLEAN = 'test -z "$(git status --porcelain)"'
 
@@ -41,6 +42,7 @@ def test_a_clean_work_tree_is_used_in_place(team):
     assert green(builder, "pwd") == str(builder.path)
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize(
     "hide",
     [
@@ -78,13 +80,20 @@ def test_a_sparse_checkout_is_judged_whole(team):
     assert not (builder.path / "far").exists()
 
 
-@pytest.mark.parametrize("options", [(), ("--depth=1",), ("--filter=blob:none",), ("--bare",)])
-def test_git_works_in_the_temporary_checkout_of_any_clone(team, options):
+@once
+def with_a_tag_on_another_branch(team):
     builder = team.found().branch("other")
     builder.edit("line 1", "retry")
     builder.git("tag", "-a", "-m", "One", "v1")
     builder.push("origin", "other", "v1")
     builder.git("-C", str(team.remote), "config", "uploadpack.allowFilter", "true")
+    return builder
+
+
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("options", [("--depth=1",), (), ("--filter=blob:none",), ("--bare",)])
+def test_git_works_in_the_temporary_checkout_of_any_clone(team, options):
+    with_a_tag_on_another_branch(team)
     reviewer = team.clone("reviewer", "main", "--no-single-branch", *options)
     script = f"grep -q retry src/app.txt && {IS_CLEAN} && git log >/dev/null && git describe"
     assert green(reviewer, script, commit="v1") == "v1"
@@ -98,6 +107,7 @@ def test_sha256_repositories_and_linked_work_trees_are_checked_out(team, monkeyp
     assert green(linked, f"{IS_CLEAN} && git rev-parse HEAD") == builder.git("rev-parse", "HEAD")
 
 
+@pytest.mark.slow
 def test_a_submodule_is_at_its_pinned_commit(team):
     builder = team.found()
     builder.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", str(team.remote), "inner")
@@ -129,6 +139,7 @@ def test_ignored_files_at_any_depth_are_lent_and_come_to_no_harm(team):
     assert {path: (builder.path / path).read_text() for path in lent} == lent
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("node"), reason="node is not installed")
 def test_a_workspace_link_leads_to_the_committed_package(team):
     files = {".gitignore": "node_modules/\n", "packages/core/index.js": "module.exports = 'committed'\n"}
@@ -154,13 +165,13 @@ sys.meta_path.append(Finder)
 @pytest.mark.parametrize("line", ["{root}/src", "import __editable___app_finder"])
 def test_an_editable_install_leads_to_the_committed_code(team, monkeypatch, place, line):
     builder = team.found(files={".gitignore": ".venv/\n__pycache__/\n", "src/app.py": "print('committed')\n"})
-    venv = team.root / place
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
-    [packages] = venv.glob("lib/*/site-packages")
+    environment = team.root / place
+    venv.create(environment, symlinks=True)
+    [packages] = environment.glob("lib/*/site-packages")
     (packages / "app.pth").write_text(line.format(root=builder.path) + "\n")
     (packages / "__editable___app_finder.py").write_text(FINDER.format(root=builder.path))
     (packages / "dependency.py").write_text("")
-    monkeypatch.setenv("PATH", f"{venv}/bin{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", f"{environment}/bin{os.pathsep}{os.environ['PATH']}")
     builder.write({"src/app.py": "print('edited')\n", "src/forgotten.py": ""})
     assert green(builder, "python -c 'import dependency, app'", commit=None) == "edited"
     assert green(builder, "python -c 'import dependency, app'") == "committed"
@@ -203,13 +214,13 @@ def test_a_failing_setup_makes_the_command_red_and_says_so(team):
 
 def test_a_pass_is_remembered_until_a_file_other_than_a_record_changes(team):
     builder = team.found()
-    assert not run(builder, "true", remember=True).remembered
+    assert not run(builder, "true", remember="passes").remembered
     builder.commit({".sessionkit/streams/2026-01/a-k3x9/stream.yaml": "format: 1\n"})
-    assert run(builder, "true", remember=True).remembered
+    assert run(builder, "true", remember="passes").remembered
     assert not run(builder, "true").remembered
     for path in (".sessionkit/policy.yaml", "src/app.txt"):
         builder.commit({path: "format: 1\n"})
-        assert not run(builder, "true", remember=True).remembered
+        assert not run(builder, "true", remember="passes").remembered
 
 
 def test_a_red_run_forgets_the_pass_and_a_dirty_run_earns_none(team):
@@ -219,9 +230,21 @@ def test_a_red_run_forgets_the_pass_and_a_dirty_run_earns_none(team):
     green(builder, f"test -e {flag}")
     flag.unlink()
     assert not run(builder, f"test -e {flag}").is_green
-    assert not run(builder, f"test -e {flag}", remember=True).is_green
-    green(dirty(builder), "test -e notes.txt", commit=None, remember=True)
-    assert not run(builder, "test -e notes.txt", remember=True).is_green
+    assert not run(builder, f"test -e {flag}", remember="passes").is_green
+    green(dirty(builder), "test -e notes.txt", commit=None, remember="passes")
+    assert not run(builder, "test -e notes.txt", remember="passes").is_green
+
+
+def test_a_run_that_was_only_nearly_on_the_commit_can_fail_it_and_cannot_pass_it(team):
+    builder = team.found()
+    repo, command = Repository(str(builder.path)), Command("check", "true")
+
+    def remembered_after(outcome, status):
+        remember_failures(repo, [Result(command, outcome, status)], "HEAD", None)
+        return [result.outcome for result in last_results(repo, [command], "HEAD", None).values()]
+
+    assert remembered_after("failed", 1) == ["failed"]
+    assert remembered_after("passed", 0) == []
 
 
 def test_the_same_text_runs_once_and_answers_for_each_command(team):
@@ -251,8 +274,6 @@ def test_hook_variables_do_not_reach_a_command(team, monkeypatch):
 
 
 def test_every_variable_that_git_calls_local_is_dropped(monkeypatch):
-    from sessionkit.git.environment import users_environment
-
     names = subprocess.check_output(["git", "rev-parse", "--local-env-vars"], text=True).split()
     for name in names:
         monkeypatch.setenv(name, "1")
@@ -307,4 +328,4 @@ def test_a_very_large_work_tree_is_looked_over_apart_from_its_records(team, monk
     clone.write(edit)
     tree = work_tree_of(Repository(str(clone.path)))
     assert tree.is_exactly(clone.git("rev-parse", "HEAD")) == is_exact
-    assert tree.ignored == ["ignored/"] * ("ignored/file" in edit)
+    assert tree.ignored == (["ignored/"] if "ignored/file" in edit else [])

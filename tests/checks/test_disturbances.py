@@ -4,8 +4,7 @@ import json
 import os
 import shutil
 import signal
-import subprocess
-import sys
+import venv
 from pathlib import Path
 
 import pytest
@@ -16,7 +15,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Command
 from sessionkit.git.repository import Repository
 from tests.histories import move, validate
-from tests.team import POLICY, Clone
+from tests.team import POLICY, Clone, once
 
 NO_DEBUG = "! grep -rq DEBUG src"
 needs_lfs = pytest.mark.skipif(not shutil.which("git-lfs"), reason="git-lfs is not on PATH")
@@ -32,12 +31,28 @@ def greens(*arguments, **options):
 
 
 def reviewed(team, script):
-    builder = team.found(POLICY + f"checkers: [{{name: lint, run: {json.dumps(script)}}}]\n").branch("fix")
+    """Return a clone with a validated change, whose policy's one checker is the script."""
+    builder = with_a_validated_change(team)
+    (team.root / "lint").write_text(script)
+    return builder.acting_as(LINT=str(team.root / "lint"))
+
+
+@once
+def with_a_validated_change(team):
+    builder = team.found(POLICY + """checkers: [{name: lint, run: 'sh "$LINT"'}]\n""").branch("fix")
     builder.edit("line 7", "retry")
     validate(builder)
     return builder
 
 
+@once
+def with_debug_code(team):
+    builder = team.found()
+    builder.commit({"src/a": "DEBUG\n"})
+    return builder
+
+
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("before", "check", "after"),
     [
@@ -50,15 +65,15 @@ def reviewed(team, script):
     ],
 )
 def test_what_the_user_does_meanwhile_earns_no_pass_and_is_not_remembered(team, before, check, after):
-    builder = team.found()
-    builder.commit({"src/a": "DEBUG\n"})
+    builder = with_debug_code(team)
     # The user acts on their own work tree, wherever the command runs, and only once.
     user = f"(cd {builder.path}; test -e ../once || {{ %s; }})"
     script = f"{user % before}; {check}; status=$?; {user % f'{after}; touch ../once'}; exit $status"
-    assert greens(builder, script, remember=True) == [False]
-    assert greens(builder, script, remember=True) == [False]
+    assert greens(builder, script, remember="passes") == [False]
+    assert greens(builder, script, remember="passes") == [False]
 
 
+@pytest.mark.slow_after(4)
 @pytest.mark.parametrize("ci", ["", "true"])
 @pytest.mark.parametrize("is_dirty", [False, True])
 @pytest.mark.parametrize(
@@ -66,7 +81,7 @@ def test_what_the_user_does_meanwhile_earns_no_pass_and_is_not_remembered(team, 
     ["sed -i /DEBUG/d src/a", "git rm -q src/a", "echo x > src/a; git add -A", "touch src/made"],
 )
 def test_one_command_does_not_prepare_the_next(team, monkeypatch, first, is_dirty, ci):
-    builder = team.found(files={"src/a": "DEBUG\n"})
+    builder = with_debug_code(team)
     for name, value in {"CI": ci, **builder.env}.items():
         monkeypatch.setenv(name, value)
     builder.write({"notes.txt": ""} if is_dirty else {})
@@ -112,6 +127,7 @@ def test_a_file_that_only_this_user_ignores_is_not_seen(team):
     assert "only your own settings ignore src/helper.py" in forgotten.output and borrowed.is_green
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "copy", ["worktree add -q --detach ../other", "worktree add -q --detach .w/other", "clone -q . ../other"]
 )
@@ -122,7 +138,7 @@ def test_an_editable_install_of_another_copy_does_not_stand_in(team, monkeypatch
         "src/app.py": "OK = 1\n",
     }
     builder = team.found(files=files)
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", team.root / "venv"], check=True)
+    venv.create(team.root / "venv", symlinks=True)
     origin = {"url": builder.path.as_uri(), "dir_info": {"editable": True}}
     Clone(next(team.root.glob("venv/lib/*/site-packages")), "pip").write(
         {"app.pth": f"{builder.path}/src\n", "the_app-1.dist-info/direct_url.json": json.dumps(origin)}
@@ -177,6 +193,7 @@ def test_lfs_files_are_whole_or_it_is_no_pass(team):
         run(builder, NO_DEBUG)
 
 
+@pytest.mark.slow
 def test_two_gates_at_once_are_both_green(team):
     builder = reviewed(team, f"mkdir scratch && touch {team.root}/began && sleep 0.5 && rmdir scratch")
     builder.write({".git/info/exclude": "scratch/\n"})
@@ -185,6 +202,7 @@ def test_two_gates_at_once_are_both_green(team):
     assert first.returncode == 0
 
 
+@pytest.mark.slow
 def test_the_next_command_clears_up_after_a_killed_gate(team):
     builder = reviewed(team, f"pwd > {team.root}/draft; mv {team.root}/draft {team.root}/where; sleep 1")
     builder.write({"notes.txt": ""})
@@ -214,6 +232,7 @@ def test_on_windows_the_shell_is_the_one_beside_git_or_none(tmp_path, monkeypatc
     assert shell("win32") == str(tmp_path / "Git/bin/sh.exe")
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize(
     ("made", "check"),
     [
@@ -252,7 +271,7 @@ def test_one_command_does_not_change_the_index_for_the_next(team, is_dirty):
 
 def test_a_command_that_sets_pythonpath_still_imports_the_commit(team):
     builder = team.found(files={"src/pk.py": "V = 1\n", ".gitignore": ".venv\n__pycache__\n"})
-    builder.paste("python -m venv --without-pip .venv")
+    venv.create(builder.path / ".venv", symlinks=True)
     (next(builder.path.glob(".venv/lib/*/site-packages")) / "pk.pth").write_text(str(builder.path / "src"))
     builder.write({"src/pk.py": "V = 2\n"})
     check = "PYTHONPATH=. .venv/bin/python -c 'import pk; assert pk.V == {}'"
@@ -268,6 +287,7 @@ def test_node_does_not_take_a_workspaces_package_from_another_work_tree(team):
         run(Clone(builder.path / ".worktrees/x", "builder"), "true")
 
 
+@pytest.mark.slow
 def test_a_kept_checkout_is_the_commit_again_whatever_was_done_to_it(team, monkeypatch):
     monkeypatch.setattr("sessionkit.git.work_tree._LARGE_INDEX_BYTES", 0)
     builder = team.found().branch("fix")

@@ -9,8 +9,15 @@ import tracemalloc
 
 import pytest
 
-from sessionkit.checks.process import KEPT_BYTES, run_process
+from sessionkit.checks import process
+from sessionkit.checks.process import KEPT_BYTES, MOST_BYTES, run_process, unwinding_on_signals
 from sessionkit.discipline.facts import Command
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    monkeypatch.setattr(process, "_PROGRESS_SECONDS", 0.02)
+    monkeypatch.setattr(process, "_GRACE_SECONDS", 0.2)
 
 
 def run(folder, script, timeout=60, progress=lambda *_: None):
@@ -57,7 +64,7 @@ def test_both_outputs_are_kept_in_order_whatever_their_encoding(tmp_path):
 
 
 @on_linux
-def test_a_hanging_command_is_ended_with_children_that_resist(tmp_path):
+def test_a_hanging_command_is_ended_with_children_that_resist(tmp_path, impatient):
     ticks = []
     script = "trap '' TERM; sleep 99 & echo $!; setsid sleep 99 & echo $!; wait"
     result = run(tmp_path, script, timeout=1, progress=lambda *tick: ticks.append(tick))
@@ -74,18 +81,21 @@ def test_a_child_left_behind_is_ended_and_not_waited_for(tmp_path):
     eventually(lambda: has_ended(result.output.strip()))
 
 
-def test_endless_output_is_ended_in_bounded_memory(tmp_path):
+def test_endless_output_is_ended_in_bounded_memory(tmp_path, monkeypatch, impatient):
+    assert MOST_BYTES == 1_073_741_824
+    monkeypatch.setattr(process, "MOST_BYTES", 20_000_000)
     tracemalloc.start()
     result = run(tmp_path, "yes", timeout=600)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert result.outcome == "failed"
-    assert result.output.endswith("It was ended after printing more than 1,073,741,824 bytes.")
+    assert result.output.endswith("It was ended after printing more than 20,000,000 bytes.")
     assert len(result.output) < 2 * KEPT_BYTES
     assert peak < 2**21
 
 
 @on_linux
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_ends_the_command_and_removes_the_checkout(team, name):
     builder, report = team.found(), team.root / "report"
@@ -105,6 +115,24 @@ def test_a_signal_ends_the_command_and_removes_the_checkout(team, name):
     assert gate.returncode != 0
     assert not os.path.exists(folder)
     eventually(lambda: has_ended(pid))
+
+
+@on_linux
+@pytest.mark.parametrize("while_starting", [0, 1], ids=["the command", "its watchdog"])
+def test_a_signal_that_comes_as_a_command_starts_still_ends_it(tmp_path, monkeypatch, while_starting):
+    children = []
+
+    class Interrupted(subprocess.Popen):
+        def __init__(self, *args, **options):
+            super().__init__(*args, **options)
+            children.append(self)
+            if len(children) - 1 == while_starting:
+                signal.raise_signal(signal.SIGTERM)
+
+    monkeypatch.setattr(subprocess, "Popen", Interrupted)
+    with pytest.raises(SystemExit), unwinding_on_signals():
+        run(tmp_path, "sleep 99")
+    assert all(has_ended(child.pid) for child in children)
 
 
 def test_a_command_that_reads_gets_nothing_of_our_own_input(tmp_path):

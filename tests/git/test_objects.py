@@ -1,4 +1,5 @@
-import gc
+"""Reading objects and trees through the one git that stays open."""
+
 import os
 import signal
 
@@ -6,7 +7,7 @@ import pytest
 
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import versions
-from tests.team import APP, POLICY
+from tests.team import APP, POLICY, once
 
 
 @pytest.fixture
@@ -35,15 +36,15 @@ def test_a_name_that_means_no_commit_does_not_spoil_the_next_answer(builder, nam
 
 def test_an_object_past_the_limit_is_not_read_and_those_after_it_are(builder):
     names = ["HEAD:src/app.txt", "HEAD:missing", "HEAD:.sessionkit/policy.yaml"]
-    found = dict(Repository(builder.path).reader.read(names, most_bytes=len(POLICY)))
-    assert {name: each.content for name, each in found.items()} == {names[0]: None, names[2]: POLICY.encode()}
+    blobs = dict(Repository(builder.path).reader.read(names, most_bytes=len(POLICY)))
+    assert {name: blob.content for name, blob in blobs.items()} == {names[0]: None, names[2]: POLICY.encode()}
 
 
 def test_more_questions_and_answers_than_a_pipe_holds(builder):
     builder.commit({f"many/{number}": f"{number}\n" * 500 for number in range(400)})
     names = [f"HEAD{'^0' * 100}:many/{number}" for number in range(400)]
     assert list(Repository(builder.path).objects(names).values()) == [
-        b"%d\n" % each * 500 for each in range(400)
+        b"%d\n" % number * 500 for number in range(400)
     ]
 
 
@@ -57,20 +58,24 @@ def test_a_git_that_dies_is_replaced_and_none_outlives_its_repository(builder):
 
     git = repo.reader._git
     del repo
-    gc.collect()
     assert git.poll() is not None
 
 
-@pytest.mark.parametrize("hashing", ["sha1", "sha256"])
-@pytest.mark.parametrize("under", [(), ("a",), ("a/b", "run", "module", "no/such", "src/app.txt/below")])
-def test_versions_are_those_that_git_lists(team, hashing, under):
+@once
+def with_every_kind_of_entry(team, hashing):
     files = {"a/b/c": "1", "a/b.c": "2", "a-b": "3", "a/é\n\t x": "4", "run": "5"}
     builder = team.found(files=files, init=[f"--object-format={hashing}"])
     blob, head = builder.git("rev-parse", "HEAD:run", "HEAD").split()
     for entry in (f"100755,{blob},run", f"120000,{blob},a/link", f"160000,{head},module"):
         builder.git("update-index", "--add", "--cacheinfo", entry)
     builder.git("commit", "-q", "-m", "Add every kind of entry")
+    return builder
 
+
+@pytest.mark.parametrize("hashing", ["sha1", "sha256"])
+@pytest.mark.parametrize("under", [(), ("a",), ("a/b", "run", "module", "no/such", "src/app.txt/below")])
+def test_versions_are_those_that_git_lists(team, hashing, under):
+    builder = with_every_kind_of_entry(team, hashing)
     rows = [
         row.split("\t", 1)
         for row in builder.git("ls-tree", "-r", "-z", "HEAD", "--", *under).split("\0")[:-1]

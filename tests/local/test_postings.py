@@ -25,9 +25,11 @@ def test_any_series_of_updates_gives_what_a_set_would(clone, monkeypatch):
     keys = [f"key{number}\udcff" for number in range(3)]
     for step in range(40):  # The lists grow past a page, and then short again.
         stale = [f"folder{rng.randrange(60)}" for _ in range(10)]
-        added = [(rng.choice(keys), Entry(str(rng.randrange(9)), each, "")) for each in stale if step < 25]
+        added = [
+            (rng.choice(keys), Entry(str(rng.randrange(9)), folder, "")) for folder in stale if step < 25
+        ]
         index = opened(clone, str(step), stale, added)
-        held = {each for each in held if each[1].folder not in stale}.union(added)
+        held = {(key, entry) for key, entry in held if entry.folder not in stale}.union(added)
         for key in keys:
             assert list(index.entries(key)) == sorted((entry for k, entry in held if k == key), reverse=True)
 

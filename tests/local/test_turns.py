@@ -1,0 +1,32 @@
+"""Taking turns, and the temporary folders of a run."""
+
+import os
+
+import pytest
+
+from sessionkit.local.clone import Clone
+from sessionkit.local.turns import clear_up, held, new_folder, scratch_folder, turn
+
+
+@pytest.fixture
+def clone(tmp_path):
+    return Clone(*[str(tmp_path)] * 3)
+
+
+def test_a_folder_is_cleared_up_only_once_its_run_has_lost_the_turn(clone):
+    with turn(clone):
+        folder = new_folder(clone, "scratch")
+        with held(clone, "turn", waits=False) as is_ours:
+            assert not is_ours
+        clear_up(clone)
+        assert os.path.exists(folder)
+    clear_up(clone)
+    assert not os.path.exists(folder)
+
+
+def test_a_kept_folder_comes_back_unless_its_run_was_cut_short(clone):
+    with scratch_folder(clone, is_kept=True) as first:
+        pass
+    with pytest.raises(KeyboardInterrupt), scratch_folder(clone, is_kept=True) as second:
+        raise KeyboardInterrupt
+    assert first == second and not os.path.exists(first)
