@@ -1,7 +1,17 @@
-"""Lending a work tree's ignored files to a temporary checkout.
+"""Lends a work tree's ignored files to a temporary checkout, so that commands find their dependencies there.
 
-Dependencies are linked. The rest is copied where that is cheap, so that a command cannot write over it.
-Caches, and build output that may come from uncommitted work, stay behind.
+What a command gets must not come from uncommitted work, and it should not be able to harm the originals:
+
+    .env, data/        small                      copied
+    .venv/, vendor/    dependencies               a real folder, with links to what is in the original
+    node_modules/      dependencies               the same, but each package is a folder of hard links
+    models/            large                      linked like dependencies
+    dist/              small build output         copied, but for what may be built from uncommitted work
+    target/            large build output         left behind
+    __pycache__/       a cache                    left behind
+    helper.py          ignored by this user only  left behind, since they may have forgotten to add it
+
+A link into the work tree, such as node_modules/@app/core, is made to lead to the same place in the checkout.
 """
 
 import contextlib
@@ -13,7 +23,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sessionkit.discipline.layout import HOME
-from sessionkit.git.work_tree import WorkTree
+from sessionkit.git.inspection import WorkTree
 
 _DEPENDENCIES = {"node_modules", "bower_components", "vendor", "Pods", ".yarn"}
 _CACHES = {
@@ -22,150 +32,204 @@ _CACHES = {
 }
 _CACHE_SUFFIXES = (".pyc", ".tsbuildinfo")
 _CACHES_IN_DEPENDENCIES = {".cache", ".tmp", *_CACHES}
-_OUTPUT = {"build", "_build", "dist", "out", "obj", "lib", "bin", "target", "coverage", ".next", ".nuxt"}
-# Build trees that name the work tree by its absolute path, so that they would build the wrong files.
-_BOUND_TO_THEIR_PLACE = ("CACHEDIR.TAG", "CMakeCache.txt", "meson-info")
-_OF_TOOLS = (
+_BUILD_OUTPUT = {
+    "build",
+    "_build",
+    "dist",
+    "out",
+    "obj",
+    "lib",
+    "bin",
+    "target",
+    "coverage",
+    ".next",
+    ".nuxt",
+}
+# These mark build trees that name the work tree by its absolute path, and so would build the wrong files.
+_CACHE_MARKS = ("CACHEDIR.TAG", "CMakeCache.txt", "meson-info")
+# What editors, agents and other tools leave in a work tree, and people often ignore in their own settings.
+_TOOL_FILE = (
     r"([-.]local(\.\w+)?|\.(egg-info/|log|iml|bak|orig|sw\w)|~|\btags|Thumbs\.db)$"
     r"|(^|/)\.(DS_Store|env|envrc|direnv|npmrc|\w+-versions?|mise|idea|vs|vscode|zed|husky|sessionkit"
     r"|claude|codex|gemini|cursor|aider|coverage|hypothesis|worktrees)\b"
 )
-_MOST_FILES, _MOST_BYTES = 2000, 64 * 2**20
+_MOST_COPIED_FILES, _MOST_COPIED_BYTES = 2000, 64 * 2**20  # For each ignored path.
+_MOST_COPIED_DEPENDENCY_BYTES = 2**20  # For each file.
+
+
+def lend_ignored(source: WorkTree, checkout: WorkTree, commit: str) -> list[str]:
+    """Give the commit's checkout the source's ignored files. Return the build output left behind."""
+    if not source.ignored:
+        return []
+    lender = _Lender(source, checkout, commit)
+    for path in lender.lendable_paths():
+        original, destination = Path(source.root, path), Path(checkout.root, path)
+        is_behind_link = os.path.realpath(destination.parent) != str(
+            destination.parent
+        )  # It may lead anywhere.
+        if is_behind_link or os.path.lexists(destination):
+            continue
+        with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
+            lender.lend(original, destination)
+    return sorted(lender.left_behind)
 
 
 def has_ignored_folders(tree: WorkTree) -> bool:
+    """Return whether the work tree has an ignored folder that is no cache, as one that is set up would."""
     folders = (path for path in tree.ignored if path.endswith("/") and not path.startswith(f"{HOME}/"))
-    return any(not _is_cache(Path(tree.root, path)) for path in folders)
+    return any(not _is_cache(Path(tree.root, folder)) for folder in folders)
 
 
 def hidden_sources(tree: WorkTree) -> list[str]:
-    """What only this user ignores, and is not plainly a tool's. It may be a file that they forgot to add."""
+    """Return the paths that only this user ignores, and that are not plainly a tool's.
+
+    One of them may be a file that they forgot to add.
+    """
     suspects = [
         path
         for path in tree.ignored
-        if not re.search(_OF_TOOLS, path)
+        if not re.search(_TOOL_FILE, path)
         and not _is_dependencies(Path(tree.root, path))
         and not _is_cache(Path(tree.root, path))
     ]
     return tree.ignored_by_the_user(suspects) if suspects else []
 
 
-def lend_ignored(source: WorkTree, copy: WorkTree, commit: str) -> list[str]:
-    """Returns the build output that was left behind, wholly or in part."""
-    if not source.ignored:
-        return []
-    loan = _Loan(source, copy, commit)
-    for path in loan.paths():
-        old, new = Path(source.root, path), Path(copy.root, path)
-        # A link that the commit tracks could lead anywhere.
-        if os.path.realpath(new.parent) == str(new.parent) and not os.path.lexists(new):
-            with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
-                loan.lend(old, new)
-    return sorted(loan.left_behind)
-
-
-class _Loan:
-    def __init__(self, source: WorkTree, copy: WorkTree, commit: str) -> None:
-        self.source, self.copy = source, copy
-        edited, untracked = source.edited(commit), source.untracked()
-        self.rules_differ = any(os.path.basename(path) == ".gitignore" for path in edited + untracked)
-        present = (Path(source.root, path) for path in edited)
-        self.first_edit = min((path.lstat().st_mtime for path in present if path.exists()), default=None)
-        self.untracked_names = {_stem(path) for path in untracked} - {""}
-        self.left_behind: set[str] = set()
-
-    def paths(self) -> list[str]:
-        hidden = set(hidden_sources(self.source))
-        paths = [path for path in self.source.ignored if path not in hidden]
-        if not self.rules_differ:
-            return paths
-        # An uncommitted line in .gitignore must not bring in a file that someone forgot to add.
-        agreed = self.copy.would_ignore(paths)
-        return [p for p in paths if p in agreed or _is_dependencies(Path(self.source.root, p))]
-
-    def lend(self, old: Path, new: Path) -> None:
-        if _is_cache(old):
-            return
-        if old.is_symlink() or (not _is_dependencies(old) and _is_small(old)):
-            self._copy(old, new, old if old.name in _OUTPUT else None)
-        elif old.name in _OUTPUT:
-            self._leave(old)
-        else:
-            new.parent.mkdir(parents=True, exist_ok=True)
-            self._link(old, new, depth=1)
-
-    def _copy(self, old: Path, new: Path, output: Path | None) -> None:
-        if old.is_dir() and not old.is_symlink():
-            new.mkdir(parents=True)
-            for entry in old.iterdir():
-                if _is_dependencies(entry):
-                    self._link(entry, new / entry.name, depth=1)
-                elif not _is_cache(entry) and not Path(self.copy.root).is_relative_to(entry):
-                    self._copy(entry, new / entry.name, output)
-        elif output and self._may_be_stale(old):
-            self._leave(output)
-        else:
-            new.parent.mkdir(parents=True, exist_ok=True)
-            if old.is_symlink():
-                self._link(old, new, depth=0)
-            elif old.is_file():
-                shutil.copy2(old, new)  # It stays older than the checkout, so that make builds it again.
-
-    def _link(self, old: Path, new: Path, depth: int) -> None:
-        """The top is a real folder: `node_modules/` does not ignore a link, and `rm -r` must stop here."""
-        if old.is_symlink():
-            # A workspace's package, or a program in .bin: lead it to the checkout's own.
-            target = os.path.normpath(old.parent / os.readlink(old))
-            _make_link(new, counterpart(target, self.source.root, self.copy.root) or target, old.is_dir())
-        elif old.is_dir() and (depth or old.name == ".bin" or old.name.startswith("@")):
-            new.mkdir()
-            for entry in old.iterdir():
-                if entry.name not in _CACHES_IN_DEPENDENCIES:
-                    self._link(entry, new / entry.name, depth=0)
-        elif old.is_file() and old.stat().st_size < 2**20:
-            shutil.copy2(old, new)
-        elif not (old.is_dir() and "node_modules" in old.parts[-3:] and self._mirrored(old, new)):
-            _make_link(new, str(old), old.is_dir())
-
-    def _mirrored(self, old: Path, new: Path) -> bool:
-        """Node's tools treat a linked package as the project's own code, so packages get hard links."""
-        try:
-            self._mirror(str(old), str(new))
-        except OSError:  # Another file system, or another owner's files.
-            shutil.rmtree(new, ignore_errors=True)
-            return False
-        return True
-
-    def _mirror(self, old: str, new: str) -> None:
-        os.mkdir(new)
-        for entry in list(os.scandir(old)):
-            place = os.path.join(new, entry.name)
-            if entry.is_symlink():
-                self._link(Path(entry.path), Path(place), depth=0)
-            elif entry.is_dir():
-                self._mirror(entry.path, place)
-            else:
-                os.link(entry.path, place)
-
-    def _may_be_stale(self, built: Path) -> bool:
-        is_newer = self.first_edit is not None and built.lstat().st_mtime >= self.first_edit
-        return is_newer or _stem(built.name) in self.untracked_names
-
-    def _leave(self, output: Path) -> None:
-        self.left_behind.add(output.relative_to(self.source.root).as_posix())
-
-
-def counterpart(path: str, root: str, checkout: str) -> str | None:
-    """The same place in the checkout, for a path in the work tree."""
-    return checkout + path[len(root) :] if (path + os.sep).startswith(root + os.sep) else None
+def is_in_a_cache(path: str) -> bool:
+    """Return whether a path from the root is, going by its name alone, in some tool's cache."""
+    return path.endswith(_CACHE_SUFFIXES) or not _CACHES.isdisjoint(path.split("/"))
 
 
 def is_virtual_environment(folder: str) -> bool:
     return any(os.path.exists(os.path.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta"))
 
 
-def is_in_a_cache(path: str) -> bool:
-    return path.endswith(_CACHE_SUFFIXES) or not _CACHES.isdisjoint(path.split("/"))
+def is_within(path: str, root: str) -> bool:
+    """Return whether the path is the folder `root`, or lies below it. No link is followed."""
+    return (path + os.sep).startswith(root + os.sep)
+
+
+def counterpart(path: str, root: str, other_root: str) -> str | None:
+    """Return the same place under `other_root` for a path within `root`, and None for any other path."""
+    return other_root + path.removeprefix(root) if is_within(path, root) else None
+
+
+class _Lender:
+    """Lends the ignored files of one work tree or submodule."""
+
+    def __init__(self, source: WorkTree, checkout: WorkTree, commit: str) -> None:
+        self._source = source
+        self._checkout = checkout
+        edited, untracked = source.edited(commit), source.untracked()
+        self._has_uncommitted_rules = any(
+            os.path.basename(path) == ".gitignore" for path in edited + untracked
+        )
+        edited_files = (Path(source.root, path) for path in edited)
+        self._first_edit_time = min(
+            (file.lstat().st_mtime for file in edited_files if file.exists()), default=None
+        )
+        self._untracked_stems = {_stem(path) for path in untracked} - {""}
+        self.left_behind: set[str] = set()  # The build output that was not lent, wholly or in part.
+
+    def lendable_paths(self) -> list[str]:
+        hidden = set(hidden_sources(self._source))
+        paths = [path for path in self._source.ignored if path not in hidden]
+        if not self._has_uncommitted_rules:
+            return paths
+        # An uncommitted line in .gitignore must not bring in a file that someone forgot to add.
+        ignored_by_commit = self._checkout.would_ignore(paths)
+        return [
+            path
+            for path in paths
+            if path in ignored_by_commit or _is_dependencies(Path(self._source.root, path))
+        ]
+
+    def lend(self, original: Path, destination: Path) -> None:
+        """Copy, link or leave behind one ignored file or folder."""
+        if _is_cache(original):
+            return
+        is_build_output = original.name in _BUILD_OUTPUT
+        if original.is_symlink() or (not _is_dependencies(original) and _is_small(original)):
+            self._copy(original, destination, build_output=original if is_build_output else None)
+        elif is_build_output:
+            self._leave_behind(original)
+        else:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            self._link(original, destination, is_top=True)
+
+    def _copy(self, original: Path, destination: Path, build_output: Path | None) -> None:
+        """Copy a file or a folder. `build_output` is the ignored path that holds it, if that is such."""
+        if _is_real_folder(original):
+            destination.mkdir(parents=True)
+            for entry in original.iterdir():
+                holds_checkout = Path(self._checkout.root).is_relative_to(entry)  # TMPDIR may be in here.
+                if _is_dependencies(entry):
+                    self._link(entry, destination / entry.name, is_top=True)
+                elif not _is_cache(entry) and not holds_checkout:
+                    self._copy(entry, destination / entry.name, build_output)
+        elif build_output and self._may_be_built_from_uncommitted_work(original):
+            self._leave_behind(build_output)
+        else:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            if original.is_symlink():
+                self._copy_symlink(original, destination)
+            elif original.is_file():
+                shutil.copy2(
+                    original, destination
+                )  # It stays older than the checkout, so make builds it again.
+
+    def _link(self, original: Path, destination: Path, *, is_top: bool = False) -> None:
+        """Lend something that is too large to copy.
+
+        Its top is a real folder, since `node_modules/` does not ignore a link and `rm -r` must stop there.
+        So are .bin and a scope such as @app, which hold links that may have to lead elsewhere.
+        """
+        if original.is_symlink():
+            self._copy_symlink(original, destination)
+        elif original.is_dir() and (is_top or original.name == ".bin" or original.name.startswith("@")):
+            destination.mkdir()
+            for entry in original.iterdir():
+                if entry.name not in _CACHES_IN_DEPENDENCIES:
+                    self._link(entry, destination / entry.name)
+        elif original.is_file() and original.stat().st_size < _MOST_COPIED_DEPENDENCY_BYTES:
+            shutil.copy2(original, destination)
+        elif _is_node_package(original):
+            self._link_node_package(original, destination)
+        else:
+            _make_link(destination, str(original), original.is_dir())
+
+    def _link_node_package(self, original: Path, destination: Path) -> None:
+        """Use hard links if possible, since Node's tools treat a linked package as the project's own code."""
+        try:
+            self._hard_link_folder(str(original), str(destination))
+        except OSError:  # It is on another file system, or has another owner.
+            shutil.rmtree(destination, ignore_errors=True)
+            _make_link(destination, str(original), is_folder=True)
+
+    def _hard_link_folder(self, original: str, destination: str) -> None:
+        os.mkdir(destination)
+        for entry in list(os.scandir(original)):
+            new_path = os.path.join(destination, entry.name)
+            if entry.is_symlink():
+                self._copy_symlink(Path(entry.path), Path(new_path))
+            elif entry.is_dir():
+                self._hard_link_folder(entry.path, new_path)
+            else:
+                os.link(entry.path, new_path)
+
+    def _copy_symlink(self, original: Path, destination: Path) -> None:
+        """Copy a link. One into the work tree, as to a workspace's package, now leads into the checkout."""
+        target = os.path.normpath(original.parent / os.readlink(original))
+        target = counterpart(target, self._source.root, self._checkout.root) or target
+        _make_link(destination, target, original.is_dir())
+
+    def _may_be_built_from_uncommitted_work(self, built: Path) -> bool:
+        """Return whether the file is newer than an uncommitted edit, or is named like an untracked file."""
+        is_newer = self._first_edit_time is not None and built.lstat().st_mtime >= self._first_edit_time
+        return is_newer or _stem(built.name) in self._untracked_stems
+
+    def _leave_behind(self, build_output: Path) -> None:
+        self.left_behind.add(build_output.relative_to(self._source.root).as_posix())
 
 
 def _stem(path: str) -> str:
@@ -175,7 +239,7 @@ def _stem(path: str) -> str:
 def _make_link(link: Path, target: str, is_folder: bool) -> None:
     if sys.platform != "win32":
         link.symlink_to(target)
-    elif is_folder:  # There, a symbolic link takes a privilege.
+    elif is_folder:  # On Windows a symbolic link takes a privilege, and a junction does not.
         import _winapi  # noqa: PLC0415
 
         _winapi.CreateJunction(target, str(link))
@@ -183,27 +247,37 @@ def _make_link(link: Path, target: str, is_folder: bool) -> None:
         shutil.copy2(target, link)
 
 
+def _is_real_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
 def _is_dependencies(path: Path) -> bool:
     return path.name in _DEPENDENCIES or is_virtual_environment(str(path))
+
+
+def _is_node_package(path: Path) -> bool:
+    """Return whether it is a folder such as node_modules/left-pad or node_modules/@app/core."""
+    return path.is_dir() and "node_modules" in (path.name, path.parent.name, path.parent.parent.name)
 
 
 def _is_cache(path: Path) -> bool:
     if path.name in _CACHES or path.name.endswith(_CACHE_SUFFIXES):
         return True
-    return not _is_dependencies(path) and any(os.path.exists(path / mark) for mark in _BOUND_TO_THEIR_PLACE)
+    return not _is_dependencies(path) and any(os.path.exists(path / mark) for mark in _CACHE_MARKS)
 
 
 def _is_small(path: Path) -> bool:
-    total = 0
-    for number, size in enumerate(_sizes(path)):
-        total += size
-        if number >= _MOST_FILES or total > _MOST_BYTES:
+    """Return whether the path is cheap to copy. Dependencies in it do not count, since they are linked."""
+    total_bytes = 0
+    for count, size in enumerate(_sizes(path), start=1):
+        total_bytes += size
+        if count > _MOST_COPIED_FILES or total_bytes > _MOST_COPIED_BYTES:
             return False
     return True
 
 
 def _sizes(path: Path) -> Iterator[int]:
     yield path.lstat().st_size
-    if path.is_dir() and not path.is_symlink() and not _is_dependencies(path):
+    if _is_real_folder(path) and not _is_dependencies(path):
         for entry in path.iterdir():
             yield from _sizes(entry)

@@ -1,4 +1,13 @@
-"""Where commands run so that they see exactly one commit: in the work tree, or in a temporary checkout."""
+"""Prepares the place where commands run: the user's work tree, or a temporary checkout of a commit.
+
+A command needs more than the commit's files: it needs its dependencies too. Where they come from:
+
+    place                 with a `setup` in the policy                      with none
+    the work tree         `setup` runs in CI or a fresh clone, else not     what is there
+    temporary checkout    `setup` runs                                      borrowed ignored files (`ignored`)
+
+In either place, search paths that name another copy of the project are redirected (`search_paths`).
+"""
 
 import contextlib
 import os
@@ -9,22 +18,27 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sessionkit.checks.ignored import has_ignored_folders, hidden_sources, lend_ignored
-from sessionkit.checks.search_paths import led_to, other_copies, package_elsewhere
+from sessionkit.checks.search_paths import other_copies, package_elsewhere, redirected_environment
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.git.checkout import check_out, check_out_again
+from sessionkit.git.checkout import Copy, check_out, check_out_again
 from sessionkit.git.environment import users_environment
+from sessionkit.git.inspection import WorkTree
 from sessionkit.git.repository import Repository
-from sessionkit.git.work_tree import WorkTree, is_large
-from sessionkit.local.turns import INSIDE, scratch_folder
+from sessionkit.git.work_tree import is_large
+from sessionkit.local.turns import TURN_VARIABLE, scratch_folder
 
 
 class Place(Struct, frozen=True):
+    """A work tree in which commands can run, and the environment that they get there."""
+
     tree: WorkTree
     env: dict[str, str]
-    setup: str | None = None  # What is still to prepare it.
-    caveat: str = ""  # What may explain a red result here.
-    others: Sequence[str] = ()  # The roots of other copies of the project.
+    setup: str | None = None  # A command that must run first.
+    caveat: str = ""  # Sentences that may explain a red result here.
+    other_copies: Sequence[
+        str
+    ] = ()  # The roots of other copies of the project, which no package may come from.
     is_checked_out: bool = True  # Whether the user's work tree is at the commit.
 
 
@@ -32,28 +46,33 @@ def is_ci() -> bool:
     return os.environ.get("CI", "").lower() not in ("", "0", "false")
 
 
-def is_fit(tree: WorkTree, commit: str) -> bool:
-    """Whether the work tree is that commit as a new clone would have it, apart from what everyone ignores."""
-    return tree.is_exactly(commit) and not (
-        tree.lfs_pointers() or hidden_sources(tree) or tree.differs_unseen()
+def can_run_in_place(tree: WorkTree, commit: str) -> bool:
+    """Return whether the work tree is that commit as a new clone would have it, but for what all ignore."""
+    return (
+        tree.is_exactly(commit)
+        and not tree.lfs_pointers()
+        and not hidden_sources(tree)
+        and not tree.differs_unseen()
     )
 
 
 @contextlib.contextmanager
 def in_place(repo: Repository, tree: WorkTree, setup: str | None) -> Iterator[Place]:
-    """`setup` is only for a work tree that is in CI, or has no ignored folder yet."""
+    """Give the user's work tree as a place. It gets `setup` only in CI, or with no ignored folder yet."""
     env = _environment(repo)
+    others = other_copies(repo, env)
+    if setup and not is_ci() and has_ignored_folders(tree):
+        setup = None
     with contextlib.ExitStack() as stack:
-        if others := other_copies(repo, env):
-            env = led_to(repo.root, repo.root, others, env, stack.enter_context(scratch_folder(repo)))
-        yield Place(
-            tree, env, setup if setup and (is_ci() or not has_ignored_folders(tree)) else None, "", others
-        )
+        if others:
+            scratch = stack.enter_context(scratch_folder(repo))
+            env = redirected_environment(env, repo.root, repo.root, others, scratch)
+        yield Place(tree, env, setup, other_copies=others)
 
 
 @contextlib.contextmanager
-def elsewhere(repo: Repository, tree: WorkTree, commit: str, setup: str | None) -> Iterator[Place]:
-    """Without `setup`, the checkout borrows the work tree's ignored files."""
+def in_checkout(repo: Repository, tree: WorkTree, commit: str, setup: str | None) -> Iterator[Place]:
+    """Give a temporary checkout of the commit as a place. A large repository keeps it for the next time."""
     is_kept = is_large(repo) and not is_ci()
     with scratch_folder(repo, is_kept=is_kept) as scratch:
         place = checked_out(repo, tree, commit, scratch, _environment(repo), setup, is_kept=is_kept)
@@ -70,9 +89,22 @@ def checked_out(
     *,
     is_kept: bool = False,
 ) -> Place:
-    """The same in a folder of the caller's, for programs that would get this environment."""
+    """Check the commit out inside the caller's folder `scratch`, and return it as a place.
+
+    `tree` is the user's work tree, and `env` the environment that programs would get there. With `is_kept`,
+    the folder may hold an earlier checkout to start from. Raises SessionkitError if it cannot be written.
+    """
+    folder = checkout_in(scratch, tree.root)
     try:
-        return _temporary(repo, tree, commit, setup, scratch, env, is_kept)
+        copies = (
+            check_out_again(tree, commit, folder, scratch) if is_kept else check_out(tree, commit, folder)
+        )
+        others = other_copies(repo, env)
+        env = redirected_environment(env, folder, tree.root, others, scratch)
+        place = Place(copies[0].tree, env, setup, caveat=_why_not_in_place(tree, commit))
+        if setup:
+            return place
+        return _with_borrowed_files(replace(place, other_copies=others), tree, copies)
     except OSError as error:
         raise SessionkitError(
             f"Could not make a temporary checkout in {scratch}: {error}. Make room there, or set TMPDIR."
@@ -80,16 +112,21 @@ def checked_out(
 
 
 def checkout_in(scratch: str, root: str) -> str:
+    """Return where in the folder `scratch` the checkout for the work tree at `root` goes."""
     # Some tools take the project's name from its folder.
     return os.path.join(scratch, "checkout", os.path.basename(root) or "root")
 
 
 def check_whole(place: Place, commit: str) -> None:
-    """A command would pass on an empty folder, a pointer or another copy what it fails on the files."""
+    """Raise SessionkitError if a command would not see the whole commit here.
+
+    It could pass on another copy's package, an empty submodule or an LFS pointer, and fail on the real files.
+    """
     tree = place.tree
-    if found := package_elsewhere(tree.root, list(place.others)):
+    if stray := package_elsewhere(tree.root, place.other_copies):
+        package, other_copy = stray
         raise SessionkitError(
-            f"Node would take {found[0]} from {found[1]}, which is another copy of this project. "
+            f"Node would take {package} from {other_copy}, which is another copy of this project. "
             "Give this one a node_modules of its own, for example with:",
             Cure("rm -f node_modules").then(Cure("npm install")),
         )
@@ -108,40 +145,30 @@ def check_whole(place: Place, commit: str) -> None:
 
 
 def _environment(repo: Repository) -> dict[str, str]:
-    return {**users_environment(), "PWD": repo.root, INSIDE: repo.git_dir}
+    return {**users_environment(), "PWD": repo.root, TURN_VARIABLE: repo.git_dir}
 
 
-def _temporary(
-    repo: Repository,
-    tree: WorkTree,
-    commit: str,
-    setup: str | None,
-    scratch: str,
-    env: dict[str, str],
-    is_kept: bool,
-) -> Place:
-    folder = checkout_in(scratch, tree.root)
-    made = check_out_again(tree, commit, folder, scratch) if is_kept else check_out(tree, commit, folder)
-    others = other_copies(repo, env)
-    copy, env = made[0][1], led_to(folder, tree.root, others, env, scratch)
-    caveat = _why_elsewhere(tree, commit)
-    if setup:
-        return Place(copy, env, setup, caveat)
-    left = [path for source, inner, pinned in made for path in lend_ignored(source, inner, pinned)]
-    lacking = f", without the build output in {', '.join(left)}" if left else ""
-    if tree.ignored:
-        caveat += f" It ran on borrowed ignored files{lacking}: the policy's `setup` can make them afresh."
-    # Left to sync, `uv run` would install the checkout into the user's linked .venv.
-    return Place(copy, {**env, "UV_NO_SYNC": "1"} if _has_venv(folder) else env, None, caveat, others)
+def _with_borrowed_files(place: Place, users_tree: WorkTree, copies: list[Copy]) -> Place:
+    """Lend the checkout and its submodules the user's ignored files, and say so in the place's caveat."""
+    left_behind = [path for copy in copies for path in lend_ignored(copy.source, copy.tree, copy.commit)]
+    if users_tree.ignored:
+        lacking = f", without the build output in {', '.join(left_behind)}" if left_behind else ""
+        borrowed = f"It ran on borrowed ignored files{lacking}: the policy's `setup` can make them afresh."
+        place = replace(place, caveat=f"{place.caveat} {borrowed}")
+    if _has_venv(place.tree.root):
+        # Left to sync, `uv run` would install the checkout into the user's linked .venv.
+        place = replace(place, env={**place.env, "UV_NO_SYNC": "1"})
+    return place
 
 
-def _why_elsewhere(tree: WorkTree, commit: str) -> str:
+def _why_not_in_place(tree: WorkTree, commit: str) -> str:
     lead = "This ran in a temporary checkout, because"
     if tree.is_bare or tree.head != commit:
         return f"{lead} {commit[:12]} is not checked out here."
-    if loose := sorted({*tree.edited(commit), *tree.untracked()} - set(tree.unwatched)):
-        others = f" and {len(loose) - 1:,} more are" if len(loose) > 1 else " is"
-        return f"{lead} {loose[0]}{others} not committed. After `git stash -u` it runs in place."
+    if uncommitted := sorted({*tree.edited(commit), *tree.untracked()} - set(tree.unwatched)):
+        first, *more = uncommitted
+        subject = f"{first} and {len(more):,} more are" if more else f"{first} is"
+        return f"{lead} {subject} not committed. After `git stash -u` it runs in place."
     if hidden := hidden_sources(tree):
         return f"{lead} only your own settings ignore {hidden[0]}, which a new clone would lack."
     if tree.unwatched:

@@ -1,7 +1,14 @@
-"""A commit's files in a temporary folder.
+"""Writes a commit's files into a temporary folder, and puts them back after a command has changed them.
 
-It is a repository of its own that borrows objects, not a linked work tree. So a `setup` that installs hooks
-or sets configuration leaves the real repository alone, and a crash leaves nothing registered there.
+The checkout is a repository of its own, and no linked work tree. So a `setup` that installs hooks or sets
+configuration leaves the real repository alone, and a crash leaves nothing registered there. Its git directory
+is written by hand, and borrows from that of the *source*:
+
+    objects/info/alternates    leads to the source's objects, so none is copied
+    packed-refs                is a copy of the source's refs, so that `git describe` works
+    config                     includes the source's, and then turns off hooks and sparse checkouts
+    shallow, info/             are copies
+    git-crypt/ and the like    are links, since a filter may keep its keys there
 """
 
 import contextlib
@@ -9,178 +16,225 @@ import os
 import re
 import shutil
 from pathlib import Path
+from typing import NamedTuple
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
-from sessionkit.git.process import run_in
-from sessionkit.git.work_tree import WorkTree
+from sessionkit.git.config import keys_and_values
+from sessionkit.git.inspection import WorkTree, path_list
+from sessionkit.git.process import config_options
 from sessionkit.local.clone import git_name, system_name
 from sessionkit.local.files import remove
 from sessionkit.local.turns import remove_folder
 
-_PLAIN_INDEX = ("core.sparseCheckout", "index.sparse", "core.splitIndex", "core.fsmonitor", "core.ignoreStat")
-_NOT_A_FILTERS = (
+# With any of these on, the checkout would lack files, or git would not look at them all.
+_INDEX_SHORTCUTS = (
+    "core.sparseCheckout",
+    "index.sparse",
+    "core.splitIndex",
+    "core.fsmonitor",
+    "core.ignoreStat",
+)
+# How the folders of a git directory begin that are known not to be a filter's.
+_UNLINKED_FOLDERS = (
     *("objects", "ref", "logs", "info", "hooks", "worktrees", "modules", "branches", "remotes"),
     *("rebase", "sequencer", "rr-cache", "fsmonitor", "lfs", "sessionkit"),
 )
-_BORROWED_FILES = ("shallow", "info/exclude", "info/attributes")
+_COPIED_FILES = ("shallow", "info/exclude", "info/attributes")
+_REFUSE_TO_PUSH = b"#!/bin/sh\necho 'This checkout is temporary. Nothing is pushed from it.' >&2\nexit 1\n"
 
 
-# So that git sees every change that a command made to a file, whatever the user has set.
-_WATCHFUL = ("core.trustCtime=true", "core.checkStat=default", *["core.fileMode=true"] * (os.name != "nt"))
-_Made = list[tuple[WorkTree, WorkTree, str]]
+class Copy(NamedTuple):
+    """The checkout `tree` of a commit, and the work tree or submodule that it borrows from."""
+
+    source: WorkTree
+    tree: WorkTree
+    commit: str
 
 
-def check_out_again(source: WorkTree, commit: str, folder: str, scratch: str) -> _Made:
-    """As `check_out`. Where `scratch` still holds an earlier checkout, only what differs is written."""
-    index, stamp, made = Path(scratch, "index"), Path(scratch, "stamp"), None
-    rules = Path(source.root, run_in(source, "rev-parse", "--git-path", "info/attributes")[:-1])
-    settings = run_in(source, "config", "--get-regexp", r"^(core|filter|lfs)\.", fine=1)
-    shape = ascii((settings, rules.is_file() and rules.read_bytes()))
-    with contextlib.suppress(GitError, OSError):
-        before, _, same = stamp.read_text().partition(" ")
-        stamp.unlink()
-        shaping = (":(glob)**/.gitattributes", ".gitmodules")
-        if same == shape and not run_in(source, "diff-tree", "-r", before, commit, "--", *shaping):
-            remove_folder(os.path.join(folder, ".git"))
-            made = check_out(source, commit, folder, index)
-    if made is None:
-        remove_folder(folder)
-        made = check_out(source, commit, folder)
-    # Another filter may give something else each time.
-    if len(made) == 1 and not re.search(r"(?m)^filter\.(?!lfs\.)", settings):
-        shutil.copy2(os.path.join(folder, ".git", "index"), index)
-        stamp.write_text(f"{commit} {shape}")
-    return made
+def check_out(source: WorkTree, commit: str, folder: str, earlier_index: Path | None = None) -> list[Copy]:
+    """Fill the folder with the commit's files. Return that copy, followed by one for each submodule.
 
-
-def check_out(source: WorkTree, commit: str, folder: str, earlier: Path | None = None) -> _Made:
-    """Fill the folder. Returns the source, the copy and the commit, for it and for each submodule.
-
-    `earlier` is the index of what the folder was last filled with.
+    `earlier_index` is the index of what the folder was last filled with, if it still holds that. Raises
+    SessionkitError if a filter fails, or a submodule lacks its commit.
     """
-    copy = WorkTree(folder, os.path.join(folder, ".git"))
-    keys = run_in(source, "config", "--name-only", "--list", "-z").split("\0")
-    off = [*_PLAIN_INDEX, *(f"{key[:-6]}.enabled" for key in keys if _names_a_hook(key))]
-    _borrow_history(source, copy, commit, off)
-    settings = [f"core.hooksPath={os.path.join(copy.git_dir, 'hooks')}", *(f"{key}=false" for key in off)]
-    index = os.path.join(copy.git_dir, "index")
-    if earlier:
-        settings += _WATCHFUL
-        shutil.copy2(earlier, index)
-        run_in(copy, "clean", "-qffdx")
-    named = {key.rpartition(".")[0] for key in keys if key.startswith("filter.")}
-    filters = [
-        each for each in named if f"{each}.process" in keys or {f"{each}.smudge", f"{each}.clean"} <= {*keys}
-    ]
-
-    def write(is_strict: bool) -> None:
-        """The source does it, since it has the filters and can fetch what a partial clone lacks."""
-        required = [f"{each}.required={is_strict}" for each in filters]
-        run_in(
-            WorkTree(folder, source.git_dir),
-            *(word for setting in (*settings, *required) for word in ("-c", git_name(setting))),
-            *("read-tree", "--reset", "-u", "--no-recurse-submodules", commit),
-            env={"GIT_INDEX_FILE": index, "GIT_LFS_SKIP_SMUDGE": "0"},
-        )
-
-    try:
-        write(is_strict=True)
-    except GitError:  # A filter may be a script of the project's own, which was not there yet.
-        for is_strict in (False, True):
-            remove(index)
-            write(is_strict)
-    copy.head, made = commit, [(source, copy, commit)]
-    for path, inner, pinned in source.submodules(commit):
-        if not run_in(inner, "rev-parse", "--quiet", "--verify", f"{pinned}^{{commit}}", fine=1):
+    tree = WorkTree(folder, os.path.join(folder, ".git"))
+    settings = dict(keys_and_values(source.git_list("config", "--list", "-z")))
+    _write_git_directory(source, tree, commit, settings)
+    _write_files(source, tree, commit, settings, earlier_index)
+    tree.head = commit
+    copies = [Copy(source, tree, commit)]
+    for path, submodule, pinned in source.submodules(commit):
+        if not submodule.git(
+            "rev-parse", "--quiet", "--verify", f"{pinned}^{{commit}}", may_find_nothing=True
+        ):
             raise SessionkitError(
                 f"The submodule {path} lacks commit {pinned[:12]}, so no command can run on it. Fetch it:",
                 Cure("git submodule foreach --recursive git fetch"),
             )
-        made += check_out(inner, pinned, os.path.join(folder, path))
-    return made
+        copies += check_out(submodule, pinned, os.path.join(folder, path))
+    return copies
+
+
+def check_out_again(source: WorkTree, commit: str, folder: str, scratch: str) -> list[Copy]:
+    """Do as `check_out`, but where the folder still holds an earlier checkout, write only what differs.
+
+    For that it keeps two files in `scratch`: the checkout's index, and a stamp that says how it was made.
+    """
+    index, stamp = Path(scratch, "index"), Path(scratch, "stamp")
+    settings = source.git("config", "--get-regexp", r"^(core|filter|lfs)\.", may_find_nothing=True)
+    attributes = Path(
+        source.root, source.git("rev-parse", "--git-path", "info/attributes").removesuffix("\n")
+    )
+    conditions = ascii((settings, attributes.read_bytes() if attributes.is_file() else False))
+    copies = None
+    with contextlib.suppress(GitError, OSError):
+        earlier_commit, _, earlier_conditions = stamp.read_text().partition(" ")
+        stamp.unlink()  # From here on, a crash leaves a folder that is not to be trusted.
+        if earlier_conditions == conditions and _are_checked_out_alike(source, earlier_commit, commit):
+            remove_folder(os.path.join(folder, ".git"))
+            copies = check_out(source, commit, folder, index)
+    if copies is None:
+        remove_folder(folder)
+        copies = check_out(source, commit, folder)
+    has_submodules = len(copies) > 1
+    has_filter = re.search(
+        r"(?m)^filter\.(?!lfs\.)", settings
+    )  # Any but LFS may give something new each time.
+    if not has_submodules and not has_filter:
+        shutil.copy2(os.path.join(folder, ".git", "index"), index)
+        stamp.write_text(f"{commit} {conditions}")
+    return copies
 
 
 def lend_branch(copy: WorkTree, branch: str) -> None:
-    """Put the copy on its own twin of the branch that it was made from. It cannot push."""
+    """Put a checkout on its own copy of the branch that it was made from, and stop it from pushing."""
     Path(copy.git_dir, "HEAD").write_bytes(os.fsencode(system_name(f"ref: refs/heads/{branch}\n")))
     hook = Path(copy.git_dir, "hooks", "pre-push")
-    hook.write_bytes(
-        b"#!/bin/sh\necho 'This checkout is temporary. Nothing is pushed from it.' >&2\nexit 1\n"
-    )
+    hook.write_bytes(_REFUSE_TO_PUSH)
     hook.chmod(0o755)
 
 
-def put_back(copy: WorkTree, touched: list[str], added: list[str]) -> None:
-    for path in (os.path.join(copy.root, each) for each in (*added, *touched)):
-        shutil.rmtree(path) if os.path.isdir(path) and not os.path.islink(path) else remove(path)
-        with contextlib.suppress(OSError):
-            os.removedirs(os.path.dirname(path))
-    for tree, prefix in copy.with_submodules:
-        if any(path.startswith(prefix) for path in touched):
-            # From the commit, since the command may have staged its edits.
-            own = (
-                path.removeprefix(prefix) for path in set(touched) & {prefix + each for each in tree.tracked}
-            )
-            run_in(tree, "read-tree", tree.head)
-            run_in(
-                tree,
-                "checkout-index",
-                "-u",
-                "-z",
-                "--stdin",
-                stdin=os.fsencode("".join(f"{p}\0" for p in own)),
-            )
+def put_back(checkout: WorkTree, touched: list[str], added: list[str]) -> None:
+    """Undo what a command did to a checkout: remove the `added` files, and write the `touched` ones anew."""
+    for path in (*added, *touched):
+        _remove_with_empty_parents(os.path.join(checkout.root, path))
+    for tree, prefix in checkout.with_submodules:
+        touched_here = {path.removeprefix(prefix) for path in touched if path.startswith(prefix)}
+        if touched_here:
+            tree.git("read-tree", tree.head)  # The command may have staged its edits.
+            listing = path_list(touched_here.intersection(tree.tracked))
+            tree.git("checkout-index", "-u", "-z", "--stdin", stdin=listing)
 
 
-def _names_a_hook(key: str) -> bool:
-    return key.startswith("hook.") and key.endswith(".event")
-
-
-def _borrow_history(source: WorkTree, copy: WorkTree, commit: str, off: list[str]) -> None:
-    hashing, common = run_in(source, "rev-parse", "--show-object-format", "--git-common-dir")[:-1].split(
-        "\n", 1
-    )
-    theirs, ours = Path(source.root, common), Path(copy.git_dir)
+def _write_git_directory(source: WorkTree, tree: WorkTree, commit: str, settings: dict[str, str]) -> None:
+    """Write it by hand, because `git init` and `git update-ref` would fire the user's global hooks."""
+    answer = source.git("rev-parse", "--show-object-format", "--git-common-dir").removesuffix("\n")
+    object_format, _, common_dir = answer.partition("\n")
+    source_dir, git_dir = Path(source.root, common_dir), Path(tree.git_dir)
     for name in ("objects/info", "refs", "info", "hooks"):
-        (ours / name).mkdir(parents=True)
-    for name in _BORROWED_FILES:
-        if (theirs / name).exists():
-            shutil.copyfile(theirs / name, ours / name)
-    for entry in theirs.iterdir():  # Where a filter such as git-crypt keeps its keys.
-        if entry.is_dir() and not entry.name.startswith(_NOT_A_FILTERS):
+        (git_dir / name).mkdir(parents=True)
+    for name in _COPIED_FILES:
+        if (source_dir / name).exists():
+            shutil.copyfile(source_dir / name, git_dir / name)
+    for entry in source_dir.iterdir():
+        if entry.is_dir() and not entry.name.startswith(_UNLINKED_FOLDERS):
             with contextlib.suppress(OSError):
-                (ours / entry.name).symlink_to(entry.resolve(), target_is_directory=True)
-    # Written by hand, because `git init` and `git update-ref` would fire the user's global hooks.
+                (git_dir / entry.name).symlink_to(entry.resolve(), target_is_directory=True)
     files = {
         "HEAD": f"{commit}\n",
-        "objects/info/alternates": f"{_quoted(str(theirs / 'objects'))}\n",
-        "packed-refs": run_in(source, "for-each-ref", "--format=%(objectname) %(refname)"),
-        "config": _config(source, theirs, ours, hashing, off),
+        "objects/info/alternates": f"{_quoted(str(source_dir / 'objects'))}\n",
+        "packed-refs": source.git("for-each-ref", "--format=%(objectname) %(refname)"),
+        "config": _config_text(source_dir, git_dir, object_format, settings),
     }
     for name, text in files.items():
-        (ours / name).write_bytes(os.fsencode(text))
+        (git_dir / name).write_bytes(os.fsencode(text))
 
 
-def _config(source: WorkTree, theirs: Path, ours: Path, hashing: str, off: list[str]) -> str:
-    settings = [
-        ("include.path", str(theirs / "config")),
-        ("core.repositoryFormatVersion", "1"),
-        ("extensions.objectFormat", hashing),
-        ("core.bare", "false"),
-        ("lfs.storage", run_in(source, "config", "lfs.storage", fine=1).strip() or str(theirs / "lfs")),
-        *((key, "false") for key in off),
-    ]
-    if run_in(source, "config", "core.hooksPath", fine=1):  # Set needlessly, it stops `pre-commit install`.
-        settings.append(("core.hooksPath", str(ours / "hooks")))
-    lines = []
-    for key, value in settings:
+def _config_text(source_dir: Path, git_dir: Path, object_format: str, settings: dict[str, str]) -> str:
+    """Return the checkout's configuration file. `settings` are those of the source."""
+    values = {
+        "include.path": str(source_dir / "config"),
+        "core.repositoryFormatVersion": "1",
+        "extensions.objectFormat": object_format,
+        "core.bare": "false",
+        "lfs.storage": settings.get("lfs.storage", "").strip() or str(source_dir / "lfs"),
+        **dict.fromkeys(_keys_to_turn_off(settings), "false"),
+    }
+    if "core.hookspath" in settings:  # Set needlessly, it stops `pre-commit install`.
+        values["core.hooksPath"] = str(git_dir / "hooks")
+    text = ""
+    for key, value in values.items():
         section, _, rest = key.partition(".")
         subsection, _, name = rest.rpartition(".")
         header = f"{section} {_quoted(subsection)}" if subsection else section
-        lines.append(f"[{header}]\n\t{name} = {_quoted(value)}\n")
-    return "".join(lines)
+        text += f"[{header}]\n\t{name} = {_quoted(value)}\n"
+    return text
+
+
+def _write_files(
+    source: WorkTree, tree: WorkTree, commit: str, settings: dict[str, str], earlier_index: Path | None
+) -> None:
+    index = os.path.join(tree.git_dir, "index")
+    overrides = [f"core.hooksPath={os.path.join(tree.git_dir, 'hooks')}"]
+    overrides += [f"{key}=false" for key in _keys_to_turn_off(settings)]
+    if earlier_index:
+        # So that git sees every change that a command made to a file, whatever the user has set.
+        overrides += ["core.trustCtime=true", "core.checkStat=default"]
+        if os.name != "nt":
+            overrides.append("core.fileMode=true")
+        shutil.copy2(earlier_index, index)
+        tree.git("clean", "-qffdx")
+    # With the source's git directory, which has the filters and can fetch what a partial clone lacks.
+    writer = WorkTree(tree.root, source.git_dir)
+
+    def write(*, filters_must_work: bool) -> None:
+        required = [f"{section}.required={filters_must_work}" for section in _two_way_filters(settings)]
+        options = config_options(*map(git_name, overrides + required))
+        env = {"GIT_INDEX_FILE": index, "GIT_LFS_SKIP_SMUDGE": "0"}
+        writer.git(*options, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit, env=env)
+
+    try:
+        write(filters_must_work=True)
+    except GitError:  # A filter may be a script of the project's own, which was not there yet.
+        remove(index)
+        write(filters_must_work=False)
+        remove(index)
+        write(filters_must_work=True)
+
+
+def _keys_to_turn_off(settings: dict[str, str]) -> list[str]:
+    hooks = (
+        key.removesuffix(".event") for key in settings if key.startswith("hook.") and key.endswith(".event")
+    )
+    return [*_INDEX_SHORTCUTS, *(f"{hook}.enabled" for hook in hooks)]
+
+
+def _two_way_filters(settings: dict[str, str]) -> list[str]:
+    """Return the section, such as `filter.lfs`, of each filter that both cleans and smudges."""
+    sections = {key.rpartition(".")[0] for key in settings if key.startswith("filter.")}
+    return [
+        section
+        for section in sections
+        if f"{section}.process" in settings
+        or (f"{section}.smudge" in settings and f"{section}.clean" in settings)
+    ]
+
+
+def _are_checked_out_alike(source: WorkTree, commit: str, other: str) -> bool:
+    """Return whether two commits have the same attributes and submodules."""
+    return not source.git("diff-tree", "-r", commit, other, "--", ":(glob)**/.gitattributes", ".gitmodules")
+
+
+def _remove_with_empty_parents(path: str) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path)
+    else:
+        remove(path)
+    with contextlib.suppress(OSError):
+        os.removedirs(os.path.dirname(path))
 
 
 def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{escaped}"'

@@ -1,4 +1,4 @@
-"""Commits that are made without a work tree."""
+"""Makes commits without touching any branch, index or work tree, and words their messages."""
 
 import os
 import re
@@ -8,11 +8,14 @@ from collections.abc import Mapping
 from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.layout import RECORD_COMMIT
 from sessionkit.git.config import is_on, settings_matching
-from sessionkit.git.process import decode, encode, run
+from sessionkit.git.process import as_nul_separated, encode, run, run_for_text
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import store_content
 
+# The keys of two settings: a template for the message of a commit of records, and whether to sign it off.
 MESSAGE, SIGN_OFF = "sessionkit.commitmessage", "sessionkit.signoff"
+_FALSE = ("false", "no", "off", "0")
+_WHOLE_INDEX = ("-c", "core.splitIndex=false")  # A split one would leave its other half in the repository.
 
 
 def commit_files(
@@ -22,54 +25,67 @@ def commit_files(
     message: str,
     author: tuple[str, str] | None = None,
 ) -> str:
-    """A commit that adds these texts to its parent. It touches no branch, index or work tree.
+    """Make a commit that adds these texts, by path, to its parent, and return its id.
 
-    `author` is a name and an email, where it is not the user.
+    `author` is a name and an email, where it is not the user. The commit is signed if the user's commits are.
     """
-    tree = _tree(
-        repo, parent, {path: f"100644 {store_content(repo, text.encode())}" for path, text in files.items()}
-    )
-    who = {
-        f"GIT_{role}_{field}": value
-        for role in ("AUTHOR", "COMMITTER")
-        for field, value in zip(("NAME", "EMAIL"), author or (), strict=False)
-    }
-    options = (*(("-p", parent) if parent else ()), *["--gpg-sign"] * is_on(repo, "commit.gpgSign"))
-    return decode(run(repo, "commit-tree", *options, tree, stdin=encode(f"{message}\n"), env=who)).strip()
+    versions = {path: f"100644 {store_content(repo, text.encode())}" for path, text in files.items()}
+    tree = _tree_with(repo, parent, versions)
+    options = ["-p", parent] if parent else []
+    if is_on(repo, "commit.gpgSign"):
+        options.append("--gpg-sign")
+    env = authored_by(*author) if author else {}
+    return run_for_text(repo, "commit-tree", *options, tree, stdin=encode(f"{message}\n"), env=env)
 
 
 def commit_versions(repo: Repository, parent: str, versions: Mapping[str, str]) -> str:
-    """A commit with these versions of some paths, only to run commands on."""
-    who = {
-        f"GIT_{role}_{field}": "sessionkit" for role in ("AUTHOR", "COMMITTER") for field in ("NAME", "EMAIL")
+    """Make a commit with these versions of some paths, only to run commands on, and return its id."""
+    tree = _tree_with(repo, parent, versions)
+    env = authored_by("sessionkit", "sessionkit")
+    return run_for_text(repo, "commit-tree", "-p", parent, "-m", "Try", tree, env=env)
+
+
+def authored_by(name: str, email: str) -> dict[str, str]:
+    """Return the variables that make this person a commit's author and committer."""
+    return {
+        "GIT_AUTHOR_NAME": name,
+        "GIT_AUTHOR_EMAIL": email,
+        "GIT_COMMITTER_NAME": name,
+        "GIT_COMMITTER_EMAIL": email,
     }
-    return decode(
-        run(repo, "commit-tree", "-p", parent, "-m", "Try", _tree(repo, parent, versions), env=who)
-    ).strip()
 
 
 def in_their_style(repo: Repository, message: str) -> str:
-    """As the user's settings ask, for a project with rules about commit messages."""
-    settings = dict(settings_matching(repo, r"^sessionkit\.")) | dict(repo.settings)
+    """Return the commit message as the user's settings ask for it, for a project with rules about those.
+
+    With the template "ABC-12 {subject}", "chore(sessionkit): claim" becomes "ABC-12 claim". Any
+    further lines of the template go after the body, and a sign-off goes last.
+    """
+    settings = dict(settings_matching(repo, r"^sessionkit\.")) | repo.settings
     subject, _, body = message.partition("\n\n")
     if template := settings.get(MESSAGE):
-        words = {"subject": subject.removeprefix(RECORD_COMMIT), "branch": repo.branch() or ""}
-        subject, _, trailers = re.sub(
-            "{(subject|branch)}", lambda found: words[found[1]], template
-        ).partition("\n")
-        body = "\n".join(filter(None, (body, trailers.strip())))
-    if settings.get(SIGN_OFF, "false").lower() not in ("false", "no", "off", "0"):
-        body += f"\nSigned-off-by: {decode(run(repo, 'var', 'GIT_COMMITTER_IDENT')).rpartition('>')[0]}>"
+        values = {"subject": subject.removeprefix(RECORD_COMMIT), "branch": repo.branch() or ""}
+        filled = re.sub("{(subject|branch)}", lambda placeholder: values[placeholder[1]], template)
+        subject, _, trailers = filled.partition("\n")
+        body = "\n".join(part for part in (body, trailers.strip()) if part)
+    if settings.get(SIGN_OFF, "false").lower() not in _FALSE:
+        body += f"\nSigned-off-by: {_committer(repo)}"
     return f"{subject}\n\n{body}".rstrip()
 
 
-def _tree(repo: Repository, commit: str | None, versions: Mapping[str, str]) -> str:
-    nothing = "0" * len(commit or "")
-    entries = "".join(
-        f"{f'0 {nothing}' if each == ABSENT else each}\t{path}\0" for path, each in versions.items()
-    )
+def _committer(repo: Repository) -> str:
+    """Return the user as `Name <email>`."""
+    person, bracket, _time = run_for_text(repo, "var", "GIT_COMMITTER_IDENT").rpartition(">")
+    return person + bracket
+
+
+def _tree_with(repo: Repository, commit: str | None, versions: Mapping[str, str]) -> str:
+    """Write the commit's tree with these versions in place of its own, and return the new tree's id."""
+    removed = "0 " + "0" * len(commit or "")  # How `git update-index` is told to take a path out.
+    entries = (f"{removed if version == ABSENT else version}\t{path}" for path, version in versions.items())
     with tempfile.TemporaryDirectory() as folder:
-        env, plain = {"GIT_INDEX_FILE": os.path.join(folder, "index")}, ("-c", "core.splitIndex=false")
-        run(repo, *plain, "read-tree", commit or "--empty", env=env)
-        run(repo, *plain, "update-index", "-z", "--index-info", stdin=encode(entries), env=env)
-        return decode(run(repo, "write-tree", "--missing-ok", env=env)).strip()
+        env = {"GIT_INDEX_FILE": os.path.join(folder, "index")}
+        run(repo, *_WHOLE_INDEX, "read-tree", commit or "--empty", env=env)
+        listing = as_nul_separated(entries)
+        run(repo, *_WHOLE_INDEX, "update-index", "-z", "--index-info", stdin=listing, env=env)
+        return run_for_text(repo, "write-tree", "--missing-ok", env=env)

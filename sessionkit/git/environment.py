@@ -1,7 +1,9 @@
-"""The user's own environment, which git and hook managers add to before they run a hook."""
+"""Recovers the user's own environment, to which git and hook managers add before they run a hook."""
 
 import os
 import sys
+
+TOKEN = "SESSIONKIT_TOKEN"  # The variable that holds a forge's token. No checker is given it.
 
 # What `git rev-parse --local-env-vars` lists, and what git adds for hooks. With GIT_DIR left in,
 # a test's `git init` in some other folder would make the real repository bare.
@@ -23,36 +25,41 @@ _FROM_PRE_COMMIT = frozenset(
         *("_LOCAL_BRANCH", "_REMOTE_BRANCH", "_REMOTE_NAME", "_REMOTE_URL"),
     )
 )
+_DROPPED = _FROM_GIT | _FROM_PRE_COMMIT | {TOKEN}
+# The files that pre-commit and prek leave in a virtual environment that they made.
 _HOOK_VENV_MARKS = (".install_state_v2", ".prek-hook.json")
-TOKEN = "SESSIONKIT_TOKEN"  # A forge's. No checker is given it.
 
 
 def users_environment() -> dict[str, str]:
-    """This process's environment, without what git and a hook manager added to it."""
-    env = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in _FROM_GIT | _FROM_PRE_COMMIT | {TOKEN}
-    }
-    added = [os.environ.get("GIT_EXEC_PATH")]
-    if is_in_hook_managers_venv():
+    """Return this process's environment, without the token and what git or a hook manager added."""
+    env = {name: value for name, value in os.environ.items() if name not in _DROPPED}
+    added_folders = []
+    if git_programs := os.environ.get("GIT_EXEC_PATH"):
+        added_folders.append(git_programs)
+    if _is_in_hook_managers_venv():
         env.pop("VIRTUAL_ENV", None)
-        added += [os.path.join(sys.prefix, folder) for folder in ("bin", "Scripts")]
-    if "PATH" in env:
-        dropped = {os.path.realpath(folder) for folder in added if folder}
-        kept = (entry for entry in env["PATH"].split(os.pathsep) if os.path.realpath(entry) not in dropped)
-        env["PATH"] = os.pathsep.join(kept)
+        added_folders += [os.path.join(sys.prefix, "bin"), os.path.join(sys.prefix, "Scripts")]
+    if added_folders and "PATH" in env:
+        env["PATH"] = _path_without(env["PATH"], added_folders)
     return env
 
 
-def is_in_hook_managers_venv() -> bool:
-    """Whether pre-commit or prek made the environment that sessionkit is running from."""
+def settings_added(*settings: tuple[str, str]) -> dict[str, str]:
+    """Return the variables that give git these keys and values, after any that the environment gives it."""
+    already_given = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    variables = {}
+    for number, (key, value) in enumerate(settings, start=already_given):
+        variables[f"GIT_CONFIG_KEY_{number}"] = key
+        variables[f"GIT_CONFIG_VALUE_{number}"] = value
+    variables["GIT_CONFIG_COUNT"] = str(already_given + len(settings))
+    return variables
+
+
+def _is_in_hook_managers_venv() -> bool:
     return any(os.path.exists(os.path.join(sys.prefix, mark)) for mark in _HOOK_VENV_MARKS)
 
 
-def settings_added(*settings: tuple[str, str]) -> dict[str, str]:
-    """The variables that give git these, after any that the environment gives it already."""
-    first, added = int(os.environ.get("GIT_CONFIG_COUNT") or 0), dict[str, str]()
-    for number, (key, value) in enumerate(settings, first):
-        added |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
-    return added | {"GIT_CONFIG_COUNT": str(first + len(settings))}
+def _path_without(search_path: str, folders: list[str]) -> str:
+    unwanted = {os.path.realpath(folder) for folder in folders}
+    entries = search_path.split(os.pathsep)
+    return os.pathsep.join(entry for entry in entries if os.path.realpath(entry) not in unwanted)

@@ -1,4 +1,7 @@
-"""A repository, read through git's plumbing: libgit2 cannot open every one."""
+"""Opens a repository, and answers the most common questions about it.
+
+It is read through git's own plumbing, since libgit2 cannot open every repository.
+"""
 
 from __future__ import annotations
 
@@ -13,98 +16,121 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.git.objects import ObjectReader
-from sessionkit.git.process import ask, attempt, decode, finished, start
+from sessionkit.git.process import ask, attempt, decode, start, wait_for
 from sessionkit.local.clone import Clone
 
-_OLDEST = (2, 34)  # For `git add --sparse`.
-_WHERE = ("--is-inside-work-tree", "--is-bare-repository", "--absolute-git-dir", "--git-common-dir")
+_OLDEST_GIT = (2, 34)  # For `git add --sparse`.
+# `git rev-parse` prints a line for each. The last is the way up to the root, and may be left out.
+_LAYOUT = (
+    "--is-inside-work-tree",
+    "--is-bare-repository",
+    "--absolute-git-dir",
+    "--git-common-dir",
+    "--show-cdup",
+)
+_MOST_SKIPPED_BYTES = 2**20  # To get past a larger object, it is quicker to start git again.
 
 
 class Repository(Clone):
-    """One work tree. With none, `is_bare` is set and `root` is the git directory."""
+    """The repository that holds a path. Making one raises SessionkitError where there is none.
+
+    `root` is the top of the work tree. With no work tree, `is_bare` is set and `root` is the git directory.
+    """
 
     def __init__(self, path: str = ".") -> None:
-        self.root = os.path.abspath(path)
-        found = attempt(self, "rev-parse", *_WHERE, "--show-cdup")
-        if found.returncode != 0:
-            raise _not_a_repository(self.root, decode(found.stderr))
-        inside, bare, git_dir, common_dir, up, *_ = [*os.fsdecode(found.stdout).split("\n"), ""]
+        self.root = os.path.abspath(path)  # Where git is asked, until the real root is known.
+        git = attempt(self, "rev-parse", *_LAYOUT)
+        if git.returncode != 0:
+            raise _not_a_repository(self.root, decode(git.stderr))
+        in_work_tree, bare, git_dir, common_dir, way_up, *_ = os.fsdecode(git.stdout).split("\n")
         here = os.path.realpath(self.root)
-        self.is_bare = inside != "true"
-        self.has_work_tree_elsewhere = self.is_bare and bare != "true"  # As from inside .git.
-        root = git_dir if self.is_bare else os.path.normpath(os.path.join(here, up))
+        self.is_bare = in_work_tree != "true"
+        self.has_work_tree_elsewhere = self.is_bare and bare != "true"  # As seen from inside .git.
+        root = git_dir if self.is_bare else os.path.normpath(os.path.join(here, way_up))
         super().__init__(root, git_dir, os.path.normpath(os.path.join(here, common_dir)))
         self.reader = ObjectReader(self)
-        self.settings: dict[str, str] = {}  # Of our own, from flags. They outrank git's configuration.
-        self.merge_bases: dict[tuple[str, ...], list[str]] = {}  # By the commits' ids, once they are known.
-        self.last_diff: dict[tuple[str | None, str], list[Fingerprint]] = {}
+        self.settings: dict[str, str] = {}  # sessionkit's own, from flags. They outrank git's configuration.
+        # `remotes.merge_bases` and `trees.whole_change` keep their answers here, by the commits' ids.
+        self.known_merge_bases: dict[tuple[str, ...], list[str]] = {}
+        self.last_change: dict[tuple[str | None, str], list[Fingerprint]] = {}
 
     def commit(self, revision: str) -> str | None:
-        """The commit that a revision names, through any tag."""
+        """Return the id of the commit that a revision names, through any tag, or None if it names none."""
         return self.object_id(f"{revision}^{{commit}}")
 
     def object_id(self, name: str) -> str | None:
+        """Return the id of the object that a revision or `REV:path` names, or None if there is none."""
         try:
-            return next((found.id for _, found in self.reader.read([name], 2**20)), None)
+            objects = dict(self.reader.read([name], _MOST_SKIPPED_BYTES))
         except GitError:  # Some names that mean nothing, such as @{upstream} with none, make git give up.
             return None
+        return objects[name].id if objects else None
 
     def objects(self, names: Iterable[str]) -> dict[str, bytes]:
-        """The content of each object id or `REV:path`. Those that do not exist are left out."""
-        return {name: found.content or b"" for name, found in self.reader.read(names)}
+        """Return the content of each object id or `REV:path`. Those that do not exist are left out."""
+        return {name: git_object.content or b"" for name, git_object in self.reader.read(names)}
 
     def content(self, name: str) -> bytes | None:
+        """Return the content of one object id or `REV:path`, or None if it does not exist."""
         return self.objects([name]).get(name)
 
     def branch(self) -> str | None:
-        """The branch that is checked out, or None on a detached HEAD."""
+        """Return the branch that is checked out, or None on a detached HEAD."""
         ref = ask(self, "symbolic-ref", "--quiet", "HEAD")
         return ref.removeprefix("refs/heads/") if ref else None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
+        """Return whether `older` is in the history of `newer`. A commit is its own ancestor."""
         return attempt(self, "merge-base", "--is-ancestor", older, newer).returncode == 0
 
     def operation_in_progress(self) -> str | None:
-        """`merge`, `rebase`, `cherry-pick` or `revert`, while one is half done."""
+        """Return `merge`, `rebase`, `cherry-pick` or `revert` while one is half done, and otherwise None."""
         for folder in ("rebase-merge", "rebase-apply"):
             if os.path.isdir(os.path.join(self.git_dir, folder)):
                 return "rebase"
         if os.path.exists(os.path.join(self.git_dir, "MERGE_HEAD")):
             return "merge"
         # In a reftable repository these two are refs, not files.
-        refs = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
-        return next((refs[name] for name in self.objects(refs)), None)
+        operations = {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert"}
+        return next((operations[ref] for ref in self.objects(operations)), None)
 
 
 @contextlib.contextmanager
 def named_if_bare() -> Iterator[None]:
-    """For commands that are meant for a server. Under safe.bareRepository, git has to be told."""
-    is_bare = "GIT_DIR" not in os.environ and all(map(os.path.exists, ("HEAD", "objects", "refs", "config")))
-    os.environ.update({"GIT_DIR": os.getcwd()} if is_bare and os.path.basename(os.getcwd()) != ".git" else {})
+    """Set GIT_DIR for the block, if the current folder is a bare repository.
+
+    Under safe.bareRepository git will not find one by itself. Only commands meant for a server use this.
+    """
+    looks_like_git_dir = all(os.path.exists(name) for name in ("HEAD", "objects", "refs", "config"))
+    if "GIT_DIR" in os.environ or not looks_like_git_dir or os.path.basename(os.getcwd()) == ".git":
+        yield
+        return
+    os.environ["GIT_DIR"] = os.getcwd()
     try:
         yield
     finally:
-        if is_bare:
-            os.environ.pop("GIT_DIR", None)
+        os.environ.pop("GIT_DIR", None)
 
 
 def check_version() -> None:
-    """Raise SessionkitError if git is too old."""
-    _check_version_on(os.environ.get("PATH"))
+    """Raise SessionkitError if git is too old. A missing git is no error, since some commands need none."""
+    version = _git_version(os.environ.get("PATH"))
+    if version and version < _OLDEST_GIT:
+        raise SessionkitError(
+            f"sessionkit needs git {_OLDEST_GIT[0]}.{_OLDEST_GIT[1]} or later, "
+            f"and this is {version[0]}.{version[1]}."
+        )
 
 
 @functools.cache
-def _check_version_on(search_path: str | None) -> None:
-    """Ask the git on this PATH, which a process that runs many commands need do only once."""
+def _git_version(search_path: str | None) -> tuple[int, int] | None:
+    """Return git's major and minor version, if it can be had. A process asks once for each PATH."""
     try:
-        said = decode(finished(start(".", ("--version",), dict(os.environ)), b"").stdout)
-    except SessionkitError:  # Not every command needs git.
-        return
-    found = re.search(r"(\d+)\.(\d+)", said)
-    if found and (int(found[1]), int(found[2])) < _OLDEST:
-        raise SessionkitError(
-            f"sessionkit needs git {_OLDEST[0]}.{_OLDEST[1]} or later, and this is {found[0]}."
-        )
+        git = wait_for(start(".", ("--version",), dict(os.environ)))
+    except SessionkitError:
+        return None
+    numbers = re.search(r"(\d+)\.(\d+)", decode(git.stdout))
+    return (int(numbers[1]), int(numbers[2])) if numbers else None
 
 
 def _not_a_repository(path: str, complaint: str) -> SessionkitError:

@@ -1,1 +1,1 @@
-"""What a clone keeps for itself in .git/sessionkit, and safe ways to write files."""
+"""What a clone keeps for itself in .git/sessionkit, and safe ways to write files. None of it is committed."""

@@ -1,4 +1,7 @@
-"""A clone's folders, and the one list of what sessionkit keeps in them. Hooks load this on every call."""
+"""Finds a clone's folders, and holds the one list of what sessionkit keeps in them.
+
+Hooks load this on every call, so it imports next to nothing and never starts git.
+"""
 
 import os
 
@@ -16,15 +19,15 @@ STATE = {
     "drafts": False,  # Handoffs that were typed and not sealed.
     "templates": False,  # What each draft began as.
     "journal.json": False,  # The commit of records that is under way.
-    "repair.json": False,  # The same, for `restore`.
+    "repair.json": False,  # The repair by `restore` that is under way.
     "last-gate.json": False,  # The newest verdict.
     "lock": False,  # Held by the command that writes.
     "turn": False,  # Held while checkers run.
     "clock": False,  # Written to, for the file system's time.
     "scratch": False,  # Where each temporary checkout is.
-    "spare": False,  # The same, for the one that a large repository keeps between runs.
+    "spare": False,  # Where the checkout is that a large repository keeps between runs.
     "run": False,  # Held by `run`.
-    "roles": False,  # Where the checkout of each of its read-only roles is.
+    "roles": False,  # Where the checkout of each read-only role of `run` is.
     "set-aside": False,  # The user's files that a planner's tests replaced.
     "forwarders": False,  # What runs the user's hooks during a commit of records.
 }
@@ -39,43 +42,54 @@ class Clone:
         self.common_dir = common_dir
 
     def state(self, name: str, *inside: str) -> str:
-        return os.path.join(self.common_dir if STATE[name] else self.git_dir, "sessionkit", name, *inside)
+        """Return the path of one of the things in `STATE`, or of something inside it. It need not exist."""
+        is_shared = STATE[name]
+        return os.path.join(self.common_dir if is_shared else self.git_dir, "sessionkit", name, *inside)
 
     def file(self, path: str) -> str:
-        """Where a path, as git and the records spell it, is on this system."""
+        """Return where a path, as git and the records spell it, is on this system."""
         return os.path.join(self.root, *system_name(path).split("/"))
 
     @property
     def has_policy(self) -> bool:
+        """Whether the work tree has a policy file, committed or not."""
         return any(os.path.isfile(self.file(name)) for name in POLICY_FILES)
 
 
 def locate(path: str) -> Clone | None:
-    """The work tree that holds a path, which need not exist yet. Far quicker than asking git."""
-    folder = os.path.realpath(path)
-    while not os.path.exists(git_dir := os.path.join(folder, ".git")):
-        if folder == os.path.dirname(folder):
+    """Return the work tree that holds a path, which need not exist yet, or None if none does.
+
+    This is far quicker than asking git.
+    """
+    root = os.path.realpath(path)
+    while not os.path.exists(os.path.join(root, ".git")):
+        parent = os.path.dirname(root)
+        if parent == root:
             return None
-        folder = os.path.dirname(folder)
-    if not os.path.isdir(git_dir):
-        git_dir = os.path.join(folder, _first_line(git_dir).removeprefix("gitdir: "))
+        root = parent
+    git_dir = os.path.join(root, ".git")
+    if not os.path.isdir(
+        git_dir
+    ):  # In a linked work tree or a submodule, it is a file that names the folder.
+        git_dir = os.path.join(root, _first_line(git_dir).removeprefix("gitdir: "))
         if not os.path.isfile(os.path.join(git_dir, "HEAD")):
             return None
-    common_dir = os.path.join(git_dir, _first_line(os.path.join(git_dir, "commondir")))
-    return Clone(folder, git_dir, os.path.realpath(common_dir))
+    way_to_common_dir = _first_line(os.path.join(git_dir, "commondir"))  # Empty but in a linked work tree.
+    return Clone(root, git_dir, os.path.realpath(os.path.join(git_dir, way_to_common_dir)))
 
 
 def system_name(text: str) -> str:
-    """Git and the records use UTF-8 in every locale. This is the text that gives the system those bytes."""
+    """Return the name to give the system for one from git or a record, which are UTF-8 in every locale."""
     return os.fsdecode(text.encode("utf-8", "surrogateescape"))
 
 
 def git_name(name: str) -> str:
-    """The reverse of `system_name`."""
+    """Return a name from the system as git and the records spell it. This is the reverse of `system_name`."""
     return os.fsencode(name).decode("utf-8", "surrogateescape")
 
 
 def _first_line(path: str) -> str:
+    """Return the file's first line, or "" if there is no such file."""
     try:
         with open(path, "rb") as file:
             return os.fsdecode(file.readline().rstrip(b"\r\n"))

@@ -1,4 +1,4 @@
-"""One writing command at a time in a work tree. The system lets go of the lock when its holder dies."""
+"""Lets only one command at a time write records in a work tree."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,16 +8,21 @@ from sessionkit.local.clone import Clone
 from sessionkit.local.sessions import is_own_commit
 
 _PATIENCE_SECONDS = 120
+_POLL_SECONDS = 0.02
 
 
 @contextlib.contextmanager
 def write_lock(clone: Clone) -> Iterator[None]:
+    """Hold the lock for the block. Raises SessionkitError if another command keeps it for two minutes.
+
+    The system lets go of the lock when its holder dies.
+    """
     import filelock  # noqa: PLC0415
 
     # The holder of the lock may be waiting for the very commit hook that has run us.
     lock = filelock.FileLock(clone.state("lock"), timeout=0 if is_own_commit() else _PATIENCE_SECONDS)
     try:
-        held = lock.acquire(poll_interval=0.02)
+        held = lock.acquire(poll_interval=_POLL_SECONDS)
     except filelock.Timeout:
         raise SessionkitError(
             "Another sessionkit command is still writing in this clone. Let it finish."

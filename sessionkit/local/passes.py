@@ -1,4 +1,8 @@
-"""Which commands have passed or failed on which files, in this clone. Losing it only costs a rerun."""
+"""Remembers which commands have passed or failed on which files in this clone. Losing it only costs a rerun.
+
+Each result is a file that is named for a digest of the command and of the files that it ran on. A pass is
+empty. A failure has a suffix, and holds the exit status.
+"""
 
 import contextlib
 import hashlib
@@ -13,33 +17,46 @@ _MOST_KEPT = 200
 _FAILED = ".failed"
 
 
-class Passes:
-    def __init__(self, clone: Clone, files: Mapping[str, str], setup: str | None) -> None:
-        """`files` gives versions by path, of all that the commands may depend on."""
-        self._folder = clone.state("passed")
-        self._files = (sorted(files.items()), setup)
+class PastResults:
+    """How commands last ended on one set of files, after one `setup`."""
 
-    def of(self, command: Command) -> Result | None:
-        """How it last ended."""
-        mark = self._mark(command.run)
-        if os.path.isfile(mark):
+    def __init__(self, clone: Clone, files: Mapping[str, str], setup: str | None) -> None:
+        """`files` gives, by path, the version of all that the commands may depend on."""
+        self._folder = clone.state("passed")
+        self._inputs = (sorted(files.items()), setup)
+
+    def last(self, command: Command) -> Result | None:
+        """Return how the command last ended, without its output, or None if that is not known."""
+        path = self._path(command)
+        if os.path.isfile(path):
             return Result(command, "passed", 0, remembered=True)
-        with contextlib.suppress(OSError, ValueError), open(mark + _FAILED, "rb") as file:
+        with contextlib.suppress(OSError, ValueError), open(path + _FAILED, "rb") as file:
             return Result(command, "failed", int(file.read()), remembered=True)
         return None
 
-    def note(self, result: Result) -> None:
-        """One that timed out or could not start says little about the files, and is forgotten."""
-        mark = self._mark(result.command.run)
+    def remember(self, result: Result) -> None:
+        """Keep the result in place of its command's last, if the disk allows it.
+
+        A command that timed out or could not start says little about the files, so nothing is kept of it.
+        """
+        self.forget(result.command)
+        path = self._path(result.command)
         with contextlib.suppress(OSError):
-            remove(mark)
-            remove(mark + _FAILED)
             if result.is_green:
-                write_whole(mark, b"", is_precious=False)
+                write_whole(path, b"", is_precious=False)
             elif result.outcome == "failed":
-                write_whole(mark + _FAILED, str(result.status).encode(), is_precious=False)
-            for old in sorted(whole_files(self._folder), key=os.path.getmtime)[:-_MOST_KEPT]:
+                write_whole(path + _FAILED, str(result.status).encode(), is_precious=False)
+            oldest_first = sorted(whole_files(self._folder), key=os.path.getmtime)
+            for old in oldest_first[:-_MOST_KEPT]:
                 os.unlink(old)
 
-    def _mark(self, run: str) -> str:
-        return os.path.join(self._folder, hashlib.sha256(ascii((self._files, run)).encode()).hexdigest())
+    def forget(self, command: Command) -> None:
+        """Remove the command's last result, if there is one and the disk allows it."""
+        path = self._path(command)
+        with contextlib.suppress(OSError):
+            remove(path)
+            remove(path + _FAILED)
+
+    def _path(self, command: Command) -> str:
+        digest = hashlib.sha256(ascii((self._inputs, command.run)).encode())
+        return os.path.join(self._folder, digest.hexdigest())

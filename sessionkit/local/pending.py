@@ -1,6 +1,7 @@
-"""Ledger lines that wait in the git directory for the next command that commits. They are data, not cache.
+"""Keeps *pending* ledger lines, which wait in the git directory for the next command that commits.
 
-Each has a file of its own, so writers need no lock and cannot lose each other's lines.
+They are data, and no cache. Each has a file of its own, `waiting/STREAM/TIME-ID.json`, so writers need no
+lock and cannot lose each other's lines.
 """
 
 import json
@@ -14,11 +15,14 @@ from sessionkit.discipline.ledger import Line
 from sessionkit.local.clone import Clone
 from sessionkit.local.files import remove, whole_files, write_whole
 
-_Batch = dict[str, Any]  # The data of a ledger file.
+_LedgerData = dict[str, Any]
 
 
-def pending_lines(clone: Clone, stream: str, lines_in: Callable[[_Batch], list[Line]]) -> list[Line]:
-    """In the order in which they were written."""
+def pending_lines(clone: Clone, stream: str, lines_in: Callable[[_LedgerData], list[Line]]) -> list[Line]:
+    """Return the stream's pending lines, oldest first. Raises SessionkitError if one is damaged.
+
+    `lines_in` turns the data of a ledger file into its lines.
+    """
     lines = []
     for path in whole_files(clone.state("waiting", stream)):
         try:
@@ -34,16 +38,20 @@ def pending_lines(clone: Clone, stream: str, lines_in: Callable[[_Batch], list[L
 
 
 def streams_with_pending_lines(clone: Clone) -> list[str]:
-    return [os.path.basename(path) for path in whole_files(clone.state("waiting")) if whole_files(path)]
+    """Return the names of the streams that have at least one pending line."""
+    folders = whole_files(clone.state("waiting"))
+    return [os.path.basename(folder) for folder in folders if whole_files(folder)]
 
 
-def keep(clone: Clone, line_id: str, batch: _Batch) -> None:
+def keep(clone: Clone, line_id: str, batch: _LedgerData) -> None:
+    """Keep a line until it is committed. `batch` is the data of a ledger file that holds just that line."""
     path = clone.state("waiting", batch["stream"], f"{time.time_ns():020}-{line_id}.json")
     write_whole(path, json.dumps(batch).encode())
 
 
 def release(clone: Clone, stream: str, ids: Collection[str]) -> None:
-    """Forget lines that a ledger file now holds."""
+    """Forget the lines with these ids, which a committed ledger file now holds."""
     for path in whole_files(clone.state("waiting", stream)):
-        if path.removesuffix(".json").rpartition("-")[2] in ids:
+        line_id = path.removesuffix(".json").rpartition("-")[2]
+        if line_id in ids:
             remove(path)

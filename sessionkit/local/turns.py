@@ -1,4 +1,13 @@
-"""One run of commands at a time in a work tree, and clearing up after one that was killed."""
+"""Makes runs of checkers take turns in a work tree, and keeps track of the temporary folders that they use.
+
+A run may be killed before it removes its folder. So each folder is noted in a *listing* in the git directory:
+
+    scratch    in use by the run whose turn it is. Any that is there when a turn begins is left over.
+    spare      kept for the next run, which in a large repository saves writing every file again.
+    roles      in use by a read-only role of `run`.
+
+A listing has a file for each folder, of the same name, which holds the folder's path.
+"""
 
 import contextlib
 import os
@@ -11,120 +20,167 @@ from collections.abc import Iterator
 from sessionkit.local.clone import Clone
 from sessionkit.local.files import remove, whole_files, write_whole
 
-INSIDE = "SESSIONKIT_RUNNING"  # Tells a command whose turn it is, so that it does not wait for itself.
-_PREFIX = "sessionkit-"
+# A checker gets the git directory in this variable. If it runs sessionkit, that must not wait for its parent.
+TURN_VARIABLE = "SESSIONKIT_RUNNING"
+_FOLDER_PREFIX = "sessionkit-"
 
 
 @contextlib.contextmanager
 def turn(clone: Clone) -> Iterator[None]:
-    if os.environ.get(INSIDE) == clone.git_dir:
+    """Wait until no other sessionkit runs commands in this work tree, and keep others out for the block."""
+    if os.environ.get(TURN_VARIABLE) == clone.git_dir:
         yield
         return
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # Where nothing can be written, no run can disturb another.
-            if not stack.enter_context(held(clone, "turn", waits=False)):
+            is_ours = stack.enter_context(held(clone, "turn", waits=False))
+            if not is_ours:
                 print("Another sessionkit is running commands here. Waiting for it.", file=sys.stderr)
                 stack.enter_context(held(clone, "turn", waits=True))
             discard_all(clone, "scratch")
         yield
 
 
-def clear_up(clone: Clone) -> None:
-    """Remove the temporary checkouts of a run that is no more."""
-    with contextlib.suppress(OSError):
-        if os.listdir(clone.state("scratch")):
-            with held(clone, "turn", waits=False) as is_ours:
-                if is_ours:
-                    discard_all(clone, "scratch")
-
-
-@contextlib.contextmanager
-def scratch_folder(clone: Clone, *, is_kept: bool = False) -> Iterator[str]:
-    """Call during a turn. One that `is_kept` comes as it was left the last time, if that ended well."""
-    spares = (each for each in listed_folders(clone, "spare") if _moved(clone, each, "spare", "scratch"))
-    folder = (is_kept and next(filter(_is_ours, spares), None)) or new_folder(clone, "scratch")
-    is_spare = False
-    try:
-        yield folder
-        is_spare = is_kept and _moved(clone, folder, "scratch", "spare")
-    finally:
-        if not is_spare:
-            discard_folder(clone, "scratch", folder)
-
-
-def new_folder(clone: Clone, listing: str) -> str:
-    """A temporary one. It is listed in the clone's state, where a later command can find it."""
-    folder = os.path.realpath(tempfile.mkdtemp(prefix=_PREFIX))
-    with contextlib.suppress(OSError):
-        write_whole(clone.state(listing, os.path.basename(folder)), os.fsencode(folder), is_precious=False)
-    return folder
-
-
-def listed_folders(clone: Clone, listing: str) -> Iterator[str]:
-    for mark in whole_files(clone.state(listing)):
-        with open(mark, "rb") as file:
-            folder = os.fsdecode(file.read())
-        if os.path.basename(folder) == os.path.basename(mark) and os.path.basename(mark).startswith(_PREFIX):
-            yield folder
-        else:
-            remove(mark)
-
-
-def discard_folder(clone: Clone, listing: str, folder: str) -> None:
-    remove_folder(folder)
-    remove(clone.state(listing, os.path.basename(folder)))
-
-
 @contextlib.contextmanager
 def held(clone: Clone, lock: str, *, waits: bool) -> Iterator[bool]:
-    """Whether the lock is ours. The system lets go of it when its holder dies."""
+    """Try to hold the lock of this name for the block, and give whether it is ours. With `waits` it will be.
+
+    The system lets go of the lock when its holder dies.
+    """
     path = clone.state(lock)
     os.makedirs(os.path.dirname(path), exist_ok=True)
     with contextlib.ExitStack() as stack:
         try:
-            if sys.platform == "win32":
-                import filelock  # noqa: PLC0415
-
-                stack.enter_context(filelock.FileLock(path, timeout=-1 if waits else 0))
-            else:  # Loading filelock would take a fifth of a gate's time.
-                import fcntl  # noqa: PLC0415
-
-                fcntl.flock(
-                    stack.enter_context(open(path, "ab")), fcntl.LOCK_EX | (0 if waits else fcntl.LOCK_NB)
-                )
+            stack.enter_context(_locked(path, waits))
             is_ours = True
         except (BlockingIOError, TimeoutError):
             is_ours = False
         yield is_ours
 
 
+def clear_up(clone: Clone) -> None:
+    """Remove the temporary folders that a killed run has left, unless another run has the turn now."""
+    with contextlib.suppress(OSError):
+        if not os.listdir(clone.state("scratch")):
+            return
+        with held(clone, "turn", waits=False) as is_ours:
+            if is_ours:
+                discard_all(clone, "scratch")
+
+
+@contextlib.contextmanager
+def scratch_folder(clone: Clone, *, is_kept: bool = False) -> Iterator[str]:
+    """Give a temporary folder for the block, which must lie within a `turn`.
+
+    With `is_kept`, a block that ends without an exception leaves the folder as it is for the next such block.
+    """
+    spare = _take_spare(clone) if is_kept else None
+    folder = spare or new_folder(clone, "scratch")
+    has_become_spare = False
+    try:
+        yield folder
+        if is_kept:
+            has_become_spare = _relist(clone, folder, "scratch", "spare")
+    finally:
+        if not has_become_spare:
+            discard_folder(clone, "scratch", folder)
+
+
+def new_folder(clone: Clone, listing: str) -> str:
+    """Make a temporary folder, note it in the listing, and return its path."""
+    folder = os.path.realpath(tempfile.mkdtemp(prefix=_FOLDER_PREFIX))
+    with contextlib.suppress(OSError):
+        write_whole(_note_of(clone, listing, folder), os.fsencode(folder), is_precious=False)
+    return folder
+
+
+def listed_folders(clone: Clone, listing: str) -> Iterator[str]:
+    """Yield the paths of the folders in the listing.
+
+    Callers delete them, so a note that does not name one of our temporary folders is dropped instead.
+    """
+    for note in whole_files(clone.state(listing)):
+        with open(note, "rb") as file:
+            folder = os.fsdecode(file.read())
+        name = os.path.basename(folder)
+        if name == os.path.basename(note) and name.startswith(_FOLDER_PREFIX):
+            yield folder
+        else:
+            remove(note)
+
+
+def discard_folder(clone: Clone, listing: str, folder: str) -> None:
+    """Remove the folder, and its note in the listing."""
+    remove_folder(folder)
+    remove(_note_of(clone, listing, folder))
+
+
 def discard_all(clone: Clone, listing: str) -> None:
+    """Remove every folder in the listing."""
     for folder in listed_folders(clone, listing):
         discard_folder(clone, listing, folder)
 
 
-def _moved(clone: Clone, folder: str, old: str, new: str) -> bool:
-    with contextlib.suppress(OSError):
-        os.makedirs(clone.state(new), exist_ok=True)
-        os.rename(clone.state(old, os.path.basename(folder)), clone.state(new, os.path.basename(folder)))
-        return True
-    return False
-
-
-def _is_ours(folder: str) -> bool:
-    """Once the system has cleared it away, anyone could make one of that name."""
-    with contextlib.suppress(OSError):
-        about = os.lstat(folder)
-        return stat.S_ISDIR(about.st_mode) and (sys.platform == "win32" or about.st_uid == os.getuid())
-    return False
-
-
 def remove_folder(folder: str) -> None:
+    """Remove as much of the folder as can be, even what is read-only, as Go's module cache is."""
     shutil.rmtree(folder, ignore_errors=True)
-    # What is left is read-only, as Go's module cache is. Links are not followed: they lead to the work tree.
-    for parent, folders, files in () if os.path.islink(folder) else os.walk(folder):
-        for path in (os.path.join(parent, name) for name in folders + (files if os.name == "nt" else [])):
-            if not os.path.islink(path):
+    if os.path.isdir(folder) and not os.path.islink(folder):
+        _make_removable(folder)
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def _locked(path: str, waits: bool) -> Iterator[None]:
+    """Hold a lock on the file. Without `waits`, raises BlockingIOError or TimeoutError if another has it."""
+    if sys.platform == "win32":
+        import filelock  # noqa: PLC0415
+
+        with filelock.FileLock(path, timeout=-1 if waits else 0):
+            yield
+    else:  # Loading filelock would take a fifth of a gate's time.
+        import fcntl  # noqa: PLC0415
+
+        with open(path, "ab") as file:
+            fcntl.flock(file, fcntl.LOCK_EX if waits else fcntl.LOCK_EX | fcntl.LOCK_NB)
+            yield
+
+
+def _take_spare(clone: Clone) -> str | None:
+    """Return a spare folder, now listed as scratch, or None if there is none that can be trusted."""
+    for folder in listed_folders(clone, "spare"):
+        if _relist(clone, folder, "spare", "scratch") and _is_this_users(folder):
+            return folder
+    return None
+
+
+def _relist(clone: Clone, folder: str, old_listing: str, new_listing: str) -> bool:
+    """Move the folder's note to another listing, and return whether that worked."""
+    try:
+        os.makedirs(clone.state(new_listing), exist_ok=True)
+        os.rename(_note_of(clone, old_listing, folder), _note_of(clone, new_listing, folder))
+    except OSError:
+        return False
+    return True
+
+
+def _note_of(clone: Clone, listing: str, folder: str) -> str:
+    return clone.state(listing, os.path.basename(folder))
+
+
+def _is_this_users(folder: str) -> bool:
+    """Return whether the user owns the folder. Once the system has cleared it away, anyone could make it."""
+    try:
+        status = os.lstat(folder)
+    except OSError:
+        return False
+    return stat.S_ISDIR(status.st_mode) and (sys.platform == "win32" or status.st_uid == os.getuid())
+
+
+def _make_removable(folder: str) -> None:
+    for parent, folders, files in os.walk(folder):
+        names = folders + files if os.name == "nt" else folders  # Only Windows minds a read-only file.
+        for name in names:
+            path = os.path.join(parent, name)
+            if not os.path.islink(path):  # A link may lead to the user's work tree.
                 with contextlib.suppress(OSError):
                     os.chmod(path, stat.S_IRWXU)
-    shutil.rmtree(folder, ignore_errors=True)
