@@ -17,8 +17,7 @@ from sessionkit.discipline.stream import Header
 from sessionkit.store import codec
 from sessionkit.store.documents import digest_of
 from sessionkit.store.format_2 import Parts, line_id, packed
-from sessionkit.store.hunks import digest_of as patch_digest
-from sessionkit.store.hunks import hunks_of
+from sessionkit.store.hunks import hunks_of, patch_digest
 from sessionkit.store.yaml_writer import to_yaml
 
 BUILDER, REVIEWER = "builder@example.com", "reviewer@example.com"

@@ -5,7 +5,8 @@ The names in `__all__` are the whole public interface. Everything else is privat
 
 from importlib import import_module
 
-__version__ = "0.2.0"
+from sessionkit.version import __version__ as __version__
+
 __all__ = [
     "GateResult",
     "Problem",

@@ -27,7 +27,7 @@ from sessionkit.git.history import Node, Step, commit_ids, edits_between, trunk_
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
 from sessionkit.store.branches import Branches
-from sessionkit.store.merges import Landed, checked_on, landings_on
+from sessionkit.store.merges import Landed, landings_on, searched_up_to
 from sessionkit.store.policy import policy_at
 from sessionkit.store.streams import streams_at
 
@@ -163,7 +163,7 @@ class Mainline:
             raise SessionkitError(message, Cure("git fetch --unshallow"))
 
     def _was_forge_asked_about(self, commit_id: str) -> bool:
-        checked_up_to = checked_on(self.repo, self.records_tip, self.audited.branch)
+        checked_up_to = searched_up_to(self.repo, self.records_tip, self.audited.branch)
         return checked_up_to is not None and self.repo.is_ancestor(commit_id, checked_up_to)
 
 

@@ -9,7 +9,7 @@ from sessionkit.audit.landings import Exemption, Landing
 from sessionkit.audit.ranges import AuditedRange
 from sessionkit.audit.rulings import OUTCOMES, Outcome
 from sessionkit.brief.overview import Unreviewed
-from sessionkit.discipline.next_steps import review_command
+from sessionkit.discipline.advice import review_command
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import one_line, paint
@@ -41,7 +41,7 @@ def audit_text(audit: Audit, out: TextIO) -> str:
     The oldest landing comes first, so that the newest and the totals are what stays on the screen.
     """
     policy = audit.facts.policy
-    lines = []
+    lines: list[str] = []
     for landing in reversed(audit.landings):
         lines += _landing_lines(policy, landing, out)
     if audit.unreviewed_overrides:

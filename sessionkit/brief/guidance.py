@@ -10,10 +10,10 @@ from sessionkit.brief.overview import Overview, Unreviewed
 from sessionkit.brief.recall import Reach
 from sessionkit.brief.resume import poc_warnings
 from sessionkit.checks.programs import is_installed, missing_programs, needs_of
+from sessionkit.discipline.advice import review_command
 from sessionkit.discipline.fold import position, timing_of
 from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import review_command
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import checks_of, widenings
 from sessionkit.discipline.stream import Stream

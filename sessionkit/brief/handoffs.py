@@ -16,7 +16,7 @@ from sessionkit.discipline.scope import tasks_left
 from sessionkit.discipline.stream import Stream
 from sessionkit.output.handoff_view import finding_text, view_of
 from sessionkit.output.terminal import indented, one_line, section
-from sessionkit.store.format_2 import scope_of
+from sessionkit.store.format_2 import default_claims_scope
 from sessionkit.work.workspace import Workspace
 
 TASKS_LEFT = "Tasks left, each to tick off with `sessionkit done --task N`:"
@@ -30,7 +30,7 @@ def handoff_lines(
         one_line(origin_of(handoff) + ("" if is_beside_the_diff else f", {handoff.sealed.at[:10]}")),
         f"  {indented(handoff.summary, '  ')}",
     ]
-    listed_files = scope_of(edit.path for edit in handoff.sealed.changes)
+    listed_files = default_claims_scope(edit.path for edit in handoff.sealed.changes)
     for part in view_of(handoff, with_objections=with_findings):
         items = [", ".join(part.items)] if part.holds_paths else list(part.items)
         if not (is_beside_the_diff and items == [listed_files]):

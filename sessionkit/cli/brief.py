@@ -27,7 +27,7 @@ from sessionkit.discipline.ledger import LINE_TYPES, NOTE_KINDS
 from sessionkit.discipline.problems import errors_in
 from sessionkit.gate.uncommitted import judge_records
 from sessionkit.git.repository import Repository
-from sessionkit.hooks.routes import lapsed
+from sessionkit.hooks.routes import push_hook_warning
 from sessionkit.output.terminal import paragraphs
 from sessionkit.output.verdict import problem_data
 from sessionkit.store.guidance import guidance_problems
@@ -52,7 +52,7 @@ def configure_brief(parser: argparse.ArgumentParser) -> None:
 
 def run_brief(args: argparse.Namespace) -> int:
     overview = _overview(args)
-    if lapse := lapsed(overview.repo):
+    if lapse := push_hook_warning(overview.repo):
         print(lapse, end="\n\n", file=sys.stderr)
     if args.all:
         return _board(args, overview)
@@ -157,9 +157,9 @@ def _board(args: argparse.Namespace, overview: Overview) -> int:
 
 
 def _verified(overview: Overview, found: Frame) -> tuple[dict[str, Any], list[str]]:
-    from sessionkit.setup.doctor import examine  # noqa: PLC0415
+    from sessionkit.setup.doctor import diagnose_installation  # noqa: PLC0415
 
-    diagnoses, drifted = examine(overview.repo), drift(overview, found)
+    diagnoses, drifted = diagnose_installation(overview.repo), drift(overview, found)
     problems = [*judge_records(overview.repo).problems]
     problems += [each for each in guidance_problems(overview.repo) if each not in problems]
     errors = errors_in(problems)  # A warning may quote a note that this role should not see.

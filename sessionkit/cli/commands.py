@@ -4,12 +4,12 @@ import argparse
 from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
-from sessionkit import __version__
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.repository import check_version
 from sessionkit.local import turns
 from sessionkit.local.clone import locate
+from sessionkit.version import __version__
 
 _OF_A_VERDICT = ("text", "json", "github", "sarif")
 

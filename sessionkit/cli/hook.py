@@ -10,11 +10,11 @@ import os
 import sys
 from importlib import import_module
 
-from sessionkit import __version__
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.layout import HOME
 from sessionkit.local.sessions import READ_ONLY_MODES, has_session, is_own_commit
+from sessionkit.version import __version__
 
 TYPE_CHECKING = False  # `typing` is slow to load.
 if TYPE_CHECKING:
@@ -128,6 +128,7 @@ def _probe() -> int:
         "sessionkit.hooks.commit",
         "sessionkit.hooks.push",
         "sessionkit.store.validation",
+        "jsonschema",
         "pathspec",
     ):
         import_module(name)

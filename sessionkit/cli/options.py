@@ -12,7 +12,7 @@ from sessionkit.git.commits import MESSAGE, SIGN_OFF
 from sessionkit.git.repository import Repository
 from sessionkit.local.clock import today
 from sessionkit.local.clone import git_name
-from sessionkit.store.documents import read_start
+from sessionkit.store.documents import read_up_to_limit
 from sessionkit.store.yaml_limits import MAX_BYTES
 
 _NAMED = {"yesterday": -1, "today": 0, "tomorrow": 1}
@@ -125,7 +125,7 @@ def given_file(name: str) -> bytes:
     if name == "-":
         return sys.stdin.buffer.read(MAX_BYTES + 1)
     try:
-        return read_start(name)
+        return read_up_to_limit(name)
     except OSError as error:
         raise SessionkitError(
             f"{name} cannot be read: {error.strerror}. For a template to fill in:",

@@ -19,7 +19,7 @@ from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.ledger import NOTE_KINDS
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.git.repository import Repository
-from sessionkit.hooks.routes import warning
+from sessionkit.hooks.routes import hooks_warning
 from sessionkit.output.progress import progress_on
 from sessionkit.output.terminal import section, visible
 from sessionkit.output.verdict import problems_text, verdict_data
@@ -145,7 +145,7 @@ def _open(args: argparse.Namespace, workspace: Workspace, context: str | None) -
     brief_for = role_brief_data if args.format == "json" and not args.run else role_brief
     brief = brief_for(workspace, written.stream, written.session)
     problems = problems_text(written.warnings, sys.stderr) if args.format == "text" else ""
-    for remark in filter(None, (warning(workspace.repo), problems)):
+    for remark in filter(None, (hooks_warning(workspace.repo), problems)):
         print(remark, end="\n\n", file=sys.stderr)
     return written, brief
 

@@ -22,7 +22,7 @@ from sessionkit.git.repository import Repository, named_if_bare
 from sessionkit.hooks.install import InstalledHook
 from sessionkit.output.terminal import visible
 from sessionkit.setup.demo.story import play_demo
-from sessionkit.setup.doctor import diagnoses_text, examine
+from sessionkit.setup.doctor import diagnose_installation, diagnoses_text
 from sessionkit.setup.init import init
 from sessionkit.setup.install import install, uninstall
 
@@ -146,7 +146,7 @@ def configure_doctor(parser: argparse.ArgumentParser) -> None:
 @named_if_bare()
 def run_doctor(args: argparse.Namespace) -> int:
     """Print what works and what does not. The exit status is 1 if there is an error, and 0 for warnings."""
-    diagnoses = examine(Repository())
+    diagnoses = diagnose_installation(Repository())
     is_healthy = all(diagnosis.level != "error" for diagnosis in diagnoses)
     data = {"healthy": is_healthy, "checks": to_builtins(diagnoses, enc_hook=str)}
     emit(args, data, diagnoses_text(diagnoses, sys.stdout))

@@ -28,7 +28,7 @@ from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.steps import CLAIMING, Step
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import some_of
-from sessionkit.hooks.routes import lapsed
+from sessionkit.hooks.routes import push_hook_warning
 from sessionkit.output.progress import progress_on
 from sessionkit.output.written import written_data, written_text
 from sessionkit.work.changeset import Written
@@ -102,7 +102,7 @@ def report(args: argparse.Namespace, workspace: Workspace, written: Written, hea
         state = f"{state}: {step.rule}"
     elif step.kind == "claim-edit":
         state = f"does not cover your own edit to {some_of(step.paths, 3)}"
-    if lapse := lapsed(workspace.repo):
+    if lapse := push_hook_warning(workspace.repo):
         print(lapse, end="\n\n", file=sys.stderr)
     emit(
         args, written_data(written, policy, step), written_text(written, state, advice, headline, sys.stdout)

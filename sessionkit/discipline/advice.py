@@ -113,6 +113,11 @@ def going_back(policy: Policy, mode: Mode, reason: str) -> Cure:
     return Cure("sessionkit back", policy.word_for(mode), "--reason", Phrase(reason))
 
 
+def review_command(stream: str) -> Cure:
+    """Return the command with which another person reviews a stream's override."""
+    return Cure("sessionkit override --review --stream", stream)
+
+
 def answer_flags(findings: Iterable[str]) -> list[str]:
     """Return the flags of `claim` that answer these findings."""
     return [word for name in findings for word in ("--answer", f"{name}=how you dealt with it")]

@@ -45,9 +45,6 @@ class Cure:
         """Which of sessionkit's commands this is, such as `claim`. It is None for another program."""
         return self.words[1] if self.words[:1] == ("sessionkit",) and len(self.words) > 1 else None
 
-    def runs(self, *commands: str) -> bool:
-        return self.subcommand in commands
-
     def __str__(self) -> str:
         return " ".join(map(_quoted, self.words))
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import missing_lenses
 from sessionkit.discipline.integrity import is_whole
@@ -103,11 +102,6 @@ def hand_over(
 def goes_on_at_a_forge(policy: Policy, stream: Stream) -> bool:
     """Return whether a pull request can stand in for the stream's claims and their validation."""
     return policy.forge.reviews and not position(stream).is_held_up
-
-
-def review_command(stream: str) -> Cure:
-    """Return the command with which another person reviews a stream's override."""
-    return Cure("sessionkit override --review --stream", stream)
 
 
 def short_name(stream: Stream, reference: str) -> str:

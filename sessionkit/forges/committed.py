@@ -14,7 +14,7 @@ from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.git.history import commit_ids
 from sessionkit.git.trees import differences
-from sessionkit.store.signatures import verified
+from sessionkit.store.signatures import verified_digests
 
 
 def carried_folders(change: Change, other_tips: Iterable[str]) -> frozenset[str]:
@@ -40,7 +40,7 @@ def signed_for_this_change(
     """
     tips, signed = [*filter(None, [change.base]), *other_tips], set[str]()
     for stream in streams if policy.signatures else ():
-        own = verified(change.repo, change.ruled_by, policy, [stream])
+        own = verified_digests(change.repo, change.ruled_by, policy, [stream])
         files = [each.file for each in stream.handoffs_of(Findings) if each.digest in own]
         files += [each.file for each in stream.lines_of(Override) if each.digest in own and each.file]
         if not files or not commit_ids(change.repo, tips, under=files, most=1):

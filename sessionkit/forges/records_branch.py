@@ -28,7 +28,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
 from sessionkit.output.terminal import one_line
 from sessionkit.store import records
-from sessionkit.store.merges import checked_on, landings_on
+from sessionkit.store.merges import landings_on, searched_up_to
 from sessionkit.store.policy import policy_at
 from sessionkit.store.streams import folders_holding, record_files, streams_at
 
@@ -69,7 +69,7 @@ def record_missed(remote: Remote) -> Recorded:
         tips, tip = remote.fetch_branches(), _fetched_tip(remote)
         for branch, head in tips.items():
             explained: set[str] = set()  # For each branch: a release holds pull requests of another.
-            unchecked = list(_unchecked(repo, head, checked_on(repo, tip, branch)))
+            unchecked = list(_unchecked(repo, head, searched_up_to(repo, tip, branch)))
             recorded = landings_on(repo, tip, folders_holding(repo, tip, unchecked) if tip else ())
             for commit in unchecked:
                 policy = (

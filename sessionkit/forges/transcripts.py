@@ -12,7 +12,7 @@ from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.handoffs import Handoff, Sealed
 from sessionkit.discipline.ledger import Seal
 from sessionkit.discipline.stream import Header, Stream
-from sessionkit.store.records import next_number
+from sessionkit.store.records import next_file_number
 from sessionkit.work.new_records import NewRecords, linked_opening, new_stream
 
 
@@ -76,7 +76,7 @@ class Transcript:
         seal = Seal(by=entry.by, at=entry.at, head=entry.head, handoff="")
         handoff = new.seal(draft, new.add_line(opening), seal, entry.edits)
         # With a file's name, the rules take a record for one that is there, and not one being written.
-        file = f"{self.stream.folder}/handoffs/{next_number(self.stream)}-{draft.kind}-{session}.yaml"
+        file = f"{self.stream.folder}/handoffs/{next_file_number(self.stream)}-{draft.kind}-{session}.yaml"
         self.stream = replace(
             new.stream,
             handoffs=(*self.stream.handoffs, replace(handoff, file=file)),

@@ -10,7 +10,7 @@ from sessionkit.discipline.handoffs import AT_THAT_LINE, Claims, Finding, Findin
 from sessionkit.forges.forge import PullRequest, Review, Thread
 from sessionkit.output.terminal import visible
 from sessionkit.store.codec import escaped_path
-from sessionkit.store.format_2 import scope_of
+from sessionkit.store.format_2 import default_claims_scope
 
 _LONGEST = 4_000
 _TEXT_IN_A_RECORD = 100_000  # Characters for all of its findings, and as many for their replies.
@@ -41,7 +41,7 @@ def title_of(pull: PullRequest) -> str:
 
 
 def claims_of(pull: PullRequest, edits: Sequence[Fingerprint]) -> Claims:
-    scope = scope_of(escaped_path(edit.path) for edit in edits)
+    scope = default_claims_scope(escaped_path(edit.path) for edit in edits)
     return Claims(
         summary=title_of(pull), does=(screened(pull.description) or title_of(pull),), does_not=(), scope=scope
     )

@@ -9,7 +9,7 @@ from sessionkit.discipline.fingerprints import Fingerprint, file_mode, is_regula
 from sessionkit.gate.change import Change
 from sessionkit.gate.landed import is_rest_of
 from sessionkit.git.remotes import past_blob
-from sessionkit.store.hunks import Hunk, digest_of
+from sessionkit.store.hunks import Hunk, patch_digest
 from sessionkit.store.patches import hunks_in, is_in_same_place, measured, replayed
 
 _MOST_STATES = 20_000
@@ -185,13 +185,13 @@ def _side_by_side(hunks: list[Hunk], known: list[Fingerprint]) -> tuple[list[Fin
         return [], hunks
     while hunks:
         groups = (group for group in _groups(hunks, max(sizes)) if sum(hunk.size for hunk in group) in sizes)
-        group = next((group for group in groups if digest_of(group) in by_digest), None)
+        group = next((group for group in groups if patch_digest(group) in by_digest), None)
         if group is None and len(hunks) > _MOST_LEFT:
             return [], hunks
         if group is None:
             left.append(hunks[0])
         else:
-            parts.append(by_digest.pop(digest_of(group)))
+            parts.append(by_digest.pop(patch_digest(group)))
         hunks = [hunk for hunk in hunks if hunk not in (group or left)]
     return parts, left
 

@@ -16,7 +16,7 @@ from sessionkit.gate.landed import has_edit, landed_parts
 from sessionkit.gate.renames import across_renames
 from sessionkit.gate.routine import Routines
 from sessionkit.git.trees import versions_at
-from sessionkit.store.patches import measured, sized
+from sessionkit.store.patches import measured, measured_with_renames
 
 
 def cover(
@@ -50,7 +50,7 @@ def cover(
     unplanned = [stream.name for stream in streams if not stream.handoffs_of(Plan)]
     rest = [Fingerprint(path, chains[path].end, edit.new) for path, edit in edits.items() if path in loose]
     return Coverage(
-        loose=tuple(sized(change.repo, rest)),
+        loose=tuple(measured_with_renames(change.repo, rest)),
         left_out=tuple(sorted(_left_out(change, [e for e in unused if e.edit.path not in loose], chains))),
         shared=_shared(change, chains),
         routine=tuple(sorted(routine)),
@@ -87,7 +87,7 @@ def sizes_of(change: Change, names: Collection[str], chains: Mapping[str, Chain]
             else:
                 stated[link.owner] += link.edit.lines + _unaccounted(change, path, chain)
     return {
-        name: stated[name] + sum(edit.lines for edit in sized(change.repo, steps))
+        name: stated[name] + sum(edit.lines for edit in measured_with_renames(change.repo, steps))
         for name, steps in at_hand.items()
     }
 

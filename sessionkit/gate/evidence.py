@@ -13,7 +13,7 @@ from sessionkit.discipline.scope import claimed, contract_in_force
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change, authors_of
 from sessionkit.git.trees import versions_at
-from sessionkit.store.signatures import verified
+from sessionkit.store.signatures import verified_digests
 from sessionkit.store.streams import folders_holding, streams_at
 
 _MOST_NAMESAKES = 5
@@ -64,7 +64,7 @@ def _pinned_now(change: Change, facts: Facts) -> dict[str, str]:
 def _signed(change: Change, facts: Facts) -> frozenset[str]:
     if facts.policy.signatures is None:
         return frozenset()
-    return verified(change.repo, change.ruled_by, facts.policy, (*facts.streams, *facts.landed))
+    return verified_digests(change.repo, change.ruled_by, facts.policy, (*facts.streams, *facts.landed))
 
 
 def _searchable(summary: str) -> str:

@@ -19,7 +19,7 @@ from sessionkit.gate.change import Change
 from sessionkit.git.history import Commit, commit_ids, edits_between, hand_edited
 from sessionkit.git.repository import Repository
 from sessionkit.store.hunks import lines_of
-from sessionkit.store.patches import contents_of, measured, sized
+from sessionkit.store.patches import contents_of, measured, measured_with_renames
 
 _COMMITS_SEARCHED = 100  # Of those on each branch that changed the same files.
 _LONGEST_RUN = 20  # Of landed commits that one commit may repeat or undo.
@@ -160,4 +160,4 @@ def _inverse(edits: _Edits) -> _Edits:
 
 
 def _size(repo: Repository, edits: _Edits) -> int:
-    return sum(edit.lines for edit in sized(repo, edits.values()))
+    return sum(edit.lines for edit in measured_with_renames(repo, edits.values()))

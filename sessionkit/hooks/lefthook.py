@@ -17,7 +17,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.hooks import scripts
 from sessionkit.local import text_files
 from sessionkit.local.text_files import TextFile
-from sessionkit.store.documents import plain_data
+from sessionkit.store.documents import parse_foreign_settings
 
 # The names that lefthook accepts for its settings. The local ones have "-local" between the two parts.
 _STEMS = ("lefthook", ".lefthook", ".config/lefthook")
@@ -139,7 +139,7 @@ def _parse(path: Path) -> _Settings:
     if not re.search("skip|only|exclude|extends", text):
         return {}  # Every brief asks, and the parser is slow to load.
     try:
-        data = plain_data(text, is_toml=path.suffix == ".toml")
+        data = parse_foreign_settings(text, is_toml=path.suffix == ".toml")
     except ValueError:
         return {}
     return data if isinstance(data, dict) else {}

@@ -72,7 +72,7 @@ def skip_setting(repo: Repository, event: str, route: Route) -> SkipSetting | No
     return None
 
 
-def warning(repo: Repository, events: tuple[str, ...] = scripts.CLIENT_EVENTS) -> str | None:
+def hooks_warning(repo: Repository, events: tuple[str, ...] = scripts.CLIENT_EVENTS) -> str | None:
     """Return a warning that our hook for one of these events would not run, or None if they all would."""
     routes = {event: route for event in events if (route := route_of(repo, event))}
     if missing := [event for event in events if event not in routes]:
@@ -87,14 +87,14 @@ def warning(repo: Repository, events: tuple[str, ...] = scripts.CLIENT_EVENTS) -
     return None
 
 
-def lapsed(repo: Repository) -> str | None:
+def push_hook_warning(repo: Repository) -> str | None:
     """Return a warning that the push hook was installed in this clone and would no longer run, or else None.
 
     Everyday commands print it. It is None where the hooks were never installed, so that nobody is nagged.
     """
     if repo.is_bare or not scripts.runner_path(repo).is_file():
         return None
-    return warning(repo, ("pre-push",))
+    return hooks_warning(repo, ("pre-push",))
 
 
 def _what_the_hook_file_runs(repo: Repository, hook: Path) -> tuple[Route, str]:

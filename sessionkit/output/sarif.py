@@ -3,13 +3,13 @@
 import hashlib
 from urllib.parse import quote
 
-from sessionkit import __version__
 from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules import RULES
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.output.annotations import explained
 from sessionkit.output.terminal import visible
+from sessionkit.version import __version__
 
 
 def sarif(verdict: Verdict) -> dict[str, object]:

@@ -15,7 +15,6 @@ from typing import Literal, TextIO
 
 from msgspec import Struct
 
-from sessionkit import __version__
 from sessionkit.agents import install as agents
 from sessionkit.checks.programs import needs_of
 from sessionkit.discipline.cures import Cure, Phrase, verbatim
@@ -32,6 +31,7 @@ from sessionkit.hooks.routes import Route, route_of, skip_setting
 from sessionkit.output.terminal import one_line, paint, visible
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_in_work_tree
+from sessionkit.version import __version__
 
 _CI_FILE_PATTERNS = (
     ".github/workflows/*.y*ml",
@@ -55,7 +55,7 @@ class Diagnosis(Struct, frozen=True):
     fix: Cure | None = None  # None only if the level is "ok".
 
 
-def examine(repo: Repository) -> list[Diagnosis]:
+def diagnose_installation(repo: Repository) -> list[Diagnosis]:
     """Return a diagnosis, good or bad, of each part of the installation.
 
     Those are the hooks, the policy and the protected branches. A clone also has the checkers' programs, the

@@ -15,6 +15,7 @@ from msgspec import Struct
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.steps import Step
 from sessionkit.git.repository import Repository
 from sessionkit.local.cache import Cache, version_of
 from sessionkit.store.schemas import schema_files
@@ -28,7 +29,7 @@ _CANONICAL_JSON = json.JSONEncoder(
 )
 # A change to any of these files of the package, or to a schema, makes the cache stale.
 _CODE_THAT_READS = (
-    "__init__.py",
+    "version.py",
     "store/documents.py",
     "store/schema*.py",
     "store/validation.py",
@@ -100,7 +101,7 @@ def read_blobs(repo: Repository, wanted: Mapping[str, tuple[str, str]]) -> dict[
     return {path: _as_document(readings[source], path) for path, source in wanted.items()}
 
 
-def read_start(path: str) -> bytes:
+def read_up_to_limit(path: str) -> bytes:
     """Return a file's bytes. Of a file that is over the limit, return just enough to show that it is."""
     with open(path, "rb") as file:
         return file.read(MAX_BYTES + 1)
@@ -119,7 +120,7 @@ def record_digest(data: dict[str, Any]) -> str:
     return digest_of(data | {"sealed": unsigned})
 
 
-def plain_data(text: str, *, is_toml: bool) -> object:
+def parse_foreign_settings(text: str, *, is_toml: bool) -> object:
     """Return the data in another tool's YAML or TOML file. Raises ValueError if it cannot be parsed."""
     import tomllib  # noqa: PLC0415
 
@@ -161,7 +162,10 @@ def _as_document(reading: _Reading, path: str) -> Document:
     looks_like_a_flag = path.startswith("-") and path != "-"
     fix = Cure("sessionkit check", f"./{path}" if looks_like_a_flag else path)
     advice = "Correct it, then check it again:"
-    problems = (Problem("invalid-record", text, fix, advice, path=path, line=line) for line, text in faults)
+    problems = (
+        Problem("invalid-record", text, fix, advice, path=path, line=line, step=Step("repair"))
+        for line, text in faults
+    )
     return Document(None, tuple(problems))
 
 

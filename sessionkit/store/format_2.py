@@ -148,7 +148,7 @@ def line_id(session: str, event: str) -> str | None:
     return session + _LINE_ID_ENDINGS[event] if event in _LINE_ID_ENDINGS else None
 
 
-def scope_of(paths: Iterable[str]) -> str:
+def default_claims_scope(paths: Iterable[str]) -> str:
     """Return the `scope` of claims whose author gave none: a sentence that names the changed paths."""
     all_paths = sorted(paths)
     if not all_paths:
@@ -250,7 +250,7 @@ def _header_defaults(words: Data, sealed: Data) -> Data:
 def _handoff_defaults(words: Data, sealed: Data) -> Data:
     if words["kind"] == "claims":
         paths = (fingerprint["path"] for fingerprint in sealed.get("files", ()))
-        return {"does": [words["summary"]], "does_not": [], "scope": scope_of(paths)}
+        return {"does": [words["summary"]], "does_not": [], "scope": default_claims_scope(paths)}
     if words["kind"] == "findings":
         return {"examined": [words["summary"]], "findings": []}
     return {}

@@ -17,7 +17,7 @@ from sessionkit.discipline.patterns import matches, overlap
 from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
 from sessionkit.local.clone import git_name
-from sessionkit.store.documents import Document, read_document, read_start
+from sessionkit.store.documents import Document, read_document, read_up_to_limit
 
 _CONSTRAINTS_FILES = (f"{HOME}/constraints.yaml", f"{HOME}/constraints.yml")
 _PROCEDURES_FOLDER = f"{HOME}/procedures"
@@ -130,7 +130,7 @@ def _read_team_file(repo: Repository, path: str) -> Document:
 
 def _read(file: str, shown_path: str, schema: str, repo: Repository | None = None) -> Document:
     try:
-        return read_document(read_start(file), shown_path, schema, repo)
+        return read_document(read_up_to_limit(file), shown_path, schema, repo)
     except OSError as error:
         return _unreadable(shown_path, f"It cannot be read: {error.strerror}.")
 

@@ -59,7 +59,7 @@ def hunks_of(old: bytes, new: bytes) -> list[Hunk]:
     return [old_text.hunk(removed, new_text.lines[added]) for removed, added in spans(old, new)]
 
 
-def digest_of(hunks: Iterable[Hunk]) -> str:
+def patch_digest(hunks: Iterable[Hunk]) -> str:
     """Return the SHA-256 of the hunks, in hex."""
     digest = sha256()
     for hunk in hunks:

@@ -44,7 +44,7 @@ def landings_on(repo: Repository, tip: str | None, folders: Iterable[str]) -> di
     return landings
 
 
-def checked_on(repo: Repository, tip: str | None, branch: str) -> str | None:
+def searched_up_to(repo: Repository, tip: str | None, branch: str) -> str | None:
     """Return the commit of `branch` up to which its merged pull requests have been looked for, or None.
 
     `tip` is that of the records branch, where a small file holds that commit.

@@ -29,7 +29,16 @@ from sessionkit.git.renames import renames_among
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import spans_between
 from sessionkit.local.cache import Cache
-from sessionkit.store.hunks import Hunk, digest_of, hunks_of, is_binary, lines_of, patched, spans, start_lines
+from sessionkit.store.hunks import (
+    Hunk,
+    hunks_of,
+    is_binary,
+    lines_of,
+    patch_digest,
+    patched,
+    spans,
+    start_lines,
+)
 
 LARGEST_COMPARED = 8 * 2**20  # A file of more bytes is known by its id alone, as a binary one is.
 
@@ -53,7 +62,7 @@ def measured(repo: Repository, given: Iterable[Fingerprint]) -> list[Fingerprint
     return edits
 
 
-def sized(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint]:
+def measured_with_renames(repo: Repository, edits: Iterable[Fingerprint]) -> list[Fingerprint]:
     """Return the edits of a whole change, as `measured` does, but with small sizes for renamed files.
 
     The old path and the new path count as one line each. Any edit to the file is added to the new path.
@@ -193,7 +202,7 @@ def _measure(old: bytes | None, new: bytes | None) -> _Measure:
     if old is None or new is None:  # The file is added or removed.
         return None, max(1, len(lines_of(old or new or b"")))
     hunks = hunks_of(old, new)
-    return digest_of(hunks), max(1, sum(hunk.size for hunk in hunks))
+    return patch_digest(hunks), max(1, sum(hunk.size for hunk in hunks))
 
 
 def _cache_key(edit: Fingerprint) -> str:

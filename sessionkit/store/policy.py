@@ -17,7 +17,7 @@ from sessionkit.discipline.problems import Problem
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import versions
 from sessionkit.store import codec
-from sessionkit.store.documents import Document, read_blobs, read_document, read_start
+from sessionkit.store.documents import Document, read_blobs, read_document, read_up_to_limit
 
 _NOT_A_REGULAR_FILE = "The policy must be a regular file, not a link or a folder."
 
@@ -60,7 +60,7 @@ def policy_in_work_tree(repo: Repository) -> PolicyFile | None:
     file = repo.file(path)
     if os.path.islink(file) or not os.path.isfile(file):
         return _invalid(path, _NOT_A_REGULAR_FILE)
-    return policy_from(read_document(read_start(file), path, "policy", repo), path)
+    return policy_from(read_document(read_up_to_limit(file), path, "policy", repo), path)
 
 
 def policy_from(document: Document, path: str) -> PolicyFile:

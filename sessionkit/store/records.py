@@ -67,7 +67,7 @@ def unchecked_line(stream: str, line: Line) -> Line:
     return with_digest
 
 
-def in_files(edits: tuple[Fingerprint, ...]) -> list[tuple[Fingerprint, ...]]:
+def fingerprint_groups(edits: tuple[Fingerprint, ...]) -> list[tuple[Fingerprint, ...]]:
     """Split a change's fingerprints into groups that each fit in a file.
 
     The first group goes into the handoff, and is there even if it is empty. Each other gets a `changes` file.
@@ -76,7 +76,7 @@ def in_files(edits: tuple[Fingerprint, ...]) -> list[tuple[Fingerprint, ...]]:
     return [edits[start : start + size] for start in range(0, len(edits), size)] or [()]
 
 
-def next_number(stream: Stream) -> str:
+def next_file_number(stream: Stream) -> str:
     """Return the number that begins the name of the stream's next file, such as `03`.
 
     It only helps a person to read the files in order. The real order comes from links between records.

@@ -55,7 +55,9 @@ def sign(repo: Repository, digest: str) -> str | None:
     return "".join(armoured.replace(_BEGIN, "").replace(_END, "").split())
 
 
-def verified(repo: Repository, base: str | None, policy: Policy, streams: Iterable[Stream]) -> frozenset[str]:
+def verified_digests(
+    repo: Repository, base: str | None, policy: Policy, streams: Iterable[Stream]
+) -> frozenset[str]:
     """Return the digests of the records that their authors signed, with keys that the base lists for them.
 
     The set is empty if the policy asks for no signatures, or if there is no base.

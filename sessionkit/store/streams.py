@@ -18,6 +18,7 @@ from sessionkit.discipline.integrity import PUT_BACK, RESTORE
 from sessionkit.discipline.layout import STREAMS, folder_of, name_of
 from sessionkit.discipline.ledger import Ending, Line, Opening, Seal, Turn
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Header, Stream
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import files_holding, subfolders, versions
@@ -256,11 +257,11 @@ def _not_a_record(path: str) -> Document:
 
 
 def _fault(path: str, message: str) -> Problem:
-    return Problem("invalid-record", message, Cure("sessionkit check"), path=path)
+    return Problem("invalid-record", message, Cure("sessionkit check"), path=path, step=Step("repair"))
 
 
 def _with_restore_as_cure(fault: Problem) -> Problem:
     """Advise restoring a damaged record, because correcting it by hand would be one more edit to it."""
-    if not fault.fix.runs("check") or is_from_a_newer_release(fault):
+    if not fault.calls_for("repair") or is_from_a_newer_release(fault):
         return fault
     return replace(fault, advice=PUT_BACK, fix=RESTORE)

@@ -28,7 +28,7 @@ from sessionkit.local import journal, pending, sessions
 from sessionkit.local.files import remove
 from sessionkit.local.journal import Transaction
 from sessionkit.local.lock import write_lock
-from sessionkit.store.documents import Document, read_document, read_start
+from sessionkit.store.documents import Document, read_document, read_up_to_limit
 from sessionkit.store.streams import read_records, schema_of
 from sessionkit.store.yaml_limits import MAX_BYTES
 
@@ -169,7 +169,7 @@ def unstaged_records(repo: Repository) -> dict[str, str]:
         elif status.st_size <= MAX_BYTES and path.isprintable():
             ordinary_paths.append(path)
         else:
-            version_by_path[path] = f"{_REGULAR_FILE_MODE} {store_content(repo, read_start(file))}"
+            version_by_path[path] = f"{_REGULAR_FILE_MODE} {store_content(repo, read_up_to_limit(file))}"
     if ordinary_paths:
         for path, blob in zip(ordinary_paths, store_files(repo, ordinary_paths), strict=True):
             version_by_path[path] = f"{_REGULAR_FILE_MODE} {blob}"
@@ -232,7 +232,7 @@ def _check_what_hooks_left(repo: Repository, transaction: Transaction, contents:
 
 
 def _contents_on_disk(repo: Repository, transaction: Transaction) -> dict[str, bytes]:
-    return {path: read_start(repo.file(path)) for path in transaction.files}
+    return {path: read_up_to_limit(repo.file(path)) for path in transaction.files}
 
 
 def _check_not_reworded(transaction: Transaction, contents: dict[str, bytes]) -> None:

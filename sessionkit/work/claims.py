@@ -18,7 +18,7 @@ from sessionkit.gate.change import authors_of, commits_behind
 from sessionkit.git.history import Commit
 from sessionkit.git.work_tree import paths_outside_records, uncommitted_paths
 from sessionkit.store.codec import escaped_path
-from sessionkit.store.format_2 import scope_of
+from sessionkit.store.format_2 import default_claims_scope
 from sessionkit.work.changeset import Changeset, Written
 from sessionkit.work.handoffs import NO_FINDING, hand_off
 from sessionkit.work.sessions import Request, changeset_for, is_new_work, open_session, session_for
@@ -172,7 +172,7 @@ def answers_in(text: str, stream: Stream, session: Session) -> tuple[Answer, ...
 
 
 def scope_for(edits: tuple[Fingerprint, ...]) -> str:
-    return scope_of(escaped_path(edit.path) for edit in edits)
+    return default_claims_scope(escaped_path(edit.path) for edit in edits)
 
 
 def is_unchanged(stream: Stream, edits: tuple[Fingerprint, ...]) -> bool:

@@ -18,7 +18,7 @@ from sessionkit.discipline.handoffs import HANDOFF_TYPES, Findings, Handoff, Wor
 from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.git.config import editor_command
 from sessionkit.local.files import remove, write_whole
-from sessionkit.store.documents import read_start
+from sessionkit.store.documents import read_up_to_limit
 from sessionkit.store.schemas import SUFFIX, schema_folder
 from sessionkit.work.changeset import Written
 from sessionkit.work.fan_in import fan_in, merged
@@ -59,7 +59,7 @@ class KeptDraft:
             write_whole(self._blank, blank)
             self.keep(blank)
         has_editor = self._offer()
-        content = read_start(self._place)
+        content = read_up_to_limit(self._place)
         if not re.search(rb"(?m)^\s*[^#\s]", content):
             self.discard()
             raise SessionkitError("The draft is empty, so nothing was written.")

@@ -81,7 +81,7 @@ class NewRecords:
 
         `edits` are what it claims. What the draft's `sealed` holds already, such as a contract, is kept.
         """
-        in_the_handoff, *in_other_files = records.in_files(edits)
+        in_the_handoff, *in_other_files = records.fingerprint_groups(edits)
         sealed = replace(
             draft.sealed,
             stream=self.stream.name,

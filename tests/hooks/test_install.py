@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from sessionkit.git.repository import Repository
-from sessionkit.hooks.routes import warning
+from sessionkit.hooks.routes import hooks_warning
 from tests.hooks.steps import (
     assert_refused,
     cure_in,
@@ -89,12 +89,12 @@ def test_a_hook_that_was_turned_off_stays_off(team):
 @pytest.mark.usefixtures("warm_hooks")
 def test_a_hook_written_over_ours_is_noticed_and_kept(team):
     builder, mark = hooked(team), team.root / "ran"
-    assert warning(Repository(builder.path)) is None
+    assert hooks_warning(Repository(builder.path)) is None
     script(builder.path / ".git/hooks/pre-push", f"touch {mark}")
     told = builder.branch("work").run("start", "exploration", "--title", "Why uploads fail")
     assert "Git would not run sessionkit's pre-push hook" in told.text
-    builder.paste(warning(Repository(builder.path)).splitlines()[-1])
-    assert warning(Repository(builder.path)) is None
+    builder.paste(hooks_warning(Repository(builder.path)).splitlines()[-1])
+    assert hooks_warning(Repository(builder.path)) is None
     builder.push()
     assert mark.exists()
 
@@ -225,11 +225,11 @@ def test_an_agents_hooks_come_and_go_apart_from_gits(team):
     builder = team.found()
     builder.run("install", "--agent", "claude", "--guard-edits")
     assert "--guard-edits" in (builder.path / ".claude/settings.json").read_text()
-    assert warning(Repository(builder.path))
+    assert hooks_warning(Repository(builder.path))
     builder.run("install")
     builder.run("uninstall", "--agent", "claude")
     assert not (builder.path / ".claude").exists()
-    assert warning(Repository(builder.path)) is None
+    assert hooks_warning(Repository(builder.path)) is None
     builder.run("install", "--agent", "codex")
     assert builder.run("uninstall", "--format", "json").json["removed"] == ["pre-commit", "pre-push"]
     assert not builder.git("status", "--porcelain", "--ignored")

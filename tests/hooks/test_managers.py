@@ -7,7 +7,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from sessionkit.git.repository import Repository
-from sessionkit.hooks.routes import warning
+from sessionkit.hooks.routes import hooks_warning
 from tests.hooks.steps import (
     EXAMPLES,
     PROJECT,
@@ -95,7 +95,7 @@ def test_uninstall_leaves_a_managers_files_as_they_were(team, manager):
 
     before = state()
     builder.run("install")
-    assert warning(Repository(builder.path)) is None
+    assert hooks_warning(Repository(builder.path)) is None
     builder.run("uninstall")
     assert state() == before
 

@@ -5,7 +5,7 @@ import pytest
 from sessionkit.discipline.handoffs import AT_THAT_LINE
 from sessionkit.store.codec import line_digest
 from sessionkit.store.documents import digest_of
-from sessionkit.store.format_2 import Parts, packed, scope_of, unpacked
+from sessionkit.store.format_2 import Parts, default_claims_scope, packed, unpacked
 from sessionkit.store.schemas import load_schema
 from sessionkit.store.yaml_writer import to_yaml
 from tests.store.samples import SHORT_CLAIMS, data_of
@@ -101,8 +101,8 @@ def test_a_command_with_no_handoff_packs_its_header_contract_and_lines():
 
 
 def test_the_default_scope_names_at_most_five_paths():
-    assert scope_of("ba") == "The changes to a, b."
-    assert scope_of("gfedcba") == "The changes to a, b, c, d, e and 2 more."
+    assert default_claims_scope("ba") == "The changes to a, b."
+    assert default_claims_scope("gfedcba") == "The changes to a, b, c, d, e and 2 more."
 
 
 @pytest.mark.parametrize("kind", ["synthesis", "plan", "claims", "findings", "remediation"])

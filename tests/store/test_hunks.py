@@ -5,7 +5,16 @@ from hashlib import sha256
 
 import pytest
 
-from sessionkit.store.hunks import Hunk, digest_of, hunks_of, lines_of, patched, spans, start_lines, unified
+from sessionkit.store.hunks import (
+    Hunk,
+    hunks_of,
+    lines_of,
+    patch_digest,
+    patched,
+    spans,
+    start_lines,
+    unified,
+)
 
 SEEDS = range(100)
 FUNCTIONS = b"def a():\n    x = 1\n    return x\n\ndef b():\n    x = 1\n    return x\n"
@@ -41,7 +50,7 @@ DIGESTS = {
 
 
 def digest(old, new):
-    return digest_of(hunks_of(old, new))
+    return patch_digest(hunks_of(old, new))
 
 
 @pytest.mark.parametrize("name", KNOWN)
@@ -106,7 +115,7 @@ def test_the_same_lines_in_a_look_alike_place_are_another_edit():
 
 def test_no_line_is_taken_for_the_edge_of_the_file():
     edge = Hunk((b"\nstart", b"s\n"), (), (b"x\n",), (b"\nend",))
-    assert digest_of([edge]) != digest_of([edge._replace(below=(b"\n", b"end"))])
+    assert patch_digest([edge]) != patch_digest([edge._replace(below=(b"\n", b"end"))])
 
 
 def a_text(rng):

@@ -11,8 +11,8 @@ from sessionkit.git.process import run
 from sessionkit.git.renames import renames_in
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences, versions_at
-from sessionkit.store.hunks import digest_of, hunks_of
-from sessionkit.store.patches import is_in_same_place, line_after, measured, replayed, sized
+from sessionkit.store.hunks import hunks_of, patch_digest
+from sessionkit.store.patches import is_in_same_place, line_after, measured, measured_with_renames, replayed
 from tests.team import APP
 
 RETRY = APP.replace("line 10\n", "retry\n")
@@ -25,13 +25,16 @@ def builder(team):
 
 def last_change(clone):
     repo = Repository(clone.path)
-    return {edit.path: (edit.patch, edit.lines) for edit in sized(repo, differences(repo, "HEAD~", "HEAD"))}
+    return {
+        edit.path: (edit.patch, edit.lines)
+        for edit in measured_with_renames(repo, differences(repo, "HEAD~", "HEAD"))
+    }
 
 
 @pytest.mark.parametrize(
     ("files", "expected"),
     [
-        ({"src/app.txt": RETRY}, [(digest_of(hunks_of(APP.encode(), RETRY.encode())), 2)]),
+        ({"src/app.txt": RETRY}, [(patch_digest(hunks_of(APP.encode(), RETRY.encode())), 2)]),
         ({"logo.png": b"\0two"}, [(None, 1)]),
         ({"src/app.txt": b"\0"}, [(None, 1)]),
         ({"src/app.txt": None}, [(None, 40)]),
@@ -104,7 +107,7 @@ def test_no_setting_of_gits_changes_a_fingerprint(builder):
     for setting in ("diff.algorithm patience", "diff.renames copies", "core.bigFileThreshold 1"):
         builder.git("config", *setting.split())
     builder.commit({".gitattributes": "*.txt -diff\n", "src/app.txt": RETRY})
-    assert last_change(builder)["src/app.txt"] == (digest_of(hunks_of(APP.encode(), RETRY.encode())), 2)
+    assert last_change(builder)["src/app.txt"] == (patch_digest(hunks_of(APP.encode(), RETRY.encode())), 2)
 
 
 def test_a_blob_that_git_lacks_is_an_error_and_not_an_empty_file(builder):

@@ -81,8 +81,8 @@ def test_a_few_very_long_lines_are_a_flood_too():
 
 def test_fingerprints_that_do_not_fit_get_a_file_in_the_shape_that_every_release_reads():
     edits = tuple(Fingerprint(f"src/{number}", ABSENT, f"100644 {'b' * 40}") for number in range(501))
-    in_the_handoff, the_rest = records.in_files(edits)
-    assert (len(in_the_handoff), len(the_rest), records.in_files(())) == (500, 1, [()])
+    in_the_handoff, the_rest = records.fingerprint_groups(edits)
+    assert (len(in_the_handoff), len(the_rest), records.fingerprint_groups(())) == (500, 1, [()])
 
     more = records.encoded(MoreChanges(stream=NAME, changes=the_rest), "changes")
     claims, seal = sealed_claims(more_changes=(more.record.digest,))

@@ -84,7 +84,9 @@ class Story:
         if self.next_action(self.builder)["command"] == "sessionkit handoff":  # A planner commits no work.
             self.take_the_advice()
         edits = [self.small_edit, self.small_edit, self.large_edit, self.red_edit, self.routine_commit]
-        event = self.chance.choice([*edits, *self.only_once, *([] if is_first else [self.stack, self.finding])])
+        event = self.chance.choice(
+            [*edits, *self.only_once, *([] if is_first else [self.stack, self.finding])]
+        )
         if event in self.only_once:
             self.only_once.remove(event)
         self.log.append(event.__name__)
@@ -105,7 +107,9 @@ class Story:
         return gate
 
     def has_a_session(self):
-        return "is in " in (self.builder.run("brief", "--format", "json").json["focus"] or {}).get("state", "")
+        return "is in " in (self.builder.run("brief", "--format", "json").json["focus"] or {}).get(
+            "state", ""
+        )
 
     def next_action(self, person):
         return person.run("brief", "--format", "json").json["next_action"]

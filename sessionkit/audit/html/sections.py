@@ -34,8 +34,8 @@ from sessionkit.audit.report import (
 from sessionkit.audit.rulings import Outcome
 from sessionkit.audit.summaries import StreamSummary
 from sessionkit.brief.spend import KINDS, NO_MODE, Total, amount
+from sessionkit.discipline.advice import review_command
 from sessionkit.discipline.modes import ORDER
-from sessionkit.discipline.next_steps import review_command
 from sessionkit.discipline.wording import count
 
 _MOST_COLUMNS = 60

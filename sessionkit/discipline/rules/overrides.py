@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from sessionkit.discipline.advice import review_command
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.ledger import Override, OverrideReview
 from sessionkit.discipline.modes import boundaries_of
-from sessionkit.discipline.next_steps import review_command
 from sessionkit.discipline.quality import is_placeholder
 from sessionkit.discipline.rules.registry import Found, rule
 from sessionkit.discipline.stream import Stream

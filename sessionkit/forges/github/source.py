@@ -9,10 +9,10 @@ from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 
-from sessionkit import __version__
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.store.schemas import SUFFIX, schema_folder
+from sessionkit.version import __version__
 
 VENDORED = ".github/actions/sessionkit"
 _DISTRIBUTION = "git-sessionkit"
@@ -77,6 +77,7 @@ def _wheel(stem: str) -> bytes:
     package = Path(__file__).parents[2]
     shipped = [
         package / "__init__.py",
+        package / "version.py",
         *(path for name in _SHIPPED for path in (package / name).rglob("*.py")),
     ]
     files = {path.relative_to(package.parent).as_posix(): _unix(path) for path in shipped}
