@@ -16,7 +16,7 @@ import shlex
 import sys
 from pathlib import Path
 
-import sessionkit
+from sessionkit import version
 from sessionkit.discipline.layout import HOME
 from sessionkit.git.repository import Repository
 from sessionkit.local.files import move_over
@@ -78,7 +78,7 @@ def runner_script() -> str:
     """
     command = python_command()
     python = shlex.quote(command[0])
-    package = shlex.quote(Path(sessionkit.__file__).as_posix())
+    package = shlex.quote(Path(version.__file__).as_posix())
     return f"""\
 #!/bin/sh
 {MARK}
