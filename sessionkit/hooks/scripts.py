@@ -78,7 +78,7 @@ def runner_script() -> str:
     """
     command = python_command()
     python = shlex.quote(command[0])
-    package = shlex.quote(Path(version.__file__).as_posix())
+    package = shlex.quote(Path(version.__file__).with_name("__init__.py").as_posix())
     return f"""\
 #!/bin/sh
 {MARK}
