@@ -1,1 +1,4 @@
-"""The base, the change, its coverage, and the facts that the rules need for a verdict."""
+"""This package finds a change's base, works out what covers its edits, and gathers the facts for a verdict.
+
+Begin with `judge`, which every host calls, and `assessment`, which the commands share with it.
+"""

@@ -1,10 +1,10 @@
-"""The one assessment of a change: what covers each of its edits, and so what the rules find.
+"""This module assesses a change: it finds what covers each edit, and so gives the rules their facts.
 
 The gate, the commands that write, the brief, the reader of pull requests, `run` and the audit all call
 `assess`. They differ only in the streams that they bring: committed ones, ones that a command is about to
 write, or ones that are built from a forge's reviews.
 
-A governed edit is covered by the first of these that explains it. What is left is *loose*.
+A governed edit is covered if any of these explains it. What is left is *loose*.
 
     claims      a stream's standing claims; at the gate, only once they are validated
     a revert    the exact inverse of a stream that has landed
@@ -20,12 +20,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Coverage, Facts
-from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
+from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.handoffs import Plan
 from sessionkit.discipline.scope import claimed, claimed_out_of_scope, has_reached_execution
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate import reverts
-from sessionkit.gate.backports import fitting, landed_elsewhere
+from sessionkit.gate.backports import exact_backports, landed_elsewhere
 from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.evidence import with_evidence
@@ -37,14 +37,14 @@ OtherTips = Callable[[], list[str]]
 def assess(change: Change, facts: Facts, other_tips: OtherTips, *, is_wary: bool = False) -> "Assessment":
     """Return the assessment of a change, for the policy and the streams in `facts`.
 
-    `other_tips` gives the commits at which the other protected branches stand. When `is_wary`, as for a
-    validator, a claim covers an edit only if its digest belongs to its blobs.
+    `other_tips` gives the commits at which the other protected branches stand, and is called only if needed.
+    When `is_wary`, as for a validator, a claim covers an edit only if its digest belongs to its blobs.
     """
     return Assessment(change, facts, cache(other_tips), is_wary)
 
 
-class _Explained(NamedTuple):
-    """The coverage, with the streams of other protected branches that it rests on."""
+class _Explanation(NamedTuple):
+    """This is a change's coverage, with the streams of other protected branches that it rests on."""
 
     coverage: Coverage
     backports: tuple[Stream, ...] = ()
@@ -52,21 +52,24 @@ class _Explained(NamedTuple):
 
 
 class Assessment:
-    """What is known of one change. Each part is worked out when it is first asked for."""
+    """This is what is known of one change. Each part is worked out when it is first asked for."""
 
     def __init__(self, change: Change, given: Facts, other_tips: OtherTips, is_wary: bool) -> None:
-        self._change, self._given, self._policy = change, given, given.policy
-        self._other_tips, self._is_wary = other_tips, is_wary
+        self._change = change
+        self._given = given
+        self._policy = given.policy
+        self._other_tips = other_tips
+        self._is_wary = is_wary
 
     @property
     def coverage(self) -> Coverage:
-        """Which edits are loose, which claimed ones are missing, and how large each stream is."""
-        return self._explained.coverage
+        """Return which edits are loose, which claimed ones are missing, and how large each stream is."""
+        return self._explanation.coverage
 
     @cached_property
     def facts(self) -> Facts:
-        """The facts for the rules. They gain the backported streams, so that every law applies to those."""
-        coverage, backports, reverted_backports = self._explained
+        """Return the facts for the rules. They gain the backported streams, so every law applies to those."""
+        coverage, backports, reverted_backports = self._explanation
         facts = replace(
             self._given,
             coverage=coverage,
@@ -74,16 +77,16 @@ class Assessment:
             backports=tuple(stream.name for stream in backports),
             unpicked=reverted_backports,
         )
-        return self._with_evidence(facts)
+        return self._with_excused_work(with_evidence(self._change, facts))
 
     @cached_property
     def facts_of_the_records(self) -> Facts:
-        """The facts for judging the records alone, without asking whether they cover the change."""
-        return self._with_evidence(self._given)
+        """Return the facts for judging the records alone, without asking whether they cover the change."""
+        return self._with_excused_work(with_evidence(self._change, self._given))
 
     @cached_property
     def edits_to_claim(self) -> tuple[Fingerprint, ...]:
-        """What new claims would hold: the governed edits that these streams do not claim already.
+        """Return what new claims would hold: the governed edits that these streams do not claim already.
 
         Routine edits and backports are among them. They count against no stream, and with claims they stay
         covered after a squash under another name.
@@ -92,18 +95,19 @@ class Assessment:
         return cover(self._change, self._policy, self._given.active, undone=undone).loose
 
     @cached_property
-    def _explained(self) -> _Explained:
+    def _explanation(self) -> _Explanation:
         forge = self._given.forge
         if not forge.reuses_validations:
-            return _Explained(self._cover(()))
-        removed = (*reverts.with_records_removed(self._change), *forge.undone)
-        undone, coverage = self._with_reverts(list({stream.name: stream for stream in removed}.values()))
-        explained = self._with_backports(undone, coverage)
-        return explained._replace(coverage=self._without_work_taken_back(explained.coverage))
+            return _Explanation(self._cover(undone=()))
+        with_records_removed = (*reverts.with_records_removed(self._change), *forge.undone)
+        without_duplicates = {stream.name: stream for stream in with_records_removed}
+        undone, coverage = self._find_reverts(list(without_duplicates.values()))
+        explanation = self._find_backports(undone, coverage)
+        return explanation._replace(coverage=self._without_work_reverted_elsewhere(explanation.coverage))
 
     def _cover(self, undone: Sequence[Stream], backports: Sequence[Stream] = ()) -> Coverage:
-        given = self._given
-        claiming = given.landing if given.purpose else given.active
+        is_for_a_verdict = self._given.purpose is not None
+        claiming = self._given.landing if is_for_a_verdict else self._given.active
         return cover(
             self._change,
             self._policy,
@@ -120,22 +124,24 @@ class Assessment:
         forge = self._given.forge
         if forge.reuses_validations:
             return Routines(self._change, self._policy, self._given.mailmap, forge.routine, self._other_tips)
-        return Routines(self._change, self._policy, {}, forge.routine)
+        # That a commit has landed on another protected branch counts for nothing here.
+        return Routines(self._change, self._policy, mailmap={}, pushed=forge.routine)
 
-    def _with_reverts(self, undone: list[Stream]) -> tuple[list[Stream], Coverage]:
-        """Return the streams that the change undoes, and its coverage.
+    def _find_reverts(self, candidates: list[Stream]) -> tuple[list[Stream], Coverage]:
+        """Return the streams that the change undoes, and its coverage with them.
 
-        `undone` have lost their records. Those that keep them are searched for only if something is loose.
+        The candidates have lost their records. Streams that keep theirs take a search, which is made only if
+        something is loose.
         """
-        coverage = self._cover(undone)
-        if paths := self._unexplained_paths(coverage):
-            kept = reverts.with_records_kept(self._change, self._policy, paths)
-            if more := [stream for stream in kept if stream.name not in coverage.reverted]:
-                undone = [stream for stream in undone if stream.name in coverage.reverted] + more
-                coverage = self._cover(undone)
-        return [stream for stream in undone if stream.name in coverage.reverted], coverage
+        coverage = self._cover(candidates)
+        if paths := self._paths_that_may_be_reverts(coverage):
+            with_records = reverts.with_records_kept(self._change, self._policy, paths)
+            if more := [stream for stream in with_records if stream.name not in coverage.reverted]:
+                candidates = _reverted_among(candidates, coverage) + more
+                coverage = self._cover(candidates)
+        return _reverted_among(candidates, coverage), coverage
 
-    def _unexplained_paths(self, coverage: Coverage) -> list[str]:
+    def _paths_that_may_be_reverts(self, coverage: Coverage) -> list[str]:
         """Return the loose paths that work in progress does not account for."""
         given = self._given
         unfinished = [stream for stream in given.active if stream not in given.landing]
@@ -144,41 +150,45 @@ class Assessment:
         in_progress = {path for stream in unfinished for path in claimed(stream)}
         return [edit.path for edit in coverage.loose if edit.path not in in_progress]
 
-    def _with_backports(self, undone: list[Stream], coverage: Coverage) -> _Explained:
-        removes_records = any(edit.new == ABSENT for edit in self._change.record_edits)
-        if not coverage.loose or (self._given.is_wip and not removes_records):
-            return _Explained(coverage)
-        paths = [edit.path for edit in coverage.loose]
-        due, picked = landed_elsewhere(self._change, self._given, self._other_tips(), paths)
-        undone = undone + picked
-        backports = fitting(due, lambda streams: self._cover(undone, streams))
-        if backports or picked:
+    def _find_backports(self, undone: list[Stream], coverage: Coverage) -> _Explanation:
+        """Explain what is still loose by backports and by reverts of earlier backports, where they can."""
+        may_stay_loose = self._given.is_wip and not self._change.folders_losing_records
+        if not coverage.loose or may_stay_loose:
+            return _Explanation(coverage)
+        loose_paths = [edit.path for edit in coverage.loose]
+        elsewhere = landed_elsewhere(self._change, self._given, self._other_tips(), loose_paths)
+        undone = undone + elsewhere.on_base
+        backports = exact_backports(elsewhere.not_on_base, lambda streams: self._cover(undone, streams))
+        if backports or elsewhere.on_base:
             coverage = self._cover(undone, backports)
-        reverted = (stream for stream in picked if stream.name in coverage.reverted)
-        return _Explained(coverage, tuple(backports), tuple(reverted))
+        return _Explanation(coverage, tuple(backports), tuple(_reverted_among(elsewhere.on_base, coverage)))
 
-    def _without_work_taken_back(self, coverage: Coverage) -> Coverage:
+    def _without_work_reverted_elsewhere(self, coverage: Coverage) -> Coverage:
         """Return the coverage, in which no edit is missed that another protected branch has reverted."""
         if not coverage.left_out:
             return coverage
-        gone = [
+        reverted = [
             stream.name
             for stream in self._given.landing
-            if reverts.taken_back(self._change, self._policy, stream, coverage, self._other_tips())
+            if reverts.is_reverted_elsewhere(self._change, self._policy, stream, coverage, self._other_tips())
         ]
-        left_out = tuple((name, path) for name, path in coverage.left_out if name not in gone)
-        return replace(coverage, left_out=left_out, reverted=(*coverage.reverted, *gone))
+        left_out = tuple((name, path) for name, path in coverage.left_out if name not in reverted)
+        return replace(coverage, left_out=left_out, reverted=(*coverage.reverted, *reverted))
 
-    def _with_evidence(self, facts: Facts) -> Facts:
-        facts = with_evidence(self._change, facts)
+    def _with_excused_work(self, facts: Facts) -> Facts:
+        """Return the facts, with the claimed lines and paths that count toward no stream's size or scope.
+
+        Those are what the gate would pass with no stream at all. Finding them takes a second assessment, so
+        it is done only if a stream would be too large or too wide otherwise.
+        """
         if not any(_is_too_large_or_wide(facts, stream) for stream in facts.active):
             return facts
-        # What the gate would pass with no stream at all does not count against the stream that claims it.
-        unclaimed = replace(self._given, streams=(), purpose=None, is_wip=False)
-        bare = Assessment(self._change, unclaimed, self._other_tips, is_wary=False)
-        loose_lines = {edit.path: edit.lines for edit in bare.coverage.loose}
-        claimants = Counter(path for stream in facts.active for path in claimed(stream))
-        edits = [edit for edit in bare.edits_to_claim if claimants[edit.path] == 1]
+        no_streams = replace(self._given, streams=(), purpose=None, is_wip=False)
+        unclaimed = Assessment(self._change, no_streams, self._other_tips, is_wary=False)
+        loose_lines = {edit.path: edit.lines for edit in unclaimed.coverage.loose}
+        # Where several streams claim a path, nothing says whose the excused lines are.
+        claims_per_path = Counter(path for stream in facts.active for path in claimed(stream))
+        edits = [edit for edit in unclaimed.edits_to_claim if claims_per_path[edit.path] == 1]
         return replace(
             facts,
             excused_lines={edit.path: max(0, edit.lines - loose_lines.get(edit.path, 0)) for edit in edits},
@@ -186,7 +196,12 @@ class Assessment:
         )
 
 
+def _reverted_among(streams: list[Stream], coverage: Coverage) -> list[Stream]:
+    return [stream for stream in streams if stream.name in coverage.reverted]
+
+
 def _is_too_large_or_wide(facts: Facts, stream: Stream) -> bool:
+    """Return whether a stream claims paths outside its plan or, with no plan, more than a small change."""
     if stream.handoffs_of(Plan):
         return bool(claimed_out_of_scope(stream))
     return 0 < facts.policy.small_change < facts.size_of(stream)

@@ -1,215 +1,199 @@
-"""Whether known edits, one after another, lead from a path's old version to its new one."""
+"""This module decides whether known edits, one after another, explain the change to one file.
 
-from collections.abc import Iterator, Sequence
+Each known edit is a *link*, which leads from one version of the file to another. The file is covered if a
+*chain* of links leads from its version at the start of the change to its version at the head:
+
+    base A --(stream 1, validated)--> B --(stream 2, validated)--> C head      covered
+    base A --(stream 1, validated)--> B --(nobody's edit)--------> C head      loose from B
+
+History gets rewritten, so a link may fit in four ways. Say that A --> B was claimed:
+
+    by its versions    A  --> B     nothing was rewritten
+    by its digest      A2 --> B2    after a rebase the versions differ, and the hunks are the same
+    as what is left    A3 --> B3    the base has made some of the hunks itself (see `landed`)
+    with other links   A  --> C     a squash has left no commit with B (see `squashes`)
+"""
+
+from collections.abc import Iterator
 from functools import cached_property
-from itertools import combinations, islice
 from typing import Literal, NamedTuple
 
-from sessionkit.discipline.fingerprints import Fingerprint, file_mode, is_regular_file, object_id
-from sessionkit.gate.change import Change
-from sessionkit.gate.landed import is_rest_of
-from sessionkit.git.remotes import past_blob
-from sessionkit.store.hunks import Hunk, patch_digest
-from sessionkit.store.patches import hunks_in, is_in_same_place, measured, replayed
+from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
+from sessionkit.gate.change import Change, inverse_of
+from sessionkit.gate.landed import is_remainder_of
+from sessionkit.gate.squashes import ways_to_split
+from sessionkit.store.patches import is_in_same_place, measured
 
-_MOST_STATES = 20_000
-_MOST_SPLITS = 100
+_MOST_CHAINS = 20_000  # How many one walk may try.
+_MOST_SPLITS = 100  # How many edits one search may try to split into links.
+
+LinkKind = Literal["claim", "revert", "routine", "landed"]
 # Which versions a link may lead to by its digest: the head's, the next commit's, or any commit's.
 _Reach = Literal["head", "next", "any"]
-_MOST_GROUPS = 50_000
-_MOST_LEFT = 12  # With more hunks to go, one that fits no edit ends the search.
 
 
 class Link(NamedTuple):
-    """An edit that needs no further validation. A `revert` is followed from its new version to its old."""
+    """A link is an edit that needs no further validation.
 
-    kind: Literal["claim", "revert", "routine", "landed"]
+    `owner` names the stream that claimed it, if one did. A `revert` holds the edit that is being undone, so
+    it is followed from its new version to its old.
+    """
+
+    kind: LinkKind
     owner: str
     edit: Fingerprint
 
     @property
     def is_required(self) -> bool:
+        """Return whether the change must hold this edit. Routine and landed edits only fill gaps."""
         return self.kind in ("claim", "revert")
 
 
 class Chain(NamedTuple):
-    """Each link, with the edit that it stood for here. `end` is the version that they lead to."""
+    """A chain is some links in order, each with the edit that it stands for in this change.
+
+    `end` is the version that they lead to.
+    """
 
     steps: tuple[tuple[Link, Fingerprint], ...]
     end: str
 
-    def uses(self, kind: str) -> int:
+    def count_of(self, kind: LinkKind) -> int:
+        """Return how many links of this kind the chain has."""
         return sum(link.kind == kind for link, _ in self.steps)
 
 
 def best_chain(change: Change, edit: Fingerprint, links: list[Link]) -> Chain:
-    """One that reaches `edit.new` with the most claims or, failing that, the one that gets furthest."""
-    search, best = _Search(change, edit, links), Chain((), edit.old)
+    """Return the chain of links that best explains the change's whole `edit` to one file.
+
+    That is a complete chain, if there is one. Otherwise it is, in order of importance, one that reaches the
+    head, has the most claims, has the most reverts, and gets furthest. If no link fits, it has no steps.
+    """
+    search = _Search(change, edit, links)
+    best = Chain((), edit.old)
     for chain in search.candidates():
         if is_complete(chain, edit, links):
             return chain
-        if chain.steps and chain.end in search.versions and search.worth(chain) > search.worth(best):
+        if chain.steps and chain.end in search.versions and search.rank(chain) > search.rank(best):
             best = chain
     return best
 
 
 def is_complete(chain: Chain, edit: Fingerprint, links: list[Link]) -> bool:
+    """Return whether the chain leads to the edit's new version, and uses every link that is required."""
     required = sum(link.is_required for link in links)
-    return chain.end == edit.new and chain.uses("claim") + chain.uses("revert") == required
+    return chain.end == edit.new and chain.count_of("claim") + chain.count_of("revert") == required
 
 
 class _Search:
+    """This is a search for the chains that some links can form in one file."""
+
     def __init__(self, change: Change, edit: Fingerprint, links: list[Link]) -> None:
-        self.change = change
-        self.edit = edit
-        self.links = links
-        self.measures: dict[tuple[str, str], Fingerprint] = {}
-        self.splits = 0
+        self._change = change
+        self._edit = edit
+        self._links = links
+        self._measured: dict[Fingerprint, Fingerprint] = {}
+        self._splits_tried = 0
 
     def candidates(self) -> Iterator[Chain]:
-        """The cheapest ways first: most changes never need their commits read."""
+        """Yield chains, found in the cheapest ways first. Most changes never need their commits read."""
         for reach in ("head", "next", "any"):
-            yield from self.walk(reach)
-        if len(self.links) > 1:
-            yield from self.walk("any", through_squashes=True)
+            yield from self._walk(reach)
+        if len(self._links) > 1:
+            yield from self._walk("any", through_squashes=True)
 
-    def walk(self, reach: _Reach, *, through_squashes: bool = False) -> Iterator[Chain]:
-        waiting = [Chain((), self.edit.old)]
+    def rank(self, chain: Chain) -> tuple[bool, int, int, int]:
+        """Return a sort key that is higher for a better chain."""
+        progress = self.versions[chain.end] if chain.steps else -1
+        return chain.end == self._edit.new, chain.count_of("claim"), chain.count_of("revert"), progress
+
+    @cached_property
+    def versions(self) -> dict[str, int]:
+        """Return the file's versions in the change's own commits, each with a number that grows with time.
+
+        Only these are compared by content, because every clone has their blobs.
+        """
+        edits = [*self._change.commit_edits(self._edit.path), self._edit]
+        in_order = [self._edit.old, *(edit.old for edit in edits), *(edit.new for edit in edits)]
+        return {version: place for place, version in enumerate(in_order)}
+
+    def _walk(self, reach: _Reach, *, through_squashes: bool = False) -> Iterator[Chain]:
+        """Yield each chain that begins at the file's old version, depth first."""
+        stack = [Chain((), self._edit.old)]
         seen: set[tuple[str, frozenset[Link]]] = set()
-        while waiting and len(seen) < _MOST_STATES:
-            chain = waiting.pop()
+        while stack and len(seen) < _MOST_CHAINS:
+            chain = stack.pop()
             used = frozenset(link for link, _ in chain.steps)
             if (chain.end, used) in seen:
                 continue
             seen.add((chain.end, used))
             yield chain
-            unused = [link for link in self.links if link not in used]
-            waiting += [
-                Chain((*chain.steps, (link, Fingerprint(self.edit.path, chain.end, version))), version)
-                for link in reversed(unused)
-                for version in self.follow(link, chain.end, reach)
-            ]
+
+            unused = [link for link in self._links if link not in used]
+            for link in reversed(unused):  # So that the first link comes off the stack first.
+                for version in self._follow(link, chain.end, reach):
+                    step = link, Fingerprint(self._edit.path, chain.end, version)
+                    stack.append(Chain((*chain.steps, step), version))
             if through_squashes and chain.end in self.versions:
-                waiting += self.squashed(chain, unused)
+                claims_and_others = [link for link in unused if link.kind != "revert"]
+                reverts = [link for link in unused if link.kind == "revert"]
+                stack += self._continued_by_several(chain, claims_and_others, are_reverts=False)
+                stack += self._continued_by_several(chain, reverts, are_reverts=True)
 
-    def squashed(self, chain: Chain, links: list[Link]) -> Iterator[Chain]:
-        """The chain, continued by several links at once."""
-        likeliest = [self.edit.new, *self.after(chain.end, "next"), *self.versions]
-        for is_reversed in (False, True):
-            by_edit = {link.edit: link for link in links if (link.kind == "revert") == is_reversed}
-            for version in dict.fromkeys(likeliest) if len(by_edit) > 1 else ():
-                if version == chain.end or self.splits == _MOST_SPLITS:
-                    continue
-                self.splits += 1
-                ends = (version, chain.end) if is_reversed else (chain.end, version)
-                for parts in parts_of(self.change, Fingerprint(self.edit.path, *ends), list(by_edit)):
-                    yield Chain((*chain.steps, *((by_edit[part], part) for part in parts)), version)
+    def _follow(self, link: Link, version: str, reach: _Reach) -> list[str]:
+        """Return the versions that the link can lead to from this one."""
+        forwards = inverse_of(link.edit) if link.kind == "revert" else link.edit
+        if version == forwards.old:
+            return [forwards.new]
 
-    def follow(self, link: Link, version: str, reach: _Reach) -> list[str]:
-        edit, is_reversed = link.edit, link.kind == "revert"
-        if version == (edit.new if is_reversed else edit.old):
-            return [edit.old if is_reversed else edit.new]
-        is_at_hand = version == self.edit.old or (reach != "head" and version in self.versions)
-        if edit.patch is None or not is_at_hand or not is_regular_file(version):
+        is_at_start = version == self._edit.old
+        has_blob = is_at_start or (reach != "head" and version in self.versions)
+        if link.edit.patch is None or not has_blob or not is_regular_file(version):
             return []
-        pairs = {
-            other: (other, version) if is_reversed else (version, other)
-            for other in self.after(version, reach)
-            if other != version and is_regular_file(other)
-        }
-        unknown = [Fingerprint(edit.path, *pair) for pair in pairs.values() if pair not in self.measures]
-        self.measures |= {(each.old, each.new): each for each in measured(self.change.repo, unknown)}
-        same = [other for other, pair in pairs.items() if self.measures[pair].is_same_edit(edit)]
-        if same and edit.old != version and link.kind == "claim" and self.change.start:
-            tip = self.change.start
-            return [
-                each
-                for each in same
-                if is_in_same_place(self.change.repo, tip, edit.old, self.measures[pairs[each]])
-            ]
-        if (
-            same
-            or link.kind != "claim"
-            or version != self.edit.old
-            or reach == "next"
-            or not self.change.start
-        ):
-            return same
-        repo, start = self.change.repo, self.change.start
-        return [other for other, pair in pairs.items() if is_rest_of(repo, start, edit, self.measures[pair])]
+        edits = self._edits_to_compare(link, version, reach)
+        same_digest = [end for end, edit in edits.items() if edit.is_same_edit(link.edit)]
 
-    def after(self, version: str, reach: _Reach) -> list[str]:
+        repo, start = self._change.repo, self._change.start
+        if link.kind != "claim" or not start:
+            return same_digest
+        if same_digest:
+            return [end for end in same_digest if is_in_same_place(repo, start, link.edit.old, edits[end])]
+        if is_at_start and reach != "next":
+            return [end for end, edit in edits.items() if is_remainder_of(repo, start, link.edit, edit)]
+        return []
+
+    def _edits_to_compare(self, link: Link, version: str, reach: _Reach) -> dict[str, Fingerprint]:
+        """Return, for each version within reach, the measured edit that would have to equal the link's."""
+        edits = {}
+        for end in self._within_reach(version, reach):
+            if end == version or not is_regular_file(end):
+                continue
+            forwards = Fingerprint(link.edit.path, version, end)
+            edit = inverse_of(forwards) if link.kind == "revert" else forwards
+            if edit not in self._measured:
+                [self._measured[edit]] = measured(self._change.repo, [edit])
+            edits[end] = self._measured[edit]
+        return edits
+
+    def _within_reach(self, version: str, reach: _Reach) -> list[str]:
         if reach == "head":
-            return [self.edit.new]
+            return [self._edit.new]
         if reach == "next":
-            return [step.new for _, step in self.change.steps(self.edit.path) if step.old == version]
+            return [edit.new for edit in self._change.commit_edits(self._edit.path) if edit.old == version]
         return list(self.versions)
 
-    def worth(self, chain: Chain) -> tuple[bool, int, int, int]:
-        progress = self.versions[chain.end] if chain.steps else -1
-        return chain.end == self.edit.new, chain.uses("claim"), chain.uses("revert"), progress
-
-    @cached_property
-    def versions(self) -> dict[str, int]:
-        """Those that the change's own commits hold, so that every clone has their blobs. Later is higher."""
-        steps = [*(step for _, step in self.change.steps(self.edit.path)), self.edit]
-        held = [self.edit.old, *(step.old for step in steps), *(step.new for step in steps)]
-        return {version: place for place, version in enumerate(held)}
-
-
-def parts_of(change: Change, whole: Fingerprint, known: Sequence[Fingerprint]) -> Iterator[list[Fingerprint]]:
-    """Ways in which several known edits together make the whole one."""
-    hunks = hunks_in(change.repo, [whole]).get(whole)
-    if not hunks:
-        return
-    if file_mode(whole.old) == file_mode(whole.new):
-        modes = {file_mode(whole.old)}
-        fitting = [e for e in known if {file_mode(e.old), file_mode(e.new)} == modes]
-        parts, rest = _side_by_side(hunks, fitting)
-        if not rest:
-            yield parts
-        elif parts and change.start:  # The base may have made a part of one of them itself.
-            others = (each for each in fitting if each not in parts and each.old != whole.old)
-            yield from ([*parts, e] for e in others if is_rest_of(change.repo, change.start, e, whole, rest))
-    for run in _runs(known):
-        content = past_blob(change.repo, object_id(run[0].old), change.base or change.head)
-        made = None if content is None else replayed(whole, hunks, run[0].old, content)
-        yield from (run[:length] for length in range(len(run), 1, -1) if run[length - 1].new == made)
-
-
-def _side_by_side(hunks: list[Hunk], known: list[Fingerprint]) -> tuple[list[Fingerprint], list[Hunk]]:
-    """Edits to separate parts of the file, where no hunk belongs to two. Also the hunks that are left."""
-    by_digest = {edit.patch: edit for edit in reversed(known)}
-    sizes, parts, left = {edit.lines for edit in known}, list[Fingerprint](), list[Hunk]()
-    if sum(hunk.size for hunk in hunks) > sum(edit.lines for edit in known):
-        return [], hunks
-    while hunks:
-        groups = (group for group in _groups(hunks, max(sizes)) if sum(hunk.size for hunk in group) in sizes)
-        group = next((group for group in groups if patch_digest(group) in by_digest), None)
-        if group is None and len(hunks) > _MOST_LEFT:
-            return [], hunks
-        if group is None:
-            left.append(hunks[0])
-        else:
-            parts.append(by_digest.pop(patch_digest(group)))
-        hunks = [hunk for hunk in hunks if hunk not in (group or left)]
-    return parts, left
-
-
-def _groups(hunks: list[Hunk], most: int) -> Iterator[Sequence[Hunk]]:
-    """Those that the first hunk may be in, the likeliest first."""
-    first, *rest = hunks
-    yield from (hunks[:length] for length in range(len(hunks), 0, -1))
-    others = (some for count in range(1, min(most, len(rest))) for some in combinations(rest, count))
-    yield from ((first, *some) for some in islice(others, _MOST_GROUPS))
-
-
-def _runs(known: Sequence[Fingerprint]) -> Iterator[list[Fingerprint]]:
-    """Edits that were made one on top of another, as in a stack, from a version that the base once had."""
-    made = {edit.new for edit in known}
-    for first in (edit for edit in known if edit.old not in made and is_regular_file(edit.old)):
-        run = [first]
-        while following := [edit for edit in known if edit.old == run[-1].new and edit not in run]:
-            run.append(following[0])
-        if len(run) > 1:
-            yield run
+    def _continued_by_several(self, chain: Chain, links: list[Link], *, are_reverts: bool) -> Iterator[Chain]:
+        """Yield the chain, continued by several of the links that were squashed into one edit."""
+        link_by_edit = {link.edit: link for link in links}
+        if len(link_by_edit) < 2:
+            return
+        likeliest_first = [self._edit.new, *self._within_reach(chain.end, "next"), *self.versions]
+        for end in dict.fromkeys(likeliest_first):
+            if end == chain.end or self._splits_tried == _MOST_SPLITS:
+                continue
+            self._splits_tried += 1
+            forwards = Fingerprint(self._edit.path, chain.end, end)
+            squashed = inverse_of(forwards) if are_reverts else forwards
+            for parts in ways_to_split(self._change, squashed, list(link_by_edit)):
+                steps = [(link_by_edit[part], part) for part in parts]
+                yield Chain((*chain.steps, *steps), end)

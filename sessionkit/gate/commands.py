@@ -1,6 +1,8 @@
-"""The half of a verdict that runs the change's code: its checkers, its contracts and their proofs."""
+"""This module is the half of a verdict that runs the change's code: checkers, contracts and their proofs.
 
-from collections.abc import Iterator
+A checker is a command in the policy. A contract holds the checks that one stream's plan promises. A proof
+runs them again without the change, to see that they then fail (see `proofs`).
+"""
 
 from msgspec.structs import replace
 
@@ -22,14 +24,18 @@ from sessionkit.store.streams import streams_at
 
 
 def commands_due(repo: Repository, update: Update, facts: Facts) -> list[Command]:
-    """Return the checkers and the contracts' checks that must be green for this update."""
-    due = checkers_due(facts)
+    """Return the checkers and the contracts' checks that must be green for this update.
+
+    A push needs only checkers, and none if it adds no governed edit to what was pushed before.
+    """
+    checkers = checkers_due(facts)
     if facts.purpose == "merge":
-        return due + [command for stream in _with_contracts_due(facts) for command in checks_due(stream)]
-    if due and update.previous:
+        return checkers + [check for stream in _streams_to_check(facts) for check in checks_due(stream)]
+    if checkers and update.previous:
         pushed = differences(repo, update.previous, update.head)
-        return due if any(facts.policy.governs(edit.path) for edit in pushed) else []
-    return due
+        if not any(facts.policy.governs(edit.path) for edit in pushed):
+            return []
+    return checkers
 
 
 def with_results(
@@ -41,7 +47,10 @@ def with_results(
     *,
     takes_earlier_passes: bool = False,
 ) -> Facts:
-    """Run the commands and, for a merge, prove those that pass. Returns the facts with what they showed."""
+    """Run the commands that are due, and return the facts with their results and, for a merge, their proofs.
+
+    With `takes_earlier_passes`, a command that has passed on the same files is not run again.
+    """
     results = run_commands(
         change.repo,
         due,
@@ -53,39 +62,53 @@ def with_results(
     facts = replace(facts, results=results)
     if update.purpose != "merge":
         return facts
-    return replace(facts, proofs=tuple(filter(None, _proofs(change, facts, progress))))
+    return replace(facts, proofs=_proofs(change, facts, progress))
 
 
-def _with_contracts_due(facts: Facts) -> list[Stream]:
+def _streams_to_check(facts: Facts) -> list[Stream]:
+    """Return the streams whose contracts must be green for a merge."""
     if facts.forge.is_pull_request and facts.policy.forge.reviews:
-        # No review may change this list, or an Approve would call for another run.
-        return [
-            stream
-            for stream in facts.active
-            if stream.folder not in facts.forge.carried and stream.name not in facts.backports
-            if has_reached_execution(stream) and any(is_in_scope(stream, path) for path in facts.governed)
-        ]
+        return [stream for stream in facts.active if _is_work_of_this_pull_request(facts, stream)]
+    landing = [stream for stream in facts.landing if stream.name not in facts.coverage.reverted]
     # Work that only waits for a validator is run too, so that nobody reviews what is broken.
-    ready = [each for each in facts.active if position(each).next == "validation" and facts.loose_of(each)]
-    return [*(each for each in facts.landing if each.name not in facts.coverage.reverted), *ready]
+    waiting = [
+        stream for stream in facts.active if position(stream).next == "validation" and facts.loose_of(stream)
+    ]
+    return landing + waiting
 
 
-def _proofs(change: Change, facts: Facts, progress: Progress | None) -> Iterator[Proof | None]:
+def _is_work_of_this_pull_request(facts: Facts, stream: Stream) -> bool:
+    """Return whether a stream may have made some of the pull request's edits.
+
+    No review may change the answer, or an Approve would call for another run of the commands.
+    """
+    if stream.folder in facts.forge.carried or stream.name in facts.backports:
+        return False
+    return has_reached_execution(stream) and any(is_in_scope(stream, path) for path in facts.governed)
+
+
+def _proofs(change: Change, facts: Facts, progress: Progress | None) -> tuple[Proof, ...]:
     """Prove each check that passed: run it again without the change.
 
     A stream that has landed on another protected branch was proved there.
     """
-    green, policy = {each.command for each in facts.results if each.is_green}, facts.policy
-    streams = [each for each in facts.active if each.name not in facts.backports]
-    for stream, due in to_prove(policy, streams, facts.changed):
-        if stream and green.issuperset(due) and not _has_landed_elsewhere(change, policy, stream):
-            yield prove(change, facts, stream, due, progress=progress)
-        elif not stream and not facts.coverage.reverted:
-            yield prove(change, facts, None, [each for each in due if each in green], progress=progress)
+    green = {result.command for result in facts.results if result.is_green}
+    streams = [stream for stream in facts.active if stream.name not in facts.backports]
+    proofs = []
+    for stream, commands in to_prove(facts.policy, streams, facts.changed):
+        if stream is None:  # These are the policy's checkers, which a revert need not prove.
+            if not facts.coverage.reverted:
+                passed = [command for command in commands if command in green]
+                proofs.append(prove(change, facts, None, passed, progress=progress))
+        elif green.issuperset(commands) and not _has_landed_on_its_target(change, facts.policy, stream):
+            proofs.append(prove(change, facts, stream, commands, progress=progress))
+    return tuple(proof for proof in proofs if proof)
 
 
-def _has_landed_elsewhere(change: Change, policy: Policy, stream: Stream) -> bool:
-    if policy.protect == (stream.header.target,) or not policy.protects(stream.header.target):
+def _has_landed_on_its_target(change: Change, policy: Policy, stream: Stream) -> bool:
+    """Return whether a stream has landed on the protected branch that it was made for, such as `develop`."""
+    target = stream.header.target
+    if policy.protect == (target,) or not policy.protects(target):
         return False
-    tip = Branches(change.repo).shared_tip(stream.header.target)
+    tip = Branches(change.repo).shared_tip(target)
     return tip is not None and any(map(is_final, streams_at(change.repo, tip, [stream.folder])))

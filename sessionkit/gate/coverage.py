@@ -1,17 +1,29 @@
-"""Comparing the change with what was claimed, reverted, has landed already or is routine."""
+"""This module compares a whole change with what was claimed, is reverted, has landed already or is routine.
+
+It takes one governed file at a time, and looks for a chain of known edits that explains it (see `chains`).
+Say that one stream claims a.py, b.py and c.py:
+
+    file       claimed    in the change
+    a.py       A --> B    A --> B         covered
+    b.py       A --> B    A --> B --> C   loose, from B to C
+    c.py       A --> B    unchanged       left out
+    d.py                  A --> B         loose
+    lib.lock              A --> B         routine, if the policy lists the file and the author of its commit
+
+Only `assessment` calls `cover`. It decides which streams count.
+"""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from sessionkit.discipline.facts import Coverage
-from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file
+from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
 from sessionkit.discipline.handoffs import Plan
-from sessionkit.discipline.layout import folder_of
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.chains import Chain, Link, best_chain, is_complete
-from sessionkit.gate.change import Change
+from sessionkit.gate.change import Change, inverse_of
 from sessionkit.gate.landed import has_edit, landed_parts
 from sessionkit.gate.renames import across_renames
 from sessionkit.gate.routine import Routines
@@ -28,34 +40,30 @@ def cover(
     routines: Routines | None = None,
     is_wary: bool = False,
 ) -> Coverage:
-    """`streams` cover what they claim. Each of `undone` covers its inverse, if the change holds all of it.
+    """Return how the change compares with the claims of `streams`.
 
-    When `is_wary`, or the policy asks for signatures, each claim's digest must also belong to its blobs.
+    A stream in `undone` covers the inverse of its claims, but only if the change undoes all of them. When
+    `is_wary`, or if the policy asks for signatures, each claim's digest must also belong to its blobs.
     """
-    links = _by_path(change, policy, _links(policy, streams, undone))
-    edits, chains = _chains(change, policy, links, routines)
+    comparison = _Comparison(change, policy, _links_of(policy, streams, undone), routines)
     if is_wary or policy.signatures:
-        chains |= {path: Chain((), edits[path].old) for path in _misstated(change, chains)}
-    unused = _unused(links, chains)
-    partly = {link.owner for link in unused if link.kind == "revert"}
-    partly |= _only_detours(change, undone, chains, edits) | _gate_files_kept(change, policy, undone)
-    if partly:
-        wholly = [stream for stream in undone if stream.name not in partly]
-        return cover(change, policy, streams, undone=wholly, routines=routines, is_wary=is_wary)
+        comparison.discard_misstated_chains()
+    if not_undone := _not_wholly_undone(change, policy, undone, comparison):
+        wholly_undone = [stream for stream in undone if stream.name not in not_undone]
+        return cover(change, policy, streams, undone=wholly_undone, routines=routines, is_wary=is_wary)
 
-    unreached = {path for path, chain in chains.items() if chain.end != edits[path].new}
-    routine = {path for path in unreached if routines and routines.cover(path)}
-    loose = unreached - routine
-    routine |= {path for path, chain in chains.items() if chain.uses("routine")} - loose
+    unexplained = comparison.unexplained_edits()
+    routine = {path for path in unexplained if routines and routines.is_routine_merge(path)}
+    loose = {path: edit for path, edit in unexplained.items() if path not in routine}
+    routine |= comparison.paths_with_routine_links() - loose.keys()
     unplanned = [stream.name for stream in streams if not stream.handoffs_of(Plan)]
-    rest = [Fingerprint(path, chains[path].end, edit.new) for path, edit in edits.items() if path in loose]
     return Coverage(
-        loose=tuple(measured_with_renames(change.repo, rest)),
-        left_out=tuple(sorted(_left_out(change, [e for e in unused if e.edit.path not in loose], chains))),
-        shared=_shared(change, chains),
+        loose=tuple(measured_with_renames(change.repo, loose.values())),
+        left_out=tuple(sorted(comparison.left_out(besides=loose))),
+        shared=comparison.paths_shared_with_base(),
         routine=tuple(sorted(routine)),
         reverted=tuple(stream.name for stream in undone),
-        lines=sizes_of(change, unplanned, chains) if policy.small_change else {},
+        lines=comparison.sizes_of(unplanned) if policy.small_change else {},
     )
 
 
@@ -69,171 +77,191 @@ def changed_since(change: Change, policy: Policy, earlier: Iterable[Fingerprint]
 
     It compares them as `cover` compares claims, so a rebase, a squash or a landed parent changes no path.
     """
-    links = _by_path(change, policy, [Link("claim", "", edit) for edit in earlier])
-    edits, chains = _chains(change, policy, links, None)
-    unreached = {path for path, chain in chains.items() if chain.end != edits[path].new}
-    return unreached | {path for _, path in _left_out(change, _unused(links, chains), chains)}
+    comparison = _Comparison(change, policy, [Link("claim", "", edit) for edit in earlier])
+    return set(comparison.unexplained_edits()) | {path for _, path in comparison.left_out()}
 
 
-def sizes_of(change: Change, names: Collection[str], chains: Mapping[str, Chain]) -> dict[str, int]:
-    at_hand: dict[str, list[Fingerprint]] = {name: [] for name in names}
-    stated: Counter[str] = Counter()
-    for path, chain in chains.items():
-        for link, step in chain.steps:
-            if link.kind != "claim" or link.owner not in names:
+class _Comparison:
+    """This holds the best chain of links for each governed file that a change edits, or a link names."""
+
+    def __init__(
+        self, change: Change, policy: Policy, links: list[Link], routines: Routines | None = None
+    ) -> None:
+        self._change = change
+        self._links = _governed_links_by_path(change, policy, links)
+        self._edits = _edits_to_explain(change, policy, self._links.keys())
+        self.chains = {
+            path: _chain_for(change, edit, self._links.get(path, []), routines)
+            for path, edit in self._edits.items()
+        }
+
+    def discard_misstated_chains(self) -> None:
+        """Empty each chain with a claim whose digest does not belong to its blobs.
+
+        A forged fingerprint could show the validator one edit by digest, and the gate another by id.
+        """
+        for link, step in list(self._claim_steps()):
+            fits_by_versions = (link.edit.old, link.edit.new) == (step.old, step.new)
+            is_between_files = is_regular_file(step.old) and is_regular_file(step.new)
+            if not (fits_by_versions and is_between_files and self._change.has_versions_of(step)):
                 continue
-            if is_at_hand(change, step):
-                at_hand[link.owner].append(step)
+            [actual] = measured(self._change.repo, [step])
+            # An older release took digests of files that are now too large to have one.
+            if actual.patch not in (None, link.edit.patch):
+                self.chains[step.path] = Chain((), self._edits[step.path].old)
+
+    def unexplained_edits(self) -> dict[str, Fingerprint]:
+        """Return, for each path whose chain stops short, the edit from where it stops to the head."""
+        return {
+            path: Fingerprint(path, self.chains[path].end, edit.new)
+            for path, edit in self._edits.items()
+            if self.chains[path].end != edit.new
+        }
+
+    def unused_links(self) -> list[Link]:
+        used = {link for chain in self.chains.values() for link, _ in chain.steps}
+        return [link for links in self._links.values() for link in links if link not in used]
+
+    def left_out(self, besides: Collection[str] = ()) -> Iterator[tuple[str, str]]:
+        """Yield the stream's name and the path of each claimed edit that the change lacks, `besides` some.
+
+        An edit is not missed where another stream made it too, in this change or on the base.
+        """
+        repo, base = self._change.repo, self._change.base
+        for link in self.unused_links():
+            path = link.edit.path
+            if path in besides:
+                continue
+            made_here = [other.edit for other, _ in self.chains[path].steps if other.kind != "revert"]
+            if any(map(link.edit.is_same_edit, made_here)):
+                continue
+            if base is None or not has_edit(repo, base, link.edit):
+                yield link.owner, path
+
+    def paths_with_routine_links(self) -> set[str]:
+        return {path for path, chain in self.chains.items() if chain.count_of("routine")}
+
+    def paths_shared_with_base(self) -> tuple[str, ...]:
+        """Return the paths where the base has made some of a claim's hunks, and the change the rest."""
+        paths = []
+        for link, step in self._claim_steps():
+            if link.edit.old != step.old:
+                [actual] = measured(self._change.repo, [step])
+                if actual.patch != link.edit.patch:
+                    paths.append(actual.path)
+        return tuple(paths)
+
+    def sizes_of(self, names: Collection[str]) -> dict[str, int]:
+        """Return the lines that each of these streams changes: measured if they can be, else as claimed."""
+        measurable: dict[str, list[Fingerprint]] = {name: [] for name in names}
+        stated: Counter[str] = Counter()
+        for link, step in self._claim_steps():
+            if link.owner not in names:
+                continue
+            if self._change.has_versions_of(step):
+                measurable[link.owner].append(step)
             else:
-                stated[link.owner] += link.edit.lines + _unaccounted(change, path, chain)
-    return {
-        name: stated[name] + sum(edit.lines for edit in measured_with_renames(change.repo, steps))
-        for name, steps in at_hand.items()
-    }
+                stated[link.owner] += link.edit.lines + self._understated_lines(step.path)
+        return {
+            name: stated[name] + sum(edit.lines for edit in measured_with_renames(self._change.repo, steps))
+            for name, steps in measurable.items()
+        }
+
+    def _understated_lines(self, path: str) -> int:
+        """Return by how many lines the whole edit to a file is larger than its links say.
+
+        After a squash only the whole can be measured, so the difference counts against each of its parts.
+        """
+        whole_lines = 0
+        if path in self._change.edits:
+            [whole] = measured(self._change.repo, [self._change.edits[path]])
+            whole_lines = whole.lines
+        return max(0, whole_lines - sum(link.edit.lines for link, _ in self.chains[path].steps))
+
+    def _claim_steps(self) -> Iterator[tuple[Link, Fingerprint]]:
+        """Yield each claim in a chain, with the edit that it stands for in this change."""
+        for chain in self.chains.values():
+            for link, step in chain.steps:
+                if link.kind == "claim":
+                    yield link, step
 
 
-def is_at_hand(change: Change, step: Fingerprint) -> bool:
-    whole = change.edits.get(step.path)
-    if step == whole:
-        return True
-    edits = [*filter(None, [whole]), *(edit for _, edit in change.steps(step.path))]
-    return {step.old, step.new} <= {version for edit in edits for version in (edit.old, edit.new)}
-
-
-def _links(policy: Policy, streams: Sequence[Stream], undone: Sequence[Stream]) -> list[Link]:
-    found = [Link("claim", each.name, edit) for each in streams for edit in claimed(each).values()]
-    found += [
+def _links_of(policy: Policy, streams: Sequence[Stream], undone: Sequence[Stream]) -> list[Link]:
+    claims = [Link("claim", stream.name, edit) for stream in streams for edit in claimed(stream).values()]
+    reverts = [
         Link("revert", stream.name, edit)
         for stream in undone
         for edit in claimed(stream).values()
         if not policy.is_gate_file(edit.path)  # Undoing a change to the gate needs a validator of its own.
     ]
-    return found
+    return claims + reverts
 
 
-def _by_path(change: Change, policy: Policy, found: list[Link]) -> dict[str, list[Link]]:
-    """Return the links to governed paths, under the names that the files have now."""
-    links: dict[str, list[Link]] = {}
-    for link in across_renames(change, [link for link in found if policy.governs(link.edit.path)]):
+def _governed_links_by_path(change: Change, policy: Policy, links: list[Link]) -> dict[str, list[Link]]:
+    """Return the links to governed files, under the names that the files have now."""
+    governed = [link for link in links if policy.governs(link.edit.path)]
+    by_path: dict[str, list[Link]] = {}
+    for link in across_renames(change, governed):
         if policy.governs(link.edit.path):
-            links.setdefault(link.edit.path, []).append(link)
-    return links
+            by_path.setdefault(link.edit.path, []).append(link)
+    return by_path
 
 
-def _chains(
-    change: Change, policy: Policy, links: dict[str, list[Link]], routines: Routines | None
-) -> tuple[dict[str, Fingerprint], dict[str, Chain]]:
-    """Return, by path, the edit that needs explaining and the best chain of links for it."""
-    edits = _edits(change, policy, links)
-    _measure_ahead(change, edits, links)
-    return edits, {path: _chain(change, edit, links.get(path, []), routines) for path, edit in edits.items()}
+def _edits_to_explain(change: Change, policy: Policy, linked_paths: Iterable[str]) -> dict[str, Fingerprint]:
+    """Return the governed edits by path.
 
-
-def _unused(links: dict[str, list[Link]], chains: dict[str, Chain]) -> list[Link]:
-    used = {link for chain in chains.values() for link, _ in chain.steps}
-    return [link for some in links.values() for link in some if link not in used]
-
-
-def _edits(change: Change, policy: Policy, links: dict[str, list[Link]]) -> dict[str, Fingerprint]:
-    """Also the claimed paths that end as they began, since one stream may undo what another did."""
+    A linked path that ends as it began gets an empty edit, since one stream may undo what another did.
+    """
     edits = {path: edit for path, edit in change.edits.items() if policy.governs(path)}
-    unchanged = versions_at(change.repo, change.head, links.keys() - edits.keys())
+    unchanged = versions_at(change.repo, change.head, set(linked_paths) - edits.keys())
     return edits | {path: Fingerprint(path, version, version) for path, version in unchanged.items()}
 
 
-def _measure_ahead(change: Change, edits: dict[str, Fingerprint], links: dict[str, list[Link]]) -> None:
-    """Fill the cache in a few calls, where the chains would ask git for one path at a time."""
-    moved = [
-        edit
-        for path, edit in edits.items()
-        if edit.old != edit.new
-        and any(link.edit.patch and link.edit.old != edit.old for link in links.get(path, ()))
-    ]
-    measured(change.repo, moved)
-
-
-def _chain(change: Change, edit: Fingerprint, links: list[Link], routines: Routines | None) -> Chain:
+def _chain_for(change: Change, edit: Fingerprint, links: list[Link], routines: Routines | None) -> Chain:
+    """Return a file's best chain. Landed and routine edits are looked for only if the links fall short."""
     chain = best_chain(change, edit, links) if links else Chain((), edit.old)
     if is_complete(chain, edit, links):
         return chain
-    more = [Link("landed", "", each) for each in landed_parts(change, edit)]
-    more += routines.links(edit.path) if routines else []
-    return best_chain(change, edit, links + more) if more else chain
+    more_links = [Link("landed", "", part) for part in landed_parts(change, edit)]
+    if routines:
+        more_links += routines.links(edit.path)
+    return best_chain(change, edit, links + more_links) if more_links else chain
 
 
-def _only_detours(
-    change: Change, undone: Sequence[Stream], chains: dict[str, Chain], edits: dict[str, Fingerprint]
+def _not_wholly_undone(
+    change: Change, policy: Policy, undone: Sequence[Stream], comparison: _Comparison
 ) -> set[str]:
-    """Streams that a chain undoes on its way to nowhere, while the head has their edit and their records."""
-    removed = (
-        {folder_of(edit.path) for edit in change.record_edits if edit.new == ABSENT} if undone else set()
-    )
-    kept = {stream.name for stream in undone if stream.folder not in removed}
-    return {
-        link.owner
-        for path, chain in chains.items()
-        for link, _ in (chain.steps if chain.end != edits[path].new else ())
-        if link.kind == "revert" and link.owner in kept and has_edit(change.repo, change.head, link.edit)
-    }
+    """Return the names of those streams in `undone` that the change does not revert exactly."""
+    if not undone:
+        return set()
+    names = {link.owner for link in comparison.unused_links() if link.kind == "revert"}
+    names |= _undone_only_in_passing(change, undone, comparison)
+    for stream in undone:
+        gate_edits = [edit for edit in claimed(stream).values() if policy.is_gate_file(edit.path)]
+        if not all(_undoes(change, edit) for edit in gate_edits):
+            names.add(stream.name)
+    return names
 
 
-def _gate_files_kept(change: Change, policy: Policy, undone: Sequence[Stream]) -> set[str]:
-    """Return the names of the streams whose edit to one of the gate's own files is not exactly undone."""
+def _undone_only_in_passing(change: Change, undone: Sequence[Stream], comparison: _Comparison) -> set[str]:
+    """Return the streams that an unfinished chain undoes, though the head has their edit and their records.
 
-    def is_undone(edit: Fingerprint) -> bool:
-        now = change.edits.get(edit.path)
-        if now is None:
-            return False
-        return measured(change.repo, [Fingerprint(edit.path, now.new, now.old)])[0].is_same_edit(edit)
-
-    return {
-        stream.name
-        for stream in undone
-        for edit in claimed(stream).values()
-        if policy.is_gate_file(edit.path) and not is_undone(edit)
-    }
+    That happens where a merge keeps both sides of a conflict: one of its parents lacks the stream's edit.
+    """
+    with_records = {stream.name for stream in undone if stream.folder not in change.folders_losing_records}
+    names = set()
+    for path in comparison.unexplained_edits():
+        for link, _ in comparison.chains[path].steps:
+            is_candidate = link.kind == "revert" and link.owner in with_records
+            if is_candidate and has_edit(change.repo, change.head, link.edit):
+                names.add(link.owner)
+    return names
 
 
-def _misstated(change: Change, chains: dict[str, Chain]) -> set[str]:
-    """A forged fingerprint could show the validator one edit by digest, and the gate another by id."""
-    steps = [
-        (link.edit.patch, step)
-        for chain in chains.values()
-        for link, step in chain.steps
-        if link.kind == "claim" and (link.edit.old, link.edit.new) == (step.old, step.new)
-        if is_regular_file(step.old) and is_regular_file(step.new) and is_at_hand(change, step)
-    ]
-    actual = measured(change.repo, [step for _, step in steps])
-    # An older release took digests of files that are now too large to compare.
-    return {
-        edit.path for (stated, _), edit in zip(steps, actual, strict=True) if edit.patch not in (None, stated)
-    }
-
-
-def _shared(change: Change, chains: dict[str, Chain]) -> tuple[str, ...]:
-    moved = [
-        (link.edit, step)
-        for chain in chains.values()
-        for link, step in chain.steps
-        if link.kind == "claim" and link.edit.old != step.old
-    ]
-    actual = measured(change.repo, [step for _, step in moved])
-    return tuple(
-        edit.path for (claim, _), edit in zip(moved, actual, strict=True) if edit.patch != claim.patch
-    )
-
-
-def _left_out(change: Change, unused: list[Link], chains: dict[str, Chain]) -> Iterator[tuple[str, str]]:
-    """An edit is not missed where another stream made it too, in this change or on the base."""
-    for link in unused:
-        made = [other.edit for other, _ in chains[link.edit.path].steps if other.kind != "revert"]
-        if any(map(link.edit.is_same_edit, made)):
-            continue
-        if change.base is None or not has_edit(change.repo, change.base, link.edit):
-            yield link.owner, link.edit.path
-
-
-def _unaccounted(change: Change, path: str, chain: Chain) -> int:
-    """After a squash only the whole can be measured. What its parts do not own up to counts against each."""
-    whole = measured(change.repo, [change.edits[path]])[0].lines if path in change.edits else 0
-    return max(0, whole - sum(link.edit.lines for link, _ in chain.steps))
+def _undoes(change: Change, landed_edit: Fingerprint) -> bool:
+    """Return whether the change's whole edit to a file is the exact inverse of a landed one."""
+    edit = change.edits.get(landed_edit.path)
+    if edit is None:
+        return False
+    [inverse] = measured(change.repo, [inverse_of(edit)])
+    return inverse.is_same_edit(landed_edit)

@@ -1,4 +1,4 @@
-"""Gathering what the rules need about an update, and giving their verdict."""
+"""This module is the gate itself: it gathers what the rules need about an update, and gives their verdict."""
 
 from collections.abc import Callable
 from functools import cache
@@ -9,14 +9,12 @@ from msgspec.structs import replace
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Facts
+from sessionkit.discipline.facts import Command, Facts
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.rules.commands import (
-    WEAKENED,
-)
+from sessionkit.discipline.rules.commands import WEAKENED
 from sessionkit.discipline.steering import WORKFLOWS
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
@@ -24,7 +22,14 @@ from sessionkit.gate.assessment import assess
 from sessionkit.gate.change import Change
 from sessionkit.gate.commands import commands_due, with_results
 from sessionkit.gate.proofs import weakenings_of
-from sessionkit.gate.records import buried_edits, followed_by, lost_approvals, lost_findings, touched_by
+from sessionkit.gate.records import (
+    Touched,
+    buried_edits,
+    followed_by,
+    lost_approvals,
+    lost_findings,
+    touched_by,
+)
 from sessionkit.gate.remnants import without_picked
 from sessionkit.gate.repeats import repeats_in
 from sessionkit.gate.updates import Update
@@ -32,7 +37,8 @@ from sessionkit.git.repository import Repository
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_at
 
-_CALLS_THE_GATE = (*WORKFLOWS, ".pre-commit-config.yaml")
+_MAY_CALL_THE_GATE = (*WORKFLOWS, ".pre-commit-config.yaml")
+
 # One more source of records. It is given the facts of a change, and returns them with its own added.
 Source = Callable[[Change, Facts], Facts]
 
@@ -47,68 +53,99 @@ def judge(
     source: Source | None = None,
     is_preview: bool = False,
 ) -> Verdict:
-    """Judge an update. This is every host's way in. Raises SessionkitError if it cannot judge.
+    """Return the verdict on an update. Every host calls this. Raises SessionkitError if it cannot judge.
 
-    A preview of a merge, like a push, takes a command's earlier pass on the same files.
+    `commands` says when the checkers and contracts are run. `change` stands in for the update's own, if the
+    caller has it already. `source` adds records that git does not have, such as a forge's reviews. A preview
+    of a merge, like a push, takes a command's earlier pass on the same files.
     """
     change = change or update.change(repo)
-    in_force = change.base_policy() or _inherited(repo, update)
+    in_force = change.base_policy() or _inherited_policy(repo, update)
     if in_force is None:
-        return _first_policy(change, update, source)
-    if update.purpose == "push" and update.base and change.start is None and not policy_at(repo, update.head):
+        return _judge_first_policy(change, update, source)
+    if _is_push_of_unrelated_branch(change, update):
         remark = (
             f"This branch shares no history with {update.target}, so it is not judged until it is merged."
         )
         return verdict_on(Facts(policy=in_force.policy), update.target, (remark,))
-    facts = _facts(change, update, in_force, source)
+
+    facts = _gather_facts(change, update, in_force, source)
     due = commands_due(repo, update, facts)
     if not due:
         return verdict_on(facts, update.target)
     if commands == "none":
-        return verdict_on(facts, update.target, (f"Not run here: {', '.join(each.name for each in due)}.",))
-    if commands == "unless-refused" and not (verdict := verdict_on(facts, update.target)).passes:
-        return verdict
-    is_push = update.purpose == "push"
-    facts = with_results(change, update, facts, due, progress, takes_earlier_passes=is_push or is_preview)
-    if is_push or update.trial_merge or all(map(is_record, change.base_edits)):
-        return verdict_on(facts, update.target)
-    remark = (
-        f"{update.target} has moved on. The commands ran on this branch, so the merge itself was not tested."
-    )
-    return verdict_on(facts, update.target, (remark,))
+        return verdict_on(facts, update.target, (_not_run(due),))
+    if commands == "unless-refused":
+        without_commands = verdict_on(facts, update.target)
+        if not without_commands.passes:
+            return without_commands
+
+    takes_earlier_passes = update.purpose == "push" or is_preview
+    facts = with_results(change, update, facts, due, progress, takes_earlier_passes=takes_earlier_passes)
+    return verdict_on(facts, update.target, _remarks_on_what_was_tested(change, update))
 
 
-def _inherited(repo: Repository, update: Update) -> PolicyFile | None:
+def _inherited_policy(repo: Repository, update: Update) -> PolicyFile | None:
+    """Return the default branch's policy, for a target that has none of its own, or else None."""
     branches = Branches(repo)
     branches.fetch_protected()
     return branches.policy_inherited(update.target, update.head) if update.base else None
 
 
-def _first_policy(change: Change, update: Update, source: Source | None) -> Verdict:
-    first = policy_at(change.repo, update.head)
-    if first is None:
+def _judge_first_policy(change: Change, update: Update, source: Source | None) -> Verdict:
+    """Return the verdict where no policy is in force yet. The change must bring one, and valid records."""
+    proposed = policy_at(change.repo, update.head)
+    if proposed is None:
         raise SessionkitError(
             f"Neither {update.target} nor this change has a committed policy. Write one, and commit it:",
             Cure("sessionkit init"),
         )
-    if source and (unruled := source(change, Facts(policy=Policy()))).forge.lacks_approval:
-        return verdict_on(unruled, update.target)  # The policy that a stranger brings cannot excuse them.
+    if source:
+        # The policy that a stranger brings cannot excuse them, so the default one decides this.
+        under_defaults = source(change, Facts(policy=Policy()))
+        if under_defaults.forge.lacks_approval:
+            return verdict_on(under_defaults, update.target)
+
     touched = touched_by(change.repo, change.base, change.start, change.record_edits)
-    broken = tuple(stream for stream in touched.streams if stream.faults)
+    unreadable = tuple(stream for stream in touched.streams if stream.faults)
+    facts = Facts(policy=proposed.policy, streams=unreadable, faults=proposed.problems)
+    if proposed.problems:
+        return verdict_on(facts, update.target)
     remark = (
         f"This change gives {update.target} its first policy. The gate applies it from the next change on."
     )
-    return verdict_on(
-        Facts(policy=first.policy, streams=broken, faults=first.problems),
-        update.target,
-        () if first.problems else (remark,),
+    return verdict_on(facts, update.target, (remark,))
+
+
+def _is_push_of_unrelated_branch(change: Change, update: Update) -> bool:
+    """Return whether a branch such as `gh-pages` is pushed, with none of the base's history and no policy."""
+    if update.purpose != "push" or not update.base:
+        return False
+    return change.start is None and not policy_at(change.repo, update.head)
+
+
+def _not_run(commands: list[Command]) -> str:
+    return f"Not run here: {', '.join(command.name for command in commands)}."
+
+
+def _remarks_on_what_was_tested(change: Change, update: Update) -> tuple[str, ...]:
+    """Return a remark if the commands ran on other files than the merge will have, and else none."""
+    if update.purpose == "push" or update.trial_merge or all(map(is_record, change.base_edits)):
+        return ()
+    return (
+        f"{update.target} has moved on. The commands ran on this branch, so the merge itself was not tested.",
     )
 
 
-def _facts(change: Change, update: Update, in_force: PolicyFile, source: Source | None) -> Facts:
+def _gather_facts(change: Change, update: Update, in_force: PolicyFile, source: Source | None) -> Facts:
+    """Return all the facts about an update, except what its commands will show."""
     repo, policy = change.repo, in_force.policy
-    touched = touched_by(repo, change.base, change.start, change.record_edits, change.base_records())
-    branches = cache(lambda: Branches(repo))
+    branches = cache(lambda: Branches(repo))  # Most changes never need the other branches.
+
+    def other_tips() -> list[str]:
+        return branches().protected_tips(policy, besides=branches().branch_in(update.target))
+
+    touched = touched_by(repo, change.base, change.start, change.record_edits)
     touched = without_picked(touched, policy, update.target, branches)
     facts = Facts(
         policy=policy,
@@ -121,59 +158,71 @@ def _facts(change: Change, update: Update, in_force: PolicyFile, source: Source 
         mailmap=change.base_mailmap(),
         changed=tuple(change.edits),
         new_records=frozenset(edit.path for edit in change.record_edits if edit.old == ABSENT),
-        gate_files=_gate_files(change),
+        gate_files=_files_calling_the_gate(change),
         faults=_policy_faults(change, in_force),
         deletes=update.target if update.deletes else None,
     )
     if source and update.purpose == "merge":
         facts = source(change, facts)
-
-    def other_tips() -> list[str]:
-        return branches().protected_tips(policy, besides=branches().branch_in(update.target))
-
     facts = assess(change, facts, other_tips).facts
-    coverage = facts.coverage
-    undone = reverts.folders_released(change, coverage.reverted)
-    undone |= {each.folder for each in facts.unpicked}
-    is_weighed = update.purpose == "merge" and not coverage.reverted and facts.is_worth_finding(WEAKENED)
-    weakenings = weakenings_of(repo, policy, change.edits.values()) if is_weighed else ()
+    facts = _with_losses(change, update, facts, touched)
+
+    is_pushed = update.purpose == "push" or update.is_direct
+    if is_pushed and facts.is_worth_finding("buried-change"):
+        facts = replace(facts, buried=buried_edits(change, policy, update.previous))
+    return facts
+
+
+def _with_losses(change: Change, update: Update, facts: Facts, touched: Touched) -> Facts:
+    """Return the facts, with the records that the change rewrites or loses and the tests that it weakens.
+
+    A revert may take out the records and the tests that came with the work.
+    """
+    policy, reverted = facts.policy, facts.coverage.reverted
+    released_folders = reverts.folders_released(change, reverted)
+    released_folders |= {stream.folder for stream in facts.unpicked}
+    looks_at_tests = update.purpose == "merge" and not reverted and facts.is_worth_finding(WEAKENED)
+    weakenings = weakenings_of(change.repo, policy, change.edits.values()) if looks_at_tests else ()
+
     if facts.forge.is_pull_request and policy.forge.reviews and (touched.rewrites or weakenings):
-        # A revert takes records and tests out with the work, and on a pull request no stream says so.
+        # On a pull request no stream says that the change is a revert, so its content has to.
         repeats = repeats_in(change, policy)
-        undone |= reverts.folders_undone_with(change, repeats.undone_paths)
-        weakenings = () if repeats.new_lines == 0 else weakenings
-    rewrites = [each for each in touched.rewrites if not (each.removed and folder_of(each.path) in undone)]
-    rewrites += lost_findings(
-        change,
-        [update.previous] if update.previous else facts.forge.earlier_heads,
-        touched,
-        facts.forge.own_heads,
-    )
+        released_folders |= reverts.folders_undone_with(change, repeats.undone_paths)
+        if repeats.new_lines == 0:
+            weakenings = ()
+
+    rewrites = [
+        rewrite
+        for rewrite in touched.rewrites
+        if not (rewrite.removed and folder_of(rewrite.path) in released_folders)
+    ]
+    earlier_heads = [update.previous] if update.previous else facts.forge.earlier_heads
+    rewrites += lost_findings(change, earlier_heads, touched, facts.forge.own_heads)
+    one_for_each_path = {rewrite.path: rewrite for rewrite in rewrites}
     return replace(
         facts,
-        rewrites=tuple({each.path: each for each in rewrites}.values()),
+        rewrites=tuple(one_for_each_path.values()),
         weakenings=weakenings,
         lost_approvals=lost_approvals(change, update.previous),
-        buried=buried_edits(change, policy, update.previous)
-        if (update.purpose == "push" or update.is_direct) and facts.is_worth_finding("buried-change")
-        else (),
     )
 
 
 def _policy_faults(change: Change, in_force: PolicyFile) -> tuple[Problem, ...]:
-    """A change answers for the policy that it leaves behind."""
-    if not change.edits.keys() & set(POLICY_FILES):
+    """Return what is wrong with the policy that the change leaves behind: its own, or else the base's."""
+    if change.edits.keys().isdisjoint(POLICY_FILES):
         return in_force.problems
     proposed = policy_at(change.repo, change.head)
     return proposed.problems if proposed else ()
 
 
-def _gate_files(change: Change) -> tuple[str, ...]:
-    blobs = {
+def _files_calling_the_gate(change: Change) -> tuple[str, ...]:
+    """Return the changed workflows and hook settings that name sessionkit, in their path or either text."""
+    blobs_by_path = {
         path: [object_id(version) for version in (edit.old, edit.new) if is_regular_file(version)]
         for path, edit in change.edits.items()
-        if path.startswith(_CALLS_THE_GATE)
+        if path.startswith(_MAY_CALL_THE_GATE)
     }
-    contents = change.repo.objects(blob for each in blobs.values() for blob in each)
-    calling = {blob for blob, content in contents.items() if b"sessionkit" in content}
-    return tuple(sorted(path for path in blobs if "sessionkit" in path or calling & set(blobs[path])))
+    contents = change.repo.objects(blob for blobs in blobs_by_path.values() for blob in blobs)
+    naming_it = {blob for blob, content in contents.items() if b"sessionkit" in content}
+    paths = [path for path, blobs in blobs_by_path.items() if "sessionkit" in path or naming_it & set(blobs)]
+    return tuple(sorted(paths))

@@ -1,4 +1,13 @@
-"""What a change does to the tests: whether they fail without it, and whether it weakens them."""
+"""This module asks two things about a change's tests: do they fail without it, and does it weaken them?
+
+A test that passes without the work shows nothing about that work. So a *proof* runs the commands on a
+checkout that has the change's tests, and none of its code:
+
+    file                  start    head    in the proof
+    src/retry.py          A        B       A              the work is taken out
+    tests/test_retry.py   absent   T       T              the test stays, and should now fail
+    src/other.py          C        D       D              another stream's work stays
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
@@ -16,11 +25,10 @@ from sessionkit.discipline.scope import claimed, contract_in_force
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.weakenings import Weakening, weakenings_in
 from sessionkit.gate.change import Change
-from sessionkit.gate.coverage import is_at_hand
 from sessionkit.git.repository import Repository
 from sessionkit.local.cache import Cache, version_of
 
-_TESTS_ALONE = "no code changed, so it is the tests themselves that made it pass"
+_ONLY_TESTS_CHANGED = "no code changed, so it is the tests themselves that made it pass"
 _MOST_BYTES = 2**20  # A larger file is data.
 _FILES_AT_ONCE = 20
 
@@ -35,88 +43,132 @@ def prove(
     progress: Progress | None = None,
     runs: bool = True,
 ) -> Proof | None:
-    """The commands on the change's tests, without the rest of the stream's work or, with none, of anyone's.
+    """Run the commands with the change's tests but without the stream's work, and return how they ended.
 
-    None where that cannot be tried. Unless it `runs`, it holds only what has been run before.
+    With no stream, all the work is taken out. `uncommitted` edits count as a part of the change. Unless it
+    `runs`, the proof holds only results that are remembered. The result is None if there is nothing to run
+    or to take out, or if the stream's work cannot be separated from another's.
     """
-    if not (commands and change.start):
+    if not commands or not change.start:
         return None
-    repo, policy, edits = change.repo, facts.policy, {**change.edits, **(uncommitted or {})}
-    contract = contract_in_force(stream) if stream else None
-    pins = {pin.path for pin in contract.pinned} if contract else set()
-    others = {path for each in facts.active if stream and each.name != stream.name for path in claimed(each)}
-    own = {edit.path: edit for edit in facts.loose_of(stream)} | claimed(stream) if stream else {}
-    rest = {
-        path: own[path] if path in others else edit
-        for path, edit in edits.items()
-        if (path in own or path not in others) and path not in pins and not policy.is_test(path)
-    }
-    if not any(map(policy.is_under_test, rest)):
-        is_untried = stream and any(map(policy.is_test, edits))
-        return Proof(tuple(Result(each, "passed") for each in commands), _TESTS_ALONE) if is_untried else None
-    if any(path in others and not is_at_hand(change, edit) for path, edit in rest.items()):
+    repo, policy = change.repo, facts.policy
+    edits = {**change.edits, **(uncommitted or {})}
+    others_paths = _paths_claimed_by_others(facts, stream)
+    work = _work_to_take_out(facts, stream, edits, others_paths)
+    if not any(map(policy.is_under_test, work)):
+        if stream and any(map(policy.is_test, edits)):
+            return Proof(tuple(Result(command, "passed") for command in commands), _ONLY_TESTS_CHANGED)
+        return None
+    if any(path in others_paths and not change.has_versions_of(edit) for path, edit in work.items()):
         return None  # A squash has left no version with only the other stream's edit.
-    kept = {path: rest[path].old if path in rest else edit.new for path, edit in edits.items()}
-    kept = {path: version for path, version in kept.items() if version != edits[path].old}
+
+    without_work = {path: work[path].old if path in work else edit.new for path, edit in edits.items()}
+    on_top_of_start = {path: version for path, version in without_work.items() if version != edits[path].old}
     if runs:
         results = run_commands(
             repo,
             commands,
             commit=change.start,
-            plus=kept,
+            plus=on_top_of_start,
             setup=policy.setup,
             remember="all",
             progress=progress,
         )
     else:
-        results = tuple(last_results(repo, commands, change.start, policy.setup, kept).values())
-    is_green = all(each.is_green for each in results)
-    return Proof(results, _doubt(repo, list(rest.values()), commands, is_green)) if results else None
+        results = tuple(last_results(repo, commands, change.start, policy.setup, on_top_of_start).values())
+    if not results:
+        return None
+    all_passed = all(result.is_green for result in results)
+    return Proof(results, _doubt(repo, list(work.values()), commands, all_passed))
 
 
 def weakenings_of(repo: Repository, policy: Policy, edits: Iterable[Fingerprint]) -> tuple[Weakening, ...]:
+    """Return the ways in which the edits remove, skip or hollow out tests, or none if that rule is off."""
     if dict(policy.rules).get(WEAKENED) == "off":
         return ()
-    listed = list(edits)
-    texts = _texts(repo, [edit for edit in listed if bears_on_tests(edit.path)])
+    all_edits = list(edits)
+    texts = _old_and_new_texts(repo, [edit for edit in all_edits if bears_on_tests(edit.path)])
     if not texts:
         return ()
-    return tuple(weakenings_in(texts, is_tests_alone=not any(policy.is_under_test(e.path) for e in listed)))
+    changes_code = any(policy.is_under_test(edit.path) for edit in all_edits)
+    return tuple(weakenings_in(texts, is_tests_alone=not changes_code))
 
 
 def bears_on_tests(path: str) -> bool:
+    """Return whether a file may hold tests of a known runner, or that runner's settings."""
     return bool(runner_of(path) or settings_in(path))
 
 
-def _doubt(repo: Repository, rest: Sequence[Fingerprint], commands: Sequence[Command], is_green: bool) -> str:
-    """Why honest work might pass even so, or a hollow test might fail."""
-    runs = [each.run for each in commands]
-    named = (edit.path for edit in rest if (is_green or edit.old == ABSENT) and is_named_by(runs, edit.path))
-    if path := next(named, None) or _with_tests_inside(repo, rest):
+def _paths_claimed_by_others(facts: Facts, stream: Stream | None) -> set[str]:
+    if stream is None:
+        return set()
+    return {path for other in facts.active if other.name != stream.name for path in claimed(other)}
+
+
+def _work_to_take_out(
+    facts: Facts, stream: Stream | None, edits: dict[str, Fingerprint], others_paths: set[str]
+) -> dict[str, Fingerprint]:
+    """Return, by path, the edits that are neither to tests or pinned files nor another stream's."""
+    pinned_paths: set[str] = set()
+    streams_edits: dict[str, Fingerprint] = {}
+    if stream:
+        streams_edits = {edit.path: edit for edit in facts.loose_of(stream)} | claimed(stream)
+        if contract := contract_in_force(stream):
+            pinned_paths = {pin.path for pin in contract.pinned}
+    work = {}
+    for path, edit in edits.items():
+        if path in pinned_paths or facts.policy.is_test(path):
+            continue
+        if path not in others_paths:
+            work[path] = edit
+        elif path in streams_edits:
+            work[path] = streams_edits[path]
+    return work
+
+
+def _doubt(repo: Repository, work: Sequence[Fingerprint], commands: Sequence[Command], passed: bool) -> str:
+    """Return why the proof shows little, or "" if it is sound.
+
+    Honest work might pass without its code, and a hollow test might fail only because its file is missing.
+    """
+    command_lines = [command.run for command in commands]
+    suspects = work if passed else [edit for edit in work if edit.old == ABSENT]
+    named_by_a_command = (edit.path for edit in suspects if is_named_by(command_lines, edit.path))
+    if path := next(named_by_a_command, None) or _first_with_tests_inside(repo, work):
         return f"{path} went with the change, and may hold the tests themselves"
-    is_copy = is_green and is_installed_whole(repo)
-    return "the project is installed as a copy, which the tests may have used" if is_copy else ""
+    if passed and is_installed_whole(repo):
+        return "the project is installed as a copy, which the tests may have used"
+    return ""
 
 
-def _with_tests_inside(repo: Repository, edits: Sequence[Fingerprint]) -> str:
-    """The first path whose edit is to tests in a source file, or nothing."""
-    kept = Cache(repo, "inner-tests", version_of("discipline/runners.py"))
+def _first_with_tests_inside(repo: Repository, edits: Sequence[Fingerprint]) -> str:
+    """Return the first source file whose edit changes tests inside it, or an empty string."""
+    cache = Cache(repo, "inner-tests", version_of("discipline/runners.py"))
     key = sha256(ascii([(edit.path, edit.old, edit.new) for edit in edits]).encode()).hexdigest()
-    if (path := kept.get(key)) is None:
-        starts = range(0, len(edits), _FILES_AT_ONCE)
-        texts = (each for at in starts for each in _texts(repo, edits[at : at + _FILES_AT_ONCE]).items())
-        kept.put(key, path := next((name for name, pair in texts if changes_tests_inside(*pair)), ""))
+    path = cache.get(key)
+    if path is None:
+        path = _search_for_tests_inside(repo, edits)
+        cache.put(key, path)
     return str(path)
 
 
-def _texts(repo: Repository, edits: Sequence[Fingerprint]) -> dict[str, tuple[str, str]]:
-    blobs = {object_id(each) for edit in edits for each in (edit.old, edit.new) if is_regular_file(each)}
-    contents = {name: found.content for name, found in repo.reader.read(blobs, _MOST_BYTES)}
-    pairs = {
-        edit.path: [contents.get(object_id(each), b"") for each in (edit.old, edit.new)] for edit in edits
-    }
-    return {
-        path: (old.decode(errors="replace"), new.decode(errors="replace"))
-        for path, (old, new) in pairs.items()
-        if old is not None and new is not None
-    }
+def _search_for_tests_inside(repo: Repository, edits: Sequence[Fingerprint]) -> str:
+    for first in range(0, len(edits), _FILES_AT_ONCE):
+        texts = _old_and_new_texts(repo, edits[first : first + _FILES_AT_ONCE])
+        for path, (old, new) in texts.items():
+            if changes_tests_inside(old, new):
+                return path
+    return ""
+
+
+def _old_and_new_texts(repo: Repository, edits: Sequence[Fingerprint]) -> dict[str, tuple[str, str]]:
+    """Return each file's text before and after its edit. An absent file is empty, and a huge one left out."""
+    versions = {version for edit in edits for version in (edit.old, edit.new)}
+    blobs = {object_id(version) for version in versions if is_regular_file(version)}
+    contents = {blob: git_object.content for blob, git_object in repo.reader.read(blobs, _MOST_BYTES)}
+    texts = {}
+    for edit in edits:
+        old, new = contents.get(object_id(edit.old), b""), contents.get(object_id(edit.new), b"")
+        if old is not None and new is not None:
+            texts[edit.path] = old.decode(errors="replace"), new.decode(errors="replace")
+    return texts

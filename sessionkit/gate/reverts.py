@@ -1,9 +1,19 @@
-"""The landed streams that a change may be undoing."""
+"""This module finds the landed streams that a change may be undoing, and the records that may go with them.
+
+Say that a stream claimed A --> B in a.py, and has landed. There are two ways to revert it:
+
+                            a.py       the stream's records
+    revert its merge        B --> A    are removed            `with_records_removed` finds the stream
+    revert only its code    B --> A    stay                   `with_records_kept` searches for it
+
+Both give only candidates. `coverage` decides whether the change is the exact inverse of their claims. If it
+is, it needs no validation, and removing their records is no offence (`folders_released`).
+"""
 
 from collections.abc import Collection, Iterable
 
 from sessionkit.discipline.facts import Coverage
-from sessionkit.discipline.fingerprints import ABSENT
+from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import folder_of
@@ -12,36 +22,51 @@ from sessionkit.discipline.scope import claimed, is_in_scope
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.gate.landed import has_edit
-from sessionkit.gate.remnants import went_with_work
+from sessionkit.gate.records import is_whole_and_finished
+from sessionkit.gate.remnants import records_removed_with_work
 from sessionkit.store.streams import streams_at
 
 
 def with_records_removed(change: Change) -> list[Stream]:
-    """Reverting a merge or a squash takes out the stream's records with its work."""
-    removed = _removed(change)
-    promoted = {stream.header.follows for stream in removed}
-    return [each for each in _finished(removed) if not (each.header.poc and each.name in promoted)]
+    """Return the finished streams whose records the change removes, as the revert of a merge does.
 
-
-def with_records_kept(change: Change, policy: Policy, loose: Iterable[str]) -> list[Stream]:
-    """Those that claimed a path that is still unexplained, and nothing outside the change. Newest first."""
-    paths = set(loose)
-    found = [
-        stream
-        for stream in _finished(change.claimants(paths))
-        if claimed(stream).keys() & paths
-        and all(path in change.edits for path in claimed(stream) if policy.governs(path))
+    A proof of concept is left out if one of those streams took over its work.
+    """
+    removed = _streams_removed(change)
+    return [
+        stream for stream in removed if is_whole_and_finished(stream) and not _is_promoted(stream, removed)
     ]
-    return sorted(found, key=lambda stream: stream.header.at, reverse=True)
+
+
+def with_records_kept(change: Change, policy: Policy, loose_paths: Iterable[str]) -> list[Stream]:
+    """Return the landed streams that claimed a loose path, newest first.
+
+    A stream is left out if it claimed a governed file that the change does not edit.
+    """
+    paths = set(loose_paths)
+    candidates = [
+        stream
+        for stream in change.claimants(paths)
+        if is_whole_and_finished(stream)
+        and not paths.isdisjoint(claimed(stream))
+        and all(edit.path in change.edits for edit in governed_claims(policy, stream))
+    ]
+    return sorted(candidates, key=lambda stream: stream.header.at, reverse=True)
 
 
 def folders_released(change: Change, reverted: Collection[str]) -> set[str]:
-    """Where records may go: the reverted streams', and those of the false starts that came with them."""
-    removed = _removed(change) if reverted else []
+    """Return the folders whose records may be removed, given the names of the streams that are reverted.
+
+    Those are their own, and those of dropped streams and proofs of concept that are removed with them.
+    """
+    if not reverted:
+        return set()
+    removed = _streams_removed(change)
     undone = [stream for stream in removed if stream.name in reverted]
-    promoted = {stream.header.follows for stream in undone}
-    aside = [each for each in removed if position(each).drop or (each.header.poc and each.name in promoted)]
-    return {stream.folder for stream in (*undone, *aside)} if undone else set()
+    if not undone:
+        return set()
+    false_starts = [stream for stream in removed if position(stream).drop or _is_promoted(stream, undone)]
+    return {stream.folder for stream in (*undone, *false_starts)}
 
 
 def folders_undone_with(change: Change, paths: Collection[str]) -> set[str]:
@@ -49,46 +74,65 @@ def folders_undone_with(change: Change, paths: Collection[str]) -> set[str]:
 
     A stream that was approved on the forge never finished in git, and may have nothing there but its plan.
     """
+    if not paths:
+        return set()
 
-    def was_about_them(stream: Stream) -> bool:
+    def was_about_the_paths(stream: Stream) -> bool:
         is_planned = position(stream).plan is not None
         return any(path in claimed(stream) or (is_planned and is_in_scope(stream, path)) for path in paths)
 
-    removed = _removed(change) if paths else []
-    return {stream.folder for stream in removed if position(stream).drop or was_about_them(stream)}
+    removed = _streams_removed(change)
+    return {stream.folder for stream in removed if position(stream).drop or was_about_the_paths(stream)}
 
 
-def taken_back(change: Change, policy: Policy, stream: Stream, coverage: Coverage, tips: list[str]) -> bool:
-    """Whether it landed on another protected branch and was reverted there, so that only its records come."""
-    edits = [edit for path, edit in claimed(stream).items() if policy.governs(path)]
+def is_reverted_elsewhere(
+    change: Change, policy: Policy, stream: Stream, coverage: Coverage, other_tips: list[str]
+) -> bool:
+    """Return whether a stream landed on another protected branch, and its work was reverted there.
+
+    A change that merges that branch then brings the stream's records, and none of its edits.
+    """
+    edits = governed_claims(policy, stream)
     if not edits or any((stream.name, edit.path) not in coverage.left_out for edit in edits):
         return False
-    return any(
-        _finished(streams_at(change.repo, tip, [stream.folder]))
-        and not any(has_edit(change.repo, tip, edit) for edit in edits)
-        for tip in tips
-    )
+    for tip in other_tips:
+        has_landed = any(map(is_whole_and_finished, streams_at(change.repo, tip, [stream.folder])))
+        if has_landed and not any(has_edit(change.repo, tip, edit) for edit in edits):
+            return True
+    return False
 
 
-def _removed(change: Change) -> list[Stream]:
-    """The streams that lose records as in a revert. A rewind is none, for it erases them from history too."""
-    folders = {folder_of(edit.path) for edit in change.record_edits if edit.new == ABSENT}
+def governed_claims(policy: Policy, stream: Stream) -> list[Fingerprint]:
+    """Return the edits to governed files that a stream's standing claims hold."""
+    return [edit for path, edit in claimed(stream).items() if policy.governs(path)]
+
+
+def _streams_removed(change: Change) -> list[Stream]:
+    """Return the whole streams that lose records in the way of a revert, as they were at the start.
+
+    A rewind is no revert, for it erases them from history too. Nor is a change that leaves a stream broken.
+    """
+    folders = change.folders_losing_records
     if not folders or change.start is None or change.is_rewind:
         return []
-    left = streams_at(change.repo, change.head, folders)
-    torn = {
-        each.folder
-        for each in left
-        if each.handoffs and not is_whole(each) and not _is_left_over(change, each)
+    left_broken = {
+        stream.folder
+        for stream in streams_at(change.repo, change.head, folders)
+        if stream.handoffs and not is_whole(stream) and not _lost_records_only_with_work(change, stream)
     }
-    return list(filter(is_whole, streams_at(change.repo, change.start, folders - torn)))
+    at_start = streams_at(change.repo, change.start, folders - left_broken)
+    return [stream for stream in at_start if is_whole(stream)]
 
 
-def _is_left_over(change: Change, stream: Stream) -> bool:
-    """Whether all that it lacks was taken out by the commits that undo its work."""
-    along = {path for commit in change.commits for path in went_with_work(commit.edits, stream.folder)}
-    return all(edit.path in along for edit in change.record_edits if folder_of(edit.path) == stream.folder)
+def _lost_records_only_with_work(change: Change, stream: Stream) -> bool:
+    """Return whether each record that the stream loses was removed by a commit that also changes code."""
+    removed_with_work = {
+        path for commit in change.commits for path in records_removed_with_work(commit.edits, stream.folder)
+    }
+    touched = {edit.path for edit in change.record_edits if folder_of(edit.path) == stream.folder}
+    return touched <= removed_with_work
 
 
-def _finished(streams: list[Stream]) -> list[Stream]:
-    return [stream for stream in streams if is_whole(stream) and position(stream).is_finished]
+def _is_promoted(stream: Stream, others: list[Stream]) -> bool:
+    """Return whether the stream is a proof of concept that one of the others follows up."""
+    return bool(stream.header.poc) and any(other.header.follows == stream.name for other in others)
