@@ -1,4 +1,4 @@
-"""Steps that tests of history share: validating work, landing it, and asking the gate."""
+"""These are the steps that tests of history share: validating work, landing it, and asking the gate."""
 
 import os
 from unittest.mock import patch
@@ -11,31 +11,35 @@ from tests.team import Clone, once
 
 @once
 def built(team, build):
-    """The builder's clone after `build(team)`."""
+    """Return the builder's clone after `build(team)`, which runs only for the first test that asks."""
     build(team)
     return Clone(team.root / "builder", "builder")
 
 
 def validate(clone, text="Uploads are retried three times.", *options):
+    """Claim the branch's work, and have the reviewer accept it."""
     clone.run("claim", text, *options)
     clone.acting_as("reviewer").run("accept", "Read the change and ran its tests.")
 
 
 def validate_as_new_stream(clone, title):
-    """On a branch that has a stream already, the new one is stacked on it."""
+    """Validate the newest work in a stream of its own, which is stacked on any that the branch has."""
     clone.run("start", "execution", "--title", title, "--reason", "A small change with a known cause.")
     validate(clone, f"{title} is done as described.")
 
 
 def feature(clone, name, old, new, start="origin/main", path="src/app.txt"):
-    """A validated branch that changes one line."""
+    """Make a validated branch that changes one line, and return the clone, which is then on that branch."""
     clone.branch(name, start).edit(old, new, path)
     validate(clone, f"The app now says {new}.")
     return clone
 
 
 def land(clone, branch, how="merge", into="main"):
-    """As a forge's button does it: no hook runs. The clone stays on the branch that it was on."""
+    """Land a branch by "merge", "squash" or "rebase", as a forge's button does: no hook runs.
+
+    The clone stays on the branch that it was on.
+    """
     here = clone.git("branch", "--show-current")
     if how == "rebase":
         clone.git("switch", "-q", "--detach", branch)
@@ -49,7 +53,7 @@ def land(clone, branch, how="merge", into="main"):
 
 
 def move(clone, old, new, branch="main", path="src/app.txt"):
-    """Someone else's edit lands."""
+    """Move the remote's branch on, with an edit to one line that no stream claims."""
     on(clone, branch, lambda: clone.edit(old, new, path))
 
 
@@ -71,29 +75,31 @@ def resolve(clone, files, *command):
 
 
 def text_of(clone, path="src/app.txt", revision="HEAD"):
+    """Return a file's committed text."""
     return clone.shell(["git", "show", f"{revision}:{path}"]).out
 
 
 def refusals(clone, *args):
-    """The rules that refuse the merge. None do when it passes."""
+    """Return the names of the rules that refuse the merge. The set is empty when it passes."""
     outcome = clone.gate(*args)
     assert (outcome.status == 1) == bool(outcome.errors)
     return outcome.errors
 
 
 def verdict_on_push(clone, ref, old, new, remote="origin"):
-    """None where there is nothing to judge."""
+    """Return the verdict on pushing a ref from one revision to another, or None if nothing is judged."""
     with patch.dict(os.environ, clone.env):
         repo = Repository(clone.path)
-        old, new = (each and clone.git("rev-parse", each) for each in (old, new))
+        old, new = (clone.git("rev-parse", revision) if revision else None for revision in (old, new))
         update = for_ref(repo, ref if ref.startswith("refs/") else f"refs/heads/{ref}", old, new, remote)
-        return update and judge(repo, update)
+        return judge(repo, update) if update else None
 
 
 def rules_of(verdict, level="error"):
+    """Return the names of the rules that report a problem of this level."""
     return {problem.rule for problem in verdict.problems if problem.level == level}
 
 
 def refusals_of_landing(clone, into="main"):
-    """What the gate says to the latest update of the remote's branch."""
+    """Return the names of the rules that refuse the latest update of the remote's branch."""
     return rules_of(verdict_on_push(clone, into, f"origin/{into}@{{1}}", f"origin/{into}"))

@@ -45,6 +45,7 @@ def test_a_force_push_that_keeps_the_finding_passes(team, builder):
 
 
 @pytest.mark.parametrize(("path", "expected"), [("src/app.txt", LOST), ("src/other.txt", set())])
+@pytest.mark.slow
 def test_a_fresh_stream_escapes_the_finding_only_with_other_work(team, builder, path, expected):
     builder.git("reset", "-q", "--hard", "origin/main")
     builder.commit({path: (builder.path / "src/app.txt").read_text()[:-8] if expected else "other\n"})
@@ -52,6 +53,7 @@ def test_a_fresh_stream_escapes_the_finding_only_with_other_work(team, builder, 
     assert rules_of(force_push(team, builder)) == expected
 
 
+@pytest.mark.slow
 def test_a_later_commit_cannot_take_the_finding_out(builder):
     builder.pull()
     builder.git("revert", "--no-edit", "HEAD")
@@ -63,6 +65,7 @@ def test_a_later_commit_cannot_take_the_finding_out(builder):
     assert refusals(builder) != set()
 
 
+@pytest.mark.slow
 def test_a_validation_that_found_nothing_may_be_dropped(builder):
     feature(builder, "clean", "line 20", "backoff")
     assert rules_of(verdict_on_push(builder, "clean", "HEAD", "HEAD~1")) == set()

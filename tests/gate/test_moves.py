@@ -1,8 +1,10 @@
 """Renames follow git's own detection, an edit keeps its place, and a name means one commit."""
 
+from itertools import pairwise
+
 import pytest
 
-from tests.histories import land, on, refusals, resolve, text_of, validate, validate_as_new_stream
+from tests.histories import built, land, on, refusals, resolve, text_of, validate, validate_as_new_stream
 from tests.team import POLICY
 
 FREE = POLICY + "may_skip: [exploration, planning]\n"
@@ -13,7 +15,9 @@ def module(number):
 
 
 def with_modules(team, count, policy=FREE):
-    return team.found(policy, {f"src/m{each}.txt": module(each) for each in range(count)}).branch("work")
+    return team.found(policy, {f"src/m{number}.txt": module(number) for number in range(count)}).branch(
+        "work"
+    )
 
 
 def edit_all(clone, folder, line):
@@ -23,6 +27,7 @@ def edit_all(clone, folder, line):
 
 
 @pytest.mark.parametrize("has_edits", [False, True])
+@pytest.mark.slow
 def test_a_reviewed_move_survives_the_base_editing_many_of_its_files(team, has_edits):
     builder = with_modules(team, 30)
     builder.git("mv", "src", "lib")
@@ -35,17 +40,14 @@ def test_a_reviewed_move_survives_the_base_editing_many_of_its_files(team, has_e
     assert refusals(builder) == {"stale-validation"}
 
 
+@pytest.mark.slow
 def test_reviewed_work_follows_a_folder_that_the_base_renames_again_and_again(team):
     builder = with_modules(team, 30)
     builder.write({"src/new.txt": "new\n"})
     edit_all(builder, "src", 5)
     validate(builder)
-    for old, new in zip(["src", *"abcdef"], "abcdefg", strict=True):
-        on(
-            builder,
-            "main",
-            lambda old=old, new=new: builder.shell(f"git mv {old} {new} && git commit -qm Move"),
-        )
+    moves = [f"git mv {old} {new} && git commit -qm Move" for old, new in pairwise(["src", *"abcdefg"])]
+    on(builder, "main", lambda: builder.paste(" && ".join(moves)))
     builder.git("-c", "merge.directoryRenames=true", "rebase", "-q", "origin/main")
     assert refusals(builder) == set()
     builder.shell("git mv g/new.txt new.txt && git commit -qm Move")
@@ -53,6 +55,7 @@ def test_reviewed_work_follows_a_folder_that_the_base_renames_again_and_again(te
 
 
 @pytest.mark.parametrize(("count", "status"), [(11, 0), (40, 0), (60, 1)])
+@pytest.mark.slow_after(1)
 def test_a_move_is_as_large_as_its_edits(team, count, status):
     builder = with_modules(team, count, POLICY.replace("30", "200"))
     builder.git("mv", "src", "lib")
@@ -61,15 +64,19 @@ def test_a_move_is_as_large_as_its_edits(team, count, status):
 
 
 READ = "def read():\n    open_it()\n    check()\n    use_it()\n    return 1\n"
-OTHERS = "".join(f"\n\ndef other_{each}():\n    return {each}0\n" for each in range(5))
+OTHERS = "".join(f"\n\ndef other_{number}():\n    return {number}0\n" for number in range(5))
 DELETE = "\n\ndef delete():\n    unlink()\n"
+
+
+def with_check_removed_from_read(team):
+    builder = team.found(FREE, {"src/a.py": READ + OTHERS + DELETE}).branch("work")
+    builder.commit({"src/a.py": (READ + OTHERS + DELETE).replace("    check()\n", "")})
+    validate(builder)
 
 
 @pytest.mark.parametrize("is_honest", [False, True])
 def test_the_same_edit_to_lines_that_only_look_alike_is_stale(team, is_honest):
-    builder = team.found(FREE, {"src/a.py": READ + OTHERS + DELETE}).branch("work")
-    builder.commit({"src/a.py": (READ + OTHERS + DELETE).replace("    check()\n", "")})
-    validate(builder)
+    builder = built(team, with_check_removed_from_read)
     if is_honest:
         on(builder, "main", lambda: builder.commit({"src/a.py": "import os\n" + READ + OTHERS}))
         builder.git("rebase", "-q", "origin/main")
@@ -95,9 +102,11 @@ def test_the_same_edit_to_lines_that_only_look_alike_is_stale(team, is_honest):
         ("branch {id}", "gate --base {id}"),
     ],
 )
+@pytest.mark.slow_after(2)
 def test_a_name_that_could_mean_two_commits_is_never_guessed(team, made, words):
     builder = team.found().branch("work")
-    made, words = (each.format(id=builder.git("rev-parse", "HEAD")[:12]).split() for each in (made, words))
+    short_id = builder.git("rev-parse", "HEAD")[:12]
+    made, words = (text.format(id=short_id).split() for text in (made, words))
     builder.git(*made)
     assert builder.attempt(*words).status == 0
     builder.edit("line 7", "unreviewed")
@@ -107,6 +116,7 @@ def test_a_name_that_could_mean_two_commits_is_never_guessed(team, made, words):
     assert refusals(builder) == {"uncovered-change"}
 
 
+@pytest.mark.slow
 def test_keeping_both_sides_of_a_conflict_undoes_nothing(team):
     builder = team.found(FREE)
     base = text_of(builder)
@@ -120,6 +130,7 @@ def test_keeping_both_sides_of_a_conflict_undoes_nothing(team):
     assert (builder.gate().status, builder.gate().warnings) == (0, set())
 
 
+@pytest.mark.slow
 def test_an_override_that_was_reviewed_and_then_reverted_is_no_bypass(team):
     builder = team.found()
     before, operator = builder.git("rev-parse", "HEAD"), builder.acting_as("operator")
@@ -157,7 +168,7 @@ SAVE = " && git add -A && git commit -qm Step"
         (["git mv src/m0.txt src/n.txt && " + EDIT + "src/n.txt"], ["git mv src/m0.txt src/n.txt"]),
     ],
 )
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 def test_whatever_git_carries_across_a_rename_stays_validated(team, streams, on_main):
     builder = with_modules(team, 3)
     for number, script in enumerate(streams):

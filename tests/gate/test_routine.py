@@ -31,7 +31,11 @@ def builder(team):
 
 @pytest.fixture
 def bot(builder):
-    return builder.acting_as("bot", GIT_AUTHOR_EMAIL=f"49699333+{BOT}@users.noreply.github.com")
+    return as_bot(builder)
+
+
+def as_bot(clone):
+    return clone.acting_as("bot", GIT_AUTHOR_EMAIL=f"49699333+{BOT}@users.noreply.github.com")
 
 
 def test_an_update_passes_and_is_said_to_be_routine(bot):
@@ -54,6 +58,7 @@ def test_it_has_limits(bot, files, expected):
     assert refusals(bot) == expected
 
 
+@pytest.mark.slow
 def test_someone_elses_edit_to_the_same_file_needs_a_stream(builder, bot):
     bot.edit("line 5", "newer", "deps.lock")
     builder.edit("line 20", "by hand", "deps.lock")
@@ -72,10 +77,16 @@ HIDDEN = {
 }
 
 
-@pytest.mark.parametrize("hidden", HIDDEN)
-def test_anyone_may_update_the_branch_and_hide_nothing_in_the_merge(builder, bot, hidden):
+def with_update_and_main_moved(team):
+    bot = as_bot(built(team, founded))
     bot.edit("line 5", "newer", "deps.lock")
     move(bot, "line 30", "newer too", path="deps.lock")
+
+
+@pytest.mark.parametrize("hidden", HIDDEN)
+@pytest.mark.slow_after(2)
+def test_anyone_may_update_the_branch_and_hide_nothing_in_the_merge(team, hidden):
+    builder = built(team, with_update_and_main_moved)
     merge = f"git merge --no-commit origin/main && {HIDDEN[hidden]} && git commit -a --no-edit"
     assert builder.shell(merge).status == 0
     assert refusals(builder) == (set() if hidden == "nothing" else UNCOVERED)

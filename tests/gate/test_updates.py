@@ -41,6 +41,7 @@ def builder(team):
         ("refs/tags/v1", "main", "loose", UNCOVERED),
     ],
 )
+@pytest.mark.slow_after(5)
 def test_the_verdict_on_a_push(builder, ref, old, new, expected):
     assert rules_of(verdict_on_push(builder, ref, old, new)) == expected
 
@@ -56,8 +57,18 @@ def test_the_verdict_on_a_push(builder, ref, old, new, expected):
         ("refs/notes/commits", None, "loose"),
     ],
 )
+@pytest.mark.slow_after(3)
 def test_nothing_to_judge(builder, ref, old, new):
     assert verdict_on_push(builder, ref, old, new) is None
+
+
+@pytest.mark.parametrize(
+    ("ref", "target"), [("refs/for/main", "main"), ("refs/for/release/1/topic%wip", "release/1")]
+)
+def test_a_push_for_review_is_judged_against_the_branch_that_it_names(builder, ref, target):
+    builder.git("update-ref", "refs/remotes/origin/release/1", "main")
+    verdict = verdict_on_push(builder, ref, None, "loose")
+    assert (verdict.target, rules_of(verdict)) == (target, UNCOVERED)
 
 
 def test_an_annotated_tag_is_judged_by_its_commit(builder):
@@ -73,12 +84,14 @@ def test_a_protected_branch_that_only_this_clone_has_vouches_for_nothing(builder
     assert rules_of(verdict_on_push(builder, "refs/tags/v1", None, "loose")) == UNCOVERED
 
 
+@pytest.mark.slow
 def test_rewording_what_has_landed_changes_nothing(builder):
     land(builder, "work")
     builder.branch("reworded", "origin/main").git("commit", "-q", "--amend", "-m", "Reworded")
     assert rules_of(verdict_on_push(builder, "main", "origin/main", "HEAD")) == set()
 
 
+@pytest.mark.slow
 def test_a_push_over_commits_that_the_clone_lacks_cannot_be_judged(team, builder):
     move(team.clone("other"), "line 1", "first")
     unseen = Clone(team.remote, "other").git("rev-parse", "main")
@@ -102,6 +115,14 @@ def test_a_push_of_records_or_exempt_files_runs_nothing(team):
     assert rules_of(verdict_on_push(builder, "work", "HEAD~3", "HEAD")) == {"checker-red"}
 
 
+def test_with_no_remote_an_edit_since_the_policy_is_the_change(team):
+    solo = team.found()
+    solo.git("remote", "remove", "origin")
+    solo.edit("line 10", "retry")
+    assert refusals(solo) == UNCOVERED
+
+
+@pytest.mark.slow
 def test_with_no_remote_the_change_starts_where_the_stream_began(team):
     solo = team.found()
     solo.git("remote", "remove", "origin")
@@ -116,7 +137,7 @@ def test_with_no_remote_the_change_starts_where_the_stream_began(team):
     assert refusals(solo) == {"stale-validation"}
     validate(solo, "Retries back off.")
     assert refusals(solo) == set()
-    assert len(solo.records("stream.yaml")) == 2
+    assert len(list(solo.path.glob(".sessionkit/streams/*/*"))) == 2
 
     solo.branch("work").edit("line 30", "jitter")
     validate(solo, "The backoff has jitter.")
