@@ -185,7 +185,7 @@ class Assessment:
             return facts
         no_streams = replace(self._given, streams=(), purpose=None, is_wip=False)
         unclaimed = Assessment(self._change, no_streams, self._other_tips, is_wary=False)
-        loose_lines = {edit.path: edit.lines for edit in unclaimed.coverage.loose}
+        loose_lines = {edit.path: self._lines_to_review(edit) for edit in unclaimed.coverage.loose}
         # Where several streams claim a path, nothing says whose the excused lines are.
         claims_per_path = Counter(path for stream in facts.active for path in claimed(stream))
         edits = [edit for edit in unclaimed.edits_to_claim if claims_per_path[edit.path] == 1]
@@ -194,6 +194,11 @@ class Assessment:
             excused_lines={edit.path: max(0, edit.lines - loose_lines.get(edit.path, 0)) for edit in edits},
             excused_paths=frozenset(edit.path for edit in edits if edit.path not in loose_lines),
         )
+
+    def _lines_to_review(self, loose: Fingerprint) -> int:
+        """Return the size of a loose edit, less the routine edits that came after a person's in its file."""
+        by_others = self._routines.lines_by_others(loose.path) if self._routines else None
+        return loose.lines if by_others is None else min(loose.lines, by_others)
 
 
 def _reverted_among(streams: list[Stream], coverage: Coverage) -> list[Stream]:

@@ -53,6 +53,13 @@ class Routines:
         # A chain uses each link once, so the number keeps two equal edits apart.
         return [Link("routine", str(number), edit) for number, edit in enumerate(edits)]
 
+    def lines_by_others(self, path: str) -> int | None:
+        """Return how many lines other authors' commits changed in a file. It is None if none was routine."""
+        if not self.links(path):
+            return None
+        edits = [edit for commit, edit in self._change.steps(path) if not self._is_routine(commit, path)]
+        return sum(edit.lines for edit in measured(self._change.repo, edits))
+
     def is_routine_merge(self, path: str) -> bool:
         """Return whether only routine authors edited a file, and a merge of theirs gave its last version.
 

@@ -111,6 +111,14 @@ def test_only_a_persons_lines_count_toward_the_size_of_a_claim(builder, bot):
     assert "has 8 governed lines" in builder.refused("claim", "It needs more pins by hand.").text
 
 
+def test_nor_do_a_bots_lines_count_when_they_come_after_a_persons(builder, bot):
+    builder.branch("work", "origin/main").edit("line 20", "by hand", LOCK)
+    for line in (2, 8, 14):
+        bot.edit(f"line {line}", "newer", LOCK)
+    builder.run("claim", "The update needs one pin by hand.")
+    assert size_of_stream(builder) == 2
+
+
 def test_a_backport_does_not_count_toward_the_size_of_a_claim(builder):
     builder.branch("work", "origin/release").git("cherry-pick", "fix")
     builder.edit("line 20", "adapted", OTHER)
