@@ -1,4 +1,4 @@
-"""Words a step for a terminal: where the stream stands, and what to type."""
+"""This module words a step for a terminal: where the stream stands, and what to type."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -21,7 +21,7 @@ PLAN_LATE = "Your commits stay as they are. Write the plan now (it is marked as 
 
 
 class Advice(NamedTuple):
-    """A sentence, and the command that it leads in to."""
+    """This is a sentence for the user, and the command that it leads in to."""
 
     text: str
     command: Cure
@@ -38,12 +38,19 @@ _SAME_FOR_EVERY_STREAM: dict[StepKind, Advice] = {
     "merge": Advice("Check that it can merge:", Cure("sessionkit gate")),
 }
 
+_STATE_WITH_NO_MODE: dict[StepKind, str] = {
+    "begin": "was dropped",
+    "repair": "has records that are damaged",
+    "claim-edit": "is finished, but the change is no longer the one that it claimed",
+    "mend": "is validated, and cannot merge",
+}
+
 
 def advice_for(policy: Policy, step: Step) -> Advice:
     """Return what to tell whoever takes the step in this checkout."""
     if step.kind in _SAME_FOR_EVERY_STREAM:
         return _SAME_FOR_EVERY_STREAM[step.kind]
-    assert step.mode
+    assert step.mode, "Every other kind of step is taken in a mode."
     word = policy.word_for(step.mode)
     match step.kind:
         case "claim":
@@ -56,7 +63,7 @@ def advice_for(policy: Policy, step: Step) -> Advice:
             return Advice("Ask a reviewer to look, and then to run:", ACCEPT)
         case "plan-late" if step.mode == "planning":
             return Advice(PLAN_LATE, Cure("sessionkit start", word, *TITLE, *ALREADY_WRITTEN))
-        case "plan-late":
+        case "plan-late":  # The policy wants exploration too, so the stream begins in the usual way.
             return Advice(PLAN_LATE, BEGIN)
         case "hand-off":
             return Advice(f"Write the {MODES[step.mode].hands_off}:", Cure("sessionkit handoff"))
@@ -77,14 +84,9 @@ def advice_for_an_agent(policy: Policy, step: Step, hand_over: HandOver) -> Advi
 def state_before(policy: Policy, step: Step) -> str:
     """Return where a stream stands while this step is due, in words that follow its name in a sentence."""
     if step.mode is None:
-        return {
-            "begin": "was dropped",
-            "repair": "has records that are damaged",
-            "claim-edit": "is finished, but the change is no longer the one that it claimed",
-            "mend": "is validated, and cannot merge",
-        }.get(step.kind, "is finished")
+        return _STATE_WITH_NO_MODE.get(step.kind, "is finished")
     word = policy.word_for(step.mode)
-    validator = "a validator" if word == step.mode else word
+    validator = "a validator" if word == step.mode else word  # A team's own word for the mode comes first.
     match step.kind:
         case "fan-in":
             return f"has {step.handoffs} parallel {word} handoffs"

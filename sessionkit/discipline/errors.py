@@ -1,4 +1,4 @@
-"""The two expected ways for a command to fail. Anything else is a bug."""
+"""This module defines the two expected ways for a command to fail. Any other exception is a bug."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class SessionkitError(Exception):
-    """The command could not run (exit status 2). `fix` is a command that cures it, where there is one."""
+    """The command could not run (exit status 2).
+
+    Where a command puts that right, `cure` holds it as a value, and `fix` as text to paste.
+    """
 
     def __init__(self, message: str, fix: Cure | None = None) -> None:
         super().__init__(message)
@@ -26,7 +29,7 @@ class GitError(SessionkitError):
 
 
 class Refused(Exception):
-    """The command would break a rule, or was given an invalid record (exit status 1)."""
+    """The command would break a rule, or was given an invalid record (exit status 1). `problems` say how."""
 
     def __init__(self, problems: Iterable[Problem], headline: str = "Nothing was written.") -> None:
         super().__init__(headline)

@@ -1,4 +1,4 @@
-"""The facts that the rules are given. The gate and the commands gather them; the rules only read."""
+"""This module defines the facts that the rules are given. The gate and the commands gather them from git."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -19,41 +19,43 @@ from sessionkit.discipline.weakenings import Weakening
 
 
 class Rewrite(Struct, frozen=True):
-    """A record that differs from its version in the commit `source`, where `relied_on_by` had it."""
+    """A rewrite is a record that was edited or removed after something had relied on it."""
 
     path: str
     removed: bool
-    source: str
-    relied_on_by: str
+    source: str  # A commit that has the record as it was.
+    relied_on_by: str  # A clause that says what relied on it, to follow "though" in a message.
 
 
 class Coverage(Struct, frozen=True, kw_only=True):
-    """How the change compares with what was claimed."""
+    """Coverage says how the change compares with what was claimed."""
 
     loose: tuple[Fingerprint, ...] = ()  # Governed edits that no chain of claimed fingerprints explains.
     left_out: tuple[tuple[str, str], ...] = ()  # (stream, path): claimed, and not in the change.
     shared: tuple[str, ...] = ()  # Paths where the base has made some of the claimed hunks itself.
-    routine: tuple[str, ...] = ()
+    routine: tuple[str, ...] = ()  # Paths whose edits the policy's `routine` lets pass with no stream.
     reverted: tuple[str, ...] = ()  # Streams that the change undoes exactly.
-    lines: Mapping[str, int] = {}  # Measured sizes of streams that have no plan.
+    lines: Mapping[str, int] = {}  # The measured size of each stream that has no plan, by its name.
 
 
 class Command(Struct, frozen=True):
-    """A checker, or with `stream`, a check of that stream's contract."""
+    """A command is one of the policy's checkers or, with `stream`, a check of that stream's contract."""
 
     name: str
     run: str
-    timeout: int = 600
+    timeout: int = 600  # In seconds.
     stream: str | None = None
 
 
 class Result(Struct, frozen=True):
+    """A result says how one command ended."""
+
     command: Command
     outcome: Literal["passed", "failed", "timed-out", "could-not-start"]
-    status: int | None = None
+    status: int | None = None  # The exit status.
     seconds: float = 0.0
-    output: str = ""  # Only its end.
-    remembered: bool = False  # It passed on the same files earlier, and was not run again.
+    output: str = ""  # The end of what it printed.
+    remembered: bool = False  # The outcome is that of an earlier run on the same files.
     note: str = ""  # What the user must hear, whatever the outcome.
 
     @property
@@ -62,34 +64,39 @@ class Result(Struct, frozen=True):
 
     @property
     def ending(self) -> str:
-        """How it ended, to follow the command's name in a sentence."""
-        return {
-            "passed": "passed",
-            "failed": "was red when it last ran"
-            if self.remembered
-            else f"failed with exit status {self.status}",
-            "timed-out": f"timed out after {self.command.timeout} s",
-            "could-not-start": "could not start",
-        }[self.outcome]
+        """Return how the command ended, in words that follow its name in a sentence."""
+        match self.outcome:
+            case "passed":
+                return "passed"
+            case "timed-out":
+                return f"timed out after {self.command.timeout} s"
+            case "could-not-start":
+                return "could not start"
+        return "was red when it last ran" if self.remembered else f"failed with exit status {self.status}"
 
 
 class Proof(Struct, frozen=True):
-    """A contract's checks, or the checkers, on the change's tests with the rest of it taken out."""
+    """A proof holds the results of running commands on the change's tests, with the rest of it taken out.
+
+    The commands are the checks of one contract, or else the checkers that run tests.
+    """
 
     results: tuple[Result, ...]
-    doubt: str = ""  # Why that shows little, either way.
+    doubt: str = ""  # Why the results show little, either way.
 
     @property
     def stream(self) -> str | None:
+        """Return the name of the stream whose checks were run, or None if they were checkers."""
         return self.results[0].command.stream
 
     @property
     def is_earned(self) -> bool:
-        return not all(each.is_green for each in self.results)
+        """Return whether some command fails without the change, so that the change is what made it green."""
+        return not all(result.is_green for result in self.results)
 
 
 class ForgeFacts(Struct, frozen=True, kw_only=True):
-    """What is known of a change because it is a pull request, or several in a merge queue."""
+    """These facts are known of a change because it is a pull request, or several in a merge queue."""
 
     is_pull_request: bool = False
     url: str = ""  # The pull request that is judged, if it is just one.
@@ -109,18 +116,24 @@ class ForgeFacts(Struct, frozen=True, kw_only=True):
 
 
 class Facts(Struct, frozen=True, kw_only=True, dict=True):
+    """The facts are all that the rules know about one change. A fact that nobody gathered is empty."""
+
     policy: Policy
-    purpose: Purpose | None = None  # None when only records are judged.
+    purpose: Purpose | None = None  # Whether a push or a merge is judged. It is None for records alone.
     wants_warnings: bool = True  # An audit does not, which spares it most of the work.
-    is_wip: bool = False  # A push that need not account for its loose edits.
+    is_wip: bool = False  # It is a push of work in progress, which need not account for its loose edits.
+
+    # The streams.
     streams: tuple[Stream, ...] = ()  # Unlanded streams whose records the change touches.
-    landed: tuple[Stream, ...] = ()  # Landed ones. A later policy never condemns them.
-    followed: tuple[Stream, ...] = ()  # Those that `streams` follow up, for reference.
-    backports: tuple[str, ...] = ()  # Those of `streams` that have landed elsewhere, and were read there.
-    unpicked: tuple[Stream, ...] = ()  # Such streams that were backported, and that the change reverts.
+    landed: tuple[Stream, ...] = ()  # Landed streams whose records it touches. No later policy condemns them.
+    followed: tuple[Stream, ...] = ()  # The streams that `streams` follow up, for reference.
+    backports: tuple[str, ...] = ()  # The names of those `streams` that have landed on another branch.
+    unpicked: tuple[Stream, ...] = ()  # Streams that were backported earlier, and that the change reverts.
     namesakes: tuple[Stream, ...] = ()  # Streams on the base that a handoff may have been copied from.
     forge: ForgeFacts = ForgeFacts()
-    mailmap: Mapping[str, str] = {}
+    mailmap: Mapping[str, str] = {}  # Each person's main email, by any of theirs in lower case.
+
+    # The change.
     changed: tuple[str, ...] = ()  # Every changed path that is not a record.
     new_records: frozenset[str] = frozenset()  # The record files that the change adds.
     gate_files: tuple[str, ...] = ()  # Changed workflows that call the gate.
@@ -130,36 +143,46 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     excused_lines: Mapping[str, int] = {}
     excused_paths: frozenset[str] = frozenset()
     pinned_now: Mapping[str, str] = {}  # The head's version of each pinned path.
+
+    # The evidence on who did what, and on what became of the records.
     rewrites: tuple[Rewrite, ...] = ()
     faults: tuple[Problem, ...] = ()  # Invalid files outside any stream, such as the policy.
-    # Commit authors: by its name those of a stream, and by their digest those since some accepted claims.
+    # The authors of commits. A stream's name gives those of all its work, and the digest of some accepted
+    # claims gives those since then.
     authors: Mapping[str, Iterable[str]] = {}
-    lost_approvals: tuple[tuple[Findings, str], ...] = ()  # Each with a commit that has it.
-    buried: tuple[tuple[str, str, bool], ...] = ()  # A commit of records, code in it, and whether it is last.
-    signed: frozenset[str] = frozenset()  # Digests of the records whose signatures hold.
-    trespass: tuple[tuple[Session, str], ...] = ()  # Governed paths that a read-only session changed.
+    # The approvals that a forced push drops, each with a commit that still has it.
+    lost_approvals: tuple[tuple[Findings, str], ...] = ()
+    # (commit, path, whether the commit is the newest): a governed edit under a subject that is for records.
+    buried: tuple[tuple[str, str, bool], ...] = ()
+    signed: frozenset[str] = frozenset()  # The digests of the records whose signatures hold.
+    trespass: tuple[tuple[Session, str], ...] = ()  # Each read-only session, and a governed path it changed.
     deletes: str | None = None  # A protected branch that would go, with work that no other has.
+
+    # The checkers, the contracts and the tests.
     results: tuple[Result, ...] = ()
     commands_pending: str = ""  # On a pull request, why the commands that are due have no result yet.
     proofs: tuple[Proof, ...] = ()
     weakenings: tuple[Weakening, ...] = ()
+
     command: Cure = NO_COMMAND  # The command line that is about to write, for a cure that adds a flag to it.
 
     @cached_property
     def active(self) -> tuple[Stream, ...]:
-        """The streams that the laws apply to."""
+        """Return the streams that the laws apply to: those that are whole, and not dropped or promoted."""
         return tuple(under_way(filter(is_whole, self.streams)))
 
     @cached_property
     def landing(self) -> tuple[Stream, ...]:
+        """Return the active streams that are finished, and so would land with the change."""
         return tuple(stream for stream in self.active if position(stream).is_finished)
 
     @cached_property
     def governed(self) -> tuple[str, ...]:
+        """Return the changed paths that need a validation."""
         return tuple(path for path in self.changed if self.policy.governs(path))
 
     def loose_of(self, stream: Stream | None) -> list[Fingerprint]:
-        """The unexplained edits that are this stream's to answer for. With None, those that are nobody's."""
+        """Return the unexplained edits that this stream answers for. For None, those that are nobody's."""
         return self._loose_by_owner.get(stream.name if stream else None, [])
 
     def size_of(self, stream: Stream) -> int:
@@ -174,33 +197,38 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
         return [*(edit.path for edit in self.loose_of(stream)), *left_out]
 
     def is_worth_finding(self, warning: str) -> bool:
-        return self.wants_warnings or dict(self.policy.rules).get(warning) == "error"
+        """Return whether to look for this rule's warnings: they are wanted, or count as errors."""
+        return self.wants_warnings or self.policy.level_of(warning) == "error"
 
     def person(self, email: str) -> str:
+        """Return the one name for all of a person's emails."""
         return person_behind(self.mailmap, email)
 
     def people(self, emails: Iterable[str]) -> set[str]:
+        """Return the distinct people behind these emails."""
         return set(map(self.person, emails))
 
     def is_operator(self, email: str) -> bool:
+        """Return whether the policy lets this person give an override."""
         return "*" in self.policy.operators or self.person(email) in self.people(self.policy.operators)
 
     @cached_property
     def _loose_by_owner(self) -> dict[str | None, list[Fingerprint]]:
-        tops = {stream.name for stream in on_top(self.active)}
+        """Give each loose edit to the active stream that most likely made it, or to None if there is none."""
+        tops_of_stacks = {stream.name for stream in on_top(self.active)}
 
-        def standing(stream: Stream, path: str) -> tuple[bool, ...]:
-            is_going = not position(stream).is_finished
-            may_make = has_reached_execution(stream) and is_in_scope(stream, path)
-            return is_going and may_make, path in claimed(stream), may_make, stream.name in tops
+        def likelihood(stream: Stream, path: str) -> tuple[bool, ...]:
+            may_make_it = has_reached_execution(stream) and is_in_scope(stream, path)
+            is_at_work_on_it = may_make_it and not position(stream).is_finished
+            return is_at_work_on_it, path in claimed(stream), may_make_it, stream.name in tops_of_stacks
 
-        owned: dict[str | None, list[Fingerprint]] = {}
+        by_owner: dict[str | None, list[Fingerprint]] = {}
         for edit in self.coverage.loose:
-            owner = max(self.active, key=lambda stream: standing(stream, edit.path), default=None)
-            owned.setdefault(owner.name if owner else None, []).append(edit)
-        return owned
+            owner = max(self.active, key=lambda stream: likelihood(stream, edit.path), default=None)
+            by_owner.setdefault(owner.name if owner else None, []).append(edit)
+        return by_owner
 
 
 def person_behind(mailmap: Mapping[str, str], email: str) -> str:
-    """The one name for all of a person's emails, in any letter case."""
+    """Return the one name for all of a person's emails, in any letter case."""
     return mailmap.get(email.casefold(), email.casefold())

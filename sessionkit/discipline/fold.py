@@ -1,75 +1,99 @@
-"""A stream's state and its schedule, as a fold over its records."""
+"""This module works out where a stream stands, as a fold over its records.
+
+No state is stored. Each record links to the newest ones that its author had, so the records form a graph,
+and the same records give the same position in every clone:
+
+    the record that is added            standing handoffs            next mode
+    1  synthesis                        1                            planning
+    2  plan                             1 2                          execution
+    3  claims                           1 2 3                        validation
+    4  findings, with a fix             1 2 3 4                      resolution
+    5  remediation, which answers it    1 2 5                        validation
+    6  findings, with nothing to fix    1 2 5 6                      none: it is finished
+    7  reversion to planning            1 2 5 6                      planning
+    8  plan                             1 8                          execution
+
+A handoff *stands* until one of its own stage or an earlier one follows it, as 5 follows 3 and 4. Two of one
+stage that did not see each other both stand, and need a fan-in. A refusal or a reversion sends the stream
+back, whatever stands. `reviews` says which findings count, and which are still open.
+"""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
-from itertools import combinations
-from typing import Any
 
 from msgspec import Struct
 
-from sessionkit.discipline.handoffs import Finding, Findings, Handoff, Plan, Remediation, Synthesis, Work
+from sessionkit.discipline.handoffs import Finding, Findings, Handoff, Plan, Synthesis, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Drop, Opening, Override, Priority, Refusal, Reversion, Schedule, Turn
 from sessionkit.discipline.modes import MODES, ORDER, Mode
-from sessionkit.discipline.stream import H, L, Stream, remembered
+from sessionkit.discipline.reviews import FindingsByReference, Reviews
+from sessionkit.discipline.stream import HandoffType, Stream, cached_on_record
+from sessionkit.discipline.visible_records import VisibleRecords
 
-PRIORITIES: tuple[Priority, ...] = ("urgent", "high", "normal", "low")
+PRIORITIES: tuple[Priority, ...] = ("urgent", "high", "normal", "low")  # The most demanding is first.
 
 
 class OpenFinding(Struct, frozen=True):
+    """This is a finding that still needs attention, with its name in the stream and its review."""
+
     reference: str
     finding: Finding
     handoff: Findings
 
     @property
     def finder(self) -> str:
+        """Return who raised it, which in a fan-in is not the author of the handoff."""
         return self.finding.by or self.handoff.sealed.by
 
 
 class Position(Struct, frozen=True, kw_only=True):
-    """Where a stream stands. A handoff *stands* until a later one replaces it."""
+    """A position says where a stream stands. The handoffs in it are the standing ones, oldest first."""
 
-    next: Mode | None  # None once the stream is finished or dropped.
-    tips: tuple[str, ...]  # The newest steps, which the next one links to.
+    next: Mode | None  # The mode that is due. It is None once the stream is finished or dropped.
+    tips: tuple[str, ...]  # The digests of the newest records, which the next one links to.
     syntheses: tuple[Synthesis, ...]
     plans: tuple[Plan, ...]
     works: tuple[Work, ...]
     reviews: tuple[Findings, ...]  # Each validator's own findings on the standing claims.
     unmerged: tuple[Handoff, ...]  # Parallel handoffs that need a fan-in before the next mode.
-    fixes: tuple[OpenFinding, ...]
-    pivots: tuple[OpenFinding, ...]
-    refusals: tuple[Refusal, ...]  # Not yet answered by a replacement.
-    reversion: Reversion | None  # Not yet followed by a handoff.
+    fixes: tuple[OpenFinding, ...]  # Findings that wait for an answer.
+    pivots: tuple[OpenFinding, ...]  # Findings that wait for a new plan.
+    refusals: tuple[Refusal, ...]  # Refusals whose handoff has not been replaced.
+    reversion: Reversion | None  # A reversion that no handoff has followed yet.
     drop: Drop | None
 
     @property
     def plan(self) -> Plan | None:
-        """The plan that binds the builder. There is none while the work is being planned again."""
+        """Return the plan that binds the builder. There is none while the work is being planned again."""
         return self.plans[-1] if self.plans and self.next not in ("exploration", "planning") else None
 
     @property
     def claims(self) -> Work | None:
+        """Return the newest standing claims or remediation, if there is any."""
         return self.works[-1] if self.works else None
 
     @property
     def is_finished(self) -> bool:
+        """Return whether no mode is due any more, and the stream was not dropped."""
         return self.next is None and self.drop is None
 
     @property
     def standing(self) -> tuple[Handoff, ...]:
+        """Return all the standing handoffs, in the order of their modes."""
         return (*self.syntheses, *self.plans, *self.works, *self.reviews)
 
     @property
     def is_returned(self) -> bool:
+        """Return whether a refusal or a reversion has sent the stream back to an earlier mode."""
         return bool(self.refusals or self.reversion)
 
     @property
     def is_held_up(self) -> bool:
-        """Whether it needs a handoff that no pull request can stand in for."""
+        """Return whether the stream needs a handoff that no pull request can stand in for."""
         return bool(self.fixes or self.pivots or self.is_returned or self.unmerged)
 
     def opens(self, mode: Mode) -> tuple[Handoff, ...]:
-        """The handoffs that a session in this mode receives."""
+        """Return the handoffs that a new session in this mode receives, each once."""
         received: dict[Mode, Iterable[Handoff]] = {
             "exploration": (),
             "planning": [pivot.handoff for pivot in self.pivots] or self.syntheses,
@@ -80,95 +104,133 @@ class Position(Struct, frozen=True, kw_only=True):
         return tuple({handoff.digest: handoff for handoff in received[mode]}.values())
 
 
-@remembered
+@cached_on_record
 def position(stream: Stream) -> Position:
-    return _Fold(stream, None).position()
+    """Return where the stream stands, by all of its records."""
+    return _Fold(VisibleRecords(stream)).position()
 
 
 def position_at(stream: Stream, line: Opening | Turn) -> Position:
-    """Where the stream stood for the line's author, who saw only the steps that it links to."""
-    known: dict[str, Position] = vars(stream).setdefault("positions", {})
-    if line.digest not in known:
-        known[line.digest] = _Fold(stream, stream.history.up_to([line.digest]) - {line.digest}).position()
-    return known[line.digest]
+    """Return where the stream stood for the line's author, who saw only the records that it follows."""
+    positions = _positions_by_line(stream)
+    if line.digest not in positions:
+        positions[line.digest] = _Fold(VisibleRecords(stream, before=line)).position()
+    return positions[line.digest]
 
 
 def is_final(stream: Stream) -> bool:
-    """Whether it has landed, given that these are its records on a protected branch."""
+    """Return whether the stream has landed, given that these are its records on a protected branch."""
     return is_whole(stream) and has_finished(stream)
 
 
 def has_finished(stream: Stream) -> bool:
-    """Whether any of its claims were ever approved."""
-    fold = _Fold(stream, None)
-    return position(stream).is_finished or any(
-        fold.is_approved(work) and not any(review.objects for review in fold.reviews_of(work))
+    """Return whether any of the stream's claims were ever approved, even if newer ones have reopened it."""
+    if position(stream).is_finished:
+        return True
+    fold = _Fold(VisibleRecords(stream))
+    return any(
+        fold.is_validated(work) and not any(review.objects for review in fold.reviews.counting_for(work))
         for work in stream.handoffs_of(Work)
     )
 
 
 def reviews_of(stream: Stream, work: Work) -> tuple[Findings, ...]:
-    """Each validator's own findings on these claims, whether or not they still stand."""
-    return _Fold(stream, None).reviews_of(work)
+    """Return each validator's own findings on these claims, whether or not the claims still stand."""
+    return Reviews(VisibleRecords(stream)).counting_for(work)
 
 
 def override_of(stream: Stream, work: Work | None) -> Override | None:
-    """The override that stands in for a validation of these claims, or of others for the very same change."""
+    """Return the override that stands in for a validation of these claims, or None if none does.
+
+    An override that was given for other claims counts too, if those are for the very same change.
+    """
+    if work is None:
+        return None
     for override in stream.overrides:
         covered = stream.handoff(override.covers or "")
-        if work and isinstance(covered, Work) and stream.changes_of(covered) == stream.changes_of(work):
+        if isinstance(covered, Work) and stream.changes_of(covered) == stream.changes_of(work):
             return override
     return None
 
 
-@remembered
-def _steps_of(stream: Stream) -> list[Opening | Turn]:
-    return sorted(
-        [*stream.lines_of(Opening), *stream.lines_of(Turn)], key=lambda line: (line.at, line.digest)
+def under_way(streams: Iterable[Stream]) -> list[Stream]:
+    """Return the streams that are neither dropped nor, as a proof of concept, replaced by their promotion."""
+    not_dropped = [stream for stream in streams if not position(stream).drop]
+    followed = {stream.header.follows for stream in not_dropped}
+    return [stream for stream in not_dropped if not (stream.header.poc and stream.name in followed)]
+
+
+def on_top(streams: Sequence[Stream]) -> list[Stream]:
+    """Return the streams that none of the others is stacked on."""
+    below = {stream.header.stacked_on for stream in streams}
+    return [stream for stream in streams if stream.name not in below]
+
+
+class Timing(Struct, frozen=True):
+    """A timing says when a stream is due, how urgent it is, and what it waits for."""
+
+    deadline: str | None = None
+    priority: Priority = "normal"
+    waits_for: tuple[str, ...] = ()
+
+
+def timing_of(stream: Stream) -> Timing:
+    """Return the timing that the stream's schedule lines give it.
+
+    Where two people rescheduled without seeing each other's line, the more demanding value holds.
+    """
+    lines = standing_schedules(stream)
+    return Timing(
+        deadline=min((line.deadline for line in lines if line.deadline), default=None),
+        priority=min((line.priority or "normal" for line in lines), key=PRIORITIES.index, default="normal"),
+        waits_for=tuple(dict.fromkeys(awaited for line in lines for awaited in line.waits_for)),
     )
 
 
+def standing_schedules(stream: Stream) -> list[Schedule]:
+    """Return the stream's schedule lines that no other has replaced."""
+    lines = stream.lines_of(Schedule)
+    replaced = {line_id for line in lines for line_id in line.replaces}
+    return [line for line in lines if line.id not in replaced]
+
+
+@cached_on_record
+def _positions_by_line(stream: Stream) -> dict[str, Position]:
+    """Return the stream's cache of earlier positions, which `position_at` fills."""
+    return {}
+
+
+def _as_open_findings(findings: FindingsByReference) -> tuple[OpenFinding, ...]:
+    return tuple(OpenFinding(reference, finding, review) for reference, (finding, review) in findings.items())
+
+
 class _Fold:
-    def __init__(self, stream: Stream, within: frozenset[str] | None) -> None:
-        self.stream = stream
-        self.follows = stream.history.follows
-        self.handoffs = [
-            each for each in stream.handoffs_of(Handoff) if within is None or each.digest in within
-        ]
-        self.steps = [each for each in _steps_of(stream) if within is None or each.digest in within]
-        self._of_kind: dict[type, list[Any]] = {}
-        self.refused = {line.handoff for line in self.lines(Refusal)}
-        # An earlier position is what a record's author saw, and they took every record at its word.
-        self.unproven = stream.unproven if within is None else frozenset()
+    """This makes one position of the records that it is given."""
+
+    def __init__(self, records: VisibleRecords) -> None:
+        self.records = records
+        self.reviews = Reviews(records)
 
     def position(self) -> Position:
-        syntheses, plans = self.standing(Synthesis), self.standing(Plan)
-        works = tuple(
-            work
-            for work in self.standing(Work)
-            if len(plans) != 1 or self.follows(work.digest, plans[0].digest)  # Else it raced a new plan.
-        )
-        fixes, pivots = self.open_findings()
-        standing = {handoff.digest for handoff in (*syntheses, *plans, *works, *self.standing(Findings))}
-        refusals = tuple(line for line in self.lines(Refusal) if line.handoff in standing)
-        reversions = [line for line in self.lines(Reversion) if not self.is_followed(line.digest)]
-        reversion = min(reversions, key=lambda line: ORDER.index(line.to), default=None)
-        drop = next(iter(self.lines(Drop)), None)
+        syntheses, plans, works = self._standing(Synthesis), self._standing(Plan), self._standing(Work)
+        if len(plans) == 1:  # Claims that do not follow the plan were written while it replaced theirs.
+            works = tuple(work for work in works if self.records.follows(work.digest, plans[0].digest))
+        fixes, pivots = map(_as_open_findings, self.reviews.open_findings())
+        standing = {handoff.digest for handoff in (*syntheses, *plans, *works, *self._standing(Findings))}
+        refusals = tuple(line for line in self.records.lines_of(Refusal) if line.handoff in standing)
+        reversion = self._open_reversion()
+        drop = next(iter(self.records.lines_of(Drop)), None)
 
-        unmerged = self.unmerged(syntheses, plans, works)
-        returns = [
-            handoff.mode for handoff in self.handoffs for line in refusals if line.handoff == handoff.digest
-        ]
-        returns += [reversion.to] if reversion else []
-        onward = self.onward(syntheses, plans, works, bool(fixes), bool(pivots))
+        returned_to = self._mode_returned_to(refusals, reversion)
+        due = returned_to or self._mode_onward(syntheses, plans, works, fixes, pivots)
         return Position(
-            next=None if drop else self.after_skips(min(returns, key=ORDER.index, default=onward)),
-            tips=self.tips(),
+            next=None if drop else self._after_skips(due),
+            tips=self._tips(),
             syntheses=syntheses,
             plans=plans,
             works=works,
-            reviews=self.reviews_of(works[0]) if len(works) == 1 else (),
-            unmerged=() if returns else unmerged,
+            reviews=self.reviews.counting_for(works[0]) if len(works) == 1 else (),
+            unmerged=() if returned_to else self._unmerged(syntheses, plans, works),
             fixes=fixes,
             pivots=pivots,
             refusals=refusals,
@@ -176,213 +238,88 @@ class _Fold:
             drop=drop,
         )
 
-    def onward(
+    def is_validated(self, work: Work) -> bool:
+        """Return whether these claims were reviewed, with any result, or were excused from validation."""
+        skips_validation = work.sealed.opening not in self.records.unproven and any(
+            opening.digest == work.sealed.opening and "validation" in opening.skips
+            for opening in self.records.lines_of(Opening)
+        )
+        if skips_validation or self.reviews.counting_for(work):
+            return True
+        return override_of(self.records.stream, work) is not None
+
+    def _standing(self, kind: type[HandoffType]) -> tuple[HandoffType, ...]:
+        return tuple(handoff for handoff in self.records.handoffs_of(kind) if not self._is_replaced(handoff))
+
+    def _is_replaced(self, handoff: Handoff) -> bool:
+        stage = MODES[handoff.mode].stage
+        return any(
+            MODES[other.mode].stage <= stage and self.records.follows(other.digest, handoff.digest)
+            for other in self.records.handoffs
+        )
+
+    def _open_reversion(self) -> Reversion | None:
+        """Return the reversion that goes furthest back, among those that no handoff has followed."""
+        reversions = self.records.lines_of(Reversion)
+        waiting = [line for line in reversions if not self.records.has_handoff_after(line.digest)]
+        return min(waiting, key=lambda line: ORDER.index(line.to), default=None)
+
+    def _mode_returned_to(self, refusals: tuple[Refusal, ...], reversion: Reversion | None) -> Mode | None:
+        """Return the earliest mode that the stream was sent back to, or None if it was not."""
+        refused = {refusal.handoff for refusal in refusals}
+        modes = [handoff.mode for handoff in self.records.handoffs if handoff.digest in refused]
+        if reversion:
+            modes.append(reversion.to)
+        return min(modes, key=ORDER.index, default=None)
+
+    def _mode_onward(
         self,
         syntheses: tuple[Synthesis, ...],
         plans: tuple[Plan, ...],
         works: tuple[Work, ...],
-        has_fixes: bool,
-        has_pivots: bool,
+        fixes: tuple[OpenFinding, ...],
+        pivots: tuple[OpenFinding, ...],
     ) -> Mode | None:
-        if has_pivots or len(syntheses) > 1:
+        """Return the mode that these standing handoffs and open findings lead to, or None at the end."""
+        if pivots or len(syntheses) > 1:
             return "planning"
         if len(plans) > 1 or (plans and not works):
             return "execution"
         if not works:
             return "planning" if syntheses else "exploration"
-        if has_fixes:
+        if fixes:
             return "resolution"
-        return None if len(works) == 1 and self.is_approved(works[0]) else "validation"
+        return None if len(works) == 1 and self.is_validated(works[0]) else "validation"
 
-    def after_skips(self, mode: Mode | None) -> Mode | None:
-        """A declared skip holds for the sessions that resume the work, too."""
-        for opening in self.lines(Opening):
-            moved_on = self.is_followed(opening.digest) or any(
-                self.follows(line.digest, opening.digest) for line in self.lines(Reversion)
-            )
-            if mode in opening.skips and mode != "validation" and not moved_on:
+    def _after_skips(self, mode: Mode | None) -> Mode | None:
+        """Return the mode that is due once skips are applied. A skip holds for those who resume the work."""
+        for opening in self.records.lines_of(Opening):
+            if mode in opening.skips and mode != "validation" and not self._has_moved_on_from(opening):
                 mode = opening.mode
         return mode
 
-    def is_approved(self, work: Work) -> bool:
-        skipped = work.sealed.opening not in self.unproven and any(
-            line.digest == work.sealed.opening and "validation" in line.skips for line in self.lines(Opening)
-        )
-        return bool(self.reviews_of(work)) or skipped or override_of(self.stream, work) is not None
-
-    def reviews_of(self, work: Work) -> tuple[Findings, ...]:
-        return tuple(review for review in self.findings_on(work) if review.digest not in self.unproven)
-
-    def findings_on(self, work: Work) -> tuple[Findings, ...]:
-        fan_ins = {line.digest for line in self.lines(Opening) if line.fan_in}
-        return tuple(
-            findings
-            for findings in self.seen(Findings)
-            if work.digest in findings.sealed.receives
-            and findings.sealed.opening not in fan_ins
-            and findings.digest not in self.refused
-            and findings not in self.withdrawn
-            and findings.digest not in self.revised
+    def _has_moved_on_from(self, opening: Opening) -> bool:
+        return self.records.has_handoff_after(opening.digest) or any(
+            self.records.follows(reversion.digest, opening.digest)
+            for reversion in self.records.lines_of(Reversion)
         )
 
-    def unmerged(
-        self,
-        syntheses: tuple[Synthesis, ...],
-        plans: tuple[Plan, ...],
-        works: tuple[Work, ...],
+    def _unmerged(
+        self, syntheses: tuple[Synthesis, ...], plans: tuple[Plan, ...], works: tuple[Work, ...]
     ) -> tuple[Handoff, ...]:
-        reviews = self.unmerged_reviews(works[0]) if works else ()
-        stages: tuple[tuple[Handoff, ...], ...] = (syntheses, plans, works, reviews)
-        return next((parallel for parallel in stages if len(parallel) > 1), ())
+        """Return the handoffs of the earliest stage that needs a fan-in, or nothing if none does."""
+        for handoffs in (syntheses, plans, works):
+            if len(handoffs) > 1:
+                return handoffs
+        return self.reviews.needing_a_fan_in(works[0]) if works else ()
 
-    def unmerged_reviews(self, work: Work) -> tuple[Findings, ...]:
-        """Validators who took turns, or who all found nothing, need no fan-in. Two fan-ins need no third."""
-        reviews = self.findings_on(work)
-        merges = [{*each.sealed.merges} for each in self.seen(Findings) if each.digest not in self.refused]
-        needs_merging = any(
-            not self.follows(later.digest, earlier.digest)
-            and not any({earlier.digest, later.digest} <= merged for merged in merges)
-            for earlier, later in combinations(reviews, 2)
-        )
-        return reviews if needs_merging and any(review.objects for review in reviews) else ()
-
-    def open_findings(self) -> tuple[tuple[OpenFinding, ...], tuple[OpenFinding, ...]]:
-        """Fixes with no answer and pivots with no new plan, whichever claims they were found on."""
-        fixes: dict[str, OpenFinding] = {}
-        pivots: dict[str, OpenFinding] = {}
-        withdrawn = {
-            old.reference(each) for old in self.withdrawn for each in old.findings if not each.source
-        }
-        withdrawn |= self.taken_back
-        for handoff in self.seen(Findings):
-            replanned = any(self.follows(plan.digest, handoff.digest) for plan in self.seen(Plan))
-            for finding in handoff.findings:
-                found = OpenFinding(handoff.reference(finding), finding, handoff)
-                if found.reference in withdrawn or (finding.by and handoff.digest in self.refused):
-                    continue  # A refused fan-in gives way to the findings that it copied.
-                if finding.disposition == "fix" and not self.is_answered(found.reference, replanned):
-                    fixes[found.reference] = found
-                elif finding.disposition == "pivot" and not replanned:
-                    pivots[found.reference] = found
-        return tuple(fixes.values()), tuple(pivots.values())
-
-    def is_answered(self, reference: str, replanned: bool) -> bool:
-        # After a new plan the builder starts afresh, so their claims carry the answers.
-        return any(
-            item.finding == reference
-            for work in self.seen(Work)
-            if work.digest not in self.refused and (replanned or isinstance(work, Remediation))
-            for item in work.items
-        )
-
-    @cached_property
-    def withdrawn(self) -> list[Findings]:
-        """Refused findings that their own author has written again. Nobody else can take a finding back."""
-        findings = self.seen(Findings)
-        return [
-            old
-            for refusal in self.lines(Refusal)
-            for old in findings
-            if old.digest in self.with_parts(refusal.handoff)
-            for new in findings
-            if new.answers and new.sealed.by == old.sealed.by and self.follows(new.digest, refusal.digest)
+    def _tips(self) -> tuple[str, ...]:
+        records = self.records
+        # An opening changes the position only if it skips a mode, so the others need no link to them.
+        digests = [
+            records.stream.header.digest,
+            *(handoff.digest for handoff in records.handoffs),
+            *(turn.digest for turn in records.lines_of(Turn)),
+            *(opening.digest for opening in records.lines_of(Opening) if opening.skips),
         ]
-
-    @cached_property
-    def taken_back(self) -> set[str]:
-        """The findings that their own finder has withdrawn by name."""
-        findings = self.seen(Findings)
-        return {
-            name
-            for new in findings
-            if new.withdraws and new.digest not in self.refused
-            for old in findings
-            for each in old.findings
-            if not each.source and (name := old.reference(each)) in new.withdraws
-            if old.sealed.by == new.sealed.by and self.follows(new.digest, old.digest)
-        }
-
-    @cached_property
-    def revised(self) -> set[str]:
-        """Handoffs that their author has written again, less some findings."""
-        return {
-            old.digest
-            for new in self.seen(Findings)
-            if new.withdraws and self.taken_back.issuperset(new.withdraws)
-            for old in self.seen(Findings)
-            if old is not new and old.digest in self.with_parts(new.digest) and old.sealed.by == new.sealed.by
-        }
-
-    def with_parts(self, digest: str) -> set[str]:
-        """A handoff, and all that it merges, however indirectly."""
-        found, waiting = set(), [digest]
-        while waiting:
-            found.add(step := waiting.pop())
-            handoff = self.stream.handoff(step)
-            waiting += set(handoff.sealed.merges if handoff else ()) - found
-        return found
-
-    def standing(self, kind: type[H]) -> tuple[H, ...]:
-        return tuple(
-            handoff
-            for handoff in self.seen(kind)
-            if not any(
-                MODES[later.mode].stage <= MODES[handoff.mode].stage
-                and self.follows(later.digest, handoff.digest)
-                for later in self.handoffs
-            )
-        )
-
-    def tips(self) -> tuple[str, ...]:
-        steps = [self.stream.header.digest, *(handoff.digest for handoff in self.handoffs)]
-        steps += [line.digest for line in self.lines(Turn)]
-        steps += [line.digest for line in self.lines(Opening) if line.skips]
-        return self.stream.history.newest(steps)
-
-    def is_followed(self, step: str) -> bool:
-        return any(self.follows(handoff.digest, step) for handoff in self.handoffs)
-
-    def seen(self, kind: type[H]) -> list[H]:
-        if kind not in self._of_kind:
-            self._of_kind[kind] = [each for each in self.handoffs if isinstance(each, kind)]
-        return self._of_kind[kind]
-
-    def lines(self, event: type[L]) -> list[L]:
-        if event not in self._of_kind:
-            self._of_kind[event] = [line for line in self.steps if isinstance(line, event)]
-        return self._of_kind[event]
-
-
-def under_way(streams: Iterable[Stream]) -> list[Stream]:
-    """Those that are neither dropped nor, as a proof of concept, replaced by their promotion."""
-    going = [stream for stream in streams if not position(stream).drop]
-    followed = {stream.header.follows for stream in going}
-    return [stream for stream in going if not (stream.header.poc and stream.name in followed)]
-
-
-def on_top(streams: Sequence[Stream]) -> list[Stream]:
-    """Those that none of the others is stacked on."""
-    below = {stream.header.stacked_on for stream in streams}
-    return [stream for stream in streams if stream.name not in below]
-
-
-class Timing(Struct, frozen=True):
-    deadline: str | None = None
-    priority: Priority = "normal"
-    waits_for: tuple[str, ...] = ()
-
-
-def timing_of(stream: Stream) -> Timing:
-    """Where two people rescheduled without seeing each other's line, the more demanding value holds."""
-    lines = standing_schedules(stream)
-    return Timing(
-        min((line.deadline for line in lines if line.deadline), default=None),
-        min((line.priority or "normal" for line in lines), key=PRIORITIES.index, default="normal"),
-        tuple(dict.fromkeys(thing for line in lines for thing in line.waits_for)),
-    )
-
-
-def standing_schedules(stream: Stream) -> list[Schedule]:
-    lines = stream.lines_of(Schedule)
-    replaced = {name for line in lines for name in line.replaces}
-    return [line for line in lines if line.id not in replaced]
+        return records.stream.history.newest(digests)

@@ -1,5 +1,19 @@
-"""Law 2: who may not sit on both sides of a boundary, and so which validations count."""
+"""This module decides which validations count (law 2), and which a stream still needs.
 
+Nobody may be on both sides of a boundary between modes. Say that Ann built a change, in the agent context A:
+
+    who validates             `fresh_context.validator: session`    `fresh_context.validator: person`
+    anyone, in context A      conflict: context                     conflict: context
+    Bob                       fresh                                 fresh
+    Ann, in a new context     fresh                                 conflict: person
+    Ann, with `--self`        fresh                                 conflict: person
+    Ann, with neither         conflict: undeclared                  conflict: person
+
+The policy's `rest` excuses a person who has waited that long. An override that collapses a boundary excuses
+everyone from it. A builder may also validate once someone else has accepted the part that they built.
+"""
+
+from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -15,95 +29,95 @@ from sessionkit.discipline.stream import Session, Stream
 
 
 class Conflict(NamedTuple):
-    """`unsaid` is a builder who validates without saying so, where the policy would let them."""
+    """A conflict says why a session is not fresh: `who`, a context or a person, was in `other_mode` too.
 
-    kind: Literal["context", "person", "unsaid"]
+    It is `undeclared` where the policy would let a builder validate, but they did not say that they do.
+    """
+
+    kind: Literal["context", "person", "undeclared"]
     who: str
     other_mode: Mode
 
 
 def conflict(facts: Facts, stream: Stream, session: Session) -> Conflict | None:
+    """Return why the session is not fresh, or None if it is. Anyone may run a fan-in."""
     if session.opening.fan_in:
         return None
-    shared = _shared_context(stream, session)
-    if shared:
+    if shared := _shared_context(stream, session):
         return shared
     if session.mode == "resolution":
         return _resolves_own_findings(facts, stream, session)
-    own = own_work(facts, stream, session)
-    if not own or _is_collapsed(stream, "execution", "validation"):
-        return None
-    if facts.policy.fresh_context.validator == "person":
-        return None if _has_rested(facts, stream, session) else Conflict("person", own[0], "execution")
-    return (
-        None if session.opening.self_reason or session.contexts else Conflict("unsaid", own[0], "execution")
-    )
+    return _validates_own_work(facts, stream, session)
 
 
 def may_validate(facts: Facts, stream: Stream, email: str, context: str | None) -> bool:
-    """Whether a validation of theirs would be fresh, with neither `--self` nor a rest to excuse it."""
+    """Return whether a validation of theirs would be fresh, with neither `--self` nor a rest to excuse it."""
     claims = position(stream).opens("validation")
-    at = min((each.sealed.at for each in claims), default=stream.header.at)
-    receives = tuple(each.digest for each in claims)
-    opening = Opening(mode="validation", by=email, context=context, at=at, receives=receives)
-    return conflict(facts, stream, Session("validation", opening, (opening,), None, True)) is None
+    # The imagined session opens as soon as the claims are sealed, so that no rest has passed.
+    opened_at = min((work.sealed.at for work in claims), default=stream.header.at)
+    receives = tuple(work.digest for work in claims)
+    opening = Opening(mode="validation", by=email, context=context, at=opened_at, receives=receives)
+    imagined = Session("validation", opening, lines=(opening,), handoff=None, is_open=True)
+    return conflict(facts, stream, imagined) is None
 
 
 def own_work(facts: Facts, stream: Stream, session: Session) -> list[str]:
-    """The validators of this session who built a part of the change that nobody else has accepted."""
+    """Return the validators of this session who built a part of the change that nobody else has accepted."""
     if session.mode != "validation" or session.opening.fan_in:
         return []
     validators = facts.people(session.people)
-    # Opening the mode by mistake and leaving again builds nothing.
-    building = [
-        other
-        for other in stream.sessions
-        if other.mode in ("execution", "resolution") and (other.handoff or other.opening.participants)
-        if not other.opening.fan_in and validators & facts.people(other.people)
+    built_in = [
+        other for other in stream.sessions if _builds(other) and validators & facts.people(other.people)
     ]
-    partners = validators | facts.people(person for other in building for person in other.people)
-    accepted = _accepted_before(facts, stream, session, partners)
+    partners = validators | facts.people(person for other in built_in for person in other.people)
+    accepted = _last_accepted_by_others(facts, stream, session, partners)
     settled = stream.history.up_to([accepted.digest] if accepted else [])
     builders = [
-        person for other in building if other.opening.digest not in settled for person in other.people
+        person for other in built_in if other.opening.digest not in settled for person in other.people
     ]
-    # A builder is excused only if no commit of theirs has come since, under any policy.
-    if facts.policy.fresh_context.validator == "person" or (accepted and building):
+    # Under any policy, an acceptance excuses a builder only if no commit of theirs has come since.
+    if facts.policy.fresh_context.validator == "person" or (accepted and built_in):
         builders += [author for work in _received(stream, session) for author in work.sealed.authors]
         builders += facts.authors.get(accepted.digest if accepted else stream.name, ())
     return sorted(validators & facts.people(builders))
 
 
 def accepted_works(stream: Stream) -> list[Work]:
-    """The claims that a validator found nothing to fix in, oldest first."""
+    """Return the claims that some validator found nothing to fix in, oldest first."""
     return [work for work in stream.handoffs_of(Work) if _acceptances(stream, work)]
 
 
-def collapsed(stream: Stream) -> set[str]:
-    return {
-        each for override in stream.overrides for span in override.collapses for each in boundaries_of(span)
-    }
+def collapsed_boundaries(stream: Stream) -> set[str]:
+    """Return the boundaries that the stream's overrides set aside, each as `FROM:TO`."""
+    spans = [span for override in stream.overrides for span in override.collapses]
+    return {boundary for span in spans for boundary in boundaries_of(span)}
 
 
-def relied_on(facts: Facts, stream: Stream) -> list[Session]:
-    """Records cannot be edited, so one that was replaced, or has a sound twin, counts against nobody."""
-    at = position(stream)
-    standing = [*at.syntheses, *at.plans, *at.works]
-    lenses = {stream.session_of(review).lens for review in sound_reviews(facts, stream)}
-    for review in at.reviews:
+def sessions_relied_on(facts: Facts, stream: Stream) -> list[Session]:
+    """Return the sessions that must be fresh and signed: the open or new, and those whose handoff is needed.
+
+    Records cannot be edited. So a handoff that was replaced counts against nobody, and nor does a review that
+    a sound one makes up for.
+    """
+    standing = position(stream)
+    needed = [*standing.syntheses, *standing.plans, *standing.works]
+    sound_lenses = {stream.session_of(review).lens for review in sound_reviews(facts, stream)}
+    for review in standing.reviews:
         lens = stream.session_of(review).lens
-        # Findings that answer a refusal withdraw the refused ones, which no twin can vouch for.
-        if review.answers or not (lens in lenses or (not lens and lenses)):
-            standing.append(review)
-    sessions = {handoff.sealed.session for handoff in standing}
+        is_made_up_for = lens in sound_lenses if lens else bool(sound_lenses)
+        # A review that answers a refusal withdraws the refused findings, which no other can vouch for.
+        if review.answers or not is_made_up_for:
+            needed.append(review)
+    session_ids = {handoff.sealed.session for handoff in needed}
     return [
         session
         for session in stream.sessions
-        if session.id in sessions or session.is_open or (session.is_being_written and session.handoff)
+        if session.id in session_ids or session.is_open or (session.is_being_written and session.handoff)
     ]
 
 
 def sound_reviews(facts: Facts, stream: Stream) -> list[Findings]:
+    """Return the reviews of the standing claims that are fresh, and signed if they have to be."""
     return [
         review
         for review in position(stream).reviews
@@ -112,135 +126,155 @@ def sound_reviews(facts: Facts, stream: Stream) -> list[Findings]:
 
 
 def lacks_signature(facts: Facts, handoff: Handoff) -> bool:
-    demanded = facts.policy.signatures
+    """Return whether the policy wants the handoff signed, and neither a key nor the forge vouches for it."""
+    signatures = facts.policy.signatures
     is_proven = handoff.digest in facts.signed or handoff.digest in facts.forge.vouched
-    return demanded is not None and handoff.kind in demanded.require and not is_proven
+    return signatures is not None and handoff.kind in signatures.require and not is_proven
 
 
 def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
-    """The lenses that the plan or the policy demands for the claimed paths, and still lacks."""
-    at = position(stream)
-    if override_of(stream, at.claims):
+    """Return the names of the lenses through which the standing claims have yet to be validated.
+
+    A lens is needed if the plan or the policy asks for it on a claimed path, or if its finding is disputed.
+    An override of the validation stands in for them all.
+    """
+    if override_of(stream, position(stream).claims):
         return []
-    given = [(stream.session_of(review).lens, review.sealed.by) for review in at.reviews]
-    missing = (
+    missing = [
         lens.name
         for lens in lenses_of(policy, stream)
-        if any(matches(lens.paths, path) for path in claimed(stream))
-        if not any(name == lens.name.casefold() and lens.may_be_given_by(by) for name, by in given)
-    )
-    disputed = (lens for each in disputes_in(stream) if (lens := _lens_of(stream, each)))
-    return list(dict.fromkeys((*missing, *disputed)))
+        if any(matches(lens.paths, path) for path in claimed(stream)) and not _is_given(stream, lens)
+    ]
+    for disputed in disputes_in(stream):
+        if name := stream.session_of(disputed.handoff).opening.lens:
+            missing.append(name)
+    return list(dict.fromkeys(missing))
 
 
 def disputes_in(stream: Stream) -> list[OpenFinding]:
-    """The findings that were answered with no change, until a validator with their lens has seen that."""
-    reviews = [each for each in stream.handoffs_of(Findings) if not stream.session_of(each).opening.fan_in]
-    withdrawn = {
-        name for review in reviews if review.digest not in stream.unproven for name in review.withdraws
-    }
-    raised = {
-        review.reference(each): OpenFinding(review.reference(each), each, review)
-        for review in reversed(reviews)
-        for each in review.findings
-    }
-    answers = {item.finding: (work, item) for work in stream.handoffs_of(Work) for item in work.items}
-
-    def stands(found: OpenFinding, work: Work, item: Item) -> bool:
-        before = [each for each in stream.handoffs_of(Work) if each.digest in found.handoff.sealed.receives]
-        is_idle = item.not_changed or any(
-            stream.changes_of(each) == stream.changes_of(work) for each in before
-        )
-        lens = stream.session_of(found.handoff).lens
-        return bool(is_idle) and not any(
-            stream.history.follows(each.digest, work.digest) and lens in ("", stream.session_of(each).lens)
-            for each in reviews
-            if each.digest not in stream.unproven
-        )
-
-    return [
-        raised[name]
-        for name, answer in answers.items()
-        if name in raised and name not in withdrawn and stands(raised[name], *answer)
+    """Return the findings that were answered with no change, until a review with their lens follows."""
+    reviews = [
+        review for review in stream.handoffs_of(Findings) if not stream.session_of(review).opening.fan_in
     ]
+    proven = [review for review in reviews if review.digest not in stream.unproven]
+    withdrawn = {reference for review in proven for reference in review.withdraws}
+    # Where several reviews carry a finding, the first one raised it.
+    raised = {finding.reference: finding for review in reversed(reviews) for finding in _findings_in(review)}
+    last_answers = {item.finding: (work, item) for work in stream.handoffs_of(Work) for item in work.items}
+    disputes = []
+    for reference, (work, answer) in last_answers.items():
+        finding = raised.get(reference)
+        if finding is None or reference in withdrawn:
+            continue
+        if _changes_nothing(stream, finding, work, answer) and not _is_seen(stream, finding, work, proven):
+            disputes.append(finding)
+    return disputes
 
 
 def lenses_of(policy: Policy, stream: Stream) -> tuple[Lens, ...]:
+    """Return the lenses of the policy and of the stream's plan, whichever paths they are for."""
     plan = position(stream).plan
-    return (*policy.lenses, *(plan.lenses if plan else ()))
+    return (*policy.lenses, *plan.lenses) if plan else policy.lenses
 
 
 def manual_checks(stream: Stream) -> list[Check]:
+    """Return the checks of the contract that a validator has to confirm by hand."""
     return [check for check in checks_of(stream) if check.manual]
 
 
-def _lens_of(stream: Stream, found: OpenFinding) -> str | None:
-    return stream.session_of(found.handoff).opening.lens
-
-
-def _accepted_before(facts: Facts, stream: Stream, session: Session, partners: set[str]) -> Work | None:
-    """The newest earlier claims that someone else accepted, through the session's lens if it has one."""
-    for work in reversed(accepted_works(stream)):
-        if not all(stream.history.follows(digest, work.digest) for digest in session.opening.receives):
-            continue
-        for review in _acceptances(stream, work):
-            other = stream.session_of(review)
-            is_anothers = partners.isdisjoint(facts.people(other.people))
-            if is_anothers and session.lens in ("", other.lens) and not lacks_signature(facts, review):
-                return work
-    return None
-
-
-def _acceptances(stream: Stream, work: Work) -> list[Findings]:
-    reviews = reviews_of(stream, work)
-    objectors = {review.sealed.by for review in reviews if review.objects}
-    return [review for review in reviews if review.sealed.by not in objectors]
-
-
 def _shared_context(stream: Stream, session: Session) -> Conflict | None:
+    """Return the conflict of a context that was in another mode before, or that validated other claims."""
     for other in stream.sessions:
         shared = session.contexts & other.contexts
         is_later = stream.history.follows(other.opening.digest, session.opening.digest)
         if not shared or other is session or other.opening.fan_in or is_later:
             continue
-        revalidates = (
-            other.handoff
+        reviewed_other_claims = (
+            other.handoff is not None
             and other.mode == "validation"
             and other.opening.receives != session.opening.receives
         )
-        if (other.mode != session.mode or revalidates) and not _is_collapsed(
-            stream, other.mode, session.mode
-        ):
+        crosses_a_boundary = other.mode != session.mode or reviewed_other_claims
+        if crosses_a_boundary and not _is_collapsed(stream, other.mode, session.mode):
             return Conflict("context", min(shared), other.mode)
     return None
+
+
+def _validates_own_work(facts: Facts, stream: Stream, session: Session) -> Conflict | None:
+    builders = own_work(facts, stream, session)
+    if not builders or _is_collapsed(stream, "execution", "validation"):
+        return None
+    if facts.policy.fresh_context.validator == "person":
+        return None if _has_rested(facts, stream, session) else Conflict("person", builders[0], "execution")
+    if session.opening.self_reason or session.contexts:
+        return None
+    return Conflict("undeclared", builders[0], "execution")
 
 
 def _resolves_own_findings(facts: Facts, stream: Stream, session: Session) -> Conflict | None:
     if facts.policy.fresh_context.validator != "person" or _is_collapsed(stream, "validation", "resolution"):
         return None
-    finders = [
-        person
-        for other in stream.sessions
-        if other.handoff and not other.opening.fan_in and _objected(stream, session, other.handoff)
-        for person in other.people
-    ]
-    own = sorted(facts.people(session.people) & facts.people(finders))
-    return (
-        Conflict("person", own[0], "validation") if own and not _has_rested(facts, stream, session) else None
-    )
-
-
-def _objected(stream: Stream, session: Session, handoff: Handoff) -> bool:
-    """Whether the handoff holds fixes that the session received, itself or through a fan-in."""
-    answering = {
-        digest for each in _received(stream, session) for digest in (each.digest, *each.sealed.merges)
+    # The session received each review that it answers either directly or through a fan-in.
+    answered = {
+        digest
+        for handoff in _received(stream, session)
+        for digest in (handoff.digest, *handoff.sealed.merges)
     }
-    return handoff.digest in answering and isinstance(handoff, Findings) and handoff.objects
+    finders: list[str] = []
+    for other in stream.sessions:
+        review = other.handoff
+        if (
+            isinstance(review, Findings)
+            and review.objects
+            and review.digest in answered
+            and not other.opening.fan_in
+        ):
+            finders += other.people
+    on_both_sides = facts.people(session.people) & facts.people(finders)
+    if not on_both_sides or _has_rested(facts, stream, session):
+        return None
+    return Conflict("person", min(on_both_sides), "validation")
+
+
+def _builds(session: Session) -> bool:
+    if session.mode not in ("execution", "resolution") or session.opening.fan_in:
+        return False
+    # Opening the mode by mistake and leaving again builds nothing.
+    return bool(session.handoff or session.opening.participants)
+
+
+def _last_accepted_by_others(
+    facts: Facts, stream: Stream, session: Session, partners: set[str]
+) -> Work | None:
+    """Return the newest earlier claims that someone outside `partners` accepted, or None.
+
+    If the session has a lens, the acceptance must have been through that lens.
+    """
+    for work in reversed(accepted_works(stream)):
+        if not all(stream.history.follows(digest, work.digest) for digest in session.opening.receives):
+            continue
+        for review in _acceptances(stream, work):
+            other = stream.session_of(review)
+            is_independent = partners.isdisjoint(facts.people(other.people))
+            if is_independent and session.lens in ("", other.lens) and not lacks_signature(facts, review):
+                return work
+    return None
+
+
+def _acceptances(stream: Stream, work: Work) -> list[Findings]:
+    """Return the reviews of these claims whose authors found nothing to fix in them, in any review."""
+    reviews = reviews_of(stream, work)
+    objectors = {review.sealed.by for review in reviews if review.objects}
+    return [review for review in reviews if review.sealed.by not in objectors]
 
 
 def _has_rested(facts: Facts, stream: Stream, session: Session) -> bool:
-    rest, opened = facts.policy.fresh_context.rest_needed, datetime.fromisoformat(session.opening.at)
-    return rest is not None and all(
+    """Return whether the policy has a `rest`, and the session opened that long after all that it received."""
+    rest = facts.policy.fresh_context.rest_needed
+    if rest is None:
+        return False
+    opened = datetime.fromisoformat(session.opening.at)
+    return all(
         opened - datetime.fromisoformat(handoff.sealed.at) >= rest for handoff in _received(stream, session)
     )
 
@@ -250,8 +284,39 @@ def _received(stream: Stream, session: Session) -> list[Handoff]:
 
 
 def _is_collapsed(stream: Stream, one: Mode, other: Mode) -> bool:
+    """Return whether overrides have set aside every boundary between the two modes."""
     first, last = sorted((one, other), key=ORDER.index)
-    gone = collapsed(stream)
-    if last == "validation" and first in ("execution", "validation") and "resolution:validation" in gone:
+    collapsed = collapsed_boundaries(stream)
+    # Whoever may validate after resolving may also have built the change, or validated an earlier round.
+    if last == "validation" and first in ("execution", "validation") and "resolution:validation" in collapsed:
         return True
-    return first != last and gone.issuperset(boundaries_of(f"{first}:{last}"))
+    return first != last and collapsed.issuperset(boundaries_of(f"{first}:{last}"))
+
+
+def _is_given(stream: Stream, lens: Lens) -> bool:
+    return any(
+        stream.session_of(review).lens == lens.name.casefold() and lens.may_be_given_by(review.sealed.by)
+        for review in position(stream).reviews
+    )
+
+
+def _findings_in(review: Findings) -> Iterator[OpenFinding]:
+    for finding in review.findings:
+        yield OpenFinding(review.reference(finding), finding, review)
+
+
+def _changes_nothing(stream: Stream, finding: OpenFinding, work: Work, answer: Item) -> bool:
+    """Return whether the answer says that nothing changed, or comes with the change that was reviewed."""
+    reviewed = [old for old in stream.handoffs_of(Work) if old.digest in finding.handoff.sealed.receives]
+    return bool(answer.not_changed) or any(
+        stream.changes_of(old) == stream.changes_of(work) for old in reviewed
+    )
+
+
+def _is_seen(stream: Stream, finding: OpenFinding, work: Work, reviews: list[Findings]) -> bool:
+    """Return whether one of the reviews came after `work`, through the finding's lens if it has one."""
+    lens = stream.session_of(finding.handoff).lens
+    return any(
+        stream.history.follows(review.digest, work.digest) and lens in ("", stream.session_of(review).lens)
+        for review in reviews
+    )

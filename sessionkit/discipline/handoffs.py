@@ -1,4 +1,7 @@
-"""The five handoffs and the contract. The schemas describe each field."""
+"""This module defines the five kinds of handoff, the contract, and their parts.
+
+The names of the fields are stored in records, so they never change. The schemas describe each field.
+"""
 
 from typing import ClassVar, Literal
 
@@ -9,11 +12,12 @@ from sessionkit.discipline.modes import MODE_OF, Kind, Mode
 
 Disposition = Literal["fix", "pivot", "accept"]
 Texts = tuple[str, ...]
-AT_THAT_LINE = "Seen at that line."  # The evidence of a finding that only points at one. Digests hold it.
+# This is the evidence of a finding that only points at a line. Digests cover it, so it never changes.
+AT_THAT_LINE = "Seen at that line."
 
 
 class Extra(tuple[tuple[str, object], ...]):
-    """A person's own `x-` keys. They go into the sealed record, and never make two values differ."""
+    """These are a person's own `x-` keys. They are kept in the record, and never make two values differ."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Extra)
@@ -23,42 +27,48 @@ class Extra(tuple[tuple[str, object], ...]):
 
 
 class Typed(Struct, frozen=True, kw_only=True):
-    """A mapping that a person typed."""
+    """This is the base of each mapping that a person types, and so may add `x-` keys to."""
 
     extra: Extra = Extra()
 
 
 class Choice(Typed, frozen=True):
+    """A choice is something that was decided or rejected, with the reason."""
+
     what: str
     why: str
 
 
 class Answer(Typed, frozen=True):
+    """This answers a question that was asked when an earlier handoff was refused."""
+
     question: str
     answer: str
 
 
 class Scope(Typed, frozen=True):
+    """A scope says what a plan takes in and leaves out, and has the patterns of the paths that may change."""
+
     included: Texts = field(name="in")
     out: Texts
     paths: Texts
 
 
 class Lens(Typed, frozen=True):
+    """A lens is a point of view, such as security, from which a change to `paths` has to be validated."""
+
     name: str
     paths: Texts = ("**",)
     reviewers: Texts = ()
 
     def may_be_given_by(self, person: str) -> bool:
+        """Return whether this person may validate through the lens. With no `reviewers`, anyone may."""
         return not self.reviewers or is_listed(person, self.reviewers)
 
 
-def is_listed(person: str, names: Texts) -> bool:
-    """A person of a forge is `@login`. A list may leave out the sign."""
-    return person.removeprefix("@").casefold() in (name.removeprefix("@").casefold() for name in names)
-
-
 class Check(Typed, frozen=True):
+    """A check is one item of a contract: a command to `run`, or something `manual` to confirm."""
+
     name: str
     run: str | None = None
     manual: str | None = None
@@ -67,32 +77,36 @@ class Check(Typed, frozen=True):
 
 
 class Finding(Typed, frozen=True):
+    """A finding is something that a validator saw. It asks for a fix, a new plan (a pivot), or nothing."""
+
     what: str
     evidence: str
     disposition: Disposition
     id: str = ""
     paths: Texts = ()
-    source: str | None = None
-    by: str | None = None
-    lens: str | None = None
-    at: str | None = None
+    source: str | None = None  # In a merge of reviews, the reference of the finding that this one carries.
+    by: str | None = None  # In a fan-in, who raised it.
+    lens: str | None = None  # In a fan-in, the lens that it was raised through.
+    at: str | None = None  # The place that it is about, as PATH:LINE.
     quote: str | None = None
 
     @property
     def place(self) -> tuple[str, int] | None:
-        """The path and the line that `at` names."""
+        """Return the path and the line that `at` names, or None if it names none."""
         path, _, line = (self.at or "").rpartition(":")
         return (path, int(line)) if path else None
 
 
 class Item(Typed, frozen=True):
+    """An item answers one finding, named by its reference: it says what changed, or why nothing did."""
+
     finding: str
     changed: str | None = None
     not_changed: str | None = None
 
 
 class Observation(Struct, frozen=True):
-    """What a command was seen to do, with the change and without. It is history, and never evidence."""
+    """An observation says what a command did, with the change and without. It is history, never evidence."""
 
     run: str
     passes: bool | None = None
@@ -101,26 +115,29 @@ class Observation(Struct, frozen=True):
 
 
 class Sealed(Struct, frozen=True, kw_only=True):
-    """What the tool adds to a draft."""
+    """This is what sessionkit adds to a draft when it seals it: who, when, and the links to other records."""
 
     stream: str = ""
     session: str = ""
     by: str = ""
     at: str = ""
-    opening: str = ""
-    receives: Texts = ()
-    merges: Texts = ()
-    contract: str | None = None
-    written_after: Texts = ()
-    authors: Texts = ()
+    opening: str = ""  # The digest of the line that opened the session.
+    receives: Texts = ()  # The digests of the handoffs that the session opened on.
+    merges: Texts = ()  # The digests of the handoffs that this one merges.
+    contract: str | None = None  # In a plan, the digest of its contract.
+    written_after: Texts = ()  # In a plan, the governed paths that had been changed already.
+    authors: Texts = ()  # The authors of the claimed commits.
     changes: tuple[Fingerprint, ...] = ()
-    more_changes: Texts = ()
+    more_changes: Texts = ()  # The digests of the records that hold the rest of `changes`.
     observed: tuple[Observation, ...] = ()
     signature: str | None = None
 
 
 class Handoff(Typed, frozen=True, kw_only=True, dict=True):
-    """A draft, or with `sealed` and `digest` filled in, a record."""
+    """A handoff is what one session writes for the next.
+
+    It is a draft until `sealed` and `digest` are filled in, and `file` is empty until it is committed.
+    """
 
     kind: ClassVar[Kind]
     summary: str
@@ -135,10 +152,13 @@ class Handoff(Typed, frozen=True, kw_only=True, dict=True):
 
     @property
     def mode(self) -> Mode:
+        """Return the mode that writes this kind of handoff."""
         return MODE_OF[self.kind]
 
 
 class Synthesis(Handoff, frozen=True, kw_only=True):
+    """A synthesis is the handoff of exploration."""
+
     kind = "synthesis"
     possibilities: Texts
     tensions: Texts
@@ -147,6 +167,8 @@ class Synthesis(Handoff, frozen=True, kw_only=True):
 
 
 class Plan(Handoff, frozen=True, kw_only=True):
+    """A plan is the handoff of planning."""
+
     kind = "plan"
     assumptions: Texts
     scope: Scope
@@ -158,13 +180,15 @@ class Plan(Handoff, frozen=True, kw_only=True):
 
 
 class Work(Handoff, frozen=True, kw_only=True):
-    """What a validator receives: claims or remediation, with the fingerprints of the whole change."""
+    """Work is what a validator receives: claims or remediation, with the fingerprints of the whole change."""
 
     items: tuple[Item, ...] = ()
     reviewers: Texts = ()
 
 
 class Claims(Work, frozen=True, kw_only=True):
+    """Claims are the handoff of execution. They say what the change does."""
+
     kind = "claims"
     does: Texts
     does_not: Texts
@@ -172,27 +196,32 @@ class Claims(Work, frozen=True, kw_only=True):
 
 
 class Remediation(Work, frozen=True, kw_only=True):
+    """A remediation is the handoff of resolution. It answers findings, and replaces the claims."""
+
     kind = "remediation"
 
 
 class Findings(Handoff, frozen=True, kw_only=True):
+    """Findings are the handoff of validation, which is also called a review."""
+
     kind = "findings"
     examined: Texts
     findings: tuple[Finding, ...]
-    confirmed: Texts | None = None
-    withdraws: Texts = ()
+    confirmed: Texts | None = None  # The names of the manual checks that the validator confirms.
+    withdraws: Texts = ()  # The references of the author's earlier findings that they take back.
 
     def reference(self, finding: Finding) -> str:
-        """The name of a finding anywhere in its stream. A fan-in keeps the name that it had."""
+        """Return the name of a finding anywhere in its stream. A fan-in keeps the name that it had."""
         return finding.source or f"{self.sealed.session}/{finding.id}"
 
     @property
     def objects(self) -> bool:
+        """Return whether some finding asks for a fix or a pivot."""
         return any(finding.disposition != "accept" for finding in self.findings)
 
     @property
     def reopens(self) -> bool:
-        """Whether it may be written while other findings wait for their answers."""
+        """Return whether this review may be written while other findings wait for their answers."""
         return self.objects or bool(self.withdraws)
 
 
@@ -202,19 +231,26 @@ HANDOFF_TYPES: dict[Kind, type[Handoff]] = {
 
 
 class Contract(Struct, frozen=True, kw_only=True):
+    """A contract holds the checks that say when the work is done."""
+
     stream: str
     session: str
     checks: tuple[Check, ...]
-    red_before: Texts = ()
-    pinned: tuple[Fingerprint, ...] = ()
+    red_before: Texts = ()  # The names of the checks that were red when the plan was sealed.
+    pinned: tuple[Fingerprint, ...] = ()  # The files that the builder must leave as the planner had them.
     digest: str = ""
     file: str = ""
 
 
 class MoreChanges(Struct, frozen=True, kw_only=True):
-    """Fingerprints that did not fit in their handoff."""
+    """This record holds the fingerprints that did not fit in their handoff."""
 
     stream: str
     changes: tuple[Fingerprint, ...]
     digest: str = ""
     file: str = ""
+
+
+def is_listed(person: str, names: Texts) -> bool:
+    """Return whether the person is among the names, in any letter case, and with or without a login's `@`."""
+    return person.removeprefix("@").casefold() in (name.removeprefix("@").casefold() for name in names)

@@ -1,4 +1,4 @@
-"""The mode table, and what a read-only mode may change."""
+"""This module holds the table of the five modes, their order, and what a read-only mode may change."""
 
 import re
 from typing import Literal, NamedTuple
@@ -9,6 +9,8 @@ _LIKE_A_TEST = r"(?i)test|spec|fixture|check|\.feature$|(^|/)(t|features)/|(?<![
 
 
 class ModeRow(NamedTuple):
+    """A row says who works in a mode, which handoffs it may open on, and which it writes."""
+
     role: str
     opens_on: tuple[Kind, ...]
     hands_off: Kind
@@ -24,26 +26,26 @@ MODES: dict[Mode, ModeRow] = {
     "validation": ModeRow("validator", ("claims", "remediation"), "findings", True, 3),
     "resolution": ModeRow("resolver", ("findings",), "remediation", False, 2),
 }
-
-
 ORDER: tuple[Mode, ...] = tuple(MODES)
-
-
 MODE_OF: dict[Kind, Mode] = {row.hands_off: mode for mode, row in MODES.items()}
 
 
 def is_before(mode: Mode, other: Mode) -> bool:
+    """Return whether `mode` comes earlier than `other` in the table."""
     return ORDER.index(mode) < ORDER.index(other)
 
 
 def modes_between(first: Mode, last: Mode) -> tuple[Mode, ...]:
-    """The modes from `first` up to, and not including, `last`."""
+    """Return the modes from `first` up to, and not including, `last`."""
     return ORDER[ORDER.index(first) : ORDER.index(last)]
 
 
 def boundaries_of(span: str) -> tuple[str, ...]:
-    """Each single boundary in `FROM:TO`. Empty when work never crosses that way."""
-    if span == "resolution:validation":
+    """Return the single boundaries in a span `FROM:TO`, or nothing if work never crosses that way.
+
+    For `planning:validation` they are `planning:execution` and `execution:validation`.
+    """
+    if span == "resolution:validation":  # This is the one boundary that is crossed against ORDER.
         return (span,)
     first, _, last = span.partition(":")
     if first not in MODES or last not in MODES:
@@ -52,10 +54,14 @@ def boundaries_of(span: str) -> tuple[str, ...]:
 
 
 def may_change(mode: Mode, path: str) -> bool:
-    """No contract exists yet, so a planner has the benefit of the doubt. Sealing the plan checks the pins."""
+    """Return whether a session in this read-only mode may change a governed path.
+
+    Only a planner may, and only what looks like a test. No contract exists yet, so they have the benefit of
+    the doubt. Sealing the plan checks the pins.
+    """
     return mode == "planning" and re.search(_LIKE_A_TEST, path) is not None
 
 
 def allowance(mode: Mode) -> str:
-    """Follows "may change" in a sentence."""
+    """Return what a read-only mode may change, in words that follow "may change" in a sentence."""
     return "only the tests that the contract pins" if mode == "planning" else "no governed file"

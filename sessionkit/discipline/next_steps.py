@@ -1,4 +1,4 @@
-"""Decides which step comes next. The gate's rules, the commands, the brief and `run` all ask here."""
+"""This module decides which step comes next. The rules, the commands, the brief and `run` all ask here."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -65,11 +65,13 @@ def step_that_answers(stream: Stream) -> Step:
     names = tuple(short_name(stream, fix.reference) for fix in standing.fixes)
     if standing.next != "resolution":
         return Step("claim", "execution", findings=names)
-    return Step("answer-findings", "resolution", findings=() if len(names) == 1 else names)
+    if len(names) == 1:  # The text of the claim is the answer, so the fix needs no naming.
+        return Step("answer-findings", "resolution")
+    return Step("answer-findings", "resolution", findings=names)
 
 
 def step_that_replaces(stream: Stream, session: Session) -> Step | None:
-    """Return the step that writes a validation or claims in place of a session's, if one can now."""
+    """Return the step that writes a validation or claims in place of a session's, or None if none can now."""
     standing, lens = position(stream), session.opening.lens
     if standing.unmerged or standing.refusals or standing.next not in (None, "validation"):
         return None
@@ -87,12 +89,15 @@ def hand_over(
     """
     if not context or step.mode is None:
         return None
-    own = [
+    its_sessions = [
         session for session in stream.sessions if context in session.contexts and not session.opening.fan_in
     ]
+    if any(session.is_open for session in its_sessions):
+        return None
+    # An agent that sessionkit started is there for one session. Any other may resume the mode that it was in.
     is_spawned = context.startswith(SPAWNED)
-    has_had_its_part = any(session.mode != step.mode or is_spawned for session in own)
-    if any(session.is_open for session in own) or not (takes_no_role or has_had_its_part):
+    has_had_its_part = any(is_spawned or session.mode != step.mode for session in its_sessions)
+    if not (takes_no_role or has_had_its_part):
         return None
     if is_spawned:
         return "stop"
@@ -107,11 +112,15 @@ def goes_on_at_a_forge(policy: Policy, stream: Stream) -> bool:
 def short_name(stream: Stream, reference: str) -> str:
     """Return the bare id of an open fix if no other open fix has it, and else its whole reference."""
     fixes = position(stream).fixes
-    bare = next((fix.finding.id for fix in fixes if fix.reference == reference), reference)
-    return bare if sum(fix.finding.id == bare for fix in fixes) == 1 else reference
+    ids = [fix.finding.id for fix in fixes]
+    for fix in fixes:
+        if fix.reference == reference and ids.count(fix.finding.id) == 1:
+            return fix.finding.id
+    return reference
 
 
 def _step_by_the_records(policy: Policy, stream: Stream) -> Step:
+    """Return the step that is due if the change is what the records say that it is."""
     if not is_whole(stream):
         return Step("repair")
     standing = position(stream)

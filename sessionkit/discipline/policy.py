@@ -1,4 +1,7 @@
-"""The policy. Its schema describes each field."""
+"""This module defines the policy, and answers what it says about a path, a branch or a mode.
+
+The fields are the keys of `policy.yaml`, and its schema describes each.
+"""
 
 import re
 from datetime import timedelta
@@ -24,19 +27,25 @@ from sessionkit.discipline.steering import (
 Texts = tuple[str, ...]
 Purpose = Literal["push", "merge"]
 
-_TESTS = (
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+_DEFAULT_TESTS = (
     *("test/", "tests/", "__tests__/", "spec/", "e2e/", "testdata/", "__snapshots__/", "__mocks__/"),
     *("test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.rb", "test.*", "tests.*"),
     *("*Test.*", "*Tests.*", "*.feature", "conftest.py", "pytest.ini", "jest.config.*", "vitest.config.*"),
 )
-# Prose, tools' settings, and lists of dependencies, which a temporary checkout borrows as they are now.
+# No test notices a change to prose or to tools' settings. Nor does it notice one to a list of dependencies,
+# since a temporary checkout borrows those as they are installed now.
 _BEYOND_TESTS = (
-    r"\.(md|rst|adoc|lock)$|(^|/)(\.(git|prettier|eslint|editor|pre-commit)|[A-Z]+(\.txt)?$|[\w-]*requirements.*\.(txt|in)$)"
-    r"|(^|/)(package(-lock)?\.json|pnpm-lock\.yaml|pyproject\.toml|tox\.ini|Cargo\.toml|go\.(mod|sum)|pom\.xml)$"
+    r"\.(md|rst|adoc|lock)$"
+    r"|(^|/)(\.(git|prettier|eslint|editor|pre-commit)|[A-Z]+(\.txt)?$|[\w-]*requirements.*\.(txt|in)$)"
+    r"|(^|/)(package(-lock)?\.json|pnpm-lock\.yaml|pyproject\.toml|tox\.ini|Cargo\.toml"
+    r"|go\.(mod|sum)|pom\.xml)$"
 )
 
 
 class Checker(Struct, frozen=True):
+    """A checker is a command that must pass on every change to its `paths`."""
+
     name: str
     run: str
     timeout: int = 600
@@ -47,50 +56,69 @@ class Checker(Struct, frozen=True):
 
 
 class FreshContext(Struct, frozen=True):
+    """This says whether a validation needs only a fresh session, or another person."""
+
     validator: Literal["session", "person"] = "session"
     rest: str | None = None
 
     @property
     def rest_needed(self) -> timedelta | None:
+        """Return how long a builder must wait to count as another person, or None if no wait will do."""
         if self.rest is None:
             return None
-        seconds = {"s": 1, "m": 60, "h": 3600, "d": 86400}[self.rest[-1]]
-        return timedelta(seconds=int(self.rest[:-1]) * seconds)
+        number, unit = self.rest[:-1], self.rest[-1]
+        return timedelta(seconds=int(number) * _SECONDS_IN[unit])
 
 
 class Routine(Struct, frozen=True):
+    """This lets certain authors, such as a bot, change certain paths with no validation."""
+
     by: Texts
     paths: Texts
 
+    def covers(self, who: str, path: str) -> bool:
+        """Return whether this entry is for that author and path. A broad pattern takes in no workflow."""
+        if not is_listed(who, self.by) or not matches(self.paths, path):
+            return False
+        return not is_workflow(path) or names_the_workflow(self.paths, path)
+
 
 class Signatures(Struct, frozen=True):
+    """This says which records must be signed, and which file lists the keys."""
+
     allowed_signers: str = f"{HOME}/allowed_signers"
     require: Texts = ("findings", "overrides")
 
     @property
     def path(self) -> str:
-        """The allowed-signers file, as git names it."""
+        """Return the path of the allowed-signers file, as git names it."""
         return "/".join(part for part in self.allowed_signers.split("/") if part not in ("", "."))
 
 
 class Lanes(Struct, frozen=True):
+    """Lanes say which models a subagent may run on, and whether it may be a fork."""
+
     models: Texts = ()
     forks: Literal["allow", "forbid"] = "allow"
 
 
 class ForgePolicy(Struct, frozen=True):
+    """This says whether a pull request's reviews count as validations, and whose."""
+
     reviews: bool = False
     reviewers: Texts = ()
 
 
 class Policy(Struct, frozen=True, kw_only=True):
+    """A policy is a team's settings, with a default for each that it leaves out."""
+
     format: int = 1
     enforce: Literal["refuse", "warn"] = "refuse"
     protect: Texts = ("main",)
     wip: Texts = ()
     govern: Texts = ("**",)
     exempt: Texts = ()
-    tests: Texts = _TESTS
+    tests: Texts = _DEFAULT_TESTS
     checkers: tuple[Checker, ...] = ()
     setup: str | None = None
     may_skip: tuple[Mode, ...] = ("exploration",)
@@ -110,7 +138,7 @@ class Policy(Struct, frozen=True, kw_only=True):
 
     @property
     def only_warns(self) -> bool:
-        """Then nothing blocks anyone, not even a gate that cannot judge."""
+        """Return whether nothing blocks anyone, not even a gate that cannot judge."""
         return self.enforce == "warn"
 
     def governs(self, path: str) -> bool:
@@ -121,23 +149,25 @@ class Policy(Struct, frozen=True, kw_only=True):
             return True
         if not matches(self.govern, path):
             return False
-        return not matches(self.exempt, path) or (
-            self._steers(path) and not names_the_file(self.exempt, path)
-        )
+        if not matches(self.exempt, path):
+            return True
+        # A file that steers tests, builds or agents is exempt only if the policy spells out its name.
+        return self._steers(path) and not names_the_file(self.exempt, path)
 
     def lists_as_ungoverned(self, path: str) -> bool:
         """Return whether `govern` or `exempt` leaves the path out, even if it is governed all the same."""
         return not self.is_own_file(path) and (not matches(self.govern, path) or matches(self.exempt, path))
 
     def is_test(self, path: str) -> bool:
+        """Return whether the policy's `tests` lists the path."""
         return matches(self.tests, path)
 
     def is_under_test(self, path: str) -> bool:
-        """Whether a test could be expected to notice a change to it."""
+        """Return whether a test could be expected to notice a change to this path."""
         return self.governs(path) and not self.is_test(path) and not re.search(_BEYOND_TESTS, path)
 
     def is_own_file(self, path: str) -> bool:
-        """Whether the gate takes its orders from this file."""
+        """Return whether the gate takes its orders from this file."""
         if path == ".mailmap":  # An alias would make anyone an operator, or one person two.
             return bool(self.operators) or self.fresh_context.validator == "person"
         return path in POLICY_FILES or (self.signatures is not None and path == self.signatures.path)
@@ -147,42 +177,47 @@ class Policy(Struct, frozen=True, kw_only=True):
         return self.is_own_file(path) or is_workflow(path)
 
     def protects(self, branch: str) -> bool:
+        """Return whether the policy's `protect` lists the branch."""
         return any(fnmatchcase(branch, pattern) for pattern in self.protect)
 
     def takes_wip(self, branch: str) -> bool:
-        """Whether unclaimed or unfinished work may be pushed there."""
+        """Return whether unclaimed or unfinished work may be pushed to the branch."""
         return not self.protects(branch) and any(fnmatchcase(branch, pattern) for pattern in self.wip)
 
     def is_routine(self, who: str, path: str) -> bool:
         """Return whether this email, name or login may change the path with no validation."""
-        return any(
-            is_listed(who, routine.by)
-            and matches(routine.paths, path)
-            and (not is_workflow(path) or names_the_workflow(routine.paths, path))
-            for routine in self.routine
-        ) and not (self.is_own_file(path) or self._has_a_lens(path))
+        if not any(routine.covers(who, path) for routine in self.routine):
+            return False
+        return not self.is_own_file(path) and not self._has_a_lens(path)
+
+    def level_of(self, rule: str) -> str | None:
+        """Return the level that the policy gives a rule, such as `off`, or None if it gives none."""
+        return dict(self.rules).get(rule)
 
     def model_for(self, mode: Mode) -> str:
-        """Empty where the agent's own default is to do."""
+        """Return the model for the mode's role, or an empty string if the agent's own default is to do."""
         return dict(self.models).get(MODES[mode].role, "")
 
     def word_for(self, mode: Mode) -> str:
-        """The team's own word for a mode."""
+        """Return the team's own word for a mode, or else the mode's name."""
         return dict(self.mode_names).get(mode, mode)
 
     def words_for(self, span: str) -> str:
-        """The same for `FROM:TO`."""
-        own: dict[str, str] = dict(self.mode_names)
-        return ":".join(own.get(mode, mode) for mode in span.split(":"))
+        """Return a span `FROM:TO` in the team's own words."""
+        words: dict[str, str] = dict(self.mode_names)
+        return ":".join(words.get(mode, mode) for mode in span.split(":"))
 
     def powers_of(self, override: Override) -> str:
-        """What it does, to follow its operator in a sentence."""
-        collapsed = (f"collapses {self.words_for(span)}" for span in override.collapses)
-        return ", ".join((*collapsed, *(f"waives {name}" for name in override.waives)))
+        """Return what an override does, in words that follow its operator's name in a sentence."""
+        powers = [f"collapses {self.words_for(span)}" for span in override.collapses]
+        powers += [f"waives {name}" for name in override.waives]
+        return ", ".join(powers)
 
     def mode_called(self, word: str) -> Mode | None:
-        words = {own.casefold(): mode for mode, own in self.mode_names} | {str(mode): mode for mode in MODES}
-        return words.get(word.casefold())
+        """Return the mode that has this name, ours or the team's, or None if none has."""
+        modes = {name.casefold(): mode for mode, name in self.mode_names}
+        modes |= {mode: mode for mode in MODES}
+        return modes.get(word.casefold())
 
     def _has_a_lens(self, path: str) -> bool:
         """Return whether a lens asks for this path. A lens for every change singles out no path."""
@@ -193,5 +228,6 @@ class Policy(Struct, frozen=True, kw_only=True):
         if steers(path) or any(matches(checker.pins, path) for checker in self.checkers):
             return True
         if is_run_as_a_test(path):  # A pattern such as `tests/**` is meant for tests, and `docs/**` is not.
-            return not matches(tuple(filter(self.is_test, self.exempt)), path)
+            meant_for_tests = tuple(pattern for pattern in self.exempt if self.is_test(pattern))
+            return not matches(meant_for_tests, path)
         return is_script_of([self.setup or "", *(checker.run for checker in self.checkers)], path)

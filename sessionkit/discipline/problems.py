@@ -1,4 +1,4 @@
-"""What a rule reports."""
+"""This module defines a problem, which is what a rule reports."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -12,7 +12,10 @@ Level = Literal["error", "warning"]
 
 
 class Problem(Struct, frozen=True):
-    """`message` says what is wrong. `advice` leads in to `fix`, a command that works when pasted."""
+    """A problem is one breach of a rule.
+
+    `message` says what is wrong. `advice` leads in to `fix`, a command that works when pasted.
+    """
 
     rule: str
     message: str
@@ -31,14 +34,17 @@ class Problem(Struct, frozen=True):
 
     @property
     def identity(self) -> tuple[str, str | None, str]:
-        """What stays the same when a problem is found again, at any level and with any cure."""
+        """Return what stays the same when a problem is found again, at any level and with any cure."""
         return self.rule, self.path, self.message
 
     @property
     def place(self) -> str:
-        """PATH:LINE, or as much of that as is known."""
-        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+        """Return PATH:LINE, or as much of that as is known."""
+        if not self.path:
+            return ""
+        return f"{self.path}:{self.line}" if self.line else self.path
 
 
 def errors_in(problems: Iterable[Problem]) -> list[Problem]:
+    """Return the problems that are errors, without the warnings."""
     return [problem for problem in problems if problem.level == "error"]

@@ -1,17 +1,20 @@
-"""What tests, skips and test settings look like. To know another runner, add a row."""
+"""This module says what each test runner's tests, skips and settings look like.
+
+To know another runner, add a row to `RUNNERS`.
+"""
 
 import re
 from typing import NamedTuple
 
 
 class Runner(NamedTuple):
-    """All are regular expressions. `files` and `settings` are for a path, and the rest for text."""
+    """A runner is described by regular expressions. `files` and `settings` match paths, and the rest text."""
 
-    files: str  # Those in which it finds tests.
-    test: str  # Where one begins. The group is its name.
-    skip: str  # What always keeps a test from counting.
-    conditional_skip: str  # What may. A new test can have that from the start.
-    settings: str
+    files: str  # The files in which it finds tests.
+    test: str  # The start of a test. The group is its name.
+    skip: str  # A line that always keeps a test from counting.
+    conditional_skip: str  # A line that may do so. A new test can have one from the start.
+    settings: str  # The files that configure it.
     setting: str  # A line of those files that decides which tests run, or whether they count.
 
 
@@ -80,13 +83,15 @@ _INSIDE_SOURCE = (
 
 
 def runner_of(path: str) -> Runner | None:
-    return next((each for each in RUNNERS.values() if re.search(each.files, path)), None)
+    """Return the runner that looks for tests in this file, or None if none does."""
+    return next((runner for runner in RUNNERS.values() if re.search(runner.files, path)), None)
 
 
 def settings_in(path: str) -> str | None:
-    """What a line of this file looks like that configures the tests."""
-    return next((each.setting for each in RUNNERS.values() if re.search(each.settings, path)), None)
+    """Return the regular expression for this file's lines that configure tests, or None if none can."""
+    return next((runner.setting for runner in RUNNERS.values() if re.search(runner.settings, path)), None)
 
 
 def changes_tests_inside(old: str, new: str) -> bool:
+    """Return whether two texts of a source file differ in the tests that the file itself holds."""
     return re.findall(_INSIDE_SOURCE, old) != re.findall(_INSIDE_SOURCE, new)

@@ -1,4 +1,7 @@
-"""The files that steer tests, builds, agents or the gate, and so are never mere prose."""
+"""This module recognises the files that steer tests, builds, agents or the gate.
+
+Such a file is never mere prose, so a broad pattern in the policy does not exempt it from validation.
+"""
 
 import re
 
@@ -41,6 +44,7 @@ _SCRIPT_ENDINGS = (".sh", ".bash", ".ps1", ".py", ".js", ".mjs", ".cjs", ".ts", 
 
 
 def is_workflow(path: str) -> bool:
+    """Return whether the path is part of a forge's workflows or actions."""
     return path.startswith(WORKFLOWS)
 
 
@@ -50,6 +54,7 @@ def steers(path: str) -> bool:
 
 
 def is_run_as_a_test(path: str) -> bool:
+    """Return whether a test runner would find and run the file by its name, in any folder."""
     return re.search(_FOUND_BY_A_RUNNER, path) is not None
 
 

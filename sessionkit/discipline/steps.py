@@ -1,4 +1,4 @@
-"""A step: what has to be done next, by whom, and on what.
+"""This module defines a step: what has to be done next, by whom, and on what.
 
 A step holds no words. `next_steps` decides which one is due, and each host words it for its reader: `advice`
 as a command for a terminal, `pull_requests` as something to do in a browser, and `run` as a role to start.
@@ -32,20 +32,21 @@ REVIEWING: tuple[StepKind, ...] = ("validate", "confirm")
 
 
 class Step(Struct, frozen=True):
-    """One thing to do. `mode` is the mode that the stream is in, and None where it is over or not begun."""
+    """A step is one thing to do. `mode` is the one to do it in, and None if the stream is over or broken."""
 
     kind: StepKind
     mode: Mode | None = None
-    lenses: tuple[str, ...] = ()  # Those that a validation is still needed through.
-    findings: tuple[str, ...] = ()  # Those to answer by name. A single fix is answered by the claim's text.
-    paths: tuple[str, ...] = ()  # Those that changed after the claims.
-    handoffs: int = 0  # How many a fan-in merges.
-    rule: str = ""  # The one that a red command breaks.
+    lenses: tuple[str, ...] = ()  # The lenses through which a validation is still needed.
+    findings: tuple[str, ...] = ()  # The fixes to answer by name. The claim's text answers a single one.
+    paths: tuple[str, ...] = ()  # The paths that changed after the claims.
+    handoffs: int = 0  # How many handoffs a fan-in merges.
+    rule: str = ""  # The rule that a red command breaks.
 
     @property
     def actor(self) -> Actor:
-        """Whose turn it is."""
+        """Return whose turn it is."""
         if self.kind in ("begin", "repair", "fan-in", "merge"):
             return "anyone"
-        is_about_the_work = self.kind in (*CLAIMING, "mend")
-        return "reviewer" if self.mode == "validation" and not is_about_the_work else "author"
+        if self.kind in (*CLAIMING, "mend"):  # These fall to the author even while a review is awaited.
+            return "author"
+        return "reviewer" if self.mode == "validation" else "author"

@@ -1,11 +1,14 @@
-"""Phrases that messages in every layer share."""
+"""This module builds the small phrases that messages in every layer share."""
 
 from collections.abc import Sequence
 
 
 def count(number: int, noun: str) -> str:
+    """Return a number with its noun, such as "1 test" or "1,200 tests"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def some_of(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    """Return at most that many names and the number of the others, such as "a, b and 3 more"."""
+    listed = ", ".join(names[:most])
+    return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed

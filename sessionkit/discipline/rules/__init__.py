@@ -1,14 +1,21 @@
-"""Every rule, and the one function that applies them."""
+"""This package holds every rule, and the functions that apply them to the facts.
 
-from collections.abc import Iterable
+A rule is a function under `@rule` that yields a `Breach` for each thing that is wrong. Its `when`, `why` and
+`cure` are its documentation.
+"""
+
+from collections.abc import Container, Iterable
+
+from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 
 # isort: off
-# Problems are reported in this order: broken records first, since nothing else can be cured before them.
-from sessionkit.discipline.rules import (
+# Importing a module registers its rules, and problems are reported in that order. Broken records come first,
+# since nothing else can be cured before them.
+from sessionkit.discipline.rules import (  # noqa: F401
     records,
     moves,
     people,
@@ -21,37 +28,31 @@ from sessionkit.discipline.rules import (
 )
 
 # isort: on
-from collections.abc import Container
-
-from msgspec.structs import replace
-
 from sessionkit.discipline.rules.registry import RULES
 
 __all__ = ["RULES", "at_policy_level", "enforced", "problems_in"]
-# Importing a module registers its rules. Naming them here keeps a linter from removing the imports.
-_MODULES = (records, moves, people, handoffs, quality, change, overrides, commands, agents)
 
 
 def problems_in(facts: Facts) -> list[Problem]:
-    """What the rules find, at the levels that the policy gives them, whether or not it enforces them."""
-    found = [problem for rule in RULES.values() for problem in rule.problems(facts)]
-    return sorted(at_policy_level(facts.policy, dict.fromkeys(found)), key=lambda each: each.level != "error")
+    """Return what the rules find, errors first, at the policy's levels. `enforce: warn` is not applied."""
+    distinct = dict.fromkeys(problem for rule in RULES.values() for problem in rule.problems(facts))
+    return sorted(at_policy_level(facts.policy, distinct), key=lambda problem: problem.level != "error")
 
 
 def at_policy_level(policy: Policy, problems: Iterable[Problem]) -> list[Problem]:
-    levels = dict(policy.rules)
-    return [
-        replace(problem, level="error" if levels[problem.rule] == "error" else "warning")
-        if problem.rule in levels
-        else problem
-        for problem in problems
-        if levels.get(problem.rule) != "off"
-    ]
+    """Return the problems at the levels that the policy's `rules` give them, without those that are `off`."""
+    adjusted = []
+    for problem in problems:
+        level = policy.level_of(problem.rule)
+        if level is None:
+            adjusted.append(problem)
+        elif level != "off":
+            adjusted.append(replace(problem, level="error" if level == "error" else "warning"))
+    return adjusted
 
 
 def enforced(policy: Policy, problems: Iterable[Problem], always: Container[str] = ()) -> list[Problem]:
-    """Under `enforce: warn` each is a warning, except those of the rules in `always`."""
-    return [
-        replace(each, level="warning") if policy.only_warns and each.rule not in always else each
-        for each in problems
-    ]
+    """Return the problems, as warnings under `enforce: warn`. The rules in `always` keep their level."""
+    if not policy.only_warns:
+        return list(problems)
+    return [problem if problem.rule in always else replace(problem, level="warning") for problem in problems]

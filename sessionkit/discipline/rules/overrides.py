@@ -1,4 +1,4 @@
-"""Law 8: what makes an override valid."""
+"""This rule says what makes an override valid (law 8), and who may review one afterwards."""
 
 from collections.abc import Iterator
 
@@ -7,8 +7,8 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.ledger import Override, OverrideReview
 from sessionkit.discipline.modes import boundaries_of
-from sessionkit.discipline.quality import is_placeholder
-from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.prose import is_placeholder
+from sessionkit.discipline.rules.registry import Breach, rule
 from sessionkit.discipline.stream import Stream
 
 
@@ -18,47 +18,46 @@ from sessionkit.discipline.stream import Stream
     why="It sets a law aside, so it must say who did that, why, and at what risk.",
     cure="An operator of the base's policy gives it in person. `sessionkit override --end` withdraws one.",
 )
-def invalid_override(facts: Facts) -> Iterator[Found]:
+def invalid_override(facts: Facts) -> Iterator[Breach]:
     for stream in facts.active:
         for override in stream.overrides:
             for fault in _faults(facts, stream, override):
                 if override.file:
-                    yield Found(
+                    yield Breach(
                         fault, "Withdraw it:", Cure("sessionkit override --end"), override.file, stream
                     )
                 else:
-                    yield Found(
-                        fault,
-                        "What an override needs:",
-                        Cure("sessionkit explain invalid-override"),
-                        None,
-                        stream,
-                    )
+                    fix = Cure("sessionkit explain invalid-override")
+                    yield Breach(fault, "What an override needs:", fix, stream=stream)
     for stream in (*facts.streams, *facts.landed):
         for review in stream.lines_of(OverrideReview):
+            # One that is recorded already does no harm: it just does not count.
             if review.file is None and not _is_independent(facts, stream, review):
-                fix = review_command(stream.name)
-                yield Found(
-                    "An override is reviewed by another person, and not by an agent.",
-                    "Ask someone else to run:",
-                    fix,
-                )
+                message = "An override is reviewed by another person, and not by an agent."
+                yield Breach(message, "Ask someone else to run:", review_command(stream.name))
 
 
 def awaiting_review(facts: Facts, stream: Stream) -> list[Override]:
-    """The overrides, ended or not, that nobody else has reviewed."""
+    """Return the stream's overrides, ended or not, that no other person has reviewed."""
     reviewed = {
         line.override for line in stream.lines_of(OverrideReview) if _is_independent(facts, stream, line)
     }
     return [override for override in stream.lines_of(Override) if override.digest not in reviewed]
 
 
+def stands_in_for_validation(spans: tuple[str, ...]) -> bool:
+    """Return whether one of these spans `FROM:TO` takes in a boundary before validation."""
+    return any(boundary.endswith(":validation") for span in spans for boundary in boundaries_of(span))
+
+
 def _is_independent(facts: Facts, stream: Stream, review: OverrideReview) -> bool:
+    """Return whether the review is by a person, and not by the one who gave the override."""
     operators = [line.by for line in stream.lines_of(Override) if line.digest == review.override]
     return not review.context and facts.person(review.by) not in facts.people(operators)
 
 
 def _faults(facts: Facts, stream: Stream, override: Override) -> Iterator[str]:
+    """Yield a message for each thing that makes the override invalid."""
     if override.stream != stream.name:
         yield f"The override was given for {override.stream}, and covers no other stream."
     if not facts.is_operator(override.by):
@@ -74,7 +73,3 @@ def _faults(facts: Facts, stream: Stream, override: Override) -> Iterator[str]:
         yield "An override names a checker to waive or boundaries to collapse, such as execution:validation."
     if override.covers and not stands_in_for_validation(override.collapses):
         yield "The override covers claims, and does not collapse the boundary before validation."
-
-
-def stands_in_for_validation(spans: tuple[str, ...]) -> bool:
-    return any(boundary.endswith(":validation") for span in spans for boundary in boundaries_of(span))

@@ -1,4 +1,7 @@
-"""Whether a handoff says anything."""
+"""This rule is about handoffs that say too little.
+
+`discipline.quality` finds the flaws, and this module gives each its level and its cure.
+"""
 
 from collections.abc import Iterator, Mapping
 
@@ -9,23 +12,24 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Findings, Handoff, Plan
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.problems import Level
+from sessionkit.discipline.prose import excerpt, is_placeholder
 from sessionkit.discipline.quality import (
-    cannot_fail,
     copied_handoff,
     copied_plan,
     dangling_references,
     empty_phrases,
-    excerpt,
-    is_placeholder,
+    first_fields,
     omissions,
     repeated_evidence,
     texts_of,
 )
-from sessionkit.discipline.rules.registry import Found, rule
-from sessionkit.discipline.rules.replacements import to_be_replaced
+from sessionkit.discipline.rules.registry import Breach, rule
+from sessionkit.discipline.rules.replacements import breach_cured_by_replacing
+from sessionkit.discipline.shell_commands import cannot_fail
 from sessionkit.discipline.stream import Stream
 
-Flaw = tuple[Level, str]
+Flaw = tuple[Level, str]  # The text is the message.
+# For each command, this is what to show in place of a text that was only a placeholder.
 _PROMPTS = {"claim": "what you changed and why", "accept": "what you examined", "finding": "what you saw"}
 
 
@@ -36,33 +40,28 @@ _PROMPTS = {"claim": "what you changed and why", "accept": "what you examined", 
     why="The next session has nothing else to go on.",
     cure="Write what only you know. `[]` says that there is none, on purpose.",
 )
-def thin_handoff(facts: Facts) -> Iterator[Found]:
+def thin_handoff(facts: Facts) -> Iterator[Breach]:
     for stream in facts.active:
-        standing = position(stream).standing
-        if not facts.is_worth_finding("thin-handoff") and not any(
-            _has_placeholder(stream, each) for each in standing
+        handoffs = position(stream).standing
+        if facts.is_worth_finding("thin-handoff") or any(
+            _has_placeholder(stream, handoff) for handoff in handoffs
         ):
-            continue
-        flaws = {handoff.digest: list(_flaws(facts, stream, handoff)) for handoff in standing}
-        for handoff in (each for each in standing if not _has_twin(stream, each, flaws)):
-            for level, message in flaws[handoff.digest]:
-                yield _with_its_cure(facts, stream, handoff, level, message)._replace(level=level)
-        unplanned = stream.contract_of(None)
-        for message in _toothless(unplanned.checks if unplanned else ()):
-            fix = going_back(facts.policy, "planning", "The contract cannot fail.")
-            yield Found(message, "To replace the contract:", fix, None, stream, "warning")
+            yield from _thin_handoffs(facts, stream)
+            yield from _thin_unplanned_contract(facts, stream)
 
 
 def flaws_of_draft(draft: Handoff, checks: tuple[Check, ...] = ()) -> list[Flaw]:
-    """What can be said of a handoff without its stream. A sealed plan's `checks` are its contract's."""
-    checks = checks or (draft.done_when if isinstance(draft, Plan) else ())
-    held = {each.text: each.field for each in reversed(texts_of(draft, checks)) if each.is_placeholder}
-    if held:
-        return [
-            ("error", f"{field} is a placeholder: {excerpt(text)}") for text, field in reversed(held.items())
-        ]
+    """Return the flaws that show in a handoff without its stream. If it has placeholders, return only those.
+
+    A sealed plan no longer holds its checks, so `checks` gives those of its contract.
+    """
+    if not checks and isinstance(draft, Plan):
+        checks = draft.done_when
+    placeholders = first_fields([entry for entry in texts_of(draft, checks) if entry.is_placeholder])
+    if placeholders:
+        return [("error", f"{field} is a placeholder: {excerpt(text)}") for field, text in placeholders]
     messages = (
-        *_toothless(checks),
+        *_checks_that_cannot_fail(checks),
         *dangling_references(draft),
         *empty_phrases(draft),
         *repeated_evidence(draft),
@@ -70,58 +69,85 @@ def flaws_of_draft(draft: Handoff, checks: tuple[Check, ...] = ()) -> list[Flaw]
     return [("warning", message) for message in messages]
 
 
-def _toothless(checks: tuple[Check, ...]) -> Iterator[str]:
+def _thin_handoffs(facts: Facts, stream: Stream) -> Iterator[Breach]:
+    handoffs = position(stream).standing
+    flaws = {handoff.digest: _flaws_in_stream(facts, stream, handoff) for handoff in handoffs}
+    for handoff in handoffs:
+        if _is_made_up_for(stream, handoff, flaws):
+            continue
+        for level, message in flaws[handoff.digest]:
+            yield _breach_of(facts, stream, handoff, level, message)._replace(level=level)
+
+
+def _thin_unplanned_contract(facts: Facts, stream: Stream) -> Iterator[Breach]:
+    contract = stream.contract_of(None)
+    if contract is None:
+        return
+    for message in _checks_that_cannot_fail(contract.checks):
+        fix = going_back(facts.policy, "planning", "The contract cannot fail.")
+        yield Breach(message, "To replace the contract:", fix, stream=stream, level="warning")
+
+
+def _checks_that_cannot_fail(checks: tuple[Check, ...]) -> Iterator[str]:
     for check in checks:
         if check.run and cannot_fail(check.run):
             yield f"The check {check.name} cannot fail: {excerpt(check.run)}"
 
 
 def _has_placeholder(stream: Stream, handoff: Handoff) -> bool:
+    return any(entry.is_placeholder for entry in texts_of(handoff, _checks_sealed_with(stream, handoff)))
+
+
+def _checks_sealed_with(stream: Stream, handoff: Handoff) -> tuple[Check, ...]:
     contract = stream.contract_of(handoff) if isinstance(handoff, Plan) else None
-    return any(each.is_placeholder for each in texts_of(handoff, contract.checks if contract else ()))
+    return contract.checks if contract else ()
 
 
-def _flaws(facts: Facts, stream: Stream, handoff: Handoff) -> Iterator[Flaw]:
+def _flaws_in_stream(facts: Facts, stream: Stream, handoff: Handoff) -> list[Flaw]:
+    """Return a sealed handoff's own flaws, and those that show beside the ledger and other handoffs."""
     opening = stream.session_of(handoff).opening
     if opening.recorded_by:
-        return  # Commit subjects, which must not hold up an override.
-    contract = stream.contract_of(handoff) if isinstance(handoff, Plan) else None
-    flaws = flaws_of_draft(handoff, contract.checks if contract else ())
-    yield from flaws
+        return []  # It was made from commit subjects or a pull request, which must not hold up the work.
+    flaws = flaws_of_draft(handoff, _checks_sealed_with(stream, handoff))
     if opening.fan_in or any(level == "error" for level, _ in flaws):
-        return
+        return flaws
     known = (*facts.streams, *facts.landed, *facts.followed, *facts.namesakes)
-    others = (each for each in known if each.name != stream.name and is_whole(each))
-    for message in (
-        *omissions(stream, handoff),
-        *copied_plan(stream, handoff),
-        *copied_handoff(handoff, others),
-    ):
-        yield "warning", message
+    others = (other for other in known if other.name != stream.name and is_whole(other))
+    messages = (*omissions(stream, handoff), *copied_plan(stream, handoff), *copied_handoff(handoff, others))
+    flaws.extend(("warning", message) for message in messages)
+    return flaws
 
 
-def _has_twin(stream: Stream, handoff: Handoff, flaws: Mapping[str, list[Flaw]]) -> bool:
-    """Findings are never replaced, so later or better ones through the same lens make up for them."""
-    return (
-        isinstance(handoff, Findings)
-        and bool(handoff.file)
-        and any(
-            stream.session_of(other).lens == stream.session_of(handoff).lens
-            and (not flaws[other.digest] or stream.history.follows(other.digest, handoff.digest))
-            for other in position(stream).reviews
-        )
+def _is_made_up_for(stream: Stream, handoff: Handoff, flaws: Mapping[str, list[Flaw]]) -> bool:
+    """Return whether this is a recorded review, and a later or a flawless one has the same lens.
+
+    No review replaces another, so nothing else could cure it.
+    """
+    if not isinstance(handoff, Findings) or not handoff.file:
+        return False
+    return any(
+        stream.session_of(other).lens == stream.session_of(handoff).lens
+        and (not flaws[other.digest] or stream.history.follows(other.digest, handoff.digest))
+        for other in position(stream).reviews
     )
 
 
-def _with_its_cure(facts: Facts, stream: Stream, handoff: Handoff, level: Level, message: str) -> Found:
-    is_refused = dict(facts.policy.rules).get("thin-handoff", level) == "error"
-    if is_refused and not facts.policy.only_warns and not handoff.file:
-        return Found(message, "Put that right, and run it again:", _retyped(facts.command), None, stream)
-    return to_be_replaced(facts, stream, stream.session_of(handoff), message, handoff.file or None)
+def _breach_of(facts: Facts, stream: Stream, handoff: Handoff, level: Level, message: str) -> Breach:
+    """Return the breach of one flaw. A handoff that is refused is typed again, and any other is replaced."""
+    is_an_error = (facts.policy.level_of("thin-handoff") or level) == "error"
+    if is_an_error and not facts.policy.only_warns and not handoff.file:
+        return Breach(
+            message, "Put that right, and run it again:", _with_prompts(facts.command), stream=stream
+        )
+    return breach_cured_by_replacing(facts, stream, stream.session_of(handoff), message, handoff.file or None)
 
 
-def _retyped(command: Cure) -> Cure:
-    """The refused command, with a prompt where it had a placeholder."""
-    words = (command or Cure("sessionkit handoff")).words
-    prompt = _PROMPTS.get(words[1])
-    return Cure("", *(prompt if prompt and word != "--" and is_placeholder(word) else word for word in words))
+def _with_prompts(command: Cure) -> Cure:
+    """Return the refused command, with a prompt wherever it had a placeholder."""
+    if not command:
+        return Cure("sessionkit handoff")
+    prompt = _PROMPTS.get(command.subcommand or "")
+    if prompt is None:
+        return command
+    # `--` ends the flags, though it looks like a placeholder.
+    return Cure("", *(prompt if word != "--" and is_placeholder(word) else word for word in command.words))

@@ -1,4 +1,4 @@
-"""Rules about the records as files."""
+"""These rules are about the records as files: that they can be read, and stay as they were written."""
 
 from collections.abc import Iterator
 
@@ -6,15 +6,11 @@ from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.integrity import PUT_BACK, RESTORE, breaks_in
 from sessionkit.discipline.ledger import Line, Merge, Opening
-from sessionkit.discipline.rules.registry import Found, rule
+from sessionkit.discipline.rules.registry import Breach, rule
 
-
-def breaks(facts: Facts, name: str) -> Iterator[Found]:
-    reported = {rewrite.path for rewrite in facts.rewrites}
-    for stream in (*facts.streams, *facts.landed):
-        for each in breaks_in(stream):
-            if each.rule == name and each.path not in reported:
-                yield Found(each.message, PUT_BACK, RESTORE, each.path, stream)
+# This is how much of a commit's id is printed. In a command it has to be unambiguous.
+_DIGITS_IN_A_MESSAGE = 7
+_DIGITS_IN_A_COMMAND = 12
 
 
 @rule(
@@ -23,26 +19,17 @@ def breaks(facts: Facts, name: str) -> Iterator[Found]:
     why="The gate cannot judge what it cannot read, and never passes by error.",
     cure="Correct the lines that the message names. `sessionkit restore` undoes damage to a sealed record.",
 )
-def invalid_record(facts: Facts) -> Iterator[Found]:
+def invalid_record(facts: Facts) -> Iterator[Breach]:
     for fault in facts.faults:
-        yield Found(fault.message, fault.advice, fault.fix, fault.path, line=fault.line)
+        yield Breach(fault.message, fault.advice, fault.fix, fault.path, line=fault.line)
     for stream in (*facts.streams, *facts.landed):
         for fault in stream.faults:
-            yield Found(fault.message, fault.advice, fault.fix, fault.path, stream, line=fault.line)
-    yield from breaks(facts, "invalid-record")
+            yield Breach(fault.message, fault.advice, fault.fix, fault.path, stream, line=fault.line)
+    yield from broken_records(facts, "invalid-record")
     for stream in facts.streams:
-        for path in {line.file for line in stream.lines if _is_hearsay(facts, line)}:
+        for path in dict.fromkeys(line.file for line in stream.lines if _poses_as_the_forge(facts, line)):
             message = f"{path} says that it came from a forge, and only the forge itself can say so."
-            remove = Cure("git rm -q --", str(path)).then(
-                Cure("git commit -qm", "chore: remove a record", "--", str(path))
-            )
-            yield Found(message, "Take it out:", remove, path, stream)
-
-
-def _is_hearsay(facts: Facts, line: Line) -> bool:
-    source = line.recorded_by or "" if isinstance(line, Opening) else ""
-    is_from_a_forge = line.by.startswith("@") or "://" in source or isinstance(line, Merge)
-    return is_from_a_forge and line.digest not in facts.forge.vouched
+            yield Breach(message, "Take it out:", removing(str(path), "chore: remove a record"), path, stream)
 
 
 @rule(
@@ -51,16 +38,12 @@ def _is_hearsay(facts: Facts, line: Line) -> bool:
     why="A review means something only while what was reviewed stays as it was. Formatting does not count.",
     cure="`sessionkit restore` puts it back. To say something new, write a new handoff or a correction note.",
 )
-def rewritten_record(facts: Facts) -> Iterator[Found]:
+def rewritten_record(facts: Facts) -> Iterator[Breach]:
     for rewrite in facts.rewrites:
         how = "removed" if rewrite.removed else "edited"
-        yield Found(
-            f"{rewrite.path} was {how}, though {rewrite.relied_on_by}.",
-            PUT_BACK,
-            RESTORE.plus("--from", rewrite.source[:12]),
-            rewrite.path,
-        )
-    yield from breaks(facts, "rewritten-record")
+        message = f"{rewrite.path} was {how}, though {rewrite.relied_on_by}."
+        yield Breach(message, PUT_BACK, _restoring_from(rewrite.source), rewrite.path)
+    yield from broken_records(facts, "rewritten-record")
 
 
 @rule(
@@ -70,10 +53,10 @@ def rewritten_record(facts: Facts) -> Iterator[Found]:
     why="It is a commit like any other. Kept, it would hold for as long as the change is the same.",
     cure="`sessionkit restore --from COMMIT` brings it back. Pull before you rebase.",
 )
-def lost_approval(facts: Facts) -> Iterator[Found]:
+def lost_approval(facts: Facts) -> Iterator[Breach]:
     for review, source in facts.lost_approvals:
         message = f"This push drops the approval of {review.sealed.by}."
-        yield Found(message, "To bring it back:", RESTORE.plus("--from", source[:12]))
+        yield Breach(message, "To bring it back:", _restoring_from(source))
 
 
 @rule(
@@ -83,11 +66,38 @@ def lost_approval(facts: Facts) -> Iterator[Found]:
     why="`git commit --amend` after a claim does that. People and changelogs skip such commits.",
     cure="Give the commit a message that says what it changes. Records may share a commit with the work.",
 )
-def buried_change(facts: Facts) -> Iterator[Found]:
+def buried_change(facts: Facts) -> Iterator[Breach]:
     for commit, path, is_last in facts.buried:
-        message = f"{path} is changed in {commit[:7]}, whose message speaks only of records."
+        message = (
+            f"{path} is changed in {commit[:_DIGITS_IN_A_MESSAGE]}, whose message speaks only of records."
+        )
         if is_last:
             reword = Cure("git commit --amend --only -m", Phrase("what the commit changes"))
-            yield Found(message, "Give it a message of its own:", reword, path)
+            yield Breach(message, "Give it a message of its own:", reword, path)
         else:
-            yield Found(message, "Why that matters:", Cure("sessionkit explain buried-change"), path)
+            yield Breach(message, "Why that matters:", Cure("sessionkit explain buried-change"), path)
+
+
+def broken_records(facts: Facts, rule_name: str) -> Iterator[Breach]:
+    """Yield the places where a stream's records do not fit together, if they fall under this rule."""
+    reported = {rewrite.path for rewrite in facts.rewrites}
+    for stream in (*facts.streams, *facts.landed):
+        for broken in breaks_in(stream):
+            if broken.rule == rule_name and broken.path not in reported:
+                yield Breach(broken.message, PUT_BACK, RESTORE, broken.path, stream)
+
+
+def removing(path: str, subject: str) -> Cure:
+    """Return the commands that delete a record, and commit only that under this subject."""
+    return Cure("git rm -q --", path).then(Cure("git commit -qm", subject, "--", path))
+
+
+def _poses_as_the_forge(facts: Facts, line: Line) -> bool:
+    names_a_pull_request = isinstance(line, Opening) and "://" in (line.recorded_by or "")
+    is_by_a_login = line.by.startswith("@")
+    looks_like_the_forges = is_by_a_login or names_a_pull_request or isinstance(line, Merge)
+    return looks_like_the_forges and line.digest not in facts.forge.vouched
+
+
+def _restoring_from(commit: str) -> Cure:
+    return RESTORE.plus("--from", commit[:_DIGITS_IN_A_COMMAND])

@@ -1,4 +1,4 @@
-"""How a rule is declared."""
+"""This module has the decorator that declares a rule, the table of all rules, and what a rule yields."""
 
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
@@ -11,75 +11,83 @@ from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
 
 
-class Found(NamedTuple):
-    """A problem, before the rule's name and the policy's level are put on it."""
+class Breach(NamedTuple):
+    """A breach is what a rule yields: a `Problem`, before the rule's name and level are put on it."""
 
     message: str
     advice: str
     fix: Cure
     path: str | None = None
     stream: Stream | None = None
-    level: Level | None = None  # Where it differs from the rule's own.
+    level: Level | None = None  # It is given only where it differs from the rule's own.
     output: str = ""
     line: int | None = None
     step: Step | None = None
 
 
-Test = Callable[[Facts], Iterable[Found]]
+RuleFunction = Callable[[Facts], Iterable[Breach]]
 
 
 class Rule(NamedTuple):
+    """A rule is a function that finds breaches, with its name, its usual level and its explanation."""
+
     name: str
     level: Level
     when: str
     why: str
     cure: str
-    test: Test
+    function: RuleFunction
 
     def problems(self, facts: Facts) -> list[Problem]:
+        """Return this rule's problems, before the policy has changed their level."""
         return [
             Problem(
                 rule=self.name,
-                message=found.message,
-                fix=_addressed(facts, found),
-                advice=found.advice,
-                level=found.level or self.level,
-                path=found.path,
-                line=found.line,
-                stream=found.stream.name if found.stream else None,
-                output=found.output,
-                step=found.step,
+                message=breach.message,
+                fix=_cure_of(facts, breach),
+                advice=breach.advice,
+                level=breach.level or self.level,
+                path=breach.path,
+                line=breach.line,
+                stream=breach.stream.name if breach.stream else None,
+                output=breach.output,
+                step=breach.step,
             )
-            for found in self.test(facts)
+            for breach in self.function(facts)
         ]
 
 
 RULES: dict[str, Rule] = {}
 
 
-def rule(name: str, *, when: str, why: str, cure: str, level: Level = "error") -> Callable[[Test], Test]:
-    """`when`, `why` and `cure` are what `explain` and the rules page show."""
+def rule(
+    name: str, *, when: str, why: str, cure: str, level: Level = "error"
+) -> Callable[[RuleFunction], RuleFunction]:
+    """Return a decorator that adds its function to `RULES`.
 
-    def register(test: Test) -> Test:
-        RULES[name] = Rule(name, level, when, why, cure, test)
-        return test
+    `when`, `why` and `cure` are what `explain` and the rules page show.
+    """
+
+    def register(function: RuleFunction) -> RuleFunction:
+        RULES[name] = Rule(name, level, when, why, cure, function)
+        return function
 
     return register
 
 
-def calling_for(
+def breach_cured_by(
     facts: Facts,
     step: Step,
     message: str,
     path: str | None = None,
     stream: Stream | None = None,
     advice: str | None = None,
-) -> Found:
-    """Return a problem whose cure is to take a step. `advice` replaces the step's usual lead-in."""
+) -> Breach:
+    """Return a breach whose cure is to take a step. `advice` replaces the step's usual lead-in."""
     usual = advice_for(facts.policy, step)
-    return Found(message, advice or usual.text, usual.command, path, stream, step=step)
+    return Breach(message, advice or usual.text, usual.command, path, stream, step=step)
 
 
-def _addressed(facts: Facts, found: Found) -> Cure:
-    """Return the cure. Among several streams, it has to say which one it means."""
-    return found.fix.on_stream(found.stream.name) if found.stream and len(facts.active) > 1 else found.fix
+def _cure_of(facts: Facts, breach: Breach) -> Cure:
+    """Return the breach's cure. Among several streams, it has to say which one it means."""
+    return breach.fix.on_stream(breach.stream.name) if breach.stream and len(facts.active) > 1 else breach.fix
