@@ -21,4 +21,5 @@ def test_a_phrase_is_in_double_quotes_and_a_users_command_stays_as_it_is():
 def test_what_a_text_says_is_never_taken_for_a_flag():
     cure = Cure("sessionkit claim", "Drop --format json", "--format", "json", "--format=text")
     assert cure.without("--format") == Cure("sessionkit claim", "Drop --format json")
-    assert cure.runs("claim") and not cure.runs("check")
+    assert cure.subcommand == "claim"
+    assert Cure("git claim").subcommand is None

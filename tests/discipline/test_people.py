@@ -129,10 +129,7 @@ def test_an_override_lands_a_fix_of_any_size(reason):
 @pytest.mark.parametrize(
     "fault",
     [
-        *(
-            {"reason": text}
-            for text in ("urgent", "Urgent production fix!", "sehr dringend", "緊急対応", "TODO: why")
-        ),
+        {"reason": "TODO: why"},
         {"by": "builder"},
         {"context": "agent"},
         {"stream": "another"},
@@ -141,6 +138,20 @@ def test_an_override_lands_a_fix_of_any_size(reason):
 )
 def test_an_invalid_override(fault):
     assert errors(hotfix(**fault)) == {"invalid-override"}
+
+
+@pytest.mark.parametrize(
+    "reason", ["Critical bug in checkout", "urgent", "Urgent production fix!", "sehr dringend", "緊急対応"]
+)
+def test_a_reason_is_not_judged_by_its_words(reason):
+    assert errors(hotfix(reason=reason)) == set()
+
+
+@pytest.mark.parametrize("reason", ["TBD", "<reason>", "...", " "])
+def test_a_placeholder_is_no_reason(reason):
+    [problem] = problems(hotfix(reason=reason))
+    assert problem.rule == "invalid-override"
+    assert problem.message == "The reason is a placeholder. Say what is broken, and why it cannot wait."
 
 
 def test_an_override_sets_aside_only_what_it_names():

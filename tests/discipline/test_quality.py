@@ -5,7 +5,7 @@ import pytest
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.handoffs import Check, Choice, Finding, Scope
 from sessionkit.discipline.ledger import Ending, Note
-from sessionkit.discipline.quality import cannot_fail
+from sessionkit.discipline.shell_commands import cannot_fail
 from tests.discipline.records import SMALL, Records, finding, policy, problems
 
 
