@@ -76,9 +76,9 @@ class Records:
 
     def merge(self, *others):
         for other, name in itertools.product(others, ("handoffs", "contracts", "lines")):
-            own = getattr(self, name)
-            known = {each.digest for each in own}
-            own += [each for each in getattr(other, name) if each.digest not in known]
+            records = getattr(self, name)
+            known = {record.digest for record in records}
+            records += [record for record in getattr(other, name) if record.digest not in known]
         return self
 
     def writing(self):
@@ -102,7 +102,7 @@ class Records:
 
     def open(self, mode, by=None, **fields):
         at = self.at
-        links = {"receives": tuple(each.digest for each in at.opens(mode)), "after": at.tips}
+        links = {"receives": tuple(handoff.digest for handoff in at.opens(mode)), "after": at.tips}
         return self.log(Opening(mode=mode, **{**links, **fields}), by=by or MODES[mode].role)
 
     def seal(self, opening, draft, **sealed):
@@ -173,17 +173,18 @@ class Records:
         if isinstance(parts[0], Synthesis):
             return self.seal(self.open("exploration", "merger", fan_in=True), parts[0], **sealed)
         if not isinstance(parts[0], Findings):
-            changes = {each.path: each for part in parts for each in part.sealed.changes}
+            changes = {change.path: change for part in parts for change in part.sealed.changes}
             return self.claim(*changes.values(), **how)
         kept = {
-            part.reference(each): replace(
-                each, by=part.sealed.by, lens=self.stream.session_of(part).opening.lens
+            part.reference(raised): replace(
+                raised, by=part.sealed.by, lens=self.stream.session_of(part).opening.lens
             )
             for part in parts
-            for each in part.findings
+            for raised in part.findings
         }
         carried = [
-            replace(each, id=f"F{number}", source=name) for number, (name, each) in enumerate(kept.items(), 1)
+            replace(raised, id=f"F{number}", source=name)
+            for number, (name, raised) in enumerate(kept.items(), 1)
         ]
         return self.validate(*(findings(carried) if findings else carried), **how)
 
@@ -202,12 +203,12 @@ class Records:
         return self.log(Drop(after=self.at.tips, reason="Nobody needs it."), by="builder")
 
     def override(self, *collapses, by="operator", **fields):
-        said = {
+        usual = {
             "stream": self.name,
             "reason": "Checkout fails for every card.",
             "risks": ("Nobody read it.",),
         }
-        return self.log(Override(collapses=collapses, **{**said, **fields}), by=by)
+        return self.log(Override(collapses=collapses, **{**usual, **fields}), by=by)
 
     def _digest(self):
         return sha256(f"{self.name} {next(self.numbers)}".encode()).hexdigest()
@@ -218,12 +219,12 @@ class Records:
 
 def case_of(*records, purpose="merge", policy=POLICY, loose=(), left_out=(), **fields):
     """The change is what the streams claim, and `loose`. As in the gate, only finished claims cover it."""
-    streams = tuple(each.stream for each in records)
+    streams = tuple(clone.stream for clone in records)
     claims = [(stream, edit) for stream in streams for edit in claimed(stream).values()]
     unvalidated = [edit for stream, edit in claims if not position(stream).is_finished and purpose]
     covered = {edit.path for stream, edit in claims if position(stream).is_finished}
     edits = {
-        each.path: each for each in (*(each for each in unvalidated if each.path not in covered), *loose)
+        edit.path: edit for edit in (*(edit for edit in unvalidated if edit.path not in covered), *loose)
     }
     defaults = {
         "changed": tuple({edit.path: None for _, edit in claims} | dict.fromkeys(edits)),

@@ -64,7 +64,7 @@ def test_a_credential_is_found_wherever_it_was_typed_and_never_repeated(field):
     leaky, clean = Records(), Records()
     PLACES[field](leaky, f"curl -u bot:{TOKEN} localhost")
     PLACES[field](clean, "curl -u bot:$GITHUB_TOKEN localhost")
-    (found,) = (each for each in problems(leaky, purpose="push") if each.rule == "secret-in-record")
+    (found,) = (problem for problem in problems(leaky, purpose="push") if problem.rule == "secret-in-record")
     assert f"`{field}` holds what looks like a GitHub token" in found.message
     assert TOKEN not in repr(found)
     assert errors(clean, purpose="push") == set()

@@ -184,3 +184,9 @@ def test_a_handoff_cannot_change_hands():
         for line in records.lines
     ]
     assert errors(records) == {"invalid-record"}
+
+
+def test_many_paths_are_widened_by_their_folders_and_never_to_everything():
+    paths = [f"{folder}/{number}.py" for folder in ("-old", "lib") for number in range(11)]
+    cures = {problem.fix for problem in problems(finished(*map(edit, paths)))}
+    assert cures == {Cure("sessionkit widen /-old/** lib/** --reason", "why the work needs it")}

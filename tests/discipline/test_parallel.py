@@ -87,8 +87,8 @@ def test_parallel_handoffs_are_merged_before_the_next_mode(step, following):
     getattr(other, step)(by="second")
     hasty = records.merge(other).fork()
     records.fan_in()
-    for each in (records, hasty):
-        getattr(each, following)()
+    for clone in (records, hasty):
+        getattr(clone, following)()
     assert errors(hasty, purpose=None) == {"missing-fan-in"}
     assert errors(records, purpose=None) == set()
 
@@ -126,7 +126,7 @@ def test_a_remediation_answers_every_fix():
     partial = records.fork()
     partial.resolve(items=partial.answers()[:1])
     records.resolve(
-        items=tuple(Item(each.finding, not_changed="It is intended.") for each in records.answers())
+        items=tuple(Item(item.finding, not_changed="It is intended.") for item in records.answers())
     )
     records.validate()
     assert "unanswered-finding" in errors(partial)

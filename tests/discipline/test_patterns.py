@@ -48,5 +48,5 @@ def test_sparing_pathspec_changes_no_answer():
         )
         spec = GitIgnoreSpec.from_lines(patterns)
         assert all(map(is_valid, patterns))
-        for each in [path(names) for _ in range(8)]:
-            assert matches(patterns, each) == spec.match_file(each), (patterns, each)
+        for tried in [path(names) for _ in range(8)]:
+            assert matches(patterns, tried) == spec.match_file(tried), (patterns, tried)

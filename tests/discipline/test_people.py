@@ -154,6 +154,17 @@ def test_a_placeholder_is_no_reason(reason):
     assert problem.message == "The reason is a placeholder. Say what is broken, and why it cannot wait."
 
 
+def test_the_command_takes_a_plain_reason_and_refuses_a_placeholder(team):
+    builder = team.found().branch("work")
+    builder.edit("line 5", "retry")
+    builder.run("claim", "Checkout takes cards again")
+    operator = builder.acting_as("operator")
+    override = ("override", "--collapse", "execution:validation", "--risk", "Nobody has read it")
+    assert operator.refused(*override, "--reason", "TBD").errors == {"invalid-override"}
+    operator.run(*override, "--reason", "Critical bug in checkout")
+    assert builder.gate().errors == set()
+
+
 def test_an_override_sets_aside_only_what_it_names():
     assert errors(hotfix("execution:validation")) == {"undeclared-skip"}
     assert errors(hotfix("planning:execution")) == {"invalid-override"}
@@ -187,7 +198,7 @@ def test_a_waiver_covers_its_own_stream_only():
     other = Records("other")
     other.claim(edit("src/other.py"))
     due = [checkers_due(case_of(hotfix(waives=("tests",)), *more, policy=checked)) for more in ([], [other])]
-    assert [[command.name for command in each] for each in due] == [["lint"], ["tests", "lint"]]
+    assert [[command.name for command in commands] for commands in due] == [["lint"], ["tests", "lint"]]
 
 
 @pytest.mark.parametrize(

@@ -10,11 +10,13 @@ from tests.discipline.records import SMALL, Records, finding, policy, problems
 
 
 def thin(*records, **fields):
-    return [each for each in problems(*records, purpose=None, **fields) if each.rule == "thin-handoff"]
+    return [
+        problem for problem in problems(*records, purpose=None, **fields) if problem.rule == "thin-handoff"
+    ]
 
 
-def said(*records):
-    return [(each.level, each.message) for each in thin(*records)]
+def flaws(*records):
+    return [(problem.level, problem.message) for problem in thin(*records)]
 
 
 def claiming(text):
@@ -51,19 +53,19 @@ def claiming(text):
 def test_a_good_line_draws_nothing(text):
     records = claiming(text)
     records.validate(text=text)
-    assert said(records) == []
+    assert flaws(records) == []
 
 
 @pytest.mark.parametrize(
     "text", ["TODO", "tbd.", "...", "-", "?", "TODO: what it does", "<what it does>", "xxx"]
 )
 def test_a_placeholder_is_one_error_however_many_fields_it_fills(text):
-    assert said(claiming(text)) == [("error", f'summary is a placeholder: "{text}"')]
+    assert flaws(claiming(text)) == [("error", f'summary is a placeholder: "{text}"')]
 
 
 @pytest.mark.parametrize("text", ["done", "Fixed.", "LGTM", "Looks good to me!", "修正", "erledigt", "👍"])
 def test_saying_nothing_is_one_warning(text):
-    assert said(claiming(text)) == [("warning", f'It says next to nothing: summary is "{text}".')]
+    assert flaws(claiming(text)) == [("warning", f'It says next to nothing: summary is "{text}".')]
 
 
 @pytest.mark.parametrize(
@@ -76,7 +78,7 @@ def test_saying_nothing_is_one_warning(text):
     ],
 )
 def test_a_reference_to_a_conversation(text):
-    [(level, message)] = said(claiming(text))
+    [(level, message)] = flaws(claiming(text))
     assert (level, message.endswith("the reader has only this handoff.")) == ("warning", True)
 
 
@@ -86,8 +88,8 @@ def test_one_word_may_be_the_whole_truth_but_not_in_every_field():
         says={"scope": Scope(("Retrying on timeouts",), ("Windows",), ("src",)), "deferred": ("None",)}
     )
     empty.plan(says={"scope": Scope(("stuff",), ("rest",), ("src",)), "assumptions": ("works",)})
-    assert said(short) == []
-    assert said(empty) == [
+    assert flaws(short) == []
+    assert flaws(empty) == [
         (
             "warning",
             'It says next to nothing: assumptions is "works", scope.in is "stuff", scope.out is "rest".',
@@ -99,13 +101,13 @@ def test_the_templates_marks_are_found_in_paths_and_commands():
     records = Records()
     scope = Scope(("Retrying on timeouts",), (), ("TODO: paths", "**", "todo"))
     records.plan((Check("todo", run="TODO: a command"), Check("b", run="[ -e x ]")), says={"scope": scope})
-    assert [message.split()[0] for _, message in said(records)] == ["scope.paths", "done_when.run"]
+    assert [message.split()[0] for _, message in flaws(records)] == ["scope.paths", "done_when.run"]
 
 
 def test_a_colon_is_a_command_that_cannot_fail_and_no_placeholder():
     records = Records()
     records.plan((Check("retries", run=": "),))
-    assert said(records) == [("warning", 'The check retries cannot fail: ":"')]
+    assert flaws(records) == [("warning", 'The check retries cannot fail: ":"')]
 
 
 @pytest.mark.parametrize(
@@ -162,18 +164,18 @@ def planned_after(kind, note, **says):
     ],
 )
 def test_a_rejected_option_must_be_passed_on_in_any_words(note, reworded):
-    assert said(planned_after("rejected", note)) == [
+    assert flaws(planned_after("rejected", note)) == [
         ("warning", f'The ledger has a rejected option that is left out: "{note}"')
     ]
-    assert said(planned_after("rejected", note, rejected=(Choice(reworded, "It costs too much."),))) == []
+    assert flaws(planned_after("rejected", note, rejected=(Choice(reworded, "It costs too much."),))) == []
 
 
 @pytest.mark.parametrize("kind", ["question", "assumption"])
 def test_what_is_still_open_must_be_passed_on(kind):
     note = "Is a repeated PUT billed twice?"
     assert len(thin(planned_after(kind, note))) == 1
-    assert said(planned_after(kind, note, tentative=("Billing for a repeated PUT is unknown.",))) == []
-    assert said(planned_after("note", note)) == []
+    assert flaws(planned_after(kind, note, tentative=("Billing for a repeated PUT is unknown.",))) == []
+    assert flaws(planned_after("note", note)) == []
 
 
 def test_a_question_that_was_settled_or_corrected_is_not_open():
@@ -184,7 +186,7 @@ def test_a_question_that_was_settled_or_corrected_is_not_open():
     wrong = records.note(session, "assumption", "Clocks agree across regions.")
     records.note(session, "correction", "That was another project.", corrects=wrong.id)
     records.claim(session=session)
-    assert said(records) == []
+    assert flaws(records) == []
 
 
 def test_notes_of_an_earlier_sitting_and_asides_count_and_other_peoples_do_not():
@@ -195,7 +197,7 @@ def test_notes_of_an_earlier_sitting_and_asides_count_and_other_peoples_do_not()
     records.log(Note(kind="rejected", text="Exponential jitter"), by="builder")
     records.log(Note(kind="rejected", text="Polling hourly"), by="bystander")
     records.claim()
-    assert [message.split('"')[1] for _, message in said(records)] == [
+    assert [message.split('"')[1] for _, message in flaws(records)] == [
         "A message broker",
         "Exponential jitter",
     ]
@@ -208,16 +210,16 @@ def test_evidence_that_repeats_the_finding():
         Finding("The cap is ignored.", "the cap is ignored", "fix", "F2"),
         Finding("retry.py:42 never sleeps between two attempts", "retry.py:42", "fix", "F3"),
     )
-    assert [message.split()[3] for _, message in said(records)] == ["F2"]
+    assert [message.split()[3] for _, message in flaws(records)] == ["F2"]
 
 
 def test_claims_that_copy_the_plan():
     records = Records()
     plan = records.plan()
     records.claim(text=plan.summary)
-    assert [message[:30] for _, message in said(records)] == ["The claims only copy the plan."]
+    assert [message[:30] for _, message in flaws(records)] == ["The claims only copy the plan."]
     records.claim(says={"summary": plan.summary})
-    assert said(records) == []
+    assert flaws(records) == []
 
 
 def test_a_handoff_copied_from_another_stream_unless_it_is_one_line_or_that_was_dropped():
@@ -225,7 +227,7 @@ def test_a_handoff_copied_from_another_stream_unless_it_is_one_line_or_that_was_
     for records in (first, second):
         records.claim(says={"does": ("Retries on 503",), "scope": "The upload client"})
         records.validate(text="Read the diff and ran the whole suite on Linux")
-    assert [each.message for each in thin(second, landed=(first.stream,))] == [
+    assert [problem.message for problem in thin(second, landed=(first.stream,))] == [
         "It copies the claims of first."
     ]
     first.drop()

@@ -30,7 +30,7 @@ def onward(records, chance, dispositions=()):
     elif at.next == "resolution":
         records.resolve(change, says=says)
     else:
-        found = [finding(each, f"F{number}") for number, each in enumerate(dispositions, 1)]
+        found = [finding(disposition, f"F{number}") for number, disposition in enumerate(dispositions, 1)]
         records.validate(*found, says=says, by=chance.choice(["first", "second"]))
 
 
@@ -91,10 +91,10 @@ def assert_no_fix_is_lost(records):
     refused |= {part for digest in refused for part in stream.handoff(digest).sealed.merges}
     answered = {item.finding for work in stream.handoffs_of(Work) for item in work.items}
     owed = {
-        findings.reference(each)
+        findings.reference(raised)
         for findings in stream.handoffs_of(Findings)
-        for each in findings.findings
-        if each.disposition == "fix" and findings.digest not in refused and not each.source
+        for raised in findings.findings
+        if raised.disposition == "fix" and findings.digest not in refused and not raised.source
     } - answered
     assert owed <= {fix.reference for fix in at.fixes}
     assert not (owed and at.is_finished)

@@ -22,8 +22,8 @@ LANGUAGES = [
 ]
 
 
-def said(texts):
-    return [str(each) for each in weakenings_in(texts, is_tests_alone=False)]
+def weakenings(texts):
+    return [str(weakening) for weakening in weakenings_in(texts, is_tests_alone=False)]
 
 
 def written(form, name="Full", values="20, 10"):
@@ -39,9 +39,9 @@ def test_what_is_a_weakening_and_what_only_looks_like_one(path, form, skip):
     old, other = written(form), written(form, "Last", "21, 7")
     comment = "# " if path.endswith(".py") else "// "
     for new in ("", other, "".join(comment + line for line in old.splitlines(True))):
-        (message,) = said({path: (old, new)})
+        (message,) = weakenings({path: (old, new)})
         assert message.startswith(f"{path} loses 1 test: ") and "Full" in message
-    assert said({path: (old, skip + old)}) == [f"{path} gains a skip: {skip.strip()}"]
+    assert weakenings({path: (old, skip + old)}) == [f"{path} gains a skip: {skip.strip()}"]
 
     for new in (
         written(form, "Whole"),
@@ -49,15 +49,15 @@ def test_what_is_a_weakening_and_what_only_looks_like_one(path, form, skip):
         f"{other}\n{old}",
         old.replace("\n", "\r\n"),
     ):
-        assert said({path: (old, new)}) == []
-    assert said({path: (skip + old, ""), f"moved/{path}": ("", skip + old)}) == []
+        assert weakenings({path: (old, new)}) == []
+    assert weakenings({path: (skip + old, ""), f"moved/{path}": ("", skip + old)}) == []
 
 
 def test_a_test_that_is_emptied_or_hidden_from_its_runner_is_lost():
     old = written(LANGUAGES[0][1])
-    assert said({"test_a.py": (old, "def test_Full():\n    pass\n")})
-    assert said({"test_a.py": (old, old.replace("test_", "old_"))})
-    assert said({"test_a.py": (old, ""), "old_a.py": ("", old)})
+    assert weakenings({"test_a.py": (old, "def test_Full():\n    pass\n")})
+    assert weakenings({"test_a.py": (old, old.replace("test_", "old_"))})
+    assert weakenings({"test_a.py": (old, ""), "old_a.py": ("", old)})
 
 
 @pytest.mark.parametrize(
@@ -72,25 +72,29 @@ def test_a_test_that_is_emptied_or_hidden_from_its_runner_is_lost():
 )
 def test_each_way_to_hollow_a_test_out_is_named(body):
     old = "def test_full():\n    found = pages(20)\n    assert found == 2\n"
-    assert said({"test_a.py": (old, f"def test_full():\n    {body}\n")})
-    assert not said({"test_a.py": (old, old.replace("assert found == 2", "is_two(found)  # A helper."))})
+    assert weakenings({"test_a.py": (old, f"def test_full():\n    {body}\n")})
+    assert not weakenings(
+        {"test_a.py": (old, old.replace("assert found == 2", "is_two(found)  # A helper."))}
+    )
 
 
 def test_a_test_that_is_born_empty_or_put_out_of_sight_is_named():
     inside = "class TestPages:\n    def test_full(self):\n        assert pages(20) == 2\n"
-    assert said({"test_a.py": ("", "def test_last():\n    pass\n")}) == [
+    assert weakenings({"test_a.py": ("", "def test_last():\n    pass\n")}) == [
         "test_a.py asserts nothing in test_last."
     ]
-    assert said({"test_a.py": (inside, inside.replace("TestPages", "OldPages"))})
-    assert said({"test_a.py": (inside, ""), ".old/test_a.py": ("", inside)})
-    assert said({"pyproject.toml": ("", 'addopts = "--co"\n')})
-    assert not said({"pytest.ini": ("", "addopts = -ra --strict-markers\n")})
+    assert weakenings({"test_a.py": (inside, inside.replace("TestPages", "OldPages"))})
+    assert weakenings({"test_a.py": (inside, ""), ".old/test_a.py": ("", inside)})
+    assert weakenings({"pyproject.toml": ("", 'addopts = "--co"\n')})
+    assert not weakenings({"pytest.ini": ("", "addopts = -ra --strict-markers\n")})
 
 
 def test_a_new_test_may_have_a_condition_and_an_old_one_may_not_gain_it():
     old, condition = written(LANGUAGES[0][1]), "@pytest.mark.skipif(WINDOWS)\n"
-    assert said({"test_a.py": (old, f"{old}\n{condition}{written(LANGUAGES[0][1], 'Last', '1')}")}) == []
-    assert said({"test_a.py": (old, condition + old)})
+    assert (
+        weakenings({"test_a.py": (old, f"{old}\n{condition}{written(LANGUAGES[0][1], 'Last', '1')}")}) == []
+    )
+    assert weakenings({"test_a.py": (old, condition + old)})
 
 
 @pytest.mark.parametrize(
@@ -106,5 +110,5 @@ def test_a_new_test_may_have_a_condition_and_an_old_one_may_not_gain_it():
     ],
 )
 def test_only_the_lines_that_configure_tests_count(path, weaker, harmless):
-    assert said({path: ("x\n", f"x\n{weaker}\n")})
-    assert said({path: (f"{weaker}\n", f"{harmless}\n  {weaker}\n")}) == []
+    assert weakenings({path: ("x\n", f"x\n{weaker}\n")})
+    assert weakenings({path: (f"{weaker}\n", f"{harmless}\n  {weaker}\n")}) == []

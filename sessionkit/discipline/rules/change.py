@@ -196,16 +196,16 @@ def _edits_of(facts: Facts, stream: Stream) -> dict[str, Fingerprint]:
 
 def _patterns_covering(paths: list[str]) -> list[str]:
     """Return a pattern for each path or, if that would be too many to read, for each top folder."""
+    patterns = [pattern_for(path) for path in paths]
+    if len(patterns) > _MOST_PATTERNS_IN_A_CURE:
+        patterns = sorted(set(map(_top_folder_of, patterns)))
     # A pattern that began with a dash would be taken for a flag.
-    patterns = [f"/{pattern}" if pattern.startswith("-") else pattern for pattern in map(pattern_for, paths)]
-    if len(patterns) <= _MOST_PATTERNS_IN_A_CURE:
-        return patterns
-    return sorted(set(map(_top_folder_of, patterns)))
+    return [f"/{pattern}" if pattern.startswith("-") else pattern for pattern in patterns]
 
 
 def _top_folder_of(pattern: str) -> str:
-    is_in_a_folder = "/" in pattern.removeprefix("/")
-    return f"{pattern.partition('/')[0]}/**" if is_in_a_folder else pattern
+    folder, slash, _rest = pattern.partition("/")
+    return f"{folder}/**" if slash else pattern
 
 
 def _is_refused_for_a_broken_stream(facts: Facts) -> bool:
