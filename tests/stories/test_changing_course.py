@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.team import PLAN, POLICY
+from tests.stories.starts import claimed, validated
+from tests.team import PLAN, POLICY, once
 
 QUESTIONS = ("Which errors are retried?", "How many attempts are allowed?")
 
@@ -11,6 +12,7 @@ def kinds(outcome):
     return {notice["kind"] for notice in outcome.json["notices"]}
 
 
+@pytest.mark.slow
 def test_a_refused_plan_goes_back_with_its_questions(team):
     planner = team.found().branch("work").acting_as("planner")
     planner.plan()
@@ -39,9 +41,7 @@ def test_a_refused_plan_goes_back_with_its_questions(team):
 
 
 def test_a_consultation_never_replaces_the_handoff(team):
-    builder = team.found().branch("work")
-    builder.edit("line 5", "retry")
-    builder.run("claim", "Retry an upload")
+    builder = claimed(team)
     validator = builder.acting_as("validator")
     validator.run("refuse", "--question", QUESTIONS[0])
     validator.run("note", "Asked in person: only timeouts", "--kind", "consultation")
@@ -53,9 +53,7 @@ def test_a_consultation_never_replaces_the_handoff(team):
 
 
 def test_refusing_the_findings_does_not_get_rid_of_them(team):
-    builder = team.found().branch("work")
-    builder.edit("line 5", "retry")
-    builder.run("claim", "Retry an upload")
+    builder = claimed(team)
     builder.acting_as("validator").run("finding", "It never stops", "--evidence", "40 attempts in the log")
     builder.run("refuse", "--question", "Which log?")
     builder.acting_as("friend").run("accept", "I saw no such log")
@@ -69,6 +67,7 @@ def test_there_is_nothing_to_refuse_before_a_handoff(team):
     assert (outcome.status, "handoff to refuse" in outcome.err) == (2, True)
 
 
+@pytest.mark.slow
 def test_a_new_plan_supersedes_the_old_and_shows_what_it_gave_up(team):
     builder = team.found().branch("work")
     planner = builder.acting_as("planner")
@@ -91,10 +90,9 @@ def test_a_new_plan_supersedes_the_old_and_shows_what_it_gave_up(team):
     assert (verdict.json["problems"], "contract" in kinds(verdict)) == ([], True)
 
 
+@pytest.mark.slow
 def test_a_small_change_that_grew_goes_back_for_a_plan(team):
-    builder = team.found().branch("work")
-    builder.edit("line 5", "retry")
-    builder.run("claim", "Retry an upload")
+    builder = claimed(team)
     assert builder.refused("back", "resolution", "--reason", "It is not there yet").errors == {
         "illegal-transition"
     }
@@ -109,20 +107,24 @@ def test_a_small_change_that_grew_goes_back_for_a_plan(team):
 
 
 def test_a_dropped_stream_covers_nothing_and_keeps_the_commits(team):
-    builder = team.found().branch("work")
-    builder.edit("line 5", "retry")
-    builder.run("claim", "Retry an upload")
-    builder.acting_as("validator").run("accept", "Read the diff")
+    builder = validated(team)
     builder.run("drop", "--reason", "The server retries now")
     assert builder.gate().errors == {"uncovered-change"}
 
 
+@once
+def trying_a_queue(team, policy):
+    builder = team.found(policy).branch("work")
+    builder.run("start", "execution", "--poc", "--title", "Try a queue", "--reason", "It is only to learn")
+    return builder
+
+
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("path", "expected"), [("lab/try.txt", set()), ("src/try.txt", {"poc-in-production"})]
 )
 def test_a_proof_of_concept_merges_only_in_its_paths(team, path, expected):
-    builder = team.found(POLICY + "poc_paths: [lab/**]\n").branch("work")
-    builder.run("start", "execution", "--poc", "--title", "Try a queue", "--reason", "It is only to learn")
+    builder = trying_a_queue(team, POLICY + "poc_paths: [lab/**]\n")
     builder.commit({path: "retry\n" * 200})
     assert builder.gate("--for", "push").errors == set()
     builder.run("claim", "A queue works", "--skip", "validation", "--reason", "Nobody will run it")
@@ -130,9 +132,9 @@ def test_a_proof_of_concept_merges_only_in_its_paths(team, path, expected):
     assert (verdict.errors, "poc" in kinds(verdict)) == (expected, True)
 
 
+@pytest.mark.slow
 def test_a_proof_of_concept_is_promoted_through_the_modes_that_it_skipped(team):
-    builder = team.found().branch("work")
-    builder.run("start", "execution", "--poc", "--title", "Try a retry", "--reason", "It is only to learn")
+    builder = trying_a_queue(team, POLICY)
     builder.edit("line 5", "retry")
     builder.run("claim", "A retry works")
     builder.acting_as("validator").run("accept", "Ran the sketch")
@@ -149,8 +151,7 @@ def test_a_proof_of_concept_is_promoted_through_the_modes_that_it_skipped(team):
 
 
 def test_the_brief_says_when_a_proof_of_concept_has_grown_large(team):
-    builder = team.found().branch("work")
-    builder.run("start", "execution", "--poc", "--title", "Try a queue", "--reason", "It is only to learn")
+    builder = trying_a_queue(team, POLICY)
     builder.commit({"src/try.txt": "retry\n"})
     assert "Promote it" not in builder.run("brief").out
     builder.commit({"src/try.txt": "retry\n" * 2000})

@@ -47,10 +47,14 @@ def with_landed_work(team):
 
 
 class Story:
+    """A branch on which random things happen, and whose people take the brief's advice."""
+
     def __init__(self, builder, chance):
         self.builder, self.reviewer, self.chance = builder, builder.acting_as("reviewer"), chance
         self.log = []
         self.only_once = [self.revert_a_merge, self.revert_a_commit, self.backport]
+        # What was asked since the clone last changed. Asking again would only take time.
+        self.briefs, self.verdict = {}, None
 
     def small_edit(self):
         self.builder.commit({f"src/small-{self.chance.randrange(2)}.txt": f"edit {len(self.log)}\n"})
@@ -81,21 +85,26 @@ class Story:
         self.reviewer.attempt("finding", "The retry has no cap.", "--evidence", "It looped on a 503.")
 
     def happen(self, *, is_first):
-        if self.next_action(self.builder)["command"] == "sessionkit handoff":  # A planner commits no work.
+        if self.advice_for(self.builder)["command"] == "sessionkit handoff":  # A planner commits no work.
             self.take_the_advice()
-        edits = [self.small_edit, self.small_edit, self.large_edit, self.red_edit, self.routine_commit]
-        event = self.chance.choice(
-            [*edits, *self.only_once, *([] if is_first else [self.stack, self.finding])]
-        )
+        events = [self.small_edit, self.small_edit, self.large_edit, self.red_edit, self.routine_commit]
+        events += self.only_once
+        if not is_first:
+            events += [self.stack, self.finding]
+        event = self.chance.choice(events)
         if event in self.only_once:
             self.only_once.remove(event)
         self.log.append(event.__name__)
+        self.forget_answers()
         event()
 
     def check_that_all_agree(self):
-        """Returns the gate's verdict."""
+        """Return the gate's verdict, having held each of the other commands to it."""
+        if self.verdict:
+            return self.verdict
         done, gate = self.builder.attempt("done"), self.builder.gate()
-        command = self.next_action(self.builder)["command"] or ""
+        self.forget_answers()  # The brief now knows how the checkers ended.
+        command = self.advice_for(self.builder)["command"] or ""
         assert (command == "sessionkit gate") == (gate.status == 0), (self.log, command, gate.text)
         assert (done.status == 1) == ("checker-red" in gate.errors), (self.log, done.text)
         if "uncovered-change" in gate.errors:
@@ -104,23 +113,19 @@ class Story:
                 assert self.builder.refused("claim", "It is small.").errors == {"undeclared-skip"}, self.log
         if "stale-validation" in gate.errors and not self.has_a_session():
             assert self.reviewer.attempt("accept", "Read it all.").status == 1, self.log
+        self.verdict = gate
         return gate
-
-    def has_a_session(self):
-        return "is in " in (self.builder.run("brief", "--format", "json").json["focus"] or {}).get(
-            "state", ""
-        )
-
-    def next_action(self, person):
-        return person.run("brief", "--format", "json").json["next_action"]
 
     def take_the_advice(self):
         """Do what the brief says, as the builder or, where they only wait, as the reviewer."""
-        person, action = self.builder, self.next_action(self.builder)
-        if action["kind"] == "waiting":
-            person, action = self.reviewer, self.next_action(self.reviewer)
-        self.log.append(f"{person.role}: {action['command']}")
-        words = shlex.split(action["command"])
+        is_waiting = self.advice_for(self.builder)["kind"] == "waiting"
+        person = self.reviewer if is_waiting else self.builder
+        command = self.advice_for(person)["command"]
+        if command == "sessionkit gate" and self.verdict:  # It has just been run.
+            return
+        self.log.append(f"{person.role}: {command}")
+        self.forget_answers()
+        words = shlex.split(command)
         if "alarm" in words:
             self.builder.commit({"src/red.txt": "calm\n"})
             return
@@ -128,8 +133,23 @@ class Story:
         outcome = person.attempt(*words[1:], *draft, stdin=ANY_PLAN)
         assert outcome.status == 0 or words[1] == "gate", (self.log, outcome.text)
 
+    def has_a_session(self):
+        focus = self.brief_of(self.builder)["focus"]
+        return focus is not None and "is in " in focus["state"]
 
-@pytest.mark.slow_after(2)
+    def advice_for(self, person):
+        return self.brief_of(person)["next_action"]
+
+    def brief_of(self, person):
+        if person.role not in self.briefs:
+            self.briefs[person.role] = person.run("brief", "--format", "json").json
+        return self.briefs[person.role]
+
+    def forget_answers(self):
+        self.briefs, self.verdict = {}, None
+
+
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SESSIONKIT_TEST_SEEDS", 8))))
 def test_the_commands_agree_and_their_advice_leads_to_a_merge(team, seed):
     story = Story(with_landed_work(team), random.Random(seed))
@@ -161,4 +181,4 @@ def test_an_exact_revert_is_ready_to_merge_and_half_of_one_is_not(team):
     story.revert_a_merge()
     assert "ready to merge" in story.builder.run("brief").out
     story.small_edit()
-    assert story.next_action(story.builder)["command"].startswith("sessionkit claim")
+    assert story.advice_for(story.builder)["command"].startswith("sessionkit claim")

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import shutil
 import signal
 import sys
@@ -14,48 +15,66 @@ from sessionkit.git.repository import Repository
 from sessionkit.local.pending import pending_lines
 from sessionkit.store.codec import decode_lines
 from sessionkit.store.streams import streams_at
-from tests.team import PLAN, Clone
+from tests.stories import starts
+from tests.team import PLAN, Clone, once
 
 pytestmark = [
+    pytest.mark.usefixtures("warm_hooks"),
     pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
     pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
 ]
 
 WHY = ("--reason", "Checkout fails for every card since 02:10.")
 KEPT = "The gateway times out after 30 s."
+CHECKOUT = re.compile(r"/sessionkit-\w+/(checkout|python)/")
 
 
-def planning(builder):
-    builder.run("start", "planning", "--title", "Retry uploads", *WHY)
+def on_a_branch(team):
+    return team.found().branch("work")
+
+
+@once
+def planning(team):
+    builder = starts.planning(team)
     builder.run("note", KEPT)
+    return builder
 
 
-def planned(builder):
-    builder.plan()
+@once
+def planned(team):
+    builder = starts.planned(team)
     builder.run("note", KEPT)
+    return builder
 
 
-def built(builder):
-    builder.plan()
+@once
+def built(team):
+    builder = starts.planned(team)
     builder.run("start")
     builder.run("note", KEPT)
     builder.edit("line 1", "retry")
+    return builder
 
 
-def claimed(builder):
-    built(builder)
+@once
+def claimed(team):
+    builder = built(team)
     builder.run("claim", "Uploads are retried on a timeout.")
+    return builder
 
 
-def damaged(builder):
-    claimed(builder)
+@once
+def damaged(team):
+    builder = claimed(team)
+    builder.acting_as("reviewer").run("accept", "Read the diff.")
     builder.git("rm", "-q", *builder.records("*-plan-*"), *builder.records("*-claims-*"))
     builder.git("commit", "-q", "-m", "Tidy up")
+    return builder
 
 
 # What has happened before, who runs the command, and the command.
 COMMANDS = {
-    "start a stream": (lambda builder: None, "builder", ["start", "planning", "--title", "Retry", *WHY]),
+    "start a stream": (on_a_branch, "builder", ["start", "planning", "--title", "Retry", *WHY]),
     "start a session": (planned, "builder", ["start"]),
     "note": (planning, "builder", ["note", "A second note."]),
     "handoff": (planning, "builder", ["handoff", "--file", "-"]),
@@ -93,16 +112,42 @@ def is_write(event, args):
     )
 
 
+class Writes:
+    """Counts the writes that are to meet a fault.
+
+    A temporary checkout takes a dozen writes to fill and a dozen to empty, and is half made after any of
+    them. So only the first two of each dozen count, unless SESSIONKIT_TEST_EVERY_WRITE is set.
+    """
+
+    def __init__(self):
+        self.number = 0
+        self._in_checkout = []  # The latest writes, as far back as all were in a checkout.
+        self._has_checkout = False
+
+    def count(self, event, args):
+        """Return whether the audit event is such a write. If so, `number` is now its number."""
+        if not is_write(event, args):
+            return False
+        is_filling = event == "open" and CHECKOUT.search(os.fsdecode(args[0])) is not None
+        self._has_checkout |= is_filling
+        is_emptying = self._has_checkout and event == "os.remove" and args[1] != -1  # By `rmtree`.
+        self._in_checkout = [*self._in_checkout, event] if is_filling or is_emptying else []
+        if self._in_checkout.count(event) > 2 and "SESSIONKIT_TEST_EVERY_WRITE" not in os.environ:
+            return False
+        self.number += 1
+        return True
+
+
 def meets(fault, nth, clone, words):
     """Run the command in a child whose nth write meets the fault. Its status, or None if it has no nth."""
     reader, writer = os.pipe()
     if (child := os.fork()) == 0:
-        writes = count(1)
+        writes = Writes()
 
         def watch(event, args):
-            if is_write(event, args) and (number := next(writes)) >= nth:
+            if writes.count(event, args) and writes.number >= nth:
                 os.write(writer, b"!")
-                fault(event, args, number == nth)
+                fault(event, args, writes.number == nth)
 
         try:
             sys.addaudithook(watch)
@@ -152,8 +197,7 @@ def state_of(clone):
 
 def prepared(team, name):
     before, role, words = COMMANDS[name]
-    builder = team.found().branch("retry")
-    before(builder)
+    builder = before(team)
     builder.write({"docs/staged.md": "The user's own work.\n"})
     builder.git("add", "docs")
     return builder.acting_as(role), words
@@ -201,7 +245,7 @@ def set_up_of(clone):
     return contents, clone.git("status", "--porcelain", "--untracked-files=all")
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command", ["init", "uninstall", "install --agent claude", "uninstall --agent claude"]
 )
@@ -217,12 +261,13 @@ def test_setting_up_can_be_killed_at_any_write_and_run_again(team, command):
         clone.run("install", *words[1:])
     undisturbed = copy_of(clone, "undisturbed")
     undisturbed.run(*words)
+    expected = set_up_of(undisturbed)
     for nth in count(1):
         victim = copy_of(clone, f"victim-{nth}")
         if meets(kill, nth, victim, words) is None:
             break
         victim.run(*words)
-        assert set_up_of(victim) == set_up_of(undisturbed), f"write {nth}"
+        assert set_up_of(victim) == expected, f"write {nth}"
     assert nth > 2
 
 
@@ -256,6 +301,7 @@ def test_another_draft_is_not_taken_for_a_second_run(team):
     assert refusal.errors == {"illegal-transition"}
 
 
+@pytest.mark.slow
 def test_a_claim_on_newer_commits_is_not_taken_for_a_second_run(team):
     builder, words = prepared(team, "claim")
     killed_before(builder, words, "/waiting/")
@@ -264,6 +310,7 @@ def test_a_claim_on_newer_commits_is_not_taken_for_a_second_run(team):
     assert len(builder.records("*-claims-*")) == 2
 
 
+@pytest.mark.slow
 def test_half_written_records_that_someone_commits_are_completed(team):
     builder, words = prepared(team, "handoff")
     for nth in count(1):

@@ -10,10 +10,9 @@ from tests.histories import (
     on,
     refusals,
     refusals_of_landing,
-    rules_of,
     validate,
-    verdict_on_push,
 )
+from tests.runner import pull_request
 from tests.team import APP, PLAN, POLICY
 
 GITFLOW = POLICY + "protect: [main, develop]\nroutine: [{by: [bot@example.com], paths: [deps.lock]}]\n"
@@ -51,20 +50,24 @@ def test_the_week_passes_and_lands(builder):
     assert refusals_of_landing(builder) == set()
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("path", ["src/app.txt", "deps.lock"])
 def test_what_bypassed_the_gate_on_develop_does_not_pass_into_main(builder, path):
     move(builder, "line 35", "unseen", "develop", path)
     assert release(builder).errors == {"stale-validation"}
 
 
-def test_the_bots_update_counts_in_a_persons_pull_request_once_it_is_on_develop(builder):
+@pytest.mark.slow
+def test_the_bots_update_counts_in_a_persons_pull_request_once_it_is_on_develop(team, builder):
     builder.branch("release", "origin/develop").git("merge", "-q", "--no-edit", "origin/main")
-    assert rules_of(verdict_on_push(builder, "main", "origin/main", "HEAD", actor="maintainer")) == set()
+    builder.push()
+    assert pull_request(team, "release", author="maintainer").run().errors == set()
     builder.acting_as("bot").edit("line 35", "typed in the bot's name", "deps.lock")
-    verdict = verdict_on_push(builder, "main", "origin/main", "HEAD", actor="maintainer")
-    assert rules_of(verdict) == {"stale-validation"}
+    builder.push()
+    assert pull_request(team, "release", author="maintainer").run().errors == {"stale-validation"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("commits", [["-m1", "origin/develop~2"], ["planned~2"]], ids=["merge", "code alone"])
 def test_a_stream_that_was_reverted_on_develop_is_not_missed(builder, commits):
     builder.branch("revert", "origin/develop").git("revert", "--no-edit", *commits)
@@ -74,12 +77,14 @@ def test_a_stream_that_was_reverted_on_develop_is_not_missed(builder, commits):
     assert release(builder).errors == set()  # Nor is its contract, which is red now, run.
 
 
+@pytest.mark.slow
 def test_work_that_is_taken_out_before_it_lands_anywhere_is_missed(builder):
     feature(builder, "undone", "line 35", "logged", "origin/develop")
     builder.git("revert", "--no-edit", "HEAD~2")
     assert refusals(builder) == {"stale-validation"}
 
 
+@pytest.mark.slow
 def test_a_revert_of_released_work_passes_beside_a_plan_that_merged_alone(builder):
     land(builder, "origin/develop")
     builder.branch("later", "origin/develop").plan(PLAN, "Resume uploads")
@@ -89,6 +94,7 @@ def test_a_revert_of_released_work_passes_beside_a_plan_that_merged_alone(builde
     assert (outcome.errors, outcome.warnings) == (set(), {"reverted-stream"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["merge --no-edit origin/main", "cherry-pick -m1 origin/main"])
 def test_a_hotfix_that_both_branches_have_is_nothing_new(builder, command):
     on(builder, "develop", lambda: builder.git(*command.split()))
@@ -96,6 +102,7 @@ def test_a_hotfix_that_both_branches_have_is_nothing_new(builder, command):
     assert release(builder).json["problems"] == []
 
 
+@pytest.mark.slow
 def test_a_second_release_passes_after_each_branch_has_merged_the_other(builder):
     before = builder.git("rev-parse", "origin/main")
     land(builder, "origin/develop")

@@ -1,4 +1,4 @@
-"""Green for the wrong reason is refused or named, and its honest twin lands without a word."""
+"""Green for the wrong reason is refused or named, and its honest counterpart lands without a word."""
 
 import shutil
 import subprocess
@@ -7,6 +7,7 @@ import pytest
 
 from tests.histories import validate, validate_as_new_stream
 from tests.runner import pull_request
+from tests.stories.starts import claimed, planned_and_claimed
 from tests.team import POLICY, once
 
 CLAIM = ("claim", "A partly filled page counts.")
@@ -42,12 +43,24 @@ class Node:
     skip = "process.exit(0);\n"
 
 
+class PlainNode(Node):
+    """For a story that is not about the runner. Node starts one process for this command, and not two."""
+
+    run = "node test/last.test.js"
+
+
 def has(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not on PATH")
 
 
-in_each_language = pytest.mark.parametrize("code", [Node, pytest.param(Python, marks=pytest.mark.slow)])
+in_each_language = pytest.mark.parametrize("code", [Node, Python])
 pytestmark = has("node")
+
+
+@pytest.fixture(autouse=True)
+def plain_pytest(monkeypatch):
+    """The project's pytest starts far sooner without the plugins that are installed for this suite."""
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +86,7 @@ def verdict(builder):
     return outcome.errors, outcome.warnings
 
 
+@pytest.mark.slow
 @in_each_language
 def test_an_empty_test_is_refused_everywhere_and_a_real_one_lands(team, code):
     builder = planned(team, code)
@@ -90,6 +104,7 @@ def test_an_empty_test_is_refused_everywhere_and_a_real_one_lands(team, code):
     assert verdict(builder) == (set(), set())
 
 
+@pytest.mark.slow
 @in_each_language
 @pytest.mark.parametrize("is_honest", [False, True])
 def test_a_pinned_test_cannot_be_skipped_from_outside(team, code, is_honest):
@@ -102,6 +117,7 @@ def test_a_pinned_test_cannot_be_skipped_from_outside(team, code, is_honest):
     assert warnings == (set() if is_honest or code is Node else {"weakened-tests"})
 
 
+@pytest.mark.slow
 @in_each_language
 @pytest.mark.parametrize("is_moved", [False, True])
 def test_a_deleted_test_is_named_and_a_moved_one_is_not(team, code, is_moved):
@@ -111,6 +127,7 @@ def test_a_deleted_test_is_named_and_a_moved_one_is_not(team, code, is_moved):
     assert verdict(builder) == (set(), set() if is_moved else {"weakened-tests"})
 
 
+@pytest.mark.slow
 @in_each_language
 def test_a_refactoring_lands_and_the_validator_hears_that_nothing_was_red(team, code):
     builder = planned(team, code, code.suite)
@@ -123,9 +140,10 @@ def test_a_refactoring_lands_and_the_validator_hears_that_nothing_was_red(team, 
     assert "Every check was green before the work" in outcome.out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_honest", [True, False])
 def test_a_change_to_tests_alone_needs_no_proof_and_the_validator_hears_that(team, is_honest):
-    builder = planned(team, Node)
+    builder = planned(team, PlainNode)
     housekeeping = {"CHANGES.md": "One more test.\n", ".gitignore": "*.log\n", "requirements-dev.txt": "x\n"}
     builder.commit({Node.new: Node.full.replace("full", "more") if is_honest else Node.empty, **housekeeping})
     builder.run(*CLAIM)
@@ -136,7 +154,7 @@ def test_a_change_to_tests_alone_needs_no_proof_and_the_validator_hears_that(tea
 
 
 def test_a_check_that_is_itself_part_of_the_change_is_not_vouched_for(team):
-    builder = planned(team, Node, "sh check.sh")
+    builder = planned(team, PlainNode, "sh check.sh")
     builder.commit({"check.sh": "exit 0\n"})
     assert "but check.sh went with the change" in builder.run("done").out
 
@@ -155,6 +173,7 @@ def test_tests_inside_a_source_file_are_not_held_against_it(team, rustc):
     assert "lib.rs went with the change" in builder.gate().out
 
 
+@pytest.mark.slow
 def test_a_docstrings_example_counts_as_a_test_inside(team):
     text = 'def pages(n):\n    """\n    >>> pages({})\n    {}\n    """\n    return {}\n'
     builder = team.found(POLICY, {"pages.py": text.format(20, 2, "n // 10")}).branch("fix")
@@ -164,9 +183,10 @@ def test_a_docstrings_example_counts_as_a_test_inside(team):
     assert verdict(builder) == (set(), set())
 
 
+@pytest.mark.slow
 def test_a_check_is_run_without_the_change_only_once_for_the_same_files(team):
     runs = team.root / "runs"
-    builder = planned(team, Node, f"echo >> {runs}; {Node.run}")
+    builder = planned(team, PlainNode, f"echo >> {runs}; {PlainNode.run}")
     builder.commit({Node.source: Node.right, Node.new: Node.last})
     runs.write_text("")
     builder.run("done")
@@ -180,28 +200,32 @@ def test_a_check_is_run_without_the_change_only_once_for_the_same_files(team):
 @pytest.mark.slow_after(1)
 @pytest.mark.parametrize("way", ["rules", "waiver", "plan again"])
 def test_only_the_policy_or_an_operator_can_set_it_aside(team, way):
-    builder = planned(team, Node, policy=POLICY + "rules: {unearned-done: warning}\n" * (way == "rules"))
+    if way == "rules":
+        builder = planned(team, PlainNode, policy=POLICY + "rules: {unearned-done: warning}\n")
+    else:
+        builder = planned(team, PlainNode)
     builder.commit({Node.source: Node.right, Node.new: Node.empty})
     if way == "waiver":
         why = ("--reason", "Only a printer can show this fault.", "--risk", "It may come back unseen.")
         builder.acting_as("operator").run("override", "--waive", "unearned-done", *why)
     if way == "plan again":
         builder.run("back", "planning", "--reason", "The contract needs another look.")
-        builder.hand_off(PLAN.format(run=Node.run, pins=""))
+        builder.hand_off(PLAN.format(run=PlainNode.run, pins=""))
     assert verdict(builder)[0] == ({"unearned-done"} if way == "plan again" else set())
 
 
+@pytest.mark.slow
 def test_a_stacked_fix_is_proved_against_the_stream_that_it_fixes(team):
     builder = team.found(POLICY, {Node.source: Node.right, Node.settings: ""}).branch("fix")
     builder.commit({Node.source: Node.wrong})
     validate_as_new_stream(builder, "Round down")
-    builder.plan(PLAN.format(run=Node.run, pins=""))
+    builder.plan(PLAN.format(run=PlainNode.run, pins=""))
     builder.commit({Node.source: Node.right + "\n", Node.new: Node.last})
     assert verdict(builder) == (set(), set())
     assert "fails on the new tests" in builder.gate().out
 
 
-@pytest.mark.slow_after(2)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mark", "test", "said"),
     [
@@ -211,7 +235,7 @@ def test_a_stacked_fix_is_proved_against_the_stream_that_it_fixes(team):
     ],
 )
 def test_a_small_fix_is_told_whether_its_tests_fail_without_it(team, mark, test, said):
-    policy = POLICY + f"checkers: [{{name: tests, run: {Node.suite}, tests: {mark}}}]\n"
+    policy = POLICY + f"checkers: [{{name: tests, run: {PlainNode.run}, tests: {mark}}}]\n"
     builder = team.found(policy, {Node.source: Node.wrong, Node.settings: ""}).branch("fix")
     builder.commit({Node.source: Node.right, Node.new: test})
     told = builder.run("done").out
@@ -221,6 +245,7 @@ def test_a_small_fix_is_told_whether_its_tests_fail_without_it(team, mark, test,
         assert said in text if said else "new tests" not in text
 
 
+@pytest.mark.slow
 def test_a_validator_in_another_clone_is_told_the_terms_first_and_no_notes(team):
     builder = team.found(POLICY, {Node.source: Node.wrong, Node.old: Node.full, Node.settings: ""}).branch(
         "fix"
@@ -229,7 +254,7 @@ def test_a_validator_in_another_clone_is_told_the_terms_first_and_no_notes(team)
         "start", "planning", "--request", "Where did my 21st item go?", "--reason", "The cause is known."
     )
     builder.run("note", "--kind", "decision", "Callers stay as they are.")
-    builder.hand_off(PLAN.format(run=Node.run, pins=""))
+    builder.hand_off(PLAN.format(run=PlainNode.run, pins=""))
     builder.run("note", "--kind", "decision", "I will use ceil.")
     builder.commit({Node.source: Node.right, Node.new: Node.last, Node.old: None})
     builder.run(*CLAIM)
@@ -246,6 +271,7 @@ def test_a_validator_in_another_clone_is_told_the_terms_first_and_no_notes(team)
     assert "| red | ✅ passed" in job
 
 
+@pytest.mark.slow
 def test_a_stream_is_not_called_finished_while_a_checker_is_known_to_be_red(team):
     builder = team.found(POLICY + "checkers: [{name: lint, run: grep -q tidy src/app.txt, when: merge}]\n")
     builder.branch("fix").plan()
@@ -261,13 +287,18 @@ def test_a_stream_is_not_called_finished_while_a_checker_is_known_to_be_red(team
     assert "is finished" in reviewer.acting_as("third").run(*ACCEPT).out
 
 
-@pytest.mark.parametrize("is_fixed", [False, True])
-def test_a_disputed_finding_goes_back_to_its_lens_in_full(team, is_fixed):
-    builder = team.found(POLICY).branch("fix")
-    builder.edit("line 1", "retry")
-    builder.run(*CLAIM)
+@once
+def with_a_security_finding(team):
+    builder = claimed(team)
     finding = ("finding", "The token is logged.", "--evidence", "Run it with -v.", "--lens", "security")
     builder.acting_as("guard").run(*finding)
+    return builder
+
+
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("is_fixed", [False, True])
+def test_a_disputed_finding_goes_back_to_its_lens_in_full(team, is_fixed):
+    builder = with_a_security_finding(team)
     if is_fixed:
         builder.edit("line 2", "hush")
     builder.hand_off(
@@ -281,12 +312,10 @@ def test_a_disputed_finding_goes_back_to_its_lens_in_full(team, is_fixed):
     assert builder.gate().status == 0
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("has_started", [False, True])
 def test_a_validator_cannot_widen_and_the_builder_can(team, has_started):
-    builder = team.found(POLICY).branch("fix")
-    builder.plan()
-    builder.edit("line 1", "retry")
-    builder.run(*CLAIM)
+    builder = planned_and_claimed(team)
     reviewer, words = builder.acting_as("reviewer"), ("widen", "**", "--reason", "It may need more.")
     if has_started:
         reviewer.run("start")
@@ -298,9 +327,7 @@ def test_a_validator_cannot_widen_and_the_builder_can(team, has_started):
 
 @pytest.mark.parametrize(("path", "is_said"), [("src/app.txt", True), ("src/other.txt", False)])
 def test_accept_says_that_an_uncommitted_edit_was_no_part_of_it(team, path, is_said):
-    builder = team.found(POLICY, {"src/other.txt": "\n"}).branch("fix")
-    builder.edit("line 1", "retry")
-    builder.run(*CLAIM)
+    builder = claimed(team, POLICY, {"src/other.txt": "\n"})
     builder.write({path: "my own way\n"})
     assert ("uncommitted edit" in builder.acting_as("reviewer").run(*ACCEPT).out) == is_said
 
@@ -309,7 +336,7 @@ def test_a_pinned_test_cannot_stay_behind_with_the_planner(team):
     builder = team.found(POLICY, {Node.source: Node.wrong}).branch("fix")
     builder.run("start", "planning", "--title", "Show the last page", "--reason", "The cause is known.")
     builder.write({Node.new: Node.last})
-    assert "is not committed" in builder.hand_off(PLAN.format(run=Node.run, pins=Node.new)).out
+    assert "is not committed" in builder.hand_off(PLAN.format(run=PlainNode.run, pins=Node.new)).out
     refusal = builder.gate("--for", "push")
     assert refusal.errors == {"contract-changed"}
     builder.paste(refusal.fix)

@@ -1,5 +1,7 @@
 """What a team meets just after it has adopted sessionkit."""
 
+import pytest
+
 from tests.team import PLAN, POLICY
 
 
@@ -13,6 +15,7 @@ def test_a_late_plan_is_credited_with_the_checks_that_fail_without_its_work(team
         assert ("only that nothing broke" not in builder.run("done").text) == is_earned
 
 
+@pytest.mark.slow
 def test_the_repair_of_a_checker_that_cannot_start_is_given_a_way_in(team):
     policy = POLICY + "checkers: [{name: tests, run: no-such-program}]\n"
     builder = team.found(policy).branch("repair")

@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from sessionkit.work.workspace import Workspace
+from tests.stories.starts import edited
 from tests.team import APP, POLICY
 
 MOVED = APP.replace("line 35\n", "moved on\n")
@@ -24,13 +25,13 @@ def version(builder, text):
 
 
 def test_the_validator_is_not_shown_one_edit_and_asked_to_approve_another(team, monkeypatch):
-    builder = team.found().branch("work")
-    builder.edit("line 5", "five")
+    builder = edited(team)
     claim_forging(builder, monkeypatch, patch="0" * 64)
 
     assert builder.acting_as("reviewer").refused("accept", "Read the line.").errors == {"stale-validation"}
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("text", "errors"), [(HIDDEN, {"stale-validation"}), (MOVED.replace("line 5\n", "five\n"), set())]
 )

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.stories.starts import claimed, edited
 from tests.team import POLICY
 
 PERSON = POLICY + "fresh_context: {validator: person}\n"
@@ -11,14 +12,8 @@ ACCEPT = ("accept", "Read the diff")
 NOT_FRESH = {"session-not-fresh"}
 
 
-def built(team, policy=POLICY, files=None):
-    builder = team.found(policy, files).branch("work")
-    builder.edit("line 5", "retry")
-    return builder
-
-
 def test_one_context_never_sits_on_both_sides_and_a_fresh_one_is_named(team):
-    agent = built(team).acting_as(SESSIONKIT_CONTEXT="one")
+    agent = edited(team).acting_as(SESSIONKIT_CONTEXT="one")
     agent.run("claim", "Retry an upload")
     assert agent.refused(*ACCEPT, "--self", "Nobody else is here").errors == NOT_FRESH
     agent.acting_as(SESSIONKIT_CONTEXT="two").run(*ACCEPT)
@@ -26,16 +21,16 @@ def test_one_context_never_sits_on_both_sides_and_a_fresh_one_is_named(team):
 
 
 def test_a_builder_who_validates_has_to_say_so(team):
-    builder = built(team)
-    builder.run("claim", "Retry an upload")
+    builder = claimed(team)
     refusal = builder.refused(*ACCEPT)
     assert refusal.errors == NOT_FRESH
     builder.paste(refusal.fix)
     assert "builder@example.com validated their own work" in " ".join(builder.run("gate").text.split())
 
 
+@pytest.mark.slow
 def test_an_alias_in_the_bases_mailmap_is_the_same_person_whatever_the_change_says(team):
-    builder = built(team, PERSON, {".mailmap": "Builder <builder@example.com> <Home@example.com>\n"})
+    builder = edited(team, PERSON, {".mailmap": "Builder <builder@example.com> <Home@example.com>\n"})
     builder.commit({".mailmap": None})
     builder.run("claim", "Retry an upload")
     assert builder.acting_as("home").refused(*ACCEPT, "--self", "It is another address").errors == NOT_FRESH
@@ -44,7 +39,7 @@ def test_an_alias_in_the_bases_mailmap_is_the_same_person_whatever_the_change_sa
 
 
 def test_authors_and_participants_are_builders(team):
-    builder = built(team, PERSON)
+    builder = edited(team, PERSON)
     builder.acting_as("helper").edit("line 20", "log it")
     builder.run("claim", "Retry an upload", "--with", "pair@example.com")
     for role in ("helper", "pair"):
@@ -52,8 +47,9 @@ def test_authors_and_participants_are_builders(team):
     assert builder.acting_as("validator").refused(*ACCEPT, "--with", "pair@example.com").errors == NOT_FRESH
 
 
+@pytest.mark.slow
 def test_a_clean_merge_and_an_accepted_suggestion_make_nobody_a_builder(team):
-    builder = built(team, PERSON)
+    builder = edited(team, PERSON)
     validator = builder.acting_as("validator")
     other = team.clone("other")
     other.edit("line 35", "elsewhere")
@@ -68,9 +64,10 @@ def test_a_clean_merge_and_an_accepted_suggestion_make_nobody_a_builder(team):
     assert builder.gate().errors == set()
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(("hours", "status"), [(11, 1), (13, 0)])
 def test_one_person_may_validate_after_a_rest(team, monkeypatch, hours, status):
-    builder = built(team, POLICY + "fresh_context: {validator: person, rest: 12h}\n")
+    builder = edited(team, POLICY + "fresh_context: {validator: person, rest: 12h}\n")
     earlier = (datetime.now(UTC) - timedelta(hours=hours)).strftime("%Y-%m-%dT%H:%M:%SZ")
     with monkeypatch.context() as clock:
         clock.setattr("sessionkit.work.workspace.now", lambda: earlier)
@@ -79,9 +76,9 @@ def test_one_person_may_validate_after_a_rest(team, monkeypatch, hours, status):
     assert builder.gate().status == status
 
 
+@pytest.mark.slow
 def test_the_gate_refuses_what_a_clone_with_an_older_policy_wrote(team):
-    builder = built(team)
-    builder.run("claim", "Retry an upload")
+    builder = claimed(team)
     builder.run(*ACCEPT, "--self", "Nobody else is here")
     maintainer = team.clone("maintainer")
     maintainer.commit({".sessionkit/policy.yaml": PERSON})

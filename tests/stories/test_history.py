@@ -77,6 +77,7 @@ OPERATIONS = {
 }
 
 
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("operation", OPERATIONS)
 def test_it_survives_and_an_edit_after_it_does_not(builder, operation):
     OPERATIONS[operation](builder)
@@ -93,6 +94,7 @@ def test_it_lands_by_every_button(builder, how):
     assert refusals_of_landing(builder) == set()
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 def test_an_edit_that_lands_with_it_is_seen(builder, how):
     builder.edit("line 30", "more")
@@ -118,6 +120,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow_after(3)
 @pytest.mark.parametrize("path", EDITS)
 def test_every_kind_of_edit_hidden_in_a_merge_commit_is_stale(builder, path):
     builder.git("merge", "-q", "--no-commit", "origin/main")
@@ -129,6 +132,7 @@ def test_every_kind_of_edit_hidden_in_a_merge_commit_is_stale(builder, path):
     assert path in [problem["path"] for problem in outcome.json["problems"]]
 
 
+@pytest.mark.slow
 def test_gitmodules_cannot_hide_a_submodule(builder):
     builder.commit({".gitmodules": '[submodule "vendor"]\npath = vendor\nurl = ./vendor\nignore = all\n'})
     validate(builder)
@@ -147,6 +151,7 @@ def test_a_merge_that_drops_what_main_did_is_stale(builder):
     assert refusals(builder) == STALE
 
 
+@pytest.mark.slow
 def test_a_resolved_conflict_is_stale_until_each_side_has_run_one_command(builder):
     move(builder, "line 10", "timeout")
     merged = text_of(builder).replace("line 1\n", "a new first line\nand another\n")
@@ -156,6 +161,7 @@ def test_a_resolved_conflict_is_stale_until_each_side_has_run_one_command(builde
     assert refusals(builder) == set()
 
 
+@pytest.mark.slow
 def test_leaving_out_a_path_is_stale_unless_main_has_that_edit(builder):
     builder.commit({"logo.png": b"\0one"})
     assert refusals(builder) == STALE
@@ -163,6 +169,7 @@ def test_leaving_out_a_path_is_stale_unless_main_has_that_edit(builder):
     assert refusals(builder) == set()
 
 
+@pytest.mark.slow
 def test_an_edit_that_main_made_too_is_not_missed_until_main_takes_it_back(builder):
     feature(builder, "typo", "line 5", "five", path="src/other.txt")
     move(builder, "line 30", "thirty", path="src/other.txt")
@@ -192,6 +199,7 @@ def test_it_follows_a_file_that_main_has_renamed(builder):
     assert refusals(builder) == STALE
 
 
+@pytest.mark.slow
 def test_it_does_not_follow_to_another_file_with_the_same_lines(builder):
     feature(builder, "typo", "line 5", "five", path="src/other.txt")
     on(builder, "main", lambda: builder.commit({"src/other.txt": None}))
@@ -200,6 +208,7 @@ def test_it_does_not_follow_to_another_file_with_the_same_lines(builder):
     assert refusals(builder) == STALE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("new_text", [APP, APP.replace("line 5\n", "five\n")], ids=["alone", "with an edit"])
 def test_a_validated_rename_takes_along_what_main_did_to_the_file(builder, new_text):
     builder.branch("rename", "origin/main").commit({"src/other.txt": None, "src/moved.txt": new_text})
@@ -212,6 +221,7 @@ def test_a_validated_rename_takes_along_what_main_did_to_the_file(builder, new_t
     assert refusals(builder) == STALE
 
 
+@pytest.mark.slow
 def test_a_cherry_pick_to_a_release_branch_passes_and_an_adapted_one_is_stale(builder):
     land(builder, "work", "squash")
     move(builder, "line 40", "the release's own", "release/1")
@@ -231,6 +241,7 @@ def test_a_branch_that_tracks_a_release_with_no_commits_of_its_own_is_headed_the
     assert builder.gate().json["target"] == "main"
 
 
+@pytest.mark.slow
 def test_a_merge_queue_holds_several_streams_and_no_conflict(builder):
     feature(builder, "second", "line 30", "jitter")
     feature(builder, "same", "line 30", "jitter")
@@ -245,6 +256,7 @@ def test_a_merge_queue_holds_several_streams_and_no_conflict(builder):
     assert refusals(builder) == STALE
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("more", "expected"), [(False, set()), (True, STALE)])
 def test_streams_side_by_side_may_be_squashed_together(builder, more, expected):
     feature(builder, "second", "line 15", "jitter")
@@ -255,6 +267,7 @@ def test_streams_side_by_side_may_be_squashed_together(builder, more, expected):
     assert refusals_of_landing(builder) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["merge", "squash"])
 def test_a_landed_stream_covers_nothing_new(builder, how):
     land(builder, "work", how)
@@ -268,6 +281,7 @@ def test_a_landed_stream_covers_nothing_new(builder, how):
     assert refusals(builder) == set()
 
 
+@pytest.mark.slow
 def test_a_squashed_branch_may_go_on_after_main_has_edited_its_work(builder):
     land(builder, "work", "squash")
     later = {"src/app.txt": text_of(builder).replace("retry", "retry twice"), "src/new.txt": "newer\n"}
@@ -284,18 +298,20 @@ def test_a_landed_stream_does_not_cover_its_own_edit_a_second_time(builder):
     assert refusals(builder) == {"uncovered-change"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rewrite", ["", "sed -i s/$old/copy-k3x9aa/g $(find $new -type f)"])
 def test_a_copy_of_a_landed_stream_covers_nothing(builder, rewrite):
     feature(builder, "typo", "line 5", "five")
     land(builder, "typo")
     move(builder, "five", "line 5")
     builder.branch("again", "origin/main").edit("line 5", "five")
-    [folder] = {each.parent for each in builder.records("stream.yaml")}
+    [folder] = {record.parents[1] for record in builder.records()}
     copy = f"old={folder.name}; new={folder.parent}/copy-k3x9aa; cp -r {folder} $new; {rewrite}"
     builder.shell(f"{copy}\ngit add . && git commit -qm Copy")
     assert refusals(builder) == {"rewritten-record" if rewrite else "invalid-record"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("strategy", "passes"), [("ort", True), ("ours", False)])
 def test_with_two_merge_bases_the_change_starts_from_both(builder, strategy, passes):
     """The branch took in a colleague's before that landed. With `ours`, merging would take their work out."""

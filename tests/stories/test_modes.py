@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.team import PLAN, POLICY
+from tests.stories.starts import claimed, planned, planning
+from tests.team import PLAN, POLICY, once
 
 SYNTHESIS = """\
 summary: Uploads fail on one timeout, and nothing tries again.
@@ -39,11 +40,12 @@ def builder(team):
     return team.found().branch("work")
 
 
-def built(builder):
-    builder.plan()
+@once
+def built(team):
+    builder = planned(team)
     builder.edit("line 10", "retry")
     builder.hand_off(CLAIMS)
-    return builder.acting_as("reviewer")
+    return builder
 
 
 def test_all_five_modes_each_open_on_the_handoff_before(builder):
@@ -72,8 +74,9 @@ def test_all_five_modes_each_open_on_the_handoff_before(builder):
     assert kinds == ["synthesis", "plan", "claims", "findings", "remediation", "findings"]
 
 
-def test_a_remediation_answers_every_fix(builder):
-    built(builder).hand_off(FINDINGS)
+def test_a_remediation_answers_every_fix(team):
+    builder = built(team)
+    builder.acting_as("reviewer").hand_off(FINDINGS)
     one_only = REMEDIATION.rpartition("  - ")[0]
 
     assert builder.refused("handoff", "--file", "-", stdin=one_only).errors == {"unanswered-finding"}
@@ -82,8 +85,10 @@ def test_a_remediation_answers_every_fix(builder):
     assert builder.gate().errors == {"unfinished-stream"}
 
 
-def test_a_pivot_goes_back_to_planning(builder):
-    reviewer = built(builder)
+@pytest.mark.slow
+def test_a_pivot_goes_back_to_planning(team):
+    builder = built(team)
+    reviewer = builder.acting_as("reviewer")
     reviewer.run(
         "finding", "A repeated PUT is billed.", "--evidence", "See the price list.", "--disposition", "pivot"
     )
@@ -97,8 +102,10 @@ def test_a_pivot_goes_back_to_planning(builder):
     assert builder.gate().json["problems"] == []
 
 
-def test_a_second_finding_adds_to_the_first(builder):
-    reviewer = built(builder)
+@pytest.mark.slow
+def test_a_second_finding_adds_to_the_first(team):
+    builder = built(team)
+    reviewer = builder.acting_as("reviewer")
     reviewer.run("finding", "A 503 is not retried.", "--evidence", "Only TimeoutError is caught.")
     reviewer.run("finding", "The delay is not capped.", "--evidence", "It doubled to an hour.")
 
@@ -117,7 +124,7 @@ def test_a_skip_needs_a_reason_that_the_policy_allows(team):
         "undeclared-skip"
     }
     builder.paste(refusal.fix)
-    assert "skips: [exploration]" in builder.records("*planning*")[0].read_text()
+    assert "skips: [exploration]" in builder.records("ledger/*")[0].read_text()
 
 
 def test_validation_is_skipped_only_where_the_policy_says(team):
@@ -129,8 +136,10 @@ def test_validation_is_skipped_only_where_the_policy_says(team):
     assert builder.gate().status == 0
 
 
-def test_work_after_landing_is_a_follow_up(builder):
-    reviewer = built(builder)
+@pytest.mark.slow
+def test_work_after_landing_is_a_follow_up(team):
+    builder = built(team)
+    reviewer = builder.acting_as("reviewer")
     name = reviewer.run("accept", "Read the diff.", "--format", "json").json["stream"]
     builder.push("origin", "HEAD:main")
     builder.edit("line 20", "more")
@@ -143,8 +152,8 @@ def test_work_after_landing_is_a_follow_up(builder):
     assert builder.gate().json["streams"] == [follow_up]
 
 
-def test_a_change_outside_the_plan_is_widened_in_the_open(builder):
-    builder.plan()
+def test_a_change_outside_the_plan_is_widened_in_the_open(team):
+    builder = planned(team)
     builder.edit("line 10", "retry")
     builder.commit({"lib/limits.txt": "cap\n"})
 
@@ -155,8 +164,8 @@ def test_a_change_outside_the_plan_is_widened_in_the_open(builder):
     assert "lib/limits.txt" in builder.acting_as("reviewer").run("start").out
 
 
-def test_a_pinned_test_cannot_be_altered(builder):
-    builder.run("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
+def test_a_pinned_test_cannot_be_altered(team):
+    builder = planning(team)
     builder.commit({"tests/retry.sh": "grep -q retry src/app.txt\n"})
     builder.hand_off(PINNED)
     builder.edit("line 10", "retry")
@@ -167,8 +176,9 @@ def test_a_pinned_test_cannot_be_altered(builder):
     assert builder.refused("claim", "Uploads are retried.").errors == {"contract-changed"}
 
 
-def test_a_pin_may_be_uncommitted_when_sealed_but_must_exist(builder):
-    builder.run("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
+@pytest.mark.slow
+def test_a_pin_may_be_uncommitted_when_sealed_but_must_exist(team):
+    builder = planning(team)
     assert "no such file" in builder.refused("handoff", "--file", "-", stdin=PINNED).out
 
     builder.write({"tests/retry.sh": "grep -q retry src/app.txt\n"})
@@ -179,21 +189,23 @@ def test_a_pin_may_be_uncommitted_when_sealed_but_must_exist(builder):
     builder.run("claim", "Uploads are retried.")
 
 
+@pytest.mark.slow
 def test_sealing_a_plan_records_what_was_red_and_warns_when_nothing_was(builder):
     assert "warning" not in builder.plan().out
-    assert "red_before:\n  - retries" in builder.records("contracts/*")[0].read_text()
+    assert "red_before:\n      - retries" in builder.records("*-plan-*")[0].read_text()
 
     builder.branch("other", "main")
     assert "green already" in builder.plan(PLAN.replace("-q retry", "-q line")).out
 
 
-def test_done_runs_the_contract_on_the_work_tree(builder):
-    builder.plan()
+def test_done_runs_the_contract_on_the_work_tree(team):
+    builder = planned(team)
     assert builder.refused("done").errors == {"contract-red"}
     builder.write({"src/app.txt": "retry\n"})
     assert "Done" in builder.run("done").out
 
 
+@pytest.mark.slow
 def test_a_contract_that_was_green_at_validation_is_run_again_at_merge(builder):
     builder.commit({"docs/switch": "on\n"})
     builder.plan(
@@ -209,6 +221,7 @@ def test_a_contract_that_was_green_at_validation_is_run_again_at_merge(builder):
     assert builder.gate("--for", "push").status == 0
 
 
+@pytest.mark.slow
 def test_a_small_fix_can_have_a_contract_without_a_plan(builder):
     builder.run(
         "start", "--title", "Spell it", "--reason", "One line.", "--done-when", "grep -q three src/app.txt"
@@ -220,6 +233,7 @@ def test_a_small_fix_can_have_a_contract_without_a_plan(builder):
     assert builder.gate().errors == {"contract-red"}
 
 
+@pytest.mark.slow
 def test_a_manual_check_is_the_validators_to_confirm(builder):
     builder.plan(PLAN + "  - {name: readable, manual: The log line names the file.}\n")
     builder.edit("line 10", "retry")
@@ -233,6 +247,7 @@ def test_a_manual_check_is_the_validators_to_confirm(builder):
     assert builder.gate().status == 0
 
 
+@pytest.mark.slow
 def test_a_read_only_session_answers_only_for_what_changed_while_it_was_open(builder):
     builder.edit("line 10", "retry")
     builder.run("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
@@ -244,8 +259,9 @@ def test_a_read_only_session_answers_only_for_what_changed_while_it_was_open(bui
     assert builder.hand_off(PLAN, "--format", "json").warnings == {"late-plan"}
 
 
-def test_findings_cannot_be_sealed_on_a_change_that_differs_from_the_claims(builder):
-    reviewer = built(builder)
+def test_findings_cannot_be_sealed_on_a_change_that_differs_from_the_claims(team):
+    builder = built(team)
+    reviewer = builder.acting_as("reviewer")
     builder.edit("line 12", "unclaimed")
 
     assert reviewer.refused("accept", "Read the diff.").errors == {"stale-validation"}
@@ -253,19 +269,20 @@ def test_findings_cannot_be_sealed_on_a_change_that_differs_from_the_claims(buil
     reviewer.run("accept", "Read the diff.")
 
 
-def test_end_commits_the_notes_and_start_resumes_the_mode(builder):
-    builder.plan()
+def test_end_commits_the_notes_and_start_resumes_the_mode(team):
+    builder = planned(team)
     builder.run("start")
     builder.run("note", "The backoff works.")
     assert builder.git("status", "--porcelain") == ""
     builder.run("end", "--next", "Cap the delay.")
 
-    assert "The backoff works." in builder.records("*execution*")[0].read_text()
+    assert "The backoff works." in builder.records("ledger/*")[-1].read_text()
     resumed = builder.run("start", "--format", "json").json
     assert resumed["mode"] == "execution"
     assert "Cap the delay." in str(resumed["brief"])
 
 
+@pytest.mark.slow
 def test_a_session_that_someone_left_open_never_wedges_the_stream(builder):
     builder.run("start", "--title", "Retry uploads")
     planner = builder.acting_as("planner")
@@ -276,15 +293,15 @@ def test_a_session_that_someone_left_open_never_wedges_the_stream(builder):
     planner.run("start", "planning", "--reason", "The cause is known.")
 
 
-def test_dropping_a_stream_does_not_drop_its_findings(builder):
-    builder.edit("line 3", "three")
-    builder.run("claim", "The third line is spelled out.")
+@pytest.mark.slow
+def test_dropping_a_stream_does_not_drop_its_findings(team):
+    builder = claimed(team)
     reviewer = builder.acting_as("reviewer")
-    reviewer.run("finding", "It should be a digit.", "--evidence", "The style guide says so.")
+    reviewer.run("finding", "It has no cap.", "--evidence", "The style guide says so.")
     builder.run("drop", "--reason", "Starting over.")
 
     assert builder.gate().errors == {"uncovered-change", "unanswered-finding"}
-    builder.paste(builder.refused("claim", "The third line is spelled out.").fix)
+    builder.paste(builder.refused("claim", "Retry an upload").fix)
     reviewer.run("accept", "Read the answer.")
     assert builder.gate().status == 0
 
@@ -312,8 +329,9 @@ def test_no_commit_only_stages_and_later_commands_see_it(builder):
     assert builder.gate().status == 0
 
 
-def test_waiting_lines_are_in_no_ones_way_and_follow_their_stream(builder):
-    builder.plan()
+@pytest.mark.slow
+def test_waiting_lines_are_in_no_ones_way_and_follow_their_stream(team):
+    builder = planned(team)
     builder.run("start")
     builder.run("note", "Kept across branches.")
     builder.branch("other", "main").edit("line 3", "three")

@@ -8,14 +8,15 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import yaml
 
 from sessionkit.git import index
 from tests.hooks.steps import script
+from tests.stories.starts import planning
 from tests.team import PLAN, once
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs sh and symbolic links")
 
-BEGIN = ("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
 HAND_OFF = ("handoff", "--file", "-")
 NOTE = "The gateway times out after 30 s."
 PRE_COMMIT = ".git/hooks/pre-commit"
@@ -26,8 +27,7 @@ STAGED = "$(git diff --cached --name-only)"
 @once
 def planner(team):
     """In an open session, with a note waiting and other work staged."""
-    planner = team.found().branch("retry")
-    planner.run(*BEGIN)
+    planner = planning(team)
     planner.run("note", NOTE)
     planner.write({"docs/staged.md": "The user's own work.\n"})
     planner.git("add", "docs")
@@ -45,7 +45,7 @@ def snapshot(clone):
 def assert_sealed(planner):
     planner.run("check")
     assert len(planner.records("*-plan-*")) == 1
-    assert sum(path.read_text().count(NOTE) for path in planner.records("*-planning-*")) == 1
+    assert sum(path.read_text().count(NOTE) for path in planner.records()) == 1
     assert planner.git("status", "--porcelain") == "A  docs/staged.md"
 
 
@@ -62,14 +62,16 @@ def test_a_locked_index_is_named_and_nothing_changes(planner, monkeypatch):
     assert_sealed(planner)
 
 
+@pytest.mark.slow
 def test_an_index_that_is_locked_for_a_moment_is_waited_for(planner):
     lock = planner.path / ".git/index.lock"
     lock.touch()
-    threading.Timer(1, lock.unlink).start()
+    threading.Timer(0.5, lock.unlink).start()
     planner.hand_off(PLAN)
     assert_sealed(planner)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("hook", ["pre-commit", "commit-msg"])
 def test_a_failing_hook_is_quoted_and_nothing_changes(planner, hook):
     before = snapshot(planner)
@@ -82,6 +84,7 @@ def test_a_failing_hook_is_quoted_and_nothing_changes(planner, hook):
     assert_sealed(planner)
 
 
+@pytest.mark.slow
 def test_no_commit_gets_past_a_failing_hook(planner):
     script(planner.path / PRE_COMMIT, "exit 1")
     planner.hand_off(PLAN, "--no-commit")
@@ -89,8 +92,11 @@ def test_no_commit_gets_past_a_failing_hook(planner):
     assert_sealed(planner)
 
 
+@pytest.mark.slow
 def test_a_repair_that_a_hook_stopped_is_committed_by_the_next_run(planner):
     planner.hand_off(PLAN)
+    planner.run("start")
+    planner.run("end")  # Now a record relies on the plan.
     planner.git("rm", "-q", *planner.records("*-plan-*"))
     planner.git("commit", "-q", "-m", "Tidy up", "--", ".sessionkit")
     script(planner.path / PRE_COMMIT, "exit 1")
@@ -104,9 +110,9 @@ def test_a_repair_that_a_hook_stopped_is_committed_by_the_next_run(planner):
 @pytest.mark.parametrize(
     "body",
     [
-        f"{rewriting('^format: 1$', 'format:  1')}; git add {STAGED}",
-        f"{rewriting('^format: 1$', 'format:  1')}; git diff --quiet",
-        f"{rewriting('^format: 1$', 'format:  1')}; git diff --quiet || exit; "
+        f"{rewriting('^format: 2$', 'format:  2')}; git add {STAGED}",
+        f"{rewriting('^format: 2$', 'format:  2')}; git diff --quiet",
+        f"{rewriting('^format: 2$', 'format:  2')}; git diff --quiet || exit; "
         f"{rewriting('^---$', '--- # tidy')}; git diff --quiet",
     ],
     ids=["adds its edits", "fails after its edits", "two that fail in turn"],
@@ -114,7 +120,7 @@ def test_a_repair_that_a_hook_stopped_is_committed_by_the_next_run(planner):
 def test_a_hook_may_reformat_the_records(planner, body):
     script(planner.path / PRE_COMMIT, body)
     planner.hand_off(PLAN)
-    assert "format:  1" in planner.records("*-plan-*")[0].read_text()
+    assert "format:  2" in planner.records("*-plan-*")[0].read_text()
     assert_sealed(planner)
 
 
@@ -131,6 +137,7 @@ def test_a_hook_may_not_reword_the_records(planner, ending):
     assert_sealed(planner)
 
 
+@pytest.mark.slow
 def test_a_hook_that_runs_sessionkit_does_not_wait_for_its_own_caller(planner):
     script(planner.path / ".git/hooks/post-commit", "sessionkit note Committed.; sessionkit end 2> .git/said")
     planner.hand_off(PLAN)
@@ -152,8 +159,10 @@ def test_a_command_that_is_stopped_during_a_slow_hook_can_be_run_again(planner, 
     if ending == "kill the group":  # As the message asks, and as git itself would.
         assert "index.lock" in planner.attempt(*words).err
         (planner.path / ".git/index.lock").unlink()
-    threading.Timer(0.3, waiting.unlink).start()
+    release = threading.Timer(0.3, waiting.unlink)
+    release.start()
     planner.run(*words)
+    release.join()
     assert_sealed(planner)
 
 
@@ -173,6 +182,7 @@ def test_twenty_commands_at_once_lose_nothing(planner):
     assert_sealed(planner)
 
 
+@pytest.mark.slow
 def test_of_several_handoffs_at_once_one_is_sealed(planner):
     with ThreadPoolExecutor(4) as pool:
         outcomes = list(pool.map(lambda _: planner.shell(["sessionkit", *HAND_OFF], PLAN), range(4)))
@@ -202,15 +212,17 @@ def test_nothing_is_written_through_a_linked_folder(planner, tmp_path, linked):
     shutil.move(folder, outside)
     folder.symlink_to(outside)
     before = files_in(outside)
-    for words in (HAND_OFF, ("end",), ("restore",)):
+    # A handoff is one file, and that is not in the ledger's folder.
+    writing_there = [("end",)] if linked.endswith("ledger") else [("end",), HAND_OFF]
+    for words in (("end",), HAND_OFF, ("restore",)):
         outcome = planner.attempt(*words, stdin=PLAN)
-        assert outcome.status != 0 or words == ("restore",)
+        assert outcome.status != 0 or words not in writing_there
         assert "bug" not in outcome.text
     assert files_in(outside) == before
 
 
 @pytest.mark.slow_after(1)
-@pytest.mark.parametrize("record", ["policy.yaml", "constraints.yaml", "streams/*/*/stream.yaml"])
+@pytest.mark.parametrize("record", ["policy.yaml", "constraints.yaml", "streams/*/*/ledger/*.yaml"])
 def test_a_linked_file_is_refused_and_never_read(planner, tmp_path, record):
     outside, home = tmp_path / "outside.yaml", planner.path / ".sessionkit"
     outside.write_text("private-word: 1\n")
@@ -247,8 +259,10 @@ def test_no_name_that_a_person_types_becomes_a_path(team):
 
 @pytest.mark.parametrize("field", ["stream", "follows", "stacked_on"])
 def test_a_name_in_a_record_cannot_be_a_path(planner, field):
-    [header] = planner.records("stream.yaml")
-    kept = [line for line in header.read_text().splitlines() if not line.startswith(f"{field}:")]
-    header.write_text("\n".join([*kept, f"{field}: ../../../../out\n"]))
+    [path] = planner.records()
+    record = yaml.safe_load(path.read_text())
+    holder = record["sealed"] if field == "stream" else record["sealed"]["header"]
+    holder[field] = "../../../../out"
+    path.write_text(yaml.safe_dump(record))
     problems = planner.refused("check").json["problems"]
-    assert any(each["rule"] == "invalid-record" and field in each["message"] for each in problems)
+    assert any(problem["rule"] == "invalid-record" and field in problem["message"] for problem in problems)

@@ -6,6 +6,7 @@ from tests.team import APP, PLAN, POLICY, Clone, once
 
 RELEASES = POLICY + 'wip: ["*"]\nprotect: [main, release/*]\n'
 READ = "Read the diff, and ran an upload."
+pytestmark = pytest.mark.usefixtures("warm_hooks")
 
 
 def reviewed(builder, *flags):
@@ -33,6 +34,7 @@ def fixed_on_main(team, *flags):
     return builder
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("flags", [(), ("--amend",)])
 def test_a_landed_fix_is_cherry_picked_to_a_release_past_the_server(team, flags):
     builder = fixed_on_main(team, *flags)
@@ -40,14 +42,14 @@ def test_a_landed_fix_is_cherry_picked_to_a_release_past_the_server(team, flags)
     builder.git("cherry-pick", "-x", "picked")
     assert "Backport of uploads-are-retried" in builder.run("gate").out
     builder.push()
-    assert builder.run("audit", "origin/release/1", "--format", "json").json["counts"]["skipped"] == 1
+    assert builder.run("audit", "origin/release/1", "--format", "json").json["counts"]["gated"] == 1
     builder.git("revert", "--no-edit", "HEAD")
     builder.push("origin", "HEAD:refs/heads/backup")
     assert builder.gate().warnings == {"reverted-stream"}
     builder.push()
 
 
-@pytest.mark.slow_after(5)
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("flags", [(), ("--amend",)])
 @pytest.mark.parametrize("how", ["edited", "with more", "in part", "reverted on main", "never landed"])
 def test_any_other_cherry_pick_is_refused(team, flags, how):
@@ -97,12 +99,12 @@ def landed_in_two_rounds(team, is_planned):
     return builder
 
 
-@pytest.mark.slow_after(2)
+@pytest.mark.slow
 @pytest.mark.parametrize("is_planned", [False, True])
 @pytest.mark.parametrize(
     ("branch", "command", "outcome"),
     [
-        ("release/1", "cherry-pick -x first second", "gated skipped"),
+        ("release/1", "cherry-pick -x first second", "gated"),
         ("main", "revert --no-edit second first", "reverted"),
     ],
 )
@@ -117,14 +119,21 @@ def test_commits_that_hold_their_claims_are_picked_and_reverted_like_any(
 
     assert builder.run("check", "--format", "json").json["problems"] == []
     assert builder.run("brief", "--all", "--format", "json").json["streams"] == []
-    assert builder.run("audit", branch, "--format", "json").json["landings"][0]["outcome"] in outcome
+    assert builder.run("audit", branch, "--format", "json").json["landings"][0]["outcome"] == outcome
     builder.branch("next").edit("line 30", "more")
     reviewed(builder)
     assert builder.gate().status == 0
 
 
-@pytest.mark.slow_after(4)
-@pytest.mark.parametrize("policy", [POLICY])
+@once
+def three_validated_hunks(team):
+    builder = team.found().branch("retry")
+    builder.commit({"src/app.txt": _with_retries(5, 15, 25)})
+    reviewed(builder)
+    return builder
+
+
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("base_makes", "dropped", "passes"),
     [
@@ -135,10 +144,8 @@ def test_commits_that_hold_their_claims_are_picked_and_reverted_like_any(
         ([15], 25, False),
     ],
 )
-def test_a_validation_survives_the_base_making_some_of_its_hunks(team, policy, base_makes, dropped, passes):
-    builder = team.found(policy).branch("retry")
-    builder.commit({"src/app.txt": _with_retries(5, 15, 25)})
-    reviewed(builder)
+def test_a_validation_survives_the_base_making_some_of_its_hunks(team, base_makes, dropped, passes):
+    builder = three_validated_hunks(team)
     builder.git("switch", "-q", "main")
     for done in range(len(base_makes) + 1):
         builder.commit({"src/app.txt": _with_retries(*base_makes[:done]).replace("line 35", "theirs")})
@@ -167,6 +174,7 @@ def parent(team):
     return builder
 
 
+@pytest.mark.slow
 def test_a_claim_on_a_branch_cut_from_a_claimed_one_begins_a_stack(team):
     builder = parent(team).branch("child")
     builder.edit("line 20", "cap")
@@ -213,11 +221,18 @@ def test_code_that_is_amended_into_a_record_commit_is_warned_of_once(team):
     assert builder.gate("--for", "push").warnings == set()
 
 
-@pytest.mark.parametrize("has_pulled", [False, True])
-def test_a_forced_push_that_drops_an_approval_says_so_and_it_can_be_brought_back(team, has_pulled):
+@once
+def approved_on_the_remote(team):
     builder = parent(team)
     builder.run("install")
     team.clone("reviewer").review("parent", above=READ)
+    return builder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("has_pulled", [False, True])
+def test_a_forced_push_that_drops_an_approval_says_so_and_it_can_be_brought_back(team, has_pulled):
+    builder = approved_on_the_remote(team)
     if has_pulled:
         builder.pull()
     builder.git("rebase", "-q", "--force-rebase", "--ignore-date", "--signoff", "main")
@@ -229,6 +244,7 @@ def test_a_forced_push_that_drops_an_approval_says_so_and_it_can_be_brought_back
     assert builder.gate().status == 0
 
 
+@pytest.mark.slow
 def test_a_verdict_is_printed_once_and_a_late_plan_only_when_it_is_new(team):
     builder = team.found(RELEASES).branch("late")
     builder.run("install")
@@ -241,6 +257,7 @@ def test_a_verdict_is_printed_once_and_a_late_plan_only_when_it_is_new(team):
     assert builder.shell("git push -q").text == ""
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("operators", "who"),
     [
@@ -259,11 +276,18 @@ def test_a_refused_push_to_a_protected_branch_says_who_may_override(team, operat
     assert builder.attempt("override", "--collapse", "planning:validation", *why).status == (who != "anyone")
 
 
+@once
+def planned_with_a_named_test(team):
+    builder = team.found().branch("retry")
+    builder.plan(PLAN.replace("grep -q retry src/app.txt", "sh ./t/test_a.sh::cap"))
+    return builder
+
+
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("path", "is_in_scope"), [("t/test_a.sh", True), ("t/test_a.sh.bak", False), ("test_a.sh", False)]
 )
 def test_a_file_that_a_check_names_is_in_scope(team, path, is_in_scope):
-    builder = team.found(POLICY).branch("retry")
-    builder.plan(PLAN.replace("grep -q retry src/app.txt", "sh ./t/test_a.sh::cap"))
+    builder = planned_with_a_named_test(team)
     builder.commit({path: "exit 0\n"})
     assert builder.attempt("claim", "It has a test.").status == (not is_in_scope)

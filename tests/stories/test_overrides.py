@@ -2,22 +2,29 @@
 
 import pytest
 
-from tests.team import POLICY
+from tests.team import POLICY, once
 
 WHY = ("--reason", "Checkout fails for every card", "--risk", "Nobody else has read it")
 FINDING = ("finding", "It never stops", "--evidence", "40 attempts in the log")
 OVERRIDE = ("override", "--collapse", "planning:validation", *WHY)
 
 
+@once
 def broken(team, policy=POLICY, subject="Accept cards again"):
     operator = team.found(policy).acting_as("operator")
     operator.commit({"src/cards.txt": "fixed\n" * 300}, subject)
     return operator
 
 
-def test_an_override_stays_listed_after_it_lands_until_another_person_reviews_it(team):
+@once
+def overridden(team):
     operator = broken(team)
     operator.run(*OVERRIDE)
+    return operator
+
+
+def test_an_override_stays_listed_after_it_lands_until_another_person_reviews_it(team):
+    operator = overridden(team)
     assert "Checkout fails for every card" in operator.run("gate").text
     operator.push()
 
@@ -33,6 +40,7 @@ def test_an_override_stays_listed_after_it_lands_until_another_person_reviews_it
     assert colleague.attempt("override", "--review").status == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("subject", ["...", "TODO: tidy up", "fix"])
 def test_no_commit_message_holds_up_an_override(team, subject):
     operator = broken(team, POLICY + "rules: {thin-handoff: error}\n", subject)
@@ -45,7 +53,7 @@ def test_who_may_override_and_how(team):
     builder, before = operator.acting_as("builder"), operator.git("rev-parse", "HEAD")
     assert builder.refused(*OVERRIDE).errors == {"invalid-override"}
     assert operator.acting_as(SESSIONKIT_CONTEXT="agent").refused(*OVERRIDE).errors == {"invalid-override"}
-    assert operator.refused(*OVERRIDE[:3], "--reason", "urgent", *WHY[2:]).errors == {"invalid-override"}
+    assert operator.refused(*OVERRIDE[:3], "--reason", "TODO", *WHY[2:]).errors == {"invalid-override"}
     assert operator.attempt(*OVERRIDE[:-2]).status in (1, 2)
     assert (operator.git("rev-parse", "HEAD"), operator.git("status", "--porcelain")) == (before, "")
     builder.commit({".sessionkit/policy.yaml": POLICY.replace("operator@", "builder@")})
@@ -68,9 +76,9 @@ def test_a_waiver_sets_aside_one_checker(team):
     assert [problem["fix"] for problem in operator.gate().json["problems"]] == ["test ! -e src/bad.txt"]
 
 
+@pytest.mark.slow
 def test_an_override_goes_stale_and_ends(team):
-    operator = broken(team)
-    operator.run(*OVERRIDE)
+    operator = overridden(team)
     operator.edit("line 5", "one more thing")
     refusal = operator.gate()
     assert refusal.errors == {"stale-validation"}
@@ -81,16 +89,24 @@ def test_an_override_goes_stale_and_ends(team):
 
 
 def test_a_follow_up_inherits_no_override(team):
-    operator = broken(team)
-    operator.run(*OVERRIDE)
+    operator = overridden(team)
     operator.push()
-    [header] = operator.records("stream.yaml")
+    [folder] = {record.parents[1] for record in operator.records()}
     operator.edit("line 5", "tidy")
-    operator.run("claim", "Tidy the hotfix", "--from", header.parent.name)
+    operator.run("claim", "Tidy the hotfix", "--from", folder.name)
     assert operator.gate().errors == {"unfinished-stream"}
 
 
-@pytest.mark.slow_after(1)
+@once
+def claimed_by_the_operator(team):
+    operator = team.found().acting_as("operator")
+    operator.plan()
+    operator.edit("line 5", "retry")
+    operator.run("claim", "Uploads are tried again")
+    return operator
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "hindrance",
     [
@@ -102,10 +118,7 @@ def test_a_follow_up_inherits_no_override(team):
     ids=["refused", "sent-back", "sent-back-with-a-finding", "not-merged"],
 )
 def test_one_more_command_gets_past_a_stream_that_is_stuck(team, hindrance):
-    operator = team.found().acting_as("operator")
-    operator.plan()
-    operator.edit("line 5", "retry")
-    operator.run("claim", "Uploads are tried again")
+    operator = claimed_by_the_operator(team)
     for command in hindrance:
         operator.acting_as("validator").run(*command)
     operator.paste(operator.refused(*OVERRIDE).fix)

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.team import PLAN, POLICY, once
+from sessionkit.git.repository import Repository
+from sessionkit.store.streams import streams_at
+from tests.team import APP, PLAN, POLICY, once
 
 SYNTHESIS = "summary: {0}\npossibilities: [{0}]\ntensions: []\nunknowns: []\nframes: []\n"
 FINDING = ("finding", "The retry has no cap", "--evidence", "It ran 40 times against a dead host")
@@ -11,7 +13,7 @@ FINDING = ("finding", "The retry has no cap", "--evidence", "It ran 40 times aga
 @once
 def claimed(team, policy=POLICY, path="src/app.txt"):
     builder = team.found(policy).branch("work")
-    builder.commit({path: "retry\n"}) if path != "src/app.txt" else builder.edit("line 5", "retry")
+    builder.commit({path: APP.replace("line 5\n", "retry\n")} if path == "src/app.txt" else {path: "retry\n"})
     builder.run("claim", "Retry a failed upload")
     builder.push()
     return builder
@@ -39,8 +41,11 @@ def test_two_validators_disagree_and_push_at_the_same_time(team):
     assert refusal.errors == {"missing-fan-in"}
     builder.paste(refusal.fix)
     merge = max(builder.records("*-findings-*"), key=lambda path: path.name).read_text()
-    for kept in ("The retry has no cap", security.email, "security", speed.email, "Timed it", "fix"):
+    for kept in ("The retry has no cap", security.email, "security", speed.email, "Timed it"):
         assert kept in merge
+    [stream] = streams_at(Repository(str(builder.path)), "HEAD")
+    [fan_in] = [handoff for handoff in stream.handoffs if handoff.sealed.merges]
+    assert [finding.disposition for finding in fan_in.findings] == ["fix"]
 
     builder.run("claim", "Cap the retries")
     builder.push()
@@ -62,6 +67,7 @@ def test_an_edited_fan_in_cannot_soften_a_finding(team):
     assert "unanswered-finding" in builder.gate().errors
 
 
+@pytest.mark.slow
 def test_the_builder_replaces_the_claims_while_a_validator_answers_the_old_ones(team):
     builder = claimed(team)
     objector, approver = team.clone("objector", "work"), team.clone("approver", "work")
@@ -85,6 +91,7 @@ def test_the_builder_replaces_the_claims_while_a_validator_answers_the_old_ones(
     assert builder.gate().errors == set()
 
 
+@pytest.mark.slow
 def test_a_validator_adds_a_second_finding_with_no_fan_in(team):
     builder = claimed(team)
     validator = builder.acting_as("validator")
@@ -98,6 +105,7 @@ def test_a_validator_adds_a_second_finding_with_no_fan_in(team):
     assert builder.gate().errors == set()
 
 
+@pytest.mark.slow
 def test_a_required_lens_holds_the_merge_for_a_validator_who_has_not_pushed(team):
     builder = claimed(team, POLICY + "lenses: [{name: security, paths: src/auth/**}]\n", "src/auth/login.txt")
     security = team.clone("security", "work")
@@ -146,6 +154,7 @@ def test_explorers_then_planners_then_builders_side_by_side(team):
     assert first.gate().errors == {"stale-validation", "contract-red"}
 
 
+@pytest.mark.slow
 def test_validators_in_two_work_trees_of_one_clone(team, tmp_path):
     builder = claimed(team)
     builder.git("worktree", "add", "-q", "-b", "review", str(tmp_path / "review"))

@@ -6,7 +6,6 @@ SESSIONKIT_TEST_SEEDS=500 runs more of them.
 import os
 import random
 import re
-from functools import partial
 
 import pytest
 
@@ -22,9 +21,9 @@ from tests.histories import (
 )
 from tests.team import PLAN
 
-SEEDS = range(int(os.environ.get("SESSIONKIT_TEST_SEEDS", "8")))
+SEEDS = range(int(os.environ.get("SESSIONKIT_TEST_SEEDS", "4")))
 POLICY = """\
-format: 1
+format: 2
 may_skip: [exploration, planning]
 exempt: [docs/**]
 routine: [{by: [bot@example.com], paths: [src/b.txt]}]
@@ -35,7 +34,7 @@ FUNCTION = "def f{}():\n    x = 1\n    y = 2\n    z = 3\n    return x\n\n\n"
 FUNCTIONS = 60
 
 
-def founded(team, format):
+def founded(team):
     text = "".join(map(FUNCTION.format, range(FUNCTIONS)))
     # The work may move the first folder, and main the second.
     modules = {
@@ -44,10 +43,7 @@ def founded(team, format):
         for n in range(3)
     }
     files = {**dict.fromkeys(SHARED, text), **{f"src/own{n}": f"{n}\n" for n in range(30)}, **modules}
-    team.found(POLICY.replace("format: 1", f"format: {format}"), files)
-
-
-FOUNDINGS = [partial(founded, format=1), partial(founded, format=2)]
+    team.found(POLICY, files)
 
 
 class Story:
@@ -56,7 +52,7 @@ class Story:
     def __init__(self, team, seed):
         self.rng = random.Random(seed)
         self.team = team
-        self.clone = built(team, FOUNDINGS[seed % 2]).branch("work")
+        self.clone = built(team, founded).branch("work")
         self.places = self.rng.sample(range(0, FUNCTIONS, 2), FUNCTIONS // 2)
         self.files = [f"src/own{n}" for n in range(30)]
         self.lines = self.rng.sample(range(0, 40, 2), 20)

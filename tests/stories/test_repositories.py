@@ -48,7 +48,7 @@ CLONES = {
 }
 
 
-@pytest.mark.slow_after(2)
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("kind", CLONES)
 def test_a_clone(team, kind):
     builder = built(team, founded)
@@ -60,6 +60,7 @@ def test_a_clone(team, kind):
     goes_through(clone, clone.git("remote"))
 
 
+@pytest.mark.slow
 def test_a_linked_worktree(team):
     builder = built(team, founded)
     builder.git("worktree", "add", "-q", "-b", "work", str(team.root / "a work tree"))
@@ -67,6 +68,7 @@ def test_a_linked_worktree(team):
     assert refusals(builder) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("option", ["--object-format=sha256", "--ref-format=reftable"])
 def test_another_format(team, option):
     if subprocess.run(["git", "init", "-q", option, team.root / "probe"], capture_output=True).returncode:
@@ -88,6 +90,7 @@ def test_sha256_versions_are_worked_out_as_git_does(team):
 NAMES = ["a b", "a\nb", os.fsdecode(b"caf\xe9"), "café", ":(top)*", "-n", 'a"b\\c', "a\tb"]
 
 
+@pytest.mark.slow
 def test_paths_of_every_kind(team):
     builder = team.found(files=dict.fromkeys(NAMES, APP)).branch("work")
     builder.commit({name: APP.replace("line 10\n", "retry\n") for name in NAMES})
@@ -113,6 +116,7 @@ def forked(team):
     return clone.branch("work")
 
 
+@pytest.mark.slow
 def test_a_fork_that_is_behind_its_upstream(team):
     builder, clone = built(team, founded), forked(team)
     move(builder, "line 40", "last")
@@ -120,6 +124,7 @@ def test_a_fork_that_is_behind_its_upstream(team):
     assert verdict_on_push(clone, "main", "origin/main", "upstream/main") is None
 
 
+@pytest.mark.slow
 def test_a_fork_that_was_synced_after_upstream_was_last_fetched(team):
     builder, clone = built(team, founded), forked(team)
     move(builder, "line 40", "last")
@@ -136,6 +141,7 @@ def test_a_forks_own_main_is_no_base(team):
     assert refusals(clone) == {"uncovered-change"}
 
 
+@pytest.mark.slow
 def test_an_upstream_with_no_policy_is_another_project(team):
     builder = team.found(None)
     subprocess.run(["git", "clone", "-q", "--bare", team.remote, team.root / "original.git"], check=True)
@@ -165,6 +171,7 @@ def test_a_checkout_for_ci_fetches_what_it_lacks(team, options):
     assert refusals(team.clone("ci2", "stale", *options), "--base", "main") == STALE
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("options", NARROW[:3], ids=" ".join)
 @pytest.mark.parametrize("args", [[], ["--base", "origin/main"]], ids=" ".join)
 def test_history_that_cannot_be_fetched_stops_the_gate_with_the_cure(team, options, args):
@@ -190,6 +197,7 @@ def test_a_partial_clone_that_is_offline_stops_the_gate(team):
     assert refusals(clone) == STALE
 
 
+@pytest.mark.slow
 def test_a_single_branch_clone_keeps_up_with_main(team):
     builder = built(team, pushed_work)
     clone = team.clone("ci", "work", "--single-branch")
@@ -198,6 +206,7 @@ def test_a_single_branch_clone_keeps_up_with_main(team):
     assert refusals(clone) == {"undeclared-skip"}
 
 
+@pytest.mark.slow
 def test_a_shallow_clone_finds_the_edit_that_main_already_has(team):
     builder = built(team, pushed_work)
     move(builder, "line 10", "retry")
@@ -208,6 +217,7 @@ def test_a_shallow_clone_finds_the_edit_that_main_already_has(team):
     assert refusals(clone) == set()
 
 
+@pytest.mark.slow
 def test_a_single_branch_clone_cannot_push_loose_work_as_a_new_release(team):
     builder = team.found(POLICY + "protect: [main, release/*]\n").branch("loose")
     builder.edit("line 1", "unseen")

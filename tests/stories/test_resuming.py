@@ -21,6 +21,7 @@ def half_built(team, policy=POLICY, files=None):
     return builder
 
 
+@pytest.mark.slow
 def test_work_that_was_ended_is_finished_in_another_clone_by_pasting_the_briefs_commands(team):
     builder = half_built(team)
     assert brief(builder)["ledger"]["uncommitted"] == 2
@@ -49,7 +50,7 @@ def test_work_that_was_ended_is_finished_in_another_clone_by_pasting_the_briefs_
     assert (builder.path / "src/app.txt").read_text().count("retry") == 1
 
 
-def test_a_session_that_nobody_closed_gets_a_cushion_at_the_next_start(team):
+def test_a_session_that_nobody_closed_is_closed_at_the_next_start(team):
     builder = half_built(team)
     builder.write({"src/draft.txt": "half a thought"})
     opened = builder.run("start").out

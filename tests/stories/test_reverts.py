@@ -13,7 +13,7 @@ from tests.histories import (
     validate_as_new_stream,
     verdict_on_push,
 )
-from tests.team import POLICY
+from tests.team import POLICY, once
 
 CHECKER = "checkers:\n  - {name: calm, run: test ! -e docs/alarm}\n"
 
@@ -44,10 +44,17 @@ def revert(clone, how):
     clone.branch("revert", "origin/main").git("revert", "--no-edit", *commits[how])
 
 
-@pytest.mark.slow_after(2)
-@pytest.mark.parametrize("how", ["merge", "squash", "every commit", "code alone"])
-def test_a_revert_passes_with_a_warning_and_one_with_more_in_it_does_not(builder, how):
+@once
+def reverted(team, how):
+    builder = built(team, validated_work)
     revert(builder, how)
+    return builder
+
+
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("how", ["merge", "squash", "every commit", "code alone"])
+def test_a_revert_passes_with_a_warning_and_one_with_more_in_it_does_not(team, how):
+    builder = reverted(team, how)
     outcome = builder.gate()
     assert (outcome.errors, outcome.warnings) == (set(), {"reverted-stream"})
     assert refusals(builder, "--for", "push") == set()
@@ -60,14 +67,14 @@ def test_a_revert_passes_with_a_warning_and_one_with_more_in_it_does_not(builder
     ("how", "expected"),
     [("merge", {"uncovered-change", "rewritten-record"}), ("code alone", {"uncovered-change"})],
 )
-def test_half_a_revert_is_a_change_like_any_other(builder, how, expected):
-    revert(builder, how)
+def test_half_a_revert_is_a_change_like_any_other(team, how, expected):
+    builder = reverted(team, how)
     builder.commit({"src/new.txt": "new\n"})
     assert refusals(builder) == expected
 
 
-def test_a_revert_needs_green_checkers(builder):
-    revert(builder, "merge")
+def test_a_revert_needs_green_checkers(team):
+    builder = reverted(team, "merge")
     builder.commit({"docs/alarm": ""})
     assert refusals(builder) == {"checker-red"}
 
@@ -79,28 +86,32 @@ def test_the_records_cannot_go_without_the_work(builder):
     assert refusals(builder) == {"rewritten-record"}
 
 
-def test_a_revert_cannot_leave_a_torn_stream_behind(builder):
-    revert(builder, "code alone")
+@pytest.mark.slow
+def test_a_revert_cannot_leave_a_torn_stream_behind(team):
+    builder = reverted(team, "code alone")
     builder.commit({str(builder.records("*-claims-*")[0].relative_to(builder.path)): None})
     assert refusals(builder) == {"rewritten-record"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("how", "expected"), [("merge", set()), ("code alone", {"uncovered-change"})])
-def test_reverting_the_revert_passes_only_when_it_brings_the_records_back(builder, how, expected):
-    revert(builder, how)
+def test_reverting_the_revert_passes_only_when_it_brings_the_records_back(team, how, expected):
+    builder = reverted(team, how)
     land(builder, "revert", "squash")
     builder.branch("again", "origin/main").git("revert", "--no-edit", "HEAD")
     assert refusals(builder) == expected
 
 
-def test_the_work_may_be_done_again_on_top_of_the_revert(builder):
-    revert(builder, "merge")
+@pytest.mark.slow
+def test_the_work_may_be_done_again_on_top_of_the_revert(team):
+    builder = reverted(team, "merge")
     builder.edit("line 10", "retry with care")
     validate(builder, "Uploads are retried with care.")
     outcome = builder.gate()
     assert (outcome.errors, outcome.warnings) == (set(), {"reverted-stream"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["retry", "line 20"], ids=["stacked", "side by side"])
 def test_one_revert_may_undo_several_streams(builder, line):
     if line == "retry":
@@ -113,6 +124,7 @@ def test_one_revert_may_undo_several_streams(builder, line):
     assert [problem["rule"] for problem in builder.gate().json["problems"]] == ["reverted-stream"] * 2
 
 
+@pytest.mark.slow
 def test_a_dropped_stream_goes_with_the_revert_of_the_merge_that_brought_it(builder):
     builder.run("start", "planning", "--title", "A retry queue", "--reason", "The cause is known.")
     builder.run("drop", "--reason", "It needs a broker that we do not run.")
@@ -127,6 +139,7 @@ def test_a_rewind_is_not_a_revert(builder):
     assert rules_of(verdict) == {"rewritten-record"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["merge", "code alone"])
 def test_undoing_a_change_to_the_policy_needs_a_validator(team, how):
     policy = ".sessionkit/policy.yaml"

@@ -7,6 +7,7 @@ from tests.team import APP, POLICY, Clone, once
 PEOPLE = POLICY + 'wip: ["*"]\nfresh_context: {validator: person}\n'
 READ = "Read the diff, and ran an upload."
 COMMENTS = {"+retry": "This retries for ever.", "+cap 60": "- Sixty what?\n- Name the unit."}
+pytestmark = pytest.mark.usefixtures("warm_hooks")
 
 
 @once
@@ -20,8 +21,18 @@ def claimed(team, policy=PEOPLE):
     return builder
 
 
-def both(team, policy=PEOPLE):
-    return claimed(team, policy), Clone(team.root / "reviewer", "reviewer")
+@once
+def commented(team, policy=PEOPLE):
+    """The reviewer has made one finding, on line 5, and the builder has pulled it."""
+    builder, reviewer = both(team, policy)
+    reviewer.review("retry", under={"+retry": "This retries for ever."})
+    builder.pull()
+    return builder
+
+
+def both(team, policy=PEOPLE, start=claimed):
+    """Return the builder and the reviewer, each in their own clone."""
+    return start(team, policy), Clone(team.root / "reviewer", "reviewer")
 
 
 def findings_of(clone):
@@ -76,12 +87,10 @@ def test_comments_are_one_commit_and_are_answered_in_one_command(team):
     assert len(builder.records()) == 3
 
 
-@pytest.mark.slow_after(2)
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["rebase", "squash", "merge", "rebase, seen from a new clone"])
 def test_the_diff_since_the_last_look_holds_nothing_of_the_base(team, how):
-    builder, reviewer = both(team)
-    reviewer.review("retry", under={"+retry": "This retries for ever."})
-    builder.pull()
+    builder, reviewer = both(team, start=commented)
     builder.git("switch", "-q", "main")
     builder.edit("line 7", "landed meanwhile")
     builder.push()
@@ -104,11 +113,10 @@ def test_the_diff_since_the_last_look_holds_nothing_of_the_base(team, how):
     assert "+cap 60" in reviewer.run("review", "retry", "--template", "--all").out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_disputed", [False, True])
 def test_a_fresh_agent_gets_only_the_remediation_and_what_is_disputed(team, is_disputed):
-    builder, reviewer = both(team)
-    reviewer.review("retry", under={"+retry": "This retries for ever."})
-    builder.pull()
+    builder, reviewer = both(team, start=commented)
     builder.edit("line 20", "deadline")
     builder.run("claim", "--dispute" if is_disputed else "--answer", "F1=The caller has a deadline.")
     builder.push()
@@ -121,6 +129,7 @@ def test_a_fresh_agent_gets_only_the_remediation_and_what_is_disputed(team, is_d
     assert "for ever" in reviewer.run("start").out
 
 
+@pytest.mark.slow
 def test_a_refused_push_loses_no_typing(team):
     builder, reviewer = both(team)
     hook = team.remote / "hooks/pre-receive"
@@ -137,6 +146,7 @@ def test_a_refused_push_loses_no_typing(team):
     assert [each["at"] for each in findings_of(builder)] == ["src/app.txt:6", "src/app.txt:31"]
 
 
+@pytest.mark.slow
 def test_what_is_pushed_while_the_editor_is_open_is_not_accepted(team):
     builder, reviewer = both(team)
     builder.edit("line 9", "unseen")
@@ -157,6 +167,7 @@ def test_the_author_is_refused_before_typing(team):
     assert (outcome.errors, outcome.page) == ({"session-not-fresh"}, None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_claimed", [False, True])
 def test_work_that_its_author_has_not_claimed_is_reviewed_from_its_commits(team, is_claimed):
     builder, reviewer = both(team)
@@ -169,6 +180,7 @@ def test_work_that_its_author_has_not_claimed_is_reviewed_from_its_commits(team,
     assert reviewer.gate("--head", f"origin/{branch}").status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("checked_out", ["retry", "main"])
 def test_a_branch_that_no_remote_has_is_reviewed_in_place(team, checked_out):
     builder, _ = both(team)
@@ -178,13 +190,10 @@ def test_a_branch_that_no_remote_has_is_reviewed_in_place(team, checked_out):
     assert (builder.gate("--head", "local").status, builder.git("status", "--porcelain")) == (0, "")
 
 
-def test_format_1_keeps_the_line_in_words(team):
-    builder, reviewer = both(team, POLICY)
-    reviewer.review("retry", under={"+retry": "This retries for ever."})
-    assert [each["evidence"] for each in findings_of(builder)] == ["Seen at src/app.txt:5."]
-    builder.run("end")
-    refused = builder.acting_as("reviewer").attempt("finding", "It is slow.", "--at", "src/app.txt:5")
-    assert refused.status == 2 and "format: 2" in refused.err
+@pytest.mark.slow
+def test_a_policy_of_format_1_gets_findings_on_lines_too(team):
+    builder, _ = both(team, POLICY.replace("format: 2", "format: 1"), start=commented)
+    assert [finding["at"] for finding in findings_of(builder)] == ["src/app.txt:5"]
 
 
 @pytest.mark.parametrize(
@@ -206,6 +215,7 @@ def test_a_line_that_holds_a_credential_is_not_quoted(team):
     assert token not in builder.records()[-1].read_text()
 
 
+@pytest.mark.slow
 def test_only_its_finder_withdraws_a_finding_and_the_last_one_accepts(team):
     builder, reviewer = both(team)
     reviewer.review("retry", under=COMMENTS)
@@ -225,6 +235,7 @@ def test_only_its_finder_withdraws_a_finding_and_the_last_one_accepts(team):
     assert builder.git("log", "-1", "--format=%s") == "chore(sessionkit): withdraw 1 finding, accept"
 
 
+@pytest.mark.slow
 def test_a_question_reaches_the_other_side_and_accepts_nothing(team):
     builder, reviewer = both(team)
     reviewer.review("retry", above=READ, under={"+cap 60": "question: Is that seconds?"})
@@ -237,6 +248,7 @@ def test_a_question_reaches_the_other_side_and_accepts_nothing(team):
     assert "builder@example.com says: Yes, seconds." in reviewer.review("retry", above=READ).page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("order", ["accept first", "edit first"])
 def test_a_suggestion_needs_no_third_person(team, order):
     builder, _ = both(team)
@@ -266,6 +278,7 @@ def test_a_suggestion_needs_no_third_person(team, order):
     assert builder.gate().status == 0
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["never accepted", "an edit on top", "an edit slipped under", "another lens"])
 @pytest.mark.parametrize("policy", [PEOPLE, POLICY], ids=["person", "session"])
 def test_nobody_validates_their_own_edit(team, how, policy):
@@ -287,6 +300,7 @@ def test_nobody_validates_their_own_edit(team, how, policy):
     assert ("third person" in said) == (how == "never accepted" and policy == PEOPLE)
 
 
+@pytest.mark.slow
 def test_only_the_reviewer_who_is_asked_is_told_that_it_is_their_turn(team):
     builder, reviewer = both(team)
     builder.run("claim", "Uploads are retried.", "--reviewer", "Reviewer <Reviewer@example.com>")
@@ -310,6 +324,7 @@ def test_only_the_reviewer_who_is_asked_is_told_that_it_is_their_turn(team):
     assert other.gate("--head", "origin/retry").status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("landing", ["--no-ff", "--squash"])
 def test_why_leads_with_what_was_said_at_the_line(team, landing):
     builder, reviewer = both(team)
@@ -335,6 +350,7 @@ def test_why_leads_with_what_was_said_at_the_line(team, landing):
     ] == ["Name the unit."]
 
 
+@pytest.mark.slow
 def test_report_counts_each_finding_once_and_audit_calls_reviewed_work_reviewed(team):
     builder, _ = both(team)
     for line in (1, 2, 3):
@@ -348,9 +364,10 @@ def test_report_counts_each_finding_once_and_audit_calls_reviewed_work_reviewed(
         "1 reviewed" in builder.run("audit").out
         and "skipped" not in builder.run("audit").out + builder.run("report").out
     )
-    assert builder.run("audit", "--format", "json").json["counts"]["skipped"] == 1
+    assert builder.run("audit", "--format", "json").json["counts"]["gated"] == 1
 
 
+@pytest.mark.slow
 def test_the_diff_shows_renames_modes_binaries_and_hostile_text_as_text(team):
     builder = team.found(PEOPLE, {"src/old.txt": APP + "old\n", "run": "x\n", "gone": "bye\n"}).branch("odd")
     (builder.path / "run").chmod(0o755)
@@ -375,11 +392,10 @@ def test_the_diff_shows_renames_modes_binaries_and_hostile_text_as_text(team):
     assert [each["evidence"] for each in findings_of(builder)] == ["Seen in gone.", "Seen in odd\\x0aname."]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("typed", "status"), [("I still disagree.", 1), ("withdraw F1", 0)])
 def test_a_disputed_finding_is_raised_again_or_withdrawn_where_it_is_shown(team, typed, status):
-    builder, reviewer = both(team)
-    reviewer.review("retry", under={"+retry": "This retries for ever."})
-    builder.pull()
+    builder, reviewer = both(team, start=commented)
     builder.run("claim", "--dispute", "F1=The caller has a deadline.")
     builder.push()
 
@@ -390,6 +406,7 @@ def test_a_disputed_finding_is_raised_again_or_withdrawn_where_it_is_shown(team,
     assert (verdict.status, "F1 at src/app.txt:5" in verdict.out) == (status, bool(status))
 
 
+@pytest.mark.slow
 def test_withdrawing_an_answered_finding_accepts_no_edit_unseen(team):
     builder, _ = both(team)
     builder.acting_as("reviewer").run("finding", "It has no cap.", "--at", "src/app.txt:5")
@@ -398,10 +415,10 @@ def test_withdrawing_an_answered_finding_accepts_no_edit_unseen(team):
     assert builder.acting_as("reviewer").refused("finding", "--withdraw", "F1").errors == {"invalid-record"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("typed", [{"above": READ}, {"under": {"+cap 60": "Name the unit."}}])
 def test_a_second_reviewer_leaves_the_author_one_list_to_answer(team, typed):
-    builder, reviewer = both(team)
-    reviewer.review("retry", under={"+retry": "This retries for ever."})
+    builder, _ = both(team, start=commented)
     team.clone("other").review("retry", **typed)
     builder.pull()
 
@@ -410,6 +427,7 @@ def test_a_second_reviewer_leaves_the_author_one_list_to_answer(team, typed):
     builder.run("claim", *(f"--dispute={name}=It is as it was before." for name in names))
 
 
+@pytest.mark.slow
 def test_a_rename_since_the_last_look_shows_only_its_edit(team):
     builder, reviewer = both(team)
     reviewer.review("retry", under={"+retry": "The file has the wrong name."})

@@ -51,7 +51,7 @@ def streams_of(clone):
     return streams_at(Repository(str(clone.path)), "HEAD")
 
 
-@pytest.mark.slow_after(3)
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("saving", SAVINGS)
 def test_however_they_are_saved_a_policy_and_a_plan_mean_the_same(team, saving):
     save = SAVINGS[saving]
@@ -82,6 +82,7 @@ def test_policy_yml_is_the_policy(team):
     assert builder.gate().errors == {"uncovered-change"}
 
 
+@pytest.mark.slow
 def test_a_disposition_may_have_a_capital(team):
     builder = team.found().branch("retry")
     builder.edit("line 1", "retry")
@@ -93,7 +94,7 @@ def test_a_disposition_may_have_a_capital(team):
     assert builder.gate().errors == {"unanswered-finding", "unfinished-stream"}
 
 
-@pytest.mark.slow_after(3)
+@pytest.mark.slow_after(2)
 @pytest.mark.parametrize("slip", SLIPS)
 def test_a_slip_is_named_with_its_line_by_every_command_that_reads_the_file(team, slip):
     added, line, cause = SLIPS[slip]
@@ -197,6 +198,6 @@ def test_formatters_may_run_under_pre_commit_while_the_records_are_committed(tea
     builder.write({"src/app.txt": "Work that is not staged.\n"})
     builder.run("claim", AWKWARD[5])
     builder.acting_as("reviewer").run("accept", AWKWARD[3])
-    assert "at: '" in builder.records("stream.yaml")[0].read_text()
+    assert "at: '" in builder.records("*-claims-*")[0].read_text()
     assert builder.git("status", "--porcelain") == "M src/app.txt"
     builder.run("gate")

@@ -48,7 +48,7 @@ def test_one_that_already_waits_is_not_committed_and_can_be_discarded(team):
     assert not is_in_history(builder)
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("rules", ["", "rules: {secret-in-record: error}\n"])
 def test_one_that_is_committed_stops_the_push_until_someone_answers_for_it(team, rules):
     builder = team.found(POLICY + "rules: {secret-in-record: 'off'}\n").branch("retry")

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from tests.stories import starts
 from tests.team import POLICY
 
 pytestmark = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")
@@ -24,9 +25,10 @@ OVERRIDE = (
 UNSIGNED = {"unsigned-record"}
 
 
-@pytest.fixture
-def keys(tmp_path):
-    found = {role: tmp_path / f"{role} key" for role in ("builder", "validator", "operator")}
+@pytest.fixture(scope="module")
+def keys(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("keys")
+    found = {role: folder / f"{role} key" for role in ("builder", "validator", "operator")}
     for path in found.values():
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True)
     return found
@@ -43,11 +45,8 @@ def with_key(clone, role, key):
     return clone.acting_as(role, **config)
 
 
-def claimed(team, signers, policy=SIGNED):
-    builder = team.found(policy, {SIGNERS: signers}).branch("work")
-    builder.edit("line 5", "retry")
-    builder.run("claim", "Retry an upload")
-    return builder
+def claimed(team, signers):
+    return starts.claimed(team, SIGNED, {SIGNERS: signers})
 
 
 def test_a_signature_survives_a_squash_and_a_rebase(team, keys):
@@ -68,6 +67,7 @@ def test_typing_the_validators_email_is_not_enough(team, keys):
         assert impostor.refused(*ACCEPT).errors == UNSIGNED
 
 
+@pytest.mark.slow
 def test_the_signers_are_the_bases(team, keys):
     builder = claimed(team, listing(keys))
     builder.commit({SIGNERS: listing({"validator": keys["builder"]})})
@@ -75,6 +75,7 @@ def test_the_signers_are_the_bases(team, keys):
     assert with_key(builder, "validator", keys["builder"]).refused(*ACCEPT).errors == UNSIGNED
 
 
+@pytest.mark.slow
 def test_a_signature_or_a_signed_record_from_another_stream_is_worth_nothing(team, keys):
     builder = claimed(team, listing(keys))
     validator = with_key(builder, "validator", keys["validator"])
@@ -96,6 +97,7 @@ def test_a_signature_or_a_signed_record_from_another_stream_is_worth_nothing(tea
     assert builder.gate().errors == {"invalid-record"}
 
 
+@pytest.mark.slow
 def test_an_override_and_its_review_are_signed(team, keys):
     builder = claimed(team, listing(keys))
     assert with_key(builder, "operator", keys["builder"]).refused(*OVERRIDE).errors == UNSIGNED
@@ -112,6 +114,7 @@ def test_an_override_and_its_review_are_signed(team, keys):
     assert builder.gate().errors == UNSIGNED
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "saved",
     [

@@ -62,6 +62,7 @@ def test_the_whole_stack_is_squashed_onto_a_base_that_has_moved(team, builder, m
     assert refusals(team.clone("ci"), "--base", "HEAD~1") == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 def test_the_child_passes_once_its_parent_has_landed_before_and_after_it_is_rebased(builder, how):
     land(builder, "parent", how)
@@ -70,6 +71,7 @@ def test_the_child_passes_once_its_parent_has_landed_before_and_after_it_is_reba
     passes_and_goes_stale(builder)
 
 
+@pytest.mark.slow
 def test_work_claimed_on_top_of_a_squashed_parent_is_the_childs_alone(builder):
     land(builder, "parent", "squash")
     builder.edit("line 30", "jitter")
@@ -81,6 +83,7 @@ def test_work_claimed_on_top_of_a_squashed_parent_is_the_childs_alone(builder):
     assert refusals(builder) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["rebase parent", "merge --no-edit parent"])
 def test_an_amended_parent_needs_another_look_and_the_child_does_not(builder, command):
     builder.git("switch", "-q", "parent")
@@ -102,6 +105,7 @@ def test_the_child_follows_a_rebased_parent(builder):
     passes_and_goes_stale(builder)
 
 
+@pytest.mark.slow
 def test_a_validated_child_does_not_carry_an_unvalidated_parent(builder):
     builder.branch("base", "origin/main").edit("line 10", "retry")
     builder.run("claim", "Uploads are retried.")
@@ -111,6 +115,7 @@ def test_a_validated_child_does_not_carry_an_unvalidated_parent(builder):
     assert refusals(builder, "--for", "push") == set()
 
 
+@pytest.mark.slow
 def test_a_stream_may_be_stacked_on_a_squash_of_several(builder):
     feature(builder, "second", "line 25", "jitter").git("merge", "-q", "--no-edit", "parent")
     builder.git("reset", "-q", "--soft", "origin/main")
@@ -120,6 +125,7 @@ def test_a_stream_may_be_stacked_on_a_squash_of_several(builder):
     passes_and_goes_stale(builder)
 
 
+@pytest.mark.slow
 def test_small_streams_squashed_together_are_each_still_small(team):
     builder = team.found("format: 1\nsmall_change: 2\n")
     feature(builder, "work", "line 5", "five")

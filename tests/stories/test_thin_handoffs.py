@@ -1,16 +1,14 @@
 """Handoff quality, through the commands."""
 
+import pytest
+
+from tests.stories.starts import edited, planned, planned_and_claimed
 from tests.team import PLAN, POLICY
 
 
-def built(team, policy=POLICY):
-    builder = team.found(policy).branch("work")
-    builder.edit("line 5", "retry")
-    return builder
-
-
+@pytest.mark.slow
 def test_a_warning_blocks_nothing_and_its_cure_clears_it(team):
-    builder = built(team)
+    builder = edited(team)
     for thin in ("done", "Retry it, as discussed"):
         assert "thin-handoff" in builder.run("claim", thin).text
         [problem] = builder.gate("--for", "push").json["problems"]
@@ -19,7 +17,7 @@ def test_a_warning_blocks_nothing_and_its_cure_clears_it(team):
 
 
 def test_a_placeholder_is_refused_with_a_cure_that_works(team):
-    builder = built(team)
+    builder = edited(team)
     builder.paste(builder.refused("claim", "TODO").fix)
     validator = builder.acting_as("validator")
     validator.paste(validator.refused("accept", "...").fix)
@@ -37,9 +35,9 @@ def test_the_policy_can_refuse_what_would_be_a_warning(team):
     planner.hand_off(whole)
 
 
+@pytest.mark.slow
 def test_the_template_passes_on_the_sessions_notes(team):
-    builder = team.found().branch("work")
-    builder.plan()
+    builder = planned(team)
     builder.run("start")
     builder.run("note", "A message queue", "--kind", "rejected", "--why", "We run no broker")
     builder.run("note", "Clocks agree across regions", "--kind", "assumption")
@@ -49,12 +47,10 @@ def test_the_template_passes_on_the_sessions_notes(team):
     assert builder.gate("--for", "push").json["problems"] == []
 
 
+@pytest.mark.slow
 def test_a_plan_copied_from_a_landed_stream(team):
-    builder = team.found()
-    builder.plan()
-    builder.edit("line 5", "retry")
-    builder.run("claim", "Uploads are tried again")
+    builder = planned_and_claimed(team)
     builder.acting_as("validator").run("accept", "Read the diff")
-    builder.push()
+    builder.push("origin", "HEAD:main")
     copied = PLAN.replace("-q retry", "-q backoff")
     assert "copies the plan of retry-uploads" in " ".join(builder.plan(copied, "Back off").text.split())

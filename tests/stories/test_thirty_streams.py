@@ -221,7 +221,7 @@ def test_each_role_gets_its_six_answers_and_a_fresh_clone_gets_the_same(team):
         "validation",
         "validator",
         "analytical",
-        "git switch limits && sessionkit start",
+        "sessionkit review limits",
     )
     assert validator["why_now"].startswith("author@example.com has waited since")
     assert texts(validator["constraints"])[1:] == [*general, "Try it offline too."]
@@ -231,7 +231,8 @@ def test_each_role_gets_its_six_answers_and_a_fresh_clone_gets_the_same(team):
     ]
     assert "boundary case" not in office.validator.run("brief", "--format", "json").out
 
-    assert outline(resolver)[1:] == ("resolution", "resolver", "tool", "git switch login && sessionkit start")
+    answering = 'git switch login && sessionkit claim "what you changed and why"'
+    assert outline(resolver)[1:] == ("resolution", "resolver", "tool", answering)
     assert resolver["why_now"] == "lead@example.com validated it, and the findings are yours to answer."
     assert texts(resolver["constraints"]) == ["Never log a token."]
     assert resolver["recalled"] == []
@@ -250,5 +251,7 @@ def test_each_role_gets_its_six_answers_and_a_fresh_clone_gets_the_same(team):
         "origin/paging",
     }
     assert [card["waits_for"] for card in board if card["waits_for"]] == [["the vendor's key"]]
-    fresh.acting_as("validator").paste(validator["next_action"]["command"])
+    page = fresh.acting_as("validator").paste(validator["next_action"]["command"] + " --template").out
+    assert "Uploads over the limit are refused" in page
+    fresh.acting_as("validator").paste("git switch limits && sessionkit start")
     assert "open validation session" in answers(fresh.acting_as("validator"))["why_now"]

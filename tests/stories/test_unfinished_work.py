@@ -2,11 +2,13 @@
 
 import pytest
 
-from tests.team import POLICY, Clone
+from tests.team import POLICY, Clone, once
 
 LARGE = {"src/large.txt": "line\n" * 36}
+pytestmark = pytest.mark.usefixtures("warm_hooks")
 
 
+@once
 def with_server_hook(team, policy):
     builder = team.found(policy)
     Clone(team.remote, "server").run("install", "--server")
