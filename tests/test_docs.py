@@ -4,6 +4,7 @@ import re
 import runpy
 import shlex
 import sys
+from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
@@ -26,6 +27,29 @@ def typed_in(page):
     """What a page of `review` shows as typed: above the diff, and under each line."""
     lines = [(before, line) for before, line in pairwise(["", *page.splitlines()]) if line[0] not in "#+- @"]
     return dict(lines).get("", ""), {before: line for before, line in lines if before}
+
+
+def anchors_in(page):
+    """Return the anchors that GitHub gives a page's headings. A repeated one gains -1, then -2."""
+    prose = re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text())
+    anchors, seen = set(), Counter()
+    for heading in re.findall(r"(?m)^#{1,6} +(.*)", prose):
+        words = re.sub(r"\]\([^)]*\)", "", heading).strip().lower()
+        anchor = re.sub(r"[^\w -]", "", words).replace(" ", "-")
+        anchors.add(f"{anchor}-{seen[anchor]}" if seen[anchor] else anchor)
+        seen[anchor] += 1
+    return anchors
+
+
+def broken_links_in(page):
+    """Return the page's links to a file of the project, or to a heading in one, that does not exist."""
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text()):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors_in(target)):
+            broken.append(link)
+    return broken
 
 
 @pytest.mark.slow
@@ -57,6 +81,7 @@ def test_the_tutorial_runs_as_written(tmp_path):
     assert "bypassed" not in reader.run("audit").out
 
 
+@pytest.mark.slow
 def test_the_readme_takes_a_repository_to_a_gated_fix(team):
     adopt, claim, review = [text for language, text, _ in blocks("README.md") if language == "sh"][3:6]
     builder = team.found(policy=None)
@@ -94,11 +119,21 @@ def test_the_policy_in_the_reference_is_valid(tmp_path):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_links_lead_somewhere_and_commands_and_flags_exist(page):
-    text = page.read_text()
-    links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
+def test_links_lead_to_a_file_and_a_heading_that_exist(page):
+    assert broken_links_in(page) == []
 
+
+def test_a_link_to_a_missing_file_or_heading_is_found(tmp_path):
+    sound = ["#what-gitx-holds", "a.md#twice-1", "a.md", "https://example.com/#nothing"]
+    broken = ["#a-comment", "a.md#twice-2", "b.md"]
+    headings = "# What `.git/x` holds\n## Twice\n## Twice\n```sh\n# a comment\n```\n"
+    (tmp_path / "a.md").write_text(headings + " ".join(f"[it]({link})" for link in sound + broken))
+    assert broken_links_in(tmp_path / "a.md") == broken
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_commands_and_flags_exist(page):
+    text = page.read_text()
     for name, rest in re.findall(
         r"(?m)(?:`|^)sessionkit ([a-z]+)( [^`\n#&|]*)?",
         re.sub(r"(?m)^sessionkit [^\n]*[a-z][,.] [^\n]*$", "", text),
