@@ -30,8 +30,8 @@ echo "bank=new.example.com" >checkout.sh
 git commit -qam "Use the bank's new address"
 refused git push -q
 
-echo "== An override needs a real reason"
-refused sessionkit override --collapse planning:validation --reason "urgent" --risk "Nobody has read it"
+echo "== An override needs a reason, and a placeholder is none"
+refused sessionkit override --collapse planning:validation --reason "TODO" --risk "Nobody has read it"
 sessionkit override --collapse planning:validation --waive bank-sandbox \
     --reason "Every payment fails since the bank moved at 02:10." \
     --risk "Nobody else has read the fix, and the sandbox could not test it."

@@ -2,12 +2,15 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from tests.interfaces.recordings import assert_text, without_days, without_ids
 from tests.team import Clone
 
 README = Path(__file__).parents[2] / "README.md"
 
 
+@pytest.mark.slow
 def test_the_demo_lands_a_fix_and_neither_reads_nor_writes_the_users_settings(request, tmp_path):
     home = Path(os.environ["HOME"])
     (home / ".gitconfig").write_text("[commit]\ngpgSign = true\n[core]\nhooksPath = /nowhere\n")

@@ -41,6 +41,20 @@ def test_nothing_that_a_release_offered_is_gone(request, tmp_path, monkeypatch):
     assert_kept(request, "inventory.json", inventory, lists_may_grow=True)
 
 
+def test_every_rule_that_a_policy_can_name_is_explained(tmp_path):
+    user = Clone(tmp_path, "builder")
+    names = [rule["rule"] for rule in user.run("explain", "--format", "json").json["rules"]]
+    policy = json.loads((PROJECT / "schemas/policy.schema.json").read_text())
+
+    assert "commands-pending" in names
+    assert policy["properties"]["rules"]["properties"].keys() <= set(names)
+    for name in names:
+        explained = user.run("explain", name, "--format", "json").json
+        assert all(explained[field] for field in ("level", "when", "why", "cure")), name
+        text = " ".join(user.run("explain", name).out.split())
+        assert text == "{rule} ({level} by default) When {when} Why {why} Cure {cure}".format(**explained)
+
+
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="the fixture's findings are signed")
 def test_what_the_public_functions_return(request, tmp_path, monkeypatch):
     Clone(tmp_path, "builder").git("clone", "-qb", "open", str(PROJECT / "tests/fixtures/format-1.bundle"))

@@ -18,7 +18,6 @@ from tests.interfaces.recordings import (
     PROJECT,
     RECORDED,
     folded,
-    in_one_style,
     losses,
     without_ids,
     without_places,
@@ -32,7 +31,7 @@ ENTRY = re.compile(r"(?m)^([\w-]+)\$ (.*)\n((?:  .*\n)*)")
 
 @pytest.fixture(autouse=True)
 def still(monkeypatch):
-    monkeypatch.setenv("COLUMNS", "1000")  # Pythons wrap a usage line differently.
+    monkeypatch.setenv("COLUMNS", "1000")  # So that no line is wrapped for the terminal.
     monkeypatch.setenv("GIT_AUTHOR_DATE", NOW.isoformat())
     monkeypatch.setenv("GIT_COMMITTER_DATE", NOW.isoformat())
     with time_machine.travel(NOW, tick=False):
@@ -40,14 +39,15 @@ def still(monkeypatch):
 
 
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="the fixture's findings are signed")
-@pytest.mark.parametrize("name", ["brief", "history", "judging", "drafts"])
+@pytest.mark.slow_after(2)
+@pytest.mark.parametrize("name", ["drafts", "brief", "history", "judging"])
 def test_reading_the_format_1_fixture(request, tmp_path, name):
     Clone(tmp_path, "builder").git("clone", "-q", str(PROJECT / "tests/fixtures/format-1.bundle"), "clone")
     replay(request, name, tmp_path / "clone")
 
 
-def test_help_and_rules(request, tmp_path):
-    replay(request, "help", tmp_path)
+def test_mistaken_commands(request, tmp_path):
+    replay(request, "mistakes", tmp_path)
 
 
 def test_setting_up_and_writing(request, tmp_path):
@@ -74,7 +74,7 @@ def replay(request, name, folder, *, has_new_ids=False):
     entries = ENTRY.findall(recorded)
     assert entries
     printed = "\0".join(shown(run(Clone(folder, role), command)) for role, command, _ in entries)
-    printed = without_places(in_one_style(printed), request.getfixturevalue("tmp_path"))
+    printed = without_places(printed, request.getfixturevalue("tmp_path"))
     if has_new_ids:
         printed = without_ids(printed, Clone(folder, "builder"))
 
@@ -105,7 +105,8 @@ def run(clone, command):
 
 def shown(outcome):
     lines = [*outcome.out.splitlines(), *(f"! {line}" for line in outcome.err.splitlines())]
-    lines += [f"[{outcome.status}]"] * bool(outcome.status)
+    if outcome.status:
+        lines.append(f"[{outcome.status}]")
     return "".join(f"  {line}".rstrip(" ") + "\n" if line else "  .\n" for line in lines)
 
 
