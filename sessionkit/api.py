@@ -1,11 +1,9 @@
-"""The public functions. Import them from `sessionkit`."""
+"""This module holds the public functions, and the types that they return. Import them from `sessionkit`."""
 
 import json
 import os
 from dataclasses import dataclass
 from typing import Any, Literal
-
-from msgspec import to_builtins
 
 from sessionkit.agents.identity import current_context
 from sessionkit.brief.frame import frame, frame_data
@@ -34,12 +32,15 @@ __all__ = [
     "run_gate",
 ]
 
-_Place = str | os.PathLike[str]
+_Path = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Problem:
-    """`message` says what is wrong. `advice` leads in to `fix`, a command that works when pasted."""
+    """A problem is one thing that a rule reports.
+
+    `message` says what is wrong. `advice` leads in to `fix`, a command that works when pasted.
+    """
 
     rule: str
     message: str
@@ -51,13 +52,22 @@ class Problem:
     stream: str | None = None
     output: str = ""  # The end of a failed command's output.
 
-    identity = vars(problems.Problem)["identity"]
-    place = vars(problems.Problem)["place"]
+    @property
+    def identity(self) -> tuple[str, str | None, str]:
+        """What stays the same when a problem is found again, at any level and with any cure."""
+        return self.rule, self.path, self.message
+
+    @property
+    def place(self) -> str:
+        """PATH:LINE, or as much of that as is known."""
+        if self.path and self.line:
+            return f"{self.path}:{self.line}"
+        return self.path or ""
 
 
 @dataclass(frozen=True, kw_only=True)
 class StreamSummary:
-    """One piece of work. `handoffs` and `ledger` hold the records' data, as their schemas describe it."""
+    """A stream is one piece of work. `handoffs` and `ledger` hold its records, as the schemas describe."""
 
     name: str
     title: str
@@ -70,16 +80,16 @@ class StreamSummary:
 
 @dataclass(frozen=True, kw_only=True)
 class GateResult:
-    """A refusal is a result. `problems` holds the errors and then the warnings."""
+    """This is what the gate decided, which may be a refusal. `problems` holds errors and then warnings."""
 
     passes: bool
     problems: tuple[Problem, ...]
-    target: str
-    streams: tuple[str, ...]
+    target: str  # The branch that the change was judged against.
+    streams: tuple[str, ...]  # The names of the change's streams that are under way.
 
 
-def read_streams(path: _Place = ".", revision: str = "HEAD") -> list[StreamSummary]:
-    """Every stream that is committed at the revision, in the order of their folders. Runs no command.
+def read_streams(path: _Path = ".", revision: str = "HEAD") -> list[StreamSummary]:
+    """Return every stream that is committed at the revision, in the order of their folders. No command runs.
 
     A stream with damaged records is `broken`, and holds what could be read. Raises SessionkitError outside a
     repository, or for a revision that is not there.
@@ -88,8 +98,8 @@ def read_streams(path: _Place = ".", revision: str = "HEAD") -> list[StreamSumma
     return [_summary(stream) for stream in streams_at(repo, commit_named(repo, revision))]
 
 
-def build_frame(path: _Place = ".", stream: str | None = None) -> dict[str, Any]:
-    """What `sessionkit brief --format json` prints, for git's user. Runs no command.
+def build_frame(path: _Path = ".", stream: str | None = None) -> dict[str, Any]:
+    """Return the data that `sessionkit brief --format json` prints for git's user. No command runs.
 
     Raises SessionkitError without a repository or a valid policy, or for a stream that is not there.
     """
@@ -98,22 +108,22 @@ def build_frame(path: _Place = ".", stream: str | None = None) -> dict[str, Any]
         overview = Overview(Workspace(repo, current_context(repo)))
         data = frame_data(overview.workspace.policy, frame(overview, stream))
     except Refused as refusal:
-        raise SessionkitError(
-            " ".join([refusal.headline, *(each.message for each in refusal.problems)])
-        ) from None
+        messages = [problem.message for problem in refusal.problems]
+        raise SessionkitError(" ".join([refusal.headline, *messages])) from None
+    # The round trip turns tuples into lists, so that the result equals what the command prints.
     plain: dict[str, Any] = json.loads(json.dumps({"format": FORMAT, **data}))
     return plain
 
 
 def run_gate(
-    path: _Place = ".",
+    path: _Path = ".",
     *,
     purpose: Literal["push", "merge"] = "merge",
     base: str | None = None,
     head: str = "HEAD",
     run_commands: bool = True,
 ) -> GateResult:
-    """What `sessionkit gate` decides. With `run_commands` off, checkers and contracts count for nothing.
+    """Return what `sessionkit gate` decides. With `run_commands` off, checkers and contracts are ignored.
 
     Contract commands come from the change, so trust them as far as its tests. Raises SessionkitError when the
     change cannot be judged: the gate never passes by error.
@@ -122,25 +132,42 @@ def run_gate(
         raise ValueError(f"purpose is 'push' or 'merge', not {purpose!r}")
     repo = Repository(os.fspath(path))
     verdict = judge(repo, for_head(repo, purpose, base, head), commands="all" if run_commands else "none")
-    found = tuple(Problem(**to_builtins(each, enc_hook=str)) for each in verdict.problems)
-    names = tuple(stream.name for stream in verdict.facts.active)
-    return GateResult(passes=verdict.passes, problems=found, target=verdict.target, streams=names)
+    return GateResult(
+        passes=verdict.passes,
+        problems=tuple(map(_public_problem, verdict.problems)),
+        target=verdict.target,
+        streams=tuple(stream.name for stream in verdict.facts.active),
+    )
+
+
+def _public_problem(problem: problems.Problem) -> Problem:
+    return Problem(
+        rule=problem.rule,
+        message=problem.message,
+        fix=str(problem.fix),
+        advice=problem.advice,
+        level=problem.level,
+        path=problem.path,
+        line=problem.line,
+        stream=problem.stream,
+        output=problem.output,
+    )
 
 
 def _summary(stream: Stream) -> StreamSummary:
-    at = position(stream) if is_whole(stream) else None
+    standing = position(stream) if is_whole(stream) else None
     return StreamSummary(
         name=stream.name,
         title=stream.header.title,
-        state=_state(at) if at else "broken",
-        next_mode=at.next if at else None,
-        paths=tuple(claimed(stream)) if at else (),
+        state=_state(standing) if standing else "broken",
+        next_mode=standing.next if standing else None,
+        paths=tuple(claimed(stream)) if standing else (),
         handoffs=tuple(encode(handoff) for handoff in stream.handoffs_of(Handoff)),
         ledger=tuple({**encode(line), "session": line.session, "mode": line.mode} for line in stream.lines),
     )
 
 
-def _state(at: Position) -> Literal["open", "finished", "dropped"]:
-    if at.drop:
+def _state(standing: Position) -> Literal["open", "finished", "dropped"]:
+    if standing.drop:
         return "dropped"
-    return "finished" if at.is_finished else "open"
+    return "finished" if standing.is_finished else "open"

@@ -1,7 +1,12 @@
-"""The commands that read streams: `brief`, `log` and `why`."""
+"""This module holds the commands that read streams: `brief`, `log` and `why`.
+
+Each `configure_NAME` declares a command's arguments. Each `run_NAME` prints what the `brief` package finds,
+and returns the exit status.
+"""
 
 import argparse
 import os
+import posixpath
 import sys
 from typing import Any
 
@@ -33,9 +38,10 @@ from sessionkit.output.verdict import problem_data
 from sessionkit.store.guidance import guidance_problems
 from sessionkit.work.workspace import Workspace
 
-_KINDS = tuple(dict.fromkeys((*NOTE_KINDS, "checkpoint", "stopped-red", "task", *LINE_TYPES)))
+_KINDS_OF_LINE = tuple(dict.fromkeys((*NOTE_KINDS, "checkpoint", "stopped-red", "task", *LINE_TYPES)))
 _LINES_SHOWN = 50
 _STREAMS_SHOWN = 10
+_NO_LIMIT = 0
 
 
 def configure_brief(parser: argparse.ArgumentParser) -> None:
@@ -51,38 +57,44 @@ def configure_brief(parser: argparse.ArgumentParser) -> None:
 
 
 def run_brief(args: argparse.Namespace) -> int:
-    overview = _overview(args)
-    if lapse := push_hook_warning(overview.repo):
-        print(lapse, end="\n\n", file=sys.stderr)
+    """Print where the work stands. Return the exit status, which is 1 only if `--verify` finds an error."""
+    overview = _overview()
+    if warning := push_hook_warning(overview.repo):
+        print(warning, end="\n\n", file=sys.stderr)
     if args.all:
-        return _board(args, overview)
-    found = frame(overview, args.stream, [f"/{from_root(overview.repo, path) or '**'}" for path in args.path])
-    data, below, is_sound = frame_data(overview.workspace.policy, found), [], True
+        _print_board(args, overview)
+        return 0
+    policy = overview.workspace.policy
+    patterns = [f"/{from_root(overview.repo, path) or '**'}" for path in args.path]
+    brief = frame(overview, args.stream, patterns)
+    data = frame_data(policy, brief)
     above: list[str] = []
+    below: list[str] = []
     if args.verify:
-        data["verify"], above = _verified(overview, found)
-        is_sound = data["verify"]["ok"]
+        data["verify"], above = _verification(overview, brief)
     if args.write:
-        data["written"] = write_derived(overview, found)
-        folder = data["written"][0].rpartition("/")[0]
-        below = [f"Wrote {', '.join(path.rpartition('/')[2] for path in data['written'])} into {folder}/."]
-    room = LIMIT - 1 - sum(len(line) + 2 for line in below)
-    emit(
-        args,
-        data,
-        paragraphs(
-            [above, [frame_text(overview.workspace.policy, found, is_full=args.full, room=room)], below]
-        ),
-    )
-    return 0 if is_sound else 1
+        data["written"] = paths = write_derived(overview, brief)
+        below = [f"Wrote {', '.join(map(posixpath.basename, paths))} into {posixpath.dirname(paths[0])}/."]
+    # The limit is on the characters printed, so what follows the brief leaves less room for it.
+    room = LIMIT - sum(len(f"\n\n{line}") for line in below) - len("\n")
+    text = frame_text(policy, brief, is_full=args.full, room=room)
+    emit(args, data, paragraphs([above, [text], below]))
+    return 1 if args.verify and not data["verify"]["ok"] else 0
 
 
 def configure_log(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--stream", metavar="NAME", help="only this stream; by default every stream, on any branch")
     add("--mode", action="append", default=[], help="only lines from sessions in this mode")
-    kinds = f"only this kind of line: {', '.join(_KINDS)}"
-    add("--kind", action="append", default=[], type=str.lower, choices=_KINDS, metavar="KIND", help=kinds)
+    add(
+        "--kind",
+        action="append",
+        default=[],
+        type=str.lower,
+        choices=_KINDS_OF_LINE,
+        metavar="KIND",
+        help=f"only this kind of line: {', '.join(_KINDS_OF_LINE)}",
+    )
     add(
         "--author",
         action="append",
@@ -92,8 +104,7 @@ def configure_log(parser: argparse.ArgumentParser) -> None:
     )
     add("--since", type=day, metavar="DAY", help="only lines from this day on, in UTC")
     add("--until", type=day, metavar="DAY", help="only lines up to the end of this day")
-    limit = f"the newest N lines, or with 0 all; by default {_LINES_SHOWN} as text, and all as JSON"
-    add("-n", "--limit", type=int, metavar="N", help=limit)
+    _add_limit(parser, "lines", _LINES_SHOWN)
     add(
         "--spend",
         action="store_true",
@@ -102,7 +113,8 @@ def configure_log(parser: argparse.ArgumentParser) -> None:
 
 
 def run_log(args: argparse.Namespace) -> int:
-    overview = _overview(args)
+    """Print the ledger lines that the flags select or, with `--spend`, their totals of tokens."""
+    overview = _overview()
     policy = overview.workspace.policy
     wanted = Filter(
         stream=args.stream,
@@ -113,39 +125,57 @@ def run_log(args: argparse.Namespace) -> int:
         until=args.until or "",
     )
     if args.spend:
-        return _spend(args, overview, wanted)
-    limit = (0 if args.format == "json" else _LINES_SHOWN) if args.limit is None else args.limit
-    if limit < 0:
-        raise SessionkitError("--limit is a number of lines, or 0 for all.")
-    found = excerpt(overview, wanted, limit)
-    emit(args, log_data(policy, found), log_text(policy, found))
+        _print_spend(args, overview, wanted)
+    else:
+        selected = excerpt(overview, wanted, _limit(args, "lines", _LINES_SHOWN))
+        emit(args, log_data(policy, selected), log_text(policy, selected))
     return 0
 
 
 def configure_why(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("place", metavar="PATH[:LINE]", help="a file, one line of it, or a folder")
-    limit = f"the newest N streams, or with 0 all; by default {_STREAMS_SHOWN} as text, and all as JSON"
-    parser.add_argument("-n", "--limit", type=int, metavar="N", help=limit)
+    _add_limit(parser, "streams", _STREAMS_SHOWN)
 
 
 def run_why(args: argparse.Namespace) -> int:
-    overview = _overview(args)
-    typed, line = path_and_line(args.place)
-    path = from_root(overview.repo, typed)
-    limit = (0 if args.format == "json" else _STREAMS_SHOWN) if args.limit is None else args.limit
-    if limit < 0:
-        raise SessionkitError("--limit is a number of streams, or 0 for all.")
-    if line is not None and not (line and os.path.isfile(typed)):
-        cause = "Lines are counted from 1." if os.path.isfile(typed) else f"{typed} is not a file here."
-        raise SessionkitError(f"There is no line {line} to trace. {cause}")
-    found = explain(overview, path, line, limit)
-    if not found.causes and not os.path.lexists(typed):
-        raise SessionkitError(f"There is no {typed} here, and no stream ever changed {path}.")
-    emit(args, why_data(found), why_text(found))
+    """Print the streams and decisions behind a file, a line or a folder."""
+    overview = _overview()
+    typed_path, line = path_and_line(args.place)
+    path = from_root(overview.repo, typed_path)
+    limit = _limit(args, "streams", _STREAMS_SHOWN)
+    if line is not None and not os.path.isfile(typed_path):
+        raise SessionkitError(f"There is no line {line} to trace. {typed_path} is not a file here.")
+    if line == 0:
+        raise SessionkitError("There is no line 0 to trace. Lines are counted from 1.")
+    explanation = explain(overview, path, line, limit)
+    if not explanation.causes and not os.path.lexists(typed_path):
+        raise SessionkitError(f"There is no {typed_path} here, and no stream ever changed {path}.")
+    emit(args, why_data(explanation), why_text(explanation))
     return 0
 
 
-def _board(args: argparse.Namespace, overview: Overview) -> int:
+def _overview() -> Overview:
+    # Here `--stream` may name a stream on any branch, so the workspace is not told of it.
+    repo = Repository()
+    context = current_context(repo)
+    return Overview(Workspace(repo, context), is_orchestrator=is_main_agent(repo, context))
+
+
+def _add_limit(parser: argparse.ArgumentParser, things: str, shown_as_text: int) -> None:
+    meaning = f"the newest N {things}, or with 0 all; by default {shown_as_text} as text, and all as JSON"
+    parser.add_argument("-n", "--limit", type=int, metavar="N", help=meaning)
+
+
+def _limit(args: argparse.Namespace, things: str, shown_as_text: int) -> int:
+    limit: int | None = args.limit
+    if limit is None:
+        return _NO_LIMIT if args.format == "json" else shown_as_text
+    if limit < 0:
+        raise SessionkitError(f"--limit is a number of {things}, or 0 for all.")
+    return limit
+
+
+def _print_board(args: argparse.Namespace, overview: Overview) -> None:
     for flag in ("stream", "path", "verify", "write"):
         if getattr(args, flag):
             raise SessionkitError(
@@ -153,40 +183,35 @@ def _board(args: argparse.Namespace, overview: Overview) -> int:
             )
     cards = board(overview)
     emit(args, board_data(overview, cards), board_text(overview, cards))
-    return 0
 
 
-def _verified(overview: Overview, found: Frame) -> tuple[dict[str, Any], list[str]]:
+def _verification(overview: Overview, brief: Frame) -> tuple[dict[str, Any], list[str]]:
+    """Check the installation and the records. Return the result as JSON data, and as lines of text."""
     from sessionkit.setup.doctor import diagnose_installation  # noqa: PLC0415
 
-    diagnoses, drifted = diagnose_installation(overview.repo), drift(overview, found)
-    problems = [*judge_records(overview.repo).problems]
-    problems += [each for each in guidance_problems(overview.repo) if each not in problems]
+    diagnoses, drifted = diagnose_installation(overview.repo), drift(overview, brief)
+    problems = list(judge_records(overview.repo).problems)
+    problems += [problem for problem in guidance_problems(overview.repo) if problem not in problems]
     errors = errors_in(problems)  # A warning may quote a note that this role should not see.
     data = {
-        "ok": not errors and all(each.level != "error" for each in diagnoses),
-        "installation": [to_builtins(each, enc_hook=str) for each in diagnoses],
-        "problems": [problem_data(each) for each in errors],
+        "ok": not errors and all(diagnosis.level != "error" for diagnosis in diagnoses),
+        "installation": [to_builtins(diagnosis, enc_hook=str) for diagnosis in diagnoses],
+        "problems": [problem_data(error) for error in errors],
         "recorded": to_builtins(drifted) if drifted else None,
-        "moved": moves(drifted, found.git),
+        "moved": moves(drifted, brief.git),
     }
     faults = [
-        (f"{each.name} ({each.level}): {each.message}", each.fix) for each in diagnoses if each.level != "ok"
+        (f"{diagnosis.name} ({diagnosis.level}): {diagnosis.message}", diagnosis.fix)
+        for diagnosis in diagnoses
+        if diagnosis.level != "ok"
     ]
-    return data, verify_lines(faults, problems, drifted, found.git)
+    return data, verify_lines(faults, problems, drifted, brief.git)
 
 
-def _spend(args: argparse.Namespace, overview: Overview, wanted: Filter) -> int:
-    spend = spend_of(
+def _print_spend(args: argparse.Namespace, overview: Overview, wanted: Filter) -> None:
+    streams_with_selected_lines = (
         replace(stream, lines=tuple(line for line in stream.lines if matches(overview, wanted, line)))
         for stream in streams_for(overview, wanted)
     )
+    spend = spend_of(streams_with_selected_lines)
     emit(args, spend_data(spend), spend_text(spend))
-    return 0
-
-
-def _overview(args: argparse.Namespace) -> Overview:
-    """Here `--stream` may name a stream on any branch, so the workspace is not told of it."""
-    repo = Repository()
-    context = current_context(repo)
-    return Overview(Workspace(repo, context), is_orchestrator=is_main_agent(repo, context))

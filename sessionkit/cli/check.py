@@ -1,4 +1,7 @@
-"""The commands that look things up without judging a change: `check` and `explain`."""
+"""This module holds two commands that judge no change: `check` validates files, and `explain` prints rules.
+
+Each `configure_NAME` declares a command's arguments. Each `run_NAME` runs it, and returns the exit status.
+"""
 
 import argparse
 import os
@@ -7,7 +10,7 @@ from difflib import get_close_matches
 
 from msgspec.structs import replace
 
-from sessionkit.cli.options import from_root, given_file
+from sessionkit.cli.options import from_root, read_given_file
 from sessionkit.cli.output import emit, show_verdict
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
@@ -23,6 +26,9 @@ from sessionkit.git.repository import Repository
 from sessionkit.store.drafts import problems_of_file
 from sessionkit.store.guidance import guidance_problems
 
+_FOLDERS_THAT_MEAN_EVERYTHING = ("", HOME, STREAMS)  # The empty path is the repository's root.
+_TEXT_WIDTH = 100
+
 
 def configure_check(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -34,27 +40,37 @@ def configure_check(parser: argparse.ArgumentParser) -> None:
 
 
 def run_check(args: argparse.Namespace) -> int:
-    places = {name: _in_repository(name) for name in args.files}
-    is_all = not places or any(place in ("", HOME, STREAMS) for place in places.values())
-    records = tuple(place for place in places.values() if place and is_record(place))
-    verdict = Verdict(facts=Facts(policy=Policy()), problems=())
-    loose = [
-        problem
-        for name, place in places.items()
-        if place not in ("", HOME, STREAMS, *records)
-        for problem in _file_problems(name, place)
-    ]
-    if is_all or records:
+    """Validate the named files, or all of .sessionkit/. The exit status is 1 if anything is invalid.
+
+    A record is judged together with its stream. Any other file is judged alone, and needs no repository.
+    """
+    checks_everything = not args.files
+    records: list[str] = []
+    file_problems: list[Problem] = []
+    for name in dict.fromkeys(args.files):
+        path = _path_in_repository(name)
+        if path in _FOLDERS_THAT_MEAN_EVERYTHING:
+            checks_everything = True
+        elif path and is_record(path):
+            records.append(path)
+        else:
+            file_problems += _problems_of_one_file(name, path)
+
+    if checks_everything:
         repo = Repository()
-        verdict = judge_records(repo, () if is_all else records)
-        loose += guidance_problems(repo) if is_all else []
+        verdict = judge_records(repo, ())
+        file_problems += guidance_problems(repo)
+    elif records:
+        verdict = judge_records(Repository(), tuple(records))
+    else:
+        verdict = Verdict(facts=Facts(policy=Policy()), problems=())
     # Someone who asks whether a file is valid wants the answer, whatever `enforce` says.
-    problems = [
-        replace(each, level="error") if each.rule == "invalid-record" else each for each in verdict.problems
+    record_problems = [
+        replace(problem, level="error") if problem.rule == "invalid-record" else problem
+        for problem in verdict.problems
     ]
-    return show_verdict(
-        args, replace(verdict, problems=tuple(dict.fromkeys((*problems, *loose))), notices=()), "Check"
-    )
+    problems = tuple(dict.fromkeys(record_problems + file_problems))
+    return show_verdict(args, replace(verdict, problems=problems, notices=()), "Check")
 
 
 def configure_explain(parser: argparse.ArgumentParser) -> None:
@@ -62,27 +78,22 @@ def configure_explain(parser: argparse.ArgumentParser) -> None:
 
 
 def run_explain(args: argparse.Namespace) -> int:
+    """Print when one rule applies, why, and its cure. With no rule named, list them all."""
     if args.rule is None:
         lines = [f"{rule.name:<19} {rule.when}" for rule in RULES.values()]
         emit(args, {"rules": [_rule_data(rule) for rule in RULES.values()]}, "\n".join(lines))
         return 0
     rule = RULES.get(args.rule.lower().replace("_", "-"))
     if rule is None:
-        near = get_close_matches(args.rule, RULES, 1, 0.4)
-        raise SessionkitError(f"There is no rule called {args.rule}. Try:", Cure("sessionkit explain", *near))
-    parts = {"When": rule.when, "Why": rule.why, "Cure": rule.cure}
-    paragraphs = [
-        textwrap.fill(
-            text, 100, initial_indent=f"  {label:<6}", subsequent_indent=" " * 8, break_on_hyphens=False
-        )
-        for label, text in parts.items()
-    ]
-    emit(args, _rule_data(rule), "\n".join([f"{rule.name} ({rule.level} by default)", *paragraphs]))
+        nearest = get_close_matches(args.rule, RULES, n=1, cutoff=0.4)
+        fix = Cure("sessionkit explain", *nearest)
+        raise SessionkitError(f"There is no rule called {args.rule}. Try:", fix)
+    emit(args, _rule_data(rule), _rule_text(rule))
     return 0
 
 
-def _in_repository(name: str) -> str | None:
-    """The path from the root, for what is ours. A draft needs no repository."""
+def _path_in_repository(name: str) -> str | None:
+    """Return the path from the root of a folder, or of a file under .sessionkit/. Otherwise return None."""
     if HOME not in os.path.abspath(name).split(os.sep) and not os.path.isdir(name):
         return None
     try:
@@ -91,12 +102,26 @@ def _in_repository(name: str) -> str | None:
         return None
 
 
-def _file_problems(name: str, place: str | None) -> list[Problem]:
-    if place and place.startswith(f"{HOME}/") and os.path.islink(name):
+def _problems_of_one_file(name: str, path: str | None) -> list[Problem]:
+    if path and path.startswith(f"{HOME}/") and os.path.islink(name):
         message = "This must be a regular file, not a link."
-        return [Problem("invalid-record", message, Cure("sessionkit check"), "Replace it, then:", path=place)]
-    return problems_of_file(name, place, given_file(name))
+        return [Problem("invalid-record", message, Cure("sessionkit check"), "Replace it, then:", path=path)]
+    return problems_of_file(name, path, read_given_file(name))
 
 
 def _rule_data(rule: Rule) -> dict[str, str]:
     return {"rule": rule.name, "level": rule.level, "when": rule.when, "why": rule.why, "cure": rule.cure}
+
+
+def _rule_text(rule: Rule) -> str:
+    lines = [f"{rule.name} ({rule.level} by default)"]
+    for label, text in (("When", rule.when), ("Why", rule.why), ("Cure", rule.cure)):
+        margin = f"  {label:<6}"
+        lines += textwrap.wrap(
+            text,
+            _TEXT_WIDTH,
+            initial_indent=margin,
+            subsequent_indent=" " * len(margin),
+            break_on_hyphens=False,
+        )
+    return "\n".join(lines)

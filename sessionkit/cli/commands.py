@@ -1,8 +1,9 @@
-"""Every command, and the way from the words of a command line to the function that runs it."""
+"""This module lists every command, and takes a command line to the function that runs it."""
 
 import argparse
 from importlib import import_module
-from typing import Any, NamedTuple, NoReturn
+from types import ModuleType
+from typing import NamedTuple, NoReturn
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
@@ -11,18 +12,19 @@ from sessionkit.local import turns
 from sessionkit.local.clone import locate
 from sessionkit.version import __version__
 
-_OF_A_VERDICT = ("text", "json", "github", "sarif")
+_VERDICT_FORMATS = ("text", "json", "github", "sarif")
 
 
 class Command(NamedTuple):
-    """`module` lies beside this one, and has the functions `configure_NAME` and `run_NAME`."""
+    """One row of the table of commands."""
 
-    module: str
+    module: str  # It lies beside this one, and has the functions `configure_NAME` and `run_NAME`.
     summary: str
     example: str
-    formats: tuple[str, ...] = ("text", "json")
+    formats: tuple[str, ...] = ("text", "json")  # The choices of `--format`, if it takes that.
 
 
+# The commands by name, under the headings that `--help` and the manual show.
 GROUPS = {
     "every day": {
         "brief": Command(
@@ -117,7 +119,10 @@ GROUPS = {
     },
     "checking and reading": {
         "gate": Command(
-            "gate", "judge a push or a merge", "sessionkit gate --for merge --base origin/main", _OF_A_VERDICT
+            "gate",
+            "judge a push or a merge",
+            "sessionkit gate --for merge --base origin/main",
+            _VERDICT_FORMATS,
         ),
         "record": Command(
             "record",
@@ -125,7 +130,7 @@ GROUPS = {
             "sessionkit record --pull-request https://github.com/example/app/pull/12",
         ),
         "check": Command(
-            "check", "validate records and transitions", "sessionkit check plan.yaml", _OF_A_VERDICT
+            "check", "validate records and transitions", "sessionkit check plan.yaml", _VERDICT_FORMATS
         ),
         "log": Command(
             "brief", "show the ledger", "sessionkit log --kind decision --kind rejected --since 2026-01-02"
@@ -141,7 +146,7 @@ GROUPS = {
             "setup",
             "take one fix through the modes in a scratch repository",
             "sessionkit demo --keep demo",
-            (),
+            formats=(),
         ),
         "init": Command("setup", "write a policy and install the hooks", "sessionkit init --github"),
         "install": Command(
@@ -153,13 +158,59 @@ GROUPS = {
             "completion",
             "print a completion script for a shell",
             "sessionkit completion bash > ~/.local/share/bash-completion/completions/sessionkit",
-            (),
+            formats=(),
         ),
-        "hook": Command("hook", "the entry point that git and agents call", "sessionkit hook pre-commit", ()),
+        "hook": Command(
+            "hook", "the entry point that git and agents call", "sessionkit hook pre-commit", formats=()
+        ),
     },
 }
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 ALIASES = {"status": "brief"}
+_DEFAULT_COMMAND = "brief"
+
+
+def run_command(words: list[str]) -> int:
+    """Run the command that the words after `sessionkit` name, and return its exit status.
+
+    With no command named, that is `brief`. Raises SessionkitError for wrong usage.
+    """
+    first, *arguments = words or [_DEFAULT_COMMAND]
+    if first == "--version":
+        print(f"sessionkit {__version__}")
+        return 0
+    if first in ("-h", "--help", "help"):
+        _print_help(arguments[0] if arguments else "")
+        return 0
+    if first.startswith("-"):
+        first, arguments = _DEFAULT_COMMAND, words
+    name = ALIASES.get(first, first)
+    if name not in COMMANDS:
+        raise _unknown_command(name)
+    args = _parse(name, arguments)
+    check_version()
+    if clone := locate("."):
+        turns.clear_up(clone)  # A command that was killed may have left temporary checkouts.
+    status: int = getattr(_module_of(name), f"run_{name}")(args)
+    return status
+
+
+def parser_for(name: str) -> argparse.ArgumentParser:
+    """Return the parser of one command. It raises SessionkitError where argparse would exit with an error."""
+    command = COMMANDS[name]
+    parser = _Parser(
+        prog=f"sessionkit {name}",
+        description=f"{command.summary[0].upper()}{command.summary[1:]}.",
+        epilog=f"example:\n  {command.example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    getattr(_module_of(name), f"configure_{name}")(parser)
+    if command.formats:
+        parser.add_argument(
+            "--format", choices=command.formats, default="text", help="how to print the result"
+        )
+    return parser
 
 
 class _Parser(argparse.ArgumentParser):
@@ -169,64 +220,41 @@ class _Parser(argparse.ArgumentParser):
         )
 
 
-def run_command(words: list[str]) -> int:
-    words = [
-        ALIASES.get(word, word) if place == 0 or words[0] == "help" else word
-        for place, word in enumerate(words)
-    ]
-    first = words[0] if words else "brief"
-    if first == "--version":
-        print(f"sessionkit {__version__}")
-        return 0
-    if first in ("-h", "--help", "help"):
-        return run_command([words[1], "--help"]) if words[1:] and words[1] in COMMANDS else _overview()
-    name, rest = ("brief", words) if first.startswith("-") else (first, words[1:])
-    if name not in COMMANDS:
-        raise _unknown(name)
+def _parse(name: str, arguments: list[str]) -> argparse.Namespace:
+    """Return the parsed arguments. Their `command_line` is the command as typed, for cures that repeat it."""
     parser = parser_for(name)
-    args = parser.parse_intermixed_args(rest) if rest and "--" not in rest else parser.parse_args(rest)
-    args.command_line = Cure("sessionkit", name, *rest).without("--format")
-    check_version()
-    if clone := locate("."):
-        turns.clear_up(clone)
-    status: int = _function("run", name)(args)
-    return status
+    # Intermixed parsing lets flags stand between positional arguments, but it mishandles `--`.
+    if arguments and "--" not in arguments:
+        args = parser.parse_intermixed_args(arguments)
+    else:
+        args = parser.parse_args(arguments)
+    args.command_line = Cure("sessionkit", name, *arguments).without("--format")
+    return args
 
 
-def parser_for(name: str) -> argparse.ArgumentParser:
-    command = COMMANDS[name]
-    parser = _Parser(
-        prog=f"sessionkit {name}",
-        description=f"{command.summary[0].upper()}{command.summary[1:]}.",
-        epilog=f"example:\n  {command.example}",
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    _function("configure", name)(parser)
-    if command.formats:
-        parser.add_argument(
-            "--format", choices=command.formats, default="text", help="how to print the result"
-        )
-    return parser
-
-
-def _overview() -> int:
+def _print_help(topic: str) -> None:
+    """Print the help of the command that `topic` names, or else the list of all commands."""
+    name = ALIASES.get(topic, topic)
+    if name in COMMANDS:
+        parser_for(name).print_help()
+        return
     print("usage: sessionkit COMMAND [FLAGS]\n\nWork is planned, built and validated before it lands.")
     for group, commands in GROUPS.items():
-        print(f"\n{group}:", *(f"  {name:<11} {each.summary}" for name, each in commands.items()), sep="\n")
+        print(f"\n{group}:")
+        for name, command in commands.items():
+            print(f"  {name:<11} {command.summary}")
     print("\n`sessionkit COMMAND --help` shows flags and an example. `sessionkit demo` shows it at work.")
-    return 0
 
 
-def _unknown(name: str) -> SessionkitError:
+def _unknown_command(name: str) -> SessionkitError:
     from difflib import get_close_matches  # noqa: PLC0415
 
-    near = get_close_matches(name, COMMANDS, 1)
-    hint = f" Did you mean {near[0]}?" if near else ""
+    nearest = get_close_matches(name, COMMANDS, n=1)
+    hint = f" Did you mean {nearest[0]}?" if nearest else ""
     return SessionkitError(
         f"There is no command called {name}.{hint} To see them all:", Cure("sessionkit --help")
     )
 
 
-def _function(verb: str, name: str) -> Any:
-    return getattr(import_module(f"sessionkit.cli.{COMMANDS[name].module}"), f"{verb}_{name}")
+def _module_of(name: str) -> ModuleType:
+    return import_module(f"sessionkit.cli.{COMMANDS[name].module}")

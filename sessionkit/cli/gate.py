@@ -1,4 +1,7 @@
-"""`gate`. It has a module to itself, since CI and people wait for all that it loads."""
+"""This module holds the command `gate`, which judges a push, a merge or a pull request.
+
+It has a module to itself, because CI and people wait for everything that it imports.
+"""
 
 import argparse
 import sys
@@ -33,9 +36,10 @@ def configure_gate(parser: argparse.ArgumentParser) -> None:
 
 
 def run_gate(args: argparse.Namespace) -> int:
+    """Print the verdict, and keep it for the next brief. Return the exit status, which is 1 for a refusal."""
     repo = Repository()
     if args.pull_request is not None:
-        update, verdict = _pull_request(args, repo)
+        update, verdict = _judge_pull_request(args, repo)
     elif args.post_status:
         raise SessionkitError("--post-status needs --pull-request URL, which says where to post it.")
     else:
@@ -45,11 +49,12 @@ def run_gate(args: argparse.Namespace) -> int:
     return show_verdict(args, verdict, f"Merge into {update.target}" if args.purpose == "merge" else "Push")
 
 
-def _pull_request(args: argparse.Namespace, repo: Repository) -> tuple[Update, Verdict]:
+def _judge_pull_request(args: argparse.Namespace, repo: Repository) -> tuple[Update, Verdict]:
+    # The forges' code is slow to load, and a local gate does not need it.
     from sessionkit.forges.addresses import pull_request_at  # noqa: PLC0415
     from sessionkit.forges.any_ci import judge_pull_request  # noqa: PLC0415
 
-    if (args.purpose, args.base, args.head) != ("merge", None, "HEAD"):
+    if args.purpose != "merge" or args.base is not None or args.head != "HEAD":
         raise SessionkitError(
             "A pull request has its own base and head, and is judged for merge. Leave those flags out."
         )

@@ -1,4 +1,4 @@
-"""Printing a command's result."""
+"""This module prints a command's result in the format that `--format` asks for."""
 
 import json
 import sys
@@ -13,17 +13,21 @@ from sessionkit.output.verdict import verdict_data, verdict_text
 
 
 def emit(args: Namespace, data: Mapping[str, Any], text: str) -> None:
+    """Print the data with `--format json`, and otherwise the text."""
     print(as_json(data) if args.format == "json" else text)
 
 
 def as_json(data: Mapping[str, Any]) -> str:
-    return json.dumps({"format": 1, **data}).replace("##", "#\\u0023")  # A runner obeys `##[` anywhere.
+    """Return the data as one line of JSON, with the number of the output's format first."""
+    # A CI runner takes `##[` anywhere in its log for an order, so the second sign is escaped.
+    return json.dumps({"format": 1, **data}).replace("##", "#\\u0023")
 
 
 def show_verdict(args: Namespace, verdict: Verdict, action: str) -> int:
-    """Returns the exit status."""
+    """Print a verdict on `action`, such as "Push". Return the exit status: 0 if it passes, and else 1."""
     if args.format == "github":
-        print(*filter(None, [annotations(verdict)]), end="\n" if verdict.problems else "")
+        if workflow_commands := annotations(verdict):
+            print(workflow_commands)
     elif args.format == "sarif":
         print(json.dumps(sarif(verdict)))
     else:

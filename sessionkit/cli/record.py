@@ -1,4 +1,4 @@
-"""`record`: putting merged pull requests on the records branch."""
+"""This module holds the command `record`, which puts merged pull requests on the records branch."""
 
 import argparse
 
@@ -12,11 +12,11 @@ from sessionkit.store.branches import Branches
 
 
 def configure_record(parser: argparse.ArgumentParser) -> None:
-    which = parser.add_mutually_exclusive_group(required=True)
-    which.add_argument(
+    one_or_all = parser.add_mutually_exclusive_group(required=True)
+    one_or_all.add_argument(
         "--pull-request", metavar="URL", help="one that has been merged; SESSIONKIT_TOKEN is the token"
     )
-    which.add_argument(
+    one_or_all.add_argument(
         "--missed",
         nargs="?",
         const="",
@@ -26,14 +26,20 @@ def configure_record(parser: argparse.ArgumentParser) -> None:
 
 
 def run_record(args: argparse.Namespace) -> int:
+    """Record one pull request, or all that were missed. Print what was recorded, and return 0."""
     repo = Repository()
     if args.pull_request is not None:
         forge, number = pull_request_at(args.pull_request)
-        recorded = record(Remote(repo, forge, remote_for(repo, forge, forge.pull_request(number))), number)
+        git_remote = remote_for(repo, forge, forge.pull_request(number))
+        recorded = record(Remote(repo, forge, git_remote), number)
     else:
-        home = next(iter(Branches(repo).remotes), "")
-        forge = repository_at(args.missed or remote_urls(repo).get(home, ""))
+        forge = repository_at(args.missed or _url_of_first_remote(repo))
         recorded = record_missed(Remote(repo, forge, remote_for(repo, forge)))
     data = {"verdict": "pass", "problems": [], "recorded": recorded.pulls, "files": recorded.files}
     emit(args, data, recorded.words)
     return 0
+
+
+def _url_of_first_remote(repo: Repository) -> str:
+    remotes = Branches(repo).remotes
+    return remote_urls(repo).get(remotes[0], "") if remotes else ""

@@ -1,10 +1,14 @@
-"""`run`: one request in, one validated change out."""
+"""This module holds the command `run`, which has fresh agents take one request to a validated change.
+
+It turns the flags into orders for the `driver` package, which does the work, and prints how that ended.
+"""
 
 import argparse
 import os
 import re
 import shlex
 import sys
+from typing import Any
 
 from msgspec import to_builtins
 
@@ -29,6 +33,12 @@ from sessionkit.work.claims import uncommitted
 from sessionkit.work.visits import push_branch, remote_of
 from sessionkit.work.workspace import Workspace
 
+_DEFAULT_ROUNDS = 3
+_DEFAULT_TIMEOUT = "1h"
+_DURATION = re.compile(r"(?P<number>\d{1,6}(?:\.\d+)?) ?(?P<unit>[smh]?)")
+_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
+_MOST_PATHS_NAMED = 5
+
 
 def configure_run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -39,13 +49,13 @@ def configure_run(parser: argparse.ArgumentParser) -> None:
         metavar="REQUEST",
         help="what you want changed, or - for stdin; with none, it resumes",
     )
-    which = parser.add_mutually_exclusive_group().add_argument
-    which(
+    agent_or_command = parser.add_mutually_exclusive_group()
+    agent_or_command.add_argument(
         "--agent",
         choices=list(TOOLS),
         help="by default the one that calls this, or the one that is installed",
     )
-    which(
+    agent_or_command.add_argument(
         "--command", type=options.text, metavar="COMMAND", help="any other, which reads its prompt from stdin"
     )
     add("--allow", action="store_true", help="let the roles run commands, edit and commit without asking")
@@ -55,42 +65,38 @@ def configure_run(parser: argparse.ArgumentParser) -> None:
         metavar="FLAGS",
         help="more flags for the agent, as --agent-flags='--x y'",
     )
-    add("--rounds", type=_rounds, default=3, metavar="N", help="stop after so many reviews; by default 3")
+    add(
+        "--rounds",
+        type=_rounds,
+        metavar="N",
+        help=f"stop after so many reviews; by default {_DEFAULT_ROUNDS}",
+    )
     add(
         "--timeout",
-        type=_seconds,
-        default=3600,
+        type=_duration,
         metavar="TIME",
-        help="for one role, as 90s, 20m or by default 1h",
+        help=f"for one role, as 90s, 20m or by default {_DEFAULT_TIMEOUT}",
     )
     add("--approve-plan", action="store_true", help="stop after a plan, for you to read it")
     add("--answer", type=options.text, metavar="TEXT", help="your answer to an agent's question")
     add("--push", action="store_true", help="push once the merge gate passes, or a person is to validate")
-    options.add_stream(parser)
-    options.add_committing(parser, may_stage=False)
+    options.add_stream_flag(parser)
+    options.add_commit_flags(parser, may_stage=False)
 
 
 def run_run(args: argparse.Namespace) -> int:
+    """Drive the agents until they stop. Return the exit status, which is 0 only if the merge gate passes."""
     repo = options.repository_for(args)
     if os.environ.get(MODE_VARIABLE):
         raise SessionkitError("This agent has a role in a `run` already. Write its handoff, and stop.")
-    request = _request(args.request)
-    is_asked = args.format == "text" and sys.stdin.isatty() and sys.stdout.isatty()
-    orders = Orders(
-        agent=_agent(args, repo),
-        rounds=args.rounds,
-        seconds=args.timeout,
-        approves_plan=args.approve_plan,
-        stream=args.stream,
-        resume=_resuming(args),
-        ask=_ask if is_asked else None,
-    )
+    request = _request_from_stdin() if args.request == options.STDIN else args.request
+    orders = _orders(args, repo)
     narrator = Narrator(sys.stdout if args.format == "text" else sys.stderr)
     driver = Driver(repo, orders, narrator)
     if args.push and not remote_of(driver.workspace()):
         raise SessionkitError("There is no remote to push to. Leave out --push.")
-    with held(repo, "run", waits=False) as is_ours, unwinding_on_signals():
-        if not is_ours:
+    with held(repo, "run", waits=False) as has_the_lock, unwinding_on_signals():
+        if not has_the_lock:
             raise SessionkitError("Another `run` is at work in this work tree. Let it finish.")
         try:
             stop = driver.drive(request, args.answer)
@@ -98,57 +104,64 @@ def run_run(args: argparse.Namespace) -> int:
             narrator.say(f"\nInterrupted. Nothing is lost. To go on:\n  {orders.resume}")
             raise
     workspace = driver.workspace()
-    if args.push and stop.reason in (None, "person"):
-        state = stop.text.partition(". ")[0]
-        stop = stop._replace(text=f"{state}. Pushed to {push_branch(workspace)}.", command=NO_COMMAND)
-    return _report(args, workspace, narrator, stop)
-
-
-def _report(args: argparse.Namespace, workspace: Workspace, narrator: Narrator, stop: Stop) -> int:
-    stream = workspace.current
-    story = story_of(stream) if stream else {}
-    data = {
-        "verdict": "refuse" if stop.reason else "pass",
-        "problems": list(map(problem_data, stop.problems)),
-        "stream": stream.name if stream else None,
-        "branch": workspace.branch,
-        "steps": to_builtins(narrator.steps),
-        **story,
-        "stopped_for": stop.reason,
-        "next": {"text": stop.text, "command": str(stop.command) or None},
-    }
-    dirty = uncommitted(workspace, untracked=True) if stop.reason in (None, "person") else []
-    blocks = [
-        *(section(f"{name.capitalize()}:", items) for name, items in story.items() if stop.reason != "plan"),
-        plan_lines(stream) if stream and stop.reason == "plan" else [],
-        problems_text(stop.problems, sys.stdout).splitlines(),
-        [one_line(f"Not committed, and so no part of it: {some_of(dirty, 5)}")] if dirty else [],
-        [one_line(f"The agents' logs are in {os.path.relpath(os.path.dirname(narrator.steps[-1].log))}.")]
-        if narrator.steps
-        else [],
-        [
-            visible(stop.text),
-            *([paint(f"  {visible(str(stop.command))}", "bold", sys.stdout)] if stop.command else []),
-        ],
-    ]
-    emit(args, data, "\n" * bool(narrator.steps) + paragraphs(blocks))
+    if args.push and _is_ready_to_push(stop):
+        first_sentence = stop.text.partition(". ")[0]
+        stop = stop._replace(
+            text=f"{first_sentence}. Pushed to {push_branch(workspace)}.", command=NO_COMMAND
+        )
+    emit(args, _result_data(workspace, narrator, stop), _result_text(workspace, narrator, stop))
     return 1 if stop.reason else 0
 
 
+def command_to_resume(args: argparse.Namespace) -> Cure:
+    """Return the command that goes on from wherever this run stops.
+
+    It repeats the flags that say how to run. The request and `--answer` are left out, since the records will
+    hold those, and so is `--format`, as in every cure.
+    """
+    values = {
+        "--agent": args.agent,
+        "--command": args.command,
+        "--allow": args.allow,
+        "--agent-flags": args.agent_flags,
+        "--rounds": args.rounds,
+        "--timeout": args.timeout,
+        "--approve-plan": args.approve_plan,
+        "--push": args.push,
+        "--stream": args.stream,
+        "--commit-message": args.commit_message,
+        "--signoff": args.signoff,
+    }
+    given = {flag: value for flag, value in values.items() if value}
+    words = []
+    for flag, value in given.items():
+        if value is True:
+            words.append(flag)
+        elif str(value).startswith("-"):  # As a word of its own, it would be taken for a flag.
+            words.append(f"{flag}={value}")
+        else:
+            words += [flag, str(value)]
+    return Cure("sessionkit run", *words)
+
+
+def _orders(args: argparse.Namespace, repo: Repository) -> Orders:
+    can_ask_the_user = args.format == "text" and sys.stdin.isatty() and sys.stdout.isatty()
+    return Orders(
+        agent=_agent(args, repo),
+        rounds=args.rounds or _DEFAULT_ROUNDS,
+        seconds=_seconds_in(args.timeout or _DEFAULT_TIMEOUT),
+        approves_plan=args.approve_plan,
+        stream=args.stream,
+        resume=command_to_resume(args),
+        ask=_ask_the_user if can_ask_the_user else None,
+    )
+
+
 def _agent(args: argparse.Namespace, repo: Repository) -> Agent:
-    if args.command:
-        if args.allow or args.agent_flags:
-            raise SessionkitError(
-                "--allow and --agent-flags are for --agent. Put your flags into the command."
-            )
-        agent = Agent(None, _from_anywhere(args.command))
-    else:
-        caller, wired = (current_context(repo) or "").partition(":")[0], installed(repo)
-        tool = TOOLS.get(args.agent or caller) or (wired[0] if len(wired) == 1 else None)
-        if tool is None:
-            message = f"Name the agent, which is one of {', '.join(TOOLS)}, or give --command:"
-            raise SessionkitError(message, args.command_line.plus("--agent", "claude"))
-        agent = Agent(tool, args.agent_flags, args.allow)
+    """Return the agent that will play the roles. Raises SessionkitError if it is unclear or cannot start."""
+    if args.command and (args.allow or args.agent_flags):
+        raise SessionkitError("--allow and --agent-flags are for --agent. Put your flags into the command.")
+    agent = Agent(None, _with_absolute_paths(args.command)) if args.command else _known_agent(args, repo)
     if missing := missing_programs(agent.tool.headless[0] if agent.tool else agent.words, repo.root):
         raise SessionkitError(
             f"The agent cannot start: there is no {missing[0]} to run. Install it, or put it on PATH."
@@ -156,42 +169,81 @@ def _agent(args: argparse.Namespace, repo: Repository) -> Agent:
     return agent
 
 
-def _from_anywhere(command: str) -> str:
-    """Roles run in several folders, so a program or its script is named by its whole path."""
-    words = re.split(r"(\s+)", command)
-    for place, word in enumerate(words[:3]):
-        if re.fullmatch(r"[\w./-]+", word) and os.path.isfile(word) and (place or "/" in word):
-            words[place] = shlex.quote(os.path.abspath(word))
-    return "".join(words)
+def _known_agent(args: argparse.Namespace, repo: Repository) -> Agent:
+    """Return the agent that is named, or else the one that called us, or the only one with hooks here."""
+    calling_tool = (current_context(repo) or "").partition(":")[0]
+    tools_with_hooks = installed(repo)
+    tool = TOOLS.get(args.agent or calling_tool)
+    if tool is None and len(tools_with_hooks) == 1:
+        tool = tools_with_hooks[0]
+    if tool is None:
+        message = f"Name the agent, which is one of {', '.join(TOOLS)}, or give --command:"
+        raise SessionkitError(message, args.command_line.plus("--agent", "claude"))
+    return Agent(tool, args.agent_flags, args.allow)
 
 
-def _request(typed: str | None) -> str | None:
-    if typed != "-":
-        return typed
-    text = options.given_file("-").decode("utf-8-sig", "backslashreplace").replace("\r\n", "\n").strip()
+def _with_absolute_paths(command: str) -> str:
+    """Return the command with absolute paths for its program and script, since roles run in any folder."""
+    # The spaces are kept, so the first three pieces are the program, a space and its first argument.
+    pieces = re.split(r"(\s+)", command)
+    for index, word in enumerate(pieces[:3]):
+        is_looked_up_on_path = index == 0 and "/" not in word
+        if re.fullmatch(r"[\w./-]+", word) and os.path.isfile(word) and not is_looked_up_on_path:
+            pieces[index] = shlex.quote(os.path.abspath(word))
+    return "".join(pieces)
+
+
+def _request_from_stdin() -> str:
+    content = options.read_given_file(options.STDIN)
+    text = content.decode("utf-8-sig", "backslashreplace").replace("\r\n", "\n").strip()
     if not text:
         raise SessionkitError("The request on stdin is empty. Say what you want changed.")
     return text
 
 
-def _resuming(args: argparse.Namespace) -> Cure:
-    words = [word for word in args.command_line.without("--answer").words[2:] if word != "--"]
-    if args.request:
-        del words[
-            next(
-                place
-                for place, word in enumerate(words)
-                if options.text(word or "-") == args.request
-                and not (place and words[place - 1] == "--command")
-            )
-        ]
-    return Cure("sessionkit run", *words)
-
-
-def _ask(question: str) -> str:
+def _ask_the_user(question: str) -> str:
     print(f"\n{visible(question)}\nYour answer, or nothing to stop: ", end="", flush=True)
     answer = sys.stdin.readline()
     return options.text(answer) if answer.strip() else ""
+
+
+def _is_ready_to_push(stop: Stop) -> bool:
+    """Return whether the merge gate passes, or the work only waits for another person to validate it."""
+    return stop.reason in (None, "person")
+
+
+def _result_data(workspace: Workspace, narrator: Narrator, stop: Stop) -> dict[str, Any]:
+    stream = workspace.current
+    return {
+        "verdict": "refuse" if stop.reason else "pass",
+        "problems": [problem_data(problem) for problem in stop.problems],
+        "stream": stream.name if stream else None,
+        "branch": workspace.branch,
+        "steps": to_builtins(narrator.steps),
+        **(story_of(stream) if stream else {}),
+        "stopped_for": stop.reason,
+        "next": {"text": stop.text, "command": str(stop.command) or None},
+    }
+
+
+def _result_text(workspace: Workspace, narrator: Narrator, stop: Stop) -> str:
+    stream = workspace.current
+    blocks = []
+    if stream and stop.reason == "plan":
+        blocks.append(plan_lines(stream))
+    elif stream:
+        blocks += [section(f"{heading.capitalize()}:", items) for heading, items in story_of(stream).items()]
+    blocks.append(problems_text(stop.problems, sys.stdout).splitlines())
+    if _is_ready_to_push(stop) and (paths := uncommitted(workspace, untracked=True)):
+        blocks.append([one_line(f"Not committed, and so no part of it: {some_of(paths, _MOST_PATHS_NAMED)}")])
+    if narrator.steps:
+        log_folder = os.path.relpath(os.path.dirname(narrator.steps[-1].log))
+        blocks.append([one_line(f"The agents' logs are in {log_folder}.")])
+    what_next = [visible(stop.text)]
+    if stop.command:
+        what_next.append(paint(f"  {visible(str(stop.command))}", "bold", sys.stdout))
+    text = paragraphs([*blocks, what_next])
+    return f"\n{text}" if narrator.steps else text  # A blank line parts it from the narrator's lines.
 
 
 def _rounds(typed: str) -> int:
@@ -200,8 +252,14 @@ def _rounds(typed: str) -> int:
     return int(typed)
 
 
-def _seconds(typed: str) -> float:
-    found = re.fullmatch(r"(\d{1,6}(?:\.\d+)?) ?([smh]?)", typed.strip().lower())
-    if not found or not float(found[1]):
-        raise argparse.ArgumentTypeError(f"{typed!r} is not a time such as 90s, 20m or 1h")
-    return float(found[1]) * {"m": 60, "h": 3600}.get(found[2], 1)
+def _duration(typed: str) -> str:
+    """Check a time such as 20m for argparse, and return it as typed, so that a cure can repeat it."""
+    _seconds_in(typed)
+    return typed
+
+
+def _seconds_in(duration: str) -> float:
+    match = _DURATION.fullmatch(duration.strip().lower())
+    if not match or float(match["number"]) == 0:
+        raise argparse.ArgumentTypeError(f"{duration!r} is not a time such as 90s, 20m or 1h")
+    return float(match["number"]) * _SECONDS_IN[match["unit"]]

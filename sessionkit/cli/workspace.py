@@ -1,4 +1,8 @@
-"""Running a command on the workspace."""
+"""This module holds what the commands that write records have in common.
+
+It makes a workspace and a request from the parsed arguments, runs a command's work under the write lock, and
+prints what was written, with the step that comes next.
+"""
 
 import argparse
 import sys
@@ -37,19 +41,25 @@ from sessionkit.work.sessions import Request
 from sessionkit.work.visits import Visit
 from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
+_MOST_PATHS_NAMED = 3
+
 
 def workspace_for(args: argparse.Namespace) -> Workspace:
-    """A new one, which has read nothing yet."""
+    """Return a new workspace for this command, which has read nothing yet."""
     repo = repository_for(args)
-    if "context" not in args:  # An agent's ticket is good for one asking.
+    if "context" not in args:  # Asking uses up the ticket that an agent's hook left, so the answer is kept.
         args.context = current_context(repo)
-    commits = not getattr(args, "no_commit", False)
     return Workspace(
-        repo, args.context, stream=getattr(args, "stream", None), command=args.command_line, commits=commits
+        repo,
+        args.context,
+        stream=getattr(args, "stream", None),
+        command=args.command_line,
+        commits=not getattr(args, "no_commit", False),
     )
 
 
 def request_from(args: argparse.Namespace, policy: Policy) -> Request:
+    """Return the flags that open a session, as a request."""
     return Request(
         mode=mode_called(policy, args.mode) if getattr(args, "mode", None) else None,
         title=args.title,
@@ -67,63 +77,79 @@ def request_from(args: argparse.Namespace, policy: Policy) -> Request:
 
 
 def mode_called(policy: Policy, word: str) -> Mode:
+    """Return the mode that a typed word means under this policy. Raises SessionkitError if it means none."""
     if mode := policy.mode_called(word):
         return mode
     raise SessionkitError(f"{word} is not a mode. They are: {', '.join(map(policy.word_for, MODES))}.")
 
 
-def record(
+def write_and_report(
     args: argparse.Namespace,
-    action: Callable[[Workspace], Written],
+    write: Callable[[Workspace], Written],
     headline: str | Callable[[Workspace, Written], str],
     draft: bytes = b"",
 ) -> int:
-    """Run the action under the lock, and say what comes next."""
+    """Call `write` with a new, locked workspace. Print the headline and what comes next, and return 0.
+
+    `draft` is the typed handoff that is being sealed, by which a repeat of the command is recognised.
+    """
     workspace = workspace_for(args)
     workspace.draft = draft
     try:
         with locked(workspace):
-            written = action(workspace)
+            written = write(workspace)
     except AlreadyDone:
-        return already_done(args)
-    said = headline if isinstance(headline, str) else headline(workspace, written)
-    said += " The records are staged, and not committed." if args.no_commit and written.files else ""
-    return report(args, workspace, written, said)
+        return report_already_done(args)
+    text = headline if isinstance(headline, str) else headline(workspace, written)
+    if args.no_commit and written.files:
+        text += " The records are staged, and not committed."
+    return report_written(args, workspace, written, text)
 
 
-def report(args: argparse.Namespace, workspace: Workspace, written: Written, headline: str) -> int:
-    """Print what a command has written, and the step that comes next."""
-    policy, failures = workspace.policy, _failures_after_a_validation(workspace, written)
-    warnings = (replace(problem, level="warning") for problem in failures)
-    written = written._replace(warnings=(*written.warnings, *warnings))
+def report_written(args: argparse.Namespace, workspace: Workspace, written: Written, headline: str) -> int:
+    """Print what a command has written, and the step that comes next. Return the exit status 0."""
+    policy = workspace.policy
+    failures = _failures_after_an_acceptance(workspace, written)
+    as_warnings = [replace(problem, level="warning") for problem in failures]
+    written = written._replace(warnings=(*written.warnings, *as_warnings))
     step = next_step(policy, written.stream, written.suggested, failures)
-    state, advice = state_before(policy, step), _advice_for_the_caller(workspace, written.stream, step)
-    if step.kind == "mend":
-        state = f"{state}: {step.rule}"
-    elif step.kind == "claim-edit":
-        state = f"does not cover your own edit to {some_of(step.paths, 3)}"
-    if lapse := push_hook_warning(workspace.repo):
-        print(lapse, end="\n\n", file=sys.stderr)
-    emit(
-        args, written_data(written, policy, step), written_text(written, state, advice, headline, sys.stdout)
-    )
+    advice = _advice_for_the_caller(workspace, written.stream, step)
+    if warning := push_hook_warning(workspace.repo):
+        print(warning, end="\n\n", file=sys.stderr)
+    text = written_text(written, _state_of_the_stream(policy, step), advice, headline, sys.stdout)
+    emit(args, written_data(written, policy, step), text)
     return 0
 
 
-def _failures_after_a_validation(workspace: Workspace, written: Written) -> list[Problem]:
-    """Return the commands that are known to be red, if the command has just accepted the work."""
+def report_already_done(args: argparse.Namespace) -> int:
+    """Say that an earlier run of the command has done its job, and return the exit status 0."""
+    text = "The last run of this command was cut short after its commit. It is done."
+    emit(args, {"verdict": "pass", "problems": []}, text)
+    return 0
+
+
+def _failures_after_an_acceptance(workspace: Workspace, written: Written) -> list[Problem]:
+    """Return the problems of commands that are known to be red, if the work has just been accepted."""
     has_validated = written.session is not None and isinstance(written.session.handoff, Findings)
     if not has_validated or next_step(workspace.policy, written.stream).mode not in (None, "validation"):
         return []
     return known_to_fail(workspace.policy, written.stream, observations(workspace, written.stream))
 
 
+def _state_of_the_stream(policy: Policy, step: Step) -> str:
+    """Return the words that follow the stream's name, to say where it stands before this step."""
+    if step.kind == "claim-edit":
+        return f"does not cover your own edit to {some_of(step.paths, _MOST_PATHS_NAMED)}"
+    state = state_before(policy, step)
+    return f"{state}: {step.rule}" if step.kind == "mend" else state
+
+
 def _advice_for_the_caller(workspace: Workspace, stream: Stream, step: Step) -> Advice:
     """Return the step in words for this agent or person, on this branch."""
     policy, branch = workspace.policy, workspace.branch
-    usual = advice_for(policy, step)
     if how := hand_over(policy, stream, step, workspace.actor.context):
         return advice_for_an_agent(policy, step, how)
+    usual = advice_for(policy, step)
     if step.kind == "claim-edit":
         return usual._replace(text="Claim that, for its author to accept:")
     if isinstance(workspace, Visit) and step.kind == "merge":
@@ -131,27 +157,24 @@ def _advice_for_the_caller(workspace: Workspace, stream: Stream, step: Step) -> 
         return usual._replace(command=usual.command.plus("--head", head))
     if isinstance(workspace, Visit) and step.kind in CLAIMING:
         return usual._replace(text="Its author commits the fixes, and answers:")
-    if not (branch and workspace.is_shared and workspace.takes_shortcuts):
-        return usual
-    # Others will fetch this branch, so a forge or `review` spares them some of the commands.
-    is_on_a_forge = goes_on_at_a_forge(policy, stream)
+    if branch and workspace.is_shared and workspace.takes_shortcuts:
+        return _shortcut_on_a_shared_branch(workspace, branch, stream, step) or usual
+    return usual
+
+
+def _shortcut_on_a_shared_branch(
+    workspace: Workspace, branch: str, stream: Stream, step: Step
+) -> Advice | None:
+    """Return advice to use a forge or `review`, which take fewer commands, or None if neither helps."""
+    is_on_a_forge = goes_on_at_a_forge(workspace.policy, stream)
     if is_on_a_forge and step.mode == "execution":
         return Advice(PUSH_THE_WORK, PUSH)
     if step.kind != "validate":
-        return usual
+        return None
     claims = position(stream).claims
-    whom = " or ".join(claims.reviewers if claims else ()) or "a reviewer"
+    whom = " or ".join(claims.reviewers) if claims and claims.reviewers else "a reviewer"
     if isinstance(workspace, Visit):
         return Advice(f"Ask {whom} to run:", reviewing(step, branch))
     if is_on_a_forge:
         return Advice(f"Push it, and ask {whom} to approve its pull request:", PUSH)
     return Advice(f"Push it, and ask {whom} to run:", reviewing(step, branch))
-
-
-def already_done(args: argparse.Namespace) -> int:
-    emit(
-        args,
-        {"verdict": "pass", "problems": []},
-        "The last run of this command was cut short after its commit. It is done.",
-    )
-    return 0

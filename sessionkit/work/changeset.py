@@ -1,4 +1,12 @@
-"""The records that one command adds to one stream. They pass the gate's rules before they are stored."""
+"""A changeset holds the records that one command adds to one stream, judges them, and stores them.
+
+It judges them by the gate's own rules, and refuses only what is newly wrong. So a problem that the branch
+had before never blocks the command that would put it right.
+
+    changeset = Changeset(workspace, stream)
+    changeset.log(Drop(...))
+    changeset.commit("Drop")      # Or `keep_pending`, for lines that can wait for the next commit.
+"""
 
 import textwrap
 from collections.abc import Iterable
@@ -6,7 +14,6 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.facts import Coverage, Facts
 from sessionkit.discipline.fold import position
@@ -25,7 +32,7 @@ from sessionkit.work.workspace import Workspace
 
 L = TypeVar("L", bound=Line)
 # A record that breaks one of these can never be put right, so `enforce: warn` does not let it be written.
-_BEYOND_REPAIR = (
+_RULES_BEYOND_REPAIR = (
     "invalid-record",
     "missing-handoff",
     "illegal-transition",
@@ -34,27 +41,34 @@ _BEYOND_REPAIR = (
     "secret-in-record",
     "invalid-override",
 )
+_COMMIT_BODY_WIDTH = 72
 
 
 class Written(NamedTuple):
-    stream: Stream
-    session: Session | None
-    files: tuple[str, ...]  # Empty when the lines only wait.
+    """What a command has written."""
+
+    stream: Stream  # With the new records in it.
+    session: Session | None  # The one that was last written to.
+    files: tuple[str, ...]  # The new files. There are none if the lines are only pending.
     warnings: tuple[Problem, ...]
-    suggested: tuple[str, ...] = ()
+    suggested: tuple[str, ...] = ()  # The paths that the validator has edited since the claims.
 
 
 class Changeset:
+    """The records that one command adds to one stream. Nothing is stored until `commit` or `keep_pending`."""
+
     def __init__(self, workspace: Workspace, stream: Stream) -> None:
         self.workspace = workspace
         signer = self._signature if workspace.policy.signatures and not workspace.is_trial else None
         self.records = NewRecords(stream, is_checked=not workspace.is_trial, sign=signer)
-        self.coverage = Coverage()  # Set where the rules must also see the change.
+        # Each path that a session in a read-only mode has changed. Sealing its handoff finds them.
         self.trespass: tuple[tuple[Session, str], ...] = ()
-        self.suggested: tuple[str, ...] = ()  # Paths that the validator has edited since the claims.
+        # The commands of `start planning --done-when`, which the plan's template will begin with.
         self.done_when: list[str] = []
+        self._coverage = Coverage()
+        self._suggested: tuple[str, ...] = ()
         self._before = stream
-        self._warnings: list[Problem] = []
+        self._own_problems: list[Problem] = []
 
     @classmethod
     def beginning(cls, workspace: Workspace, header: Header) -> "Changeset":
@@ -75,14 +89,14 @@ class Changeset:
         in_sessions = [line for line in self.records.lines if line.mode]
         return self.stream.session(in_sessions[-1].session) if in_sessions else None
 
-    def open(self, opening: Opening, mode: Mode, name: str | None = None) -> Session:
-        """Open a session in this mode, and return it."""
-        self.log(replace(opening, session=name or random_id(), mode=mode))
+    def open(self, opening: Opening, mode: Mode, session_id: str | None = None) -> Session:
+        """Open a session in this mode, and return it. Its id is random unless one is given."""
+        self.log(replace(opening, session=session_id or random_id(), mode=mode))
         assert self.session is not None
         return self.session
 
     def log(self, line: L, session: Session | None = None) -> L:
-        """Add a line to a session, or else to the stream itself. Returns it with its id and digest."""
+        """Add a line to a session, or else to the stream itself. Return it with its id and digest."""
         if session:
             line = replace(line, session=session.id, mode=session.mode)
         return self.records.add_line(self.stamped(replace(line, session=line.session or ASIDE)))
@@ -95,97 +109,127 @@ class Changeset:
         return replace(line, at=self.workspace.now)
 
     def warn(self, problem: Problem) -> None:
-        """For what only the command can see. The policy may raise it to an error."""
-        self._warnings += at_policy_level(self.workspace.policy, [problem])
+        """Add a problem that only the command can see. The policy may raise it to an error."""
+        self._own_problems += at_policy_level(self.workspace.policy, [problem])
 
     def mention(self, problems: Iterable[Problem]) -> None:
-        """For what the merge gate will say. It never keeps a record from being written."""
-        self._warnings += (
-            replace(each, level="warning") for each in at_policy_level(self.workspace.policy, problems)
-        )
+        """Add, as warnings, problems that the merge gate will report. They never refuse a record."""
+        for problem in at_policy_level(self.workspace.policy, problems):
+            self._own_problems.append(replace(problem, level="warning"))
+
+    def compare_with_claims(self) -> None:
+        """Let the rules see how the committed change differs from what was claimed, as a validation needs."""
+        coverage = self.workspace.coverage_of(self.stream, is_wary=True)
+        if position(self.stream).claims and self.workspace.are_suggestions(self.stream, coverage.loose):
+            # The claims can still be validated. The gate refuses these edits until they are claimed.
+            self._coverage = replace(coverage, loose=())
+            self._suggested = tuple(edit.path for edit in coverage.loose)
+        else:
+            self._coverage, self._suggested = coverage, ()
+
+    def invalid_draft(self, message: str) -> Refused:
+        """Return the refusal to raise for a mistake in what the caller typed."""
+        return Refused([Problem("invalid-record", message, self.workspace.command, "Correct it, then:")])
 
     def check(self) -> list[Problem]:
-        """The warnings that are new. Raises Refused for a new error: an old one blocks nothing."""
-        facts = self._facts(self.stream)
+        """Judge the records, and return the new warnings. Raises Refused if there is a new error."""
+        facts = self._facts_with(self.stream)
         self._refuse_secrets(facts)
-        found = [
-            *problems_in(replace(facts, coverage=self.coverage, trespass=self.trespass)),
-            *self._warnings,
-        ]
-        known = {each.identity for each in problems_in(self._facts(self._earlier()))} if found else set()
-        new = (problem for problem in found if problem.identity not in known)
-        problems = enforced(self.workspace.policy, new, always=_BEYOND_REPAIR)
+        facts = replace(facts, coverage=self._coverage, trespass=self.trespass)
+        new_problems = self._only_new([*problems_in(facts), *self._own_problems])
+        problems = enforced(self.workspace.policy, new_problems, always=_RULES_BEYOND_REPAIR)
         if errors_in(problems):
             raise Refused(problems)
         return problems
 
     def keep_pending(self, warnings: Iterable[Problem] = ()) -> Written:
-        """Keep the new lines in the git directory, for the next command that commits."""
+        """Keep the new lines in the git directory, for the next command that commits. They are not judged."""
         assert not self.records.others
+        repo = self.workspace.repo
         for line in self.records.lines:
-            pending.keep(self.workspace.repo, line.id, encode_lines(self.stream.name, [line]))
-        for local in self._opened():  # After its line, so that a crash leaves no mark that nothing can close.
-            sessions.mark_open(self.workspace.repo, local)
-        for name in self._closed():
-            sessions.mark_closed(self.workspace.repo, name)
+            pending.keep(repo, line.id, encode_lines(self.stream.name, [line]))
+        # The marks come after the lines, so that a crash leaves no mark that nothing can close.
+        for mark in self._marks_of_opened_sessions():
+            sessions.mark_open(repo, mark)
+        for session_id in self._closed_sessions():
+            sessions.mark_closed(repo, session_id)
         return Written(self.stream, self.session, (), tuple(warnings))
 
-    def commit(
-        self,
-        message: str,
-        *,
-        checked: bool = True,
-    ) -> Written:
-        """Check, then commit the records alone, with the lines that were waiting."""
-        if not checked:
-            self._refuse_secrets(self._facts(self.stream))
-        warnings = self.check() if checked else []
+    def commit(self, action: str, *, checked: bool = True) -> Written:
+        """Judge the records, and commit them with the pending lines and nothing else. A trial only judges.
+
+        `action` goes into the commit's subject. Without `checked`, only a secret is refused.
+        """
+        if checked:
+            warnings = tuple(self.check())
+        else:
+            warnings = ()
+            self._refuse_secrets(self._facts_with(self.stream))
         if self.workspace.is_trial:
-            return Written(self.stream, self.session, (), tuple(warnings))
-        # A session that goes on elsewhere may be on another branch, and commits its own lines.
-        own = {line.session for line in self.records.lines}
-        elsewhere = {each.id for each in self.stream.sessions if each.is_open} - own
-        lines = [line for line in self.stream.lines if line.file is None and line.session not in elsewhere]
+            return Written(self.stream, self.session, (), warnings)
+        lines = self._lines_to_commit()
         files = self.records.files(lines)
-        written = Written(self.stream, self.session, tuple(files), tuple(warnings), self.suggested)
         if files:
-            self.workspace.carry_out(
-                Transaction(
-                    files=files,
-                    message=_commit_message(message, self.stream),
-                    command=str(self.workspace.command),
-                    given=self.workspace.given,
-                    commits=self.workspace.commits,
-                    amends=self.workspace.head if self.workspace.amends else None,
-                    stream=self.stream.name,
-                    released=[line.id for line in lines],
-                    closes=self._closed(),
-                    opens=[vars(local) for local in self._opened()],
-                ),
-            )
-        return written
+            self.workspace.carry_out(self._transaction(action, files, lines))
+        return Written(self.stream, self.session, tuple(files), warnings, self._suggested)
 
-    def _refuse_secrets(self, facts: Facts) -> None:
-        """One that is not committed yet has no path. It is refused however long it has been waiting."""
-        found = RULES["secret-in-record"].problems(replace(facts, streams=(self.stream,)))
-        uncommitted = [each for each in found if each.path is None]
-        if problems := errors_in(at_policy_level(self.workspace.policy, uncommitted)):
-            raise Refused(problems)
+    def _only_new(self, problems: list[Problem]) -> list[Problem]:
+        """Return those of the problems that the branch did not have before this command."""
+        if not problems:
+            return []
+        old = {problem.identity for problem in problems_in(self._facts_with(self._stream_before()))}
+        return [problem for problem in problems if problem.identity not in old]
 
-    def _facts(self, stream: Stream) -> Facts:
+    def _stream_before(self) -> Stream:
+        """Return the stream before this command.
+
+        A session that hands off answers for all of its pending lines, so those count as new.
+        """
+        sealing = {line.session for line in self.records.lines if isinstance(line, Seal)}
+        lines = tuple(line for line in self._before.lines if line.file or line.session not in sealing)
+        return replace(self._before, lines=lines)
+
+    def _facts_with(self, stream: Stream) -> Facts:
+        """Return the facts of the branch, with this version of the changeset's stream."""
         workspace = self.workspace
         others = workspace.streams_besides(stream)
         if workspace.has_landed(self._before):
             return workspace.facts(*others, landed=(stream,), command=workspace.command)
         return workspace.facts(*others, stream, command=workspace.command)
 
-    def _earlier(self) -> Stream:
-        """The stream before this command. A session that hands off answers for all of its pending lines."""
-        sealing = {line.session for line in self.records.lines if isinstance(line, Seal)}
-        lines = tuple(line for line in self._before.lines if line.file or line.session not in sealing)
-        return replace(self._before, lines=lines)
+    def _refuse_secrets(self, facts: Facts) -> None:
+        """Raise Refused for a secret in any record that is not committed, however long it was pending."""
+        secrets = RULES["secret-in-record"].problems(replace(facts, streams=(self.stream,)))
+        uncommitted = [problem for problem in secrets if problem.path is None]
+        if errors := errors_in(at_policy_level(self.workspace.policy, uncommitted)):
+            raise Refused(errors)
 
-    def _opened(self) -> list[sessions.LocalSession]:
+    def _lines_to_commit(self) -> list[Line]:
+        """Return the new and the pending lines, except those of other sessions that are still open.
+
+        Such a session may be on another branch, and commits its own lines.
+        """
+        written_to = {line.session for line in self.records.lines}
+        going_on = {session.id for session in self.stream.sessions if session.is_open} - written_to
+        return [line for line in self.stream.lines if line.file is None and line.session not in going_on]
+
+    def _transaction(self, action: str, files: dict[str, str], lines: list[Line]) -> Transaction:
+        workspace = self.workspace
+        return Transaction(
+            files=files,
+            message=_commit_message(action, self.stream),
+            command=str(workspace.command),
+            given=workspace.caller_and_draft,
+            commits=workspace.commits,
+            amends=workspace.head if workspace.amends else None,
+            stream=self.stream.name,
+            released=[line.id for line in lines],
+            closes=self._closed_sessions(),
+            opens=[vars(mark) for mark in self._marks_of_opened_sessions()],
+        )
+
+    def _marks_of_opened_sessions(self) -> list[sessions.LocalSession]:
+        """Return what the git directory will keep of each session that this command leaves open."""
         return [
             sessions.LocalSession(
                 line.session,
@@ -197,44 +241,22 @@ class Changeset:
                 self.done_when,
             )
             for line in self.records.lines
-            if isinstance(line, Opening) and line.session not in self._closed()
+            if isinstance(line, Opening) and line.session not in self._closed_sessions()
         ]
 
-    def _closed(self) -> list[str]:
+    def _closed_sessions(self) -> list[str]:
         return [line.session for line in self.records.lines if line.mode and isinstance(line, Closing)]
 
     def _signature(self, kind: str, digest: str) -> str | None:
-        demanded = self.workspace.policy.signatures
-        if demanded is None or kind not in demanded.require:
+        """Return the caller's signature of a digest, or None if this kind of record needs none."""
+        signatures = self.workspace.policy.signatures
+        if signatures is None or kind not in signatures.require:
             return None
         return sign(self.workspace.repo, digest)
 
 
-def compare_with_claims(changeset: Changeset) -> None:
-    """Let the rules see how the committed change differs from what was claimed."""
-    workspace, stream = changeset.workspace, changeset.stream
-    coverage = workspace.coverage_of(stream, is_wary=True)
-    # The claims can still be validated. The gate goes on refusing the rest until it is claimed in turn.
-    are_own = position(stream).claims and workspace.are_suggestions(stream, coverage.loose)
-    changeset.coverage = replace(coverage, loose=()) if are_own else coverage
-    changeset.suggested = tuple(edit.path for edit in coverage.loose) if are_own else ()
-
-
-def check_claims_stand(changeset: Changeset, session: Session) -> None:
-    claims = position(changeset.stream).claims
-    if claims and claims.digest not in session.opening.receives:
-        message = f"{claims.sealed.by} replaced the claims after this validation opened."
-        problem = Problem(
-            "stale-validation",
-            message,
-            Cure("sessionkit start validation"),
-            "See what changed:",
-            stream=changeset.stream.name,
-        )
-        raise Refused([problem])
-
-
 def _commit_message(action: str, stream: Stream) -> str:
-    """In the one shape that commitlint, gitlint and release tools all let through."""
-    title = textwrap.fill(" ".join(stream.header.title.replace("\0", " ").split()), 72)
-    return f"{RECORD_COMMIT}{action[0].lower()}{action[1:]}\n\n{title}\n\nStream: {stream.name}"
+    """Return the message, in the one shape that commitlint, gitlint and release tools all let through."""
+    subject = RECORD_COMMIT + action[0].lower() + action[1:]
+    title = " ".join(stream.header.title.replace("\0", " ").split())
+    return f"{subject}\n\n{textwrap.fill(title, _COMMIT_BODY_WIDTH)}\n\nStream: {stream.name}"

@@ -1,8 +1,11 @@
-"""Sealing a contract, and running it. Law 9: done means that it passes now."""
+"""This module prepares a contract for sealing, and runs it for `done`.
 
-import contextlib
+A contract is the checks that say when the work is done. Sealing records which of them are red before the
+work, and the versions of the files that they pin. Done means that all of them pass now (law 9).
+"""
+
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
@@ -10,18 +13,13 @@ from sessionkit.checks.commands import remember_failures, run_commands
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.facts import Command, Facts
+from sessionkit.discipline.facts import Command, Facts, Proof, Result
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.handoffs import Check, Contract
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.rules.commands import (
-    WEAKENED,
-    checks_due,
-    to_prove,
-    waived,
-)
+from sessionkit.discipline.rules.commands import WEAKENED, checks_due, to_prove, waived
 from sessionkit.discipline.verdict import Verdict, on_a_green_contract, verdict_on
 from sessionkit.gate.proofs import bears_on_tests, prove, weakenings_of
 from sessionkit.git.trees import versions_at
@@ -33,18 +31,26 @@ from sessionkit.git.work_tree import (
 )
 from sessionkit.store.patches import measured
 from sessionkit.work.changeset import Changeset
-from sessionkit.work.observations import checkers_of, facts_about, own_edits
+from sessionkit.work.observations import checkers_of, facts_for_proving, own_edits
 from sessionkit.work.workspace import Workspace
+
+_UNREAD = "unread"  # It stands for the version of an untracked file whose content does not matter.
 
 
 def numbered_checks(commands: Iterable[str]) -> tuple[Check, ...]:
-    return tuple(Check(f"check-{number}", run) for number, run in enumerate(commands, 1))
+    """Return a check for each command, named check-1, check-2 and so on."""
+    return tuple(Check(f"check-{number}", command) for number, command in enumerate(commands, 1))
 
 
-def tried(changeset: Changeset, contract: Contract, progress: Progress | None) -> Contract:
-    """The contract after one run in the work tree, where the planner's tests may still be uncommitted."""
+def with_red_checks_noted(changeset: Changeset, contract: Contract, progress: Progress | None) -> Contract:
+    """Run the contract, and return it with `red_before` filled in. Warn if none of its checks is red.
+
+    It runs in the work tree, since the planner's tests may still be uncommitted.
+    """
     commands = [
-        Command(each.name, each.run, each.timeout, contract.stream) for each in contract.checks if each.run
+        Command(check.name, check.run, check.timeout, contract.stream)
+        for check in contract.checks
+        if check.run
     ]
     results = run_commands(changeset.workspace.repo, commands, commit=None, progress=progress)
     red = tuple(result.command.name for result in results if not result.is_green)
@@ -52,99 +58,121 @@ def tried(changeset: Changeset, contract: Contract, progress: Progress | None) -
         red = _red_without_the_work(changeset, commands, progress)
     if results and not red:
         message = "Every check of the contract is green already, so it proves nothing about the work."
-        changeset.warn(
-            Problem(
-                "thin-handoff",
-                message,
-                Cure("sessionkit explain thin-handoff"),
-                "Why that matters:",
-                "warning",
-            )
-        )
+        fix = Cure("sessionkit explain thin-handoff")
+        changeset.warn(Problem("thin-handoff", message, fix, "Why that matters:", "warning"))
     return replace(contract, red_before=red)
+
+
+def pins_of(workspace: Workspace, checks: tuple[Check, ...]) -> tuple[Fingerprint, ...]:
+    """Return a fingerprint for each pinned file, from its version on the base to that in the work tree.
+
+    Raises Refused if a check's pins match no file.
+    """
+    if not any(check.pins for check in checks):
+        return ()
+    repo, paths = workspace.repo, _pinned_paths(workspace, checks)
+    old = versions_at(repo, workspace.start, paths) if workspace.start else {}
+    new = versions_as_committed(repo, paths)
+    pins = [Fingerprint(path, old.get(path, ABSENT), new[path]) for path in paths if path in new]
+    return tuple(measured(repo, pins))
+
+
+def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verdict:
+    """Run every command that the merge will run, on the work tree as it is, and return the verdict."""
+    repo, policy, stream = workspace.repo, workspace.policy, workspace.current
+    workspace.check_whole()
+    uncommitted = _uncommitted_edits(workspace)
+    edits = {edit.path: edit for edit in own_edits(workspace, stream)} | uncommitted
+    checks = checks_due(stream) if stream else []
+    # With no contract to run, every checker runs, whichever paths it is for.
+    commands = checks + checkers_of(policy, stream, edits if checks else None)
+    commit = None if uncommitted else workspace.head
+    results = run_commands(repo, commands, commit=commit, setup=policy.setup, progress=progress)
+    if uncommitted and _are_all_new_files(workspace, uncommitted.values()):
+        # The work tree is HEAD but for new files, such as a build's, so a failure counts as HEAD's too.
+        remember_failures(repo, results, workspace.head, policy.setup)
+
+    proof = _proof_once_green(workspace, results, edits, uncommitted, progress)
+    facts = Facts(policy=policy, results=results, proofs=(proof,) if proof else ())
+    if not (stream and WEAKENED in waived(stream)):
+        facts = replace(facts, weakenings=weakenings_of(repo, policy, edits.values()))
+    verdict = verdict_on(facts)
+    if stream is None:
+        return verdict
+    return replace(verdict, notices=(*verdict.notices, *on_a_green_contract(stream)))
 
 
 def _red_without_the_work(
     changeset: Changeset, commands: list[Command], progress: Progress | None
 ) -> tuple[str, ...]:
-    """For a plan that comes after its work, as most do on a pull request."""
-    workspace, stream, proof = changeset.workspace, changeset.stream, None
-    if workspace.edits(stream):
-        with contextlib.suppress(SessionkitError):  # Then the gate will say why nothing can run there.
-            proof = prove(
-                workspace.change, facts_about(workspace, stream), stream, commands, progress=progress
-            )
-    return tuple(each.command.name for each in proof.results if each.outcome == "failed") if proof else ()
+    """Return the names of the commands that fail once the committed work is taken out.
 
-
-def pins_of(workspace: Workspace, checks: tuple[Check, ...]) -> tuple[Fingerprint, ...]:
-    """Each pinned file, from its version on the base to the one in the work tree."""
-    if not any(check.pins for check in checks):
+    This serves a plan that comes after its work, as most do on a pull request.
+    """
+    workspace, stream = changeset.workspace, changeset.stream
+    if not workspace.edits(stream):
         return ()
-    present = [path for path in present_files(workspace.repo) if os.path.lexists(workspace.repo.file(path))]
+    try:
+        facts = facts_for_proving(workspace, stream)
+        proof = prove(workspace.change, facts, stream, commands, progress=progress)
+    except SessionkitError:
+        return ()  # The gate will say why nothing can run there.
+    if proof is None:
+        return ()
+    return tuple(result.command.name for result in proof.results if result.outcome == "failed")
+
+
+def _pinned_paths(workspace: Workspace, checks: tuple[Check, ...]) -> list[str]:
+    repo = workspace.repo
+    present = [path for path in present_files(repo) if os.path.lexists(repo.file(path))]
     pinned: set[str] = set()
     for check in checks:
-        found = {path for path in present if matches(check.pins, path)}
-        if check.pins and not found:
+        matching = {path for path in present if matches(check.pins, path)}
+        if check.pins and not matching:
             message = f"done_when: {check.name} pins {', '.join(check.pins)}, and no such file exists."
             advice = "Write the test first, or take out the pin. Then:"
             raise Refused([Problem("invalid-record", message, workspace.command, advice)])
-        pinned |= found
-    paths = sorted(pinned)
-    old = versions_at(workspace.repo, workspace.start, paths) if workspace.start else {}
-    new = versions_as_committed(workspace.repo, paths)
-    return tuple(
-        measured(
-            workspace.repo,
-            [Fingerprint(path, old.get(path, ABSENT), new[path]) for path in paths if path in new],
-        )
-    )
+        pinned |= matching
+    return sorted(pinned)
 
 
-def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verdict:
-    """All that the merge will run, on the work tree as it is."""
-    repo, policy, stream = workspace.repo, workspace.policy, workspace.current
-    workspace.check_whole()
-    uncommitted = _uncommitted(workspace)
-    edits = {edit.path: edit for edit in own_edits(workspace, stream)} | uncommitted
-    checks = checks_due(stream) if stream else []
-    commands = checks + checkers_of(policy, stream, edits if checks else None)
-    commit = None if uncommitted else workspace.head
-    results = run_commands(repo, commands, commit=commit, setup=policy.setup, progress=progress)
-    if uncommitted and all(
-        e.old == ABSENT and path not in workspace.change.edits for path, e in uncommitted.items()
-    ):
-        remember_failures(repo, results, workspace.head, policy.setup)
-    [(owner, due)], proof = to_prove(policy, [stream], edits), None
-    if {each.command for each in results if each.is_green}.issuperset(due):
-        facts = facts_about(workspace, stream)
-        proof = prove(workspace.change, facts, owner, due, uncommitted=uncommitted, progress=progress)
-    found = Facts(
-        policy=policy,
-        results=results,
-        proofs=(proof,) if proof else (),
-        weakenings=()
-        if stream and WEAKENED in waived(stream)
-        else weakenings_of(repo, policy, edits.values()),
-    )
-    verdict = verdict_on(found)
-    return replace(verdict, notices=(*verdict.notices, *(on_a_green_contract(stream) if stream else ())))
+def _proof_once_green(
+    workspace: Workspace,
+    results: Iterable[Result],
+    paths: Collection[str],
+    uncommitted: dict[str, Fingerprint],
+    progress: Progress | None,
+) -> Proof | None:
+    """Run again, without the work, the commands that must fail so. Return None unless they all passed."""
+    stream = workspace.current
+    [(proven_stream, commands)] = to_prove(workspace.policy, [stream], paths)
+    green = {result.command for result in results if result.is_green}
+    if not green.issuperset(commands):
+        return None
+    facts = facts_for_proving(workspace, stream)
+    return prove(workspace.change, facts, proven_stream, commands, uncommitted=uncommitted, progress=progress)
 
 
-def _uncommitted(workspace: Workspace) -> dict[str, Fingerprint]:
-    """From the change's start. Git is given no untracked file but those of tests."""
-    repo = workspace.repo
-    paths = [
-        each for each in uncommitted_paths(repo, "all", paths_outside_records(repo)) if not is_record(each)
-    ]
-    old, head = (
-        versions_at(repo, each or workspace.head, paths) for each in (workspace.start, workspace.head)
-    )
+def _are_all_new_files(workspace: Workspace, edits: Iterable[Fingerprint]) -> bool:
+    """Return whether neither the base nor any commit of the change has any of these files."""
+    return all(edit.old == ABSENT and edit.path not in workspace.change.edits for edit in edits)
+
+
+def _uncommitted_edits(workspace: Workspace) -> dict[str, Fingerprint]:
+    """Return, by path, each uncommitted file's edit from the start of the change to the work tree.
+
+    An untracked file may be huge or private, so git reads it only if it bears on the tests.
+    """
+    repo, policy = workspace.repo, workspace.policy
+    differing = uncommitted_paths(repo, "all", paths_outside_records(repo))
+    paths = [path for path in differing if not is_record(path)]
+    at_start = versions_at(repo, workspace.start or workspace.head, paths)
+    at_head = versions_at(repo, workspace.head, paths)
     present = [path for path in paths if os.path.isfile(repo.file(path))]
-    read = [
-        path
-        for path in present
-        if head[path] != ABSENT or workspace.policy.is_test(path) or bears_on_tests(path)
+    to_read = [
+        path for path in present if at_head[path] != ABSENT or policy.is_test(path) or bears_on_tests(path)
     ]
-    new = dict.fromkeys(present, "unread") | (versions_as_committed(repo, read) if read else {})
-    return {path: Fingerprint(path, old[path], new.get(path, ABSENT)) for path in paths}
+    in_work_tree = dict.fromkeys(present, _UNREAD)
+    if to_read:
+        in_work_tree |= versions_as_committed(repo, to_read)
+    return {path: Fingerprint(path, at_start[path], in_work_tree.get(path, ABSENT)) for path in paths}

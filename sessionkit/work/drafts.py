@@ -1,4 +1,8 @@
-"""A draft: its template, getting it from a person without ever losing it, and sealing it."""
+"""This module gets a draft from a person without ever losing their typing, and seals it.
+
+A draft is a handoff or a review that has been typed and not yet recorded. The git directory keeps two files
+for it: the draft, and the template that it began as. Comparing them shows whether anyone has typed.
+"""
 
 import filecmp
 import os
@@ -11,137 +15,145 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.handoffs import HANDOFF_TYPES, Findings, Handoff, Work
-from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.git.config import editor_command
 from sessionkit.local.files import remove, write_whole
 from sessionkit.store.documents import read_up_to_limit
 from sessionkit.store.schemas import SUFFIX, schema_folder
 from sessionkit.work.changeset import Written
-from sessionkit.work.fan_in import fan_in, merged
 from sessionkit.work.handoffs import hand_off
-from sessionkit.work.sessions import Request, changeset_for, mode_to_write, session_for
-from sessionkit.work.templates import rendered, template_for
+from sessionkit.work.sessions import Request, changeset_for, session_for
 from sessionkit.work.workspace import Workspace
+
+_LINE_THAT_IS_NO_COMMENT = rb"(?m)^\s*[^#\s]"
+_STDERR = 2
 
 
 class KeptDraft:
-    """It lies in the git directory until it has been sealed. Each person, lens and round has its own."""
+    """A draft, which stays in the git directory until it is discarded. `path` is where to tell people it is.
 
-    def __init__(self, workspace: Workspace, kind: str, lens: str | None, ending: str = "yaml") -> None:
+    `kind` is a kind of handoff, or "review". Each person, lens and round has a draft of its own.
+    """
+
+    def __init__(self, workspace: Workspace, kind: str, lens: str | None, extension: str = "yaml") -> None:
         self._workspace = workspace
         self._kind = kind
-        handoffs = workspace.current.handoffs if workspace.current else ()
-        earlier = sum(each.kind == kind and workspace.actor.goes_by(each.sealed.by) for each in handoffs)
-        work = workspace.current.name if workspace.current and kind in HANDOFF_TYPES else workspace.branch
-        owner = f"{work} {workspace.actor.email} {lens} {earlier}"
-        name = f"{kind}-{zlib.crc32(owner.encode(errors='surrogateescape')):08x}.{ending}"
-        self._place = workspace.repo.state("drafts", name)
-        self._blank = workspace.repo.state("templates", name)
-        is_near = self._place.startswith(os.getcwd() + os.sep)
-        self.path = os.path.relpath(self._place) if is_near else self._place
+        name = f"{kind}-{_draft_id(workspace, kind, lens)}.{extension}"
+        self._draft_file = workspace.repo.state("drafts", name)
+        self._template_file = workspace.repo.state("templates", name)
+        is_below_here = self._draft_file.startswith(os.getcwd() + os.sep)
+        self.path = os.path.relpath(self._draft_file) if is_below_here else self._draft_file
 
     def keep(self, content: bytes) -> None:
-        write_whole(self._place, content)
+        """Replace the draft with this content."""
+        write_whole(self._draft_file, content)
 
     def discard(self) -> None:
-        remove(self._place)
-        remove(self._blank)
+        remove(self._draft_file)
+        remove(self._template_file)
 
-    def edited(self, template: str) -> bytes:
-        """The kept draft, or else the template, after the person has been at it in git's editor."""
+    def is_typed_into_a_template(self) -> bool:
+        """Return whether someone has edited the draft in place. Then it is the only copy of their typing."""
+        return os.path.exists(self._template_file) and self._holds_typing()
+
+    def edit_handoff(self, template: str) -> bytes:
+        """Open the kept draft, or else the template, in git's editor. Return what the person left in it.
+
+        Raises SessionkitError if they aborted, emptied the file or typed nothing.
+        """
         schema = Path(schema_folder(), self._kind + SUFFIX).as_uri()
-        blank = f"# yaml-language-server: $schema={schema}\n{template}".encode()
-        if not self._is_typed_in():  # An untouched one would lack the notes that came since.
-            write_whole(self._blank, blank)
-            self.keep(blank)
-        has_editor = self._offer()
-        content = read_up_to_limit(self._place)
-        if not re.search(rb"(?m)^\s*[^#\s]", content):
+        untouched = f"# yaml-language-server: $schema={schema}\n{template}".encode()
+        if not self._holds_typing():  # An older template would lack the notes that came since.
+            write_whole(self._template_file, untouched)
+            self.keep(untouched)
+        has_editor = _may_open_an_editor()
+        if has_editor:
+            self._run_editor()
+        content = read_up_to_limit(self._draft_file)
+        if not re.search(_LINE_THAT_IS_NO_COMMENT, content):
             self.discard()
             raise SessionkitError("The draft is empty, so nothing was written.")
-        if content == blank:
-            why = "The template was not changed" if has_editor else "There is no terminal for an editor"
-            raise SessionkitError(
-                f"{why}, so nothing was written. Fill in {self.path}, then:", self._workspace.command
-            )
+        if content == untouched:
+            cause = "The template was not changed" if has_editor else "There is no terminal for an editor"
+            message = f"{cause}, so nothing was written. Fill in {self.path}, then:"
+            raise SessionkitError(message, self._workspace.command)
         return content
 
-    def annotated(self, page: str, carry_over: Callable[[str, str, str], str]) -> str:
-        """The page after the person has typed into it, with what they had typed into an earlier one."""
-        is_resumed = self.is_from_the_editor()
-        if not is_resumed or self._text(self._blank) != page:
-            start = carry_over(self._text(self._blank), self._text(self._place), page) if is_resumed else page
-            self.keep(start.encode())
-            write_whole(self._blank, page.encode())
-        if not self._offer() and not self._is_typed_in():
+    def edit_review(self, page: str, carry_over: Callable[[str, str, str], str]) -> str:
+        """Open a review's page in git's editor, and return it with what the person typed into it.
+
+        If they had typed into an earlier page, `carry_over(old page, old page as typed, new page)` moves
+        that onto the new one. Raises SessionkitError if they aborted, or had no way to type.
+        """
+        if not self.is_typed_into_a_template():
+            self._begin_from(page, page)
+        elif (old_page := self._read(self._template_file)) != page:
+            self._begin_from(page, carry_over(old_page, self._read(self._draft_file), page))
+        if _may_open_an_editor():
+            self._run_editor()
+        elif not self._holds_typing():
             message = (
                 f"There is no terminal for an editor, so nothing was written. Type into {self.path}, then:"
             )
             raise SessionkitError(message, self._workspace.command)
-        return self._text(self._place)
+        return self._read(self._draft_file)
 
-    def _text(self, place: str) -> str:
+    def _begin_from(self, template: str, draft: str) -> None:
+        self.keep(draft.encode())
+        write_whole(self._template_file, template.encode())
+
+    def _holds_typing(self) -> bool:
+        if not os.path.exists(self._draft_file):
+            return False
+        if not os.path.exists(self._template_file):  # It came from `--file`.
+            return True
+        return not filecmp.cmp(self._draft_file, self._template_file, shallow=False)
+
+    def _read(self, file: str) -> str:
         try:
-            return Path(place).read_text("utf-8-sig")
+            return Path(file).read_text("utf-8-sig")
         except UnicodeDecodeError as error:
             line = error.object[: error.start].count(b"\n") + 1
             message = f"{self.path}:{line}: This is not UTF-8. Your typing is kept. Save it as UTF-8, then:"
             raise SessionkitError(message, self._workspace.command) from error
 
-    def _offer(self) -> bool:
-        """With no terminal nothing may prompt, unless the caller named a program for this very purpose."""
-        has_editor = (sys.stdin.isatty() and sys.stderr.isatty()) or bool(os.environ.get("GIT_EDITOR"))
-        if has_editor:
-            self._run_editor()
-        return has_editor
-
-    def is_from_the_editor(self) -> bool:
-        return os.path.exists(self._blank) and self._is_typed_in()
-
-    def _is_typed_in(self) -> bool:
-        if not os.path.exists(self._place):
-            return False
-        return not os.path.exists(self._blank) or not filecmp.cmp(self._place, self._blank, shallow=False)
-
     def _run_editor(self) -> None:
-        editor = editor_command(self._workspace.repo)
+        editor, again = editor_command(self._workspace.repo), self._workspace.command
         if not editor:
-            again = self._workspace.command
             raise SessionkitError(
                 f"git has no editor. Set core.editor, or fill in {self.path} and run:",
                 again.plus("--file", self.path) if again.subcommand == "handoff" else again,
             )
-        shell = shutil.which("sh")
+        shell = shutil.which("sh")  # Git, too, lets a shell read the setting.
         command = [shell, "-c", f'{editor} "$@"', editor] if shell else shlex.split(editor)
-        if subprocess.run([*command, self._place], stdout=None if sys.stdout.isatty() else 2).returncode != 0:
-            raise SessionkitError(
-                "The editor was aborted, so nothing was written. Your draft is kept. To reopen it:",
-                self._workspace.command,
-            )
+        screen = None if sys.stdout.isatty() else _STDERR  # A piped stdout is for our result alone.
+        if subprocess.run([*command, self._draft_file], stdout=screen).returncode != 0:
+            message = "The editor was aborted, so nothing was written. Your draft is kept. To reopen it:"
+            raise SessionkitError(message, again)
 
 
-def template_of(workspace: Workspace, request: Request, *, is_fan_in: bool) -> tuple[Kind, str]:
-    """For the handoff that the request would write."""
-    if is_fan_in:
-        merge = merged(workspace)
-        return merge.kind, rendered(merge, f"The merged {merge.kind} of: {workspace.stream.header.title}")
-    request = replace(request, runs_checks=False)  # Nothing here is stored, so the checks need not run.
-    changeset = changeset_for(workspace, request)
-    session = session_for(changeset, mode_to_write(changeset, request), request)
-    return MODES[session.mode].hands_off, template_for(changeset, session)
-
-
-def seal_draft(workspace: Workspace, request: Request, draft: Handoff, *, is_fan_in: bool) -> Written:
-    if is_fan_in:
-        return fan_in(workspace, draft, request.progress)
-    is_reply = workspace.current and (draft.answers or (isinstance(draft, Work) and draft.items))
-    may_begin = draft.mode in ("exploration", "planning", "execution") and not is_reply
-    changeset = changeset_for(workspace, request, draft.summary if may_begin else None)
-    session = session_for(
-        changeset, draft.mode, request, parallel=isinstance(draft, Findings) and draft.reopens
-    )
+def seal_draft(workspace: Workspace, request: Request, draft: Handoff) -> Written:
+    """Commit a typed handoff, in the caller's session or a new one. A first handoff can begin its stream."""
+    answers_findings = isinstance(draft, Work) and bool(draft.items)
+    is_a_reply = workspace.current is not None and (bool(draft.answers) or answers_findings)
+    may_begin_a_stream = draft.mode in ("exploration", "planning", "execution") and not is_a_reply
+    changeset = changeset_for(workspace, request, draft.summary if may_begin_a_stream else None)
+    parallel = isinstance(draft, Findings) and draft.reopens
+    session = session_for(changeset, draft.mode, request, parallel=parallel)
     return hand_off(changeset, session, draft, request.progress)
+
+
+def _draft_id(workspace: Workspace, kind: str, lens: str | None) -> str:
+    """Return eight hex digits that differ for each piece of work, person, lens and round."""
+    stream, actor = workspace.current, workspace.actor
+    handoffs = stream.handoffs if stream else ()
+    earlier_rounds = sum(handoff.kind == kind and actor.goes_by(handoff.sealed.by) for handoff in handoffs)
+    work = stream.name if stream and kind in HANDOFF_TYPES else workspace.branch
+    owner = f"{work} {actor.email} {lens} {earlier_rounds}"
+    return f"{zlib.crc32(owner.encode(errors='surrogateescape')):08x}"
+
+
+def _may_open_an_editor() -> bool:
+    """Return whether there is a terminal, or the caller has named a program for this very purpose."""
+    return (sys.stdin.isatty() and sys.stderr.isatty()) or bool(os.environ.get("GIT_EDITOR"))

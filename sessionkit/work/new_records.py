@@ -1,4 +1,4 @@
-"""The one way to build records: lines, contracts and sealed handoffs, added to a stream in memory.
+"""This module is the one way to build records: it adds lines, contracts and handoffs to a stream in memory.
 
 A command's changeset and a pull request's transcript both build theirs here. Nothing is stored or judged.
 """
@@ -14,7 +14,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Contract, Handoff, MoreChanges
 from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.ledger import Line, Opening, Override, OverrideReview, Seal
-from sessionkit.discipline.modes import ORDER, Mode, is_before, modes_between
+from sessionkit.discipline.modes import Mode, is_before, modes_between
 from sessionkit.discipline.stream import Header, Stream
 from sessionkit.store import records
 from sessionkit.store.format_2 import line_id
@@ -23,6 +23,8 @@ L = TypeVar("L", bound=Line)
 # Given a kind of record and its digest, it returns the signature, or None where none is needed.
 Signer = Callable[[str, str], str | None]
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
+_LINE_ID_LENGTH = 8
+_SKIPPABLE_MODES = ("exploration", "planning")
 
 
 class NewRecords:
@@ -40,11 +42,12 @@ class NewRecords:
 
     def add_header(self) -> None:
         """Add the header of a stream that `new_stream` has just made."""
-        self.stream = replace(self.stream, header=self._added(self.stream.header, "stream").record)
+        header: Header = self._added(self.stream.header, "stream").record
+        self.stream = replace(self.stream, header=header)
 
     def add_line(self, line: L) -> L:
-        """Add a ledger line. Returns it as a reader would get it, with its id and digest."""
-        line = replace(line, id=line_id(line.session, line.event) or random_id(8))
+        """Add a ledger line. Return it as a reader would get it, with its id and digest."""
+        line = replace(line, id=line_id(line.session, line.event) or random_id(_LINE_ID_LENGTH))
         as_stored = records.as_stored if self._is_checked else records.unchecked_line
         stored = as_stored(self.stream.name, line)
         if self._sign and isinstance(stored, Override | OverrideReview):
@@ -66,9 +69,10 @@ class NewRecords:
         return added.digest
 
     def add_handoff(self, handoff: Handoff) -> Handoff:
-        """Add a handoff that is sealed already. Returns it with its digest and any signature."""
+        """Add a handoff that is sealed already. Return it with its digest and any signature."""
         if self._sign and not handoff.sealed.signature:
-            signature = self._sign(handoff.kind, self._encoded(handoff, handoff.kind).record.digest)
+            digest = self._encoded(handoff, handoff.kind).record.digest
+            signature = self._sign(handoff.kind, digest)
             handoff = replace(handoff, sealed=replace(handoff.sealed, signature=signature))
         added: Handoff = self._added(handoff, handoff.kind).record
         self.stream = replace(self.stream, handoffs=(*self.stream.handoffs, added))
@@ -102,9 +106,9 @@ class NewRecords:
         return records.new_files(self.stream, self.others, self.lines if lines is None else lines)
 
     def _add_fingerprints(self, edits: tuple[Fingerprint, ...]) -> str:
-        added: MoreChanges = self._added(
-            MoreChanges(stream=self.stream.name, changes=edits), "changes"
-        ).record
+        """Add a record of the fingerprints that do not fit in their handoff, and return its digest."""
+        overflow = MoreChanges(stream=self.stream.name, changes=edits)
+        added: MoreChanges = self._added(overflow, "changes").record
         self.stream = replace(self.stream, more_changes=(*self.stream.more_changes, added))
         return added.digest
 
@@ -130,11 +134,11 @@ def linked_opening(stream: Stream, mode: Mode, *, may_skip: bool) -> Opening:
     receives = tuple(handoff.digest for handoff in standing.opens(mode))
     skips: tuple[Mode, ...] = ()
     if may_skip and standing.next and is_before(standing.next, mode):
-        skips = tuple(passed for passed in modes_between(standing.next, mode) if passed in ORDER[:2])
+        skips = tuple(passed for passed in modes_between(standing.next, mode) if passed in _SKIPPABLE_MODES)
     after = tuple(tip for tip in standing.tips if tip not in receives)
     return Opening(mode=mode, receives=receives, after=after, skips=skips)
 
 
 def random_id(length: int = 6) -> str:
-    """Return lower-case letters and digits, without those that are easily mistaken for each other."""
+    """Return random lower-case letters and digits, without those that are easily mistaken for each other."""
     return "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in os.urandom(length))

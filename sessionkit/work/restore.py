@@ -1,102 +1,155 @@
-"""Putting back records that were edited or removed."""
+"""This module does the work of `restore`: it puts back records that were edited or removed.
+
+Where the gate knows which commit had a record as it was written, that version comes back. A stream that is
+still broken is repaired from all the versions of its files that this clone has seen:
+
+    the plan was edited, so the claims' link to it is broken     damage: 1
+    try the plan as it was two commits ago                       damage: 1, no better
+    try the plan as it was first committed                       damage: 0, so keep that
+
+If no version helps, the files that do not fit are removed. Git's history keeps them.
+"""
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file
 from sessionkit.discipline.integrity import breaks_in, is_whole
 from sessionkit.discipline.layout import STREAMS, folder_of
+from sessionkit.discipline.stream import Stream
 from sessionkit.gate.records import lost_findings
 from sessionkit.gate.uncommitted import records_facts
 from sessionkit.gate.updates import commit_named
 from sessionkit.git.history import commits_ever
 from sessionkit.git.remotes import merge_base
 from sessionkit.git.repository import Repository
-from sessionkit.git.trees import applied, differences, staged
+from sessionkit.git.trees import differences, staged
 from sessionkit.local.journal import unfinished_repair
 from sessionkit.store import transaction
 from sessionkit.store.streams import is_from_a_newer_release, read_records, read_streams, record_files
-from sessionkit.store.transaction import unstaged_records
 from sessionkit.work.workspace import Workspace
 
+Versions = dict[str, str]  # The version of each path. It is ABSENT for a file that is removed.
+# An unreadable file hides all of its stream's broken links, so it must weigh more than they do.
+_WEIGHT_OF_AN_UNREADABLE_FILE = 100
 
-def restore(workspace: Workspace, source: str | None) -> dict[str, str]:
-    """Commits the repair, and returns each changed path with the version that it now has."""
-    repo = workspace.repo
-    if changes := unfinished_repair(repo, workspace.head):
-        transaction.put_back(repo, workspace.head, changes, commits=workspace.commits)
-        return changes
-    now = {edit.path: edit.new for edit in staged(repo, workspace.head, STREAMS)} | unstaged_records(repo)
-    facts = records_facts(workspace)
-    faults = (fault for stream in (*facts.streams, *facts.landed) for fault in stream.faults)
-    if newer := next(filter(is_from_a_newer_release, faults), None):
-        raise SessionkitError(f"{newer.path} may well be sound, so nothing was touched. {newer.message}")
-    wanted = _as_in(workspace, commit_named(repo, source)) if source else {}
-    for rewrite in (*facts.rewrites, *lost_findings(workspace.change, (), workspace.touched)):
-        wanted |= record_files(repo, rewrite.source, [folder_of(rewrite.path)])
-    broken = {stream.folder for stream in (*facts.streams, *facts.landed) if not is_whole(stream)}
-    folders = broken | set(map(folder_of, wanted))
-    committed = record_files(repo, workspace.head, folders)
-    present = {path: version for path, version in (committed | now).items() if folder_of(path) in folders}
-    for folder in broken:
-        files = {path: version for path, version in (present | wanted).items() if folder_of(path) == folder}
-        wanted |= _repaired(repo, folder, files)
-    changes = {path: version for path, version in wanted.items() if version != present.get(path, ABSENT)}
-    if lost := [path for path, version in changes.items() if version == ABSENT and path not in committed]:
-        raise SessionkitError(
-            f"{lost[0]} was never committed, so there is nothing to put back. Move it away."
-        )
-    transaction.put_back(repo, workspace.head, changes, commits=workspace.commits)
+
+def restore(workspace: Workspace, source: str | None) -> Versions:
+    """Commit the repair, and return each changed path with the version that it now has.
+
+    `source` names a commit that has the records as they were written. Raises SessionkitError, and touches
+    nothing, if a record is from a newer release, or would be removed without ever having been committed.
+    """
+    changes = unfinished_repair(workspace.repo, workspace.head) or _changes_needed(workspace, source)
+    transaction.put_back(workspace.repo, workspace.head, changes, commits=workspace.commits)
     return changes
 
 
-def _as_in(workspace: Workspace, source: str) -> dict[str, str]:
-    """The source's records that are lost or altered, in the streams that this branch has a hand in."""
+def _changes_needed(workspace: Workspace, source: str | None) -> Versions:
     repo = workspace.repo
-    edits = [edit for edit in differences(repo, source, workspace.head, STREAMS) if edit.old != ABSENT]
-    shared = merge_base(repo, source, workspace.base)
-    own = {folder_of(edit.path) for edit in differences(repo, shared, source, STREAMS)}
-    own |= {folder_of(edit.path) for edit in workspace.change.record_edits}
-    if repo.is_ancestor(workspace.head, source):  # A rewind.
-        own |= {folder_of(edit.path) for edit in edits}
-    return {edit.path: edit.old for edit in edits if folder_of(edit.path) in own}
+    uncommitted = {edit.path: edit.new for edit in staged(repo, workspace.head, STREAMS)}
+    uncommitted |= transaction.unstaged_records(repo)
+    facts = records_facts(workspace)
+    streams = (*facts.streams, *facts.landed)
+    _check_none_is_newer(streams)
+
+    wanted = _lost_since(workspace, commit_named(repo, source)) if source else {}
+    for rewrite in (*facts.rewrites, *lost_findings(workspace.change, (), workspace.touched)):
+        wanted |= record_files(repo, rewrite.source, [folder_of(rewrite.path)])
+    broken_folders = {stream.folder for stream in streams if not is_whole(stream)}
+    committed = record_files(repo, workspace.head, broken_folders | set(map(folder_of, wanted)))
+    current = committed | uncommitted
+    for folder in broken_folders:
+        files = {path: version for path, version in (current | wanted).items() if folder_of(path) == folder}
+        wanted |= _repaired(repo, folder, files)
+
+    changes = {path: version for path, version in wanted.items() if version != current.get(path, ABSENT)}
+    for path, version in changes.items():
+        if version == ABSENT and path not in committed:
+            raise SessionkitError(
+                f"{path} was never committed, so there is nothing to put back. Move it away."
+            )
+    return changes
 
 
-def _repaired(repo: Repository, folder: str, files: dict[str, str]) -> dict[str, str]:
-    """The versions, of all that this clone has seen, that make the stream whole. Or else fewer files."""
-    seen: dict[str, list[str]] = {}
+def _check_none_is_newer(streams: tuple[Stream, ...]) -> None:
+    for stream in streams:
+        for fault in stream.faults:
+            if is_from_a_newer_release(fault):
+                message = f"{fault.path} may well be sound, so nothing was touched. {fault.message}"
+                raise SessionkitError(message)
+
+
+def _lost_since(workspace: Workspace, source: str) -> Versions:
+    """Return the source's versions of the records that HEAD has lost or altered.
+
+    Only streams that this branch has added records to count, unless it was rewound from the source.
+    """
+    repo = workspace.repo
+    losses = [edit for edit in differences(repo, source, workspace.head, STREAMS) if edit.old != ABSENT]
+    if not repo.is_ancestor(workspace.head, source):
+        added_by_source = differences(repo, merge_base(repo, source, workspace.base), source, STREAMS)
+        folders = {folder_of(edit.path) for edit in (*added_by_source, *workspace.change.record_edits)}
+        losses = [edit for edit in losses if folder_of(edit.path) in folders]
+    return {edit.path: edit.old for edit in losses}
+
+
+def _repaired(repo: Repository, folder: str, files: Versions) -> Versions:
+    """Return versions of a stream's files that make it whole, with as few files removed as it finds."""
+    history = _readable_versions_ever(repo, folder)
+    # Nothing shows that a change is for the better until every file can be read.
+    documents = read_records(repo, _existing(files))
+    unreadable = [path for path, document in documents.items() if document.problems]
+    files = files | {path: history[path][0] if path in history else ABSENT for path in unreadable}
+    while damage := _damage(repo, files):
+        best = min(_variations(files, history), key=lambda variation: _damage(repo, variation))
+        if _damage(repo, best) >= damage:
+            return _without_damaged_files(repo, files)
+        files = best
+    return files
+
+
+def _readable_versions_ever(repo: Repository, folder: str) -> dict[str, list[str]]:
+    """Return, for each file that the folder has held in any commit, its versions that are valid records."""
+    history: dict[str, list[str]] = {}
     for commit in commits_ever(repo, folder):
         for edit in commit.edits:
-            if (
-                is_regular_file(edit.new)
-                and not read_records(repo, {edit.path: edit.new})[edit.path].problems
-            ):
-                seen.setdefault(edit.path, []).append(edit.new)
-    files = dict(files)
-    # Nothing shows that a change is for the better until every file can be read.
-    unreadable = [path for path, document in read_records(repo, _present(files)).items() if document.problems]
-    files |= {path: seen.get(path, [ABSENT])[0] for path in unreadable}
-    while damage := _damage(repo, files):
-        missing = {path: seen[path][0] for path in seen if files.get(path, ABSENT) == ABSENT}
-        tries = [{path: version} for path in seen for version in seen[path]] + [missing]
-        best = min(tries, key=lambda change: len(_damage(repo, files | change)))
-        if len(_damage(repo, files | best)) >= len(damage):
-            return _without_damage(repo, files)
-        files |= best
-    return files
+            if not is_regular_file(edit.new):
+                continue
+            document = read_records(repo, {edit.path: edit.new})[edit.path]
+            if not document.problems:
+                history.setdefault(edit.path, []).append(edit.new)
+    return history
 
 
-def _without_damage(repo: Repository, files: dict[str, str]) -> dict[str, str]:
-    while damage := _damage(repo, files):
-        named = [path for path in damage if files.get(path, ABSENT) != ABSENT] or list(files)
-        files = files | dict.fromkeys(named, ABSENT)
-    return files
+def _variations(files: Versions, history: dict[str, list[str]]) -> list[Versions]:
+    """Return the repairs to try next: one file in another version, or all the missing files back at once."""
+    one_file_changed = [files | {path: version} for path in history for version in history[path]]
+    missing = {path: versions[0] for path, versions in history.items() if files.get(path, ABSENT) == ABSENT}
+    return [*one_file_changed, files | missing]
 
 
-def _damage(repo: Repository, files: dict[str, str]) -> list[str]:
-    streams = read_streams(repo, _present(files))
-    faults = [fault.path or "" for stream in streams for fault in stream.faults]
-    # An unreadable file hides all of its stream's breaks, so it must weigh more than any number of them.
-    return faults * 100 + [each.path for stream in streams for each in breaks_in(stream)]
+def _without_damaged_files(repo: Repository, files: Versions) -> Versions:
+    """Remove damaged files until the rest is whole. If no existing file is to blame, remove them all."""
+    while True:
+        unreadable, broken = _damaged_paths(repo, files)
+        if not unreadable and not broken:
+            return files
+        to_blame = [path for path in (*unreadable, *broken) if files.get(path, ABSENT) != ABSENT]
+        files = files | dict.fromkeys(to_blame or files, ABSENT)
 
 
-def _present(files: dict[str, str]) -> dict[str, str]:
-    return applied(files, [])
+def _damage(repo: Repository, files: Versions) -> int:
+    """Return a measure of how broken the stream is. It is 0 for one that is whole."""
+    unreadable, broken = _damaged_paths(repo, files)
+    return len(unreadable) * _WEIGHT_OF_AN_UNREADABLE_FILE + len(broken)
+
+
+def _damaged_paths(repo: Repository, files: Versions) -> tuple[list[str], list[str]]:
+    """Return the path of each fault in reading the files, and the path of each broken link among them."""
+    streams = read_streams(repo, _existing(files))
+    unreadable = [fault.path or "" for stream in streams for fault in stream.faults]
+    broken = [broken_link.path for stream in streams for broken_link in breaks_in(stream)]
+    return unreadable, broken
+
+
+def _existing(files: Versions) -> Versions:
+    return {path: version for path, version in files.items() if version != ABSENT}

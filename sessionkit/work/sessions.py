@@ -1,4 +1,8 @@
-"""Which stream and session a command works in, and opening the session."""
+"""This module decides which stream and which session a command works in, and opens the session.
+
+A new session links to the records that it follows. It also ends the caller's sessions that it replaces, and
+takes over any unfinished session of the same mode and lens.
+"""
 
 import re
 from collections.abc import Mapping
@@ -9,126 +13,109 @@ from msgspec.structs import replace
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.advice import TITLE, advice_for
 from sessionkit.discipline.cures import Cure, Phrase
-from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.fold import position
+from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.fold import Position, position
 from sessionkit.discipline.handoffs import Contract, Handoff
 from sessionkit.discipline.ledger import Ending, Opening
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import next_step
-from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.work.actor import sessions_here
-from sessionkit.work.changeset import Changeset, Written, compare_with_claims
-from sessionkit.work.contracts import numbered_checks, tried
-from sessionkit.work.endings import cushion_for
+from sessionkit.work.changeset import Changeset, Written
+from sessionkit.work.contracts import numbered_checks, with_red_checks_noted
+from sessionkit.work.endings import ending_of_abandoned
 from sessionkit.work.new_records import linked_opening, random_id
-from sessionkit.work.streams import begin, followed_stream, is_cut_from, title_from
+from sessionkit.work.streams import begin, followed_stream, is_cut_from, stream_to_continue, title_from
 from sessionkit.work.workspace import Workspace
 
 
 class Request(Struct, frozen=True):
-    """The flags of `start`, and of `claim`. `answers` and `disputes` are by finding."""
+    """What the caller asks of a command that may open a session. Most fields are the flags of `start`."""
 
     mode: Mode | None = None
-    title: str | None = None
-    words: str | None = None  # Of whoever asked for the work.
-    reason: str | None = None
-    follows: str | None = None
+    title: str | None = None  # It begins a new stream.
+    words: str | None = None  # What was asked for, in the asker's words. It also begins a new stream.
+    reason: str | None = None  # Why the earlier modes are skipped.
+    follows: str | None = None  # The stream that a new one follows up.
     poc: bool = False
     lens: str | None = None
     participants: tuple[str, ...] = ()
-    self_reason: str | None = None
+    self_reason: str | None = None  # Why the caller validates their own work.
     done_when: tuple[str, ...] = ()
     base: str | None = None
-    answers: Mapping[str, str] = {}
-    disputes: Mapping[str, str] = {}
+    answers: Mapping[str, str] = {}  # By finding, what was changed for it.
+    disputes: Mapping[str, str] = {}  # By finding, why it is not acted on.
     reviewers: tuple[str, ...] = ()
     progress: Progress | None = None
-    runs_checks: bool = True  # Off for a session that is only being previewed.
+    runs_checks: bool = True  # It is off for a session that is only being previewed.
 
 
-def changeset_for(workspace: Workspace, request: Request, title: str | None = None) -> Changeset:
-    """On the current stream, or on a new one. `title` names that where the request does not."""
+def start(workspace: Workspace, request: Request) -> Written:
+    """Open a session, in the requested mode or else the next one, and return what was written."""
+    changeset = changeset_for(workspace, request)
+    mode = request.mode or _next_mode(changeset, request)
+    existing = _callers_session(changeset, mode, request.lens)
+    if existing and workspace.actor.context in existing.contexts and not request.done_when:
+        # An agent that asks again has not stopped, so its session goes on.
+        return Written(changeset.stream, existing, (), ())
+    opening = open_session(changeset, mode, request).opening
+    # Only committed records tie a stream to this branch, and a declared skip has to reach the gate.
+    is_on_this_branch = any(stream.folder == changeset.stream.folder for stream in workspace.streams)
+    if is_on_this_branch and not opening.skips and not opening.contract:
+        return changeset.keep_pending(changeset.check())
+    return changeset.commit(f"Open {workspace.policy.word_for(mode)}")
+
+
+def changeset_for(workspace: Workspace, request: Request, summary: str | None = None) -> Changeset:
+    """Return a changeset on the current stream, or on a new one if the request asks for that.
+
+    `summary` says what the work is. With it, new work gets a stream without asking, named from the summary.
+    Raises SessionkitError if there is no stream and nothing to name one from.
+    """
     workspace.check_whole()
-    is_new = request.title or request.words or request.follows or (title and is_new_work(workspace, request))
-    if is_new and workspace.named:
-        raise SessionkitError(
-            "--stream picks a stream, and --title or --from begins one. Give only one of them."
-        )
-    if is_new:
-        inherited = followed_stream(workspace, request.follows).header.title if request.follows else ""
-        said = title or request.words
-        named = request.title or (title_from(said) if said else inherited)
-        asked = request.words or request.title
-        return begin(
-            workspace, named, request=asked, follows=request.follows, poc=request.poc, base=request.base
-        )
-    if (
-        workspace.current is None and request.mode == "exploration"
-    ):  # An explorer may not know what to call it.
-        words = re.sub(r"[-_]", " ", (workspace.branch or "").rpartition("/")[2])
-        return changeset_for(workspace, replace(request, title=f"Explore {words}".strip()))
+    if request.title or request.words or request.follows or (summary and is_new_work(workspace, request)):
+        return _begin_stream(workspace, request, summary)
+    if workspace.current is None and request.mode == "exploration":
+        # An explorer may not know yet what to call the work, so the branch names it.
+        branch_words = re.sub(r"[-_]", " ", (workspace.branch or "").rpartition("/")[2])
+        return _begin_stream(workspace, replace(request, title=f"Explore {branch_words}".strip()), None)
+    with_a_title = workspace.command.plus(*TITLE)
     if workspace.current is None and workspace.command.subcommand in ("start", "handoff"):
-        raise SessionkitError(
-            "This branch has no stream in progress. Begin one:", workspace.command.plus(*TITLE)
-        )
+        raise SessionkitError("This branch has no stream in progress. Begin one:", with_a_title)
     if request.poc or request.base:
-        raise SessionkitError(
-            "--poc and --base describe a new stream. Begin one:", workspace.command.plus(*TITLE)
-        )
-    return Changeset(workspace, going_stream(workspace))
+        raise SessionkitError("--poc and --base describe a new stream. Begin one:", with_a_title)
+    return Changeset(workspace, stream_to_continue(workspace))
 
 
 def is_new_work(workspace: Workspace, request: Request) -> bool:
-    """Whether the branch has no stream of its own. One that it was cut from is no place for its claims."""
+    """Return whether the branch has no stream of its own: none at all, or only one that it was cut from."""
     stream = workspace.current
     if stream is None:
         return True
-    is_meant = workspace.named or request.lens or request.answers or request.disputes or workspace.session
-    return not is_meant and is_cut_from(workspace, stream)
-
-
-def going_stream(workspace: Workspace) -> Stream:
-    """The current stream, which must not be final."""
-    stream = workspace.stream
-    if workspace.has_landed(stream) or position(stream).drop:
-        state = "was dropped" if position(stream).drop else "has landed"
-        fix = Cure("sessionkit start --from", stream.name, *TITLE)
-        problem = Problem(
-            "illegal-transition",
-            f"{stream.name} {state}, and is final.",
-            fix,
-            "Begin a follow-up:",
-            stream=stream.name,
-        )
-        raise Refused([problem])
-    return stream
-
-
-def session_for(changeset: Changeset, mode: Mode, request: Request, *, parallel: bool = False) -> Session:
-    """The caller's open session in this mode, or a new one."""
-    mine = own_session(changeset, mode, request)
-    adds = request.done_when or set(request.participants) - set(mine.people if mine else ())
-    # A newer plan opens a new session. A validator keeps theirs, so that sealing it refuses newer claims.
-    if mine and not adds and (mode == "validation" or _is_current(changeset.stream, mine)):
-        return mine
-    session = open_session(changeset, mode, request, parallel=parallel)
-    changeset.check()
-    return session
+    if workspace.named or request.lens or request.answers or request.disputes or workspace.session:
+        return False  # The caller plainly means the current stream.
+    return is_cut_from(workspace, stream)
 
 
 def mode_to_write(changeset: Changeset, request: Request) -> Mode:
-    mine = changeset.workspace.actor.sessions_on(changeset.stream)
-    return request.mode or (mine[-1].mode if mine else _next_mode(changeset, request))
+    """Return the mode of the caller's next handoff: the requested one, their session's, or the next one."""
+    if request.mode:
+        return request.mode
+    sessions = changeset.workspace.actor.sessions_on(changeset.stream)
+    return sessions[-1].mode if sessions else _next_mode(changeset, request)
 
 
-def own_session(changeset: Changeset, mode: Mode, request: Request) -> Session | None:
-    mine = [
-        each
-        for each in changeset.workspace.actor.sessions_on(changeset.stream)
-        if each.mode == mode and request.lens in (None, each.opening.lens)
-    ]
-    return mine[-1] if mine else None
+def session_for(changeset: Changeset, mode: Mode, request: Request, *, parallel: bool = False) -> Session:
+    """Return the caller's open session in this mode if it will do, and else open one.
+
+    `parallel` is as for `open_session`. Raises Refused if the rules forbid the new session.
+    """
+    session = _callers_session(changeset, mode, request.lens)
+    if session and _can_go_on(changeset.stream, session, request):
+        return session
+    session = open_session(changeset, mode, request, parallel=parallel)
+    changeset.check()
+    return session
 
 
 def open_session(
@@ -139,68 +126,67 @@ def open_session(
     parallel: bool = False,
     given: Opening | None = None,
 ) -> Session:
-    """`parallel` puts it beside this mode's standing handoffs. `given` holds what the caller has decided."""
-    workspace, name = changeset.workspace, random_id()
-    left = _left_unfinished(changeset, mode, request)
-    _end_superseded(changeset, mode, request)
+    """Add a new session to the changeset, and return it. The rules are not asked yet.
+
+    `parallel` lets a validation go beside the caller's own findings that wait for answers. `given` holds the
+    fields of the opening that the caller has decided already.
+    """
+    workspace, session_id = changeset.workspace, random_id()
     given = given or Opening()
-    sibling = _sibling(changeset, mode, request.lens, parallel)
-    linked = sibling or linked_opening(changeset.stream, mode, may_skip=bool(request.reason))
+    unfinished = _unfinished_sessions(changeset, mode, request.lens)
+    _end_replaced_sessions(changeset, mode, request.lens)
     opening = replace(
         given,
-        receives=linked.receives,
-        after=linked.after,
-        lens=request.lens or next((each.opening.lens for each in left), None),
+        lens=request.lens,
         participants=given.participants or tuple(email.lower() for email in request.participants),
-        skips=sibling.skips if sibling else (*linked.skips, *given.skips),
-        reason=sibling.reason if sibling and sibling.skips else request.reason,
-        self_reason=request.self_reason
-        or next(
-            (each.opening.self_reason for each in left if workspace.actor.goes_by(each.opening.by)), None
-        ),
-        takes_over=tuple(
-            each.id
-            for each in left
-            if not workspace.actor.goes_by(each.opening.by) or _is_open(changeset, each)
-        ),
-        contract=_contract(changeset, name, mode, request),
+        reason=request.reason,
+        self_reason=request.self_reason,
         head=workspace.recorded_head,
         branch=workspace.branch,
     )
+    opening = _with_links(changeset, opening, mode, parallel)
+    opening = _carrying_on(changeset, opening, unfinished)
+    if request.done_when and mode == "planning":
+        changeset.done_when = list(request.done_when)
+    elif request.done_when:
+        opening = replace(opening, contract=_add_contract_without_plan(changeset, session_id, mode, request))
     if mode == "validation":
-        compare_with_claims(changeset)
-    return changeset.open(opening, mode, name)
+        changeset.compare_with_claims()
+    return changeset.open(opening, mode, session_id)
 
 
-def start(workspace: Workspace, request: Request) -> Written:
-    changeset = changeset_for(workspace, request)
-    mode = request.mode or _next_mode(changeset, request)
-    mine = own_session(changeset, mode, request)
-    if (
-        mine
-        and workspace.actor.context
-        and workspace.actor.context in mine.contexts
-        and not request.done_when
-    ):
-        # An agent that asks again has not stopped, so its session goes on.
-        return Written(changeset.stream, mine, (), ())
-    session = open_session(changeset, mode, request)
-    # Only committed records tie a stream to this branch, and a declared skip has to reach the gate.
-    is_known = any(stream.folder == changeset.stream.folder for stream in workspace.streams)
-    if is_known and not session.opening.skips and not session.opening.contract:
-        return changeset.keep_pending(changeset.check())
-    return changeset.commit(f"Open {workspace.policy.word_for(mode)}")
+def _begin_stream(workspace: Workspace, request: Request, summary: str | None) -> Changeset:
+    if workspace.named:
+        raise SessionkitError(
+            "--stream picks a stream, and --title or --from begins one. Give only one of them."
+        )
+    title_of_followed = followed_stream(workspace, request.follows).header.title if request.follows else ""
+    description = summary or request.words
+    title = request.title or (title_from(description) if description else title_of_followed)
+    return begin(
+        workspace,
+        title,
+        request=request.words or request.title,
+        follows=request.follows,
+        poc=request.poc,
+        base=request.base,
+    )
 
 
 def _next_mode(changeset: Changeset, request: Request) -> Mode:
+    """Return the mode to open when none is named. Raises SessionkitError if the stream is finished."""
     stream, workspace = changeset.stream, changeset.workspace
-    at, step = position(stream), next_step(workspace.policy, stream)
-    if at.next == "exploration" and request.reason:
-        return "execution" if request.done_when or request.poc else "planning"
-    if at.next == "planning" and request.reason and stream.header.poc and not (at.pivots or at.is_returned):
-        return "execution"
-    if mode := at.next or step.mode or ("validation" if request.lens else None):
+    standing, step = position(stream), next_step(workspace.policy, stream)
+    if request.reason:  # It declares a skip.
+        if standing.next == "exploration":
+            return "execution" if request.done_when or request.poc else "planning"
+        is_planned_again = standing.pivots or standing.is_returned
+        if standing.next == "planning" and stream.header.poc and not is_planned_again:
+            return "execution"
+    if mode := standing.next or step.mode:
         return mode
+    if request.lens:
+        return "validation"
     if workspace.stale_paths_of(stream):
         return "execution"
     advice = advice_for(workspace.policy, step)
@@ -209,91 +195,143 @@ def _next_mode(changeset: Changeset, request: Request) -> Mode:
     )
 
 
-def _is_current(stream: Stream, session: Session) -> bool:
-    at = position(stream)
-    is_sent_back = at.reversion is not None and not stream.history.follows(
-        session.opening.digest, at.reversion.digest
-    )
-    return not is_sent_back and all(
-        each.digest in session.opening.receives for each in at.opens(session.mode)
-    )
-
-
-def _is_open(changeset: Changeset, session: Session) -> bool:
-    return any(each.id == session.id and each.is_open for each in changeset.stream.sessions)
-
-
-def _left_unfinished(changeset: Changeset, mode: Mode, request: Request) -> list[Session]:
-    """Sessions of this mode and lens that nobody has carried on, and that no handoff has overtaken."""
-    stream = changeset.stream
-    carried_on = {name for session in stream.sessions for name in session.opening.takes_over}
-    return [
+def _callers_session(changeset: Changeset, mode: Mode, lens: str | None) -> Session | None:
+    """Return the caller's open session in this mode, through this lens or, with None, through any."""
+    sessions = [
         session
-        for session in stream.sessions
-        if session.mode == mode and session.handoff is None and session.id not in carried_on
-        if session.opening.lens == request.lens
-        or (request.lens is None and session in changeset.workspace.actor.sessions_on(stream))
-        if session.is_open
-        or (any(isinstance(line, Ending) for line in session.lines) and _is_newest(stream, session))
+        for session in changeset.workspace.actor.sessions_on(changeset.stream)
+        if session.mode == mode and lens in (None, session.opening.lens)
     ]
+    return sessions[-1] if sessions else None
 
 
-def _is_newest(stream: Stream, session: Session) -> bool:
-    linked = stream.history.up_to([session.opening.digest])
-    return all(handoff.digest in linked for handoff in stream.handoffs)
+def _can_go_on(stream: Stream, session: Session, request: Request) -> bool:
+    """Return whether an open session will do: the request adds nothing to it, and nothing has outdated it."""
+    if request.done_when or not set(request.participants) <= set(session.people):
+        return False
+    if session.mode == "validation":  # A validator keeps theirs, so that sealing it refuses newer claims.
+        return True
+    standing = position(stream)
+    if standing.reversion and not stream.history.follows(session.opening.digest, standing.reversion.digest):
+        return False
+    return all(handoff.digest in session.opening.receives for handoff in standing.opens(session.mode))
 
 
-def _end_superseded(changeset: Changeset, mode: Mode, request: Request) -> None:
-    """One person does not sit twice at once, unless with two lenses."""
-    workspace, stream = changeset.workspace, changeset.stream
-    own = workspace.actor.sessions_on(stream)
-    for session in sessions_here(workspace.repo, stream):
-        is_same_role = session.mode == mode and session.opening.lens == request.lens
-        if (is_same_role and workspace.actor.goes_by(session.opening.by)) or (
-            session in own and (session.mode != mode or request.lens is None)
-        ):
-            changeset.log(
-                cushion_for(workspace, changeset.stream, session, "Nobody closed this session."), session
-            )
+def _unfinished_sessions(changeset: Changeset, mode: Mode, lens: str | None) -> list[Session]:
+    """Return the sessions that a new one of this mode and lens carries on.
 
-
-def _sibling(changeset: Changeset, mode: Mode, lens: str | None, parallel: bool) -> Opening | None:
-    """The opening of a standing handoff that the new session works beside. It starts from the same place."""
-    stream, at = changeset.stream, position(changeset.stream)
-    if at.is_returned:
-        return None
-    standing: dict[Mode, tuple[Handoff, ...]] = {
-        "exploration": () if at.plans or at.works else at.syntheses,
-        "planning": () if at.works or at.pivots else at.plans,
-        "execution": () if at.reviews else tuple(work for work in at.works if work.mode == "execution"),
-        "validation": at.reviews,
-        "resolution": (),
-    }
-    openings = [each for handoff in standing[mode] if not (each := stream.session_of(handoff).opening).fan_in]
-    if mode != "validation":
-        return openings[0] if openings and lens and all(each.lens != lens for each in openings) else None
-    is_new_voice = all(
-        each.lens != lens or not changeset.workspace.actor.goes_by(each.by) for each in openings
-    )
-    is_objected = at.next in ("resolution", "planning")
-    return openings[0] if openings and (parallel or is_new_voice) and (is_objected or lens) else None
-
-
-def _contract(changeset: Changeset, session: str, mode: Mode, request: Request) -> str | None:
-    if not request.done_when:
-        return None
-    if mode == "planning":
-        changeset.done_when = list(request.done_when)
-        return None
-    if mode != "execution" or changeset.stream.contracts:
-        fix = (
-            Cure("sessionkit back planning --reason", Phrase("why the contract must change"))
-            if changeset.stream.contracts
-            else None
+    With no lens given, the caller's own open sessions count, whatever their lens.
+    """
+    stream = changeset.stream
+    taken_over = {session_id for session in stream.sessions for session_id in session.opening.takes_over}
+    unfinished = []
+    for session in stream.sessions:
+        if session.mode != mode or session.handoff or session.id in taken_over:
+            continue
+        is_same_role = session.opening.lens == lens or (
+            lens is None and session in changeset.workspace.actor.sessions_on(stream)
         )
-        raise SessionkitError("--done-when is for planning, or for execution that has no contract yet.", fix)
-    checks = numbered_checks(request.done_when)
-    contract = Contract(stream=changeset.stream.name, session=session, checks=checks)
-    return changeset.records.add_contract(
-        tried(changeset, contract, request.progress) if request.runs_checks else contract
+        if is_same_role and (session.is_open or _is_paused(stream, session)):
+            unfinished.append(session)
+    return unfinished
+
+
+def _is_paused(stream: Stream, session: Session) -> bool:
+    """Return whether the session was ended without a handoff, and no handoff has overtaken it since."""
+    if not any(isinstance(line, Ending) for line in session.lines):
+        return False
+    before_it = stream.history.up_to([session.opening.digest])
+    return all(handoff.digest in before_it for handoff in stream.handoffs)
+
+
+def _end_replaced_sessions(changeset: Changeset, mode: Mode, lens: str | None) -> None:
+    """End the caller's open sessions. One person has two at once only in one mode, through two lenses."""
+    workspace, stream = changeset.workspace, changeset.stream
+    callers_sessions = workspace.actor.sessions_on(stream)
+    for session in sessions_here(workspace.repo, stream):
+        is_same_role = session.mode == mode and session.opening.lens == lens
+        is_opened_again = is_same_role and workspace.actor.goes_by(session.opening.by)
+        is_left_behind = session in callers_sessions and (session.mode != mode or lens is None)
+        if is_opened_again or is_left_behind:
+            ending = ending_of_abandoned(workspace, changeset.stream, session, "Nobody closed this session.")
+            changeset.log(ending, session)
+
+
+def _with_links(changeset: Changeset, opening: Opening, mode: Mode, parallel: bool) -> Opening:
+    """Return the opening with the records that it follows, and the modes that it skips."""
+    if beside := _opening_to_work_beside(changeset, mode, opening.lens, parallel):
+        reason = beside.reason if beside.skips else opening.reason
+        return replace(
+            opening, receives=beside.receives, after=beside.after, skips=beside.skips, reason=reason
+        )
+    links = linked_opening(changeset.stream, mode, may_skip=bool(opening.reason))
+    return replace(opening, receives=links.receives, after=links.after, skips=(*links.skips, *opening.skips))
+
+
+def _carrying_on(changeset: Changeset, opening: Opening, unfinished: list[Session]) -> Opening:
+    """Return the opening as the successor of these sessions: it takes them over, and inherits their flags.
+
+    One of the caller's own that has been ended needs no taking over.
+    """
+    actor = changeset.workspace.actor
+    callers_own = [session for session in unfinished if actor.goes_by(session.opening.by)]
+    if unfinished and not opening.lens:
+        opening = replace(opening, lens=unfinished[0].opening.lens)
+    if callers_own and not opening.self_reason:
+        opening = replace(opening, self_reason=callers_own[0].opening.self_reason)
+    still_open = {session.id for session in changeset.stream.sessions if session.is_open}
+    takes_over = [
+        session.id for session in unfinished if session not in callers_own or session.id in still_open
+    ]
+    return replace(opening, takes_over=tuple(takes_over))
+
+
+def _opening_to_work_beside(
+    changeset: Changeset, mode: Mode, lens: str | None, parallel: bool
+) -> Opening | None:
+    """Return the opening of a standing handoff that the new session is parallel to, and so shares links with.
+
+    Return None if the new session follows the standing handoffs instead.
+    """
+    stream, standing = changeset.stream, position(changeset.stream)
+    if standing.is_returned:
+        return None
+    openings = [stream.session_of(handoff).opening for handoff in _not_yet_built_on(standing, mode)]
+    openings = [opening for opening in openings if not opening.fan_in]
+    if not openings:
+        return None
+    same_lens = [opening for opening in openings if opening.lens == lens]
+    if mode != "validation":
+        return openings[0] if lens and not same_lens else None
+    is_new_voice = not any(changeset.workspace.actor.goes_by(opening.by) for opening in same_lens)
+    has_objections = standing.next in ("resolution", "planning")
+    return openings[0] if (parallel or is_new_voice) and (has_objections or lens) else None
+
+
+def _not_yet_built_on(standing: Position, mode: Mode) -> tuple[Handoff, ...]:
+    """Return this mode's standing handoffs, while another can still be written beside them."""
+    if mode == "exploration" and not (standing.plans or standing.works):
+        return standing.syntheses
+    if mode == "planning" and not (standing.works or standing.pivots):
+        return standing.plans
+    if mode == "execution" and not standing.reviews:
+        return tuple(work for work in standing.works if work.mode == "execution")
+    if mode == "validation":
+        return standing.reviews
+    return ()
+
+
+def _add_contract_without_plan(changeset: Changeset, session_id: str, mode: Mode, request: Request) -> str:
+    """Add the request's `done_when` to the changeset as a contract, and return its digest."""
+    message = "--done-when is for planning, or for execution that has no contract yet."
+    if changeset.stream.contracts:
+        fix = Cure("sessionkit back planning --reason", Phrase("why the contract must change"))
+        raise SessionkitError(message, fix)
+    if mode != "execution":
+        raise SessionkitError(message)
+    contract = Contract(
+        stream=changeset.stream.name, session=session_id, checks=numbered_checks(request.done_when)
     )
+    if request.runs_checks:
+        contract = with_red_checks_noted(changeset, contract, request.progress)
+    return changeset.records.add_contract(contract)

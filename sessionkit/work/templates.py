@@ -1,7 +1,11 @@
-"""A handoff's template, filled in with all that the tool knows. People replace the TODOs."""
+"""This module writes a handoff's template: YAML with all that sessionkit knows, and TODOs for the rest.
+
+It knows the session's notes, the edited paths, the open findings and any questions to answer. A handoff that
+is written again, as after a refusal, starts from the last one.
+"""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -20,7 +24,7 @@ from sessionkit.discipline.handoffs import (
     Synthesis,
 )
 from sessionkit.discipline.ledger import Note
-from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.discipline.next_steps import short_name
 from sessionkit.discipline.patterns import pattern_for
 from sessionkit.discipline.rules.handoffs import questions_for
@@ -31,14 +35,22 @@ from sessionkit.store.yaml_writer import to_yaml
 from sessionkit.work.changeset import Changeset
 from sessionkit.work.claims import scope_for
 from sessionkit.work.contracts import numbered_checks
-from sessionkit.work.handoffs import answerable
+from sessionkit.work.fan_in import draft_of_fan_in
+from sessionkit.work.findings import findings_to_answer
+from sessionkit.work.sessions import Request, changeset_for, mode_to_write, session_for
+from sessionkit.work.workspace import Workspace
 
+_GUIDE = (
+    'Replace each TODO. [] says "none" on purpose. Keep text in quotes or under |.\n'
+    "You may add: decided and rejected (each {what, why}), tentative, context."
+)
+# The comment that stands above each field.
 _HINTS = {
     "tensions": "What pulls in different directions.",
     "unknowns": "What you could not find out.",
     "frames": "Competing ways to see the problem.",
     "assumptions": "What you take to be true and have not checked.",
-    "deferred": "What is left for later work.",
+    "deferred": "What is left for later work. For long work, also add `tasks`: its steps, in order.",
     "invalid_if": "What would show that this plan is wrong.",
     "done_when": "Commands that fail now and pass when it is done. Each may have `timeout`, and `pins`:\n"
     "files that the builder may not alter. `manual` in place of `run` is for the validator to check.",
@@ -47,68 +59,83 @@ _HINTS = {
     "items": "For each finding, `changed`, or `not_changed` with the reason.",
     "answers": "The last one was refused with these questions.",
 }
+_MOST_FILES_BY_NAME = 12
 
 
-def template_for(changeset: Changeset, session: Session) -> str:
+def handoff_template(workspace: Workspace, request: Request) -> tuple[Kind, str]:
+    """Return the kind of handoff that the request would write, and its template. Nothing is stored or run."""
+    request = replace(request, runs_checks=False)
+    changeset = changeset_for(workspace, request)
+    session = session_for(changeset, mode_to_write(changeset, request), request)
+    draft = _prefilled_draft(changeset, session)
+    heading = f"The {draft.kind} of: {changeset.stream.header.title}"
+    return draft.kind, _as_template(draft, heading, _hints_for(changeset, draft))
+
+
+def fan_in_template(workspace: Workspace) -> tuple[Kind, str]:
+    """Return the kind of the parallel handoffs, and their merge as a template to edit."""
+    draft = draft_of_fan_in(workspace)
+    return draft.kind, _as_template(draft, f"The merged {draft.kind} of: {workspace.stream.header.title}", {})
+
+
+def choice_from(note: Note) -> Choice:
+    """Return a note as what was chosen and why. With no `why`, a text such as "X, because Y" is split."""
+    if note.why:
+        return Choice(note.text, note.why)
+    parts = re.split(r",? because |: |; ", note.text, maxsplit=1)
+    what, why = parts if len(parts) == 2 else (note.text, "")
+    return Choice(what or note.text, why or "TODO: why")
+
+
+def scope_patterns(paths: Iterable[str]) -> tuple[str, ...]:
+    """Return patterns for a plan's scope: one for each file or, if there are many, for each one's folder."""
+    patterns = sorted(map(pattern_for, paths))
+    if len(patterns) <= _MOST_FILES_BY_NAME:
+        return tuple(patterns)
+    by_folder = {f"{pattern.rpartition('/')[0]}/**" if "/" in pattern else pattern for pattern in patterns}
+    return tuple(sorted(by_folder))
+
+
+def _prefilled_draft(changeset: Changeset, session: Session) -> Handoff:
     stream = changeset.stream
-    notes = _notes(stream, session)
-    draft = _replaced(stream, session) or _blank(changeset, session, notes)
-    draft = replace(
+    notes = _notes_for(stream, session)
+    draft = _handoff_to_rewrite(stream, session) or _blank_draft(changeset, session, notes)
+    decided = [choice_from(note) for note in notes if note.kind == "decision"]
+    rejected = [choice_from(note) for note in notes if note.kind == "rejected"]
+    return replace(
         draft,
-        decided=tuple(dict.fromkeys((*draft.decided, *_choices(notes, "decision")))),
-        rejected=tuple(dict.fromkeys((*draft.rejected, *_choices(notes, "rejected")))),
-        tentative=(*draft.tentative, *_unsettled(draft, notes)),
+        decided=tuple(dict.fromkeys((*draft.decided, *decided))),
+        rejected=tuple(dict.fromkeys((*draft.rejected, *rejected))),
+        tentative=(*draft.tentative, *_open_points_without_a_field(draft, notes)),
         answers=tuple(Answer(question, "TODO: your answer") for question in questions_for(stream, session)),
     )
-    hints = dict(_HINTS)
-    hints["deferred"] += " For long work, also add `tasks`: its steps, in order."
-    if manual := manual_checks(stream):
-        hints["confirmed"] = "List the manual checks that hold:\n" + "\n".join(
-            f"  {each.name}: {each.manual}" for each in manual
-        )
-    for fix in answerable(changeset) if "items" in codec.encode(draft) else ():
-        hints["items"] += f"\n  {short_name(stream, fix.reference)}: {fix.finding.what}"
-        hints["items"] += f"\n    {fix.finding.at} | {fix.finding.quote or ''}" if fix.finding.at else ""
-    return rendered(draft, f"The {draft.kind} of: {stream.header.title}", hints)
 
 
-def rendered(draft: Handoff, heading: str, hints: dict[str, str] | None = None) -> str:
-    """Hints are comments, and are not kept."""
-    data = {key: value for key, value in codec.encode(draft).items() if key not in ("kind", "sealed")}
-    guide = 'Replace each TODO. [] says "none" on purpose. Keep text in quotes or under |.'
-    parts = [
-        _comment(
-            f"{heading}\n{guide}\nYou may add: decided and rejected (each {{what, why}}), tentative, context."
-        )
-    ]
-    for key, value in data.items():
-        body = to_yaml({key: value}).decode().partition("---\n")[2]
-        parts += [
-            _comment((hints or {}).get(key, "")),
-            re.sub(r'\Asummary: "(TODO: .*)"', r"summary: |\n  \1", body),
-        ]
-    return "".join(parts)
+def _handoff_to_rewrite(stream: Stream, session: Session) -> Handoff | None:
+    """Return the handoff that the session writes again after a refusal, a pivot or a reversion, if any."""
+    standing = position(stream)
+    refused = [stream.handoff(refusal.handoff) for refusal in standing.refusals]
+    last = next((handoff for handoff in refused if handoff and handoff.mode == session.mode), None)
+    if last is None and session.mode == "planning" and standing.plans and standing.next == "planning":
+        last = replace(standing.plans[-1], summary="TODO: what will be done now, and how")
+    if isinstance(last, Plan) and (contract := stream.contract_of(last)):
+        return replace(last, done_when=contract.checks)  # Sealing had moved them to the contract.
+    return last
 
 
-def _comment(text: str) -> str:
-    return "".join(
-        line + "\n"
-        for line in to_yaml({}, text).decode().splitlines()
-        if line.startswith("#") and "yamllint disable" not in line
-    )
-
-
-def _blank(changeset: Changeset, session: Session, notes: list[Note]) -> Handoff:
-    stream, workspace = changeset.stream, changeset.workspace
+def _blank_draft(changeset: Changeset, session: Session, notes: list[Note]) -> Handoff:
+    stream = changeset.stream
     if session.mode == "exploration":
         return Synthesis(
             summary="TODO: what you learned",
             possibilities=("TODO: a way to do it",),
             tensions=(),
-            unknowns=_texts(notes, "question"),
+            unknowns=_texts_of(notes, "question"),
             frames=(),
-            tentative=_texts(notes, "assumption"),
+            tentative=_texts_of(notes, "assumption"),
         )
+    if session.mode == "planning":
+        return _blank_plan(changeset, session, notes)
     if session.mode == "validation":
         return Findings(
             summary="TODO: your conclusion",
@@ -116,11 +143,9 @@ def _blank(changeset: Changeset, session: Session, notes: list[Note]) -> Handoff
             findings=(),
             confirmed=() if manual_checks(stream) else None,
         )
-    if session.mode == "planning":
-        return _blank_plan(changeset, session, notes)
     items = tuple(
         Item(short_name(stream, fix.reference), changed="TODO: what you changed")
-        for fix in answerable(changeset)
+        for fix in findings_to_answer(changeset)
     )
     if session.mode == "resolution":
         return Remediation(summary="TODO: what you did about the findings", items=items)
@@ -129,85 +154,105 @@ def _blank(changeset: Changeset, session: Session, notes: list[Note]) -> Handoff
         summary="TODO: what the change is",
         does=("TODO: what it does now",),
         does_not=plan.scope.out if plan else (),
-        scope=scope_for(workspace.edits(stream)),
+        scope=scope_for(changeset.workspace.edits(stream)),
         items=items,
     )
 
 
 def _blank_plan(changeset: Changeset, session: Session, notes: list[Note]) -> Plan:
-    kept = (each.done_when for each in local_sessions(changeset.workspace.repo) if each.id == session.id)
-    commands = changeset.done_when or next(kept, []) or ["TODO: a command"]
-    paths = _patterns(edit.path for edit in changeset.workspace.edits(changeset.stream))
+    workspace = changeset.workspace
+    given_at_start = {mark.id: mark.done_when for mark in local_sessions(workspace.repo)}
+    commands = changeset.done_when or given_at_start.get(session.id) or ["TODO: a command"]
+    patterns = scope_patterns(edit.path for edit in workspace.edits(changeset.stream))
     return Plan(
         summary="TODO: what will be done, and how",
-        assumptions=_texts(notes, "assumption"),
-        scope=Scope(("TODO: what the work covers",), (), paths or ("TODO: paths, as in .gitignore",)),
+        assumptions=_texts_of(notes, "assumption"),
+        scope=Scope(
+            included=("TODO: what the work covers",),
+            out=(),
+            paths=patterns or ("TODO: paths, as in .gitignore",),
+        ),
         deferred=(),
         invalid_if=(),
         done_when=numbered_checks(commands),
     )
 
 
-def _replaced(stream: Stream, session: Session) -> Handoff | None:
-    """A handoff that is written again, after a refusal, a pivot or a reversion, starts from the last one."""
-    at = position(stream)
-    refused = [stream.handoff(line.handoff) for line in at.refusals]
-    last = next((each for each in refused if each and each.mode == session.mode), None)
-    if last is None and session.mode == "planning" and at.plans and at.next == "planning":
-        last = replace(at.plans[-1], summary="TODO: what will be done now, and how")
-    contract = stream.contract_of(
-        next((plan for plan in at.plans if last and plan.digest == last.digest), None)
-    )
-    return replace(last, done_when=contract.checks) if isinstance(last, Plan) and contract else last
+def _notes_for(stream: Stream, session: Session) -> list[Note]:
+    """Return the notes that belong in the session's handoff, except any that were corrected.
+
+    They are those of this attempt at the handoff, and the caller's pending notes from outside any session.
+    """
+    session_ids = _sessions_of_this_attempt(stream, session)
+    author = (session.opening.by, session.opening.context)
+    corrected = stream.corrected
+    notes = []
+    for note in stream.lines_of(Note):
+        is_pending_aside = note.mode is None and note.file is None and (note.by, note.context) == author
+        if note.id not in corrected and (note.session in session_ids or is_pending_aside):
+            notes.append(note)
+    return notes
 
 
-def _notes(stream: Stream, session: Session) -> list[Note]:
-    """This session's, and those of the sessions that it carries on. A corrected note is left out."""
-    seen = stream.history.up_to([session.opening.digest])
-    done = [
-        each
-        for each in stream.handoffs
-        if each.digest in seen and MODES[each.mode].stage == MODES[session.mode].stage
+def _sessions_of_this_attempt(stream: Stream, session: Session) -> set[str]:
+    """Return the ids of the unfinished sessions in this one's role since its stage's last handoff."""
+    before_it = stream.history.up_to([session.opening.digest])
+    earlier_handoffs = [
+        handoff
+        for handoff in stream.handoffs
+        if handoff.digest in before_it and MODES[handoff.mode].stage == MODES[session.mode].stage
     ]
-    sessions = {
+    return {
         other.id
         for other in stream.sessions
-        if other.mode == session.mode and other.handoff is None and other.opening.lens == session.opening.lens
-        if all(stream.history.follows(other.opening.digest, each.digest) for each in done)
+        if other.mode == session.mode
+        and other.opening.lens == session.opening.lens
+        and other.handoff is None
+        and all(stream.history.follows(other.opening.digest, handoff.digest) for handoff in earlier_handoffs)
     }
-    corrected = {line.corrects for line in stream.lines_of(Note)}
-    author = session.opening.by, session.opening.context
-
-    def is_own_aside(note: Note) -> bool:
-        return note.mode is None and note.file is None and (note.by, note.context) == author
-
-    notes = (note for note in stream.lines_of(Note) if note.id not in corrected)
-    return [note for note in notes if note.session in sessions or is_own_aside(note)]
 
 
-def _unsettled(draft: Handoff, notes: list[Note]) -> tuple[str, ...]:
-    """The questions and assumptions that this kind of handoff has no field of its own for."""
+def _open_points_without_a_field(draft: Handoff, notes: list[Note]) -> tuple[str, ...]:
+    """Return the questions and assumptions that this kind of handoff has no field of its own for."""
     if isinstance(draft, Synthesis):
         return ()
-    return _texts(notes, "question") if isinstance(draft, Plan) else _texts(notes, "question", "assumption")
+    if isinstance(draft, Plan):
+        return _texts_of(notes, "question")
+    return _texts_of(notes, "question", "assumption")
 
 
-def _texts(notes: list[Note], *kinds: str) -> tuple[str, ...]:
+def _texts_of(notes: list[Note], *kinds: str) -> tuple[str, ...]:
     return tuple(note.text for note in notes if note.kind in kinds)
 
 
-def _choices(notes: list[Note], kind: str) -> Iterator[Choice]:
-    for note in (note for note in notes if note.kind == kind):
-        if note.why:
-            yield Choice(note.text, note.why)
-        else:
-            what, why, *_ = [*re.split(r",? because |: |; ", note.text, maxsplit=1), ""]
-            yield Choice(what or note.text, why or "TODO: why")
+def _hints_for(changeset: Changeset, draft: Handoff) -> dict[str, str]:
+    """Return the comment for each field, with the stream's manual checks and open findings spelled out."""
+    stream, hints = changeset.stream, dict(_HINTS)
+    if checks := manual_checks(stream):
+        listed = [f"  {check.name}: {check.manual}" for check in checks]
+        hints["confirmed"] = "\n".join(["List the manual checks that hold:", *listed])
+    if "items" in codec.encode(draft):
+        for fix in findings_to_answer(changeset):
+            hints["items"] += f"\n  {short_name(stream, fix.reference)}: {fix.finding.what}"
+            if fix.finding.at:
+                hints["items"] += f"\n    {fix.finding.at} | {fix.finding.quote or ''}"
+    return hints
 
 
-def _patterns(paths: Iterable[str]) -> tuple[str, ...]:
-    """Each file by name or, for many, their folders."""
-    patterns = sorted(map(pattern_for, paths))
-    if len(patterns) > 12:
-        patterns = sorted({f"{each.rpartition('/')[0]}/**" if "/" in each else each for each in patterns})
-    return tuple(patterns)
+def _as_template(draft: Handoff, heading: str, hints: Mapping[str, str]) -> str:
+    """Return the draft as YAML, with the heading at its top and each hint above its field, as comments."""
+    parts = [_as_comment(f"{heading}\n{_GUIDE}")]
+    for field, value in codec.encode(draft).items():
+        if field in ("kind", "sealed"):
+            continue
+        _, _, text = to_yaml({field: value}).decode().partition("---\n")
+        # Under `|`, whatever replaces the summary's TODO needs no quoting.
+        text = re.sub(r'\Asummary: "(TODO: .*)"', r"summary: |\n  \1", text)
+        parts += [_as_comment(hints.get(field, "")), text]
+    return "".join(parts)
+
+
+def _as_comment(text: str) -> str:
+    """Return the text as lines of comment, escaped as the YAML writer does at the top of a file."""
+    lines = to_yaml({}, text).decode().splitlines()
+    return "".join(f"{line}\n" for line in lines if line.startswith("#") and "yamllint disable" not in line)

@@ -1,6 +1,5 @@
-"""Tries a step without writing anything, so that the brief never advises one that would be refused."""
+"""This module tries a step without writing anything, so that nobody is advised one that would be refused."""
 
-import contextlib
 from copy import copy
 
 from sessionkit.discipline.cures import Cure
@@ -13,8 +12,8 @@ from sessionkit.work.validations import validate
 from sessionkit.work.workspace import Workspace
 
 # These are about the words and the key of whoever runs the command, which a trial does not have.
-_UNKNOWABLE = ("thin-handoff", "unsigned-record")
-_TEXT = "what the work is"  # It may come back as the title in a cure.
+_RULES_A_TRIAL_CANNOT_JUDGE = ("thin-handoff", "unsigned-record")
+_STAND_IN_TEXT = "what the work is"  # It may come back as the title in a cure.
 
 
 def trial_of(workspace: Workspace, command: Cure) -> Workspace:
@@ -30,21 +29,22 @@ def obstacle_to(workspace: Workspace, step: Step, command: Cure) -> Problem | No
     Only claiming, validating and opening a session are tried. `command` is the one that is advised for it.
     """
     try:
-        with contextlib.suppress(SessionkitError):  # Such as nothing committed yet, which the advice covers.
-            _take(trial_of(workspace, command), step)
+        _try_step(trial_of(workspace, command), step)
+    except SessionkitError:
+        return None  # It may be that nothing is committed yet, which the advice covers.
     except Refused as refusal:
         errors = errors_in(refusal.problems)
-        return next((problem for problem in errors if problem.rule not in _UNKNOWABLE), None)
+        return next((problem for problem in errors if problem.rule not in _RULES_A_TRIAL_CANNOT_JUDGE), None)
     return None
 
 
-def _take(trial: Workspace, step: Step) -> None:
-    lens = next(iter(step.lenses), None)
-    request = Request(lens=lens, answers=dict.fromkeys(step.findings, _TEXT), runs_checks=False)
+def _try_step(trial: Workspace, step: Step) -> None:
+    lens = step.lenses[0] if step.lenses else None
+    request = Request(lens=lens, answers=dict.fromkeys(step.findings, _STAND_IN_TEXT), runs_checks=False)
     if step.kind in CLAIMING:
-        claim(trial, _TEXT, request)
+        claim(trial, _STAND_IN_TEXT, request)
     elif step.kind in REVIEWING:
-        validate(trial, request, _TEXT)
+        validate(trial, request, _STAND_IN_TEXT)
     elif step.kind == "open":
         changeset = changeset_for(trial, request)
         session_for(changeset, mode_to_write(changeset, request), request)

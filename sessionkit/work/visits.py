@@ -1,4 +1,7 @@
-"""Adding records to a branch that is not checked out, and pushing them."""
+"""This module lets a command add records to a branch that is not checked out, and pushes branches.
+
+`review` works so: it fetches the branch, commits on top of it without touching the work tree, and pushes.
+"""
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
@@ -11,71 +14,72 @@ from sessionkit.store import transaction
 from sessionkit.store.branches import Branches
 from sessionkit.work.workspace import Workspace
 
-_BOARD = Cure("sessionkit brief --all")
+_SHOW_THE_BOARD = Cure("sessionkit brief --all")
 
 
 class Visit(Workspace):
-    """The branch as it is at `head`. A command's records become a commit on top of that, for `publish`."""
+    """A workspace on a branch that is not checked out, as it is at the commit `head`.
+
+    A command's records become a commit on top of that, which no branch has until `publish`. `home` is the
+    caller's own workspace, and `remote` is None for a branch that only this clone has.
+    """
 
     def __init__(self, home: Workspace, remote: str | None, branch: str, head: str) -> None:
         super().__init__(home.repo, home.actor.context, stream=home.named, command=home.command)
         self.remote, self.branch, self.head = remote, branch, head
-        self.found_at = self.made = head
-        self._carried: list[Transaction] = []
+        self._original_tip = head
+        self._new_tip = head
+        self._unpublished: list[Transaction] = []
 
     @property
     def record_edits(self) -> list[Fingerprint]:
+        """The branch's committed edits to records. What is staged belongs to another branch."""
         return self.change.record_edits
 
     def carry_out(self, records: Transaction) -> None:
-        self.made = commit_files(
-            self.repo, self.head, records.files, in_their_style(self.repo, records.message)
-        )
-        self._carried.append(records)
+        """Make a commit of the records on top of `head`, without moving any branch."""
+        message = in_their_style(self.repo, records.message)
+        self._new_tip = commit_files(self.repo, self.head, records.files, message)
+        self._unpublished.append(records)
 
-    def onward(self) -> "Visit":
-        """For a second command, on top of what the first one made."""
-        visit = Visit(self, self.remote, str(self.branch), self.made)
-        visit.found_at, visit._carried = self.found_at, self._carried
+    def for_next_command(self) -> "Visit":
+        """Return a visit that stands on the commit that this one made, and will publish that too."""
+        visit = Visit(self, self.remote, str(self.branch), self._new_tip)
+        visit._original_tip, visit._unpublished = self._original_tip, self._unpublished
         return visit
 
     def publish(self) -> None:
-        """Raises GitError where the branch has moved, or the push is refused."""
+        """Push the new commits, or move a local branch to them.
+
+        Raises GitError if the branch has moved meanwhile, or the push is refused.
+        """
         if self.remote:
-            push(self.repo, self.remote, self.made, str(self.branch))
+            push(self.repo, self.remote, self._new_tip, str(self.branch))
         else:
-            move_ref(self.repo, f"{HEADS}{self.branch}", self.made, "sessionkit: review", self.found_at)
-        for records in self._carried:
+            ref = f"{HEADS}{self.branch}"
+            move_ref(self.repo, ref, self._new_tip, "sessionkit: review", self._original_tip)
+        for records in self._unpublished:
             transaction.settle(self.repo, records)
 
 
 def visit(home: Workspace, name: str | None) -> Workspace:
-    """The branch as its remote has it now. One that no remote has is taken from this clone."""
-    repo, branches = home.repo, Branches(home.repo)
+    """Return a workspace on the named branch, or else the checked-out one, as its remote has it now.
+
+    A branch that no remote has is taken from this clone. If that one is checked out, the result is an
+    ordinary workspace, and otherwise a `Visit`. Raises SessionkitError if there is no such branch.
+    """
+    branches = Branches(home.repo)
     typed = name or branches.current
     if typed is None:
-        raise SessionkitError("HEAD is detached, so name the branch. To see what waits:", _BOARD)
-    branch, named = branches.branch_in(typed), typed.removeprefix("refs/remotes/").partition("/")[0]
-    remotes = [named] if branch != typed and named in branches.remotes else _likeliest_first(branches)
-    for remote in remotes if is_branch_name(repo, branch) else ():
-        if head := fetch_for_user(repo, remote, branch):
-            # Against a target that is behind, the diff would hold other people's landed work.
-            target = Visit(home, remote, branch, head).target
-            fetch_for_user(repo, branches.home_of(target) or remote, target)
-            return Visit(home, remote, branch, head)
-    local = next((ref for ref in branches.refs if ref.full_name == HEADS + branch), None)
-    if local is None:
-        raise SessionkitError(f"There is no branch {typed}, here or on a remote. To see what waits:", _BOARD)
-    if local.is_current:
-        return Workspace(repo, home.actor.context, stream=home.named, command=home.command)
-    if local.work_tree:
-        message = f"No remote has {branch}, and it is checked out elsewhere. Review it there:"
-        raise SessionkitError(message, Cure("cd", local.work_tree).then(home.command))
-    return Visit(home, None, branch, local.commit)
+        raise SessionkitError("HEAD is detached, so name the branch. To see what waits:", _SHOW_THE_BOARD)
+    return _visit_on_a_remote(home, branches, typed) or _visit_in_this_clone(home, branches, typed)
 
 
 def push_branch(workspace: Workspace) -> str:
-    """Push the checked-out branch under its own name. Returns the remote."""
+    """Push the checked-out branch under its own name, and return the name of the remote.
+
+    Raises SessionkitError if there is no remote, or the push fails.
+    """
     remote, branch = remote_of(workspace), str(workspace.branch)
     if remote is None:
         raise SessionkitError("It is committed, and there is no remote to push it to.")
@@ -88,11 +92,49 @@ def push_branch(workspace: Workspace) -> str:
 
 
 def remote_of(workspace: Workspace) -> str | None:
-    """Where the checked-out branch is pushed."""
-    homes = [ref.remote for ref in workspace.branches.refs if ref.remote and ref.branch == workspace.branch]
-    return min(_likeliest_first(workspace.branches), key=lambda each: each not in homes, default=None)
+    """Return the remote to push the checked-out branch to, or None if there is no remote.
+
+    One that has the branch already is preferred.
+    """
+    remotes = _origin_first(workspace.branches)
+    having_it = {ref.remote for ref in workspace.branches.refs if ref.branch == workspace.branch}
+    for remote in remotes:
+        if remote in having_it:
+            return remote
+    return remotes[0] if remotes else None
 
 
-def _likeliest_first(branches: Branches) -> list[str]:
-    """People push their branches to their own fork, and not to its upstream."""
+def _visit_on_a_remote(home: Workspace, branches: Branches, typed: str) -> Visit | None:
+    """Fetch the branch and its target, and return a visit. Return None if no remote has the branch."""
+    branch = branches.branch_in(typed)
+    first_part = typed.removeprefix("refs/remotes/").partition("/")[0]
+    names_its_remote = branch != typed and first_part in branches.remotes
+    remotes = [first_part] if names_its_remote else _origin_first(branches)
+    if not is_branch_name(home.repo, branch):
+        return None
+    for remote in remotes:
+        if head := fetch_for_user(home.repo, remote, branch):
+            # Against a target that is behind, the diff would hold other people's landed work.
+            target = Visit(home, remote, branch, head).target
+            fetch_for_user(home.repo, branches.home_of(target) or remote, target)
+            return Visit(home, remote, branch, head)  # A new one, which sees the fetched target.
+    return None
+
+
+def _visit_in_this_clone(home: Workspace, branches: Branches, typed: str) -> Workspace:
+    branch = branches.branch_in(typed)
+    ref = next((ref for ref in branches.refs if ref.full_name == HEADS + branch), None)
+    if ref is None:
+        message = f"There is no branch {typed}, here or on a remote. To see what waits:"
+        raise SessionkitError(message, _SHOW_THE_BOARD)
+    if ref.is_current:
+        return Workspace(home.repo, home.actor.context, stream=home.named, command=home.command)
+    if ref.work_tree:
+        message = f"No remote has {branch}, and it is checked out elsewhere. Review it there:"
+        raise SessionkitError(message, Cure("cd", ref.work_tree).then(home.command))
+    return Visit(home, None, branch, ref.commit)
+
+
+def _origin_first(branches: Branches) -> list[str]:
+    """Return the remotes with origin first: people push to their fork, and not to its upstream."""
     return sorted(branches.remotes, key=lambda remote: remote != "origin")

@@ -1,4 +1,8 @@
-"""The workspace: the checked-out branch with its streams, as the actor of a command sees them."""
+"""A workspace is the checked-out branch with its streams, as the caller of one command sees them.
+
+It reads each thing once, when that is first needed, and never again. So a command that writes takes the lock
+before it reads (`locked`), and whoever wants to see the result makes a new workspace.
+"""
 
 import contextlib
 import zlib
@@ -34,15 +38,18 @@ from sessionkit.store.codec import decode_lines
 from sessionkit.store.streams import stream_named
 from sessionkit.work.actor import Actor
 
+_RULES_ON_BROKEN_RECORDS = ("invalid-record", "rewritten-record", "missing-handoff")
+
 
 class AlreadyDone(Exception):
     """An earlier run of the very same command was cut short after its commit, and has now been finished."""
 
 
 class Workspace(Branch):
-    """`stream` names the stream to work on. `command` is the command line, for cures that repeat it.
+    """The checked-out branch, with who is acting on it and through which command.
 
-    With `commits` off, a command only stages its records.
+    `context` is the caller's agent context, if any. `stream` names the stream to work on. `command` is the
+    command line, for cures that repeat it. With `commits` off, a command only stages its records.
     """
 
     def __init__(
@@ -59,28 +66,30 @@ class Workspace(Branch):
         self.named = stream
         self.command = command
         self.commits = commits
-        self.draft = b""
-        self.amends = False
-        self._edits: dict[Header | None, tuple[Fingerprint, ...]] = {}
+        self.draft = b""  # The typed handoff that the command seals, if any.
+        self.amends = False  # Whether the records go into the last commit.
+        self._edits_by_header: dict[Header | None, tuple[Fingerprint, ...]] = {}
+
+    # The command.
 
     @property
-    def given(self) -> str:
-        """What tells this run of the command from another with the same words."""
+    def caller_and_draft(self) -> str:
+        """A text that tells this run of the command from another with the same words."""
         return f"{self.actor.email} {zlib.crc32(self.draft):08x}"
 
     @cached_property
     def now(self) -> str:
-        """One time for all that a command writes, so that format 2 says it once."""
+        """The one time that all of this command's records carry, so that their file states it once."""
         return now()
 
     @property
     def recorded_head(self) -> str | None:
-        """None for a commit that is about to be amended, which nobody else will ever have."""
+        """The commit for records to name. It is None if that is about to be amended, and so to vanish."""
         return None if self.amends else self.head
 
     @property
     def takes_shortcuts(self) -> bool:
-        """Whether to advise `review` and `--dispute`. Agents need their sessions instead."""
+        """Whether to advise `review` and `--dispute`, which suit people. Agents need their sessions."""
         return not self.actor.context
 
     @property
@@ -88,118 +97,22 @@ class Workspace(Branch):
         """Whether the branch is one that gets pushed for others to look at."""
         return bool(self.branch and self.branches.remotes and not self.policy.protects(self.branch))
 
+    def check_policy_and_identity(self) -> None:
+        """Raise now, before anyone types for nothing, if there is no valid policy or git knows no email."""
+        _ = self.policy, self.actor.email  # Reading each one raises what is wrong with it.
+
     def amend_if_possible(self) -> None:
-        """Have the records put into the last commit, if that is the actor's own work and was never pushed."""
-        last = self.change.commits[-1] if self.change.commits and self.commits else None
-        pushed = [ref.commit for ref in self.branches.refs if ref.remote]
-        if last and not last.is_merge and self.actor.goes_by(last.email):
-            self.amends = bool(commit_ids(self.repo, [last.id], pushed, most=1))
+        """Have the records put into the last commit, if that is the caller's own and was never pushed."""
+        if not self.change.commits or not self.commits:
+            return
+        last = self.change.commits[-1]
+        if not last.is_merge and self.actor.goes_by(last.email):
+            remote_tips = [ref.commit for ref in self.branches.refs if ref.remote]
+            self.amends = bool(commit_ids(self.repo, [last.id], remote_tips, most=1))
 
-    @cached_property
-    def streams(self) -> tuple[Stream, ...]:
-        """The unlanded streams that this branch has added records to, with their pending lines."""
-        return tuple(self.with_pending(stream) for stream in self.touched.streams)
-
-    @cached_property
-    def current(self) -> Stream | None:
-        """The named stream, or the top one of this branch."""
-        if self.named:
-            return self._find(self.named)
-        going = [stream for stream in self.streams if is_whole(stream) and not position(stream).drop]
-        followed = {stream.header.follows for stream in going}
-        tops = [stream for stream in on_top(going) if stream.name not in followed]
-        for is_likelier in (self.actor.sessions_on, lambda stream: not position(stream).is_finished):
-            if len(tops) > 1:
-                tops = list(filter(is_likelier, tops)) or tops
-        if len(tops) > 1:
-            names = ", ".join(stream.name for stream in tops)
-            message = f"This branch has several streams: {names}. Say which one, for example:"
-            raise SessionkitError(
-                message, (self.command or Cure("sessionkit brief")).plus("--stream", tops[0].name)
-            )
-        return tops[0] if tops else None
-
-    @property
-    def stream(self) -> Stream:
-        """The current stream, for a command that cannot do without one."""
-        self.check_whole()
-        if self.current is None:
-            raise SessionkitError(
-                "This branch has no stream in progress. Begin one:",
-                BEGIN,
-            )
-        return self.current
-
-    @property
-    def session(self) -> Session | None:
-        """The caller's open session on the current stream."""
-        mine = self.actor.sessions_on(self.current) if self.current else []
-        return mine[-1] if mine else None
-
-    def streams_besides(self, stream: Stream) -> list[Stream]:
-        return [other for other in self.streams if other.folder != stream.folder]
-
-    def has_landed(self, stream: Stream) -> bool:
-        if any(other.folder == stream.folder for other in self.touched.streams):
-            return False
-        return bool(stream.header.file) and is_final(stream)
-
-    def edits(self, stream: Stream | None = None) -> tuple[Fingerprint, ...]:
-        """The committed, governed edits that no other stream on this branch accounts for."""
-        stream = stream or self.current
-        header = stream.header if stream else None
-        if header not in self._edits:
-            self._edits[header] = self._edits_to_claim(stream)
-        return self._edits[header]
-
-    def edits_to_show(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
-        """The same, and never for a record: where that is just what was claimed, nothing is measured."""
-        if stream and claimed(stream) and self._is_as_claimed(stream):
-            return tuple(claimed(stream).values())
-        return self.edits(stream)
-
-    def coverage_of(self, stream: Stream | None, *, is_wary: bool = False) -> Coverage:
-        """Return how the committed change differs from the claims, as the gate will see it."""
-        change = self.change_of(stream)
-        if stream is None:
-            streams = self.streams
-        elif change is self.change:
-            streams = (*self.streams_besides(stream), stream)
-        else:
-            streams = (stream,)
-        return self.assessed(streams, change, is_wary=is_wary).coverage
-
-    def stale_paths_of(self, stream: Stream) -> list[str]:
-        """Return the paths where the committed change is not what the stream's standing claims describe."""
-        if not position(stream).claims or self._is_as_claimed(stream):
-            return []
-        coverage = self.coverage_of(stream)
-        left_out = (path for name, path in coverage.left_out if name == stream.name)
-        return [*(edit.path for edit in coverage.loose), *left_out]
-
-    def _is_as_claimed(self, stream: Stream) -> bool:
-        """Return whether each governed file is as claimed, before and after. That takes no diff."""
-        edits = (edit for edit in self.change_of(stream).edits.values() if self.policy.governs(edit.path))
-        committed = {(edit.path, edit.old, edit.new) for edit in edits}
-        return committed == {(edit.path, edit.old, edit.new) for edit in claimed(stream).values()}
-
-    def _edits_to_claim(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
-        others = self.streams_besides(stream) if stream else list(self.streams)
-        if stream:  # It takes over the work of a proof of concept that it promotes.
-            others = [
-                other for other in others if not (other.header.poc and other.name == stream.header.follows)
-            ]
-        return self.assessed(others, self.change_of(stream)).edits_to_claim
-
-    def are_suggestions(self, stream: Stream, loose: tuple[Fingerprint, ...]) -> bool:
-        """Whether a person who may validate the claims has only put commits of their own on top of them."""
-        authors = authors_of(self.change_of(stream), loose) if loose and not self.actor.context else ()
-        facts = self.facts(*self.streams_besides(stream), stream) if authors else None
-        return bool(
-            facts
-            and all(map(self.actor.goes_by, authors))
-            and may_validate(facts, stream, self.actor.email, None)
-        )
+    def carry_out(self, records: Transaction) -> None:
+        """Store a changeset's records: commit them, or with `commits` off, stage them."""
+        transaction.carry_out(self.repo, records)
 
     def not_now(self, stream: Stream, what: str) -> SessionkitError:
         """Return the error for a command that has nothing to do here. It says which step is due instead."""
@@ -208,52 +121,172 @@ class Workspace(Branch):
         message = f"{what}: {stream.name} {state_before(self.policy, step)}. {advice.text}"
         return SessionkitError(message, advice.command)
 
-    def carry_out(self, records: Transaction) -> None:
-        transaction.carry_out(self.repo, records)
+    # The streams.
 
-    def change_of(self, stream: Stream | None) -> Change:
-        """The branch's change, from where the stream began if it was told to begin partway."""
-        began = stream.header.began_at if stream else None
-        is_partway = began and began != self.start and any(each.id == began for each in self.change.commits)
-        if began and is_partway and (self.start is None or self.repo.is_ancestor(self.start, began)):
-            return Change(self.repo, began, self.head, is_direct=True)
-        return self.change
+    @cached_property
+    def streams(self) -> tuple[Stream, ...]:
+        """The unlanded streams that this branch has added records to, with their pending lines."""
+        return tuple(self.with_pending(stream) for stream in self.touched.streams)
+
+    @cached_property
+    def current(self) -> Stream | None:
+        """The named stream, or else the top one of this branch, or None.
+
+        Raises SessionkitError if the name fits no stream, or if several streams are equally likely.
+        """
+        if self.named:
+            return self._stream_called(self.named)
+        candidates = self._likeliest_streams()
+        if len(candidates) > 1:
+            names = ", ".join(stream.name for stream in candidates)
+            message = f"This branch has several streams: {names}. Say which one, for example:"
+            command = self.command or Cure("sessionkit brief")
+            raise SessionkitError(message, command.plus("--stream", candidates[0].name))
+        return candidates[0] if candidates else None
+
+    @property
+    def stream(self) -> Stream:
+        """The current stream, for a command that needs one. It raises if there is none, or any is broken."""
+        self.check_whole()
+        if self.current is None:
+            raise SessionkitError("This branch has no stream in progress. Begin one:", BEGIN)
+        return self.current
+
+    @property
+    def session(self) -> Session | None:
+        """The caller's open session on the current stream, if they have one."""
+        sessions = self.actor.sessions_on(self.current) if self.current else []
+        return sessions[-1] if sessions else None
+
+    def streams_besides(self, stream: Stream) -> list[Stream]:
+        """Return the branch's other unlanded streams."""
+        return [other for other in self.streams if other.folder != stream.folder]
+
+    def has_landed(self, stream: Stream) -> bool:
+        """Return whether the stream is finished on the base, so that nothing more can be done in it."""
+        if any(unlanded.folder == stream.folder for unlanded in self.touched.streams):
+            return False
+        return bool(stream.header.file) and is_final(stream)
 
     def check_whole(self) -> None:
-        """Nothing is built on records that are broken."""
-        facts = replace(
-            self.facts(), streams=tuple(each for each in self.touched.streams if not is_whole(each))
-        )
-        names = ("invalid-record", "rewritten-record", "missing-handoff")
-        if problems := errors_in(problem for name in names for problem in RULES[name].problems(facts)):
-            raise Refused(problems, "This branch has broken records.")
+        """Raise Refused if any stream of this branch has broken records, since nothing may build on those."""
+        broken = tuple(stream for stream in self.touched.streams if not is_whole(stream))
+        facts = replace(self.facts(), streams=broken)
+        problems = [problem for rule in _RULES_ON_BROKEN_RECORDS for problem in RULES[rule].problems(facts)]
+        if errors := errors_in(problems):
+            raise Refused(errors, "This branch has broken records.")
 
     def with_pending(self, stream: Stream) -> Stream:
-        """Lines that build on records which this branch lacks go on waiting for a branch that has them."""
-        held = {line.digest for line in stream.lines}
-        lines = [
-            line for line in pending_lines(self.repo, stream.name, decode_lines) if line.digest not in held
-        ]
-        if not lines:
-            return stream
-        whole = replace(stream, lines=(*stream.lines, *lines))
-        rooted = {
-            opening.session
-            for opening in whole.lines_of(Opening)
-            if opening.file or all(step in whole.history for step in (*opening.receives, *opening.after))
-        }
-        kept = [line for line in lines if line.mode is None or line.session in rooted]
-        return whole if kept == lines else replace(stream, lines=(*stream.lines, *kept))
+        """Return the stream with the lines that wait for it in the git directory.
 
-    def _find(self, name: str) -> Stream:
-        near = [each for each in self.streams if each.name == name] or [
-            each for each in self.streams if each.name.startswith(name) or each.name.endswith(f"-{name}")
+        A session that builds on records which this branch lacks is left out. It waits for a branch with them.
+        """
+        stored = {line.digest for line in stream.lines}
+        pending = pending_lines(self.repo, stream.name, decode_lines)
+        pending = [line for line in pending if line.digest not in stored]
+        if not pending:
+            return stream
+        with_all = replace(stream, lines=(*stream.lines, *pending))
+        linked_sessions = {
+            opening.session
+            for opening in with_all.lines_of(Opening)
+            if opening.file or all(link in with_all.history for link in (*opening.receives, *opening.after))
+        }
+        fitting = [line for line in pending if line.mode is None or line.session in linked_sessions]
+        return with_all if fitting == pending else replace(stream, lines=(*stream.lines, *fitting))
+
+    # The change.
+
+    def change_of(self, stream: Stream | None) -> Change:
+        """Return the branch's change or, if the stream began partway along it, the part from there on."""
+        began_at = stream.header.began_at if stream else None
+        if not began_at or began_at == self.start:
+            return self.change
+        is_in_the_change = any(commit.id == began_at for commit in self.change.commits)
+        if is_in_the_change and (self.start is None or self.repo.is_ancestor(self.start, began_at)):
+            return Change(self.repo, began_at, self.head, is_direct=True)
+        return self.change
+
+    def edits(self, stream: Stream | None = None) -> tuple[Fingerprint, ...]:
+        """Return the edits of this stream, or else of the current one.
+
+        They are the committed, governed edits that no other stream on this branch claims.
+        """
+        stream = stream or self.current
+        header = stream.header if stream else None
+        if header not in self._edits_by_header:
+            assessment = self.assessed(self._other_claimants(stream), self.change_of(stream))
+            self._edits_by_header[header] = assessment.edits_to_claim
+        return self._edits_by_header[header]
+
+    def edits_to_show(self, stream: Stream | None) -> tuple[Fingerprint, ...]:
+        """Return the stream's edits, taken from its claims where nothing has changed since, to save diffs.
+
+        That trusts the claims' sizes and digests, so never put the result into a record.
+        """
+        if stream and claimed(stream) and self._is_as_claimed(stream):
+            return tuple(claimed(stream).values())
+        return self.edits(stream)
+
+    def coverage_of(self, stream: Stream | None, *, is_wary: bool = False) -> Coverage:
+        """Return how the committed change differs from the claims, as the gate will see it.
+
+        With `is_wary`, as for a validator, a claim counts only if its digest belongs to its blobs.
+        """
+        change = self.change_of(stream)
+        if stream is None:
+            streams = self.streams
+        elif change is self.change:
+            streams = (*self.streams_besides(stream), stream)
+        else:  # The other streams' work lies before this part of the change.
+            streams = (stream,)
+        return self.assessed(streams, change, is_wary=is_wary).coverage
+
+    def stale_paths_of(self, stream: Stream) -> list[str]:
+        """Return the paths where the committed change is not what the stream's standing claims describe."""
+        if not position(stream).claims or self._is_as_claimed(stream):
+            return []
+        coverage = self.coverage_of(stream)
+        left_out = [path for name, path in coverage.left_out if name == stream.name]
+        return [edit.path for edit in coverage.loose] + left_out
+
+    def are_suggestions(self, stream: Stream, loose: tuple[Fingerprint, ...]) -> bool:
+        """Return whether these unclaimed edits are all the caller's, and the caller may validate the stream.
+
+        An agent's edits never count as suggestions.
+        """
+        if not loose or self.actor.context:
+            return False
+        authors = authors_of(self.change_of(stream), loose)
+        if not authors or not all(map(self.actor.goes_by, authors)):
+            return False
+        facts = self.facts(*self.streams_besides(stream), stream)
+        return may_validate(facts, stream, self.actor.email, None)
+
+    def _likeliest_streams(self) -> list[Stream]:
+        """Return the top streams. Of several, prefer those with the caller's session, then the unfinished."""
+        under_way = [stream for stream in self.streams if is_whole(stream) and not position(stream).drop]
+        followed = {stream.header.follows for stream in under_way}
+        tops = [stream for stream in on_top(under_way) if stream.name not in followed]
+        if len(tops) > 1:
+            tops = [stream for stream in tops if self.actor.sessions_on(stream)] or tops
+            tops = [stream for stream in tops if not position(stream).is_finished] or tops
+        return tops
+
+    def _stream_called(self, name: str) -> Stream:
+        """Return the stream of this name. For one of this branch, the start or the random end is enough."""
+        exact = [stream for stream in self.streams if stream.name == name]
+        partial = [
+            stream
+            for stream in self.streams
+            if stream.name.startswith(name) or stream.name.endswith(f"-{name}")
         ]
-        if len(near) == 1:
-            return near[0]
+        candidates = exact or partial
+        if len(candidates) == 1:
+            return candidates[0]
         landed = next((stream for stream in self.touched.landed if stream.name == name), None)
-        if found := landed or stream_named(self.repo, self.head, name):
-            return self.with_pending(found)
+        if older := landed or stream_named(self.repo, self.head, name):
+            return self.with_pending(older)
         if stream_named(self.repo, self.base, name):
             raise SessionkitError(
                 f"{name} is on {self.target}, and this branch is older. Bring it up to date:",
@@ -263,36 +296,62 @@ class Workspace(Branch):
             f"No one stream here is called {name}. To see them all:", Cure("sessionkit brief --all")
         )
 
+    def _other_claimants(self, stream: Stream | None) -> list[Stream]:
+        """Return the branch's other streams, less a proof of concept whose work this one takes over."""
+        if stream is None:
+            return list(self.streams)
+        return [
+            other
+            for other in self.streams_besides(stream)
+            if not (other.header.poc and other.name == stream.header.follows)
+        ]
+
+    def _is_as_claimed(self, stream: Stream) -> bool:
+        """Return whether each governed file is as claimed, before and after. That takes no diff."""
+        edits = (edit for edit in self.change_of(stream).edits.values() if self.policy.governs(edit.path))
+        committed = {(edit.path, edit.old, edit.new) for edit in edits}
+        return committed == {(edit.path, edit.old, edit.new) for edit in claimed(stream).values()}
+
 
 @contextlib.contextmanager
 def locked(workspace: Workspace) -> Iterator[Workspace]:
-    """For a command that writes. The workspace must have read nothing yet."""
+    """Hold the write lock while a command writes, and yield the workspace, which must have read nothing yet.
+
+    It first clears up after a command that was cut short, and raises AlreadyDone if that was this very one.
+    It raises SessionkitError or Refused if records cannot be written here.
+    """
     repo = workspace.repo
     with write_lock(repo):
         transaction.check_ready(repo)
-        finished = transaction.recover(repo)
-        is_rerun = finished and (
-            workspace.draft or (workspace.command and finished.command == str(workspace.command))
-        )
-        if finished and is_rerun and finished.given == workspace.given:
-            raise AlreadyDone(finished.message)
+        recovered = transaction.recover(repo)
+        if recovered and _is_run_again(workspace, recovered):
+            raise AlreadyDone(recovered.message)
         _ = (
             workspace.policy,
             workspace.head,
             workspace.actor.email,
-        )  # Each says what is missing, before anything is written.
+        )  # Reading each one raises if it is missing.
         if workspace.commits and workspace.branch is None:
             raise detached(workspace)
         yield workspace
 
 
 def detached(workspace: Workspace) -> SessionkitError:
+    """Return the error for writing on a detached HEAD. Its cure switches to a branch at that very commit."""
     branches, head = workspace.branches, workspace.head
     local = {ref.name: ref for ref in branches.refs if not ref.remote}
-    free = [name for name, ref in local.items() if ref.commit == head and not ref.work_tree]
-    shared = [name for name in branches.names if branches.shared_tip(name) == head and name not in local]
-    names = [name for name in (*free, *shared) if not workspace.policy.protects(name)]
+    not_checked_out = [name for name, ref in local.items() if ref.commit == head and not ref.work_tree]
+    only_remote = [name for name in branches.names if branches.shared_tip(name) == head and name not in local]
+    names = [name for name in (*not_checked_out, *only_remote) if not workspace.policy.protects(name)]
     return SessionkitError(
         "HEAD is detached, so records committed here would be on no branch. Go to one first:",
         Cure("git switch", names[0]) if names else Cure("git switch -c", f"work-{head[:7]}"),
     )
+
+
+def _is_run_again(workspace: Workspace, earlier: Transaction) -> bool:
+    """Return whether the same person gave the same draft or, with no draft, the same command line."""
+    has_same_words = bool(workspace.command) and earlier.command == str(workspace.command)
+    if not workspace.draft and not has_same_words:
+        return False
+    return earlier.given == workspace.caller_and_draft
