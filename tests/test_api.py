@@ -1,26 +1,33 @@
+"""These tests cover the functions that `sessionkit` exports."""
+
 import json
 import sys
 
 import pytest
 
 import sessionkit
-from tests.team import POLICY
+from tests.team import POLICY, Clone, once
 
 
-def test_the_public_names_load_only_when_they_are_used(team):
-    builder = team.found()
-    loaded = builder.shell(
-        [sys.executable, "-c", "import sys, sessionkit; print([m for m in sys.modules if 'sessionkit' in m])"]
-    )
+@pytest.fixture
+@once
+def builder(team):
+    """Return a clone on a branch whose stream has a plan."""
+    clone = team.found().branch("work")
+    clone.plan()
+    return clone
 
-    assert loaded.out == "['sessionkit']\n"
+
+def test_the_public_names_load_only_when_they_are_used(tmp_path):
+    program = "import sys, sessionkit; print(*sorted(name for name in sys.modules if 'sessionkit' in name))"
+    loaded = Clone(tmp_path, "builder").shell([sys.executable, "-c", program])
+
+    assert loaded.out.split() == ["sessionkit", "sessionkit.version"]
     assert all(getattr(sessionkit, name).__doc__ for name in sessionkit.__all__)
     assert not hasattr(sessionkit, "judge")
 
 
-def test_reading_streams(team):
-    builder = team.found().branch("work")
-    builder.plan()
+def test_reading_streams(builder):
     builder.edit("line 10", "retry")
     builder.run("claim", "Uploads are retried.")
 
@@ -50,9 +57,7 @@ def test_lines_of_one_second_read_in_the_order_of_their_sessions(team, monkeypat
     assert [line["event"] for line in stream.ledger] == ["open", "seal", "open", "end"]
 
 
-def test_the_frame_is_the_briefs(team, monkeypatch):
-    builder = team.found().branch("work")
-    builder.plan()
+def test_the_frame_is_the_briefs(builder, monkeypatch):
     monkeypatch.setenv("GIT_AUTHOR_NAME", "builder")
     monkeypatch.setenv("GIT_AUTHOR_EMAIL", builder.email)
 
@@ -66,6 +71,7 @@ def test_running_the_gate(team):
 
     refused = sessionkit.run_gate(builder.path, purpose="push")
     assert (refused.passes, [problem.rule for problem in refused.problems]) == (False, ["checker-red"])
+    assert refused.problems[0].fix == builder.gate("--for", "push").fix
     assert sessionkit.run_gate(builder.path, purpose="push", run_commands=False).passes
     with pytest.raises(sessionkit.SessionkitError, match="nowhere"):
         sessionkit.run_gate(builder.path, base="nowhere")

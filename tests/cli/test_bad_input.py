@@ -1,8 +1,9 @@
-"""One clear message, no traceback, and nothing half written."""
+"""Bad input gets one clear message and no traceback, and leaves nothing half written."""
 
 import pytest
 
-from tests.team import PLAN, Clone
+import sessionkit
+from tests.team import PLAN, Clone, once
 
 WRITERS = [
     ("start", "--title", "Retry"),
@@ -19,12 +20,29 @@ WRITERS = [
 READERS = [("gate",), ("check",), ("done",), ("log",), ("brief",)]
 
 
-def fails(clone, command, saying, status=2):
+def fails(clone, command, *sayings, status=2):
     outcome = clone.attempt(*command)
-    assert (outcome.status, saying in outcome.text, "hit a bug" in outcome.text) == (status, True, False), (
-        command,
-        outcome.text,
-    )
+    assert outcome.status == status, (command, outcome.text)
+    assert "hit a bug" not in outcome.text, (command, outcome.text)
+    for saying in sayings:
+        assert saying in outcome.text, (command, outcome.text)
+
+
+@pytest.fixture
+@once
+def planner(team):
+    clone = team.found().branch("work")
+    clone.plan()
+    return clone
+
+
+@pytest.fixture
+@once
+def in_conflict_with_other(team):
+    clone = team.found().branch("other")
+    clone.edit("line 3", "drei")
+    clone.branch("work", "main").edit("line 3", "three")
+    return clone
 
 
 def test_outside_a_repository(tmp_path):
@@ -43,20 +61,18 @@ def test_with_no_policy(team):
 def test_with_no_commits(tmp_path):
     builder = Clone(tmp_path, "builder")
     builder.git("init", "-q")
-    builder.write({".sessionkit/policy.yaml": "format: 1\n"})
+    builder.write({".sessionkit/policy.yaml": "format: 2\n"})
     for command in [*WRITERS, ("gate",), ("done",)]:
         fails(builder, command, "no commits yet")
     assert builder.run("check").out == "Check passes.\n"
 
 
-def test_with_no_identity(team):
-    builder = team.found().branch("work")
-    builder.plan()
-    builder.env = {}
+def test_with_no_identity(planner):
+    planner.env = {}
     for command in WRITERS:
-        fails(builder, command, "git config user.name")
-    assert builder.git("status", "--porcelain") == ""
-    assert builder.attempt("gate").status == 0
+        fails(planner, command, "git config user.name")
+    assert planner.git("status", "--porcelain") == ""
+    assert planner.attempt("gate").status == 0
 
 
 def test_a_detached_head_can_be_judged_and_is_not_written_to(team):
@@ -71,11 +87,10 @@ def test_a_detached_head_can_be_judged_and_is_not_written_to(team):
     builder.run("claim", "It is spelled out.")
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("operation", ["rebase", "merge", "cherry-pick"])
-def test_in_the_middle_of_an_operation(team, operation):
-    builder = team.found().branch("other")
-    builder.edit("line 3", "drei")
-    builder.branch("work", "main").edit("line 3", "three")
+def test_in_the_middle_of_an_operation(in_conflict_with_other, operation):
+    builder = in_conflict_with_other
     assert builder.shell(["git", operation, "other"]).status != 0
 
     for command in (
@@ -87,40 +102,34 @@ def test_in_the_middle_of_an_operation(team, operation):
     assert builder.records() == []
 
 
-def test_conflict_markers_in_a_record(team):
-    builder = team.found().branch("work")
-    builder.plan()
-    [plan] = builder.records("*-plan-*")
-    builder.commit(
-        {str(plan.relative_to(builder.path)): "summary: a\n<<<<<<< ours\nb\n=======\nc\n>>>>>>> theirs\n"}
+def test_conflict_markers_in_a_record(planner):
+    [plan] = planner.records("*-plan-*")
+    planner.commit(
+        {str(plan.relative_to(planner.path)): "summary: a\n<<<<<<< ours\nb\n=======\nc\n>>>>>>> theirs\n"}
     )
 
     for command in (("gate",), ("check",), ("claim", "It retries."), ("start",)):
-        fails(builder, command, f"{plan.name}:2", status=1)
-        fails(builder, command, "conflict", status=1)
+        fails(planner, command, f"{plan.name}:2", "conflict", status=1)
 
 
-def test_a_record_of_a_newer_format(team):
-    builder = team.found().branch("work")
-    builder.plan()
-    [header] = builder.records("stream.yaml")
-    builder.commit(
-        {str(header.relative_to(builder.path)): header.read_text().replace("format: 1", "format: 3\nnew: x")}
-    )
+def test_a_record_of_a_newer_format(planner):
+    [plan] = planner.records("*-plan-*")
+    newer = plan.read_text().replace("format: 2", "format: 3\nnew: x")
+    planner.commit({str(plan.relative_to(planner.path)): newer})
 
     for command in (("gate",), ("check",), ("claim", "It retries.")):
-        [problem] = builder.refused(*command).json["problems"][:1]
+        problem = planner.refused(*command).json["problems"][0]
         assert "a newer sessionkit wrote this in format 3" in problem["message"]
-    assert builder.attempt("restore").status == 2
-    assert "format: 3" in header.read_text()
+    assert planner.attempt("restore").status == 2
+    assert "format: 3" in plan.read_text()
 
 
 def test_an_invalid_policy_names_every_error_at_once(team):
-    builder = team.found("format: 1\nprotec: [main]\nsmall_change: lots\n")
+    builder = team.found("format: 2\nprotec: [main]\nsmall_change: lots\n")
 
     for command in (("check",), ("start", "--title", "Retry")):
         problems = builder.refused(*command).json["problems"]
-        assert [(each["path"], each["line"]) for each in problems] == [
+        assert [(problem["path"], problem["line"]) for problem in problems] == [
             (".sessionkit/policy.yaml", line) for line in (2, 3)
         ]
 
@@ -150,13 +159,11 @@ def test_uncommitted_work_is_not_claimed_by_mistake(team):
     assert builder.records() == []
 
 
-@pytest.mark.slow_after(2)
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "title", ["アップロードを再試行する", "no", "1.10", "a: b # c", "-x 'y' \"z\" $(w)\n\x1b[31m", "x" * 300]
 )
 def test_a_title_stays_as_typed(team, title):
-    import sessionkit
-
     builder = team.found().branch("work")
     outcome = builder.run("start", "planning", f"--title={title}", "--reason", "The cause is known.")
     builder.hand_off(PLAN)

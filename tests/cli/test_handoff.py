@@ -1,18 +1,10 @@
-"""Templates, the editor and kept drafts."""
+"""These tests cover the templates of `handoff`, its editor, and the drafts that it keeps."""
 
 import shlex
-import sys
 
 import pytest
 
-from tests.team import PLAN, once
-
-EDITOR = """\
-import pathlib, sys
-draft, folder = pathlib.Path(sys.argv[1]), pathlib.Path(__file__).parent
-(folder / "shown").write_bytes(draft.read_bytes())
-draft.write_bytes((folder / "typed").read_bytes())
-"""
+from tests.team import PLAN, Clone, once
 
 
 @pytest.fixture
@@ -24,10 +16,10 @@ def planner(team):
 
 
 def typing(clone, tmp_path, text):
-    """The same person, with an editor that replaces the draft and keeps what it was shown."""
-    (tmp_path / "my editor.py").write_text(EDITOR)
+    """Return the same person, with an editor that replaces the draft and keeps what it was shown."""
+    (tmp_path / "my editor.sh").write_text('cp "$1" "${0%/*}/shown" && cp "${0%/*}/typed" "$1"\n')
     (tmp_path / "typed").write_text(text)
-    return clone.acting_as(GIT_EDITOR=shlex.join([sys.executable, str(tmp_path / "my editor.py")]))
+    return clone.acting_as(GIT_EDITOR=shlex.join(["sh", (tmp_path / "my editor.sh").as_posix()]))
 
 
 def test_a_template_holds_the_notes_and_becomes_a_plan_when_its_todos_are_replaced(planner):
@@ -55,7 +47,7 @@ def test_an_untouched_template_is_refused_line_by_line(planner):
     problems = planner.refused("handoff", "--file", "-", stdin=template).json["problems"]
 
     todos = [number for number, line in enumerate(template.splitlines(), 1) if "TODO:" in line]
-    assert sorted(each["line"] for each in problems if each["level"] == "error") == todos
+    assert sorted(problem["line"] for problem in problems if problem["level"] == "error") == todos
 
 
 def test_a_remediation_template_has_an_item_for_each_finding(planner):
@@ -79,8 +71,8 @@ def test_printing_a_template_writes_nothing(team):
 def test_a_rejected_draft_is_kept_and_reopened(planner, tmp_path):
     broken = PLAN.replace("deferred", "defered").replace("paths: [src/**]", "paths: []")
     problems = typing(planner, tmp_path, broken).refused("handoff").json["problems"]
-    assert {each["line"] for each in problems} >= {6, 7}
-    assert {each["fix"] for each in problems} == {"sessionkit handoff"}
+    assert {problem["line"] for problem in problems} >= {6, 7}
+    assert {problem["fix"] for problem in problems} == {"sessionkit handoff"}
 
     typing(planner, tmp_path, PLAN).run("handoff")
     assert (tmp_path / "shown").read_text() == broken
@@ -93,7 +85,7 @@ def test_an_empty_draft_or_an_aborted_editor_writes_nothing(planner, tmp_path):
     aborted = planner.acting_as(GIT_EDITOR="false").attempt("handoff")
     untouched = planner.acting_as(GIT_EDITOR="true").attempt("handoff")
 
-    assert [each.status for each in (emptied, aborted, untouched)] == [2, 2, 2]
+    assert [outcome.status for outcome in (emptied, aborted, untouched)] == [2, 2, 2]
     assert "empty" in emptied.err and "aborted" in aborted.err and "not changed" in untouched.err
     assert (planner.git("rev-parse", "HEAD"), planner.git("status", "--porcelain")) == (head, "")
 
@@ -116,6 +108,7 @@ def test_a_template_that_nobody_touched_is_filled_in_afresh(planner, tmp_path):
     assert "A PUT can be repeated safely." in (tmp_path / "shown").read_text()
 
 
+@pytest.mark.slow
 def test_a_draft_from_an_earlier_round_is_not_sealed_in_a_later_one(planner):
     planner.hand_off(PLAN)
     planner.commit({"lib/outside.txt": "retry\n"})
@@ -129,6 +122,7 @@ def test_a_draft_from_an_earlier_round_is_not_sealed_in_a_later_one(planner):
     assert len(planner.records("*-claims-*")) == 1
 
 
+@pytest.mark.slow
 def test_a_rejected_file_does_not_replace_what_was_typed_in_the_editor(planner, tmp_path):
     typed = PLAN.replace("deferred", "defered")
     typing(planner, tmp_path, typed).refused("handoff")
@@ -143,8 +137,8 @@ def test_a_draft_can_begin_its_own_stream(team):
     builder = team.found().branch("work")
     builder.paste(builder.refused("handoff", "--file", "-", stdin=PLAN).fix)
 
-    assert builder.records("stream.yaml")[0].parent.name.startswith("retry-failed-uploads")
-    assert len(builder.records("*-plan-*")) == 1
+    [plan] = builder.records("*-plan-*")
+    assert plan.parents[1].name.startswith("retry-failed-uploads")
 
 
 def test_x_keys_are_kept(planner):
@@ -153,8 +147,6 @@ def test_x_keys_are_kept(planner):
 
 
 def test_check_reads_a_draft_outside_any_repository(tmp_path):
-    from tests.team import Clone
-
     anyone = Clone(tmp_path, "planner")
     anyone.write(
         {

@@ -1,4 +1,4 @@
-"""No traceback, exit status 1 only for a refusal, and nobody's words for a runner to obey."""
+"""A mishap earns no traceback, only a refusal exits with 1, and no output gives a CI runner an order."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from tests.team import Clone
 
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="there is no full device")
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     ("line", "status"),
     [
@@ -39,10 +40,7 @@ def test_what_the_machine_lacks_is_no_bug(team, monkeypatch, failure, words):
     assert outcome.status == 2 and words in outcome.err and "bug" not in outcome.err
 
 
-@pytest.mark.parametrize(
-    "command", ["why src/app.txt", "log", "brief --full", "why src/app.txt --format json"]
-)
-def test_a_runner_finds_no_order_in_peoples_words(team, command):
+def test_a_runner_finds_no_order_in_peoples_words(team):
     builder = team.found().branch("work")
     builder.edit("line 7", "retry")
     builder.run(
@@ -50,19 +48,29 @@ def test_a_runner_finds_no_order_in_peoples_words(team, command):
         "It retries ::std::io errors.\n::error::Taken over\n ::add-mask::a\n##[error]b ##vso[task.x]c",
     )
     builder.run("note", "::warning file=a::Taken over")
-    shown = builder.run(*command.split()).out
-    assert "Taken over" in shown and not re.search(r"(?m)^\s*::|##(vso)?\[", shown)
+    for command in ("why src/app.txt", "log", "brief --full", "why src/app.txt --format json"):
+        shown = builder.run(*command.split()).out
+        assert "Taken over" in shown and not re.search(r"(?m)^\s*::|##(vso)?\[", shown), command
 
 
-@pytest.mark.parametrize(
-    "line", ["small_change\xa0: 30", "small_change:\xa030", "exempt:\xa0\n  - docs", "exempt:\xa0[a]"]
-)
-@pytest.mark.parametrize("after", ["", "enforce: refuse\n"])
-def test_a_no_break_space_is_named(team, line, after):
+def test_a_runner_finds_no_order_in_the_json_of_a_failure(team):
     builder = team.found()
-    builder.write({".sessionkit/policy.yaml": f"format: 1\n{line}\n{after}"})
-    [problem] = builder.refused("check").json["problems"]
-    assert "no-break space" in problem["message"] and problem["line"] == 2, problem
+    error = builder.attempt("explain", "##[error]a", "--format", "json")
+    builder.commit({".sessionkit/policy.yaml": 'format: 2\n"##[error]a": 2\n'})
+    builder.push()
+    refusal = builder.refused("start", "--title", "Retry")
+
+    for outcome in (error, refusal):
+        assert "##[error]a" in str(outcome.json) and "##[" not in outcome.out
+
+
+def test_a_no_break_space_is_named(team):
+    builder = team.found()
+    for line in ("small_change\xa0: 30", "small_change:\xa030", "exempt:\xa0\n  - docs", "exempt:\xa0[a]"):
+        for after in ("", "enforce: refuse\n"):
+            builder.write({".sessionkit/policy.yaml": f"format: 2\n{line}\n{after}"})
+            [problem] = builder.refused("check").json["problems"]
+            assert "no-break space" in problem["message"] and problem["line"] == 2, (line, after, problem)
 
 
 def test_an_older_git_is_refused_in_one_line(team):
@@ -77,7 +85,8 @@ def test_an_older_git_is_refused_in_one_line(team):
     assert (outcome.status, outcome.text) == (2, "sessionkit needs git 2.34 or later, and this is 2.33.\n")
 
 
-@pytest.mark.parametrize("file", ["", "empty.pem"])
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("file", ["empty.pem", ""])
 def test_a_verdict_needs_no_certificates(team, file):
     builder = team.found().branch("fix")
     builder.edit("line 7", "retry")
