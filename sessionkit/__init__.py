@@ -19,9 +19,8 @@ __all__ = [
 
 TYPE_CHECKING = False  # Hooks import this package on every commit, so the names load on first use.
 if TYPE_CHECKING:
-    from sessionkit.api import GateResult, StreamSummary, build_frame, read_streams, run_gate
+    from sessionkit.api import GateResult, Problem, StreamSummary, build_frame, read_streams, run_gate
     from sessionkit.discipline.errors import SessionkitError
-    from sessionkit.discipline.problems import Problem
 else:
 
     def __getattr__(name: str) -> object:

@@ -177,7 +177,11 @@ class Changeset:
         """Return those of the problems that the branch did not have before this command."""
         if not problems:
             return []
-        old = {problem.identity for problem in problems_in(self._facts_with(self._stream_before()))}
+        old_problems = problems_in(self._facts_with(self._stream_before()))
+        if position(self.stream).claims != position(self._before).claims:
+            # The old claims are judged against today's files too, where a bot's edit may now be a person's.
+            old_problems = [problem for problem in old_problems if problem.rule != "out-of-scope"]
+        old = {problem.identity for problem in old_problems}
         return [problem for problem in problems if problem.identity not in old]
 
     def _stream_before(self) -> Stream:

@@ -141,3 +141,4 @@ def test_only_a_persons_lines_count_toward_the_scope_of_a_claim(builder, bot):
     builder.edit("line 20", "by hand", LOCK)
     builder.edit("line 20", "by hand", PATH)
     assert out_of_scope(assessed(builder, "release", "merge").facts) == {PATH, LOCK}
+    assert builder.refused("claim", "It also edits both by hand.").errors == {"out-of-scope"}
