@@ -15,11 +15,14 @@ from urllib.parse import unquote
 from tests.team import Clone
 
 NOTHING = "0" * 40
+_ALL_BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
 _numbers = itertools.count(1)
 
 
 @dataclass
 class Ran:
+    """What a job left behind."""
+
     status: int
     log: str
     outputs: dict
@@ -56,6 +59,8 @@ class Ran:
 
 
 class Job:
+    """A job of a workflow that the event `name` started, with its checkout."""
+
     def __init__(self, team, name, payload, commit, *, into, fetch=("--depth=1",)):
         """Check out as actions/checkout does: one commit by its id, under one ref."""
         self.name = name
@@ -66,13 +71,15 @@ class Job:
         default = server(team).git("symbolic-ref", "--short", "HEAD")
         self.event.write_text(json.dumps({**payload, "repository": {"default_branch": default}}))
         self.checkout.git("init", "-q")
-        self.checkout.git("remote", "add", "origin", team.remote.as_uri())
+        with open(self.checkout.path / ".git/config", "a") as config:
+            config.write(f'[remote "origin"]\nurl = {team.remote.as_uri()}\nfetch = {_ALL_BRANCHES}\n')
         self.checkout.git("fetch", "-q", "--no-tags", *fetch, "origin", f"+{commit}:{into}")
         branch = into.removeprefix("refs/remotes/origin/")
-        self.checkout.git("checkout", "-q", *(("--detach",) if branch == into else ("-B", branch)), into)
+        how = ("--detach",) if branch == into else ("-B", branch)
+        self.checkout.git("checkout", "-q", *how, into)
 
     def run(self, command="gate", **env):
-        """The Action's own steps, in this process. One that runs the project's commands has no token."""
+        """Run the Action's own steps in this process. One that runs the project's commands has no token."""
         from sessionkit.forges.github.action import STEPS
 
         outputs, summary, log = self.folder / "outputs", self.folder / "summary.md", io.StringIO()
@@ -104,7 +111,7 @@ class Job:
         return Ran(status, log.getvalue(), named, summary.read_text("utf-8"))
 
     def act(self, *options):
-        """The checkout's own workflows, under act, on this machine and with no Docker."""
+        """Run the checkout's own workflows under act, on this machine and with no Docker."""
         command = [
             *("act", self.name, "-e", self.event, "-P", "ubuntu-latest=-self-hosted", "--no-cache-server"),
             *("--action-offline-mode", "--action-cache-path", self.folder / "act"),
@@ -123,16 +130,17 @@ class Job:
 
 
 def notices_in(log):
-    found = re.findall(r"::notice title=([^:\n]*)::(.*)", log)
-    return [(unquote(title), unquote(text.strip())) for title, text in found]
+    notices = re.findall(r"::notice title=([^:\n]*)::(.*)", log)
+    return [(unquote(title), unquote(text.strip())) for title, text in notices]
 
 
 def server(team):
+    """Return the team's remote, to run git in it as the forge does."""
     return Clone(team.remote, "github")
 
 
 def merged(team, base, head):
-    """A merge commit, made on the server."""
+    """Make a merge commit on the server, and return it."""
     tree = server(team).git("merge-tree", "--write-tree", base, head)
     return server(team).git("commit-tree", "-p", base, "-p", head, "-m", f"Merge {head} into {base}", tree)
 
@@ -140,7 +148,7 @@ def merged(team, base, head):
 def pull_request(
     team, head, base="main", *, author="builder", name="pull_request", number=1, owner="lead", **options
 ):
-    """`head` is any ref of the remote. A fork's commits are there under refs/pull/ alone."""
+    """Return the job for a pull request. `head` is any ref of the remote: a fork's is under refs/pull/."""
     tips = server(team).git("rev-parse", base, head).split()
     payload = {
         "number": number,
@@ -160,6 +168,7 @@ def pull_request(
 
 
 def merge_group(team, *heads):
+    """Queue these branches for main, and return the job for the last of them."""
     base = tip = server(team).git("rev-parse", "main")
     for head in heads:
         tip = merged(team, tip, head)

@@ -1,1 +1,4 @@
-"""The services that host pull requests. `forge.py` says what each must tell."""
+"""This package judges and records pull requests on a forge, which is a service such as GitHub or Gitea.
+
+Start at `forge.py`, which says what a forge must tell, and at `reading.py`, which turns that into records.
+"""

@@ -1,8 +1,22 @@
-"""Which reviews of a pull request count, and whether they approve its content as it is now.
+"""This module decides which reviews of a pull request count, and whether they approve its present content.
 
 An approval is of the change that the reviewer was shown, and of nothing else. The pull request is approved
 when someone has approved the present content, and each edit in it was seen by an approver who did not
-write it.
+write it:
+
+    ann opens it with edit 1
+    bob approves                   approved
+    bob pushes edit 2              not approved: nobody has seen this content
+    bob approves                   not approved: only its own writer has seen edit 2
+    cat approves                   approved
+
+`Approvals` narrows the reviews down step by step, and each step keeps a part of the one before:
+
+    submitted    all that were given before the merge
+    counting     approvals and requests for changes, not dismissed, by people who may review
+    usable       it is known what the reviewer saw, and for an approval the plan and claims are still the same
+    standing     approvals whose giver has neither objected nor been dismissed since
+    current      approvals of the present content, provided that every edit was seen by a second person
 """
 
 import re
@@ -21,137 +35,170 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import changed_since, new_edits
 from sessionkit.git.trees import versions_at
 
+_EVERY_PATH = Lens("").paths  # A lens covers every path unless it names some.
+_LENS_IN_A_COMMENT = r"(?im)^\s*lens\s*:\s*(\S.*?)[\s.]*$"
+
 
 class Approvals:
-    """The reviews of one pull request. `remarks` say, by login, why someone's last word does not count.
+    """The reviews of one pull request, and what they amount to.
 
-    `routine` are the paths that need no approval. `records` are the committed records, as the head has them,
-    that an approval is about too.
+    `routine_paths` need no approval. `records` are the committed records, as the head has them, that an
+    approval is about too.
     """
 
     def __init__(
         self,
         history: History,
         authorship: Authorship,
-        routine: Collection[str],
+        routine_paths: Collection[str],
         records: Sequence[Fingerprint],
     ) -> None:
-        self.history, self._authorship, self._routine, self._records = history, authorship, routine, records
-        pull = history.pull
-        given = history.forge.reviews(pull)
-        self.all = [review for review in given if not pull.merged_at or review.at <= pull.merged_at]
+        self.history = history
+        self._authorship = authorship
+        self._routine_paths = routine_paths
+        self._records = records
+        self._has_present_content: dict[Change, bool] = {}
+        # By login, why that person's last review does not count.
         self.remarks: dict[str, str] = {}
-        deciding = [review for review in self.all if review.verdict != "comment"]
-        self._last = {review.by: review for review in deciding}
-        self._is_same: dict[Change, bool] = {}
-        counting = [review for review in deciding if self._stands(review, self._why_not(review))]
+
+        pull = history.pull
+        reviews = history.forge.reviews(pull)
+        self.submitted = [review for review in reviews if not pull.merged_at or review.at <= pull.merged_at]
+        deciding = [review for review in self.submitted if review.verdict != "comment"]
+        self._last_review_by = {review.by: review for review in deciding}
+        counting = [review for review in deciding if self._counts(review)]
+        # The logins whose request for changes stands. It blocks even if nobody knows what it was about.
         self.objectors = [
             review.by
             for review in counting
-            if review.verdict == "changes" and review is self._last[review.by]
+            if review.verdict == "changes" and review is self._last_review_by[review.by]
         ]
-        # A request for changes blocks even if nobody knows any more what it was about.
-        self.readable = [review for review in counting if self._is_readable(review)]
-        self._approvals = [review for review in self.readable if self._is_still_meant(review, deciding)]
-        self.current = self._current()  # The approvals on which it may merge.
+        self.usable = [review for review in counting if self._is_usable(review)]
+        self._standing = [review for review in self.usable if _is_a_standing_approval(review, deciding)]
+        # The approvals on which the pull request may merge. It is approved if there is any.
+        self.current = self._current_approvals()
 
     def is_of_this_content(self, review: Review) -> bool:
-        seen = self.history.seen_by(review)
-        if seen is None or seen is self.history.change:
-            return seen is not None
-        if seen not in self._is_same:
-            changed = changed_since(self.history.change, self.history.policy, self.history.edits_in(seen))
-            self._is_same[seen] = changed.issubset(self._routine)
-        return self._is_same[seen]
+        """Return whether the reviewer saw the change as it is now, apart from rebases and routine edits."""
+        history = self.history
+        seen = history.seen_by(review)
+        if seen is None:
+            return False
+        if seen is history.change:
+            return True
+        if seen not in self._has_present_content:
+            changed_paths = changed_since(history.change, history.policy, history.edits_in(seen))
+            self._has_present_content[seen] = changed_paths.issubset(self._routine_paths)
+        return self._has_present_content[seen]
 
     def lenses_given_by(self, review: Review, lenses: Iterable[Lens]) -> list[str]:
-        """Return the lenses that an approval gives. No edit has a lens on the word of its own writer."""
-        given = []
-        for lens in (each for each in lenses if _gives(review, each)):
-            others = [each for each in self._approvals if _gives(each, lens)]
-            if review not in self.current or self._covers_every_edit(others, lens.paths):
-                given.append(lens.name)
-        return list(dict.fromkeys(given))
+        """Return the names of the lenses that an approval gives. Nobody gives one to their own edit."""
+        names = []
+        for lens in lenses:
+            if not _gives(review, lens):
+                continue
+            giving_it = [approval for approval in self._standing if _gives(approval, lens)]
+            if review not in self.current or self._is_each_edit_seen_by_another(giving_it, lens.paths):
+                names.append(lens.name)
+        return list(dict.fromkeys(names))
 
     @cached_property
-    def has_been_read_whole(self) -> bool:
-        """Whether a writer has approved every file as it is, those that need no validation too."""
-        everything, change = Policy(), self.history.change
-        shown = filter(None, map(self.history.seen_by, self._approvals))
-        return any(
-            seen is change or not changed_since(change, everything, new_edits(seen, everything))
-            for seen in shown
-        )
+    def is_every_file_approved(self) -> bool:
+        """Whether a writer has approved every file as it is now, even those that the policy exempts."""
+        exempting_nothing = Policy()
+        change = self.history.change
+        for approval in self._standing:
+            seen = self.history.seen_by(approval)
+            if seen is change:
+                return True
+            if seen and not changed_since(change, exempting_nothing, new_edits(seen, exempting_nothing)):
+                return True
+        return False
 
-    def _why_not(self, review: Review) -> str | None:
-        listed = self.history.policy.forge.reviewers
+    def _counts(self, review: Review) -> bool:
+        reason = self._reason_to_ignore(review)
+        if reason:
+            self._remark_on(review, reason)
+        return reason is None
+
+    def _reason_to_ignore(self, review: Review) -> str | None:
+        listed_reviewers = self.history.policy.forge.reviewers
         if not review.is_a_person:
             return "it is a bot's, or its user was deleted"
         if review.by.casefold() == self.history.pull.author.casefold():
             return "they opened the pull request"
         if review.is_dismissed:
             return "it was dismissed"
-        if listed and not is_listed(review.by, listed):
+        if listed_reviewers and not is_listed(review.by, listed_reviewers):
             return "the policy's forge.reviewers does not list them"
-        return None if self.history.forge.may_write(review.by) else "they may not write to the repository"
+        if not self.history.forge.may_write(review.by):
+            return "they may not write to the repository"
+        return None
 
-    def _is_readable(self, review: Review) -> bool:
+    def _is_usable(self, review: Review) -> bool:
         seen = self.history.seen_by(review)
         if review.verdict != "approve":
             return seen is not None
         if seen is None:
-            return self._stands(
+            self._remark_on(
                 review, "what they saw can no longer be established, so they have to give it again"
             )
-        versions = versions_at(seen.repo, seen.head, [edit.path for edit in self._records])
-        is_same = all(versions[edit.path] == edit.new for edit in self._records)
-        return self._stands(review, None if is_same else "the plan or the claims were changed after it")
+            return False
+        versions_seen = versions_at(seen.repo, seen.head, [record.path for record in self._records])
+        if any(versions_seen[record.path] != record.new for record in self._records):
+            self._remark_on(review, "the plan or the claims were changed after it")
+            return False
+        return True
 
-    def _is_still_meant(self, review: Review, deciding: list[Review]) -> bool:
-        """Return whether it is an approval, and its giver has neither objected nor been dismissed since."""
-        since = [each for each in deciding[deciding.index(review) :] if each.by == review.by]
-        return all(each.verdict == "approve" and not each.is_dismissed for each in since)
-
-    def _current(self) -> list[Review]:
+    def _current_approvals(self) -> list[Review]:
         current = []
-        for review in self._approvals:
-            if self.is_of_this_content(review):
-                current.append(review)
-            elif review.earlier_target not in (None, self.history.pull.target):
-                self._stands(review, f"it was of the change to {review.earlier_target}, and this one differs")
-        if current and not self._covers_every_edit(self._approvals, Lens("").paths):
-            for review in current:
-                self._stands(review, "they pushed a part of the change, and someone else has to approve that")
+        for approval in self._standing:
+            if self.is_of_this_content(approval):
+                current.append(approval)
+            elif approval.earlier_target not in (None, self.history.pull.target):
+                reason = f"it was of the change to {approval.earlier_target}, and this one differs"
+                self._remark_on(approval, reason)
+        if current and not self._is_each_edit_seen_by_another(self._standing, _EVERY_PATH):
+            reason = "they pushed a part of the change, and someone else has to approve that"
+            for approval in current:
+                self._remark_on(approval, reason)
             return []
         return current
 
-    def _covers_every_edit(self, approvals: list[Review], paths: tuple[str, ...]) -> bool:
-        """Return whether each edit to these paths was seen by one of the approvers who did not write it."""
+    def _is_each_edit_seen_by_another(self, approvals: list[Review], patterns: tuple[str, ...]) -> bool:
+        """Return whether each edit to a matching path was seen by an approver who did not write it."""
         authorship = self._authorship
-        current = [review for review in approvals if self.is_of_this_content(review)]
-        if not all(authorship.may_have_written(review.by) for review in current):
-            return True
+        of_this_content = [approval for approval in approvals if self.is_of_this_content(approval)]
+        if any(not authorship.may_have_written(approval.by) for approval in of_this_content):
+            return True  # That approver has seen everything, and written nothing.
         unseen = {
             edit
             for edit in authorship.edits
-            if edit.place.path not in self._routine and matches(paths, edit.place.path)
+            if edit.place.path not in self._routine_paths and matches(patterns, edit.place.path)
         }
-        for review in approvals:
-            shown = self.history.seen_by(review)
-            assert shown  # Else the review would not be readable.
-            seen = authorship.edits if review in current else authorship.edits_in(shown)
-            unseen -= {edit for edit in seen if review.by.casefold() not in edit.writers}
+        for approval in approvals:
+            shown = self.history.seen_by(approval)
+            assert shown  # Else the review would not be usable.
+            edits_seen = authorship.edits if approval in of_this_content else authorship.edits_in(shown)
+            unseen -= {edit for edit in edits_seen if approval.by.casefold() not in edit.writers}
         return not unseen
 
-    def _stands(self, review: Review, why_not: str | None) -> bool:
-        if why_not and review is self._last[review.by]:
-            self.remarks[review.by] = f"The review of {person(review.by)} does not count: {why_not}."
-        return why_not is None
+    def _remark_on(self, review: Review, reason: str) -> None:
+        """Note for the verdict why a review does not count, unless its giver has reviewed again since."""
+        if review is self._last_review_by[review.by]:
+            self.remarks[review.by] = f"The review of {person(review.by)} does not count: {reason}."
+
+
+def _is_a_standing_approval(review: Review, deciding: list[Review]) -> bool:
+    """Return whether it is an approval, and its giver has neither objected nor been dismissed since."""
+    this_and_later = deciding[deciding.index(review) :]
+    theirs = [later for later in this_and_later if later.by == review.by]
+    return all(later.verdict == "approve" and not later.is_dismissed for later in theirs)
 
 
 def _gives(review: Review, lens: Lens) -> bool:
     """Return whether the lens lists the reviewer or, if it is open to anyone, their comment names it."""
     if lens.reviewers:
         return is_listed(review.by, lens.reviewers)
-    named = re.findall(r"(?im)^\s*lens\s*:\s*(\S.*?)[\s.]*$", review.text)
+    named = re.findall(_LENS_IN_A_COMMENT, review.text)
     return lens.name.casefold() in map(str.casefold, named)

@@ -1,4 +1,7 @@
-"""An HTTP session that reaches a forge wherever git does, and that gives the token to no other host."""
+"""This module opens the HTTP session to a forge, with git's own settings for certificates and proxies.
+
+So the API is reached wherever git reaches the repository. The token is given to no other host.
+"""
 
 import os
 import ssl
@@ -22,27 +25,30 @@ _RETRIES = Retry(
     respect_retry_after_header=False,
     raise_on_status=False,
 )
-_OFF = ("false", "no", "off", "0")
+_FALSE_TO_GIT = ("false", "no", "off", "0")
 
 
 class Session(requests.Session):
-    """Raises SessionkitError where git's settings name a certificate that cannot be read."""
+    """A session with the forge at `server`, which sends the token with each request.
+
+    Raises SessionkitError where git's settings name a certificate that cannot be read.
+    """
 
     def __init__(self, server: str, token: str) -> None:
         super().__init__()
-        self._token, settings = token, http_settings(server)
-        self.auth = self._signed  # Unlike a plain header, this keeps ~/.netrc out of the first request.
-        self.headers["User-Agent"] = "sessionkit"
+        settings = http_settings(server)
+        self._token = token
         self._proxy = settings.get("http.proxy")
-        self._verifies = (
-            "GIT_SSL_NO_VERIFY" not in os.environ and settings.get("http.sslverify", "").lower() not in _OFF
-        )
+        is_turned_off = settings.get("http.sslverify", "").lower() in _FALSE_TO_GIT
+        self._verifies = "GIT_SSL_NO_VERIFY" not in os.environ and not is_turned_off
+        self.auth = self._with_token  # Unlike a plain header, this keeps ~/.netrc out of the first request.
+        self.headers["User-Agent"] = "sessionkit"
         self.mount("http://", HTTPAdapter(max_retries=_RETRIES))
         if server.startswith("https:"):
-            self.mount("https://", _Adapter(_trust(settings, self._verifies)))
+            self.mount("https://", _TlsAdapter(_tls_context(settings, self._verifies)))
 
     def ask(self, url: str, headers: dict[str, str], body: object, seconds: float) -> requests.Response:
-        """Send a POST of the body as JSON, or with no body a GET."""
+        """Send a POST of the body as JSON, or with no body a GET, and return the response."""
         proxies = {"http": self._proxy, "https": self._proxy} if self._proxy else None
         method = "POST" if body else "GET"
         return self.request(
@@ -54,40 +60,43 @@ class Session(requests.Session):
         if self.should_strip_auth(response.request.url, prepared_request.url):  # type: ignore[no-untyped-call]
             prepared_request.headers.pop("Authorization", None)
 
-    def _signed(self, request: Any) -> Any:
+    def _with_token(self, request: Any) -> Any:
         if self._token:
             request.headers["Authorization"] = f"Bearer {self._token}"
         return request
 
 
-class _Adapter(HTTPAdapter):
-    def __init__(self, trust: ssl.SSLContext) -> None:
+class _TlsAdapter(HTTPAdapter):
+    """Makes its connections with the given TLS context, in place of the one that requests has."""
+
+    def __init__(self, context: ssl.SSLContext) -> None:
         super().__init__(max_retries=_RETRIES)
-        self._trust = trust
+        self._context = context
 
     def build_connection_pool_key_attributes(self, *args: Any, **options: Any) -> Any:
         host, pool = super().build_connection_pool_key_attributes(*args, **options)
-        return host, {**pool, "ssl_context": self._trust}
+        return host, {**pool, "ssl_context": self._context}
 
 
-def _trust(settings: dict[str, str], verifies: bool) -> ssl.SSLContext:
-    """Return the system's certificate authorities, with those and the client's certificate that git has."""
+def _tls_context(settings: dict[str, str], verifies: bool) -> ssl.SSLContext:
+    """Return a context that trusts the system's authorities and git's, with git's client certificate."""
 
     def path_of(name: str) -> str | None:
         given = os.environ.get(f"GIT_SSL_{name.upper()}") or settings.get(f"http.ssl{name}")
         return os.path.expanduser(given) if given else None
 
-    trust = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    trust.check_hostname = verifies
-    authority, authorities, certificate, key = map(path_of, ("cainfo", "capath", "cert", "key"))
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.check_hostname = verifies
+    authority_file, authority_folder = path_of("cainfo"), path_of("capath")
+    certificate, key = path_of("cert"), path_of("key")
     try:
-        if authority or authorities:
-            trust.load_verify_locations(authority, authorities)
+        if authority_file or authority_folder:
+            context.load_verify_locations(authority_file, authority_folder)
         if certificate:
-            trust.load_cert_chain(certificate, key)
+            context.load_cert_chain(certificate, key)
     except OSError as error:
-        files = " or ".join(filter(None, (authority, authorities, certificate, key)))
+        files = " or ".join(filter(None, (authority_file, authority_folder, certificate, key)))
         raise SessionkitError(
             f"git's settings name {files} for TLS, which could not be read: {error}"
         ) from error
-    return trust
+    return context

@@ -1,11 +1,15 @@
-"""What a forge must be able to tell, and the part of that which GitHub and Gitea tell alike."""
+"""This module says what a forge must be able to tell, and holds the part that GitHub and Gitea tell alike.
+
+`gitea.py` and `github_api.py` supply the rest. People are logins, and times are UTC strings as in records, so
+they can be compared as text.
+"""
 
 import re
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
@@ -14,14 +18,16 @@ from sessionkit.forges.api import Api
 from sessionkit.local.clock import utc
 
 Sha = Annotated[str, Meta(pattern="^([0-9a-f]{40}|[0-9a-f]{64})$")]
-Verdict = Literal["approve", "changes", "comment"]
+ReviewVerdict = Literal["approve", "changes", "comment"]
 State = Literal["success", "pending", "failure", "error"]
-NOBODY = "ghost"  # What both forges call a user who was deleted.
-_LOG_LAGS_BY = 6  # Seconds. A forge logs a push a little after it has taken it.
+DELETED_USER = "ghost"  # Both forges give a deleted user this login.
+LONGEST_STATUS = 140  # GitHub takes no more characters in a status's text.
+_FOUR_BYTE_CHARACTER = "[^\0-\uffff]"  # Nor does it take one of these.
+_LOG_LAG_SECONDS = 6  # A forge logs a push a little after it has taken it.
 
 
 class PullRequest(Struct, frozen=True, kw_only=True):
-    """A pull request as it stands. People are logins, and times are as in records."""
+    """A pull request as it stands."""
 
     url: str
     number: int
@@ -39,10 +45,10 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     is_open: bool
     opened_at: str
     updated_at: str
-    merge: str | None = None  # The target, just after it was merged.
+    merge: str | None = None  # The target's tip just after the merge. None if it has not been merged.
     merged_at: str = ""
     merged_by: str = ""
-    left_at: str = ""  # A commit of the target that holds none of its work.
+    older_target_tip: str = ""  # A commit of the target that holds none of the pull request's work.
 
 
 class Push(Struct, frozen=True):
@@ -64,50 +70,63 @@ class Status(Struct, frozen=True):
     at: str
 
 
+class Reply(NamedTuple):
+    by: str
+    text: str
+
+
 class Thread(Struct):
-    """A comment on a line, or on a whole file, and its replies."""
+    """A comment on a line, or on a whole file, and its replies. `quote` is the text of that line."""
 
     by: str
     text: str
     path: str
     line: int | None
     quote: str
-    replies: list[tuple[str, str]] = []
+    replies: list[Reply] = []
 
 
 class Review(Struct, kw_only=True):
-    """A submitted review. The last two fields are filled in only where it approves or requests changes."""
+    """A submitted review. The last two fields can be relied on only where it approves or requests changes."""
 
     id: int
     by: str
-    verdict: Verdict
+    verdict: ReviewVerdict
     at: str
     text: str
     threads: list[Thread] = []
     is_a_person: bool = True
     is_dismissed: bool = False
-    seen: str | None = None  # The head that the reviewer was shown, if that can be established.
+    head_seen: str | None = None  # The head that the reviewer was shown, if that can be established.
     earlier_target: str | None = None  # The target that they compared it with, if that was changed since.
 
 
 class User(Struct, frozen=True):
-    login: str = NOBODY
+    """A user as either API gives one. `User()` stands for one who was deleted."""
+
+    login: str = DELETED_USER
     id: int = 0
     type: str = "User"
 
     @property
     def is_a_person(self) -> bool:
+        """Whether it is neither a bot, nor one of the forge's own accounts, nor a deleted user."""
         return (
             self.id > 0
-            and self.login.lower() != NOBODY
+            and self.login.lower() != DELETED_USER
             and self.type != "Bot"
             and not self.login.endswith("[bot]")
         )
 
 
 class RepositoryRow(Struct):
+    """A repository as either API gives one."""
+
     full_name: str
     default_branch: str = ""
+
+
+# These are the shapes of the APIs' other answers, with only the fields that are read.
 
 
 class _Base(Struct):
@@ -151,7 +170,7 @@ class _ListedHead(Struct):
     sha: str
 
 
-class _Listed(Struct):
+class _ListedPull(Struct):
     head: _ListedHead
 
 
@@ -168,16 +187,20 @@ class _Commit(Struct):
 
 
 class Forge(ABC):
-    """One repository on a forge. `name` is OWNER/REPO."""
+    """One repository on a forge. `name` is OWNER/REPO.
 
-    pulls: ClassVar[str]  # The word before a pull request's number in its address.
+    Each method raises SessionkitError if the forge cannot be asked, or answers in a shape that is not known.
+    """
+
+    pull_request_word: ClassVar[str]  # The word before a pull request's number in its address.
     permissions: ClassVar[str]  # What a token needs, to end a sentence.
     headers: ClassVar[dict[str, str]]
-    commits: ClassVar[str]  # Where one commit is asked for, under the repository.
-    push_logs: ClassVar[tuple[str, ...]]  # How the paths end that `logged_pushes` asks.
+    commits_path: ClassVar[str]  # Where one commit is asked for, under the repository.
+    push_log_endings: ClassVar[tuple[str, ...]]  # How the paths end that `logged_pushes` asks for.
 
     def __init__(self, server: str, api_url: str, name: str) -> None:
-        self.api, self.name = Api(server, api_url, self.permissions, self.headers), name
+        self.api = Api(server, api_url, self.permissions, self.headers)
+        self.name = name
         self.path = f"/repos/{name}"
 
     @abstractmethod
@@ -205,49 +228,49 @@ class Forge(ABC):
 
     @abstractmethod
     def landed_by(self, commit: str) -> int | None:
-        """Return the number of the merged pull request that put the commit on its branch."""
+        """Return the number of the merged pull request that put the commit on its branch, or None."""
 
     def pull_request(self, number: int) -> PullRequest:
-        return self._pull_request(self.api.get(f"{self.path}/pulls/{number}", _Pull))
+        """Return the pull request with this number, open or not."""
+        return self._pull_request_from(self.api.get(f"{self.path}/pulls/{number}", _Pull))
 
     def open_pull_requests(self, head: str | None = None) -> list[PullRequest]:
-        """Return all that are open, or those at one commit. No forge can be asked that of a fork's commit."""
+        """Return all the open pull requests, or those at one commit."""
+        # No forge can be asked for those at a fork's commit, so all are listed. Only the wanted ones are read
+        # in full, so that a broken pull request holds up no other.
         path = f"{self.path}/pulls"
-        # Only those are read in full, so that a broken pull request holds up no other.
-        heads = [each.head.sha for each in self.api.pages(path, list[_Listed], state="open")]
-        rows = self.api.pages(path, list[Any], state="open")
-        wanted = [row for row, at in zip(rows, heads, strict=True) if at and head in (None, at)]
-        return [self._pull_request(row) for row in self.api.shaped(path, wanted, list[_Pull])]
+        heads = [row.head.sha for row in self.api.whole_list(path, list[_ListedPull], state="open")]
+        rows = self.api.whole_list(path, list[Any], state="open")
+        wanted = [
+            row for row, its_head in zip(rows, heads, strict=True) if its_head and head in (None, its_head)
+        ]
+        return [self._pull_request_from(row) for row in self.api.typed(path, wanted, list[_Pull])]
 
     def has_changed(self, pull: PullRequest) -> bool:
         """Ask again, and return whether the pull request has had a push, a new target, a review or an end."""
         path = f"{self.path}/pulls/{pull.number}"
 
-        def summary(of: PullRequest) -> tuple[object, ...]:
-            reviews = self.api.pages(f"{path}/reviews", list[dict[str, Any]])
-            deciding = [each for each in reviews if not str(each.get("state")).startswith("COMMENT")]
-            verdicts = [(each.get("id"), each.get("state"), each.get("dismissed")) for each in deciding]
-            return of.head, of.target, of.lands_on, of.is_open, verdicts
+        def what_decides(version: PullRequest) -> tuple[object, ...]:
+            reviews = self.api.whole_list(f"{path}/reviews", list[dict[str, Any]])
+            deciding = [review for review in reviews if not str(review.get("state")).startswith("COMMENT")]
+            verdicts = [
+                (review.get("id"), review.get("state"), review.get("dismissed")) for review in deciding
+            ]
+            return version.head, version.target, version.lands_on, version.is_open, verdicts
 
-        before = summary(pull)
+        before = what_decides(pull)
         self.api.forget(path, f"{path}/reviews")
-        return summary(self.pull_request(pull.number)) != before
+        return what_decides(self.pull_request(pull.number)) != before
 
     def pushes(self, pull: PullRequest, *, since_opening: bool = False) -> list[Push]:
         """Return the pushes that led to the head, oldest first. The last is the head's.
 
         Raises SessionkitError where the forge keeps a log, and that does not reach the head.
         """
-        logged = self.logged_pushes(pull, since_opening=since_opening)
-        for _ in range(_LOG_LAGS_BY):
-            if self.api.is_offline or not _is_behind(logged, pull):
-                break
-            time.sleep(1)
-            self.api.forget(*self.push_logs)
-            logged = self.logged_pushes(pull, since_opening=since_opening)
-        heads = [push.head for push in logged]
-        if pull.head in heads:
-            return _without_gaps(logged[: len(heads) - heads[::-1].index(pull.head)])
+        logged = self._wait_for_the_log(pull, since_opening)
+        indexes_of_head = [index for index, push in enumerate(logged) if push.head == pull.head]
+        if indexes_of_head:
+            return _without_gaps(logged[: indexes_of_head[-1] + 1])
         if pull.is_open and any(push.is_certain for push in logged):
             raise SessionkitError(
                 f"{self.api.server} has not logged who pushed {pull.head[:12]} to {pull.url}. "
@@ -256,30 +279,45 @@ class Forge(ABC):
         return _without_gaps([*logged, Push(pull.head, pull.updated_at)])
 
     def author_of(self, commit: str) -> str | None:
-        """Return the login that the forge matches to the email of the commit's author."""
-        brief: dict[str, str | int] = {"per_page": 1, "files": "false", "stat": "false"}
-        found = self.api.find(f"{self.path}/{self.commits}/{commit}", _Commit, 404, 422, **brief)
-        return found.author.login if found and found.author else None
+        """Return the login that the forge matches to the email of the commit's author, or None."""
+        without_the_diff: dict[str, str | int] = {"per_page": 1, "files": "false", "stat": "false"}
+        row = self.api.find(
+            f"{self.path}/{self.commits_path}/{commit}", _Commit, 404, 422, **without_the_diff
+        )
+        return row.author.login if row and row.author else None
 
     def statuses(self, commit: str) -> list[Status]:
-        """Return the newest status under each name."""
-        rows = self.api.pages(f"{self.path}/commits/{commit}/status", list[_Status], "statuses")
+        """Return the commit's newest status under each name."""
+        rows = self.api.whole_list(f"{self.path}/commits/{commit}/status", list[_Status], "statuses")
         return [
-            Status(row.context, row.state or row.status, row.description or "", moment(row.updated_at))
+            Status(row.context, row.state or row.status, row.description or "", record_time(row.updated_at))
             for row in rows
         ]
 
     def set_status(self, commit: str, name: str, state: State, text: str, link: str | None = None) -> None:
-        # GitHub takes 140 characters, and none that needs four bytes.
-        body = {"context": name, "state": state, "description": re.sub("[^\0-\uffff]", "?", text)[:140]}
-        self.api.post(
-            f"{self.path}/statuses/{commit}", body | ({"target_url": link} if link else {}), dict[str, Any]
-        )
+        """Set a status on the commit. Its text is cut to what a forge takes."""
+        description = re.sub(_FOUR_BYTE_CHARACTER, "?", text)[:LONGEST_STATUS]
+        body = {"context": name, "state": state, "description": description}
+        if link:
+            body["target_url"] = link
+        self.api.post(f"{self.path}/statuses/{commit}", body, dict[str, Any])
 
     def head_ref(self, number: int) -> str:
+        """Return the ref under which the repository has a pull request's head, even a fork's."""
         return f"refs/pull/{number}/head"
 
-    def _pull_request(self, row: _Pull) -> PullRequest:
+    def _wait_for_the_log(self, pull: PullRequest, since_opening: bool) -> list[Push]:
+        """Return the logged pushes, after waiting a few seconds if the newest may still be on its way."""
+        logged = self.logged_pushes(pull, since_opening=since_opening)
+        for _ in range(_LOG_LAG_SECONDS):
+            if self.api.is_offline or not _may_be_behind(logged, pull):
+                break
+            time.sleep(1)
+            self.api.forget(*self.push_log_endings)
+            logged = self.logged_pushes(pull, since_opening=since_opening)
+        return logged
+
+    def _pull_request_from(self, row: _Pull) -> PullRequest:
         author = row.user or User()
         # Gitea also takes a push to refs/for/BRANCH, from anyone, and then there is no branch.
         source = row.head.repo.full_name if row.head.repo and not row.head.ref.startswith("refs/") else None
@@ -288,7 +326,7 @@ class Forge(ABC):
                 f"{self.api.server} did not say which branch of {self.name} is the default."
             )
         return PullRequest(
-            url=f"{self.api.server}/{self.name}/{self.pulls}/{row.number}",
+            url=f"{self.api.server}/{self.name}/{self.pull_request_word}/{row.number}",
             number=row.number,
             title=row.title,
             description=row.body or "",
@@ -302,46 +340,56 @@ class Forge(ABC):
             branch=row.head.ref,
             head=row.head.sha,
             is_open=row.state == "open",
-            opened_at=moment(row.created_at),
-            updated_at=moment(row.updated_at),
+            opened_at=record_time(row.created_at),
+            updated_at=record_time(row.updated_at),
             merge=row.merge_commit_sha if row.merged_at else None,
-            merged_at=moment(row.merged_at),
-            merged_by=(row.merged_by or User()).login,
-            left_at=row.merge_base or row.base.sha,
+            merged_at=record_time(row.merged_at),
+            merged_by=login_of(row.merged_by),
+            older_target_tip=row.merge_base or row.base.sha,
         )
 
 
-def _is_behind(logged: list[Push], pull: PullRequest) -> bool:
+def login_of(user: User | None) -> str:
+    """Return the user's login, or that of a deleted user where the API gave none."""
+    return user.login if user else DELETED_USER
+
+
+def record_time(moment: datetime | None) -> str:
+    """Return the time as records spell it, or an empty string for None."""
+    return utc(moment.timestamp()) if moment else ""
+
+
+def commented_line(hunk: str, line: int | None) -> tuple[int | None, str]:
+    """Return the number that a comment's line has in the head, and that line's text.
+
+    A forge gives the diff hunk that ends at the comment, and its `line`. With no `line`, the comment is on a
+    removed one. It then goes to the line that now follows there, with no text.
+    """
+    heading, *rows = hunk.rstrip("\n").split("\n")
+    start_in_head = re.match(r"@@ -\S+ \+(\d{1,8})", heading)
+    if line or not start_in_head:
+        text = rows[-1][1:].strip() if rows else ""  # A row begins with its sign.
+        return line, text
+    rows_in_head = [row for row in rows if not row or row.startswith((" ", "+"))]
+    return max(1, int(start_in_head[1]) + len(rows_in_head)), ""
+
+
+def _may_be_behind(logged: list[Push], pull: PullRequest) -> bool:
     """Return whether the log may yet say who pushed the head."""
-    own = [push for push in logged if push.head == pull.head]
-    if not pull.is_open or not logged or any(push.is_certain for push in own):
+    of_the_head = [push for push in logged if push.head == pull.head]
+    if not pull.is_open or not logged or any(push.is_certain for push in of_the_head):
         return False
-    if not own:
-        return any(push.is_certain for push in logged)
-    return pull.source is not None and utc(time.time() - _LOG_LAGS_BY) < own[-1].at <= utc(time.time() + 1)
+    if not of_the_head:
+        return any(push.is_certain for push in logged)  # The forge does keep a log of this branch.
+    is_recent = utc(time.time() - _LOG_LAG_SECONDS) < of_the_head[-1].at <= utc(time.time() + 1)
+    return pull.source is not None and is_recent
 
 
 def _without_gaps(logged: Iterable[Push]) -> list[Push]:
-    """Add a push by nobody known wherever one began at a commit that the log does not have."""
+    """Return the pushes, with one by nobody known before each that began at a commit which the log lacks."""
     pushes: list[Push] = []
     for push in logged:
         if push.before and all(push.before != earlier.head for earlier in pushes):
             pushes.append(Push(push.before, push.at))
         pushes.append(push)
     return pushes
-
-
-def moment(time: datetime | None) -> str:
-    return utc(time.timestamp()) if time else ""
-
-
-def line_of(hunk: str, line: int | None) -> tuple[int | None, str]:
-    """A comment's line in the head, and its text. The comment is on the hunk's last line.
-
-    With no `line` that is a removed one, which stands for the line that now follows it.
-    """
-    heading, *lines = hunk.rstrip("\n").split("\n")
-    start = re.match(r"@@ -\S+ \+(\d{1,8})", heading)
-    if line or not start:
-        return line, lines[-1][1:].strip() if lines else ""
-    return max(1, int(start[1]) + sum(each[:1] in " +" for each in lines)), ""

@@ -1,4 +1,4 @@
-"""Gitea, and Forgejo, which has the same API."""
+"""This module asks Gitea what `Forge` needs to know. Forgejo has the same API."""
 
 import re
 from datetime import datetime, timedelta
@@ -13,19 +13,28 @@ from sessionkit.forges.forge import (
     Forge,
     PullRequest,
     Push,
+    Reply,
     Review,
+    ReviewVerdict,
     Sha,
     Thread,
     User,
-    Verdict,
-    line_of,
-    moment,
+    commented_line,
+    login_of,
+    record_time,
 )
 
-_VERDICTS: dict[str, Verdict] = {"APPROVED": "approve", "REQUEST_CHANGES": "changes", "COMMENT": "comment"}
+_VERDICTS: dict[str, ReviewVerdict] = {
+    "APPROVED": "approve",
+    "REQUEST_CHANGES": "changes",
+    "COMMENT": "comment",
+}
 _MAY_WRITE = ("write", "admin", "owner")
 _FEED_LAGS_BY = timedelta(seconds=2)
-_OLDEST_PUSH = timedelta(days=30)  # Before a pull request was opened. The feed is read no further back.
+_FEED_READ_BACK = timedelta(days=30)  # The feed is read no further back before a pull request was opened.
+_RETARGETED = "change_target_branch"  # This is the type of an event in the timeline.
+
+# These are the shapes of the API's answers, with only the fields that are read.
 
 
 class _Review(Struct):
@@ -100,84 +109,74 @@ class _Permission(Struct):
 
 
 class Gitea(Forge):
-    pulls = "pulls"
+    """One repository on a Gitea or Forgejo server."""
+
+    pull_request_word = "pulls"
     permissions = "read:repository and read:issue, and write:repository to post a status or to record"
     headers: ClassVar[dict[str, str]] = {"Accept": "application/json"}
-    commits = "git/commits"
-    push_logs = ("/activities/feeds", "/timeline")
+    commits_path = "git/commits"
+    push_log_endings = ("/activities/feeds", "/timeline")
 
     def landed_by(self, commit: str) -> int | None:
-        found = self.api.find(f"{self.path}/commits/{commit}/pull", _Number, 404)
-        return found.number if found else None
+        row = self.api.find(f"{self.path}/commits/{commit}/pull", _Number, 404)
+        return row.number if row else None
 
     def reviews(self, pull: PullRequest) -> list[Review]:
         path = f"{self.path}/pulls/{pull.number}/reviews"
-        rows = [row for row in self.api.pages(path, list[_Review]) if row.state in _VERDICTS]
-        events = self._timeline(pull) if rows else []
-        # A review that began as a draft is dated from the draft. The timeline has when it was submitted.
-        submissions = {event.review_id: event for event in events if event.type == "review"}
-        given = [_review(row, submissions.get(row.id), events) for row in rows]
-        given.sort(
-            key=lambda review: (review.at, submissions[review.id].id if review.id in submissions else 0)
-        )
-        last = {review.by: review for review in given if review.verdict != "comment"}
-        dismissed = {event.review_id for event in events if event.type == "dismiss_review"}
-        for review in given:
-            # Gitea also calls a review dismissed once the same person has given another.
-            review.is_dismissed &= review is last.get(review.by) or review.id in dismissed
-        comments = [
-            comment
-            for row in rows
-            if row.comments_count
-            for comment in self.api.get(f"{path}/{row.id}/comments", list[_Comment])
-        ]
-        _add_threads({review.id: review for review in given}, comments)
-        return given
+        rows = [row for row in self.api.whole_list(path, list[_Review]) if row.state in _VERDICTS]
+        if not rows:
+            return []
+        reviews = _in_order_of_submission(rows, self._timeline(pull))
+        comments = []
+        for row in rows:
+            if row.comments_count:
+                comments += self.api.get(f"{path}/{row.id}/comments", list[_Comment])
+        _add_threads({review.id: review for review in reviews}, comments)
+        return reviews
 
     def earlier_targets(self, pull: PullRequest) -> list[str]:
-        return [event.old_ref for event in self._timeline(pull) if event.type == "change_target_branch"]
+        return [event.old_ref for event in self._timeline(pull) if event.type == _RETARGETED]
 
     def may_write(self, login: str) -> bool:
-        """Ask who can be assigned, which any token may. A review's `official` tells only of its own time.
+        """Return whether this user may push to the repository now.
 
-        In an organisation, those are also the members of teams that only read.
+        Any token may ask who can be assigned. Those are the writers and, in an organisation, also the members
+        of teams that only read. A review's own field `official` tells only of the time when it was given.
         """
-        assignees = self.api.get(f"{self.path}/assignees", list[User])
-        if login.casefold() not in {user.login.casefold() for user in assignees}:
+        if not _is_among(login, self.api.get(f"{self.path}/assignees", list[User])):
             return False
         teams = self.api.find(f"{self.path}/teams", list[_Team], 405) or []  # 405: it is a person's.
-        writing = [team for team in teams if (team.units_map or {}).get("repo.code") in _MAY_WRITE]
-        return len(writing) == len(teams) or self._is_given_write_access(login, writing)
+        writing_teams = [team for team in teams if (team.units_map or {}).get("repo.code") in _MAY_WRITE]
+        return len(writing_teams) == len(teams) or self._is_given_write_access(login, writing_teams)
 
     def logged_pushes(self, pull: PullRequest, *, since_opening: bool) -> list[Push]:
-        """Join two logs, of which neither is whole.
+        """Return the pushes in the pull request's timeline and in the repository's feed, oldest first.
 
-        A force push or a new target wipes the timeline's earlier pushes. The feed keeps them all, but shows
-        those of a user who hides their activity only to an administrator.
+        Neither log is complete. A force push or a new target wipes the timeline's earlier pushes. The feed
+        keeps them all, but shows those of a user who hides their activity only to an administrator.
         """
         in_timeline = self._pushes_in_timeline(pull)
         in_feed = self._pushes_in_feed(pull.source, pull.branch, pull.opened_at) if pull.source else []
-        fed = {push.head for push in in_feed}
-        return sorted(
-            [*(push for push in in_timeline if push.head not in fed), *in_feed], key=lambda push: push.at
-        )
+        heads_in_feed = {push.head for push in in_feed}
+        only_in_timeline = [push for push in in_timeline if push.head not in heads_in_feed]
+        return sorted([*only_in_timeline, *in_feed], key=lambda push: push.at)
 
     def pushes_to(self, branch: str, since: str) -> list[Push]:
         return self._pushes_in_feed(self.name, branch, since)
 
-    def _is_given_write_access(self, login: str, writing: list[_Team]) -> bool:
+    def _is_given_write_access(self, login: str, writing_teams: list[_Team]) -> bool:
         """Ask each team that writes, and then for the user's own permission, which leaves teams out."""
-        is_whole = True
-        for team in writing:
+        are_all_teams_known = True
+        for team in writing_teams:
             path = f"/teams/{team.id}/members"
             if self.api.is_refused(path, 403, 404, **PAGE_SIZE):
-                is_whole = False
-            elif login.casefold() in {user.login.casefold() for user in self.api.pages(path, list[User])}:
+                are_all_teams_known = False
+            elif _is_among(login, self.api.whole_list(path, list[User])):
                 return True
-        own = self.api.find(f"{self.path}/collaborators/{login}/permission", _Permission, 403)
-        if own and own.permission in _MAY_WRITE:
+        personal = self.api.find(f"{self.path}/collaborators/{login}/permission", _Permission, 403)
+        if personal and personal.permission in _MAY_WRITE:
             return True
-        if own and is_whole:
+        if personal and are_all_teams_known:
             return False
         raise SessionkitError(
             f"{self.api.server} will not say whether {login} may write to {self.name}, where some teams only "
@@ -190,60 +189,73 @@ class Gitea(Forge):
         Gitea filters each page after it has cut it, so an empty page need not be the last. Asked for no page
         it gives everything. In case a server gives less, it is asked again for what came after.
         """
-        path, events = f"{self.path}/issues/{pull.number}/timeline", dict[int, _Event]()
-        since: dict[str, str | int] = {}
+        path = f"{self.path}/issues/{pull.number}/timeline"
+        events: dict[int, _Event] = {}
+        query: dict[str, str | int] = {}
         while True:
-            listed: list[_Event] = self.api.get(path, _Timeline, **since) or []
+            listed: list[_Event] = self.api.get(path, _Timeline, **query) or []
             if all(event.id in events for event in listed):
                 return sorted(events.values(), key=lambda event: event.id)
             events |= {event.id: event for event in listed}
-            since = {"since": moment(max(event.created_at for event in events.values()))}
+            query = {"since": record_time(max(event.created_at for event in events.values()))}
 
     def _pushes_in_timeline(self, pull: PullRequest) -> list[Push]:
         pushes: list[Push] = []
         # Gitea lists all the commits as if whoever opens or retargets the pull request had pushed them.
-        lists_them_all = True
+        follows_opening_or_retarget = True
         for event in self._timeline(pull):
-            if event.type == "change_target_branch":
-                lists_them_all = True
+            if event.type == _RETARGETED:
+                follows_opening_or_retarget = True
             elif event.type == "pull_push":
                 pushed = self._parsed(event.body, _PushedCommits)
-                is_certain = pushed.is_force_push or not lists_them_all
-                pusher = (event.user or User()).login if is_certain else None
+                is_certain = pushed.is_force_push or not follows_opening_or_retarget
+                pusher = login_of(event.user) if is_certain else None
                 if pushed.commit_ids:
-                    pushes.append(Push(pushed.commit_ids[-1], moment(event.created_at), pusher, is_certain))
-                lists_them_all = False
+                    pushes.append(
+                        Push(pushed.commit_ids[-1], record_time(event.created_at), pusher, is_certain)
+                    )
+                follows_opening_or_retarget = False
         return pushes
 
     def _pushes_in_feed(self, repository: str, branch: str, since: str) -> list[Push]:
-        path = f"/repos/{repository}/activities/feeds"
-        if repository != self.name and self.api.is_refused(path, 403, 404, **PAGE_SIZE):
-            return []  # A private fork.
-        oldest, own = datetime.fromisoformat(since) - _OLDEST_PUSH, list[_Activity]()
-        latest_creation = moment(datetime.fromisoformat(since) + _FEED_LAGS_BY)
-        for page in islice(self.api.each_page(path, list[_Activity]), MOST_PAGES):
-            own += [
-                row for row in page if (row.op_type, row.ref_name) == ("commit_repo", f"refs/heads/{branch}")
-            ]
-            created = [row for row in own if not row.content and moment(row.created) <= latest_creation]
-            # The feed is in order only to the second.
-            if page and page[-1].created < max([oldest, *(row.created for row in created)]):
-                break
+        """Return a branch's pushes, oldest first, from when it was last created before `since`."""
+        created_by = record_time(datetime.fromisoformat(since) + _FEED_LAGS_BY)
         pushes: list[Push] = []
-        is_new = False
-        for row in sorted(own, key=lambda row: row.id):
-            at = moment(row.created)
+        is_just_created = False
+        for row in self._feed_of_branch(repository, branch, since, created_by):
+            at = record_time(row.created)
             if not row.content:  # The branch was created. The push that did it comes next.
-                is_new = True
-                pushes = pushes if at > latest_creation else []
-            elif (pushed := self._parsed(row.content, _PushedHead)).HeadCommit:
-                before = None if is_new else re.search(r"/([0-9a-f]{40,64})\.\.\.", pushed.CompareURL)
-                pusher = (row.act_user or User()).login
-                pushes.append(Push(pushed.HeadCommit.Sha1, at, pusher, True, before[1] if before else None))
-                is_new = False
+                is_just_created = True
+                if at <= created_by:
+                    pushes = []  # They were to an earlier branch of that name.
+                continue
+            pushed = self._parsed(row.content, _PushedHead)
+            if pushed.HeadCommit:
+                before = None if is_just_created else _start_of_comparison(pushed.CompareURL)
+                pushes.append(Push(pushed.HeadCommit.Sha1, at, login_of(row.act_user), True, before))
+                is_just_created = False
         return pushes
 
+    def _feed_of_branch(self, repository: str, branch: str, since: str, created_by: str) -> list[_Activity]:
+        """Return the feed's rows about pushes to the branch, oldest first, at least back to its creation."""
+        path = f"/repos/{repository}/activities/feeds"
+        if repository != self.name and self.api.is_refused(path, 403, 404, **PAGE_SIZE):
+            return []  # It is a private fork.
+        oldest_wanted = datetime.fromisoformat(since) - _FEED_READ_BACK
+        rows: list[_Activity] = []
+        for page in islice(self.api.pages(path, list[_Activity]), MOST_PAGES):  # The newest come first.
+            for row in page:
+                if row.op_type == "commit_repo" and row.ref_name == f"refs/heads/{branch}":
+                    rows.append(row)
+                    if not row.content and record_time(row.created) <= created_by:
+                        oldest_wanted = max(oldest_wanted, row.created)
+            # The feed is in order only to the second, so it is read until an earlier second.
+            if page and page[-1].created < oldest_wanted:
+                break
+        return sorted(rows, key=lambda row: row.id)
+
     def _parsed(self, text: str, shape: type[T]) -> T:
+        """Return the JSON that Gitea keeps as text inside an event."""
         try:
             return json.decode(text, type=shape)
         except DecodeError as error:
@@ -252,35 +264,64 @@ class Gitea(Forge):
             ) from error
 
 
-def _review(row: _Review, submission: _Event | None, events: list[_Event]) -> Review:
+def _is_among(login: str, users: list[User]) -> bool:
+    return login.casefold() in {user.login.casefold() for user in users}
+
+
+def _start_of_comparison(url: str) -> str | None:
+    """Return OLD from an address that ends in /OLD...NEW."""
+    start = re.search(r"/([0-9a-f]{40,64})\.\.\.", url)
+    return start[1] if start else None
+
+
+def _in_order_of_submission(rows: list[_Review], events: list[_Event]) -> list[Review]:
+    """Return the reviews, oldest first, with their times and dismissals put right from the timeline."""
+    # A review that began as a draft is dated from the draft. The timeline has when it was submitted.
+    submissions = {event.review_id: event for event in events if event.type == "review"}
+    event_ids = {review_id: event.id for review_id, event in submissions.items()}
+    reviews = [_review_from(row, submissions.get(row.id), events) for row in rows]
+    reviews.sort(key=lambda review: (review.at, event_ids.get(review.id, 0)))
+    # Gitea also calls a review dismissed once the same person has given another.
+    last_review_by = {review.by: review for review in reviews if review.verdict != "comment"}
+    dismissed_by_hand = {event.review_id for event in events if event.type == "dismiss_review"}
+    for review in reviews:
+        if review is not last_review_by.get(review.by) and review.id not in dismissed_by_hand:
+            review.is_dismissed = False
+    return reviews
+
+
+def _review_from(row: _Review, submission: _Event | None, events: list[_Event]) -> Review:
     user = row.user or User()
-    later = (event for event in events if submission is None or event.id > submission.id)
+    later_events = [event for event in events if submission is None or event.id > submission.id]
     return Review(
         id=row.id,
         by=user.login,
         verdict=_VERDICTS[row.state],
-        at=moment(submission.created_at if submission else row.submitted_at),
+        at=record_time(submission.created_at if submission else row.submitted_at),
         text=row.body,
         is_a_person=user.is_a_person,
         is_dismissed=row.dismissed,
-        seen=row.commit_id if re.fullmatch("[0-9a-f]{40,64}", row.commit_id) else None,
-        earlier_target=next((event.old_ref for event in later if event.type == "change_target_branch"), None),
+        head_seen=row.commit_id if re.fullmatch("[0-9a-f]{40,64}", row.commit_id) else None,
+        earlier_target=next((event.old_ref for event in later_events if event.type == _RETARGETED), None),
     )
 
 
 def _add_threads(reviews: dict[int, Review], comments: list[_Comment]) -> None:
-    """Gitea links no reply to its comment. They are at the same place."""
-    threads: dict[tuple[str, int, int], Thread] = {}
-    for each in sorted(comments, key=lambda each: each.id):
-        by, review = (each.user or User()).login, reviews[each.pull_request_review_id]
-        place = each.path, each.position, each.original_position
-        is_new = (
-            by == review.by
-            and review.verdict != "comment"
-            and not any(threads.get(place) is one for one in review.threads)
-        )
-        if place in threads and not is_new:
-            threads[place].replies.append((by, each.body))
+    """Give the reviews their threads.
+
+    Gitea links no reply to its comment, so a later comment at the same place is taken for a reply. The
+    exception is the first comment there of a review that approves or requests changes.
+    """
+    thread_at: dict[tuple[str, int, int], Thread] = {}
+    for comment in sorted(comments, key=lambda comment: comment.id):
+        by, review = login_of(comment.user), reviews[comment.pull_request_review_id]
+        place = comment.path, comment.position, comment.original_position
+        thread = thread_at.get(place)
+        has_a_thread_there = any(thread is known for known in review.threads)
+        raises_it_anew = by == review.by and review.verdict != "comment" and not has_a_thread_there
+        if thread and not raises_it_anew:
+            thread.replies.append(Reply(by, comment.body))
         else:
-            threads[place] = Thread(by, each.body, each.path, *line_of(each.diff_hunk, each.position))
-            review.threads.append(threads[place])
+            line, quote = commented_line(comment.diff_hunk, comment.position)
+            thread_at[place] = Thread(by, comment.body, comment.path, line, quote)
+            review.threads.append(thread_at[place])

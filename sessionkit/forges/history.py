@@ -1,4 +1,12 @@
-"""What a pull request has been: its content now, at each push, and when each reviewer looked."""
+"""This module tells what a pull request has been: its content now, at each push, and at each review.
+
+A reviewer is shown the head as compared with the target of that time. In a stack that leaves something out:
+
+    main --- L (the branch `lower`) --- U (the head)
+
+An approval that was given while the target was `lower` is of U alone. If the target then becomes main before
+L has landed, the change is L and U, and `seen_by` still gives only U for that review.
+"""
 
 import re
 from functools import cached_property
@@ -13,20 +21,27 @@ from sessionkit.git.history import last_commit_by
 from sessionkit.store.branches import Branches
 
 # The address that a forge gives a user who keeps their own private.
-_PRIVATE_EMAIL = re.compile(r"(?:\d+\+)?([^@]+)@(?:users\.)?noreply\..+")
+_PRIVATE_EMAIL = re.compile(r"(?:\d+\+)?(?P<login>[^@]+)@(?:users\.)?noreply\..+")
 
 
 class History:
-    """One pull request, compared with `base`. Each part is asked for when it is first needed."""
+    """The past of one pull request. `change` is its head as compared with `base`.
+
+    `ruled_by` is the commit that the policy comes from, where that is not the base. Each part is asked of git
+    or the forge when it is first needed.
+    """
 
     def __init__(
         self, remote: Remote, pull: PullRequest, base: str | None, policy: Policy, ruled_by: str | None
     ) -> None:
         remote.fetch_head(pull)
-        self.remote, self.repo, self.forge = remote, remote.repo, remote.forge
-        self.pull, self.policy = pull, policy
+        self.remote = remote
+        self.repo = remote.repo
+        self.forge = remote.forge
+        self.pull = pull
+        self.policy = policy
         self.change = Change(self.repo, base, pull.head, ruled_by=ruled_by)
-        self._seen: dict[tuple[str, str | None], Change | None] = {}
+        self._changes_seen: dict[tuple[str, str | None], Change | None] = {}
         self._logins: dict[str, str | None] = {}
 
     @cached_property
@@ -39,32 +54,35 @@ class History:
 
     @property
     def is_a_release(self) -> bool:
+        """Whether the pull request comes from a protected branch, as from `develop` into `main`."""
         return not self.pull.is_from_a_fork and self.policy.protects(self.pull.branch)
 
     @cached_property
     def pushes(self) -> list[Push]:
-        """The pushes that led to the head, oldest first. A protected branch's are no part of its story."""
+        """The pushes that led to the head, oldest first. A release has none: they were judged before."""
         return [] if self.is_a_release else self.forge.pushes(self.pull)
 
     @cached_property
     def heads(self) -> list[str]:
-        """The commits at which it has stood, oldest first, as far as the forge still has them."""
-        return self.remote.available(push.head for push in self.pushes)
+        """The commits at which its branch has stood, oldest first, as far as the forge still has them."""
+        return self.remote.fetch_available(push.head for push in self.pushes)
 
     @cached_property
     def heads_since_opening(self) -> list[str]:
-        """Those of `heads` that it has had as a pull request. A branch may have had other work before."""
-        before = [push.head for push in self.pushes if push.at < self.pull.opened_at]
-        since = [push.head for push in self.pushes if push.at >= self.pull.opened_at]
-        return [head for head in self.heads if head in (*before[-1:], *since)]
+        """The `heads` that it has had as a pull request. Its branch may have had other work before."""
+        since_opening = {push.head for push in self.pushes if push.at >= self.pull.opened_at}
+        before_opening = [push.head for push in self.pushes if push.at < self.pull.opened_at]
+        if before_opening:
+            since_opening.add(before_opening[-1])  # It was opened at this one.
+        return [head for head in self.heads if head in since_opening]
 
     @cached_property
     def lower_tips(self) -> list[str]:
-        """Where the branches that it is or was stacked on have stood."""
+        """The commits at which the branches that it is or was stacked on have stood."""
         targets = dict.fromkeys([*self.forge.earlier_targets(self.pull), self.pull.target])
-        lower = [target for target in targets if not self._only_moves_on(target)]
-        tips = {tip for target in lower for tip in self._tips_of(target, self.pull.opened_at)}
-        return self.remote.available(sorted(tips))
+        lower_branches = [target for target in targets if not self._is_never_rewritten(target)]
+        tips = {tip for branch in lower_branches for tip in self._tips_since(branch, self.pull.opened_at)}
+        return self.remote.fetch_available(sorted(tips))
 
     def edits_in(self, change: Change) -> tuple[Fingerprint, ...]:
         """Return the governed edits of a change, less those that its base has got by another way."""
@@ -72,58 +90,65 @@ class History:
 
     def seen_by(self, review: Review) -> Change | None:
         """Return the change that the reviewer was shown, or None where that cannot be established."""
-        if review.seen is None:
+        if review.head_seen is None:
             return None
-        key = review.seen, review.earlier_target
-        if key not in self._seen:
-            tips = self._tips_compared_with(review.earlier_target, review.seen)
-            is_known = tips is not None and self.remote.available([review.seen])
-            is_now = review.seen == self.pull.head
-            whole = (
-                self.change if is_now or not is_known else Change(self.repo, self.change.base, review.seen)
-            )
-            self._seen[key] = whole.beyond(tips or ()) if is_known else None
-        return self._seen[key]
+        key = review.head_seen, review.earlier_target
+        if key not in self._changes_seen:
+            self._changes_seen[key] = self._change_shown(*key)
+        return self._changes_seen[key]
 
     def login_behind(self, email: str) -> str | None:
-        """Return whose an email is. Anyone can type one, so this may only ever rule someone out."""
+        """Return the login that has this email, or None if the forge does not know one.
+
+        Anyone can type an email, so the answer may only ever rule someone out.
+        """
         if private := _PRIVATE_EMAIL.fullmatch(email):
-            return private[1]
+            return private["login"]
         if email not in self._logins:
             tips = filter(None, (self.pull.head, self.change.base))
             commit = last_commit_by(self.repo, email, tips)
             self._logins[email] = self.forge.author_of(commit) if commit else None
         return self._logins[email]
 
-    def _tips_compared_with(self, earlier_target: str | None, seen: str) -> list[str] | None:
+    def _change_shown(self, head: str, earlier_target: str | None) -> Change | None:
+        target_tips = self._tips_compared_with(earlier_target or self.pull.target, head)
+        if target_tips is None or not self.remote.fetch_available([head]):
+            return None
+        whole = self.change if head == self.pull.head else Change(self.repo, self.change.base, head)
+        return whole.beyond(target_tips)
+
+    def _tips_compared_with(self, target: str, head: str) -> list[str] | None:
         """Return commits that a reviewer was not shown, since the target held them. None if that is unknown.
 
         A protected branch only moves on. Any other may have lost a commit, or have been deleted, so every
-        commit counts at which it has stood since the pull request first had the head that was `seen`.
+        commit counts at which it has stood since the pull request first had this head.
         """
-        target = earlier_target or self.pull.target
-        if self._only_moves_on(target):
-            if target == self.pull.target:
+        is_still_the_target = target == self.pull.target
+        if self._is_never_rewritten(target):
+            if is_still_the_target:
                 return []
             tip = self._branches.shared_tip(target)
             return [tip] if tip else None
-        pushed_at = min((push.at for push in self.pushes if push.head == seen), default="")
-        logged = self._tips_of(target, max(self.pull.opened_at, pushed_at))
-        tips = self.remote.available(sorted(logged))
-        is_whole = bool(tips) and len(tips) == len(logged)
-        return tips if is_whole or target == self.pull.target else None
+        first_pushed_at = min((push.at for push in self.pushes if push.head == head), default="")
+        logged = self._tips_since(target, max(self.pull.opened_at, first_pushed_at))
+        available = self.remote.fetch_available(sorted(logged))
+        are_all_known = bool(available) and len(available) == len(logged)
+        return available if are_all_known or is_still_the_target else None
 
-    def _tips_of(self, branch: str, since: str) -> set[str]:
+    def _tips_since(self, branch: str, since: str) -> set[str]:
         """Return where the branch stood at that time, and wherever it has stood since."""
         pull = self.pull
         pushes = self.forge.pushes_to(branch, pull.opened_at)
         if pull.merged_at:  # Its own merge was a push there too.
             pushes = [push for push in pushes if push.at < pull.merged_at and push.head != pull.merge]
-        before = [push.head for push in pushes if push.at < since]
-        later = [commit for push in pushes if push.at >= since for commit in (push.head, push.before)]
-        return {*before[-1:], *filter(None, later)}
+        later = [push for push in pushes if push.at >= since]
+        tips = {push.head for push in later} | {push.before for push in later if push.before}
+        earlier = [push for push in pushes if push.at < since]
+        if earlier:
+            tips.add(earlier[-1].head)
+        return tips
 
-    def _only_moves_on(self, branch: str) -> bool:
+    def _is_never_rewritten(self, branch: str) -> bool:
         return self.policy.protects(branch) or branch == self.pull.default_branch
 
     @cached_property

@@ -1,4 +1,8 @@
-"""Recording merged pull requests on a branch of their own, which shares no history with the code."""
+"""This module is `sessionkit record`, which writes the streams of merged pull requests to the records branch.
+
+That branch shares no history with the code. It gets one commit for each pull request, and a file for each
+protected branch that says up to which commit it has been searched for them.
+"""
 
 import random
 import time
@@ -15,7 +19,9 @@ from sessionkit.discipline.layout import CHECKED, POLICY_FILES, RECORD_COMMIT, R
 from sessionkit.discipline.ledger import ASIDE, Merge
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
-from sessionkit.forges.pull_requests import merged_among
+from sessionkit.forges.committed import taken_at_its_word
+from sessionkit.forges.forge import PullRequest
+from sessionkit.forges.pull_requests import read_merged
 from sessionkit.forges.reading import Reader, Reading
 from sessionkit.forges.remote import DEPTH, Remote
 from sessionkit.forges.transcripts import short_id
@@ -23,7 +29,7 @@ from sessionkit.forges.wording import person
 from sessionkit.git.commits import commit_files
 from sessionkit.git.history import commit_ids
 from sessionkit.git.refs import HEADS, REMOTES
-from sessionkit.git.remotes import deepening, fetch, push, refs_on, remote_names
+from sessionkit.git.remotes import deepening, fetch, push, refs_on
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
 from sessionkit.output.terminal import one_line
@@ -33,153 +39,209 @@ from sessionkit.store.policy import policy_at
 from sessionkit.store.streams import folders_holding, record_files, streams_at
 
 _AUTHOR = "sessionkit", "sessionkit@example.invalid"
-_TRIES = 12  # Someone else may push first.
-_LOOKED_AT_AGAIN = 20  # A forge may take a while to link a commit to its pull request.
+_MOST_PUSHES = 12  # Someone else may push first.
+_LONGEST_PAUSE_SECONDS = 0.5
+_COMMITS_SEARCHED_AGAIN = 20  # A forge may take a while to link a commit to its pull request.
 
 
 class Recorded(NamedTuple):
-    pulls: list[str]  # The addresses of those that were new.
+    """What one run added to the records branch: the addresses of the pull requests, and the files' paths."""
+
+    pulls: list[str]
     files: list[str]
 
     @property
     def words(self) -> str:
-        said = (one_line(f"Recorded {url} on {RECORDS_BRANCH}.") for url in self.pulls)
-        return "\n".join(said) or "Nothing to record: it is there already, or no stream was needed."
+        """The same, as lines for the user."""
+        if not self.pulls:
+            return "Nothing to record: it is there already, or no stream was needed."
+        return "\n".join(one_line(f"Recorded {url} on {RECORDS_BRANCH}.") for url in self.pulls)
 
 
 def record(remote: Remote, number: int) -> Recorded:
+    """Record one pull request unless that has been done, push the branch, and return what was added.
+
+    Raises SessionkitError if it has not been merged, or if reviews did not count when it was.
+    """
     pull = remote.forge.pull_request(number)
     if pull.merge is None:
         message = f"{pull.url} has not been merged, so there is nothing to record yet. To judge it:"
         raise SessionkitError(message, Cure("sessionkit gate --pull-request", pull.url))
     with remote.signed_in():
         remote.fetch_branches(pull.target, default=pull.default_branch)
-        policy = _policy_with_reviews(remote.repo, remote.before(pull))
+        base = remote.tip_before_merge(pull)
+        policy = _policy_with_reviews(remote.repo, base)
         if policy is None:
             raise SessionkitError(
                 f"When {pull.url} was merged, the policy on {pull.target} lacked forge.reviews."
             )
-        return _publish(remote, [Reader(remote, pull, remote.before(pull), policy).read()], {})
+        return _publish(remote, [Reader(remote, pull, base, policy).read()], {})
 
 
 def record_missed(remote: Remote) -> Recorded:
-    """All that have landed on a protected branch since the policy began to count reviews."""
-    repo, readings = remote.repo, list[Reading]()
+    """Record every pull request that is not there yet, push the branch, and return what was added.
+
+    Those are the ones that have landed on a protected branch since the policy began to count reviews.
+    """
     with remote.signed_in():
-        tips, tip = remote.fetch_branches(), _fetched_tip(remote)
-        for branch, head in tips.items():
-            explained: set[str] = set()  # For each branch: a release holds pull requests of another.
-            unchecked = list(_unchecked(repo, head, searched_up_to(repo, tip, branch)))
-            recorded = landings_on(repo, tip, folders_holding(repo, tip, unchecked) if tip else ())
-            for commit in unchecked:
-                policy = (
-                    None if commit in explained else _policy_with_reviews(repo, repo.commit(f"{commit}^"))
-                )
-                if commit in recorded:
-                    explained.update(commit_ids(repo, [commit], [recorded[commit].merge.base]))
-                elif policy and any(
-                    policy.governs(each.path) for each in differences(repo, f"{commit}^", commit)
-                ):
-                    for reading in merged_among(remote, [commit], policy):
-                        readings.insert(0, reading)
-                        explained.update(commit_ids(repo, [commit], [remote.before(reading.pull)]))
-        marks = {
-            f"{CHECKED}/{branch}": f"{head}\n"
-            for branch, head in tips.items()
-            if _policy_with_reviews(repo, head)
+        tips = remote.fetch_branches()
+        records_tip = _fetch_records_branch(remote)
+        readings = []
+        for branch, tip in tips.items():
+            readings += _read_unrecorded(remote, branch, tip, records_tip)
+        readings.reverse()  # This orders those that were merged within the same second.
+        readings.sort(key=lambda reading: reading.pull.merged_at)
+        search_marks = {
+            f"{CHECKED}/{branch}": f"{tip}\n"
+            for branch, tip in tips.items()
+            if _policy_with_reviews(remote.repo, tip)
         }
-        return _publish(remote, sorted(readings, key=lambda each: each.pull.merged_at), marks)
+        return _publish(remote, readings, search_marks)
 
 
-def _unchecked(repo: Repository, head: str, checked: str | None) -> list[str]:
-    """Newest first."""
-    found: list[str] = []
-    for edge in deepening(repo, head):
-        known = checked and repo.commit(checked)
-        since = [known] if known else commit_ids(repo, [head], under=POLICY_FILES, first_parents=True)[-1:]
-        unseen = commit_ids(repo, [head], since, first_parents=True)
-        found = commit_ids(repo, [head], first_parents=True, most=len(unseen) + _LOOKED_AT_AGAIN)
-        if edge.isdisjoint(found):
-            break
-    return found
+def _read_unrecorded(remote: Remote, branch: str, tip: str, records_tip: str | None) -> list[Reading]:
+    """Read the pull requests that have landed on one branch and are not recorded, newest first."""
+    repo = remote.repo
+    commits = _commits_to_search(repo, tip, searched_up_to(repo, records_tip, branch))
+    folders = folders_holding(repo, records_tip, commits) if records_tip else ()
+    recorded = landings_on(repo, records_tip, folders)
+    readings = []
+    explained: set[str] = set()  # This is for one branch alone: a release holds pull requests of another.
+    for commit in commits:
+        if commit in recorded:
+            explained.update(commit_ids(repo, [commit], [recorded[commit].merge.base]))
+        if commit in recorded or commit in explained:
+            continue
+        parent = f"{commit}^"
+        policy = _policy_with_reviews(repo, repo.commit(parent))
+        if policy and any(policy.governs(edit.path) for edit in differences(repo, parent, commit)):
+            for reading in read_merged(remote, [commit], policy):
+                readings.append(reading)
+                explained.update(commit_ids(repo, [commit], [remote.tip_before_merge(reading.pull)]))
+    return readings
+
+
+def _commits_to_search(repo: Repository, tip: str, last_searched: str | None) -> list[str]:
+    """Return a branch's commits since the last search or its first policy, and a few more, newest first."""
+    commits: list[str] = []
+    for edge in deepening(repo, tip):
+        start = repo.commit(last_searched) if last_searched else None
+        if start is None:
+            policy_changes = commit_ids(repo, [tip], under=POLICY_FILES, first_parents=True)
+            start = policy_changes[-1] if policy_changes else None
+        new_commits = commit_ids(repo, [tip], [start] if start else [], first_parents=True)
+        commits = commit_ids(repo, [tip], first_parents=True, most=len(new_commits) + _COMMITS_SEARCHED_AGAIN)
+        if edge.isdisjoint(commits):
+            break  # The clone is deep enough.
+    return commits
 
 
 def _policy_with_reviews(repo: Repository, commit: str | None) -> Policy | None:
     """Return the commit's policy, or None where reviews did not count."""
-    found = policy_at(repo, commit)
-    return found.policy if found and found.policy.forge.reviews else None
+    policy_file = policy_at(repo, commit)
+    return policy_file.policy if policy_file and policy_file.policy.forge.reviews else None
 
 
-def _publish(remote: Remote, readings: list[Reading], marks: Mapping[str, str]) -> Recorded:
-    repo = remote.repo
-    for tries_left in reversed(range(_TRIES)):
-        commit = tip = _fetched_tip(remote)
-        recorded = Recorded([], [])
-        for reading in readings:
-            if files := _files_of(remote, reading, commit):
-                subject = f"{RECORD_COMMIT}record pull request {reading.pull.number}"
-                commit = commit_files(repo, commit, files, f"{subject}\n\n{reading.pull.url}", _AUTHOR)
-                recorded = Recorded([*recorded.pulls, reading.pull.url], [*recorded.files, *files])
-        if any(
-            not commit or repo.content(f"{commit}:{path}") != text.encode() for path, text in marks.items()
-        ):
-            commit = commit_files(repo, commit, marks, f"{RECORD_COMMIT}catch up", _AUTHOR)
-        if commit is None or commit == tip:
-            break
+def _publish(remote: Remote, readings: list[Reading], search_marks: Mapping[str, str]) -> Recorded:
+    """Commit what is new on top of the records branch, and push. Start again if someone else was quicker."""
+    pushes = 0
+    while True:
+        old_tip = _fetch_records_branch(remote)
+        new_tip, recorded = _commit_all(remote, old_tip, readings, search_marks)
+        if new_tip is None or new_tip == old_tip:
+            return recorded
         try:
-            push(repo, remote.name, commit, RECORDS_BRANCH, with_hooks=False)
-            break
+            pushes += 1
+            push(remote.repo, remote.name, new_tip, RECORDS_BRANCH, with_hooks=False)
+            return recorded
         except GitError as error:
-            if not tries_left or (_fetched_tip(remote) == tip and "lock" not in error.message):
+            if pushes == _MOST_PUSHES or not _has_lost_a_race(remote, old_tip, error):
                 message = f"{error.message}\nIt takes write access, and no rule on {RECORDS_BRANCH}."
                 raise SessionkitError(remote.forge.api.without_token(message)) from error
-            time.sleep(random.random() / 2)
-    return recorded
+            time.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
 
 
-def _files_of(remote: Remote, reading: Reading, tip: str | None) -> dict[str, str]:
-    """Each stream whole, with its committed records too, and a line that says where it landed."""
-    repo, pull, files = remote.repo, reading.pull, dict[str, str]()
+def _has_lost_a_race(remote: Remote, old_tip: str | None, failed_push: GitError) -> bool:
+    return _fetch_records_branch(remote) != old_tip or "lock" in failed_push.message
+
+
+def _commit_all(
+    remote: Remote, tip: str | None, readings: list[Reading], search_marks: Mapping[str, str]
+) -> tuple[str | None, Recorded]:
+    """Commit whatever `tip` lacks on top of it. Return the new tip, and what was added."""
+    repo = remote.repo
+    recorded = Recorded([], [])
+    for reading in readings:
+        pull = reading.pull
+        if files := _files_to_add(remote, reading, tip):
+            message = f"{RECORD_COMMIT}record pull request {pull.number}\n\n{pull.url}"
+            tip = commit_files(repo, tip, files, message, _AUTHOR)
+            recorded.pulls.append(pull.url)
+            recorded.files.extend(files)
+    if any(not tip or repo.content(f"{tip}:{path}") != text.encode() for path, text in search_marks.items()):
+        tip = commit_files(repo, tip, search_marks, f"{RECORD_COMMIT}catch up", _AUTHOR)
+    return tip, recorded
+
+
+def _files_to_add(remote: Remote, reading: Reading, records_tip: str | None) -> dict[str, str]:
+    """Return the files that the records branch lacks of a pull request, with the text of each by its path.
+
+    Each stream goes there whole, with its committed records too, and with a line that says where it landed.
+    """
+    repo, pull = remote.repo, reading.pull
+    files: dict[str, str] = {}
     for transcript in reading.transcripts:
         stream = transcript.stream
-        known = next(iter(streams_at(repo, tip, [stream.folder])), None) if tip else None
-        if not position(stream).claims or (
-            known and any(each.commit == pull.merge for each in known.lines_of(Merge))
-        ):
+        stored = _stored_stream(repo, records_tip, stream.folder)
+        if not position(stream).claims:
             continue
-        if known is None or not (is_final(known) or known.digests >= stream.digests):
-            committed = record_files(repo, pull.head, [stream.folder])
-            files |= {
-                path: (repo.content(object_id(version)) or b"").decode(errors="replace")
-                for path, version in committed.items()
-            }
+        if stored and any(merge.commit == pull.merge for merge in stored.lines_of(Merge)):
+            continue
+        if stored is None or not (is_final(stored) or stored.digests >= stream.digests):
+            files |= _committed_files(repo, pull.head, stream.folder)
             files |= transcript.files()
-        merge = Merge(
-            id=short_id(pull.url, stream.name),
-            session=ASIDE,
-            at=pull.merged_at,
-            by=person(pull.merged_by),
-            url=pull.url,
-            commit=str(pull.merge),
-            base=remote.before(pull),
-            unproven=_merged_on_nothing_else(stream),
-        )
-        line = records.unchecked_line(stream.name, merge)
-        files |= records.new_files(replace(stream, lines=(*(known or stream).lines, line)), [], [line])
+        line = records.unchecked_line(stream.name, _merge_line(remote, pull, stream))
+        earlier_lines = (stored or stream).lines
+        files |= records.new_files(replace(stream, lines=(*earlier_lines, line)), [], [line])
     return files
 
 
-def _merged_on_nothing_else(stream: Stream) -> tuple[str, ...]:
-    """Return the unproven records that would make an audit take an unapproved merge for a validated one."""
-    believed = replace(stream, unproven=frozenset())
-    is_misleading = position(believed).is_finished and not position(stream).is_finished
-    return tuple(sorted(stream.unproven)) if is_misleading else ()
+def _stored_stream(repo: Repository, records_tip: str | None, folder: str) -> Stream | None:
+    streams = streams_at(repo, records_tip, [folder]) if records_tip else []
+    return streams[0] if streams else None
 
 
-def _fetched_tip(remote: Remote) -> str | None:
-    repo, name, ref = remote.repo, remote.name, HEADS + RECORDS_BRANCH
-    tip = refs_on(repo, name, ref).get(ref)
-    wanted = f"+{ref}:{REMOTES}{name}/{RECORDS_BRANCH}" if name in remote_names(repo) else ref
-    if complaint := fetch(repo, name, [wanted], DEPTH) if tip else None:
-        raise GitError(f"git could not fetch {RECORDS_BRANCH} from {name}. It said:\n{complaint}")
+def _committed_files(repo: Repository, commit: str, folder: str) -> dict[str, str]:
+    files = {}
+    for path, version in record_files(repo, commit, [folder]).items():
+        content = repo.content(object_id(version)) or b""
+        files[path] = content.decode(errors="replace")
+    return files
+
+
+def _merge_line(remote: Remote, pull: PullRequest, stream: Stream) -> Merge:
+    """Return the ledger line that says where the stream landed."""
+    # Unless the unproven records are named, an audit would take an unapproved merge for a validated one.
+    only_seems_finished = position(taken_at_its_word(stream)).is_finished and not position(stream).is_finished
+    return Merge(
+        id=short_id(pull.url, stream.name),
+        session=ASIDE,
+        at=pull.merged_at,
+        by=person(pull.merged_by),
+        url=pull.url,
+        commit=str(pull.merge),
+        base=remote.tip_before_merge(pull),
+        unproven=tuple(sorted(stream.unproven)) if only_seems_finished else (),
+    )
+
+
+def _fetch_records_branch(remote: Remote) -> str | None:
+    """Fetch the records branch and return its tip, or None if the forge has no such branch yet."""
+    ref = HEADS + RECORDS_BRANCH
+    tip = refs_on(remote.repo, remote.name, ref).get(ref)
+    if tip is None:
+        return None
+    refspec = f"+{ref}:{REMOTES}{remote.name}/{RECORDS_BRANCH}" if remote.is_named else ref
+    if complaint := fetch(remote.repo, remote.name, [refspec], DEPTH):
+        raise GitError(f"git could not fetch {RECORDS_BRANCH} from {remote.name}. It said:\n{complaint}")
     return tip

@@ -1,13 +1,14 @@
-"""What a pull request's commands showed, as one line that is left on the forge for the judge to find.
+"""This module writes and reads the line in which a forge keeps the result of a pull request's commands.
 
     Failed, merged with 1a2b3c4d5e6f: tests [9f8e7d6c5b4a3210 red=2 unearned=0]
 
 The brackets hold a digest of the target and the commands, and which of the commands were red or did not earn
 their green. Those are hexadecimal sets of bits, the lowest for the first command, since a status is short.
+Here the second command was red.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from hashlib import sha256
 from typing import NamedTuple
 
@@ -15,15 +16,19 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Command, Facts, Proof, Result
 from sessionkit.discipline.rules.commands import checks_to_prove
-from sessionkit.forges.forge import Status
+from sessionkit.forges.forge import LONGEST_STATUS, Status
 
-COMMANDS = "sessionkit commands"  # The name of the status, or on GitHub of the job, that has the line.
-_LINE = re.compile(r"\w+, merged with ([0-9a-f]+)\b.*\[([0-9a-f]{16}) red=([0-9a-f]+) unearned=([0-9a-f]+)\]")
-_LONGEST = 140  # Of a status's text.
+RESULT_NAME = "sessionkit commands"  # The name of the status, or on GitHub of the job, that has the line.
+SHORT_ID = 12  # The line has this many digits of the base.
+_LENGTH_OF_DIGEST = 16
+_LINE = re.compile(
+    r"\w+, merged with (?P<base>[0-9a-f]+)\b.*"
+    r"\[(?P<digest>[0-9a-f]{16}) red=(?P<red>[0-9a-f]+) unearned=(?P<unearned>[0-9a-f]+)\]"
+)
 
 
-class Due(NamedTuple):
-    """The commands that one pull request's head must pass on its way into `target`."""
+class DueCommands(NamedTuple):
+    """The commands that a pull request's head must pass on its way into `target`, and its facts so far."""
 
     target: str
     facts: Facts
@@ -31,51 +36,64 @@ class Due(NamedTuple):
 
     @property
     def digest(self) -> str:
-        proved = [
-            check for stream in self.facts.active for check in checks_to_prove(self.facts.policy, stream)
+        """A digest of the target and of all that would be run. A result holds only for the same digest."""
+        policy = self.facts.policy
+        to_prove = [check for stream in self.facts.active for check in checks_to_prove(policy, stream)]
+        runs = [
+            (command.stream, command.name, command.run, command.timeout, command in to_prove)
+            for command in self.commands
         ]
-        runs = [(each.stream, each.name, each.run, each.timeout, each in proved) for each in self.commands]
-        return sha256(ascii((self.target, self.facts.policy.setup, runs)).encode()).hexdigest()[:16]
+        return sha256(ascii((self.target, policy.setup, runs)).encode()).hexdigest()[:_LENGTH_OF_DIGEST]
 
 
-class Found(NamedTuple):
-    """A result that was left earlier. `base` is the commit of the target that the head was merged with."""
+class CommandsResult(NamedTuple):
+    """How the commands ended. `facts` have their results in them."""
 
     facts: Facts
-    base: str
+    base: str  # The short id of the target's commit that the head was merged with.
     is_green: bool
 
 
-def line_for(due: Due, ran: Facts, base: str) -> str:
-    """Return the line for the results and the proofs in `ran`."""
+def result_line(due: DueCommands, ran: Facts, base: str) -> str:
+    """Return the line for the results and the proofs in `ran`. The head was merged with `base` for them."""
     red = [result.command for result in ran.results if not result.is_green]
-    hollow = [proof for proof in ran.proofs if proof.stream and not proof.is_earned and not proof.doubt]
-    unearned = [result.command for proof in hollow for result in proof.results]
-    bits = [
-        sum(1 << place for place, each in enumerate(due.commands) if each in some) for some in (red, unearned)
+    failed_proofs = [
+        proof for proof in ran.proofs if proof.stream and not proof.is_earned and not proof.doubt
     ]
-    code = f" [{due.digest} red={bits[0]:x} unearned={bits[1]:x}]"
+    unearned = [result.command for proof in failed_proofs for result in proof.results]
+    code = f" [{due.digest} red={_as_bits(due, red):x} unearned={_as_bits(due, unearned):x}]"
     names = ", ".join(" ".join(command.name.split()) for command in red + unearned)
-    words = f"Failed, merged with {base[:12]}: {names}" if names else f"Passed, merged with {base[:12]}"
-    return words[: _LONGEST - len(code)] + code
+    merged_with = f"merged with {base[:SHORT_ID]}"
+    words = f"Failed, {merged_with}: {names}" if names else f"Passed, {merged_with}"
+    return words[: LONGEST_STATUS - len(code)] + code
 
 
-def result_among(due: Due, reports: Iterable[Status]) -> Found | None:
-    """Return the result of these very commands: a green one if there is any, and else the newest."""
-    lines = (_LINE.fullmatch(report.text) for report in sorted(reports, key=lambda report: report.at))
-    found = [
-        _found(due, line[1], int(line[3], 16), int(line[4], 16))
-        for line in lines
-        if line and line[2] == due.digest
-    ]
-    return next((each for each in found if each.is_green), found[-1] if found else None)
+def result_among(due: DueCommands, reports: Iterable[Status]) -> CommandsResult | None:
+    """Return the result of these very commands: a green one if there is any, or else the newest, or None."""
+    newest = None
+    for report in sorted(reports, key=lambda report: report.at):
+        line = _LINE.fullmatch(report.text)
+        if line and line["digest"] == due.digest:
+            newest = _result_from(due, line["base"], int(line["red"], 16), int(line["unearned"], 16))
+            if newest.is_green:
+                break
+    return newest
 
 
-def _found(due: Due, base: str, red: int, unearned: int) -> Found:
-    results, hollow = [], dict[str | None, list[Result]]()
-    for place, command in enumerate(due.commands):
-        results.append(Result(command, "failed" if red >> place & 1 else "passed", remembered=True))
-        if unearned >> place & 1:
-            hollow.setdefault(command.stream, []).append(results[-1])
-    proofs = tuple(Proof(tuple(some)) for some in hollow.values())
-    return Found(replace(due.facts, results=tuple(results), proofs=proofs), base, not (red or unearned))
+def _as_bits(due: DueCommands, chosen: Container[Command]) -> int:
+    return sum(1 << index for index, command in enumerate(due.commands) if command in chosen)
+
+
+def _result_from(due: DueCommands, base: str, red_bits: int, unearned_bits: int) -> CommandsResult:
+    results = []
+    unearned_by_stream: dict[str | None, list[Result]] = {}
+    for index, command in enumerate(due.commands):
+        bit = 1 << index
+        result = Result(command, "failed" if red_bits & bit else "passed", remembered=True)
+        results.append(result)
+        if unearned_bits & bit:
+            unearned_by_stream.setdefault(command.stream, []).append(result)
+    # A proof in which the commands pass without the change is one that failed.
+    proofs = tuple(Proof(tuple(passed)) for passed in unearned_by_stream.values())
+    facts = replace(due.facts, results=tuple(results), proofs=proofs)
+    return CommandsResult(facts, base, is_green=not red_bits and not unearned_bits)

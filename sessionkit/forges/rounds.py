@@ -1,4 +1,4 @@
-"""Turns a pull request's reviews into rounds of claims, findings and remediation.
+"""This module turns a pull request's reviews into rounds of claims, findings and remediation.
 
     the pull request                          its records
     opened with content A                     claims of A
@@ -7,10 +7,12 @@
     ann approves B                            findings, with nothing to fix
     the author pushes C                       none, so the gate finds that the validation is stale
 
-Which reviews count is decided in `approvals`.
+A round is the reviews in a row of one content. It begins with a work handoff, which is a remediation where
+findings are still to be answered, and else claims. Which reviews count is decided in `approvals`.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -20,7 +22,7 @@ from sessionkit.discipline.freshness import lenses_of, manual_checks
 from sessionkit.discipline.handoffs import Findings, Handoff
 from sessionkit.forges.approvals import Approvals
 from sessionkit.forges.forge import Review
-from sessionkit.forges.transcripts import Entry, Transcript
+from sessionkit.forges.transcripts import Transcript, UnsealedHandoff
 from sessionkit.forges.wording import Comment, claims_of, comments_in, findings_of, person, remediation_of
 from sessionkit.gate.change import Change, authors_of
 from sessionkit.local.clock import utc
@@ -29,138 +31,207 @@ Edits = tuple[Fingerprint, ...]
 
 
 class Round(Struct):
-    """Reviews in a row of one content, whichever commits had it."""
+    """The reviews in a row of one content, whichever commits had it. `edits` are what the stream claims."""
 
     change: Change
     edits: Edits
     reviews: list[Review]
 
 
+class _ReviewHandoff(NamedTuple):
+    """A findings handoff, with the review and the comments from which it was made."""
+
+    handoff: UnsealedHandoff
+    review: Review
+    comments: list[Comment]
+
+
 class Rounds:
-    """Adds the rounds of one stream to its transcript."""
+    """Adds the rounds of one stream to its transcript. Call one of the two public methods, once."""
 
     def __init__(self, transcript: Transcript, approvals: Approvals) -> None:
-        self._transcript, self._approvals, self._history = transcript, approvals, approvals.history
-        self._pull, self._stream = approvals.history.pull, transcript.stream
-        self._entries: list[Entry] = []
-        self._unanswered: tuple[str, list[Comment]] | None = None
-        self._told: set[int] = set()  # The reviews whose comments have a place.
-        self._last: tuple[Entry, Review, list[Comment]] | None = None
-        self._edits = self._stream.changes_of(position(self._stream).claims)
+        self._transcript = transcript
+        self._approvals = approvals
+        self._history = approvals.history
+        self._pull = approvals.history.pull
+        self._stream = transcript.stream
+        self._handoffs: list[UnsealedHandoff] = []
+        self._claimed_edits = self._stream.changes_of(position(self._stream).claims)
+        self._last_review: _ReviewHandoff | None = None
+        self._unanswered: _ReviewHandoff | None = None  # The next work handoff is its remediation.
+        self._ids_of_added_reviews: set[int] = set()
 
-    def on_own_claims(self) -> None:
-        """Add the reviews of the present content, of which the branch's own claims are true."""
+    def add_reviews_of_committed_claims(self) -> None:
+        """Add the reviews of the present content, of which the stream's committed claims are true."""
         approvals = self._approvals
-        objections = [each for each in approvals.readable if each.verdict == "changes"]
-        reviews = [*filter(approvals.is_of_this_content, objections), *approvals.current]
-        self._review(Round(self._history.change, self._edits, reviews), is_last=True)
-        self._write()
+        objections = [
+            review
+            for review in approvals.usable
+            if review.verdict == "changes" and approvals.is_of_this_content(review)
+        ]
+        present = Round(self._history.change, self._claimed_edits, [*objections, *approvals.current])
+        self._add_reviews(present, is_last=True)
+        self._seal_all()
 
-    def as_claims(self, edits_in: Callable[[Change], Edits]) -> None:
-        """Add every round, with the title and the description as the claims."""
+    def add_claims_and_reviews(self, edits_in: Callable[[Change], Edits]) -> None:
+        """Add every round, with the title and the description as the claims.
+
+        `edits_in` gives the edits of a change for which this stream answers.
+        """
+        *earlier, present = self._all_rounds(edits_in)
+        for round in earlier:
+            self._add_work(round)
+            self._add_reviews(round, is_last=False)
+        # An approval stays the last word where nobody has looked since. The gate then says what is stale.
+        if present.reviews or not self._ends_in_an_approval():
+            self._add_work(present)
+            self._add_reviews(present, is_last=True)
+        self._seal_all()
+
+    def _all_rounds(self, edits_in: Callable[[Change], Edits]) -> list[Round]:
+        """Return the rounds, oldest first. The last is of the present content, and may have no review."""
         approvals, change = self._approvals, self._history.change
         earlier: list[Round] = []
         objections: list[Review] = []  # To the present content, since any other was last reviewed.
-        for review in approvals.readable:
+        for review in approvals.usable:
             if approvals.is_of_this_content(review):
-                objections += [review] if review.verdict == "changes" else []
+                if review.verdict == "changes":
+                    objections.append(review)
             elif seen := self._history.seen_by(review):
+                # The author left the present content, and has come back to it since.
                 for objection in objections:
-                    _join(earlier, Round(change, edits_in(change), [objection]))
+                    _append_or_join(earlier, Round(change, edits_in(change), [objection]))
                 objections = []
-                _join(earlier, Round(seen, edits_in(seen), [review]))
-        for round in earlier:
-            self._claim(round)
-            self._review(round, is_last=False)
-        now = Round(change, edits_in(change), [*objections, *approvals.current])
-        # An approval stays the last word where nobody has looked since. The gate then says what is stale.
-        is_approved = self._last[1].verdict == "approve" if self._last else position(self._stream).is_finished
-        if now.reviews or not is_approved:
-            self._claim(now)
-            self._review(now, is_last=True)
-        self._write()
+                _append_or_join(earlier, Round(seen, edits_in(seen), [review]))
+        return [*earlier, Round(change, edits_in(change), [*objections, *approvals.current])]
 
-    def _claim(self, round: Round) -> None:
-        before, after = ({edit.path: edit for edit in edits} for edits in (self._edits, round.edits))
-        changed = [
-            path
-            for path in before | after
-            if not (path in before and path in after and before[path].is_same_edit(after[path]))
-        ]
-        draft: Handoff = claims_of(self._pull, round.edits)
+    def _ends_in_an_approval(self) -> bool:
+        if self._last_review:
+            return self._last_review.review.verdict == "approve"
+        return position(self._stream).is_finished
+
+    def _add_work(self, round: Round) -> None:
+        """Add the author's handoff for the round's content: a remediation if one is owed, and else claims."""
+        draft: Handoff
         if self._unanswered:
-            draft, self._unanswered = remediation_of(self._pull, *self._unanswered, changed), None
-        pushed = utc(max((commit.time for commit in round.change.commits), default=0))
-        earliest = self._entries[-1].at if self._entries else self._pull.opened_at
-        at = max(earliest, min([pushed, self._pull.updated_at, *(review.at for review in round.reviews)]))
-        authors = authors_of(round.change, round.edits)
-        author, key = person(self._pull.author), f"work {len(self._entries)}"
-        self._entries.append(Entry(key, draft, author, at, round.change.head, None, round.edits, authors))
-        self._edits = round.edits
+            session = self._transcript.session_for(self._unanswered.handoff.key)
+            changed_paths = _paths_that_differ(self._claimed_edits, round.edits)
+            draft = remediation_of(self._pull, session, self._unanswered.comments, changed_paths)
+            self._unanswered = None
+        else:
+            draft = claims_of(self._pull, round.edits)
+        work = UnsealedHandoff(
+            key=f"work {len(self._handoffs)}",
+            draft=draft,
+            by=person(self._pull.author),
+            at=self._time_of_work(round),
+            head=round.change.head,
+            edits=round.edits,
+            authors=authors_of(round.change, round.edits),
+        )
+        self._handoffs.append(work)
+        self._claimed_edits = round.edits
 
-    def _review(self, round: Round, *, is_last: bool) -> None:
-        """Add the objections, and then the approvals. Several handoffs of objections would need a fan-in."""
+    def _time_of_work(self, round: Round) -> str:
+        """Return the time of the newest commit, kept between the handoff before and the round's reviews."""
+        committed_at = utc(max((commit.time for commit in round.change.commits), default=0))
+        earliest = self._handoffs[-1].at if self._handoffs else self._pull.opened_at
+        latest = min([self._pull.updated_at, *(review.at for review in round.reviews)])
+        return max(earliest, min(committed_at, latest))
+
+    def _add_reviews(self, round: Round, *, is_last: bool) -> None:
+        """Add the round's objections and then, unless those still wait for an answer, its approvals."""
         objections = [review for review in round.reviews if review.verdict == "changes"]
         approvals = [review for review in round.reviews if review.verdict == "approve"]
         if objections:
+            # They share one handoff, since several would need a fan-in.
             comments = [comment for review in objections for comment in comments_in(review, blocks=True)]
-            self._told.update(review.id for review in objections)
-            self._unanswered = self._findings(objections[0], round, comments, None), comments
-            has_relented = all(
-                objection.by not in self._approvals.objectors
-                and (
-                    is_last or any(each.by == objection.by and each.at >= objection.at for each in approvals)
-                )
-                for objection in objections
-            )
-            has_replied = all(
-                self._pull.author in dict(comment.thread.replies) for comment in comments if comment.blocks
-            )
-            if not has_relented and not has_replied:
+            self._ids_of_added_reviews.update(review.id for review in objections)
+            self._unanswered = self._add_findings(objections[0], round, comments, None)
+            have_relented = all(self._has_relented(review, approvals, is_last) for review in objections)
+            if not have_relented and not self._has_author_replied(comments):
                 return
-            self._claim(round)
-        lenses = lenses_of(self._history.policy, self._stream)
-        for review in approvals:
-            comments = comments_in(review, blocks=False)
-            self._told.add(review.id)
-            given: list[str | None] = [*self._approvals.lenses_given_by(review, lenses)]
-            for lens in given or [None]:
-                self._findings(review, round, comments, lens)
-                comments = []
+            self._add_work(round)
+        for approval in approvals:
+            self._add_approval(approval, round)
 
-    def _findings(self, review: Review, round: Round, comments: list[Comment], lens: str | None) -> str:
-        key = f"review {review.id} {lens}"
-        at = max([review.at, *(entry.at for entry in self._entries)])
-        self._entries.append(
-            Entry(key, self._draft(review, comments), person(review.by), at, round.change.head, lens)
+    def _has_relented(self, objection: Review, approvals: list[Review], is_last_round: bool) -> bool:
+        """Return whether the objector gave way with no change to the content. `approvals` are the round's."""
+        if objection.by in self._approvals.objectors:
+            return False
+        if is_last_round:
+            return True
+        return any(approval.by == objection.by and approval.at >= objection.at for approval in approvals)
+
+    def _has_author_replied(self, comments: list[Comment]) -> bool:
+        """Return whether the author has replied to every comment that blocks."""
+        blocking_threads = [comment.thread for comment in comments if comment.blocks]
+        return all(
+            any(reply.by == self._pull.author for reply in thread.replies) for thread in blocking_threads
         )
-        self._last = self._entries[-1], review, comments
-        return self._transcript.session_for(key)
 
-    def _draft(self, review: Review, comments: list[Comment]) -> Findings:
-        manual = [check.name for check in manual_checks(self._stream) if review.verdict == "approve"]
-        return findings_of(review, comments, manual)
+    def _add_approval(self, approval: Review, round: Round) -> None:
+        """Add one findings handoff for each lens that the approval gives, or else one with no lens."""
+        self._ids_of_added_reviews.add(approval.id)
+        lenses = self._approvals.lenses_given_by(approval, lenses_of(self._history.policy, self._stream))
+        first_lens = lenses[0] if lenses else None
+        self._add_findings(approval, round, comments_in(approval, blocks=False), first_lens)
+        for lens in lenses[1:]:
+            self._add_findings(approval, round, [], lens)
 
-    def _write(self) -> None:
-        if self._last:  # Whatever else people said changes nothing, and is still worth keeping.
-            entry, review, comments = self._last
-            others = (each for each in self._approvals.all if each.is_a_person and each.id not in self._told)
-            entry.draft = self._draft(
-                review, [*comments, *(one for each in others for one in comments_in(each, blocks=False))]
-            )
-        for entry in self._entries:
-            self._transcript.add(entry)
+    def _add_findings(
+        self, review: Review, round: Round, comments: list[Comment], lens: str | None
+    ) -> _ReviewHandoff:
+        findings = UnsealedHandoff(
+            key=f"review {review.id} {lens}",
+            draft=self._findings_draft(review, comments),
+            by=person(review.by),
+            at=max([review.at, *(handoff.at for handoff in self._handoffs)]),
+            head=round.change.head,
+            lens=lens,
+        )
+        self._handoffs.append(findings)
+        self._last_review = _ReviewHandoff(findings, review, comments)
+        return self._last_review
+
+    def _findings_draft(self, review: Review, comments: list[Comment]) -> Findings:
+        """Return the review as findings. An approval also confirms the contract's manual checks."""
+        confirmed = manual_checks(self._stream) if review.verdict == "approve" else ()
+        return findings_of(review, comments, [check.name for check in confirmed])
+
+    def _seal_all(self) -> None:
+        if self._last_review:  # Whatever else people said changes nothing, and is still worth keeping.
+            handoff, review, comments = self._last_review
+            handoff.draft = self._findings_draft(review, [*comments, *self._comments_of_other_reviews()])
+        for handoff in self._handoffs:
+            self._transcript.add(handoff)
+
+    def _comments_of_other_reviews(self) -> list[Comment]:
+        """Return what people said in the reviews that have no handoff of their own."""
+        comments = []
+        for review in self._approvals.submitted:
+            if review.is_a_person and review.id not in self._ids_of_added_reviews:
+                comments += comments_in(review, blocks=False)
+        return comments
 
 
-def _join(rounds: list[Round], new: Round) -> None:
-    """Add a round, or only its reviews where the last round was of the same content."""
+def _append_or_join(rounds: list[Round], new: Round) -> None:
+    """Append a round, or only its reviews to the last round where that was of the same content."""
     if rounds and _are_same(rounds[-1].edits, new.edits):
         rounds[-1].reviews += new.reviews
     else:
         rounds.append(new)
 
 
-def _are_same(one: Edits, other: Edits) -> bool:
-    return len(one) == len(other) and all(
-        a.path == b.path and a.is_same_edit(b) for a, b in zip(one, other, strict=True)
-    )
+def _are_same(old_edits: Edits, new_edits: Edits) -> bool:
+    if len(old_edits) != len(new_edits):
+        return False
+    pairs = zip(old_edits, new_edits, strict=True)
+    return all(old.path == new.path and old.is_same_edit(new) for old, new in pairs)
+
+
+def _paths_that_differ(old_edits: Edits, new_edits: Edits) -> set[str]:
+    old = {edit.path: edit for edit in old_edits}
+    new = {edit.path: edit for edit in new_edits}
+    same = {path for path in old.keys() & new.keys() if old[path].is_same_edit(new[path])}
+    return (old.keys() | new.keys()) - same

@@ -1,4 +1,9 @@
-"""Telling the forge a verdict. A status belongs to a commit, so its name says which branches it opens."""
+"""This module tells the forge a verdict, by setting statuses on the pull request's head.
+
+A status belongs to a commit, and not to a pull request. So its name says which branches it opens, all the
+open pull requests at one commit are judged together, and a green status that none of them has earned is
+taken back.
+"""
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
@@ -13,35 +18,39 @@ from sessionkit.forges.remote import Remote
 from sessionkit.output.summary import plain_headline
 from sessionkit.store.policy import policy_at
 
-GATE = "sessionkit"
-_INTO = f"{GATE} into "
+_FOR_THE_DEFAULT_BRANCH = "sessionkit"
+_PREFIX_FOR_OTHERS = "sessionkit into "
+_BEST_TO_WORST: list[State] = ["success", "pending", "failure"]
 
 
-class Moved(Exception):
-    """A pull request changed while it was being judged, so its verdict could overwrite a newer one."""
+class OutOfDate(Exception):
+    """The pull request may have changed since the forge was asked, so it has to be asked and judged again."""
 
 
 def status_name(remote: Remote, branch: str, default_branch: str, tips: dict[str, str]) -> str:
-    """Return the name of the status that opens this branch.
+    """Return the name of the status that opens this branch. `tips` says where the default branch stands.
 
     Only the forge and the default branch's policy have a say, so no other branch can earn another's status.
     """
     if branch == default_branch:
-        return GATE
-    found = policy_at(remote.repo, tips.get(default_branch))
-    patterns = found.policy.protect if found else ()
-    if pattern := next((pattern for pattern in patterns if fnmatchcase(branch, pattern)), None):
-        return _INTO + pattern
+        return _FOR_THE_DEFAULT_BRANCH
+    policy_file = policy_at(remote.repo, tips.get(default_branch))
+    patterns = policy_file.policy.protect if policy_file else ()
+    for pattern in patterns:
+        if fnmatchcase(branch, pattern):
+            return _PREFIX_FOR_OTHERS + pattern
     # GitHub ignores letter case in the name of a status, so `Develop` would earn that of `develop`.
-    looks_protected = branch.casefold() in map(str.casefold, patterns)
-    return f"{_INTO}{branch} (not protected)" if looks_protected else _INTO + branch
+    if branch.casefold() in map(str.casefold, patterns):
+        return f"{_PREFIX_FOR_OTHERS}{branch} (not protected)"
+    return _PREFIX_FOR_OTHERS + branch
 
 
 def state_of(verdict: Verdict) -> State:
-    rules = {problem.rule for problem in errors_in(verdict.problems)}
-    if rules == {PENDING}:
+    """Return a status's state for the verdict. It is `pending` while only the commands' result is missing."""
+    refusing_rules = {problem.rule for problem in errors_in(verdict.problems)}
+    if refusing_rules == {PENDING}:
         return "pending"
-    return "failure" if rules else "success"
+    return "failure" if refusing_rules else "success"
 
 
 def post_statuses(
@@ -54,25 +63,29 @@ def post_statuses(
 ) -> list[SessionkitError]:
     """Judge the open pull requests at a commit, and set each status that they need.
 
-    One that cannot be judged sets its status to an error. Returns those errors. Raises Moved.
+    One that cannot be judged sets its status to an error, and those errors are returned. Raises OutOfDate if
+    one has changed meanwhile, since its verdict could then overwrite a newer one.
     """
-    by_name: dict[str, list[PullRequest]] = {}
+    pulls_by_status: dict[str, list[PullRequest]] = {}
     for pull in pulls:
-        by_name.setdefault(status_name(remote, pull.lands_on, pull.default_branch, tips), []).append(pull)
+        name = status_name(remote, pull.lands_on, pull.default_branch, tips)
+        pulls_by_status.setdefault(name, []).append(pull)
 
-    def post(name: str, alike: list[PullRequest]) -> None:
+    def post(name: str, sharing_it: list[PullRequest]) -> None:
         with error_on_failure(remote, head, lambda: [name], link):
-            verdicts = {pull: verdict_of(pull) for pull in alike}
-            if any(map(remote.forge.has_changed, alike)):
-                raise Moved
-            pull = _deciding(verdicts)
-            text = plain_headline(verdicts[pull]) + (f" (#{pull.number})" if len(alike) > 1 else "")
-            remote.forge.set_status(head, name, state_of(verdicts[pull]), text, link)
+            verdicts = {pull: verdict_of(pull) for pull in sharing_it}
+            if any(map(remote.forge.has_changed, sharing_it)):
+                raise OutOfDate
+            deciding = _deciding_pull_request(verdicts)
+            text = plain_headline(verdicts[deciding])
+            if len(sharing_it) > 1:
+                text += f" (#{deciding.number})"
+            remote.forge.set_status(head, name, state_of(verdicts[deciding]), text, link)
 
     errors = []
-    for name, alike in by_name.items():
+    for name, sharing_it in pulls_by_status.items():
         try:
-            post(name, alike)
+            post(name, sharing_it)
         except SessionkitError as error:
             errors.append(error)
     return errors
@@ -82,10 +95,10 @@ def post_statuses(
 def error_on_failure(
     remote: Remote, head: str, names: Callable[[], Iterable[str]], link: str | None = None
 ) -> Iterator[None]:
-    """Set these statuses to an error if no verdict can be had, so that an earlier green does not stand."""
+    """If the block raises, set the named statuses to an error, so that an earlier green does not stand."""
     try:
         yield
-    except Moved:
+    except OutOfDate:
         raise
     except Exception as error:
         cause = error.message if isinstance(error, SessionkitError) else f"a bug ({type(error).__name__})."
@@ -95,37 +108,36 @@ def error_on_failure(
         raise
 
 
-def left_green(remote: Remote, head: str, pulls: Iterable[PullRequest], tips: dict[str, str]) -> list[str]:
-    """Return the names of our green statuses on a commit that none of its open pull requests needs."""
-    needed = {status_name(remote, pull.lands_on, pull.default_branch, tips) for pull in pulls}
-    return [
-        status.name
-        for status in remote.forge.statuses(head)
-        if status.state == "success" and (status.name == GATE or status.name.startswith(_INTO))
-        if status.name not in needed
-    ]
+def unearned_statuses(
+    remote: Remote, head: str, open_pulls: Iterable[PullRequest], tips: dict[str, str]
+) -> list[str]:
+    """Return the names of sessionkit's green statuses on a commit that none of these pull requests needs."""
+    needed = {status_name(remote, pull.lands_on, pull.default_branch, tips) for pull in open_pulls}
+    green = [status.name for status in remote.forge.statuses(head) if status.state == "success"]
+    ours = [name for name in green if name == _FOR_THE_DEFAULT_BRANCH or name.startswith(_PREFIX_FOR_OTHERS)]
+    return [name for name in ours if name not in needed]
 
 
 def withdraw(remote: Remote, head: str, names: Iterable[str], default_tip: str) -> None:
     """Take green statuses back, since the next pull request at this commit would start with them."""
-    if not remote.repo.is_ancestor(head, default_tip):  # There it is the story of what has landed.
-        for name in names:
-            remote.forge.set_status(head, name, "pending", "No open pull request has earned this.")
+    if remote.repo.is_ancestor(head, default_tip):
+        return  # The commit has landed, and its statuses now tell how.
+    for name in names:
+        remote.forge.set_status(head, name, "pending", "No open pull request has earned this.")
 
 
-def _deciding(verdicts: dict[PullRequest, Verdict]) -> PullRequest:
+def _deciding_pull_request(verdicts: dict[PullRequest, Verdict]) -> PullRequest:
     """Return the pull request whose verdict is the status.
 
     That is green if, for each target, one of the pull requests passes and none has a writer's objection.
     """
-    order: list[State] = ["success", "pending", "failure"]
 
     def badness(pull: PullRequest) -> int:
-        return order.index(state_of(verdicts[pull]))
+        return _BEST_TO_WORST.index(state_of(verdicts[pull]))
 
-    deciding = []
+    best_of_each_target = []
     for target in dict.fromkeys(pull.target for pull in verdicts):
-        own = [pull for pull in verdicts if pull.target == target]
-        objected = [pull for pull in own if verdicts[pull].facts.forge.objectors]
-        deciding.append(min(objected or own, key=badness))
-    return max(deciding, key=badness)
+        into_it = [pull for pull in verdicts if pull.target == target]
+        objected_to = [pull for pull in into_it if verdicts[pull].facts.forge.objectors]
+        best_of_each_target.append(min(objected_to or into_it, key=badness))
+    return max(best_of_each_target, key=badness)

@@ -1,4 +1,7 @@
-"""What people wrote on a forge, as the text of handoffs: screened, and cut to fit a record."""
+"""This module turns what people wrote on a forge into drafts of handoffs: claims, findings and remediation.
+
+Their text is screened for secrets and control characters, and cut to fit a record.
+"""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -12,10 +15,16 @@ from sessionkit.output.terminal import visible
 from sessionkit.store.codec import escaped_path
 from sessionkit.store.format_2 import default_claims_scope
 
-_LONGEST = 4_000
-_TEXT_IN_A_RECORD = 100_000  # Characters for all of its findings, and as many for their replies.
-_MOST_FINDINGS = 1_000
+_MOST_COMMENTS = 1_000
+# These are numbers of characters.
+_LONGEST_TEXT = 4_000
+_LONGEST_INPUT = 20 * _LONGEST_TEXT  # More than this is not even searched.
+_TEXT_IN_A_RECORD = 100_000  # All of a record's findings share this, and so do all of its replies.
+_LONGEST_TITLE = 300
+_LONGEST_PATH = 200
 _LONGEST_QUOTE = 200
+_LONGEST_LOGIN = 100
+_HIDDEN_COMMENT = r"(?s)<!--(?:(?!<!--).)*?-->"
 
 
 class Comment(NamedTuple):
@@ -24,98 +33,135 @@ class Comment(NamedTuple):
     thread: Thread
     blocks: bool
 
+    @property
+    def is_a_finding(self) -> bool:
+        """Whether it blocks or is about a file. Any other comment is only context."""
+        return self.blocks or bool(self.thread.path)
 
-def screened(text: str, longest: int = _LONGEST) -> str:
-    """Hidden comments go, since templates leave them and nobody has read them."""
-    bare = re.sub(r"(?s)<!--(?:(?!<!--).)*?-->", "", text[: 20 * _LONGEST])
-    shown = visible(secrets.redact(bare)).strip()
-    return shown if len(shown) <= longest else f"{shown[:longest].rstrip()}…"
+
+def screened(text: str, longest: int = _LONGEST_TEXT) -> str:
+    """Return the text without secrets, with control characters made visible, and cut to `longest`.
+
+    HTML comments are dropped, since templates leave them and nobody has read them.
+    """
+    as_displayed = re.sub(_HIDDEN_COMMENT, "", text[:_LONGEST_INPUT])
+    safe = visible(secrets.redact(as_displayed)).strip()
+    return safe if len(safe) <= longest else f"{safe[:longest].rstrip()}…"
 
 
 def person(login: str) -> str:
-    return f"@{screened(login, 100)}"
+    """Return the name that a forge's user has in records, which is `@login`."""
+    return f"@{screened(login, _LONGEST_LOGIN)}"
 
 
 def title_of(pull: PullRequest) -> str:
-    return " ".join(screened(pull.title, 300).split()) or f"Pull request {pull.number}"
+    """Return the pull request's title on one line, or "Pull request N" if nothing is left of it."""
+    return " ".join(screened(pull.title, _LONGEST_TITLE).split()) or f"Pull request {pull.number}"
 
 
 def claims_of(pull: PullRequest, edits: Sequence[Fingerprint]) -> Claims:
+    """Return the title and the description as a draft of claims about these edits."""
+    title = title_of(pull)
     scope = default_claims_scope(escaped_path(edit.path) for edit in edits)
-    return Claims(
-        summary=title_of(pull), does=(screened(pull.description) or title_of(pull),), does_not=(), scope=scope
-    )
+    return Claims(summary=title, does=(screened(pull.description) or title,), does_not=(), scope=scope)
 
 
 def comments_in(review: Review, *, blocks: bool) -> list[Comment]:
-    """A request for changes with no comment on a line is one finding itself."""
+    """Return a review's own text and its threads as comments. With `blocks`, at least one of them blocks.
+
+    The text of an approval is left out, since it becomes the summary of its findings.
+    """
+    text = screened(review.text)
     if blocks and not review.threads:
-        return [
-            Comment(Thread(review.by, screened(review.text) or "Changes are requested.", "", None, ""), True)
-        ]
-    is_said = screened(review.text) and review.verdict != "approve"
-    own = [Comment(Thread(review.by, review.text, "", None, ""), False)] if is_said else []
-    return own + [Comment(each, blocks) for each in review.threads]
+        return [Comment(_on_no_file(review.by, text or "Changes are requested."), blocks=True)]
+    comments = []
+    if text and review.verdict != "approve":
+        comments.append(Comment(_on_no_file(review.by, review.text), blocks=False))
+    return comments + [Comment(thread, blocks) for thread in review.threads]
 
 
 def findings_of(review: Review, comments: Sequence[Comment], confirmed: Sequence[str]) -> Findings:
-    """What neither blocks nor is about a file is only context."""
-    kept = comments[:_MOST_FINDINGS]
-    longest = min(_LONGEST, _TEXT_IN_A_RECORD // max(1, len(kept)))
-    said = "Approved the pull request." if review.verdict == "approve" else "Requested changes."
-    summary = (screened(review.text) if review.verdict == "approve" else "") or said
+    """Return a draft of findings from a review and its comments. `confirmed` names manual checks."""
+    kept = comments[:_MOST_COMMENTS]
+    longest = _share_of_a_record(kept)
+    if review.verdict == "approve":
+        summary = screened(review.text) or "Approved the pull request."
+    else:
+        summary = "Requested changes."
     context = [
-        f"{person(thread.by)}: {screened(thread.text, longest)}"
-        for thread, blocks in kept
-        if not (blocks or thread.path)
+        f"{person(comment.thread.by)}: {screened(comment.thread.text, longest)}"
+        for comment in kept
+        if not comment.is_a_finding
     ]
-    context += [f"{len(comments) - len(kept):,} more comments are on the forge."] * (
-        len(kept) < len(comments)
-    )
+    if len(kept) < len(comments):
+        context.append(f"{len(comments) - len(kept):,} more comments are on the forge.")
+    findings = [_finding(name, comment, review.by, longest) for name, comment in _named_findings(kept)]
     return Findings(
         summary=summary,
         examined=(summary,),
-        findings=tuple(_finding(f"F{number}", each, review.by, longest) for number, each in _numbered(kept)),
+        findings=tuple(findings),
         confirmed=tuple(confirmed) or None,
         context=tuple(context),
     )
 
 
 def remediation_of(
-    pull: PullRequest, session: str, comments: Sequence[Comment], changed: Collection[str]
+    pull: PullRequest, session: str, comments: Sequence[Comment], changed_paths: Collection[str]
 ) -> Remediation:
-    """An answer to each of the session's findings: the author's replies, or else their push."""
-    kept = comments[:_MOST_FINDINGS]
+    """Return a draft that answers each blocking finding which `session` made of these comments.
+
+    The answer is the author's replies in that thread, or else says whether they changed the file.
+    """
+    kept = comments[:_MOST_COMMENTS]
     items = []
-    for number, (thread, blocks) in _numbered(kept):
-        replies = "\n\n".join(text for by, text in thread.replies if by == pull.author)
-        reply = screened(replies, min(_LONGEST, _TEXT_IN_A_RECORD // len(kept)))
-        if blocks and (thread.path in changed or (changed and not thread.path)):
-            items.append(Item(f"{session}/F{number}", changed=reply or "Pushed a change."))
-        elif blocks:
-            items.append(Item(f"{session}/F{number}", not_changed=reply or "Left this file as it was."))
-    return Remediation(
-        summary="Pushed after the review." if changed else "Replied to the review.", items=tuple(items)
-    )
+    for name, (thread, blocks) in _named_findings(kept):
+        if not blocks:
+            continue
+        replies = [reply.text for reply in thread.replies if reply.by == pull.author]
+        answer = screened("\n\n".join(replies), _share_of_a_record(kept))
+        is_changed = thread.path in changed_paths if thread.path else bool(changed_paths)
+        if is_changed:
+            items.append(Item(f"{session}/{name}", changed=answer or "Pushed a change."))
+        else:
+            items.append(Item(f"{session}/{name}", not_changed=answer or "Left this file as it was."))
+    summary = "Pushed after the review." if changed_paths else "Replied to the review."
+    return Remediation(summary=summary, items=tuple(items))
 
 
-def _numbered(kept: Sequence[Comment]) -> Iterator[tuple[int, Comment]]:
-    return enumerate((each for each in kept if each.blocks or each.thread.path), 1)
+def _on_no_file(by: str, text: str) -> Thread:
+    return Thread(by, text, path="", line=None, quote="")
+
+
+def _share_of_a_record(comments: Sequence[Comment]) -> int:
+    """Return how many characters each of these comments may take."""
+    return min(_LONGEST_TEXT, _TEXT_IN_A_RECORD // max(1, len(comments)))
+
+
+def _named_findings(comments: Sequence[Comment]) -> Iterator[tuple[str, Comment]]:
+    """Yield the comments that are findings, with their names: F1, F2 and so on."""
+    findings = [comment for comment in comments if comment.is_a_finding]
+    for number, comment in enumerate(findings, 1):
+        yield f"F{number}", comment
 
 
 def _finding(name: str, comment: Comment, reviewer: str, longest: int) -> Finding:
     thread = comment.thread
-    path = screened(thread.path, 200)
-    is_placed = thread.line and path == thread.path and "\n" not in path
-    said = "\n".join(f"{person(by)}: {text}" for by, text in thread.replies) if not comment.blocks else ""
-    where = AT_THAT_LINE if is_placed else f"Seen in {path or 'the pull request'}."
-    quote = "" if secrets.find(thread.quote) else visible(thread.quote)[: min(longest, _LONGEST_QUOTE)]
+    path = screened(thread.path, _LONGEST_PATH)
+    place = quote = None
+    evidence = f"Seen in {path or 'the pull request'}."
+    if thread.line and path == thread.path and "\n" not in path:
+        place, evidence = f"{path}:{thread.line}", AT_THAT_LINE
+        if not secrets.find(thread.quote):
+            quote = visible(thread.quote)[: min(longest, _LONGEST_QUOTE)] or None
+    if not comment.blocks:  # The author's replies to one that blocks go into the remediation.
+        discussion = "\n".join(f"{person(reply.by)}: {reply.text}" for reply in thread.replies)
+        evidence = screened(discussion, longest) or evidence
     return Finding(
         screened(thread.text, longest) or "(no text)",
-        screened(said, longest) or where,
+        evidence,
         "fix" if comment.blocks else "accept",
         id=name,
         by=person(thread.by) if thread.by != reviewer else None,
-        at=f"{path}:{thread.line}" if is_placed else None,
-        quote=(quote or None) if is_placed else None,
+        at=place,
+        quote=quote,
     )

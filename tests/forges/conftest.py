@@ -17,20 +17,32 @@ def gitea():
 
 
 @pytest.fixture
-def found(request, team):
-    """Found a team on GitHub's stand-in, or on Gitea where the test's parameter says so."""
+def host(request, team):
+    """Give a function that hosts the team's remote on GitHub's stand-in or, by a parameter, on Gitea."""
+    stand_ins = []
     with contextlib.ExitStack() as stack:
-        stand_ins = []
 
-        def founding(policy=POLICY, files=None, **options):
-            builder = team.found(policy, files)
+        def hosting(**options):
             if getattr(request, "param", "github") == "gitea":
-                site = OnGitea(request.getfixturevalue("gitea"), team, **options)
-            else:
-                stand_ins.append(site := stack.enter_context(OnGitHub(team)))
-                stack.callback(site.shutdown)
-            site.builder = builder
+                return OnGitea(request.getfixturevalue("gitea"), team, **options)
+            site = stack.enter_context(OnGitHub(team))
+            stack.callback(site.shutdown)
+            stand_ins.append(site)
             return site
 
-        yield founding
-    assert not [fault for each in stand_ins for fault in each.faults], stand_ins[0].faults[0]
+        yield hosting
+    faults = [fault for stand_in in stand_ins for fault in stand_in.faults]
+    assert not faults, faults[0]
+
+
+@pytest.fixture
+def found(team, host):
+    """Give a function that founds a team on a forge. It returns the site, which has the `builder`'s clone."""
+
+    def founding(policy=POLICY, files=None, **options):
+        builder = team.found(policy, files)
+        site = host(**options)
+        site.builder = builder
+        return site
+
+    return founding

@@ -14,9 +14,10 @@ import requests
 
 from tests.team import Clone
 
-PEOPLE = ("builder", "reviewer", "second", "bot", "outsider")
+WRITERS = ("builder", "reviewer", "second", "bot")
 _PASSWORD = "only-for-tests"
 _NOBODY = 65534
+# Queues in memory answer at once, while those on disk are polled with pauses of up to two seconds.
 _SETTINGS = """\
 RUN_USER = {user}
 WORK_PATH = {folder}
@@ -33,54 +34,102 @@ SQLITE_JOURNAL_MODE = WAL
 [security]
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2_v1
+DISABLE_WEBHOOKS = true
+[queue]
+TYPE = channel
+BATCH_LENGTH = 1
+[indexer]
+ISSUE_INDEXER_TYPE = db
+[git.config]
+core.hooksPath = {folder}/hooks
+core.fsync = none
+gc.auto = 0
+maintenance.auto = false
+receive.autogc = false
+[actions]
+ENABLED = false
+[packages]
+ENABLED = false
+[i18n]
+LANGS = en-US
+NAMES = English
 [cron.update_checker]
 ENABLED = false
 [log]
 LEVEL = Error
 """
+# Starting Gitea's program for a hook is most of what a push costs. So it is not started where it would do
+# nothing: for Gitea's own pushes, and for the hook `update`, which only keeps people from writing refs/pull.
+_HOOKS = ("pre-receive", "post-receive", "proc-receive")
+_HOOK = """\
+#!/bin/sh
+[ "$GITEA_INTERNAL_PUSH" = true ] && exit 0
+GOGC=off GOMAXPROCS=1 exec {folder}/gitea hook --config={folder}/app.ini {name}
+"""
 _numbers = itertools.count(1)
 
 
 def until(condition):
-    """Gitea does much in the background."""
-    for _ in range(300):
+    """Return the condition's value as soon as it is true. Gitea does much in the background."""
+    deadline, pause = time.monotonic() + 60, 0.02
+    while time.monotonic() < deadline:
         with contextlib.suppress(requests.ConnectionError):
-            if found := condition():
-                return found
-        time.sleep(0.1)
+            if value := condition():
+                return value
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.25)
     raise AssertionError("Gitea never got there.")
 
 
+def _free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def _install(folder, port):
+    """Put Gitea and its settings into the folder. Return the options with which `subprocess` starts it."""
+    # It refuses to run as root, and another user may not be able to reach it where it is.
+    is_root = os.getuid() == 0
+    user = "nobody" if is_root else folder.owner()
+    shutil.copy(shutil.which("gitea"), folder / "gitea")
+    (folder / "app.ini").write_text(_SETTINGS.format(user=user, folder=folder, port=port))
+    (folder / "hooks").mkdir()
+    for name in _HOOKS:
+        (folder / "hooks" / name).write_text(_HOOK.format(folder=folder, name=name))
+        (folder / "hooks" / name).chmod(0o755)
+    env = {"HOME": str(folder), "USER": user, "PATH": os.environ["PATH"], "GOGC": "400"}
+    options = {"cwd": folder, "env": env, "stdout": subprocess.DEVNULL}
+    if is_root:
+        for path in (folder, *folder.rglob("*")):
+            os.chown(path, _NOBODY, _NOBODY)
+        options |= {"user": _NOBODY, "group": _NOBODY, "extra_groups": []}
+    return options
+
+
 class Gitea:
+    """The server. `lead` is its administrator, and `outsider` may write to no repository but a fork."""
+
     def __init__(self, url):
         self.url, self.tokens = url, {}
+        self._http = requests.Session()
+        self._http.trust_env = False
 
     @classmethod
     @contextlib.contextmanager
     def running(cls):
-        with tempfile.TemporaryDirectory() as folder, socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            port = free.getsockname()[1]
-            free.close()
-            # It refuses to run as root, and another user may not be able to reach it where it is.
-            user = Path(folder).owner() if os.getuid() else "nobody"
-            who = {} if os.getuid() else {"user": _NOBODY, "group": _NOBODY, "extra_groups": []}
-            program = shutil.copy(shutil.which("gitea"), folder)
-            Path(folder, "app.ini").write_text(_SETTINGS.format(user=user, folder=folder, port=port))
-            for path in (folder, f"{folder}/app.ini") if who else ():
-                os.chown(path, _NOBODY, _NOBODY)
-            how = {"cwd": folder, "env": {"HOME": folder, "USER": user, "PATH": os.environ["PATH"]}, **who}
-            gitea = [program, "-c", f"{folder}/app.ini"]
-            lead = (
-                f"admin user create --admin --username lead --email lead@example.com --password {_PASSWORD}"
-            )
-            for command in ("migrate", f"{lead} --must-change-password=false"):
-                subprocess.run([*gitea, *command.split()], check=True, stdout=subprocess.DEVNULL, **how)
-            with subprocess.Popen([*gitea, "web"], stdout=subprocess.DEVNULL, **how) as process:
+        with tempfile.TemporaryDirectory() as folder:
+            port = _free_port()
+            options = _install(Path(folder), port)
+            gitea = [f"{folder}/gitea", "-c", f"{folder}/app.ini"]
+            lead = f"--admin --username lead --email lead@example.com --password {_PASSWORD}"
+            for command in ("migrate", f"admin user create {lead} --must-change-password=false"):
+                subprocess.run([*gitea, *command.split()], check=True, **options)
+            with subprocess.Popen([*gitea, "web"], **options) as process:
                 try:
                     server = cls(f"http://127.0.0.1:{port}")
-                    until(lambda: requests.get(f"{server.url}/api/v1/version").ok)
-                    for login in ("lead", *PEOPLE):
+                    until(lambda: server._http.get(f"{server.url}/api/v1/version").ok)
+                    for login in ("lead", "outsider", *WRITERS):
                         server.sign_up(login)
                     yield server
                 finally:
@@ -95,34 +144,37 @@ class Gitea:
     def token(self, login, *scopes):
         asked = {"name": f"token-{next(_numbers)}", "scopes": scopes}
         url = f"{self.url}/api/v1/users/{login}/tokens"
-        return requests.post(url, json=asked, auth=(login, _PASSWORD)).json()["sha1"]
+        return self._http.post(url, json=asked, auth=(login, _PASSWORD)).json()["sha1"]
 
     def ask(self, by, method, path, **body):
+        """Return the response to a request that this user sends."""
         headers = {"Authorization": f"token {self.tokens[by]}"}
-        return requests.request(method, f"{self.url}/api/v1{path}", json=body or None, headers=headers)
+        return self._http.request(method, f"{self.url}/api/v1{path}", json=body or None, headers=headers)
 
     def do(self, by, method, path, **body):
+        """Send a request that must succeed, and return the body of its answer."""
         answer = self.ask(by, method, path, **body)
         assert answer.ok, answer.text
         return answer.json() if answer.text else None
 
 
 class OnGitea:
-    """A repository that starts as a copy of the team's remote."""
+    """A repository that starts as a copy of the team's remote, and takes its place as the clones' origin."""
 
     def __init__(self, server, team, *, is_private=False):
         self.server, self.team, self.token = server, team, server.tokens["lead"]
         name = f"app-{next(_numbers)}"
         self.url, self.path = f"{server.url}/lead/{name}", f"/repos/lead/{name}"
         server.do("lead", "POST", "/user/repos", name=name, private=is_private, default_branch="main")
-        for login in PEOPLE:
-            rights = "read" if login == "outsider" else "write"
-            server.do("lead", "PUT", f"{self.path}/collaborators/{login}", permission=rights)
+        for login in WRITERS:
+            self.set_access(login, True)
         Clone(team.remote, "lead").push("--all", self.address("lead"))
         until(lambda: not server.do("lead", "GET", self.path)["empty"])
-        Clone(team.root / "builder", "builder").git("remote", "set-url", "origin", self.address("builder"))
+        for git_folder in team.root.glob("*/.git"):
+            Clone(git_folder.parent, "builder").git("remote", "set-url", "origin", self.address("builder"))
 
     def address(self, login, owner="lead"):
+        """Return the address at which this user pushes to the repository, or to the owner's fork of it."""
         url = self.url.replace("/lead/", f"/{owner}/")
         return url.replace("//", f"//{login}:{self.server.tokens[login]}@") + ".git"
 
@@ -131,15 +183,20 @@ class OnGitea:
         return Clone(self.team.root / role, role)
 
     def require(self, context):
+        """Protect main, so that a merge needs this status."""
         rule = {"rule_name": "main", "enable_status_check": True, "status_check_contexts": [context]}
         self.server.do("lead", "POST", f"{self.path}/branch_protections", enable_push=True, **rule)
+
+    def let_a_second_pass(self):
+        """Wait for the next second, since Gitea's clock counts whole ones."""
+        time.sleep(1.01 - time.time() % 1)
 
     def set_access(self, login, may_write):
         rights = "write" if may_write else "read"
         self.server.do("lead", "PUT", f"{self.path}/collaborators/{login}", permission=rights)
 
     def push_branch(self, clone):
-        """Before there is a pull request. The clone's role is the pusher."""
+        """Push before there is a pull request. The clone's role is the pusher."""
         clone.push(self.address(clone.role), clone.git("branch", "--show-current"))
 
     def pull_request(self, number):
@@ -158,6 +215,8 @@ class OnGitea:
 
 
 class Pull:
+    """A pull request, with the same methods as one on the stand-in for GitHub."""
+
     def __init__(self, site, number, clone, owner, branch):
         self.site, self.number, self._clone, self.owner, self.branch = site, number, clone, owner, branch
         self.url, self._path = f"{site.url}/pulls/{number}", f"{site.path}/pulls/{number}"
@@ -167,17 +226,17 @@ class Pull:
         return self._do("lead", "GET", "")["head"]["sha"]
 
     def push(self, clone=None):
-        """The clone's role is the pusher, whatever its commits say."""
+        """Push the clone's HEAD by force. The clone's role is the pusher, whatever its commits say."""
         clone, before = clone or self._clone, self._last_push()
         if self.owner != "lead" and clone.role != self.owner:
             self._do(self.owner, "PATCH", "", allow_maintainer_edit=True)
         clone.push("--force", self.site.address(clone.role, self.owner), f"HEAD:{self.branch}")
-        self._settle(before)
+        self._wait_for_push_after(before)
 
     def update_branch(self, by=None):
         before = self._last_push()
         self._do(by or self._clone.role, "POST", "/update")
-        self._settle(before)
+        self._wait_for_push_after(before)
 
     def approve(self, by="reviewer", text=""):
         return self._review(by, "APPROVED", text, ())
@@ -199,38 +258,38 @@ class Pull:
         self.edit(state="closed")
 
     def merge(self, how="merge"):
-        """Returns Gitea's words if it refuses."""
+        """Merge, and return None. If Gitea refuses, return its words."""
+        answers = []
 
-        def answered():
-            answer = self.site.server.ask("second", "POST", f"{self._path}/merge", Do=how)
-            return "try again later" not in answer.text and [answer]
+        def is_answered():
+            answers.append(self.site.server.ask("second", "POST", f"{self._path}/merge", Do=how))
+            return "try again later" not in answers[-1].text
 
-        (answer,) = until(answered)
-        return None if answer.ok else answer.json()["message"]
+        until(is_answered)
+        return None if answers[-1].ok else answers[-1].json()["message"]
 
     def status(self, context="sessionkit"):
-        statuses = self.site.server.do("lead", "GET", f"{self.site.path}/commits/{self.head}/status")[
-            "statuses"
-        ]
-        return next((each["status"] for each in statuses or () if each["context"] == context), None)
+        combined = self.site.server.do("lead", "GET", f"{self.site.path}/commits/{self.head}/status")
+        states = {status["context"]: status["status"] for status in combined["statuses"] or ()}
+        return states.get(context)
 
     def _review(self, by, event, text, comments):
         on_lines = [{"path": path, "new_position": line, "body": body} for path, line, body in comments]
-        head = self._do(by, "GET", "")["head"]["sha"]
-        return self._do(by, "POST", "/reviews", event=event, body=text, comments=on_lines, commit_id=head)[
-            "id"
-        ]
+        review = self._do(
+            by, "POST", "/reviews", event=event, body=text, comments=on_lines, commit_id=self.head
+        )
+        return review["id"]
 
     def _last_push(self):
         events = self.site.server.do("lead", "GET", f"{self.site.path}/issues/{self.number}/timeline")
-        return max((each["id"] for each in events or () if each["type"] == "pull_push"), default=0)
+        return max((event["id"] for event in events or () if event["type"] == "pull_push"), default=0)
 
-    def _settle(self, before):
-        def is_there():
+    def _wait_for_push_after(self, last_push):
+        def has_ref_followed():
             refs = self.site.server.do("lead", "GET", f"{self.site.path}/git/refs/pull/{self.number}/head")
-            return refs[0]["object"]["sha"] == self._do("lead", "GET", "")["head"]["sha"]
+            return refs[0]["object"]["sha"] == self.head
 
-        until(lambda: self._last_push() > before and is_there())
+        until(lambda: self._last_push() > last_push and has_ref_followed())
 
     def _do(self, by, method, more, **body):
         return self.site.server.do(by, method, self._path + more, **body)

@@ -13,38 +13,37 @@ PERSON = POLICY + "fresh_context: {validator: person}\n"
 APP = "src/app.txt"
 LARGE = {"src/large.txt": "retry\n" * 40, APP: "retry\n"}
 _GITEA = pytest.param("gitea", marks=pytest.mark.slow)
-on_both = pytest.mark.parametrize("found", ["github", _GITEA], indirect=True)
-on_gitea = pytest.mark.parametrize("found", [_GITEA], indirect=True)
+on_both = pytest.mark.parametrize("host", ["github", _GITEA], indirect=True)
+on_gitea = pytest.mark.parametrize("host", [_GITEA], indirect=True)
 
 
 def fix(site, line=7, base="main", **words):
-    """A pull request that changes one line."""
-    site.builder.git("fetch", "-q")
+    """Open a pull request that changes one line of the base, as the builder last fetched it."""
     site.builder.branch(f"fix-{line}", f"origin/{base}").edit(f"line {line}", f"retry {line}")
     return site.open(site.builder, base=base, **words)
 
 
 def forked(site, files=None):
-    """A stranger's clone, on a branch with a change that they have not pushed yet."""
+    """Return a stranger's clone, on a branch with a change that they have not pushed yet."""
     stranger = site.clone("outsider").branch("fix")
     stranger.commit(files) if files else stranger.edit("line 7", "retry")
     return stranger
 
 
 def typing(clone, name):
-    """The same person at the same keyboard, with someone else's email in git."""
+    """Return the same person at the same keyboard, with someone else's email in git."""
     return clone.acting_as(**{f"GIT_{who}_EMAIL": f"{name}@example.com" for who in ("AUTHOR", "COMMITTER")})
 
 
 def counting_checker(team, run="true"):
-    """A policy's lines for a checker, and a function that says how often it has run."""
+    """Return a policy's lines for a checker, and a function that says how often it has run."""
     marks = team.root / "runs"
     lines = f"checkers: [{{name: tests, run: {json.dumps(f'echo >> {marks}; {run}')}}}]\n"
     return lines, lambda: len(marks.read_text()) if marks.exists() else 0
 
 
 def ci(site):
-    """The clone of whatever runs the gate. It alone has the token."""
+    """Return the clone of whatever runs the gate. It alone has the token."""
     path = site.team.root / "ci"
     return Clone(path if path.exists() else site.clone("ci").path, "ci", {"SESSIONKIT_TOKEN": site.token})
 
@@ -54,19 +53,19 @@ def judged(pull, *options):
 
 
 def judged_anew(pull, *options):
-    """As `judged`, in a clone that has seen nothing before."""
+    """Do as `judged` does, in a clone that has seen nothing before."""
     shutil.rmtree(pull.site.team.root / "ci", ignore_errors=True)
     return judged(pull, *options)
 
 
 def said(outcome):
-    return " ".join(
-        each.get("message") or each["text"] for each in outcome.json["problems"] + outcome.json["notices"]
-    )
+    """Return the text of a verdict's problems and notices."""
+    remarks = outcome.json["problems"] + outcome.json["notices"]
+    return " ".join(remark.get("message") or remark["text"] for remark in remarks)
 
 
 def advance_main(site, line=30):
-    """Someone else's work lands."""
+    """Land someone else's work on main, and have the builder fetch it."""
     other = site.clone(f"other-{line}")
     other.edit(f"line {line}", f"moved {line}")
     other.push()
@@ -74,7 +73,9 @@ def advance_main(site, line=30):
 
 
 def landed(site, line=7, how="merge", **words):
+    """Open, approve and merge a pull request, and return it."""
     pull = fix(site, line, **words)
     pull.approve()
     assert pull.merge(how) is None
+    site.builder.git("fetch", "-q")
     return pull

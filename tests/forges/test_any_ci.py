@@ -1,7 +1,5 @@
 """`gate --pull-request --post-status`: when the commands run, and which status a verdict sets."""
 
-import time
-
 import pytest
 
 from tests.forges.sites import (
@@ -61,7 +59,7 @@ def test_a_red_result_is_kept_for_a_review_and_tried_again_on_request(found, tea
     assert "checker-red" in judged(pull, POST).errors
     (team.root / "mended").touch()
     pull.approve()
-    time.sleep(1)  # Gitea's clock counts whole seconds.
+    pull.site.let_a_second_pass()
     assert (judged(pull, POST).errors, runs()) == ({"checker-red"}, 1)
     assert (judged(pull, POST).status, runs()) == (0, 2)
 

@@ -1,6 +1,7 @@
 """A forge that misbehaves gives the right verdict, or exit status 2 with the cause."""
 
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -43,39 +44,43 @@ def test_the_last_of_250_reviews_is_read(approved):
     assert judged(approved).status == 1
 
 
-@pytest.mark.parametrize(
-    ("status", "headers", "words"),
-    [
-        (403, {"x-ratelimit-remaining": 0, "x-ratelimit-reset": 2**32}, "rate limit is used up"),
-        (429, {"retry-after": 120}, "Try again in 120 s"),
-        (403, {}, "`pull-requests: read`"),
-        (502, {}, "answered 502"),
-        (200, {}, "Check the address"),
-        (200, {"Content-Type": "text/html"}, "Check the address"),
-    ],
-)
+BAD_ANSWERS = [
+    (403, {"x-ratelimit-remaining": 0, "x-ratelimit-reset": 2**32}, "rate limit is used up"),
+    (429, {"retry-after": 120}, "Try again in 120 s"),
+    (403, {}, "`pull-requests: read`"),
+    (502, {}, "answered 502"),
+    (200, {}, "Check the address"),
+    (200, {"Content-Type": "text/html"}, "Check the address"),
+]
+
+
+def answering(path, *answer):
+    """Return a function for `interfere` that gives this answer to each request with `path` in it."""
+    return lambda asked: answer if path in asked else None
+
+
 @pytest.mark.parametrize("path", ["/reviews", "/permission", "/activity", "/graphql"])
-@pytest.mark.slow_after(12)
-def test_a_bad_answer_is_never_a_verdict(approved, path, status, headers, words):
-    answer = status, {"message": f"No, {approved.site.token}"}, headers
-    approved.site.interfere = lambda asked: path in asked and answer
-    said = failure(approved, "--post-status")
-    assert words in said or "would not give the history" in said
-    assert approved.status() == "error"
+@pytest.mark.slow_after(1)
+def test_a_bad_answer_is_never_a_verdict(approved, path, monkeypatch):
+    monkeypatch.setattr("sessionkit.forges.connection._RETRIES.backoff_factor", 0)
+    site = approved.site
+    for status, headers, words in BAD_ANSWERS:
+        site.statuses.clear()
+        site.interfere = answering(path, status, {"message": f"No, {site.token}"}, headers)
+        cause = failure(approved, "--post-status")
+        assert words in cause or "would not give the history" in cause
+        assert approved.status() == "error"
 
 
-@pytest.mark.parametrize(
-    ("path", "body"),
-    [
+def test_nor_is_one_in_a_shape_that_is_not_known(approved):
+    for path, body in [
         ("/reviews", [{"id": 2, "state": "VETOED", "user": None, "commit_id": None}]),
         ("/permission", {"permission": "custom"}),
         ("/status?", {"state": "success"}),
         ("/activity", [{"activity_type": "push"}]),
-    ],
-)
-def test_nor_is_one_in_a_shape_that_is_not_known(approved, path, body):
-    approved.site.interfere = lambda asked: path in asked and (200, body, {})
-    assert "as its kind of forge does" in failure(approved, "--post-status")
+    ]:
+        approved.site.interfere = answering(path, 200, body, {})
+        assert "as its kind of forge does" in failure(approved, "--post-status")
 
 
 def test_a_gateways_error_is_tried_again(approved):
@@ -85,7 +90,8 @@ def test_a_gateways_error_is_tried_again(approved):
 
 
 def test_a_log_of_pushes_that_stays_behind_gives_no_verdict(approved, monkeypatch):
-    monkeypatch.setattr("sessionkit.forges.forge._LOG_LAGS_BY", 1)
+    monkeypatch.setattr("sessionkit.forges.forge._LOG_LAG_SECONDS", 1)
+    monkeypatch.setattr("sessionkit.forges.forge.time", SimpleNamespace(time=time.time, sleep=lambda _: None))
     site = approved.site
     site.builder.edit("line 9", "later")
     approved.push()
@@ -117,16 +123,14 @@ def test_a_short_rate_limit_is_waited_out(approved):
 
 
 def test_a_forge_that_does_not_answer(approved, monkeypatch):
-    monkeypatch.setattr("sessionkit.forges.api._SECONDS", 0.05)
+    monkeypatch.setattr("sessionkit.forges.api._TIMEOUT_SECONDS", 0.05)
     approved.site.interfere = lambda _: time.sleep(0.3)
     assert "did not answer within" in failure(approved)
 
 
-@pytest.mark.parametrize(
-    ("token", "words"), [("", "Set SESSIONKIT_TOKEN"), ("old", "is valid"), ("é", "character")]
-)
-def test_a_token_that_will_not_do(approved, token, words):
-    assert words in failure(approved, SESSIONKIT_TOKEN=token)
+def test_a_token_that_will_not_do(approved):
+    for token, words in [("", "Set SESSIONKIT_TOKEN"), ("old", "is valid"), ("é", "character")]:
+        assert words in failure(approved, SESSIONKIT_TOKEN=token)
 
 
 @pytest.mark.parametrize("event", ["push", "dismissal", "comment"])

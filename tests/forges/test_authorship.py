@@ -171,13 +171,20 @@ def test_nobody_gives_a_lens_to_their_own_edit(found):
     assert judged(pull).status == 0
 
 
+def add_empty_commits(clone, count):
+    branch = clone.git("symbolic-ref", "HEAD")
+    commit = f"commit {branch}\ncommitter {clone.role} <{clone.email}> now\ndata 5\nEmpty\n"
+    commits = f"{commit}from {branch}^0\n" + commit * (count - 1)
+    assert clone.shell(["git", "fast-import", "--quiet", "--date-format=now"], commits).status == 0
+
+
 @pytest.mark.parametrize(("email", "status"), [("reviewer", 1), ("outsider", 0)])
 def test_where_the_forge_cannot_tell_the_pusher_the_commits_author_is_taken(site, email, status):
     site.shows_a_forks_activity = False
     stranger = forked(site)
     typing(stranger, email).edit("line 20", "more")
-    for number in range(260 * status):  # GitHub lists only 250 commits of a pull request.
-        stranger.git("commit", "-q", "--allow-empty", "-m", str(number))
+    if email == "reviewer":
+        add_empty_commits(stranger, 260)  # GitHub lists only 250 commits of a pull request.
     pull = site.open(stranger)
     pull.approve()
     assert judged(pull).status == status

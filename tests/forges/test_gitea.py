@@ -1,7 +1,5 @@
 """What only Gitea does."""
 
-import time
-
 import pytest
 
 from sessionkit.discipline.errors import SessionkitError
@@ -60,7 +58,7 @@ def test_a_review_that_began_as_a_draft_counts_from_when_it_was_submitted(found)
         "reviewer", "POST", f"{site.path}/pulls/1/reviews", event="PENDING", body="Draft", comments=comments
     )
     assert judged(pull).status == 1
-    time.sleep(1)
+    site.let_a_second_pass()
     pull.edit(base="main")
     site.server.do(
         "reviewer", "POST", f"{site.path}/pulls/1/reviews/{draft['id']}", event="APPROVED", body="Yes."

@@ -22,7 +22,6 @@ def stack(site):
 def landed_with_a_plan(site, how, base="main"):
     """A large change, in two commits after that of its plan."""
     builder = site.builder
-    builder.git("fetch", "-q")
     builder.branch("large", f"origin/{base}").plan(PLAN)
     builder.commit({"src/large.txt": LARGE["src/large.txt"]})
     builder.edit("line 7", "retry")
@@ -171,7 +170,6 @@ def test_a_release_needs_one_approval_from_anyone_and_no_plan(found):
     site.builder.push("origin", "main:develop")
     landed_with_a_plan(site, "squash", "develop")
     landed(site, 20, base="develop")
-    site.builder.git("fetch", "-q")
     release = site.open(site.builder.acting_as("reviewer").branch("develop", "origin/develop"), "Release")
     assert judged(release).errors == WAITING
     release.approve("builder")

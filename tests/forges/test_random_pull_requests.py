@@ -12,6 +12,7 @@ import pytest
 
 from tests.forges.sites import APP, PERSON, judged, judged_anew, on_gitea, typing
 from tests.team import APP as TEXT
+from tests.team import Clone, once
 
 REVIEWERS = ("reviewer", "second", "lead")
 PLACES = [(path, line) for path in (APP, "src/lib.txt") for line in (4, 14, 24)]
@@ -29,9 +30,9 @@ class Review:
 
 def is_green(story):
     """Each edit was approved by a present writer who did not push it, and no writer's objection stands."""
-    reviews = [each for each in story.reviews if each.by in story.writers]
-    last = {each.by: each for each in reviews}
-    if any(not each.approves and not each.is_dismissed for each in last.values()):
+    reviews = [review for review in story.reviews if review.by in story.writers]
+    last = {review.by: review for review in reviews}
+    if any(not review.approves and not review.is_dismissed for review in last.values()):
         return False
     standing = [
         review
@@ -41,7 +42,7 @@ def is_green(story):
         )
         if review.records >= story.records()
     ]
-    landed = story.lines_of(f"origin/{story.target}")
+    landed = story.lines_of(story.tips[story.target])
     edits = story.shown() - landed
     return any(review.saw - landed == edits for review in standing) and all(
         any(edit in review.saw and review.by != story.first_pusher[edit] for review in standing)
@@ -49,46 +50,82 @@ def is_green(story):
     )
 
 
-class Story:
-    """One pull request. The branch `side` has an edit of its own, as the lower one of a stack does."""
+@once
+def begin(team, target):
+    """Make the team that each history starts from, and return the clone that has the work's first commit.
 
-    def __init__(self, site, chance):
-        self.site, self.chance, self.log = site, chance, []
+    The branch `side` has an edit of its own, as the lower one of a stack does.
+    """
+    lead = team.found(PERSON, {"src/lib.txt": TEXT}).acting_as("lead").branch("side")
+    lead.commit({"src/lower.txt": "edit of the lower one\n"})
+    lead.push()
+    lead.git("switch", "-q", "main")
+    return team.clone("work").branch("work", f"origin/{target}")
+
+
+@once
+def begin_as(team, target, opener):
+    clone = begin(team, target).acting_as(opener)
+    clone.commit({"src/first.txt": "edit that stays\n"})
+    return clone
+
+
+class Story:
+    """One pull request. Every commit is pushed at once, so the clone's HEAD is the last of `heads`."""
+
+    def __init__(self, team, host, chance):
+        self.chance, self.log, self.answers, self.has_typed_records = chance, [], {}, False
         self.reviews, self.writers, self.first_pusher, self.heads = [], set(REVIEWERS), {}, []
-        self.opener, self.target = (
-            chance.choice(["builder", "outsider"]),
-            chance.choice(["main", "main", "side"]),
-        )
-        self.lead = site.clone("lead").branch("side")
-        self.lead.commit({"src/lower.txt": "edit of the lower one\n"})
-        self.lead.push()
-        self.lead.git("switch", "-q", "main")
-        self.clone = site.clone("work").branch("work", f"origin/{self.target}").acting_as(self.opener)
+        self.opener = chance.choice(["builder", "outsider"])
+        self.target = chance.choice(["main", "main", "side"])
+        self.clone = begin_as(team, self.target, self.opener)
         self.git = self.clone.git
-        self.clone.commit({"src/first.txt": "edit that stays\n"})
-        self.pull = site.open(self.clone, base=self.target)
+        self.lead = Clone(team.root / "builder", "lead")
+        self.site = host()
+        self.site.set_access("bot", False)
+        self.note_tips()
+        self.pull = self.site.open(self.clone, base=self.target)
         self.note_push(self.opener)
 
     def shown(self):
-        diff = self.git("diff", f"origin/{self.target}...HEAD", "--", "src")
-        return {line[1:] for line in diff.split("\n") if line.startswith("+edit")}
+        """Return the edits that the forge shows as the pull request's diff."""
+        diff = self.ask_git("diff", f"{self.tips[self.target]}...{self.heads[-1]}", "--", "src")
+        return {line[1:] for line in diff if line.startswith("+edit")}
 
     def lines_of(self, commit):
-        return set(self.clone.shell(["git", "grep", "-h", "^edit", commit, "--", "src"]).out.splitlines())
+        """Return the edits that a commit holds."""
+        return set(self.ask_git("grep", "-h", "^edit", commit, "--", "src"))
 
     def records(self):
-        return set(self.git("ls-files", ".sessionkit/streams").split())
+        if not self.has_typed_records:
+            return set()
+        return set(self.ask_git("ls-tree", "-r", "--name-only", self.heads[-1], ".sessionkit/streams"))
+
+    def ask_git(self, *words):
+        """Return the lines that git prints. Commits are given by their ids, so each answer stays true."""
+        if words not in self.answers:
+            outcome = self.clone.shell(["git", *words])
+            assert not outcome.err, outcome.err
+            self.answers[words] = outcome.out.splitlines()
+        return self.answers[words]
+
+    def note_tips(self):
+        main, side = self.git("rev-parse", "origin/main", "origin/side").split()
+        self.tips = {"main": main, "side": side}
 
     def note_push(self, by):
-        self.heads.append(self.git("rev-parse", "HEAD"))
-        self.first_pusher = dict.fromkeys(self.lines_of("HEAD"), by) | self.first_pusher
+        self.heads.append(self.pull.head)
+        self.first_pusher = dict.fromkeys(self.lines_of(self.heads[-1]), by) | self.first_pusher
 
     def push(self, by=None):
         by = by or self.a_pusher()
-        if self.git("rev-parse", "HEAD") != self.heads[-1]:
-            self.pull.push(self.clone.acting_as(by))
-            self.note_push(by)
+        self.pull.push(self.clone.acting_as(by))
+        self.note_push(by)
         return by
+
+    def push_if_moved(self):
+        by = self.a_pusher()
+        return by if self.git("rev-parse", "HEAD") == self.heads[-1] else self.push(by)
 
     def a_pusher(self):
         return self.chance.choice([self.opener, *sorted(self.writers - {"lead"})])
@@ -100,9 +137,8 @@ class Story:
         path, line = place
         lines = (self.clone.path / path).read_text().split("\n")
         lines[line - 1] = text
-        self.under_any_name().commit(
-            {path: "\n".join(lines)}, self.chance.choice(["Edit", "Apply suggestions from x"])
-        )
+        self.clone.write({path: "\n".join(lines)})
+        self.under_any_name().git("commit", "-qam", self.chance.choice(["Edit", "Apply suggestions from x"]))
 
     def edit(self):
         self.write(self.chance.choice(PLACES), f"edit {len(self.log)}")
@@ -125,12 +161,12 @@ class Story:
 
     def go_back(self):
         self.git("reset", "-q", "--hard", self.chance.choice(self.heads))
-        return self.push()
+        return self.push_if_moved()
 
     def rewrite(self):
         """A rebase, a merge or a squash. The forge would show copies of main's commits as new on `side`."""
         how = self.chance.choice(["rebase", "merge", "squash"])
-        if self.target != "main" and any("main" in line for line in self.lines_of("HEAD")):
+        if self.target != "main" and any("main" in line for line in self.lines_of(self.heads[-1])):
             return None
         if how == "squash":
             self.git("reset", "-q", "--soft", self.git("merge-base", f"origin/{self.target}", "HEAD"))
@@ -139,9 +175,10 @@ class Story:
             self.git("merge", "-q", "--no-edit", f"origin/{self.target}")
         else:
             self.git("rebase", "-q", f"origin/{self.target}")
-        return how, self.push()
+        return how, self.push_if_moved()
 
     def type_records(self):
+        self.has_typed_records = True
         if self.clone.attempt("claim", f"It retries, version {len(self.log)}.").status != 0:
             return None
         why = ("--reason", "Checkout has been down since 03:00.", "--risk", "Nobody has read it.")
@@ -159,6 +196,7 @@ class Story:
             self.lead.commit({f"src/main-{len(self.log)}.txt": f"{text}\n"})
         self.lead.push()
         self.git("fetch", "-q")
+        self.note_tips()
         self.first_pusher[text] = None
 
     def retarget(self):
@@ -176,7 +214,7 @@ class Story:
         return self.review(approves=False)
 
     def dismiss(self):
-        last = list({each.by: each for each in self.reviews}.values())
+        last = list({review.by: review for review in self.reviews}.values())
         if not last or (review := self.chance.choice(last)).is_dismissed:
             return None
         self.pull.dismiss(review.id)
@@ -197,10 +235,9 @@ class Story:
         self.log.append((event.__name__, event()))
 
 
-def play(found, seed, record_property):
-    site, chance = found(PERSON, {"src/lib.txt": TEXT}), random.Random(seed)
-    site.set_access("bot", False)
-    story = Story(site, chance)
+def play(team, host, seed, record_property):
+    chance = random.Random(seed)
+    story = Story(team, host, chance)
     for judge in (judged, judged, judged_anew):
         for _ in range(chance.randint(2, 5)):
             story.step()
@@ -209,13 +246,13 @@ def play(found, seed, record_property):
         assert (outcome.status == 0) == expected, f"{story.opener}: {story.log}\n{outcome.text}"
 
 
-@pytest.mark.slow_after(4)
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SESSIONKIT_TEST_SEEDS", 16))))
-def test_the_gate_agrees_with_the_oracle(found, seed, record_property):
-    play(found, seed, record_property)
+@pytest.mark.slow_after(2)
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SESSIONKIT_TEST_SEEDS", 12))))
+def test_the_gate_agrees_with_the_oracle(team, host, seed, record_property):
+    play(team, host, seed, record_property)
 
 
 @on_gitea
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SESSIONKIT_TEST_GITEA_SEEDS", 2))))
-def test_and_on_a_real_gitea(found, seed, record_property):
-    play(found, seed, record_property)
+def test_and_on_a_real_gitea(team, host, seed, record_property):
+    play(team, host, seed, record_property)

@@ -34,10 +34,9 @@ def offline(site, role="reader"):
 
 
 def outcomes(clone):
-    """Of what landed under the policy."""
-    return [each["outcome"] for each in clone.attempt("audit", "--format", "json").json["landings"][:-1]][
-        ::-1
-    ]
+    """Return the audit's outcome for each landing after the one that brought the policy, oldest first."""
+    *newest_first, _ = clone.attempt("audit", "--format", "json").json["landings"]
+    return [landing["outcome"] for landing in reversed(newest_first)]
 
 
 def stored(clone):
@@ -71,7 +70,7 @@ def test_a_fix_goes_from_an_opened_pull_request_to_a_recorded_merge(found):
     for words in (pull.url, "Retry a failed upload", "Cap the retries.", "Capped at two.", "@reviewer"):
         assert words in why
     assert "Retry a failed upload" in reader.run("log").out
-    assert outcomes(reader) == ["skipped"]
+    assert outcomes(reader) == ["gated"]
     assert "Ran it." in stored(reader) and "Accepted finding" not in why
 
 
@@ -90,7 +89,7 @@ def test_every_way_of_merging_is_caught_up_on_and_a_bypass_stays_one(found):
     assert record(site, "--missed", site.url) == [each.url for each in pulls]
     assert record(site, "--missed", site.url) == []
     reader = offline(site)
-    assert outcomes(reader) == ["skipped"] * 3 + ["bypassed"]
+    assert outcomes(reader) == ["gated"] * 3 + ["bypassed"]
     for pull, line in zip(pulls, (3, 11, 19), strict=True):
         assert pull.url in reader.run("why", f"{APP}:{line}").out
 
@@ -117,7 +116,7 @@ def test_two_at_the_same_time_both_land(found):
         for pull in pulls
     ]
     assert [each.wait() for each in commands] == [0, 0]
-    assert outcomes(offline(site)) == ["skipped"] * 2
+    assert outcomes(offline(site)) == ["gated"] * 2
 
 
 def test_so_is_one_that_was_merged_on_a_typed_validation(found):
@@ -146,14 +145,13 @@ def test_a_shallow_clone_records_too(found, how, monkeypatch):
     site.clone("ci", "--depth=1")
     assert record(site, "--pull-request", pulls[2].url) == [pulls[2].url]
     assert record(site, "--missed", site.url) == [each.url for each in pulls[:2]]
-    assert outcomes(offline(site)) == ["skipped"] * 3
+    assert outcomes(offline(site)) == ["gated"] * 3
 
 
 def test_a_release_does_not_hide_the_pull_requests_in_it(found):
     site = found(TWO_BRANCHES)
     site.builder.push("origin", "main:develop")
     first = landed(site, base="develop")
-    site.builder.git("fetch", "-q")
     release = site.open(site.builder.branch("release", "origin/develop"), "Release")
     release.approve()
     release.merge()

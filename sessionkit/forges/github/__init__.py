@@ -1,1 +1,5 @@
-"""The GitHub Action, and the workflow that calls it."""
+"""This package is the GitHub Action, and the code that writes the workflows which call it.
+
+`action.py` has the steps that run on GitHub, and `workflow.py` is `init --github`. GitHub's API is asked by
+`forges/github_api.py`.
+"""

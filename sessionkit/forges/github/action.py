@@ -1,4 +1,12 @@
-"""The Action's steps. Each returns its exit status."""
+"""This module holds the steps of the GitHub Action. Each returns its exit status.
+
+No step both holds the token and runs the project's commands. The Action's input `command` picks the steps:
+
+    gate        `fetch_step` with the token, then `gate_step` without: the whole verdict
+    commands    `fetch_step` with the token, then `commands_step` without: the checkers and the contracts
+    status      `status_step` with the token: the reviews and the commands' result, set as a status
+    record      `record_step` with the token: what has been merged goes to the records branch
+"""
 
 import contextlib
 import os
@@ -13,17 +21,17 @@ from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
 from sessionkit.discipline.rules.commands import UNEARNED
 from sessionkit.discipline.verdict import Verdict, verdict_on
-from sessionkit.forges.api import credentials
+from sessionkit.forges.api import git_signed_in
 from sessionkit.forges.cases import CONFLICT
 from sessionkit.forges.github import runner
-from sessionkit.forges.github.answers import as_answered, asking
-from sessionkit.forges.github.checkout import as_before, fetch_for, this_remote, update_for
-from sessionkit.forges.github.events import Event, read_event, read_wake
+from sessionkit.forges.github.answers import source_from_saved_answers, source_that_saves_answers
+from sessionkit.forges.github.checkout import branch_put_back, fetch_for, this_remote, update_for
+from sessionkit.forges.github.events import Event, read_event, read_wake_up
 from sessionkit.forges.github.judge import Judge
-from sessionkit.forges.github.lines import since_reviewed, with_lines
+from sessionkit.forges.github.lines import diff_since_review, with_line_numbers
 from sessionkit.forges.pull_requests import source_without_a_forge
 from sessionkit.forges.records_branch import record_missed
-from sessionkit.forges.results import COMMANDS, Due, line_for
+from sessionkit.forges.results import RESULT_NAME, DueCommands, result_line
 from sessionkit.gate.commands import commands_due, with_results
 from sessionkit.gate.judge import Source, judge
 from sessionkit.gate.updates import Update
@@ -36,60 +44,38 @@ from sessionkit.output.terminal import one_line, visible
 from sessionkit.output.verdict import verdict_data, verdict_text
 from sessionkit.store.branches import Branches
 
-# What the commands' job reports: what they showed, and what a reviewer should see beside the changed lines.
-_ABOUT_COMMANDS = ("checker-red", "contract-red", UNEARNED)
-_FOR_THE_REVIEWER = ("weakened-tests", "gate-changed")
+# The commands' job reports what they showed, and what a reviewer should see beside the changed lines.
+_RULES_ON_COMMANDS = ("checker-red", "contract-red", UNEARNED)
+_RULES_FOR_THE_REVIEWER = ("weakened-tests", "gate-changed")
+_PASSED, _REFUSED, _COULD_NOT_RUN = 0, 1, 2
 
 
 def fetch_step() -> int:
-    """Fetch, with the token, all that the next step reads. That step has none, and is left to fail."""
+    """Fetch, with the token, all that the next step reads. It always passes, and leaves that step to fail."""
     server, token = os.environ.get("GITHUB_SERVER_URL", ""), os.environ.get("SESSIONKIT_TOKEN", "")
-    with runner.plain_log(), credentials(server, token):
+    with runner.plain_log(), git_signed_in(server, token):
         try:
-            repo, event = _checkout(), read_event(os.environ)
-            for complaint in fetch_for(repo, event):
-                print(visible(complaint))
-            # Deep history and a partial clone's files are fetched only when they are read, so read them now.
-            with as_before(repo, event):
-                if update := update_for(repo, event):
-                    is_half = os.environ.get("SESSIONKIT_COMMAND") == "commands"
-                    source = _without_a_forge(event, update) if is_half else asking(repo, event)
-                    judge(repo, update, commands="none", source=source)
-        except Exception as error:
-            print(visible(str(error) if isinstance(error, SessionkitError) else traceback.format_exc()))
-    return 0
+            _fetch(_checkout(), read_event(os.environ))
+        except SessionkitError as error:
+            print(visible(str(error)))
+        except Exception:
+            print(visible(traceback.format_exc()))
+    return _PASSED
 
 
 def gate_step() -> int:
     """Give the whole verdict as the job's own result."""
-    return _on_the_event(_gate)
+    return _on_the_event(_give_whole_verdict)
 
 
 def commands_step() -> int:
     """Run the checkers and the contracts, and leave their result for the judge."""
-    return _on_the_event(_commands)
+    return _on_the_event(_run_commands)
 
 
 def status_step() -> int:
     """Judge, and set the statuses. Its job may write, so it runs none of the project's commands."""
-
-    def judging(repo: Repository) -> None:
-        wake, remote = read_wake(os.environ), this_remote(repo)
-        judge = Judge(remote, wake.default_branch or Branches(repo).default)
-        judge.answer(wake)
-        pages = []
-        for number, (case, verdict) in judge.judged.items():
-            print(verdict_text(verdict, f"Merge of #{number} into {verdict.target}", sys.stdout), end="\n\n")
-            with remote.signed_in():
-                page = summary(verdict, since_reviewed(repo, case.update, verdict.facts))
-            pages.append(f"# Pull request {number}\n\n{page}" if len(judge.judged) > 1 else page)
-            if sum(len(each.encode()) + 1 for each in pages) > MOST_BYTES:
-                pages.pop()
-        runner.add_summary("\n".join(pages))
-        if judge.errors:
-            raise SessionkitError("\n".join(dict.fromkeys(error.message for error in judge.errors)))
-
-    return _with_the_token(judging)
+    return _with_the_token(_set_statuses)
 
 
 def record_step() -> int:
@@ -106,12 +92,28 @@ STEPS = {
 }
 
 
+def _fetch(repo: Repository, event: Event) -> None:
+    for complaint in fetch_for(repo, event):
+        print(visible(complaint))
+    # Deep history and a partial clone's files are fetched only when they are read, which judging does.
+    with branch_put_back(repo, event):
+        update = update_for(repo, event)
+        if update is None:
+            return
+        if os.environ.get("SESSIONKIT_COMMAND") == "commands":
+            source = _source_for_commands(event, update)
+        else:
+            source = source_that_saves_answers(repo, event)
+        judge(repo, update, commands="none", source=source)
+
+
 def _on_the_event(step: Callable[[Repository, Event, Update], int]) -> int:
+    """Run a step on the change that the event brings, and report any failure as "could not run"."""
     try:
         repo, event = _checkout(), read_event(os.environ)
     except SessionkitError as error:
         return _could_not_run(error, is_enforced=True)
-    with as_before(repo, event):
+    with branch_put_back(repo, event):
         try:
             update = update_for(repo, event)
             return step(repo, event, update) if update else _nothing_to_judge()
@@ -124,47 +126,50 @@ def _on_the_event(step: Callable[[Repository, Event, Update], int]) -> int:
             return _could_not_run(SessionkitError(message), is_enforced=_is_enforced(repo, event))
 
 
-def _gate(repo: Repository, event: Event, update: Update) -> int:
+def _give_whole_verdict(repo: Repository, event: Event, update: Update) -> int:
     with runner.plain_log(), runner.files_withheld():
         verdict = judge(
             repo,
             update,
             # That event holds the repository's secrets, and the commands come from a stranger's branch.
             commands="none" if event.name == "pull_request_target" else "all",
-            source=as_answered(repo, event),
+            source=source_from_saved_answers(repo, event),
             progress=progress_on(sys.stdout),
         )
-    verdict = with_lines(repo, verdict, update)
-    action = f"{'Push to' if event.name == 'push' else 'Merge into'} {event.branch or event.ref}"
+    verdict = with_line_numbers(repo, verdict, update)
+    destination = event.branch or event.ref
+    action = f"Push to {destination}" if event.name == "push" else f"Merge into {destination}"
     with runner.plain_log():
         print(one_line(headline(verdict)), verdict_text(verdict, action, sys.stdout), sep="\n\n")
-    return _report(verdict, summary(verdict, since_reviewed(repo, update, verdict.facts)))
+    return _report(verdict, summary(verdict, diff_since_review(repo, update, verdict.facts)))
 
 
-def _commands(repo: Repository, event: Event, update: Update) -> int:
+def _run_commands(repo: Repository, event: Event, update: Update) -> int:
     if event.name not in ("pull_request", "merge_group"):
         raise SessionkitError(
             "Run `command: commands` only on pull_request and merge_group, which hold no secrets."
         )
     change = update.change(repo)
-    facts = judge(repo, update, commands="none", change=change, source=_without_a_forge(event, update)).facts
-    due = Due(update.target, facts, commands_due(repo, update, facts))
+    source = _source_for_commands(event, update)
+    facts = judge(repo, update, commands="none", change=change, source=source).facts
+    due = DueCommands(update.target, facts, commands_due(repo, update, facts))
     if due.commands:
         if event.is_pull_request and update.trial_merge is None:
             raise SessionkitError(CONFLICT.format(target=update.target))
         with runner.plain_log(), runner.files_withheld():
             facts = with_results(change, update, facts, list(due.commands), progress_on(sys.stdout))
-        is_a_merge = update.trial_merge not in (None, update.head)
-        base = repo.commit(f"{update.trial_merge}^") if is_a_merge else change.start
+        ran_on_a_merge = update.trial_merge not in (None, update.head)
+        base = repo.commit(f"{update.trial_merge}^") if ran_on_a_merge else change.start
         # It comes first, since a runner keeps only ten notices of a step.
-        print(annotation("notice", line_for(due, facts, base or update.head), title=COMMANDS))
-    verdict = with_lines(repo, _on_commands_alone(verdict_on(facts, update.target)), update)
+        print(annotation("notice", result_line(due, facts, base or update.head), title=RESULT_NAME))
+    verdict = _on_commands_alone(verdict_on(facts, update.target))
+    verdict = with_line_numbers(repo, verdict, update)
     with runner.plain_log():
         print(verdict_text(verdict, "The commands' half of the verdict", sys.stdout))
     return _report(verdict, commands_summary(verdict))
 
 
-def _without_a_forge(event: Event, update: Update) -> Source:
+def _source_for_commands(event: Event, update: Update) -> Source:
     return source_without_a_forge(update.target, is_from_a_fork=event.is_from_a_fork)
 
 
@@ -172,13 +177,50 @@ def _on_commands_alone(whole: Verdict) -> Verdict:
     """Return the verdict without all that depends on reviews, which is for the judge to say."""
 
     def is_about_commands(problem: Problem) -> bool:
-        return problem.rule in _ABOUT_COMMANDS and not problem.calls_for("confirm")
+        return problem.rule in _RULES_ON_COMMANDS and not problem.calls_for("confirm")
 
-    warnings = (replace(each, level="warning") for each in whole.problems if each.rule in _FOR_THE_REVIEWER)
-    problems = (*filter(is_about_commands, whole.problems), *warnings)
+    problems = [problem for problem in whole.problems if is_about_commands(problem)]
+    problems += [
+        replace(problem, level="warning")
+        for problem in whole.problems
+        if problem.rule in _RULES_FOR_THE_REVIEWER
+    ]
+    # The rules are asked again, since `enforce: warn` has made warnings of the verdict's own errors.
     is_red = any(map(is_about_commands, errors_in(problems_in(whole.facts))))
     notices = tuple(notice for notice in whole.notices if notice.kind == "proof")
-    return replace(whole, problems=problems, notices=notices, would_refuse=is_red)
+    return replace(whole, problems=tuple(problems), notices=notices, would_refuse=is_red)
+
+
+def _with_the_token(job: Callable[[Repository], None]) -> int:
+    """Run a job that holds the token, and report any expected failure as "could not run"."""
+    try:
+        with runner.plain_log():
+            job(_checkout())
+    except SessionkitError as error:
+        return _could_not_run(error, is_enforced=True)
+    runner.set_outputs(verdict="pass")
+    return _PASSED
+
+
+def _set_statuses(repo: Repository) -> None:
+    wake_up = read_wake_up(os.environ)
+    remote = this_remote(repo)
+    judge = Judge(remote, wake_up.default_branch or Branches(repo).default)
+    judge.set_statuses(wake_up)
+    pages, size = [], 0
+    for number, (case, verdict) in judge.judged.items():
+        print(verdict_text(verdict, f"Merge of #{number} into {verdict.target}", sys.stdout), end="\n\n")
+        with remote.signed_in():
+            page = summary(verdict, diff_since_review(repo, case.update, verdict.facts))
+        if len(judge.judged) > 1:
+            page = f"# Pull request {number}\n\n{page}"
+        size_of_page = len(f"{page}\n".encode())
+        if size + size_of_page <= MOST_BYTES:
+            pages.append(page)
+            size += size_of_page
+    runner.add_summary("\n".join(pages))
+    if judge.errors:
+        raise SessionkitError("\n".join(dict.fromkeys(error.message for error in judge.errors)))
 
 
 def _checkout() -> Repository:
@@ -187,38 +229,30 @@ def _checkout() -> Repository:
     except SessionkitError as error:
         if error.fix is None:
             raise
+        # Its cure is for someone at a terminal.
         message = (
             f"{os.getcwd()} is not a git checkout. Run actions/checkout first, on a runner that has git."
         )
         raise SessionkitError(message) from error
 
 
-def _with_the_token(job: Callable[[Repository], None]) -> int:
-    try:
-        with runner.plain_log():
-            job(_checkout())
-    except SessionkitError as error:
-        return _could_not_run(error, is_enforced=True)
-    runner.set_outputs(verdict="pass")
-    return 0
-
-
 def _report(verdict: Verdict, page: str) -> int:
+    """Give the runner the verdict as annotations, as the summary and as outputs. Return the exit status."""
     print(annotations(verdict))
     runner.add_summary(page)
     runner.set_outputs(
         verdict="pass" if verdict.passes else "refuse",
-        json=runner.saved({"format": 1, **verdict_data(verdict)}, ".json"),
-        sarif=runner.saved(sarif(verdict), ".sarif"),
+        json=runner.save_json({"format": 1, **verdict_data(verdict)}, ".json"),
+        sarif=runner.save_json(sarif(verdict), ".sarif"),
     )
-    return 0 if verdict.passes else 1
+    return _PASSED if verdict.passes else _REFUSED
 
 
 def _nothing_to_judge() -> int:
     print("This push brings nothing to judge.")
     runner.add_summary("## ✅ Passed: this push brings nothing to judge\n")
     runner.set_outputs(verdict="pass")
-    return 0
+    return _PASSED
 
 
 def _could_not_run(error: SessionkitError, *, is_enforced: bool) -> int:
@@ -226,14 +260,15 @@ def _could_not_run(error: SessionkitError, *, is_enforced: bool) -> int:
     print(annotation("error" if is_enforced else "warning", message, title="The gate could not run"))
     runner.add_summary(failure_summary(error))
     runner.set_outputs(verdict="error")
-    return 2 if is_enforced else 0
+    return _COULD_NOT_RUN if is_enforced else _PASSED
 
 
 def _is_enforced(repo: Repository, event: Event) -> bool:
-    """Only a policy that the change cannot have written may say that it is not."""
+    """Return whether a failure fails the job. Only a policy that the change did not write may say no."""
+    target = None if event.name == "push" else event.branch
     with contextlib.suppress(SessionkitError):
         branches = Branches(repo)
-        names = filter(None, (event.branch if event.name != "push" else None, event.default_branch))
-        found = branches.policy_of(*map(branches.shared_tip, names))
-        return not (found and found.policy.only_warns)
+        tips = [branches.shared_tip(name) for name in (target, event.default_branch) if name]
+        policy_file = branches.policy_of(*tips)
+        return policy_file is None or not policy_file.policy.only_warns
     return True

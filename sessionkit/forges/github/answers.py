@@ -1,4 +1,8 @@
-"""The forge's part in `command: gate`. One step asks, with the token. The next has only its answers."""
+"""This module gives the Action's `command: gate` the forge's word, although its step holds no token.
+
+The step before has the token. It judges once, which asks the forge, and saves the answers in a file. The step
+that runs the project's commands then judges from that file alone.
+"""
 
 import json
 import os
@@ -22,48 +26,50 @@ from sessionkit.gate.judge import Source
 from sessionkit.git.repository import Repository
 
 
-def asking(repo: Repository, event: Event) -> Source:
+def source_that_saves_answers(repo: Repository, event: Event) -> Source:
     """Return a source that asks the forge, and leaves its answers for the next step."""
 
     def source(change: Change, facts: Facts) -> Facts:
         if not _needs_the_forge(event, facts.policy):
-            return _unasked(event, facts)
+            return _as_with_git_alone(event, facts)
         remote = this_remote(repo)
         try:
-            return _source(remote, event)(change, facts)
+            return _source_for(remote, event)(change, facts)
         finally:
-            _answers().write_text(json.dumps(to_builtins(remote.forge.api.answers)))
+            _answers_file().write_text(json.dumps(to_builtins(remote.forge.api.answers)))
 
-    _answers().unlink(missing_ok=True)
+    _answers_file().unlink(missing_ok=True)
     return source
 
 
-def as_answered(repo: Repository, event: Event) -> Source:
+def source_from_saved_answers(repo: Repository, event: Event) -> Source:
+    """Return a source that knows only the saved answers. It raises SessionkitError if it needs another."""
+
     def source(change: Change, facts: Facts) -> Facts:
         if not _needs_the_forge(event, facts.policy):
-            return _unasked(event, facts)
+            return _as_with_git_alone(event, facts)
         remote = this_remote(repo)
         remote.forge.api.is_offline = True
-        if _answers().exists():
-            remote.forge.api.answers = convert(json.loads(_answers().read_text()), dict[str, Answer])
-        return _source(remote, event)(change, facts)
+        if _answers_file().exists():
+            remote.forge.api.answers = convert(json.loads(_answers_file().read_text()), dict[str, Answer])
+        return _source_for(remote, event)(change, facts)
 
     return source
 
 
 def _needs_the_forge(event: Event, policy: Policy) -> bool:
-    is_a_bots = any(is_listed(event.author or "", routine.by) for routine in policy.routine)
-    return policy.forge.reviews or event.is_from_a_fork or is_a_bots
+    is_by_a_routine_bot = any(is_listed(event.author or "", routine.by) for routine in policy.routine)
+    return policy.forge.reviews or event.is_from_a_fork or is_by_a_routine_bot
 
 
-def _unasked(event: Event, facts: Facts) -> Facts:
-    """Return the facts as with git alone, except that no commit's author makes a pull request routine."""
-    return (
-        replace(facts, forge=ForgeFacts(is_pull_request=True, routine=())) if event.is_pull_request else facts
-    )
+def _as_with_git_alone(event: Event, facts: Facts) -> Facts:
+    """Return the facts as they are, except that no commit's author makes a pull request routine."""
+    if not event.is_pull_request:
+        return facts
+    return replace(facts, forge=ForgeFacts(is_pull_request=True, routine=()))
 
 
-def _source(remote: Remote, event: Event) -> Source:
+def _source_for(remote: Remote, event: Event) -> Source:
     if event.name == "push":
         return source_of_merged(remote)
     if event.number is None:
@@ -78,5 +84,5 @@ def _source(remote: Remote, event: Event) -> Source:
     return source_of(remote, pull)
 
 
-def _answers() -> Path:
+def _answers_file() -> Path:
     return Path(os.environ.get("RUNNER_TEMP", "."), "sessionkit-forge.json")

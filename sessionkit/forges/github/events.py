@@ -1,4 +1,7 @@
-"""The event that started the workflow."""
+"""This module reads the event that started a GitHub workflow, from the file that the runner names.
+
+The steps that judge one change get an `Event`. The judge, which sets statuses, gets a `WakeUp`.
+"""
 
 import json
 import re
@@ -9,22 +12,24 @@ from msgspec import Struct
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.forges.github.queue import entry_of
+from sessionkit.forges.forge import DELETED_USER
+from sessionkit.forges.github.queue import queue_entry_of
 
 T = TypeVar("T")
-_WAKING = ("workflow_run", "issue_comment", "schedule", "workflow_dispatch")
-_EVENTS = ("pull_request", "pull_request_target", "merge_group", "push")
+Payload = dict[str, Any]
+_EVENTS_WITH_A_CHANGE = ("pull_request", "pull_request_target", "merge_group", "push")
+_EVENTS_FOR_THE_JUDGE = ("workflow_run", "issue_comment", "schedule", "workflow_dispatch")
 
 
 class Event(Struct, frozen=True, kw_only=True):
-    """A request to move `ref` so that it holds `new`. None stands for a ref that does not exist."""
+    """A request to move `ref` from `old` so that it holds `new`. None means that the ref is absent."""
 
     name: str
     ref: str
     new: str | None
-    old: str | None = None  # Unknown for a pull request, whose `base.sha` can lag behind the branch.
+    old: str | None = None  # It is unknown for a pull request, whose `base.sha` can lag behind the branch.
     author: str | None = None  # The login of a pull request's author.
-    number: int | None = None  # Of the pull request, or of the last one in a merge group.
+    number: int | None = None  # The pull request's number, or that of the last one in a merge group.
     default_branch: str | None = None
     is_forced: bool = False
     is_from_a_fork: bool = False
@@ -32,6 +37,7 @@ class Event(Struct, frozen=True, kw_only=True):
 
     @property
     def branch(self) -> str | None:
+        """The name of the branch that `ref` is, or None for a tag."""
         return self.ref.removeprefix("refs/heads/") if self.ref.startswith("refs/heads/") else None
 
     @property
@@ -39,36 +45,42 @@ class Event(Struct, frozen=True, kw_only=True):
         return self.name.startswith("pull_request")
 
 
-class Wake(Struct, frozen=True):
-    """What the judge was woken for: one pull request, those at one commit, or with neither, everything."""
+class WakeUp(Struct, frozen=True):
+    """What the judge was started for: one pull request, those at one commit, or with neither, everything."""
 
     default_branch: str | None
     number: int | None = None
     head: str | None = None
-    owner: str = ""  # Of the repository that holds `branch`.
-    branch: str = ""
+    owner: str = ""  # The owner of the repository that holds `branch`.
+    branch: str = ""  # The branch whose tip was `head`.
     is_a_merge_group: bool = False
 
 
 def read_event(env: Mapping[str, str]) -> Event:
     """Return the change that the event brings. Raises SessionkitError if it brings none."""
     name = env.get("GITHUB_EVENT_NAME")
-    if name and name not in _EVENTS:
+    if name and name not in _EVENTS_WITH_A_CHANGE:
         raise SessionkitError(
-            f"A {name} event brings no change to judge. Run this step only on {', '.join(_EVENTS)}."
+            f"A {name} event brings no change to judge. "
+            f"Run this step only on {', '.join(_EVENTS_WITH_A_CHANGE)}."
         )
-    return _read(env, _event)
+    return _read(env, _event_from)
 
 
-def read_wake(env: Mapping[str, str]) -> Wake:
-    """Raises SessionkitError for an event whose workflow, and so whose judge, comes from a pull request."""
+def read_wake_up(env: Mapping[str, str]) -> WakeUp:
+    """Return what the judge is to look at.
+
+    Raises SessionkitError for an event whose workflow, and so whose judge, could come from a pull request.
+    """
     name = env.get("GITHUB_EVENT_NAME")
-    if name and name not in _WAKING:
-        raise SessionkitError(f"Run `command: status` only on {', '.join(_WAKING)}, and not on {name}.")
-    return _read(env, _wake)
+    if name and name not in _EVENTS_FOR_THE_JUDGE:
+        raise SessionkitError(
+            f"Run `command: status` only on {', '.join(_EVENTS_FOR_THE_JUDGE)}, and not on {name}."
+        )
+    return _read(env, _wake_up_from)
 
 
-def _read(env: Mapping[str, str], parse: Callable[[str, dict[str, Any]], T]) -> T:
+def _read(env: Mapping[str, str], parse: Callable[[str, Payload], T]) -> T:
     name, path = env.get("GITHUB_EVENT_NAME"), env.get("GITHUB_EVENT_PATH")
     if not name or not path:
         raise SessionkitError(
@@ -83,60 +95,78 @@ def _read(env: Mapping[str, str], parse: Callable[[str, dict[str, Any]], T]) -> 
         raise SessionkitError(f"Could not read the {name} event in {path}: {error}") from error
 
 
-def _wake(name: str, payload: dict[str, Any]) -> Wake:
-    default = (payload.get("repository") or {}).get("default_branch")
+def _wake_up_from(name: str, payload: Payload) -> WakeUp:
+    default_branch = _default_branch(payload)
     if name == "issue_comment":
-        return Wake(default, number=int(payload["issue"]["number"]))
+        return WakeUp(default_branch, number=int(payload["issue"]["number"]))
     if name != "workflow_run":
-        return Wake(default)
+        return WakeUp(default_branch)
     run = payload["workflow_run"]
-    return Wake(
-        default,
-        head=_id(run["head_sha"]),
-        owner=((run.get("head_repository") or {}).get("owner") or {}).get("login", ""),
+    owner = _optional(_optional(run, "head_repository"), "owner")
+    return WakeUp(
+        default_branch,
+        head=_commit_id(run["head_sha"]),
+        owner=owner.get("login", ""),
         branch=run["head_branch"] or "",
         is_a_merge_group=run["event"] == "merge_group",
     )
 
 
-def _event(name: str, payload: dict[str, Any]) -> Event:
-    default = (payload.get("repository") or {}).get("default_branch")
+def _event_from(name: str, payload: Payload) -> Event:
+    default_branch = _default_branch(payload)
     if name == "push":
-        old, new = (None if set(payload[end]) == {"0"} else _id(payload[end]) for end in ("before", "after"))
         return Event(
             name=name,
+            old=_pushed_commit(payload["before"]),
+            new=_pushed_commit(payload["after"]),
             ref=payload["ref"],
-            old=old,
-            new=new,
-            default_branch=default,
+            default_branch=default_branch,
             is_forced=bool(payload.get("forced")),
         )
     if name == "merge_group":
         group = payload["merge_group"]
-        old, new = _id(group["base_sha"]), _id(group["head_sha"])
-        entry = entry_of(group.get("head_ref", ""))
-        number = entry.number if entry else None
+        entry = queue_entry_of(group.get("head_ref", ""))
         return Event(
-            name=name, ref=group["base_ref"], old=old, new=new, number=number, default_branch=default
+            name=name,
+            old=_commit_id(group["base_sha"]),
+            new=_commit_id(group["head_sha"]),
+            ref=group["base_ref"],
+            number=entry.number if entry else None,
+            default_branch=default_branch,
         )
-    request = payload["pull_request"]
+    pull = payload["pull_request"]
+    has_a_number = "number" in pull or "number" in payload
     return Event(
         name=name,
-        ref=f"refs/heads/{request['base']['ref']}",
-        new=_id(request["head"]["sha"]),
-        author=(request.get("user") or {}).get("login") or "ghost",
-        number=int(request.get("number") or payload["number"]) if "number" in request | payload else None,
-        default_branch=default,
-        is_from_a_fork=_repository_of(request["head"]) != _repository_of(request["base"]),
-        stack_base=request["stack"]["base"]["ref"] if request.get("stack") else None,
+        ref=f"refs/heads/{pull['base']['ref']}",
+        new=_commit_id(pull["head"]["sha"]),
+        author=_optional(pull, "user").get("login") or DELETED_USER,
+        number=int(pull.get("number") or payload["number"]) if has_a_number else None,
+        default_branch=default_branch,
+        is_from_a_fork=_repository_of(pull["head"]) != _repository_of(pull["base"]),
+        stack_base=pull["stack"]["base"]["ref"] if pull.get("stack") else None,
     )
 
 
-def _repository_of(side: dict[str, Any]) -> str | None:
-    return side["repo"]["full_name"] if side.get("repo") else None
+def _optional(payload: Payload, key: str) -> Payload:
+    """Return the object under the key, or an empty one if it is missing or null."""
+    return payload.get(key) or {}
 
 
-def _id(value: str) -> str:
+def _default_branch(payload: Payload) -> str | None:
+    return _optional(payload, "repository").get("default_branch")
+
+
+def _repository_of(head_or_base: Payload) -> str | None:
+    return head_or_base["repo"]["full_name"] if head_or_base.get("repo") else None
+
+
+def _pushed_commit(value: str) -> str | None:
+    """Return one end of a push. It is all zeros where the ref did not exist, or no longer does."""
+    return None if set(value) == {"0"} else _commit_id(value)
+
+
+def _commit_id(value: str) -> str:
     if not re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", value):
         raise ValueError(f"{value!r} is not a commit id")
     return value

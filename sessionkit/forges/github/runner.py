@@ -1,4 +1,4 @@
-"""Talking to the runner: the log, the step's outputs and its summary."""
+"""This module talks to GitHub's runner, through the log and through the files for outputs and the summary."""
 
 import contextlib
 import json
@@ -7,12 +7,12 @@ import secrets
 import tempfile
 from collections.abc import Iterator
 
-_FILES = ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
+_RUNNERS_FILES = ("GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_ENV", "GITHUB_PATH", "GITHUB_STATE")
 
 
 @contextlib.contextmanager
 def plain_log() -> Iterator[None]:
-    """What is printed to stdout meanwhile is only text to the runner, whoever wrote it."""
+    """Have the runner take whatever is printed meanwhile as text, and obey no `::command::` in it."""
     token = secrets.token_hex(16)
     print(f"::stop-commands::{token}", flush=True)
     try:
@@ -23,25 +23,30 @@ def plain_log() -> Iterator[None]:
 
 @contextlib.contextmanager
 def files_withheld() -> Iterator[None]:
-    """A test reporter that writes a job summary or outputs of its own would mix them with the gate's."""
-    kept = {name: os.environ[name] for name in _FILES if name in os.environ}
-    os.environ.update(dict.fromkeys(kept, os.devnull))
+    """Keep the runner's files from the commands that start meanwhile.
+
+    A test reporter that writes a job summary or outputs of its own would mix them with the gate's.
+    """
+    withheld = {name: os.environ[name] for name in _RUNNERS_FILES if name in os.environ}
+    os.environ.update(dict.fromkeys(withheld, os.devnull))
     try:
         yield
     finally:
-        os.environ.update(kept)
+        os.environ.update(withheld)
 
 
 def set_outputs(**outputs: str) -> None:
+    """Set outputs of the step. Each value is one line."""
     _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in outputs.items()))
 
 
 def add_summary(markdown: str) -> None:
+    """Append to the page that GitHub shows for the job."""
     _append("GITHUB_STEP_SUMMARY", markdown)
 
 
-def saved(data: object, suffix: str) -> str:
-    """The path of a new JSON file, outside the checkout, that lasts as long as the job."""
+def save_json(data: object, suffix: str) -> str:
+    """Write a new JSON file outside the checkout, and return its path. It lasts as long as the job."""
     handle, path = tempfile.mkstemp(suffix, "sessionkit-", os.environ.get("RUNNER_TEMP"))
     with open(handle, "w", encoding="utf-8") as file:
         json.dump(data, file, indent=2)

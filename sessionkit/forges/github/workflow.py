@@ -1,9 +1,12 @@
-"""The three workflows that `init --github` writes."""
+"""This module writes the three GitHub workflows of `init --github`, and says what is left to set by hand.
+
+`COMMANDS` runs a pull request's code, with no secrets. `WITNESS` does nothing, but its run wakes the third.
+`JUDGE` comes from the default branch, sets the status, and records what has been merged.
+"""
 
 import json
 import re
 from pathlib import Path
-from textwrap import indent
 from typing import NamedTuple
 
 from sessionkit.discipline.errors import SessionkitError
@@ -11,7 +14,7 @@ from sessionkit.discipline.layout import RECORDS_BRANCH
 from sessionkit.discipline.policy import Policy
 from sessionkit.forges.github.source import VENDORED, chosen_action, vendor
 from sessionkit.forges.github.superseded import is_as_written, older_workflows
-from sessionkit.forges.github.toolchains import CHECKOUT, job_steps
+from sessionkit.forges.github.toolchains import CHECKOUT, as_steps_of_a_job, job_steps
 from sessionkit.git.repository import Repository
 
 COMMANDS, WITNESS, JUDGE = WORKFLOWS = (
@@ -19,7 +22,7 @@ COMMANDS, WITNESS, JUDGE = WORKFLOWS = (
     ".github/workflows/sessionkit-witness.yml",
     ".github/workflows/sessionkit-judge.yml",
 )
-_COMMANDS = """\
+_COMMANDS_TEXT = """\
 # Runs the checkers and the contract on the trial merge.
 # It alone runs a pull request's code, so give it no secrets.
 name: sessionkit commands
@@ -40,7 +43,7 @@ jobs:
     runs-on: ubuntu-latest
     steps:
 {steps}"""
-_WITNESS = """\
+_WITNESS_TEXT = """\
 # Does nothing. Its run wakes the judge, and shows which commit was reviewed.
 name: sessionkit witness
 
@@ -59,7 +62,7 @@ jobs:
     steps:
       - run: "true"
 """
-_JUDGE = """\
+_JUDGE_TEXT = """\
 # Sets the status `sessionkit`, and records what has been merged. It never runs a pull request's code.
 name: sessionkit judge
 
@@ -121,8 +124,10 @@ jobs:
 
 
 class Installed(NamedTuple):
-    paths: list[str]  # Written or removed, and for the caller to stage.
-    notes: list[str]  # Sentences for the user.
+    """What `write_workflows` did."""
+
+    paths: list[str]  # These were written or removed, and are for the caller to stage.
+    notes: list[str]  # These are lines for the user.
 
 
 def write_workflows(repo: Repository, policy: Policy, action: str | None = None) -> Installed:
@@ -138,38 +143,40 @@ def write_workflows(repo: Repository, policy: Policy, action: str | None = None)
         _remove_older(root, policy, installed)
     except OSError as error:
         raise SessionkitError(f"Could not write {error.filename}: {error.strerror}.") from error
-    if not set(WORKFLOWS).isdisjoint(installed.paths):
-        installed.notes.extend(_settings(policy))
+    if any(path in installed.paths for path in WORKFLOWS):
+        installed.notes.extend(_notes_on_settings(policy))
     if not policy.forge.reviews:
         installed.notes.append("For GitHub's Approve to count, add `forge: {reviews: true}` to the policy.")
     return installed
 
 
 def workflow_texts(root: Path, policy: Policy, uses: str) -> dict[str, str]:
-    """Return each workflow by its path. `uses` is where they get the Action."""
+    """Return the text of each workflow by its path. `uses` is where they get the Action."""
     steps = [*job_steps(root, policy), f"- uses: {uses}\n  with:\n    command: commands\n"]
     return {
-        COMMANDS: _COMMANDS.format(steps=indent("".join(steps), " " * 6)),
-        WITNESS: _WITNESS,
-        JUDGE: _JUDGE.format(push=_on_push(policy), checkout=CHECKOUT, uses=uses),
+        COMMANDS: _COMMANDS_TEXT.format(steps=as_steps_of_a_job(steps)),
+        WITNESS: _WITNESS_TEXT,
+        JUDGE: _JUDGE_TEXT.format(push=_push_trigger(policy), checkout=CHECKOUT, uses=uses),
     }
 
 
 def missing_workflows(root: Path) -> list[str]:
+    """Return the paths of those of the three workflows that the repository lacks."""
     return [path for path in WORKFLOWS if not (root / path).exists()]
 
 
 def _action_in_use(root: Path) -> str | None:
     """Return the Action of the workflows that are there. A published one of an older release will not do."""
-    if any(f"./{VENDORED}" in _text(root / path) for path in (*WORKFLOWS, *older_workflows(root))):
+    if any(f"./{VENDORED}" in _text_or_empty(root / path) for path in (*WORKFLOWS, *older_workflows(root))):
         return "vendored"
-    ours = "".join(_text(root / path) for path in WORKFLOWS)
-    found = re.search(r"uses: *([\w.-]+/[\w./-]+@[\w./+-]+).*\n +with:\n +command:", ours)
-    return found[1] if found else None
+    texts = "".join(_text_or_empty(root / path) for path in WORKFLOWS)
+    step_with_a_command = re.search(r"uses: *([\w.-]+/[\w./-]+@[\w./+-]+).*\n +with:\n +command:", texts)
+    return step_with_a_command[1] if step_with_a_command else None
 
 
 def _write_missing(root: Path, policy: Policy, uses: str) -> Installed:
-    missing, texts = missing_workflows(root), workflow_texts(root, policy, uses)
+    missing = missing_workflows(root)
+    texts = workflow_texts(root, policy, uses)
     copied = vendor(root) if uses.startswith("./") else []
     for path in missing:
         (root / path).parent.mkdir(parents=True, exist_ok=True)
@@ -178,12 +185,13 @@ def _write_missing(root: Path, policy: Policy, uses: str) -> Installed:
     if copied:
         notes.append(f"Their Action is a copy of this sessionkit, in {VENDORED}.")
     for path in (COMMANDS, JUDGE):
-        if uses not in _text(root / path):
+        if uses not in _text_or_empty(root / path):
             notes.append(f"To change the Action in {path}, make it `uses: {uses}`.")
     return Installed([*missing, *copied], notes)
 
 
 def _remove_older(root: Path, policy: Policy, installed: Installed) -> None:
+    """Remove an older release's workflows that nobody has edited, and add to `installed` what was done."""
     older = older_workflows(root)
     for path in older:
         if is_as_written(root, policy, path):
@@ -201,7 +209,8 @@ def _remove_older(root: Path, policy: Policy, installed: Installed) -> None:
         )
 
 
-def _settings(policy: Policy) -> list[str]:
+def _notes_on_settings(policy: Policy) -> list[str]:
+    """Return the lines that say what to set on GitHub by hand."""
     notes = [
         "",
         "In the ruleset of each protected branch on GitHub:",
@@ -222,7 +231,8 @@ def _settings(policy: Policy) -> list[str]:
     return notes
 
 
-def _on_push(policy: Policy) -> str:
+def _push_trigger(policy: Policy) -> str:
+    """Return the YAML that starts the judge's workflow on a push to a protected branch."""
     branches = json.dumps([_branch_filter(pattern) for pattern in policy.protect], ensure_ascii=False)
     return f"  push:\n    branches: {branches}\n" if policy.protect else ""
 
@@ -235,5 +245,5 @@ def _branch_filter(pattern: str) -> str:
     return re.sub(r"(?:\[[^\]]+\]|[*?+!\[\]])+", "**", pattern)
 
 
-def _text(path: Path) -> str:
+def _text_or_empty(path: Path) -> str:
     return path.read_text("utf-8", "replace") if path.is_file() else ""

@@ -1,7 +1,7 @@
 """GitHub's own description of its API, which every answer of the stand-in has to fit.
 
 SESSIONKIT_TEST_OCTOKIT is the folder that holds the npm packages @octokit/openapi and graphql-schema.
-Without it, the answers go out as they are.
+Without it, the answers go out as they are. Each schema is loaded and compiled once.
 """
 
 import functools
@@ -13,34 +13,32 @@ OCTOKIT = os.environ.get("SESSIONKIT_TEST_OCTOKIT")
 _FILLERS = {"string": "x", "integer": 1, "number": 1, "boolean": False, "array": [], "object": {}}
 _FORMATS = {"date-time": "2026-01-01T00:00:00Z", "uri": "https://example.com"}
 _GITEA_ONLY = {"limit", "files", "stat"}  # Sent to both forges. GitHub ignores what it does not know.
+_REQUEST = "request"
+_TO_FILL_IN = object()
 
 
 def fitted(method, route, query, sent, status, answer):
-    """The answer, with the fields that GitHub always adds. Raises where it, or the request, does not fit."""
+    """Return the answer with the fields that GitHub always adds. Raise if it or the request does not fit."""
     if not OCTOKIT:
         return answer
-    operation = _rest()["paths"][route][method.lower()]
-    assert set(query) - _GITEA_ONLY <= {_followed(each)["name"] for each in operation["parameters"]}
+    parameters = {_followed(parameter)["name"] for parameter in _operation(method, route)["parameters"]}
+    assert set(query) - _GITEA_ONLY <= parameters
     if sent:
-        _validate(sent, _schema_of(operation["requestBody"]))
-    is_error = status >= 400
-    schema = (
-        {"$ref": "#/components/schemas/basic-error"}
-        if is_error
-        else _schema_of(operation["responses"][str(status)])
-    )
-    whole = _completed(answer, schema)
-    _validate(whole, schema)
+        _validator(method, route, _REQUEST).validate(sent)
+    whole = _completed(answer, _schema(method, route, status))
+    _validator(method, route, status).validate(whole)
     return whole
 
 
 def executed(question, root):
-    """The answer of GitHub's GraphQL schema, or None where that is not at hand."""
+    """Return the answer of GitHub's GraphQL schema, or None where that is not at hand."""
     if not OCTOKIT:
         return None
-    from graphql import graphql_sync
+    from graphql import execute_sync
 
-    result = graphql_sync(_graph(), question["query"], root, variable_values=question["variables"])
+    result = execute_sync(
+        _graph(), _valid_query(question["query"]), root, variable_values=question["variables"]
+    )
     assert not result.errors, result.errors
     return result.formatted
 
@@ -54,36 +52,69 @@ def _rest():
 def _graph():
     from graphql import build_schema
 
-    return build_schema(Path(OCTOKIT, "graphql-schema/schema.graphql").read_text(), assume_valid=True)
+    text = Path(OCTOKIT, "graphql-schema/schema.graphql").read_text()
+    return build_schema(text, assume_valid=True, no_location=True)
 
 
-def _validate(value, schema):
-    from openapi_schema_validator import OAS30Validator
+@functools.cache
+def _valid_query(text):
+    from graphql import parse, validate
 
-    for error in OAS30Validator({**schema, "components": _rest()["components"]}).iter_errors(value):
-        # The description calls a list of choices nullable without listing null among them.
-        if not (error.instance is None and error.schema.get("nullable")):
-            raise error
+    query = parse(text)
+    assert not validate(_graph(), query)
+    return query
 
 
-def _schema_of(message):
+def _operation(method, route):
+    return _rest()["paths"][route][method.lower()]
+
+
+def _schema(method, route, status):
+    """Return the schema of the answer with this status or, for `_REQUEST`, of the request's body."""
+    if status != _REQUEST and status >= 400:
+        return {"$ref": "#/components/schemas/basic-error"}
+    operation = _operation(method, route)
+    message = operation["requestBody"] if status == _REQUEST else operation["responses"][str(status)]
     return _followed(message)["content"]["application/json"]["schema"]
 
 
+@functools.cache
+def _validator(method, route, status):
+    from jsonschema_rs import Draft4Validator
+
+    return Draft4Validator(_as_json_schema(_schema(method, route, status)), validate_formats=False)
+
+
+def _as_json_schema(part):
+    """Return a part of an OpenAPI 3.0 schema with its references inlined, and `nullable` spelt out."""
+    if isinstance(part, list):
+        return [_as_json_schema(item) for item in part]
+    if not isinstance(part, dict):
+        return part
+    schema = {key: _as_json_schema(value) for key, value in _followed(part).items()}
+    return {"anyOf": [schema, {"type": "null"}]} if schema.get("nullable") is True else schema
+
+
 def _followed(part):
-    return functools.reduce(dict.get, part["$ref"].split("/")[1:], _rest()) if "$ref" in part else part
+    return _referred_to(part["$ref"]) if "$ref" in part else part
+
+
+@functools.cache
+def _referred_to(reference):
+    return functools.reduce(dict.get, reference.split("/")[1:], _rest())
 
 
 def _completed(value, schema):
+    """Return the value with a made-up one for each required field that it lacks."""
     schema = _followed(schema)
     if choices := schema.get("oneOf") or schema.get("anyOf") or schema.get("allOf"):
         return _completed(value, choices[0])
-    if value is ...:
+    if value is _TO_FILL_IN:
         filler = _FORMATS.get(schema.get("format"), _FILLERS[schema.get("type", "object")])
         value = None if schema.get("nullable") else schema.get("enum", [filler])[0]
     if isinstance(value, list):
-        return [_completed(each, schema["items"]) for each in value]
+        return [_completed(item, schema["items"]) for item in value]
     if isinstance(value, dict):  # A field that GitHub does not have is a KeyError.
-        fields = dict.fromkeys(schema.get("required", ()), ...) | value
-        return {name: _completed(each, schema["properties"][name]) for name, each in fields.items()}
+        fields = dict.fromkeys(schema.get("required", ()), _TO_FILL_IN) | value
+        return {name: _completed(field, schema["properties"][name]) for name, field in fields.items()}
     return value

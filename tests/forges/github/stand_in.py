@@ -14,6 +14,7 @@ from tests.runner import NOTHING, merged, server
 
 WRITERS = ("lead", "builder", "reviewer", "second", "bot", "helper[bot]")
 REPOSITORY = "lead/app"
+_ANY_REPOSITORY = "/repos/{owner}/{repo}"
 
 
 def user(login):
@@ -42,8 +43,9 @@ class OnGitHub(HTTPServer):
         self.jobs, self.activity, self.writers = [], [], set(WRITERS)
         self.has_workflows = self.shows_a_forks_activity = True
         self.interfere, self._clock = lambda path: None, time.time()
-        self.git("config", "uploadpack.allowAnySHA1InWant", "true")
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        with open(team.remote / "config", "a") as config:
+            config.write("[uploadpack]\nallowAnySHA1InWant = true\n")
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     @property
     def job_environment(self):
@@ -59,10 +61,13 @@ class OnGitHub(HTTPServer):
         return self.pulls[number]
 
     def push_branch(self, clone):
-        """Before there is a pull request. The clone's role is the pusher."""
+        """Push before there is a pull request. The clone's role is the pusher."""
         branch = clone.git("branch", "--show-current")
         clone.push("origin", branch)
         self.log_push(REPOSITORY, branch, clone.git("rev-parse", "HEAD"), clone.role)
+
+    def let_a_second_pass(self):
+        self.tick()
 
     def set_access(self, login, may_write):
         (self.writers.add if may_write else self.writers.discard)(login)
@@ -75,37 +80,38 @@ class OnGitHub(HTTPServer):
 
     def log_push(self, repository, branch, head, by):
         ref = f"refs/heads/{branch}"
-        own = [row for place, row in self.activity if (place, row["ref"]) == (repository, ref)]
-        before = own[-1]["after"] if own else NOTHING
+        earlier = self._activity_of(repository, ref)
+        before = earlier[-1]["after"] if earlier else NOTHING
         if before != head:
             row = {"ref": ref, "before": before, "after": head, "timestamp": self.tick(), "actor": user(by)}
-            self.activity.append((repository, row | {"activity_type": "push" if own else "branch_creation"}))
+            row["activity_type"] = "push" if earlier else "branch_creation"
+            self.activity.append((repository, row))
 
     def log_other_pushes(self):
-        """Branches that were pushed with git alone, past the stand-in, count as the lead's."""
-        for row in self.git("for-each-ref", "--format=%(objectname) %(refname:lstrip=2)", "refs/heads").split(
-            "\n"
-        ):
-            self.log_push(REPOSITORY, *row.split()[::-1], "lead")
+        """Log as the lead's whatever was pushed with git alone, past the stand-in."""
+        listed = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        for branch, head in map(str.split, listed.splitlines()):
+            self.log_push(REPOSITORY, branch, head, "lead")
 
     def tick(self):
+        """Return the time of a new event, which is five seconds after the last."""
         self._clock += 5
         return datetime.fromtimestamp(self._clock, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
     def answer(self, method, path, query, sent):
-        """The route, as GitHub's description spells it, the status and the body."""
+        """Return the route as GitHub's description spells it, the status and the body."""
         routes = {
             "GET /pulls": lambda: [
-                each.listed
-                for each in self.pulls.values()
-                if each.state == query["state"] and query.get("head") in (None, f"{each.owner}:{each.branch}")
+                pull.listed
+                for pull in self.pulls.values()
+                if pull.state == query["state"] and query.get("head") in (None, f"{pull.owner}:{pull.branch}")
             ],
             "GET /pulls/{pull_number}": lambda number: self.pulls[int(number)].whole,
             "GET /pulls/{pull_number}/reviews": lambda number: self.pulls[int(number)].reviews,
             "GET /pulls/{pull_number}/comments": lambda number: self.pulls[int(number)].comments,
             "GET /commits/{ref}": lambda commit: {"author": self._author_of(commit)},
             "GET /commits/{commit_sha}/pulls": lambda commit: [
-                each.listed for each in self.pulls.values() if commit in each.landed
+                pull.listed for pull in self.pulls.values() if commit in pull.landed
             ],
             "GET /commits/{ref}/status": lambda commit: {"statuses": self._statuses(commit)},
             "GET /commits/{ref}/check-runs": lambda commit: {
@@ -124,36 +130,36 @@ class OnGitHub(HTTPServer):
                 {"commit": commit, "updated_at": self.tick(), **sent}
             ),
         }
-        if found := re.fullmatch("/api/v3/repos/(.+)/activity", path):
-            if found[1] == REPOSITORY or self.shows_a_forks_activity:
-                rows = [
-                    row for place, row in self.activity if (place, row["ref"]) == (found[1], query["ref"])
-                ]
-                return "/repos/{owner}/{repo}/activity", 200, rows[::-1]
-            return (
-                "/repos/{owner}/{repo}/activity",
-                403,
-                {"message": "Resource not accessible by integration"},
-            )
+        if asked := re.fullmatch("/api/v3/repos/(.+)/activity", path):
+            if asked[1] != REPOSITORY and not self.shows_a_forks_activity:
+                return (
+                    f"{_ANY_REPOSITORY}/activity",
+                    403,
+                    {"message": "Resource not accessible by integration"},
+                )
+            return f"{_ANY_REPOSITORY}/activity", 200, self._activity_of(asked[1], query["ref"])[::-1]
         for name, respond in routes.items():
             verb, route = name.split()
             pattern = f"/api/v3/repos/{REPOSITORY}" + re.sub(r"{\w+}", "([^/]+)", route)
-            if verb == method and (found := re.fullmatch(pattern, path)):
-                body = respond(*found.groups())
+            if verb == method and (asked := re.fullmatch(pattern, path)):
+                body = respond(*asked.groups())
                 return (
-                    "/repos/{owner}/{repo}" + route,
-                    200 if verb == "GET" else 201,
-                    {} if body is None else body,
+                    (_ANY_REPOSITORY + route, 200, body)
+                    if verb == "GET"
+                    else (_ANY_REPOSITORY + route, 201, {})
                 )
-        return "/repos/{owner}/{repo}", 404, {"message": "Not Found"}
+        return _ANY_REPOSITORY, 404, {"message": "Not Found"}
+
+    def _activity_of(self, repository, ref):
+        return [row for place, row in self.activity if (place, row["ref"]) == (repository, ref)]
 
     def _author_of(self, commit):
         login = self.git("log", "-1", "--format=%ae", commit).removesuffix("@example.com")
         return user(login) if login in (*WRITERS, "outsider") else None
 
     def _statuses(self, commit):
-        newest = {each["context"]: each for each in self.statuses if each["commit"] == commit}
-        return [{key: value for key, value in each.items() if key != "commit"} for each in newest.values()]
+        newest = {status["context"]: status for status in self.statuses if status["commit"] == commit}
+        return [{key: status[key] for key in status.keys() - {"commit"}} for status in newest.values()]
 
     def _runs(self, query):
         asked = {"event": "event", "head_sha": "head_sha", "branch": "head_branch"}
@@ -163,6 +169,8 @@ class OnGitHub(HTTPServer):
 
 
 class Pull:
+    """A pull request, with the same methods as one on Gitea."""
+
     def __init__(self, site, number, clone, **fields):
         self.site, self.number, self.url, self.fields = site, number, f"{site.url}/pull/{number}", fields
         self._clone, self.branch, self.author = clone, clone.git("branch", "--show-current"), clone.role
@@ -174,13 +182,18 @@ class Pull:
         self.opened = self.updated
 
     def push(self, clone=None):
-        """The clone's role is the pusher, whatever its commits say."""
+        """Push the clone's HEAD by force. The clone's role is the pusher, whatever its commits say."""
         clone = clone or self._clone
-        clone.push("--force", "origin", f"HEAD:refs/pull/{self.number}/head")
-        self._move(clone.git("rev-parse", "HEAD"), clone.role)
+        refspecs = [f"+HEAD:{ref}" for ref in self._refs]
+        # The remote is given by its path, so that the clone learns of the branch no more than by a fetch.
+        report = clone.git("push", "--porcelain", str(self.site.team.remote), *refspecs)
+        self._moved(clone.role, is_forced=f"+\tHEAD:{self._refs[0]}\t" in report)
 
     def update_branch(self, by=None):
-        self._move(merged(self.site.team, self.head, self.fields["base"]), by or self.author)
+        merge = merged(self.site.team, self.head, self.fields["base"])
+        for ref in self._refs:
+            self.site.git("update-ref", ref, merge)
+        self._moved(by or self.author, is_forced=False)
 
     def approve(self, by="reviewer", text=""):
         return self._review(by, "APPROVED", text, ())
@@ -209,31 +222,27 @@ class Pull:
 
     def merge(self, how="merge"):
         git, base = self.site.git, self.fields["base"]
-        self._left_at = tip = git("rev-parse", base)
+        self._target_tip = tip = git("rev-parse", base)
         if how == "rebase":
             hand = self.site.clone(f"github-{self.number}")
             hand.git("fetch", "-q", "origin", self.head)
             hand.git("rebase", "-q", "--force-rebase", tip, self.head)
             hand.push("origin", f"HEAD:{base}")
         else:
-            merge = (
-                "-p",
-                self.head,
-                "-m",
-                f"Merge pull request #{self.number} from {self.owner}/{self.branch}",
-            )
-            own = merge if how == "merge" else ("-m", f"{self.fields['title']} (#{self.number})")
+            if how == "merge":
+                subject = f"Merge pull request #{self.number} from {self.owner}/{self.branch}"
+                options = ("-p", self.head, "-m", subject)
+            else:
+                options = ("-m", f"{self.fields['title']} (#{self.number})")
             tree = git("merge-tree", "--write-tree", tip, self.head)
-            git("update-ref", f"refs/heads/{base}", git("commit-tree", "-p", tip, *own, tree))
+            git("update-ref", f"refs/heads/{base}", git("commit-tree", "-p", tip, *options, tree))
         self.landed = git("rev-list", "--topo-order", f"{tip}..{base}").split()
         self.merged_at = self.updated = self.site.tick()
         self.state = "closed"
 
     def status(self, context="sessionkit"):
-        own = [
-            each for each in self.site.statuses if (each["commit"], each["context"]) == (self.head, context)
-        ]
-        return own[-1]["state"] if own else None
+        statuses = [status for status in self.site.statuses if status["commit"] == self.head]
+        return {status["context"]: status["state"] for status in statuses}.get(context)
 
     @property
     def listed(self):
@@ -243,9 +252,9 @@ class Pull:
             "body": self.fields["body"] or None,
             "user": user(self.author),
             "state": self.state,
-            "base": {"ref": self.fields["base"], "sha": self._left_at, "repo": _repository("lead")},
+            "base": {"ref": self.fields["base"], "sha": self._target_tip, "repo": _repository("lead")},
             "head": {"ref": self.branch, "sha": self.head, "repo": _repository(self.owner)},
-            "stack": self.stack and {"base": {"ref": self.stack, "sha": self._left_at}},
+            "stack": self.stack and {"base": {"ref": self.stack, "sha": self._target_tip}},
             "created_at": self.opened,
             "updated_at": self.updated,
             "merged_at": self.merged_at,
@@ -259,7 +268,7 @@ class Pull:
     def history(self, question):
         events = {
             "BASE_REF_CHANGED_EVENT": [
-                {"__typename": "BaseRefChangedEvent", **each} for each in self.retargets
+                {"__typename": "BaseRefChangedEvent", **retarget} for retarget in self.retargets
             ],
             "HEAD_REF_FORCE_PUSHED_EVENT": self.forced,
         }
@@ -267,7 +276,7 @@ class Pull:
         def items(_, itemTypes, last):
             return {"nodes": events[itemTypes[0]], "pageInfo": {"hasPreviousPage": False}}
 
-        targets = [each | {"earlierTarget": each["previousRefName"]} for each in self.retargets]
+        targets = [retarget | {"earlierTarget": retarget["previousRefName"]} for retarget in self.retargets]
         plain = {
             "targets": {"nodes": targets, "pageInfo": {"hasPreviousPage": False}},
             "forced": {"nodes": self.forced},
@@ -275,15 +284,19 @@ class Pull:
         root = {"repository": {"pullRequest": {"timelineItems": items}}}
         return executed(question, root) or {"data": {"repository": {"pullRequest": plain}}}
 
-    def _move(self, head, by):
-        git, before, self.head = self.site.git, self.head, head
-        git("update-ref", f"refs/pull/{self.number}/head", head)
-        if self.owner == "lead":
-            git("update-ref", f"refs/heads/{self.branch}", head)
-        self._left_at = git("rev-parse", self.fields["base"])
+    @property
+    def _refs(self):
+        """The refs that hold its head. A fork's branch is not in this repository."""
+        head_ref = f"refs/pull/{self.number}/head"
+        return [head_ref, f"refs/heads/{self.branch}"] if self.owner == "lead" else [head_ref]
+
+    def _moved(self, by, *, is_forced):
+        before = self.head
+        head, self._target_tip = self.site.git("rev-parse", self._refs[0], self.fields["base"]).split()
+        self.head = head
         self.site.log_push(f"{self.owner}/app", self.branch, head, by)
         self._happen("pull_request", by)
-        if before and git("merge-base", before, head) != before:
+        if is_forced:
             ends = {"beforeCommit": {"oid": before}, "afterCommit": {"oid": head}}
             actor = {"__typename": "User", "login": by}
             self.forced.append(
@@ -297,7 +310,8 @@ class Pull:
         run = {"id": len(self.site.runs), "event": event, "status": "completed", "created_at": self.updated}
         run |= {"head_sha": self.head, "head_branch": self.branch, "actor": user(by or "ghost")}
         run["head_repository"] = {"full_name": f"{self.owner}/app"}
-        self.site.runs += [run] * self.site.has_workflows
+        if self.site.has_workflows:
+            self.site.runs.append(run)
 
     def _review(self, by, state, text, comments):
         if self.fields["base"] != "main":
@@ -305,10 +319,12 @@ class Pull:
         self._happen("pull_request_review", by)
         review = {"id": len(self.reviews) + 1, "user": user(by), "state": state, "body": text}
         self.reviews.append(review | {"commit_id": self.head, "submitted_at": self.updated})
+        paths = {path for path, _, _ in comments}
+        lines_of = {path: self.site.git("show", f"{self.head}:{path}").split("\n") for path in paths}
         for path, line, body in comments:
             place = {"path": path, "original_line": line}
-            first = next((each for each in self.comments if place.items() <= each.items()), None)
-            quoted = self.site.git("show", f"{self.head}:{path}").split("\n")[line - 1]
+            first = next((earlier for earlier in self.comments if place.items() <= earlier.items()), None)
+            quoted = lines_of[path][line - 1]
             comment = {
                 "id": len(self.comments) + 1,
                 "user": user(by or "ghost"),
@@ -349,7 +365,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.headers["Authorization"] != f"Bearer {site.token}":
             return (
                 401,
-                fitted("GET", "/repos/{owner}/{repo}", {}, None, 401, {"message": "Bad credentials"}),
+                fitted("GET", _ANY_REPOSITORY, {}, None, 401, {"message": "Bad credentials"}),
                 {},
             )
         if url.path == "/api/graphql":
@@ -361,8 +377,8 @@ class _Handler(BaseHTTPRequestHandler):
         if isinstance(listed, list):
             cursor = "after" if route.endswith("/activity") else "page"  # That list has no numbered pages.
             size, page = min(100, int(query.get("per_page", 30))), int(query.get(cursor, 1))
-            some = listed[(page - 1) * size : page * size]
-            body = {under: some, "total_count": len(listed)} if under else some
+            on_this_page = listed[(page - 1) * size : page * size]
+            body = {under: on_this_page, "total_count": len(listed)} if under else on_this_page
             if listed[page * size :]:
                 following = urlencode({**query, cursor: page + 1})
                 headers = {"Link": f'<{site.root}{url.path}?{following}>; rel="next"'}

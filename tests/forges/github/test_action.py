@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.runner import Job, merge_group, pull_request, push, server
-from tests.team import POLICY
+from tests.team import POLICY, once
 
 POLICY_FILE = ".sessionkit/policy.yaml"
 BOT = "routine: [{by: ['dependabot[bot]'], paths: [deps.lock]}]\n"
@@ -26,6 +26,16 @@ def validated(builder, branch="fix", line="line 7"):
     claimed(builder, branch, line).acting_as("reviewer").run("accept", "Read the diff and ran the upload.")
     builder.push()
     return builder
+
+
+@once
+def team_with_a_claim(team):
+    return claimed(team.found())
+
+
+@once
+def team_with_a_validation(team):
+    return validated(team.found())
 
 
 def test_a_pull_request_goes_from_the_author_to_a_reviewer_to_passed(team):
@@ -54,7 +64,7 @@ def test_a_pull_request_goes_from_the_author_to_a_reviewer_to_passed(team):
 
 
 def test_a_stale_validation_is_shown_at_the_later_edit(team):
-    builder = validated(team.found())
+    builder = team_with_a_validation(team)
     builder.edit("line 30", "later")
     builder.push()
     ran = pull_request(team, "fix").run()
@@ -80,14 +90,14 @@ def test_commands_run_on_the_trial_merge(team):
 
 
 def test_a_pull_request_needs_no_branch(team):
-    validated(team.found())
+    team_with_a_validation(team)
     server(team).git("update-ref", "refs/pull/1/head", "fix")
     server(team).git("branch", "-D", "fix")
     assert pull_request(team, "refs/pull/1/head").run().status == 0
 
 
 def test_a_checkout_of_the_authors_tip_is_judged_against_the_branch(team):
-    builder = validated(team.found())
+    builder = team_with_a_validation(team)
     builder.edit("line 30", "later")
     builder.push()
     payload = json.loads(pull_request(team, "fix").event.read_text())
@@ -107,20 +117,20 @@ def test_history_deeper_than_the_first_fetch_is_fetched(team, monkeypatch):
     assert "nothing to judge" in push(team, builder, "refs/tags/v1", "v1").run().headline
 
 
-@pytest.mark.parametrize("name", ["pull_request", "pull_request_target"])
-def test_only_pull_request_target_runs_no_commands(team, name):
+def test_only_pull_request_target_runs_no_commands(team):
     mark = team.root / "ran"
     validated(team.found(POLICY + f"setup: touch {mark}\n" + checker(f"touch {mark}")))
-    mark.unlink(missing_ok=True)
-    ran = pull_request(team, "fix", name=name).run()
-    assert ran.status == 0
-    assert mark.exists() == (name == "pull_request")
-    assert ran.headline.endswith("commands not run") == (name == "pull_request_target")
-    assert ("Not run here: tests" in ran.summary) == (name == "pull_request_target")
+    for name in ("pull_request", "pull_request_target"):
+        mark.unlink(missing_ok=True)
+        ran = pull_request(team, "fix", name=name).run()
+        assert ran.status == 0
+        assert mark.exists() == (name == "pull_request")
+        assert ran.headline.endswith("commands not run") == (name == "pull_request_target")
+        assert ("Not run here: tests" in ran.summary) == (name == "pull_request_target")
 
 
 def test_pull_request_target_judges_the_pull_request_and_not_its_checkout(team):
-    claimed(team.found())
+    team_with_a_claim(team)
     assert pull_request(team, "fix", name="pull_request_target").run().errors == {"unfinished-stream"}
 
 
@@ -176,7 +186,7 @@ def test_a_tag_is_judged_unless_a_protected_branch_holds_it(team):
 
 
 def test_a_force_push_whose_old_tip_is_gone_stops_only_a_protected_branch(team):
-    builder = claimed(team.found())
+    builder = team_with_a_claim(team)
     for ref, status in (("refs/heads/fix", 0), ("refs/heads/main", 2)):
         job = push(team, builder, ref)
         job.event.write_text(json.dumps({**json.loads(job.event.read_text()), "before": "1" * 40}))
@@ -184,7 +194,7 @@ def test_a_force_push_whose_old_tip_is_gone_stops_only_a_protected_branch(team):
 
 
 def test_a_forced_push_to_main_is_not_told_to_fetch_what_is_gone(team):
-    job = push(team, claimed(team.found()), "refs/heads/main")
+    job = push(team, team_with_a_claim(team), "refs/heads/main")
     job.event.write_text(
         json.dumps({**json.loads(job.event.read_text()), "before": "1" * 40, "forced": True})
     )
@@ -195,7 +205,7 @@ def test_a_forced_push_to_main_is_not_told_to_fetch_what_is_gone(team):
 
 
 def test_a_container_job_may_read_a_checkout_that_another_user_owns(team):
-    validated(team.found())
+    team_with_a_validation(team)
     job = pull_request(team, "fix", fetch=())
     job.checkout.git("fetch", "-q", "origin")
     job.checkout.env |= {
@@ -270,7 +280,7 @@ def test_a_bug_is_reported_like_any_other_failure(team, monkeypatch, enforce, st
 
 
 def test_a_full_checkout_needs_no_fetch_and_stays_full(team):
-    validated(team.found())
+    team_with_a_validation(team)
     job = pull_request(team, "fix", fetch=())
     assert job.run().status == 0
     assert job.checkout.git("rev-parse", "--is-shallow-repository") == "false"
@@ -294,22 +304,19 @@ def test_what_a_checker_prints_or_writes_is_not_the_actions_word(team):
     assert (ran.outputs["verdict"], ran.headline) == ("refuse", "## ❌ Broken: checker-red")
 
 
-@pytest.mark.parametrize(
-    ("name", "payload", "complaint"),
-    [
+def test_an_event_that_cannot_be_judged_says_why(team):
+    job = push(team, team.found(), "refs/heads/main")
+    for name, payload, complaint in [
         ("schedule", "{}", "Run this step only on pull_request"),
         ("push", '{"ref": "refs/heads/main"}', "has no 'before'"),
         ("push", '{"ref": "x", "before": "--all", "after": "0"}', "'--all' is not a commit id"),
         ("merge_group", "[", "Could not read the merge_group event"),
-    ],
-)
-def test_an_event_that_cannot_be_judged_says_why(team, name, payload, complaint):
-    job = push(team, team.found(), "refs/heads/main")
-    job.name = name
-    job.event.write_text(payload)
-    ran = job.run()
-    assert ran.status == 2
-    assert complaint in ran.commands[0]
+    ]:
+        job.name = name
+        job.event.write_text(payload)
+        ran = job.run()
+        assert ran.status == 2
+        assert complaint in ran.commands[0]
 
 
 def test_a_job_with_no_checkout_is_told_to_add_one(team):

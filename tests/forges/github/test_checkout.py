@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.runner import pull_request, server
-from tests.team import POLICY
+from tests.team import POLICY, once
 
 TOKEN = "placeholder-token"
 HEADER = f"basic {b64encode(f'x-access-token:{TOKEN}'.encode()).decode()}"
@@ -52,8 +52,8 @@ def private(team, monkeypatch):
         http.shutdown()
 
 
-@pytest.fixture
-def job_at(team, private):
+@once
+def team_with_a_validation(team):
     # The checker is green only while the token, in either spelling, is out of its reach.
     secret = f"-e {TOKEN[:-1]}[n] -e {HEADER[6:30]}[{HEADER[30]}]"
     builder = team.found(POLICY + f"checkers: [{{name: blind, run: 'set -f; ! env | grep {secret}'}}]\n")
@@ -62,6 +62,12 @@ def job_at(team, private):
     builder.acting_as("reviewer").run("accept", "Read the diff and ran the upload.")
     builder.push()
     server(team).git("config", "uploadpack.allowFilter", "true")
+    return builder
+
+
+@pytest.fixture
+def job_at(team, private):
+    team_with_a_validation(team)
 
     def job(**options):
         made = pull_request(team, "fix", **options)

@@ -58,23 +58,23 @@ def test_an_approve_runs_no_command_and_a_dismissal_takes_the_green_back(site):
     assert woken(pull) == "failure"
 
 
-@pytest.mark.parametrize(
-    ("conclusion", "said"),
-    [
+def test_a_job_that_ran_no_commands_is_no_result(site):
+    pull = fix(site)
+    pull.approve()
+    notices = run_commands(pull).notices
+    for conclusion, reason in [
         ("skipped", "has not run"),
         ("action_required", "has not run"),
         (None, "are running"),
         ("success", "with no result"),
-    ],
-)
-def test_a_job_that_ran_no_commands_is_no_result(site, conclusion, said):
-    pull = fix(site)
-    pull.approve()
-    site.report(pull.head, conclusion)
-    assert (woken(pull), site.runs_so_far()) == ("pending", 0) and said in words(site)
-    run_commands(pull)
-    site.report(pull.head, "skipped")
-    assert woken(pull) == "success"
+    ]:
+        site.jobs.clear()
+        site.report(pull.head, conclusion)
+        assert woken(pull) == "pending" and reason in words(site)
+        site.report(pull.head, "success", *notices)
+        site.report(pull.head, "skipped")
+        assert woken(pull) == "success"
+    assert site.runs_so_far() == 1  # The judge ran none.
 
 
 def test_nor_is_another_apps_or_one_for_another_target(site):
@@ -146,15 +146,18 @@ def test_the_schedule_catches_what_sends_no_event_and_leaves_the_rest(site):
     assert (green.status(), missed.status(), len(site.statuses)) == ("failure", "success", posted + 2)
 
 
-@pytest.mark.parametrize("refused", ["/check-runs", "/pulls?"])
-def test_a_forge_that_cannot_be_asked_turns_green_into_an_error(site, refused):
+def test_a_forge_that_cannot_be_asked_turns_green_into_an_error(site):
     pull = fix(site)
     run_commands(pull)
     pull.approve()
-    assert woken(pull) == "success"
-    site.interfere = lambda path: refused in path and (403, {"message": "Not accessible"}, {})
-    ran = on_main(site, "workflow_run", finished_run(pull))
-    assert (ran.status, pull.status()) == (2, "error") and "checks: read" in ran.summary
+    for refused in ("/check-runs", "/pulls?"):
+        site.interfere = lambda path: None
+        assert woken(pull) == "success"
+        site.interfere = lambda path, refused=refused: (
+            refused in path and (403, {"message": "Not accessible"}, {})
+        )
+        ran = on_main(site, "workflow_run", finished_run(pull))
+        assert (ran.status, pull.status()) == (2, "error") and "checks: read" in ran.summary
 
 
 def test_so_does_a_bug(site, monkeypatch):

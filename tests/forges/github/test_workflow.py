@@ -1,7 +1,9 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -144,7 +146,10 @@ def test_a_vendored_copy_is_small_stands_alone_and_is_the_same_each_time(project
     (wheel,) = (project.path / VENDORED).glob("*.whl")
     assert wheel.stat().st_size < 400_000
     shutil.unpack_archive(wheel, project.path / "unpacked", "zip")
+    modules = [path.relative_to(project.path / "unpacked") for path in project.path.glob("unpacked/**/*.py")]
+    names = [".".join(path.with_suffix("").parts) for path in modules if not path.stem.startswith("__")]
     probe = (
+        f"import {', '.join(names)};"
         "import sessionkit.forges.github.action as action, sessionkit.store.schemas as schemas;"
         "print(action.__file__, schemas.schema_folder(), schemas.schema_names())"
     )
@@ -158,6 +163,20 @@ def test_a_vendored_copy_is_small_stands_alone_and_is_the_same_each_time(project
     )
     written(project)
     assert project.git("diff", "--name-only") == ""
+
+
+def test_a_vendored_copy_has_every_module_that_its_modules_import_and_the_same_code_on_each_line(project):
+    written(project, action="vendored")
+    (wheel,) = (project.path / VENDORED).glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        sources = {name: archive.read(name).decode() for name in archive.namelist() if name.endswith(".py")}
+    del sources["sessionkit/__init__.py"]  # It loads the public functions only when one is used.
+    for name, source in sources.items():
+        for module in re.findall(r"(?m)^ *(?:from|import) (sessionkit\.[\w.]+)", source):
+            path = module.replace(".", "/")
+            assert f"{path}.py" in sources or f"{path}/__init__.py" in sources, (name, module)
+        lines = zip(source.split("\n"), (PROJECT / name).read_text("utf-8").split("\n"), strict=True)
+        assert all(shipped == line or shipped.strip() in ('""', "") for shipped, line in lines), name
 
 
 def test_a_second_run_keeps_the_workflow_and_replaces_an_older_copy(project):
@@ -193,7 +212,7 @@ def test_the_judge_wakes_after_the_other_two_and_a_review_starts_no_commands(tmp
     commands, witness, judge = map(parsed, workflow_texts(tmp_path, REVIEWS, "./x").values())
     assert judge["on"]["workflow_run"]["workflows"] == [commands["name"], witness["name"]]
     assert commands["on"].keys() == {"pull_request", "merge_group"}
-    assert commands["jobs"]["commands"]["name"] == results.COMMANDS
+    assert commands["jobs"]["commands"]["name"] == results.RESULT_NAME
     assert "dismissed" in witness["on"]["pull_request_review"]["types"]
 
 
@@ -228,8 +247,9 @@ def diagnosis(clone):
 )
 def test_the_workflows_of_0_2_0_are_replaced(team, as_saved):
     builder = with_the_older_workflows(team, lambda _, text: as_saved(text))
-    assert "from an older release" in diagnosis(builder)["message"]
-    assert "An administrator has to merge" in builder.paste(diagnosis(builder)["fix"]).out
+    before = diagnosis(builder)
+    assert "from an older release" in before["message"]
+    assert "An administrator has to merge" in builder.paste(before["fix"]).out
     assert builder.git("ls-files", ".github/workflows").split() == sorted(WORKFLOWS)
     assert diagnosis(builder)["level"] == "ok"
 
