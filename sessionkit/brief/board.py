@@ -1,107 +1,115 @@
-"""The team's board."""
+"""Renders `brief --all`: every stream that is under way, grouped by whether it waits for the reader."""
 
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
 
-from sessionkit.brief.cards import Card, reviewers_of, state_words
+from sessionkit.brief.activity import day_of, last_active
+from sessionkit.brief.cards import Card, card_data, reviewers_of, state_sentence
 from sessionkit.brief.focus import ranked
-from sessionkit.brief.frame import card_data
-from sessionkit.brief.guidance import override_words
 from sessionkit.brief.handoffs import message_words
-from sessionkit.brief.lessons import last_active
 from sessionkit.brief.log import schedule_words
 from sessionkit.brief.overview import Overview
-from sessionkit.brief.resume import poc_warnings
-from sessionkit.discipline.fold import PRIORITIES
+from sessionkit.brief.reminders import override_words, poc_warning
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count
 from sessionkit.local.clock import today
 from sessionkit.output.terminal import one_line, paragraphs, section
 
-_MINE, _OTHERS, _BLOCKED = "Your turn:", "Waiting for others:", "Blocked:"
-_GROUPS = (_MINE, _OTHERS, _BLOCKED)
-
 
 def board_text(overview: Overview, cards: Sequence[Card]) -> str:
-    ordered = _ordered(overview, cards)
+    """Return the board for a terminal, with the overrides that await review."""
+    workspace = overview.workspace
     blocks = [
-        section(heading, [_card_words(overview, card) for card in ordered if _group(card) == heading])
-        for heading in _GROUPS
+        section(heading, [_card_text(overview, card) for card in group])
+        for heading, group in _groups(overview, cards).items()
     ]
-    overrides = section(
-        "Overrides:", [override_words(overview.workspace.policy, each) for each in overview.unreviewed()[0]]
-    )
-    fetched = " Other people's branches are as you last fetched them." if overview.branches.remotes else ""
-    last = "For one of them: `sessionkit brief --stream NAME`." if cards else "No stream is under way."
-    return paragraphs([*blocks, overrides, [last + fetched]])
+    overrides, _ = overview.unreviewed()
+    blocks.append(section("Overrides:", [override_words(workspace.policy, item) for item in overrides]))
+    footer = "For one of them: `sessionkit brief --stream NAME`." if cards else "No stream is under way."
+    if workspace.branches.remotes:
+        footer += " Other people's branches are as you last fetched them."
+    return paragraphs([*blocks, [footer]])
 
 
 def board_data(overview: Overview, cards: Sequence[Card]) -> dict[str, Any]:
+    """Return the board as `--format json` prints it, with the streams in the same order as in the text."""
+    ordered = [card for group in _groups(overview, cards).values() for card in group]
+    overrides, _ = overview.unreviewed()
     return {
         "streams": [
             {
                 **card_data(overview.workspace.policy, card),
-                "branch": _branch(overview, card),
+                "branch": _branch_of(overview, card),
                 "last_active": last_active(card.stream),
-                "author": _author(card.stream),
+                "author": _author_of(card.stream),
                 "reviewers": reviewers_of(card.stream),
-                "age_days": _days_since(card.stream.header.at),
+                "age_days": _age_in_days(card.stream),
             }
-            for card in _ordered(overview, cards)
+            for card in ordered
         ],
         "overrides": [
             {"stream": stream.name, "by": line.by, "at": line.at, "reason": line.reason, "risks": line.risks}
-            for stream, line in overview.unreviewed()[0]
+            for stream, line in overrides
         ],
     }
 
 
-def _ordered(overview: Overview, cards: Sequence[Card]) -> list[Card]:
-    places = {focus.card.stream.name: place for place, focus in enumerate(ranked(overview, cards))}
-    return sorted(
-        cards,
-        key=lambda card: (
-            _GROUPS.index(_group(card)),
-            places[card.stream.name] if _group(card) == _MINE else 0,
-            PRIORITIES.index(card.timing.priority),
-            card.timing.deadline or "9",
-        ),
-    )
+def _groups(overview: Overview, cards: Sequence[Card]) -> dict[str, list[Card]]:
+    """Return the cards under each heading: the reader's as a brief ranks them, and the rest by urgency."""
+    ranking = [focus.card for focus in ranked(overview, cards)]
+    by_urgency = sorted(cards, key=lambda card: card.urgency)
+    return {
+        "Your turn:": [card for card in ranking if card.is_readers_turn and not card.blockers],
+        "Waiting for others:": [
+            card for card in by_urgency if not card.is_readers_turn and not card.blockers
+        ],
+        "Blocked:": [card for card in by_urgency if card.blockers],
+    }
 
 
-def _group(card: Card) -> str:
-    if card.blockers:
-        return _BLOCKED
-    return _MINE if card.is_mine else _OTHERS
+def _card_text(overview: Overview, card: Card) -> str:
+    lines = [state_sentence(overview.workspace.policy, card), ", ".join(_details(overview, card))]
+    if not overview.reader.is_agent and (question := card.open_question):
+        lines.append(message_words(question))
+    if warning := poc_warning(card.stream):
+        lines.append(warning)
+    return "\n".join(map(one_line, lines))
 
 
-def _card_words(overview: Overview, card: Card) -> str:
-    stream, timing = card.stream, card.timing
-    author, reviewers, age = _author(stream), reviewers_of(stream), _days_since(stream.header.at)
-    about = [f"by {author}", *([f"for review by {' and '.join(reviewers)}"] if reviewers else [])]
-    about += [f"on {_branch(overview, card)}", f"{count(age, 'day')} old" if age else "begun today"]
-    about += [f"last active {last_active(stream)[:10]}"]
-    about += [f"with {' and '.join(card.turn)}"] if card.turn and not card.is_mine else []
-    about += ["a proof of concept"] if stream.header.poc else []
-    about += filter(None, [schedule_words(timing.deadline, timing.priority, ())])
-    headline = f'"{stream.header.title}" ({stream.name}) {state_words(overview.workspace.policy, card)}.'
-    asked = [message_words(card.question)] if card.question and not overview.workspace.actor.context else []
-    return "\n".join(map(one_line, (headline, ", ".join(about), *asked, *poc_warnings(stream))))
+def _details(overview: Overview, card: Card) -> list[str]:
+    stream, age = card.stream, _age_in_days(card.stream)
+    details = [f"by {_author_of(stream)}"]
+    if reviewers := reviewers_of(stream):
+        details.append(f"for review by {' and '.join(reviewers)}")
+    details.append(f"on {_branch_of(overview, card)}")
+    details.append(f"{count(age, 'day')} old" if age else "begun today")
+    details.append(f"last active {day_of(last_active(stream))}")
+    if card.whose_turn and not card.is_readers_turn:
+        details.append(f"with {' and '.join(card.whose_turn)}")
+    if stream.header.poc:
+        details.append("a proof of concept")
+    if schedule := schedule_words(card.timing.deadline, card.timing.priority, waits_for=()):
+        details.append(schedule)
+    return details
 
 
-def _branch(overview: Overview, card: Card) -> str:
+def _branch_of(overview: Overview, card: Card) -> str:
     if card.ref:
         return card.ref.name
-    is_own = any(stream.name == card.stream.name for stream in overview.workspace.streams)
-    return (overview.workspace.branch or "HEAD") if is_own else overview.workspace.target
+    if overview.is_on_this_branch(card.stream):
+        return overview.workspace.branch or "HEAD"
+    return overview.workspace.target
 
 
-def _author(stream: Stream) -> str:
-    """Whoever first claimed it, or until then began it."""
-    return next((work.sealed.by for work in stream.handoffs_of(Work)), stream.header.by)
+def _author_of(stream: Stream) -> str:
+    """Return whoever first claimed the stream, or until then whoever began it."""
+    works = stream.handoffs_of(Work)
+    return works[0].sealed.by if works else stream.header.by
 
 
-def _days_since(moment: str) -> int:
-    return max(0, (today() - date.fromisoformat(moment[:10] or str(today()))).days)
+def _age_in_days(stream: Stream) -> int:
+    if not stream.header.at:  # Its header is missing or damaged.
+        return 0
+    return max(0, (today() - date.fromisoformat(day_of(stream.header.at))).days)

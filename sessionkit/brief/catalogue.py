@@ -1,7 +1,21 @@
-"""An index of the streams on one branch, so that no question has to read them all.
+"""Keeps an index of the streams on one branch, so that no question has to read them all.
 
-It holds pointers only: whatever is shown is read from the records. When the branch moves, the streams that
-differ between the two trees are indexed again.
+The index holds pointers only: whatever is shown is read from the records. When the branch moves, the streams
+that differ between the two trees are indexed again. Each key lists streams' folders, newest first:
+
+    key          lists the streams that                         detail
+    all          are on the branch
+    name:NAME    have this name
+    open         need more work
+    shipped      are finished
+    corrected    have a correction
+    merged       came in a pull request                         the commits with which those ended
+    unreviewed   have overrides that await review               how many
+    reviewed     have overrides, all of them reviewed           the operators' and the reviewers' emails
+    in:PATH      changed this file or anything in this folder   "lessons" if they have any
+    over:PATH    claimed nothing, and planned this very place   the same
+
+A stream that claimed nothing is also `in:` the places that it planned to change.
 """
 
 import contextlib
@@ -9,8 +23,10 @@ import heapq
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from sessionkit.brief.lessons import files_of, last_active, last_handed_off, lessons_of, planned_paths
+from sessionkit.brief.activity import files_of, last_active, last_handed_off, planned_paths
+from sessionkit.brief.lessons import lessons_of
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import is_final, position
@@ -29,13 +45,30 @@ from sessionkit.store.schemas import schema_files
 from sessionkit.store.streams import read_streams, record_files
 
 _STREAMS_AT_ONCE = 200
+_HAS_LESSONS = "lessons"
+# An index goes stale when any of this code changes.
+_CODE_BEHIND_THE_INDEX = (
+    "discipline/**/*.py",
+    "store/*.py",
+    "local/postings.py",
+    "brief/activity.py",
+    "brief/catalogue.py",
+    "brief/lessons.py",
+)
+# These depend on lines that are logged after a stream has landed, which the branch of records never gains.
+_KEYS_OF_LATER_LINES = ("unreviewed", "reviewed", "corrected")
 
-_DECIDE_KEYS = ("brief/catalogue.py", "brief/lessons.py")
-_OF_LATER_LINES = ("unreviewed", "reviewed", "corrected")  # Only the branch itself gains those.
+
+class Listing(NamedTuple):
+    """One key under which a stream is listed, with the time to sort it by."""
+
+    key: str
+    at: str
+    detail: str = ""
 
 
 class Catalogue:
-    """Every listing is newest first. The keys are described at `keys_of`.
+    """The streams on a branch that stands at `commit`, which is None if there is no such branch.
 
     `records` is the tip of the branch where pull requests are recorded. Its streams count as landed too.
     """
@@ -43,140 +76,157 @@ class Catalogue:
     def __init__(self, repo: Repository, branch: str, commit: str | None, records: str | None = None) -> None:
         self.repo = repo
         self.commit = commit
-        self._commits = tuple(filter(None, (records, commit)))
-        self._read: dict[str, Stream] = {}
-        self._own, self._recorded = _index(repo, branch, commit), _index(repo, RECORDS_BRANCH, records)
+        self._commits = [tip for tip in (records, commit) if tip]
+        self._already_read: dict[str, Stream] = {}
+        self._of_the_branch = _index(repo, branch, commit)
+        self._of_pull_requests = _index(repo, RECORDS_BRANCH, records)
 
     def entries(self, key: str) -> Iterator[Entry]:
-        below = f"{key}/".replace("in:/", "in:", 1) if key.startswith("in:") else ""
-        own = self._own.entries(key, below) if self._own else iter(())
-        if self._recorded is None or key in _OF_LATER_LINES:
-            return own
-        recorded = self._recorded
-        # The branch may have the beginning of a stream, such as its plan, of which that is the whole.
-        rest = (each for each in own if not any(recorded.entries(f"name:{name_of(each.folder)}")))
-        return heapq.merge(rest, recorded.entries(key, below), reverse=True)
-
-    def merges(self) -> dict[str, list[str]]:
-        """The recorded streams' folders, by the commit with which each of their pull requests ended."""
-        found: dict[str, list[str]] = {}
-        for entry in self._recorded.entries("merged") if self._recorded else ():
-            for commit in entry.detail.split():
-                found.setdefault(commit, []).append(entry.folder)
-        return found
+        """Return what the key lists, newest first."""
+        prefix = _prefix_of_keys_below(key)
+        on_branch = self._of_the_branch.entries(key, prefix) if self._of_the_branch else iter(())
+        recorded = self._of_pull_requests
+        if recorded is None or key in _KEYS_OF_LATER_LINES:
+            return on_branch
+        # The branch may have only the beginning of a recorded stream, such as its plan.
+        only_on_branch = (
+            entry for entry in on_branch if not any(recorded.entries(f"name:{name_of(entry.folder)}"))
+        )
+        return heapq.merge(only_on_branch, recorded.entries(key, prefix), reverse=True)
 
     def folders(self, key: str) -> Iterator[str]:
+        """Return the folders of the streams that the key lists, newest first."""
         return (entry.folder for entry in self.entries(key))
 
-    def streams(self, folders: Iterable[str]) -> list[Stream]:
-        """In the order given, without those that the branch lacks."""
-        wanted = list(dict.fromkeys(folders))
-        missing = [folder for folder in wanted if folder not in self._read]
-        self._read |= {stream.folder: stream for stream in _each_stream(self.repo, self._commits, missing)}
-        return [self._read[folder] for folder in wanted if folder in self._read]
+    def merges(self) -> dict[str, list[str]]:
+        """Return the recorded streams' folders, by the commit with which each one's pull request ended."""
+        if self._of_pull_requests is None:
+            return {}
+        folders: dict[str, list[str]] = {}
+        for entry in self._of_pull_requests.entries("merged"):
+            for commit in entry.detail.split():
+                folders.setdefault(commit, []).append(entry.folder)
+        return folders
 
-    def each(self, folders: Sequence[str]) -> Iterator[Stream]:
-        """For more streams than should be in memory at once."""
-        return _each_stream(self.repo, self._commits, folders)
+    def streams(self, folders: Iterable[str]) -> list[Stream]:
+        """Return the streams in these folders, in order, without those that the branch lacks."""
+        wanted = list(dict.fromkeys(folders))
+        unread = [folder for folder in wanted if folder not in self._already_read]
+        self._already_read |= {stream.folder: stream for stream in self.passing_through(unread)}
+        return [self._already_read[folder] for folder in wanted if folder in self._already_read]
+
+    def passing_through(self, folders: Sequence[str]) -> Iterator[Stream]:
+        """Yield the streams in these folders and keep none, for more than should be in memory at once."""
+        return _read_in_batches(self.repo, self._commits, folders)
 
     def files(self, folders: Sequence[str]) -> dict[str, str]:
+        """Return the version of each file in these folders, by its path."""
         return _files(self.repo, self._commits, folders)
 
 
-def keys_of(stream: Stream) -> Iterator[tuple[str, str, str]]:
-    """Each key that lists the stream, with the time to sort it by and a detail."""
-    active, ended = last_active(stream), last_handed_off(stream)
-    yield "all", active, ""
-    yield f"name:{stream.name}", active, ""
-    if not stream.header.file:
-        return  # A stray folder. `check` reports it.
-    if not is_closed(stream):
-        yield "open", active, ""
-    elif not position(stream).drop:
-        yield "shipped", ended, ""
-    if corrections := [note.at for note in stream.lines_of(Note) if note.kind == "correction"]:
-        yield "corrected", max(corrections), ""
-    if merges := stream.lines_of(Merge):
-        yield "merged", ended, " ".join(sorted({line.commit for line in merges}))
-    yield from _override_keys(stream)
-    # A stream that never claimed anything was about whatever its plan named.
-    files = files_of(stream)
-    planned = set() if files else {fixed_part(pattern) for pattern in planned_paths(stream)}
-    detail = "lessons" if lessons_of(stream) else ""
-    for place in (*files, *planned):
-        yield f"in:{place}", ended, detail
-    for place in planned:
-        yield f"over:{place}", ended, detail
-
-
-def keys_of_outline(folder: str, seen: Outline) -> Iterator[tuple[str, str, str]]:
-    """The same for a stream that has plainly finished."""
-    yield "all", seen.last_active, ""
-    yield f"name:{name_of(folder)}", seen.last_active, ""
-    yield "shipped", seen.last_handed_off, ""
-    if seen.merges:
-        yield "merged", seen.last_handed_off, " ".join(sorted(set(seen.merges)))
-    for path in seen.paths:
-        yield f"in:{path}", seen.last_handed_off, "lessons" * seen.has_lessons
-
-
 def is_closed(stream: Stream) -> bool:
-    """Whether the stream, as a protected branch has it, needs no more work."""
+    """Return whether the stream, as a protected branch has it, needs no more work."""
     return bool(position(stream).drop) or is_final(stream)
 
 
-def _revision(repo: Repository, commit: str, indexed: str | None) -> Revision:
-    """`indexed` is the tree of streams that the index knows. Git may have collected it since."""
+def keys_of(stream: Stream) -> Iterator[Listing]:
+    """Yield each key that lists the stream."""
+    active, handed_off = last_active(stream), last_handed_off(stream)
+    yield Listing("all", active)
+    yield Listing(f"name:{stream.name}", active)
+    if not stream.header.file:
+        return  # This is a stray folder, which `check` reports.
+    if not is_closed(stream):
+        yield Listing("open", active)
+    elif not position(stream).drop:
+        yield Listing("shipped", handed_off)
+    if corrected_at := [note.at for note in stream.lines_of(Note) if note.kind == "correction"]:
+        yield Listing("corrected", max(corrected_at))
+    if merges := stream.lines_of(Merge):
+        yield Listing("merged", handed_off, " ".join(sorted({merge.commit for merge in merges})))
+    if stream.lines_of(Override):
+        yield _key_of_overrides(stream)
+    yield from _keys_of_paths(stream)
+
+
+def keys_of_outline(folder: str, outline: Outline) -> Iterator[Listing]:
+    """Yield the keys that `keys_of` would, for a finished stream that was skimmed and not parsed."""
+    yield Listing("all", outline.last_active)
+    yield Listing(f"name:{name_of(folder)}", outline.last_active)
+    yield Listing("shipped", outline.last_handed_off)
+    if outline.merges:
+        yield Listing("merged", outline.last_handed_off, " ".join(sorted(set(outline.merges))))
+    for path in outline.paths:
+        yield Listing(f"in:{path}", outline.last_handed_off, _HAS_LESSONS if outline.has_lessons else "")
+
+
+def _key_of_overrides(stream: Stream) -> Listing:
+    if waiting := awaiting_review(Facts(policy=Policy()), stream):
+        return Listing("unreviewed", max(override.at for override in waiting), str(len(waiting)))
+    # A later .mailmap may show that the operator and a reviewer are one person.
+    overrides = stream.lines_of(Override)
+    emails = " ".join(sorted({line.by for line in (*overrides, *stream.lines_of(OverrideReview))}))
+    return Listing("reviewed", overrides[-1].at, " ".join(emails.replace("\0", "").split()))
+
+
+def _keys_of_paths(stream: Stream) -> Iterator[Listing]:
+    handed_off, detail = last_handed_off(stream), _HAS_LESSONS if lessons_of(stream) else ""
+    if files := files_of(stream):
+        yield from (Listing(f"in:{path}", handed_off, detail) for path in files)
+        return
+    for place in {fixed_part(pattern) for pattern in planned_paths(stream)}:
+        yield Listing(f"in:{place}", handed_off, detail)
+        yield Listing(f"over:{place}", handed_off, detail)
+
+
+def _prefix_of_keys_below(key: str) -> str:
+    """Return what the keys of a folder's contents begin with. It is empty unless the key is `in:PATH`."""
+    if key == "in:":  # This is the root.
+        return key
+    return f"{key}/" if key.startswith("in:") else ""
+
+
+def _index(repo: Repository, branch: str, commit: str | None) -> Postings | None:
+    """Return the branch's index, or None if the branch has no streams."""
+    tree = repo.object_id(f"{commit}:{STREAMS}") if commit else None
+    if not (commit and tree):
+        return None
+    version = version_of(*_CODE_BEHIND_THE_INDEX, schema_files())
+    name = f"{zlib.crc32(ascii((branch, version)).encode()):08x}"
+    return Postings(repo, name, tree, partial(_revision, repo, commit))
+
+
+def _revision(repo: Repository, commit: str, indexed_tree: str | None) -> Revision:
+    """Return what must change in an index of that tree of streams, for it to hold for the commit."""
     stale = None
-    with contextlib.suppress(SessionkitError):
-        if indexed:
-            edits = differences(repo, indexed, f"{commit}:{STREAMS}")
+    if indexed_tree:
+        with contextlib.suppress(SessionkitError):  # Git may have collected that tree since.
+            edits = differences(repo, indexed_tree, f"{commit}:{STREAMS}")
             stale = sorted({folder_of(f"{STREAMS}/{edit.path}") for edit in edits})
     files = all_versions(repo, commit, STREAMS) if stale is None else record_files(repo, commit, stale)
     return Revision(stale, _entries(repo, commit, files))
 
 
 def _entries(repo: Repository, commit: str, files: dict[str, str]) -> Iterator[tuple[str, Entry]]:
-    unusual = []
-    for folder, seen in outlines(repo, files):
-        yield from (
-            (key, Entry(at, folder, detail))
-            for key, at, detail in (keys_of_outline(folder, seen) if seen else ())
-        )
-        unusual += [] if seen else [folder]
-    for stream in _each_stream(repo, [commit], unusual):
-        yield from ((key, Entry(at, stream.folder, detail)) for key, at, detail in keys_of(stream))
+    to_parse = []
+    for folder, outline in outlines(repo, files):
+        if outline is None:
+            to_parse.append(folder)
+            continue
+        for key, at, detail in keys_of_outline(folder, outline):
+            yield key, Entry(at, folder, detail)
+    for stream in _read_in_batches(repo, [commit], to_parse):
+        for key, at, detail in keys_of(stream):
+            yield key, Entry(at, stream.folder, detail)
 
 
-def _override_keys(stream: Stream) -> Iterator[tuple[str, str, str]]:
-    overrides = stream.lines_of(Override)
-    if not overrides:
-        return
-    if waiting := awaiting_review(Facts(policy=Policy()), stream):
-        yield "unreviewed", max(line.at for line in waiting), str(len(waiting))
-        return
-    # A later .mailmap may show that the operator and a reviewer are one person.
-    people = sorted({line.by for line in (*overrides, *stream.lines_of(OverrideReview))})
-    yield "reviewed", overrides[-1].at, " ".join(" ".join(people).replace("\0", "").split())
-
-
-def _index(repo: Repository, branch: str, commit: str | None) -> Postings | None:
-    tree = repo.object_id(f"{commit}:{STREAMS}") if commit else None
-    if not (commit and tree):
-        return None
-    version = version_of(
-        "discipline/**/*.py", "store/*.py", "local/postings.py", *_DECIDE_KEYS, schema_files()
-    )
-    name = f"{zlib.crc32(ascii((branch, version)).encode()):08x}"
-    return Postings(repo, name, tree, partial(_revision, repo, commit))
-
-
-def _each_stream(repo: Repository, commits: Sequence[str], folders: Sequence[str]) -> Iterator[Stream]:
+def _read_in_batches(repo: Repository, commits: Sequence[str], folders: Sequence[str]) -> Iterator[Stream]:
     for start in range(0, len(folders), _STREAMS_AT_ONCE):
         yield from read_streams(repo, _files(repo, commits, folders[start : start + _STREAMS_AT_ONCE]))
 
 
 def _files(repo: Repository, commits: Sequence[str], folders: Sequence[str]) -> dict[str, str]:
-    return {
-        path: version for commit in commits for path, version in record_files(repo, commit, folders).items()
-    }
+    files: dict[str, str] = {}
+    for commit in commits:
+        files |= record_files(repo, commit, folders)
+    return files

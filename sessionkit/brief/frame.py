@@ -1,350 +1,195 @@
-"""The frame: six answers, built afresh from the records, with the facts that a reader needs beside them."""
+"""Gathers all that a brief says, afresh from the records. `text` and `derived` lay it out.
 
-import shutil
-from collections.abc import Iterator, Sequence
+The frame answers six questions: which stream, what to do next, why now, under which rules, with what earlier
+evidence, and what to bring back to mind. Beside those it holds the state of git, the gate and the ledger.
+"""
+
+from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
 from msgspec import Struct, to_builtins
-from msgspec.structs import replace
 
-from sessionkit.brief.actions import (
-    OUTCOMES,
-    Action,
-    action_data,
-    as_it_can_be_done,
-    for_a_change_alone,
-    for_focus,
-)
-from sessionkit.brief.cards import Card, board, state_words
-from sessionkit.brief.focus import Focus, focus_on, ranked
-from sessionkit.brief.guidance import (
-    Constraint,
-    Offer,
-    constraints_for,
-    procedure_data,
-    procedures_for,
-    reminders,
-)
-from sessionkit.brief.handoffs import check_words, message_words, task_words
-from sessionkit.brief.lessons import last_handed_off, origin_of
+from sessionkit.brief.actions import Action, action_data
+from sessionkit.brief.activity import last_handed_off
+from sessionkit.brief.cards import Card, board, card_data
+from sessionkit.brief.direction import direction
+from sessionkit.brief.focus import Focus, ranked
+from sessionkit.brief.git_position import GitPosition, git_data, git_position
+from sessionkit.brief.guidance import Constraint, Offer, constraints_for, procedure_data, procedures_for
 from sessionkit.brief.log import line_data
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, reach_of, recall
-from sessionkit.brief.resume import since_last_validation, where_it_stopped
-from sessionkit.brief.terms import HEADINGS, Terms, scope_words, terms_of
-from sessionkit.brief.visibility import conversation, visible_lines
-from sessionkit.discipline.advice import BEGIN
-from sessionkit.discipline.cures import Cure, Phrase
-from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Coverage
-from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Observation
-from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.layout import is_record
+from sessionkit.brief.reminders import reminders
+from sessionkit.brief.resume import left_to_build, to_bring_back
+from sessionkit.brief.subject import Subject, likeliest_subject, named_subject
+from sessionkit.brief.terms import terms_in_short, terms_of
+from sessionkit.brief.visibility import visible_lines
 from sessionkit.discipline.ledger import Line, Note
-from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.next_steps import first_step, next_step, short_name
+from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.scope import checks_of, dropped_or_weakened
-from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
-from sessionkit.discipline.wording import some_of
-from sessionkit.git.history import ahead_and_behind
-from sessionkit.git.work_tree import Status, status_of
 from sessionkit.local.last_gate import last_verdict
-from sessionkit.output.handoff_view import place_text
 from sessionkit.store.guidance import Guidance, guidance_in_work_tree
-from sessionkit.work.observations import known_to_fail, observations
 
-LEDGER_LINES = 8
+_LEDGER_LINES_SHOWN = 8
+_CORRECTED_STREAMS_READ = 3  # How many landed streams are searched for the newest correction.
 
 
-class GitPosition(Struct, frozen=True):
-    """`ahead` and `behind` are against the target, and `status` has those against the upstream."""
+class Ledger(Struct, frozen=True):
+    """The part of a stream's ledger that the reader may see."""
 
-    branch: str | None
-    head: str
-    target: str
-    ahead: int
-    behind: int
-    status: Status
-    operation: str | None
+    lines: tuple[Line, ...] = ()  # The oldest comes first.
+    withheld: int = 0  # How many more there are, which a validator must not see.
+    uncommitted: int = 0
+
+    @property
+    def newest(self) -> tuple[Line, ...]:
+        """The few lines that a brief shows."""
+        return self.lines[-_LEDGER_LINES_SHOWN:]
+
+    @property
+    def earlier(self) -> int:
+        """How many lines come before those."""
+        return len(self.lines) - len(self.newest)
 
 
 class Frame(Struct, frozen=True, kw_only=True):
-    focus: Card | None
+    """The content of one brief."""
+
+    focus: Card | None  # The stream that it is about.
     action: Action
     why_now: str
     constraints: tuple[Constraint, ...]
-    recalled: tuple[Recalled, ...]
-    first: tuple[str, ...]
-    remember: tuple[str, ...]
-    to_build: tuple[str, ...]  # For a builder: the contract, the scope and the tasks that are left.
     procedures: tuple[Offer, ...]
+    recalled: tuple[Recalled, ...]
+    to_bring_back: tuple[str, ...]  # What was handed over, and where the work stopped.
+    reminders: tuple[str, ...]
+    to_build: tuple[str, ...]  # For a builder: the contract, the scope and the tasks that are left.
     git: GitPosition
-    shipped: Stream | None
-    gate: dict[str, Any] | None
-    correction: tuple[Stream, Note] | None
-    lines: tuple[Line, ...]  # All of the focus's that the role may see, oldest first.
-    withheld: int
-    uncommitted_lines: int
-    also: tuple[Focus, ...]  # The reader's other streams, most pressing first.
-    cards: tuple[Card, ...]
+    shipped: Stream | None  # The stream that landed last.
+    gate: dict[str, Any] | None  # The newest verdict in this clone.
+    correction: tuple[Stream, Note] | None  # The newest one that the reader may see, in any stream.
+    ledger: Ledger
+    also: tuple[Focus, ...]  # The reader's other streams, the most pressing first.
+    cards: tuple[Card, ...]  # Every stream that is under way.
     guidance: Guidance
 
+    @property
+    def other_streams(self) -> int:
+        """How many streams are under way besides the one in focus."""
+        return len(self.cards) - 1 if self.focus else len(self.cards)
 
-def frame(
-    overview: Overview,
-    name: str | None = None,
-    paths: Sequence[str] = (),
-) -> Frame:
-    """`name` picks the stream, and `paths` are patterns that the reader is about to work in."""
-    workspace, guidance = overview.workspace, guidance_in_work_tree(overview.repo)
-    _ = workspace.policy  # It says so where there is none.
-    cards = board(overview)
-    order = ranked(overview, cards)
-    shipped = overview.catalogue.streams(islice(overview.catalogue.folders("shipped"), 1))
-    git = _git_position(overview)
-    bare = None if name else _change_without_a_stream(overview, git)
-    loose = [edit.path for edit in bare.loose] if bare else []
-    likeliest = order[0] if order and not bare else None
-    focus = _named(overview, cards, name) if name else likeliest
-    card = focus.card if focus else None
+
+def frame(overview: Overview, name: str | None = None, paths: Sequence[str] = ()) -> Frame:
+    """Return the content of the reader's brief.
+
+    `name` picks the stream, and `paths` are patterns that the reader is about to work in. Raises
+    SessionkitError if there is no policy, or if no stream of that name is under way.
+    """
+    repo, policy = overview.repo, overview.workspace.policy
+    guidance, git, cards = guidance_in_work_tree(repo), git_position(overview), board(overview)
+    ranking = ranked(overview, cards)
+    subject = named_subject(overview, git, cards, name) if name else likeliest_subject(overview, git, ranking)
+    why_now, action = direction(overview, git, subject)
+
+    card = subject.card
     stream, mode, session = (card.stream, card.mode, card.session) if card else (None, None, None)
-    is_current = stream is not None and overview.current is not None and overview.current.name == stream.name
-    edits = workspace.edits_to_show(stream) if stream and is_current else ()
-    touched = [*loose, *(edit.path for edit in edits), *(_uncommitted(git) if is_current or not card else ())]
-    reach = reach_of(overview, stream, touched, paths)
-    observed: tuple[Observation, ...] | None = None
-    red: list[Problem] = []
-    if focus and stream and is_current and not focus.card.is_damaged and mode in ("validation", None):
-        stale, observed = workspace.stale_paths_of(stream), observations(workspace, stream)
-        red = [] if stale else known_to_fail(workspace.policy, stream, observed)
-        if not session and not git.operation:
-            card = replace(focus.card, step=next_step(workspace.policy, stream, stale, red))
-            focus = focus._replace(card=card)
-    why_now, action = _direction(overview, git, focus, bare)
-    if card and card.step.kind == "mend":
-        action = Action("tool", f"{red[0].message.rstrip('.')}. {red[0].advice}", red[0].fix)
-    terms = []
-    if stream and observed is not None and mode and action.kind != "waiting":
-        terms = _terms(terms_of(workspace, stream, observed))
-    own_mode = None if action.kind == "waiting" else mode  # A mode's rules bind only whoever works in it.
-    lines = visible_lines(stream, mode, session) if stream else []
+    readers_mode = None if action.kind == "waiting" else mode  # A mode's rules bind only whoever works in it.
+    is_building = readers_mode in ("execution", "resolution")
+    reach = reach_of(overview, stream, subject.edited, paths)
+    ledger = _ledger_of(card) if card else Ledger()
     return Frame(
         focus=card,
         action=action,
         why_now=why_now,
-        constraints=tuple(constraints_for(workspace.policy, stream, own_mode, reach, guidance)),
+        constraints=tuple(constraints_for(policy, stream, readers_mode, reach, guidance)),
+        procedures=tuple(procedures_for(readers_mode, reach, guidance, repo.root)),
         recalled=tuple(recall(overview, stream, mode, session, reach, guidance)),
-        first=(*terms, *_first(card, is_person=not workspace.actor.context)) if card else (),
-        remember=(
-            *reminders(overview, stream, guidance, sum(edit.lines for edit in edits)),
-            *(each.message for each in red if mode),
-        ),
-        to_build=tuple(_to_build(stream)) if stream and own_mode in ("execution", "resolution") else (),
-        procedures=tuple(procedures_for(own_mode, reach, guidance, overview.repo.root)),
+        to_bring_back=_to_bring_back(overview, subject, readers_mode),
+        reminders=_reminders(overview, subject, guidance),
+        to_build=tuple(left_to_build(card)) if card and is_building else (),
         git=git,
-        shipped=next(iter(shipped), None),
-        gate=last_verdict(overview.repo),
-        correction=_newest_correction(overview, cards, mode, lines),
-        lines=tuple(lines),
-        withheld=len(stream.lines) - len(lines) if stream else 0,
-        uncommitted_lines=sum(line.file is None for line in stream.lines) if stream else 0,
-        also=tuple(each for each in order if each.card.stream is not stream),
+        shipped=_last_shipped(overview),
+        gate=last_verdict(repo),
+        correction=_newest_correction(overview, cards, mode, ledger),
+        ledger=ledger,
+        also=tuple(focus for focus in ranking if focus.card.stream is not stream),
         cards=tuple(cards),
         guidance=guidance,
     )
 
 
-def frame_data(policy: Policy, found: Frame) -> dict[str, Any]:
-    card, git, shipped = found.focus, found.git, found.shipped
+def frame_data(policy: Policy, brief: Frame) -> dict[str, Any]:
+    """Return the brief as `--format json` prints it."""
+    card, ledger = brief.focus, brief.ledger
     return {
         "focus": card_data(policy, card) if card else None,
-        "next_action": action_data(found.action),
-        "why_now": found.why_now,
-        "constraints": [to_builtins(each) for each in found.constraints],
-        "recalled": [to_builtins(item) for item in found.recalled],
-        "resume": {"first": found.first, "remember": found.remember, "to_build": found.to_build},
-        "procedures": [procedure_data(each) for each in found.procedures],
-        "git": {
-            "branch": git.branch,
-            "head": git.head,
-            "target": {"name": git.target, "ahead": git.ahead, "behind": git.behind},
-            "upstream": git.status.upstream
-            and {"name": git.status.upstream, "ahead": git.status.ahead, "behind": git.status.behind},
-            "uncommitted": git.status.uncommitted,
-            "operation": git.operation,
-        },
-        "shipped": shipped
-        and {"stream": shipped.name, "title": shipped.header.title, "at": last_handed_off(shipped)},
-        "gate": found.gate,
-        "correction": found.correction and line_data(policy, *found.correction),
+        "next_action": action_data(brief.action),
+        "why_now": brief.why_now,
+        "constraints": [to_builtins(constraint) for constraint in brief.constraints],
+        "recalled": [to_builtins(item) for item in brief.recalled],
+        "resume": {"first": brief.to_bring_back, "remember": brief.reminders, "to_build": brief.to_build},
+        "procedures": [procedure_data(offer) for offer in brief.procedures],
+        "git": git_data(brief.git),
+        "shipped": _shipped_data(brief.shipped) if brief.shipped else None,
+        "gate": brief.gate,
+        "correction": line_data(policy, *brief.correction) if brief.correction else None,
         "ledger": {
-            "lines": [line_data(policy, card.stream, line) for line in found.lines[-LEDGER_LINES:]]
-            if card
-            else [],
-            "earlier": max(0, len(found.lines) - LEDGER_LINES),
-            "withheld": found.withheld,
-            "uncommitted": found.uncommitted_lines,
+            "lines": [line_data(policy, card.stream, line) for line in ledger.newest] if card else [],
+            "earlier": ledger.earlier,
+            "withheld": ledger.withheld,
+            "uncommitted": ledger.uncommitted,
         },
-        "other_streams": len(found.cards) - bool(card),
+        "other_streams": brief.other_streams,
     }
 
 
-def card_data(policy: Policy, card: Card) -> dict[str, Any]:
-    mode, header = card.mode, card.stream.header
-    return {
-        "stream": card.stream.name,
-        "title": header.title,
-        "state": state_words(policy, card),
-        "mode": mode,
-        "mode_name": mode and policy.word_for(mode),
-        "role": mode and MODES[mode].role,
-        "outcome": OUTCOMES[mode] if mode else f"the change, landed on {header.target}",
-        "turn": card.turn,
-        "is_your_turn": card.is_mine and not card.blockers,
-        "deadline": card.timing.deadline,
-        "priority": card.timing.priority,
-        "waits_for": card.blockers,
-        "poc": header.poc,
-    }
+def _ledger_of(card: Card) -> Ledger:
+    lines = card.stream.lines
+    visible = visible_lines(card.stream, card.mode, card.session)
+    return Ledger(tuple(visible), len(lines) - len(visible), sum(line.file is None for line in lines))
 
 
-def _direction(
-    overview: Overview, git: GitPosition, focus: Focus | None, bare: Coverage | None
-) -> tuple[str, Action]:
-    if git.operation:
-        why = f"A {git.operation} is half done, and nothing can be recorded until it ends."
-        return why, Action("tool", f"Finish the {git.operation}, or abort it:", Cure("git status"))
-    if focus:
-        is_pushed = any(ref.remote and ref.commit == git.head for ref in overview.refs)
-        why, action = (
-            focus.why,
-            for_focus(overview, focus, is_pushed or not (overview.branches.remotes and git.branch)),
-        )
-    elif bare:
-        lines = sum(edit.lines for edit in bare.loose) if bare.loose else None
-        step = first_step(overview.workspace.policy, lines)
-        why, action = (
-            _why_no_stream(overview.workspace.policy, bare, step),
-            for_a_change_alone(overview, step),
-        )
-    else:
-        landed = "".join(f"{stream.name} has landed. " for stream in overview.landed_from_here[:1])
-        why = f"{landed}No stream waits for you."
-        action = Action(
-            "conversational",
-            "Commit a small fix and `sessionkit claim` it, or begin with:",
-            BEGIN,
-            Step("begin"),
-        )
-        if overview.is_orchestrator:
-            text = "Fresh agents plan, build and validate a change, and you pass on their questions:"
-            action = Action("conversational", text, Cure("sessionkit run", Phrase("the user's request")))
-    action = as_it_can_be_done(overview, action)
-    if not shutil.which("sessionkit"):
-        lack = "(`sessionkit` is not on PATH here: type `python -m sessionkit` for it.) "
-        action = Action(action.kind, lack + action.text, action.command)
-    return why, action
+def _to_bring_back(overview: Overview, subject: Subject, readers_mode: Mode | None) -> tuple[str, ...]:
+    card = subject.card
+    if card is None:
+        return ()
+    terms = []
+    if readers_mode == "validation" and subject.observed is not None:
+        terms = terms_in_short(terms_of(overview.workspace, card.stream, subject.observed))
+    return (*terms, *to_bring_back(card, is_agent=overview.reader.is_agent))
 
 
-def _named(overview: Overview, cards: list[Card], name: str) -> Focus:
-    name = overview.full_name(name)
-    card = next((card for card in cards if card.stream.name == name), None)
-    focus = card and focus_on(overview, card, is_wanted=True)
-    if not focus:
-        message = f"{name} has landed, or was dropped or promoted, so there is no work on it to resume."
-        raise SessionkitError(message, Cure("sessionkit log --stream", name))
-    return focus._replace(why="You asked for it." + (f" {focus.why}" if focus.reason != "branch" else ""))
+def _reminders(overview: Overview, subject: Subject, guidance: Guidance) -> tuple[str, ...]:
+    card = subject.card
+    texts = list(reminders(overview, card.stream if card else None, guidance, subject.lines))
+    if card and card.mode:  # Once the work is validated, a red command is the next action instead.
+        texts += [failure.message for failure in subject.failures]
+    return tuple(texts)
 
 
-def _terms(terms: Terms) -> list[str]:
-    return [
-        f"{HEADINGS[name]} {'; '.join(items)}"
-        for name, items in terms.items()
-        if items and name != "weaker_contract"
-    ]
+def _last_shipped(overview: Overview) -> Stream | None:
+    newest = overview.catalogue.streams(islice(overview.catalogue.folders("shipped"), 1))
+    return newest[0] if newest else None
 
 
-def _to_build(stream: Stream) -> Iterator[str]:
-    yield from (f"Done when {check_words(each)}" for each in checks_of(stream))
-    if scope := [each for each in scope_words(stream) if not each.startswith("Paths")]:
-        yield " ".join(f"{each.rstrip('.')}." for each in scope)
-    yield from (f"Task {each}" for each in task_words(stream) if position(stream).next == "execution")
-
-
-def _first(card: Card, *, is_person: bool) -> Iterator[str]:
-    stream, mode, at = card.stream, card.mode, position(card.stream)
-    yield from where_it_stopped(stream, mode, card.session)
-    yield from map(message_words, conversation(stream) if is_person or mode != "validation" else ())
-    for line in at.refusals:
-        if mode != "validation":
-            yield from (f"{line.by} asks: {question}" for question in line.questions)
-    if at.reversion and mode != "validation":
-        yield f"{at.reversion.by} sent the work back: {at.reversion.reason}"
-    for found in (*at.pivots, *at.fixes) if mode != "validation" else ():
-        name, place = (
-            short_name(stream, found.reference) if found in at.fixes else found.finding.id,
-            place_text(found.finding),
-        )
-        yield f"Finding {name} ({found.finding.disposition}): {found.finding.what}" + (
-            f" At {place}" if place else ""
-        )
-    for handoff in at.opens(mode) if mode else at.reviews:
-        yield f"{origin_of(handoff)}: {handoff.summary}"
-    if mode == "validation":
-        yield from (f"In the new contract, {loss}" for loss in dropped_or_weakened(stream))
-        if since := since_last_validation(stream):
-            moved = ", ".join((*since.changed, *since.added, *since.left_out)) or "no file"
-            yield f"Changed since the last validation: {moved}."
-
-
-def _git_position(overview: Overview) -> GitPosition:
-    workspace, tip = overview.workspace, overview.catalogue.commit
-    ahead, behind = ahead_and_behind(overview.repo, workspace.head, tip) if tip else (0, 0)
-    operation = overview.repo.operation_in_progress()
-    return GitPosition(
-        workspace.branch, workspace.head, workspace.target, ahead, behind, status_of(overview.repo), operation
-    )
-
-
-def _change_without_a_stream(overview: Overview, git: GitPosition) -> Coverage | None:
-    """Return the coverage of this branch, if it has committed governed edits and has no stream under way."""
-    workspace = overview.workspace
-    if not git.ahead or git.operation or overview.landed_from_here:
-        return None
-    if not all(is_whole(stream) and position(stream).drop for stream in workspace.streams):
-        return None
-    coverage = workspace.coverage_of(None)
-    return coverage if coverage.loose or workspace.edits() or coverage.reverted else None
-
-
-def _why_no_stream(policy: Policy, coverage: Coverage, step: Step) -> str:
-    if step.kind == "merge":
-        what = "an exact revert" if coverage.reverted else "routine" if coverage.routine else "a backport"
-        return f"This branch is ready to merge: its change is {what}, which needs no stream."
-    paths = [edit.path for edit in coverage.loose]
-    why = f"This branch changes {some_of(paths, 1)}, and no stream covers that yet."
-    if step.kind == "plan-late" and policy.small_change:
-        lines = sum(edit.lines for edit in coverage.loose)
-        return f"{why} It has {lines} governed lines, and only {policy.small_change} may go without a plan."
-    return why
-
-
-def _uncommitted(git: GitPosition) -> list[str]:
-    return [path.rstrip("/") for path in git.status.uncommitted if not is_record(path)]
+def _shipped_data(stream: Stream) -> dict[str, str]:
+    return {"stream": stream.name, "title": stream.header.title, "at": last_handed_off(stream)}
 
 
 def _newest_correction(
-    overview: Overview, cards: list[Card], mode: Mode | None, lines: list[Line]
+    overview: Overview, cards: Sequence[Card], mode: Mode | None, ledger: Ledger
 ) -> tuple[Stream, Note] | None:
-    landed = overview.landed(islice(overview.catalogue.folders("corrected"), 3))
-    # The reader may yet be asked to validate what waits for that.
-    streams = [*(card.stream for card in cards if card.mode != "validation"), *landed]
-    seen = [(stream, note) for stream in streams for note in stream.lines_of(Note) if mode != "validation"]
-    seen += [(card.stream, line) for card in cards for line in card.stream.lines_of(Note) if line in lines]
-    corrections = [pair for pair in seen if pair[1].kind == "correction"]
-    return max(reversed(corrections), key=lambda pair: pair[1].at, default=None)
+    """Return the newest correction that a reader in this mode may see, with its stream, or None."""
+    notes: list[tuple[Stream, Note]] = []
+    if mode != "validation":
+        # The reader may yet be asked to validate a stream that waits for that.
+        streams = [card.stream for card in cards if card.mode != "validation"]
+        streams += overview.landed(islice(overview.catalogue.folders("corrected"), _CORRECTED_STREAMS_READ))
+        notes += [(stream, note) for stream in streams for note in stream.lines_of(Note)]
+    for card in cards:
+        notes += [(card.stream, note) for note in card.stream.lines_of(Note) if note in ledger.lines]
+    corrections = [(stream, note) for stream, note in notes if note.kind == "correction"]
+    corrections.sort(key=lambda pair: pair[1].at)
+    return corrections[-1] if corrections else None

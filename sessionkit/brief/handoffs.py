@@ -1,20 +1,13 @@
-"""A handoff, for reading."""
+"""Words a handoff for a terminal, and the checks, tasks and messages that go with one."""
 
-from typing import NamedTuple
-
-from sessionkit.brief.lessons import origin_of
-from sessionkit.discipline.handoffs import (
-    Check,
-    Finding,
-    Findings,
-    Handoff,
-    Item,
-    Work,
-)
+from sessionkit.brief.activity import day_of
+from sessionkit.discipline.handoffs import Check, Handoff
 from sessionkit.discipline.ledger import Note, Widening
 from sessionkit.discipline.scope import tasks_left
 from sessionkit.discipline.stream import Stream
-from sessionkit.output.handoff_view import finding_text, view_of
+from sessionkit.output.exchanges import Exchange
+from sessionkit.output.exchanges import exchanges_in as exchanges_in
+from sessionkit.output.handoff_view import view_of
 from sessionkit.output.terminal import indented, one_line, section
 from sessionkit.store.format_2 import default_claims_scope
 from sessionkit.work.workspace import Workspace
@@ -23,72 +16,59 @@ TASKS_LEFT = "Tasks left, each to tick off with `sessionkit done --task N`:"
 
 
 def handoff_lines(
-    handoff: Handoff, *, with_findings: bool = True, is_beside_the_diff: bool = False
+    handoff: Handoff, *, with_objections: bool = True, is_beside_the_diff: bool = False
 ) -> list[str]:
-    """Without `with_findings`, only the accepted ones are listed."""
-    lines = [
-        one_line(origin_of(handoff) + ("" if is_beside_the_diff else f", {handoff.sealed.at[:10]}")),
-        f"  {indented(handoff.summary, '  ')}",
-    ]
-    listed_files = default_claims_scope(edit.path for edit in handoff.sealed.changes)
-    for part in view_of(handoff, with_objections=with_findings):
+    """Return the lines that show a handoff: who it is from, its summary, and the parts of its view.
+
+    Without `with_objections`, only accepted findings are listed. Beside a diff the date is left out, and so
+    is a scope that only names the changed files.
+    """
+    heading = origin_of(handoff)
+    if not is_beside_the_diff:
+        heading += f", {day_of(handoff.sealed.at)}"
+    lines = [one_line(heading), f"  {indented(handoff.summary, '  ')}"]
+    names_of_the_files = default_claims_scope(edit.path for edit in handoff.sealed.changes)
+    for part in view_of(handoff, with_objections=with_objections):
         items = [", ".join(part.items)] if part.holds_paths else list(part.items)
-        if not (is_beside_the_diff and items == [listed_files]):
+        if not (is_beside_the_diff and items == [names_of_the_files]):
             lines += section(f"{part.heading}:", items, "  ")
     return lines
 
 
-class Exchange(NamedTuple):
-    """A finding, and what became of it."""
-
-    review: Findings
-    finding: Finding
-    answer: tuple[Work, Item] | None
-    is_withdrawn: bool
-
-    @property
-    def words(self) -> str:
-        said = finding_text(self.finding.id, self.finding)
-        if self.answer:
-            work, item = self.answer
-            how = f"changed it: {item.changed}" if item.changed else f"did not change it: {item.not_changed}"
-            return f"{said}\n{work.sealed.by} {how}"
-        return f"{said}\nWithdrawn." if self.is_withdrawn else said
-
-
-def exchanges_in(stream: Stream) -> list[Exchange]:
-    """Oldest first, and each finding once, however often it was carried along."""
-    answers = {item.finding: (work, item) for work in stream.handoffs_of(Work) for item in work.items}
-    withdrawn = {name for review in stream.handoffs_of(Findings) for name in review.withdraws}
-    return [
-        Exchange(review, finding, answers.get(name), name in withdrawn)
-        for review in stream.handoffs_of(Findings)
-        for finding in review.findings
-        for name in [review.reference(finding)]
-        if not finding.source
-    ]
+def origin_of(handoff: Handoff) -> str:
+    """Return words such as "The plan from ann@example.com"."""
+    sealed = handoff.sealed
+    return f"The {handoff.kind} {'as merged by' if sealed.merges else 'from'} {sealed.by}"
 
 
 def own_exchanges(workspace: Workspace, stream: Stream) -> list[Exchange]:
-    return [each for each in exchanges_in(stream) if workspace.actor.goes_by(each.review.sealed.by)]
+    """Return the findings that the workspace's actor reported on the stream, with what became of them."""
+    is_actor = workspace.actor.goes_by
+    return [exchange for exchange in exchanges_in(stream) if is_actor(exchange.review.sealed.by)]
 
 
-def widening_words(line: Widening) -> str:
-    return f"{', '.join(line.paths)} ({line.by}): {line.reason}"
+def widening_words(widening: Widening) -> str:
+    """Return the paths that were added to a plan's scope, who added them, and why."""
+    return f"{', '.join(widening.paths)} ({widening.by}): {widening.reason}"
 
 
 def message_words(note: Note) -> str:
+    """Return a message between author and reviewer, after who asks or says it."""
     return f"{note.by} {'asks' if note.kind == 'question' else 'says'}: {note.text}"
 
 
 def check_words(check: Check) -> str:
+    """Return a check of a contract: its name, its command or what to confirm, and the files that it pins."""
+    how = check.run or f"the validator confirms it. {check.manual}"
     pins = f" (pins {', '.join(check.pins)})" if check.pins else ""
-    return f"{check.name}: {check.run or f'the validator confirms it. {check.manual}'}{pins}"
+    return f"{check.name}: {how}{pins}"
 
 
 def task_words(stream: Stream) -> list[str]:
+    """Return the plan's tasks that are not ticked off yet, each after its number."""
     return [f"{number}. {task}" for number, task in tasks_left(stream).items()]
 
 
 def tasks_data(stream: Stream) -> list[dict[str, object]]:
+    """Return the tasks that are not ticked off yet, as `--format json` prints them."""
     return [{"number": number, "text": task} for number, task in tasks_left(stream).items()]

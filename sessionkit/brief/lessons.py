@@ -1,17 +1,16 @@
-"""What a stream has to teach later work, and the paths that it is about."""
+"""Collects what a stream has to teach later work: its decisions, its mistakes, and what it put off."""
 
 from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import AT_THAT_LINE, Findings, Handoff, Plan, Work
+from sessionkit.discipline.handoffs import AT_THAT_LINE, Finding, Findings, Handoff, Plan
 from sessionkit.discipline.ledger import Drop, Note
 from sessionkit.discipline.stream import Stream
 from sessionkit.output.handoff_view import with_reason
 
-# Most telling first: what was wrong or has failed saves more time than what was chosen.
+# Each kind of lesson, the most telling first: what was wrong or failed saves more time than what was chosen.
 LABELS: dict[str, str] = {
     "correction": "Correction",
     "dropped": "Dropped",
@@ -22,84 +21,78 @@ LABELS: dict[str, str] = {
     "deferred": "Deferred",
     "assumption": "Assumed",
 }
+RANK_OF_KIND = {kind: rank for rank, kind in enumerate(LABELS)}
 
 
 class Lesson(Struct, frozen=True):
-    """`source` is the record that holds it. `note` is set where no handoff repeats it."""
+    """One thing that a stream learned or chose."""
 
-    kind: str
+    kind: str  # A key of `LABELS`.
     text: str
     why: str | None
-    source: str
-    note: Note | None = None
+    source: str  # The record that holds it.
+    is_only_a_note: bool = False  # No handoff repeats it, so a validator must not see it.
 
     @property
     def sentence(self) -> str:
         return f"{LABELS[self.kind]}: {with_reason(self.text, self.why)}"
 
 
-def lessons_of(stream: Stream, beside: Iterable[Stream] = ()) -> list[Lesson]:
-    """Most telling first. What a correction corrects, here or in a stream `beside` it, is left out."""
-    notes = {note.id: note for note in stream.lines_of(Note)}
-    corrected = {note.corrects for each in (stream, *beside) for note in each.lines_of(Note)}
+def lessons_of(stream: Stream, others: Iterable[Stream] = ()) -> list[Lesson]:
+    """Return the stream's lessons, the most telling kind first, and the newest first within a kind.
+
+    One that was corrected, in this stream or in one of the `others`, is left out.
+    """
+    corrected_ids = {note.corrects for source in (stream, *others) for note in source.lines_of(Note)}
     # A handoff is filled in from the notes, so it may repeat the corrected words.
-    outranked = {note.text for note in notes.values() if note.id in corrected}
-    found = [lesson for handoff in reversed(stream.handoffs_of(Handoff)) for lesson in _in(stream, handoff)]
-    found += [
-        Lesson("dropped", stream.header.title, line.reason, line.file or stream.folder)
-        for line in stream.lines_of(Drop)
-    ]
-    for note in reversed(notes.values()):
-        if note.kind in LABELS:
-            lesson = Lesson(note.kind, note.text, note.why, source_of(stream, note), note)
-            old = notes.get(note.corrects or "")
-            found.append(replace(lesson, why=f'It replaces "{old.text}"') if old and not note.why else lesson)
+    corrected_texts = {note.text for note in stream.lines_of(Note) if note.id in corrected_ids}
     unique: dict[tuple[str, str], Lesson] = {}
-    for lesson in found:
-        if lesson.text not in outranked:
+    for lesson in _all_lessons(stream):
+        if lesson.text not in corrected_texts:
             unique.setdefault((lesson.kind, lesson.text), lesson)
-    return sorted(unique.values(), key=lambda lesson: list(LABELS).index(lesson.kind))
+    return sorted(unique.values(), key=lambda lesson: RANK_OF_KIND[lesson.kind])
 
 
 def source_of(stream: Stream, note: Note) -> str:
-    """The same before and after the line is committed."""
+    """Return a name for where the note is, which is the same before and after it is committed."""
     return f"{stream.folder}/ledger#{note.id}"
 
 
-def files_of(stream: Stream) -> list[str]:
-    """Every path that it ever claimed, in rounds that were replaced too."""
-    return sorted({change.path for work in stream.handoffs_of(Work) for change in stream.changes_of(work)})
+def _all_lessons(stream: Stream) -> Iterator[Lesson]:
+    for handoff in reversed(stream.handoffs_of(Handoff)):
+        yield from _from_handoff(stream, handoff)
+    for drop in stream.lines_of(Drop):
+        yield Lesson("dropped", stream.header.title, drop.reason, drop.file or stream.folder)
+    yield from _from_notes(stream)
 
 
-def planned_paths(stream: Stream) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(path for plan in stream.handoffs_of(Plan) for path in plan.scope.paths))
-
-
-def last_active(stream: Stream) -> str:
-    return max((line.at for line in stream.lines), default=stream.header.at)
-
-
-def last_handed_off(stream: Stream) -> str:
-    return max((handoff.sealed.at for handoff in stream.handoffs), default=stream.header.at)
-
-
-def origin_of(handoff: Handoff) -> str:
-    sealed = handoff.sealed
-    return f"The {handoff.kind} {'as merged by' if sealed.merges else 'from'} {sealed.by}"
-
-
-def _in(stream: Stream, handoff: Handoff) -> Iterator[Lesson]:
+def _from_handoff(stream: Stream, handoff: Handoff) -> Iterator[Lesson]:
     file = handoff.file
-    yield from (Lesson("rejected", each.what, each.why, file) for each in handoff.rejected)
+    yield from (Lesson("rejected", choice.what, choice.why, file) for choice in handoff.rejected)
     if isinstance(handoff, Plan):
         if handoff not in position(stream).plans:
             return  # What a replaced plan decided, assumed or put off no longer holds.
         yield from (Lesson("deferred", text, None, file) for text in handoff.deferred)
         yield from (Lesson("assumption", text, None, file) for text in handoff.assumptions)
-    yield from (Lesson("decision", each.what, each.why, file) for each in handoff.decided)
-    for finding in handoff.findings if isinstance(handoff, Findings) else ():
-        if finding.disposition != "fix":
-            kind = "accepted" if finding.disposition == "accept" else "pivot"
-            yield Lesson(
-                kind, finding.what, finding.at if finding.evidence == AT_THAT_LINE else finding.evidence, file
-            )
+    yield from (Lesson("decision", choice.what, choice.why, file) for choice in handoff.decided)
+    if isinstance(handoff, Findings):
+        yield from (
+            _from_finding(finding, file) for finding in handoff.findings if finding.disposition != "fix"
+        )
+
+
+def _from_finding(finding: Finding, file: str) -> Lesson:
+    kind = "accepted" if finding.disposition == "accept" else "pivot"
+    why = finding.at if finding.evidence == AT_THAT_LINE else finding.evidence
+    return Lesson(kind, finding.what, why, file)
+
+
+def _from_notes(stream: Stream) -> Iterator[Lesson]:
+    notes = {note.id: note for note in stream.lines_of(Note)}
+    for note in reversed(notes.values()):
+        if note.kind not in LABELS:
+            continue
+        why = note.why
+        if not why and note.corrects in notes:
+            why = f'It replaces "{notes[note.corrects].text}"'
+        yield Lesson(note.kind, note.text, why, source_of(stream, note), is_only_a_note=True)

@@ -1,10 +1,11 @@
-"""`log`: the ledger of every stream that this clone can see, filtered."""
+"""Serves `log`: it filters the ledgers of all streams that this clone can see, and words each line."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct
 
+from sessionkit.brief.activity import day_of
 from sessionkit.brief.lessons import LABELS
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.visibility import in_order, visible_lines
@@ -16,91 +17,106 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count
 from sessionkit.output.handoff_view import with_reason
-from sessionkit.output.terminal import indented, one_line
+from sessionkit.output.terminal import indented, one_line, paragraphs
 from sessionkit.store import codec
 
 _STREAMS_AT_ONCE = 50
+_NOTE_LABELS = {**LABELS, "task": "Task done"}
+_DAY_AND_MINUTE = len("YYYY-MM-DD hh:mm")
 
 
 class Filter(Struct, frozen=True, kw_only=True):
-    """An empty field lets everything through. `since` and `until` are days, and both count."""
+    """Which lines are wanted. An empty field lets everything through."""
 
     stream: str | None = None
     modes: tuple[Mode, ...] = ()
-    kinds: tuple[str, ...] = ()
-    authors: tuple[str, ...] = ()
-    since: str = ""
-    until: str = ""
+    kinds: tuple[str, ...] = ()  # Events, or kinds of note.
+    authors: tuple[str, ...] = ()  # Any part of an email will do.
+    since: str = ""  # The first day that counts.
+    until: str = ""  # The last day that counts.
 
 
 class Excerpt(Struct, frozen=True):
-    lines: list[tuple[Stream, Line]]  # Oldest first.
-    has_more: bool
-    is_screened: bool
+    """The lines that `log` shows."""
+
+    lines: list[tuple[Stream, Line]]  # The oldest comes first.
+    has_more: bool  # Whether older lines match too.
+    is_screened: bool  # Whether the reader is validating a stream, so that some lines may be withheld.
+
+
+class _Match(NamedTuple):
+    time: str
+    stream: Stream
+    number: int  # Its place in its stream's ledger.
+    line: Line
+
+
+class _Batch(NamedTuple):
+    streams: list[Stream]
+    newest: str | None = None  # No line of this batch or a later one is newer. None if that is not known.
 
 
 def excerpt(overview: Overview, wanted: Filter, limit: int) -> Excerpt:
-    """The newest `limit` lines that match, or with 0, all."""
-    found: list[tuple[str, str, int, Stream, Line]] = []
-    for newest, streams in _batches(overview, wanted):
-        if limit and len(found) > limit and found[-limit - 1][0] > newest:
+    """Return the newest `limit` lines that match, or with 0, all. No more streams are read than it takes."""
+    needed = limit + 1  # The extra one shows that there are more.
+    newest: list[_Match] = []
+    for batch in _batches(overview, wanted):
+        has_enough = limit > 0 and len(newest) == needed
+        if has_enough and batch.newest is not None and newest[0].time > batch.newest:
             break
-        for stream in streams:
-            session = overview.validation_of(stream)
-            seen = visible_lines(stream, "validation", session) if session else stream.lines
-            shown = {line.id: line for line in seen if matches(overview, wanted, line)}
-            found += [
-                (time, stream.name, place, stream, shown[line.id])
-                for place, (time, line) in enumerate(in_order(stream))
-                if line.id in shown
-            ]
-        found = sorted(found, key=lambda each: each[:3])[-limit - 1 if limit else 0 :]
-    lines = [(stream, line) for *_, stream, line in found]
-    is_screened = any(overview.validation_of(each) for each in overview.streams)
-    return Excerpt(lines[-limit:], 0 < limit < len(lines), is_screened)
+        for stream in batch.streams:
+            newest += _matches_in(overview, wanted, stream)
+        newest.sort(key=lambda match: (match.time, match.stream.name, match.number))
+        if limit:
+            newest = newest[-needed:]
+    has_more = 0 < limit < len(newest)
+    shown = newest[-limit:] if has_more else newest
+    is_screened = any(overview.validation_of(stream) for stream in overview.streams)
+    return Excerpt([(match.stream, match.line) for match in shown], has_more, is_screened)
 
 
 def streams_for(overview: Overview, wanted: Filter) -> Iterator[Stream]:
-    return (stream for _, streams in _batches(overview, wanted) for stream in streams)
+    """Yield every stream that may have a line which the filter lets through."""
+    for batch in _batches(overview, wanted):
+        yield from batch.streams
 
 
 def matches(overview: Overview, wanted: Filter, line: Line) -> bool:
-    kind = line.kind if isinstance(line, Note) else line.event
-    names = (line.by.casefold(), overview.person(line.by))
-    return (
-        (not wanted.modes or line.mode in wanted.modes)
-        and (not wanted.kinds or kind in wanted.kinds)
-        and (
-            not wanted.authors
-            or any(overview.person(part) in name for part in wanted.authors for name in names)
-        )
-        and wanted.since <= line.at[:10] <= (wanted.until or "9")
-    )
+    """Return whether the filter lets a line through, whichever stream it is in."""
+    kind, day = line.kind if isinstance(line, Note) else line.event, day_of(line.at)
+    if wanted.modes and line.mode not in wanted.modes:
+        return False
+    if wanted.kinds and kind not in wanted.kinds:
+        return False
+    if day < wanted.since or (wanted.until and day > wanted.until):
+        return False
+    person = overview.workspace.person
+    emails = (line.by.casefold(), person(line.by))
+    return not wanted.authors or any(person(part) in email for part in wanted.authors for email in emails)
 
 
 def log_text(policy: Policy, excerpt: Excerpt) -> str:
-    lines, last = [], None
+    """Return the lines for a terminal, with a heading wherever the stream changes."""
+    blocks = []
     if excerpt.has_more:
-        lines += [f"The newest {count(len(excerpt.lines), 'line')}. For all of them, add --limit 0.", ""]
+        blocks.append([f"The newest {count(len(excerpt.lines), 'line')}. For all of them, add --limit 0."])
+    last_stream = None
     for stream, line in excerpt.lines:
-        if stream.name != last:
-            lines += [*([""] if last else []), one_line(f"{stream.header.title} ({stream.name})")]
-            last = stream.name
-        mode = f", {policy.word_for(line.mode)}" if line.mode else ""
-        waits = "" if line.file else ", not yet committed"
-        lines.append(one_line(f"  {line.at[:10]} {line.at[11:16]}  {line.by}{mode}  [{line.id}{waits}]"))
-        lines.append(f"    {indented(line_words(policy, stream, line), '    ')}")
+        if stream.name != last_stream:
+            blocks.append([one_line(f"{stream.header.title} ({stream.name})")])
+            last_stream = stream.name
+        blocks[-1] += [_byline(policy, line), f"    {indented(line_words(policy, stream, line), '    ')}"]
     if not excerpt.lines:
-        lines.append("No ledger line matches.")
+        blocks.append(["No ledger line matches."])
     if excerpt.is_screened:
-        lines += [
-            "",
-            "You have a validation session open, so other sessions' notes and findings are withheld.",
-        ]
-    return "\n".join(lines)
+        blocks.append(
+            ["You have a validation session open, so other sessions' notes and findings are withheld."]
+        )
+    return paragraphs(blocks)
 
 
 def log_data(policy: Policy, excerpt: Excerpt) -> dict[str, Any]:
+    """Return the lines as `--format json` prints them."""
     return {
         "lines": [line_data(policy, stream, line) for stream, line in excerpt.lines],
         "has_more": excerpt.has_more,
@@ -109,23 +125,26 @@ def log_data(policy: Policy, excerpt: Excerpt) -> dict[str, Any]:
 
 
 def line_data(policy: Policy, stream: Stream, line: Line) -> dict[str, Any]:
-    place = {"stream": stream.name, "session": line.session, "mode": line.mode, "committed": bool(line.file)}
-    kind = {"kind": line.kind} if isinstance(line, ledger.Note) else {}
-    return {**codec.encode(line), **kind, **place, "summary": line_words(policy, stream, line)}
+    """Return a line as `--format json` prints it: its own fields, where it is, and its words."""
+    data = dict(codec.encode(line))
+    if isinstance(line, Note):
+        data["kind"] = line.kind
+    return data | {
+        "stream": stream.name,
+        "session": line.session,
+        "mode": line.mode,
+        "committed": bool(line.file),
+        "summary": line_words(policy, stream, line),
+    }
 
 
 def line_words(policy: Policy, stream: Stream, line: Line) -> str:
-    """What happened, as a sentence without its subject. A handoff is named and never quoted."""
+    """Return what happened, as a sentence without its subject. A handoff is named and never quoted."""
     match line:
         case ledger.Opening():
             return _opening_words(policy, line)
         case ledger.Note():
-            label = {**LABELS, "task": "Task done"}.get(line.kind, line.kind.replace("-", " ").capitalize())
-            later = [each.id for each in stream.lines_of(ledger.Note) if each.corrects == line.id]
-            mark = (
-                f" (corrected by {later[-1]})" if later else f" of {line.corrects}" if line.corrects else ""
-            )
-            return f"{label}{mark}: {with_reason(line.text, line.why)}"
+            return _note_words(stream, line)
         case ledger.Seal():
             handoff = stream.handoff(line.handoff)
             return f"Handed off the {handoff.kind}." if handoff else "Sealed a handoff that is missing."
@@ -136,9 +155,9 @@ def line_words(policy: Policy, stream: Stream, line: Line) -> str:
         case ledger.Widening():
             return f"Widened the scope to {', '.join(line.paths)}: {line.reason}"
         case ledger.Refusal():
-            return _with("Refused the handoff", " ".join(line.questions))
+            return _sentence("Refused the handoff", " ".join(line.questions))
         case ledger.Reversion():
-            return _with(f"Went back to {policy.word_for(line.to)}", line.reason)
+            return _sentence(f"Went back to {policy.word_for(line.to)}", line.reason)
         case ledger.Drop():
             return f"Dropped the stream: {line.reason}"
         case ledger.Override():
@@ -147,49 +166,91 @@ def line_words(policy: Policy, stream: Stream, line: Line) -> str:
         case ledger.OverrideEnd():
             return "Ended the override."
         case ledger.OverrideReview():
-            return _with("Reviewed the override", line.text)
+            return _sentence("Reviewed the override", line.text)
         case ledger.Schedule():
             return f"Scheduled: {schedule_words(line.deadline, line.priority, line.waits_for) or 'nothing'}."
         case ledger.Merge():
             return f"{'Reverted it in' if line.undoes else 'Merged'} {line.url}"
         case ledger.Receipt():
-            return _with(f"Ran a {line.agent_type} subagent on {line.model}", line.commission)
+            return _sentence(f"Ran a {line.agent_type} subagent on {line.model}", line.commission)
     return "Joined the session."
 
 
 def schedule_words(deadline: str | None, priority: str | None, waits_for: Sequence[str]) -> str:
-    said = [f"due {deadline}"] if deadline else []
-    said += [f"{priority} priority"] if priority not in (None, "normal") else []
-    return ", ".join(said + ([f"waits for {' and '.join(waits_for)}"] if waits_for else []))
+    """Return words such as "due 2026-01-31, high priority". They are empty if nothing is scheduled."""
+    clauses = []
+    if deadline:
+        clauses.append(f"due {deadline}")
+    if priority not in (None, "normal"):
+        clauses.append(f"{priority} priority")
+    if waits_for:
+        clauses.append(f"waits for {' and '.join(waits_for)}")
+    return ", ".join(clauses)
 
 
-def _batches(overview: Overview, wanted: Filter) -> Iterator[tuple[str, list[Stream]]]:
-    """Most lately active first, each with a time that none of its lines is newer than."""
+def _batches(overview: Overview, wanted: Filter) -> Iterator[_Batch]:
+    """Yield the streams to search: those that this clone may have added to, then the rest by age."""
     if wanted.stream:
-        yield "9", list(filter(None, [overview.named(overview.full_name(wanted.stream))]))
+        stream = overview.named(overview.full_name(wanted.stream))
+        yield _Batch([stream] if stream else [])
         return
-    annotated = overview.annotated()
-    yield "9", [*overview.streams, *annotated]
-    known = {*overview.unlanded, *(stream.name for stream in annotated)}
-    entries = [
+    first = [*overview.streams, *overview.landed_with_new_lines()]
+    yield _Batch(first)
+    searched = {stream.name for stream in first}
+    rest = [
         entry
         for entry in overview.catalogue.entries("all")
-        if entry.at >= wanted.since and name_of(entry.folder) not in known
+        if entry.at >= wanted.since and name_of(entry.folder) not in searched
     ]
-    for start in range(0, len(entries), _STREAMS_AT_ONCE):
-        some = entries[start : start + _STREAMS_AT_ONCE]
-        yield some[0].at, list(overview.catalogue.each([entry.folder for entry in some]))
+    for start in range(0, len(rest), _STREAMS_AT_ONCE):
+        entries = rest[start : start + _STREAMS_AT_ONCE]
+        streams = overview.catalogue.passing_through([entry.folder for entry in entries])
+        yield _Batch(list(streams), newest=entries[0].at)
 
 
-def _opening_words(policy: Policy, line: ledger.Opening) -> str:
-    word = policy.word_for(line.mode) if line.mode else "a session"
-    said = [f"Took over {word}" if line.takes_over else f"Opened {'a fan-in of ' * line.fan_in}{word}"]
-    said += [f"with the {line.lens} lens"] if line.lens else []
-    said += [f"with {' and '.join(line.participants)}"] if line.participants else []
-    said += [f"skipping {' and '.join(map(policy.word_for, line.skips))}"] if line.skips else []
-    said += ["of their own work"] if line.self_reason else []
-    return _with(", ".join(said), line.reason or line.self_reason)
+def _matches_in(overview: Overview, wanted: Filter, stream: Stream) -> list[_Match]:
+    validation = overview.validation_of(stream)
+    readable = visible_lines(stream, "validation", validation) if validation else stream.lines
+    matching = {line.id: line for line in readable if matches(overview, wanted, line)}
+    return [
+        _Match(time, stream, number, matching[line.id])
+        for number, (time, line) in enumerate(in_order(stream))
+        if line.id in matching
+    ]
 
 
-def _with(words: str, detail: str | None) -> str:
+def _byline(policy: Policy, line: Line) -> str:
+    time = line.at[:_DAY_AND_MINUTE].replace("T", " ")
+    mode = f", {policy.word_for(line.mode)}" if line.mode else ""
+    pending = "" if line.file else ", not yet committed"
+    return one_line(f"  {time}  {line.by}{mode}  [{line.id}{pending}]")
+
+
+def _note_words(stream: Stream, note: Note) -> str:
+    label = _NOTE_LABELS.get(note.kind, note.kind.replace("-", " ").capitalize())
+    if corrections := [other for other in stream.lines_of(Note) if other.corrects == note.id]:
+        label += f" (corrected by {corrections[-1].id})"
+    elif note.corrects:
+        label += f" of {note.corrects}"
+    return f"{label}: {with_reason(note.text, note.why)}"
+
+
+def _opening_words(policy: Policy, opening: ledger.Opening) -> str:
+    word = policy.word_for(opening.mode) if opening.mode else "a session"
+    if opening.takes_over:
+        clauses = [f"Took over {word}"]
+    else:
+        clauses = [f"Opened a fan-in of {word}" if opening.fan_in else f"Opened {word}"]
+    if opening.lens:
+        clauses.append(f"with the {opening.lens} lens")
+    if opening.participants:
+        clauses.append(f"with {' and '.join(opening.participants)}")
+    if opening.skips:
+        clauses.append(f"skipping {' and '.join(map(policy.word_for, opening.skips))}")
+    if opening.self_reason:
+        clauses.append("of their own work")
+    return _sentence(", ".join(clauses), opening.reason or opening.self_reason)
+
+
+def _sentence(words: str, detail: str | None) -> str:
     return f"{words}: {detail}" if detail else f"{words}."

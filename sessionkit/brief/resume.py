@@ -1,104 +1,97 @@
-"""What whoever takes up a stream must bring back first, and must not forget."""
+"""Words what whoever takes up a stream must bring back to mind: where it stopped, and what is left to do."""
 
 from collections.abc import Iterator
-from datetime import date
 
-from msgspec import Struct
-
-from sessionkit.brief.visibility import lines_in_hand
+from sessionkit.brief.activity import day_of
+from sessionkit.brief.cards import Card
+from sessionkit.brief.earlier_rounds import since_last_validation
+from sessionkit.brief.handoffs import check_words, message_words, origin_of, task_words
+from sessionkit.brief.visibility import conversation, lines_to_carry_on
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.freshness import accepted_works
-from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import ANSWER_THIS, Ending, Note
 from sessionkit.discipline.modes import Mode
-from sessionkit.discipline.scope import claimed, open_questions
+from sessionkit.discipline.next_steps import short_name
+from sessionkit.discipline.scope import checks_of, dropped_or_weakened, open_questions
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.local.clock import today
-from sessionkit.work.workspace import Workspace
+from sessionkit.output.handoff_view import finding_in_short, scope_in_short
 
-POC_DAYS = 14
-POC_LINES = 500
+_NOTE_LABELS = {"stopped-red": "An agent stopped with a red contract", "checkpoint": "Last checkpoint"}
 
 
-class Since(Struct, frozen=True):
-    """How the claimed change differs from the one that was last validated."""
+def to_bring_back(card: Card, *, is_agent: bool) -> Iterator[str]:
+    """Yield where the work stopped, what has been asked or found, and the summaries of what was handed over.
 
-    changed: tuple[str, ...]
-    added: tuple[str, ...]
-    left_out: tuple[str, ...]
-    unchanged: int
-    commit: str | None  # Where the earlier claims were sealed. A rebase may have removed it.
+    A validator gets no findings or questions of earlier rounds, and is told what has changed since instead.
+    """
+    stream, mode, standing = card.stream, card.mode, position(card.stream)
+    is_validating = mode == "validation"
+    yield from where_it_stopped(stream, mode, card.session)
+    if not (is_validating and is_agent):
+        yield from map(message_words, conversation(stream))
+    if not is_validating:
+        yield from _objections(stream)
+    handed_over = standing.opens(mode) if mode else standing.reviews
+    yield from (f"{origin_of(handoff)}: {handoff.summary}" for handoff in handed_over)
+    if is_validating:
+        yield from _changes_since_earlier_rounds(stream)
+
+
+def left_to_build(card: Card) -> Iterator[str]:
+    """Yield what a builder works to: the contract's checks, the plan's scope, and the tasks that are left."""
+    stream, plan = card.stream, position(card.stream).plan
+    yield from (f"Done when {check_words(check)}" for check in checks_of(stream))
+    if plan and (scope := scope_in_short(plan, with_paths=False)):
+        yield " ".join(f"{item.rstrip('.')}." for item in scope)
+    if card.step.mode == "execution" and card.step.actor == "author":
+        yield from (f"Task {task}" for task in task_words(stream))
 
 
 def where_it_stopped(stream: Stream, mode: Mode | None, session: Session | None) -> list[str]:
-    """What the sessions that this one carries on left behind: the newest word of each kind."""
-    said: dict[str, str] = {}
-    for line in lines_in_hand(stream, mode, session):
-        if isinstance(line, Ending) and (line.next or "").startswith(ANSWER_THIS):
-            said = (
-                {"next": f"An agent stopped with a question. {line.next}"} if open_questions(stream) else {}
-            )
-        elif isinstance(line, Ending) and line.cushion:
-            said["cushion"] = f"{line.by} broke off. {line.cushion}"
+    """Return the last words of the unfinished sessions that the reader carries on.
+
+    Those are the newest of each kind: a stop, a break, a red contract and a checkpoint. A deliberate stop
+    supersedes all that came before it.
+    """
+    newest: dict[str, str | None] = {}
+    for line in lines_to_carry_on(stream, mode, session):
+        if isinstance(line, Ending) and line.cushion and not _is_a_question(line):
+            newest["break"] = f"{line.by} broke off. {line.cushion}"
         elif isinstance(line, Ending):
-            step = f"and left this as the next step: {line.next}" if line.next else "and named no next step."
-            said = {"next": f"{line.by} stopped on {line.at[:10]} {step}"}
-        elif isinstance(line, Note) and line.kind in ("checkpoint", "stopped-red"):
-            label = "Last checkpoint" if line.kind == "checkpoint" else "An agent stopped with a red contract"
-            said[line.kind] = f"{label}: {line.text}"
-    return [said[kind] for kind in ("next", "cushion", "stopped-red", "checkpoint") if kind in said]
+            newest = {"stop": _stop_words(stream, line)}
+        elif isinstance(line, Note) and line.kind in _NOTE_LABELS:
+            newest[line.kind] = f"{_NOTE_LABELS[line.kind]}: {line.text}"
+    return [text for kind in ("stop", "break", *_NOTE_LABELS) if (text := newest.get(kind))]
 
 
-def since_last_validation(stream: Stream) -> Since | None:
-    claims = position(stream).claims
-    validated = {digest for findings in stream.handoffs_of(Findings) for digest in findings.sealed.receives}
-    earlier = [
-        work
-        for work in stream.handoffs_of(Work)
-        if claims and work.digest in validated and stream.history.follows(claims.digest, work.digest)
-    ]
-    if not earlier:
-        return None
-    before, now = {each.path: each for each in stream.changes_of(earlier[-1])}, claimed(stream)
-    changed = tuple(path for path in now if path in before and not now[path].is_same_edit(before[path]))
-    added = tuple(path for path in now if path not in before)
-    left_out = tuple(path for path in before if path not in now)
-    return Since(
-        changed, added, left_out, len(now) - len(changed) - len(added), sealed_at(stream, earlier[-1])
-    )
+def _is_a_question(ending: Ending) -> bool:
+    return ending.next is not None and ending.next.startswith(ANSWER_THIS)
 
 
-def last_looked_at(workspace: Workspace, stream: Stream) -> Work | None:
-    """The newest earlier claims that the reader has validated, or wrote and had accepted."""
-    is_mine = workspace.actor.goes_by
-    own = [each for each in stream.handoffs_of(Findings) if is_mine(each.sealed.by)]
-    seen = {
-        digest
-        for each in own
-        if not stream.session_of(each).opening.fan_in
-        for digest in each.sealed.receives
-    }
-    seen |= {work.digest for work in accepted_works(stream) if is_mine(work.sealed.by)}
-    earlier = [work for work in stream.handoffs_of(Work) if work.digest in seen]
-    return earlier[-1] if earlier and earlier[-1] not in position(stream).works else None
+def _stop_words(stream: Stream, ending: Ending) -> str | None:
+    """Return who stopped and what they said, or None if that was a question which has been answered."""
+    if _is_a_question(ending):
+        return f"An agent stopped with a question. {ending.next}" if open_questions(stream) else None
+    stopped = f"{ending.by} stopped on {day_of(ending.at)}"
+    if ending.next:
+        return f"{stopped} and left this as the next step: {ending.next}"
+    return f"{stopped} and named no next step."
 
 
-def sealed_at(stream: Stream, work: Work) -> str | None:
-    """The commit that was checked out when the claims were sealed."""
-    session = stream.session(work.sealed.session)
-    heads: list[str | None] = [getattr(line, "head", None) for line in (session.lines if session else ())]
-    return next(filter(None, reversed(heads)), None)
+def _objections(stream: Stream) -> Iterator[str]:
+    """Yield the questions of a refusal, the reason for going back, and the open findings."""
+    standing = position(stream)
+    for refusal in standing.refusals:
+        yield from (f"{refusal.by} asks: {question}" for question in refusal.questions)
+    if standing.reversion:
+        yield f"{standing.reversion.by} sent the work back: {standing.reversion.reason}"
+    for pivot in standing.pivots:
+        yield finding_in_short(pivot.finding.id, pivot.finding)
+    for fix in standing.fixes:
+        yield finding_in_short(short_name(stream, fix.reference), fix.finding)
 
 
-def poc_warnings(stream: Stream, lines: int | None = None) -> Iterator[str]:
-    """`lines` is its size as committed, where that is known. Otherwise its claims give one."""
-    if not stream.header.poc or position(stream).drop:
-        return
-    age = (today() - date.fromisoformat(stream.header.at[:10])).days
-    size = max(lines or 0, sum(change.lines for change in claimed(stream).values()))
-    grown = [f"is {age} days old"] * (age > POC_DAYS) + [f"changes {size:,} lines"] * (size > POC_LINES)
-    if grown:
-        yield (
-            f"The proof of concept {stream.name} {' and '.join(grown)}. "
-            f"Promote it with `sessionkit start --from {stream.name}`, or drop it."
-        )
+def _changes_since_earlier_rounds(stream: Stream) -> Iterator[str]:
+    yield from (f"In the new contract, {loss}" for loss in dropped_or_weakened(stream))
+    if since := since_last_validation(stream):
+        paths = ", ".join((*since.changed, *since.added, *since.left_out))
+        yield f"Changed since the last validation: {paths or 'no file'}."

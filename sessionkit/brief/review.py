@@ -1,19 +1,22 @@
-"""The page that `review` opens in the editor, and reading back what was typed into it."""
+"""Builds the page that `review` opens in the editor, and reads back what was typed into it.
+
+Read it all, and ran an upload.      At the top, text says what was examined.
+# Review of "Retry uploads" ...      The page's own remarks begin with `#`.
+diff --git a/up.py b/up.py
++    for attempt in count():
+It has no cap.                       Under a line of the diff, text is a finding at that line.
+nit: A name would help.              A mark makes it a nit, a pivot or a question instead.
+"""
 
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessionkit.brief.handoffs import (
-    handoff_lines,
-    message_words,
-    own_exchanges,
-)
-from sessionkit.brief.resume import last_looked_at
+from sessionkit.brief.earlier_rounds import last_looked_at
+from sessionkit.brief.handoffs import handoff_lines, message_words, own_exchanges
+from sessionkit.brief.insertions import insertions
 from sessionkit.brief.terms import HEADINGS, terms_of
 from sessionkit.brief.visibility import conversation
 from sessionkit.discipline.fingerprints import Fingerprint
@@ -23,20 +26,24 @@ from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.output.diff import FILE_HEADING, Row, diff_rows
+from sessionkit.output.exchanges import Exchange
 from sessionkit.output.terminal import bullet, one_line, paragraphs, section
 from sessionkit.store.codec import escaped_path
-from sessionkit.store.hunks import spans
 from sessionkit.work.workspace import Workspace
 
 _GUIDE = """\
 Type what you examined on the first line. Type a finding under the diff line that it is about.
 With no finding this accepts, and with nothing typed it stops.
 Begin with `nit:` what need not be fixed, `pivot:` what needs a new plan, and `question:` what you ask."""
-_MARK = r"(fix|nit|pivot|question)\s*:"
-_MARKED = re.compile(rf"(?is){_MARK}\s*(\S.*)")
-_NAME = r"(?:\w+/)?[\w-]*\d"
-_WITHDRAWAL = re.compile(rf"(?i)(?:- )?withdraw:?((?:\s+{_NAME}(?:,|\s+and)?)+)\.?")
-_DISPOSITIONS: dict[str, Disposition] = {"nit": "accept", "pivot": "pivot", "fix": "fix", "": "fix"}
+_OWN_FINDINGS = "Your findings so far. Type under one to raise it again, or `withdraw F1` to take it back."
+
+_MARKS = "fix|nit|pivot|question"
+_MARKED = re.compile(rf"(?is)(?P<mark>{_MARKS})\s*:\s*(?P<text>\S.*)")
+_BEFORE_A_MARK = re.compile(rf"(?i)\n(?=\s*(?:{_MARKS})\s*:)")
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_FINDING_NAME = r"(?:\w+/)?[\w-]*\d"
+_WITHDRAWAL = re.compile(rf"(?i)(?:- )?withdraw:?(?P<names>(?:\s+{_FINDING_NAME}(?:,|\s+and)?)+)\.?")
+_DISPOSITIONS: dict[str, Disposition] = {"fix": "fix", "nit": "accept", "pivot": "pivot"}
 
 
 class Review(Struct):
@@ -49,51 +56,36 @@ class Review(Struct):
 
     @property
     def is_a_verdict(self) -> bool:
-        """Whoever asks a question, and has nothing to be fixed, has not made up their mind."""
-        has_decided = bool(self.withdraws) or any(each.disposition != "accept" for each in self.findings)
-        return has_decided or (not self.questions and bool(self.examined or self.findings))
+        """Whether to record a validation. One who asks a question, and objects to nothing, is undecided."""
+        if self.withdraws or any(finding.disposition != "accept" for finding in self.findings):
+            return True
+        return not self.questions and bool(self.examined or self.findings)
 
 
 def review_page(workspace: Workspace, stream: Stream, *, shows_all: bool) -> list[Row]:
-    """After a first round a person is shown only what changed since, unless `shows_all` or nothing has."""
-    me, at = workspace.actor.email, position(stream)
+    """Return the page: an empty first line, remarks on the claims, the reviewer's own findings, and the diff.
+
+    After a first round a person is shown only what has changed since, unless `shows_all` or nothing has.
+    """
     is_person = workspace.actor.context is None
-    looked = last_looked_at(workspace, stream) if is_person and not shows_all else None
-    since = _diff(workspace, stream, looked) if looked else []
+    last_look = last_looked_at(workspace, stream) if is_person and not shows_all else None
+    diff_since = _diff(workspace, stream, last_look) if last_look else []
     exchanges = own_exchanges(workspace, stream) if is_person else []
-    shown = {each.answer[1] for each in exchanges if each.answer}
-    own = {each.words for each in exchanges}
-    told = [
-        replace(work, items=tuple(item for item in work.items if item not in shown))
-        for work in dict.fromkeys([*stream.handoffs_of(Claims)[-1:], *at.works])
-    ]
-    blocks = [
-        [
-            one_line(f'Review of "{stream.header.title}", on {workspace.branch}, as {me}.'),
-            *_GUIDE.splitlines(),
-        ],
-        *(
-            section(HEADINGS[name], [item for item in items if item not in own])
-            for name, items in terms_of(workspace, stream).items()
-        ),
-        *(handoff_lines(each, is_beside_the_diff=True) for each in told),
-        section("Asked and answered:", map(message_words, conversation(stream) if is_person else ())),
-        ["Your findings so far. Type under one to raise it again, or `withdraw F1` to take it back."]
-        if exchanges
-        else [],
-    ]
-    page = [Row(""), *_remarks(paragraphs(blocks))]
-    for each in exchanges:
-        path, line = each.finding.place or ("", None)
-        page += _remarks(bullet(each.words), path, line if looked and not since else None)
-    last = "The change:"
-    if looked:
-        last = (
-            "Only this has changed since you looked. --all shows it all."
-            if since
-            else "Nothing has changed since you looked:"
-        )
-    return [*page, *_remarks(f"\n{last}"), *(since or _diff(workspace, stream, None))]
+    is_unchanged = last_look is not None and not diff_since
+
+    page = [Row(""), *_remarks(_introduction(workspace, stream, exchanges, is_person))]
+    for exchange in exchanges:
+        path, line = exchange.finding.place or ("", None)
+        # A finding's line number holds only while the change is the one that it was made on.
+        page += _remarks(bullet(exchange.words), path, line if is_unchanged else None)
+    if diff_since:
+        return [
+            *page,
+            *_remarks("\nOnly this has changed since you looked. --all shows it all."),
+            *diff_since,
+        ]
+    heading = "Nothing has changed since you looked:" if is_unchanged else "The change:"
+    return [*page, *_remarks(f"\n{heading}"), *_diff(workspace, stream, None)]
 
 
 def page_text(page: Sequence[Row]) -> str:
@@ -101,119 +93,161 @@ def page_text(page: Sequence[Row]) -> str:
 
 
 def read_review(page: Sequence[Row], edited: str) -> Review:
+    """Return what the reviewer typed into the page, given the text that their editor saved."""
     review, examined = Review(), []
-    for place, typed in _insertions([row.text for row in page], edited):
-        row, lines = page[place], []
-        for line in typed.split("\n"):
-            if row.text[:1] in "#" and (withdrawal := _WITHDRAWAL.fullmatch(line.strip())):
-                review.withdraws += re.findall(_NAME, withdrawal[1])
-            elif row.path is not None:
-                lines.append(line)
-            elif _MARKED.fullmatch(line.strip()):
+    for under, typed in insertions([row.text for row in page], edited):
+        row = page[under]
+        lines = typed.split("\n")
+        if not row.text or row.text.startswith("#"):
+            lines = _take_withdrawals(review, lines)
+        if row.path is not None:
+            for comment in _comments_in("\n".join(lines)):
+                _add_comment(review, row, comment)
+            continue
+        for line in lines:
+            if _MARKED.fullmatch(line.strip()):
                 _add_comment(review, row, line.strip())
             elif not line.startswith("#"):
                 examined.append(line.strip())
-        for comment in _comments_in("\n".join(lines)):
-            _add_comment(review, row, comment)
     review.examined = "\n".join(examined).strip()
     return review
 
 
 def carried_over(old_page: str, edited: str, new_page: str) -> str:
-    """What was typed into one page, in another: under the same line, or else under its file's heading."""
-    old, new = old_page.split("\n")[:-1], new_page.split("\n")[:-1]
-    old_files, new_files = _headings(old), _headings(new)
+    """Return the new page, with all that was typed into the old one.
+
+    Each text goes under the same line, or else under its file's heading. If its file has left the page too,
+    it goes to the top as a question, so that it cannot pass for what was examined.
+    """
+    old, new = old_page.removesuffix("\n").split("\n"), new_page.removesuffix("\n").split("\n")
     typed_under: dict[int, list[str]] = {}
-    for place, typed in _insertions(old, edited):
-        in_file = [each for each, heading in enumerate(new_files) if heading == old_files[place]]
-        same = [each for each in in_file if new[each] == old[place]]
-        # What it was about has left the page, and the words must not pass for what was examined.
-        if not same and not (in_file and old_files[place]):
-            in_file, typed = [0], f"question: ({old[place].strip()}) {' '.join(typed.split())}"
-        nearest = min(
-            same,
-            key=lambda each: abs(each - in_file[0] - place + old_files.index(old_files[place])),
-            default=in_file[0],
-        )
-        typed_under.setdefault(nearest, []).append(typed)
-    return "".join(
-        f"{text}\n" for place, line in enumerate(new) for text in (line, *typed_under.get(place, ()))
-    )
+    for old_index, typed in insertions(old, edited):
+        new_index = _same_place(old, old_index, new)
+        if new_index is None:
+            new_index, typed = 0, f"question: ({old[old_index].strip()}) {' '.join(typed.split())}"
+        typed_under.setdefault(new_index, []).append(typed)
+    lines = []
+    for index, line in enumerate(new):
+        lines += [line, *typed_under.get(index, ())]
+    return "".join(f"{line}\n" for line in lines)
+
+
+# Building the page.
+
+
+def _introduction(workspace: Workspace, stream: Stream, exchanges: list[Exchange], is_person: bool) -> str:
+    """Return the remarks above the reviewer's own findings, without anything that those show."""
+    title = f'Review of "{stream.header.title}", on {workspace.branch}, as {workspace.actor.email}.'
+    blocks = [[one_line(title), *_GUIDE.splitlines()]]
+    shown_below = {exchange.words for exchange in exchanges}
+    for key, items in terms_of(workspace, stream).items():
+        blocks.append(section(HEADINGS[key], [item for item in items if item not in shown_below]))
+    answers_below = {exchange.answer.item for exchange in exchanges if exchange.answer}
+    for work in _works_to_show(stream):
+        other_answers = tuple(item for item in work.items if item not in answers_below)
+        blocks.append(handoff_lines(replace(work, items=other_answers), is_beside_the_diff=True))
+    if is_person:
+        blocks.append(section("Asked and answered:", map(message_words, conversation(stream))))
+    if exchanges:
+        blocks.append([_OWN_FINDINGS])
+    return paragraphs(blocks)
+
+
+def _works_to_show(stream: Stream) -> list[Work]:
+    """Return the standing work, after the newest claims. Remediation alone says only what was fixed."""
+    claims = stream.handoffs_of(Claims)
+    works: list[Work] = [claims[-1]] if claims else []
+    return works + [work for work in position(stream).works if work not in works]
 
 
 def _remarks(text: str, path: str | None = None, line: int | None = None) -> list[Row]:
-    return [Row(f"# {each}".rstrip(), path, line) for each in text.split("\n")]
+    return [Row(f"# {remark}".rstrip(), path, line) for remark in text.split("\n")]
 
 
-def _diff(workspace: Workspace, stream: Stream, looked: Work | None) -> list[Row]:
+def _diff(workspace: Workspace, stream: Stream, last_look: Work | None) -> list[Row]:
     change = workspace.change_of(stream)
-    edits = [*workspace.edits(stream), *_ungoverned(workspace, change, stream, looked)]
-    return diff_rows(change, edits, stream.changes_of(looked))
+    edits = [*workspace.edits(stream), *_ungoverned_edits(workspace, change, stream, last_look)]
+    return diff_rows(change, edits, stream.changes_of(last_look))
+
+
+def _ungoverned_edits(
+    workspace: Workspace, change: Change, stream: Stream, last_look: Work | None
+) -> list[Fingerprint]:
+    """Return the edits to ungoverned files that a commit has touched since the last look was recorded.
+
+    Claims hold no fingerprints of those, so each is shown whole.
+    """
+    reviews = stream.handoffs_of(Findings)
+    review_files = {
+        review.file for review in reviews if last_look and last_look.digest in review.sealed.receives
+    }
+    touched: set[str] = set()
+    for commit in reversed(change.commits):
+        paths = {edit.path for edit in commit.edits}
+        if paths & review_files:
+            break
+        touched |= paths
+    governs = workspace.policy.governs
+    return [edit for path, edit in change.edits.items() if path in touched and not governs(path)]
+
+
+# Reading it back.
+
+
+def _take_withdrawals(review: Review, lines: list[str]) -> list[str]:
+    """Add to the review what lines such as `withdraw F1, F2` withdraw, and return the other lines."""
+    others = []
+    for line in lines:
+        if withdrawal := _WITHDRAWAL.fullmatch(line.strip()):
+            review.withdraws += re.findall(_FINDING_NAME, withdrawal["names"])
+        else:
+            others.append(line)
+    return others
 
 
 def _comments_in(typed: str) -> Iterator[str]:
-    """A mark begins one. It ends with its paragraph, so that nothing to be fixed can hide in a nit."""
-    for stretch in re.split(rf"(?i)\n(?=\s*(?:{_MARK[1:]})", typed):
-        parts = (
-            re.split(r"\n\s*\n", stretch.strip(), maxsplit=1)
-            if _MARKED.fullmatch(stretch.strip())
-            else [stretch]
-        )
-        yield from filter(None, map(str.strip, parts))
+    """Yield the separate comments in what was typed under one line.
 
-
-def _ungoverned(
-    workspace: Workspace, change: Change, stream: Stream, looked: Work | None
-) -> list[Fingerprint]:
-    """They have no fingerprints, so one is shown whole if a commit has touched it since the last look."""
-    files = {
-        each.file for each in stream.handoffs_of(Findings) if looked and looked.digest in each.sealed.receives
-    }
-    later = takewhile(
-        lambda commit: files.isdisjoint(edit.path for edit in commit.edits), reversed(change.commits)
-    )
-    touched = {edit.path for commit in later for edit in commit.edits}
-    return [
-        edit for path, edit in change.edits.items() if path in touched and not workspace.policy.governs(path)
-    ]
+    A mark begins a comment. That ends with its paragraph, so that nothing to be fixed can hide in a nit.
+    """
+    for piece in map(str.strip, _BEFORE_A_MARK.split(typed)):
+        comments = _BLANK_LINE.split(piece, maxsplit=1) if _MARKED.fullmatch(piece) else [piece]
+        yield from (comment.strip() for comment in comments if comment.strip())
 
 
 def _add_comment(review: Review, row: Row, comment: str) -> None:
     marked = _MARKED.fullmatch(comment)
-    mark, text = (marked[1].lower(), marked[2]) if marked else ("", comment)
+    mark, text = (marked["mark"].lower(), marked["text"]) if marked else ("fix", comment)
     path = escaped_path(row.path) if row.path else None
-    at = f"{path}:{row.line}" if row.line and path == row.path else None
+    # A path that has to be escaped cannot be looked up later, so it gets no line.
+    place = f"{path}:{row.line}" if row.line and path == row.path else None
     if mark == "question":
-        review.questions.append(Note(kind="question", text=f"{at or path}: {text}" if path else text))
+        review.questions.append(Note(kind="question", text=f"{place or path}: {text}" if path else text))
     else:
-        evidence = AT_THAT_LINE if at else f"Seen in {path or 'the diff'}."
-        review.findings.append(Finding(text, evidence, _DISPOSITIONS[mark], at=at))
+        evidence = AT_THAT_LINE if place else f"Seen in {path or 'the diff'}."
+        review.findings.append(Finding(text, evidence, _DISPOSITIONS[mark], at=place))
 
 
-def _insertions(page: Sequence[str], edited: str) -> Iterator[tuple[int, str]]:
-    """Each stretch of typed text, with the place of the line that it is under.
+def _same_place(old: list[str], old_index: int, new: list[str]) -> int | None:
+    """Return the index in the new page of an old page's line, or else of its file's heading, or else None.
 
-    It is whatever the page did not hold, so it may begin with `-` or `#`. Spacing is the editor's affair.
+    Among equal lines it is the one whose distance from the heading has changed least.
     """
-    lines = re.split(r"\r\n|\r|\n", edited)
-    ours, theirs = ([place for place, line in enumerate(each) if line.strip()] for each in (page, lines))
-    bare = [
-        "".join("".join(line.split()) + "\n" for line in each if line.strip()).encode()
-        for each in (page, lines)
-    ]
-    for removed, added in spans(*bare):
-        if added.start == added.stop:
-            continue
-        typed = "\n".join(lines[theirs[added.start - 1] : theirs[added.stop - 2] + 1])
-        # A line that was edited in place is what the edit is about. Lines that were only cut are not.
-        is_edited = 0 < removed.stop - removed.start <= added.stop - added.start
-        under = removed.start - 1 if is_edited else removed.start - 2
-        place = ours[under] if under >= 0 else 0
-        yield place, textwrap.dedent(typed.removeprefix(page[place]) if is_edited else typed).strip()
+    old_headings = _heading_of_each_line(old)
+    heading = old_headings[old_index]
+    in_that_file = [index for index, other in enumerate(_heading_of_each_line(new)) if other == heading]
+    equal_lines = [index for index in in_that_file if new[index] == old[old_index]]
+    if not equal_lines:
+        return in_that_file[0] if heading and in_that_file else None
+    expected = in_that_file[0] + old_index - old_headings.index(heading)
+    return min(equal_lines, key=lambda index: abs(index - expected))
 
 
-def _headings(lines: list[str]) -> list[str]:
-    """For each line, the heading of the file that it is in. Above the diff there is none."""
-    return list(
-        accumulate(lines, lambda last, line: line if line.startswith(FILE_HEADING) else last, initial="")
-    )[1:]
+def _heading_of_each_line(lines: list[str]) -> list[str]:
+    """Return, for each line, the heading of the file that it is in. Above the diff that is empty."""
+    headings, heading = [], ""
+    for line in lines:
+        if line.startswith(FILE_HEADING):
+            heading = line
+        headings.append(heading)
+    return headings

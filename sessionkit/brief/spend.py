@@ -1,6 +1,6 @@
-"""`log --spend`: what subagents spent, from their receipts."""
+"""Totals the tokens that subagents spent, from their receipts, for `log --spend` and the audit's report."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
@@ -8,17 +8,21 @@ from sessionkit.discipline.ledger import Receipt, Tokens
 from sessionkit.discipline.stream import Stream
 from sessionkit.output.terminal import one_line
 
-KINDS = Tokens.__struct_fields__
-NO_MODE = "none"
+KINDS = Tokens.__struct_fields__  # The kinds of token, such as `input` and `cache_read`.
+NO_MODE = "none"  # This stands for the mode of a receipt from outside any session.
 
 
 class Total(Struct, frozen=True):
+    """The sum of some receipts. A receipt may leave any of its counts unknown, which is not the same as 0."""
+
     receipts: int
     tokens: Mapping[str, int | None]  # The sum of the known counts of each kind. None when none is known.
     unknown: Mapping[str, int]  # How many receipts did not give that kind.
 
 
 class Spend(Struct, frozen=True):
+    """The total of all receipts, and the totals for each stream, mode and model."""
+
     total: Total
     by_stream: Mapping[str, Total]
     by_mode: Mapping[str, Total]
@@ -26,65 +30,70 @@ class Spend(Struct, frozen=True):
 
 
 def spend_of(streams: Iterable[Stream]) -> Spend:
-    found = [(stream.name, receipt) for stream in streams for receipt in stream.lines_of(Receipt)]
-
-    def grouped(key: Callable[[str, Receipt], str]) -> dict[str, Total]:
-        groups: dict[str, list[Receipt]] = {}
-        for stream, receipt in found:
-            groups.setdefault(key(stream, receipt), []).append(receipt)
-        return {name: _total(groups[name]) for name in sorted(groups)}
-
+    """Return what the receipts in these streams add up to."""
+    with_stream_names = [(stream.name, receipt) for stream in streams for receipt in stream.lines_of(Receipt)]
+    receipts = [receipt for _, receipt in with_stream_names]
     return Spend(
-        total=_total([receipt for _, receipt in found]),
-        by_stream=grouped(lambda stream, _: stream),
-        by_mode=grouped(lambda _, receipt: receipt.mode or NO_MODE),
-        by_model=grouped(lambda _, receipt: receipt.model),
+        total=_total(receipts),
+        by_stream=_totals_by_label(with_stream_names),
+        by_mode=_totals_by_label((receipt.mode or NO_MODE, receipt) for receipt in receipts),
+        by_model=_totals_by_label((receipt.model, receipt) for receipt in receipts),
     )
 
 
 def spend_data(spend: Spend) -> dict[str, object]:
-    groups = {
-        f"by_{name}": [{name: key, **_data(total)} for key, total in totals.items()]
-        for name, totals in _groups(spend).items()
-    }
-    return {"spend": {"total": _data(spend.total), **groups}}
+    """Return the totals as `--format json` prints them."""
+    data: dict[str, object] = {"total": _total_data(spend.total)}
+    for grouping, totals in _groupings(spend).items():
+        data[f"by_{grouping}"] = [{grouping: label, **_total_data(total)} for label, total in totals.items()]
+    return {"spend": data}
 
 
 def spend_text(spend: Spend) -> str:
+    """Return the totals as a table, or a sentence if there are no receipts."""
     if not spend.total.receipts:
         return "No subagent has left a receipt. An agent's hooks write them: sessionkit install --agent NAME"
     rows = [["", "receipts", *(kind.replace("_", " ") for kind in KINDS)]]
-    for name, totals in _groups(spend).items():
-        rows += [[f"By {name}"], *(_row(f"  {one_line(key)}", total) for key, total in totals.items())]
+    for grouping, totals in _groupings(spend).items():
+        rows.append([f"By {grouping}"])
+        rows += [_row(f"  {one_line(label)}", total) for label, total in totals.items()]
     rows.append(_row("Total", spend.total))
-    widths = [max(len(row[place]) for row in rows if place < len(row)) for place in range(len(rows[0]))]
-    lines = [
-        "  ".join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
-        for label, *cells in rows
-    ]
-    if any(amount(spend.total, kind).endswith("+") for kind in KINDS):
+    lines = _aligned(rows)
+    if any(_is_partial(spend.total, kind) for kind in KINDS):
         lines += ["", "A + marks a sum that leaves out receipts whose count is unknown."]
     return "\n".join(lines)
 
 
 def amount(total: Total, kind: str) -> str:
-    count = total.tokens[kind]
-    return "unknown" if count is None else f"{count:,}{'+' if total.unknown[kind] else ''}"
+    """Return the tokens of one kind as text: "1,200", "1,200+" if some counts are unknown, or "unknown"."""
+    tokens = total.tokens[kind]
+    if tokens is None:
+        return "unknown"
+    return f"{tokens:,}+" if _is_partial(total, kind) else f"{tokens:,}"
+
+
+def _is_partial(total: Total, kind: str) -> bool:
+    return total.tokens[kind] is not None and total.unknown[kind] > 0
+
+
+def _totals_by_label(labelled: Iterable[tuple[str, Receipt]]) -> dict[str, Total]:
+    groups: dict[str, list[Receipt]] = {}
+    for label, receipt in labelled:
+        groups.setdefault(label, []).append(receipt)
+    return {label: _total(groups[label]) for label in sorted(groups)}
 
 
 def _total(receipts: list[Receipt]) -> Total:
-    known = {
-        kind: [count for receipt in receipts if isinstance(count := getattr(receipt.tokens, kind), int)]
-        for kind in KINDS
-    }
-    return Total(
-        receipts=len(receipts),
-        tokens={kind: sum(counts) if counts else None for kind, counts in known.items()},
-        unknown={kind: len(receipts) - len(counts) for kind, counts in known.items()},
-    )
+    tokens, unknown = {}, {}
+    for kind in KINDS:
+        counts = [getattr(receipt.tokens, kind) for receipt in receipts]
+        known = [count for count in counts if isinstance(count, int)]
+        tokens[kind] = sum(known) if known else None
+        unknown[kind] = len(counts) - len(known)
+    return Total(len(receipts), tokens, unknown)
 
 
-def _groups(spend: Spend) -> dict[str, Mapping[str, Total]]:
+def _groupings(spend: Spend) -> dict[str, Mapping[str, Total]]:
     return {"stream": spend.by_stream, "mode": spend.by_mode, "model": spend.by_model}
 
 
@@ -92,6 +101,16 @@ def _row(label: str, total: Total) -> list[str]:
     return [label, f"{total.receipts:,}", *(amount(total, kind) for kind in KINDS)]
 
 
-def _data(total: Total) -> dict[str, object]:
+def _aligned(rows: list[list[str]]) -> list[str]:
+    """Return the rows as lines, with labels on the left and figures on the right. A row may be short."""
+    columns = range(len(rows[0]))
+    label_width, *widths = (max(len(row[column]) for row in rows if column < len(row)) for column in columns)
+    return [
+        "  ".join([label.ljust(label_width), *map(str.rjust, cells, widths)]).rstrip()
+        for label, *cells in rows
+    ]
+
+
+def _total_data(total: Total) -> dict[str, object]:
     tokens = {kind: "unknown" if count is None else count for kind, count in total.tokens.items()}
     return {"receipts": total.receipts, "tokens": tokens, "unknown": dict(total.unknown)}

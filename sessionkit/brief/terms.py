@@ -1,20 +1,21 @@
-"""What a validator is told first: what was asked for, what the checks show, and what was weakened."""
+"""Gathers the terms that a validator judges by: the request, the checks' results, and what was weakened."""
 
 from collections.abc import Iterator, Sequence
 
-from sessionkit.brief.handoffs import check_words, exchanges_in, widening_words
+from sessionkit.brief.handoffs import check_words, widening_words
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import disputes_in
-from sessionkit.discipline.handoffs import Findings, Observation
+from sessionkit.discipline.handoffs import Check, Observation, Plan
 from sessionkit.discipline.rules.commands import state_words
 from sessionkit.discipline.scope import checks_of, dropped_or_weakened, users_decisions, widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.proofs import weakenings_of
-from sessionkit.output.handoff_view import with_reason
+from sessionkit.output.exchanges import exchanges_in
+from sessionkit.output.handoff_view import choice_text, scope_in_short
 from sessionkit.work.observations import observations, own_edits
 from sessionkit.work.workspace import Workspace
 
-Terms = dict[str, list[str]]
+Terms = dict[str, list[str]]  # The items under each key of `HEADINGS`.
 
 HEADINGS = {
     "request": "Asked for:",
@@ -30,45 +31,52 @@ HEADINGS = {
 
 
 def terms_of(workspace: Workspace, stream: Stream, observed: Sequence[Observation] | None = None) -> Terms:
-    """By the keys of `HEADINGS`. Nothing is run, and none of it is from the builder's notes."""
-    plan, policy = position(stream).plan, workspace.policy
-    seen = {each.run: each for each in (observations(workspace, stream) if observed is None else observed)}
-    disputed = {each.reference for each in disputes_in(stream)}
+    """Return the terms of a claimed stream. Nothing is run, and nothing comes from the builder's notes.
+
+    `observed` is what its commands were seen to do, if the caller has looked that up already.
+    """
+    plan, policy, request = position(stream).plan, workspace.policy, stream.header.request
+    if observed is None:
+        observed = observations(workspace, stream)
+    by_command = {observation.run: observation for observation in observed}
+    weakenings = weakenings_of(workspace.repo, policy, own_edits(workspace, stream))
+    disputed = {dispute.reference for dispute in disputes_in(stream)}
     return {
-        "request": list(filter(None, [stream.header.request])),
-        "scope": list(scope_words(stream)),
-        "widenings": [
-            *map(widening_words, widenings(stream, plan) if plan else ()),
-            *_opened_by_findings(stream),
-        ],
-        "decisions": [with_reason(each.what, each.why) for each in users_decisions(stream)],
-        "checks": [
-            check_words(each)
-            + (f"\n{state_words(stream, seen.get(each.run, Observation(each.run)))}" if each.run else "")
-            for each in checks_of(stream)
-        ],
+        "request": [request] if request else [],
+        "scope": scope_in_short(plan) if plan else [],
+        "widenings": list(_added_paths(stream, plan)) if plan else [],
+        "decisions": [choice_text(choice) for choice in users_decisions(stream)],
+        "checks": [_check_with_its_state(stream, check, by_command) for check in checks_of(stream)],
         "checkers": [
-            f"{each.name}: {state_words(None, seen[each.run])}"
-            for each in policy.checkers
-            if each.run in seen
+            f"{checker.name}: {state_words(None, by_command[checker.run])}"
+            for checker in policy.checkers
+            if checker.run in by_command
         ],
-        "weakened_tests": list(map(str, weakenings_of(workspace.repo, policy, own_edits(workspace, stream)))),
+        "weakened_tests": [str(weakening) for weakening in weakenings],
         "weaker_contract": dropped_or_weakened(stream),
-        "disputes": [
-            each.words for each in exchanges_in(stream) if each.review.reference(each.finding) in disputed
-        ],
+        "disputes": [exchange.words for exchange in exchanges_in(stream) if exchange.reference in disputed],
     }
 
 
-def scope_words(stream: Stream) -> Iterator[str]:
-    if plan := position(stream).plan:
-        yield from (f"In: {each}" for each in plan.scope.included)
-        yield from (f"Out: {each}" for each in plan.scope.out)
-        yield f"Paths: {', '.join(plan.scope.paths)}"
+def terms_in_short(terms: Terms) -> list[str]:
+    """Return a line for each heading that has items, except a weaker contract, which a brief lists anyway."""
+    return [
+        f"{HEADINGS[key]} {'; '.join(items)}"
+        for key, items in terms.items()
+        if items and key != "weaker_contract"
+    ]
 
 
-def _opened_by_findings(stream: Stream) -> Iterator[str]:
-    for review in stream.handoffs_of(Findings) if position(stream).plan else ():
-        for each in review.findings:
-            if each.paths and each.disposition == "fix" and not each.source:
-                yield f"{', '.join(each.paths)} ({review.sealed.by}): for a finding"
+def _added_paths(stream: Stream, plan: Plan) -> Iterator[str]:
+    """Yield the paths that a widening, or a finding to be fixed, has added to the plan's."""
+    yield from map(widening_words, widenings(stream, plan))
+    for exchange in exchanges_in(stream):
+        if exchange.finding.paths and exchange.finding.disposition == "fix":
+            yield f"{', '.join(exchange.finding.paths)} ({exchange.review.sealed.by}): for a finding"
+
+
+def _check_with_its_state(stream: Stream, check: Check, by_command: dict[str, Observation]) -> str:
+    if not check.run:
+        return check_words(check)
+    observation = by_command.get(check.run, Observation(check.run))
+    return f"{check_words(check)}\n{state_words(stream, observation)}"

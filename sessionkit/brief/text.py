@@ -1,203 +1,245 @@
-"""The brief, as a colleague's note that fits one screen."""
+"""Lays out the brief as a colleague's note that fits one screen.
+
+The note is written again and again, each time more tightly, until it fits. At each width the longest list
+gives up one item at a time, down to a least number. Only then are the lines cut shorter. The note ends by
+saying what it left out.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from sessionkit.brief.actions import OUTCOMES, action_lines
+from sessionkit.brief.activity import day_of, last_handed_off
 from sessionkit.brief.cards import Card, state_words
-from sessionkit.brief.frame import LEDGER_LINES, Frame, GitPosition, frame
+from sessionkit.brief.frame import Frame, frame
+from sessionkit.brief.git_position import SHORT_ID, git_words
 from sessionkit.brief.guidance import procedure_words
-from sessionkit.brief.lessons import last_handed_off
 from sessionkit.brief.log import line_words
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.recall import Recalled, recalled_words
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.wording import count, some_of
+from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import clipped, one_line, paragraphs, section
 from sessionkit.work.workspace import Workspace
 
-LIMIT = 3200
-_FEW = 3
+LIMIT = 3200  # The most characters in a brief, with its final newline.
+_MOST_ITEMS = 12
+# Each attempt has the width of an ordinary line, and the least number of items that a list keeps.
+_ATTEMPTS = ((400, None), (220, 3), (160, 2), (120, 1), (80, 1), (50, 1), (30, 1))
+_DID_NOT_FIT = "\n...\nThe rest did not fit: `sessionkit brief --full`"
+
+
+class _Limits(NamedTuple):
+    """How wide each kind of text may be, and how many things are named. None is no limit."""
+
+    line: int | None = None
+    title: int | None = None
+    shipped_title: int | None = None
+    item: int | None = None
+    reminder: int | None = None
+    long_line: int | None = None
+    ledger_line: int | None = None
+    items: int | None = None
+    other_streams: int | None = None
+    uncommitted_files: int = 1000
 
 
 class _List(Struct):
-    """The first `shown` items are printed. `noun` names one that is not."""
+    """A list under a heading, of which only the first `shown` items are printed."""
 
     heading: str
-    noun: str
+    noun: str  # What an item is called, when the note says how many it left out.
     items: list[str]
     shown: int
-    spared: int = 0  # How many more it keeps than other lists, when all must shrink.
+    spared: int  # How many more it keeps than other lists, when all must shrink.
+
+    @property
+    def weight(self) -> int:
+        return self.shown - self.spared
+
+    @property
+    def lines(self) -> list[str]:
+        return section(self.heading, self.items[: self.shown])
 
 
 def brief_text(workspace: Workspace, *, is_orchestrator: bool = False) -> str:
+    """Return the brief of the workspace's actor, as `sessionkit brief` prints it."""
     return frame_text(workspace.policy, frame(Overview(workspace, is_orchestrator=is_orchestrator)))
 
 
-def frame_text(policy: Policy, found: Frame, *, is_full: bool = False, room: int = LIMIT - 1) -> str:
-    """Within `room` characters, unless `is_full`: lists are shortened first, and then each line."""
+def frame_text(policy: Policy, brief: Frame, *, is_full: bool = False, room: int = LIMIT - 1) -> str:
+    """Return the brief in at most `room` characters. If it `is_full`, nothing is cut."""
     if is_full:
-        return _note(policy, found, _lists(found, None), None)
-    text = ""
-    for width, least in ((400, None), (220, _FEW), (160, 2), (120, 1), (80, 1), (50, 1), (30, 1)):
-        lists = _lists(found, width)
-        while len(text := _note(policy, found, lists, width)) > room:
-            # Of the longest lists, the one that is printed last gives way.
-            longest = max(reversed(lists), key=lambda each: each.shown - each.spared)
-            if least is None or longest.shown - longest.spared <= least:
-                break
-            longest.shown -= 1
-        else:
+        return _Note(policy, brief, _Limits()).text()
+    for width, least_items in _ATTEMPTS:
+        note = _Note(policy, brief, _limits_for(width))
+        text = note.text()
+        while len(text) > room and least_items and note.drop_an_item(least_items):
+            text = note.text()
+        if len(text) <= room:
             return text
-    last = "\n...\nThe rest did not fit: `sessionkit brief --full`"
-    return text[: room - len(last)].rpartition("\n")[0] + last
+    whole_lines, _, _ = text[: room - len(_DID_NOT_FIT)].rpartition("\n")
+    return whole_lines + _DID_NOT_FIT
 
 
-def turn_words(card: Card) -> str:
+def gate_words(brief: Frame) -> str:
+    """Return a sentence on the newest verdict in this clone, and on whether it was for this commit."""
+    gate = brief.gate
+    if not gate:
+        return "The gate has not run in this clone."
+    verdict = "passed" if gate.get("verdict") == "pass" else f"refused ({', '.join(gate.get('rules', ()))})"
+    head, day = str(gate.get("head")), day_of(str(gate.get("at")))
+    commit = "this commit" if head == brief.git.head else f"{head[:SHORT_ID]}, not this commit"
+    return f"The gate last {verdict} for {gate.get('purpose')} on {day}, at {commit}."
+
+
+def _limits_for(width: int) -> _Limits:
+    item = width * 3 // 2
+    return _Limits(
+        line=width,
+        title=min(width, 100),
+        shipped_title=width // 2,
+        item=item,
+        reminder=max(item, 180),  # A reminder may hold a command, which must stay whole.
+        long_line=2 * width,
+        ledger_line=min(width, 140),
+        items=_MOST_ITEMS,
+        other_streams=2,
+        uncommitted_files=3,
+    )
+
+
+class _Note:
+    """The brief, laid out within one set of limits."""
+
+    def __init__(self, policy: Policy, brief: Frame, limits: _Limits) -> None:
+        self._policy, self._brief, self._limits = policy, brief, limits
+        to_build = [clipped(text, limits.item) for text in brief.to_build]
+        to_bring_back = [clipped(text, limits.item) for text in brief.to_bring_back]
+        reminders = [clipped(text, limits.reminder) for text in brief.reminders]
+        self._about_the_work = [
+            self._list("Left to build:", "check or task", to_build, spared=6),
+            self._list("Bring back first:", "handed-over item", to_bring_back),
+            self._list("Do not forget:", "reminder", reminders, spared=4),
+        ]
+        rules = [clipped(constraint.text, limits.line) for constraint in brief.constraints]
+        procedures = [procedure_words(offer, limits.line) for offer in brief.procedures]
+        recalled = recalled_words(_not_in_the_ledger_lines(brief), limits.line)
+        self._background = [
+            self._list("Standing rules:", "standing rule", rules),
+            self._list("Procedures:", "procedure", procedures),
+            self._list("Worth knowing:", "recalled item", recalled),
+        ]
+        self._lists = [*self._about_the_work, *self._background]
+
+    def text(self) -> str:
+        limits = self._limits
+        body = paragraphs(
+            [
+                list(self._headline()),
+                action_lines(self._brief.action, limits.long_line),
+                *(listing.lines for listing in self._about_the_work),
+                [clipped(line, limits.long_line) for line in self._state_lines()],
+                *(listing.lines for listing in self._background),
+                self._ledger_lines(),
+            ]
+        )
+        has_cut_lines = limits.line is not None and "..." in body
+        return paragraphs([[body], list(self._what_is_left_out(has_cut_lines))])
+
+    def drop_an_item(self, least_items: int) -> bool:
+        """Shorten the longest list by one item. Return False if all are down to the least already."""
+        # Of lists that are equally long, the one that is printed last gives way.
+        longest = max(reversed(self._lists), key=lambda listing: listing.weight)
+        if longest.weight <= least_items:
+            return False
+        longest.shown -= 1
+        return True
+
+    def _list(self, heading: str, noun: str, items: list[str], spared: int = 0) -> _List:
+        return _List(heading, noun, items, len(items[: self._limits.items]), spared)
+
+    def _headline(self) -> Iterator[str]:
+        card, width = self._brief.focus, self._limits.line
+        why_now = clipped(self._brief.why_now, width)
+        if card is None:
+            yield why_now
+            return
+        title = clipped(card.stream.header.title, self._limits.title)
+        yield f'"{title}" ({one_line(card.stream.name)}) {clipped(state_words(self._policy, card), width)}.'
+        if not card.blockers and card.step.kind not in ("repair", "mend", "claim-edit"):
+            goal = f" The goal is {OUTCOMES[card.mode]}." if card.mode and card.is_readers_turn else ""
+            yield clipped(_whose_turn(card), width) + goal
+        if card.ref and not card.is_here:
+            yield f"It is on the branch {clipped(card.ref.branch, width)}, which is not what is checked out."
+        yield f"Why this: {why_now}"
+
+    def _state_lines(self) -> Iterator[str]:
+        brief, limits = self._brief, self._limits
+        yield git_words(brief.git, limits.uncommitted_files)
+        yield gate_words(brief)
+        if shipped := brief.shipped:
+            title = clipped(shipped.header.title, limits.shipped_title)
+            yield f'Last shipped: "{title}" ({shipped.name}), finished on {day_of(last_handed_off(shipped))}.'
+        if brief.correction:
+            stream, note = brief.correction
+            where = "" if brief.focus and brief.focus.stream is stream else f", in {stream.name}"
+            yield f"Newest correction{where}: {clipped(note.text, limits.line)}"
+        for other in brief.also[: limits.other_streams]:
+            if other.reason != "free":
+                yield f"Also: {other.card.stream.name} {state_words(self._policy, other.card)}."
+
+    def _ledger_lines(self) -> list[str]:
+        card, ledger = self._brief.focus, self._brief.ledger
+        if not card or not ledger.lines:
+            return []
+        lines = [f"Lately ({ledger.uncommitted} not yet committed):" if ledger.uncommitted else "Lately:"]
+        for line in ledger.newest:
+            _year, _, month_and_day = day_of(line.at).partition("-")
+            name = line.by.partition("@")[0] or line.by  # A person of a forge is `@login`.
+            text = f"{month_and_day} {name}: {line_words(self._policy, card.stream, line)}"
+            lines.append(f"  {clipped(text, self._limits.ledger_line)}")
+        return lines
+
+    def _what_is_left_out(self, has_cut_lines: bool) -> Iterator[str]:
+        brief = self._brief
+        in_the_full_brief = [
+            count(len(listing.items) - listing.shown, listing.noun)
+            for listing in self._lists
+            if listing.shown < len(listing.items)
+        ]
+        if has_cut_lines:
+            in_the_full_brief.append("the ends of long lines")
+        left_out = []
+        if in_the_full_brief:
+            left_out.append(f"{', '.join(in_the_full_brief)} (`sessionkit brief --full`)")
+        if brief.focus and brief.ledger.earlier:
+            earlier = count(brief.ledger.earlier, "earlier line")
+            left_out.append(f"{earlier} (`sessionkit log --stream {brief.focus.stream.name}`)")
+        if brief.other_streams:
+            left_out.append(f"{count(brief.other_streams, 'other stream')} (`sessionkit brief --all`)")
+        if left_out:
+            yield one_line(f"Left out: {'; '.join(left_out)}.")
+        if brief.ledger.withheld:
+            yield f"Withheld, so that validation starts fresh: {count(brief.ledger.withheld, 'note')}."
+
+
+def _whose_turn(card: Card) -> str:
     role = MODES[card.mode].role if card.mode else None
-    if card.is_mine and card.hand_over:
+    if card.is_readers_turn and card.hand_over:
         return f"It is the turn of a fresh agent, as its {role}."
-    if card.is_mine:
+    if card.is_readers_turn:
         return f"It is your turn, as its {role}." if role else "It is yours to merge."
-    who = " and ".join(card.turn)
+    who = " and ".join(card.whose_turn)
     if not who:
         return "It is the turn of anyone who did not build it."
     return f"It is the turn of {who}, as its {role}." if role else f"It is for {who} to merge."
 
 
-def git_words(git: GitPosition, most: int = _FEW) -> str:
-    place = f"On {git.branch}" if git.branch else f"Detached at {git.head[:7]}"
-    said = [place]
-    status = git.status
-    if git.branch != git.target:
-        said.append(_distance(git.ahead, git.behind, git.target))
-    if status.upstream:
-        said.append(_distance(status.ahead, status.behind, status.upstream))
-    files = status.uncommitted
-    dirt = (
-        f"{count(len(files), 'uncommitted file')}: {some_of(files, most)}" if files else "Nothing uncommitted"
-    )
-    return f"{', '.join(said)}. {dirt}."
-
-
-def gate_words(found: Frame) -> str:
-    gate = found.gate
-    if not gate:
-        return "The gate has not run in this clone."
-    how = "passed" if gate.get("verdict") == "pass" else f"refused ({', '.join(gate.get('rules', ()))})"
-    commit = (
-        "this commit"
-        if gate.get("head") == found.git.head
-        else f"{str(gate.get('head'))[:7]}, not this commit"
-    )
-    return f"The gate last {how} for {gate.get('purpose')} on {str(gate.get('at'))[:10]}, at {commit}."
-
-
-def _note(policy: Policy, found: Frame, lists: list[_List], width: int | None) -> str:
-    blocks = [list(_headline(policy, found, width)), action_lines(found.action, width and 2 * width)]
-    blocks += [_listed(each) for each in lists[:3]]
-    blocks += [[clipped(line, width and 2 * width) for line in _state_lines(policy, found, width)]]
-    blocks += [_listed(each) for each in lists[3:]]
-    blocks += [_ledger(policy, found, width and min(width, 140))]
-    note = paragraphs(blocks)
-    return paragraphs([[note], list(_left_out(found, lists, width is not None and "..." in note))])
-
-
-def _headline(policy: Policy, found: Frame, width: int | None) -> Iterator[str]:
-    card = found.focus
-    if card:
-        title = clipped(card.stream.header.title, width and min(width, 100))
-        yield f'"{title}" ({one_line(card.stream.name)}) {clipped(state_words(policy, card), width)}.'
-        goal = f" The goal is {OUTCOMES[card.mode]}." if card.mode and card.is_mine else ""
-        if not card.blockers and card.step.kind not in ("repair", "mend", "claim-edit"):
-            yield clipped(turn_words(card), width) + goal
-        if card.ref and not card.is_here:
-            yield f"It is on the branch {clipped(card.ref.branch, width)}, which is not what is checked out."
-    yield ("Why this: " if card else "") + clipped(found.why_now, width)
-
-
-def _lists(found: Frame, width: int | None) -> list[_List]:
-    wide = width and width * 3 // 2
-
-    def of(heading: str, noun: str, items: list[str], spared: int = 0) -> _List:
-        return _List(heading, noun, items, min(len(items), 12) if width else len(items), spared)
-
-    procedures = [procedure_words(each, width) for each in found.procedures]
-    return [
-        of("Left to build:", "check or task", [clipped(text, wide) for text in found.to_build], 6),
-        of("Bring back first:", "handed-over item", [clipped(text, wide) for text in found.first]),
-        of(
-            "Do not forget:",
-            "reminder",
-            [clipped(text, wide and max(wide, 180)) for text in found.remember],
-            4,
-        ),
-        of("Standing rules:", "standing rule", [clipped(each.text, width) for each in found.constraints]),
-        of("Procedures:", "procedure", procedures),
-        of("Worth knowing:", "recalled item", recalled_words(_unsaid(found), width)),
-    ]
-
-
-def _unsaid(found: Frame) -> list[Recalled]:
-    """Without this session's notes that the ledger lines below show anyway."""
-    below = {line.id for line in found.lines[-LEDGER_LINES:]}
-    return [item for item in found.recalled if item.source.rpartition("#")[2] not in below]
-
-
-def _listed(each: _List) -> list[str]:
-    return section(each.heading, each.items[: each.shown])
-
-
-def _state_lines(policy: Policy, found: Frame, width: int | None) -> Iterator[str]:
-    yield git_words(found.git, _FEW if width else 1000)
-    yield gate_words(found)
-    if stream := found.shipped:
-        title = clipped(stream.header.title, width and width // 2)
-        yield f'Last shipped: "{title}" ({stream.name}), finished on {last_handed_off(stream)[:10]}.'
-    if found.correction:
-        stream, note = found.correction
-        where = "" if found.focus and found.focus.stream is stream else f", in {stream.name}"
-        yield f"Newest correction{where}: {clipped(note.text, width)}"
-    for other in found.also[: 2 if width else None]:
-        if other.reason != "free":
-            yield f"Also: {other.card.stream.name} {state_words(policy, other.card)}."
-
-
-def _ledger(policy: Policy, found: Frame, width: int | None) -> list[str]:
-    if not found.focus or not found.lines:
-        return []
-    lines = found.lines[-LEDGER_LINES:]
-    waiting = f" ({found.uncommitted_lines} not yet committed)" if found.uncommitted_lines else ""
-    said = [
-        f"{line.at[5:10]} {line.by.partition('@')[0] or line.by}: "
-        + line_words(policy, found.focus.stream, line)
-        for line in lines
-    ]
-    return [f"Lately{waiting}:", *(f"  {clipped(text, width)}" for text in said)]
-
-
-def _left_out(found: Frame, lists: list[_List], is_cut: bool) -> Iterator[str]:
-    hidden = [
-        count(len(each.items) - each.shown, each.noun) for each in lists if each.shown < len(each.items)
-    ]
-    hidden += ["the ends of long lines"] if is_cut else []
-    said = [f"{', '.join(hidden)} (`sessionkit brief --full`)"] if hidden else []
-    if found.focus and len(found.lines) > LEDGER_LINES:
-        earlier = count(len(found.lines) - LEDGER_LINES, "earlier line")
-        said.append(f"{earlier} (`sessionkit log --stream {found.focus.stream.name}`)")
-    if others := len(found.cards) - bool(found.focus):
-        said.append(f"{count(others, 'other stream')} (`sessionkit brief --all`)")
-    if said:
-        yield one_line(f"Left out: {'; '.join(said)}.")
-    if found.withheld:
-        yield f"Withheld, so that validation starts fresh: {count(found.withheld, 'note')}."
-
-
-def _distance(ahead: int, behind: int, other: str) -> str:
-    if ahead and behind:
-        return f"{ahead:,} ahead of {other} and {behind:,} behind"
-    if ahead:
-        return f"{ahead:,} ahead of {other}"
-    return f"{behind:,} behind {other}" if behind else f"level with {other}"
+def _not_in_the_ledger_lines(brief: Frame) -> list[Recalled]:
+    """Return the recalled items, without the notes that the ledger lines below them show anyway."""
+    shown_ids = {line.id for line in brief.ledger.newest}
+    return [item for item in brief.recalled if item.source.rpartition("#")[2] not in shown_ids]

@@ -1,1 +1,1 @@
-"""Verdicts and results, for terminals, workflows, code scanning and job summaries."""
+"""This package renders verdicts, handoffs and diffs for terminals, workflows, code scanning and summaries."""

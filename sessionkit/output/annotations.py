@@ -1,4 +1,4 @@
-"""Workflow commands for a GitHub Actions runner."""
+"""Writes a verdict as workflow commands, which a GitHub Actions runner shows as annotations on the files."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,44 +7,50 @@ from sessionkit.discipline.verdict import Verdict
 from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import one_line, visible
 
-_SHOWN = 10  # A runner keeps this many annotations of each level for a step, and drops the rest.
+_MOST_PER_LEVEL = 10  # A runner keeps this many annotations of each level for a step, and drops the rest.
 _OUTPUT_CHARACTERS = 2000  # It cuts a message at 4,096.
 _NOTICES_FIRST = ("override", "self-validation", "contract")
 
 
 def annotations(verdict: Verdict) -> str:
-    """One command a line, with no final newline. Empty when there is nothing to say."""
-    lines = [
-        line
-        for level in ("error", "warning")
-        for line in _of_level(level, [each for each in verdict.problems if each.level == level])
-    ]
+    """Return the commands for the verdict's errors, warnings and notices, one to a line.
+
+    The text has no final newline, and is empty when there is nothing to say.
+    """
+    lines: list[str] = []
+    for level in ("error", "warning"):
+        lines += _of_level(level, [problem for problem in verdict.problems if problem.level == level])
     notices = sorted(verdict.notices, key=lambda notice: notice.kind not in _NOTICES_FIRST)
-    lines += [annotation("notice", notice.text, title=notice.kind) for notice in notices[:_SHOWN]]
+    lines += [annotation("notice", notice.text, title=notice.kind) for notice in notices[:_MOST_PER_LEVEL]]
     return "\n".join(lines)
 
 
 def annotation(
     level: str, message: str, *, title: str, path: str | None = None, line: int | None = None
 ) -> str:
-    properties = {"title": title, "file": path, "line": str(line) if path and line else None}
-    listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items() if value)
-    return f"::{level} {listed}::{_data(message)}"
+    """Return one command, such as `::error title=T,file=F::message`. The texts may be anyone's."""
+    properties = {"title": title, "file": path}
+    if path and line:
+        properties["line"] = str(line)
+    listed = ",".join(f"{name}={_escaped_property(value)}" for name, value in properties.items() if value)
+    return f"::{level} {listed}::{_escaped_message(message)}"
 
 
 def explained(problem: Problem) -> str:
-    """A problem as plain text that stands alone: what is wrong, and what to type."""
+    """Return a problem as plain text that stands alone: what is wrong, and what to type."""
     output = problem.output.strip()
     if len(output) > _OUTPUT_CHARACTERS:
         output = f"...{output[-_OUTPUT_CHARACTERS:]}"
-    return "\n".join(filter(None, (problem.message, output, problem.advice, f"  {problem.fix}".rstrip())))
+    cure = f"  {problem.fix}".rstrip()
+    return "\n".join(part for part in (problem.message, output, problem.advice, cure) if part)
 
 
 def _of_level(level: str, problems: Sequence[Problem]) -> Iterator[str]:
+    """Yield an annotation for each problem. If they are too many, the last annotation lists the rest."""
     # Each rule's first problem comes first, so that fifty of one kind hide no other kind.
-    firsts = {problem.rule: problem for problem in reversed(problems)}
-    ordered = sorted(problems, key=lambda problem: firsts[problem.rule] is not problem)
-    room = _SHOWN if len(ordered) <= _SHOWN else _SHOWN - 1
+    first_of_rule = {problem.rule: problem for problem in reversed(problems)}
+    ordered = sorted(problems, key=lambda problem: first_of_rule[problem.rule] is not problem)
+    room = _MOST_PER_LEVEL if len(ordered) <= _MOST_PER_LEVEL else _MOST_PER_LEVEL - 1
     for problem in ordered[:room]:
         yield annotation(level, explained(problem), title=problem.rule, path=problem.path, line=problem.line)
     if rest := ordered[room:]:
@@ -52,9 +58,9 @@ def _of_level(level: str, problems: Sequence[Problem]) -> Iterator[str]:
         yield annotation(level, listed, title=count(len(rest), f"more {level}"))
 
 
-def _data(text: str) -> str:
+def _escaped_message(text: str) -> str:
     return visible(text).replace("%", "%25").replace("\n", "%0A")
 
 
-def _property(text: str) -> str:
-    return _data(one_line(text)).replace(":", "%3A").replace(",", "%2C")
+def _escaped_property(text: str) -> str:
+    return _escaped_message(one_line(text)).replace(":", "%3A").replace(",", "%2C")

@@ -1,4 +1,4 @@
-"""A verdict as SARIF 2.1.0, for code scanning."""
+"""Writes a verdict as SARIF 2.1.0, the format that code scanning reads."""
 
 import hashlib
 from urllib.parse import quote
@@ -13,19 +13,26 @@ from sessionkit.version import __version__
 
 
 def sarif(verdict: Verdict) -> dict[str, object]:
-    names = list(dict.fromkeys(problem.rule for problem in verdict.problems))
-    headers = {stream.name: stream.header.file for stream in verdict.facts.streams}
-    driver = {"name": "sessionkit", "version": __version__, "rules": [_rule(name) for name in names]}
+    """Return the SARIF document, ready for JSON. It has a result for each problem, and the rules of those."""
+    rules = list(dict.fromkeys(problem.rule for problem in verdict.problems))
+    driver = {"name": "sessionkit", "version": __version__, "rules": [_rule(name) for name in rules]}
     results = [
-        # Code scanning rejects a result with no location.
-        _result(each, names.index(each.rule), each.path or headers.get(each.stream or "") or POLICY_FILES[0])
-        for each in verdict.problems
+        _result(problem, rules.index(problem.rule), _file_for(verdict, problem))
+        for problem in verdict.problems
     ]
     return {
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{"tool": {"driver": driver}, "results": results}],
     }
+
+
+def _file_for(verdict: Verdict, problem: Problem) -> str:
+    """Return the problem's file, or else its stream's or the policy's: code scanning demands a location."""
+    if problem.path:
+        return problem.path
+    header_files = {stream.name: stream.header.file for stream in verdict.facts.streams}
+    return header_files.get(problem.stream or "") or POLICY_FILES[0]
 
 
 def _rule(name: str) -> dict[str, object]:
@@ -56,5 +63,5 @@ def _result(problem: Problem, rule_index: int, path: str) -> dict[str, object]:
 
 
 def _text(text: str) -> str:
-    """In a SARIF message, `[text](target)` is a link and `{0}` is a placeholder."""
+    """Return the text escaped for a message, in which `[text](target)` is a link and `{0}` a placeholder."""
     return visible(text).replace("](", "] (").replace("{", "{{").replace("}", "}}")

@@ -1,45 +1,60 @@
-"""The job summary: where the change stands, what is unusual about it, and then each stream."""
+"""Writes the summary of a CI job, in Markdown.
+
+It says where the change stands, what is unusual about it and what is wrong, and then shows each stream.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from sessionkit.discipline.advice import state_before
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Facts, Result
+from sessionkit.discipline.facts import Result
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import AT_THAT_LINE, Check, Claims, Finding, Findings, Remediation, Work
-from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.rules.commands import PENDING, checkers_due, checks_due, waived
-from sessionkit.discipline.scope import checks_of, red_before, users_decisions, widenings
-from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.rules.commands import PENDING, checkers_due, checks_due
+from sessionkit.discipline.scope import widenings
 from sessionkit.discipline.verdict import Verdict, problems_with_cures
 from sessionkit.discipline.wording import count
-from sessionkit.output.diagram import diagram
-from sessionkit.output.handoff_view import Part, view_of
 from sessionkit.output.markdown import alert, blocks, bullets, code, fenced, folded, path, table, text, titled
+from sessionkit.output.stream_summary import result_cell, stream_section
 from sessionkit.output.terminal import one_line
 
 MOST_BYTES = 1_000_000  # GitHub shows nothing of a summary over 1 MiB.
 _OUTPUT_LINES = 40
+# The kinds of notice that a reviewer should read first, with their labels.
 _UNUSUAL = {
     "override": "Override",
     "self-validation": "Self-validation",
     "contract": "Weaker contract",
     "poc": "Proof of concept",
 }
-_AUTHORS_TURN = {"uncovered-change", "unfinished-stream", "stale-validation", "unanswered-finding"}
-_AUTHORS_TURN |= {"undeclared-skip", "unearned-done"}
+# These rules fail in the ordinary course of work, until the author or a reviewer has taken the next step.
+_MAY_WAIT_FOR_A_REVIEWER = {"unfinished-stream", "stale-validation", "contract-red"}
+_WAIT_FOR_THE_AUTHOR = {
+    "uncovered-change",
+    "unfinished-stream",
+    "stale-validation",
+    "unanswered-finding",
+    "undeclared-skip",
+    "unearned-done",
+}
 
 
 def summary(verdict: Verdict, since_reviewed: str = "") -> str:
+    """Return the summary of a job that gave the whole verdict.
+
+    `since_reviewed` is the diff of what changed after the last review, if anything did.
+    """
     facts = verdict.facts
+    notes = (text(notice.text) for notice in verdict.notices if notice.kind not in _UNUSUAL)
+    checkers = [result for result in facts.results if not result.command.stream]
     return _within_limit(
         f"## {text(headline(verdict))}",
-        _unusual(verdict),
-        *_problems(verdict.problems),
-        titled("Notes", bullets(text(each.text) for each in verdict.notices if each.kind not in _UNUSUAL)),
-        titled("Changed since it was last reviewed", since_reviewed and fenced(since_reviewed, "diff")),
-        titled("Checkers", _commands("Checker", [each for each in facts.results if not each.command.stream])),
+        _what_is_unusual(verdict),
+        *_problem_sections(verdict.problems),
+        titled("Notes", bullets(notes)),
+        titled(
+            "Changed since it was last reviewed", fenced(since_reviewed, "diff") if since_reviewed else ""
+        ),
+        titled("Checkers", _commands_table("Checker", checkers)),
         *(stream_section(facts, stream) for stream in facts.active),
     )
 
@@ -47,80 +62,58 @@ def summary(verdict: Verdict, since_reviewed: str = "") -> str:
 def commands_summary(verdict: Verdict) -> str:
     """Return the summary of the job that only runs the commands."""
     results = verdict.facts.results
-    state = "❌ The commands failed" if verdict.would_refuse else "✅ The commands passed"
+    if not results:
+        state = "✅ This change needs no command"
+    elif verdict.would_refuse:
+        state = "❌ The commands failed"
+    else:
+        state = "✅ The commands passed"
     return _within_limit(
-        f"## {state if results else '✅ This change needs no command'}",
+        f"## {state}",
         "The status `sessionkit` has the whole verdict, with the reviews.",
-        *_problems(verdict.problems),
-        titled("Notes", bullets(text(each.text) for each in verdict.notices)),
-        titled("Commands", _commands("Name", results)),
+        *_problem_sections(verdict.problems),
+        titled("Notes", bullets(text(notice.text) for notice in verdict.notices)),
+        titled("Commands", _commands_table("Name", results)),
     )
 
 
 def failure_summary(error: SessionkitError) -> str:
+    """Return the summary of a job in which the gate could not run at all."""
     cure = fenced(error.fix, "sh") if error.fix else ""
     return blocks("## ❌ Broken: the gate could not run", text(error.message), cure) + "\n"
 
 
 def headline(verdict: Verdict) -> str:
-    """Plain text that tells work that only waits for someone from work that is broken."""
-    facts = verdict.facts
+    """Return an emoji and a line of plain text, which say whether the change passed, waits or is broken."""
     if not verdict.would_refuse:
         return f"✅ Passed: {_why_it_passes(verdict)}"
-    # Under `enforce: warn` the verdict's own problems are all warnings.
-    errors = errors_in(problems_with_cures(facts) if verdict.passes else verdict.problems)
-    awaited = [each for each in errors if each.rule != PENDING]
-    others = list(dict.fromkeys(each.rule for each in awaited if not _is_reviewers_turn(each)))
-    broken = [rule for rule in others if rule not in _AUTHORS_TURN]
-    if broken:
-        state = f"❌ Broken: {', '.join(broken)}"
-    elif others:
-        state = f"✏️ Waiting for the author: {', '.join(others)}"
-    elif awaited:
-        state = "⏳ Waiting for a reviewer"
-    else:
-        state = f"⏳ {facts.commands_pending}"
+    state = _what_holds_it_up(verdict)
     return f"{state} (not blocking, under enforce: warn)" if verdict.passes else state
 
 
 def plain_headline(verdict: Verdict) -> str:
-    """For a commit status, which may hold no emoji."""
-    return one_line(headline(verdict).partition(" ")[2])
+    """Return the headline without its emoji, which a commit status may not hold."""
+    _emoji, _, words = headline(verdict).partition(" ")
+    return one_line(words)
 
 
-def stream_section(facts: Facts, stream: Stream) -> str:
-    """Only for a stream whose records are whole."""
-    return blocks(
-        f"### {text(stream.header.title)}",
-        f"{path(stream.name)} {text(_state(facts, stream))}.",
-        fenced(diagram(facts.policy, stream), "mermaid"),
-        titled("Asked for", text(stream.header.request or "")),
-        titled("Plan", _plan(stream)),
-        titled(
-            "Decided beforehand",
-            bullets(text(" ".join((each.what, each.why))) for each in users_decisions(stream)),
-        ),
-        titled("Claims", _claims(stream)),
-        titled("Validation", _validations(stream)),
-        titled("Findings", _findings(stream)),
-        titled("Contract", _contract(facts, stream)),
-    )
+def _what_holds_it_up(verdict: Verdict) -> str:
+    # Under `enforce: warn` the verdict's own problems are all warnings.
+    problems = problems_with_cures(verdict.facts) if verdict.passes else verdict.problems
+    errors = [error for error in errors_in(problems) if error.rule != PENDING]
+    if not errors:
+        return f"⏳ {verdict.facts.commands_pending}"
+    rules = list(dict.fromkeys(error.rule for error in errors if not _waits_for_a_reviewer(error)))
+    if not rules:
+        return "⏳ Waiting for a reviewer"
+    if broken := [rule for rule in rules if rule not in _WAIT_FOR_THE_AUTHOR]:
+        return f"❌ Broken: {', '.join(broken)}"
+    return f"✏️ Waiting for the author: {', '.join(rules)}"
 
 
-def outcome(result: Result) -> str:
-    if not result.is_green:
-        return f"❌ {result.ending}"
-    return "✅ passed" if result.remembered else f"✅ passed in {result.seconds:.1f} s"
-
-
-def _commands(heading: str, results: Iterable[Result]) -> str:
-    rows = [(text(result.command.name), code(result.command.run), outcome(result)) for result in results]
-    return table((heading, "Command", "Result"), rows)
-
-
-def _is_reviewers_turn(problem: Problem) -> bool:
-    is_only_waiting = problem.rule in ("unfinished-stream", "stale-validation", "contract-red")
-    return is_only_waiting and problem.step is not None and problem.step.actor == "reviewer"
+def _waits_for_a_reviewer(problem: Problem) -> bool:
+    step = problem.step
+    return problem.rule in _MAY_WAIT_FOR_A_REVIEWER and step is not None and step.actor == "reviewer"
 
 
 def _why_it_passes(verdict: Verdict) -> str:
@@ -131,66 +124,84 @@ def _why_it_passes(verdict: Verdict) -> str:
         return "no governed file changed"
     if facts.purpose != "merge":
         return "fit to push; it has not been judged for merge"
-    kinds = {notice.kind for notice in verdict.notices}
-    validators = sorted({review.sealed.by for stream in facts.landing for review in position(stream).reviews})
-    points = {
-        "with an override": "override" in kinds,
-        f"validated by {', '.join(validators)}": validators,
-        "self-validated": "self-validation" in kinds,
-        "an exact revert": facts.coverage.reverted,
-        "a routine change": facts.coverage.routine,
-    }
-    why = "; ".join(fact for fact, holds in points.items() if holds) or "with no validation"
-    is_due = checkers_due(facts) or any(map(checks_due, facts.landing))
-    return f"{why}; commands not run" if is_due and not facts.results else why
+    reasons = list(_what_covers_it(verdict)) or ["with no validation"]
+    has_commands = checkers_due(facts) or any(map(checks_due, facts.landing))
+    if has_commands and not facts.results:
+        reasons.append("commands not run")
+    return "; ".join(reasons)
 
 
-def _unusual(verdict: Verdict) -> str:
-    """Lawful, and still the first thing that a reviewer should read."""
-    found = [
-        (_UNUSUAL[notice.kind], text(notice.text), notice.stream)
+def _what_covers_it(verdict: Verdict) -> Iterator[str]:
+    facts = verdict.facts
+    notice_kinds = {notice.kind for notice in verdict.notices}
+    validators = {review.sealed.by for stream in facts.landing for review in position(stream).reviews}
+    if "override" in notice_kinds:
+        yield "with an override"
+    if validators:
+        yield f"validated by {', '.join(sorted(validators))}"
+    if "self-validation" in notice_kinds:
+        yield "self-validated"
+    if facts.coverage.reverted:
+        yield "an exact revert"
+    if facts.coverage.routine:
+        yield "a routine change"
+
+
+def _what_is_unusual(verdict: Verdict) -> str:
+    """Return a box with what breaks no rule, and is still the first thing that a reviewer should read."""
+    streams = verdict.facts.active
+
+    def item(label: str, stream_name: str | None, words: str) -> str:
+        where = f" in {path(stream_name)}" if stream_name and len(streams) > 1 else ""
+        return f"**{label}**{where}: {words}"
+
+    items = [
+        item(_UNUSUAL[notice.kind], notice.stream, text(notice.text))
         for notice in verdict.notices
         if notice.kind in _UNUSUAL
     ]
-    for stream in verdict.facts.active:
-        plan = position(stream).plan
-        for line in widenings(stream, plan) if plan else ():
-            words = f"{text(line.by)} added {', '.join(map(path, line.paths))}: {text(line.reason)}"
-            found.append(("Wider scope", words, stream.name))
-    is_several = len(verdict.facts.active) > 1
-    items = [
-        f"**{label}**{f' in {path(name)}' if name and is_several else ''}: {words}"
-        for label, words, name in found
-    ]
+    for stream in streams:
+        if plan := position(stream).plan:
+            for widening in widenings(stream, plan):
+                added = ", ".join(map(path, widening.paths))
+                words = f"{text(widening.by)} added {added}: {text(widening.reason)}"
+                items.append(item("Wider scope", stream.name, words))
     return alert("WARNING", bullets(items)) if items else ""
 
 
-def _problems(problems: Sequence[Problem]) -> Iterator[str]:
-    """Problems with one cure stand together."""
+def _problem_sections(problems: Sequence[Problem]) -> Iterator[str]:
+    """Yield a section for each group of problems that have one rule and one cure."""
     groups: dict[tuple[str, ...], list[Problem]] = {}
-    for each in problems:
-        groups.setdefault((each.level, each.rule, each.advice, str(each.fix), each.output), []).append(each)
+    for problem in problems:
+        shared = (problem.level, problem.rule, problem.advice, str(problem.fix), problem.output)
+        groups.setdefault(shared, []).append(problem)
     for (level, rule, advice, fix, output), group in groups.items():
-        ending = "\n".join(output.strip().split("\n")[-_OUTPUT_LINES:])
+        end_of_output = "\n".join(output.strip().split("\n")[-_OUTPUT_LINES:])
         yield blocks(
-            f"**{rule}**" + (" (warning)" if level == "warning" else ""),
-            bullets(map(_placed, group)),
-            ending and folded("The end of its output", fenced(ending)),
+            f"**{rule}** (warning)" if level == "warning" else f"**{rule}**",
+            bullets(map(_place_and_message, group)),
+            folded("The end of its output", fenced(end_of_output)) if end_of_output else "",
             text(advice),
-            fix and fenced(fix, "sh"),
+            fenced(fix, "sh") if fix else "",
         )
 
 
-def _placed(problem: Problem) -> str:
+def _place_and_message(problem: Problem) -> str:
     if not problem.path:
         return text(problem.message)
     return f"{path(problem.place)} {text(problem.message.removeprefix(f'{problem.path} '))}"
 
 
+def _commands_table(heading: str, results: Iterable[Result]) -> str:
+    rows = [(text(result.command.name), code(result.command.run), result_cell(result)) for result in results]
+    return table((heading, "Command", "Result"), rows)
+
+
 def _within_limit(*sections: str) -> str:
+    """Return the page, without any section that would take it over `MOST_BYTES`."""
     kept, size, left_out = [], 0, 0
     for section in filter(None, sections):
-        needed = len(section.encode()) + 2
+        needed = len(f"{section}\n\n".encode())
         if size + needed > MOST_BYTES:
             left_out += 1
         else:
@@ -199,111 +210,3 @@ def _within_limit(*sections: str) -> str:
     if left_out:
         kept.append(f"{count(left_out, 'more section')} did not fit. The log lists every problem.")
     return blocks(*kept) + "\n"
-
-
-def _state(facts: Facts, stream: Stream) -> str:
-    stale = facts.stale_paths_of(stream) if stream in facts.landing else ()
-    return state_before(facts.policy, next_step(facts.policy, stream, stale))
-
-
-def _plan(stream: Stream) -> str:
-    plan = position(stream).plan
-    if plan is None:
-        return ""
-    widened = tuple(pattern for line in widenings(stream, plan) for pattern in line.paths)
-    return blocks(
-        text(plan.summary), _points([*view_of(plan), Part("Widened to", widened, holds_paths=True)])
-    )
-
-
-def _claims(stream: Stream) -> str:
-    parts = []
-    for work in position(stream).works:
-        # Remediation only adds to the claims before it.
-        claims = [
-            each for each in stream.handoffs_of(Claims) if each.digest in stream.history.up_to([work.digest])
-        ]
-        for each in claims[-1:]:
-            parts += [f"{text(each.sealed.by)}: {text(each.summary)}", _points(view_of(each))]
-        if isinstance(work, Remediation):
-            parts.append(f"Then {text(work.sealed.by)}: {text(work.summary)}")
-    return blocks(*parts)
-
-
-def _validations(stream: Stream) -> str:
-    standing = {review.digest for review in position(stream).reviews}
-    rows = []
-    for review in stream.handoffs_of(Findings):
-        session = stream.session_of(review)
-        if not session.opening.fan_in:
-            lens = f" ({session.opening.lens})" if session.opening.lens else ""
-            rows.append(
-                (
-                    text(", ".join(session.people) + lens),
-                    "the current claims" if review.digest in standing else "an earlier version",
-                    "<br>".join(map(text, review.examined)),
-                )
-            )
-    return table(("By", "Of", "Examined"), rows)
-
-
-def _findings(stream: Stream) -> str:
-    first_seen: dict[str, tuple[Findings, Finding]] = {}
-    for review in stream.handoffs_of(Findings):
-        for finding in review.findings:
-            first_seen.setdefault(review.reference(finding), (review, finding))
-    at = position(stream)
-    still_open = {each.reference for each in (*at.fixes, *at.pivots)}
-    answers = {
-        item.finding: f"Changed: {item.changed}" if item.changed else f"Not changed: {item.not_changed}"
-        for work in stream.handoffs_of(Work)
-        for item in work.items
-    }
-    rows = [
-        (
-            f"{text(finding.id)} {text(finding.what)}",
-            path(finding.at) if finding.at and finding.evidence == AT_THAT_LINE else text(finding.evidence),
-            text(finding.by or review.sealed.by),
-            finding.disposition,
-            "**open**" if reference in still_open else text(answers.get(reference, "")),
-        )
-        for reference, (review, finding) in first_seen.items()
-    ]
-    return table(("Finding", "Evidence", "By", "Disposition", "Answer"), rows)
-
-
-def _contract(facts: Facts, stream: Stream) -> str:
-    rows = [
-        (
-            text(check.name),
-            code(check.run) if check.run else text(check.manual or ""),
-            "" if not check.run else "red" if check.run in red_before(stream) else "green",
-            _result(facts, stream, check),
-        )
-        for check in checks_of(stream)
-    ]
-    return table(("Check", "Done when", "Before the work", "Result"), rows)
-
-
-def _result(facts: Facts, stream: Stream, check: Check) -> str:
-    if check.name in waived(stream):
-        return "⚠️ waived"
-    if check.manual:
-        people = [each.sealed.by for each in position(stream).reviews if check.name in (each.confirmed or ())]
-        return f"✅ confirmed by {text(', '.join(people))}" if people else "for the validator to confirm"
-    for result in facts.results:
-        if (result.command.stream, result.command.name) == (stream.name, check.name):
-            return outcome(result)
-    return "not run"
-
-
-def _points(parts: Iterable[Part]) -> str:
-    """Return the parts of a handoff as a list, with a list inside it for a part that has several items."""
-    points = []
-    for part in parts:
-        items = [", ".join(map(path, part.items))] if part.holds_paths else list(map(text, part.items))
-        if len(items) > 1:
-            points.append(f"{part.heading}:" + "".join(f"\n  - {item}" for item in items))
-        elif part.items:
-            points.append(f"{part.heading}: {items[0]}")
-    return bullets(points)

@@ -1,4 +1,4 @@
-"""What a command that wrote records says afterwards."""
+"""Words what a command says after it has written records, as text and as JSON."""
 
 from typing import Any, TextIO
 
@@ -17,37 +17,57 @@ from sessionkit.work.changeset import Written
 from sessionkit.work.claims import uncommitted
 from sessionkit.work.workspace import Workspace
 
+_PATHS_NAMED = 3
+
 
 def written_text(written: Written, state: str, advice: Advice, headline: str, stream: TextIO) -> str:
-    """Return the headline, any warnings, and then where the stream stands and what to type."""
-    onward = visible(f"{written.stream.name} {state}. {advice.text}")
+    """Return the headline, any warnings, and then where the stream stands and what to type.
+
+    `state` follows the stream's name in a sentence. `stream` is where the text will be printed.
+    """
+    what_next = visible(f"{written.stream.name} {state}. {advice.text}")
     if advice.command:
-        onward += "\n" + paint(f"  {visible(str(advice.command))}", "bold", stream)
-    warnings = problems_text(written.warnings, stream)
-    return f"{visible(headline)}\n\n{warnings}\n\n{onward}" if warnings else f"{visible(headline)}\n{onward}"
+        what_next += "\n" + paint(f"  {visible(str(advice.command))}", "bold", stream)
+    if warnings := problems_text(written.warnings, stream):
+        return f"{visible(headline)}\n\n{warnings}\n\n{what_next}"
+    return f"{visible(headline)}\n{what_next}"
 
 
 def validated(written: Written, found: int) -> str:
-    """The headline of a validation that has `found` so many new things."""
+    """Return the headline for a validation that was just written, with `found` new findings.
+
+    It says what was withdrawn, recorded or accepted, and has a line for each manual check that it confirmed.
+    """
     review = written.session.handoff if written.session else None
     assert isinstance(review, Findings)
-    said = (
-        [f"Withdrew {', '.join(name.rpartition('/')[2] for name in review.withdraws)}."]
-        if review.withdraws
-        else []
-    )
-    said += [f"Recorded {count(found, 'finding') if found > 1 else 'the finding'}."] if found else []
-    said += [] if review.objects else ["Accepted."]
-    confirmed = (each for each in manual_checks(written.stream) if each.name in (review.confirmed or ()))
-    return " ".join(said) + "".join(f"\nYou confirmed {check.name}: {check.manual}" for check in confirmed)
+    sentences = []
+    if review.withdraws:
+        bare_ids = (reference.rpartition("/")[2] for reference in review.withdraws)
+        sentences.append(f"Withdrew {', '.join(bare_ids)}.")
+    if found:
+        sentences.append("Recorded the finding." if found == 1 else f"Recorded {count(found, 'finding')}.")
+    if not review.objects:
+        sentences.append("Accepted.")
+    confirmations = [
+        f"You confirmed {check.name}: {check.manual}"
+        for check in manual_checks(written.stream)
+        if check.name in (review.confirmed or ())
+    ]
+    return "\n".join([" ".join(sentences), *confirmations])
 
 
 def unclaimed_edits(workspace: Workspace, stream: Stream) -> str:
-    """For a validator who may have tried, and approved, their own version of a file."""
-    is_here = workspace.branch == workspace.repo.branch()
-    paths = [path for path in uncommitted(workspace) if path in claimed(stream)] if is_here else []
-    said = f"\nYour uncommitted edit to {some_of(paths, 3)} is no part of what you validated."
-    return said if paths else ""
+    """Return a warning, after a newline, if the validator has uncommitted edits to claimed files.
+
+    They may have tried, and approved, their own version. Without such edits the text is empty.
+    """
+    is_checked_out = workspace.branch == workspace.repo.branch()
+    if not is_checked_out:
+        return ""
+    paths = [path for path in uncommitted(workspace) if path in claimed(stream)]
+    if not paths:
+        return ""
+    return f"\nYour uncommitted edit to {some_of(paths, _PATHS_NAMED)} is no part of what you validated."
 
 
 def written_data(written: Written, policy: Policy, step: Step | None = None) -> dict[str, Any]:
