@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.team import PLAN, POLICY
+from tests.team import PLAN, POLICY, once
 
 PEOPLE = POLICY + "fresh_context: {validator: person}\n"
 PINNING = PLAN.replace("src/app.txt}", "src/app.txt, pins: [src/app.txt]}")
@@ -30,45 +30,41 @@ STEPS = {
     "cut": lambda b: b.branch("child"),
     "detach": lambda b: b.git("switch", "-q", "--detach"),
 }
-STORIES = [
-    *(
-        "large",
-        "edit claim large",
-        "plan outside",
-        "edit claim look edit",
-        "edit detach",
-        "edit claim reopen",
-    ),
-    *(
-        "",
-        "edit",
-        "explore",
-        "explore edit",
-        "explore large",
-        "plan",
-        "plan start edit",
-        "plan start outside",
-    ),
-    *("pin start pinned", "plan start edit leave", "edit claim", "edit claim edit", "edit claim look"),
-    *("edit claim suggest", "edit claim accept", "edit claim accept large", "edit claim accept suggest"),
-    *("edit claim finding", "edit claim finding start large", "edit claim finding finding start edit"),
-    *(
-        "edit claim pivot",
-        "edit claim refuse",
-        "edit claim cut large",
-        "edit claim cut edit",
-        "edit claim detach",
-    ),
+QUICK_STORIES = [
+    "large",
+    "edit claim large",
+    "plan outside",
+    "edit claim look edit",
+    "edit detach",
+    "edit claim reopen",
 ]
+SLOW_STORIES = [
+    *("", "edit", "explore", "explore edit", "explore large"),
+    *("plan", "plan start edit", "plan start outside", "plan start edit leave", "pin start pinned"),
+    *("edit claim", "edit claim edit", "edit claim look", "edit claim suggest", "edit claim detach"),
+    *("edit claim accept", "edit claim accept large", "edit claim accept suggest"),
+    *("edit claim finding", "edit claim finding start large", "edit claim finding finding start edit"),
+    *("edit claim pivot", "edit claim refuse", "edit claim cut large", "edit claim cut edit"),
+]
+FORGE = PEOPLE + "forge: {reviews: true}"
 
 
-@pytest.mark.slow_after(12)
+@once
+def after(team, story, policy):
+    """Return the builder's clone after the story's steps. Stories that begin alike share that work."""
+    if not story:
+        return team.found(policy).branch("work")
+    earlier, _, last = story.rpartition(" ")
+    builder = after(team, earlier, policy)
+    STEPS[last](builder)
+    return builder
+
+
+@pytest.mark.slow_after(2 * len(QUICK_STORIES))
 @pytest.mark.parametrize("reader", ["builder", "reviewer"])
-@pytest.mark.parametrize("story", STORIES)
+@pytest.mark.parametrize("story", QUICK_STORIES + SLOW_STORIES)
 def test_the_next_command_works(team, story, reader):
-    builder = team.found(PEOPLE).branch("work")
-    for step in story.split():
-        STEPS[step](builder)
+    builder = after(team, story, PEOPLE)
     person = builder.acting_as(reader)
     action = person.run("brief", "--format", "json").json["next_action"]
     command = action["command"]
@@ -84,34 +80,33 @@ def test_the_next_command_works(team, story, reader):
 
 
 @pytest.mark.parametrize(
-    ("forge", "asked"),
-    [("", "sessionkit review work"), ("forge: {reviews: true}", "approve its pull request")],
+    ("policy", "asked"),
+    [(PEOPLE, "sessionkit review work"), (FORGE, "approve its pull request")],
+    ids=["in git", "on a forge"],
 )
-def test_claim_and_the_brief_ask_the_same_of_a_reviewer(team, forge, asked):
-    builder = team.found(PEOPLE + forge).branch("work")
-    STEPS["edit"](builder)
+def test_claim_and_the_brief_ask_the_same_of_a_reviewer(team, policy, asked):
+    builder = after(team, "edit", policy)
     assert asked in STEPS["claim"](builder).text
     assert asked in builder.run("brief").text
 
 
 @pytest.mark.parametrize("is_on_a_forge", [True, False])
 def test_a_planned_pull_request_needs_no_claim(team, is_on_a_forge):
-    builder = team.found(PEOPLE + "forge: {reviews: true}" * is_on_a_forge).branch("work")
+    builder = after(team, "", FORGE if is_on_a_forge else PEOPLE)
     for said in (builder.plan().text, builder.run("brief").text):
         assert ("open a pull request" in said) == is_on_a_forge
 
 
+@pytest.mark.slow
 def test_work_that_was_sent_back_needs_a_claim_on_a_forge_too(team):
-    builder = team.found(PEOPLE + "forge: {reviews: true}").branch("work")
-    for step in ("plan", "edit", "claim"):
-        STEPS[step](builder)
+    builder = after(team, "plan edit claim", FORGE)
     back = builder.run("back", "execution", "--reason", "It retries the wrong errors.")
     assert "sessionkit claim" in back.text and "pull request" not in builder.run("brief").text
 
 
-@pytest.mark.parametrize(("context", "whose"), [("one", "the turn of a fresh agent"), ("two", "your turn")])
-def test_an_agent_that_must_hand_on_is_not_told_that_it_is_its_turn(team, context, whose):
-    planner = team.found(POLICY).branch("work").acting_as(SESSIONKIT_CONTEXT="one")
+def test_an_agent_that_must_hand_on_is_not_told_that_it_is_its_turn(team):
+    planner = team.found().branch("work").acting_as(SESSIONKIT_CONTEXT="one")
     planner.plan()
-    said = planner.acting_as(SESSIONKIT_CONTEXT=context).run("brief").text
-    assert f"It is {whose}, as its builder" in said and ("your turn" in said) == (context == "two")
+    for context, whose in (("one", "the turn of a fresh agent"), ("two", "your turn")):
+        text = planner.acting_as(SESSIONKIT_CONTEXT=context).run("brief").text
+        assert f"It is {whose}, as its builder" in text and ("your turn" in text) == (context == "two")

@@ -10,7 +10,8 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.trees import all_versions
 from sessionkit.store.outlines import outlines
 from sessionkit.store.streams import streams_at
-from tests.team import POLICY, Clone
+from tests.brief.stages import accepted_fix, planned
+from tests.team import Clone
 
 KEYS = ("all", "open", "shipped", "in:", "in:src", "in:src/0.txt", "in:src/2.txt", "over:src")
 
@@ -21,6 +22,7 @@ def listing(clone, revision):
     return {key: list(index.entries(key)) for key in KEYS}
 
 
+@pytest.mark.slow
 def test_the_index_follows_the_branch_by_its_differences_and_equals_one_built_afresh(team, monkeypatch):
     builder = team.found()
     for number in range(3):
@@ -53,8 +55,15 @@ def test_the_index_follows_the_branch_by_its_differences_and_equals_one_built_af
     assert listing(builder, "HEAD") == afresh["HEAD"]
 
 
+def test_the_index_lists_a_stream_as_open_until_it_is_finished(team):
+    builder = accepted_fix(team)
+    for revision, state in (("HEAD~1", "open"), ("HEAD", "shipped"), ("HEAD~1", "open")):
+        keys = [key for key, entries in listing(builder, revision).items() if entries]
+        assert keys == ["all", state, "in:", "in:src"]
+
+
 def outlined(clone):
-    """The streams that had an outline at any commit. Each gave the keys that parsing gives."""
+    """Return the titles of the streams that had an outline at any commit, after checking its keys."""
     repo, compared = Repository(str(clone.path)), set()
     for commit in clone.git("rev-list", "--all").split():
         for folder, seen in outlines(repo, all_versions(repo, commit, STREAMS)):
@@ -65,18 +74,18 @@ def outlined(clone):
     return compared
 
 
-@pytest.mark.parametrize("format", [1, 2])
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("format", [2, 1])
 def test_an_outline_agrees_with_parsing_on_every_kind_of_record(tmp_path, format):
     bundle = Path(__file__).parents[1] / f"fixtures/format-{format}.bundle"
     Clone(tmp_path, "builder").git("clone", "-q", str(bundle), "clone")
     assert outlined(Clone(tmp_path / "clone", "builder"))
 
 
-@pytest.mark.parametrize("policy", [POLICY])
-def test_what_the_commands_write_has_an_outline_once_it_is_finished(team, policy):
-    builder = team.found(policy).branch("retry")
+@pytest.mark.slow
+def test_what_the_commands_write_has_an_outline_once_it_is_finished(team):
+    builder = planned(team)
     reviewer = builder.acting_as("reviewer")
-    builder.plan()
     builder.edit("line 7", "retry")
     builder.run("claim", "Uploads are retried.")
     reviewer.run("finding", "It retries for ever.", "--evidence", "The loop has no counter.")

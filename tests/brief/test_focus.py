@@ -2,25 +2,31 @@ from datetime import timedelta
 
 import pytest
 
-from sessionkit.brief import resume
+from sessionkit.brief import reminders
 from sessionkit.local.clock import today
-from tests.team import POLICY
+from tests.brief.stages import accepted_fix, only_stream_of, planned
+from tests.team import POLICY, once
 
 
 def brief(clone, *args):
     return clone.run("brief", "--format", "json", *args).json
 
 
-def planned(builder, name):
+def paste_in_process(clone, chain):
+    """Paste each command of a chain by itself, so that sessionkit need not start afresh."""
+    return [clone.paste(command) for command in chain.split(" && ")][-1]
+
+
+def plan_on_a_new_branch(builder, name):
     builder.branch(name, "main").plan(title=name)
-    return brief(builder)["focus"]["stream"]
 
 
+@pytest.mark.slow
 def test_a_deadline_beats_a_priority_and_both_can_change(team):
     builder = team.found()
-    planned(builder, "first")
+    plan_on_a_new_branch(builder, "first")
     builder.run("schedule", "--priority", "Urgent")
-    planned(builder, "second")
+    plan_on_a_new_branch(builder, "second")
     builder.run("schedule", "--deadline", "tomorrow")
     builder.git("switch", "-q", "main")
     assert brief(builder)["why_now"] == f"It is due on {today() + timedelta(days=1)}."
@@ -39,15 +45,25 @@ def test_a_deadline_beats_a_priority_and_both_can_change(team):
     )
 
 
+def test_a_near_deadline_is_the_reason_until_the_stream_is_blocked(team):
+    builder = planned(team)
+    builder.run("schedule", "--deadline", "today")
+    assert brief(builder)["why_now"] == "It is due today."
+    builder.run("schedule", "--waits-for", "legal")
+    assert brief(builder)["why_now"] == "It is blocked until legal is done."
+
+
+@pytest.mark.slow
 def test_blocked_work_waits_until_the_stream_lands_and_the_outside_thing_is_cleared(team):
     builder = team.found().branch("base")
     colleague = builder.acting_as("colleague")
     colleague.edit("line 1", "one")
     base = colleague.run("claim", "Lay the base", "--format", "json").json["stream"]
     builder.acting_as("reviewer").run("accept", "Read it and ran it")
-    name = planned(builder, "top")
+    plan_on_a_new_branch(builder, "top")
     builder.run("schedule", "--waits-for", "lay-the-base", "--waits-for", "the vendor's key")
     found = brief(builder)
+    name = found["focus"]["stream"]
     assert found["next_action"]["kind"] == "waiting"
     assert found["focus"]["waits_for"] == [base, "the vendor's key"]
     builder.paste(found["next_action"]["command"])
@@ -60,9 +76,9 @@ def test_blocked_work_waits_until_the_stream_lands_and_the_outside_thing_is_clea
     assert brief(builder)["why_now"].startswith(f"It has just come unblocked: it no longer waits for {base}")
 
 
+@pytest.mark.slow
 def test_two_schedules_made_apart_merge_to_the_more_demanding(team):
-    builder = team.found()
-    planned(builder, "work")
+    builder = planned(team)
     builder.push()
     lead = team.clone("lead", "work")
     lead.run("schedule", "--deadline", "2031-05-01", "--waits-for", "legal")
@@ -110,16 +126,21 @@ def test_a_small_fix_is_led_from_its_first_commit_to_its_landing(team):
     assert found["shipped"]["title"] == "Spell the first line out"
 
 
-@pytest.mark.parametrize("reviewer", ["reviewer", "alias"])
-def test_an_override_stays_in_every_brief_until_another_person_reviews_it(team, reviewer):
+@once
+def overridden(team):
     operator = team.found().acting_as("operator")
     operator.edit("line 1", "one")
     why = ("--reason", "Checkout is down for every customer.", "--risk", "Nobody has read it.")
     operator.run("claim", "Bring checkout back")
-    name = operator.run("override", "--collapse", "execution:validation", *why, "--format", "json").json[
-        "stream"
-    ]
+    operator.run("override", "--collapse", "execution:validation", *why)
     operator.push()
+    return operator
+
+
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("reviewer", ["alias", "reviewer"])
+def test_an_override_stays_in_every_brief_until_another_person_reviews_it(team, reviewer):
+    name = only_stream_of(overridden(team))
     other = team.clone(reviewer)
     command = f"sessionkit override --review --stream {name}"
     assert command in other.run("brief").out
@@ -135,19 +156,17 @@ def test_the_brief_says_when_a_proof_of_concept_has_grown_large_or_old(team, mon
     builder = team.found().branch("spike")
     builder.run("start", "execution", "--poc", "--title", "Spike", "--reason", "Only a trial of the idea.")
     builder.commit({"poc/a.txt": "line\n" * 500})
-    monkeypatch.setattr(resume, "today", lambda: today() + timedelta(days=14))
+    monkeypatch.setattr(reminders, "today", lambda: today() + timedelta(days=14))
     assert brief(builder)["resume"]["remember"] == []
     builder.commit({"poc/b.txt": "one more\n"})
-    monkeypatch.setattr(resume, "today", lambda: today() + timedelta(days=15))
+    monkeypatch.setattr(reminders, "today", lambda: today() + timedelta(days=15))
     assert "is 15 days old and changes 501 lines" in brief(builder)["resume"]["remember"][0]
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("how", ["--squash", "--no-ff"])
 def test_a_reverted_streams_old_branch_is_not_on_the_board(team, how):
-    builder = team.found().branch("fix")
-    builder.edit("line 1", "one")
-    builder.run("claim", "Spell the first line out")
-    builder.acting_as("reviewer").run("accept", "Read it and ran it")
+    builder = accepted_fix(team)
     builder.git("switch", "-q", "main")
     assert [card["branch"] for card in brief(builder, "--all")["streams"]] == ["fix"]
     builder.git("merge", "-q", "--no-commit", how, "fix")
@@ -172,14 +191,16 @@ def test_a_stack_and_a_stream_whose_records_merged_alone_can_each_be_reached(tea
     board = {card["title"]: card["branch"] for card in brief(reviewer, "--all")["streams"]}
     assert board == {"Early": "main", "lower": "origin/lower", "upper": "origin/upper"}
     for title in ("upper", "lower"):
-        opened = reviewer.paste(brief(reviewer, "--stream", title)["next_action"]["command"]).out
+        # A person is sent to `review`, which needs no switch. An agent needs a session on the branch.
+        review = brief(reviewer, "--stream", title)["next_action"]["command"]
+        assert f'Review of "{title}"' in reviewer.paste(f"{review} --template").out
+        agent = reviewer.acting_as(SESSIONKIT_CONTEXT=f"validator-of-{title}")
+        opened = paste_in_process(agent, brief(agent, "--stream", title)["next_action"]["command"]).out
         assert f'validator of "{title}"' in opened
         diff = reviewer.paste(opened[opened.index("git diff") :].partition("\n")[0]).out
         assert [line for line in diff.splitlines() if line[:2] in ("+l", "+u")] == [f"+{title}"]
-        reviewer.run("end")
+        agent.run("end")
         reviewer.git("switch", "-q", "main")
     successor = team.clone("successor")
-    assert (
-        'builder of "Early"'
-        in successor.paste(brief(successor, "--stream", "early")["next_action"]["command"]).out
-    )
+    command = brief(successor, "--stream", "early")["next_action"]["command"]
+    assert 'builder of "Early"' in paste_in_process(successor, command).out

@@ -1,12 +1,11 @@
 from sessionkit.local.clock import today
+from tests.brief.stages import accepted_fix, only_stream_of
 from tests.team import POLICY
 
 
 def test_the_log_filters_landed_and_unlanded_streams_alike(team):
-    builder = team.found(POLICY + "mode_names: {validation: review}\n").branch("fix")
-    builder.edit("line 1", "one")
-    landed = builder.run("claim", "Spell it out", "--format", "json").json["stream"]
-    builder.acting_as("reviewer").run("accept", "Read it and ran it")
+    builder = accepted_fix(team, POLICY + "mode_names: {validation: review}\n")
+    landed = only_stream_of(builder)
     builder.push("origin", "fix:main")
     builder.branch("next").run("start", "--title", "Look around")
     builder.run("note", "A cache", "--kind", "rejected")

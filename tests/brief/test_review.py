@@ -14,7 +14,7 @@ TEXT = page_text(PAGE)
 
 
 def found(edited):
-    return [(each.at, each.what) for each in read_review(PAGE, edited).findings]
+    return [(finding.at, finding.what) for finding in read_review(PAGE, edited).findings]
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_line_that_is_typed_into_is_what_the_finding_is_about(typed, finding):
 )
 def test_a_first_word_says_what_kind_of_comment_it_is(typed, dispositions, is_a_verdict):
     review = read_review(PAGE, f"Read it all.{TEXT}{typed}")
-    assert ([each.disposition for each in review.findings], review.is_a_verdict) == (
+    assert ([finding.disposition for finding in review.findings], review.is_a_verdict) == (
         dispositions,
         is_a_verdict,
     )

@@ -1,6 +1,9 @@
 import re
 
-from tests.team import PLAN
+import pytest
+
+from tests.brief.stages import planned
+from tests.team import PLAN, once
 
 FINDINGS = """\
 summary: It gives up too soon.
@@ -25,9 +28,9 @@ def all_that_is_shown(clone):
     return "\n".join(shown + [path.read_text() for path in (clone.path / ".sessionkit/derived").iterdir()])
 
 
-def test_a_validator_never_gets_the_builders_notes_nor_a_revalidator_the_findings(team):
-    builder = team.found().branch("retries")
-    builder.plan()
+@once
+def claimed_with_secret_notes(team):
+    builder = planned(team)
     builder.run("start")
     builder.run("note", "SECRET-NOTE")
     builder.run("note", "SECRET-CORRECTION", "--kind", "correction")
@@ -36,7 +39,11 @@ def test_a_validator_never_gets_the_builders_notes_nor_a_revalidator_the_finding
     builder.commit({"src/other.txt": "other\n"})
     builder.run("claim", "It retries on a timeout")
     builder.run("note", "SECRET-ASIDE")
-    reviewer = builder.acting_as("reviewer")
+    return builder
+
+
+def test_a_validator_never_gets_the_builders_notes(team):
+    reviewer = claimed_with_secret_notes(team).acting_as("reviewer")
     assert "SECRET" not in reviewer.run("brief").out
     shown = all_that_is_shown(reviewer)
     assert "SECRET" not in shown
@@ -48,6 +55,14 @@ def test_a_validator_never_gets_the_builders_notes_nor_a_revalidator_the_finding
     assert "SECRET" not in diff
     reviewer.run("note", "SECRET-SUSPICION")
     assert "SECRET-SUSPICION" in reviewer.run("brief").out
+
+
+@pytest.mark.slow
+def test_a_revalidator_never_gets_the_earlier_findings(team):
+    builder = claimed_with_secret_notes(team)
+    reviewer = builder.acting_as("reviewer")
+    reviewer.run("start")
+    reviewer.run("note", "SECRET-SUSPICION")
     reviewer.hand_off(FINDINGS)
 
     opened = builder.run("start").out
@@ -60,6 +75,7 @@ def test_a_validator_never_gets_the_builders_notes_nor_a_revalidator_the_finding
     assert "Since the last validation:\n  - Changed: src/app.txt\n  - As it was: 1 file" in shown
 
 
+@pytest.mark.slow
 def test_a_refusal_a_new_contract_and_a_widening_reach_those_who_need_them(team):
     builder = team.found().branch("retries")
     planner = builder.acting_as("planner")

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.team import PLAN, POLICY
+from tests.brief.stages import planned
+from tests.team import PLAN, POLICY, once
 
 
 def test_the_brief_fits_however_much_there_is_and_says_what_it_left_out(team):
@@ -41,6 +42,7 @@ def test_other_peoples_text_is_shown_and_never_obeyed(team):
         assert not any(part in shown for part in ("\x1b", "\u202e", "\nNext: pasted"))
 
 
+@pytest.mark.slow
 def test_a_correction_outranks_what_it_corrects_also_in_later_streams(team):
     builder = team.found().branch("first")
     builder.run("start", "planning", "--title", "First", "--reason", "The cause is known.")
@@ -63,22 +65,27 @@ def test_a_correction_outranks_what_it_corrects_also_in_later_streams(team):
 
 
 def test_a_reader_whom_git_does_not_know_still_gets_a_brief(team):
-    builder = team.found().branch("work")
-    builder.plan()
+    builder = planned(team)
     builder.git("switch", "-q", "--detach")
     builder.env.clear()
     assert "Retry uploads" in builder.run("brief").out
     assert "No stream is called retry-uplods" in builder.attempt("brief", "--stream", "retry-uplods").err
 
 
-@pytest.mark.parametrize("is_large", [False, True])
-def test_the_git_position_names_every_kind_of_uncommitted_file(team, monkeypatch, is_large):
-    if is_large:
-        monkeypatch.setattr("sessionkit.git.work_tree._LARGE_INDEX_BYTES", 0)
+@once
+def pushed_and_edited(team):
     builder = team.found(files={"gone.txt": "x", ".gitignore": "ignored\n"}).branch("work")
     builder.plan()
     builder.push()
     builder.edit("line 1", "one")
+    return builder
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_the_git_position_names_every_kind_of_uncommitted_file(team, monkeypatch, is_large):
+    if is_large:
+        monkeypatch.setattr("sessionkit.git.work_tree._LARGE_INDEX_BYTES", 0)
+    builder = pushed_and_edited(team)
     builder.write({"gone.txt": None, "new/a": "", "ignored": "", "src/app.txt": "", ".sessionkit/notes": ""})
     [plan] = builder.records("*-plan-*")
     plan.write_text(plan.read_text() + "\n")

@@ -1,11 +1,14 @@
 import pytest
 
+from tests.brief.stages import planned
+from tests.team import once
+
 
 def behind(clone, place):
-    found = clone.run("why", place, "--format", "json").json
-    return [each["title"] for each in found["streams"]], [
-        each["subject"] for each in found["commits_without_stream"]
-    ]
+    """Return the titles of the streams behind a place, and the subjects of its commits that have none."""
+    answer = clone.run("why", place, "--format", "json").json
+    titles = [stream["title"] for stream in answer["streams"]]
+    return titles, [commit["subject"] for commit in answer["commits_without_stream"]]
 
 
 def finish(builder, title):
@@ -24,9 +27,8 @@ def land(builder, branch, how):
     builder.push("origin", "main")
 
 
-@pytest.mark.slow_after(1)
-@pytest.mark.parametrize("how", ["squash", "merge", "rebase"])
-def test_a_line_is_traced_through_any_landing_and_a_rename_in_a_fresh_clone(team, how):
+@once
+def two_finished_branches(team):
     builder = team.found()
     builder.branch("top", "main").edit("line 2", "two")
     builder.edit("line 5", "five")
@@ -34,6 +36,20 @@ def test_a_line_is_traced_through_any_landing_and_a_rename_in_a_fresh_clone(team
     builder.branch("bottom", "main").edit("line 30", "thirty")
     builder.edit("line 35", "thirty-five")
     finish(builder, "Change the bottom")
+    return builder
+
+
+def test_a_line_is_traced_through_a_squash(team):
+    builder = two_finished_branches(team)
+    land(builder, "top", "squash")
+    assert behind(builder, "src/app.txt:5") == (["Change the top"], ["Begin"])
+    assert behind(builder, "src/app.txt:6") == ([], ["Begin"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["squash", "merge", "rebase"])
+def test_a_line_is_traced_through_any_landing_and_a_rename_in_a_fresh_clone(team, how):
+    builder = two_finished_branches(team)
     land(builder, "top", how)
     builder.edit("line 20", "bypass")
     land(builder, "bottom", how)
@@ -58,8 +74,7 @@ def test_a_line_is_traced_through_any_landing_and_a_rename_in_a_fresh_clone(team
 
 
 def test_why_gives_a_streams_reasons_from_any_folder_and_explains_bad_places(team):
-    builder = team.found().branch("work")
-    builder.plan()
+    builder = planned(team)
     builder.run("start")
     builder.run("note", "A queue", "--kind", "rejected", "--why", "It needs a broker.")
     builder.edit("line 1", "retry")

@@ -3,6 +3,7 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.verdict import Notice, Verdict
 from sessionkit.output.annotations import annotations
+from tests.brief.stages import small_fix
 
 
 def lines(*problems, notices=()):
@@ -47,8 +48,7 @@ def test_an_override_is_not_crowded_out_by_skips():
 
 
 def test_the_gate_prints_annotations_on_request(team):
-    builder = team.found().branch("fix")
-    builder.edit("line 1", "retry")
+    builder = small_fix(team)
     outcome = builder.attempt("gate", "--format", "github")
     assert outcome.status == 1
     assert outcome.out.startswith("::error title=uncovered-change,file=src/app.txt::")

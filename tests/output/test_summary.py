@@ -1,6 +1,7 @@
 import json
 import re
 
+import pytest
 from cmarkgfm import Options, github_flavored_markdown_to_html
 
 from sessionkit.discipline.facts import Facts
@@ -68,6 +69,7 @@ def test_a_review_round_reads_as_its_story(team):
     ]
 
 
+@pytest.mark.slow
 def test_what_is_unusual_comes_straight_after_the_first_line(team):
     builder = built(team)
     builder.run("back", "planning", "--reason", "The check was stricter than the need.")
@@ -99,6 +101,7 @@ def test_an_override_is_in_the_first_line_with_its_reason_and_risks_below(team):
     assert 'now(["finished<br>by override"])' in "".join(rest)
 
 
+@pytest.mark.slow
 def test_a_red_contract_is_broken_before_anyone_reviews_it(team):
     builder = built(team, PLAN.replace("grep -q retry src/app.txt", "test ! -e docs/broken"))
     builder.commit({"docs/broken": ""})
@@ -107,6 +110,7 @@ def test_a_red_contract_is_broken_before_anyone_reviews_it(team):
     assert "| ❌ failed with exit status 1 |" in page
 
 
+@pytest.mark.slow
 def test_text_from_records_adds_no_markup(team):
     def tags(words):
         builder = founder.branch(f"b{len(words)}", "main")
