@@ -30,15 +30,9 @@ STEPS = {
     "cut": lambda b: b.branch("child"),
     "detach": lambda b: b.git("switch", "-q", "--detach"),
 }
-QUICK_STORIES = [
-    "large",
-    "edit claim large",
-    "plan outside",
-    "edit claim look edit",
-    "edit detach",
-    "edit claim reopen",
-]
+QUICK_STORIES = ["large", "edit detach", "edit claim large", "edit claim reopen"]
 SLOW_STORIES = [
+    *("plan outside", "edit claim look edit"),
     *("", "edit", "explore", "explore edit", "explore large"),
     *("plan", "plan start edit", "plan start outside", "plan start edit leave", "pin start pinned"),
     *("edit claim", "edit claim edit", "edit claim look", "edit claim suggest", "edit claim detach"),
@@ -60,7 +54,7 @@ def after(team, story, policy):
     return builder
 
 
-@pytest.mark.slow_after(2 * len(QUICK_STORIES))
+@pytest.mark.slow_after(2 * len(QUICK_STORIES))  # Each story has two readers.
 @pytest.mark.parametrize("reader", ["builder", "reviewer"])
 @pytest.mark.parametrize("story", QUICK_STORIES + SLOW_STORIES)
 def test_the_next_command_works(team, story, reader):

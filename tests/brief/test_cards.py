@@ -37,6 +37,7 @@ def test_it_is_your_turn_just_where_accept_would_pass(team, fresh_context, role,
     assert (reader.attempt("accept", "Read the diff, and ran an upload.").status == 0) == may_validate
 
 
+@pytest.mark.slow
 def test_it_is_not_the_turn_of_someone_who_took_the_commit_over_after_the_claim(team):
     reviewer = claimed_for_another(team, "{validator: person}").acting_as("reviewer")
     assert is_their_turn(reviewer)

@@ -163,7 +163,7 @@ def test_the_brief_says_when_a_proof_of_concept_has_grown_large_or_old(team, mon
     assert "is 15 days old and changes 501 lines" in brief(builder)["resume"]["remember"][0]
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["--squash", "--no-ff"])
 def test_a_reverted_streams_old_branch_is_not_on_the_board(team, how):
     builder = accepted_fix(team)

@@ -81,6 +81,7 @@ def pushed_and_edited(team):
     return builder
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("is_large", [False, True])
 def test_the_git_position_names_every_kind_of_uncommitted_file(team, monkeypatch, is_large):
     if is_large:

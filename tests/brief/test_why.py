@@ -73,6 +73,7 @@ def test_a_line_is_traced_through_any_landing_and_a_rename_in_a_fresh_clone(team
     assert "not committed yet" in reader.run("why", "src/né w.txt:1").out
 
 
+@pytest.mark.slow
 def test_why_gives_a_streams_reasons_from_any_folder_and_explains_bad_places(team):
     builder = planned(team)
     builder.run("start")

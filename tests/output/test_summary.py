@@ -86,6 +86,7 @@ def test_what_is_unusual_comes_straight_after_the_first_line(team):
     assert all(words in unusual for words in ("on holiday", "retries was dropped", "lives in lib"))
 
 
+@pytest.mark.slow
 def test_an_override_is_in_the_first_line_with_its_reason_and_risks_below(team):
     builder = built(team)
     reason, risk = (
