@@ -1,6 +1,6 @@
-"""A hook's event and its reply, in terms that are the same for every tool.
+"""Defines a hook's event and its reply, in terms that are the same for every coding agent.
 
-These are plain classes because `dataclasses` takes longer to import than a quiet hook may take in all.
+These are plain classes because `dataclasses` takes longer to import than an idle hook may take in all.
 """
 
 from __future__ import annotations
@@ -13,41 +13,44 @@ PRE_COMPACT = "pre-compact"
 POST_COMPACT = "post-compact"  # The first chance to speak, in a tool with no event that follows compaction.
 SESSION_END = "session-end"
 
-GUARD_EDITS = "--guard-edits"
+GUARD_EDITS = "--guard-edits"  # The flag with which the PRE_TOOL hook also judges edits.
 
 
 class Event:
-    """Text that the payload did not give is empty."""
+    """What an agent's tool has told a hook. Text that the payload did not give is empty."""
 
     cwd = ""
-    session_id = ""
-    subagent_id = ""  # Set when a subagent, and not the session's main agent, caused the event.
+    conversation_id = ""  # Most tools call this a session, which here is a word for something else.
+    subagent_id = ""  # Set when a subagent, and not the conversation's main agent, caused the event.
     model = ""
-    transcript = ""
-    cause = ""  # Why the session started or ended, or why it is being compacted.
+    transcript = ""  # The path of the file in which the tool keeps the caller's history.
+    cause = ""  # Why the conversation started or ended, or why it is being compacted.
 
     command = ""  # A shell line that is about to run, in `command_cwd`.
     command_cwd = ""
-    edits: tuple[str, ...] = ()
+    edits: tuple[str, ...] = ()  # The whole paths of files that are about to be edited.
     subagent: Subagent | None = None  # One that is about to start, or has stopped.
 
-    claims_done = True  # False when it stops to wait for background work, or was interrupted.
+    claims_done = True  # False when the agent stops to wait for background work, or was interrupted.
 
     def __init__(self, tool: str, name: str) -> None:
         self.tool = tool
         self.name = name
 
     @property
-    def session(self) -> str:
-        return f"{self.tool}:{self.session_id or 'unknown'}"
+    def conversation(self) -> str:
+        """The conversation's id, written `TOOL:ID`. It is also the main agent's."""
+        return f"{self.tool}:{self.conversation_id or 'unknown'}"
 
     @property
     def caller(self) -> str:
-        """The tool's own id for whoever caused the event."""
-        return f"{self.tool}:{self.subagent_id}" if self.subagent_id else self.session
+        """The id of the main agent or the subagent that caused the event, written `TOOL:ID`."""
+        return f"{self.tool}:{self.subagent_id}" if self.subagent_id else self.conversation
 
 
 class Subagent:
+    """A helper that an agent starts. Its `commission` is its prompt, and a fork has its parent's history."""
+
     def __init__(self, type: str, *, model: str = "", commission: str = "", is_fork: bool = False) -> None:
         self.type = type
         self.model = model
@@ -56,7 +59,10 @@ class Subagent:
 
 
 class Reply:
-    """`objection` refuses the tool call or the stop, `brief` is for the model, `notice` for the user."""
+    """A hook's answer. An empty one lets the agent go on, and says nothing.
+
+    `objection` refuses the tool call or the stop, `brief` is for the model, and `notice` is for the user.
+    """
 
     def __init__(self, *, objection: str = "", brief: str = "", notice: str = "") -> None:
         self.objection = objection
@@ -74,13 +80,19 @@ class Fields:
         return Fields(self.data.get(key))
 
     def text(self, *keys: str) -> str:
-        """The first of these fields that has any."""
-        return next((value for key in keys if isinstance(value := self.data.get(key), str) and value), "")
+        """Return the text of the first of these fields that has any."""
+        for key in keys:
+            value = self.data.get(key)
+            if isinstance(value, str) and value:
+                return value
+        return ""
 
-    def number(self, key: str) -> int | None:
+    def count(self, key: str) -> int | None:
+        """Return the field if it is a whole number from 0 up, and else None."""
         value = self.data.get(key)
         return value if type(value) is int and value >= 0 else None
 
     def list(self, key: str) -> tuple[object, ...]:
+        """Return the field's items if it is a list, and else none."""
         value = self.data.get(key)
         return tuple(value) if isinstance(value, list) else ()

@@ -1,24 +1,28 @@
-"""Objections to a tool call. Each is the gate's own, or one that the gate would raise later."""
+"""Judges what an agent is about to do: skip git's hooks, push, start a subagent, or edit a file.
+
+Each objection is the gate's own, or one that the gate would raise later. This module loads the whole gate,
+so `tool_calls` imports it only when a cheaper look has not settled the matter.
+"""
 
 import os
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sessionkit.agents.calls import Call, split
+from sessionkit.agents.calls import Call
 from sessionkit.agents.events import Event, Reply, Subagent
-from sessionkit.agents.instructions import definitions
-from sessionkit.agents.reports import problems_said
+from sessionkit.agents.instructions import subagent_definitions
+from sessionkit.agents.lanes import remember_lanes
+from sessionkit.agents.messages import problems_message
+from sessionkit.agents.pushes import pushes_of
 from sessionkit.agents.sessions import open_session_of
-from sessionkit.agents.tool_calls import remember_lanes
 from sessionkit.agents.tools import TOOLS
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.layout import is_record
-from sessionkit.discipline.modes import MODES, allowance, may_change
+from sessionkit.discipline.modes import MODES, Mode, allowance, may_change
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import RULES, at_policy_level, enforced
@@ -26,19 +30,20 @@ from sessionkit.discipline.rules.agents import UNLAWFUL_LANE, lane_objection, la
 from sessionkit.gate.branch import Branch
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_ref
-from sessionkit.git.config import setting
-from sessionkit.git.refs import HEADS, TAGS, full_ref, push_destination, refs_under
 from sessionkit.git.repository import Repository
 from sessionkit.local import last_gate
-from sessionkit.local.agents import UNKNOWN
 from sessionkit.local.clone import Clone
 from sessionkit.local.text_files import TextFile
+from sessionkit.work.workspace import Workspace
 
-_HEADER = re.compile(r"---\s*\n(.*?)\n---", re.DOTALL)
+_FRONT_MATTER = re.compile(r"---\s*\n(.*?)\n---", re.DOTALL)
+_NAME_OR_MODEL = re.compile(r"^(name|model): *[\"']?([^\s\"'#]+)", re.MULTILINE)
+_NOTHING_HAS_RUN = "Nothing on this line has run. If its earlier commands cure this, run them alone first."
 
 
-def skipped_hooks(clone: Clone) -> Reply:
-    if Branch(Repository(clone.root)).policy.only_warns:
+def judge_skipping_hooks(clone: Clone) -> Reply:
+    """Return an objection to a git command that skips its hooks, unless the policy only warns."""
+    if _policy_of(clone).only_warns:
         return Reply()
     return Reply(
         objection="Refused: this command skips git's hooks, which are how this repository checks its work.\n"
@@ -46,133 +51,105 @@ def skipped_hooks(clone: Clone) -> Reply:
     )
 
 
-def push(clone: Clone, call: Call, *, runs_commands: bool, is_first: bool) -> Reply:
+def judge_push(clone: Clone, call: Call, *, runs_commands: bool, is_first_on_line: bool) -> Reply:
+    """Return an objection if the gate refuses any ref that this `git push` would send."""
     repo = Repository(clone.root)
-    for each in pushes_of(repo, call):
-        update = for_ref(repo, each.ref, each.old, each.new, each.remote)
+    for push in pushes_of(repo, call):
+        update = for_ref(repo, push.ref, push.old, push.new, push.remote)
         if update is None:
             continue
         verdict = judge(repo, update, commands="unless-refused" if runs_commands else "none")
-        if not verdict.passes:
-            last_gate.remember(repo, verdict, update.purpose, update.head)
-            text = problems_said(f"Push to {each.ref.split('/', 2)[-1]} refused.", verdict.problems)
-            caveat = (
-                "\n\nNothing on this line has run. If its earlier commands cure this, run them alone first."
-            )
-            return Reply(objection=text + ("" if is_first else caveat))
+        if verdict.passes:
+            continue
+        last_gate.remember(repo, verdict, update.purpose, update.head)
+        branch_or_tag = push.ref.split("/", 2)[-1]
+        objection = problems_message(f"Push to {branch_or_tag} refused.", verdict.problems)
+        return Reply(objection=objection if is_first_on_line else f"{objection}\n\n{_NOTHING_HAS_RUN}")
     return Reply()
 
 
-def lane(clone: Clone, event: Event, subagent: Subagent) -> Reply:
-    policy = Branch(Repository(clone.root)).policy
+def judge_subagent(clone: Clone, event: Event, subagent: Subagent) -> Reply:
+    """Return an objection or a warning if the policy's `lanes` do not allow the subagent."""
+    policy = _policy_of(clone)
     remember_lanes(event, clone, policy.lanes)
-    if (lanes := lanes_of(policy)) is None:
+    lanes = lanes_of(policy)
+    if lanes is None:
         return Reply()
-    model = subagent.model or ("" if subagent.is_fork else _defined_model(clone, event, subagent.type))
-    if not model and f"{subagent.type}.md" in definitions(policy):  # Ours, from before the policy had lanes.
+    model = subagent.model
+    if not model and not subagent.is_fork:
+        model = _model_in_definition(clone, event, subagent.type)
+    if not model and f"{subagent.type}.md" in subagent_definitions(policy):
+        return Reply()  # It is one of ours, installed before the policy had lanes.
+    message = lane_objection(lanes, "" if model == "inherit" else model, is_fork=subagent.is_fork)
+    if message is None:
         return Reply()
-    wrong = lane_objection(lanes, "" if model == "inherit" else model, is_fork=subagent.is_fork)
-    if wrong is None:
-        return Reply()
-    problem = Problem(UNLAWFUL_LANE, wrong, Cure("sessionkit explain", UNLAWFUL_LANE), "Why:")
-    return _reply(policy, "Subagent", [problem]) or Reply()
+    problem = Problem(UNLAWFUL_LANE, message, Cure("sessionkit explain", UNLAWFUL_LANE), "Why:")
+    return _reply_to(policy, "Subagent", [problem]) or Reply()
 
 
-def edit(clone: Clone, event: Event, path: str) -> Reply | None:
-    """None when there is nothing to say."""
+def judge_edit(clone: Clone, event: Event, path: str) -> Reply | None:
+    """Return an objection or a warning if the caller may not edit the file, and None if it may."""
     if is_record(path):
         message = "Records are written once, by sessionkit, and never edited."
         fix = Cure("sessionkit note", Phrase("what is right"), "--kind", "correction")
         problem = Problem("rewritten-record", message, fix, "To say something new:", path=path)
-        return _reply(Branch(Repository(clone.root)).policy, "Edit", [problem])
-    opened = open_session_of(event, clone, or_parents=True)
+        return _reply_to(_policy_of(clone), "Edit", [problem])
+    opened = open_session_of(event, clone, or_its_parents=True)
     if opened is None or not opened.workspace.policy.governs(path):
         return None
     workspace, session = opened
-    facts = workspace.facts(workspace.stream)
-    if not MODES[session.mode].read_only:
-        facts = replace(facts, coverage=Coverage(loose=(Fingerprint(path, ABSENT, "edited"),)))
-        found = [
-            problem
-            for name in ("out-of-scope", "contract-changed")
-            for problem in RULES[name].problems(facts)
-        ]
-        return _reply(workspace.policy, "Edit", [problem for problem in found if problem.path == path])
-    if may_change(session.mode, path):
-        return None
-    message = f"The {MODES[session.mode].role} may change {allowance(session.mode)}."
+    if MODES[session.mode].read_only:
+        problems = _problems_of_read_only_edit(session.mode, path)
+    else:
+        problems = _problems_of_builders_edit(workspace, path)
+    return _reply_to(workspace.policy, "Edit", problems)
+
+
+def _problems_of_read_only_edit(mode: Mode, path: str) -> list[Problem]:
+    if may_change(mode, path):
+        return []
+    message = f"The {MODES[mode].role} may change {allowance(mode)}."
     advice = "Say in your handoff what should change:"
-    problem = Problem("read-only-mode", message, Cure("sessionkit handoff --template"), advice, path=path)
-    return _reply(workspace.policy, "Edit", [problem])
+    return [Problem("read-only-mode", message, Cure("sessionkit handoff --template"), advice, path=path)]
 
 
-class Push(NamedTuple):
-    """`old` is what this clone last saw of the ref. `remote` is None for a URL or a path."""
-
-    remote: str | None
-    ref: str
-    old: str | None
-    new: str
-
-
-def pushes_of(repo: Repository, call: Call) -> Iterator[Push]:
-    options, operands = split(call)
-    branch = repo.branch()
-    named = operands[0] if operands and UNKNOWN not in operands[0] else _default_remote(repo, branch)
-    remote = named if setting(repo, f"remote.{named}.url") else None
-    specs = [word for word in operands[1:] if word != "tag"]
-    whole = [HEADS] if {"--all", "--branches", "--mirror"} & set(options) else []
-    whole += [TAGS] if {"--tags", "--mirror"} & set(options) else []
-    specs += refs_under(repo, *whole) if whole else []
-    for spec in specs or ([] if whole else [_default_spec(repo, named, branch)]):
-        # A name that only the shell can tell is, nearly always, the current branch's.
-        source, _, target = ("HEAD" if UNKNOWN in side else side for side in spec.lstrip("+").partition(":"))
-        new = repo.commit(source) if source else None
-        ref = _target_ref(repo, source, target) if new else None
-        if new and ref:
-            seen = remote and ref.startswith(HEADS)
-            old = repo.commit(f"refs/remotes/{remote}/{ref.removeprefix(HEADS)}") if seen else None
-            if old != new:
-                yield Push(remote, ref, old, new)
+def _problems_of_builders_edit(workspace: Workspace, path: str) -> list[Problem]:
+    """Return what the rules on scope and on pinned files would say if the edit were committed."""
+    as_if_edited = Coverage(loose=(Fingerprint(path, ABSENT, "edited"),))
+    facts = replace(workspace.facts(workspace.stream), coverage=as_if_edited)
+    problems = [*RULES["out-of-scope"].problems(facts), *RULES["contract-changed"].problems(facts)]
+    return [problem for problem in problems if problem.path == path]
 
 
-def _reply(policy: Policy, action: str, problems: list[Problem]) -> Reply | None:
+def _policy_of(clone: Clone) -> Policy:
+    return Branch(Repository(clone.root)).policy
+
+
+def _reply_to(policy: Policy, action: str, problems: list[Problem]) -> Reply | None:
+    """Return an objection or a warning, as the policy rates the problems. None means that none counts."""
     problems = enforced(policy, at_policy_level(policy, problems))
+    if not problems:
+        return None
     if errors_in(problems):
-        return Reply(objection=problems_said(f"{action} refused.", problems))
-    return Reply(notice=problems_said(f"{action} allowed, with a warning.", problems)) if problems else None
+        return Reply(objection=problems_message(f"{action} refused.", problems))
+    return Reply(notice=problems_message(f"{action} allowed, with a warning.", problems))
 
 
-def _defined_model(clone: Clone, event: Event, kind: str) -> str:
-    """The model in the header of the subagent's definition, the project's before the user's."""
-    folder = TOOLS[event.tool].definitions_folder
-    for root in (clone.root, os.path.expanduser("~")) if folder else ():
-        for parent, _, names in os.walk(os.path.join(root, folder)):
-            for name in (name for name in names if name.endswith(".md")):
-                header = _HEADER.match(TextFile(parent, name).text)
-                said = dict(
-                    re.findall(r"^(name|model): *[\"']?([^\s\"'#]+)", header[1] if header else "", re.M)
-                )
-                if said.get("name", name.removesuffix(".md")) == kind:
-                    return str(said.get("model", ""))
+def _model_in_definition(clone: Clone, event: Event, subagent_type: str) -> str:
+    """Return the model that the subagent's definition names. It is empty if there is none."""
+    for file in _definition_files(clone, event):
+        front_matter = _FRONT_MATTER.match(file.text)
+        fields: dict[str, str] = dict(_NAME_OR_MODEL.findall(front_matter[1])) if front_matter else {}
+        if fields.get("name", file.name.removesuffix(".md")) == subagent_type:
+            return fields.get("model", "")
     return ""
 
 
-def _default_remote(repo: Repository, branch: str | None) -> str:
-    keys = (f"branch.{branch}.pushRemote", "remote.pushDefault", f"branch.{branch}.remote")
-    return next(filter(None, (setting(repo, key) for key in keys)), "origin")
-
-
-def _default_spec(repo: Repository, remote: str, branch: str | None) -> str:
-    prefix = f"refs/remotes/{remote}/"
-    tracked = push_destination(repo, branch) if branch else ""
-    return f"HEAD:{tracked.removeprefix(prefix)}" if tracked.startswith(prefix) else "HEAD"
-
-
-def _target_ref(repo: Repository, source: str, target: str) -> str | None:
-    if target.startswith("refs/"):
-        return target
-    own = full_ref(repo, source)
-    if target not in ("", "HEAD"):
-        return (TAGS if own.startswith(TAGS) else HEADS) + target
-    return own if own.startswith((HEADS, TAGS)) else None
+def _definition_files(clone: Clone, event: Event) -> Iterator[TextFile]:
+    """Yield the files that define the tool's subagents, the project's before the user's."""
+    definitions_folder = TOOLS[event.tool].definitions_folder
+    if not definitions_folder:
+        return
+    for root in (clone.root, os.path.expanduser("~")):
+        for folder, _, names in os.walk(os.path.join(root, definitions_folder)):
+            yield from (TextFile(folder, name) for name in names if name.endswith(".md"))

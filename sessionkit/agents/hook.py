@@ -1,4 +1,8 @@
-"""`sessionkit hook EVENT --agent TOOL`. Whatever goes wrong, the agent goes on and the user hears once."""
+"""Runs `sessionkit hook EVENT --agent TOOL`: it reads a coding agent's event on stdin, and prints the reply.
+
+Whatever goes wrong, the agent goes on, and the user hears of it once. Most events need nothing done, so each
+handler makes its cheap checks first, and only then imports the module that does the work.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,7 @@ import sys
 import time
 import zlib
 
-from sessionkit.agents import events, identity
+from sessionkit.agents import events, identity, memory
 from sessionkit.agents.events import Event, Fields, Reply
 from sessionkit.agents.presence import Presence
 from sessionkit.agents.tool_calls import before_tool
@@ -20,122 +24,46 @@ from sessionkit.local.clone import Clone, locate
 from sessionkit.local.files import write_whole
 from sessionkit.local.sessions import has_session
 
+_DEFAULT_TOOL = "claude"
+
 
 def main(argv: list[str]) -> int:
-    """Always 0: these tools take some other statuses for an objection."""
-    words = [part for word in argv for part in word.split("=", 1)]
-    name = next(iter(words), "")
-    wanted = next(iter(words[words.index("--agent") + 1 :]), "") if "--agent" in words else "claude"
-    tool = TOOLS.get(wanted, TOOLS["claude"])
-    event = Event(tool.name, name)
+    """Answer one event, and return 0 in every case: the tools take some other statuses for an objection."""
+    event_name, tool_name, guards_edits = _parse_arguments(argv)
+    tool = TOOLS.get(tool_name, TOOLS[_DEFAULT_TOOL])
+    event = Event(tool.name, event_name)
     try:
-        payload = _payload()
-        if "cursor_version" in payload.data and tool.name != "cursor":  # Cursor runs Claude Code's hooks too.
+        payload = _read_payload()
+        is_borrowed_by_cursor = "cursor_version" in payload.data and tool.name != "cursor"
+        if is_borrowed_by_cursor:  # Cursor runs Claude Code's hooks too.
             tool = TOOLS["cursor"]
-            if _is_wired(tool, tool.folder(payload)):
-                return _answer(tool, event, Reply())
-        event = tool.read(name, payload)
-        if wanted not in TOOLS or name not in dict(tool.hooks):
-            raise SessionkitError(f"This version knows no event {name!r} of {wanted!r}. Upgrade it.")
-        reply = _reply(event, guards_edits=events.GUARD_EDITS in words)
+        if is_borrowed_by_cursor and _has_hooks_of_its_own(tool, payload):
+            reply = Reply()
+        else:
+            event = tool.read_event(event_name, payload)
+            if tool_name not in TOOLS or event_name not in tool.hooks:
+                raise SessionkitError(
+                    f"This version knows no event {event_name!r} of {tool_name!r}. Upgrade it."
+                )
+            reply = _handle(event, guards_edits=guards_edits)
     except Exception as error:
-        reply = _broken(event, error)
-    return _answer(tool, event, reply)
-
-
-def _answer(tool: Tool, event: Event, reply: Reply) -> int:
-    if answer := tool.write(event, reply):
-        print(json.dumps(answer))
-    if reply.notice and "systemMessage" not in answer:
-        print(reply.notice, file=sys.stderr)
+        reply = _reply_to_failure(event, error)
+    _print_reply(tool, event, reply)
     return 0
 
 
-def session_start(event: Event, clone: Clone) -> Reply:
-    identity.note_start(clone, event)
-    Presence(clone).arrive(event)
-    forget_old(clone)
-    from sessionkit.agents import sessions
-
-    return sessions.begin(event, clone)
-
-
-def stop(event: Event, clone: Clone) -> Reply:
-    Tickets(clone).withdraw(event.caller)
-    claimed = Shelf(clone, "claimed")
-    has_claimed = bool(claimed.get(event.caller))
-    is_building = has_claimed or has_session(clone, "execution", "resolution")
-    if not event.claims_done or not (is_building or (event.name == events.STOP and not has_session(clone))):
-        return Reply()
-    if not is_building and not _has_moved(event, clone):
-        return Reply()
-    from sessionkit.agents import stops
-
-    if not is_building:
-        return stops.judge_sessionless(event, clone)
-    reply = stops.judge_stop(event, clone, has_claimed=has_claimed)
-    if not reply.objection:
-        claimed.remove(event.caller)
-    return reply
+def _parse_arguments(argv: list[str]) -> tuple[str, str, bool]:
+    """Return the event's name, the tool's name, and whether edits are guarded. Nothing is refused here."""
+    words = [part for argument in argv for part in argument.split("=", 1)]
+    event_name = words[0] if words else ""
+    tool_name = _DEFAULT_TOOL
+    if "--agent" in words:
+        following = words[words.index("--agent") + 1 :]
+        tool_name = following[0] if following else ""
+    return event_name, tool_name, events.GUARD_EDITS in words
 
 
-def subagent_stop(event: Event, clone: Clone) -> Reply:
-    if event.subagent is None:
-        return Reply()
-    # Where the tool gives a subagent no id, a session cannot be told to be that subagent's.
-    reply = stop(event, clone) if event.subagent_id else Reply()
-    if not reply.objection:  # Else it works on, and stops again later.
-        from sessionkit.agents import receipts
-
-        receipts.settle(event, clone, event.subagent)
-    return reply
-
-
-def pre_compact(event: Event, clone: Clone) -> Reply:
-    if (pause := TOOLS[event.tool].compaction_pause) and event.cause != "manual":
-        heard = Shelf(clone, "compacting")
-        if time.time() - (heard.get(event.caller) or 0) < pause:
-            return Reply()
-        heard.put(event.caller, time.time())
-    if events.POST_COMPACT in dict(TOOLS[event.tool].hooks):
-        Shelf(clone, "compacted").put(event.caller, True)
-    if has_session(clone):
-        from sessionkit.agents import sessions
-
-        sessions.bank(event, clone)
-    return Reply()
-
-
-def post_compact(event: Event, clone: Clone) -> Reply:
-    if not Shelf(clone, "compacted").remove(event.caller):
-        return Reply()
-    from sessionkit.agents import sessions
-
-    return Reply(brief=sessions.brief(event, clone))
-
-
-def session_end(event: Event, clone: Clone) -> Reply:
-    # First, because the tool may end this process before the line is written. The next start then writes it.
-    Presence(clone).leave(event)
-    Tickets(clone).withdraw(event.caller)
-    if has_session(clone):
-        from sessionkit.agents import sessions
-
-        sessions.cushion_the_absent(clone)
-    return Reply()
-
-
-HANDLERS = {
-    events.SESSION_START: session_start,
-    events.STOP: stop,
-    events.SUBAGENT_STOP: subagent_stop,
-    events.PRE_COMPACT: pre_compact,
-    events.POST_COMPACT: post_compact,
-    events.SESSION_END: session_end,
-}
-
-
-def _payload() -> Fields:
+def _read_payload() -> Fields:
     raw = b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
     try:
         data = json.loads(raw.decode(json.detect_encoding(raw), "replace"))
@@ -146,70 +74,172 @@ def _payload() -> Fields:
     return Fields(data)
 
 
-def _has_moved(event: Event, clone: Clone) -> bool:
-    """Whether the work tree has changed since the conversation last stopped. Most turns change nothing."""
-    from sessionkit.git.repository import Repository
-    from sessionkit.git.work_tree import state_of
-
-    states, state = Shelf(clone, "states"), state_of(Repository(clone.root))
-    before = states.get(event.session)
-    states.put(event.session, state)
-    return bool(before != state)
+def _print_reply(tool: Tool, event: Event, reply: Reply) -> None:
+    answer = tool.reply_json(event, reply)
+    if answer:
+        print(json.dumps(answer))
+    if reply.notice and "systemMessage" not in answer:
+        print(reply.notice, file=sys.stderr)
 
 
-def _reply(event: Event, *, guards_edits: bool) -> Reply:
-    clone = _clone_of(event)
-    if event.name == events.PRE_TOOL:
-        return before_tool(event, clone, guards_edits=guards_edits)
+def _has_hooks_of_its_own(tool: Tool, payload: Fields) -> bool:
+    """Return whether the tool's own settings in this project call sessionkit."""
+    clone = locate(tool.folder_in(payload) or ".")
     if clone is None:
-        return Reply()
-
-    return HANDLERS[event.name](event, clone)
+        return False
+    path = os.path.join(clone.root, tool.settings_file)
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        settings = file.read().replace(b"\0", b"")  # So that UTF-16 matches too.
+    return f"--agent {tool.name}".encode() in settings
 
 
 def _clone_of(event: Event) -> Clone | None:
-    """The work tree that the agent is in, or else its project's. None where neither has a policy."""
-    folders = (event.cwd or ".", os.environ.get(TOOLS[event.tool].project_variable))
-    return next(
-        (clone for folder in folders if folder and (clone := locate(folder)) and clone.has_policy), None
-    )
+    """Return the work tree that the agent is in, or else its project's. None if neither has a policy."""
+    for folder in (event.cwd or ".", os.environ.get(TOOLS[event.tool].project_variable)):
+        clone = locate(folder) if folder else None
+        if clone and clone.has_policy:
+            return clone
+    return None
 
 
-def _is_wired(tool: Tool, folder: str) -> bool:
-    clone = locate(folder or ".")
-    if clone is None or not os.path.isfile(path := os.path.join(clone.root, tool.settings_file)):
-        return False
-    with open(path, "rb") as file:
-        return f"--agent {tool.name}".encode() in file.read().replace(b"\0", b"")
+def _handle(event: Event, *, guards_edits: bool) -> Reply:
+    clone = _clone_of(event)
+    if event.name == events.PRE_TOOL:  # The call may reach into another repository, which has a policy.
+        return before_tool(event, clone, guards_edits=guards_edits)
+    if clone is None:
+        return Reply()
+    handlers = {
+        events.SESSION_START: _on_start,
+        events.STOP: _on_stop,
+        events.SUBAGENT_STOP: _on_subagent_stop,
+        events.PRE_COMPACT: _before_compaction,
+        events.POST_COMPACT: _after_compaction,
+        events.SESSION_END: _on_end,
+    }
+    return handlers[event.name](event, clone)
 
 
-def _broken(event: Event, error: Exception) -> Reply:
+def _on_start(event: Event, clone: Clone) -> Reply:
+    identity.note_start(clone, event)
+    Presence(clone).note_start(event)
+    forget_old(clone)
+    from sessionkit.agents.conversations import begin_conversation
+
+    return begin_conversation(event, clone)
+
+
+def _on_stop(event: Event, clone: Clone) -> Reply:
+    """Hold a builder to its contract, and tell a main agent that has no session of its unclaimed edits."""
+    Tickets(clone).withdraw(event.caller)
+    if not event.claims_done:
+        return Reply()
+    claimed = Shelf(clone, memory.CLAIMED)
+    has_claimed = bool(claimed.get(event.caller))
+    if has_claimed or has_session(clone, "execution", "resolution"):
+        from sessionkit.agents.stops import judge_stop
+
+        reply = judge_stop(event, clone, has_claimed=has_claimed)
+        if not reply.objection:
+            claimed.remove(event.caller)
+        return reply
+    if event.name == events.STOP and not has_session(clone) and _has_work_tree_changed(event, clone):
+        from sessionkit.agents.unclaimed import judge_stop_without_session
+
+        return judge_stop_without_session(event, clone)
+    return Reply()
+
+
+def _has_work_tree_changed(event: Event, clone: Clone) -> bool:
+    """Return whether it has changed since the conversation last stopped. Most turns change nothing."""
+    from sessionkit.git.repository import Repository
+    from sessionkit.git.work_tree import state_of
+
+    states = Shelf(clone, memory.STATES)
+    state_before, state_now = states.get(event.conversation), state_of(Repository(clone.root))
+    states.put(event.conversation, state_now)
+    return bool(state_before != state_now)
+
+
+def _on_subagent_stop(event: Event, clone: Clone) -> Reply:
+    if event.subagent is None:
+        return Reply()
+    # Where the tool gives a subagent no id, a session cannot be told to be that subagent's.
+    reply = _on_stop(event, clone) if event.subagent_id else Reply()
+    if not reply.objection:  # Else it works on, and stops again later.
+        from sessionkit.agents.receipts import record_finished_subagent
+
+        record_finished_subagent(event, clone, event.subagent)
+    return reply
+
+
+def _before_compaction(event: Event, clone: Clone) -> Reply:
+    tool = TOOLS[event.tool]
+    if tool.seconds_between_compactions and event.cause != "manual":
+        announced = Shelf(clone, memory.COMPACTING)
+        last_time = announced.get(event.caller) or 0
+        if time.time() - last_time < tool.seconds_between_compactions:
+            return Reply()
+        announced.put(event.caller, time.time())
+    if events.POST_COMPACT in tool.hooks:
+        Shelf(clone, memory.COMPACTED).put(event.caller, True)
+    if has_session(clone):
+        from sessionkit.agents.conversations import log_checkpoint
+
+        log_checkpoint(event, clone)
+    return Reply()
+
+
+def _after_compaction(event: Event, clone: Clone) -> Reply:
+    was_compacted = Shelf(clone, memory.COMPACTED).remove(event.caller)
+    if not was_compacted:
+        return Reply()
+    from sessionkit.agents.conversations import brief_for
+
+    return Reply(brief=brief_for(event, clone))
+
+
+def _on_end(event: Event, clone: Clone) -> Reply:
+    # First, because the tool may kill this process before the session is ended. The next start then ends it.
+    Presence(clone).note_end(event)
+    Tickets(clone).withdraw(event.caller)
+    if has_session(clone):
+        from sessionkit.agents.sessions import end_abandoned_sessions
+
+        end_abandoned_sessions(clone)
+    return Reply()
+
+
+def _reply_to_failure(event: Event, error: Exception) -> Reply:
+    """Return a notice of the failure, or an empty reply if this conversation has had that notice."""
     from sessionkit.discipline.secrets import redact
 
-    said = redact(_explained(error))
+    explanation = redact(_explanation_of(error))
     try:
         clone = _clone_of(event)
-        key = f"{event.session}:{zlib.crc32(ascii(said).encode())}"
-        if clone is None or not Shelf(clone, "told").claim(key):
+        key = f"{event.conversation}:{zlib.crc32(ascii(explanation).encode())}"
+        if clone is None or not Shelf(clone, memory.TOLD).claim(key):
             return Reply()
         if not isinstance(error, SessionkitError | Refused | OSError):
-            said += f"\nThat is a bug. Please report it, with {_logged(clone, error)}"
+            explanation += f"\nThat is a bug. Please report it, with {_write_bug_log(clone, error)}"
     except (OSError, ValueError):
         pass  # With nowhere to remember it, saying it again is better than never.
-    return Reply(notice=f"sessionkit's {event.name} hook did nothing. {said}")
+    return Reply(notice=f"sessionkit's {event.name} hook did nothing. {explanation}")
 
 
-def _explained(error: Exception) -> str:
+def _explanation_of(error: Exception) -> str:
     if isinstance(error, Refused):
-        first = error.problems[0]
-        where = "".join(f"{part}:" for part in (first.path, first.line) if part)
-        return f"{where} {first.message} {first.advice}\n  {first.fix}".strip()
+        problem = error.problems[0]
+        place = "".join(f"{part}:" for part in (problem.path, problem.line) if part)
+        return f"{place} {problem.message} {problem.advice}\n  {problem.fix}".strip()
     if isinstance(error, SessionkitError):
-        return error.message + (f"\n  {error.fix}" if error.fix else "")
+        return f"{error.message}\n  {error.fix}" if error.fix else error.message
     return f"{type(error).__name__}: {error}"
 
 
-def _logged(clone: Clone, error: Exception) -> str:
+def _write_bug_log(clone: Clone, error: Exception) -> str:
+    """Write the traceback to a file, and return its path."""
     from traceback import format_exception
 
     path = clone.state("agents", "bug.log")

@@ -1,4 +1,8 @@
-"""What agents are told: the block for their instructions file, and a subagent for each role."""
+"""Holds the standing texts that agents are given.
+
+They are the block for a project's instructions file, the skill that starts `run`, a subagent's definition for
+each role, and the words that open the prompt of an agent that sessionkit starts.
+"""
 
 import json
 import re
@@ -9,7 +13,7 @@ from sessionkit.local.text_files import TextFile
 
 GENERATED = "# Written by `sessionkit install`. Remove this line to keep your own edits."
 _BEGIN, _END = "<!-- sessionkit:begin -->", "<!-- sessionkit:end -->"
-_BLOCK = re.compile(rf"(\r?\n)?{_BEGIN}.*?{_END}(\r?\n)?", re.DOTALL)
+_BLOCK = re.compile(rf"(?P<break_before>(\r?\n)?){_BEGIN}.*?{_END}(\r?\n)?", re.DOTALL)
 _INSTRUCTIONS = """\
 ## sessionkit
 
@@ -73,7 +77,7 @@ _DUTIES: dict[Mode, str] = {
     ),
 }
 _NEW_WORK = '\n   For new work, add `--title "the work, in a few words"`'
-_BEGINNINGS: dict[Mode, str] = {
+_FLAGS_FOR_NEW_WORK: dict[Mode, str] = {
     "exploration": f"{_NEW_WORK}.",
     "planning": f'{_NEW_WORK} and `--reason "why nothing needs exploring"`.',
 }
@@ -87,7 +91,7 @@ description: The {role} of a sessionkit stream. Use it when `sessionkit brief` s
 
 You are the {role}, in a fresh context. The written handoff is all that you have from earlier sessions.
 
-1. Run `sessionkit start {mode}`, with any options that you were given, such as `--lens`.{beginning}
+1. Run `sessionkit start {mode}`, with any options that you were given, such as `--lens`.{flags_for_new_work}
    It prints your brief. If it refuses, report the refusal and stop.
 2. {duty}
 3. `sessionkit handoff --template` prints the form for your {kind}. Fill it in, and pipe it to
@@ -105,40 +109,58 @@ If only the user can tell you something, run `sessionkit note --kind question ".
 """
 
 
-def commission(mode: Mode) -> str:
-    """What the process of `start --run` reads before its brief."""
+def commission_for(mode: Mode) -> str:
+    """Return what an agent that sessionkit starts in this mode reads before its brief."""
     return _COMMISSION.format(role=MODES[mode].role, kind=MODES[mode].hands_off, duty=_DUTIES[mode])
 
 
-def definitions(policy: Policy) -> dict[str, str]:
-    """Each role's subagent, by file name. Where `lanes` demands a model, it has the first that is listed."""
-    listed = (each for each in (policy.lanes.models if policy.lanes else ()) if not set(each) & set("*?["))
-    usual = next(listed, "")
-    return {
-        f"sessionkit-{row.role}.md": _DEFINITION.format(
-            generated=GENERATED,
-            role=row.role,
-            mode=mode,
-            model=f"model: {json.dumps(model)}\n" if (model := policy.model_for(mode) or usual) else "",
-            beginning=_BEGINNINGS.get(mode, ""),
-            kind=row.hands_off,
-            duty=_DUTIES[mode],
-        )
-        for mode, row in MODES.items()
-    }
+def subagent_definitions(policy: Policy) -> dict[str, str]:
+    """Return the text that defines each role's subagent for Claude Code, by file name."""
+    return {f"sessionkit-{MODES[mode].role}.md": _definition_for(policy, mode) for mode in MODES}
 
 
 def has_block(file: TextFile) -> bool:
+    """Return whether the instructions file has sessionkit's block."""
     return _BLOCK.search(file.text) is not None
 
 
 def add_block(file: TextFile) -> None:
+    """Put sessionkit's block at the end of the file's text, or in place of an older one."""
     block = f"{_BEGIN}\n\n{_INSTRUCTIONS}\n{_END}\n".replace("\n", file.newline)
     if has_block(file):
-        file.text = _BLOCK.sub(lambda old: (old[1] or "") + block, file.text)
+        file.text = _BLOCK.sub(lambda old_block: old_block["break_before"] + block, file.text)
+    elif file.text:
+        file.text += file.newline + block
     else:
-        file.text += (file.newline if file.text else "") + block
+        file.text = block
 
 
 def remove_block(file: TextFile) -> None:
-    file.text = _BLOCK.sub(lambda old: (old[1] or "") if file.text[old.end() :] else "", file.text)
+    """Take sessionkit's block out of the file's text, which is then as it was before `add_block`."""
+
+    def what_stays(block: re.Match[str]) -> str:
+        is_at_the_end = block.end() == len(file.text)
+        return "" if is_at_the_end else block["break_before"]
+
+    file.text = _BLOCK.sub(what_stays, file.text)
+
+
+def _definition_for(policy: Policy, mode: Mode) -> str:
+    model = policy.model_for(mode) or _first_model_in_lanes(policy)
+    return _DEFINITION.format(
+        generated=GENERATED,
+        role=MODES[mode].role,
+        mode=mode,
+        model=f"model: {json.dumps(model)}\n" if model else "",
+        flags_for_new_work=_FLAGS_FOR_NEW_WORK.get(mode, ""),
+        kind=MODES[mode].hands_off,
+        duty=_DUTIES[mode],
+    )
+
+
+def _first_model_in_lanes(policy: Policy) -> str:
+    """Return the first entry of `lanes.models` that is a name and no pattern, or else nothing."""
+    if policy.lanes is None:
+        return ""
+    names = (model for model in policy.lanes.models if not re.search(r"[*?\[]", model))
+    return next(names, "")

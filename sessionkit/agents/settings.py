@@ -1,4 +1,9 @@
-"""Our entries in a tool's project settings. Everything else there is someone else's."""
+"""Adds sessionkit's hooks to a coding agent's project settings, and takes them out. The rest is left alone.
+
+Under `hooks`, each event has a list of entries. An entry is one hook, or a group with a list of its own:
+
+    {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": "sessionkit hook stop --agent claude"}]}]}}
+"""
 
 import re
 from typing import Any
@@ -7,76 +12,102 @@ from sessionkit.agents import events
 from sessionkit.agents.json_files import JsonFile
 from sessionkit.agents.tools.base import Tool
 
-_OURS = re.compile(r"\bsessionkit(\.exe)?['\"]? hook \S+ --agent ")
-# Those that run the user's checkers get an hour: each checker has its own limit. Codex allows 3 s at the end.
-_SECONDS = {events.PRE_TOOL: 3600, events.STOP: 3600, events.SUBAGENT_STOP: 3600, events.SESSION_END: 3}
+_OUR_COMMAND = re.compile(r"\bsessionkit(\.exe)?['\"]? hook \S+ --agent ")
+_USUAL_TIMEOUT_SECONDS = 30
+_TIMEOUT_SECONDS = {
+    # These run the user's checkers, each of which has its own limit.
+    events.PRE_TOOL: 3600,
+    events.STOP: 3600,
+    events.SUBAGENT_STOP: 3600,
+    events.SESSION_END: 3,  # Codex allows no more.
+}
 
 
-def wire(file: JsonFile, tool: Tool, *, guards_edits: bool) -> None:
-    hooks = _hooks(file)
-    for event, own_name in tool.hooks:
-        command = _command(tool, event, guards_edits)
-        entry = tool.entry(command, tool.matcher(event, guards_edits), _SECONDS.get(event, 30))
-        entries = hooks.get(own_name, [])
+def add_hooks(file: JsonFile, tool: Tool, *, guards_edits: bool) -> None:
+    """Give each of the tool's events exactly one entry of ours. The caller saves the file.
+
+    Raises SessionkitError if the settings have a shape that cannot be merged with.
+    """
+    hooks = _hooks_in(file)
+    for event_name, tools_name in tool.hooks.items():
+        our_entry = tool.settings_entry(
+            _command_for(tool, event_name, guards_edits=guards_edits),
+            tool.matcher_for(event_name, guards_edits=guards_edits),
+            _TIMEOUT_SECONDS.get(event_name, _USUAL_TIMEOUT_SECONDS),
+        )
+        entries = hooks.get(tools_name, [])
         if not isinstance(entries, list):
-            raise file.unusable(f'"hooks.{own_name}" is not a list')
-        if [item for item in entries if _commands(item)] != [entry]:
-            hooks[own_name] = [*_without_ours(entries), entry]
-    for key, value in tool.required_settings().items():
-        file.set(key, file.read().get(key, value))
+            raise file.unusable(f'"hooks.{tools_name}" is not a list')
+        ours_so_far = [entry for entry in entries if _our_commands_under(entry)]
+        if ours_so_far != [our_entry]:
+            hooks[tools_name] = [*_without_ours(entries), our_entry]
+    for key, default in tool.required_settings().items():
+        file.set(key, file.read().get(key, default))
     file.set("hooks", hooks)
 
 
-def unwire(file: JsonFile, tool: Tool) -> None:
-    if not commands(file):
+def remove_hooks(file: JsonFile, tool: Tool) -> None:
+    """Take out our entries, and whatever was there only for their sake. The caller saves the file."""
+    if not our_commands_in(file):
         return
     kept = {}
-    for own_name, entries in _hooks(file).items():
-        if not _commands(entries):
-            kept[own_name] = entries
+    for tools_name, entries in _hooks_in(file).items():
+        if not _our_commands_under(entries):
+            kept[tools_name] = entries
         elif others := _without_ours(entries):
-            kept[own_name] = others
+            kept[tools_name] = others
     file.set("hooks", kept or None)
     if file.read() == tool.required_settings():
         for key in tool.required_settings():
             file.set(key, None)
 
 
-def commands(file: JsonFile) -> list[str]:
-    """The command line of each hook of ours. A file that never names us is not even parsed."""
-    return _commands(list(_hooks(file).values())) if "sessionkit" in file.text else []
+def our_commands_in(file: JsonFile) -> list[str]:
+    """Return the command line of each hook of ours. A file that never names us is not even parsed."""
+    if "sessionkit" not in file.text:
+        return []
+    return _our_commands_under(list(_hooks_in(file).values()))
 
 
-def _command(tool: Tool, event: str, guards_edits: bool) -> str:
-    # The file is shared between machines, so sessionkit comes from PATH. Where it is missing, or is another
-    # version, the hook must not exit with 2, which blocks. It fails visibly once, when a session starts.
-    flag = f" {events.GUARD_EDITS}" if guards_edits and event == events.PRE_TOOL else ""
-    call, is_start = f"sessionkit hook {event} --agent {tool.name}{flag}", event == events.SESSION_START
-    if tool.may_use_powershell:  # No status blocks the start of a session.
-        return call if is_start else f"{call} ; exit 0"
-    return f"{call} || exit {int(is_start)}"
+def _command_for(tool: Tool, event_name: str, *, guards_edits: bool) -> str:
+    """Return the shell line for a hook.
+
+    The settings are shared between machines, so sessionkit comes from PATH. Where it is missing, or is
+    another version, the line must not exit with 2, which blocks. It fails visibly only when a conversation
+    starts, where no status blocks anything.
+    """
+    command = f"sessionkit hook {event_name} --agent {tool.name}"
+    if guards_edits and event_name == events.PRE_TOOL:
+        command += f" {events.GUARD_EDITS}"
+    if event_name == events.SESSION_START:
+        return command if tool.may_use_powershell else f"{command} || exit 1"
+    return f"{command} ; exit 0" if tool.may_use_powershell else f"{command} || exit 0"
 
 
-def _hooks(file: JsonFile) -> dict[str, Any]:
+def _hooks_in(file: JsonFile) -> dict[str, Any]:
     hooks = file.read().get("hooks") or {}
     if not isinstance(hooks, dict):
         raise file.unusable('"hooks" is not an object')
     return hooks
 
 
-def _commands(item: object) -> list[str]:
-    if isinstance(item, list):
-        return [command for each in item for command in _commands(each)]
-    if not isinstance(item, dict):
+def _our_commands_under(value: object) -> list[str]:
+    """Return our command lines in a hook, in a group of hooks, or in a list of either."""
+    if isinstance(value, list):
+        return [command for item in value for command in _our_commands_under(item)]
+    if not isinstance(value, dict):
         return []
-    command = item.get("command")
-    return [command] if isinstance(command, str) and _OURS.search(command) else _commands(item.get("hooks"))
+    command = value.get("command")
+    if isinstance(command, str) and _OUR_COMMAND.search(command):
+        return [command]
+    return _our_commands_under(value.get("hooks"))
 
 
 def _without_ours(entries: list[Any]) -> list[Any]:
+    """Return the entries without our hooks. A group stays if it also holds someone else's."""
     kept = []
     for entry in entries:
-        if not _commands(entry):
+        if not _our_commands_under(entry):
             kept.append(entry)
         elif others := _without_ours(entry.get("hooks", [])):
             kept.append({**entry, "hooks": others})

@@ -1,98 +1,55 @@
-"""`start --run COMMAND`: a session in a new process, which gets the role's brief and nothing of ours."""
+"""Carries out `start --run COMMAND`: it gives a session to that command, and reports what came of it."""
 
 import json
-import os
-import shutil
-import subprocess
 import sys
-from collections.abc import Callable
 
-from sessionkit.agents.identity import CONTEXT_VARIABLE, MODE_VARIABLE, spawned_context
-from sessionkit.agents.instructions import commission
-from sessionkit.agents.presence import Presence
-from sessionkit.agents.sessions import OpenSession, cushion
-from sessionkit.agents.tools import TOOLS
+from sessionkit.agents.launch import Launch, SessionOpener, wait_for
 from sessionkit.checks.process import COULD_NOT_START, unwinding_on_signals
 from sessionkit.discipline.advice import Advice, advice_for, state_before
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
-from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import questions_from
 from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Session, Stream
-from sessionkit.git.environment import TOKEN
 from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import one_line
-from sessionkit.work.changeset import Written
-from sessionkit.work.workspace import Workspace
+
+_STDERR = 2  # The command's output goes to this descriptor, so that ours is the report alone.
 
 
-def run_session(
-    repo: Repository, command: str, open_session: Callable[[str], tuple[Written, str]], as_json: bool = False
-) -> int:
-    """0 when the process left a handoff, else 1. Raises SessionkitError when it could not start."""
-    context = spawned_context()
-    Presence(repo).watch(context, os.getpid())
-    written, brief = open_session(context)
-    assert written.session
-    name, opened = written.stream.name, written.session
-    ending = "was interrupted"
+def run_session(repo: Repository, command: str, open_session: SessionOpener, as_json: bool = False) -> int:
+    """Run the command in a new session and print a report. Return 0 if it left a handoff, and else 1.
+
+    Raises SessionkitError if the command could not start.
+    """
+    launch = Launch()
+    launch.open_session(repo, open_session)
     try:
-        with unwinding_on_signals():
-            sys.stdout.flush()
-            status = subprocess.run(
-                command,
-                shell=True,
-                cwd=repo.root,
-                env=environment_for(context, opened.mode),
-                input=prompt_for(opened.mode, brief),
-                stdout=2,  # Our own output is the report alone.
-            ).returncode
-        ending = f"exited with status {status}"
+        sys.stdout.flush()
+        with unwinding_on_signals(), launch.running(command, _STDERR):
+            wait_for([launch])
     finally:
-        end_sessions(Workspace(repo, context, stream=name), context, ending)
-    workspace = Workspace(repo, context, stream=name)
-    last = sessions_of(workspace.stream, context)[-1]
-    if status in COULD_NOT_START and last.handoff is None:
+        launch.end_sessions()
+
+    workspace = launch.workspace()
+    policy, stream = workspace.policy, workspace.stream
+    session = launch.last_session_in(stream)
+    if launch.status in COULD_NOT_START and session.handoff is None:
         raise SessionkitError(
             f"The command could not start, so its session was ended: {command}",
             Cure("sessionkit start --run", Phrase("a command that reads its prompt from stdin")),
         )
-    stream, step = workspace.stream, next_step(workspace.policy, workspace.stream)
-    advice = _advice_for_the_caller(workspace.policy, step, command)
+    step = next_step(policy, stream)
+    advice = _advice_for_the_caller(policy, step, command)
     if as_json:
-        print(json.dumps(_data(stream, last, status, step, advice)))
+        print(json.dumps(_report_data(stream, session, launch.status, step, advice)))
     else:
-        print(_outcome(stream, last, ending))
-        print(f"The stream {state_before(workspace.policy, step)}. {advice.text}\n  {advice.command}")
-    return 0 if last.handoff else 1
-
-
-def environment_for(context: str, mode: Mode) -> dict[str, str]:
-    """The caller's conversation stays behind, as does a forge's token. Its account and settings go along."""
-    tools = TOOLS.values()
-    names = {TOKEN, *(name for tool in tools for name in (tool.id_variable, tool.marker_variable))}
-    starts = tuple(name for tool in tools for name in tool.conversation_variables)
-    env = {
-        name: value for name, value in os.environ.items() if name not in names and not name.startswith(starts)
-    }
-    if not shutil.which("sessionkit"):
-        env["PATH"] = os.pathsep.join((env.get("PATH", os.defpath), os.path.dirname(sys.executable)))
-    return env | {CONTEXT_VARIABLE: context, MODE_VARIABLE: mode}
-
-
-def prompt_for(mode: Mode, brief: str) -> bytes:
-    return f"{commission(mode)}\n{brief}\n".encode(errors="replace")
-
-
-def end_sessions(workspace: Workspace, context: str, ending: str) -> None:
-    """Those that the process has left open."""
-    for session in sessions_of(workspace.stream, context):
-        if session.is_open:
-            cushion(OpenSession(workspace, session), f"Its process {ending}, and left no handoff.")
+        print(_outcome_text(stream, session, launch.ending))
+        print(f"The stream {state_before(policy, step)}. {advice.text}\n  {advice.command}")
+    return 0 if session.handoff else 1
 
 
 def _advice_for_the_caller(policy: Policy, step: Step, command: str) -> Advice:
@@ -102,32 +59,30 @@ def _advice_for_the_caller(policy: Policy, step: Step, command: str) -> Advice:
     return Advice("To hand it on:", Cure("sessionkit start --run", command))
 
 
-def sessions_of(stream: Stream, context: str) -> list[Session]:
-    return [session for session in stream.sessions if context in session.contexts]
-
-
-def _data(stream: Stream, session: Session, status: int, step: Step, advice: Advice) -> dict[str, object]:
-    left = session.handoff
+def _report_data(
+    stream: Stream, session: Session, status: int | None, step: Step, advice: Advice
+) -> dict[str, object]:
+    handoff_data = None
+    if handoff := session.handoff:
+        handoff_data = {"kind": handoff.kind, "path": handoff.file, "summary": handoff.summary}
     return {
         "format": 1,
         "stream": stream.name,
         "session": session.id,
         "mode": session.mode,
         "exit_status": status,
-        "handoff": left and {"kind": left.kind, "path": left.file, "summary": left.summary},
+        "handoff": handoff_data,
         "questions": questions_from(stream, session),
         "next": {"mode": step.mode, "command": str(advice.command)},
     }
 
 
-def _outcome(stream: Stream, session: Session, ending: str) -> str:
-    if left := session.handoff:
-        outcome = f"The session left its {left.kind}: {one_line(left.summary)}\n  {left.file}"
-    elif any(isinstance(line, Turn) for line in session.lines):
-        outcome = "The session left no handoff, and changed the stream's course."
-    elif asked := questions_from(stream, session):
-        answer = Cure("sessionkit note --kind decision", Phrase("your answer"))
-        outcome = f"The session stopped with a question: {one_line(' '.join(asked))}\n  {answer}"
-    else:
-        outcome = f"The session left no handoff: its command {ending}."
-    return outcome
+def _outcome_text(stream: Stream, session: Session, ending: str) -> str:
+    if handoff := session.handoff:
+        return f"The session left its {handoff.kind}: {one_line(handoff.summary)}\n  {handoff.file}"
+    if any(isinstance(line, Turn) for line in session.lines):
+        return "The session left no handoff, and changed the stream's course."
+    if questions := questions_from(stream, session):
+        answering = Cure("sessionkit note --kind decision", Phrase("your answer"))
+        return f"The session stopped with a question: {one_line(' '.join(questions))}\n  {answering}"
+    return f"The session left no handoff: its command {ending}."

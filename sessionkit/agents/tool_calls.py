@@ -1,94 +1,107 @@
-"""Before a tool runs. This fires for every shell command, so it imports a guard only when one is needed."""
+"""Answers the hook that fires before an agent runs a shell line, starts a subagent or edits a file.
+
+That is very often, and there is seldom anything to object to. So this module does only what is cheap, and
+imports the shell parser, or `guards` and the gate behind it, when a call needs them.
+"""
 
 from __future__ import annotations
 
 import os
 
-from sessionkit.agents import identity
+from sessionkit.agents import identity, memory
 from sessionkit.agents.events import Event, Reply, Subagent
-from sessionkit.discipline.layout import POLICY_FILES, is_record
+from sessionkit.discipline.layout import is_record
 from sessionkit.local.agents import Shelf, Tickets
 from sessionkit.local.clone import Clone, git_name, locate
 from sessionkit.local.sessions import session_marks
 
 TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
 if TYPE_CHECKING:
-    from sessionkit.discipline.policy import Lanes
+    from sessionkit.agents.calls import Call
+
+_WITHOUT_QUOTING = str.maketrans("", "", "\"'\\\n")
 
 
 def before_tool(event: Event, home: Clone | None, *, guards_edits: bool) -> Reply:
+    """Return the reply to a tool call. `home` is the agent's own clone, or None if that has no policy."""
     if event.command:
         return _before_command(event, home)
     if event.subagent and home:
         return _before_subagent(event, home, event.subagent)
-    replies = (_before_edit(event, path) for path in event.edits if guards_edits)
-    return next(filter(None, replies), Reply())
-
-
-def remember_lanes(event: Event, clone: Clone, lanes: Lanes | None) -> None:
-    known = {"mark": _policy_mark(clone), "models": lanes.models if lanes else None}
-    Shelf(clone, "lanes").put(event.session, known)
-
-
-def is_plainly_lawful(event: Event, clone: Clone, subagent: Subagent) -> bool:
-    known = Shelf(clone, "lanes").get(event.session)
-    if not known or known["mark"] != _policy_mark(clone):
-        return False
-    return known["models"] is None or (subagent.model in known["models"] and not subagent.is_fork)
+    if guards_edits:
+        for file in event.edits:
+            if reply := _before_edit(event, file):
+                return reply
+    return Reply()
 
 
 def _before_command(event: Event, home: Clone | None) -> Reply:
+    """Judge the line's calls of git. If those may run, leave word of who is behind its sessionkit calls."""
     if home:
         Tickets(home).withdraw(event.caller)
-    unquoted = event.command.translate(dict.fromkeys(b"\"'\\\n"))
+    unquoted = event.command.translate(_WITHOUT_QUOTING)
     if "git" not in unquoted and "sessionkit" not in unquoted:
         return Reply()
-    from sessionkit.agents.calls import calls_in, sends_commits, skips_hooks
+    from sessionkit.agents.calls import calls_in
 
-    reply = Reply()
-    ours: dict[str, tuple[Clone, list[list[str]]]] = {}
-    for number, call in enumerate(calls_in(event.command, event.command_cwd)):
+    # For each repository: a work tree of it, and the arguments of each sessionkit command that runs there.
+    sessionkit_commands: dict[str, tuple[Clone, list[list[str]]]] = {}
+    for position, call in enumerate(calls_in(event.command, event.command_cwd)):
         if call.program not in ("git", "sessionkit"):
             continue
         clone = locate(call.cwd) if call.cwd else home
         if clone is None or not clone.has_policy:
             continue
         if call.program == "sessionkit":
-            ours.setdefault(clone.common_dir, (clone, []))[1].append(call.args)
-        elif skips_hooks(call) and not reply.objection:
-            from sessionkit.agents import guards
-
-            reply = guards.skipped_hooks(clone)
-        elif sends_commits(call) and call.cwd and not reply.objection:
-            from sessionkit.agents import guards
-
-            # This runs before the user is asked for permission, so never another repository's commands.
-            is_home = home is not None and home.common_dir == clone.common_dir
-            reply = guards.push(clone, call, runs_commands=is_home, is_first=number == 0)
-    if not reply.objection:
-        for clone, commands in ours.values():
-            _announce(event, clone, commands)
-    return reply
+            _, commands = sessionkit_commands.setdefault(clone.common_dir, (clone, []))
+            commands.append(call.args)
+            continue
+        reply = _before_git(call, clone, home, is_first_on_line=position == 0)
+        if reply.objection:
+            return reply
+    for clone, commands in sessionkit_commands.values():
+        _before_sessionkit(event, clone, commands)
+    return Reply()
 
 
-def _announce(event: Event, clone: Clone, commands: list[list[str]]) -> None:
-    identity.announce(clone, event, commands)
-    if any(args[:1] in (["claim"], ["handoff"]) for args in commands):
+def _before_git(call: Call, clone: Clone, home: Clone | None, *, is_first_on_line: bool) -> Reply:
+    from sessionkit.agents.calls import sends_commits, skips_hooks
+
+    if skips_hooks(call):
+        from sessionkit.agents.guards import judge_skipping_hooks
+
+        return judge_skipping_hooks(clone)
+    if sends_commits(call) and call.cwd:
+        from sessionkit.agents.guards import judge_push
+
+        # The user has not been asked for permission yet, so another repository's commands must not run.
+        is_home = home is not None and home.common_dir == clone.common_dir
+        return judge_push(clone, call, runs_commands=is_home, is_first_on_line=is_first_on_line)
+    return Reply()
+
+
+def _before_sessionkit(event: Event, clone: Clone, commands: list[list[str]]) -> None:
+    identity.announce_commands(clone, event, commands)
+    subcommands = {arguments[0] for arguments in commands if arguments}
+    if subcommands & {"claim", "handoff"}:
         # That ends the caller's session, and its stop must be judged all the same.
-        Shelf(clone, "claimed").put(event.caller, True)
+        Shelf(clone, memory.CLAIMED).put(event.caller, True)
 
 
 def _before_subagent(event: Event, clone: Clone, subagent: Subagent) -> Reply:
+    from sessionkit.agents.lanes import is_in_a_remembered_lane
+
     if subagent.is_fork:
         identity.note_fork_request(clone, event)
-    if is_plainly_lawful(event, clone, subagent):
+    if is_in_a_remembered_lane(event, clone, subagent):
         return Reply()
-    from sessionkit.agents import guards
+    from sessionkit.agents.guards import judge_subagent
 
-    return guards.lane(clone, event, subagent)
+    return judge_subagent(clone, event, subagent)
 
 
 def _before_edit(event: Event, file: str) -> Reply | None:
+    """Return an objection or a warning, or None if the caller may edit the file."""
     clone = locate(file)
     if clone is None or not clone.has_policy:
         return None
@@ -97,20 +110,14 @@ def _before_edit(event: Event, file: str) -> Reply | None:
     if not sessions and not is_record(path):
         return None
     # A session's rights only grow, so a file that it may edit once needs no second look.
-    editable = Shelf(clone, "editable")
-    known = editable.get(event.caller) or {}
-    paths = known.get("paths", []) if known.get("sessions") == sessions else []
-    if path in paths:
+    editable = Shelf(clone, memory.EDITABLE)
+    remembered = editable.get(event.caller) or {}
+    allowed_paths = remembered.get("paths", []) if remembered.get("sessions") == sessions else []
+    if path in allowed_paths:
         return None
-    from sessionkit.agents import guards
+    from sessionkit.agents.guards import judge_edit
 
-    reply = guards.edit(clone, event, path)
+    reply = judge_edit(clone, event, path)
     if reply is None:
-        editable.put(event.caller, {"sessions": sessions, "paths": [*paths, path]})
+        editable.put(event.caller, {"sessions": sessions, "paths": [*allowed_paths, path]})
     return reply
-
-
-def _policy_mark(clone: Clone) -> str:
-    """Changes when the work tree's policy does."""
-    paths = filter(os.path.isfile, map(clone.file, POLICY_FILES))
-    return " ".join(f"{about.st_size}:{about.st_mtime_ns}" for about in map(os.stat, paths))

@@ -1,4 +1,4 @@
-"""What the person sees of `run`: a line for each step, and at the end the whole story."""
+"""Words what the user sees of `run`: a line for each role as it ends, and afterwards the whole story."""
 
 import os
 import sys
@@ -16,15 +16,22 @@ from sessionkit.discipline.ledger import Refusal, Turn
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import answers_to, checks_of, claimed, questions_from, users_decisions
-from sessionkit.discipline.stream import Session, Stream
+from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.driver.roles import Role
 from sessionkit.output.handoff_view import with_reason
 from sessionkit.output.progress import progress_on
 from sessionkit.output.terminal import clipped, one_line, section, visible
 
+_LONGEST_STATUS = 70  # Characters. A line that wraps could not be erased.
+_LONGEST_OUTCOME = 100
+_MOST_PATHS_NAMED = 5
+_ERASE_LINE = "\r\x1b[K"
 
-class Step(Struct, frozen=True):
+
+class PlayedRole(Struct, frozen=True):
+    """A role that has ended, as an item of `steps` in the JSON of `run`."""
+
     mode: Mode
     lens: str | None
     seconds: float
@@ -34,80 +41,110 @@ class Step(Struct, frozen=True):
 
 
 class Narrator:
+    """Prints the progress of one `run`, and keeps in `steps` the roles that it has reported."""
+
     def __init__(self, out: TextIO) -> None:
-        self.steps: list[Step] = []
-        self.progress = progress_on(sys.stderr)
-        self._out, self._shown = out, ""
+        self.steps: list[PlayedRole] = []
+        self.progress = progress_on(sys.stderr)  # For the gate's commands.
+        self._out = out
+        self._status = ""
 
     def say(self, line: str) -> None:
-        self._show("")
+        """Print a line that stays."""
+        self._show_status("")
         print(visible(line), file=self._out, flush=True)
 
-    def waiting(self, roles: Sequence[Role], seconds: float) -> None:
-        self._show(clipped(f"{' and '.join(role.name for role in roles)}: {duration(seconds)}", 70))
+    def show_waiting(self, roles: Sequence[Role], seconds: float) -> None:
+        """Show, on a terminal, which roles are at work and for how long."""
+        names = " and ".join(role.name for role in roles)
+        self._show_status(clipped(f"{names}: {duration(seconds)}", _LONGEST_STATUS))
 
-    def played(self, stream: Stream, role: Role, session: Session) -> None:
-        counts = [
-            each for spent in role.account.by_model.values() for each in spent.values() if each is not None
-        ]
-        tokens, outcome = sum(counts) if counts else None, _outcome(stream, role, session)
-        self.steps.append(
-            Step(role.mode, role.request.lens, round(role.seconds, 1), tokens, outcome, role.log)
+    def report(self, stream: Stream, role: Role) -> None:
+        """Print the line for a role that has ended: its name, its time, its tokens and its outcome."""
+        seconds, tokens, outcome = (
+            role.launch.seconds,
+            role.activity.total_tokens(),
+            _outcome_of(stream, role),
         )
-        spent = "" if tokens is None else f"{tokens:>11,} tokens"
-        cost = f"{duration(role.seconds):>11}{spent}"
-        self.say(f"{one_line(role.name):<21}{cost}  {clipped(outcome, 100)}")
+        self.steps.append(
+            PlayedRole(role.mode, role.request.lens, round(seconds, 1), tokens, outcome, role.log)
+        )
+        cost = f"{duration(seconds):>11}"
+        if tokens is not None:
+            cost += f"{tokens:>11,} tokens"
+        self.say(f"{one_line(role.name):<21}{cost}  {clipped(outcome, _LONGEST_OUTCOME)}")
 
-    def _show(self, line: str) -> None:
-        """Until the next line takes its place."""
-        if line != self._shown and self._out.isatty() and os.environ.get("TERM") != "dumb":
-            print(f"\r\x1b[K{line}", end="", file=self._out, flush=True)
-            self._shown = line
+    def _show_status(self, line: str) -> None:
+        """Show a line until the next one takes its place."""
+        if line != self._status and self._out.isatty() and os.environ.get("TERM") != "dumb":
+            print(f"{_ERASE_LINE}{line}", end="", file=self._out, flush=True)
+            self._status = line
 
 
 def story_of(stream: Stream) -> dict[str, list[str]]:
-    """What was built, found, asked and decided."""
-    edits, claims = claimed(stream).values(), stream.handoffs_of(Claims)
-    size = (
-        f"{count(sum(edit.lines for edit in edits), 'line')} in {some_of([edit.path for edit in edits], 5)}"
-    )
-    choices = [
-        *users_decisions(stream),
-        *(each for handoff in stream.handoffs_of(Work) for each in handoff.decided),
-    ]
+    """Return what was `built`, `found`, `asked` and `decided` in the stream, each as items to print."""
     return {
-        "built": [*dict.fromkeys((claims[-1].summary, *claims[-1].does)), size] if claims and edits else [],
-        "found": [
-            f"{lens}: {each.words}" if (lens := stream.session_of(each.review).opening.lens) else each.words
-            for each in exchanges_in(stream)
-        ],
-        "asked": _questions(stream),
-        "decided": [with_reason(each.what, each.why) for each in dict.fromkeys(choices)],
+        "built": _what_was_built(stream),
+        "found": _what_was_found(stream),
+        "asked": _what_was_asked(stream),
+        "decided": _what_was_decided(stream),
     }
 
 
-def _questions(stream: Stream) -> list[str]:
-    """Those with which one role refused another's handoff. The user's answers are decisions."""
-    questions = dict.fromkeys(each for line in stream.lines_of(Refusal) for each in line.questions)
+def plan_lines(stream: Stream) -> list[str]:
+    """Return the lines that show the stream's plan with its contract, or none if it has no plan."""
+    plan = position(stream).plan
+    if plan is None:
+        return []
+    checks = [check_words(check) for check in checks_of(stream)]
+    return [*handoff_lines(plan), *section("Done when:", checks, "  ")]
+
+
+def _what_was_built(stream: Stream) -> list[str]:
+    edits, all_claims = claimed(stream).values(), stream.handoffs_of(Claims)
+    if not all_claims or not edits:
+        return []
+    claims = all_claims[-1]
+    statements = dict.fromkeys((claims.summary, *claims.does))
+    lines = count(sum(edit.lines for edit in edits), "line")
+    paths = some_of([edit.path for edit in edits], _MOST_PATHS_NAMED)
+    return [*statements, f"{lines} in {paths}"]
+
+
+def _what_was_found(stream: Stream) -> list[str]:
+    """Return each finding with its answer, after the name of its lens if it has one."""
+    items = []
+    for exchange in exchanges_in(stream):
+        lens = stream.session_of(exchange.review).opening.lens
+        items.append(f"{lens}: {exchange.words}" if lens else exchange.words)
+    return items
+
+
+def _what_was_asked(stream: Stream) -> list[str]:
+    """Return each question with which one role refused another's handoff, and its answer."""
+    refusals = stream.lines_of(Refusal)
+    questions = dict.fromkeys(question for refusal in refusals for question in refusal.questions)
     answers = answers_to(questions, stream.handoffs)
     return [f"{question}\n{answers.get(question, 'Not answered.')}" for question in questions]
 
 
-def plan_lines(stream: Stream) -> list[str]:
-    plan = position(stream).plan
-    return (
-        [*handoff_lines(plan), *section("Done when:", map(check_words, checks_of(stream)), "  ")]
-        if plan
-        else []
-    )
+def _what_was_decided(stream: Stream) -> list[str]:
+    by_builders = [decision for work in stream.handoffs_of(Work) for decision in work.decided]
+    decisions = dict.fromkeys((*users_decisions(stream), *by_builders))
+    return [with_reason(decision.what, decision.why) for decision in decisions]
 
 
-def _outcome(stream: Stream, role: Role, session: Session) -> str:
-    handoff, turns = session.handoff, [line for line in session.lines if isinstance(line, Turn)]
+def _outcome_of(stream: Stream, role: Role) -> str:
+    session = role.launch.last_session_in(stream)
+    handoff = session.handoff
     if isinstance(handoff, Findings) and handoff.objects:
         return f"{count(len(handoff.findings), 'finding')}: {handoff.findings[0].what}"
+    if isinstance(handoff, Findings):
+        return f"Accepted: {handoff.summary}"
     if handoff:
-        return f"Accepted: {handoff.summary}" if isinstance(handoff, Findings) else handoff.summary
-    if turns:
+        return handoff.summary
+    if turns := [line for line in session.lines if isinstance(line, Turn)]:
         return line_words(Policy(), stream, turns[-1])
-    return "Stopped with a question." if questions_from(stream, session) else f"No handoff: it {role.ending}."
+    if questions_from(stream, session):
+        return "Stopped with a question."
+    return f"No handoff: it {role.launch.ending}."

@@ -1,4 +1,8 @@
-"""Giving sessions to new processes, side by side, and clearing up however those end."""
+"""Has agents play the roles of `run`, side by side, and collects what they leave.
+
+`agents.launch` opens each session and starts its process. This module adds what only `run` needs: a checkout
+for a read-only role, the agent's command line, a log, and receipts.
+"""
 
 import contextlib
 import os
@@ -6,89 +10,88 @@ import re
 import shlex
 import shutil
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from msgspec import Struct
 
-from sessionkit.agents.identity import CONTEXT_VARIABLE, is_spawned, spawned_context
-from sessionkit.agents.presence import Presence
-from sessionkit.agents.receipts import log_run
-from sessionkit.agents.reports import for_the_record
-from sessionkit.agents.sessions import open_sessions
-from sessionkit.agents.spawn import end_sessions, environment_for, prompt_for, sessions_of
-from sessionkit.agents.tools.base import Account, Rights, Tool
+from sessionkit.agents.launch import Launch, wait_for
+from sessionkit.agents.messages import safe_to_record
+from sessionkit.agents.receipts import log_receipts_of_role
+from sessionkit.agents.tools.base import Rights, Tool
+from sessionkit.agents.tools.transcripts import Activity
 from sessionkit.brief.role import role_brief
-from sessionkit.checks.process import end_offspring, started
-from sessionkit.discipline.errors import Refused
-from sessionkit.discipline.ledger import Note, Opening
+from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.scope import open_questions
-from sessionkit.discipline.stream import Session, Stream
 from sessionkit.driver.checkouts import Checkout
 from sessionkit.git.environment import settings_added
-from sessionkit.git.refs import HEADS
 from sessionkit.git.repository import Repository
-from sessionkit.local.clone import locate
 from sessionkit.local.files import whole_files
+from sessionkit.work.changeset import Written
 from sessionkit.work.notes import log_line
 from sessionkit.work.sessions import Request, start
 from sessionkit.work.workspace import Workspace, locked
 
-_LOGS_KEPT = 20  # Streams.
-_POLL_SECONDS = 0.02
+_STREAMS_WITH_LOGS = 20  # The logs of older streams are deleted.
+_LONGEST_LOG_NAME = 60
+_END_OF_LOG_BYTES = 2000  # How far back to look for an agent's last words.
+_LONGEST_QUESTION = 2000
+_QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}")
 
 
 class Agent(Struct, frozen=True):
-    """A tool that we know with more flags of the user's, or else their own shell command."""
+    """The program that plays every role.
+
+    With a `tool`, `words` are more flags for it. With none, they are the user's own shell command.
+    """
 
     tool: Tool | None
     words: str
-    is_granted: bool = False
+    is_granted: bool = False  # Whether the user has given `--allow`.
 
     def script(self, repo: Repository, mode: Mode, model: str, scratch: str) -> str:
+        """Return the shell line that plays this mode in `repo`. Files that it needs go in `scratch`."""
         if self.tool is None:
             return self.words
         rights = Rights(
-            edits=mode not in ("exploration", "validation"),
+            edits=mode not in ("exploration", "validation"),  # A planner writes tests.
             researches=mode in ("exploration", "planning"),
-            granted=self.is_granted,
+            is_granted=self.is_granted,
             clone=repo,
             scratch=scratch,
         )
-        named = [f"--model={model}"] if model else []
-        return f"exec {shlex.join([*self.tool.headless, *named, *self.tool.flags_for(rights)])} {self.words}"
+        command = list(self.tool.headless)
+        if model:
+            command.append(f"--model={model}")
+        command += self.tool.flags_for(rights)
+        return f"exec {shlex.join(command)} {self.words}"
 
-    def account(self, log: str) -> Account:
-        account = self.tool.account_of_run(log) if self.tool else Account()
-        with open(log, "rb") as file:
-            file.seek(max(0, os.path.getsize(log) - 2000))
-            last = re.split(r"\n(?=\S)", file.read().decode(errors="replace").strip())[-1]
-        account.last_words = account.last_words.strip() or ("" if last.endswith("}") else last)
-        return account
+    def read_log(self, path: str) -> Activity:
+        """Return what the log says of the agent. If a tool gives no last words, its last plain line does."""
+        activity = self.tool.read_run_log(path) if self.tool else Activity()
+        activity.last_words = activity.last_words.strip() or _last_plain_line(path)
+        return activity
 
 
 class Role:
-    """One session in a process of its own. `status` stays None if that had to be ended."""
+    """One session that `run` gives to an agent. `play` fills in what became of it."""
 
     def __init__(self, request: Request) -> None:
         assert request.mode
-        self.request, self.mode, self.context = request, request.mode, spawned_context()
-        self.checkout: Checkout | None = None
-        self.stream = self.log = self.model = ""
-        self.status: int | None = None
-        self.ending = "was interrupted"
-        self.seconds = 0.0
-        self.account = Account()
-
-    @property
-    def name(self) -> str:
-        return role_name(self.mode, self.request.lens)
+        self.request = request
+        self.mode = request.mode
+        self.name = role_name(request.mode, request.lens)
+        self.launch = Launch()
+        self.checkout: Checkout | None = None  # A read-only role works in one.
+        self.model = ""  # The one that the policy names for it, if any.
+        self.log = ""  # The path of the file that takes the agent's output.
+        self.activity = Activity()
 
 
 def role_name(mode: Mode, lens: str | None) -> str:
-    return " ".join(filter(None, (lens, MODES[mode].role)))
+    """Return what a role is called, such as "builder" or "security validator"."""
+    return f"{lens} {MODES[mode].role}" if lens else MODES[mode].role
 
 
 def play(
@@ -96,133 +99,103 @@ def play(
     agent: Agent,
     roles: Sequence[Role],
     addendum: str,
-    seconds: float,
-    watch: Callable[[float], None],
+    time_limit: float,
+    show_seconds: Callable[[float], None],
 ) -> None:
-    """Afterwards no process is left, no session is open, and all that they wrote is in the user's clone."""
+    """Have the agent play all the roles at once. `home` is the user's, and `addendum` follows each brief.
+
+    Afterwards no process is left, no session is open, and all that the roles wrote is in the user's clone.
+    """
     branch = home.branch
     try:
-        with contextlib.ExitStack() as stack:
-            running = {
-                role: (stack.enter_context(_started(home, agent, role, addendum)), time.monotonic())
-                for role in roles
-            }
-            while running:
-                time.sleep(_POLL_SECONDS)
-                for role, (poll, began) in list(running.items()):
-                    role.status, role.seconds = poll(), time.monotonic() - began
-                    if role.status is not None or role.seconds > seconds:
-                        role.ending = (
-                            f"exited with status {role.status}"
-                            if role.status is not None
-                            else "ran out of time"
-                        )
-                        del running[role]
-                watch(max(role.seconds for role in roles))
+        with contextlib.ExitStack() as processes:
+            for role in roles:
+                processes.enter_context(_playing(home, agent, role, addendum))
+            wait_for([role.launch for role in roles], time_limit, show_seconds)
     finally:
-        # On another branch, it is left for `recover`.
-        for role in roles if home.repo.branch() == branch else ():
-            _settle(home, agent, role)
-
-
-def recover(home: Workspace) -> None:
-    """After a `run` that was killed. Its watchdogs may not have finished yet."""
-    for checkout in Checkout.left_behind(home.repo):
-        there = Repository(checkout.root) if locate(checkout.root) and os.path.isdir(checkout.root) else None
-        if (
-            there
-            and there.branch() not in (None, home.branch)
-            and home.repo.commit(HEADS + str(there.branch()))
-        ):
-            continue  # It waits for a `run` on its own branch.
-        with contextlib.suppress(Refused):  # The branch has gone another way since.
-            for context, stream in _unsettled(there) if there and there.branch() == home.branch else ():
-                assert there
-                _end(there, stream, context, "was killed")
-                checkout.bring_back(Workspace(there, context, stream=stream), context, home.command)
-        checkout.discard()
-    for opened in open_sessions(home.repo, None):
-        for context in filter(is_spawned, opened.session.contexts):
-            if Presence(home.repo).absence(context):
-                _end(home.repo, opened.workspace.stream.name, context, "was killed")
+        if home.repo.branch() == branch:  # Else the next `run` on their branch recovers the roles.
+            for role in roles:
+                _collect(home, agent, role)
 
 
 @contextlib.contextmanager
-def _started(home: Workspace, agent: Agent, role: Role, addendum: str) -> Iterator[Callable[[], int | None]]:
-    """Gives what tells its exit status."""
-    repo, env = home.repo, environment_for(role.context, role.mode)
-    env |= settings_added(*repo.settings.items()) if repo.settings else {}
+def _playing(home: Workspace, agent: Agent, role: Role, addendum: str) -> Iterator[None]:
+    """Open the role's session, and have its agent run during the block."""
+    launch, repo = role.launch, home.repo
+    if repo.settings:
+        launch.env |= settings_added(*repo.settings.items())
     if MODES[role.mode].read_only:
-        role.checkout, env = Checkout.made(home, role.mode, env)
+        role.checkout = Checkout.new(home.repo)
+        launch.env = role.checkout.fill(home, role.mode, launch.env)
         repo = Repository(role.checkout.root)
-    Presence(repo).watch(role.context, os.getpid())
-    # A commit in a temporary checkout would put an id into the records that nobody else has.
-    there = Workspace(repo, role.context, stream=home.named, command=home.command, commits=not role.checkout)
-    with locked(there):
-        written = start(there, role.request)
-    assert written.session
-    role.stream, role.model = written.stream.name, home.policy.model_for(role.mode)
-    role.log, brief = _new_log(home.repo, role), role_brief(there, written.stream, written.session)
-    env |= {"SESSIONKIT_LENS": role.request.lens or "", "SESSIONKIT_MODEL": role.model}
+    launch.open_session(repo, partial(_open_session, home, repo, role, addendum))
+    role.model, role.log = home.policy.model_for(role.mode), _new_log_path(home.repo, role)
+    launch.env |= {"SESSIONKIT_LENS": role.request.lens or "", "SESSIONKIT_MODEL": role.model}
     with (
         open(role.log, "ab") as log,
-        tempfile.TemporaryFile() as prompt,
         tempfile.TemporaryDirectory() as scratch,
+        launch.running(agent.script(repo, role.mode, role.model, scratch), log),
     ):
-        prompt.write(prompt_for(role.mode, f"{brief}\n\n{addendum}".strip()))
-        prompt.seek(0)
-        script = agent.script(repo, role.mode, role.model, scratch)
-        with started(script, repo.root, env, stdin=prompt, stdout=log, mark=_mark(role.context)) as process:
-            yield process.poll
+        yield
 
 
-def _settle(home: Workspace, agent: Agent, role: Role) -> None:
-    if os.path.exists(role.log):
-        repo = Repository(role.checkout.root) if role.checkout else home.repo
-        fresh = partial(Workspace, repo, role.context, stream=role.stream)
-        role.account, there = agent.account(role.log), fresh()
-        session = sessions_of(there.stream, role.context)[-1]
-        log_run(there, session, role.account, role.model)
-        if role.status == 0 and _asks_in_passing(there.stream, session, role.account.last_words):
-            log_line(
-                fresh(), Note(kind="question", text=for_the_record(role.account.last_words)[-2000:]), session
-            )
+def _open_session(
+    home: Workspace, repo: Repository, role: Role, addendum: str, context: str
+) -> tuple[Written, str]:
+    """Open the role's session in `repo`, and return what that wrote and the role's brief."""
+    # A commit in a temporary checkout would put an id into the records that nobody else has.
+    workspace = Workspace(repo, context, stream=home.named, command=home.command, commits=not role.checkout)
+    with locked(workspace):
+        written = start(workspace, role.request)
+    assert written.session
+    brief = role_brief(workspace, written.stream, written.session)
+    return written, f"{brief}\n\n{addendum}".strip()
+
+
+def _collect(home: Workspace, agent: Agent, role: Role) -> None:
+    """Record what the role's agent did, end its session, and bring its records into the user's clone."""
+    launch = role.launch
+    has_begun = os.path.exists(role.log)
+    if has_begun:
+        role.activity = agent.read_log(role.log)
+        workspace = launch.workspace()
+        session = launch.last_session_in(workspace.stream)
+        log_receipts_of_role(workspace, session, role.activity.tokens_by_model, role.model)
+        if _has_an_unlogged_question(role, workspace):
+            question = safe_to_record(role.activity.last_words)[-_LONGEST_QUESTION:]
+            log_line(launch.workspace(), Note(kind="question", text=question), session)
         if session.is_open:
-            end_sessions(fresh(), role.context, role.ending)
+            launch.end_sessions()
         if role.checkout:
-            role.checkout.bring_back(fresh(), role.context, home.command)
+            role.checkout.bring_back(launch.workspace(), launch.context, home.command)
     if role.checkout:
         role.checkout.discard()
 
 
-def _asks_in_passing(stream: Stream, session: Session, last_words: str) -> bool:
-    """Whether it ended on a question to the user, and forgot to log that."""
-    return last_words.endswith(("?", "\uff1f")) and not session.has_an_outcome and not open_questions(stream)
+def _has_an_unlogged_question(role: Role, workspace: Workspace) -> bool:
+    """Return whether the agent ended on a question to the user, and recorded neither that nor an outcome."""
+    if role.launch.status != 0 or not role.activity.last_words.endswith(_QUESTION_MARKS):
+        return False
+    stream = workspace.stream
+    return not role.launch.last_session_in(stream).has_an_outcome and not open_questions(stream)
 
 
-def _unsettled(there: Repository) -> list[tuple[str, str]]:
-    """The context that a checkout was made for, with its stream. None if its session never opened."""
-    return [
-        (line.context, stream.name)
-        for stream in Workspace(there, None).streams
-        for line in stream.lines_of(Opening)[-1:]
-        if line.context and is_spawned(line.context) and line.mode and MODES[line.mode].read_only
-    ]
-
-
-def _end(repo: Repository, stream: str, context: str, ending: str) -> None:
-    end_offspring(None, _mark(context))
-    end_sessions(Workspace(repo, context, stream=stream), context, ending)
-
-
-def _mark(context: str) -> str:
-    return f"{CONTEXT_VARIABLE}={context}"
-
-
-def _new_log(repo: Repository, role: Role) -> str:
-    folder = repo.state("logs", role.stream)
+def _new_log_path(repo: Repository, role: Role) -> str:
+    """Return a path such as `logs/STREAM/03-validator.log`, and delete the logs of old streams."""
+    folder = repo.state("logs", role.launch.stream_name)
     os.makedirs(folder, exist_ok=True)
-    for old in sorted(whole_files(repo.state("logs")), key=os.path.getmtime)[:-_LOGS_KEPT]:
-        shutil.rmtree(old, ignore_errors=True)
-    name = re.sub(r"\W+", "-", role.name, flags=re.ASCII)[-60:]
-    return os.path.join(folder, f"{len(os.listdir(folder)) + 1:02}-{name}.log")
+    newest_first = sorted(whole_files(repo.state("logs")), key=os.path.getmtime, reverse=True)
+    for old_folder in newest_first[_STREAMS_WITH_LOGS:]:
+        shutil.rmtree(old_folder, ignore_errors=True)
+    number = len(os.listdir(folder)) + 1
+    name = re.sub(r"\W+", "-", role.name, flags=re.ASCII)[-_LONGEST_LOG_NAME:]
+    return os.path.join(folder, f"{number:02}-{name}.log")
+
+
+def _last_plain_line(path: str) -> str:
+    """Return the log's last line, with any indented ones under it. It is empty if that looks like JSON."""
+    with open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - _END_OF_LOG_BYTES))
+        end_of_log = file.read().decode(errors="replace").strip()
+    last_line = re.split(r"\n(?=\S)", end_of_log)[-1]
+    return "" if last_line.endswith("}") else last_line

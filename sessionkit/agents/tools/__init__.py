@@ -1,4 +1,4 @@
-"""One adapter for each tool. To add a tool, add its module and list it here."""
+"""Lists the coding agents that sessionkit knows, by name. To add one, write its adapter and list it here."""
 
 from sessionkit.agents.tools.base import Tool
 from sessionkit.agents.tools.claude import Claude

@@ -1,10 +1,13 @@
-"""Cursor."""
+"""Adapts sessionkit to Cursor."""
 
 from __future__ import annotations
 
 from sessionkit.agents import events
 from sessionkit.agents.events import Event, Fields, Reply, Subagent
-from sessionkit.agents.tools.base import Account, Json, Rights, Tool, counts_in, last_row
+from sessionkit.agents.tools.base import Json, Rights, Tool
+from sessionkit.agents.tools.transcripts import Activity, last_row_in, token_counts
+
+_TOKENS_IN_RUN_LOG = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
 
 
 class Cursor(Tool):
@@ -18,12 +21,12 @@ class Cursor(Tool):
     project_variable = "CURSOR_PROJECT_DIR"
     id_variable = "CURSOR_CONVERSATION_ID"
     marker_variable = "CURSOR_AGENT"
-
     may_use_powershell = True
+
     shell_tools = ("Shell",)
     edit_tools = ("Write", "StrReplace", "Delete")
     subagent_tools = ("Task",)
-    hooks = (
+    hook_names = (
         (events.SESSION_START, "sessionStart"),
         (events.PRE_TOOL, "preToolUse"),
         (events.SUBAGENT_STOP, "subagentStop"),
@@ -33,57 +36,69 @@ class Cursor(Tool):
         (events.SESSION_END, "sessionEnd"),
     )
 
-    def read(self, name: str, payload: Fields) -> Event:
-        event = super().read(name, payload)
+    def read_event(self, name: str, payload: Fields) -> Event:
+        """Return the event. A stop that was aborted or failed is no claim to be done."""
+        event = super().read_event(name, payload)
         event.claims_done = payload.text("status") in ("", "completed")
         if name == events.SESSION_START:
             event.cause = "startup"  # It fires only for a new conversation.
-        if name == events.SUBAGENT_STOP and (kind := payload.text("subagent_type")):
+        if name == events.SUBAGENT_STOP and (subagent_type := payload.text("subagent_type")):
             event.subagent_id = payload.text("subagent_id")
             event.subagent = Subagent(
-                kind, model=payload.text("subagent_model"), commission=payload.text("task")
+                subagent_type, model=payload.text("subagent_model"), commission=payload.text("task")
             )
         return event
 
-    def folder(self, payload: Fields) -> str:
+    def folder_in(self, payload: Fields) -> str:
+        """Return the agent's folder, or else the first of its workspace."""
         roots = (root for root in payload.list("workspace_roots") if isinstance(root, str))
         return payload.text("cwd") or next(roots, "")
 
-    def flags_for(self, rights: Rights) -> list[str]:
-        """No flag takes its edit tools away and leaves it the shell. The role's own checkout gets a rule."""
-        if not rights.edits:
-            from sessionkit.agents.json_files import JsonFile  # noqa: PLC0415
-
-            file = JsonFile(rights.root, ".cursor/cli.json")
-            rules = Fields(file.read())["permissions"]
-            file.set(
-                "permissions", {"allow": rules.list("allow"), "deny": [*rules.list("deny"), "Write(**)"]}
-            )
-            file.save()
-        return ["--force", "--trust"] * rights.granted
-
-    def account_of_run(self, log: str) -> Account:
-        result = last_row(log, "result")
-        counts = counts_in(
-            result["usage"], "inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens"
-        )
-        return Account("", [("", counts)] if result["usage"].data else [], result.text("result"))
-
-    def write(self, event: Event, reply: Reply) -> Json:
+    def reply_json(self, event: Event, reply: Reply) -> Json:
+        """Return what the hook prints. Before a tool it always answers, since silence may block the call."""
         if event.name == events.PRE_TOOL and reply.objection:
             return {"permission": "deny", "user_message": reply.objection, "agent_message": reply.objection}
-        if event.name == events.PRE_TOOL:  # It takes silence for a broken hook, and may block the call.
+        if event.name == events.PRE_TOOL:
             return {"permission": "allow"}
         answer = {"additional_context": reply.brief, "followup_message": reply.objection}
         return {field: text for field, text in answer.items() if text}
 
-    def matcher(self, name: str, guards_edits: bool) -> str:
-        if name == events.POST_COMPACT:
-            return self.any_of(self.shell_tools)
-        return super().matcher(name, guards_edits)
+    def matcher_for(self, event_name: str, *, guards_edits: bool) -> str:
+        """Return the hook's matcher. After a compaction, the brief follows the next shell command."""
+        if event_name == events.POST_COMPACT:
+            return self.pattern_for(self.shell_tools)
+        return super().matcher_for(event_name, guards_edits=guards_edits)
 
-    def entry(self, command: str, matcher: str, seconds: int) -> Json:
-        return {"command": command, **({"matcher": matcher} if matcher else {}), "timeout": seconds}
+    def settings_entry(self, command: str, matcher: str, timeout_seconds: int) -> Json:
+        """Return the item for the settings, which is one hook and not a group of them."""
+        entry: Json = {"command": command}
+        if matcher:
+            entry["matcher"] = matcher
+        entry["timeout"] = timeout_seconds
+        return entry
 
     def required_settings(self) -> Json:
         return {"version": 1}
+
+    def flags_for(self, rights: Rights) -> list[str]:
+        """Return the flags that a grant adds. A role that may not edit gets a rule in its own checkout."""
+        if not rights.edits:
+            _deny_writing_in(rights.root)  # No flag takes its edit tools away and leaves it the shell.
+        return ["--force", "--trust"] if rights.is_granted else []
+
+    def read_run_log(self, path: str) -> Activity:
+        """Return the tokens and the last words that the log's `result` row gives."""
+        result = last_row_in(path, "result")
+        activity = Activity(last_words=result.text("result"))
+        if result["usage"].data:
+            activity.add_tokens("", token_counts(result["usage"], *_TOKENS_IN_RUN_LOG))  # It names no model.
+        return activity
+
+
+def _deny_writing_in(root: str) -> None:
+    from sessionkit.agents.json_files import JsonFile  # noqa: PLC0415
+
+    file = JsonFile(root, ".cursor/cli.json")
+    rules = Fields(file.read())["permissions"]
+    file.set("permissions", {"allow": rules.list("allow"), "deny": [*rules.list("deny"), "Write(**)"]})
+    file.save()

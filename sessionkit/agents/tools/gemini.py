@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""Adapts sessionkit to Gemini CLI."""
 
 from __future__ import annotations
 
@@ -6,7 +6,13 @@ import os
 
 from sessionkit.agents import events
 from sessionkit.agents.events import Event
-from sessionkit.agents.tools.base import Account, Json, Rights, Tool, counts_in, last_row, rows
+from sessionkit.agents.tools.base import Json, Rights, Tool
+from sessionkit.agents.tools.transcripts import Activity, last_row_in, rows_in, token_counts
+
+_TOKENS_IN_RUN_LOG = ("input", "output_tokens", "cached", None)
+# What we allow has the lowest priority, so that the user's own denials come first.
+_ALLOWING_RULE = '[[rule]]\ntoolName = "{}"\ndecision = "allow"\npriority = 0\nallowRedirection = true\n'
+_DENYING_RULE = '[[rule]]\ntoolName = "{}"\ndecision = "deny"\npriority = 999\n'
 
 
 class Gemini(Tool):
@@ -23,13 +29,14 @@ class Gemini(Tool):
     marker_variable = "GEMINI_CLI"
     conversation_variables = ("GEMINI_SESSION_ID",)
     has_one_conversation = True
-    compaction_pause = 600  # PreCompress fires before it knows whether to (google-gemini/gemini-cli#18083).
-
     may_use_powershell = True
+    # PreCompress fires before Gemini knows whether it will compress (google-gemini/gemini-cli#18083).
+    seconds_between_compactions = 600
+
     shell_tools = ("run_shell_command",)
     edit_tools = ("write_file", "replace")
     subagent_tools = ("invoke_agent",)
-    hooks = (
+    hook_names = (
         (events.SESSION_START, "SessionStart"),
         (events.PRE_TOOL, "BeforeTool"),
         (events.SUBAGENT_STOP, "AfterTool"),
@@ -39,42 +46,58 @@ class Gemini(Tool):
         (events.SESSION_END, "SessionEnd"),
     )
 
-    def flags_for(self, rights: Rights) -> list[str]:
-        rules = dict.fromkeys((*self.shell_tools, *self.edit_tools), "allow") if rights.granted else {}
-        rules |= dict.fromkeys(() if rights.edits else self.edit_tools, "deny")
-        path = os.path.join(rights.scratch, "rules.toml")
-        with open(path, "w", encoding="utf-8") as file:
-            for tool, decision in rules.items():  # At the lowest priority, the user's own denials come first.
-                priority = 999 if decision == "deny" else 0
-                file.write(f'[[rule]]\ntoolName = "{tool}"\ndecision = "{decision}"\npriority = {priority}\n')
-                file.write("allowRedirection = true\n" * (decision == "allow"))
-        own = os.path.expanduser("~/.gemini/policies")  # The flag would take the place of this folder.
-        places = [path, *[own] * os.path.isdir(own)] if rules else []
-        return [*(f"--policy={each}" for each in places), *["--skip-trust"] * rights.granted]
-
-    def account_of_run(self, log: str) -> Account:
-        result, said = last_row(log, "result"), ""
-        for row in rows(log):
-            said = (
-                said + row.text("content")
-                if row.text("role") == "assistant"
-                else ""
-                if row.text("tool_name")
-                else said
-            )
-        usage = result["stats"]["models"]
-        spent = (
-            (each, counts_in(usage[each], "input", "output_tokens", "cached", "")) for each in usage.data
-        )
-        return Account("", spent, result["error"].text("message") or said)
-
-    def objection(self, event: Event, reason: str) -> Json:
+    def objection_json(self, event: Event, reason: str) -> Json:
+        """Return the fields of a refusal, which are the same for every event."""
         return {"decision": "deny", "reason": reason}
 
-    def matcher(self, name: str, guards_edits: bool) -> str:
-        if name == events.SUBAGENT_STOP:
-            return self.any_of(self.subagent_tools)
-        return super().matcher(name, guards_edits)
+    def matcher_for(self, event_name: str, *, guards_edits: bool) -> str:
+        """Return the hook's matcher. A subagent's stop shows only as the end of the tool that started it."""
+        if event_name == events.SUBAGENT_STOP:
+            return self.pattern_for(self.subagent_tools)
+        return super().matcher_for(event_name, guards_edits=guards_edits)
 
-    def entry(self, command: str, matcher: str, seconds: int) -> Json:
-        return super().entry(command, matcher, seconds * 1000)
+    def settings_entry(self, command: str, matcher: str, timeout_seconds: int) -> Json:
+        """Return the item for the settings, with its timeout in milliseconds."""
+        return super().settings_entry(command, matcher, timeout_seconds * 1000)
+
+    def flags_for(self, rights: Rights) -> list[str]:
+        """Write the role's rights as a policy file of Gemini's, and return the flags that apply it."""
+        rules = []
+        if rights.is_granted:
+            allowed = self.shell_tools + self.edit_tools if rights.edits else self.shell_tools
+            rules += [_ALLOWING_RULE.format(tool_name) for tool_name in allowed]
+        if not rights.edits:
+            rules += [_DENYING_RULE.format(tool_name) for tool_name in self.edit_tools]
+        rules_file = os.path.join(rights.scratch, "rules.toml")
+        with open(rules_file, "w", encoding="utf-8") as file:
+            file.writelines(rules)
+
+        flags = []
+        if rules:
+            flags.append(f"--policy={rules_file}")
+            users_policies = os.path.expanduser("~/.gemini/policies")
+            if os.path.isdir(users_policies):  # The flag takes the place of this folder, so name it too.
+                flags.append(f"--policy={users_policies}")
+        if rights.is_granted:
+            flags.append("--skip-trust")
+        return flags
+
+    def read_run_log(self, path: str) -> Activity:
+        """Return the tokens of each model, and the run's error or else its last message."""
+        result = last_row_in(path, "result")
+        activity = Activity(last_words=result["error"].text("message") or _text_after_last_tool(path))
+        usage_by_model = result["stats"]["models"]
+        for model in usage_by_model.data:
+            activity.add_tokens(model, token_counts(usage_by_model[model], *_TOKENS_IN_RUN_LOG))
+        return activity
+
+
+def _text_after_last_tool(path: str) -> str:
+    """Return what the model said after it last used a tool. The log has that in many pieces."""
+    text = ""
+    for row in rows_in(path):
+        if row.text("role") == "assistant":
+            text += row.text("content")
+        elif row.text("tool_name"):
+            text = ""
+    return text
