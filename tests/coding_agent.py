@@ -3,6 +3,9 @@
 import json
 import re
 import shlex
+import subprocess
+import time
+from unittest.mock import patch
 
 from tests.team import PLAN, POLICY, once
 
@@ -31,24 +34,41 @@ def with_hooks(clone, tool="claude", *flags):
     return clone.branch("retry")
 
 
+def found_with_hooks(team, tool="claude", *flags, policy=POLICY):
+    """Return the builder's clone of a new project that has a tool's hooks, on a branch."""
+    return _found_with_hooks(team, tool, flags, policy)
+
+
+def planned_with_hooks(team, tool="claude", *flags, policy=POLICY, plan=PLAN):
+    """Return the same, with a plan that waits for its builder."""
+    return _planned_with_hooks(team, tool, flags, policy, plan)
+
+
+# These two take every argument in its place, so that `once` builds each state once however it is asked for.
 @once
-def planned_with_hooks(team, tool="claude", policy=POLICY, plan=PLAN):
-    builder = with_hooks(team.found(policy), tool)
+def _found_with_hooks(team, tool, flags, policy):
+    return with_hooks(team.found(policy), tool, *flags)
+
+
+@once
+def _planned_with_hooks(team, tool, flags, policy, plan):
+    builder = _found_with_hooks(team, tool, flags, policy)
     builder.plan(plan)
     return builder
 
 
 class Agent:
-    """With `is_real`, each hook is its own process, through a shell. That is slower."""
+    """One agent of a conversation. `shell` is the clone as the commands that it runs see it.
+
+    With `is_real`, its hooks and commands run through a shell, each in its own process. That is slower.
+    """
 
     def __init__(self, clone, tool="claude", session="one", *, subagent=None, is_real=False):
-        self.clone, self.tool, self.session, self.subagent, self.is_real = (
-            clone,
-            tool,
-            session,
-            subagent,
-            is_real,
-        )
+        self.clone = clone
+        self.tool = tool
+        self.session = session
+        self.subagent = subagent
+        self.is_real = is_real
         self.transcript = clone.path.parent / f"{subagent or session}.jsonl"
         variables = {
             "claude": {"CLAUDECODE": "1", "CLAUDE_CODE_SESSION_ID": session},
@@ -62,17 +82,25 @@ class Agent:
         return Agent(self.clone, self.tool, self.session, subagent=name, is_real=self.is_real)
 
     def start(self, source="startup"):
-        """The text that the model is given."""
+        """Start the conversation, and return the text that the model is given."""
         fields = {"composer_mode": "agent"} if self.tool == "cursor" else {"source": source}
         return self._context(self.fire("start", **fields))
 
     def asks(self, command):
-        """Why the shell line is refused, or None."""
+        """Ask to run a shell line. Return why that is refused, or None."""
         return self.uses(_SHELLS[self.tool], command=command)
 
-    def runs(self, command, stdin=""):
+    def runs(self, command):
+        """Run a sessionkit command as the tool would, after its hook, and return the outcome."""
         assert self.asks(command) is None
-        return self.shell.shell(command, stdin)
+        return self.runs_unannounced(command)
+
+    def runs_unannounced(self, command):
+        if self.is_real:
+            return self.shell.shell(command)
+        words = shlex.split(command)
+        with patch("sys.argv", words):  # The command finds its ticket by these.
+            return self.shell.attempt(*words[1:])
 
     def edits(self, path):
         if self.tool == "codex":
@@ -92,6 +120,7 @@ class Agent:
         return self.uses(name, **arguments, **more)
 
     def uses(self, name, **arguments):
+        """Ask to use a tool. Return why that is refused, or None."""
         answer = self.fire("tool", tool_name=name, tool_input=arguments)
         if not set(answer) - {"systemMessage"} or answer == {"permission": "allow"}:
             assert bool(answer.get("permission")) == (self.tool == "cursor" and bool(answer))
@@ -105,14 +134,14 @@ class Agent:
         return answer[reason]
 
     def stops(self, **more):
-        """Why the agent is sent back, or None."""
+        """Try to stop. Return why the agent is sent back, or None."""
         fields = (
             {"status": "completed", "loop_count": 0} if self.tool == "cursor" else {"stop_hook_active": False}
         )
         return self._block(self.fire("stop", **fields | more))
 
     def returns(self, prompt="Look.", kind="helper"):
-        """A subagent stops. Why it is sent back, or None."""
+        """Try to stop as a subagent. Return why it is sent back, or None."""
         fields = {
             "gemini": {"tool_name": "invoke_agent", "tool_input": {"agent_name": kind, "prompt": prompt}},
             "cursor": {"subagent_type": kind, "task": prompt, "status": "completed", "loop_count": 0},
@@ -120,7 +149,7 @@ class Agent:
         return self._block(self.fire("subagent", **fields))
 
     def compacts(self):
-        """The text that the model is given afterwards."""
+        """Compact the conversation, and return the text that the model is given afterwards."""
         assert self.fire("compact", trigger="auto") == {}
         return self.goes_on()
 
@@ -135,10 +164,12 @@ class Agent:
         assert self.fire("end", reason="other") == {}
 
     def has_said(self, *rows):
+        """Add rows to the agent's transcript."""
         with self.transcript.open("a") as file:
             file.writelines(json.dumps(row) + "\n" for row in rows)
 
     def fire(self, moment, **fields):
+        """Send an event to its hook, check that the hook did not break, and return its answer."""
         event = self.event(moment)
         command = self.hook(event, fields.get("tool_name"))
         outcome = self.send(command, json.dumps(self.payload(event, **fields))) if command else None
@@ -152,7 +183,7 @@ class Agent:
         return dict(zip(_MOMENTS, _EVENTS[self.tool].split(), strict=True)).get(moment, moment)
 
     def hook(self, event, tool_name=None):
-        """The command line that the tool would run."""
+        """Return the command line that the tool would run for the event, or None if its matcher says no."""
         (entry,) = json.loads((self.clone.path / SETTINGS[self.tool]).read_text())["hooks"][event]
         matcher = entry.get("matcher")
         if matcher and tool_name and not re.fullmatch(matcher, tool_name):
@@ -197,9 +228,22 @@ class Agent:
 
 
 def lines(clone, event):
-    """The current stream's ledger lines of one type, waiting ones included."""
+    """Return the current stream's ledger lines of one type, waiting ones included."""
     # Imported here, because tests/interfaces uses this module and may load nothing private.
     from sessionkit.git.repository import Repository
     from sessionkit.work.workspace import Workspace
 
     return Workspace(Repository(str(clone.path)), None).stream.lines_of(event)
+
+
+def wait_until_ended(process_ids):
+    """Fail unless all of these processes end soon."""
+    deadline = time.monotonic() + 20
+    while any(map(_is_running, process_ids)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def _is_running(process_id):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", process_id], capture_output=True, text=True).stdout
+    return bool(state.strip()) and not state.strip().startswith("Z")

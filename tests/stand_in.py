@@ -41,7 +41,7 @@ def tool(name, **arguments):
 
 
 def bash(command):
-    """Whichever tool runs a shell line."""
+    """Return a call of whichever tool runs a shell line."""
     return tool("Bash", command=command)
 
 
@@ -59,10 +59,10 @@ class StandIn(ThreadingHTTPServer):
         }.items():
             (home / name).parent.mkdir()
             (home / name).write_text(text)
-        threading.Thread(target=self.serve_forever, daemon=True).start()
+        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.05}, daemon=True).start()
 
     def environment(self):
-        """All that an agent is given: nothing of the user's account, settings or network."""
+        """Return all that an agent is given: nothing of the user's account, settings or network."""
         (self.home / "tmp").mkdir(exist_ok=True)
         return {
             "PATH": os.environ["PATH"],
@@ -83,7 +83,7 @@ class StandIn(ThreadingHTTPServer):
         )
 
     def heard(self, cue):
-        """All the text that the model was sent in the conversation with this cue."""
+        """Return all the text that the model was sent in the conversation with this cue."""
         return "\n".join(_texts([turn for turn in self.conversations[cue] if not _is_the_models(turn)]))
 
     def reply_to(self, messages, model, tools):
@@ -188,9 +188,11 @@ class _Handler(BaseHTTPRequestHandler):
         apis = {"messages": _for_claude, "input": _for_codex, "contents": _for_gemini}
         key, model = next(key for key in apis if key in request), request.get("model") or self.path
         declared = (
-            each for group in request.get("tools", ()) for each in group.get("functionDeclarations", [group])
+            declaration
+            for group in request.get("tools", ())
+            for declaration in group.get("functionDeclarations", [group])
         )
-        tools = {each.get("name") for each in declared}
+        tools = {declaration.get("name") for declaration in declared}
         turn = self.server.reply_to(request[key], model, tools) if tools else "Done."
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
@@ -204,7 +206,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def program(name):
-    """From the folder that SESSIONKIT_TEST_AGENTS names. One on PATH may be signed in."""
+    """Return an agent's path in SESSIONKIT_TEST_AGENTS, or skip the test. One on PATH may be signed in."""
     folder = os.environ.get("SESSIONKIT_TEST_AGENTS")
     if not folder or not os.path.exists(os.path.join(folder, name)):
         pytest.skip(f"SESSIONKIT_TEST_AGENTS does not name a folder with {name}")

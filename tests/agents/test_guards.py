@@ -1,11 +1,11 @@
 import pytest
 
-from tests.coding_agent import Agent, with_hooks
+from tests.coding_agent import Agent, found_with_hooks, planned_with_hooks
 from tests.team import PLAN, POLICY
 
 
 def test_a_push_is_judged_by_what_it_would_send(team):
-    builder = with_hooks(team.found())
+    builder = found_with_hooks(team)
     builder.git("branch", "clean")
     builder.edit("line 1", "retry")
     builder.git("tag", "v1")
@@ -38,9 +38,12 @@ def test_a_push_is_judged_by_what_it_would_send(team):
     assert "unfinished-stream" in agent.asks("git push")
 
 
+@pytest.mark.slow
 def test_checkers_run_before_a_push_but_never_another_repositorys(team):
     ran = team.root / "ran"
-    builder = with_hooks(team.found(POLICY + f"checkers: [{{name: lint, run: 'touch {ran}; false'}}]\n"))
+    builder = found_with_hooks(
+        team, policy=POLICY + f"checkers: [{{name: lint, run: 'touch {ran}; false'}}]\n"
+    )
     other = team.clone("other").branch("retry")
     for clone in (builder, other):
         clone.edit("line 1", "retry")
@@ -53,7 +56,7 @@ def test_checkers_run_before_a_push_but_never_another_repositorys(team):
 
 def test_a_policy_that_only_warns_blocks_no_tool(team):
     policy = POLICY + "enforce: warn\nlanes: {models: [haiku]}\n"
-    agent = Agent(with_hooks(team.found(policy), "claude", "--guard-edits"))
+    agent = Agent(found_with_hooks(team, "claude", "--guard-edits", policy=policy))
     agent.clone.edit("line 1", "retry")
     assert agent.asks("git push --no-verify") is None
     assert agent.asks("git push") is None
@@ -62,7 +65,7 @@ def test_a_policy_that_only_warns_blocks_no_tool(team):
 
 
 def test_a_subagent_keeps_to_the_lanes_of_the_base(team):
-    builder = with_hooks(team.found(POLICY + "lanes: {models: [haiku, sonnet], forks: forbid}\n"))
+    builder = found_with_hooks(team, policy=POLICY + "lanes: {models: [haiku, sonnet], forks: forbid}\n")
     builder.commit({".sessionkit/policy.yaml": POLICY})
     builder.write({".claude/agents/x.md": "---\r\nname: scout\r\nmodel: haiku\r\n---\r\nmodel: opus\r\n"})
     agent = Agent(builder)
@@ -75,7 +78,7 @@ def test_a_subagent_keeps_to_the_lanes_of_the_base(team):
 
 
 def test_lanes_that_arrive_during_a_conversation_apply_at_once(team):
-    builder = with_hooks(team.found())
+    builder = found_with_hooks(team)
     agent = Agent(builder)
     assert agent.delegates() is None
     builder.commit({".sessionkit/policy.yaml": POLICY + "lanes: {models: [haiku]}\n"})
@@ -83,8 +86,9 @@ def test_lanes_that_arrive_during_a_conversation_apply_at_once(team):
     assert "unlawful-lane" in agent.delegates()
 
 
+@pytest.mark.slow
 def test_edits_are_guarded_by_role_and_scope(team):
-    builder = with_hooks(team.found(), "claude", "--guard-edits")
+    builder = found_with_hooks(team, "claude", "--guard-edits")
     planner, maker, validator = (Agent(builder, session=name) for name in ("p", "b", "v"))
     planner.shell.run("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
     assert "read-only-mode" in planner.edits("src/app.txt")
@@ -111,6 +115,5 @@ def test_edits_are_guarded_by_role_and_scope(team):
 
 @pytest.mark.parametrize("tool", ["claude", "codex"])
 def test_edits_are_not_guarded_unless_asked(team, tool):
-    builder = with_hooks(team.found(), tool)
-    builder.plan()
+    builder = planned_with_hooks(team, tool)
     assert Agent(builder, tool).edits(builder.records()[0]) is None

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.coding_agent import Agent, with_hooks
+from tests.coding_agent import Agent, found_with_hooks, planned_with_hooks
 from tests.team import POLICY, Clone
 
 EVENTS = ("session-start", "pre-tool", "subagent-stop", "stop", "pre-compact", "session-end")
@@ -26,13 +26,16 @@ def test_a_payload_that_cannot_be_read_is_reported_once(team, payload):
     assert [hook(builder, event, payload) for event in EVENTS] == [""] * len(EVENTS)
 
 
-def test_fields_of_the_wrong_type_or_with_odd_text_do_no_harm(team):
-    builder = team.found().branch("retry")
-    builder.plan()
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize(
+    "values", [["../../../escape"], [None, 7, [], {"command": 7}, "\ud800\x00"]], ids=["a-path", "the-rest"]
+)
+def test_fields_of_the_wrong_type_or_with_odd_text_do_no_harm(team, values):
+    builder = planned_with_hooks(team)
     names = (
         "session_id cwd transcript_path agent_transcript_path agent_id agent_type tool_name tool_input source"
     )
-    for value in (None, 7, [], {"command": 7}, "../../../escape", "\ud800\x00"):
+    for value in values:
         for event in EVENTS:
             hook(builder, event, json.dumps({**dict.fromkeys(names.split(), value), "cwd": None}))
     assert builder.git("status", "--porcelain") == ""
@@ -56,8 +59,7 @@ def test_with_no_policy_or_no_repository_nothing_is_said_or_written(team, tmp_pa
 
 
 def test_a_hook_that_breaks_lets_the_agent_stop_and_says_so_once_a_conversation(team):
-    builder = with_hooks(team.found())
-    builder.plan()
+    builder = planned_with_hooks(team)
     Agent(builder).shell.run("start")
     next((builder.path / ".git/sessionkit/waiting").rglob("*.json")).write_text("{")
     first, second = (json.dumps(Agent(builder, session=name).payload("Stop")) for name in ("one", "two"))
@@ -67,7 +69,7 @@ def test_a_hook_that_breaks_lets_the_agent_stop_and_says_so_once_a_conversation(
 
 
 def test_where_sessionkit_is_missing_only_the_start_complains(team):
-    agent = Agent(with_hooks(team.found()))
+    agent = Agent(found_with_hooks(team))
     bare = agent.clone.acting_as(PATH=str(team.root))
     assert [bare.shell(agent.hook(event)).status for event in ("SessionStart", "PreToolUse", "Stop")] == [
         1,
@@ -77,8 +79,9 @@ def test_where_sessionkit_is_missing_only_the_start_complains(team):
 
 
 def test_a_hook_with_nothing_to_object_to_loads_nothing_heavy(team):
-    builder = with_hooks(team.found(POLICY + "lanes: {models: [haiku]}\n"), "claude", "--guard-edits")
-    builder.plan()
+    builder = planned_with_hooks(
+        team, "claude", "--guard-edits", policy=POLICY + "lanes: {models: [haiku]}\n"
+    )
     agent = Agent(builder)
     agent.start()
     assert agent.stops() is None

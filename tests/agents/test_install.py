@@ -4,12 +4,8 @@ import re
 
 import pytest
 
-SETTINGS = {
-    "claude": ".claude/settings.json",
-    "codex": ".codex/hooks.json",
-    "gemini": ".gemini/settings.json",
-    "cursor": ".cursor/hooks.json",
-}
+from tests.coding_agent import SETTINGS
+
 THEIRS = {
     "permissions": {"deny": ["Read(.env)"]},
     "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say fini"}]}], "Notification": []},
@@ -47,9 +43,10 @@ def test_install_is_idempotent_and_uninstall_leaves_nothing(team, tool):
     ],
 )
 def test_settings_come_back_byte_for_byte(team, saved):
-    builder = team.found(files={".gemini/settings.json": saved})
+    builder = team.found()
+    builder.write({".gemini/settings.json": saved})
     builder.run("install", "--agent", "gemini")
-    assert builder.git("status", "--porcelain")
+    assert (builder.path / ".gemini/settings.json").read_bytes() != saved
     builder.run("uninstall", "--agent", "gemini")
     assert (builder.path / ".gemini/settings.json").read_bytes() == saved
 
@@ -83,11 +80,13 @@ def test_other_hooks_stay_even_in_a_group_of_ours(team):
     ],
 )
 def test_settings_that_cannot_be_merged_are_left_alone(team, saved, cause):
-    builder = team.found(files={".claude/settings.json": saved})
+    builder = team.found()
+    builder.write({".claude/settings.json": saved})
     outcome = builder.attempt("install", "--agent", "claude", "--instructions")
     assert outcome.status == 2
     assert ".claude/settings.json" in outcome.err and cause in outcome.err
-    assert builder.git("status", "--porcelain") == ""
+    assert builder.git("status", "--porcelain", "-uall") == "?? .claude/settings.json"
+    assert (builder.path / ".claude/settings.json").read_text() == saved
 
 
 def test_edit_guards_stay_until_they_are_switched_off(team):

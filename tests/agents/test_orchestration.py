@@ -3,14 +3,14 @@
 import pytest
 
 from sessionkit.discipline.modes import MODES
-from tests.coding_agent import SETTINGS, Agent, planned_with_hooks, with_hooks
+from tests.coding_agent import SETTINGS, Agent, found_with_hooks, planned_with_hooks
 from tests.team import APP, PLAN, POLICY
 
 TASKS = PLAN + "tasks: [Add the loop, Cap it, Log each try]\n"
 
 
 def test_the_main_agent_is_told_to_hand_on_and_a_subagent_to_start(team):
-    builder = with_hooks(team.found(POLICY))
+    builder = found_with_hooks(team)
     main = Agent(builder)
     assert 'sessionkit run "the user\'s request"' in main.start()
 
@@ -24,7 +24,7 @@ def test_the_main_agent_is_told_to_hand_on_and_a_subagent_to_start(team):
 
 
 def test_a_compacted_or_resumed_builder_sees_the_contract_the_scope_and_what_is_left(team):
-    builder = planned_with_hooks(team, policy=POLICY, plan=TASKS)
+    builder = planned_with_hooks(team, plan=TASKS)
     agent = Agent(builder)
     assert "1. Add the loop" in agent.shell.run("start").out
 
@@ -34,7 +34,7 @@ def test_a_compacted_or_resumed_builder_sees_the_contract_the_scope_and_what_is_
     compacted = agent.compacts().partition("Lately")[0]
     agent.shell.run("end")
     for brief in (compacted, builder.run("start").out):
-        assert all(each in brief for each in ("2. Cap it", "grep -q retry", "Resuming a partial", "src/**"))
+        assert all(text in brief for text in ("2. Cap it", "grep -q retry", "Resuming a partial", "src/**"))
         assert "1. Add the loop" not in brief
 
 
@@ -52,7 +52,9 @@ def test_install_adds_the_command_and_says_when_agents_cannot_finish(team, tool)
 
 
 def test_our_own_subagents_keep_to_the_lanes(team):
-    builder = with_hooks(team.found(POLICY + "lanes: {models: ['gpt-*', haiku]}\nmodels: {builder: opus}\n"))
+    builder = found_with_hooks(
+        team, policy=POLICY + "lanes: {models: ['gpt-*', haiku]}\nmodels: {builder: opus}\n"
+    )
     main, folder = Agent(builder), builder.path / ".claude/agents"
     assert [main.delegates(f"sessionkit-{row.role}") for row in MODES.values()] == [None] * 5
     assert 'model: "opus"' in (folder / "sessionkit-builder.md").read_text()
@@ -67,6 +69,7 @@ def test_an_explorer_needs_no_title(team):
     assert '"Explore slow uploads"' in team.found().branch("fix/slow-uploads").run("start", "exploration").out
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("is_asking", [True, False])
 def test_an_agent_that_leaves_with_a_question_has_not_broken_off(team, is_asking):
     builder = planned_with_hooks(team)
@@ -80,7 +83,7 @@ def test_an_agent_that_leaves_with_a_question_has_not_broken_off(team, is_asking
 
 
 def test_an_agent_that_edits_with_no_session_is_challenged_once_for_each_file(team):
-    builder = with_hooks(team.found())
+    builder = found_with_hooks(team)
     builder.write({"src/users.txt": "The user's own.\n"})
     agent = Agent(builder)
     agent.start()
@@ -101,14 +104,14 @@ def test_an_agent_that_edits_with_no_session_is_challenged_once_for_each_file(te
 
 @pytest.mark.parametrize("is_trusted", [True, False])
 def test_doctor_knows_that_codex_skips_untrusted_hooks(team, is_trusted):
-    builder = with_hooks(team.found(), "codex")
+    builder = found_with_hooks(team, "codex")
     events = ["session_start", "pre_tool_use", "subagent_stop", "stop", "pre_compact", "session_end"]
     states = (
-        f'[hooks.state."{builder.path}/.codex/hooks.json:{each}:0:0"]\ntrusted_hash = "x"\n'
-        for each in events[not is_trusted :]
+        f'[hooks.state."{builder.path}/.codex/hooks.json:{event}:0:0"]\ntrusted_hash = "x"\n'
+        for event in (events if is_trusted else events[1:])
     )
     (team.root / "config.toml").write_text("".join(states))
     checks = builder.acting_as(CODEX_HOME=str(team.root)).attempt("doctor", "--format", "json").json["checks"]
-    assert [each["level"] for each in checks if each["name"] == "agent"] == [
+    assert [check["level"] for check in checks if check["name"] == "agent"] == [
         "ok" if is_trusted else "warning"
     ]

@@ -21,7 +21,7 @@ def message(name, output, model="claude-haiku-4-5"):
 
 
 def parent(team, tool="claude", policy=POLICY):
-    return Agent(planned_with_hooks(team, tool, policy), tool)
+    return Agent(planned_with_hooks(team, tool, policy=policy), tool)
 
 
 def test_a_receipt_counts_each_message_once_and_keeps_the_exact_commission(team):
@@ -65,8 +65,8 @@ def test_codex_reports_its_last_running_total(team):
         {"type": "session_meta", "payload": {"id": "sub"}},
         {"type": "event_msg", "payload": {"type": "user_message", "message": "Look."}},
         *(
-            {"type": "event_msg", "payload": {"type": "token_count", "info": {"total_token_usage": each}}}
-            for each in totals
+            {"type": "event_msg", "payload": {"type": "token_count", "info": {"total_token_usage": total}}}
+            for total in totals
         ),
     )
     child.returns()
@@ -75,9 +75,11 @@ def test_codex_reports_its_last_running_total(team):
     assert receipt.tokens == Tokens(input=70, output=9, cache_read=30, cache_write="unknown")
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("kept", ["text", "digest"])
 def test_a_commission_is_redacted_or_kept_out(team, kept):
-    child = parent(team, policy=POLICY + f"commissions: {kept}\n").child("sub")
+    policy = POLICY if kept == "text" else POLICY + "commissions: digest\n"
+    child = parent(team, policy=policy).child("sub")
     child.has_said(prompt(f"Clone https://bot:hunter2@example.com/x into {Path.home()}/x."))
     child.returns()
     (receipt,) = lines(child.clone, Receipt)
@@ -110,7 +112,7 @@ def test_a_builder_subagent_is_held_to_the_contract_and_charged_to_its_mode(team
 
 
 @pytest.mark.slow
-def test_twenty_hooks_at_once_lose_no_line(team):
+def test_twenty_hooks_at_once_lose_no_line(team, warm_command):
     agent = parent(team)
     agent.is_real = True
     children = [agent.child(f"sub{number}") for number in range(20)]

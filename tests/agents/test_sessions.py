@@ -7,6 +7,7 @@ import pytest
 
 from sessionkit.discipline.ledger import Ending, Joining, Note, Opening
 from tests.coding_agent import Agent, lines, planned_with_hooks
+from tests.team import once
 
 # A tool that starts a conversation, and lives until its input closes.
 TOOL = (
@@ -20,14 +21,20 @@ def planned(team):
     return planned_with_hooks(team)
 
 
-@pytest.fixture
-def built(planned):
-    agent = Agent(planned)
+@once
+def built_by_an_agent(team):
+    agent = Agent(planned_with_hooks(team))
     agent.start()
     agent.shell.run("start")
-    planned.edit("line 1", "retry")
+    agent.clone.edit("line 1", "retry")
     agent.shell.run("claim", "Uploads are retried once.")
-    return agent
+    return agent.clone
+
+
+@pytest.fixture
+def built(team):
+    """The agent that has just built and claimed the work."""
+    return Agent(built_by_an_agent(team))
 
 
 @pytest.mark.slow_after(1)
@@ -60,7 +67,7 @@ def test_a_subagent_is_fresh_unless_it_is_a_fork(built):
     fork = built.child("fork")
     assert built.delegates("fork") is None
     assert fork.fire("tool", tool_name="Bash", tool_input={"command": command}, agent_type="fork") == {}
-    assert "session-not-fresh" in fork.shell.shell(command).text
+    assert "session-not-fresh" in fork.runs_unannounced(command).text
 
     assert built.child("new").runs(command).status == 0
     assert lines(built.clone, Opening)[-1].context == "claude:new"
@@ -77,6 +84,7 @@ def test_an_agent_joins_the_session_that_its_user_opened(planned):
     assert agent.shell.refused("start", "validation").errors == {"session-not-fresh"}
 
 
+@pytest.mark.slow
 def test_a_builder_does_not_spoil_the_validation_that_its_user_opened(built):
     built.clone.run("start", "validation", "--self", "I did not write it: my agent did.")
     built.start("resume")
@@ -84,7 +92,7 @@ def test_a_builder_does_not_spoil_the_validation_that_its_user_opened(built):
     built.clone.run("accept", "Read the change and ran the contract.")
 
 
-def test_the_end_leaves_a_cushion_and_a_resumed_agent_goes_on(planned):
+def test_the_end_of_a_conversation_ends_its_session_and_a_resumed_agent_goes_on(planned):
     agent = Agent(planned)
     agent.start()
     agent.shell.run("start")
@@ -102,6 +110,7 @@ def test_the_end_leaves_a_cushion_and_a_resumed_agent_goes_on(planned):
     assert "contract-red" in agent.stops()
 
 
+@pytest.mark.slow
 def test_a_killed_agents_session_is_ended_at_the_next_start_and_a_live_ones_is_not(planned):
     first = Agent(planned)
     payload = json.dumps(first.payload("SessionStart", source="startup"))
@@ -118,7 +127,7 @@ def test_a_killed_agents_session_is_ended_at_the_next_start_and_a_live_ones_is_n
     assert "went away" in lines(planned, Ending)[0].cushion
 
 
-def test_compaction_banks_each_state_once(planned):
+def test_compaction_logs_each_state_once(planned):
     agent = Agent(planned)
     agent.shell.run("start")
     planned.write({"src/draft.txt": "half\n"})

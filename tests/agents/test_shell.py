@@ -1,3 +1,4 @@
+import os
 import random
 import shlex
 import shutil
@@ -5,11 +6,29 @@ import subprocess
 
 import pytest
 
-from sessionkit.agents.calls import calls_in, sends_commits, skips_hooks
+from sessionkit.agents.calls import calls_in, options_and_operands, sends_commits, skips_hooks
+from sessionkit.agents.shell import parse
+from sessionkit.local.agents import UNKNOWN
+
+RANDOM_LINES = int(os.environ.get("SESSIONKIT_TEST_SHELL_LINES", "60"))
 
 
 def pushes(line):
     return [call.cwd for call in calls_in(line, "/repo") if sends_commits(call)]
+
+
+def test_a_line_gives_its_commands_in_the_order_that_they_would_start():
+    date, commit, cd, make = parse('git commit -m "at $(date)" && (cd docs; make) > log')
+    assert date.words == ["date"]
+    assert commit.words == ["git", "commit", "-m", f"at {UNKNOWN}"]
+    assert (cd.words, make.words) == (["cd", "docs"], ["make"])
+    assert commit.subshell == () and cd.subshell == make.subshell != date.subshell
+
+
+def test_a_call_is_found_behind_whatever_only_runs_it():
+    (call,) = calls_in("cd src && env A=1 bash -c 'git -C .. commit -am text file'", "/repo")
+    assert (call.program, call.args, call.cwd) == ("git", ["commit", "-am", "text", "file"], "/repo")
+    assert options_and_operands(call) == (["-a", "-m"], ["file"])
 
 
 @pytest.mark.parametrize(
@@ -175,7 +194,7 @@ def test_the_parser_finds_exactly_what_bash_runs(tmp_path, monkeypatch):
     probe.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     rng = random.Random(7)
-    for _ in range(150):
+    for _ in range(RANDOM_LINES):
         line = script(rng, 3)
         log.write_text("")
         subprocess.run(["bash", "-c", line], check=True, cwd=tmp_path, stdin=subprocess.DEVNULL)

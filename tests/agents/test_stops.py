@@ -1,18 +1,24 @@
 import pytest
 
 from sessionkit.discipline.ledger import Note
-from tests.coding_agent import Agent, lines, planned_with_hooks, with_hooks
-from tests.team import PLAN, POLICY, Clone
+from tests.coding_agent import Agent, found_with_hooks, lines, planned_with_hooks
+from tests.team import PLAN, POLICY, Clone, once
 
 TOKEN = "ghp_" + "aB3x" * 9
 
 
 def building(team, run=None, policy=POLICY):
+    """Return a clone, and its agent that has just begun to build. `run` is the contract's command."""
+    builder = _with_an_open_session(team, run, policy)
+    return builder, Agent(builder)
+
+
+@once
+def _with_an_open_session(team, run, policy):
     plan = PLAN.replace("grep -q retry src/app.txt", run) if run else PLAN
     builder = planned_with_hooks(team, policy=policy, plan=plan)
-    agent = Agent(builder)
-    agent.shell.run("start")
-    return builder, agent
+    Agent(builder).shell.run("start")
+    return builder
 
 
 def stopped_red(clone):
@@ -59,6 +65,7 @@ def test_a_question_gets_the_agent_out_once(team):
     assert "contract-red" in agent.stops()
 
 
+@pytest.mark.slow
 def test_a_command_that_could_not_run_is_reported_as_that(team):
     _, agent = building(team, "no-such-program")
     assert "could not start" in agent.stops()
@@ -74,7 +81,9 @@ def test_output_is_redacted_before_it_is_logged(team):
 
 
 def test_with_no_contract_the_checkers_run_if_governed_files_changed(team):
-    builder = with_hooks(team.found(POLICY + "checkers: [{name: lint, run: 'grep -q fine src/app.txt'}]\n"))
+    builder = found_with_hooks(
+        team, policy=POLICY + "checkers: [{name: lint, run: 'grep -q fine src/app.txt'}]\n"
+    )
     agent = Agent(builder)
     agent.shell.run("start", "execution", "--title", "Retry uploads", "--reason", "One line.")
     builder.write({"docs/guide.md": "Exempt.\n"})
@@ -83,6 +92,7 @@ def test_with_no_contract_the_checkers_run_if_governed_files_changed(team):
     assert "checker-red" in agent.stops()
 
 
+@pytest.mark.slow
 def test_only_a_session_of_this_clone_and_this_agent_runs_its_contract(team):
     ran = team.root / "ran"
     builder, agent = building(team, f"'touch {ran}; false'")
@@ -106,6 +116,7 @@ def test_a_pause_is_not_a_claim_to_be_done(team, pause):
     assert agent.stops() is not None
 
 
+@pytest.mark.slow
 def test_a_policy_that_only_warns_logs_and_lets_go(team):
     builder, agent = building(team, policy=POLICY + "enforce: warn\n")
     assert agent.stops() is None
@@ -131,9 +142,9 @@ def test_claiming_is_no_way_round_a_red_contract(team, way_out):
     assert stopped_red(builder) == []
 
 
+@pytest.mark.slow
 def test_a_subagent_in_its_own_work_tree_is_judged_there(team):
-    builder = with_hooks(team.found())
-    builder.plan()
+    builder = planned_with_hooks(team)
     builder.git("worktree", "add", "-q", "-b", "apart", "../apart")
     child = Agent(Clone(team.root / "apart", "builder")).child("sub")
     assert child.runs("sessionkit start execution").status == 0

@@ -6,15 +6,14 @@ import json
 import pytest
 
 from sessionkit.discipline.ledger import Ending, Note, Receipt
-from tests.coding_agent import SETTINGS, Agent, lines, with_hooks
+from tests.coding_agent import SETTINGS, Agent, found_with_hooks, lines, planned_with_hooks
 from tests.team import POLICY
 
 
 @pytest.mark.slow_after(1)
 @pytest.mark.parametrize("tool", SETTINGS)
-def test_one_conversation_meets_every_hook(team, tool):
-    builder = with_hooks(team.found(POLICY + "lanes: {models: [small]}\n"), tool, "--guard-edits")
-    builder.plan()
+def test_one_conversation_meets_every_hook(team, tool, warm_command):
+    builder = planned_with_hooks(team, tool, "--guard-edits", policy=POLICY + "lanes: {models: [small]}\n")
     agent = Agent(builder, tool, is_real=True)
 
     assert "Retry uploads" in agent.start()
@@ -45,21 +44,21 @@ def test_one_conversation_meets_every_hook(team, tool):
 
 @pytest.mark.parametrize("tool", ["gemini", "cursor"])
 def test_the_brief_follows_a_compaction_once(team, tool):
-    agent = Agent(with_hooks(team.found(), tool), tool)
+    agent = Agent(found_with_hooks(team, tool), tool)
     assert agent.goes_on() is None
     assert "sessionkit" in agent.compacts()
     assert agent.goes_on() is None
 
 
 def test_gemini_is_not_briefed_again_for_every_compression_that_it_considers(team):
-    agent = Agent(with_hooks(team.found(), "gemini"), "gemini")
+    agent = Agent(found_with_hooks(team, "gemini"), "gemini")
     assert [bool(agent.compacts()) for _ in range(2)] == [True, False]
     agent.fire("compact", trigger="manual")
     assert agent.goes_on()
 
 
-def test_cursor_hears_once_though_it_also_runs_claude_codes_hooks(team):
-    builder = with_hooks(team.found())
+def test_cursor_hears_once_though_it_also_runs_claude_codes_hooks(team, warm_command):
+    builder = found_with_hooks(team)
     claudes = Agent(builder).hook("PreToolUse")
     payload = Agent(builder, "cursor").payload(
         "preToolUse", tool_name="Shell", tool_input={"command": "git commit -n"}
@@ -74,14 +73,14 @@ def test_cursor_hears_once_though_it_also_runs_claude_codes_hooks(team):
 
 @pytest.mark.parametrize("name", ["PowerShell", "Monitor"])
 def test_every_tool_of_claude_codes_that_runs_commands_is_guarded(team, name):
-    agent = Agent(with_hooks(team.found()))
+    agent = Agent(found_with_hooks(team))
     assert "--no-verify" in agent.uses(name, command="git commit --no-verify")
     assert agent.uses(name, command="git commit") is None
 
 
 @pytest.mark.parametrize("tool", ["gemini", "cursor"])
 def test_hooks_that_powershell_5_may_run_have_no_and_or_or(team, tool):
-    settings = (with_hooks(team.found(), tool).path / SETTINGS[tool]).read_text()
+    settings = (found_with_hooks(team, tool).path / SETTINGS[tool]).read_text()
     assert "sessionkit hook" in settings
     assert "||" not in settings
     assert "&&" not in settings

@@ -54,7 +54,7 @@ def test_one_run_goes_through_two_lenses_and_a_finding_to_a_passing_gate(team, m
     assert [step["mode"][:4] for step in steps] == ["plan", "exec", "vali", "vali", "reso", "vali", "vali"]
     assert steps[0]["tokens"] == 2 * (OUTPUT_TOKENS + (135 if name == "claude" else 130))
     assert builder.gate().errors == set() and len(builder.records()) == len(steps) + 1  # And the fan-in.
-    assert len(lines(builder, Receipt)) == len(steps) and all(each.file for each in lines(builder, Receipt))
+    assert len(lines(builder, Receipt)) == len(steps) and all(line.file for line in lines(builder, Receipt))
     heard = {cue: model.heard(cue) for cue in model.scripts}
     assert all(
         "Retry uploads that time out." in text and "Said by the builder" not in text
@@ -89,7 +89,7 @@ def test_codex_runs_the_hooks_once_trusted_and_its_receipt_has_the_commission(te
 
     assert "Take no role yourself" in model.heard("CUE-MAIN")
     assert f"--add-dir {builder.path}/.git" in model.heard("CUE-MAIN")
-    assert [each.commission for each in lines(builder, Receipt)] == ["CUE-HELP: look at the retries."]
+    assert [receipt.commission for receipt in lines(builder, Receipt)] == ["CUE-HELP: look at the retries."]
 
 
 def test_claude_code_starts_a_run_from_its_command(team, model):

@@ -6,7 +6,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -14,7 +13,8 @@ from sessionkit.agents.tools import TOOLS
 from sessionkit.discipline.modes import MODES
 from sessionkit.driver.roles import Agent
 from sessionkit.git.repository import Repository
-from tests.team import PLAN, POLICY
+from tests.coding_agent import wait_until_ended
+from tests.team import PLAN, POLICY, once
 
 REQUEST = "Retry uploads that time out, and keep $HOME and `ticks` as they are."
 LENSES = POLICY + "lenses: [{name: security}, {name: speed}]\n"
@@ -31,17 +31,26 @@ ASK = "sessionkit note --kind question 'Is a 429 retried too?'"
 slow = pytest.mark.slow
 
 
+@pytest.fixture(autouse=True)
+def warm_roles(monkeypatch, warm_folder):
+    """The agent's script puts this on its PATH. `run` itself stays the real program."""
+    monkeypatch.setenv("WARM_FOLDER", str(warm_folder))
+
+
 def agent(clone, **roles):
-    """Each role may be a list: what it does the first time, the second, and from then on."""
+    """Write an agent's script, and return the flags that name it. `roles` has what it does, by mode.
+
+    That may be a list: what it does the first time, the second, and from then on.
+    """
     folder = clone.path.parent / "agent"
     folder.mkdir(exist_ok=True)
     cases = []
     for mode, given in (ROLES | roles).items():
         scripts = [given] if isinstance(given, str) else given
         numbers = [*range(1, len(scripts)), "*"]
-        cases += [f"{mode}{n})\n{each}\n;;" for n, each in zip(numbers, scripts, strict=True)]
+        cases += [f"{mode}{number})\n{script}\n;;" for number, script in zip(numbers, scripts, strict=True)]
     (folder / "script").write_text(
-        f'set -e\nA={folder}; me="$A/$SESSIONKIT_MODE$SESSIONKIT_LENS"\n'
+        f'set -e\nPATH=$WARM_FOLDER:$PATH; A={folder}; me="$A/$SESSIONKIT_MODE$SESSIONKIT_LENS"\n'
         'echo >>"$me.times"; n=$(($(wc -l <"$me.times"))); cat >"$me$n"\n'
         'echo "$SESSIONKIT_MODE" >>$A/order; echo chatter\n'
         f'case "$SESSIONKIT_MODE$n" in\n{chr(10).join(cases)}\nesac\n'
@@ -50,6 +59,7 @@ def agent(clone, **roles):
 
 
 def left(clone, name):
+    """Return a file that the agent left. `planning2` is the second prompt that a planner was given."""
     return (clone.path.parent / "agent" / name).read_text()
 
 
@@ -58,14 +68,23 @@ def order(clone):
 
 
 def stopped(clone, *words):
+    """Expect `run` to stop for a person, and return the reason and the command to go on with."""
     outcome = clone.attempt("run", *words, "--format", "json")
     assert outcome.status == 1, outcome.text
     return outcome.json["stopped_for"], outcome.json["next"]["command"]
 
 
-def is_running(process):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", process], capture_output=True, text=True).stdout
-    return bool(state.strip()) and not state.strip().startswith("Z")
+@once
+def planned(team, policy):
+    """Return a clone in which `run` has had the request planned, and has stopped there."""
+    builder = team.found(policy)
+    assert stopped(builder, REQUEST, *agent(builder), "--approve-plan")[0] == "plan"
+    return builder
+
+
+def just_before(team, mode):
+    """Return a clone from which `run` has little to do before it reaches the mode."""
+    return team.found(POLICY) if mode == "planning" else planned(team, POLICY)
 
 
 def test_a_request_goes_through_two_lenses_and_a_finding_to_a_passing_gate(team):
@@ -91,7 +110,7 @@ def test_a_request_goes_through_two_lenses_and_a_finding_to_a_passing_gate(team)
         assert said in out
     assert "chatter" not in out and out.endswith("  git push -u origin retry-uploads-that-time-out-and\n")
     prompts = [left(builder, name) for name in ("planning1", "execution1", "resolution1", "validationspeed2")]
-    assert all(REQUEST in each for each in prompts) and left(builder, "model") == "large\n"
+    assert all(REQUEST in prompt for prompt in prompts) and left(builder, "model") == "large\n"
     assert "doubt" not in left(builder, "validationspeed1") and "for ever" not in prompts[-1]
     places = {left(builder, f"{lens}.place").strip() for lens in ("speed", "security")}
     assert len(places) == 2 and not any(map(os.path.exists, places))
@@ -99,13 +118,13 @@ def test_a_request_goes_through_two_lenses_and_a_finding_to_a_passing_gate(team)
         "show", "HEAD:src/app.txt"
     )
     logs = list(builder.path.glob(".git/sessionkit/logs/*/*.log"))
-    assert len(logs) == 7 and all("chatter" in each.read_text() for each in logs)
+    assert len(logs) == 7 and all("chatter" in log.read_text() for log in logs)
     builder.paste(out.splitlines()[-1])
     assert "passes" in builder.run("run", *command).out and len(order(builder).split()) == 7
 
 
 @slow
-def test_under_format_1_it_explores_first_where_that_is_demanded_and_pushes(team):
+def test_it_explores_first_where_that_is_demanded_and_pushes(team):
     builder = team.found(POLICY + "may_skip: []\n").branch("mine")
     request = f"{REQUEST}\nThe limit is three."
     command = agent(
@@ -152,7 +171,7 @@ def test_the_users_own_files_are_neither_committed_nor_lost(team):
 @slow
 @pytest.mark.parametrize("mode", ["planning", "execution"])
 def test_it_stops_when_the_branch_is_switched_and_goes_on_from_there(team, mode):
-    builder = team.found(POLICY)
+    builder = just_before(team, mode)
     main, switch = builder.git("rev-parse", "main"), f"git -C {builder.path} switch -q main"
     outcome = builder.attempt("run", REQUEST, *agent(builder, **{mode: f"{ROLES[mode]}\n{switch}"}))
     assert outcome.status == 2 and "no longer checked out" in outcome.err
@@ -184,7 +203,7 @@ def test_a_manual_check_that_nobody_confirmed_is_named_and_every_commit_has_the_
 
     assert "Back to a validator" in out and "Confirm it" in left(builder, "validation2")
     subjects = builder.git("log", "--format=%s", "main..", "--", ".sessionkit").splitlines()
-    assert len(subjects) == 4 and all(each.startswith("ABC-1 ") for each in subjects)
+    assert len(subjects) == 4 and all(subject.startswith("ABC-1 ") for subject in subjects)
 
 
 @slow
@@ -233,7 +252,7 @@ def test_a_manual_check_that_nobody_confirmed_is_named_and_every_commit_has_the_
     ids=["pivot", "refusal", "red", "unclaimed", "halfway"],
 )
 def test_a_setback_goes_where_the_laws_send_it(team, roles, expected, told):
-    builder = team.found(POLICY)
+    builder = planned(team, POLICY)
     builder.run("run", REQUEST, *agent(builder, **roles))
     assert order(builder) == expected and told[1] in left(builder, told[0])
 
@@ -259,7 +278,7 @@ def test_the_story_has_the_question_that_one_lens_asked_by_refusing(team):
 
 @slow
 def test_the_round_limit_stops_it_and_so_does_work_that_stays_red(team):
-    builder = team.found(POLICY)
+    builder = planned(team, POLICY)
     reason, again = stopped(builder, REQUEST, *agent(builder, validation=FINDING), "--rounds", "2", "--push")
     assert (reason, order(builder)) == ("rounds", "plan exec vali reso vali")
     assert builder.git("ls-remote", "--heads").count("\n") == 0
@@ -287,7 +306,7 @@ def test_it_stops_at_the_plan_and_says_first_that_a_person_must_validate(team):
     [("planning", ASK), ("execution", "echo 'Is a 429 retried too?'"), ("validation", ASK)],
 )
 def test_a_question_waits_for_its_answer_which_becomes_a_decision(team, mode, asking):
-    builder = team.found(POLICY)
+    builder = just_before(team, mode)
     command = agent(builder, **{mode: [asking, ROLES[mode]]})
     reason, answering = stopped(builder, REQUEST, *command)
     so_far, brief = order(builder), builder.run("brief").out
@@ -304,14 +323,14 @@ def test_a_question_waits_for_its_answer_which_becomes_a_decision(team, mode, as
 @slow
 def test_at_a_terminal_the_question_is_asked_on_the_spot(team):
     pty = pytest.importorskip("pty")
-    builder = team.found(POLICY)
+    builder = planned(team, POLICY)
     ours, theirs = pty.openpty()
     os.write(ours, b"Only a 503.\n")
     words = ["sessionkit", "run", REQUEST, *agent(builder, execution=[ASK, ROLES["execution"]])]
     done = subprocess.run(words, cwd=builder.path, env=os.environ | builder.env, stdin=theirs, stdout=theirs)
     assert done.returncode == 0 and "The builder asks: Is a 429" in os.read(ours, 4000).decode()
     assert [
-        each["text"] for each in builder.run("log", "--kind", "decision", "--format", "json").json["lines"]
+        line["text"] for line in builder.run("log", "--kind", "decision", "--format", "json").json["lines"]
     ] == ["Only a 503."]
 
 
@@ -329,22 +348,19 @@ def test_at_a_terminal_the_question_is_asked_on_the_spot(team):
     ],
 )
 def test_however_it_ends_no_child_is_left_and_it_resumes(team, mode, how):
-    builder, mark = team.found(POLICY), team.root / "agent/children"
+    builder, mark = just_before(team, mode), team.root / "agent/children"
     hanging = "sessionkit note 'Half done.'; (setsid sleep 60 & echo $! $$ >$A/new); mv $A/new $A/children; "
     command = agent(
         builder, **{mode: [hanging + ("kill -9 $$" if how == "crash" else "sleep 60"), ROLES[mode]]}
     )
 
     if isinstance(how, str):
-        assert stopped(builder, REQUEST, *command, "--timeout", "5")[0] == how.replace("crash", "agent")
+        assert stopped(builder, REQUEST, *command, "--timeout", "3")[0] == how.replace("crash", "agent")
     else:
         with builder.paused(["run", REQUEST, *command], mark) as process:
             assert "Another `run`" in builder.attempt("run", *command).err
             process.send_signal(how)
-    deadline = time.monotonic() + 20
-    while any(map(is_running, mark.read_text().split())):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    wait_until_ended(mark.read_text().split())
 
     builder.run("run", *command)
     assert "Half done." in builder.run("log").out and REQUEST in left(builder, f"{mode}2")
@@ -353,7 +369,7 @@ def test_however_it_ends_no_child_is_left_and_it_resumes(team, mode, how):
 
 @slow
 def test_findings_that_were_sealed_before_a_kill_are_not_paid_for_again(team):
-    builder = team.found(POLICY)
+    builder = planned(team, POLICY)
     command = agent(builder, validation=[f"{FINDING}; touch $A/sealed; sleep 60", ROLES["validation"]])
     with builder.paused(["run", REQUEST, *command], team.root / "agent/sealed") as process:
         process.kill()
@@ -380,6 +396,7 @@ def test_what_cannot_work_is_refused_before_a_branch_is_made(team, words, said):
     assert outcome.status == 2 and said in outcome.err and builder.git("branch") == "* main"
 
 
+@slow
 def test_it_waits_for_the_first_policy_to_land_since_that_change_passes_unchecked(team):
     builder = team.found(policy=None)
     builder.run("init")
@@ -394,7 +411,7 @@ def test_it_waits_for_the_first_policy_to_land_since_that_change_passes_unchecke
 
 def test_a_role_cannot_start_a_run_and_a_second_request_waits(team):
     builder = team.found(POLICY).branch("retry")
-    builder.plan()
+    builder.run("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known.")
     assert (
         "has a role" in builder.acting_as(SESSIONKIT_MODE="execution").attempt("run", "--command", "true").err
     )

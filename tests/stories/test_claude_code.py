@@ -122,7 +122,7 @@ def test_only_a_new_process_validates_what_a_conversation_built(model, builder):
     assert builder.gate().errors == set()
 
 
-def test_compaction_banks_the_state_and_the_brief_comes_back(model, builder):
+def test_compaction_logs_the_state_and_the_brief_comes_back(model, builder):
     builder.plan()
     model.scripts = {"CUE-BUILD": [bash("sessionkit start execution"), building(builder)[0]], "CUE-AFTER": []}
     session = claude(model, builder, "CUE-BUILD")["session_id"]
