@@ -82,6 +82,7 @@ class Stop(NamedTuple):
     text: str
     command: Cure
     problems: Sequence[Problem] = ()
+    readiness: str = ""  # Where the work is ready to be pushed, the sentence of `text` that says so.
 
 
 _DROPPED = Stop("dropped", "The stream was dropped. To read why:", Cure("sessionkit log"))
@@ -184,8 +185,9 @@ class Driver:
         if errors:
             text = "The merge gate refuses, and that takes a person. Afterwards:"
             return Stop("gate", text, self._orders.resume, errors)
-        text = f"The merge gate passes. To {'push' if remote_of(workspace) else 'merge'} it:"
-        return Stop(None, text, delivery_command(workspace), verdict.problems)
+        readiness = "The merge gate passes."
+        text = f"{readiness} To {'push' if remote_of(workspace) else 'merge'} it:"
+        return Stop(None, text, delivery_command(workspace), verdict.problems, readiness)
 
     def _play_author(self, step: Step) -> Stop | None:
         if self._reviews >= self._orders.rounds:
@@ -351,5 +353,6 @@ def _stop_for_another_person(workspace: Workspace) -> Stop:
         how = "Open a pull request"
     else:
         how = f"They run `{Cure('sessionkit review', str(workspace.branch))}`"
-    text = f"It is built, and another person must validate it. {how} once you have pushed:"
-    return Stop("person", text, delivery_command(workspace))
+    readiness = "It is built, and another person must validate it."
+    text = f"{readiness} {how} once you have pushed:"
+    return Stop("person", text, delivery_command(workspace), readiness=readiness)

@@ -113,6 +113,7 @@ def test_edits_are_guarded_by_role_and_scope(team):
     assert validator.edits("docs/x.md") is None
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("tool", ["claude", "codex"])
 def test_edits_are_not_guarded_unless_asked(team, tool):
     builder = planned_with_hooks(team, tool)

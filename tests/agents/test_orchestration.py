@@ -23,6 +23,7 @@ def test_the_main_agent_is_told_to_hand_on_and_a_subagent_to_start(team):
     assert "\n  sessionkit start\n" in builder.run("brief").out
 
 
+@pytest.mark.slow
 def test_a_compacted_or_resumed_builder_sees_the_contract_the_scope_and_what_is_left(team):
     builder = planned_with_hooks(team, plan=TASKS)
     agent = Agent(builder)

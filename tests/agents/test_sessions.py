@@ -127,6 +127,7 @@ def test_a_killed_agents_session_is_ended_at_the_next_start_and_a_live_ones_is_n
     assert "went away" in lines(planned, Ending)[0].cushion
 
 
+@pytest.mark.slow
 def test_compaction_logs_each_state_once(planned):
     agent = Agent(planned)
     agent.shell.run("start")

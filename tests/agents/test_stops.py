@@ -45,6 +45,7 @@ def test_an_agent_that_keeps_failing_is_let_go_after_three_blocks(team):
     assert "3 times" in stopped_red(builder)[0]
 
 
+@pytest.mark.slow
 def test_a_green_contract_is_run_again_only_after_a_change(team):
     runs = team.root / "runs"
     builder, agent = building(team, f"'echo >> {runs}; grep -q retry src/app.txt'")

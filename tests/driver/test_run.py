@@ -87,6 +87,7 @@ def just_before(team, mode):
     return team.found(POLICY) if mode == "planning" else planned(team, POLICY)
 
 
+@slow
 def test_a_request_goes_through_two_lenses_and_a_finding_to_a_passing_gate(team):
     builder = team.found(LENSES + "models: {builder: large}\n")
     builder.run("install")
@@ -138,8 +139,7 @@ def test_it_explores_first_where_that_is_demanded_and_pushes(team):
     assert builder.git("show", "HEAD:src/app.txt").startswith("line 1")
 
 
-@slow
-def test_only_a_planners_tests_come_back(team):
+def test_a_request_ends_in_a_passing_gate_and_only_a_planners_tests_come_back(team):
     builder = team.found(POLICY)
     plan = PLAN.replace("grep -q retry src/app.txt", "sh tests/retry.sh, pins: [tests/retry.sh]")
     writing = "mkdir tests; echo 'grep -q retry src/app.txt' >tests/retry.sh; echo retried >src/new.txt\n"
