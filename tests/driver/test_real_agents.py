@@ -1,13 +1,14 @@
 """`run` with the real programs and a scripted stand-in. That shows the wiring, and not how a model does."""
 
 import os
+import tempfile
 
 import pytest
 
 from sessionkit.discipline.ledger import Receipt
 from tests.coding_agent import lines, with_hooks
 from tests.stand_in import OUTPUT_TOKENS, bash, program, tool
-from tests.team import PLAN, Outcome
+from tests.team import PLAN, Outcome, Team
 from tests.team import POLICY as WITH_GIT_ALONE
 
 pytestmark = pytest.mark.slow
@@ -17,6 +18,13 @@ WRITE = {
     "gemini": tool("write_file", file_path="src/own.txt", content="x"),
     "codex": bash("echo x > src/own.txt"),
 }
+
+
+@pytest.fixture
+def team(tmp_path):
+    """Codex's sandbox has a /dev of its own, and so would not see a repository in /dev/shm."""
+    with tempfile.TemporaryDirectory(dir="/tmp" if tmp_path.is_relative_to("/dev") else tmp_path) as folder:
+        yield Team(folder)
 
 
 def run(model, builder, name, *flags):
