@@ -40,6 +40,7 @@ def test_a_refused_plan_goes_back_with_its_questions(team):
     assert builder.gate().errors == set()
 
 
+@pytest.mark.slow
 def test_a_consultation_never_replaces_the_handoff(team):
     builder = claimed(team)
     validator = builder.acting_as("validator")
@@ -158,6 +159,7 @@ def test_the_brief_says_when_a_proof_of_concept_has_grown_large(team):
     assert "Promote it" in builder.run("brief").out
 
 
+@pytest.mark.slow
 def test_a_teams_own_words_work_in_commands_and_output_and_stay_out_of_records(team):
     builder = team.found(POLICY + "mode_names: {planning: design, validation: peer-review}\n").branch("work")
     opened = builder.run("start", "Design", "--title", "Retry uploads", "--reason", "The cause is known")

@@ -182,3 +182,18 @@ def test_an_exact_revert_is_ready_to_merge_and_half_of_one_is_not(team):
     assert "ready to merge" in story.builder.run("brief").out
     story.small_edit()
     assert story.advice_for(story.builder)["command"].startswith("sessionkit claim")
+
+
+@pytest.mark.slow
+@pytest.mark.xfail(strict=True, reason="the reverted file and the new one are taken for a rename")
+def test_a_revert_stays_small_when_a_stacked_stream_adds_the_same_text_under_another_name(team):
+    story = Story(with_landed_work(team), random.Random(0))
+    story.revert_a_commit()
+    story.small_edit()
+    story.builder.run("claim", "It fixes one line.")
+    story.reviewer.run("accept", "Read it all.")
+    story.builder.branch("upper").plan(ANY_PLAN, title="upper")
+    story.large_edit()
+    story.builder.run("claim", "It adds a large file.")
+    story.reviewer.run("accept", "Read it all.")
+    assert story.builder.gate().errors == set()

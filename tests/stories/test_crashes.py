@@ -74,9 +74,9 @@ def damaged(team):
 
 # What has happened before, who runs the command, and the command.
 COMMANDS = {
+    "note": (planning, "builder", ["note", "A second note."]),
     "start a stream": (on_a_branch, "builder", ["start", "planning", "--title", "Retry", *WHY]),
     "start a session": (planned, "builder", ["start"]),
-    "note": (planning, "builder", ["note", "A second note."]),
     "handoff": (planning, "builder", ["handoff", "--file", "-"]),
     "claim": (built, "builder", ["claim", "Uploads are retried on a timeout."]),
     "accept": (claimed, "reviewer", ["accept", "Read the diff, and ran an upload."]),

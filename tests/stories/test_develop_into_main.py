@@ -16,6 +16,7 @@ from tests.runner import pull_request
 from tests.team import APP, PLAN, POLICY
 
 GITFLOW = POLICY + "protect: [main, develop]\nroutine: [{by: [bot@example.com], paths: [deps.lock]}]\n"
+pytestmark = pytest.mark.slow
 
 
 def a_week(team):
@@ -50,14 +51,12 @@ def test_the_week_passes_and_lands(builder):
     assert refusals_of_landing(builder) == set()
 
 
-@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("path", ["src/app.txt", "deps.lock"])
 def test_what_bypassed_the_gate_on_develop_does_not_pass_into_main(builder, path):
     move(builder, "line 35", "unseen", "develop", path)
     assert release(builder).errors == {"stale-validation"}
 
 
-@pytest.mark.slow
 def test_the_bots_update_counts_in_a_persons_pull_request_once_it_is_on_develop(team, builder):
     builder.branch("release", "origin/develop").git("merge", "-q", "--no-edit", "origin/main")
     builder.push()
@@ -67,7 +66,6 @@ def test_the_bots_update_counts_in_a_persons_pull_request_once_it_is_on_develop(
     assert pull_request(team, "release", author="maintainer").run().errors == {"stale-validation"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("commits", [["-m1", "origin/develop~2"], ["planned~2"]], ids=["merge", "code alone"])
 def test_a_stream_that_was_reverted_on_develop_is_not_missed(builder, commits):
     builder.branch("revert", "origin/develop").git("revert", "--no-edit", *commits)
@@ -77,14 +75,12 @@ def test_a_stream_that_was_reverted_on_develop_is_not_missed(builder, commits):
     assert release(builder).errors == set()  # Nor is its contract, which is red now, run.
 
 
-@pytest.mark.slow
 def test_work_that_is_taken_out_before_it_lands_anywhere_is_missed(builder):
     feature(builder, "undone", "line 35", "logged", "origin/develop")
     builder.git("revert", "--no-edit", "HEAD~2")
     assert refusals(builder) == {"stale-validation"}
 
 
-@pytest.mark.slow
 def test_a_revert_of_released_work_passes_beside_a_plan_that_merged_alone(builder):
     land(builder, "origin/develop")
     builder.branch("later", "origin/develop").plan(PLAN, "Resume uploads")
@@ -94,7 +90,6 @@ def test_a_revert_of_released_work_passes_beside_a_plan_that_merged_alone(builde
     assert (outcome.errors, outcome.warnings) == (set(), {"reverted-stream"})
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", ["merge --no-edit origin/main", "cherry-pick -m1 origin/main"])
 def test_a_hotfix_that_both_branches_have_is_nothing_new(builder, command):
     on(builder, "develop", lambda: builder.git(*command.split()))
@@ -102,7 +97,6 @@ def test_a_hotfix_that_both_branches_have_is_nothing_new(builder, command):
     assert release(builder).json["problems"] == []
 
 
-@pytest.mark.slow
 def test_a_second_release_passes_after_each_branch_has_merged_the_other(builder):
     before = builder.git("rev-parse", "origin/main")
     land(builder, "origin/develop")

@@ -295,7 +295,7 @@ def with_a_security_finding(team):
     return builder
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("is_fixed", [False, True])
 def test_a_disputed_finding_goes_back_to_its_lens_in_full(team, is_fixed):
     builder = with_a_security_finding(team)
@@ -312,7 +312,7 @@ def test_a_disputed_finding_goes_back_to_its_lens_in_full(team, is_fixed):
     assert builder.gate().status == 0
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("has_started", [False, True])
 def test_a_validator_cannot_widen_and_the_builder_can(team, has_started):
     builder = planned_and_claimed(team)

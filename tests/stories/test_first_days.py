@@ -5,6 +5,7 @@ import pytest
 from tests.team import PLAN, POLICY
 
 
+@pytest.mark.slow
 def test_a_late_plan_is_credited_with_the_checks_that_fail_without_its_work(team):
     builder = team.found(POLICY)
     for name, check, is_earned in (("good", "grep -q retry", True), ("idle", "grep -q line", False)):

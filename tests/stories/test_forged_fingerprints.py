@@ -31,7 +31,7 @@ def test_the_validator_is_not_shown_one_edit_and_asked_to_approve_another(team, 
     assert builder.acting_as("reviewer").refused("accept", "Read the line.").errors == {"stale-validation"}
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "errors"), [(HIDDEN, {"stale-validation"}), (MOVED.replace("line 5\n", "five\n"), set())]
 )

@@ -74,6 +74,7 @@ def test_all_five_modes_each_open_on_the_handoff_before(builder):
     assert kinds == ["synthesis", "plan", "claims", "findings", "remediation", "findings"]
 
 
+@pytest.mark.slow
 def test_a_remediation_answers_every_fix(team):
     builder = built(team)
     builder.acting_as("reviewer").hand_off(FINDINGS)
@@ -259,6 +260,7 @@ def test_a_read_only_session_answers_only_for_what_changed_while_it_was_open(bui
     assert builder.hand_off(PLAN, "--format", "json").warnings == {"late-plan"}
 
 
+@pytest.mark.slow
 def test_findings_cannot_be_sealed_on_a_change_that_differs_from_the_claims(team):
     builder = built(team)
     reviewer = builder.acting_as("reviewer")

@@ -133,7 +133,7 @@ def three_validated_hunks(team):
     return builder
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("base_makes", "dropped", "passes"),
     [

@@ -26,6 +26,7 @@ def push_after(clone):
     clone.push()
 
 
+@pytest.mark.slow
 def test_two_validators_disagree_and_push_at_the_same_time(team):
     builder = claimed(team)
     security, speed = team.clone("security", "work"), team.clone("speed", "work")

@@ -163,7 +163,7 @@ def pushed_work(team):
 NARROW = [["--depth=1"], ["--depth=1", "--no-single-branch"], ["--single-branch"], ["--filter=blob:none"]]
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("options", NARROW, ids=" ".join)
 def test_a_checkout_for_ci_fetches_what_it_lacks(team, options):
     built(team, pushed_work)
@@ -171,7 +171,7 @@ def test_a_checkout_for_ci_fetches_what_it_lacks(team, options):
     assert refusals(team.clone("ci2", "stale", *options), "--base", "main") == STALE
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("options", NARROW[:3], ids=" ".join)
 @pytest.mark.parametrize("args", [[], ["--base", "origin/main"]], ids=" ".join)
 def test_history_that_cannot_be_fetched_stops_the_gate_with_the_cure(team, options, args):
@@ -185,6 +185,7 @@ def test_history_that_cannot_be_fetched_stops_the_gate_with_the_cure(team, optio
     assert refusals(clone, *args) == set()
 
 
+@pytest.mark.slow
 def test_a_partial_clone_that_is_offline_stops_the_gate(team):
     built(team, pushed_work)
     clone = team.clone("ci", "stale", "--filter=blob:none")

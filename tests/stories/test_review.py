@@ -65,6 +65,7 @@ def test_with_nothing_typed_it_stops(team):
     assert builder.git("ls-remote", "origin", "retry").startswith(builder.git("rev-parse", "HEAD"))
 
 
+@pytest.mark.slow
 def test_comments_are_one_commit_and_are_answered_in_one_command(team):
     builder, reviewer = both(team)
     reviewer.review("origin/retry", under=COMMENTS | {"-line 30": "nit: This line was clearer."})
@@ -87,7 +88,7 @@ def test_comments_are_one_commit_and_are_answered_in_one_command(team):
     assert len(builder.records()) == 3
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["rebase", "squash", "merge", "rebase, seen from a new clone"])
 def test_the_diff_since_the_last_look_holds_nothing_of_the_base(team, how):
     builder, reviewer = both(team, start=commented)

@@ -49,6 +49,7 @@ def claimed(team, signers):
     return starts.claimed(team, SIGNED, {SIGNERS: signers})
 
 
+@pytest.mark.slow
 def test_a_signature_survives_a_squash_and_a_rebase(team, keys):
     builder = claimed(team, listing(keys))
     with_key(builder, "validator", keys["validator"]).run(*ACCEPT)

@@ -24,6 +24,7 @@ def test_a_placeholder_is_refused_with_a_cure_that_works(team):
     assert builder.gate().errors == set()
 
 
+@pytest.mark.slow
 def test_the_policy_can_refuse_what_would_be_a_warning(team):
     planner = team.found(POLICY + "rules: {thin-handoff: error}\n").branch("work")
     planner.run("start", "planning", "--title", "Retry uploads", "--reason", "The cause is known")
