@@ -34,7 +34,7 @@ outputs:
 runs:
   using: composite
   steps:
-    # Its own environment, off the PATH, so that checkers keep the project's Python.
+    # sessionkit gets its own environment, off the PATH, so that checkers keep the project's Python.
     - id: install
       name: Install sessionkit
       shell: bash
@@ -46,6 +46,7 @@ runs:
           echo "::error title=sessionkit::The input 'command' is gate, commands, status or record."
           exit 2
         esac
+        # A vendored copy is a wheel beside this file. Otherwise this folder is the source tree.
         source="$(cd "$GITHUB_ACTION_PATH" && pwd)"
         for wheel in "$source"/*.whl; do
           if [ -f "$wheel" ]; then source="$wheel"; fi
@@ -63,12 +64,13 @@ runs:
           echo "::error title=sessionkit::Found no Python 3.11 or later. Install one, and name it in the input 'python'."
           exit 2
         fi
+        # The project's files and its settings for pip must not affect this installation.
         cd "$home"
         unset PYTHONPATH PIP_CONSTRAINT PIP_PREFIX PIP_REQUIRE_HASHES PIP_TARGET PIP_USER
         "$python" -I -m pip install --quiet --disable-pip-version-check --no-compile "$source"
         echo "python=$python" >> "$GITHUB_OUTPUT"
 
-    # A step of its own, so that the token is gone before any checker starts.
+    # This is a step of its own, so that the token is gone before any checker starts.
     - id: fetch
       name: Fetch what the checkout lacks
       if: inputs.command == 'gate' || inputs.command == 'commands'

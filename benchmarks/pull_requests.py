@@ -1,4 +1,4 @@
-"""What it costs to judge a pull request, on the tests' stand-in for GitHub."""
+"""This module measures what it costs to judge a pull request, on the tests' stand-in for GitHub."""
 
 import contextlib
 import os
@@ -18,18 +18,22 @@ from tests.forges.sites import PERSON, counting_checker
 from tests.team import Team
 
 MOST_REQUESTS = 15
+MOST_SECONDS = 1  # This holds for an ordinary pull request. A release has no bound on its time.
 EARLIER_PULL_REQUESTS = 200
 
 
 def pull_request(bench: Bench) -> Iterator[Row]:
     """Time the judging that follows an Approve, and count its requests and the commands that it runs."""
-    for name, opened in {"two rounds": _after_two_rounds, "a release of 200": _release}.items():
+    for name, open_pull_request, most_seconds in [
+        ("two rounds", _after_two_rounds, MOST_SECONDS),
+        (f"a release of {EARLIER_PULL_REQUESTS}", _release, None),
+    ]:
         with _Site.founded(bench) as site:
-            pull = opened(site)
+            pull = open_pull_request(site)
             hosts = {"`gate --pull-request`": site.any_ci(pull), "the Action's judge": site.judge(pull)}
             pull.approve()
             for host, job in hosts.items():
-                yield site.measured(f"{host}, {name}", job, 1 if opened is _after_two_rounds else None)
+                yield site.measured(f"{host}, {name}", job, most_seconds)
 
 
 def _after_two_rounds(site: "_Site") -> Pull:
@@ -70,14 +74,17 @@ class _Site:
     @classmethod
     @contextlib.contextmanager
     def founded(cls, bench: Bench) -> Iterator["_Site"]:
+        """Give a new site in a temporary home, so that none of the user's git settings apply."""
         usual = bench.repository("100-streams")
         with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, usual.env, clear=True):
             os.environ["HOME"] = home
             Path(home, ".gitconfig").write_text("[init]\ndefaultBranch = main\n")
             site = cls(bench, usual, Team(Path(home)))
             with site.github:
-                yield site
-                site.github.shutdown()
+                try:
+                    yield site
+                finally:
+                    site.github.shutdown()
 
     def any_ci(self, pull: Pull) -> Job:
         """Return the job that judges in any CI. It has been run once, so the commands' result is there."""
@@ -103,18 +110,21 @@ class _Site:
         return Job(clone, [python, "-m", "sessionkit.forges.github", "status"], expect="passes")
 
     def measured(self, work: str, job: Job, most_seconds: float | None) -> Row:
-        requests, runs_before = [], self._runs()
+        """Time the job beside a plain gate, and return its row, with its counts of requests and commands."""
+        requests_of_each_run = []
+        checker_runs_before = self._runs()
 
-        def count_anew() -> None:
-            requests.append(len(self.github.requests))
+        def count_requests() -> None:
+            requests_of_each_run.append(len(self.github.requests))
             self.github.requests.clear()
 
         self.github.requests.clear()
-        jobs = [cold_job(replace(job, before=count_anew)), cold_job(gate_job(self._usual))]
+        jobs = [cold_job(replace(job, before=count_requests)), cold_job(gate_job(self._usual))]
         ours, theirs = side_by_side(jobs, self._bench.runs)
+        count_requests()  # No later run has counted those of the last.
         counts = (
-            Count("requests", max(requests), MOST_REQUESTS),
-            Count("commands", self._runs() - runs_before, 0),
+            Count("requests", max(requests_of_each_run), MOST_REQUESTS),
+            Count("commands", self._runs() - checker_runs_before, 0),
         )
         return Row(work, ours, "`gate`, cold", theirs, most_seconds=most_seconds, counts=counts)
 

@@ -36,6 +36,7 @@ def test_the_commands_run_once_for_each_head_whichever_clone_judges(found, team)
     assert (judged(pull, POST).status, runs()) == (0, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("what", ["target", "commands"])
 def test_a_result_holds_for_no_other(found, team, what):
     checker, runs = counting_checker(team)
@@ -52,6 +53,7 @@ def test_a_result_holds_for_no_other(found, team, what):
     assert ("checker-red" in judged(pull, POST).errors, runs()) == (what == "commands", 2)
 
 
+@pytest.mark.slow
 @on_both
 def test_a_red_result_is_kept_for_a_review_and_tried_again_on_request(found, team):
     checker, runs = counting_checker(team, f"test -e {team.root}/mended")
@@ -64,6 +66,7 @@ def test_a_red_result_is_kept_for_a_review_and_tried_again_on_request(found, tea
     assert (judged(pull, POST).status, runs()) == (0, 2)
 
 
+@pytest.mark.slow
 def test_a_contract_that_was_not_earned_stays_so_in_a_new_clone(found):
     site = found(PERSON)
     site.builder.branch("large").plan(
@@ -76,6 +79,7 @@ def test_a_contract_that_was_not_earned_stays_so_in_a_new_clone(found):
     assert judged_anew(pull, POST).errors == {"unearned-done"}
 
 
+@pytest.mark.slow
 @on_both
 def test_they_run_on_the_trial_merge(found, team):
     checker, _ = counting_checker(team, "! grep -q helper src/app.txt || test -e src/helper.txt")
@@ -90,6 +94,7 @@ def test_they_run_on_the_trial_merge(found, team):
     assert judged(pull).errors == {"checker-red"}
 
 
+@pytest.mark.slow
 def test_a_conflict_leaves_nothing_to_run_them_on(found, team):
     checker, runs = counting_checker(team)
     site = found(PERSON + checker)
@@ -127,6 +132,7 @@ def test_a_branch_that_protects_itself_does_not_earn_the_status_for_main(found):
     assert (into_main.status(), into_main.status("sessionkit into scratch")) == ("failure", "success")
 
 
+@pytest.mark.slow
 def test_branches_under_one_pattern_share_a_status_and_each_must_pass(found):
     site = found(PERSON + "protect: [main, release/*]\n")
     site.builder.push("origin", "main:refs/heads/release/1", "main:refs/heads/release/2")
@@ -139,6 +145,7 @@ def test_branches_under_one_pattern_share_a_status_and_each_must_pass(found):
     assert (first.status("sessionkit into release/*"), first.status()) == ("success", None)
 
 
+@pytest.mark.slow
 def test_a_second_pull_request_at_the_same_commit_neither_blocks_the_first_nor_escapes_an_objection(found):
     site = found(PERSON)
     first = fix(site)
@@ -175,6 +182,7 @@ def test_anyone_can_push_for_review_on_gitea_so_that_is_no_writers_branch(found,
     assert (judged(pull).status, runs()) == (0, 1)
 
 
+@pytest.mark.slow
 def test_a_branch_does_not_earn_the_status_of_one_whose_name_differs_in_letter_case(found):
     site = found(PERSON + "protect: [main, develop]\n")
     site.builder.push("origin", "main:Develop")

@@ -36,6 +36,7 @@ def test_an_ordinary_pull_request_takes_at_most_15_requests(found):
     assert len(site.requests) <= 15, site.requests
 
 
+@pytest.mark.slow
 def test_the_last_of_250_reviews_is_read(approved):
     for _ in range(248):
         approved.comment(by="outsider", text="Any news?")
@@ -89,6 +90,7 @@ def test_a_gateways_error_is_tried_again(approved):
     assert judged(approved).status == 0 and not errors
 
 
+@pytest.mark.slow
 def test_a_log_of_pushes_that_stays_behind_gives_no_verdict(approved, monkeypatch):
     monkeypatch.setattr("sessionkit.forges.forge._LOG_LAG_SECONDS", 1)
     monkeypatch.setattr("sessionkit.forges.forge.time", SimpleNamespace(time=time.time, sleep=lambda _: None))
@@ -102,6 +104,7 @@ def test_a_log_of_pushes_that_stays_behind_gives_no_verdict(approved, monkeypatc
     assert judged(approved).errors == {"stale-validation"}
 
 
+@pytest.mark.slow
 def test_the_first_of_150_pushes_is_read(found):
     site = found()
     site.builder.acting_as("reviewer").branch("fix").edit("line 7", "retry")
@@ -133,6 +136,7 @@ def test_a_token_that_will_not_do(approved):
         assert words in failure(approved, SESSIONKIT_TOKEN=token)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("event", ["push", "dismissal", "comment"])
 def test_a_pull_request_that_changes_during_the_run_is_judged_again(approved, event):
     site = approved.site
@@ -149,7 +153,7 @@ def test_a_pull_request_that_changes_during_the_run_is_judged_again(approved, ev
 
     site.interfere = meanwhile
     assert judged(approved, "--post-status").status == (event != "comment")
-    assert [each["state"] for each in site.statuses] == ["success" if event == "comment" else "failure"]
+    assert [status["state"] for status in site.statuses] == ["success" if event == "comment" else "failure"]
 
 
 @pytest.mark.parametrize(

@@ -75,6 +75,7 @@ def _resolve_a_conflict(site, pull, review):
     pull.push()
 
 
+@pytest.mark.slow_after(1)
 @on_both
 @pytest.mark.parametrize(
     ("event", "words"),
@@ -95,6 +96,7 @@ def test_what_ends_an_approval_until_it_is_given_again(found, event, words):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @on_both
 def test_an_approval_is_of_the_content_and_not_of_the_words_around_it(found):
     site = found()
@@ -124,6 +126,7 @@ def test_write_access_is_asked_at_each_verdict(found):
     assert refusal.status == 1 and "@reviewer does not count: they may not write" in said(refusal)
 
 
+@pytest.mark.slow
 @on_both
 def test_a_dismissed_approval_does_not_come_back_with_its_content(found):
     site = found()
@@ -136,6 +139,7 @@ def test_a_dismissed_approval_does_not_come_back_with_its_content(found):
     assert judged(pull).errors == {"stale-validation"}
 
 
+@pytest.mark.slow
 @on_both
 def test_a_fork_needs_someone_who_may_write(found):
     site = found()
@@ -151,6 +155,7 @@ def test_a_fork_needs_someone_who_may_write(found):
         assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("by", "words"),
     [("builder", "opened the pull request"), ("helper[bot]", "a bot's"), (None, "user was deleted")],
@@ -162,6 +167,7 @@ def test_who_never_counts(found, by, words):
     assert refusal.status == 1 and words in said(refusal)
 
 
+@pytest.mark.slow
 def test_the_policy_narrows_who_counts(found):
     pull = fix(found(POLICY.replace("true}", "true, reviewers: [Second]}")))
     pull.approve()
@@ -180,6 +186,7 @@ def test_only_the_bases_policy_lets_reviews_count(found):
     assert refusal.status == 1 and "lacks forge.reviews" in said(refusal)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("ending", ["approve", "dismiss"])
 @on_both
 def test_a_request_for_changes_blocks_until_that_reviewer_relents(found, ending):
@@ -196,6 +203,7 @@ def test_a_request_for_changes_blocks_until_that_reviewer_relents(found, ending)
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 def test_a_reviewer_may_be_talked_round_or_change_their_mind(found):
     pull = fix(found())
     pull.request_changes((APP, 7, "Cap the retries."))
@@ -207,6 +215,7 @@ def test_a_reviewer_may_be_talked_round_or_change_their_mind(found):
     assert judged(pull).status == 1
 
 
+@pytest.mark.slow
 def test_content_that_comes_back_is_not_blocked_by_whoever_has_relented(found):
     site = found()
     pull = fix(site)
@@ -220,6 +229,7 @@ def test_content_that_comes_back_is_not_blocked_by_whoever_has_relented(found):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 def test_a_wider_scope_needs_another_approval(found):
     site = found()
     site.builder.branch("wide").plan()
@@ -233,6 +243,7 @@ def test_a_wider_scope_needs_another_approval(found):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 def test_claimed_work_that_outgrows_a_small_change_goes_back_to_planning(found):
     site = found()
     pull = fix(site)
@@ -258,6 +269,7 @@ def test_lenses_name_their_reviewers_or_are_named_in_the_approval(found):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("witness", ["the run", "the log of pushes", "nothing"])
 def test_what_was_approved_is_established_though_github_moves_the_approval(found, witness):
     site = found()
@@ -286,6 +298,7 @@ def test_an_approval_whose_commit_is_gone_does_not_count(found):
     assert "can no longer be established" in said(judged(pull))
 
 
+@pytest.mark.slow
 def test_a_large_change_needs_its_plan_and_the_cure_gives_it(found):
     site = found()
     site.builder.branch("large").commit(LARGE)
@@ -300,6 +313,7 @@ def test_a_large_change_needs_its_plan_and_the_cure_gives_it(found):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 def test_a_plans_commands_run_at_merge_and_never_see_the_token(found):
     site = found(POLICY + """checkers: [{name: blind, run: 'test -z "$SESSIONKIT_TOKEN"'}]\n""")
     site.builder.branch("large").plan()
@@ -313,6 +327,7 @@ def test_a_plans_commands_run_at_merge_and_never_see_the_token(found):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 def test_the_branchs_own_claims_are_approved_in_the_browser(found):
     site = found()
     pull = fix(site)
@@ -334,6 +349,7 @@ def test_what_is_exempt_needs_no_approval(found):
     assert judged(site.open(site.builder)).status == 0
 
 
+@pytest.mark.slow
 @on_both
 def test_a_lens_holds_on_an_exempt_path(found):
     site = found(POLICY + "lenses: [{name: legal, paths: [docs/terms.md], reviewers: [second]}]\n")
@@ -345,6 +361,7 @@ def test_a_lens_holds_on_an_exempt_path(found):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @on_both
 def test_what_steers_needs_an_approval_under_the_policy_that_init_writes(found):
     site = found(None, {"README.md": "Hello.\n", "docs/guide.md": "Read on.\n"})

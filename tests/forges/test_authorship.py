@@ -53,6 +53,7 @@ def test_so_does_what_they_pushed_before_someone_else_opened_the_pull_request(si
     assert OWN_PUSH in said(judged(pull))
 
 
+@pytest.mark.slow
 @on_both
 def test_and_a_maintainers_fix_to_a_fork(site):
     stranger = forked(site)
@@ -65,6 +66,7 @@ def test_and_a_maintainers_fix_to_a_fork(site):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @on_both
 def test_update_branch_and_a_rebase_edit_nothing(site):
     pull = fix(site)
@@ -88,6 +90,7 @@ def test_two_people_who_pair_need_no_third(site):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 def test_two_reviewers_approve_each_others_edits(site):
     pull = fix(site)
     site.builder.edit("line 20", "by second")
@@ -124,6 +127,7 @@ def _drop(site):
     site.builder.edit("line 30", "by the author")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("then", "status"),
     [(_rewrite, 0), (_drop, 0), (_leave_the_deletion, 1), (_add_beside, 1), (_rename_on_main, 1)],
@@ -138,6 +142,7 @@ def test_an_edit_stays_its_pushers_while_any_of_it_is_left(site, then, status):
     assert judged(pull).status == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "edit",
     [
@@ -159,6 +164,7 @@ def test_taking_something_out_or_moving_it_is_an_edit(site, edit):
     assert OWN_PUSH in said(judged(pull))
 
 
+@pytest.mark.slow
 def test_nobody_gives_a_lens_to_their_own_edit(found):
     site = found(PERSON + "lenses: [{name: security, paths: [src/auth.txt], reviewers: [reviewer, lead]}]\n")
     pull = fix(site)
@@ -178,6 +184,7 @@ def add_empty_commits(clone, count):
     assert clone.shell(["git", "fast-import", "--quiet", "--date-format=now"], commits).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("email", "status"), [("reviewer", 1), ("outsider", 0)])
 def test_where_the_forge_cannot_tell_the_pusher_the_commits_author_is_taken(site, email, status):
     site.shows_a_forks_activity = False
@@ -190,6 +197,7 @@ def test_where_the_forge_cannot_tell_the_pusher_the_commits_author_is_taken(site
     assert judged(pull).status == status
 
 
+@pytest.mark.slow
 def test_and_so_is_whoever_started_its_run(site):
     site.shows_a_forks_activity = False
     stranger = forked(site)
@@ -200,6 +208,7 @@ def test_and_so_is_whoever_started_its_run(site):
     assert OWN_PUSH in said(judged(pull))
 
 
+@pytest.mark.slow
 def test_whoever_asked_a_coding_agent_for_a_change_does_not_approve_it(site):
     agent = site.builder.acting_as("helper[bot]").branch("agent")
     agent.commit({"src/new.txt": "new\n"}, "Add\n\nCo-authored-by: R <7+reviewer@users.noreply.github.com>")
@@ -217,6 +226,7 @@ def updated_by_the_bot(found):
     return site, bot
 
 
+@pytest.mark.slow
 @on_both
 def test_routine_covers_what_the_bot_pushed_and_its_rebase(found):
     site, bot = updated_by_the_bot(found)
@@ -246,6 +256,7 @@ def test_a_person_may_update_the_bots_branch(found):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["someone else opens it", "the pusher is unknown", "it had another target"])
 def test_what_is_not_routine_although_the_bot_made_the_commits(found, how):
     site, bot = updated_by_the_bot(found)

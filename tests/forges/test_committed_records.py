@@ -29,6 +29,7 @@ def validated_as(clone, name, *flags):
     return clone
 
 
+@pytest.mark.slow_after(1)
 @on_both
 @pytest.mark.parametrize(
     ("policy", "name", "flags"),
@@ -47,6 +48,7 @@ def test_a_strangers_validation_waits_for_a_writers_approve(found, policy, name,
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("policy", [PERSON, WITH_GIT_ALONE], ids=["forge.reviews", "git alone"])
 def test_a_writers_counts_only_where_the_forges_reviews_do_not(found, policy):
     site = found(policy)
@@ -71,6 +73,7 @@ def test_one_person_alone_validates_their_own_work_until_someone_else_pushes_an_
     assert judged(pull).errors == {"unfinished-stream"}
 
 
+@pytest.mark.slow
 def test_nor_does_that_hold_where_the_forge_cannot_tell_who_pushed(found):
     site = found()
     site.builder.branch("fix").edit("line 7", "retry")
@@ -79,6 +82,7 @@ def test_nor_does_that_hold_where_the_forge_cannot_tell_who_pushed(found):
     assert judged(pull).errors == {"unfinished-stream"}
 
 
+@pytest.mark.slow
 def test_a_typed_lens_is_no_lens_even_for_someone_who_works_alone(found):
     site = found(POLICY + "lenses: [{name: security, reviewers: [second, second@example.com]}]\n")
     site.builder.branch("fix").edit("line 7", "retry")
@@ -101,6 +105,7 @@ def test_a_typed_override_neither_validates_nor_waives(found, team):
     assert judged(pull).errors == {"checker-red"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("by", "status"), [("outsider", 1), ("builder", 0)])
 def test_a_stranger_may_not_skip_validation_where_the_policy_lets_the_team(found, by, status):
     site = found(POLICY + "may_skip: [exploration, planning, validation]\n")
@@ -110,6 +115,7 @@ def test_a_stranger_may_not_skip_validation_where_the_policy_lets_the_team(found
     assert judged(site.open(author)).status == status
 
 
+@pytest.mark.slow
 def test_records_alone_need_an_approval_of_those_very_records(found):
     site = found()
     stranger = site.clone("outsider").branch("plan")
@@ -125,6 +131,7 @@ def test_records_alone_need_an_approval_of_those_very_records(found):
     assert judged(pull).errors == {"unfinished-stream"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("by", "status"), [("outsider", 1), ("builder", 0)])
 def test_a_stranger_cannot_bring_the_first_policy(found, by, status):
     site = found(None)
@@ -136,6 +143,7 @@ def test_a_stranger_cannot_bring_the_first_policy(found, by, status):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @on_both
 def test_a_finding_blocks_after_a_force_push_has_dropped_it(found):
     site = found(PERSON)
@@ -176,6 +184,7 @@ def signing(found, tmp_path_factory):
     return found(SIGNED, {".sessionkit/allowed_signers": signers}), signed_by
 
 
+@pytest.mark.slow
 def test_a_signed_validation_counts_once_and_not_after_a_revert(signing):
     site, signed_by = signing
     stranger = forked(site)
@@ -192,6 +201,7 @@ def test_a_signed_validation_counts_once_and_not_after_a_revert(signing):
     assert judged(site.open(stranger)).errors == {"unfinished-stream"}
 
 
+@pytest.mark.slow
 def test_a_signer_cannot_validate_what_they_pushed_under_another_name(signing):
     site, signed_by = signing
     reviewer = site.builder.acting_as("reviewer").branch("fix")
@@ -209,6 +219,7 @@ def test_a_signed_override_counts(signing):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("reviewers", "status"), [("[second]", 1), ("[builder]", 0)])
 def test_someone_alone_reverts_without_an_approval_unless_a_lens_is_anothers(found, reviewers, status):
     site = found(POLICY + f"lenses: [{{name: security, paths: [src/**], reviewers: {reviewers}}}]\n")
@@ -219,6 +230,7 @@ def test_someone_alone_reverts_without_an_approval_unless_a_lens_is_anothers(fou
     assert judged(site.open(site.builder)).status == status
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reviewers", "giving"),
     [("[]", ("reviewer", "lens: security")), ("[second, second@example.com]", ("second",))],
@@ -234,6 +246,7 @@ def test_on_a_fork_without_forge_reviews_a_committed_lens_needs_an_approve_that_
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_the_same_pull_request", [True, False])
 def test_a_finding_stays_with_its_pull_request_and_not_with_a_branch_that_is_used_again(
     found, is_the_same_pull_request

@@ -59,6 +59,7 @@ def configure(key, value):
     subprocess.run(["git", "config", "--global", key, str(value)], check=True)
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "how", ["http.sslCAInfo", "for that address", "GIT_SSL_CAINFO", "SSL_CERT_FILE", "unchecked"]
 )

@@ -37,6 +37,7 @@ def audit_after(pull, branch="main"):
     return pull.site.clone("reader").attempt("audit", branch).text
 
 
+@pytest.mark.slow
 @on_both
 @pytest.mark.parametrize("how", ["merge", "squash"])
 def test_a_stack_keeps_its_approvals_as_it_lands(found, how):
@@ -67,6 +68,7 @@ def test_but_not_before_the_lower_one_has_landed(found):
     assert judged(upper).status == 0
 
 
+@pytest.mark.slow
 def test_the_upper_approval_survives_a_change_to_the_lower_one(found):
     site = found(PERSON)
     lower, upper = stack(site)
@@ -79,6 +81,7 @@ def test_the_upper_approval_survives_a_change_to_the_lower_one(found):
     assert judged(upper).status == 0
 
 
+@pytest.mark.slow
 def test_in_one_of_githubs_own_stacks_each_layer_earns_the_status_of_the_base_by_its_policy(found):
     site = found(PERSON)
     site.builder.branch("lower").commit({".sessionkit/policy.yaml": "format: 2\nexempt: ['**']\n"})
@@ -91,6 +94,7 @@ def test_in_one_of_githubs_own_stacks_each_layer_earns_the_status_of_the_base_by
     assert judged(upper, "--post-status").status == 0 and upper.status() == "success"
 
 
+@pytest.mark.slow
 @on_both
 def test_a_strangers_exact_revert_needs_an_approval_and_no_plan(found):
     site = found(TWO_BRANCHES)
@@ -104,7 +108,7 @@ def test_a_strangers_exact_revert_needs_an_approval_and_no_plan(found):
     assert "No bypass" in audit_after(pull)
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["in one commit", "commit by commit", "with a small fix"])
 def test_so_does_the_revert_of_a_rebase_merge(found, how):
     site = found(TWO_BRANCHES)
@@ -122,6 +126,7 @@ def test_so_does_the_revert_of_a_rebase_merge(found, how):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 def test_a_revert_of_work_that_was_validated_in_git_needs_one_too(found):
     site = found(TWO_BRANCHES)
     site.builder.edit("line 7", "retry")
@@ -136,6 +141,7 @@ def test_a_revert_of_work_that_was_validated_in_git_needs_one_too(found):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["words", "with a large addition"])
 def test_only_the_content_makes_a_revert(found, how):
     site = found(TWO_BRANCHES)
@@ -164,6 +170,7 @@ def test_a_backport_needs_an_approval_and_no_plan(found, how):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 @on_both
 def test_a_release_needs_one_approval_from_anyone_and_no_plan(found):
     site = found(TWO_BRANCHES)
@@ -177,6 +184,7 @@ def test_a_release_needs_one_approval_from_anyone_and_no_plan(found):
     assert "No bypass" in audit_after(release)
 
 
+@pytest.mark.slow
 def test_a_release_branch_answers_for_its_own_commits_and_nobody_asks_about_the_others(found):
     site = found(TWO_BRANCHES)
     site.builder.push("origin", "main:develop")
@@ -195,6 +203,7 @@ def test_a_release_branch_answers_for_its_own_commits_and_nobody_asks_about_the_
     assert judged(release).errors == {"undeclared-skip"}
 
 
+@pytest.mark.slow
 def test_an_approval_of_the_upper_one_does_not_cover_a_fix_in_the_lower_one(found):
     site = found(PERSON)
     reviewer = site.builder.acting_as("reviewer")
@@ -211,6 +220,7 @@ def test_an_approval_of_the_upper_one_does_not_cover_a_fix_in_the_lower_one(foun
     assert judged(upper).status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_landed", [False, True])
 def test_moving_the_upper_one_onto_a_changed_lower_one_is_no_edit(found, has_landed):
     site = found(PERSON)
@@ -230,6 +240,7 @@ def test_moving_the_upper_one_onto_a_changed_lower_one_is_no_edit(found, has_lan
     assert judged(upper).status == 0
 
 
+@pytest.mark.slow
 def test_a_pull_request_can_be_split_into_a_stack(found):
     site = found(PERSON)
     lower = fix(site, 3)
@@ -244,6 +255,7 @@ def test_a_pull_request_can_be_split_into_a_stack(found):
     assert judged(upper).status == 0
 
 
+@pytest.mark.slow
 def test_a_backport_may_resolve_a_conflict(found):
     site = found(TWO_BRANCHES)
     builder = site.builder
@@ -256,6 +268,7 @@ def test_a_backport_may_resolve_a_conflict(found):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 def test_a_revert_and_a_small_fix_may_be_one_commit(found):
     site = found(TWO_BRANCHES)
     landed_with_a_plan(site, "squash")
@@ -266,6 +279,7 @@ def test_a_revert_and_a_small_fix_may_be_one_commit(found):
     assert judged(pull).status == 0
 
 
+@pytest.mark.slow
 def test_a_release_asks_nothing_about_the_past_of_its_branch(found):
     site = found(TWO_BRANCHES)
     for number in range(1, 300):

@@ -246,7 +246,7 @@ def play(team, host, seed, record_property):
         assert (outcome.status == 0) == expected, f"{story.opener}: {story.log}\n{outcome.text}"
 
 
-@pytest.mark.slow_after(2)
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SESSIONKIT_TEST_SEEDS", 12))))
 def test_the_gate_agrees_with_the_oracle(team, host, seed, record_property):
     play(team, host, seed, record_property)

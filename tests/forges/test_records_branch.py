@@ -40,11 +40,11 @@ def outcomes(clone):
 
 
 def stored(clone):
-    """The text of the records branch, in which `check` finds no fault but where it came from."""
+    """Return the text of the records branch, in which `check` finds no fault but where it came from."""
     clone.git("switch", "-q", "--detach", RECORDS)
     assert all(
-        "from a forge" in each["message"]
-        for each in clone.refused("check", *clone.records()).json["problems"]
+        "from a forge" in problem["message"]
+        for problem in clone.refused("check", *clone.records()).json["problems"]
     )
     return "".join(path.read_text() for path in clone.records())
 
@@ -74,6 +74,7 @@ def test_a_fix_goes_from_an_opened_pull_request_to_a_recorded_merge(found):
     assert "Ran it." in stored(reader) and "Accepted finding" not in why
 
 
+@pytest.mark.slow
 @on_both
 def test_every_way_of_merging_is_caught_up_on_and_a_bypass_stays_one(found):
     site, pulls = found(), []
@@ -86,7 +87,7 @@ def test_every_way_of_merging_is_caught_up_on_and_a_bypass_stays_one(found):
         assert pull.merge(how) is None
     advance_main(site)
     assert outcomes(offline(site, "before"))[:2] == ["unrecorded"] * 2
-    assert record(site, "--missed", site.url) == [each.url for each in pulls]
+    assert record(site, "--missed", site.url) == [pull.url for pull in pulls]
     assert record(site, "--missed", site.url) == []
     reader = offline(site)
     assert outcomes(reader) == ["gated"] * 3 + ["bypassed"]
@@ -94,6 +95,7 @@ def test_every_way_of_merging_is_caught_up_on_and_a_bypass_stays_one(found):
         assert pull.url in reader.run("why", f"{APP}:{line}").out
 
 
+@pytest.mark.slow
 def test_one_that_was_merged_without_an_approval_is_recorded_as_a_bypass(found):
     site = found()
     pull = fix(site)
@@ -103,6 +105,7 @@ def test_one_that_was_merged_without_an_approval_is_recorded_as_a_bypass(found):
     assert outcomes(offline(site)) == ["bypassed"]
 
 
+@pytest.mark.slow
 @on_both
 def test_two_at_the_same_time_both_land(found):
     site = found()
@@ -115,11 +118,12 @@ def test_two_at_the_same_time_both_land(found):
         )
         for pull in pulls
     ]
-    assert [each.wait() for each in commands] == [0, 0]
+    assert [command.wait() for command in commands] == [0, 0]
     assert outcomes(offline(site)) == ["gated"] * 2
 
 
-def test_so_is_one_that_was_merged_on_a_typed_validation(found):
+@pytest.mark.slow
+def test_one_that_was_merged_on_a_typed_validation_is_recorded_as_a_bypass(found):
     site = found()
     stranger = forked(site)
     stranger.run("claim", "Retry a failed upload once.")
@@ -136,7 +140,7 @@ def test_an_open_pull_request_is_not_recorded(found):
     assert outcome.status == 2 and "has not been merged" in outcome.err
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 def test_a_shallow_clone_records_too(found, how, monkeypatch):
     monkeypatch.setattr("sessionkit.forges.remote.DEPTH", 2)
@@ -144,10 +148,11 @@ def test_a_shallow_clone_records_too(found, how, monkeypatch):
     pulls = [landed(site, line, how) for line in (3, 11, 19)]
     site.clone("ci", "--depth=1")
     assert record(site, "--pull-request", pulls[2].url) == [pulls[2].url]
-    assert record(site, "--missed", site.url) == [each.url for each in pulls[:2]]
+    assert record(site, "--missed", site.url) == [pull.url for pull in pulls[:2]]
     assert outcomes(offline(site)) == ["gated"] * 3
 
 
+@pytest.mark.slow
 def test_a_release_does_not_hide_the_pull_requests_in_it(found):
     site = found(TWO_BRANCHES)
     site.builder.push("origin", "main:develop")
@@ -162,20 +167,22 @@ def test_a_release_does_not_hide_the_pull_requests_in_it(found):
     )
 
 
+@pytest.mark.slow
 def test_peoples_text_is_screened_and_cut_before_it_is_committed(found):
     site, key = found(), "ghp_" + "aB3dE5gH7j" * 4
     pull = fix(
         site, title="!!python/object: \x1b[31m", body=f"<!-- hidden -->{key} {site.token}" + "x" * 70_000
     )
-    pull.request_changes(*((APP, 1 + each % 40, f"{key} " + "y" * 9_000) for each in range(250)))
+    pull.request_changes(*((APP, 1 + number % 40, f"{key} " + "y" * 9_000) for number in range(250)))
     pull.approve(text="::error::\u202eno")
     pull.merge()
     record(site, "--pull-request", pull.url)
     text = stored(offline(site))
     assert "F250" in text and "!!python/object" in text
-    assert not [each for each in (key, site.token, "hidden", "\x1b", "\u202e") if each in text]
+    assert not any(part in text for part in (key, site.token, "hidden", "\x1b", "\u202e"))
 
 
+@pytest.mark.slow
 def test_a_plan_that_was_committed_is_told_with_its_approval(found):
     site = found()
     site.builder.branch("large").plan()
@@ -195,6 +202,7 @@ def test_a_plan_that_was_committed_is_told_with_its_approval(found):
     assert judged(later).status == 0
 
 
+@pytest.mark.slow
 def test_records_copied_from_that_branch_pass_nothing(found):
     site = found()
     site.builder.push("origin", "main:side")

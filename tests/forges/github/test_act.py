@@ -1,8 +1,10 @@
 """action.yml itself, run by act. Each run installs sessionkit, so these need a package index."""
 
 import json
+import os
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -34,10 +36,26 @@ AFTERWARDS = """\
           SARIF: ${{ steps.gate.outputs.sarif }}
         run: echo "afterwards $VERDICT $(grep -c '"verdict"' "$JSON") $(grep -c '"runs"' "$SARIF")"
 """
+# It stands in for python3, and has every job use the environment that the first one made.
+PYTHON_WITH_ONE_VENV = """\
+#!/bin/sh
+[ "$3" = venv ] || exec "{python}" "$@"
+[ -d "{venv}" ] || "{python}" -I -m venv "{venv}"
+ln -s "{venv}" "$4"
+"""
+
+
+@pytest.fixture
+def one_installation(tmp_path_factory, monkeypatch):
+    """Have only a test's first job install the dependencies, which is most of what a job costs."""
+    folder = tmp_path_factory.mktemp("python")
+    (folder / "python3").write_text(PYTHON_WITH_ONE_VENV.format(python=sys.executable, venv=folder / "venv"))
+    (folder / "python3").chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
 
 
 def adopted(team, more=""):
-    """With the one job of release 0.2.0, which gives the whole verdict."""
+    """Return the clone of a team with a claimed fix, and with the one job of 0.2.0 for the whole verdict."""
     builder = team.found(POLICY + CHECKERS)
     files = {path: (builder.path / path).read_bytes() for path in vendor(builder.path)}
     workflow = (PROJECT / "tests/fixtures/workflows-0.2.0/sessionkit.yml").read_text() + more
@@ -87,6 +105,7 @@ def test_a_python_that_does_not_fit_is_named(team):
     assert "Found no Python 3.11 or later" in done.stdout
 
 
+@pytest.mark.usefixtures("one_installation")
 def test_the_three_workflows_take_a_forks_pull_request_from_its_opening_to_its_record(found, team):
     checker, runs = sites.counting_checker(team, 'test -z "$SESSIONKIT_TOKEN"')
     site = found(sites.PERSON + checker)

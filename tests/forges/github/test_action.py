@@ -73,6 +73,7 @@ def test_a_stale_validation_is_shown_at_the_later_edit(team):
     assert "is finished, but the change is no longer the one that it claimed." in ran.summary
 
 
+@pytest.mark.slow
 def test_a_red_checker_is_broken_even_while_a_reviewer_is_awaited(team):
     claimed(team.found(POLICY + checker("! grep retry src/app.txt")))
     ran = pull_request(team, "fix").run()
@@ -80,6 +81,7 @@ def test_a_red_checker_is_broken_even_while_a_reviewer_is_awaited(team):
     assert "line 7 retry" in ran.summary
 
 
+@pytest.mark.slow
 def test_commands_run_on_the_trial_merge(team):
     builder = validated(team.found(POLICY + checker("test ! -e docs/clash")))
     assert pull_request(team, "fix").run().status == 0
@@ -96,6 +98,7 @@ def test_a_pull_request_needs_no_branch(team):
     assert pull_request(team, "refs/pull/1/head").run().status == 0
 
 
+@pytest.mark.slow
 def test_a_checkout_of_the_authors_tip_is_judged_against_the_branch(team):
     builder = team_with_a_validation(team)
     builder.edit("line 30", "later")
@@ -105,6 +108,7 @@ def test_a_checkout_of_the_authors_tip_is_judged_against_the_branch(team):
     assert job.run().errors == {"stale-validation"}
 
 
+@pytest.mark.slow
 def test_history_deeper_than_the_first_fetch_is_fetched(team, monkeypatch):
     monkeypatch.setattr("sessionkit.forges.github.checkout.DEPTH", 2)
     builder = team.found(POLICY + BOT)
@@ -117,6 +121,7 @@ def test_history_deeper_than_the_first_fetch_is_fetched(team, monkeypatch):
     assert "nothing to judge" in push(team, builder, "refs/tags/v1", "v1").run().headline
 
 
+@pytest.mark.slow
 def test_only_pull_request_target_runs_no_commands(team):
     mark = team.root / "ran"
     validated(team.found(POLICY + f"setup: touch {mark}\n" + checker(f"touch {mark}")))
@@ -129,11 +134,13 @@ def test_only_pull_request_target_runs_no_commands(team):
         assert ("Not run here: tests" in ran.summary) == (name == "pull_request_target")
 
 
+@pytest.mark.slow
 def test_pull_request_target_judges_the_pull_request_and_not_its_checkout(team):
     team_with_a_claim(team)
     assert pull_request(team, "fix", name="pull_request_target").run().errors == {"unfinished-stream"}
 
 
+@pytest.mark.slow
 def test_a_merge_queue_needs_each_of_its_changes_validated(team):
     builder = team.found()
     validated(builder, "one", "line 3")
@@ -143,6 +150,7 @@ def test_a_merge_queue_needs_each_of_its_changes_validated(team):
     assert merge_group(team, "one", "three", "two").run().status == 1
 
 
+@pytest.mark.slow
 def test_a_commits_email_makes_a_push_routine_and_no_pull_request(team):
     bot = team.found(POLICY + BOT).acting_as(GIT_AUTHOR_EMAIL="1+dependabot[bot]@users.noreply.github.com")
     bot.branch("bump").commit({"deps.lock": "2\n"})
@@ -153,6 +161,7 @@ def test_a_commits_email_makes_a_push_routine_and_no_pull_request(team):
     assert push(team, bot, "refs/heads/main").run().status == 0
 
 
+@pytest.mark.slow
 def test_routine_commits_that_have_landed_on_develop_go_on_to_main(team):
     bot = team.found(POLICY + BOT + "protect: [main, develop]\n").acting_as(GIT_AUTHOR_NAME="dependabot[bot]")
     bot.branch("develop").commit({"deps.lock": "2\n"})
@@ -168,6 +177,7 @@ def test_a_push_is_judged_by_the_policy_before_it(team):
     assert job.checkout.git("rev-parse", "origin/main") == builder.git("rev-parse", "HEAD")
 
 
+@pytest.mark.slow
 def test_unfinished_work_may_be_pushed_to_a_branch_and_not_to_a_new_protected_one(team):
     builder = claimed(team.found(POLICY + "protect: [main, release/*]\n"))
     assert push(team, builder, "refs/heads/new").run().headline.startswith("## ✅ Passed: fit to push")
@@ -176,6 +186,7 @@ def test_unfinished_work_may_be_pushed_to_a_branch_and_not_to_a_new_protected_on
     assert push(team, builder, "refs/heads/new", "").run().outputs == {"verdict": "pass"}
 
 
+@pytest.mark.slow
 def test_a_tag_is_judged_unless_a_protected_branch_holds_it(team):
     builder = team.found()
     builder.edit("line 1", "unclaimed")
@@ -185,6 +196,7 @@ def test_a_tag_is_judged_unless_a_protected_branch_holds_it(team):
     assert push(team, builder, "refs/tags/v2", "v1").run().status == 0
 
 
+@pytest.mark.slow
 def test_a_force_push_whose_old_tip_is_gone_stops_only_a_protected_branch(team):
     builder = team_with_a_claim(team)
     for ref, status in (("refs/heads/fix", 0), ("refs/heads/main", 2)):
@@ -204,6 +216,7 @@ def test_a_forced_push_to_main_is_not_told_to_fetch_what_is_gone(team):
     assert "fetch" not in ran.log
 
 
+@pytest.mark.slow
 def test_a_container_job_may_read_a_checkout_that_another_user_owns(team):
     team_with_a_validation(team)
     job = pull_request(team, "fix", fetch=())
@@ -219,6 +232,7 @@ def test_a_container_job_may_read_a_checkout_that_another_user_owns(team):
     assert outcome.status == 0, outcome.text
 
 
+@pytest.mark.slow
 def test_the_first_policy_passes_in_a_pull_request_and_in_the_push_after_it(team):
     builder = team.found(None).branch("adopt")
     builder.commit({POLICY_FILE: POLICY})
@@ -227,6 +241,7 @@ def test_the_first_policy_passes_in_a_pull_request_and_in_the_push_after_it(team
     assert push(team, builder, "refs/heads/main").run().status == 0
 
 
+@pytest.mark.slow
 def test_a_default_branch_of_any_name_lends_its_policy(team):
     builder = team.found(None)
     builder.branch("dev").commit({POLICY_FILE: POLICY + "protect: [dev]\n"})
@@ -246,6 +261,7 @@ def test_enforce_warn_reports_everything_and_blocks_nothing(team):
     assert {line.split()[0] for line in ran.commands} == {"::warning", "::notice"}
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(("enforce", "status"), [("refuse", 2), ("warn", 0)])
 def test_missing_history_is_an_error_and_never_a_pass(team, enforce, status):
     validated(team.found(POLICY + f"enforce: {enforce}\n"))

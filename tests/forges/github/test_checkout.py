@@ -90,12 +90,14 @@ def test_the_token_goes_only_to_the_workflows_own_server(job_at, private):
     assert job_at().run(GITHUB_SERVER_URL=f"{private}/elsewhere", token=TOKEN).status == 2
 
 
+@pytest.mark.slow
 def test_credentials_that_the_checkout_kept_are_not_sent_twice(job_at, private):
     job = job_at()
     job.checkout.git("config", f"http.{private}/.extraheader", f"AUTHORIZATION: {HEADER}")
     assert job.run(GITHUB_SERVER_URL=private, token=TOKEN).status == 0
 
 
+@pytest.mark.slow
 def test_a_partial_clone_gets_its_files_while_there_is_a_token(job_at, private):
     ran = job_at(fetch=("--depth=1", "--filter=blob:none")).run(GITHUB_SERVER_URL=private, token=TOKEN)
     assert ran.status == 0, ran.log

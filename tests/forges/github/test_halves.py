@@ -35,7 +35,7 @@ def on_main(site, event, payload, command="status"):
 
 
 def woken(pull):
-    """The status after the judge has run for the pull request."""
+    """Return the status after the judge has run for the pull request."""
     ran = on_main(pull.site, "workflow_run", finished_run(pull))
     assert ran.status == 0, ran.log
     return pull.status()
@@ -58,6 +58,7 @@ def test_an_approve_runs_no_command_and_a_dismissal_takes_the_green_back(site):
     assert woken(pull) == "failure"
 
 
+@pytest.mark.slow
 def test_a_job_that_ran_no_commands_is_no_result(site):
     pull = fix(site)
     pull.approve()
@@ -77,6 +78,7 @@ def test_a_job_that_ran_no_commands_is_no_result(site):
     assert site.runs_so_far() == 1  # The judge ran none.
 
 
+@pytest.mark.slow
 def test_nor_is_another_apps_or_one_for_another_target(site):
     site.builder.push("origin", "main:side")
     pull = fix(site, base="side")
@@ -90,6 +92,7 @@ def test_nor_is_another_apps_or_one_for_another_target(site):
     assert woken(pull) == "pending"
 
 
+@pytest.mark.slow
 def test_red_commands_fail_their_job_and_the_status_whatever_a_typed_override_waives(site):
     pull = fix(site)
     site.builder.edit("line 9", "alarm")
@@ -102,6 +105,7 @@ def test_red_commands_fail_their_job_and_the_status_whatever_a_typed_override_wa
     assert (woken(pull), words(site)) == ("failure", "Broken: checker-red")
 
 
+@pytest.mark.slow
 def test_a_plans_contract_runs_before_anyone_has_claimed_or_approved(site):
     site.builder.branch("large").plan()
     site.builder.edit("line 7", "retry")
@@ -113,6 +117,7 @@ def test_a_plans_contract_runs_before_anyone_has_claimed_or_approved(site):
     assert woken(pull) == "success"
 
 
+@pytest.mark.slow
 def test_the_judges_summary_shows_what_changed_since_the_approval(site):
     pull = fix(site)
     pull.approve()
@@ -122,6 +127,7 @@ def test_the_judges_summary_shows_what_changed_since_the_approval(site):
     assert pull.status() == "failure" and "+unseen" in ran.summary and "+retry" not in ran.summary
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ending", "status"), [("close", "pending"), ("merge", "success")])
 def test_a_pull_request_that_is_closed_unmerged_leaves_no_green_behind(site, ending, status):
     pull = fix(site)
@@ -132,6 +138,7 @@ def test_a_pull_request_that_is_closed_unmerged_leaves_no_green_behind(site, end
     assert woken(pull) == status
 
 
+@pytest.mark.slow
 def test_the_schedule_catches_what_sends_no_event_and_leaves_the_rest(site):
     green, missed, red = (fix(site, line) for line in (3, 11, 19))
     for pull in (green, missed):
@@ -146,6 +153,7 @@ def test_the_schedule_catches_what_sends_no_event_and_leaves_the_rest(site):
     assert (green.status(), missed.status(), len(site.statuses)) == ("failure", "success", posted + 2)
 
 
+@pytest.mark.slow
 def test_a_forge_that_cannot_be_asked_turns_green_into_an_error(site):
     pull = fix(site)
     run_commands(pull)
@@ -168,9 +176,9 @@ def test_so_does_a_bug(site, monkeypatch):
     assert (pull.status(), words(site)) == ("error", "The gate could not run: a bug (KeyError).")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_first_approved", [True, False])
 @pytest.mark.parametrize("event", ["workflow_run", "schedule"])
-@pytest.mark.slow_after(2)
 def test_a_merge_queue_gets_the_status_on_its_own_commit(site, event, is_first_approved):
     pulls, tip = [fix(site, line) for line in (3, 11)], site.git("rev-parse", "main")
     for pull in pulls:
@@ -190,7 +198,7 @@ def test_a_merge_queue_gets_the_status_on_its_own_commit(site, event, is_first_a
     assert report(site, tip, job).status == 0
     run = {"event": "merge_group", "head_sha": tip, "head_branch": queue}
     assert on_main(site, event, {"workflow_run": run}).status == 0
-    (status,) = [(each["context"], each["state"]) for each in site.statuses if each["commit"] == tip]
+    (status,) = [(row["context"], row["state"]) for row in site.statuses if row["commit"] == tip]
     assert status == ("sessionkit", "success" if is_first_approved else "failure")
 
 
@@ -205,12 +213,14 @@ def test_neither_half_runs_on_an_event_that_would_mix_a_token_with_the_changes_c
     assert (ran.status, site.runs_so_far(), site.statuses) == (2, 0, []) and "only on" in ran.summary
 
 
+@pytest.mark.slow
 def test_the_record_step_records_and_runs_nothing(site):
     pull = landed(site)
     assert on_main(site, "push", {}, "record").status == 0
     assert pull.url in site.clone("reader").run("why", f"{APP}:7").out and site.runs_so_far() == 0
 
 
+@pytest.mark.slow
 def test_the_schedule_lifts_the_objection_of_someone_who_has_lost_access(site):
     pull = fix(site)
     run_commands(pull)

@@ -17,6 +17,7 @@ def gate(pull):
     return run(job, pull.site)
 
 
+@pytest.mark.slow
 def test_the_summary_is_the_reviewers_page(found):
     site = found()
     site.builder.branch("fix").plan()
@@ -49,6 +50,7 @@ def test_the_step_that_runs_commands_asks_nothing_and_holds_no_token(found):
     assert len(set(site.requests)) == len(site.requests)
 
 
+@pytest.mark.slow
 def test_a_forge_that_cannot_be_asked_fails_the_job(found):
     pull = fix(site := found())
     pull.approve()
@@ -57,6 +59,7 @@ def test_a_forge_that_cannot_be_asked_fails_the_job(found):
     assert (ran.status, ran.outputs["verdict"]) == (2, "error") and "pull-requests: read" in ran.summary
 
 
+@pytest.mark.slow
 def test_a_run_for_a_head_that_has_moved_gives_no_verdict(found):
     pull = fix(site := found())
     job = pull_request(site.team, "fix-7")
@@ -66,6 +69,7 @@ def test_a_run_for_a_head_that_has_moved_gives_no_verdict(found):
     assert run(job, site).status == 2
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("is_first_approved", [True, False])
 def test_a_merge_group_needs_every_pull_request_in_it(found, is_first_approved):
     site = found()
@@ -83,6 +87,7 @@ def test_a_merge_group_needs_every_pull_request_in_it(found, is_first_approved):
     assert run(job, site).status == (0 if is_first_approved else 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["merge", "squash", "rebase"])
 def test_the_push_of_a_merge_passes_and_a_direct_one_does_not(found, how):
     site = found()
@@ -96,6 +101,7 @@ def test_the_push_of_a_merge_passes_and_a_direct_one_does_not(found, how):
     assert run(push(site.team, direct, "refs/heads/main"), site).status == 1
 
 
+@pytest.mark.slow
 def test_without_forge_reviews_it_is_asked_about_a_fork_and_about_a_bot(found):
     site = found(WITH_GIT_ALONE + "routine: [{by: [bot], paths: [deps.lock]}]\n")
     stranger = forked(site)

@@ -233,9 +233,10 @@ def with_the_older_workflows(team, edit=lambda name, text: text):
 
 def diagnosis(clone):
     checks = clone.attempt("doctor", "--format", "json").json["checks"]
-    return next(each for each in checks if each["name"] == "workflow")
+    return next(check for check in checks if check["name"] == "workflow")
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize(
     "as_saved",
     [
@@ -254,6 +255,7 @@ def test_the_workflows_of_0_2_0_are_replaced(team, as_saved):
     assert diagnosis(builder)["level"] == "ok"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
@@ -264,7 +266,7 @@ def test_the_workflows_of_0_2_0_are_replaced(team, as_saved):
 )
 def test_unless_they_were_edited(team, name, old, new):
     builder = with_the_older_workflows(
-        team, lambda own, text: text.replace(old, new) if own == name else text
+        team, lambda file, text: text.replace(old, new) if file == name else text
     )
     path = f".github/workflows/{name}"
     assert f"Kept {path}, since it was edited" in builder.run("init", "--github").out
@@ -287,6 +289,7 @@ def test_the_examples_first_steps_are_the_written_ones(tmp_path):
         assert [job["steps"][0] for job in parsed(example)["jobs"].values()] == [checkout]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "linter",
     [("actionlint",), ("zizmor", "--offline", "--strict-collection", "--no-progress", ".")],
