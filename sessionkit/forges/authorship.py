@@ -111,7 +111,7 @@ class Authorship:
         earlier: _Content | None = None
         for pushes in self._pushes_by_known_head():
             head = pushes[-1].head
-            change = Change(history.repo, history.change.base, head).beyond(history.other_tips)
+            change = history.change_at(head).beyond(history.other_tips)
             content = _Content(change, history.edits_in(change))
             places = self._places_of(content.edits)
             if places not in by_content:

@@ -41,6 +41,7 @@ class History:
         self.pull = pull
         self.policy = policy
         self.change = Change(self.repo, base, pull.head, ruled_by=ruled_by)
+        self._changes_at = {pull.head: self.change}
         self._changes_seen: dict[tuple[str, str | None], Change | None] = {}
         self._logins: dict[str, str | None] = {}
 
@@ -84,6 +85,12 @@ class History:
         tips = {tip for branch in lower_branches for tip in self._tips_since(branch, self.pull.opened_at)}
         return self.remote.fetch_available(sorted(tips))
 
+    def change_at(self, head: str) -> Change:
+        """Return the change with one of its heads, as compared with the present base."""
+        if head not in self._changes_at:
+            self._changes_at[head] = Change(self.repo, self.change.base, head)
+        return self._changes_at[head]
+
     def edits_in(self, change: Change) -> tuple[Fingerprint, ...]:
         """Return the governed edits of a change, less those that its base has got by another way."""
         return new_edits(change, self.policy)
@@ -114,8 +121,7 @@ class History:
         target_tips = self._tips_compared_with(earlier_target or self.pull.target, head)
         if target_tips is None or not self.remote.fetch_available([head]):
             return None
-        whole = self.change if head == self.pull.head else Change(self.repo, self.change.base, head)
-        return whole.beyond(target_tips)
+        return self.change_at(head).beyond(target_tips)
 
     def _tips_compared_with(self, target: str, head: str) -> list[str] | None:
         """Return commits that a reviewer was not shown, since the target held them. None if that is unknown.

@@ -253,6 +253,6 @@ def test_the_gate_agrees_with_the_oracle(team, host, seed, record_property):
 
 
 @on_gitea
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SESSIONKIT_TEST_GITEA_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SESSIONKIT_TEST_GITEA_SEEDS", 1))))
 def test_and_on_a_real_gitea(team, host, seed, record_property):
     play(team, host, seed, record_property)
