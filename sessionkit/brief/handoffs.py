@@ -5,8 +5,7 @@ from sessionkit.discipline.handoffs import Check, Handoff
 from sessionkit.discipline.ledger import Note, Widening
 from sessionkit.discipline.scope import tasks_left
 from sessionkit.discipline.stream import Stream
-from sessionkit.output.exchanges import Exchange
-from sessionkit.output.exchanges import exchanges_in as exchanges_in
+from sessionkit.output.exchanges import Exchange, exchanges_in
 from sessionkit.output.handoff_view import view_of
 from sessionkit.output.terminal import indented, one_line, section
 from sessionkit.store.format_2 import default_claims_scope

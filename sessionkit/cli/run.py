@@ -104,11 +104,8 @@ def run_run(args: argparse.Namespace) -> int:
             narrator.say(f"\nInterrupted. Nothing is lost. To go on:\n  {orders.resume}")
             raise
     workspace = driver.workspace()
-    if args.push and _is_ready_to_push(stop):
-        first_sentence = stop.text.partition(". ")[0]
-        stop = stop._replace(
-            text=f"{first_sentence}. Pushed to {push_branch(workspace)}.", command=NO_COMMAND
-        )
+    if args.push and stop.readiness:
+        stop = stop._replace(text=f"{stop.readiness} Pushed to {push_branch(workspace)}.", command=NO_COMMAND)
     emit(args, _result_data(workspace, narrator, stop), _result_text(workspace, narrator, stop))
     return 1 if stop.reason else 0
 
@@ -205,11 +202,6 @@ def _ask_the_user(question: str) -> str:
     print(f"\n{visible(question)}\nYour answer, or nothing to stop: ", end="", flush=True)
     answer = sys.stdin.readline()
     return options.text(answer) if answer.strip() else ""
-
-
-def _is_ready_to_push(stop: Stop) -> bool:
-    """Return whether the merge gate passes, or the work only waits for another person to validate it."""
-    return stop.reason in (None, "person")
 
 
 def _result_data(workspace: Workspace, narrator: Narrator, stop: Stop) -> dict[str, Any]:

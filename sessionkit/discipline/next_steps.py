@@ -129,13 +129,13 @@ def _step_by_the_records(policy: Policy, stream: Stream) -> Step:
         return Step("begin")
     if standing.unmerged:
         return Step("fan-in", standing.unmerged[0].mode, handoffs=len(standing.unmerged))
+    refused = {refusal.handoff for refusal in standing.refusals}
+    if any(handoff.mode == mode and handoff.digest in refused for handoff in stream.handoffs):
+        return Step("answer-questions", mode)
     if mode in (None, "validation") and (lenses := missing_lenses(policy, stream)):
         return Step("validate", "validation", lenses=tuple(lenses))
     if mode is None:
         return Step("merge")
-    refused = {refusal.handoff for refusal in standing.refusals}
-    if any(handoff.mode == mode and handoff.digest in refused for handoff in stream.handoffs):
-        return Step("answer-questions", mode)
     if mode == "validation":
         return Step("validate", mode)
     if not MODES[mode].read_only:

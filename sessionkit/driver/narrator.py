@@ -8,7 +8,7 @@ from typing import TextIO
 from msgspec import Struct
 
 from sessionkit.audit.report import duration
-from sessionkit.brief.handoffs import check_words, exchanges_in, handoff_lines
+from sessionkit.brief.handoffs import check_words, handoff_lines
 from sessionkit.brief.log import line_words
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Claims, Findings, Work
@@ -19,6 +19,7 @@ from sessionkit.discipline.scope import answers_to, checks_of, claimed, question
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.driver.roles import Role
+from sessionkit.output.exchanges import exchanges_in
 from sessionkit.output.handoff_view import with_reason
 from sessionkit.output.progress import progress_on
 from sessionkit.output.terminal import clipped, one_line, section, visible

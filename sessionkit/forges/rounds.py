@@ -149,7 +149,9 @@ class Rounds:
             self._ids_of_added_reviews.update(review.id for review in objections)
             self._unanswered = self._add_findings(objections[0], round, comments, None)
             have_relented = all(self._has_relented(review, approvals, is_last) for review in objections)
-            if not have_relented and not self._has_author_replied(comments):
+            # Where a push followed the replies, they are the answers of that push's remediation.
+            is_answered_in_words = (is_last or approvals) and self._has_author_replied(comments)
+            if not have_relented and not is_answered_in_words:
                 return
             self._add_work(round)
         for approval in approvals:

@@ -30,6 +30,7 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.evidence import with_evidence
 from sessionkit.gate.routine import Routines
+from sessionkit.store.patches import measured_with_renames
 
 OtherTips = Callable[[], list[str]]
 
@@ -188,7 +189,11 @@ class Assessment:
         loose_lines = {edit.path: self._lines_to_review(edit) for edit in unclaimed.coverage.loose}
         # Where several streams claim a path, nothing says whose the excused lines are.
         claims_per_path = Counter(path for stream in facts.active for path in claimed(stream))
-        edits = [edit for edit in unclaimed.edits_to_claim if claims_per_path[edit.path] == 1]
+        edits: list[Fingerprint] = []
+        for stream in facts.active:  # Each is measured alone, as for its size: a rename is one stream's.
+            own_paths = {path for path in claimed(stream) if claims_per_path[path] == 1}
+            own_edits = (edit for edit in unclaimed.edits_to_claim if edit.path in own_paths)
+            edits += measured_with_renames(self._change.repo, own_edits)
         return replace(
             facts,
             excused_lines={edit.path: max(0, edit.lines - loose_lines.get(edit.path, 0)) for edit in edits},

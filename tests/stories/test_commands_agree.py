@@ -185,7 +185,6 @@ def test_an_exact_revert_is_ready_to_merge_and_half_of_one_is_not(team):
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(strict=True, reason="the reverted file and the new one are taken for a rename")
 def test_a_revert_stays_small_when_a_stacked_stream_adds_the_same_text_under_another_name(team):
     story = Story(with_landed_work(team), random.Random(0))
     story.revert_a_commit()
