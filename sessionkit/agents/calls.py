@@ -14,7 +14,7 @@ import os
 import re
 
 from sessionkit.agents.shell import parse
-from sessionkit.local.agents import UNKNOWN
+from sessionkit.local.agents import UNKNOWN_TO_HOOK
 
 # Programs that run the rest of their arguments, with the options of theirs that take a value.
 _WRAPPERS = {
@@ -245,7 +245,7 @@ def _folder_after(call: Call) -> str | None:
 
 def _resolved(cwd: str | None, folder: str) -> str | None:
     """Return the whole path of a folder that is named from `cwd`, or None if that cannot be told."""
-    if UNKNOWN in folder:
+    if UNKNOWN_TO_HOOK in folder:
         return None
     folder = os.path.expanduser(folder)
     if cwd is None and not os.path.isabs(folder):

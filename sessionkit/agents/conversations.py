@@ -17,7 +17,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import Note
 from sessionkit.gate.branch import Branch
 from sessionkit.git.repository import Repository
-from sessionkit.local.agents import Shelf
+from sessionkit.local.agents import KeyedFiles
 from sessionkit.local.clone import Clone
 from sessionkit.work.notes import log_line
 from sessionkit.work.sessions import Request, start
@@ -67,7 +67,7 @@ def log_checkpoint(event: Event, clone: Clone) -> None:
 
 def _reopen_mode_left_open(event: Event, clone: Clone) -> None:
     """Open the mode that this agent was in when it went away, if that still comes next."""
-    context, store = identity.context_of_event(clone, event), Shelf(clone, memory.LEFT_OPEN)
+    context, store = identity.context_of_event(clone, event), KeyedFiles(clone, memory.LEFT_OPEN)
     left_open = store.get(context)
     if not left_open:
         return

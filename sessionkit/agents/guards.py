@@ -22,7 +22,7 @@ from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.layout import is_record
-from sessionkit.discipline.modes import MODES, Mode, allowance, may_change
+from sessionkit.discipline.modes import MODES, Mode, may_change, what_may_change_words
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import RULES, at_policy_level, enforced
@@ -108,7 +108,7 @@ def judge_edit(clone: Clone, event: Event, path: str) -> Reply | None:
 def _problems_of_read_only_edit(mode: Mode, path: str) -> list[Problem]:
     if may_change(mode, path):
         return []
-    message = f"The {MODES[mode].role} may change {allowance(mode)}."
+    message = f"The {MODES[mode].role} may change {what_may_change_words(mode)}."
     advice = "Say in your handoff what should change:"
     return [Problem("read-only-mode", message, Cure("sessionkit handoff --template"), advice, path=path)]
 

@@ -19,7 +19,7 @@ from sessionkit.agents.tool_calls import before_tool
 from sessionkit.agents.tools import TOOLS
 from sessionkit.agents.tools.base import Tool
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.local.agents import Shelf, Tickets, forget_old
+from sessionkit.local.agents import KeyedFiles, Tickets, forget_old
 from sessionkit.local.clone import Clone, locate
 from sessionkit.local.files import write_whole
 from sessionkit.local.sessions import has_session
@@ -135,7 +135,7 @@ def _on_stop(event: Event, clone: Clone) -> Reply:
     Tickets(clone).withdraw(event.caller)
     if not event.claims_done:
         return Reply()
-    claimed = Shelf(clone, memory.CLAIMED)
+    claimed = KeyedFiles(clone, memory.CLAIMED)
     has_claimed = bool(claimed.get(event.caller))
     if has_claimed or has_session(clone, "execution", "resolution"):
         from sessionkit.agents.stops import judge_stop
@@ -154,10 +154,10 @@ def _on_stop(event: Event, clone: Clone) -> Reply:
 def _has_work_tree_changed(event: Event, clone: Clone) -> bool:
     """Return whether it has changed since the conversation last stopped. Most turns change nothing."""
     from sessionkit.git.repository import Repository
-    from sessionkit.git.work_tree import state_of
+    from sessionkit.git.work_tree import work_tree_digest
 
-    states = Shelf(clone, memory.STATES)
-    state_before, state_now = states.get(event.conversation), state_of(Repository(clone.root))
+    states = KeyedFiles(clone, memory.STATES)
+    state_before, state_now = states.get(event.conversation), work_tree_digest(Repository(clone.root))
     states.put(event.conversation, state_now)
     return bool(state_before != state_now)
 
@@ -177,13 +177,13 @@ def _on_subagent_stop(event: Event, clone: Clone) -> Reply:
 def _before_compaction(event: Event, clone: Clone) -> Reply:
     tool = TOOLS[event.tool]
     if tool.seconds_between_compactions and event.cause != "manual":
-        announced = Shelf(clone, memory.COMPACTING)
+        announced = KeyedFiles(clone, memory.COMPACTING)
         last_time = announced.get(event.caller) or 0
         if time.time() - last_time < tool.seconds_between_compactions:
             return Reply()
         announced.put(event.caller, time.time())
     if events.POST_COMPACT in tool.hooks:
-        Shelf(clone, memory.COMPACTED).put(event.caller, True)
+        KeyedFiles(clone, memory.COMPACTED).put(event.caller, True)
     if has_session(clone):
         from sessionkit.agents.conversations import log_checkpoint
 
@@ -192,7 +192,7 @@ def _before_compaction(event: Event, clone: Clone) -> Reply:
 
 
 def _after_compaction(event: Event, clone: Clone) -> Reply:
-    was_compacted = Shelf(clone, memory.COMPACTED).remove(event.caller)
+    was_compacted = KeyedFiles(clone, memory.COMPACTED).remove(event.caller)
     if not was_compacted:
         return Reply()
     from sessionkit.agents.conversations import brief_for
@@ -219,7 +219,7 @@ def _reply_to_failure(event: Event, error: Exception) -> Reply:
     try:
         clone = _clone_of(event)
         key = f"{event.conversation}:{zlib.crc32(ascii(explanation).encode())}"
-        if clone is None or not Shelf(clone, memory.TOLD).claim(key):
+        if clone is None or not KeyedFiles(clone, memory.TOLD).put_if_absent(key):
             return Reply()
         if not isinstance(error, SessionkitError | Refused | OSError):
             explanation += f"\nThat is a bug. Please report it, with {_write_bug_log(clone, error)}"

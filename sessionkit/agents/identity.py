@@ -25,7 +25,7 @@ from sessionkit.agents.events import Event
 from sessionkit.agents.presence import Presence
 from sessionkit.agents.tools import TOOLS
 from sessionkit.discipline.layout import SPAWNED
-from sessionkit.local.agents import Shelf, Tickets
+from sessionkit.local.agents import KeyedFiles, Tickets
 from sessionkit.local.clone import Clone
 
 CONTEXT_VARIABLE = "SESSIONKIT_CONTEXT"
@@ -50,7 +50,7 @@ def current_context(clone: Clone) -> str | None:
     try:
         caller = Tickets(clone).redeem([*callers, *tools_without_id], sys.argv[1:])
         if not caller:
-            caller = callers[0] if callers else Shelf(clone, memory.LATEST).get(tools_without_id[0])
+            caller = callers[0] if callers else KeyedFiles(clone, memory.LATEST).get(tools_without_id[0])
         if caller:
             return context_of_caller(clone, caller)
     except OSError:  # A sandbox may keep the git directory read-only.
@@ -61,12 +61,12 @@ def current_context(clone: Clone) -> str | None:
 
 def context_of_event(clone: Clone, event: Event) -> str:
     """Return the context of the event's caller. If its origin is in doubt, this waits briefly and decides."""
-    settled = Shelf(clone, memory.SETTLED)
+    settled = KeyedFiles(clone, memory.SETTLED)
     if not settled.get(event.caller):
         if parent := _parent_of(clone, event):
-            Shelf(clone, memory.ORIGINS).put(event.caller, context_of_caller(clone, parent))
+            KeyedFiles(clone, memory.ORIGINS).put(event.caller, context_of_caller(clone, parent))
         settled.put(event.caller, True)
-        Shelf(clone, memory.FORKS).remove(event.caller)
+        KeyedFiles(clone, memory.FORKS).remove(event.caller)
     context = context_of_caller(clone, event.caller)
     if event.name != events.SESSION_END:
         Presence(clone).attach(context, event.conversation)
@@ -75,7 +75,7 @@ def context_of_event(clone: Clone, event: Event) -> str:
 
 def likely_context_of_event(clone: Clone, event: Event) -> str:
     """Return the context of the event's caller. If its origin is in doubt, this guesses and keeps nothing."""
-    likely_parent = Shelf(clone, memory.FORKS).get(event.caller)
+    likely_parent = KeyedFiles(clone, memory.FORKS).get(event.caller)
     if likely_parent is None:
         return context_of_event(clone, event)
     return context_of_caller(clone, likely_parent) if likely_parent else event.caller
@@ -86,14 +86,14 @@ def context_of_caller(clone: Clone, caller: str) -> str:
 
     The first new id in a process that sessionkit started takes the name that its session was opened under.
     """
-    origins = Shelf(clone, memory.ORIGINS)
+    origins = KeyedFiles(clone, memory.ORIGINS)
     if known_context := origins.get(caller):
         return str(known_context)
     context = caller
     given_context = os.environ.get(CONTEXT_VARIABLE, "")
     if is_spawned(given_context):
-        first_callers = Shelf(clone, memory.SPAWNED)
-        if first_callers.claim(given_context, caller) or first_callers.get(given_context) == caller:
+        first_callers = KeyedFiles(clone, memory.SPAWNED)
+        if first_callers.put_if_absent(given_context, caller) or first_callers.get(given_context) == caller:
             context = given_context
     origins.put(caller, context)
     return context
@@ -101,12 +101,12 @@ def context_of_caller(clone: Clone, caller: str) -> str:
 
 def is_origin_in_doubt(clone: Clone, event: Event) -> bool:
     """Return whether the caller is a fork whose parent is not known yet."""
-    return Shelf(clone, memory.FORKS).get(event.caller) is not None
+    return KeyedFiles(clone, memory.FORKS).get(event.caller) is not None
 
 
 def note_start(clone: Clone, event: Event) -> None:
     """Remember where a conversation that is starting came from, as far as can be told now."""
-    origins, settled = Shelf(clone, memory.ORIGINS), Shelf(clone, memory.SETTLED)
+    origins, settled = KeyedFiles(clone, memory.ORIGINS), KeyedFiles(clone, memory.SETTLED)
     is_known = bool(origins.get(event.caller))
     if event.cause == "clear" and is_known:  # The tool kept the id and dropped the history.
         origins.put(event.caller, f"{event.caller}+{os.urandom(3).hex()}")
@@ -115,15 +115,15 @@ def note_start(clone: Clone, event: Event) -> None:
         if not TOOLS[event.tool].parent_of(event):
             settled.put(event.caller, True)
     elif event.cause not in _STARTS_UNDER_THE_SAME_ID and not is_known:
-        likely_parent = Shelf(clone, memory.LATEST).get(event.tool) or ""
-        Shelf(clone, memory.FORKS).put(event.caller, likely_parent)
+        likely_parent = KeyedFiles(clone, memory.LATEST).get(event.tool) or ""
+        KeyedFiles(clone, memory.FORKS).put(event.caller, likely_parent)
     if not is_origin_in_doubt(clone, event):
         context_of_event(clone, event)
 
 
 def note_fork_request(clone: Clone, event: Event) -> None:
     """Remember the caller as the parent of the conversation's next forked subagent."""
-    Shelf(clone, memory.FORKERS).put(event.conversation, event.caller)
+    KeyedFiles(clone, memory.FORKERS).put(event.conversation, event.caller)
 
 
 def announce_commands(clone: Clone, event: Event, commands: list[list[str]]) -> None:
@@ -134,7 +134,7 @@ def announce_commands(clone: Clone, event: Event, commands: list[list[str]]) -> 
     while tickets.is_contested(event.caller, commands) and time.monotonic() < deadline:
         time.sleep(_POLL_SECONDS)
     tickets.leave(event.caller, [event.tool, event.conversation, event.caller], commands, time.time())
-    Shelf(clone, memory.LATEST).put(event.tool, event.caller)
+    KeyedFiles(clone, memory.LATEST).put(event.tool, event.caller)
 
 
 def new_spawned_context() -> str:
@@ -166,7 +166,7 @@ def _agents_around_this_shell() -> tuple[list[str], list[str]]:
 def _parent_of(clone: Clone, event: Event) -> str | None:
     """Return the caller whose history the event's caller began with, or None if it began with none."""
     tool = TOOLS[event.tool]
-    likely_parent: str | None = Shelf(clone, memory.FORKS).get(event.caller)
+    likely_parent: str | None = KeyedFiles(clone, memory.FORKS).get(event.caller)
     parent_id = tool.parent_of(event)
     if likely_parent is not None:  # It is a fork, so its transcript will soon tell.
         deadline = time.monotonic() + _WAIT_SECONDS
@@ -177,6 +177,6 @@ def _parent_of(clone: Clone, event: Event) -> str | None:
         return f"{event.tool}:{parent_id}" if parent_id else None
     if not event.subagent_id:
         return likely_parent or None
-    if forker := Shelf(clone, memory.FORKERS).get(event.conversation):
+    if forker := KeyedFiles(clone, memory.FORKERS).get(event.conversation):
         return str(forker)
     return event.conversation if event.cause == "fork" else None

@@ -58,7 +58,7 @@ def uninstall(repo: Repository, agent: str | None) -> list[str]:
     if repo.is_bare:
         return []
     leaving = [tool for tool in TOOLS.values() if agent in (None, tool.name)]
-    staying = [tool for tool in installed(repo) if tool not in leaving]
+    staying = [tool for tool in installed_tools(repo) if tool not in leaving]
     # Tools may share an instructions file. Its block goes only once, and only if no tool that stays reads it.
     not_to_edit = {_instructions_of(repo, tool).path.resolve() for tool in staying}
     files: list[TextFile] = [permissions.revoke(repo)] if _CLAUDE in leaving else []
@@ -83,7 +83,7 @@ def uninstall(repo: Repository, agent: str | None) -> list[str]:
     ]
 
 
-def installed(repo: Repository) -> list[Tool]:
+def installed_tools(repo: Repository) -> list[Tool]:
     """Return the tools whose project settings call our hooks."""
     return [tool for tool in TOOLS.values() if settings.our_commands_in(_settings_of(repo, tool))]
 

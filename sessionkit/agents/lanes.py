@@ -10,7 +10,7 @@ import os
 from sessionkit.agents import memory
 from sessionkit.agents.events import Event, Subagent
 from sessionkit.discipline.layout import POLICY_FILES
-from sessionkit.local.agents import Shelf
+from sessionkit.local.agents import KeyedFiles
 from sessionkit.local.clone import Clone
 
 TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 def remember_lanes(event: Event, clone: Clone, lanes: Lanes | None) -> None:
     """Remember the lanes for the event's conversation, until the work tree's policy changes."""
     remembered = {"mark": _policy_mark(clone), "models": lanes.models if lanes else None}
-    Shelf(clone, memory.LANES).put(event.conversation, remembered)
+    KeyedFiles(clone, memory.LANES).put(event.conversation, remembered)
 
 
 def is_in_a_remembered_lane(event: Event, clone: Clone, subagent: Subagent) -> bool:
     """Return True if the subagent may surely start, and False if only the policy can tell."""
-    remembered = Shelf(clone, memory.LANES).get(event.conversation)
+    remembered = KeyedFiles(clone, memory.LANES).get(event.conversation)
     if not remembered or remembered["mark"] != _policy_mark(clone):
         return False
     models = remembered["models"]

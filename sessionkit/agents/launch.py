@@ -26,7 +26,7 @@ from sessionkit.agents.instructions import commission_for
 from sessionkit.agents.presence import Presence
 from sessionkit.agents.sessions import end_session_left_open, sessions_of
 from sessionkit.agents.tools import TOOLS
-from sessionkit.checks.process import end_offspring, started
+from sessionkit.checks.process import end_descendants, started
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.environment import TOKEN
 from sessionkit.git.repository import Repository
@@ -117,7 +117,7 @@ def wait_for(
 
 def clear_up_after_kill(repo: Repository, stream_name: str, context: str) -> None:
     """End the processes and the sessions of an agent whose launcher was killed before it could do so."""
-    end_offspring(None, _mark_of(context))
+    end_descendants(None, _mark_of(context))
     _end_sessions(Workspace(repo, context, stream=stream_name), context, "was killed")
 
 

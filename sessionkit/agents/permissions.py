@@ -9,7 +9,7 @@ from sessionkit.agents import memory
 from sessionkit.agents.json_files import JsonFile
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import is_unignored
-from sessionkit.local.agents import Shelf
+from sessionkit.local.agents import KeyedFiles
 from sessionkit.local.text_files import TextFile
 
 _PERSONAL_SETTINGS = ".claude/settings.local.json"
@@ -32,7 +32,7 @@ def grant(repo: Repository) -> JsonFile:
     added = [rule for rule in _OUR_RULES if rule not in allowed]
     file.set("permissions", {**permissions, "allow": [*allowed, *added]})
     # The user may have had some of the rules already, and those are not ours to take back.
-    granted = Shelf(repo, memory.GRANTED)
+    granted = KeyedFiles(repo, memory.GRANTED)
     added_before = granted.get(_work_tree_key(repo)) or []
     granted.put(_work_tree_key(repo), sorted({*added_before, *added}))
     _keep_out_of_git(repo)
@@ -42,7 +42,7 @@ def grant(repo: Repository) -> JsonFile:
 def revoke(repo: Repository) -> JsonFile:
     """Return the personal settings without the rules that `grant` added, for the caller to save."""
     file = JsonFile(repo.root, _PERSONAL_SETTINGS)
-    if ours := Shelf(repo, memory.GRANTED).get(_work_tree_key(repo)):
+    if ours := KeyedFiles(repo, memory.GRANTED).get(_work_tree_key(repo)):
         permissions, allowed = _permissions_in(file)
         permissions["allow"] = [rule for rule in allowed if rule not in ours]
         without_empty_lists = {key: value for key, value in permissions.items() if value != []}
@@ -52,7 +52,7 @@ def revoke(repo: Repository) -> JsonFile:
 
 def forget_grant(repo: Repository) -> None:
     """Forget which rules were ours. Call this once the file that `revoke` gave has been saved."""
-    Shelf(repo, memory.GRANTED).remove(_work_tree_key(repo))
+    KeyedFiles(repo, memory.GRANTED).remove(_work_tree_key(repo))
 
 
 def is_granted(repo: Repository) -> bool:

@@ -12,7 +12,7 @@ import sys
 from sessionkit.agents import memory
 from sessionkit.agents.events import Event
 from sessionkit.agents.tools import TOOLS
-from sessionkit.local.agents import Shelf
+from sessionkit.local.agents import KeyedFiles
 from sessionkit.local.clone import Clone
 
 # The programs that may stand between a tool and its hook.
@@ -24,8 +24,8 @@ class Presence:
     """What a clone knows of which conversations are going on, and which contexts speak in them."""
 
     def __init__(self, clone: Clone) -> None:
-        self._conversation_of_context = Shelf(clone, memory.HOSTS)
-        self._conversations = Shelf(clone, memory.CONVERSATIONS)
+        self._conversation_of_context = KeyedFiles(clone, memory.HOSTS)
+        self._conversations = KeyedFiles(clone, memory.CONVERSATIONS)
 
     def note_start(self, event: Event) -> None:
         """Remember that the event's conversation is going on, and in which process."""

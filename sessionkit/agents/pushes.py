@@ -7,7 +7,7 @@ from sessionkit.agents.calls import Call, options_and_operands
 from sessionkit.git.config import setting
 from sessionkit.git.refs import HEADS, TAGS, full_ref, push_destination, refs_under
 from sessionkit.git.repository import Repository
-from sessionkit.local.agents import UNKNOWN
+from sessionkit.local.agents import UNKNOWN_TO_HOOK
 
 
 class Push(NamedTuple):
@@ -23,7 +23,7 @@ def pushes_of(repo: Repository, call: Call) -> Iterator[Push]:
     """Yield each ref that the call would move. Deletions are left out, and so are names that git lacks."""
     options, operands = options_and_operands(call)
     branch = repo.branch()
-    names_a_destination = bool(operands) and UNKNOWN not in operands[0]
+    names_a_destination = bool(operands) and UNKNOWN_TO_HOOK not in operands[0]
     destination = operands[0] if names_a_destination else _default_remote(repo, branch)
     remote = destination if setting(repo, f"remote.{destination}.url") else None
 
@@ -49,8 +49,8 @@ def _namespaces_sent_whole(options: list[str]) -> list[str]:
 def _push_of(repo: Repository, remote: str | None, refspec: str) -> Push | None:
     source, _, target = refspec.lstrip("+").partition(":")
     # A name that only the shell can tell is, nearly always, the current branch's.
-    source = "HEAD" if UNKNOWN in source else source
-    target = "HEAD" if UNKNOWN in target else target
+    source = "HEAD" if UNKNOWN_TO_HOOK in source else source
+    target = "HEAD" if UNKNOWN_TO_HOOK in target else target
     new = repo.commit(source) if source else None
     if not new:
         return None

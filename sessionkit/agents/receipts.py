@@ -16,7 +16,7 @@ from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.repository import Repository
-from sessionkit.local.agents import Shelf
+from sessionkit.local.agents import KeyedFiles
 from sessionkit.local.clone import Clone
 from sessionkit.work.changeset import Changeset
 from sessionkit.work.workspace import Workspace
@@ -85,7 +85,7 @@ def _log_subagents_receipts(
     workspace = changeset.workspace
     transcript = TOOLS[event.tool].read_transcript(event)
     spent = transcript.tokens_by_model or {subagent.model: dict.fromkeys(TOKEN_KINDS)}
-    reported = Shelf(workspace.repo, memory.REPORTED)
+    reported = KeyedFiles(workspace.repo, memory.REPORTED)
     # Subagents that have no id cannot be told apart, so each is counted from nothing.
     reported_before = reported.get(event.caller) if event.subagent_id else None
     commission, digest = _commission_to_record(workspace.policy, transcript.commission or subagent.commission)

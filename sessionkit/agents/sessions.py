@@ -15,7 +15,7 @@ from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.ledger import Joining
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.repository import Repository
-from sessionkit.local.agents import Shelf
+from sessionkit.local.agents import KeyedFiles
 from sessionkit.local.clone import Clone
 from sessionkit.local.sessions import local_sessions
 from sessionkit.work import endings
@@ -101,10 +101,10 @@ def end_session_left_open(workspace: Workspace, session: Session, *, why: str) -
 
     Its mode is remembered, so that its agent can take that up again if it comes back.
     """
-    endings.cushion(workspace, session, f"{why} {uncommitted_sentence(workspace.repo)}".strip())
+    endings.end_abandoned_session(workspace, session, f"{why} {uncommitted_sentence(workspace.repo)}".strip())
     left_open = {"stream": workspace.stream.name, "mode": session.mode, "lens": session.opening.lens}
     for context in session.contexts:
-        Shelf(workspace.repo, memory.LEFT_OPEN).put(context, left_open)
+        KeyedFiles(workspace.repo, memory.LEFT_OPEN).put(context, left_open)
 
 
 def _try_to_join(candidate: FoundSession) -> bool:

@@ -16,7 +16,7 @@ from __future__ import annotations
 
 import re
 
-from sessionkit.local.agents import UNKNOWN
+from sessionkit.local.agents import UNKNOWN_TO_HOOK
 
 _BLANKS_AND_COMMENT = re.compile(r"(?:[ \t\r]|\\\n)*(?:#[^\n]*)?")
 _REDIRECTION = re.compile(r"\d*(<<<|<<-|<<|&>>|&>|>>|[<>]&|>\||<>|[<>](?!\())")
@@ -176,7 +176,7 @@ class _Scanner:
             elif char in "<>" and self._peek(1) == "(":  # A process substitution.
                 self._position += 1
                 self._read_parentheses()
-                pieces.append(UNKNOWN)
+                pieces.append(UNKNOWN_TO_HOOK)
             elif char in _ENDS_A_WORD:
                 break
             else:
@@ -186,7 +186,7 @@ class _Scanner:
     def _read_special(self, char: str) -> str:
         """Return the part of a word that begins with a quote, an expansion, a backslash or a glob."""
         if quoted := self._take(_ANSI_QUOTED):
-            return UNKNOWN if "\\" in quoted[1] else quoted[1]
+            return UNKNOWN_TO_HOOK if "\\" in quoted[1] else quoted[1]
         if char in "$`":
             return self._read_expansion()
         if char == "\\":
@@ -196,7 +196,7 @@ class _Scanner:
             return self._read_past("'")
         if char == '"':
             return self.read_double_quoted(closer='"')
-        return UNKNOWN
+        return UNKNOWN_TO_HOOK
 
     def _read_escaped(self) -> str:
         """Return the character after a backslash, or nothing if the backslash only continues the line."""
@@ -210,9 +210,9 @@ class _Scanner:
             if self._may_nest():
                 script = re.sub(r"\\([`\\$])", r"\1", quoted[1])
                 self._scanner_for(script).read_commands()
-            return UNKNOWN
+            return UNKNOWN_TO_HOOK
         if self._take(_VARIABLE):
-            return UNKNOWN
+            return UNKNOWN_TO_HOOK
         self._position += 1
         if self._peek() == "(":
             self._read_parentheses()
@@ -220,7 +220,7 @@ class _Scanner:
             self._read_past("}")
         else:
             return "$"
-        return UNKNOWN
+        return UNKNOWN_TO_HOOK
 
     def _may_nest(self) -> bool:
         return len(self._subshell) < _MOST_NESTED_SUBSHELLS

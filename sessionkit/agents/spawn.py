@@ -10,8 +10,8 @@ from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Turn
 from sessionkit.discipline.next_steps import next_step
+from sessionkit.discipline.notes import questions_from
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import questions_from
 from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.repository import Repository

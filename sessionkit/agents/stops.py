@@ -15,8 +15,8 @@ from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules.commands import UNEARNED, checks_due
-from sessionkit.git.work_tree import state_of, uncommitted_paths
-from sessionkit.local.agents import Shelf
+from sessionkit.git.work_tree import uncommitted_paths, work_tree_digest
+from sessionkit.local.agents import KeyedFiles
 from sessionkit.local.clone import Clone
 from sessionkit.work.contracts import run_contract
 from sessionkit.work.notes import log_line
@@ -46,7 +46,7 @@ def judge_stop(event: Event, clone: Clone, *, has_claimed: bool) -> Reply:
     building = building or open_session_of(event, clone)
     if building is None or MODES[building.session.mode].read_only:
         return Reply()
-    store = Shelf(clone, memory.STOPS)
+    store = KeyedFiles(clone, memory.STOPS)
     earlier = _EarlierStops(**(store.get(building.session.id) or {}))
     reply = _judge(building, earlier)
     earlier.blocks = earlier.blocks + 1 if reply.objection else 0
@@ -64,7 +64,7 @@ def _judge(building: FoundSession, earlier: _EarlierStops) -> Reply:
     if has_a_new_question:
         earlier.state = ""  # So that the next stop is judged afresh.
         return Reply()
-    if state_of(workspace.repo) == earlier.state:
+    if work_tree_digest(workspace.repo) == earlier.state:
         if earlier.blocks:
             return _let_go_red(building, earlier.red, why="nothing changed after the last block")
         return Reply()
@@ -73,7 +73,9 @@ def _judge(building: FoundSession, earlier: _EarlierStops) -> Reply:
 
     verdict = run_contract(workspace)
     failures = [problem for problem in verdict.problems if problem.rule in _RULES_ON_COMMANDS]
-    earlier.state = state_of(workspace.repo)  # Afterwards, since the commands may leave files of their own.
+    earlier.state = work_tree_digest(
+        workspace.repo
+    )  # Afterwards, since the commands may leave files of their own.
     earlier.red = "\n".join(_summary_of(failure) for failure in failures)
     if not failures:
         return Reply()

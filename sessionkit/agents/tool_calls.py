@@ -11,7 +11,7 @@ import os
 from sessionkit.agents import identity, memory
 from sessionkit.agents.events import Event, Reply, Subagent
 from sessionkit.discipline.layout import is_record
-from sessionkit.local.agents import Shelf, Tickets
+from sessionkit.local.agents import KeyedFiles, Tickets
 from sessionkit.local.clone import Clone, git_name, locate
 from sessionkit.local.sessions import session_marks
 
@@ -85,7 +85,7 @@ def _before_sessionkit(event: Event, clone: Clone, commands: list[list[str]]) ->
     subcommands = {arguments[0] for arguments in commands if arguments}
     if subcommands & {"claim", "handoff"}:
         # That ends the caller's session, and its stop must be judged all the same.
-        Shelf(clone, memory.CLAIMED).put(event.caller, True)
+        KeyedFiles(clone, memory.CLAIMED).put(event.caller, True)
 
 
 def _before_subagent(event: Event, clone: Clone, subagent: Subagent) -> Reply:
@@ -110,7 +110,7 @@ def _before_edit(event: Event, file: str) -> Reply | None:
     if not sessions and not is_record(path):
         return None
     # A session's rights only grow, so a file that it may edit once needs no second look.
-    editable = Shelf(clone, memory.EDITABLE)
+    editable = KeyedFiles(clone, memory.EDITABLE)
     remembered = editable.get(event.caller) or {}
     allowed_paths = remembered.get("paths", []) if remembered.get("sessions") == sessions else []
     if path in allowed_paths:

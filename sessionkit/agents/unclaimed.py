@@ -14,7 +14,7 @@ from sessionkit.discipline.advice import CLAIM
 from sessionkit.discipline.wording import some_of
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import content_mark, uncommitted_paths
-from sessionkit.local.agents import Shelf
+from sessionkit.local.agents import KeyedFiles
 from sessionkit.local.clone import Clone
 from sessionkit.output.terminal import one_line
 from sessionkit.work.workspace import Workspace
@@ -25,7 +25,7 @@ _MOST_PATHS_NAMED = 5
 def remember_unclaimed_files(event: Event, repo: Repository) -> None:
     """Remember which files are unclaimed at the start of the event's conversation."""
     files = _unclaimed_files(Workspace(repo, None))
-    Shelf(repo, memory.UNCLAIMED).put(event.conversation, {"at_start": files})
+    KeyedFiles(repo, memory.UNCLAIMED).put(event.conversation, {"at_start": files})
 
 
 def judge_stop_without_session(event: Event, clone: Clone) -> Reply:
@@ -37,7 +37,7 @@ def judge_stop_without_session(event: Event, clone: Clone) -> Reply:
     was_started_for_a_role = MODE_VARIABLE in os.environ
     if was_started_for_a_role or not repo.commit("HEAD") or repo.operation_in_progress():
         return Reply()
-    workspace, store = Workspace(repo, None), Shelf(clone, memory.UNCLAIMED)
+    workspace, store = Workspace(repo, None), KeyedFiles(clone, memory.UNCLAIMED)
     remembered = store.get(event.conversation) or {}
     at_start, already_told = remembered.get("at_start", {}), remembered.get("told", [])
     changed = [path for path, digest in _unclaimed_files(workspace).items() if at_start.get(path) != digest]

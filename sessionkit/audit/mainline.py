@@ -23,7 +23,7 @@ from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.pull_requests import is_forge_merge, signs_of_a_squash
 from sessionkit.discipline.stream import Stream
-from sessionkit.git.history import Node, Step, commit_ids, edits_between, trunk_of
+from sessionkit.git.history import MainlineMove, Node, commit_ids, edits_between, mainline_of
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
 from sessionkit.store.branches import Branches
@@ -167,21 +167,21 @@ class Mainline:
         return checked_up_to is not None and self.repo.is_ancestor(commit_id, checked_up_to)
 
 
-def _steps_through(repo: Repository, audited: AuditedRange) -> tuple[str, list[Step]]:
+def _steps_through(repo: Repository, audited: AuditedRange) -> tuple[str, list[MainlineMove]]:
     """Return a tip and its mainline, oldest first: the branch's, unless the range ends somewhere else."""
-    steps = trunk_of(repo, audited.tip, audited.branch)
+    steps = mainline_of(repo, audited.tip, audited.branch)
     if any(step.commit.id == audited.last for step in steps):
         return audited.tip, steps
-    return audited.last, trunk_of(repo, audited.last, audited.branch)
+    return audited.last, mainline_of(repo, audited.last, audited.branch)
 
 
-def _ids_in_range(repo: Repository, audited: AuditedRange, steps: list[Step]) -> set[str]:
+def _ids_in_range(repo: Repository, audited: AuditedRange, steps: list[MainlineMove]) -> set[str]:
     excluded = [audited.after] if audited.after else []
     recent = {step.commit.id for step in steps if audited.is_recent_enough(step.commit)}
     return recent.intersection(commit_ids(repo, [audited.last], excluded))
 
 
-def _first_with_a_policy(repo: Repository, steps: list[Step]) -> int | None:
+def _first_with_a_policy(repo: Repository, steps: list[MainlineMove]) -> int | None:
     """Return the index of the first step that has a policy, or None if none has."""
     policy_edits = edits_between(repo, [(step.base, step.commit.id) for step in steps], *POLICY_FILES)
     return next((index for index, step in enumerate(steps) if step.commit.id in policy_edits), None)

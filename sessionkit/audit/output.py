@@ -9,7 +9,7 @@ from sessionkit.audit.landings import Exemption, Landing
 from sessionkit.audit.ranges import AuditedRange
 from sessionkit.audit.rulings import OUTCOMES, Outcome
 from sessionkit.brief.overview import Unreviewed
-from sessionkit.discipline.advice import review_command
+from sessionkit.discipline.advice import override_review_command
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import one_line, paint
@@ -141,7 +141,7 @@ def _override_lines(policy: Policy, unreviewed: Unreviewed) -> Iterator[str]:
     yield one_line(f"  {stream.name}  {day_of(override.at)}  {override.by} {policy.powers_of(override)}")
     yield one_line(f"    Reason: {override.reason}")
     yield one_line(f"    Risks: {'; '.join(override.risks)}")
-    yield one_line(f"    Someone else runs: {review_command(stream.name)}")
+    yield one_line(f"    Someone else runs: {override_review_command(stream.name)}")
 
 
 def _closing_remarks(audit: Audit) -> Iterator[str]:

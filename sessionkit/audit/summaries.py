@@ -14,7 +14,7 @@ from sessionkit.audit.rulings import Outcome, outcome_of_stream
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.freshness import own_work
+from sessionkit.discipline.freshness import self_validators
 from sessionkit.discipline.handoffs import Finding
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import folder_of, is_record, name_of
@@ -138,12 +138,14 @@ def _summary_of(facts: Facts, stream: Stream, commit: str | None) -> StreamSumma
         is_poc=header.poc,
         is_dropped=bool(position(stream).drop),
         is_finished=position(stream).is_finished,
-        is_self_validated=any(own_work(facts, stream, stream.session_of(review)) for review in reviews),
+        is_self_validated=any(
+            self_validators(facts, stream, stream.session_of(review)) for review in reviews
+        ),
         outcome=outcome_of_stream(stream),
         skips=tuple(skips),
         last_step_at=flow.time_of_last_step(stream),
         rounds=flow.rounds_of_validation(stream),
-        drew_objection=any(review.objects for review in reviews),
+        drew_objection=any(review.has_objections for review in reviews),
         findings=tuple(findings),
         intervals=tuple(flow.intervals_in(stream)),
         transitions=tuple(flow.transitions_in(stream)),

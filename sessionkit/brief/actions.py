@@ -5,11 +5,11 @@ from typing import Literal
 from msgspec import Struct
 
 from sessionkit.discipline.advice import advice_for
+from sessionkit.discipline.contracts import checks_of
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import step_that_ends
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import checks_of
 from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.output.terminal import clipped, one_line

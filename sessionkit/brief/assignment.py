@@ -10,11 +10,12 @@ from sessionkit.brief.recall import Recalled, reach_of, recall
 from sessionkit.brief.reminders import reminders
 from sessionkit.brief.resume import where_it_stopped
 from sessionkit.brief.terms import Terms, terms_of
+from sessionkit.discipline.contracts import checks_of
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Claims, Finding, Handoff, Remediation
 from sessionkit.discipline.ledger import Refusal, Reversion, Widening
-from sessionkit.discipline.scope import checks_of, claimed, widenings
+from sessionkit.discipline.scope import claimed, widenings
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.store.guidance import guidance_in_work_tree
 from sessionkit.work.workspace import Workspace

@@ -10,13 +10,14 @@ from sessionkit.brief.overview import Overview, blockers_of
 from sessionkit.brief.unlanded import Unlanded
 from sessionkit.brief.visibility import conversation
 from sessionkit.discipline.advice import state_before
-from sessionkit.discipline.fold import PRIORITIES, Timing, position, timing_of, under_way
+from sessionkit.discipline.fold import position, under_way
 from sessionkit.discipline.freshness import accepted_works
 from sessionkit.discipline.handoffs import Findings, Work
 from sessionkit.discipline.ledger import Note, Opening, Schedule
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import HandOver, hand_over, next_step
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.schedules import PRIORITIES, Timing, timing_of
 from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.refs import Ref
@@ -59,7 +60,7 @@ class Card(Struct, frozen=True, kw_only=True):
         return PRIORITIES.index(self.timing.priority), deadline is None, deadline or ""
 
 
-def board(overview: Overview) -> list[Card]:
+def cards_under_way(overview: Overview) -> list[Card]:
     """Return a card for each stream that is under way, on any branch."""
     return [_card_of(overview, overview.unlanded[stream.name]) for stream in under_way(overview.streams)]
 

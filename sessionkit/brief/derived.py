@@ -16,11 +16,11 @@ from sessionkit.brief.guidance import offer_of, procedure_words
 from sessionkit.brief.handoffs import origin_of
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.text import gate_words
+from sessionkit.discipline.contracts import checks_of
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.handoffs import Findings, Handoff
 from sessionkit.discipline.layout import HOME
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import checks_of
 from sessionkit.local.files import write_whole
 from sessionkit.output.handoff_view import view_of, with_reason
 from sessionkit.output.markdown import longest_backtick_run

@@ -23,19 +23,19 @@ from sessionkit.discipline.advice import (
     PUSH_THE_WORK,
     advice_for,
     advice_for_an_agent,
+    branch_review_command,
     lens_flag,
-    reviewing,
 )
 from sessionkit.discipline.cures import NO_COMMAND, Cure, Phrase
 from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import HandOver, first_step, goes_on_at_a_forge
+from sessionkit.discipline.notes import open_questions
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import open_questions
 from sessionkit.discipline.steps import Step
 from sessionkit.discipline.wording import some_of
 from sessionkit.work.trials import obstacle_to
-from sessionkit.work.workspace import Workspace, detached
+from sessionkit.work.workspace import Workspace, detached_head_error
 
 _NOT_ON_PATH = "(`sessionkit` is not on PATH here: type `python -m sessionkit` for it.)"
 
@@ -70,7 +70,7 @@ def _or_its_cure(overview: Overview, action: Action) -> Action:
     if not (step and action.command and overview.reader.person) or step.kind in ("repair", "merge"):
         return action
     if workspace.branch is None:
-        error = detached(workspace)
+        error = detached_head_error(workspace)
         return Action("tool", error.message, error.cure)
     if problem := obstacle_to(workspace, step, action.command):
         return Action(action.kind, f"{problem.message} {problem.advice}", problem.fix)
@@ -171,7 +171,7 @@ def _while_blocked(overview: Overview, card: Card) -> Action:
 
 def _after_an_edit(workspace: Workspace, card: Card) -> Action:
     stream, awaits_validation = card.stream, card.step.mode == "validation"
-    if awaits_validation and workspace.are_suggestions(stream, workspace.coverage_of(stream).loose):
+    if awaits_validation and workspace.are_validators_own_edits(stream, workspace.coverage_of(stream).loose):
         text = "Validate the builder's work before you claim your own edit to it:"
         return Action("analytical", text, ACCEPT, Step("validate", "validation"))
     text = f"{some_of(card.step.paths, 1)} changed after the claims. The builder must describe the edit:"
@@ -218,23 +218,23 @@ def _what_to_ask_for(overview: Overview, card: Card) -> str:
     branch = workspace.branch if workspace.is_shared else None
     if card.ref:
         branch = card.ref.branch
-    if not (branch and card.step.kind == "validate" and workspace.takes_shortcuts):
+    if not (branch and card.step.kind == "validate" and workspace.is_run_by_a_person):
         return "run `sessionkit brief`"
     if goes_on_at_a_forge(workspace.policy, card.stream):
         return "approve its pull request"
-    return f"run `{reviewing(card.step, branch)}`"
+    return f"run `{branch_review_command(card.step, branch)}`"
 
 
 def _shortcut(overview: Overview, card: Card) -> Action | None:
     """Return a way for a person to take the step with no session, a pull request or `review`, or None."""
     workspace = overview.workspace
-    if not workspace.takes_shortcuts:
+    if not workspace.is_run_by_a_person:
         return None
     is_claim_due_here = card.step.kind == "claim" and card.is_here
     if is_claim_due_here and workspace.is_shared and goes_on_at_a_forge(workspace.policy, card.stream):
         return Action("tool", PUSH_THE_WORK, PUSH)
     if card.step.kind == "validate" and card.ref and not card.is_here:
-        review = reviewing(card.step, card.ref.branch)
+        review = branch_review_command(card.step, card.ref.branch)
         if not is_picked_without_a_flag(overview, card):
             review = review.plus("--stream", card.stream.name)
         return Action("analytical", "Read the diff in your editor, and type your findings into it:", review)
@@ -250,7 +250,7 @@ def _begin(overview: Overview, card: Card) -> Action:
     if step.kind == "fan-in":
         return Action("analytical", advice.text, advice.command, step)
     is_anyone_at_work = any(session.is_open for session in card.stream.sessions)
-    if step.kind == "answer-findings" and workspace.takes_shortcuts and not is_anyone_at_work:
+    if step.kind == "answer-findings" and workspace.is_run_by_a_person and not is_anyone_at_work:
         text = "Commit the fixes, then answer. Where you disagree, say `--dispute 'ID=why'`:"
         return Action("tool", text, advice.command, step)
     # Opening the mode shows what was handed over, so the brief advises that before the command that ends it.

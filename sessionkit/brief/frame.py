@@ -12,7 +12,7 @@ from msgspec import Struct, to_builtins
 
 from sessionkit.brief.actions import Action, action_data
 from sessionkit.brief.activity import last_handed_off
-from sessionkit.brief.cards import Card, board, card_data
+from sessionkit.brief.cards import Card, card_data, cards_under_way
 from sessionkit.brief.direction import direction
 from sessionkit.brief.focus import Focus, ranked
 from sessionkit.brief.git_position import GitPosition, git_data, git_position
@@ -88,7 +88,7 @@ def frame(overview: Overview, name: str | None = None, paths: Sequence[str] = ()
     SessionkitError if there is no policy, or if no stream of that name is under way.
     """
     repo, policy = overview.repo, overview.workspace.policy
-    guidance, git, cards = guidance_in_work_tree(repo), git_position(overview), board(overview)
+    guidance, git, cards = guidance_in_work_tree(repo), git_position(overview), cards_under_way(overview)
     ranking = ranked(overview, cards)
     subject = named_subject(overview, git, cards, name) if name else likeliest_subject(overview, git, ranking)
     why_now, action = direction(overview, git, subject)

@@ -3,7 +3,7 @@
 from sessionkit.brief.activity import day_of
 from sessionkit.discipline.handoffs import Check, Handoff
 from sessionkit.discipline.ledger import Note, Widening
-from sessionkit.discipline.scope import tasks_left
+from sessionkit.discipline.notes import tasks_left
 from sessionkit.discipline.stream import Stream
 from sessionkit.output.exchanges import Exchange, exchanges_in
 from sessionkit.output.handoff_view import view_of

@@ -81,7 +81,7 @@ def streams_for(overview: Overview, wanted: Filter) -> Iterator[Stream]:
         yield from batch.streams
 
 
-def matches(overview: Overview, wanted: Filter, line: Line) -> bool:
+def passes_filter(overview: Overview, wanted: Filter, line: Line) -> bool:
     """Return whether the filter lets a line through, whichever stream it is in."""
     kind, day = line.kind if isinstance(line, Note) else line.event, day_of(line.at)
     if wanted.modes and line.mode not in wanted.modes:
@@ -211,7 +211,7 @@ def _batches(overview: Overview, wanted: Filter) -> Iterator[_Batch]:
 def _matches_in(overview: Overview, wanted: Filter, stream: Stream) -> list[_Match]:
     validation = overview.validation_of(stream)
     readable = visible_lines(stream, "validation", validation) if validation else stream.lines
-    matching = {line.id: line for line in readable if matches(overview, wanted, line)}
+    matching = {line.id: line for line in readable if passes_filter(overview, wanted, line)}
     return [
         _Match(time, stream, number, matching[line.id])
         for number, (time, line) in enumerate(in_order(stream))

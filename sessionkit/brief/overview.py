@@ -15,10 +15,11 @@ from sessionkit.brief.unlanded import Unlanded, UnlandedSearch
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Facts
-from sessionkit.discipline.fold import position, timing_of
+from sessionkit.discipline.fold import position
 from sessionkit.discipline.layout import name_of
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.rules.overrides import awaiting_review
+from sessionkit.discipline.schedules import timing_of
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.git.refs import Ref
 from sessionkit.local import pending
@@ -192,7 +193,7 @@ def blockers_of(overview: Overview, stream: Stream) -> tuple[str, ...]:
     return tuple(thing for thing in timing_of(stream).waits_for if not _is_a_closed_stream(overview, thing))
 
 
-def thing_called(overview: Overview, stream: Stream, word: str) -> str:
+def thing_to_wait_for(overview: Overview, stream: Stream, word: str) -> str:
     """Return what the stream is to wait for, when someone has typed this word for it.
 
     That is the word itself, or a stream's whole name where the word lacks only its random ending. Raises

@@ -11,10 +11,12 @@ from sessionkit.brief.activity import day_of
 from sessionkit.brief.focus import deadline_words
 from sessionkit.brief.overview import Overview, Unreviewed
 from sessionkit.checks.programs import needs_of
-from sessionkit.discipline.advice import review_command
-from sessionkit.discipline.fold import position, timing_of
+from sessionkit.discipline.advice import override_review_command
+from sessionkit.discipline.contracts import checks_of
+from sessionkit.discipline.fold import position
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import checks_of, claimed
+from sessionkit.discipline.schedules import timing_of
+from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.local.clock import today
 from sessionkit.store.guidance import Guidance
@@ -52,7 +54,7 @@ def override_words(policy: Policy, unreviewed: Unreviewed) -> str:
     deeds = [f"collapsed {policy.words_for(span)}" for span in override.collapses]
     deeds += [f"waived {name}" for name in override.waives]
     return (
-        f"An override awaits review: `{review_command(stream.name)}`. "
+        f"An override awaits review: `{override_review_command(stream.name)}`. "
         f"{override.by} {' and '.join(deeds)}: {override.reason}"
     )
 

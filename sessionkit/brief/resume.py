@@ -7,11 +7,12 @@ from sessionkit.brief.cards import Card
 from sessionkit.brief.earlier_rounds import since_last_validation
 from sessionkit.brief.handoffs import check_words, message_words, origin_of, task_words
 from sessionkit.brief.visibility import conversation, lines_to_carry_on
+from sessionkit.discipline.contracts import checks_of, dropped_or_weakened
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import ANSWER_THIS, Ending, Note
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import short_name
-from sessionkit.discipline.scope import checks_of, dropped_or_weakened, open_questions
+from sessionkit.discipline.notes import open_questions
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.output.handoff_view import finding_in_short, scope_in_short
 
@@ -30,7 +31,7 @@ def to_bring_back(card: Card, *, is_agent: bool) -> Iterator[str]:
         yield from map(message_words, conversation(stream))
     if not is_validating:
         yield from _objections(stream)
-    handed_over = standing.opens(mode) if mode else standing.reviews
+    handed_over = standing.received_by(mode) if mode else standing.reviews
     yield from (f"{origin_of(handoff)}: {handoff.summary}" for handoff in handed_over)
     if is_validating:
         yield from _changes_since_earlier_rounds(stream)

@@ -27,8 +27,8 @@ from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.handoffs import Handoff, Plan
 from sessionkit.discipline.layout import STREAMS
 from sessionkit.discipline.modes import MODES
+from sessionkit.discipline.notes import users_decisions
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import users_decisions
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.handoff_view import choice_text, finding_text

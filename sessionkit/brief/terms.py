@@ -3,16 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from sessionkit.brief.handoffs import check_words, widening_words
+from sessionkit.discipline.contracts import checks_of, dropped_or_weakened
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.freshness import disputes_in
 from sessionkit.discipline.handoffs import Check, Observation, Plan
-from sessionkit.discipline.rules.commands import state_words
-from sessionkit.discipline.scope import checks_of, dropped_or_weakened, users_decisions, widenings
+from sessionkit.discipline.lenses import disputes_in
+from sessionkit.discipline.notes import users_decisions
+from sessionkit.discipline.rules.commands import observation_words
+from sessionkit.discipline.scope import widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.proofs import weakenings_of
 from sessionkit.output.exchanges import exchanges_in
 from sessionkit.output.handoff_view import choice_text, scope_in_short
-from sessionkit.work.observations import observations, own_edits
+from sessionkit.work.observations import edits_with_exempt, observations
 from sessionkit.work.workspace import Workspace
 
 Terms = dict[str, list[str]]  # The items under each key of `HEADINGS`.
@@ -39,7 +41,7 @@ def terms_of(workspace: Workspace, stream: Stream, observed: Sequence[Observatio
     if observed is None:
         observed = observations(workspace, stream)
     by_command = {observation.run: observation for observation in observed}
-    weakenings = weakenings_of(workspace.repo, policy, own_edits(workspace, stream))
+    weakenings = weakenings_of(workspace.repo, policy, edits_with_exempt(workspace, stream))
     disputed = {dispute.reference for dispute in disputes_in(stream)}
     return {
         "request": [request] if request else [],
@@ -48,7 +50,7 @@ def terms_of(workspace: Workspace, stream: Stream, observed: Sequence[Observatio
         "decisions": [choice_text(choice) for choice in users_decisions(stream)],
         "checks": [_check_with_its_state(stream, check, by_command) for check in checks_of(stream)],
         "checkers": [
-            f"{checker.name}: {state_words(None, by_command[checker.run])}"
+            f"{checker.name}: {observation_words(None, by_command[checker.run])}"
             for checker in policy.checkers
             if checker.run in by_command
         ],
@@ -79,4 +81,4 @@ def _check_with_its_state(stream: Stream, check: Check, by_command: dict[str, Ob
     if not check.run:
         return check_words(check)
     observation = by_command.get(check.run, Observation(check.run))
-    return f"{check_words(check)}\n{state_words(stream, observation)}"
+    return f"{check_words(check)}\n{observation_words(stream, observation)}"

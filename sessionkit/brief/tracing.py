@@ -24,7 +24,7 @@ from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.ledger import Merge
 from sessionkit.discipline.patterns import matches, overlap, path_and_parents, pattern_for
 from sessionkit.discipline.stream import Stream
-from sessionkit.git.history import Touch, adding_commits, descendants_of, former_names, versions_before
+from sessionkit.git.history import Touch, adding_commits, blobs_before, descendants_of, former_names
 from sessionkit.git.repository import Repository
 from sessionkit.store.patches import measured
 
@@ -148,7 +148,7 @@ def _is_inside(repo: Repository, touch: Touch, claimed_in: str, edit: Fingerprin
     """Return whether the commit came after the version of the file that the claimed edit starts from."""
     if not is_regular_file(edit.new):
         return False
-    history = versions_before(repo, claimed_in, touch.path, _VERSIONS_TRIED)
+    history = blobs_before(repo, claimed_in, touch.path, _VERSIONS_TRIED)
     if not history:
         return False
     (_, claimed_blob), *earlier = history

@@ -21,7 +21,7 @@ from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import name_of
 from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.stream import Stream
-from sessionkit.gate.remnants import is_remnant
+from sessionkit.gate.partial_streams import is_part_of_finished_stream
 from sessionkit.git.history import commit_ids
 from sessionkit.git.refs import Ref
 from sessionkit.store.streams import read_streams, record_files, streams_at
@@ -133,7 +133,7 @@ class UnlandedSearch:
         workspace, tip = self._workspace, self._catalogue.commit
         if tip is None or is_whole(stream):
             return False
-        return is_remnant(workspace.branches, workspace.policy, tip, stream)
+        return is_part_of_finished_stream(workspace.branches, workspace.policy, tip, stream)
 
 
 def _likeliest_branch(stream: Stream, refs: list[Ref]) -> Ref | None:

@@ -64,7 +64,7 @@ def drift(overview: Overview, brief: Frame) -> Drift | None:
     )
 
 
-def moves(drifted: Drift | None, git: GitPosition) -> list[str]:
+def what_has_moved(drifted: Drift | None, git: GitPosition) -> list[str]:
     """Return a sentence for each thing that has moved: the stream's branch, other branches, and files."""
     sentences = list(_drift_sentences(drifted)) if drifted else []
     status = git.status
@@ -144,7 +144,7 @@ def _records_lines(problems: Sequence[Problem]) -> list[str]:
 
 
 def _movement_lines(drifted: Drift | None, git: GitPosition) -> list[str]:
-    if sentences := moves(drifted, git):
+    if sentences := what_has_moved(drifted, git):
         return section("What has moved:", sentences)
     if drifted:
         return ["Nothing has moved since the last record."]

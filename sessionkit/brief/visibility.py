@@ -101,7 +101,7 @@ def _sessions_carried_on(stream: Stream, mode: Mode | None, session: Session | N
     if mode is None:
         return ids
     # A round begins with the handoffs that the mode receives, or with the mode's own last handoff.
-    beginnings = [handoff.digest for handoff in position(stream).opens(mode)]
+    beginnings = [handoff.digest for handoff in position(stream).received_by(mode)]
     if mode != "validation":
         beginnings += [handoff.digest for handoff in stream.handoffs if handoff.mode == mode]
     for other in stream.sessions:

@@ -18,7 +18,7 @@ from sessionkit.git.commits import commit_versions
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import entries_of
 from sessionkit.local.passes import PastResults
-from sessionkit.local.turns import turn
+from sessionkit.local.turns import turn_to_run
 
 
 def run_commands(
@@ -52,7 +52,7 @@ def run_commands(
     if due:
         if commit and plus:
             commit = commit_versions(repo, commit, plus)
-        with unwinding_on_signals(), turn(repo):
+        with unwinding_on_signals(), turn_to_run(repo):
             run = Run(repo, due, progress or _report_nothing)
             fresh_results = run.on_commit(commit, setup) if commit else run.on_work_tree()
             for result in fresh_results:

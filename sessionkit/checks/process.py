@@ -73,7 +73,7 @@ def started(
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Start a shell command, and give its process. It ends with the block, or with us if we are killed.
 
-    Its errors go where its output does. `mark` is as for `end_offspring`.
+    Its errors go where its output does. `mark` is as for `end_descendants`.
     """
     process = watchdog = None
     try:
@@ -98,7 +98,7 @@ def started(
             watchdog.communicate(b"\n")
 
 
-def end_offspring(leader: int | None, mark: str, wait: Callable[[float], object] = time.sleep) -> None:
+def end_descendants(leader: int | None, mark: str, wait: Callable[[float], object] = time.sleep) -> None:
     """End the leader's process group and, where /proc tells, the groups that its descendants have made.
 
     `mark` is empty or `NAME=value`. Any process with that in its environment counts as a descendant too.
@@ -214,7 +214,7 @@ def _result(command: Command, status: int | None, seconds: float, output: _Outpu
 
 def _start_watchdog(leader: int, mark: str) -> subprocess.Popen[bytes]:
     """Start a shell that waits for a line from us. If the pipe closes without one, we have been killed."""
-    ending = f"from {__name__} import end_offspring; end_offspring({leader}, {mark!a})"
+    ending = f"from {__name__} import end_descendants; end_descendants({leader}, {mark!a})"
     return subprocess.Popen(
         [shell(), "-c", 'read -r _ || exec "$@"', "sh", sys.executable, "-P", "-c", ending],
         stdin=subprocess.PIPE,
@@ -226,7 +226,7 @@ def _start_watchdog(leader: int, mark: str) -> subprocess.Popen[bytes]:
 
 def _end(process: subprocess.Popen[bytes], mark: str) -> None:
     if sys.platform != "win32":
-        end_offspring(process.pid, mark, process.wait)
+        end_descendants(process.pid, mark, process.wait)
     elif process.poll() is None:
         subprocess.run(("taskkill", "/T", "/F", "/PID", str(process.pid)), capture_output=True)
     process.wait()

@@ -85,7 +85,7 @@ def package_elsewhere(folder: str, others: Sequence[str]) -> tuple[str, str] | N
     return None
 
 
-def is_installed_whole(clone: Clone) -> bool:
+def is_installed_as_copy(clone: Clone) -> bool:
     """Return whether Python has a copy of this work tree's project, as after `pip install .` without -e."""
     installs = _installs(clone, dict(os.environ))
     return any(not install.is_editable and is_within(install.folder, clone.root) for install in installs)

@@ -15,14 +15,14 @@ from msgspec.structs import replace
 
 from sessionkit.agents.identity import current_context, is_main_agent
 from sessionkit.brief.board import board_data, board_text
-from sessionkit.brief.cards import board
+from sessionkit.brief.cards import cards_under_way
 from sessionkit.brief.derived import write_derived
 from sessionkit.brief.frame import Frame, frame, frame_data
-from sessionkit.brief.log import Filter, excerpt, log_data, log_text, matches, streams_for
+from sessionkit.brief.log import Filter, excerpt, log_data, log_text, passes_filter, streams_for
 from sessionkit.brief.overview import Overview
 from sessionkit.brief.spend import spend_data, spend_of, spend_text
 from sessionkit.brief.text import LIMIT, frame_text
-from sessionkit.brief.verify import drift, moves, verify_lines
+from sessionkit.brief.verify import drift, verify_lines, what_has_moved
 from sessionkit.brief.why import explain, why_data, why_text
 from sessionkit.cli.options import day, from_root, path_and_line
 from sessionkit.cli.output import emit
@@ -181,7 +181,7 @@ def _print_board(args: argparse.Namespace, overview: Overview) -> None:
             raise SessionkitError(
                 f"--all lists every stream, and --{flag} is about one. Give one or the other."
             )
-    cards = board(overview)
+    cards = cards_under_way(overview)
     emit(args, board_data(overview, cards), board_text(overview, cards))
 
 
@@ -198,7 +198,7 @@ def _verification(overview: Overview, brief: Frame) -> tuple[dict[str, Any], lis
         "installation": [to_builtins(diagnosis, enc_hook=str) for diagnosis in diagnoses],
         "problems": [problem_data(error) for error in errors],
         "recorded": to_builtins(drifted) if drifted else None,
-        "moved": moves(drifted, brief.git),
+        "moved": what_has_moved(drifted, brief.git),
     }
     faults = [
         (f"{diagnosis.name} ({diagnosis.level}): {diagnosis.message}", diagnosis.fix)
@@ -210,7 +210,7 @@ def _verification(overview: Overview, brief: Frame) -> tuple[dict[str, Any], lis
 
 def _print_spend(args: argparse.Namespace, overview: Overview, wanted: Filter) -> None:
     streams_with_selected_lines = (
-        replace(stream, lines=tuple(line for line in stream.lines if matches(overview, wanted, line)))
+        replace(stream, lines=tuple(line for line in stream.lines if passes_filter(overview, wanted, line)))
         for stream in streams_for(overview, wanted)
     )
     spend = spend_of(streams_with_selected_lines)

@@ -190,7 +190,7 @@ def run_command(words: list[str]) -> int:
     args = _parse(name, arguments)
     check_version()
     if clone := locate("."):
-        turns.clear_up(clone)  # A command that was killed may have left temporary checkouts.
+        turns.remove_abandoned_folders(clone)  # A command that was killed may have left temporary checkouts.
     status: int = getattr(_module_of(name), f"run_{name}")(args)
     return status
 

@@ -11,7 +11,7 @@ import os
 from msgspec import to_builtins
 
 from sessionkit.brief.focus import deadline_words
-from sessionkit.brief.overview import Overview, blockers_of, thing_called
+from sessionkit.brief.overview import Overview, blockers_of, thing_to_wait_for
 from sessionkit.cli import options
 from sessionkit.cli.commands import COMMANDS
 from sessionkit.cli.output import emit
@@ -19,9 +19,9 @@ from sessionkit.cli.workspace import mode_called, report_already_done, workspace
 from sessionkit.discipline.cures import verbatim
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fingerprints import ABSENT
-from sessionkit.discipline.fold import PRIORITIES, Timing, timing_of
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.schedules import PRIORITIES, Timing, timing_of
 from sessionkit.discipline.stream import Stream
 from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import one_line
@@ -222,7 +222,7 @@ def _override_asked_for(args: argparse.Namespace, policy: Policy) -> Override:
 def _timing_asked_for(args: argparse.Namespace, overview: Overview, stream: Stream) -> Timing:
     """Return the stream's schedule with the flags applied to it."""
     timing = timing_of(stream)
-    awaited = [*timing.waits_for, *(thing_called(overview, stream, word) for word in args.waits_for)]
+    awaited = [*timing.waits_for, *(thing_to_wait_for(overview, stream, word) for word in args.waits_for)]
     for word in args.done_waiting:
         arrived = _awaited_thing_called(word, awaited, stream)
         awaited = [thing for thing in awaited if thing != arrived]

@@ -23,7 +23,7 @@ from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.discipline.wording import count
 from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import one_line
-from sessionkit.output.written import unclaimed_edits, validated
+from sessionkit.output.written import uncommitted_edit_warning, validation_headline
 from sessionkit.store import transaction
 from sessionkit.store.drafts import kind_of, placed_in_draft, read_draft
 from sessionkit.work.changeset import Written
@@ -32,7 +32,7 @@ from sessionkit.work.claims import (
     claim,
     claim_from_commits,
     is_left_to_the_forge,
-    uncommitted,
+    uncommitted_governed_paths,
 )
 from sessionkit.work.drafts import KeptDraft, seal_draft
 from sessionkit.work.fan_in import fan_in
@@ -151,7 +151,7 @@ def run_accept(args: argparse.Namespace) -> int:
         return validate(workspace, request_from(args, workspace.policy), args.text)
 
     def headline(workspace: Workspace, written: Written) -> str:
-        return validated(written, 0) + unclaimed_edits(workspace, written.stream)
+        return validation_headline(written, 0) + uncommitted_edit_warning(workspace, written.stream)
 
     _claim_for_an_author_who_need_not(args)
     return write_and_report(args, write, headline)
@@ -206,7 +206,7 @@ def run_finding(args: argparse.Namespace) -> int:
         return validate(workspace, request, findings=[_finding_asked_for(args, workspace.repo)])
 
     def headline(workspace: Workspace, written: Written) -> str:
-        return validated(written, 1 if is_a_finding else 0)
+        return validation_headline(written, 1 if is_a_finding else 0)
 
     _claim_for_an_author_who_need_not(args)
     return write_and_report(args, write, headline)
@@ -292,7 +292,7 @@ def _claim_headline(workspace: Workspace, written: Written, *, wants_amend: bool
         sentences.append(
             "The record has a commit of its own, since the last one is pushed, a merge or not yours."
         )
-    if paths := uncommitted(workspace):
+    if paths := uncommitted_governed_paths(workspace):
         sentences.append(f"Uncommitted edits, as in {one_line(paths[0])}, are not part of it.")
     return " ".join(sentences)
 

@@ -11,7 +11,7 @@ from datetime import date, timedelta
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.git.commits import MESSAGE, SIGN_OFF
+from sessionkit.git.commits import MESSAGE_SETTING, SIGN_OFF_SETTING
 from sessionkit.git.repository import Repository
 from sessionkit.local.clock import today
 from sessionkit.local.clone import git_name
@@ -82,9 +82,9 @@ def repository_for(args: argparse.Namespace) -> Repository:
     repo = Repository()
     settings = {}
     if getattr(args, "commit_message", None):
-        settings[MESSAGE] = args.commit_message
+        settings[MESSAGE_SETTING] = args.commit_message
     if getattr(args, "signoff", False):
-        settings[SIGN_OFF] = "true"
+        settings[SIGN_OFF_SETTING] = "true"
     repo.settings = settings
     return repo
 

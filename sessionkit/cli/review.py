@@ -19,7 +19,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.wording import count
 from sessionkit.output.diff import Row
-from sessionkit.output.written import unclaimed_edits, validated
+from sessionkit.output.written import uncommitted_edit_warning, validation_headline
 from sessionkit.work.changeset import Written
 from sessionkit.work.claims import claim_from_commits, is_left_to_the_forge
 from sessionkit.work.drafts import KeptDraft
@@ -146,7 +146,10 @@ def _as_notes(review: Review) -> list[Note]:
 def _headline(workspace: Workspace, written: Written, review: Review) -> str:
     asked = f"Asked {count(len(review.questions), 'question')}"
     if review.is_a_verdict:
-        sentences = [validated(written, len(review.findings)) + unclaimed_edits(workspace, written.stream)]
+        sentences = [
+            validation_headline(written, len(review.findings))
+            + uncommitted_edit_warning(workspace, written.stream)
+        ]
         if review.questions:
             sentences.append(f"{asked}.")
     else:

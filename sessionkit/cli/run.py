@@ -13,7 +13,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from sessionkit.agents.identity import MODE_VARIABLE, current_context
-from sessionkit.agents.install import installed
+from sessionkit.agents.install import installed_tools
 from sessionkit.agents.tools import TOOLS
 from sessionkit.checks.process import unwinding_on_signals
 from sessionkit.checks.programs import missing_programs
@@ -26,10 +26,10 @@ from sessionkit.driver.loop import Driver, Orders, Stop
 from sessionkit.driver.narrator import Narrator, plan_lines, story_of
 from sessionkit.driver.roles import Agent
 from sessionkit.git.repository import Repository
-from sessionkit.local.turns import held
+from sessionkit.local.turns import holding_lock
 from sessionkit.output.terminal import one_line, paint, paragraphs, section, visible
 from sessionkit.output.verdict import problem_data, problems_text
-from sessionkit.work.claims import uncommitted
+from sessionkit.work.claims import uncommitted_governed_paths
 from sessionkit.work.visits import push_branch, remote_of
 from sessionkit.work.workspace import Workspace
 
@@ -95,7 +95,7 @@ def run_run(args: argparse.Namespace) -> int:
     driver = Driver(repo, orders, narrator)
     if args.push and not remote_of(driver.workspace()):
         raise SessionkitError("There is no remote to push to. Leave out --push.")
-    with held(repo, "run", waits=False) as has_the_lock, unwinding_on_signals():
+    with holding_lock(repo, "run", waits=False) as has_the_lock, unwinding_on_signals():
         if not has_the_lock:
             raise SessionkitError("Another `run` is at work in this work tree. Let it finish.")
         try:
@@ -159,7 +159,7 @@ def _agent(args: argparse.Namespace, repo: Repository) -> Agent:
     if args.command and (args.allow or args.agent_flags):
         raise SessionkitError("--allow and --agent-flags are for --agent. Put your flags into the command.")
     agent = Agent(None, _with_absolute_paths(args.command)) if args.command else _known_agent(args, repo)
-    if missing := missing_programs(agent.tool.headless[0] if agent.tool else agent.words, repo.root):
+    if missing := missing_programs(agent.tool.headless_command[0] if agent.tool else agent.words, repo.root):
         raise SessionkitError(
             f"The agent cannot start: there is no {missing[0]} to run. Install it, or put it on PATH."
         )
@@ -169,7 +169,7 @@ def _agent(args: argparse.Namespace, repo: Repository) -> Agent:
 def _known_agent(args: argparse.Namespace, repo: Repository) -> Agent:
     """Return the agent that is named, or else the one that called us, or the only one with hooks here."""
     calling_tool = (current_context(repo) or "").partition(":")[0]
-    tools_with_hooks = installed(repo)
+    tools_with_hooks = installed_tools(repo)
     tool = TOOLS.get(args.agent or calling_tool)
     if tool is None and len(tools_with_hooks) == 1:
         tool = tools_with_hooks[0]
@@ -226,7 +226,7 @@ def _result_text(workspace: Workspace, narrator: Narrator, stop: Stop) -> str:
     elif stream:
         blocks += [section(f"{heading.capitalize()}:", items) for heading, items in story_of(stream).items()]
     blocks.append(problems_text(stop.problems, sys.stdout).splitlines())
-    if _is_ready_to_push(stop) and (paths := uncommitted(workspace, untracked=True)):
+    if stop.readiness and (paths := uncommitted_governed_paths(workspace, untracked=True)):
         blocks.append([one_line(f"Not committed, and so no part of it: {some_of(paths, _MOST_PATHS_NAMED)}")])
     if narrator.steps:
         log_folder = os.path.relpath(os.path.dirname(narrator.steps[-1].log))

@@ -19,8 +19,8 @@ from sessionkit.cli import options
 from sessionkit.cli.output import emit
 from sessionkit.cli.workspace import report_already_done, request_from, workspace_for, write_and_report
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.ledger import NOTE_KINDS
+from sessionkit.discipline.lenses import manual_checks
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.git.repository import Repository

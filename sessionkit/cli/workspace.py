@@ -19,7 +19,7 @@ from sessionkit.discipline.advice import (
     Advice,
     advice_for,
     advice_for_an_agent,
-    reviewing,
+    branch_review_command,
     state_before,
 )
 from sessionkit.discipline.errors import SessionkitError
@@ -157,7 +157,7 @@ def _advice_for_the_caller(workspace: Workspace, stream: Stream, step: Step) -> 
         return usual._replace(command=usual.command.plus("--head", head))
     if isinstance(workspace, Visit) and step.kind in CLAIMING:
         return usual._replace(text="Its author commits the fixes, and answers:")
-    if branch and workspace.is_shared and workspace.takes_shortcuts:
+    if branch and workspace.is_shared and workspace.is_run_by_a_person:
         return _shortcut_on_a_shared_branch(workspace, branch, stream, step) or usual
     return usual
 
@@ -174,7 +174,7 @@ def _shortcut_on_a_shared_branch(
     claims = position(stream).claims
     whom = " or ".join(claims.reviewers) if claims and claims.reviewers else "a reviewer"
     if isinstance(workspace, Visit):
-        return Advice(f"Ask {whom} to run:", reviewing(step, branch))
+        return Advice(f"Ask {whom} to run:", branch_review_command(step, branch))
     if is_on_a_forge:
         return Advice(f"Push it, and ask {whom} to approve its pull request:", PUSH)
-    return Advice(f"Push it, and ask {whom} to run:", reviewing(step, branch))
+    return Advice(f"Push it, and ask {whom} to run:", branch_review_command(step, branch))

@@ -105,7 +105,7 @@ def state_before(policy: Policy, step: Step) -> str:
     return f"is in {word}, with no {MODES[step.mode].hands_off} yet"
 
 
-def reviewing(step: Step, branch: str) -> Cure:
+def branch_review_command(step: Step, branch: str) -> Cure:
     """Return the command that validates a branch from any checkout."""
     return Cure("sessionkit review", branch, *lens_flag(step))
 
@@ -115,7 +115,7 @@ def going_back(policy: Policy, mode: Mode, reason: str) -> Cure:
     return Cure("sessionkit back", policy.word_for(mode), "--reason", Phrase(reason))
 
 
-def review_command(stream: str) -> Cure:
+def override_review_command(stream: str) -> Cure:
     """Return the command with which another person reviews a stream's override."""
     return Cure("sessionkit override --review --stream", stream)
 

@@ -55,7 +55,7 @@ class Result(Struct, frozen=True):
     status: int | None = None  # The exit status.
     seconds: float = 0.0
     output: str = ""  # The end of what it printed.
-    remembered: bool = False  # The outcome is that of an earlier run on the same files.
+    is_from_earlier_run: bool = False  # The outcome is that of an earlier run on the same files.
     note: str = ""  # What the user must hear, whatever the outcome.
 
     @property
@@ -72,7 +72,11 @@ class Result(Struct, frozen=True):
                 return f"timed out after {self.command.timeout} s"
             case "could-not-start":
                 return "could not start"
-        return "was red when it last ran" if self.remembered else f"failed with exit status {self.status}"
+        return (
+            "was red when it last ran"
+            if self.is_from_earlier_run
+            else f"failed with exit status {self.status}"
+        )
 
 
 class Proof(Struct, frozen=True):
@@ -128,8 +132,12 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     landed: tuple[Stream, ...] = ()  # Landed streams whose records it touches. No later policy condemns them.
     followed: tuple[Stream, ...] = ()  # The streams that `streams` follow up, for reference.
     backports: tuple[str, ...] = ()  # The names of those `streams` that have landed on another branch.
-    unpicked: tuple[Stream, ...] = ()  # Streams that were backported earlier, and that the change reverts.
-    namesakes: tuple[Stream, ...] = ()  # Streams on the base that a handoff may have been copied from.
+    reverted_backports: tuple[
+        Stream, ...
+    ] = ()  # Streams that were backported earlier, and that the change reverts.
+    possibly_copied_from: tuple[
+        Stream, ...
+    ] = ()  # Streams on the base that a handoff may have been copied from.
     forge: ForgeFacts = ForgeFacts()
     mailmap: Mapping[str, str] = {}  # Each person's main email, by any of theirs in lower case.
 
@@ -153,9 +161,11 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     # The approvals that a forced push drops, each with a commit that still has it.
     lost_approvals: tuple[tuple[Findings, str], ...] = ()
     # (commit, path, whether the commit is the newest): a governed edit under a subject that is for records.
-    buried: tuple[tuple[str, str, bool], ...] = ()
+    edits_in_record_commits: tuple[tuple[str, str, bool], ...] = ()
     signed: frozenset[str] = frozenset()  # The digests of the records whose signatures hold.
-    trespass: tuple[tuple[Session, str], ...] = ()  # Each read-only session, and a governed path it changed.
+    read_only_edits: tuple[
+        tuple[Session, str], ...
+    ] = ()  # Each read-only session, and a governed path it changed.
     deletes: str | None = None  # A protected branch that would go, with work that no other has.
 
     # The checkers, the contracts and the tests.

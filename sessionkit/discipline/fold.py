@@ -24,13 +24,11 @@ from msgspec import Struct
 
 from sessionkit.discipline.handoffs import Finding, Findings, Handoff, Plan, Synthesis, Work
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.ledger import Drop, Opening, Override, Priority, Refusal, Reversion, Schedule, Turn
+from sessionkit.discipline.ledger import Drop, Opening, Override, Refusal, Reversion, Turn
 from sessionkit.discipline.modes import MODES, ORDER, Mode
 from sessionkit.discipline.reviews import FindingsByReference, Reviews
 from sessionkit.discipline.stream import HandoffType, Stream, cached_on_record
 from sessionkit.discipline.visible_records import VisibleRecords
-
-PRIORITIES: tuple[Priority, ...] = ("urgent", "high", "normal", "low")  # The most demanding is first.
 
 
 class OpenFinding(Struct, frozen=True):
@@ -92,7 +90,7 @@ class Position(Struct, frozen=True, kw_only=True):
         """Return whether the stream needs a handoff that no pull request can stand in for."""
         return bool(self.fixes or self.pivots or self.is_returned or self.unmerged)
 
-    def opens(self, mode: Mode) -> tuple[Handoff, ...]:
+    def received_by(self, mode: Mode) -> tuple[Handoff, ...]:
         """Return the handoffs that a new session in this mode receives, each once."""
         received: dict[Mode, Iterable[Handoff]] = {
             "exploration": (),
@@ -129,7 +127,8 @@ def has_finished(stream: Stream) -> bool:
         return True
     fold = _Fold(VisibleRecords(stream))
     return any(
-        fold.is_validated(work) and not any(review.objects for review in fold.reviews.counting_for(work))
+        fold.is_validated(work)
+        and not any(review.has_objections for review in fold.reviews.counting_for(work))
         for work in stream.handoffs_of(Work)
     )
 
@@ -164,34 +163,6 @@ def on_top(streams: Sequence[Stream]) -> list[Stream]:
     """Return the streams that none of the others is stacked on."""
     below = {stream.header.stacked_on for stream in streams}
     return [stream for stream in streams if stream.name not in below]
-
-
-class Timing(Struct, frozen=True):
-    """A timing says when a stream is due, how urgent it is, and what it waits for."""
-
-    deadline: str | None = None
-    priority: Priority = "normal"
-    waits_for: tuple[str, ...] = ()
-
-
-def timing_of(stream: Stream) -> Timing:
-    """Return the timing that the stream's schedule lines give it.
-
-    Where two people rescheduled without seeing each other's line, the more demanding value holds.
-    """
-    lines = standing_schedules(stream)
-    return Timing(
-        deadline=min((line.deadline for line in lines if line.deadline), default=None),
-        priority=min((line.priority or "normal" for line in lines), key=PRIORITIES.index, default="normal"),
-        waits_for=tuple(dict.fromkeys(awaited for line in lines for awaited in line.waits_for)),
-    )
-
-
-def standing_schedules(stream: Stream) -> list[Schedule]:
-    """Return the stream's schedule lines that no other has replaced."""
-    lines = stream.lines_of(Schedule)
-    replaced = {line_id for line in lines for line_id in line.replaces}
-    return [line for line in lines if line.id not in replaced]
 
 
 @cached_on_record

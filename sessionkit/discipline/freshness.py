@@ -1,4 +1,4 @@
-"""This module decides which validations count (law 2), and which a stream still needs.
+"""This module decides which validations count (law 2).
 
 Nobody may be on both sides of a boundary between modes. Say that Ann built a change, in the agent context A:
 
@@ -13,18 +13,14 @@ The policy's `rest` excuses a person who has waited that long. An override that 
 everyone from it. A builder may also validate once someone else has accepted the part that they built.
 """
 
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Literal, NamedTuple
 
 from sessionkit.discipline.facts import Facts
-from sessionkit.discipline.fold import OpenFinding, override_of, position, reviews_of
-from sessionkit.discipline.handoffs import Check, Findings, Handoff, Item, Lens, Work
+from sessionkit.discipline.fold import position, reviews_of
+from sessionkit.discipline.handoffs import Findings, Handoff, Work
 from sessionkit.discipline.ledger import Opening
 from sessionkit.discipline.modes import ORDER, Mode, boundaries_of
-from sessionkit.discipline.patterns import matches
-from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import checks_of, claimed
 from sessionkit.discipline.stream import Session, Stream
 
 
@@ -52,7 +48,7 @@ def conflict(facts: Facts, stream: Stream, session: Session) -> Conflict | None:
 
 def may_validate(facts: Facts, stream: Stream, email: str, context: str | None) -> bool:
     """Return whether a validation of theirs would be fresh, with neither `--self` nor a rest to excuse it."""
-    claims = position(stream).opens("validation")
+    claims = position(stream).received_by("validation")
     # The imagined session opens as soon as the claims are sealed, so that no rest has passed.
     opened_at = min((work.sealed.at for work in claims), default=stream.header.at)
     receives = tuple(work.digest for work in claims)
@@ -61,7 +57,7 @@ def may_validate(facts: Facts, stream: Stream, email: str, context: str | None) 
     return conflict(facts, stream, imagined) is None
 
 
-def own_work(facts: Facts, stream: Stream, session: Session) -> list[str]:
+def self_validators(facts: Facts, stream: Stream, session: Session) -> list[str]:
     """Return the validators of this session who built a part of the change that nobody else has accepted."""
     if session.mode != "validation" or session.opening.fan_in:
         return []
@@ -132,56 +128,6 @@ def lacks_signature(facts: Facts, handoff: Handoff) -> bool:
     return signatures is not None and handoff.kind in signatures.require and not is_proven
 
 
-def missing_lenses(policy: Policy, stream: Stream) -> list[str]:
-    """Return the names of the lenses through which the standing claims have yet to be validated.
-
-    A lens is needed if the plan or the policy asks for it on a claimed path, or if its finding is disputed.
-    An override of the validation stands in for them all.
-    """
-    if override_of(stream, position(stream).claims):
-        return []
-    missing = [
-        lens.name
-        for lens in lenses_of(policy, stream)
-        if any(matches(lens.paths, path) for path in claimed(stream)) and not _is_given(stream, lens)
-    ]
-    for disputed in disputes_in(stream):
-        if name := stream.session_of(disputed.handoff).opening.lens:
-            missing.append(name)
-    return list(dict.fromkeys(missing))
-
-
-def disputes_in(stream: Stream) -> list[OpenFinding]:
-    """Return the findings that were answered with no change, until a review with their lens follows."""
-    reviews = [
-        review for review in stream.handoffs_of(Findings) if not stream.session_of(review).opening.fan_in
-    ]
-    proven = [review for review in reviews if review.digest not in stream.unproven]
-    withdrawn = {reference for review in proven for reference in review.withdraws}
-    # Where several reviews carry a finding, the first one raised it.
-    raised = {finding.reference: finding for review in reversed(reviews) for finding in _findings_in(review)}
-    last_answers = {item.finding: (work, item) for work in stream.handoffs_of(Work) for item in work.items}
-    disputes = []
-    for reference, (work, answer) in last_answers.items():
-        finding = raised.get(reference)
-        if finding is None or reference in withdrawn:
-            continue
-        if _changes_nothing(stream, finding, work, answer) and not _is_seen(stream, finding, work, proven):
-            disputes.append(finding)
-    return disputes
-
-
-def lenses_of(policy: Policy, stream: Stream) -> tuple[Lens, ...]:
-    """Return the lenses of the policy and of the stream's plan, whichever paths they are for."""
-    plan = position(stream).plan
-    return (*policy.lenses, *plan.lenses) if plan else policy.lenses
-
-
-def manual_checks(stream: Stream) -> list[Check]:
-    """Return the checks of the contract that a validator has to confirm by hand."""
-    return [check for check in checks_of(stream) if check.manual]
-
-
 def _shared_context(stream: Stream, session: Session) -> Conflict | None:
     """Return the conflict of a context that was in another mode before, or that validated other claims."""
     for other in stream.sessions:
@@ -201,7 +147,7 @@ def _shared_context(stream: Stream, session: Session) -> Conflict | None:
 
 
 def _validates_own_work(facts: Facts, stream: Stream, session: Session) -> Conflict | None:
-    builders = own_work(facts, stream, session)
+    builders = self_validators(facts, stream, session)
     if not builders or _is_collapsed(stream, "execution", "validation"):
         return None
     if facts.policy.fresh_context.validator == "person":
@@ -225,7 +171,7 @@ def _resolves_own_findings(facts: Facts, stream: Stream, session: Session) -> Co
         review = other.handoff
         if (
             isinstance(review, Findings)
-            and review.objects
+            and review.has_objections
             and review.digest in answered
             and not other.opening.fan_in
         ):
@@ -264,7 +210,7 @@ def _last_accepted_by_others(
 def _acceptances(stream: Stream, work: Work) -> list[Findings]:
     """Return the reviews of these claims whose authors found nothing to fix in them, in any review."""
     reviews = reviews_of(stream, work)
-    objectors = {review.sealed.by for review in reviews if review.objects}
+    objectors = {review.sealed.by for review in reviews if review.has_objections}
     return [review for review in reviews if review.sealed.by not in objectors]
 
 
@@ -291,32 +237,3 @@ def _is_collapsed(stream: Stream, one: Mode, other: Mode) -> bool:
     if last == "validation" and first in ("execution", "validation") and "resolution:validation" in collapsed:
         return True
     return first != last and collapsed.issuperset(boundaries_of(f"{first}:{last}"))
-
-
-def _is_given(stream: Stream, lens: Lens) -> bool:
-    return any(
-        stream.session_of(review).lens == lens.name.casefold() and lens.may_be_given_by(review.sealed.by)
-        for review in position(stream).reviews
-    )
-
-
-def _findings_in(review: Findings) -> Iterator[OpenFinding]:
-    for finding in review.findings:
-        yield OpenFinding(review.reference(finding), finding, review)
-
-
-def _changes_nothing(stream: Stream, finding: OpenFinding, work: Work, answer: Item) -> bool:
-    """Return whether the answer says that nothing changed, or comes with the change that was reviewed."""
-    reviewed = [old for old in stream.handoffs_of(Work) if old.digest in finding.handoff.sealed.receives]
-    return bool(answer.not_changed) or any(
-        stream.changes_of(old) == stream.changes_of(work) for old in reviewed
-    )
-
-
-def _is_seen(stream: Stream, finding: OpenFinding, work: Work, reviews: list[Findings]) -> bool:
-    """Return whether one of the reviews came after `work`, through the finding's lens if it has one."""
-    lens = stream.session_of(finding.handoff).lens
-    return any(
-        stream.history.follows(review.digest, work.digest) and lens in ("", stream.session_of(review).lens)
-        for review in reviews
-    )

@@ -215,14 +215,14 @@ class Findings(Handoff, frozen=True, kw_only=True):
         return finding.source or f"{self.sealed.session}/{finding.id}"
 
     @property
-    def objects(self) -> bool:
+    def has_objections(self) -> bool:
         """Return whether some finding asks for a fix or a pivot."""
         return any(finding.disposition != "accept" for finding in self.findings)
 
     @property
-    def reopens(self) -> bool:
+    def may_join_open_findings(self) -> bool:
         """Return whether this review may be written while other findings wait for their answers."""
-        return self.objects or bool(self.withdraws)
+        return self.has_objections or bool(self.withdraws)
 
 
 HANDOFF_TYPES: dict[Kind, type[Handoff]] = {

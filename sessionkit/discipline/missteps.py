@@ -49,7 +49,7 @@ def _misstep_of(stream: Stream, session: Session) -> Misstep | None:
 
     validates_again = mode == "validation" and before.next is None
     if mode == before.next or claims_again or validates_again:
-        names_its_handoffs = all(handoff.digest in opening.receives for handoff in before.opens(mode))
+        names_its_handoffs = all(handoff.digest in opening.receives for handoff in before.received_by(mode))
         return None if names_its_handoffs else Misstep("missing-handoff")
     if mode == "resolution" or (mode == "validation" and before.next == "resolution"):
         return Misstep("missing-handoff")

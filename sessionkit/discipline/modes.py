@@ -62,6 +62,6 @@ def may_change(mode: Mode, path: str) -> bool:
     return mode == "planning" and re.search(_LIKE_A_TEST, path) is not None
 
 
-def allowance(mode: Mode) -> str:
+def what_may_change_words(mode: Mode) -> str:
     """Return what a read-only mode may change, in words that follow "may change" in a sentence."""
     return "only the tests that the contract pins" if mode == "planning" else "no governed file"

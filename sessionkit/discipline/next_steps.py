@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Literal
 
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.freshness import missing_lenses
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import SPAWNED
+from sessionkit.discipline.lenses import missing_lenses
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem

@@ -11,8 +11,8 @@ from sessionkit.discipline.advice import ALREADY_WRITTEN
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.freshness import lenses_of
 from sessionkit.discipline.handoffs import Work
+from sessionkit.discipline.lenses import lenses_of
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.steps import CLAIMING, REVIEWING, Step
 from sessionkit.discipline.stream import Stream

@@ -38,7 +38,7 @@ class Reviews:
         Validators who took turns, or who all found nothing, need no fan-in. Two fan-ins need no third.
         """
         reviews = self._in_force(work)
-        if not any(review.objects for review in reviews):
+        if not any(review.has_objections for review in reviews):
             return ()
         are_apart = any(self._are_apart(earlier, later) for earlier, later in combinations(reviews, 2))
         return reviews if are_apart else ()

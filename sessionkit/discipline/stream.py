@@ -99,7 +99,7 @@ class Session(Struct, frozen=True):
         return (self.opening.by, *self.opening.participants)
 
     @property
-    def voice(self) -> str:
+    def author_label(self) -> str:
         """Return the label that tells it from parallel sessions, such as `ann@example.com (security)`."""
         return f"{self.opening.by} ({self.opening.lens})" if self.opening.lens else self.opening.by
 

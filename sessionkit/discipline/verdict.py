@@ -5,15 +5,15 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from sessionkit.discipline.contracts import checks_of, dropped_or_weakened, red_before
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.freshness import own_work
+from sessionkit.discipline.freshness import self_validators
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.pull_requests import cured_on_the_forge
 from sessionkit.discipline.rules import enforced, problems_in
 from sessionkit.discipline.rules.commands import is_unearned, proof_words
 from sessionkit.discipline.rules.moves import declared_skips
-from sessionkit.discipline.scope import checks_of, dropped_or_weakened, red_before
 from sessionkit.discipline.stream import Session, Stream
 
 _MOST_ROUTINE_PATHS_SHOWN = 5
@@ -70,7 +70,7 @@ def problems_with_cures(facts: Facts) -> list[Problem]:
     return problems
 
 
-def on_a_green_contract(stream: Stream) -> Iterator[Notice]:
+def green_contract_notices(stream: Stream) -> Iterator[Notice]:
     """Yield one notice if the contract has commands and none was red before the work, and else nothing."""
     commands = {check.run for check in checks_of(stream) if check.run}
     if commands and commands.isdisjoint(red_before(stream)):
@@ -86,7 +86,7 @@ def _notices_on_stream(facts: Facts, stream: Stream) -> Iterator[Notice]:
         yield Notice("override", text, stream.name)
     for review in position(stream).reviews:
         session = stream.session_of(review)
-        for person in own_work(facts, stream, session):
+        for person in self_validators(facts, stream, session):
             yield Notice("self-validation", _self_validation_words(person, session), stream.name)
     if stream.header.poc:
         yield Notice("poc", f"{stream.name} is a proof of concept.", stream.name)
@@ -97,7 +97,7 @@ def _notices_on_stream(facts: Facts, stream: Stream) -> Iterator[Notice]:
     for loss in dropped_or_weakened(stream):
         yield Notice("contract", f"In the new contract, {loss}", stream.name)
     if facts.purpose == "merge":
-        yield from on_a_green_contract(stream)
+        yield from green_contract_notices(stream)
 
 
 def _self_validation_words(person: str, session: Session) -> str:

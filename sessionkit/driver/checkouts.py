@@ -32,7 +32,7 @@ from sessionkit.local.turns import discard_folder, listed_folders, new_folder
 from sessionkit.output.terminal import one_line
 from sessionkit.store.streams import stream_named
 from sessionkit.work.changeset import Changeset
-from sessionkit.work.handoffs import what_happened
+from sessionkit.work.handoffs import commit_subject_for
 from sessionkit.work.workspace import AlreadyDone, Workspace, locked
 
 _LIST_OF_CHECKOUTS = "roles"  # Its name in `.git/sessionkit`.
@@ -179,7 +179,7 @@ def _adopt_session(at_home: Workspace, in_checkout: Stream, session: Session) ->
     if handoff and handoff.digest not in known:
         if isinstance(handoff, Plan) and (contract := in_checkout.contract_of(handoff)):
             changeset.records.add_contract(contract)
-        changeset.commit(what_happened(changeset.records.add_handoff(handoff)))
+        changeset.commit(commit_subject_for(changeset.records.add_handoff(handoff)))
     elif stream is None or any(isinstance(line, Turn) for line in new_lines):
         changeset.commit(f"End {at_home.policy.word_for(session.mode)}")
     else:

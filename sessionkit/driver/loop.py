@@ -25,14 +25,15 @@ from sessionkit.discipline.advice import CLAIM
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.freshness import lenses_of
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.ledger import Note, Opening
+from sessionkit.discipline.lenses import lenses_of
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import next_step
+from sessionkit.discipline.notes import open_questions
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.rules import problems_in
-from sessionkit.discipline.scope import open_questions
+from sessionkit.discipline.run_steps import depends_on_the_gate, step_after_the_gate, step_for_a_request
 from sessionkit.discipline.secrets import redact
 from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
@@ -41,11 +42,10 @@ from sessionkit.driver.beginning import check_can_begin, check_can_run, delivery
 from sessionkit.driver.narrator import Narrator
 from sessionkit.driver.recovery import recover
 from sessionkit.driver.roles import Agent, Role, play, role_name
-from sessionkit.driver.run_steps import depends_on_the_gate, step_after_the_gate, step_for_a_request
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_head
 from sessionkit.git.repository import Repository
-from sessionkit.git.work_tree import state_of
+from sessionkit.git.work_tree import work_tree_digest
 from sessionkit.local import last_gate
 from sessionkit.local.cache import Cache
 from sessionkit.output.terminal import clipped
@@ -283,7 +283,7 @@ class Driver:
             text = f"The work keeps coming back: the {first.name} has had {_MOST_TRIES} tries. For more:"
             return Stop("rounds", text, orders.resume)
 
-        work_tree_before = None if MODES[first.mode].read_only else state_of(self._repo)
+        work_tree_before = None if MODES[first.mode].read_only else work_tree_digest(self._repo)
         show_seconds = partial(self._narrator.show_waiting, roles)
         play(self.workspace(), orders.agent, roles, addendum, orders.seconds, show_seconds)
 
@@ -303,7 +303,7 @@ class Driver:
             return True
         if launch.status != 0 or work_tree_before is None:
             return False
-        return state_of(self._repo) != work_tree_before  # A fresh agent can go on from its edits.
+        return work_tree_digest(self._repo) != work_tree_before  # A fresh agent can go on from its edits.
 
     def _stop_for_a_failed_role(self, role: Role) -> Stop:
         """Return the stop for a role that left nothing. Raises SessionkitError if its command never ran."""

@@ -10,12 +10,14 @@ from msgspec import Struct
 from sessionkit.audit.report import duration
 from sessionkit.brief.handoffs import check_words, handoff_lines
 from sessionkit.brief.log import line_words
+from sessionkit.discipline.contracts import checks_of
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Claims, Findings, Work
 from sessionkit.discipline.ledger import Refusal, Turn
 from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.notes import answers_to, questions_from, users_decisions
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.scope import answers_to, checks_of, claimed, questions_from, users_decisions
+from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.driver.roles import Role
@@ -138,7 +140,7 @@ def _what_was_decided(stream: Stream) -> list[str]:
 def _outcome_of(stream: Stream, role: Role) -> str:
     session = role.launch.last_session_in(stream)
     handoff = session.handoff
-    if isinstance(handoff, Findings) and handoff.objects:
+    if isinstance(handoff, Findings) and handoff.has_objections:
         return f"{count(len(handoff.findings), 'finding')}: {handoff.findings[0].what}"
     if isinstance(handoff, Findings):
         return f"Accepted: {handoff.summary}"

@@ -23,11 +23,11 @@ from sessionkit.agents.tools.transcripts import Activity
 from sessionkit.brief.role import role_brief
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.modes import MODES, Mode
-from sessionkit.discipline.scope import open_questions
+from sessionkit.discipline.notes import open_questions
 from sessionkit.driver.checkouts import Checkout
 from sessionkit.git.environment import settings_added
 from sessionkit.git.repository import Repository
-from sessionkit.local.files import whole_files
+from sessionkit.local.files import finished_files
 from sessionkit.work.changeset import Written
 from sessionkit.work.notes import log_line
 from sessionkit.work.sessions import Request, start
@@ -61,7 +61,7 @@ class Agent(Struct, frozen=True):
             clone=repo,
             scratch=scratch,
         )
-        command = list(self.tool.headless)
+        command = list(self.tool.headless_command)
         if model:
             command.append(f"--model={model}")
         command += self.tool.flags_for(rights)
@@ -184,7 +184,7 @@ def _new_log_path(repo: Repository, role: Role) -> str:
     """Return a path such as `logs/STREAM/03-validator.log`, and delete the logs of old streams."""
     folder = repo.state("logs", role.launch.stream_name)
     os.makedirs(folder, exist_ok=True)
-    newest_first = sorted(whole_files(repo.state("logs")), key=os.path.getmtime, reverse=True)
+    newest_first = sorted(finished_files(repo.state("logs")), key=os.path.getmtime, reverse=True)
     for old_folder in newest_first[_STREAMS_WITH_LOGS:]:
         shutil.rmtree(old_folder, ignore_errors=True)
     number = len(os.listdir(folder)) + 1

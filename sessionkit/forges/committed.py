@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec.structs import replace
 
 from sessionkit.discipline.fingerprints import ABSENT
-from sessionkit.discipline.freshness import lenses_of
 from sessionkit.discipline.handoffs import Findings, Lens, Work
 from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.discipline.ledger import Override
+from sessionkit.discipline.lenses import lenses_of
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change

@@ -89,7 +89,7 @@ def _result_from(due: DueCommands, base: str, red_bits: int, unearned_bits: int)
     unearned_by_stream: dict[str | None, list[Result]] = {}
     for index, command in enumerate(due.commands):
         bit = 1 << index
-        result = Result(command, "failed" if red_bits & bit else "passed", remembered=True)
+        result = Result(command, "failed" if red_bits & bit else "passed", is_from_earlier_run=True)
         results.append(result)
         if unearned_bits & bit:
             unearned_by_stream.setdefault(command.stream, []).append(result)

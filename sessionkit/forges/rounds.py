@@ -18,8 +18,8 @@ from msgspec import Struct
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.freshness import lenses_of, manual_checks
 from sessionkit.discipline.handoffs import Findings, Handoff
+from sessionkit.discipline.lenses import lenses_of, manual_checks
 from sessionkit.forges.approvals import Approvals
 from sessionkit.forges.forge import Review
 from sessionkit.forges.transcripts import Transcript, UnsealedHandoff

@@ -34,8 +34,8 @@ from sessionkit.forges.committed import (
     with_validations_believed,
 )
 from sessionkit.forges.history import History
+from sessionkit.gate.partial_streams import without_cherry_picked_parts
 from sessionkit.gate.records import touched_by
-from sessionkit.gate.remnants import without_picked
 from sessionkit.store.branches import Branches
 
 
@@ -49,7 +49,9 @@ class Trust:
         self._policy = history.policy
         self._authorship = Authorship(history)
         touched = touched_by(change.repo, change.base, change.start, change.record_edits)
-        touched = without_picked(touched, self._policy, self._pull.target, lambda: Branches(change.repo))
+        touched = without_cherry_picked_parts(
+            touched, self._policy, self._pull.target, lambda: Branches(change.repo)
+        )
         # The whole streams that the pull request commits and that are under way, just as they were written.
         self.committed_streams = under_way(filter(is_whole, touched.streams))
         self._dropped_or_broken = [
@@ -147,7 +149,7 @@ class Trust:
         for stream in self.proven_streams:
             as_written = taken_at_its_word(stream)
             for review in position(as_written).reviews:
-                if not review.objects and review.digest in stream.unproven:
+                if not review.has_objections and review.digest in stream.unproven:
                     remarks.append(
                         f"The committed validation in the name of {review.sealed.by} does not count. "
                         "On a pull request that takes an Approve, "

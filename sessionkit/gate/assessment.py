@@ -76,7 +76,7 @@ class Assessment:
             coverage=coverage,
             streams=(*self._given.streams, *backports),
             backports=tuple(stream.name for stream in backports),
-            unpicked=reverted_backports,
+            reverted_backports=reverted_backports,
         )
         return self._with_excused_work(with_evidence(self._change, facts))
 

@@ -15,8 +15,8 @@ from sessionkit.discipline.stream import Stream
 from sessionkit.gate.assessment import Assessment, assess
 from sessionkit.gate.change import Change
 from sessionkit.gate.evidence import streams_with_same_summary
+from sessionkit.gate.partial_streams import without_cherry_picked_parts
 from sessionkit.gate.records import Touched, followed_by, touched_by
-from sessionkit.gate.remnants import without_picked
 from sessionkit.gate.updates import commit_named, target_and_base
 from sessionkit.git.history import commit_ids
 from sessionkit.git.repository import Repository
@@ -111,7 +111,7 @@ class Branch:
         in_force = self.branches.policy_in_force(self.base)
         if in_force is None:
             return touched
-        return without_picked(touched, in_force.policy, self.target, lambda: self.branches)
+        return without_cherry_picked_parts(touched, in_force.policy, self.target, lambda: self.branches)
 
     @property
     def record_edits(self) -> list[Fingerprint]:
@@ -127,7 +127,7 @@ class Branch:
             command=command,
         )
         if not self.is_trial:
-            facts = replace(facts, namesakes=streams_with_same_summary(self.change, facts))
+            facts = replace(facts, possibly_copied_from=streams_with_same_summary(self.change, facts))
         return assess(self.change, facts, self._other_tips).facts_of_the_records
 
     def assessed(

@@ -9,12 +9,13 @@ from collections import Counter
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.contracts import contract_in_force
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import accepted_works
 from sessionkit.discipline.quality import is_long_form
-from sessionkit.discipline.scope import claimed, contract_in_force
+from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change, authors_of
 from sessionkit.git.trees import versions_at

@@ -21,6 +21,7 @@ from sessionkit.gate import reverts
 from sessionkit.gate.assessment import assess
 from sessionkit.gate.change import Change
 from sessionkit.gate.commands import commands_due, with_results
+from sessionkit.gate.partial_streams import without_cherry_picked_parts
 from sessionkit.gate.proofs import weakenings_of
 from sessionkit.gate.records import (
     Touched,
@@ -30,7 +31,6 @@ from sessionkit.gate.records import (
     lost_findings,
     touched_by,
 )
-from sessionkit.gate.remnants import without_picked
 from sessionkit.gate.repeats import repeats_in
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
@@ -146,7 +146,7 @@ def _gather_facts(change: Change, update: Update, in_force: PolicyFile, source: 
         return branches().protected_tips(policy, besides=branches().branch_in(update.target))
 
     touched = touched_by(repo, change.base, change.start, change.record_edits)
-    touched = without_picked(touched, policy, update.target, branches)
+    touched = without_cherry_picked_parts(touched, policy, update.target, branches)
     facts = Facts(
         policy=policy,
         purpose=update.purpose,
@@ -169,7 +169,7 @@ def _gather_facts(change: Change, update: Update, in_force: PolicyFile, source: 
 
     is_pushed = update.purpose == "push" or update.is_direct
     if is_pushed and facts.is_worth_finding("buried-change"):
-        facts = replace(facts, buried=buried_edits(change, policy, update.previous))
+        facts = replace(facts, edits_in_record_commits=buried_edits(change, policy, update.previous))
     return facts
 
 
@@ -180,7 +180,7 @@ def _with_losses(change: Change, update: Update, facts: Facts, touched: Touched)
     """
     policy, reverted = facts.policy, facts.coverage.reverted
     released_folders = reverts.folders_released(change, reverted)
-    released_folders |= {stream.folder for stream in facts.unpicked}
+    released_folders |= {stream.folder for stream in facts.reverted_backports}
     looks_at_tests = update.purpose == "merge" and not reverted and facts.is_worth_finding(WEAKENED)
     weakenings = weakenings_of(change.repo, policy, change.edits.values()) if looks_at_tests else ()
 

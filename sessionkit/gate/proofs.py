@@ -14,14 +14,15 @@ from hashlib import sha256
 
 from sessionkit.checks.commands import last_results, run_commands
 from sessionkit.checks.process import Progress
-from sessionkit.checks.search_paths import is_installed_whole
+from sessionkit.checks.search_paths import is_installed_as_copy
+from sessionkit.discipline.contracts import contract_in_force
 from sessionkit.discipline.facts import Command, Facts, Proof, Result
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file, object_id
 from sessionkit.discipline.patterns import is_named_by
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.rules.commands import WEAKENED
 from sessionkit.discipline.runners import changes_tests_inside, runner_of, settings_in
-from sessionkit.discipline.scope import claimed, contract_in_force
+from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.weakenings import Weakening, weakenings_in
 from sessionkit.gate.change import Change
@@ -136,7 +137,7 @@ def _doubt(repo: Repository, work: Sequence[Fingerprint], commands: Sequence[Com
     named_by_a_command = (edit.path for edit in suspects if is_named_by(command_lines, edit.path))
     if path := next(named_by_a_command, None) or _first_with_tests_inside(repo, work):
         return f"{path} went with the change, and may hold the tests themselves"
-    if passed and is_installed_whole(repo):
+    if passed and is_installed_as_copy(repo):
         return "the project is installed as a copy, which the tests may have used"
     return ""
 

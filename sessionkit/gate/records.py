@@ -118,7 +118,7 @@ def lost_approvals(change: Change, previous: str | None) -> tuple[tuple[Findings
         if not is_whole(stream) or change.edits.keys().isdisjoint(claimed(stream)):
             continue
         for review in position(stream).reviews:
-            if review.file in dropped and review.file not in on_base and not review.objects:
+            if review.file in dropped and review.file not in on_base and not review.has_objections:
                 lost.append((review, previous))
     return tuple(lost)
 

@@ -22,8 +22,8 @@ from sessionkit.discipline.scope import claimed, is_in_scope
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
 from sessionkit.gate.landed import has_edit
+from sessionkit.gate.partial_streams import records_removed_with_work
 from sessionkit.gate.records import is_whole_and_finished
-from sessionkit.gate.remnants import records_removed_with_work
 from sessionkit.store.streams import streams_at
 
 

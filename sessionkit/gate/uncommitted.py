@@ -22,8 +22,8 @@ from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.gate import reverts
 from sessionkit.gate.branch import Branch, no_policy
+from sessionkit.gate.partial_streams import is_part_of_finished_stream
 from sessionkit.gate.records import Touched, touched_by
-from sessionkit.gate.remnants import is_remnant
 from sessionkit.git.config import identity
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import applied, differences, staged, versions
@@ -48,14 +48,16 @@ def judge_staged(repo: Repository, context: str | None = None) -> Verdict:
         faults += _staged_record_faults(repo, edits)
         return verdict_on(Facts(policy=policy or Policy(), faults=faults))
 
-    trespass = tuple(_edits_by_read_only_sessions(branch, edits, context))
+    read_only_edits = tuple(_edits_by_read_only_sessions(branch, edits, context))
     if not any(is_record(edit.path) for edit in edits):
-        return verdict_on(Facts(policy=policy, faults=faults, trespass=trespass))
+        return verdict_on(Facts(policy=policy, faults=faults, read_only_edits=read_only_edits))
 
     committed_edits = differences(repo, branch.start, branch.head, STREAMS)
     committed = touched_by(repo, branch.base, branch.start, committed_edits)
     old_problems = {problem.identity for problem in problems_in(_facts_about(branch, committed))}
-    verdict = verdict_on(replace(_facts_about(branch, branch.touched), faults=faults, trespass=trespass))
+    verdict = verdict_on(
+        replace(_facts_about(branch, branch.touched), faults=faults, read_only_edits=read_only_edits)
+    )
     new_problems = tuple(problem for problem in verdict.problems if problem.identity not in old_problems)
     would_refuse = verdict.would_refuse and bool(new_problems)
     return replace(verdict, problems=new_problems, notices=(), would_refuse=would_refuse)
@@ -113,7 +115,8 @@ def _untouched_streams(branch: Branch, folders: set[str], touched_folders: set[s
     return [
         stream
         for stream in read_streams(branch.repo, untouched)
-        if is_whole(stream) or not is_remnant(branch.branches, branch.policy, branch.head, stream)
+        if is_whole(stream)
+        or not is_part_of_finished_stream(branch.branches, branch.policy, branch.head, stream)
     ]
 
 

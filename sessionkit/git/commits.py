@@ -13,7 +13,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import store_content
 
 # The keys of two settings: a template for the message of a commit of records, and whether to sign it off.
-MESSAGE, SIGN_OFF = "sessionkit.commitmessage", "sessionkit.signoff"
+MESSAGE_SETTING, SIGN_OFF_SETTING = "sessionkit.commitmessage", "sessionkit.signoff"
 _FALSE = ("false", "no", "off", "0")
 _WHOLE_INDEX = ("-c", "core.splitIndex=false")  # A split one would leave its other half in the repository.
 
@@ -55,7 +55,7 @@ def authored_by(name: str, email: str) -> dict[str, str]:
     }
 
 
-def in_their_style(repo: Repository, message: str) -> str:
+def styled_message(repo: Repository, message: str) -> str:
     """Return the commit message as the user's settings ask for it, for a project with rules about those.
 
     With the template "ABC-12 {subject}", "chore(sessionkit): claim" becomes "ABC-12 claim". Any
@@ -63,12 +63,12 @@ def in_their_style(repo: Repository, message: str) -> str:
     """
     settings = dict(settings_matching(repo, r"^sessionkit\.")) | repo.settings
     subject, _, body = message.partition("\n\n")
-    if template := settings.get(MESSAGE):
+    if template := settings.get(MESSAGE_SETTING):
         values = {"subject": subject.removeprefix(RECORD_COMMIT), "branch": repo.branch() or ""}
         filled = re.sub("{(subject|branch)}", lambda placeholder: values[placeholder[1]], template)
         subject, _, trailers = filled.partition("\n")
         body = "\n".join(part for part in (body, trailers.strip()) if part)
-    if settings.get(SIGN_OFF, "false").lower() not in _FALSE:
+    if settings.get(SIGN_OFF_SETTING, "false").lower() not in _FALSE:
         body += f"\nSigned-off-by: {_committer(repo)}"
     return f"{subject}\n\n{body}".rstrip()
 

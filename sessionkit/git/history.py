@@ -74,8 +74,8 @@ class Node(Struct, frozen=True, gc=False):
     subject: str
 
 
-class Step(NamedTuple):
-    """One commit on a branch's own line, as `trunk_of` finds it."""
+class MainlineMove(NamedTuple):
+    """One commit on a branch's own line, as `mainline_of` finds it."""
 
     commit: Node
     base: str | None  # The commit before it on the line. The first has none.
@@ -156,7 +156,7 @@ def last_subject(repo: Repository) -> str | None:
     return ask(repo, *_LOG, "-1", "--format=%s")
 
 
-def trunk_of(repo: Repository, tip: str, branch: str) -> list[Step]:
+def mainline_of(repo: Repository, tip: str, branch: str) -> list[MainlineMove]:
     """Return the commits that the branch itself has pointed at, oldest first.
 
     That line follows first parents, except at a merge of the branch into something else. After `git pull`
@@ -183,7 +183,7 @@ def trunk_of(repo: Repository, tip: str, branch: str) -> list[Step]:
     steps = []
     for node, base in reversed(line):
         _itself, *brought = _pop_with_ancestors(nodes, node.id)
-        steps.append(Step(node, base, tuple(brought)))
+        steps.append(MainlineMove(node, base, tuple(brought)))
     return steps
 
 
@@ -307,7 +307,7 @@ def adding_commits(repo: Repository, files: list[str]) -> dict[str, str]:
     return commits
 
 
-def versions_before(repo: Repository, commit: str, path: str, most: int) -> list[tuple[str, str]]:
+def blobs_before(repo: Repository, commit: str, path: str, most: int) -> list[tuple[str, str]]:
     """Return the commits up to this one that changed the file, newest first, each with the blob that it left.
 
     The blob is an object id, or `ABSENT` where the commit removed the file.

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable
 
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.layout import STREAMS
-from sessionkit.git.commits import in_their_style
+from sessionkit.git.commits import styled_message
 from sessionkit.git.config import hooks_folder, settings_matching
 from sessionkit.git.process import (
     Completed,
@@ -75,7 +75,7 @@ def commit_only(repo: Repository, paths: Collection[str], message: str | None) -
     It uses `git commit`, so that signing and the user's hooks apply. Their staged work stays staged, and
     whatever else a hook adds is left out.
     """
-    wording = ("-m", in_their_style(repo, message)) if message else ("--amend", "--no-edit")
+    wording = ("-m", styled_message(repo, message)) if message else ("--amend", "--no-edit")
     args = (*_ANY_LINE_ENDS, *_forward_hooks(repo), *_COMMIT_LISTED_PATHS, *wording)
     listing = as_nul_separated(paths)
     git = _retry_while_locked(
@@ -89,7 +89,7 @@ def commit_only(repo: Repository, paths: Collection[str], message: str | None) -
 
 def commit_tests(repo: Repository, paths: Collection[str], message: str) -> None:
     """Make an ordinary commit of these paths alone, which the user's hooks treat as any other."""
-    run(repo, *_COMMIT_LISTED_PATHS, "-m", in_their_style(repo, message), stdin=as_nul_separated(paths))
+    run(repo, *_COMMIT_LISTED_PATHS, "-m", styled_message(repo, message), stdin=as_nul_separated(paths))
 
 
 def wait_for_index(repo: Repository, deadline: float | None = None) -> None:

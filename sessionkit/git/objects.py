@@ -91,7 +91,7 @@ class ObjectReader:
                 self.close()
 
 
-def each_content(clone: Clone, ids: list[str]) -> Iterator[bytes | None]:
+def stream_contents(clone: Clone, ids: list[str]) -> Iterator[bytes | None]:
     """Yield the content of each object, or None for one that is missing. Raises GitError if git gives up.
 
     This is for very many small objects: a git of its own reads ahead while the caller works.

@@ -149,7 +149,7 @@ def work_tree_of(repo: Repository) -> WorkTree:
     return tree
 
 
-def state_of(repo: Repository) -> str:
+def work_tree_digest(repo: Repository) -> str:
     """Return a digest that changes when HEAD does, or any file that is not ignored."""
     digest = hashlib.sha256((repo.commit("HEAD") or "").encode())
     for path in uncommitted_paths(repo, "all", paths_outside_records(repo)):
@@ -166,7 +166,9 @@ def content_mark(path: str) -> bytes:
     """
     status = os.lstat(path)
     if os.path.isdir(path) and not os.path.islink(path):  # A submodule, or a repository of its own.
-        return state_of(Repository(path)).encode() if os.path.exists(os.path.join(path, ".git")) else b""
+        return (
+            work_tree_digest(Repository(path)).encode() if os.path.exists(os.path.join(path, ".git")) else b""
+        )
     if not os.path.isfile(path) or status.st_size > _MOST_HASHED_BYTES:
         return f"{status.st_size} {status.st_mtime_ns}".encode()
     with open(path, "rb") as file:

@@ -79,7 +79,9 @@ def add(repo: Repository, event: str) -> str:
             f"Merge this into it:\n\n{section}\nThen:",
             Cure("sessionkit install"),
         )
-    local.text = text_files.ended(local.text, local.newline) + text_files.block(event, section, local.newline)
+    local.text = text_files.with_final_newline(local.text, local.newline) + text_files.block(
+        event, section, local.newline
+    )
     local.save()
     _start_ignoring(repo, local.name)
     return local.name
@@ -180,7 +182,7 @@ def _start_ignoring(repo: Repository, file_name: str) -> None:
     exclude = TextFile(repo.common_dir, "info/exclude")
     if not text_files.has_block(exclude.text, _IGNORE_BLOCK):
         block = text_files.block(_IGNORE_BLOCK, f"/{file_name}\n")
-        exclude.text = text_files.ended(exclude.text, "\n") + block
+        exclude.text = text_files.with_final_newline(exclude.text, "\n") + block
         exclude.save()
 
 

@@ -14,14 +14,16 @@ TYPE_CHECKING = False  # Hooks import this module, and `typing` is slow to load.
 if TYPE_CHECKING:
     from typing import Any
 
-UNKNOWN = "\0"  # In a word of a command, this stands for a part that only running the shell would tell.
+UNKNOWN_TO_HOOK = (
+    "\0"  # In a word of a command, this stands for a part that only running the shell would tell.
+)
 _DAY_SECONDS = 24 * 3600
 _MONTH_SECONDS = 30 * _DAY_SECONDS
 _NEVER_FORGOTTEN = ("origins", "settled", "granted")  # Where contexts came from, and what `install` allowed.
 _LONGEST_FILE_NAME = 200
 
 
-class Shelf:
+class KeyedFiles:
     """A named store of small JSON values by key. Each has a file, so hooks that fire at once need no lock."""
 
     def __init__(self, clone: Clone, name: str) -> None:
@@ -43,7 +45,7 @@ class Shelf:
             json.dump(value, file)
         move_over(draft, self._path(key))
 
-    def claim(self, key: str, value: object = True) -> bool:
+    def put_if_absent(self, key: str, value: object = True) -> bool:
         """Keep the value unless the key has one, and return whether it was kept.
 
         Of several processes that try at once, exactly one succeeds.
@@ -88,7 +90,7 @@ class Tickets:
     """
 
     def __init__(self, clone: Clone) -> None:
-        self._by_caller = Shelf(clone, "tickets")
+        self._by_caller = KeyedFiles(clone, "tickets")
 
     def leave(self, caller: str, shells: list[str], commands: list[list[str]], at: float) -> None:
         """Note the commands that the caller is about to run, in place of its last ticket.
@@ -129,7 +131,7 @@ def forget_old(clone: Clone) -> None:
     """Remove the values that have lain untouched for a month. This does its work only once in a day."""
     now = time.time()
     today = str(int(now // _DAY_SECONDS))
-    if not Shelf(clone, "swept").claim(today):
+    if not KeyedFiles(clone, "swept").put_if_absent(today):
         return
     for folder, _, names in os.walk(clone.state("agents")):
         if os.path.basename(folder) in _NEVER_FORGOTTEN:
@@ -144,6 +146,6 @@ def forget_old(clone: Clone) -> None:
 def _could_expand_to(command: list[str], argv: list[str]) -> bool:
     """Return whether the command has a word that the shell expands, and agrees with `argv` up to there."""
     for position, word in enumerate(command):
-        if UNKNOWN in word or word.startswith("~"):
+        if UNKNOWN_TO_HOOK in word or word.startswith("~"):
             return command[:position] == argv[:position]
     return False

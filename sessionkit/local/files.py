@@ -50,7 +50,7 @@ def remove(path: str) -> None:
         os.unlink(path)
 
 
-def whole_files(folder: str) -> list[str]:
+def finished_files(folder: str) -> list[str]:
     """Return the sorted paths of all in the folder but hidden drafts. A missing folder has none."""
     try:
         names = os.listdir(folder)

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 
 from sessionkit.discipline.facts import Command, Result
 from sessionkit.local.clone import Clone
-from sessionkit.local.files import remove, whole_files, write_whole
+from sessionkit.local.files import finished_files, remove, write_whole
 
 _MOST_KEPT = 200
 _FAILED = ".failed"
@@ -29,9 +29,9 @@ class PastResults:
         """Return how the command last ended, without its output, or None if that is not known."""
         path = self._path(command)
         if os.path.isfile(path):
-            return Result(command, "passed", 0, remembered=True)
+            return Result(command, "passed", 0, is_from_earlier_run=True)
         with contextlib.suppress(OSError, ValueError), open(path + _FAILED, "rb") as file:
-            return Result(command, "failed", int(file.read()), remembered=True)
+            return Result(command, "failed", int(file.read()), is_from_earlier_run=True)
         return None
 
     def remember(self, result: Result) -> None:
@@ -46,7 +46,7 @@ class PastResults:
                 write_whole(path, b"", is_precious=False)
             elif result.outcome == "failed":
                 write_whole(path + _FAILED, str(result.status).encode(), is_precious=False)
-            oldest_first = sorted(whole_files(self._folder), key=os.path.getmtime)
+            oldest_first = sorted(finished_files(self._folder), key=os.path.getmtime)
             for old in oldest_first[:-_MOST_KEPT]:
                 os.unlink(old)
 

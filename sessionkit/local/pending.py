@@ -13,7 +13,7 @@ from typing import Any
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import Line
 from sessionkit.local.clone import Clone
-from sessionkit.local.files import remove, whole_files, write_whole
+from sessionkit.local.files import finished_files, remove, write_whole
 
 _LedgerData = dict[str, Any]
 
@@ -24,7 +24,7 @@ def pending_lines(clone: Clone, stream: str, lines_in: Callable[[_LedgerData], l
     `lines_in` turns the data of a ledger file into its lines.
     """
     lines = []
-    for path in whole_files(clone.state("waiting", stream)):
+    for path in finished_files(clone.state("waiting", stream)):
         try:
             with open(path, "rb") as file:
                 lines += lines_in(json.load(file))
@@ -39,8 +39,8 @@ def pending_lines(clone: Clone, stream: str, lines_in: Callable[[_LedgerData], l
 
 def streams_with_pending_lines(clone: Clone) -> list[str]:
     """Return the names of the streams that have at least one pending line."""
-    folders = whole_files(clone.state("waiting"))
-    return [os.path.basename(folder) for folder in folders if whole_files(folder)]
+    folders = finished_files(clone.state("waiting"))
+    return [os.path.basename(folder) for folder in folders if finished_files(folder)]
 
 
 def keep(clone: Clone, line_id: str, batch: _LedgerData) -> None:
@@ -51,7 +51,7 @@ def keep(clone: Clone, line_id: str, batch: _LedgerData) -> None:
 
 def release(clone: Clone, stream: str, ids: Collection[str]) -> None:
     """Forget the lines with these ids, which a committed ledger file now holds."""
-    for path in whole_files(clone.state("waiting", stream)):
+    for path in finished_files(clone.state("waiting", stream)):
         line_id = path.removesuffix(".json").rpartition("-")[2]
         if line_id in ids:
             remove(path)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 
 from sessionkit.local.clone import Clone
-from sessionkit.local.files import remove, whole_files, write_whole
+from sessionkit.local.files import finished_files, remove, write_whole
 
 OWN_COMMIT = "SESSIONKIT_COMMITTING"  # A variable that is set while sessionkit runs `git commit`.
 READ_ONLY_MODES = ("exploration", "planning", "validation")  # The mode table is too slow to load here.
@@ -43,7 +43,7 @@ def is_own_commit() -> bool:
 
 def session_marks(clone: Clone) -> list[str]:
     """Return `ID.MODE` for each open session, sorted."""
-    return [os.path.basename(path) for path in whole_files(clone.state("sessions"))]
+    return [os.path.basename(path) for path in finished_files(clone.state("sessions"))]
 
 
 def has_session(clone: Clone, *modes: str) -> bool:
@@ -59,7 +59,7 @@ def local_sessions(clone: Clone) -> list[LocalSession]:
     import json  # noqa: PLC0415
 
     sessions = []
-    for path in whole_files(clone.state("sessions")):
+    for path in finished_files(clone.state("sessions")):
         try:
             with open(path, "rb") as file:
                 sessions.append(LocalSession(**json.load(file)))
@@ -79,6 +79,6 @@ def mark_open(clone: Clone, session: LocalSession) -> None:
 
 def mark_closed(clone: Clone, session: str) -> None:
     """Remove the mark of the session with this id, if it has one."""
-    for path in whole_files(clone.state("sessions")):
+    for path in finished_files(clone.state("sessions")):
         if os.path.basename(path).startswith(f"{session}."):
             remove(path)

@@ -63,6 +63,6 @@ def without_block(text: str, name: str) -> str:
     return re.sub(rf"(?ms)^{BEGIN} {name}\r?\n.*?^{_END} {name}(\r?\n|\Z)", "", text)
 
 
-def ended(text: str, newline: str) -> str:
+def with_final_newline(text: str, newline: str) -> str:
     """Return the text with its last line ended, so that more can be added. An empty text stays empty."""
     return text if not text or text.endswith("\n") else text + newline

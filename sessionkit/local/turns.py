@@ -18,7 +18,7 @@ import tempfile
 from collections.abc import Iterator
 
 from sessionkit.local.clone import Clone
-from sessionkit.local.files import remove, whole_files, write_whole
+from sessionkit.local.files import finished_files, remove, write_whole
 
 # A checker gets the git directory in this variable. If it runs sessionkit, that must not wait for its parent.
 TURN_VARIABLE = "SESSIONKIT_RUNNING"
@@ -26,23 +26,23 @@ _FOLDER_PREFIX = "sessionkit-"
 
 
 @contextlib.contextmanager
-def turn(clone: Clone) -> Iterator[None]:
+def turn_to_run(clone: Clone) -> Iterator[None]:
     """Wait until no other sessionkit runs commands in this work tree, and keep others out for the block."""
     if os.environ.get(TURN_VARIABLE) == clone.git_dir:
         yield
         return
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # Where nothing can be written, no run can disturb another.
-            is_ours = stack.enter_context(held(clone, "turn", waits=False))
+            is_ours = stack.enter_context(holding_lock(clone, "turn", waits=False))
             if not is_ours:
                 print("Another sessionkit is running commands here. Waiting for it.", file=sys.stderr)
-                stack.enter_context(held(clone, "turn", waits=True))
+                stack.enter_context(holding_lock(clone, "turn", waits=True))
             discard_all(clone, "scratch")
         yield
 
 
 @contextlib.contextmanager
-def held(clone: Clone, lock: str, *, waits: bool) -> Iterator[bool]:
+def holding_lock(clone: Clone, lock: str, *, waits: bool) -> Iterator[bool]:
     """Try to hold the lock of this name for the block, and give whether it is ours. With `waits` it will be.
 
     The system lets go of the lock when its holder dies.
@@ -58,12 +58,12 @@ def held(clone: Clone, lock: str, *, waits: bool) -> Iterator[bool]:
         yield is_ours
 
 
-def clear_up(clone: Clone) -> None:
+def remove_abandoned_folders(clone: Clone) -> None:
     """Remove the temporary folders that a killed run has left, unless another run has the turn now."""
     with contextlib.suppress(OSError):
         if not os.listdir(clone.state("scratch")):
             return
-        with held(clone, "turn", waits=False) as is_ours:
+        with holding_lock(clone, "turn", waits=False) as is_ours:
             if is_ours:
                 discard_all(clone, "scratch")
 
@@ -99,7 +99,7 @@ def listed_folders(clone: Clone, listing: str) -> Iterator[str]:
 
     Callers delete them, so a note that does not name one of our temporary folders is dropped instead.
     """
-    for note in whole_files(clone.state(listing)):
+    for note in finished_files(clone.state(listing)):
         with open(note, "rb") as file:
             folder = os.fsdecode(file.read())
         name = os.path.basename(folder)

@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 
 from sessionkit.discipline.advice import state_before
+from sessionkit.discipline.contracts import checks_of, red_before
 from sessionkit.discipline.facts import Facts, Result
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import AT_THAT_LINE, Check, Claims, Finding, Findings, Remediation
 from sessionkit.discipline.next_steps import next_step
+from sessionkit.discipline.notes import users_decisions
 from sessionkit.discipline.rules.commands import waived
-from sessionkit.discipline.scope import checks_of, red_before, users_decisions, widenings
+from sessionkit.discipline.scope import widenings
 from sessionkit.discipline.stream import Stream
 from sessionkit.output.diagram import diagram
 from sessionkit.output.exchanges import exchanges_in
@@ -37,7 +39,7 @@ def result_cell(result: Result) -> str:
     """Return how a command ended, for a table's cell."""
     if not result.is_green:
         return f"❌ {result.ending}"
-    return "✅ passed" if result.remembered else f"✅ passed in {result.seconds:.1f} s"
+    return "✅ passed" if result.is_from_earlier_run else f"✅ passed in {result.seconds:.1f} s"
 
 
 def _state(facts: Facts, stream: Stream) -> str:

@@ -85,7 +85,7 @@ def _notice_text(notice: Notice, stream: TextIO) -> str:
 
 def _passed_text(result: Result) -> str:
     kind = "Contract" if result.command.stream else "Checker"
-    when = " earlier, on the same files" if result.remembered else ""
+    when = " earlier, on the same files" if result.is_from_earlier_run else ""
     return f"  {kind} {one_line(result.command.name)} passed{when}."
 
 

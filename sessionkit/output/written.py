@@ -3,8 +3,8 @@
 from typing import Any, TextIO
 
 from sessionkit.discipline.advice import Advice, advice_for, state_before
-from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.handoffs import Findings
+from sessionkit.discipline.lenses import manual_checks
 from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import claimed
@@ -14,7 +14,7 @@ from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.terminal import paint, visible
 from sessionkit.output.verdict import problem_data, problems_text
 from sessionkit.work.changeset import Written
-from sessionkit.work.claims import uncommitted
+from sessionkit.work.claims import uncommitted_governed_paths
 from sessionkit.work.workspace import Workspace
 
 _PATHS_NAMED = 3
@@ -33,7 +33,7 @@ def written_text(written: Written, state: str, advice: Advice, headline: str, st
     return f"{visible(headline)}\n{what_next}"
 
 
-def validated(written: Written, found: int) -> str:
+def validation_headline(written: Written, found: int) -> str:
     """Return the headline for a validation that was just written, with `found` new findings.
 
     It says what was withdrawn, recorded or accepted, and has a line for each manual check that it confirmed.
@@ -46,7 +46,7 @@ def validated(written: Written, found: int) -> str:
         sentences.append(f"Withdrew {', '.join(bare_ids)}.")
     if found:
         sentences.append("Recorded the finding." if found == 1 else f"Recorded {count(found, 'finding')}.")
-    if not review.objects:
+    if not review.has_objections:
         sentences.append("Accepted.")
     confirmations = [
         f"You confirmed {check.name}: {check.manual}"
@@ -56,7 +56,7 @@ def validated(written: Written, found: int) -> str:
     return "\n".join([" ".join(sentences), *confirmations])
 
 
-def unclaimed_edits(workspace: Workspace, stream: Stream) -> str:
+def uncommitted_edit_warning(workspace: Workspace, stream: Stream) -> str:
     """Return a warning, after a newline, if the validator has uncommitted edits to claimed files.
 
     They may have tried, and approved, their own version. Without such edits the text is empty.
@@ -64,7 +64,7 @@ def unclaimed_edits(workspace: Workspace, stream: Stream) -> str:
     is_checked_out = workspace.branch == workspace.repo.branch()
     if not is_checked_out:
         return ""
-    paths = [path for path in uncommitted(workspace) if path in claimed(stream)]
+    paths = [path for path in uncommitted_governed_paths(workspace) if path in claimed(stream)]
     if not paths:
         return ""
     return f"\nYour uncommitted edit to {some_of(paths, _PATHS_NAMED)} is no part of what you validated."

@@ -239,13 +239,13 @@ def _ci_file_that_calls_the_gate(root: Path) -> str | None:
 def _diagnose_agents(repo: Repository) -> Iterator[Diagnosis]:
     """Yield a diagnosis for each coding agent whose settings in this project call our hooks."""
     try:
-        tools = agents.installed(repo)
+        tools = agents.installed_tools(repo)
     except SessionkitError as error:
         yield Diagnosis("agent", "error", error.message, error.cure or Cure("sessionkit doctor"))
         return
     for tool in tools:
-        if reason := tool.distrust(repo.root):
-            start_the_agent = Cure(tool.headless[0])
+        if reason := tool.why_hooks_are_skipped(repo.root):
+            start_the_agent = Cure(tool.headless_command[0])
             yield Diagnosis("agent", "warning", f"{tool.title} skips the hooks. {reason}", start_the_agent)
         elif shutil.which("sessionkit"):
             yield Diagnosis("agent", "ok", f"{tool.title} calls the hooks, from {tool.settings_file}.")

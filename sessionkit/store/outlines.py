@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from sessionkit.discipline.fingerprints import object_id
 from sessionkit.discipline.layout import folder_of
-from sessionkit.git.objects import each_content
+from sessionkit.git.objects import stream_contents
 from sessionkit.git.repository import Repository
 
 # A header or a contract in a file of its own adds nothing to an outline.
@@ -66,7 +66,7 @@ def outlines(repo: Repository, files: dict[str, str]) -> Iterator[tuple[str, Out
     `files` gives the version of each record's file, sorted by path.
     """
     name_matches = {path: match for path in files if (match := _FILE_TO_SKIM.search(path))}
-    contents = each_content(repo, [object_id(files[path]) for path in name_matches])
+    contents = stream_contents(repo, [object_id(files[path]) for path in name_matches])
     for folder, paths in groupby(files, key=folder_of):
         stream_files = []
         for path in paths:

@@ -62,7 +62,7 @@ class Changeset:
         signer = self._signature if workspace.policy.signatures and not workspace.is_trial else None
         self.records = NewRecords(stream, is_checked=not workspace.is_trial, sign=signer)
         # Each path that a session in a read-only mode has changed. Sealing its handoff finds them.
-        self.trespass: tuple[tuple[Session, str], ...] = ()
+        self.read_only_edits: tuple[tuple[Session, str], ...] = ()
         # The commands of `start planning --done-when`, which the plan's template will begin with.
         self.done_when: list[str] = []
         self._coverage = Coverage()
@@ -120,7 +120,9 @@ class Changeset:
     def compare_with_claims(self) -> None:
         """Let the rules see how the committed change differs from what was claimed, as a validation needs."""
         coverage = self.workspace.coverage_of(self.stream, is_wary=True)
-        if position(self.stream).claims and self.workspace.are_suggestions(self.stream, coverage.loose):
+        if position(self.stream).claims and self.workspace.are_validators_own_edits(
+            self.stream, coverage.loose
+        ):
             # The claims can still be validated. The gate refuses these edits until they are claimed.
             self._coverage = replace(coverage, loose=())
             self._suggested = tuple(edit.path for edit in coverage.loose)
@@ -135,7 +137,7 @@ class Changeset:
         """Judge the records, and return the new warnings. Raises Refused if there is a new error."""
         facts = self._facts_with(self.stream)
         self._refuse_secrets(facts)
-        facts = replace(facts, coverage=self._coverage, trespass=self.trespass)
+        facts = replace(facts, coverage=self._coverage, read_only_edits=self.read_only_edits)
         new_problems = self._only_new([*problems_in(facts), *self._own_problems])
         problems = enforced(self.workspace.policy, new_problems, always=_RULES_BEYOND_REPAIR)
         if errors_in(problems):

@@ -92,7 +92,9 @@ def edits_to_claim(changeset: Changeset) -> tuple[Fingerprint, ...]:
     """
     workspace, stream = changeset.workspace, changeset.stream
     edits = workspace.edits(stream)
-    if are_claimed_already(stream, edits) and (paths := uncommitted(workspace, untracked=not edits)):
+    if are_claimed_already(stream, edits) and (
+        paths := uncommitted_governed_paths(workspace, untracked=not edits)
+    ):
         message = f"Claims cover the work as committed, and {paths[0]} is not. Commit it first:"
         raise SessionkitError(message, Cure("git status"))
     is_new_stream = not stream.header.file
@@ -109,7 +111,7 @@ def are_claimed_already(stream: Stream, edits: tuple[Fingerprint, ...]) -> bool:
     )
 
 
-def uncommitted(workspace: Workspace, *, untracked: bool = False) -> list[str]:
+def uncommitted_governed_paths(workspace: Workspace, *, untracked: bool = False) -> list[str]:
     """Return the governed paths that differ from HEAD, and with `untracked` also those that git lacks."""
     repo = workspace.repo
     paths = uncommitted_paths(repo, "normal" if untracked else "no", paths_outside_records(repo))

@@ -20,7 +20,7 @@ from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.commands import WEAKENED, checks_due, to_prove, waived
-from sessionkit.discipline.verdict import Verdict, on_a_green_contract, verdict_on
+from sessionkit.discipline.verdict import Verdict, green_contract_notices, verdict_on
 from sessionkit.gate.proofs import bears_on_tests, prove, weakenings_of
 from sessionkit.git.trees import versions_at
 from sessionkit.git.work_tree import (
@@ -31,7 +31,7 @@ from sessionkit.git.work_tree import (
 )
 from sessionkit.store.patches import measured
 from sessionkit.work.changeset import Changeset
-from sessionkit.work.observations import checkers_of, facts_for_proving, own_edits
+from sessionkit.work.observations import checkers_of, edits_with_exempt, facts_for_proving
 from sessionkit.work.workspace import Workspace
 
 _UNREAD = "unread"  # It stands for the version of an untracked file whose content does not matter.
@@ -82,7 +82,7 @@ def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verd
     repo, policy, stream = workspace.repo, workspace.policy, workspace.current
     workspace.check_whole()
     uncommitted = _uncommitted_edits(workspace)
-    edits = {edit.path: edit for edit in own_edits(workspace, stream)} | uncommitted
+    edits = {edit.path: edit for edit in edits_with_exempt(workspace, stream)} | uncommitted
     checks = checks_due(stream) if stream else []
     # With no contract to run, every checker runs, whichever paths it is for.
     commands = checks + checkers_of(policy, stream, edits if checks else None)
@@ -99,7 +99,7 @@ def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verd
     verdict = verdict_on(facts)
     if stream is None:
         return verdict
-    return replace(verdict, notices=(*verdict.notices, *on_a_green_contract(stream)))
+    return replace(verdict, notices=(*verdict.notices, *green_contract_notices(stream)))
 
 
 def _red_without_the_work(

@@ -5,10 +5,11 @@ Each function commits one ledger line and returns what was written. It raises Re
 
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.fold import Timing, position, standing_schedules, timing_of
+from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import Drop, Refusal, Reversion, Schedule, Widening
 from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.schedules import Timing, standing_schedules, timing_of
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.work.actor import Actor
 from sessionkit.work.changeset import Changeset, Written
@@ -40,7 +41,7 @@ def refuse(workspace: Workspace, questions: tuple[str, ...]) -> Written:
     stream = stream_to_continue(workspace)
     standing, session = position(stream), workspace.session
     mode = session.mode if session else standing.next
-    received = standing.opens(mode) if mode else ()
+    received = standing.received_by(mode) if mode else ()
     if not received or standing.refusals or standing.unmerged:
         raise workspace.not_now(stream, "There is no one handoff to refuse")
     handoff = received[-1]

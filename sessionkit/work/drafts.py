@@ -139,7 +139,7 @@ def seal_draft(workspace: Workspace, request: Request, draft: Handoff) -> Writte
     is_a_reply = workspace.current is not None and (bool(draft.answers) or answers_findings)
     may_begin_a_stream = draft.mode in ("exploration", "planning", "execution") and not is_a_reply
     changeset = changeset_for(workspace, request, draft.summary if may_begin_a_stream else None)
-    parallel = isinstance(draft, Findings) and draft.reopens
+    parallel = isinstance(draft, Findings) and draft.may_join_open_findings
     session = session_for(changeset, draft.mode, request, parallel=parallel)
     return hand_off(changeset, session, draft, request.progress)
 

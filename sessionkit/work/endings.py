@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.ledger import ANSWER_THIS, Ending, Line, Note
-from sessionkit.discipline.scope import questions_from
+from sessionkit.discipline.notes import questions_from
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.wording import count
 from sessionkit.git.history import count_commits
@@ -39,7 +39,7 @@ def end(workspace: Workspace, next_step: str | None = None, session_id: str | No
     return changeset.commit(f"End {workspace.policy.word_for(session.mode)}")
 
 
-def cushion(workspace: Workspace, session: Session, why: str) -> Line:
+def end_abandoned_session(workspace: Workspace, session: Session, why: str) -> Line:
     """End a session that nobody closed, and return the line that ends it. The line is left pending."""
     changeset = Changeset(workspace, workspace.stream)
     line = changeset.log(ending_of_abandoned(workspace, changeset.stream, session, why), session)

@@ -67,7 +67,7 @@ def draft_of_fan_in(workspace: Workspace) -> Handoff:
     """Return the unsealed merge of the parallel handoffs. Raises SessionkitError if there are none."""
     stream, parts = workspace.stream, _parallel_handoffs(workspace)
     shared = _merged_lists(parts, "decided", "rejected", "tentative", "context", "answers")
-    shared["summary"] = "\n".join(f"{stream.session_of(part).voice}: {part.summary}" for part in parts)
+    shared["summary"] = "\n".join(f"{stream.session_of(part).author_label}: {part.summary}" for part in parts)
     if isinstance(parts[0], Synthesis):
         return Synthesis(**shared, **_merged_lists(parts, "possibilities", "tensions", "unknowns", "frames"))
     if isinstance(parts[0], Plan):

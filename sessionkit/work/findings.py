@@ -21,8 +21,8 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
 from sessionkit.discipline.fold import OpenFinding, position
-from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.handoffs import Finding, Findings, Item, Work
+from sessionkit.discipline.lenses import manual_checks
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.handoffs import inherited_findings
 from sessionkit.discipline.stream import Session, Stream
@@ -128,7 +128,7 @@ def _own_objections(changeset: Changeset, session: Session) -> list[Findings]:
     objections = [
         review
         for review in position(stream).reviews
-        if review.objects
+        if review.has_objections
         and actor.goes_by(review.sealed.by)
         and stream.session_of(review).opening.lens == session.opening.lens
     ]
@@ -202,6 +202,6 @@ def _check_confirmations(changeset: Changeset, draft: Findings) -> None:
     reviews = (draft, *position(changeset.stream).reviews)
     confirmed = {name for review in reviews for name in review.confirmed or ()}
     unconfirmed = [name for name in manual if name not in confirmed]
-    if unconfirmed and not draft.objects:
+    if unconfirmed and not draft.has_objections:
         message = f"The work cannot merge until a validator confirms: {', '.join(unconfirmed)}."
         changeset.warn(Problem("contract-red", message, ACCEPT, "To confirm:", "warning"))

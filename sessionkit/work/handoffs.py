@@ -37,7 +37,7 @@ def hand_off(
 ) -> Written:
     """Seal the draft as the session's handoff, and commit the changeset. Raises Refused if it is unlawful."""
     handoff = seal(changeset, session, draft, progress)
-    return changeset.commit(what_happened(handoff))
+    return changeset.commit(commit_subject_for(handoff))
 
 
 def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progress | None = None) -> Handoff:
@@ -58,11 +58,11 @@ def seal(changeset: Changeset, session: Session, draft: Handoff, progress: Progr
     line = Seal(by=author, handoff="", head=workspace.recorded_head, branch=workspace.branch)
     handoff = changeset.records.seal(draft, opening, changeset.stamped(line), edits)
     forbidden_edits = _paths_edited_while_read_only(changeset, session, handoff)
-    changeset.trespass = tuple((session, path) for path in forbidden_edits)
+    changeset.read_only_edits = tuple((session, path) for path in forbidden_edits)
     return handoff
 
 
-def what_happened(handoff: Handoff) -> str:
+def commit_subject_for(handoff: Handoff) -> str:
     """Return a few words for the subject of the handoff's commit, such as "claim" or "2 findings"."""
     if isinstance(handoff, Findings):
         return _outcome_of_validation(handoff)
@@ -79,7 +79,7 @@ def _outcome_of_validation(review: Findings) -> str:
     parts = []
     if review.withdraws:
         parts.append(f"withdraw {count(len(review.withdraws), 'finding')}")
-    if not review.objects:
+    if not review.has_objections:
         parts.append("accept")
     elif new_findings:
         parts.append(count(len(new_findings), "finding"))

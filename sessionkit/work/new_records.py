@@ -131,7 +131,7 @@ def linked_opening(stream: Stream, mode: Mode, *, may_skip: bool) -> Opening:
     If it `may_skip`, it declares a skip of the exploration and planning that it goes past.
     """
     standing = position(stream)
-    receives = tuple(handoff.digest for handoff in standing.opens(mode))
+    receives = tuple(handoff.digest for handoff in standing.received_by(mode))
     skips: tuple[Mode, ...] = ()
     if may_skip and standing.next and is_before(standing.next, mode):
         skips = tuple(passed for passed in modes_between(standing.next, mode) if passed in _SKIPPABLE_MODES)

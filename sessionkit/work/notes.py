@@ -6,7 +6,7 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import Line, Note
-from sessionkit.discipline.scope import tasks_left
+from sessionkit.discipline.notes import tasks_left
 from sessionkit.discipline.stream import Session
 from sessionkit.discipline.wording import count
 from sessionkit.work.changeset import Changeset, Written

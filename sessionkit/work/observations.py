@@ -53,7 +53,7 @@ def run_checks_for_claims(changeset: Changeset, progress: Progress | None) -> No
     except SessionkitError as error:  # The claims hold all the same, and the gate will not pass.
         message = f"The contract could not be run. {error.message}"
         changeset.mention([Problem("contract-red", message, error.cure or Cure("sessionkit done"))])
-    weakenings = weakenings_of(repo, policy, own_edits(workspace, stream))
+    weakenings = weakenings_of(repo, policy, edits_with_exempt(workspace, stream))
     facts = replace(facts, results=results, proofs=(proof,) if proof else (), weakenings=weakenings)
     for rule in ("contract-red", UNEARNED, WEAKENED):
         changeset.mention(RULES[rule].problems(facts))
@@ -68,7 +68,7 @@ def observations(
     about to be replaced, and do not count.
     """
     repo, policy = workspace.repo, workspace.policy
-    paths = [edit.path for edit in own_edits(workspace, stream)]
+    paths = [edit.path for edit in edits_with_exempt(workspace, stream)]
     checks = checks_due(stream)
     commands = checks + checkers_of(policy, stream, paths)
     if not commands:
@@ -97,7 +97,9 @@ def known_to_fail(policy: Policy, stream: Stream, observed: Iterable[Observation
     passing_without = {observation.run for observation in observed if observation.passes_without}
     doubt = next((observation.doubt for observation in observed if observation.doubt), "")
     commands = checks_due(stream) + checkers_of(policy, stream, None)
-    red = tuple(Result(command, "failed", remembered=True) for command in commands if command.run in failing)
+    red = tuple(
+        Result(command, "failed", is_from_earlier_run=True) for command in commands if command.run in failing
+    )
     without_the_work = tuple(
         Result(check, "passed" if check.run in passing_without else "failed")
         for check in checks_to_prove(policy, stream)
@@ -106,7 +108,7 @@ def known_to_fail(policy: Policy, stream: Stream, observed: Iterable[Observation
     return errors_in(problems_in(Facts(policy=policy, results=red, proofs=proofs)))
 
 
-def own_edits(workspace: Workspace, stream: Stream | None) -> list[Fingerprint]:
+def edits_with_exempt(workspace: Workspace, stream: Stream | None) -> list[Fingerprint]:
     """Return the stream's governed edits, and the change's edits to exempt files, which may be tests."""
     exempt = [edit for edit in workspace.change.edits.values() if not workspace.policy.governs(edit.path)]
     return [*workspace.edits_to_show(stream), *exempt]

@@ -6,6 +6,7 @@ every brief until someone else has reviewed it. Each public function commits, an
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.contracts import checks_of
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.fold import position
@@ -13,7 +14,6 @@ from sessionkit.discipline.ledger import Override, OverrideEnd, OverrideReview
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.commands import UNEARNED, WEAKENED
 from sessionkit.discipline.rules.overrides import awaiting_review, stands_in_for_validation
-from sessionkit.discipline.scope import checks_of
 from sessionkit.discipline.stream import Stream
 from sessionkit.store.streams import streams_with_overrides
 from sessionkit.work.changeset import Changeset, Written

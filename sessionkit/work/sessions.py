@@ -214,7 +214,7 @@ def _can_go_on(stream: Stream, session: Session, request: Request) -> bool:
     standing = position(stream)
     if standing.reversion and not stream.history.follows(session.opening.digest, standing.reversion.digest):
         return False
-    return all(handoff.digest in session.opening.receives for handoff in standing.opens(session.mode))
+    return all(handoff.digest in session.opening.receives for handoff in standing.received_by(session.mode))
 
 
 def _unfinished_sessions(changeset: Changeset, mode: Mode, lens: str | None) -> list[Session]:

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.handoffs import (
     Answer,
     Choice,
@@ -24,6 +23,7 @@ from sessionkit.discipline.handoffs import (
     Synthesis,
 )
 from sessionkit.discipline.ledger import Note
+from sessionkit.discipline.lenses import manual_checks
 from sessionkit.discipline.modes import MODES, Kind
 from sessionkit.discipline.next_steps import short_name
 from sessionkit.discipline.patterns import pattern_for

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused
-from sessionkit.discipline.freshness import manual_checks
 from sessionkit.discipline.handoffs import Finding, Findings
 from sessionkit.discipline.ledger import Note
+from sessionkit.discipline.lenses import manual_checks
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.stream import Session
 from sessionkit.discipline.wording import count
@@ -46,7 +46,7 @@ def validate(
         withdraws=tuple(withdraws),
         answers=answer_to_sole_question(answer, changeset.stream, session),
     )
-    if examined and not draft.reopens and (checks := manual_checks(changeset.stream)):
+    if examined and not draft.may_join_open_findings and (checks := manual_checks(changeset.stream)):
         draft = replace(draft, confirmed=tuple(check.name for check in checks))
     return hand_off(changeset, session, draft)
 

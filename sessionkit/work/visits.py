@@ -6,7 +6,7 @@
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
-from sessionkit.git.commits import commit_files, in_their_style
+from sessionkit.git.commits import commit_files, styled_message
 from sessionkit.git.refs import HEADS, is_branch_name, move_ref
 from sessionkit.git.remotes import fetch_for_user, push
 from sessionkit.local.journal import Transaction
@@ -38,7 +38,7 @@ class Visit(Workspace):
 
     def carry_out(self, records: Transaction) -> None:
         """Make a commit of the records on top of `head`, without moving any branch."""
-        message = in_their_style(self.repo, records.message)
+        message = styled_message(self.repo, records.message)
         self._new_tip = commit_files(self.repo, self.head, records.files, message)
         self._unpublished.append(records)
 

@@ -88,7 +88,7 @@ class Workspace(Branch):
         return None if self.amends else self.head
 
     @property
-    def takes_shortcuts(self) -> bool:
+    def is_run_by_a_person(self) -> bool:
         """Whether to advise `review` and `--dispute`, which suit people. Agents need their sessions."""
         return not self.actor.context
 
@@ -250,7 +250,7 @@ class Workspace(Branch):
         left_out = [path for name, path in coverage.left_out if name == stream.name]
         return [edit.path for edit in coverage.loose] + left_out
 
-    def are_suggestions(self, stream: Stream, loose: tuple[Fingerprint, ...]) -> bool:
+    def are_validators_own_edits(self, stream: Stream, loose: tuple[Fingerprint, ...]) -> bool:
         """Return whether these unclaimed edits are all the caller's, and the caller may validate the stream.
 
         An agent's edits never count as suggestions.
@@ -332,11 +332,11 @@ def locked(workspace: Workspace) -> Iterator[Workspace]:
             workspace.actor.email,
         )  # Reading each one raises if it is missing.
         if workspace.commits and workspace.branch is None:
-            raise detached(workspace)
+            raise detached_head_error(workspace)
         yield workspace
 
 
-def detached(workspace: Workspace) -> SessionkitError:
+def detached_head_error(workspace: Workspace) -> SessionkitError:
     """Return the error for writing on a detached HEAD. Its cure switches to a branch at that very commit."""
     branches, head = workspace.branches, workspace.head
     local = {ref.name: ref for ref in branches.refs if not ref.remote}

@@ -8,7 +8,7 @@ import pytest
 
 from sessionkit.agents.calls import calls_in, options_and_operands, sends_commits, skips_hooks
 from sessionkit.agents.shell import parse
-from sessionkit.local.agents import UNKNOWN
+from sessionkit.local.agents import UNKNOWN_TO_HOOK
 
 RANDOM_LINES = int(os.environ.get("SESSIONKIT_TEST_SHELL_LINES", "60"))
 
@@ -20,7 +20,7 @@ def pushes(line):
 def test_a_line_gives_its_commands_in_the_order_that_they_would_start():
     date, commit, cd, make = parse('git commit -m "at $(date)" && (cd docs; make) > log')
     assert date.words == ["date"]
-    assert commit.words == ["git", "commit", "-m", f"at {UNKNOWN}"]
+    assert commit.words == ["git", "commit", "-m", f"at {UNKNOWN_TO_HOOK}"]
     assert (cd.words, make.words) == (["cd", "docs"], ["make"])
     assert commit.subshell == () and cd.subshell == make.subshell != date.subshell
 

@@ -24,7 +24,7 @@ from sessionkit.discipline.secrets import redact
 from sessionkit.store.hunks import load_pygit2
 from sessionkit.store.schema_validators import _quick_validator
 from sessionkit.store.schemas import SUFFIX, schema_at, schema_names
-from tests.hooks.warm_start import _CLIENT, _nul_terminated, _run_hook
+from tests.hooks.warm_start import CLIENT_SCRIPT, nul_terminated, run_call
 
 _PROJECT = Path(__file__).parents[2]
 
@@ -32,7 +32,7 @@ _PROJECT = Path(__file__).parents[2]
 @pytest.fixture(scope="session")
 def warm_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("warm-command")
-    (folder / "sessionkit").write_text(_CLIENT)
+    (folder / "sessionkit").write_text(CLIENT_SCRIPT)
     (folder / "sessionkit").chmod(0o755)
     os.mkfifo(folder / "calls")
     # The server reads until every writer is gone, so it ends with this process even if that is killed.
@@ -83,10 +83,10 @@ def _answer(call):
     try:
         os.setsid()  # `run` ends the whole group of any process that has its role's environment.
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        _folder, *words = _nul_terminated(call / "words")
+        _folder, *words = nul_terminated(call / "words")
         sys.argv = ["sessionkit", *words]
         with open(call / "status", "w") as status:
-            print(_run_hook(call), file=status)
+            print(run_call(call), file=status)
     except BaseException:
         traceback.print_exc()
     finally:

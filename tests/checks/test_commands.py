@@ -214,13 +214,13 @@ def test_a_failing_setup_makes_the_command_red_and_says_so(team):
 
 def test_a_pass_is_remembered_until_a_file_other_than_a_record_changes(team):
     builder = team.found()
-    assert not run(builder, "true", remember="passes").remembered
+    assert not run(builder, "true", remember="passes").is_from_earlier_run
     builder.commit({".sessionkit/streams/2026-01/a-k3x9/stream.yaml": "format: 1\n"})
-    assert run(builder, "true", remember="passes").remembered
-    assert not run(builder, "true").remembered
+    assert run(builder, "true", remember="passes").is_from_earlier_run
+    assert not run(builder, "true").is_from_earlier_run
     for path in (".sessionkit/policy.yaml", "src/app.txt"):
         builder.commit({path: "format: 1\n"})
-        assert not run(builder, "true", remember="passes").remembered
+        assert not run(builder, "true", remember="passes").is_from_earlier_run
 
 
 def test_a_red_run_forgets_the_pass_and_a_dirty_run_earns_none(team):

@@ -102,7 +102,7 @@ class Records:
 
     def open(self, mode, by=None, **fields):
         at = self.at
-        links = {"receives": tuple(handoff.digest for handoff in at.opens(mode)), "after": at.tips}
+        links = {"receives": tuple(handoff.digest for handoff in at.received_by(mode)), "after": at.tips}
         return self.log(Opening(mode=mode, **{**links, **fields}), by=by or MODES[mode].role)
 
     def seal(self, opening, draft, **sealed):

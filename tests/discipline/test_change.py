@@ -3,13 +3,13 @@
 import pytest
 from msgspec.structs import replace
 
+from sessionkit.discipline.contracts import dropped_or_weakened
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Command, Coverage, Result, Rewrite
 from sessionkit.discipline.handoffs import Check, Lens
 from sessionkit.discipline.ledger import Opening, Seal, Widening
 from sessionkit.discipline.policy import Checker
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.scope import dropped_or_weakened
 from sessionkit.discipline.verdict import verdict_on
 from tests.discipline.records import (
     CHECK,

@@ -3,18 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
-from sessionkit.discipline.fold import (
-    Timing,
-    has_finished,
-    on_top,
-    override_of,
-    position,
-    position_at,
-    timing_of,
-    under_way,
-)
+from sessionkit.discipline.fold import has_finished, on_top, override_of, position, position_at, under_way
 from sessionkit.discipline.handoffs import Answer
 from sessionkit.discipline.ledger import Ending, Schedule
+from sessionkit.discipline.schedules import Timing, timing_of
 from tests.discipline.records import SMALL, Records, edit, finding
 
 
@@ -65,7 +57,7 @@ def test_the_gravest_finding_decides(dispositions, following):
 def test_a_new_plan_opens_on_the_pivot_and_closes_it():
     records = claimed_work()
     review = records.validate(finding("pivot"))
-    assert records.at.opens("planning") == (review,)
+    assert records.at.received_by("planning") == (review,)
     records.plan()
     assert (records.at.pivots, records.at.claims, records.at.next) == ((), None, "execution")
 

@@ -55,7 +55,7 @@ def test_a_fan_in_keeps_each_finding_as_it_was(how, change):
 
 def test_a_fan_in_cannot_leave_a_validator_out():
     records = side_by_side([finding()], [], [])
-    records.fan_in(*(review for review in records.at.reviews if not review.objects))
+    records.fan_in(*(review for review in records.at.reviews if not review.has_objections))
     assert errors(records, purpose=None) == {"missing-fan-in"}
 
 

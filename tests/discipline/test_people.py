@@ -100,8 +100,8 @@ def test_a_read_only_session_answers_for_its_edits():
     records = Records()
     records.open("exploration")
     assert errors(records, purpose=None) == set()
-    trespass = ((records.stream.sessions[0], "src/app.py"),)
-    assert errors(records, purpose=None, trespass=trespass) == {"read-only-mode"}
+    read_only_edits = ((records.stream.sessions[0], "src/app.py"),)
+    assert errors(records, purpose=None, read_only_edits=read_only_edits) == {"read-only-mode"}
 
 
 def test_findings_need_their_signature():

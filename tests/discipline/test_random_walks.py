@@ -36,7 +36,7 @@ def onward(records, chance, dispositions=()):
 
 def step(records, chance):
     at, roll = records.at, chance.random()
-    received = at.opens(at.next) if at.next and not at.unmerged else ()
+    received = at.received_by(at.next) if at.next and not at.unmerged else ()
     earlier = ORDER[: ORDER.index(at.next or "resolution")]
     if roll < 0.07 and received:
         records.refuse(chance.choice(received))

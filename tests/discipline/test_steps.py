@@ -160,6 +160,13 @@ def test_validate():
     assert state(claimed_work(), policy(mode_names=(("validation", "review"),))) == "is waiting for review"
 
 
+def test_a_refused_review_is_written_again_before_any_lens_is_asked_for():
+    records = claimed_work()
+    records.refuse(records.validate())
+    step, actor, _ = due(records, policy(lenses=(Lens("security"),)))
+    assert (step, actor) == (Step("answer-questions", "validation"), "reviewer")
+
+
 def test_validate_through_a_lens_that_is_still_missing():
     careful = policy(lenses=(Lens("security"),))
     step = Step("validate", "validation", lenses=("security",))

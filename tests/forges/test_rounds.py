@@ -96,7 +96,7 @@ def told(stream):
     words = []
     for handoff in stream.handoffs:
         if isinstance(handoff, Findings):
-            words.append(f"{handoff.sealed.by} {'objects' if handoff.objects else 'approves'}")
+            words.append(f"{handoff.sealed.by} {'objects' if handoff.has_objections else 'approves'}")
         else:
             (edit,) = stream.changes_of(handoff)
             words.append(f"{handoff.kind} of {edit.new[-1].upper()}")
@@ -164,7 +164,11 @@ def test_objections_to_one_content_share_a_handoff():
 
 @pytest.mark.parametrize(
     ("replies", "now", "changed", "not_changed"),
-    [(["It has a cap."], A, None, "It has a cap."), ([], B, "Pushed a change.", None)],
+    [
+        (["It has a cap."], A, None, "It has a cap."),
+        ([], B, "Pushed a change.", None),
+        (["Capped."], B, "Capped.", None),
+    ],
 )
 def test_a_reply_or_a_push_is_the_answer_to_a_finding(replies, now, changed, not_changed):
     _, findings, remediation = stream_of(objects("ann", A, *replies), now=now).handoffs

@@ -3,7 +3,7 @@
 import pytest
 
 from sessionkit.discipline.errors import GitError, SessionkitError
-from sessionkit.git.history import trunk_of
+from sessionkit.git.history import mainline_of
 from sessionkit.git.merging import starting_point, trial_merge
 from sessionkit.git.process import run
 from sessionkit.git.remotes import merge_bases, shallow_edge
@@ -75,7 +75,7 @@ def test_a_branchs_line_follows_the_second_parent_where_that_was_the_branch(
     builder = parted(team)
     builder.git("merge", "-q", "-m", subject, "main")
     repo = Repository(builder.path)
-    steps = trunk_of(repo, repo.commit("work"), "main")
+    steps = mainline_of(repo, repo.commit("work"), "main")
     assert [step.commit.subject for step in steps] == ["Begin", on_the_line, subject]
     assert [commit.subject for commit in steps[-1].brings] == [brought]
 

@@ -18,7 +18,7 @@ import pytest
 
 from sessionkit.cli.main import main
 
-_CLIENT = """\
+CLIENT_SCRIPT = """\
 #!/bin/sh
 call=$(mktemp -d "${0%/*}/call.XXXXXX")
 printf '%s\\0' "$PWD" "$@" > "$call/words"
@@ -44,7 +44,7 @@ def hook_client(tmp_path_factory):
     """Start the server, and give the path of the script that calls it."""
     folder = tmp_path_factory.mktemp("warm-start")
     client = folder / "client"
-    client.write_text(_CLIENT)
+    client.write_text(CLIENT_SCRIPT)
     client.chmod(0o755)
     os.mkfifo(folder / "calls")
     # The server reads until every writer is gone, so it ends with this process even if that is killed.
@@ -60,13 +60,13 @@ def _serve(calls):
     for line in calls:
         call = Path(line.rstrip("\n"))
         with open(call / "status", "w") as status:
-            print(_run_hook(call), file=status)
+            print(run_call(call), file=status)
 
 
-def _run_hook(call):
-    folder, *words = _nul_terminated(call / "words")
+def run_call(call):
+    folder, *words = nul_terminated(call / "words")
     os.environ.clear()
-    os.environ.update(variable.split("=", 1) for variable in _nul_terminated(call / "environment"))
+    os.environ.update(variable.split("=", 1) for variable in nul_terminated(call / "environment"))
     with (
         contextlib.chdir(folder),
         open(call / "stdin") as sys.stdin,
@@ -78,7 +78,7 @@ def _run_hook(call):
         return main(words)
 
 
-def _nul_terminated(path):
+def nul_terminated(path):
     return os.fsdecode(path.read_bytes()).split("\0")[:-1]
 
 

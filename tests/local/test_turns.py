@@ -5,7 +5,13 @@ import os
 import pytest
 
 from sessionkit.local.clone import Clone
-from sessionkit.local.turns import clear_up, held, new_folder, scratch_folder, turn
+from sessionkit.local.turns import (
+    holding_lock,
+    new_folder,
+    remove_abandoned_folders,
+    scratch_folder,
+    turn_to_run,
+)
 
 
 @pytest.fixture
@@ -14,13 +20,13 @@ def clone(tmp_path):
 
 
 def test_a_folder_is_cleared_up_only_once_its_run_has_lost_the_turn(clone):
-    with turn(clone):
+    with turn_to_run(clone):
         folder = new_folder(clone, "scratch")
-        with held(clone, "turn", waits=False) as is_ours:
+        with holding_lock(clone, "turn", waits=False) as is_ours:
             assert not is_ours
-        clear_up(clone)
+        remove_abandoned_folders(clone)
         assert os.path.exists(folder)
-    clear_up(clone)
+    remove_abandoned_folders(clone)
     assert not os.path.exists(folder)
 
 

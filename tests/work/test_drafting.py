@@ -6,7 +6,7 @@ from sessionkit.discipline.handoffs import Check, Choice, Contract, Finding, Fin
 from sessionkit.discipline.ledger import Note
 from sessionkit.work.fan_in import merged_checks
 from sessionkit.work.findings import numbered
-from sessionkit.work.handoffs import what_happened
+from sessionkit.work.handoffs import commit_subject_for
 from sessionkit.work.streams import stream_name, title_from
 from sessionkit.work.templates import choice_from, scope_patterns
 
@@ -53,7 +53,7 @@ def test_a_new_finding_takes_the_first_id_that_is_neither_used_nor_withdrawn():
 )
 def test_a_commits_subject_counts_only_new_findings(findings, withdraws, subject):
     review = Findings(summary="Read it.", examined=(), findings=findings, withdraws=withdraws)
-    assert what_happened(review) == subject
+    assert commit_subject_for(review) == subject
 
 
 def test_merging_contracts_keeps_both_checks_of_one_name_unless_they_are_the_same():

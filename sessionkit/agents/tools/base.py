@@ -48,7 +48,7 @@ class Tool:
     after_install = ""
 
     # The command that reads a prompt from stdin, and prints a line of JSON for each thing that it does.
-    headless: tuple[str, ...] = ()
+    headless_command: tuple[str, ...] = ()
 
     # The environment variables that it sets.
     project_variable = ""  # Names the project's folder.
@@ -172,7 +172,7 @@ class Tool:
         """Return the keys without which the tool would not read its settings file."""
         return {}
 
-    def distrust(self, root: str) -> str:
+    def why_hooks_are_skipped(self, root: str) -> str:
         """Return why the tool would skip this project's hooks, or nothing if no reason is known."""
         return ""
 

@@ -26,7 +26,7 @@ class Claude(Tool):
     instructions_file = "CLAUDE.md"
     definitions_folder = ".claude/agents"
     skills_folder = ".claude/skills"
-    headless = ("claude", "--print", "--verbose", "--output-format", "stream-json")
+    headless_command = ("claude", "--print", "--verbose", "--output-format", "stream-json")
     project_variable = "CLAUDE_PROJECT_DIR"
     id_variable = "CLAUDE_CODE_SESSION_ID"
     marker_variable = "CLAUDECODE"

@@ -20,7 +20,7 @@ class Codex(Tool):
     settings_file = ".codex/hooks.json"
     skills_folder = ".agents/skills"
     skill_call = "$sessionkit"
-    headless = ("codex", "exec", "--json")
+    headless_command = ("codex", "exec", "--json")
     id_variable = "CODEX_THREAD_ID"
     conversation_variables = ("CODEX_SESSION_ID",)
     after_install = "Codex runs a project's hooks only once you have trusted them: type /hooks in Codex."
@@ -67,7 +67,7 @@ class Codex(Tool):
             activity.add_tokens(event.model, _token_counts(running_total))
         return activity
 
-    def distrust(self, root: str) -> str:
+    def why_hooks_are_skipped(self, root: str) -> str:
         """Return how to trust the project's hooks, or nothing if the user has trusted them all.
 
         Codex also keeps a hash of each hook, which is not checked here.

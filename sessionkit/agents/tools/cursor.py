@@ -16,7 +16,7 @@ class Cursor(Tool):
     settings_file = ".cursor/hooks.json"
     definitions_folder = ".cursor/agents"
     skills_folder = ".cursor/skills"
-    headless = ("cursor-agent", "--print", "--output-format", "stream-json")
+    headless_command = ("cursor-agent", "--print", "--output-format", "stream-json")
     after_install = "Cursor runs a project's hooks only in a workspace that you have trusted."
     project_variable = "CURSOR_PROJECT_DIR"
     id_variable = "CURSOR_CONVERSATION_ID"

@@ -23,7 +23,7 @@ class Gemini(Tool):
     definitions_folder = ".gemini/agents"
     skills_folder = ".gemini/skills"
     skill_call = "Use the sessionkit skill for"
-    headless = ("gemini", "--output-format", "stream-json")
+    headless_command = ("gemini", "--output-format", "stream-json")
     after_install = "Gemini CLI runs a project's hooks only in a folder that you have trusted."
     project_variable = "GEMINI_PROJECT_DIR"
     marker_variable = "GEMINI_CLI"

@@ -34,7 +34,7 @@ from sessionkit.audit.report import (
 from sessionkit.audit.rulings import Outcome
 from sessionkit.audit.summaries import StreamSummary
 from sessionkit.brief.spend import KINDS, NO_MODE, Total, amount
-from sessionkit.discipline.advice import review_command
+from sessionkit.discipline.advice import override_review_command
 from sessionkit.discipline.modes import ORDER
 from sessionkit.discipline.wording import count
 
@@ -268,7 +268,9 @@ def _override_item(report: Report, reported: ReportedOverride, in_report: set[st
         tag("small", "Risks: ", quoted("; ".join(override.risks))),
     ]
     if awaits_review:
-        parts.append(tag("small", "Someone else runs ", tag("code", str(review_command(stream.name)))))
+        parts.append(
+            tag("small", "Someone else runs ", tag("code", str(override_review_command(stream.name))))
+        )
     return joined(parts)
 
 

@@ -3,19 +3,21 @@
 from collections.abc import Iterator
 
 from sessionkit.discipline.advice import going_back, state_before
+from sessionkit.discipline.contracts import contract_in_force
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import override_of, position
-from sessionkit.discipline.freshness import collapsed_boundaries, missing_lenses
+from sessionkit.discipline.freshness import collapsed_boundaries
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.lenses import missing_lenses
 from sessionkit.discipline.next_steps import first_step, next_step
 from sessionkit.discipline.patterns import matches, pattern_for
 from sessionkit.discipline.pull_requests import JUDGE_AGAIN, judging_command
 from sessionkit.discipline.rules.moves import skipped_modes
 from sessionkit.discipline.rules.registry import Breach, breach_cured_by, rule
-from sessionkit.discipline.scope import claimed, contract_in_force, is_in_scope
+from sessionkit.discipline.scope import claimed, is_in_scope
 from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
 

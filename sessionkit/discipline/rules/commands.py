@@ -5,17 +5,19 @@ The module also says which commands have to run, so that the gate can run them b
 
 from collections.abc import Collection, Iterable, Iterator
 
+from sessionkit.discipline.contracts import checks_of, red_before
 from sessionkit.discipline.cures import Cure, Phrase, verbatim
 from sessionkit.discipline.facts import Command, Facts, Proof, Result
 from sessionkit.discipline.fold import override_of, position
-from sessionkit.discipline.freshness import manual_checks, sound_reviews
+from sessionkit.discipline.freshness import sound_reviews
 from sessionkit.discipline.handoffs import Observation
 from sessionkit.discipline.layout import POLICY_FILES
+from sessionkit.discipline.lenses import manual_checks
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.pull_requests import JUDGE_AGAIN, judging_command
 from sessionkit.discipline.rules.registry import Breach, breach_cured_by, rule
-from sessionkit.discipline.scope import checks_of, claimed, red_before
+from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
 
@@ -153,7 +155,7 @@ def is_unearned(proof: Proof) -> bool:
     return bool(proof.stream) and not proof.is_earned and not proof.doubt
 
 
-def state_words(stream: Stream | None, seen: Observation) -> str:
+def observation_words(stream: Stream | None, seen: Observation) -> str:
     """Return a sentence on how a check stood before and after the work or, with no stream, a checker."""
     clauses = []
     if stream:

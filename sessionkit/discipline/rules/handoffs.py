@@ -14,9 +14,10 @@ from sessionkit.discipline.handoffs import Claims, Findings, Handoff, Plan, Work
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.next_steps import next_step, short_name, step_that_answers
+from sessionkit.discipline.notes import answers_to
 from sessionkit.discipline.rules.moves import breach_by_opening, missteps
 from sessionkit.discipline.rules.registry import Breach, breach_cured_by, rule
-from sessionkit.discipline.scope import answers_to, claimed
+from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Session, Stream
 
 _SEVERITY = {"accept": 0, "fix": 1, "pivot": 2}
@@ -36,7 +37,7 @@ def missing_fan_in(facts: Facts) -> Iterator[Breach]:
     for stream in facts.active:
         if position(stream).unmerged and _would_merge_unvalidated_edits(facts, stream):
             step = next_step(facts.policy, stream)
-            voices = " and ".join(stream.session_of(part).voice for part in position(stream).unmerged)
+            voices = " and ".join(stream.session_of(part).author_label for part in position(stream).unmerged)
             yield breach_cured_by(facts, step, f"The handoffs of {voices} are not merged.", None, stream)
         for session in stream.sessions:
             for fault in _merge_faults(stream, session):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sessionkit.discipline.advice import review_command
+from sessionkit.discipline.advice import override_review_command
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.ledger import Override, OverrideReview
@@ -34,7 +34,7 @@ def invalid_override(facts: Facts) -> Iterator[Breach]:
             # One that is recorded already does no harm: it just does not count.
             if review.file is None and not _is_independent(facts, stream, review):
                 message = "An override is reviewed by another person, and not by an agent."
-                yield Breach(message, "Ask someone else to run:", review_command(stream.name))
+                yield Breach(message, "Ask someone else to run:", override_review_command(stream.name))
 
 
 def awaiting_review(facts: Facts, stream: Stream) -> list[Override]:

@@ -7,7 +7,7 @@ from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.freshness import Conflict, conflict, lacks_signature, sessions_relied_on
 from sessionkit.discipline.ledger import OverrideReview
-from sessionkit.discipline.modes import MODES, allowance
+from sessionkit.discipline.modes import MODES, what_may_change_words
 from sessionkit.discipline.rules.records import removing
 from sessionkit.discipline.rules.registry import Breach, rule
 from sessionkit.discipline.rules.replacements import breach_cured_by_replacing
@@ -37,11 +37,11 @@ def session_not_fresh(facts: Facts) -> Iterator[Breach]:
     cure="Take the edit out, or end the session with `sessionkit end` and go on as a builder.",
 )
 def read_only_mode(facts: Facts) -> Iterator[Breach]:
-    for session, path in facts.trespass:
+    for session, path in facts.read_only_edits:
         role = MODES[session.mode].role
         yield Breach(
             f"{path} was changed during a session of {facts.policy.word_for(session.mode)}, "
-            f"where the {role} may change {allowance(session.mode)}.",
+            f"where the {role} may change {what_may_change_words(session.mode)}.",
             "Take the edit out, or keep it and end that session:",
             Cure("sessionkit end"),
             path,

@@ -111,7 +111,7 @@ def _flaws_in_stream(facts: Facts, stream: Stream, handoff: Handoff) -> list[Fla
     flaws = flaws_of_draft(handoff, _checks_sealed_with(stream, handoff))
     if opening.fan_in or any(level == "error" for level, _ in flaws):
         return flaws
-    known = (*facts.streams, *facts.landed, *facts.followed, *facts.namesakes)
+    known = (*facts.streams, *facts.landed, *facts.followed, *facts.possibly_copied_from)
     others = (other for other in known if other.name != stream.name and is_whole(other))
     messages = (*omissions(stream, handoff), *copied_plan(stream, handoff), *copied_handoff(handoff, others))
     flaws.extend(("warning", message) for message in messages)

@@ -67,7 +67,7 @@ def lost_approval(facts: Facts) -> Iterator[Breach]:
     cure="Give the commit a message that says what it changes. Records may share a commit with the work.",
 )
 def buried_change(facts: Facts) -> Iterator[Breach]:
-    for commit, path, is_last in facts.buried:
+    for commit, path, is_last in facts.edits_in_record_commits:
         message = (
             f"{path} is changed in {commit[:_DIGITS_IN_A_MESSAGE]}, whose message speaks only of records."
         )

@@ -5,8 +5,8 @@ import pytest
 from sessionkit.discipline.cures import NO_COMMAND
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.run_steps import depends_on_the_gate, step_after_the_gate, step_for_a_request
 from sessionkit.discipline.steps import Step
-from sessionkit.driver.run_steps import depends_on_the_gate, step_after_the_gate, step_for_a_request
 
 VALIDATE, CONFIRM, MERGE = Step("validate", "validation"), Step("confirm", "validation"), Step("merge")
 RED = Problem("contract-red", "The check fails.", NO_COMMAND)

@@ -20,7 +20,7 @@ from sessionkit.store.streams import is_part_of, streams_at
 _COMMITS_SEARCHED = 20  # Of those that changed the stream's folder.
 
 
-def is_remnant(branches: Branches, policy: Policy, commit: str, stream: Stream) -> bool:
+def is_part_of_finished_stream(branches: Branches, policy: Policy, commit: str, stream: Stream) -> bool:
     """Return whether a stream that is not whole in `commit` is just a part of a finished one.
 
     The finished one is looked for on the protected branches, and before each revert in the commit's history.
@@ -35,7 +35,7 @@ def is_remnant(branches: Branches, policy: Policy, commit: str, stream: Stream) 
     return _is_finished_at_any(repo, [*branches.protected_tips(policy), *before_reverts], stream)
 
 
-def without_picked(
+def without_cherry_picked_parts(
     touched: Touched, policy: Policy, target: str, branches: Callable[[], Branches]
 ) -> Touched:
     """Return `touched` without the parts of streams that have landed on another protected branch.
