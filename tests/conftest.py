@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.browser import browser  # noqa: F401
 from tests.stand_in import model  # noqa: F401
 from tests.team import Team, is_copied_from
 

@@ -111,22 +111,26 @@ class Job:
         return Ran(status, log.getvalue(), named, summary.read_text("utf-8"))
 
     def act(self, *options):
-        """Run the checkout's own workflows under act, on this machine and with no Docker."""
-        command = [
-            *("act", self.name, "-e", self.event, "-P", "ubuntu-latest=-self-hosted", "--no-cache-server"),
-            *("--action-offline-mode", "--action-cache-path", self.folder / "act"),
-            *("-s", "GITHUB_TOKEN=placeholder-token", *options),
-        ]
-        env = {"DOCKER_HOST": f"unix://{self.folder}/none.sock", "ACT_DISABLE_VERSION_CHECK": "1"}
-        return subprocess.run(
-            command,
-            cwd=self.checkout.path,
-            env={**os.environ, **env},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
+        """Run the checkout's own workflows under act."""
+        return run_act(self.folder, self.name, "-s", "GITHUB_TOKEN=placeholder-token", *options)
+
+
+def run_act(folder, event_name, *options):
+    """Run act on this machine, with no Docker. The folder has the checkout `project`, and event.json."""
+    command = [
+        *("act", event_name, "-e", folder / "event.json", "-P", "ubuntu-latest=-self-hosted"),
+        *("--no-cache-server", "--action-offline-mode", "--action-cache-path", folder / "act", *options),
+    ]
+    env = {"DOCKER_HOST": f"unix://{folder}/none.sock", "ACT_DISABLE_VERSION_CHECK": "1"}
+    return subprocess.run(
+        command,
+        cwd=folder / "project",
+        env={**os.environ, **env},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
 
 
 def notices_in(log):

@@ -73,9 +73,8 @@ def _judge(building: FoundSession, earlier: _EarlierStops) -> Reply:
 
     verdict = run_contract(workspace)
     failures = [problem for problem in verdict.problems if problem.rule in _RULES_ON_COMMANDS]
-    earlier.state = work_tree_digest(
-        workspace.repo
-    )  # Afterwards, since the commands may leave files of their own.
+    # Afterwards, since the commands may leave files of their own.
+    earlier.state = work_tree_digest(workspace.repo)
     earlier.red = "\n".join(_summary_of(failure) for failure in failures)
     if not failures:
         return Reply()

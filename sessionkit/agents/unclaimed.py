@@ -38,6 +38,8 @@ def judge_stop_without_session(event: Event, clone: Clone) -> Reply:
     if was_started_for_a_role or not repo.commit("HEAD") or repo.operation_in_progress():
         return Reply()
     workspace, store = Workspace(repo, None), KeyedFiles(clone, memory.UNCLAIMED)
+    if workspace.policy.forge.reviews:  # A pull request will stand for the claims.
+        return Reply()
     remembered = store.get(event.conversation) or {}
     at_start, already_told = remembered.get("at_start", {}), remembered.get("told", [])
     changed = [path for path, digest in _unclaimed_files(workspace).items() if at_start.get(path) != digest]

@@ -89,7 +89,7 @@ def _unlanded_streams(repo: Repository, tip: str) -> list[Stream]:
 def _unreviewed_overrides(mainline: Mainline, facts: Facts, unlanded: list[Stream]) -> list[Unreviewed]:
     # The catalogue knows no mailmap, so one that it calls reviewed may be the operator's own review.
     folders = [*mainline.catalogue.folders("unreviewed"), *mainline.catalogue.folders("reviewed")]
-    landed = streams_at(mainline.repo, mainline.tip, folders)
+    landed = mainline.catalogue.streams(folders)
     by_folder = {stream.folder: stream for stream in (*landed, *unlanded)}
     return [
         Unreviewed(stream, override)

@@ -34,14 +34,14 @@ def audit_data(audit: Audit) -> _Data:
 def report_data(report: Report) -> _Data:
     return {
         **_range_data(report.audit),
-        "generated_at": _timestamp(report.now),
+        "generated_at": timestamp(report.now),
         "landings": _counts_data(report.audit),
         "waits": [
             {"for": stage, "waiting": _spread_data(waiting), "in_session": _spread_data(in_session)}
             for stage, waiting, in_session in report.stage_times
         ],
         "waiting_now": [
-            {"stream": stream.name, "for": stage, "since": _timestamp(since)}
+            {"stream": stream.name, "for": stage, "since": timestamp(since)}
             for stream, stage, since in report.waiting_now
         ],
         "transitions": [_transition_data(transition) for transition in report.transitions],
@@ -61,11 +61,13 @@ def report_data(report: Report) -> _Data:
     }
 
 
-def _json_name(state: StreamState) -> str:
+def json_name(state: StreamState) -> str:
+    """Return the word that programs are given for an outcome, or for a stream's state."""
     return _JSON_NAMES.get(state, state)
 
 
-def _timestamp(moment: datetime) -> str:
+def timestamp(moment: datetime) -> str:
+    """Return a time in UTC as records spell it."""
     return moment.isoformat().replace("+00:00", "Z")
 
 
@@ -76,26 +78,27 @@ def _range_data(audit: Audit) -> _Data:
         "tip": audit.mainline.tip,
         "range": audited.typed,
         "since": audited.since.isoformat() if audited.since else None,
+        "until": audited.until.isoformat() if audited.until else None,
         "commits_before_policy": audit.mainline.commits_before_policy,
     }
 
 
 def _counts_data(audit: Audit) -> dict[str, int]:
-    counts = dict.fromkeys(map(_json_name, OUTCOMES), 0)
+    counts = dict.fromkeys(map(json_name, OUTCOMES), 0)
     for outcome, number in audit.counts.items():
-        counts[_json_name(outcome)] += number
+        counts[json_name(outcome)] += number
     return counts
 
 
 def _landing_data(landing: Landing) -> _Data:
     ruling = landing.ruling
     return {
-        "outcome": _json_name(landing.outcome),
+        "outcome": json_name(landing.outcome),
         "commit": landing.head,
         "base": landing.base,
         "commits": landing.commit_ids,
         "subject": landing.subject,
-        "at": _timestamp(landing.at),
+        "at": timestamp(landing.at),
         "by": landing.by,
         "authors": landing.authors,
         "streams": ruling.streams,
@@ -103,6 +106,10 @@ def _landing_data(landing: Landing) -> _Data:
         "reverted": ruling.reverted,
         "exemption": landing.exemption,
         "pull_request": landing.pull_request,
+        "opened_by": landing.opened_by,
+        "approvals": [approval._asdict() for approval in ruling.approvals],
+        "checks": ruling.checks,
+        "overrides": [_override_data(override.stream, override) for override in ruling.overrides],
         "problems": [
             {"rule": breach.rule, "path": breach.path, "message": breach.message}
             for breach in ruling.breaches
@@ -168,9 +175,9 @@ def _stream_data(report: Report, stream: StreamSummary) -> _Data:
     return {
         "name": stream.name,
         "title": stream.title,
-        "state": _json_name(report.state_of(stream)),
+        "state": json_name(report.state_of(stream)),
         "began_at": stream.began_at,
-        "landed_at": _timestamp(landing.at) if landing else None,
+        "landed_at": timestamp(landing.at) if landing else None,
         "rounds": stream.rounds,
         "follows": stream.follows,
         "reverted": stream.name in report.reverted,

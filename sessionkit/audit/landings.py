@@ -10,6 +10,7 @@ from sessionkit.audit.rulings import JudgedCommits, Outcome, Ruling
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
+from sessionkit.discipline.handoffs import Work, is_a_login
 from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.stream import Stream
 from sessionkit.git.history import Commit, commits_in
@@ -38,6 +39,7 @@ class Landing(Struct, frozen=True, kw_only=True):
     authors: tuple[str, ...]
     exemption: Exemption | None  # Why the outcome is `exempt`, if it is.
     pull_request: str | None  # Its URL, if the records branch has it.
+    opened_by: str | None  # The login of whoever opened that, if its claims came from the forge.
 
     @property
     def outcome(self) -> Outcome:
@@ -80,6 +82,7 @@ def describe_landing(repo: Repository, facts: Facts, judged: JudgedCommits) -> L
         authors=_distinct_people(facts, authors),
         exemption=_exemption_of(commits) if ruling.outcome == "exempt" else None,
         pull_request=last.pull_request.merge.url if last.pull_request else None,
+        opened_by=_opener_among(streams),
     )
 
 
@@ -100,6 +103,11 @@ def _streams_advanced_by(commits: list[MainlineCommit]) -> list[Stream]:
     if pull_request := commits[-1].pull_request:
         return pull_request.streams
     return [stream for commit in reversed(commits) for stream in commit.advanced_streams]
+
+
+def _opener_among(streams: list[Stream]) -> str | None:
+    claimants = (work.sealed.by for stream in streams for work in stream.handoffs_of(Work))
+    return next(filter(is_a_login, claimants), None)
 
 
 def _are_only_records(edits: list[Fingerprint]) -> bool:

@@ -135,7 +135,8 @@ class Mainline:
     def is_in_range(self, landing: Sequence[MainlineCommit]) -> bool:
         """Return whether the audit was asked about the landing that has these commits, oldest first."""
         reaches_into_range = any(commit.place in self.places_in_range for commit in landing)
-        return reaches_into_range and self.audited.is_recent_enough(landing[-1].node)
+        last = landing[-1].node
+        return reaches_into_range and self.audited.is_recent_enough(last) and self.audited.is_old_enough(last)
 
     def was_made_by_a_forge(self, commit: MainlineCommit) -> bool:
         """Return whether a server made this commit to merge a pull request, so that it landed by itself."""

@@ -9,8 +9,8 @@ from sessionkit.audit.landings import Exemption, Landing
 from sessionkit.audit.ranges import AuditedRange
 from sessionkit.audit.rulings import OUTCOMES, Outcome
 from sessionkit.brief.overview import Unreviewed
-from sessionkit.discipline.advice import override_review_command
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.rules.overrides import how_to_review
 from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import one_line, paint
 
@@ -74,6 +74,8 @@ def range_words(audited: AuditedRange) -> str:
         parts.append(audited.typed)
     if audited.since:
         parts.append(f"since {audited.since}")
+    if audited.until:
+        parts.append(f"until {audited.until}")
     return ", ".join(parts)
 
 
@@ -128,6 +130,8 @@ def _remarks_on(policy: Policy, landing: Landing) -> Iterator[str]:
     yield from (name for name in ruling.streams if name not in ruling.reverted)
     if landing.pull_request:
         yield landing.pull_request
+    if ruling.approvals:
+        yield f"approved by {', '.join(approval.by for approval in ruling.approvals)}"
     if ruling.skipped:
         yield f"without {' or '.join(map(policy.word_for, ruling.skipped))}"
     if other_authors := [author for author in landing.authors if author not in landing.by]:
@@ -141,7 +145,8 @@ def _override_lines(policy: Policy, unreviewed: Unreviewed) -> Iterator[str]:
     yield one_line(f"  {stream.name}  {day_of(override.at)}  {override.by} {policy.powers_of(override)}")
     yield one_line(f"    Reason: {override.reason}")
     yield one_line(f"    Risks: {'; '.join(override.risks)}")
-    yield one_line(f"    Someone else runs: {override_review_command(stream.name)}")
+    words, command = how_to_review(stream, override)
+    yield one_line(f"    {words}: {command}")
 
 
 def _closing_remarks(audit: Audit) -> Iterator[str]:

@@ -22,22 +22,31 @@ class AuditedRange(Struct, frozen=True, kw_only=True):
     last: str
     typed: str | None  # The RANGE argument.
     since: date | None
+    until: date | None
 
     @property
     def is_whole_branch(self) -> bool:
         """Whether the command was given neither a range nor a day."""
-        return self.typed is None and self.since is None
+        return self.typed is None and self.since is None and self.until is None
 
     def is_recent_enough(self, commit: Node) -> bool:
         """Return whether the commit was made on or after the day `since`, in UTC. With no day, all are."""
         return self.since is None or commit.time >= datetime.combine(self.since, time.min, UTC).timestamp()
 
+    def is_old_enough(self, commit: Node) -> bool:
+        """Return whether the commit was made on or before the day `until`, in UTC. With no day, all are."""
+        return self.until is None or commit.time <= datetime.combine(self.until, time.max, UTC).timestamp()
 
-def resolve_range(repo: Repository, typed: str | None = None, since: date | None = None) -> AuditedRange:
+
+def resolve_range(
+    repo: Repository, typed: str | None = None, since: date | None = None, until: date | None = None
+) -> AuditedRange:
     """Return what a RANGE argument means: `REV`, `FROM..TO`, `FROM..`, or with None the default branch.
 
     Raises SessionkitError if it names no commit, or if the branch has none.
     """
+    if since and until and until < since:
+        raise SessionkitError(f"--until {until} comes before --since {since}. Swap the two days.")
     start, _, end = (typed or "").rpartition("..")
     if start.endswith("."):
         raise SessionkitError(f"{typed} has three dots. A range is REV, or FROM..TO with two.")
@@ -64,6 +73,7 @@ def resolve_range(repo: Repository, typed: str | None = None, since: date | None
         last=last,
         typed=typed,
         since=since,
+        until=until,
     )
 
 

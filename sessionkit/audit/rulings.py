@@ -1,5 +1,6 @@
 """This module puts past commits through the gate again, and keeps of its verdict what an audit shows."""
 
+import re
 from functools import partial
 from typing import Literal, NamedTuple, get_args
 
@@ -9,9 +10,13 @@ from msgspec.structs import replace
 from sessionkit.audit.mainline import Mainline, MainlineCommit
 from sessionkit.audit.past_changes import ClaimIndex, PastChange, Substitutes
 from sessionkit.discipline.facts import Facts, ForgeFacts
+from sessionkit.discipline.ledger import Override
+from sessionkit.discipline.lenses import approvals_of
 from sessionkit.discipline.modes import Mode
+from sessionkit.discipline.owners import Dialect
 from sessionkit.discipline.problems import errors_in
 from sessionkit.discipline.rules import problems_in
+from sessionkit.discipline.rules.commands import checkers_due, checks_due
 from sessionkit.discipline.rules.moves import skipped_modes
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
@@ -20,6 +25,7 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import Update
 from sessionkit.store.merges import Landed
+from sessionkit.store.owners import as_its_forge_reads_it
 
 # How a landing got onto the branch, in the words that people are shown. docs/reading.md defines each.
 Outcome = Literal[
@@ -48,6 +54,13 @@ class Breach(Struct, frozen=True):
     message: str
 
 
+class Approval(NamedTuple):
+    """Who approved or validated what landed, and when."""
+
+    by: str
+    at: str
+
+
 class Ruling(Struct, frozen=True, kw_only=True):
     """What an audit keeps of the gate's verdict. A whole verdict holds every record that it read."""
 
@@ -55,6 +68,9 @@ class Ruling(Struct, frozen=True, kw_only=True):
     streams: tuple[str, ...] = ()  # The names of those whose work or records came in.
     skipped: tuple[Mode, ...] = ()
     reverted: tuple[str, ...] = ()  # The names of the streams that were undone.
+    approvals: tuple[Approval, ...] = ()  # One for each person, oldest first.
+    checks: tuple[str, ...] = ()  # The names of the commands that had to pass. An audit runs none.
+    overrides: tuple[Override, ...] = ()
     breaches: tuple[Breach, ...] = ()
     unexplained: tuple[str, ...] = ()  # The paths where the change is not what was validated.
     is_backport: bool = False
@@ -142,7 +158,9 @@ def _with_recorded_streams(pull_request: Landed, change: Change, facts: Facts) -
     }
     vouched = frozenset(digest for stream in pull_request.streams for digest in stream.digests)
     forge = ForgeFacts(is_pull_request=True, vouched=vouched, undone=tuple(pull_request.undone))
-    return replace(facts, streams=tuple(by_folder.values()), forge=forge)
+    dialect: Dialect = "gitea" if re.search(r"/pulls/\d+$", pull_request.merge.url) else "github"
+    policy = as_its_forge_reads_it(change.repo, change.ruled_by, facts.policy, dialect)
+    return replace(facts, policy=policy, streams=tuple(by_folder.values()), forge=forge)
 
 
 def _outcome_of_a_pass(verdict: Verdict) -> Outcome:
@@ -162,16 +180,28 @@ def _ruling_from(verdict: Verdict, outcome: Outcome) -> Ruling:
     facts, coverage = verdict.facts, verdict.facts.coverage
     skipped = (mode for stream in facts.landing for mode in skipped_modes(stream))
     unexplained = {edit.path for edit in coverage.loose} | {path for _, path in coverage.left_out}
+    commands = [*checkers_due(facts), *(check for stream in facts.landing for check in checks_due(stream))]
     return Ruling(
         outcome=outcome,
         streams=tuple(stream.name for stream in (*facts.streams, *facts.landed)),
         skipped=tuple(dict.fromkeys(skipped)),
         reverted=coverage.reverted,
+        approvals=_approvals_in(facts),
+        checks=tuple(dict.fromkeys(command.name for command in commands)),
+        overrides=tuple(override for stream in facts.active for override in stream.overrides),
         breaches=_breaches_in(facts) if outcome in ("warned", "bypassed") else (),
         unexplained=tuple(sorted(unexplained)),
         is_backport=bool(facts.backports),
         relies_on_base=bool(coverage.shared),
     )
+
+
+def _approvals_in(facts: Facts) -> tuple[Approval, ...]:
+    """Return the approvals of the change as it landed. Those of an earlier content are left out."""
+    up_to_date = [stream for stream in facts.landing if not facts.stale_paths_of(stream)]
+    seals = [review.sealed for stream in up_to_date for review in approvals_of(facts.policy, stream)]
+    newest = {facts.person(seal.by): seal.at for seal in sorted(seals, key=lambda seal: seal.at)}
+    return tuple(sorted(map(Approval._make, newest.items()), key=lambda approval: approval.at))
 
 
 def _breaches_in(facts: Facts) -> tuple[Breach, ...]:

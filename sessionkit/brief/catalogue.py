@@ -55,7 +55,7 @@ _CODE_BEHIND_THE_INDEX = (
     "brief/catalogue.py",
     "brief/lessons.py",
 )
-# These depend on lines that are logged after a stream has landed, which the branch of records never gains.
+# These depend on lines that are logged after a stream has landed. Either branch may be the one that has them.
 _KEYS_OF_LATER_LINES = ("unreviewed", "reviewed", "corrected")
 
 
@@ -86,8 +86,12 @@ class Catalogue:
         prefix = _prefix_of_keys_below(key)
         on_branch = self._of_the_branch.entries(key, prefix) if self._of_the_branch else iter(())
         recorded = self._of_pull_requests
-        if recorded is None or key in _KEYS_OF_LATER_LINES:
+        if recorded is None:
             return on_branch
+        if key in _KEYS_OF_LATER_LINES:
+            by_folder = {entry.folder: entry for entry in (*on_branch, *recorded.entries(key))}
+            done = set(self.folders("reviewed")) if key == "unreviewed" else set()
+            return iter(sorted((by_folder[folder] for folder in by_folder.keys() - done), reverse=True))
         # The branch may have only the beginning of a recorded stream, such as its plan.
         only_on_branch = (
             entry for entry in on_branch if not any(recorded.entries(f"name:{name_of(entry.folder)}"))

@@ -19,6 +19,7 @@ from sessionkit.discipline.advice import (
     ACCEPT,
     BEGIN,
     CLAIM,
+    ON_A_NEW_BRANCH,
     PUSH,
     PUSH_THE_WORK,
     advice_for,
@@ -88,20 +89,42 @@ def _for_nothing(overview: Overview) -> Direction:
         text = "Fresh agents plan, build and validate a change, and you pass on their questions:"
         run = Cure("sessionkit run", Phrase("the user's request"))
         return Direction(why, Action("conversational", text, run))
+    if overview.workspace.policy.forge.reviews:
+        text = "This team works by pull request. Commit your change on a branch, push it, and open one."
+        return Direction(why, Action("conversational", text))
     text = "Commit a small fix and `sessionkit claim` it, or begin with:"
     return Direction(why, Action("conversational", text, BEGIN, Step("begin")))
 
 
 def _for_a_change_alone(overview: Overview, coverage: Coverage) -> Direction:
     policy = overview.workspace.policy
-    loose_lines = sum(edit.lines for edit in coverage.loose) if coverage.loose else None
+    loose_lines = coverage.size_of(coverage.loose) if coverage.loose else None
     step = first_step(policy, loose_lines)
+    if policy.forge.reviews and step != Step("plan-late", "exploration"):
+        return _toward_a_pull_request(overview, coverage, step)
     why = _why_it_can_merge(coverage) if step.kind == "merge" else _why_a_stream(policy, coverage, step)
-    if step.kind != "plan-late" and policy.forge.reviews and not overview.reader.is_agent:
-        return Direction(why, Action("tool", "When it is ready, push it and open a pull request:", PUSH))
     advice = advice_for(policy, step)
     text = "When it is ready, say what the change does:" if step.kind == "claim" else advice.text
     return Direction(why, Action("tool", text, advice.command, step))
+
+
+def _toward_a_pull_request(overview: Overview, coverage: Coverage, step: Step) -> Direction:
+    """Return the direction in a team that works by pull request. Its description can hold a plan."""
+    policy = overview.workspace.policy
+    why, text = "This branch has work to merge.", "When it is ready, push it and open a pull request"
+    if coverage.loose:
+        paths = [edit.path for edit in coverage.loose]
+        why = f"This branch changes {some_of(paths, 1)}, which needs an approval."
+    if step.kind == "plan-late":
+        why = f"{why} {_why_a_plan(policy, coverage)}".rstrip()
+        text += ", with a `## Plan` section in its description"
+    return Direction(why, Action("tool", f"{text}:", _pushing(overview)))
+
+
+def _pushing(overview: Overview) -> Cure:
+    """Return the command that pushes the work to a branch from which a pull request can be opened."""
+    branch = overview.workspace.branch
+    return PUSH if branch and not overview.workspace.policy.protects(branch) else ON_A_NEW_BRANCH.then(PUSH)
 
 
 def _why_it_can_merge(coverage: Coverage) -> str:
@@ -117,10 +140,15 @@ def _why_it_can_merge(coverage: Coverage) -> str:
 def _why_a_stream(policy: Policy, coverage: Coverage, step: Step) -> str:
     paths = [edit.path for edit in coverage.loose]
     why = f"This branch changes {some_of(paths, 1)}, and no stream covers that yet."
-    if step.kind == "plan-late" and policy.small_change:
-        lines = sum(edit.lines for edit in coverage.loose)
-        return f"{why} It has {lines} governed lines, and only {policy.small_change} may go without a plan."
-    return why
+    return f"{why} {_why_a_plan(policy, coverage)}".rstrip() if step.kind == "plan-late" else why
+
+
+def _why_a_plan(policy: Policy, coverage: Coverage) -> str:
+    """Return a sentence on the change's size, or nothing where every change needs a plan."""
+    if not policy.small_change:
+        return ""
+    lines = coverage.size_of(coverage.loose)
+    return f"It has {lines} governed lines, and only {policy.small_change} may go without a plan."
 
 
 # Where a stream is in focus.
@@ -171,6 +199,8 @@ def _while_blocked(overview: Overview, card: Card) -> Action:
 
 def _after_an_edit(workspace: Workspace, card: Card) -> Action:
     stream, awaits_validation = card.stream, card.step.mode == "validation"
+    if workspace.is_run_by_a_person and goes_on_at_a_forge(workspace.policy, stream):
+        return Action("tool", PUSH_THE_WORK, PUSH)
     if awaits_validation and workspace.are_validators_own_edits(stream, workspace.coverage_of(stream).loose):
         text = "Validate the builder's work before you claim your own edit to it:"
         return Action("analytical", text, ACCEPT, Step("validate", "validation"))

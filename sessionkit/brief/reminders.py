@@ -11,10 +11,10 @@ from sessionkit.brief.activity import day_of
 from sessionkit.brief.focus import deadline_words
 from sessionkit.brief.overview import Overview, Unreviewed
 from sessionkit.checks.programs import needs_of
-from sessionkit.discipline.advice import override_review_command
 from sessionkit.discipline.contracts import checks_of
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.rules.overrides import how_to_review
 from sessionkit.discipline.schedules import timing_of
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
@@ -49,12 +49,13 @@ def reminders(overview: Overview, stream: Stream | None, guidance: Guidance, lin
 
 
 def override_words(policy: Policy, unreviewed: Unreviewed) -> str:
-    """Return two sentences: the command that reviews the override, and who overrode what and why."""
+    """Return sentences on how the override is reviewed, and on who overrode what and why."""
     stream, override = unreviewed
     deeds = [f"collapsed {policy.words_for(span)}" for span in override.collapses]
     deeds += [f"waived {name}" for name in override.waives]
+    words, command = how_to_review(stream, override)
     return (
-        f"An override awaits review: `{override_review_command(stream.name)}`. "
+        f"An override awaits review. {words} `{command}`. "
         f"{override.by} {' and '.join(deeds)}: {override.reason}"
     )
 

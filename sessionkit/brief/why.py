@@ -14,6 +14,7 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Claims
 from sessionkit.discipline.layout import RECORDS_BRANCH
+from sessionkit.discipline.lenses import approvals_of
 from sessionkit.discipline.stream import Stream
 from sessionkit.git.history import Touch, line_history
 from sessionkit.git.remotes import shallow_edge
@@ -23,6 +24,7 @@ from sessionkit.store import codec
 
 _State = Literal["landed", "dropped", "unlanded"]
 _STATE_WORDS: dict[_State, str] = {"landed": "landed", "dropped": "dropped", "unlanded": "not landed yet"}
+_MOST_LINES_OF_A_DESCRIPTION = 12
 
 
 class Cause(Struct, frozen=True):
@@ -32,6 +34,8 @@ class Cause(Struct, frozen=True):
     path: str  # What the file was called then.
     state: _State
     summary: str | None
+    description: str | None  # That of its pull request, where that stands for its claims.
+    approvers: tuple[str, ...]
     lessons: tuple[Lesson, ...]
 
 
@@ -50,9 +54,10 @@ class Explanation(Struct, frozen=True, kw_only=True):
 
 
 def explain(overview: Overview, path: str, line: int | None, limit: int) -> Explanation:
-    """Return the newest `limit` streams behind a place, or with 0, all.
+    """Return the explanation of a file, a folder or a line, by its newest `limit` streams. 0 is no limit.
 
-    `path` is from the root, whose own path is empty. Raises SessionkitError if git cannot trace the line.
+    `path` is from the repository's root, and is empty for that folder itself. Raises SessionkitError if git
+    cannot trace the line.
     """
     repo = overview.repo
     touches: list[Touch] = []
@@ -131,7 +136,11 @@ def _cause(overview: Overview, trace: Trace, all_streams: list[Stream], *, is_ab
             for lesson in lessons
             if lesson.kind not in ("accepted", "pivot") or lesson.text not in at_a_line
         ]
-    return Cause(stream, trace.path, _state_of(overview, stream), _summary_of(stream), tuple(lessons))
+    approvers = tuple(review.sealed.by for review in approvals_of(overview.workspace.policy, stream))
+    state = _state_of(overview, stream)
+    return Cause(
+        stream, trace.path, state, _summary_of(stream), _description_of(stream), approvers, tuple(lessons)
+    )
 
 
 def _state_of(overview: Overview, stream: Stream) -> _State:
@@ -147,6 +156,14 @@ def _summary_of(stream: Stream) -> str | None:
     standing = position(stream)
     handoffs = standing.plans or standing.syntheses
     return handoffs[-1].summary if handoffs else None
+
+
+def _description_of(stream: Stream) -> str | None:
+    """Return the description of the stream's pull request, or None if that had none."""
+    for claims in stream.handoffs_of(Claims):
+        if stream.session_of(claims).is_from_a_forge and claims.does != (claims.summary,):
+            return "\n".join(claims.does)
+    return None
 
 
 def _unfetched_from(overview: Overview) -> str | None:
@@ -166,9 +183,19 @@ def _cause_lines(cause: Cause, present_path: str) -> list[str]:
     lines = [one_line(f'"{header.title}" ({stream.name})'), one_line(f"  {about}")]
     if merges := merges_of(stream):
         lines.append(one_line(f"  {merges[0].url}"))
+    if cause.approvers:
+        lines.append(one_line(f"  Approved by {', '.join(cause.approvers)}."))
     if cause.summary and cause.summary.rstrip(".") != header.title.rstrip("."):
         lines.append(f"  {indented(cause.summary, '  ')}")
+    if cause.description:
+        lines.append(f"  {indented(_beginning_of(cause.description), '  ')}")
     return lines + [bullet(lesson.sentence) for lesson in cause.lessons]
+
+
+def _beginning_of(description: str) -> str:
+    lines = [line for line in description.split("\n") if line.strip()]
+    rest = ["(The rest is in --format json.)"] if len(lines) > _MOST_LINES_OF_A_DESCRIPTION else []
+    return "\n".join(lines[:_MOST_LINES_OF_A_DESCRIPTION] + rest)
 
 
 def _what_may_be_missing(explanation: Explanation) -> list[str]:
@@ -195,6 +222,8 @@ def _cause_data(cause: Cause) -> dict[str, Any]:
         "state": cause.state,
         "path": cause.path,
         "summary": cause.summary,
+        "description": cause.description,
+        "approvers": cause.approvers,
         "pull_request": merges[0].url if merges else None,
         "items": [
             {"kind": lesson.kind, "text": lesson.text, "why": lesson.why, "source": lesson.source}

@@ -64,9 +64,8 @@ def lend_ignored(source: WorkTree, checkout: WorkTree, commit: str) -> list[str]
     lender = _Lender(source, checkout, commit)
     for path in lender.lendable_paths():
         original, destination = Path(source.root, path), Path(checkout.root, path)
-        is_behind_link = os.path.realpath(destination.parent) != str(
-            destination.parent
-        )  # It may lead anywhere.
+        # It may lead anywhere.
+        is_behind_link = os.path.realpath(destination.parent) != str(destination.parent)
         if is_behind_link or os.path.lexists(destination):
             continue
         with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
@@ -174,9 +173,8 @@ class _Lender:
             if original.is_symlink():
                 self._copy_symlink(original, destination)
             elif original.is_file():
-                shutil.copy2(
-                    original, destination
-                )  # It stays older than the checkout, so make builds it again.
+                # It stays older than the checkout, so make builds it again.
+                shutil.copy2(original, destination)
 
     def _link(self, original: Path, destination: Path, *, is_top: bool = False) -> None:
         """Lend something that is too large to copy.

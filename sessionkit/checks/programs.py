@@ -100,9 +100,8 @@ def is_installed(program: str, root: str) -> bool:
 def _is_found(program: str, root: str, search_path: str) -> bool:
     if "/" in program:
         return shutil.which(os.path.join(root, program)) is not None
-    folders = (
-        os.path.join(root, folder) for folder in search_path.split(os.pathsep)
-    )  # Some may be relative.
+    # Some may be relative.
+    folders = (os.path.join(root, folder) for folder in search_path.split(os.pathsep))
     return shutil.which(program, path=os.pathsep.join(folders)) is not None
 
 

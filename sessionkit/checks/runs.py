@@ -63,9 +63,8 @@ class Run:
     def on_commit(self, commit: str, setup: str | None) -> Iterator[Result]:
         """Yield each command's result on exactly the commit. `setup` is the policy's, to prepare a place."""
         tree = work_tree_of(self._repo)
-        watch = Watch(
-            tree, self._clock, commit
-        )  # It begins before git looks, so that no edit falls in between.
+        # It begins before git looks, so that no edit falls in between.
+        watch = Watch(tree, self._clock, commit)
         if can_run_in_place(tree, commit) and not self._has_known_writer():
             with in_place(self._repo, tree, setup) as place:
                 yield from self._until_disturbed(place, commit, watch)

@@ -5,6 +5,7 @@ import sys
 from datetime import UTC, date, datetime
 
 from sessionkit.audit.audit import Audit, audit_range
+from sessionkit.audit.csv_output import audit_csv
 from sessionkit.audit.html.page import report_page
 from sessionkit.audit.json_output import audit_data, report_data
 from sessionkit.audit.metrics import Report, report_on
@@ -26,12 +27,16 @@ def configure_audit(parser: argparse.ArgumentParser) -> None:
         help="a branch, FROM..TO or FROM.. (default: all of the default branch, as last fetched)",
     )
     parser.add_argument("--since", type=day, metavar="DAY", help="only landings from this day on, in UTC")
+    parser.add_argument("--until", type=day, metavar="DAY", help="only landings up to the end of this day")
 
 
 def run_audit(args: argparse.Namespace) -> int:
     """Print the audit. Return the exit status, which is 1 if a landing bypassed the gate."""
     audit = _audit_asked_for(args)
-    print(as_json(audit_data(audit)) if args.format == "json" else audit_text(audit, sys.stdout))
+    if args.format == "csv":
+        print(audit_csv(audit), end="")
+    else:
+        print(as_json(audit_data(audit)) if args.format == "json" else audit_text(audit, sys.stdout))
     return 1 if audit.counts["bypassed"] else 0
 
 
@@ -55,8 +60,9 @@ def run_report(args: argparse.Namespace) -> int:
 def _audit_asked_for(args: argparse.Namespace) -> Audit:
     repo = Repository()
     since = date.fromisoformat(args.since) if args.since else None
+    until = date.fromisoformat(args.until) if args.until else None
     with landing_counter(sys.stderr) as show_count:
-        return audit_range(repo, resolve_range(repo, args.range, since), show_count)
+        return audit_range(repo, resolve_range(repo, args.range, since, until), show_count)
 
 
 def _write_page(report: Report, path: str) -> None:

@@ -137,7 +137,10 @@ GROUPS = {
         ),
         "explain": Command("check", "a rule and its cure", "sessionkit explain stale-validation"),
         "audit": Command(
-            "audit", "what reached the protected branch, and how", "sessionkit audit v1.4..main"
+            "audit",
+            "what reached the protected branch, and how",
+            "sessionkit audit v1.4..main",
+            ("text", "json", "csv"),
         ),
         "report": Command("audit", "how the discipline is going", "sessionkit report --html report.html"),
     },

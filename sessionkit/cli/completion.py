@@ -62,6 +62,5 @@ def _say_what_completes(argument: argparse.Action) -> None:
         argument.choices = _CHOICES_BY_METAVAR.get(argument.metavar)
     takes_a_value = argument.nargs != 0
     if takes_a_value and not argument.choices:
-        vars(argument)["complete"] = (
-            shtab.FILE
-        )  # shtab reads this attribute, which argparse does not declare.
+        # shtab reads this attribute, which argparse does not declare.
+        vars(argument)["complete"] = shtab.FILE

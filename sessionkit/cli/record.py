@@ -3,12 +3,10 @@
 import argparse
 
 from sessionkit.cli.output import emit
-from sessionkit.forges.addresses import pull_request_at, remote_for, repository_at
+from sessionkit.forges.addresses import pull_request_at, remote_for, repository_at, repository_of_clone
 from sessionkit.forges.records_branch import record, record_missed
 from sessionkit.forges.remote import Remote
-from sessionkit.git.remotes import remote_urls
 from sessionkit.git.repository import Repository
-from sessionkit.store.branches import Branches
 
 
 def configure_record(parser: argparse.ArgumentParser) -> None:
@@ -33,13 +31,8 @@ def run_record(args: argparse.Namespace) -> int:
         git_remote = remote_for(repo, forge, forge.pull_request(number))
         recorded = record(Remote(repo, forge, git_remote), number)
     else:
-        forge = repository_at(args.missed or _url_of_first_remote(repo))
+        forge = repository_at(args.missed) if args.missed else repository_of_clone(repo)
         recorded = record_missed(Remote(repo, forge, remote_for(repo, forge)))
     data = {"verdict": "pass", "problems": [], "recorded": recorded.pulls, "files": recorded.files}
     emit(args, data, recorded.words)
     return 0
-
-
-def _url_of_first_remote(repo: Repository) -> str:
-    remotes = Branches(repo).remotes
-    return remote_urls(repo).get(remotes[0], "") if remotes else ""

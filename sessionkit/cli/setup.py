@@ -53,11 +53,14 @@ def configure_init(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="EMAIL",
-        help="someone who may override the gate; by default, you",
+        help="someone who may override the gate, also as @login or @org/team; by default, you",
     )
-    parser.add_argument(
-        "--github", action="store_true", help="also write the workflows that gate pull requests"
-    )
+    for_a_forge = parser.add_mutually_exclusive_group().add_argument
+    for flag, words in [
+        ("github", "also write the workflows that gate pull requests"),
+        ("gitea", "the same, for Gitea and Forgejo"),
+    ]:
+        for_a_forge(f"--{flag}", dest="forge", action="store_const", const=flag, help=words)
     parser.add_argument(
         "--action",
         metavar="OWNER/REPO@REF|vendored",
@@ -72,7 +75,7 @@ def run_init(args: argparse.Namespace) -> int:
         Repository(),
         args.operator,
         can_ask=is_at_terminal and args.format == "text",
-        github=args.github,
+        forge=args.forge,
         action=args.action,
         with_hooks=not args.no_hooks,
     )

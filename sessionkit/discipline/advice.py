@@ -8,10 +8,13 @@ from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import HandOver
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.steps import Step, StepKind
+from sessionkit.discipline.wording import count
 
+COMMAND_WORD = "/sessionkit"  # A command in a pull request's comment begins with it.
 CLAIM = Cure("sessionkit claim", Phrase("what you changed and why"))
 ACCEPT = Cure("sessionkit accept", Phrase("what you examined"))
 PUSH = Cure("git push -u origin HEAD")
+ON_A_NEW_BRANCH = Cure("git switch -c my-change")  # Work on a protected branch has to leave it first.
 FAN_IN = Cure("sessionkit handoff --fan-in")
 TITLE = ("--title", Phrase("what the work is"))
 BEGIN = Cure("sessionkit start", *TITLE)
@@ -59,6 +62,8 @@ def advice_for(policy: Policy, step: Step) -> Advice:
             return Advice("Commit the fix, then answer:", CLAIM.plus(*answer_flags(step.findings)))
         case "validate" if step.lenses:
             return Advice("Ask its validator to run:", ACCEPT.plus(*lens_flag(step)))
+        case "validate" if step.approvals:
+            return Advice("Ask someone else to look too, and then to run:", ACCEPT)
         case "validate":
             return Advice("Ask a reviewer to look, and then to run:", ACCEPT)
         case "plan-late" if step.mode == "planning":
@@ -100,6 +105,8 @@ def state_before(policy: Policy, step: Step) -> str:
             return f"is waiting for {validator}, but the change is no longer the one that it claimed"
         case "validate" if step.lenses:
             return f"is waiting for validation with the {' and '.join(step.lenses)} lens"
+        case "validate" if step.approvals:
+            return f"is waiting for {count(step.approvals, 'more approval')}"
         case "validate" | "confirm":
             return f"is waiting for {validator}"
     return f"is in {word}, with no {MODES[step.mode].hands_off} yet"

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import on_top, position, under_way
-from sessionkit.discipline.handoffs import Findings
+from sessionkit.discipline.handoffs import Findings, Lens, is_a_login
 from sessionkit.discipline.integrity import is_whole
+from sessionkit.discipline.ledger import Line, Override
+from sessionkit.discipline.owners import Dialect
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.scope import claimed, has_reached_execution, is_in_scope
@@ -36,6 +38,12 @@ class Coverage(Struct, frozen=True, kw_only=True):
     routine: tuple[str, ...] = ()  # Paths whose edits the policy's `routine` lets pass with no stream.
     reverted: tuple[str, ...] = ()  # Streams that the change undoes exactly.
     lines: Mapping[str, int] = {}  # The measured size of each stream that has no plan, by its name.
+    # The paths that count toward no size, such as tests. They are looked for only in a change over the limit.
+    uncounted: frozenset[str] = frozenset()
+
+    def size_of(self, edits: Iterable[Fingerprint]) -> int:
+        """Return how many lines of these edits count toward the policy's `small_change`."""
+        return sum(edit.lines for edit in edits if edit.path not in self.uncounted)
 
 
 class Command(Struct, frozen=True):
@@ -99,16 +107,41 @@ class Proof(Struct, frozen=True):
         return not all(result.is_green for result in self.results)
 
 
+class WantedLens(NamedTuple):
+    """A pull request needs this lens, or these owners, for these paths, from `missing` more people."""
+
+    lens: Lens
+    paths: tuple[str, ...]
+    missing: int
+    is_openers_alone: bool = False  # Nobody but the opener owns the paths.
+
+
+class Outstanding(Struct, frozen=True, kw_only=True):
+    """This is what people still have to do on a pull request. It words a verdict, and decides none."""
+
+    approvals: int = 0  # How many more people have to approve it.
+    lenses: tuple[WantedLens, ...] = ()
+    stale_approvers: tuple[str, ...] = ()  # Those whose approval would help, had it not been edited since.
+    diff_since_approval: str = ""  # Since the oldest of their approvals.
+    would_an_accept_help: bool = False  # An approver has pushed an edit, and the opener may write.
+    has_an_empty_plan: bool = False  # The description has the heading, and nothing of its own under it.
+    answers: tuple[str, ...] = ()  # Why a command or an approval did not do what its giver must expect.
+    has_commands: bool = False  # Some comment holds one, and could be edited or deleted.
+
+
 class ForgeFacts(Struct, frozen=True, kw_only=True):
     """These facts are known of a change because it is a pull request, or several in a merge queue."""
 
     is_pull_request: bool = False
     url: str = ""  # The pull request that is judged, if it is just one.
+    dialect: Dialect | None = None  # How its forge reads a CODEOWNERS file.
     posts_status: bool = False  # Whether the command that judges it was asked to set the status.
     vouched: frozenset[str] = frozenset()  # The digests of the records that were built from the forge's word.
     objectors: tuple[str, ...] = ()  # The people whose request for changes stands.
     remarks: tuple[str, ...] = ()  # Why a review or a committed record does not count.
     lacks_approval: bool = False  # It needs a writer's Approve, whatever its records say.
+    waived: frozenset[str] = frozenset()  # The checks that an operator has waived in a comment.
+    outstanding: Outstanding = Outstanding()
     earlier_heads: tuple[str, ...] = ()  # Where its branch has stood, oldest first.
     own_heads: frozenset[str] = frozenset()  # Where it has stood since the pull request was opened.
     # The edits that a `routine` bot pushed. With None, the commits' authors decide, as with git alone.
@@ -132,12 +165,8 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     landed: tuple[Stream, ...] = ()  # Landed streams whose records it touches. No later policy condemns them.
     followed: tuple[Stream, ...] = ()  # The streams that `streams` follow up, for reference.
     backports: tuple[str, ...] = ()  # The names of those `streams` that have landed on another branch.
-    reverted_backports: tuple[
-        Stream, ...
-    ] = ()  # Streams that were backported earlier, and that the change reverts.
-    possibly_copied_from: tuple[
-        Stream, ...
-    ] = ()  # Streams on the base that a handoff may have been copied from.
+    reverted_backports: tuple[Stream, ...] = ()  # They were backported earlier, and the change reverts them.
+    possibly_copied_from: tuple[Stream, ...] = ()  # Streams on the base that a handoff may be a copy from.
     forge: ForgeFacts = ForgeFacts()
     mailmap: Mapping[str, str] = {}  # Each person's main email, by any of theirs in lower case.
 
@@ -163,14 +192,13 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     # (commit, path, whether the commit is the newest): a governed edit under a subject that is for records.
     edits_in_record_commits: tuple[tuple[str, str, bool], ...] = ()
     signed: frozenset[str] = frozenset()  # The digests of the records whose signatures hold.
-    read_only_edits: tuple[
-        tuple[Session, str], ...
-    ] = ()  # Each read-only session, and a governed path it changed.
+    read_only_edits: tuple[tuple[Session, str], ...] = ()  # A read-only session, and a path that it changed.
     deletes: str | None = None  # A protected branch that would go, with work that no other has.
 
     # The checkers, the contracts and the tests.
     results: tuple[Result, ...] = ()
     commands_pending: str = ""  # On a pull request, why the commands that are due have no result yet.
+    has_a_conflict: bool = False  # That is why, so only the author can help it.
     proofs: tuple[Proof, ...] = ()
     weakenings: tuple[Weakening, ...] = ()
 
@@ -196,9 +224,9 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
         return self._loose_by_owner.get(stream.name if stream else None, [])
 
     def size_of(self, stream: Stream) -> int:
-        """Return how many of a stream's lines need a review: as measured, or else as its claims say."""
+        """Return how many of a stream's lines count toward its size: in the change, or else as claimed."""
         edits = claimed(stream)
-        lines = self.coverage.lines.get(stream.name, sum(edit.lines for edit in edits.values()))
+        lines = self.coverage.lines.get(stream.name, self.coverage.size_of(edits.values()))
         return lines - sum(excused for path, excused in self.excused_lines.items() if path in edits)
 
     def stale_paths_of(self, stream: Stream) -> list[str]:
@@ -218,9 +246,16 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
         """Return the distinct people behind these emails."""
         return set(map(self.person, emails))
 
-    def is_operator(self, email: str) -> bool:
-        """Return whether the policy lets this person give an override."""
-        return "*" in self.policy.operators or self.person(email) in self.people(self.policy.operators)
+    def is_by_an_operator(self, override: Override) -> bool:
+        """Return whether the policy lets its giver override. Of a comment, the forge was asked that."""
+        operators = self.policy.operators
+        if self.is_from_a_comment(override) or "*" in operators:
+            return True
+        return self.person(override.by) in self.people(operators)
+
+    def is_from_a_comment(self, line: Line) -> bool:
+        """Return whether the ledger line was built from a command in a pull request's comment."""
+        return line.digest in self.forge.vouched and is_a_login(line.by)
 
     @cached_property
     def _loose_by_owner(self) -> dict[str | None, list[Fingerprint]]:

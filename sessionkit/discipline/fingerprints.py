@@ -10,6 +10,8 @@ edit took `app.py` from version A to version B, and that its patch has the diges
     C -> F, patch Q        a rebase and a further edit      no
 """
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 # A version of a path is "<file mode> <object id>", or this where the path does not exist.
@@ -33,6 +35,14 @@ class Fingerprint(Struct, frozen=True):
         if self.old == other.old:
             return self.new == other.new
         return self.patch is not None and self.patch == other.patch
+
+
+def paths_that_differ(old_edits: Iterable[Fingerprint], new_edits: Iterable[Fingerprint]) -> set[str]:
+    """Return the paths that only one of two changes edits, or that they edit in different ways."""
+    old = {edit.path: edit for edit in old_edits}
+    new = {edit.path: edit for edit in new_edits}
+    same = {path for path in old.keys() & new.keys() if old[path].is_same_edit(new[path])}
+    return (old.keys() | new.keys()) - same
 
 
 def file_mode(version: str) -> str:

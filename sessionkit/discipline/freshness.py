@@ -37,7 +37,7 @@ class Conflict(NamedTuple):
 
 def conflict(facts: Facts, stream: Stream, session: Session) -> Conflict | None:
     """Return why the session is not fresh, or None if it is. Anyone may run a fan-in."""
-    if session.opening.fan_in:
+    if session.opening.fan_in or session.is_from_a_forge:  # There, the log of pushes has decided it.
         return None
     if shared := _shared_context(stream, session):
         return shared
@@ -61,6 +61,8 @@ def self_validators(facts: Facts, stream: Stream, session: Session) -> list[str]
     """Return the validators of this session who built a part of the change that nobody else has accepted."""
     if session.mode != "validation" or session.opening.fan_in:
         return []
+    if session.is_from_a_forge:
+        return [session.opening.by] if session.opening.self_reason else []
     validators = facts.people(session.people)
     built_in = [
         other for other in stream.sessions if _builds(other) and validators & facts.people(other.people)
@@ -114,11 +116,14 @@ def sessions_relied_on(facts: Facts, stream: Stream) -> list[Session]:
 
 def sound_reviews(facts: Facts, stream: Stream) -> list[Findings]:
     """Return the reviews of the standing claims that are fresh, and signed if they have to be."""
-    return [
-        review
-        for review in position(stream).reviews
-        if not conflict(facts, stream, stream.session_of(review)) and not lacks_signature(facts, review)
-    ]
+    return [review for review in position(stream).reviews if credited_to(facts, stream, review)]
+
+
+def credited_to(facts: Facts, stream: Stream, review: Findings) -> str | None:
+    """Return the person behind a review, or None if it is not fresh or lacks a signature that it needs."""
+    if conflict(facts, stream, stream.session_of(review)) or lacks_signature(facts, review):
+        return None
+    return facts.person(review.sealed.by)
 
 
 def lacks_signature(facts: Facts, handoff: Handoff) -> bool:

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.modes import MODE_OF, Kind, Mode
+from sessionkit.discipline.patterns import matches
 
 Disposition = Literal["fix", "pivot", "accept"]
 Texts = tuple[str, ...]
@@ -60,6 +61,16 @@ class Lens(Typed, frozen=True):
     name: str
     paths: Texts = ("**",)
     reviewers: Texts = ()
+    approvals: int = 1  # How many different people have to give it.
+
+    @property
+    def is_for_every_change(self) -> bool:
+        """Return whether the lens singles out no paths."""
+        return self.paths == ("**",)
+
+    def covers(self, path: str) -> bool:
+        """Return whether a change to this path needs the lens."""
+        return matches(self.paths, path)
 
     def may_be_given_by(self, person: str) -> bool:
         """Return whether this person may validate through the lens. With no `reviewers`, anyone may."""
@@ -254,3 +265,18 @@ class MoreChanges(Struct, frozen=True, kw_only=True):
 def is_listed(person: str, names: Texts) -> bool:
     """Return whether the person is among the names, in any letter case, and with or without a login's `@`."""
     return person.removeprefix("@").casefold() in (name.removeprefix("@").casefold() for name in names)
+
+
+def is_a_login(person: str) -> bool:
+    """Return whether a record names this person as a forge does, and not by email."""
+    return person.startswith("@")
+
+
+def is_a_team(name: str) -> bool:
+    """Return whether a name in a list of people is a forge's `@org/team`, and not a login or an email."""
+    return "/" in name and not is_an_email(name)
+
+
+def is_an_email(name: str) -> bool:
+    """Return whether a name in a list of people is an email. A login may be written as `@login`."""
+    return "@" in name.removeprefix("@")

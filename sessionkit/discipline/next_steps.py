@@ -6,7 +6,7 @@ from typing import Literal
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import SPAWNED
-from sessionkit.discipline.lenses import missing_lenses
+from sessionkit.discipline.lenses import Credit, by_its_author, missing_approvals, missing_lenses
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
@@ -32,6 +32,13 @@ def next_step(
     if failures and step.kind == "merge":
         return Step("mend", rule=failures[0].rule)
     return step
+
+
+def validation_still_due(policy: Policy, stream: Stream, credit: Credit = by_its_author) -> Step | None:
+    """Return the step that asks for missing lenses or for more validators, or None if neither is missing."""
+    lenses = missing_lenses(policy, stream, credit)
+    approvals = missing_approvals(policy, stream, credit) if position(stream).reviews else 0
+    return Step("validate", "validation", tuple(lenses), approvals) if lenses or approvals else None
 
 
 def first_step(policy: Policy, loose_lines: int | None) -> Step:
@@ -132,8 +139,8 @@ def _step_by_the_records(policy: Policy, stream: Stream) -> Step:
     refused = {refusal.handoff for refusal in standing.refusals}
     if any(handoff.mode == mode and handoff.digest in refused for handoff in stream.handoffs):
         return Step("answer-questions", mode)
-    if mode in (None, "validation") and (lenses := missing_lenses(policy, stream)):
-        return Step("validate", "validation", lenses=tuple(lenses))
+    if mode in (None, "validation") and (validation := validation_still_due(policy, stream)):
+        return validation
     if mode is None:
         return Step("merge")
     if mode == "validation":

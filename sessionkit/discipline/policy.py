@@ -1,9 +1,11 @@
 """This module defines the policy, and answers what it says about a path, a branch or a mode.
 
-The fields are the keys of `policy.yaml`, and its schema describes each.
+The fields are the keys of `policy.yaml`, and its schema describes each. Only `owners` comes from another
+file.
 """
 
 import re
+from collections.abc import Iterable
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -14,6 +16,7 @@ from sessionkit.discipline.handoffs import Lens, is_listed
 from sessionkit.discipline.layout import HOME, POLICY_FILES, is_record
 from sessionkit.discipline.ledger import Override
 from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.owners import OWNERS_FILES, Owners
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.steering import (
     is_run_as_a_test,
@@ -109,6 +112,15 @@ class ForgePolicy(Struct, frozen=True):
     reviewers: Texts = ()
 
 
+class OwnersLens(Lens, frozen=True, kw_only=True):
+    """This is the lens of the paths whose owners, by `owners`, are just its `reviewers`."""
+
+    owners: Owners
+
+    def covers(self, path: str) -> bool:
+        return self.owners.of(path) == self.reviewers
+
+
 class Policy(Struct, frozen=True, kw_only=True):
     """A policy is a team's settings, with a default for each that it leaves out."""
 
@@ -125,7 +137,10 @@ class Policy(Struct, frozen=True, kw_only=True):
     small_change: int = 0
     poc_paths: Texts = ()
     fresh_context: FreshContext = FreshContext()
+    approvals: int = 1
     lenses: tuple[Lens, ...] = ()
+    codeowners: bool = False
+    owners: Owners | None = None  # With `codeowners`, the CODEOWNERS file of the policy's own commit.
     forge: ForgePolicy = ForgePolicy()
     operators: Texts = ()
     routine: tuple[Routine, ...] = ()
@@ -140,6 +155,17 @@ class Policy(Struct, frozen=True, kw_only=True):
     def only_warns(self) -> bool:
         """Return whether nothing blocks anyone, not even a gate that cannot judge."""
         return self.enforce == "warn"
+
+    @property
+    def protects_several(self) -> bool:
+        """Return whether `protect` may match more than one branch."""
+        return len(self.protect) > 1 or any("*" in pattern for pattern in self.protect)
+
+    @property
+    def everyone_named(self) -> set[str]:
+        """Return the people and teams who are operators, listed reviewers or owners."""
+        names = {*self.operators, *self.forge.reviewers, *(self.owners.everyone if self.owners else ())}
+        return names.union(*(lens.reviewers for lens in self.lenses))
 
     def governs(self, path: str) -> bool:
         """Return whether a change to this path needs a validation."""
@@ -170,6 +196,8 @@ class Policy(Struct, frozen=True, kw_only=True):
         """Return whether the gate takes its orders from this file."""
         if path == ".mailmap":  # An alias would make anyone an operator, or one person two.
             return bool(self.operators) or self.fresh_context.validator == "person"
+        if self.owners and path in OWNERS_FILES[self.owners.dialect]:
+            return True
         return path in POLICY_FILES or (self.signatures is not None and path == self.signatures.path)
 
     def is_gate_file(self, path: str) -> bool:
@@ -181,8 +209,24 @@ class Policy(Struct, frozen=True, kw_only=True):
         return any(fnmatchcase(branch, pattern) for pattern in self.protect)
 
     def takes_wip(self, branch: str) -> bool:
-        """Return whether unclaimed or unfinished work may be pushed to the branch."""
-        return not self.protects(branch) and any(fnmatchcase(branch, pattern) for pattern in self.wip)
+        """Return whether unclaimed or unfinished work may be pushed to the branch.
+
+        Where a pull request stands for the claims, it must be: the push comes first.
+        """
+        if self.protects(branch):
+            return False
+        return self.forge.reviews or any(fnmatchcase(branch, pattern) for pattern in self.wip)
+
+    def owners_of(self, paths: Iterable[str]) -> list[OwnersLens]:
+        """Return a lens for each different list of owners that these paths have."""
+        owners = self.owners
+        if owners is None:
+            return []
+        return [
+            OwnersLens(f"owner {' or '.join(names)}", paths=(), reviewers=names, owners=owners)
+            for names in sorted(set(map(owners.of, paths)))
+            if names
+        ]
 
     def is_routine(self, who: str, path: str) -> bool:
         """Return whether this email, name or login may change the path with no validation."""
@@ -220,8 +264,10 @@ class Policy(Struct, frozen=True, kw_only=True):
         return modes.get(word.casefold())
 
     def _has_a_lens(self, path: str) -> bool:
-        """Return whether a lens asks for this path. A lens for every change singles out no path."""
-        return any(lens.paths != ("**",) and matches(lens.paths, path) for lens in self.lenses)
+        """Return whether a lens or an owner asks for this path. A lens for every change asks for none."""
+        if self.owners and self.owners.of(path):
+            return True
+        return any(not lens.is_for_every_change and lens.covers(path) for lens in self.lenses)
 
     def _steers(self, path: str) -> bool:
         """Return whether an exempt path could change what the checkers, a build or an agent does."""

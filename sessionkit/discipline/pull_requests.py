@@ -1,24 +1,28 @@
 """This module knows what is special about a pull request.
 
-It tells from a commit that a forge merged one, and it rewords cures for people who may have only a browser.
+It tells from a commit that a forge merged one. It also rewords cures for a team that works by pull request,
+where a description stands for the claims and an Approve for the validation.
 """
 
 import re
 
 from msgspec.structs import replace
 
-from sessionkit.discipline.advice import ALREADY_WRITTEN
+from sessionkit.discipline.advice import PUSH
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.lenses import lenses_of
+from sessionkit.discipline.next_steps import goes_on_at_a_forge
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.steps import CLAIMING, REVIEWING, Step
 from sessionkit.discipline.stream import Stream
 
+PLAN_PROMPT = "Replace this line with how the change works, and why you chose that way."
 JUDGE_AGAIN = "Where no workflow does it, this judges it again:"
-_WRITE_THE_PLAN = "On its branch, write the plan and push that. Your commits stay as they are:"
+OPEN_A_PULL_REQUEST = "This team works by pull request. Push the work to a branch, and open one:"
+_ADD_THE_PLAN = "Add a `## Plan` section to the pull request's description."
 _GITHUBS_COMMITTER = "noreply@github.com"  # The committer of whatever is done in its web pages.
 
 
@@ -37,20 +41,16 @@ def signs_of_a_squash(subject: str, committer: str) -> tuple[bool, bool]:
 
 
 def cured_on_the_forge(facts: Facts, problem: Problem) -> Problem:
-    """Return the problem with advice for a browser, where its command has a counterpart there."""
-    stream = next((stream for stream in facts.active if stream.name == problem.stream), None)
-    from_the_forge = _files_built_from_the_forge(facts, stream) if stream else set()
-    if problem.path in from_the_forge:  # There is no such file to point at.
+    """Return a pull request's problem with advice for a browser, if it can be cured in one."""
+    stream = stream_of(facts, problem)
+    if stream and problem.path in _files_built_from_the_forge(facts, stream):  # There is no such file.
         problem = replace(problem, path=None, line=None)
-    if stream and problem.rule == "undeclared-skip":
-        fix = _command_that_plans(facts, stream, problem.fix, from_the_forge)
-        return replace(problem, advice=_WRITE_THE_PLAN, fix=fix)
-
     step = problem.step
-    if step is None or problem.rule == "thin-handoff" or not problem.calls_for(*CLAIMING, *REVIEWING):
+    if is_cured_by_a_plan(problem):
+        advice = _ADD_THE_PLAN
+    elif step is None or problem.rule == "thin-handoff" or not problem.calls_for(*CLAIMING, *REVIEWING):
         return problem
-    fixes = position(stream).fixes if stream else ()
-    if fixes and all(fix.handoff.file in from_the_forge for fix in fixes):
+    elif stream and has_only_requested_changes(facts, stream):
         advice = "Push the fixes or reply, and then ask for another review."
     elif problem.calls_for(*REVIEWING):
         advice = _whom_to_ask(facts, stream, step)
@@ -62,6 +62,35 @@ def cured_on_the_forge(facts: Facts, problem: Problem) -> Problem:
     return replace(problem, advice=f"{advice} {JUDGE_AGAIN}", fix=judging_command(facts), step=step)
 
 
+def cured_by_a_pull_request(facts: Facts, problem: Problem) -> Problem:
+    """Return a clone's problem with the advice to open a pull request, if that would cure it."""
+    stream = stream_of(facts, problem)
+    is_a_step_of_one = problem.calls_for(*CLAIMING, *REVIEWING) or is_cured_by_a_plan(problem)
+    if not is_a_step_of_one or problem.rule == "thin-handoff":
+        return problem
+    if stream and not goes_on_at_a_forge(facts.policy, stream):
+        return problem
+    if problem.rule == "uncovered-change":
+        problem = replace(problem, message=f"{problem.path} was changed, and nobody has approved that.")
+    return replace(problem, advice=OPEN_A_PULL_REQUEST, fix=PUSH, step=Step("pull-request"))
+
+
+def is_cured_by_a_plan(problem: Problem) -> bool:
+    """Return whether a plan is all that is missing. A description cannot stand in for an exploration."""
+    return problem.step == Step("plan-late", "planning")
+
+
+def has_only_requested_changes(facts: Facts, stream: Stream) -> bool:
+    """Return whether the stream has findings to answer, and all of them come from reviews on the forge."""
+    fixes = position(stream).fixes
+    return bool(fixes) and all(fix.handoff.digest in facts.forge.vouched for fix in fixes)
+
+
+def stream_of(facts: Facts, problem: Problem) -> Stream | None:
+    """Return the active stream that the problem is about, or None."""
+    return next((stream for stream in facts.active if stream.name == problem.stream), None)
+
+
 def judging_command(facts: Facts) -> Cure:
     """Return the command that judges the pull request. A merge queue has several, and no one address."""
     command = Cure("sessionkit gate --pull-request", facts.forge.url or Phrase("its URL"))
@@ -70,17 +99,6 @@ def judging_command(facts: Facts) -> Cure:
 
 def _files_built_from_the_forge(facts: Facts, stream: Stream) -> set[str]:
     return {handoff.file for handoff in stream.handoffs if handoff.digest in facts.forge.vouched}
-
-
-def _command_that_plans(facts: Facts, stream: Stream, usual: Cure, from_the_forge: set[str]) -> Cure:
-    """Return the command that adds a plan in a checkout, which lacks the records built from the forge."""
-    if stream.header.digest not in facts.forge.vouched:
-        has_committed_claims = any(work.file not in from_the_forge for work in stream.handoffs_of(Work))
-        return usual if has_committed_claims else Cure("sessionkit handoff")
-    title = ("--title", stream.header.title)
-    if "exploration" not in facts.policy.may_skip:
-        return Cure("sessionkit start", *title)
-    return Cure("sessionkit handoff", facts.policy.word_for("planning"), *title, *ALREADY_WRITTEN)
 
 
 def _whom_to_ask(facts: Facts, stream: Stream | None, step: Step) -> str:

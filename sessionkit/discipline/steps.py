@@ -23,6 +23,7 @@ StepKind = Literal[
     "claim-edit",  # Describe an edit that came after the claims.
     "validate",  # Review the claimed change.
     "confirm",  # Confirm a manual check of the contract.
+    "pull-request",  # Open one. It stands in for the claims, the plan and their validation.
     "mend",  # The work is validated, and a command is known to be red.
     "merge",  # Nothing is left to do but the gate.
 ]
@@ -37,6 +38,7 @@ class Step(Struct, frozen=True):
     kind: StepKind
     mode: Mode | None = None
     lenses: tuple[str, ...] = ()  # The lenses through which a validation is still needed.
+    approvals: int = 0  # How many more people must validate it, where some have already.
     findings: tuple[str, ...] = ()  # The fixes to answer by name. The claim's text answers a single one.
     paths: tuple[str, ...] = ()  # The paths that changed after the claims.
     handoffs: int = 0  # How many handoffs a fan-in merges.
@@ -47,6 +49,11 @@ class Step(Struct, frozen=True):
         """Return whose turn it is."""
         if self.kind in ("begin", "repair", "fan-in", "merge"):
             return "anyone"
-        if self.kind in (*CLAIMING, "mend"):  # These fall to the author even while a review is awaited.
+        # These fall to the author even while a review is awaited.
+        if self.kind in (
+            *CLAIMING,
+            "pull-request",
+            "mend",
+        ):
             return "author"
         return "reviewer" if self.mode == "validation" else "author"

@@ -114,6 +114,11 @@ class Session(Struct, frozen=True):
         return frozenset(line.context for line in self.lines if line.context)
 
     @property
+    def is_from_a_forge(self) -> bool:
+        """Return whether it was built from a pull request, where people are named `@login`."""
+        return bool(self.opening.recorded_by) and self.opening.by.startswith("@")
+
+    @property
     def is_being_written(self) -> bool:
         """Return whether a command is about to record it, so that refusing can still prevent it."""
         return self.opening.file is None or (self.handoff is not None and not self.handoff.file)

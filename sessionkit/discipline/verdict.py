@@ -10,7 +10,7 @@ from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.freshness import self_validators
 from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.pull_requests import cured_on_the_forge
+from sessionkit.discipline.pull_requests import cured_by_a_pull_request, cured_on_the_forge
 from sessionkit.discipline.rules import enforced, problems_in
 from sessionkit.discipline.rules.commands import is_unearned, proof_words
 from sessionkit.discipline.rules.moves import declared_skips
@@ -63,10 +63,12 @@ def verdict_on(facts: Facts, target: str = "", remarks: tuple[str, ...] = ()) ->
 
 
 def problems_with_cures(facts: Facts) -> list[Problem]:
-    """Return what the rules find, enforced or not. On a pull request, the cures are for a browser."""
+    """Return what the rules find, enforced or not. Where reviews count, the cures are a pull request's."""
     problems = problems_in(facts)
     if facts.forge.url and facts.policy.forge.reviews:
         return [cured_on_the_forge(facts, problem) for problem in problems]
+    if facts.policy.forge.reviews and facts.purpose and not facts.forge.is_pull_request:
+        return [cured_by_a_pull_request(facts, problem) for problem in problems]
     return problems
 
 

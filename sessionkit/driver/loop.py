@@ -27,7 +27,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.ledger import Note, Opening
-from sessionkit.discipline.lenses import lenses_of
+from sessionkit.discipline.lenses import is_through, lenses_of
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.notes import open_questions
@@ -228,6 +228,10 @@ class Driver:
         policy = workspace.policy
         if policy.fresh_context.validator == "person":
             self._narrator.say("The policy wants another person to validate, so this will stop before that.")
+        elif policy.approvals > 1:
+            self._narrator.say(
+                f"The policy wants {policy.approvals} people to validate, and this counts as one."
+            )
         elif not all(lens.may_be_given_by(workspace.actor.email) for lens in policy.lenses):
             self._narrator.say("A lens names other reviewers, so this may stop before they validate.")
 
@@ -340,11 +344,20 @@ def _log_answer(workspace: Workspace, answer: str) -> None:
 
 
 def _lenses_open_to_the_user(workspace: Workspace, step: Step) -> list[str | None]:
-    """Return the step's lenses without those that name other reviewers. None is a review with no lens."""
+    """Return the step's lenses without those that need someone else. None is a review with no lens.
+
+    Every agent of `run` validates in the user's name, so together they are one person.
+    """
+    stream, actor = workspace.stream, workspace.actor
     if not step.lenses:
-        return [None]
-    lenses, user = lenses_of(workspace.policy, workspace.stream), workspace.actor.email
-    reserved = {lens.name for lens in lenses if not lens.may_be_given_by(user)}
+        return [] if step.approvals else [None]
+    own_reviews = [review for review in position(stream).reviews if actor.goes_by(review.sealed.by)]
+    reserved = {
+        lens.name
+        for lens in lenses_of(workspace.policy, stream)
+        if not lens.may_be_given_by(actor.email)
+        or (lens.approvals > 1 and any(is_through(stream, review, lens) for review in own_reviews))
+    }
     return [name for name in step.lenses if name not in reserved]
 
 

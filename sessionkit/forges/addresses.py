@@ -11,6 +11,7 @@ from sessionkit.forges.gitea import Gitea
 from sessionkit.forges.github_api import GitHub
 from sessionkit.git.remotes import refs_on, remote_urls
 from sessionkit.git.repository import Repository
+from sessionkit.store.branches import Branches
 
 _SERVER_AND_NAME = r"(?P<server>https?://[^/@\s?#]+(?:/[\w.~-]+)*?)/(?P<name>[\w.-]+/[\w.-]+?)"
 _PULL_REQUEST = re.compile(
@@ -55,6 +56,12 @@ def repository_at(url: str) -> Forge:
     if gitea.api.ask("/version").status == 404:
         return _forge(server, name, is_gitea=False)
     return gitea
+
+
+def repository_of_clone(repo: Repository) -> Forge:
+    """Return the repository that the clone's main remote leads to, as `repository_at` does."""
+    remotes = Branches(repo).remotes
+    return repository_at(remote_urls(repo).get(remotes[0], "") if remotes else "")
 
 
 def remote_for(repo: Repository, forge: Forge, pull: PullRequest | None = None) -> str:

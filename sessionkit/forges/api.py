@@ -100,9 +100,9 @@ class Api:
             else:
                 return
 
-    def post(self, path: str, body: Mapping[str, object], shape: type[T]) -> T:
+    def send(self, method: str, path: str, body: Mapping[str, object] | None, shape: type[T]) -> T:
         """Send what changes something on the forge, and return the answer's body. It is sent each time."""
-        return self._body_of(path, self._request_patiently(self.url + path, body), shape)
+        return self._body_of(path, self._request_patiently(method, self.url + path, body), shape)
 
     def query(self, url: str, body: Mapping[str, object], shape: type[T]) -> T:
         """Send a POST that only asks, as GraphQL does, and return the answer's body."""
@@ -119,7 +119,7 @@ class Api:
                 raise SessionkitError(
                     "The step that asks the forge did not finish. Its log says why. Run the job again."
                 )
-            self.answers[question] = self._request_patiently(url, body)
+            self.answers[question] = self._request_patiently("POST" if body else "GET", url, body)
         return self.answers[question]
 
     def forget(self, *endings: str) -> None:
@@ -145,24 +145,24 @@ class Api:
         """Return the text with the token blanked out."""
         return text.replace(self.token, REDACTED) if self.token else text
 
-    def _request_patiently(self, url: str, body: object) -> Answer:
+    def _request_patiently(self, method: str, url: str, body: object) -> Answer:
         """Send a request, and send it once more after a rate limit that ends soon."""
-        answer = self._request(url, body)
+        answer = self._request(method, url, body)
         if answer.limited_for is not None and answer.limited_for <= _LONGEST_WAIT_SECONDS:
             time.sleep(answer.limited_for)
-            return self._request(url, body)
+            return self._request(method, url, body)
         return answer
 
-    def _request(self, url: str, body: object) -> Answer:
+    def _request(self, method: str, url: str, body: object) -> Answer:
         import requests  # noqa: PLC0415
 
         if not self.token.isascii() or not self.token.isprintable():
             return Answer(_NO_ANSWER, f"{TOKEN} holds a character that no token has")
         try:
-            response = self._session.ask(url, self._headers, body, _TIMEOUT_SECONDS)
-            text = response.text
+            response = self._session.ask(method, url, self._headers, body, _TIMEOUT_SECONDS)
+            text = self.without_token(response.text)
             is_json = "json" in response.headers.get("content-type", "")
-            parsed = json.loads(self.without_token(text)) if is_json and text else ""
+            parsed = json.loads(text) if is_json and text else text
         except requests.Timeout:
             return Answer(_NO_ANSWER, f"it did not answer within {_TIMEOUT_SECONDS} s")
         except (OSError, ValueError) as error:

@@ -70,6 +70,8 @@ class Authorship:
     def __init__(self, history: History) -> None:
         self._history = history
         self._hunks: dict[Fingerprint, list[Hunk]] = {}
+        # Each head in turn, with who may have written each path that its push changed. Tracing fills it.
+        self._writers_of_pushes: list[tuple[str, dict[str, frozenset[str]]]] = []
 
     @property
     def edits(self) -> frozenset[Edit]:
@@ -100,6 +102,17 @@ class Authorship:
             return True
         return all(edit.pusher == login.casefold() for edit in self.edits)
 
+    def paths_changed_by(self, login: str, *, since: str | None) -> set[str]:
+        """Return the paths in which they may have changed anything since that head, or with None, ever."""
+        paths: set[str] = set()
+        if not self._attributions:
+            return paths
+        for head, writers in reversed(self._writers_of_pushes):
+            if head == since:
+                break
+            paths.update(path for path in writers if login.casefold() in writers[path])
+        return paths
+
     @cached_property
     def _attributions(self) -> dict[str, Attribution]:
         """The attribution at each head that the pull request has had, by that commit."""
@@ -114,8 +127,11 @@ class Authorship:
             change = history.change_at(head).beyond(history.other_tips)
             content = _Content(change, history.edits_in(change))
             places = self._places_of(content.edits)
-            if places not in by_content:
-                writers = self._writers_by_path(pushes, earlier, content)
+            is_new_content = places not in by_content
+            is_changed = is_new_content or by_content[places] is not attribution
+            writers = self._writers_by_path(pushes, earlier, content) if is_changed else {}
+            self._writers_of_pushes.append((head, writers))
+            if is_new_content:
                 pusher = _sole_pusher(pushes)
                 by_content[places] = attribute_push(attribution, places, first_pushed, pusher, writers)
             attribution = by_head[head] = by_content[places]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.verdict import Verdict, verdict_on
 from sessionkit.forges.forge import PullRequest
 from sessionkit.forges.pull_requests import source_of
@@ -16,9 +17,9 @@ from sessionkit.gate.commands import commands_due
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import Update
 
-# These are two of the reasons why the commands may have no result.
-RUNNING = "The commands are running."
-CONFLICT = "It conflicts with {target}, so its commands cannot run. Merge or rebase, and push."
+# These are two of the reasons why the commands may have no result. To a contributor, they are checks.
+RUNNING = "The checks are running."
+CONFLICT = "It conflicts with its target branch, so the checks cannot run."
 
 
 class Case(NamedTuple):
@@ -34,7 +35,10 @@ class Case(NamedTuple):
         if not self.due.commands:
             return self.without_commands
         if result is None:
-            return verdict_on(replace(self.due.facts, commands_pending=why_pending), self.update.target, ())
+            facts = replace(
+                self.due.facts, commands_pending=why_pending, has_a_conflict=why_pending == CONFLICT
+            )
+            return verdict_on(facts, self.update.target)
         remark = f"The commands ran on the merge with {self.due.target} at {result.base}."
         return verdict_on(result.facts, self.update.target, (remark,))
 
@@ -59,4 +63,24 @@ def case_of_update(remote: Remote, update: Update, *pulls: PullRequest, posts_st
         source = source_of(remote, *pulls, posts_status=posts_status)
         verdict = judge(remote.repo, update, commands="none", source=source)
         due = DueCommands(update.target, verdict.facts, commands_due(remote.repo, update, verdict.facts))
+        if unwaived := _without_waivers_from_comments(verdict.facts):
+            commands = commands_due(remote.repo, update, unwaived)
+            due = due._replace(before_waivers=DueCommands(update.target, unwaived, commands))
     return Case(pulls, update, verdict, due)
+
+
+def _without_waivers_from_comments(facts: Facts) -> Facts | None:
+    """Return the facts as the commands' job has them, which reads no comment. None if there is no waiver."""
+    waivers = [
+        line
+        for stream in facts.active
+        for line in stream.overrides
+        if line.waives and facts.is_from_a_comment(line)
+    ]
+    if not waivers:
+        return None
+    streams = [
+        replace(stream, lines=tuple(line for line in stream.lines if line not in waivers))
+        for stream in facts.streams
+    ]
+    return replace(facts, streams=tuple(streams), forge=replace(facts.forge, waived=frozenset()))

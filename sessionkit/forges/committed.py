@@ -12,7 +12,7 @@ from sessionkit.discipline.fingerprints import ABSENT
 from sessionkit.discipline.handoffs import Findings, Lens, Work
 from sessionkit.discipline.layout import STREAMS, folder_of
 from sessionkit.discipline.ledger import Override
-from sessionkit.discipline.lenses import lenses_of
+from sessionkit.discipline.lenses import is_through, lenses_of
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
@@ -80,7 +80,11 @@ def with_validations_believed(
     unproven = {override.digest for override in stream.lines_of(Override)}
     for review in stream.handoffs_of(Findings):
         lens_name = stream.session_of(review).lens
-        lenses = [lens for lens in lenses_of(policy, stream) if lens.name.casefold() == lens_name]
+        lenses = [
+            lens
+            for lens in lenses_of(policy, stream)
+            if lens.name.casefold() == lens_name or is_through(stream, review, lens)
+        ]
         if not all(map(is_lens_proven, lenses)):
             unproven.add(review.digest)
     return replace(stream, unproven=frozenset(unproven - signed))

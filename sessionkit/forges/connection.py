@@ -14,7 +14,7 @@ from requests.adapters import HTTPAdapter, Retry
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.git.config import http_settings
 
-# A gateway's error passes quickly. The only POSTs are a query and a status, which may well be sent twice.
+# A gateway's error passes quickly. Any request may be sent twice: a second copy of our comment is removed.
 _RETRIES = Retry(
     total=3,
     read=False,
@@ -47,10 +47,11 @@ class Session(requests.Session):
         if server.startswith("https:"):
             self.mount("https://", _TlsAdapter(_tls_context(settings, self._verifies)))
 
-    def ask(self, url: str, headers: dict[str, str], body: object, seconds: float) -> requests.Response:
-        """Send a POST of the body as JSON, or with no body a GET, and return the response."""
+    def ask(
+        self, method: str, url: str, headers: dict[str, str], body: object, seconds: float
+    ) -> requests.Response:
+        """Send a request, with any body as JSON, and return the response."""
         proxies = {"http": self._proxy, "https": self._proxy} if self._proxy else None
-        method = "POST" if body else "GET"
         return self.request(
             method, url, json=body, headers=headers, timeout=seconds, proxies=proxies, verify=self._verifies
         )

@@ -13,7 +13,10 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 from msgspec import Meta, Struct
 
+from sessionkit.discipline.advice import COMMAND_WORD
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.handoffs import is_a_team, is_listed
+from sessionkit.discipline.owners import Dialect
 from sessionkit.forges.api import Api
 from sessionkit.local.clock import utc
 
@@ -49,6 +52,7 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     merged_at: str = ""
     merged_by: str = ""
     older_target_tip: str = ""  # A commit of the target that holds none of the pull request's work.
+    comment_count: int | None = None  # GitHub leaves it out of a list.
 
 
 class Push(Struct, frozen=True):
@@ -70,6 +74,41 @@ class Status(Struct, frozen=True):
     at: str
 
 
+class Protection(Struct, frozen=True, kw_only=True):
+    """What the forge itself demands of a merge into a branch. None is what the token may not see."""
+
+    statuses: tuple[str, ...]  # The names of those that are required. On Gitea they are patterns.
+    approvals: int | None
+    dismisses_stale_approvals: bool | None
+
+
+class Post(Struct, frozen=True, kw_only=True):
+    """Something that a person wrote on a pull request, and that any writer could have edited since."""
+
+    id: int
+    by: str
+    text: str
+    at: str
+    updated_at: str
+    node_id: str = ""  # Its name in GitHub's GraphQL.
+
+
+class IssueComment(Post, frozen=True, kw_only=True):
+    """A comment in a pull request's conversation, which is no part of a review."""
+
+    is_a_person: bool
+    url: str
+
+
+class Suggestion(Post, frozen=True, kw_only=True):
+    """A comment that suggests new text for some lines, which are numbered as in `commit`."""
+
+    commit: str
+    path: str
+    first_line: int
+    last_line: int
+
+
 class Reply(NamedTuple):
     by: str
     text: str
@@ -87,7 +126,7 @@ class Thread(Struct):
 
 
 class Review(Struct, kw_only=True):
-    """A submitted review. The last two fields can be relied on only where it approves or requests changes."""
+    """A submitted review. What was seen can be relied on only where it approves or requests changes."""
 
     id: int
     by: str
@@ -95,10 +134,18 @@ class Review(Struct, kw_only=True):
     at: str
     text: str
     threads: list[Thread] = []
+    suggestions: list[Suggestion] = []
+    is_an_accept: bool = False  # It was given in a comment, as the opener's Approve has to be.
     is_a_person: bool = True
     is_dismissed: bool = False
     head_seen: str | None = None  # The head that the reviewer was shown, if that can be established.
     earlier_target: str | None = None  # The target that they compared it with, if that was changed since.
+    head_with_suggestions: str | None = None  # A later head that only applies the reviewer's suggestions.
+
+    @property
+    def last_head_seen(self) -> str | None:
+        """The newest head of which the reviewer has seen every line."""
+        return self.head_with_suggestions or self.head_seen
 
 
 class User(Struct, frozen=True):
@@ -124,6 +171,31 @@ class RepositoryRow(Struct):
 
     full_name: str
     default_branch: str = ""
+
+
+class CommentRow(Struct, kw_only=True):
+    """A comment as either API gives one."""
+
+    id: int
+    created_at: datetime
+    updated_at: datetime
+    body: str = ""
+    user: User | None = None
+    html_url: str = ""
+    node_id: str = ""
+
+    def as_comment(self) -> IssueComment:
+        user = self.user or User()
+        return IssueComment(
+            id=self.id,
+            by=user.login,
+            text=self.body,
+            at=record_time(self.created_at),
+            updated_at=record_time(self.updated_at),
+            node_id=self.node_id,
+            is_a_person=user.is_a_person,
+            url=self.html_url,
+        )
 
 
 # These are the shapes of the APIs' other answers, with only the fields that are read.
@@ -164,6 +236,7 @@ class _Pull(Struct):
     merged_by: User | None = None
     merge_base: str | None = None
     stack: _Stack | None = None
+    comments: int | None = None
 
 
 class _ListedHead(Struct):
@@ -172,6 +245,7 @@ class _ListedHead(Struct):
 
 class _ListedPull(Struct):
     head: _ListedHead
+    updated_at: datetime
 
 
 class _Status(Struct):
@@ -192,11 +266,14 @@ class Forge(ABC):
     Each method raises SessionkitError if the forge cannot be asked, or answers in a shape that is not known.
     """
 
+    dialect: ClassVar[Dialect]  # How it reads a CODEOWNERS file.
     pull_request_word: ClassVar[str]  # The word before a pull request's number in its address.
     permissions: ClassVar[str]  # What a token needs, to end a sentence.
     headers: ClassVar[dict[str, str]]
+    protection_page: ClassVar[str]  # Where people protect a branch, under the repository's address.
     commits_path: ClassVar[str]  # Where one commit is asked for, under the repository.
     push_log_endings: ClassVar[tuple[str, ...]]  # How the paths end that `logged_pushes` asks for.
+    last_updated_first: ClassVar[dict[str, str]]  # The query that sorts a list of pull requests so.
 
     def __init__(self, server: str, api_url: str, name: str) -> None:
         self.api = Api(server, api_url, self.permissions, self.headers)
@@ -216,6 +293,43 @@ class Forge(ABC):
         """Return whether this user may push to the repository now."""
 
     @abstractmethod
+    def writers(self) -> list[str]:
+        """Return the logins of everyone who may push to the repository now."""
+
+    @abstractmethod
+    def members_of(self, team: str) -> list[str]:
+        """Return the logins in the team ORG/NAME. One that cannot be read is an error, and never empty."""
+
+    @abstractmethod
+    def own_login(self) -> str:
+        """Return the login under which the token writes."""
+
+    @abstractmethod
+    def comments(self, number: int) -> list[IssueComment]:
+        """Return the comments in a pull request's conversation, oldest first."""
+
+    @abstractmethod
+    def was_edited(self, post: Post) -> bool:
+        """Return whether anyone has changed the text since it was posted."""
+
+    @abstractmethod
+    def protection_of(self, branch: str) -> Protection:
+        """Return what the forge itself demands of a merge into the branch."""
+
+    @abstractmethod
+    def job_reports(self, commit: str, job: str, woken_by: int | None) -> list[Status]:
+        """Return what each run of a workflow's job on this commit reported, in a line titled as the job is.
+
+        One that is under way is `pending`, and one that ended with no such line is an `error`. One that was
+        skipped, or that waits for a maintainer to allow it, is left out. `woken_by` is the id of a run that
+        has just ended, if that is why the question is asked.
+        """
+
+    @abstractmethod
+    def _shown_with(self, pull: PullRequest, comment: IssueComment) -> tuple[str | None, str | None]:
+        """Return the head when the comment was written, or None, and the target if that has changed since."""
+
+    @abstractmethod
     def logged_pushes(self, pull: PullRequest, *, since_opening: bool) -> list[Push]:
         """Return what the forge has logged so far of the pushes to the pull request, oldest first.
 
@@ -229,6 +343,14 @@ class Forge(ABC):
     @abstractmethod
     def landed_by(self, commit: str) -> int | None:
         """Return the number of the merged pull request that put the commit on its branch, or None."""
+
+    @abstractmethod
+    def was_merged_at(self, head: str, owner: str, branch: str) -> bool:
+        """Return whether a pull request was lately merged at this head. Its owner and branch may be empty."""
+
+    def default_branch(self) -> str:
+        """Return the name of the repository's default branch."""
+        return self.api.get(self.path, RepositoryRow).default_branch
 
     def pull_request(self, number: int) -> PullRequest:
         """Return the pull request with this number, open or not."""
@@ -246,8 +368,20 @@ class Forge(ABC):
         ]
         return [self._pull_request_from(row) for row in self.api.typed(path, wanted, list[_Pull])]
 
+    def closed_since(self, time: str) -> list[PullRequest]:
+        """Return the closed pull requests on which anything has happened after that time."""
+        path = f"{self.path}/pulls"
+        pulls: list[PullRequest] = []
+        for page in self.api.pages(path, list[Any], state="closed", **self.last_updated_first):
+            times = [record_time(row.updated_at) for row in self.api.typed(path, page, list[_ListedPull])]
+            recent = [row for row, at in zip(page, times, strict=True) if at > time and row["head"]["sha"]]
+            pulls += map(self._pull_request_from, self.api.typed(path, recent, list[_Pull]))
+            if any(at <= time for at in times):
+                break
+        return pulls
+
     def has_changed(self, pull: PullRequest) -> bool:
-        """Ask again, and return whether the pull request has had a push, a new target, a review or an end."""
+        """Ask again, and return whether anything that a verdict rests on has happened to the pull request."""
         path = f"{self.path}/pulls/{pull.number}"
 
         def what_decides(version: PullRequest) -> tuple[object, ...]:
@@ -256,11 +390,65 @@ class Forge(ABC):
             verdicts = [
                 (review.get("id"), review.get("state"), review.get("dismissed")) for review in deciding
             ]
-            return version.head, version.target, version.lands_on, version.is_open, verdicts
+            return (
+                version.head,
+                version.target,
+                version.lands_on,
+                version.is_open,
+                version.description,
+                verdicts,
+            )
+
+        def commands() -> list[IssueComment]:
+            return [comment for comment in self.comments(pull.number) if COMMAND_WORD in comment.text.lower()]
 
         before = what_decides(pull)
         self.api.forget(path, f"{path}/reviews")
-        return what_decides(self.pull_request(pull.number)) != before
+        now = self.pull_request(pull.number)
+        if what_decides(now) != before:
+            return True
+        if now.updated_at == pull.updated_at and pull.comment_count in (None, now.comment_count):
+            return False
+        commands_before = commands()
+        self._forget_comments(pull.number)
+        return commands() != commands_before
+
+    def is_among(self, login: str, names: Iterable[str]) -> bool:
+        """Return whether a list of people has this login, or a team of theirs. Teams are asked last."""
+        names = tuple(names)
+        teams = [name.removeprefix("@") for name in names if is_a_team(name)]
+        return is_listed(login, names) or any(
+            is_listed(login, tuple(self.members_of(team))) for team in teams
+        )
+
+    def as_review(self, pull: PullRequest, comment: IssueComment, text: str) -> Review:
+        """Return an approval, with this text, of what the pull request held when the comment was written."""
+        head, earlier_target = self._shown_with(pull, comment)
+        return Review(
+            id=-comment.id,  # Reviews and comments are numbered apart.
+            by=comment.by,
+            verdict="approve",
+            at=comment.at,
+            text=text,
+            is_an_accept=True,
+            head_seen=head,
+            earlier_target=earlier_target,
+        )
+
+    def add_comment(self, number: int, text: str) -> None:
+        """Add a comment to a pull request's conversation."""
+        self.api.send("POST", f"{self.path}/issues/{number}/comments", {"body": text}, dict[str, Any])
+        self._forget_comments(number)
+
+    def edit_comment(self, number: int, comment: IssueComment, text: str) -> None:
+        """Give one of a pull request's comments a new text."""
+        self.api.send("PATCH", f"{self.path}/issues/comments/{comment.id}", {"body": text}, dict[str, Any])
+        self._forget_comments(number)
+
+    def delete_comment(self, number: int, comment: IssueComment) -> None:
+        """Delete one of a pull request's comments."""
+        self.api.send("DELETE", f"{self.path}/issues/comments/{comment.id}", None, object)
+        self._forget_comments(number)
 
     def pushes(self, pull: PullRequest, *, since_opening: bool = False) -> list[Push]:
         """Return the pushes that led to the head, oldest first. The last is the head's.
@@ -296,15 +484,26 @@ class Forge(ABC):
 
     def set_status(self, commit: str, name: str, state: State, text: str, link: str | None = None) -> None:
         """Set a status on the commit. Its text is cut to what a forge takes."""
-        description = re.sub(_FOUR_BYTE_CHARACTER, "?", text)[:LONGEST_STATUS]
-        body = {"context": name, "state": state, "description": description}
+        body = {"context": name, "state": state, "description": as_status_text(text)}
         if link:
             body["target_url"] = link
-        self.api.post(f"{self.path}/statuses/{commit}", body, dict[str, Any])
+        self.api.send("POST", f"{self.path}/statuses/{commit}", body, dict[str, Any])
 
     def head_ref(self, number: int) -> str:
         """Return the ref under which the repository has a pull request's head, even a fork's."""
         return f"refs/pull/{number}/head"
+
+    def _forget_comments(self, number: int) -> None:
+        self.api.forget(f"/issues/{number}/comments", f"/issues/{number}/timeline")
+
+    def _head_before(self, pull: PullRequest, time: str) -> str | None:
+        """Return where the log of pushes had the branch before that second, or None if it does not say."""
+        pushes = self.pushes(pull, since_opening=True)
+        earlier = [push for push in pushes if push.at < time]
+        if earlier:
+            return earlier[-1].head
+        has_had_one_head = len({push.head for push in pushes}) == 1 and pushes[0].at <= time
+        return pull.head if has_had_one_head and pushes[0].is_certain else None
 
     def _wait_for_the_log(self, pull: PullRequest, since_opening: bool) -> list[Push]:
         """Return the logged pushes, after waiting a few seconds if the newest may still be on its way."""
@@ -346,7 +545,14 @@ class Forge(ABC):
             merged_at=record_time(row.merged_at),
             merged_by=login_of(row.merged_by),
             older_target_tip=row.merge_base or row.base.sha,
+            comment_count=row.comments,
         )
+
+
+def as_status_text(text: str) -> str:
+    """Return the text as a forge takes it in a status: short, and without characters such as emoji."""
+    plain = re.sub(_FOUR_BYTE_CHARACTER, "?", text)
+    return plain if len(plain) <= LONGEST_STATUS else f"{plain[: LONGEST_STATUS - 1]}…"
 
 
 def login_of(user: User | None) -> str:

@@ -4,25 +4,32 @@ import re
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import Any, ClassVar, Literal
+from urllib.parse import quote
 
 from msgspec import DecodeError, Struct, json
 
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.forges.api import MOST_PAGES, PAGE_SIZE, T
 from sessionkit.forges.forge import (
+    CommentRow,
     Forge,
+    IssueComment,
+    Post,
+    Protection,
     PullRequest,
     Push,
     Reply,
     Review,
     ReviewVerdict,
     Sha,
+    Status,
     Thread,
     User,
     commented_line,
     login_of,
     record_time,
 )
+from sessionkit.forges.gitea_jobs import reports_in_logs
 
 _VERDICTS: dict[str, ReviewVerdict] = {
     "APPROVED": "approve",
@@ -48,23 +55,16 @@ class _Review(Struct):
     comments_count: int = 0
 
 
-class _Comment(Struct):
-    id: int
-    body: str
+class _Comment(CommentRow, kw_only=True):
     path: str
     pull_request_review_id: int
-    user: User | None = None
     diff_hunk: str = ""
     position: int = 0
     original_position: int = 0
 
 
-class _Event(Struct):
-    id: int
+class _Event(CommentRow, kw_only=True):
     type: str
-    created_at: datetime
-    user: User | None = None
-    body: str = ""
     review_id: int = 0
     old_ref: str = ""
 
@@ -97,6 +97,7 @@ class _PushedHead(Struct):
 
 class _Team(Struct):
     id: int
+    name: str
     units_map: dict[str, str] | None
 
 
@@ -104,38 +105,112 @@ class _Number(Struct):
     number: int
 
 
+class _Head(Struct):
+    sha: str
+
+
+class _ClosedPull(Struct):
+    head: _Head
+    merged: bool
+
+
 class _Permission(Struct):
     permission: str
+
+
+class _Branch(Struct):
+    required_approvals: int
+    enable_status_check: bool
+    status_check_contexts: list[str] | None
+    effective_branch_protection_name: str = ""  # Only an administrator is told.
+
+
+class _Rule(Struct):
+    dismiss_stale_approvals: bool
 
 
 class Gitea(Forge):
     """One repository on a Gitea or Forgejo server."""
 
+    dialect = "gitea"
     pull_request_word = "pulls"
-    permissions = "read:repository and read:issue, and write:repository to post a status or to record"
+    permissions = (
+        "read:repository and read:issue, with write:repository to post a status or to record, "
+        "and write:issue and read:user to comment"
+    )
     headers: ClassVar[dict[str, str]] = {"Accept": "application/json"}
+    protection_page = "settings/branches"
     commits_path = "git/commits"
     push_log_endings = ("/activities/feeds", "/timeline")
+    last_updated_first: ClassVar[dict[str, str]] = {"sort": "recentupdate"}
 
     def landed_by(self, commit: str) -> int | None:
         row = self.api.find(f"{self.path}/commits/{commit}/pull", _Number, 404)
         return row.number if row else None
+
+    def was_merged_at(self, head: str, owner: str, branch: str) -> bool:
+        pages = self.api.pages(
+            f"{self.path}/pulls", list[_ClosedPull], state="closed", **self.last_updated_first
+        )
+        return any(row.merged and row.head.sha == head for row in next(pages))
 
     def reviews(self, pull: PullRequest) -> list[Review]:
         path = f"{self.path}/pulls/{pull.number}/reviews"
         rows = [row for row in self.api.whole_list(path, list[_Review]) if row.state in _VERDICTS]
         if not rows:
             return []
-        reviews = _in_order_of_submission(rows, self._timeline(pull))
+        reviews = _in_order_of_submission(rows, self._timeline(pull.number))
         comments = []
         for row in rows:
             if row.comments_count:
                 comments += self.api.get(f"{path}/{row.id}/comments", list[_Comment])
         _add_threads({review.id: review for review in reviews}, comments)
+        # No suggestion is read. The push that applies one marks its comment as updated, as an edit would.
         return reviews
 
+    def comments(self, number: int) -> list[IssueComment]:
+        return [event.as_comment() for event in self._timeline(number) if event.type == "comment"]
+
+    def was_edited(self, post: Post) -> bool:
+        return post.updated_at != post.at
+
+    def own_login(self) -> str:
+        return self.api.get("/user", User).login
+
+    def writers(self) -> list[str]:
+        assignable = self.api.get(f"{self.path}/assignees", list[User])
+        return [user.login for user in assignable if self.may_write(user.login)]
+
+    def members_of(self, team: str) -> list[str]:
+        organisation, _, name = team.partition("/")
+        path = f"/orgs/{quote(organisation, safe='')}/teams"
+        may_list = not self.api.is_refused(path, 401, 403, 404, **PAGE_SIZE)
+        for row in self.api.whole_list(path, list[_Team]) if may_list else []:
+            members = f"/teams/{row.id}/members"
+            if row.name.casefold() == name.casefold() and not self.api.is_refused(
+                members, 403, 404, **PAGE_SIZE
+            ):
+                return [user.login for user in self.api.whole_list(members, list[User])]
+        raise SessionkitError(
+            f"{self.api.server} will not say who is in the team @{team}. Check its name, and use a token of "
+            "one of the organisation's owners, with read:organization."
+        )
+
+    def protection_of(self, branch: str) -> Protection:
+        row = self.api.get(f"{self.path}/branches/{quote(branch)}", _Branch)
+        name = quote(row.effective_branch_protection_name, safe="")
+        rule = self.api.find(f"{self.path}/branch_protections/{name}", _Rule, 403, 404) if name else None
+        return Protection(
+            statuses=tuple(row.status_check_contexts or ()) if row.enable_status_check else (),
+            approvals=row.required_approvals,
+            dismisses_stale_approvals=rule.dismiss_stale_approvals if rule else None,
+        )
+
+    def job_reports(self, commit: str, job: str, woken_by: int | None) -> list[Status]:
+        return reports_in_logs(self, commit, job, woken_by)
+
     def earlier_targets(self, pull: PullRequest) -> list[str]:
-        return [event.old_ref for event in self._timeline(pull) if event.type == _RETARGETED]
+        return [event.old_ref for event in self._timeline(pull.number) if event.type == _RETARGETED]
 
     def may_write(self, login: str) -> bool:
         """Return whether this user may push to the repository now.
@@ -155,7 +230,7 @@ class Gitea(Forge):
         Neither log is complete. A force push or a new target wipes the timeline's earlier pushes. The feed
         keeps them all, but shows those of a user who hides their activity only to an administrator.
         """
-        in_timeline = self._pushes_in_timeline(pull)
+        in_timeline = self._pushes_among(self._timeline(pull.number))
         in_feed = self._pushes_in_feed(pull.source, pull.branch, pull.opened_at) if pull.source else []
         heads_in_feed = {push.head for push in in_feed}
         only_in_timeline = [push for push in in_timeline if push.head not in heads_in_feed]
@@ -163,6 +238,14 @@ class Gitea(Forge):
 
     def pushes_to(self, branch: str, since: str) -> list[Push]:
         return self._pushes_in_feed(self.name, branch, since)
+
+    def _shown_with(self, pull: PullRequest, comment: IssueComment) -> tuple[str | None, str | None]:
+        events = self._timeline(pull.number)
+        # The timeline has the order even within one second, unless a force push has wiped its pushes.
+        pushes_before = self._pushes_among([event for event in events if event.id < comment.id])
+        head = pushes_before[-1].head if pushes_before else self._head_before(pull, comment.at)
+        retargets = [event for event in events if event.type == _RETARGETED and event.id > comment.id]
+        return head, retargets[0].old_ref if retargets else None
 
     def _is_given_write_access(self, login: str, writing_teams: list[_Team]) -> bool:
         """Ask each team that writes, and then for the user's own permission, which leaves teams out."""
@@ -183,13 +266,13 @@ class Gitea(Forge):
             "read. Use a token of one of the organisation's owners, with read:organization too."
         )
 
-    def _timeline(self, pull: PullRequest) -> list[_Event]:
+    def _timeline(self, number: int) -> list[_Event]:
         """Return the pull request's events, oldest first.
 
         Gitea filters each page after it has cut it, so an empty page need not be the last. Asked for no page
         it gives everything. In case a server gives less, it is asked again for what came after.
         """
-        path = f"{self.path}/issues/{pull.number}/timeline"
+        path = f"{self.path}/issues/{number}/timeline"
         events: dict[int, _Event] = {}
         query: dict[str, str | int] = {}
         while True:
@@ -199,11 +282,11 @@ class Gitea(Forge):
             events |= {event.id: event for event in listed}
             query = {"since": record_time(max(event.created_at for event in events.values()))}
 
-    def _pushes_in_timeline(self, pull: PullRequest) -> list[Push]:
+    def _pushes_among(self, timeline: list[_Event]) -> list[Push]:
         pushes: list[Push] = []
         # Gitea lists all the commits as if whoever opens or retargets the pull request had pushed them.
         follows_opening_or_retarget = True
-        for event in self._timeline(pull):
+        for event in timeline:
             if event.type == _RETARGETED:
                 follows_opening_or_retarget = True
             elif event.type == "pull_push":
@@ -322,6 +405,6 @@ def _add_threads(reviews: dict[int, Review], comments: list[_Comment]) -> None:
         if thread and not raises_it_anew:
             thread.replies.append(Reply(by, comment.body))
         else:
-            line, quote = commented_line(comment.diff_hunk, comment.position)
-            thread_at[place] = Thread(by, comment.body, comment.path, line, quote)
+            line, text = commented_line(comment.diff_hunk, comment.position)
+            thread_at[place] = Thread(by, comment.body, comment.path, line, text)
             review.threads.append(thread_at[place])

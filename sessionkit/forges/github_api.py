@@ -4,17 +4,23 @@ The hard part is which commit a reviewer approved, since GitHub moves a review's
 branch. See `GitHub._approved_head`. The Action that runs on GitHub is in the package `github`.
 """
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from itertools import chain, islice
-from typing import ClassVar, Literal
+from typing import ClassVar, Generic, Literal
+from urllib.parse import quote
 
 from msgspec import Struct
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.forges.api import MOST_PAGES, PAGE_SIZE
+from sessionkit.forges.api import MOST_PAGES, PAGE_SIZE, T
 from sessionkit.forges.forge import (
+    CommentRow,
     Forge,
+    IssueComment,
+    Post,
+    Protection,
     PullRequest,
     Push,
     Reply,
@@ -23,6 +29,7 @@ from sessionkit.forges.forge import (
     ReviewVerdict,
     Sha,
     Status,
+    Suggestion,
     Thread,
     User,
     commented_line,
@@ -54,6 +61,9 @@ _HISTORY_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
         createdAt actor { login } beforeCommit { oid } afterCommit { oid } } } }
   } }
 }"""
+# A comment's `updated_at` also moves when nobody has edited it, as when its review is submitted.
+_EDITED_QUERY = "query($id: ID!) { node(id: $id) { ... on Comment { lastEditedAt } } }"
+_VIEWER_QUERY = "query { viewer { login } }"  # The REST API tells only a person's token who it is.
 _LONGEST_ERROR = 300
 
 # These are the shapes of the API's answers, with only the fields that are read.
@@ -68,16 +78,14 @@ class _Review(Struct):
     submitted_at: datetime | None = None
 
 
-class _Comment(Struct):
-    id: int
-    body: str
+class _Comment(CommentRow, kw_only=True):
     path: str
     diff_hunk: str
     original_commit_id: Sha
-    user: User | None
     pull_request_review_id: int | None
     in_reply_to_id: int | None = None
     original_line: int | None = None
+    original_start_line: int | None = None
     side: str | None = None
     subject_type: str | None = None
 
@@ -135,9 +143,62 @@ class _GraphError(Struct):
     message: str
 
 
-class _GraphAnswer(Struct):
-    data: dict[str, dict[str, _History | None] | None] | None = None
+class _GraphAnswer(Struct, Generic[T]):
+    data: T | None = None
     errors: list[_GraphError] = []
+
+
+class _PullOfRepository(Struct, rename="camel"):
+    pull_request: _History | None
+
+
+class _HistoryData(Struct):
+    repository: _PullOfRepository | None
+
+
+class _Edited(Struct, rename="camel"):
+    last_edited_at: datetime | None
+
+
+class _EditedData(Struct):
+    node: _Edited | None
+
+
+class _ViewerData(Struct):
+    viewer: User
+
+
+class _RequiredCheck(Struct):
+    context: str
+
+
+class _RuleParameters(Struct):
+    required_status_checks: list[_RequiredCheck] = []
+    required_approving_review_count: int = 0
+    dismiss_stale_reviews_on_push: bool = False
+
+
+class _Rule(Struct):
+    parameters: _RuleParameters | None = None
+
+
+class _ClassicChecks(Struct):
+    contexts: list[str] = []
+
+
+class _ClassicReviews(Struct):
+    required_approving_review_count: int = 0
+    dismiss_stale_reviews: bool = False
+
+
+class _ClassicProtection(Struct):
+    enabled: bool = True
+    required_status_checks: _ClassicChecks | None = None
+    required_pull_request_reviews: _ClassicReviews | None = None
+
+
+class _Branch(Struct):
+    protection: _ClassicProtection
 
 
 class _Head(Struct):
@@ -174,18 +235,22 @@ class _Annotation(Struct):
 class GitHub(Forge):
     """One repository on GitHub."""
 
+    dialect = "github"
     pull_request_word = "pull"
     permissions = (
         "`contents: read`, `pull-requests: read` and `actions: read`, "
-        "with `checks: read` and `statuses: write` to post a status and `contents: write` to record"
+        "with `checks: read` and `statuses: write` to post a status, "
+        "`pull-requests: write` to comment and `contents: write` to record"
     )
     # The next version no longer says at which commit a pull request was merged.
     headers: ClassVar[dict[str, str]] = {
         "Accept": "application/vnd.github+json",
         "X-GitHub-Api-Version": "2022-11-28",
     }
+    protection_page = "settings/rules"
     commits_path = "commits"
     push_log_endings = ("/activity",)
+    last_updated_first: ClassVar[dict[str, str]] = {"sort": "updated", "direction": "desc"}
 
     def landed_by(self, commit: str) -> int | None:
         for row in self.api.whole_list(f"{self.path}/commits/{commit}/pulls", list[_ListedPull]):
@@ -193,8 +258,9 @@ class GitHub(Forge):
                 return row.number
         return None
 
-    def was_merged(self, owner: str, branch: str, head: str) -> bool:
-        """Return whether a pull request from this branch, a fork's or not, was merged at this commit."""
+    def was_merged_at(self, head: str, owner: str, branch: str) -> bool:
+        if not branch:
+            return False
         path = f"{self.path}/pulls"
         rows = self.api.whole_list(path, list[_ListedPull], state="closed", head=f"{owner}:{branch}")
         return any(row.merged_at and row.head.sha == head for row in rows)
@@ -208,6 +274,7 @@ class GitHub(Forge):
         reviews.sort(key=lambda review: (review.at, review.id))
         comments = self.api.whole_list(f"{path}/comments", list[_Comment])
         _add_threads({review.id: review for review in reviews}, comments)
+        _add_suggestions({review.id: review for review in reviews}, comments)
         # Unlike its review, a comment on a line keeps the commit that it was made on.
         commented_on = {
             comment.pull_request_review_id: comment.original_commit_id
@@ -231,6 +298,59 @@ class GitHub(Forge):
         row = self.api.find(f"{self.path}/collaborators/{login}/permission", _Permission, 404)
         return row is not None and row.permission in ("write", "admin")
 
+    def writers(self) -> list[str]:
+        return [
+            user.login
+            for user in self.api.whole_list(f"{self.path}/collaborators", list[User], permission="push")
+        ]
+
+    def members_of(self, team: str) -> list[str]:
+        organisation, _, name = team.partition("/")
+        path = f"/orgs/{quote(organisation, safe='')}/teams/{quote(name.lower(), safe='')}/members"
+        if self.api.is_refused(path, 403, 404, **PAGE_SIZE):
+            raise SessionkitError(
+                f"GitHub will not say who is in the team @{team}. Check its name, and use a token that has "
+                "`members: read` on the organisation. A workflow's own token never has."
+            )
+        return [user.login for user in self.api.whole_list(path, list[User])]
+
+    def own_login(self) -> str:
+        answer = self._ask_graph("whose token this is", _VIEWER_QUERY, {}, _GraphAnswer[_ViewerData])
+        return answer.viewer.login
+
+    def comments(self, number: int) -> list[IssueComment]:
+        rows = self.api.whole_list(f"{self.path}/issues/{number}/comments", list[CommentRow])
+        return [row.as_comment() for row in rows]
+
+    def was_edited(self, post: Post) -> bool:
+        what = f"whether comment {post.id} was edited"
+        node = self._ask_graph(what, _EDITED_QUERY, {"id": post.node_id}, _GraphAnswer[_EditedData]).node
+        return node is None or node.last_edited_at is not None
+
+    def protection_of(self, branch: str) -> Protection:
+        """Return what the branch's rulesets and its classic protection demand together."""
+        name = quote(branch, safe="")
+        rules = self.api.whole_list(f"{self.path}/rules/branches/{name}", list[_Rule])
+        demands = [rule.parameters for rule in rules if rule.parameters]
+        statuses = [check.context for demand in demands for check in demand.required_status_checks]
+        approvals = max((demand.required_approving_review_count for demand in demands), default=0)
+        dismisses = any(demand.dismiss_stale_reviews_on_push for demand in demands)
+
+        classic = self.api.get(f"{self.path}/branches/{name}", _Branch).protection
+        if classic.enabled:
+            statuses += classic.required_status_checks.contexts if classic.required_status_checks else []
+            whole = self.api.find(f"{self.path}/branches/{name}/protection", _ClassicProtection, 403, 404)
+            if whole is None:  # Only an administrator is shown the rest.
+                return Protection(
+                    statuses=tuple(statuses),
+                    approvals=approvals or None,
+                    dismisses_stale_approvals=dismisses or None,
+                )
+            reviews = whole.required_pull_request_reviews or _ClassicReviews()
+            approvals = max(approvals, reviews.required_approving_review_count)
+            dismisses = dismisses or reviews.dismiss_stale_reviews
+        return Protection(statuses=tuple(statuses), approvals=approvals, dismisses_stale_approvals=dismisses)
+
     def logged_pushes(self, pull: PullRequest, *, since_opening: bool) -> list[Push]:
         """Return the pushes in the branch's activity or, where a fork's is hidden, other traces of them."""
         logged = []
@@ -241,12 +361,8 @@ class GitHub(Forge):
     def pushes_to(self, branch: str, since: str) -> list[Push]:
         return self._activity(self.name, branch, since, from_creation=False)
 
-    def job_reports(self, commit: str, job: str) -> list[Status]:
-        """Return what each run of the job on this commit reported, in a notice titled as the job is.
-
-        One that is under way is `pending`, and one that ended with no such notice is an `error`. One that was
-        skipped, or that waits for a maintainer to allow it, is left out.
-        """
+    def job_reports(self, commit: str, job: str, woken_by: int | None) -> list[Status]:
+        """Return what `Forge.job_reports` does. On GitHub, the line is one of the job's annotations."""
         path = f"{self.path}/commits/{commit}/check-runs"
         reports = []
         for run in self.api.whole_list(path, list[_Job], "check_runs", check_name=job, filter="all"):
@@ -260,6 +376,9 @@ class GitHub(Forge):
             state = run.conclusion if text else "error"
             reports.append(Status(job, state, text, record_time(run.completed_at)))
         return reports
+
+    def _shown_with(self, pull: PullRequest, comment: IssueComment) -> tuple[str | None, str | None]:
+        return self._head_before(pull, comment.at), self._target_left_after(pull, comment.at)
 
     def _activity(self, repository: str, branch: str, since: str, *, from_creation: bool) -> list[Push]:
         """Return a branch's pushes, from the last one before `since`, or from when it was then created."""
@@ -353,19 +472,27 @@ class GitHub(Forge):
         """Return the pull request's changes of target and its force pushes, which only GraphQL gives."""
         owner, name = self.name.split("/")
         variables = {"owner": owner, "name": name, "number": pull.number}
-        url = f"{self.api.url.removesuffix('/v3')}/graphql"
-        answer = self.api.query(url, {"query": _HISTORY_QUERY, "variables": variables}, _GraphAnswer)
-        repository = answer.data.get("repository") if answer.data else None
-        history = repository.get("pullRequest") if repository else None
-        if answer.errors or history is None:
-            errors = "; ".join(error.message for error in answer.errors)[:_LONGEST_ERROR]
-            raise SessionkitError(
-                f"GitHub would not give the history of {pull.url}: {errors}. "
-                f"The token needs {self.permissions}."
-            )
+        what = f"the history of {pull.url}"
+        repository = self._ask_graph(what, _HISTORY_QUERY, variables, _GraphAnswer[_HistoryData]).repository
+        history = repository.pull_request if repository else None
+        if history is None:
+            raise SessionkitError(f"GitHub would not give {what}. The token needs {self.permissions}.")
         if history.targets.page_info.has_previous_page:
             raise SessionkitError(f"{pull.url} has had over 100 targets. Open a new pull request.")
         return history
+
+    def _ask_graph(
+        self, what: str, query: str, variables: Mapping[str, object], shape: type[_GraphAnswer[T]]
+    ) -> T:
+        """Return the data in GraphQL's answer. If there is none, `what` names it in the error."""
+        url = f"{self.api.url.removesuffix('/v3')}/graphql"
+        answer = self.api.query(url, {"query": query, "variables": variables}, shape)
+        if answer.errors or answer.data is None:
+            errors = "; ".join(error.message for error in answer.errors)[:_LONGEST_ERROR]
+            raise SessionkitError(
+                f"GitHub would not give {what}: {errors}. The token needs {self.permissions}."
+            )
+        return answer.data
 
 
 def _review_from(row: _Review) -> Review:
@@ -395,11 +522,30 @@ def _add_threads(reviews: dict[int, Review], comments: list[_Comment]) -> None:
             reviews[comment.pull_request_review_id].threads.append(threads[comment.id])
 
 
+def _add_suggestions(reviews: dict[int, Review], comments: list[_Comment]) -> None:
+    for comment in comments:
+        review, last_line = reviews.get(comment.pull_request_review_id or 0), comment.original_line
+        if review and last_line and comment.side != "LEFT" and re.search("[`~]{3} *suggestion", comment.body):
+            suggestion = Suggestion(
+                id=comment.id,
+                by=login_of(comment.user),
+                text=comment.body,
+                at=record_time(comment.created_at),
+                updated_at=record_time(comment.updated_at),
+                node_id=comment.node_id,
+                commit=comment.original_commit_id,
+                path=comment.path,
+                first_line=comment.original_start_line or last_line,
+                last_line=last_line,
+            )
+            review.suggestions.append(suggestion)
+
+
 def _thread_begun_by(comment: _Comment) -> Thread:
-    line, quote = None, ""
+    line, text = None, ""
     if comment.subject_type != "file":
         is_on_a_removed_line = comment.side == "LEFT"
-        line, quote = commented_line(
+        line, text = commented_line(
             comment.diff_hunk, None if is_on_a_removed_line else comment.original_line
         )
-    return Thread(login_of(comment.user), comment.body, comment.path, line, quote)
+    return Thread(login_of(comment.user), comment.body, comment.path, line, text)

@@ -19,6 +19,7 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import new_edits
 from sessionkit.git.history import last_commit_by
 from sessionkit.store.branches import Branches
+from sessionkit.store.owners import as_its_forge_reads_it
 
 # The address that a forge gives a user who keeps their own private.
 _PRIVATE_EMAIL = re.compile(r"(?:\d+\+)?(?P<login>[^@]+)@(?:users\.)?noreply\..+")
@@ -39,10 +40,10 @@ class History:
         self.repo = remote.repo
         self.forge = remote.forge
         self.pull = pull
-        self.policy = policy
+        self.policy = as_its_forge_reads_it(self.repo, ruled_by or base, policy, self.forge.dialect)
         self.change = Change(self.repo, base, pull.head, ruled_by=ruled_by)
         self._changes_at = {pull.head: self.change}
-        self._changes_seen: dict[tuple[str, str | None], Change | None] = {}
+        self._changes_seen: dict[tuple[str, str | None, str], Change | None] = {}
         self._logins: dict[str, str | None] = {}
 
     @cached_property
@@ -99,7 +100,7 @@ class History:
         """Return the change that the reviewer was shown, or None where that cannot be established."""
         if review.head_seen is None:
             return None
-        key = review.head_seen, review.earlier_target
+        key = review.head_seen, review.earlier_target, review.last_head_seen or review.head_seen
         if key not in self._changes_seen:
             self._changes_seen[key] = self._change_shown(*key)
         return self._changes_seen[key]
@@ -107,7 +108,7 @@ class History:
     def login_behind(self, email: str) -> str | None:
         """Return the login that has this email, or None if the forge does not know one.
 
-        Anyone can type an email, so the answer may only ever rule someone out.
+        Anyone can type an email into a commit or a record, so there the answer may only rule someone out.
         """
         if private := _PRIVATE_EMAIL.fullmatch(email):
             return private["login"]
@@ -117,8 +118,9 @@ class History:
             self._logins[email] = self.forge.author_of(commit) if commit else None
         return self._logins[email]
 
-    def _change_shown(self, head: str, earlier_target: str | None) -> Change | None:
-        target_tips = self._tips_compared_with(earlier_target or self.pull.target, head)
+    def _change_shown(self, reviewed_head: str, earlier_target: str | None, head: str) -> Change | None:
+        """Return the change at `head`, less what the target held when `reviewed_head` was shown."""
+        target_tips = self._tips_compared_with(earlier_target or self.pull.target, reviewed_head)
         if target_tips is None or not self.remote.fetch_available([head]):
             return None
         return self.change_at(head).beyond(target_tips)

@@ -20,6 +20,7 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.judge import Source
 from sessionkit.git.history import commit_ids
 from sessionkit.store.branches import Branches
+from sessionkit.store.owners import as_its_forge_reads_it
 
 _MOST_COMMITS_LOOKED_UP = 500  # The forge is asked about no more commits of one push.
 
@@ -29,6 +30,7 @@ def source_of(remote: Remote, *pulls: PullRequest, posts_status: bool = False) -
 
     def with_their_records(change: Change, facts: Facts) -> Facts:
         with remote.signed_in():
+            facts = _with_its_forges_owners(remote, change, facts)
             readers = [Reader(remote, pull, change.base, facts.policy, change.ruled_by) for pull in pulls]
             facts = _with_readings(facts, [reader.read() for reader in readers])
         return replace(facts, forge=replace(facts.forge, posts_status=posts_status))
@@ -48,7 +50,7 @@ def source_of_merged(remote: Remote) -> Source:
         )
         with remote.signed_in():
             readings = read_merged(remote, pushed, facts.policy)
-        return _with_readings(facts, readings) if readings else facts
+        return _with_readings(_with_its_forges_owners(remote, change, facts), readings) if readings else facts
 
     return with_their_records
 
@@ -98,6 +100,11 @@ def read_merged(remote: Remote, commits: Iterable[str], policy: Policy) -> list[
     return list(reversed(readings))
 
 
+def _with_its_forges_owners(remote: Remote, change: Change, facts: Facts) -> Facts:
+    policy = as_its_forge_reads_it(remote.repo, change.ruled_by, facts.policy, remote.forge.dialect)
+    return replace(facts, policy=policy)
+
+
 def _with_readings(facts: Facts, readings: Sequence[Reading]) -> Facts:
     """Return the facts with the streams as the readings have them, and with what else the forge says."""
     read_streams: dict[str, Stream] = {}
@@ -119,6 +126,9 @@ def _joined(parts: Sequence[ForgeFacts]) -> ForgeFacts:
     return ForgeFacts(
         is_pull_request=True,
         url=parts[0].url if len(parts) == 1 else "",
+        dialect=parts[0].dialect,
+        waived=frozenset.intersection(*(part.waived for part in parts)),
+        outstanding=next((part for part in parts if part.lacks_approval), parts[-1]).outstanding,
         vouched=frozenset(digest for part in parts for digest in part.vouched),
         objectors=tuple(dict.fromkeys(objector for part in parts for objector in part.objectors)),
         remarks=tuple(remark for part in parts for remark in part.remarks),

@@ -1,10 +1,12 @@
 """This module is `sessionkit record`, which writes the streams of merged pull requests to the records branch.
 
 That branch shares no history with the code. It gets one commit for each pull request, and a file for each
-protected branch that says up to which commit it has been searched for them.
+protected branch that says up to which commit it has been searched for them. An override that is reviewed
+after its pull request was recorded gets that review in a later commit.
 """
 
 import random
+import re
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -13,12 +15,16 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import object_id
 from sessionkit.discipline.fold import is_final, position
+from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import CHECKED, POLICY_FILES, RECORD_COMMIT, RECORDS_BRANCH
 from sessionkit.discipline.ledger import ASIDE, Merge
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.rules.overrides import awaiting_review
 from sessionkit.discipline.stream import Stream
+from sessionkit.forges.comment_commands import late_reviews
 from sessionkit.forges.committed import taken_at_its_word
 from sessionkit.forges.forge import PullRequest
 from sessionkit.forges.pull_requests import read_merged
@@ -36,7 +42,7 @@ from sessionkit.output.terminal import one_line
 from sessionkit.store import records
 from sessionkit.store.merges import landings_on, searched_up_to
 from sessionkit.store.policy import policy_at
-from sessionkit.store.streams import folders_holding, record_files, streams_at
+from sessionkit.store.streams import folders_holding, record_files, streams_at, streams_with_overrides
 
 _AUTHOR = "sessionkit", "sessionkit@example.invalid"
 _MOST_PUSHES = 12  # Someone else may push first.
@@ -75,7 +81,7 @@ def record(remote: Remote, number: int) -> Recorded:
             raise SessionkitError(
                 f"When {pull.url} was merged, the policy on {pull.target} lacked forge.reviews."
             )
-        return _publish(remote, [Reader(remote, pull, base, policy).read()], {})
+        return _publish(remote, [Reader(remote, pull, base, policy).read()], {}, only=pull.url)
 
 
 def record_missed(remote: Remote) -> Recorded:
@@ -142,12 +148,19 @@ def _policy_with_reviews(repo: Repository, commit: str | None) -> Policy | None:
     return policy_file.policy if policy_file and policy_file.policy.forge.reviews else None
 
 
-def _publish(remote: Remote, readings: list[Reading], search_marks: Mapping[str, str]) -> Recorded:
-    """Commit what is new on top of the records branch, and push. Start again if someone else was quicker."""
+def _publish(
+    remote: Remote, readings: list[Reading], search_marks: Mapping[str, str], only: str | None = None
+) -> Recorded:
+    """Commit what is new on top of the records branch, and push. Start again if someone else was quicker.
+
+    Late reviews of overrides are looked for on every recorded pull request, or `only` on the one at that
+    address.
+    """
     pushes = 0
     while True:
         old_tip = _fetch_records_branch(remote)
         new_tip, recorded = _commit_all(remote, old_tip, readings, search_marks)
+        new_tip = _commit_late_reviews(remote, new_tip, recorded, only)
         if new_tip is None or new_tip == old_tip:
             return recorded
         try:
@@ -181,6 +194,28 @@ def _commit_all(
     if any(not tip or repo.content(f"{tip}:{path}") != text.encode() for path, text in search_marks.items()):
         tip = commit_files(repo, tip, search_marks, f"{RECORD_COMMIT}catch up", _AUTHOR)
     return tip, recorded
+
+
+def _commit_late_reviews(remote: Remote, tip: str | None, recorded: Recorded, only: str | None) -> str | None:
+    """Commit each `/sessionkit reviewed` that `tip` lacks, and add that to `recorded`. Return the new tip."""
+    forge = remote.forge
+    address = re.compile(rf"{re.escape(f'{forge.api.server}/{forge.name}')}/pulls?/([0-9]{{1,9}})", re.I)
+    for stream in streams_with_overrides(remote.repo, tip) if tip else []:
+        urls = [merge.url for merge in stream.lines_of(Merge) if only in (None, merge.url)]
+        pull = next(filter(None, map(address.fullmatch, urls)), None)
+        if not pull or not is_whole(stream) or not awaiting_review(Facts(policy=Policy()), stream):
+            continue
+        lines = [
+            records.unchecked_line(stream.name, line) for line in late_reviews(forge, int(pull[1]), stream)
+        ]
+        if lines:
+            files = records.new_files(stream, [], lines)
+            message = f"{RECORD_COMMIT}review the override of pull request {pull[1]}\n\n{pull[0]}"
+            tip = commit_files(remote.repo, tip, files, message, _AUTHOR)
+            recorded.files.extend(files)
+            if pull[0] not in recorded.pulls:
+                recorded.pulls.append(pull[0])
+    return tip
 
 
 def _files_to_add(remote: Remote, reading: Reading, records_tip: str | None) -> dict[str, str]:

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.facts import Command, Facts, Proof, Result
 from sessionkit.discipline.rules.commands import checks_to_prove
-from sessionkit.forges.forge import LONGEST_STATUS, Status
+from sessionkit.forges.forge import LONGEST_STATUS, Forge, PullRequest, Status
 
 RESULT_NAME = "sessionkit commands"  # The name of the status, or on GitHub of the job, that has the line.
 SHORT_ID = 12  # The line has this many digits of the base.
@@ -33,12 +33,18 @@ class DueCommands(NamedTuple):
     target: str
     facts: Facts
     commands: Sequence[Command]
+    # What was due before a comment waived some of it. Its result will do, so that a comment runs nothing.
+    before_waivers: "DueCommands | None" = None
+
+    @property
+    def to_prove(self) -> list[Command]:
+        """The checks that must also fail without the change."""
+        return [check for stream in self.facts.active for check in checks_to_prove(self.facts.policy, stream)]
 
     @property
     def digest(self) -> str:
         """A digest of the target and of all that would be run. A result holds only for the same digest."""
-        policy = self.facts.policy
-        to_prove = [check for stream in self.facts.active for check in checks_to_prove(policy, stream)]
+        policy, to_prove = self.facts.policy, self.to_prove
         runs = [
             (command.stream, command.name, command.run, command.timeout, command in to_prove)
             for command in self.commands
@@ -51,6 +57,7 @@ class CommandsResult(NamedTuple):
 
     facts: Facts
     base: str  # The short id of the target's commit that the head was merged with.
+    line: str
     is_green: bool
 
 
@@ -70,30 +77,58 @@ def result_line(due: DueCommands, ran: Facts, base: str) -> str:
 
 def result_among(due: DueCommands, reports: Iterable[Status]) -> CommandsResult | None:
     """Return the result of these very commands: a green one if there is any, or else the newest, or None."""
+    by_digest = {ran.digest: ran for ran in (due.before_waivers, due) if ran}
     newest = None
     for report in sorted(reports, key=lambda report: report.at):
         line = _LINE.fullmatch(report.text)
-        if line and line["digest"] == due.digest:
-            newest = _result_from(due, line["base"], int(line["red"], 16), int(line["unearned"], 16))
+        if line and (ran := by_digest.get(line["digest"])):
+            red, unearned = _from_bits(ran, int(line["red"], 16)), _from_bits(ran, int(line["unearned"], 16))
+            newest = _result_from(due, line["base"], red, unearned, report.text)
             if newest.is_green:
                 break
     return newest
+
+
+def kept_reports(forge: Forge, pull: PullRequest, head: str) -> list[Status]:
+    """Return the status, if there is one, in which the result of the pull request's commands is kept."""
+    return [status for status in forge.statuses(head) if status.name == _status_name(pull)]
+
+
+def keep_line(forge: Forge, pull: PullRequest, line: str) -> None:
+    """Keep the result of the pull request's commands as a status of its head, where any clone finds it."""
+    forge.set_status(
+        pull.head, _status_name(pull), "success" if line.startswith("Passed") else "failure", line
+    )
+
+
+def _status_name(pull: PullRequest) -> str:
+    return RESULT_NAME if pull.target == pull.default_branch else f"{RESULT_NAME} into {pull.target}"
 
 
 def _as_bits(due: DueCommands, chosen: Container[Command]) -> int:
     return sum(1 << index for index, command in enumerate(due.commands) if command in chosen)
 
 
-def _result_from(due: DueCommands, base: str, red_bits: int, unearned_bits: int) -> CommandsResult:
-    results = []
+def _from_bits(due: DueCommands, bits: int) -> set[Command]:
+    return {command for index, command in enumerate(due.commands) if bits & 1 << index}
+
+
+def _result_from(
+    due: DueCommands, base: str, red: set[Command], unearned: set[Command], line: str
+) -> CommandsResult:
+    # A check whose proof was waived need not have earned its green.
+    unearned = {command for command in unearned if command in due.to_prove}
+    results = [
+        Result(command, "failed" if command in red else "passed", is_from_earlier_run=True)
+        for command in due.commands
+    ]
     unearned_by_stream: dict[str | None, list[Result]] = {}
-    for index, command in enumerate(due.commands):
-        bit = 1 << index
-        result = Result(command, "failed" if red_bits & bit else "passed", is_from_earlier_run=True)
-        results.append(result)
-        if unearned_bits & bit:
-            unearned_by_stream.setdefault(command.stream, []).append(result)
+    for result in results:
+        if result.command in unearned:
+            unearned_by_stream.setdefault(result.command.stream, []).append(result)
     # A proof in which the commands pass without the change is one that failed.
     proofs = tuple(Proof(tuple(passed)) for passed in unearned_by_stream.values())
     facts = replace(due.facts, results=tuple(results), proofs=proofs)
-    return CommandsResult(facts, base, is_green=not red_bits and not unearned_bits)
+    return CommandsResult(
+        facts, base, line, is_green=all(result.is_green for result in results) and not proofs
+    )

@@ -7,8 +7,9 @@
     ann approves B                            findings, with nothing to fix
     the author pushes C                       none, so the gate finds that the validation is stale
 
-A round is the reviews in a row of one content. It begins with a work handoff, which is a remediation where
-findings are still to be answered, and else claims. Which reviews count is decided in `approvals`.
+A *round* is a run of reviews that were all given to the same content. It begins with a work handoff, which is
+a remediation where findings are still to be answered, and else claims. Which reviews count is decided in
+`approvals`, whose first lines explain `submitted`, `usable` and `current`.
 """
 
 from collections.abc import Callable
@@ -16,10 +17,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from sessionkit.discipline.fingerprints import Fingerprint
+from sessionkit.discipline.fingerprints import Fingerprint, paths_that_differ
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Findings, Handoff
-from sessionkit.discipline.lenses import lenses_of, manual_checks
+from sessionkit.discipline.lenses import manual_checks
 from sessionkit.forges.approvals import Approvals
 from sessionkit.forges.forge import Review
 from sessionkit.forges.transcripts import Transcript, UnsealedHandoff
@@ -31,7 +32,7 @@ Edits = tuple[Fingerprint, ...]
 
 
 class Round(Struct):
-    """The reviews in a row of one content, whichever commits had it. `edits` are what the stream claims."""
+    """A run of reviews of one content, whichever commits had it. `edits` are what the stream claims of it."""
 
     change: Change
     edits: Edits
@@ -47,7 +48,11 @@ class _ReviewHandoff(NamedTuple):
 
 
 class Rounds:
-    """Adds the rounds of one stream to its transcript. Call one of the two public methods, once."""
+    """Adds the rounds of one stream to its transcript.
+
+    Call one public method, once: the first if the stream's committed claims describe its whole part of the
+    change, and else the second.
+    """
 
     def __init__(self, transcript: Transcript, approvals: Approvals) -> None:
         self._transcript = transcript
@@ -62,12 +67,12 @@ class Rounds:
         self._ids_of_added_reviews: set[int] = set()
 
     def add_reviews_of_committed_claims(self) -> None:
-        """Add the reviews of the present content, of which the stream's committed claims are true."""
+        """Add the reviews of the present content, as findings on the claims that are committed."""
         approvals = self._approvals
         objections = [
             review
             for review in approvals.usable
-            if review.verdict == "changes" and approvals.is_of_this_content(review)
+            if review.verdict == "changes" and approvals.seen.is_this_content(review)
         ]
         present = Round(self._history.change, self._claimed_edits, [*objections, *approvals.current])
         self._add_reviews(present, is_last=True)
@@ -83,7 +88,7 @@ class Rounds:
             self._add_work(round)
             self._add_reviews(round, is_last=False)
         # An approval stays the last word where nobody has looked since. The gate then says what is stale.
-        if present.reviews or not self._ends_in_an_approval():
+        if present.reviews or self._approvals.commands.overrides or not self._ends_in_an_approval():
             self._add_work(present)
             self._add_reviews(present, is_last=True)
         self._seal_all()
@@ -92,13 +97,15 @@ class Rounds:
         """Return the rounds, oldest first. The last is of the present content, and may have no review."""
         approvals, change = self._approvals, self._history.change
         earlier: list[Round] = []
-        objections: list[Review] = []  # To the present content, since any other was last reviewed.
+        objections: list[Review] = []  # Those to the present content, with no review of another after them.
         for review in approvals.usable:
-            if approvals.is_of_this_content(review):
+            if approvals.seen.is_this_content(review):
                 if review.verdict == "changes":
                     objections.append(review)
+            elif review.is_an_accept and not approvals.lenses_given_by(review):
+                continue  # By itself it approved nothing.
             elif seen := self._history.seen_by(review):
-                # The author left the present content, and has come back to it since.
+                # If there are such objections, the author left the present content and has come back to it.
                 for objection in objections:
                     _append_or_join(earlier, Round(change, edits_in(change), [objection]))
                 objections = []
@@ -115,7 +122,7 @@ class Rounds:
         draft: Handoff
         if self._unanswered:
             session = self._transcript.session_for(self._unanswered.handoff.key)
-            changed_paths = _paths_that_differ(self._claimed_edits, round.edits)
+            changed_paths = paths_that_differ(self._claimed_edits, round.edits)
             draft = remediation_of(self._pull, session, self._unanswered.comments, changed_paths)
             self._unanswered = None
         else:
@@ -149,8 +156,9 @@ class Rounds:
             self._ids_of_added_reviews.update(review.id for review in objections)
             self._unanswered = self._add_findings(objections[0], round, comments, None)
             have_relented = all(self._has_relented(review, approvals, is_last) for review in objections)
-            # Where a push followed the replies, they are the answers of that push's remediation.
-            is_answered_in_words = (is_last or approvals) and self._has_author_replied(comments)
+            # If the next thing was a push, that push's remediation will hold the replies.
+            is_followed_by_a_push = not is_last and not approvals
+            is_answered_in_words = not is_followed_by_a_push and self._has_author_replied(comments)
             if not have_relented and not is_answered_in_words:
                 return
             self._add_work(round)
@@ -175,7 +183,7 @@ class Rounds:
     def _add_approval(self, approval: Review, round: Round) -> None:
         """Add one findings handoff for each lens that the approval gives, or else one with no lens."""
         self._ids_of_added_reviews.add(approval.id)
-        lenses = self._approvals.lenses_given_by(approval, lenses_of(self._history.policy, self._stream))
+        lenses = self._approvals.lenses_given_by(approval)
         first_lens = lenses[0] if lenses else None
         self._add_findings(approval, round, comments_in(approval, blocks=False), first_lens)
         for lens in lenses[1:]:
@@ -192,6 +200,8 @@ class Rounds:
             head=round.change.head,
             lens=lens,
         )
+        if self._approvals.is_of_own_work(review):
+            findings.self_reason = review.text or "They accepted it in a comment."
         self._handoffs.append(findings)
         self._last_review = _ReviewHandoff(findings, review, comments)
         return self._last_review
@@ -219,21 +229,7 @@ class Rounds:
 
 def _append_or_join(rounds: list[Round], new: Round) -> None:
     """Append a round, or only its reviews to the last round where that was of the same content."""
-    if rounds and _are_same(rounds[-1].edits, new.edits):
+    if rounds and not paths_that_differ(rounds[-1].edits, new.edits):
         rounds[-1].reviews += new.reviews
     else:
         rounds.append(new)
-
-
-def _are_same(old_edits: Edits, new_edits: Edits) -> bool:
-    if len(old_edits) != len(new_edits):
-        return False
-    pairs = zip(old_edits, new_edits, strict=True)
-    return all(old.path == new.path and old.is_same_edit(new) for old, new in pairs)
-
-
-def _paths_that_differ(old_edits: Edits, new_edits: Edits) -> set[str]:
-    old = {edit.path: edit for edit in old_edits}
-    new = {edit.path: edit for edit in new_edits}
-    same = {path for path in old.keys() & new.keys() if old[path].is_same_edit(new[path])}
-    return (old.keys() | new.keys()) - same

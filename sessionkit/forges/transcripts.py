@@ -1,6 +1,7 @@
-"""This module lets a stream go on in memory, with the records that commands would have written.
+"""This module adds records to a stream in memory, as if people had run commands for what they did on a forge.
 
-Nothing in those records is random, so reading a pull request twice gives the same files.
+Nothing in those records is random, so reading a pull request twice gives the same files. They are checked
+against their schemas only if they are stored, which spares a verdict the YAML libraries.
 """
 
 from hashlib import sha256
@@ -9,57 +10,57 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from sessionkit.discipline.fingerprints import Fingerprint
-from sessionkit.discipline.handoffs import Handoff, Sealed
-from sessionkit.discipline.ledger import Opening, Seal
+from sessionkit.discipline.handoffs import Contract, Handoff, Sealed
+from sessionkit.discipline.ledger import Line, Opening, Seal
 from sessionkit.discipline.stream import Header, Stream
-from sessionkit.store.records import next_file_number
+from sessionkit.store.records import next_file_number, unchecked_line
 from sessionkit.work.new_records import NewRecords, linked_opening, new_stream
 
+USUAL_SKIP_REASON = "It is a pull request."
 _LENGTH_OF_ID = 8
 
 
 class UnsealedHandoff(Struct):
-    """A draft, with who hands it off, when and at which commit. `key` tells it from the stream's others."""
+    """A draft, with who hands it off, when, and at which commit."""
 
-    key: str
+    key: str  # Any text that no other handoff of the stream has. Its session's id is made from it.
     draft: Handoff
     by: str
     at: str
     head: str
-    lens: str | None = None
+    lens: str | None = None  # The point of view that a review is given from, such as security.
+    self_reason: str | None = None  # Why someone validates their own work.
     edits: tuple[Fingerprint, ...] = ()  # What it claims.
     authors: tuple[str, ...] = ()  # The emails in the commits behind those edits.
+    contract: Contract | None = None  # A plan's. Its stream and session are filled in here.
 
 
 class Transcript:
-    """A stream and the records that the pull request at `url` adds to it. `stream` has them all."""
+    """A stream and the records that the pull request at `url` adds to it. `stream` has them all.
 
-    def __init__(self, url: str, stream: Stream) -> None:
+    `skip_reason` is what a session says if it goes past exploration or planning.
+    """
+
+    def __init__(self, url: str, stream: Stream, skip_reason: str = USUAL_SKIP_REASON) -> None:
         self.stream = stream
-        self.skip_reason = "It is a pull request."  # Why it has no plan, if it has none.
         self._url = url
-        self._committed = stream
-        self._commands: list[NewRecords] = []  # One for each handoff, as if a command had written it.
-        self._next_command = NewRecords(stream, is_checked=False)
+        self._skip_reason = skip_reason
+        self._committed_digests = stream.digests
+        self._finished: list[NewRecords] = []  # The records of each file, as one command would write them.
+        self._unfinished = NewRecords(stream, is_checked=False)
 
-    @classmethod
-    def of_a_new_stream(cls, url: str, header: Header) -> "Transcript":
-        """Return the transcript of a stream that has no committed record."""
-        transcript = cls(url, new_stream(header))
-        first_command = transcript._next_command
-        first_command.add_header()
-        stream = first_command.stream
-        # With a file's name, the rules take a record for one that is there, and not one being written.
-        header_in_a_file = replace(stream.header, file=f"{stream.folder}/stream.yaml")
-        transcript.stream = first_command.stream = replace(stream, header=header_in_a_file)
-        # This header has no digest, so the real one counts as added.
-        transcript._committed = replace(stream, header=Header(stream=header.stream, title=header.title))
-        return transcript
+    def begin_with_the_header(self) -> None:
+        """Add the header, for a stream that has no committed record."""
+        self._unfinished.add_header()
+        stream = self._unfinished.stream
+        # A record with no file's name would be taken by the rules for one that a command is about to write.
+        header = replace(stream.header, file=f"{stream.folder}/stream.yaml")
+        self.stream = self._unfinished.stream = replace(stream, header=header)
 
     @property
     def added_digests(self) -> set[str]:
         """The digests of the records that come from the forge, and are in no commit."""
-        return self.stream.digests - self._committed.digests
+        return self.stream.digests - self._committed_digests
 
     def session_for(self, key: str) -> str:
         """Return the id of the session that seals the handoff with this key."""
@@ -67,25 +68,38 @@ class Transcript:
 
     def add(self, unsealed: UnsealedHandoff) -> None:
         """Add a session that opens and seals this handoff."""
-        command = self._next_command
-        opening = command.add_line(self._opening_for(unsealed))
-        draft = replace(unsealed.draft, sealed=Sealed(authors=unsealed.authors))
-        seal = Seal(by=unsealed.by, at=unsealed.at, head=unsealed.head, handoff="")
-        handoff = command.seal(draft, opening, seal, unsealed.edits)
-        # As with the header, the rules need a file's name on each record.
-        file_name = f"{next_file_number(self.stream)}-{draft.kind}-{opening.session}.yaml"
-        file = f"{self.stream.folder}/handoffs/{file_name}"
-        self.stream = replace(
-            command.stream,
-            handoffs=(*self.stream.handoffs, replace(handoff, file=file)),
-            lines=(*self.stream.lines, *(replace(line, file=file) for line in command.lines)),
-        )
-        self._commands.append(command)
-        self._next_command = NewRecords(self.stream, is_checked=False)
+        records = self._unfinished
+        opening = records.add_line(self._opening_for(unsealed))
+        contract = None
+        if unsealed.contract:
+            own_contract = replace(unsealed.contract, stream=self.stream.name, session=opening.session)
+            contract = records.add_contract(own_contract)
+        draft = replace(unsealed.draft, sealed=Sealed(authors=unsealed.authors, contract=contract))
+        seal = Seal(by=unsealed.by, at=unsealed.at, head=unsealed.head, handoff="")  # Sealing fills that in.
+        handoff = records.seal(draft, opening, seal, unsealed.edits)
+        name = f"{next_file_number(self.stream)}-{draft.kind}-{opening.session}"
+        file = f"{self.stream.folder}/handoffs/{name}.yaml"
+        self._finish(file, replace(handoff, file=file))
+
+    def add_line(self, line: Line) -> None:
+        """Add a ledger line that belongs to no session, and has its id already."""
+        self._unfinished.adopt(unchecked_line(self.stream.name, line))
+        self._finish(f"{self.stream.folder}/ledger/{next_file_number(self.stream)}-notes-{line.id}.yaml")
 
     def files(self) -> dict[str, str]:
-        """Return the text of each file that was added, by its path. Each is checked against its schema."""
-        return {path: text for command in self._commands for path, text in command.files().items()}
+        """Return the text of each added file, by its path. Raises SessionkitError if one is invalid."""
+        return {path: text for records in self._finished for path, text in records.files().items()}
+
+    def _finish(self, file: str, *handoffs: Handoff) -> None:
+        """Put the unfinished records into the stream, as the contents of that file."""
+        records = self._unfinished
+        self.stream = replace(
+            records.stream,
+            handoffs=(*self.stream.handoffs, *handoffs),
+            lines=(*self.stream.lines, *(replace(line, file=file) for line in records.lines)),
+        )
+        self._finished.append(records)
+        self._unfinished = NewRecords(self.stream, is_checked=False)
 
     def _opening_for(self, unsealed: UnsealedHandoff) -> Opening:
         opening = linked_opening(self.stream, unsealed.draft.mode, may_skip=True)
@@ -96,9 +110,17 @@ class Transcript:
             at=unsealed.at,
             head=unsealed.head,
             lens=unsealed.lens,
-            reason=self.skip_reason if opening.skips else None,
+            self_reason=unsealed.self_reason,
+            reason=self._skip_reason if opening.skips else None,
             recorded_by=self._url,
         )
+
+
+def transcript_of_a_new_stream(url: str, header: Header, skip_reason: str) -> Transcript:
+    """Return the transcript of a stream that has no committed record."""
+    transcript = Transcript(url, new_stream(header), skip_reason)
+    transcript.begin_with_the_header()
+    return transcript
 
 
 def short_id(*parts: str) -> str:

@@ -5,6 +5,7 @@ Nothing that a change says about itself leads to a pass. Each thing that can nee
     an approval                    the forge's word that a writer gave it, for content that they did not push
     a committed validation         a signature by someone who did not push the change
     a committed override           a signature
+    a command in a comment         the forge's word on who wrote it, when, and that nobody has edited it
     a routine edit                 the forge's word that the bot opened the pull request and pushed that edit
 
 Unsigned validations are believed in two cases. One is a writer who *works alone*: the policy lets people
@@ -13,19 +14,24 @@ where the committed validation is the record, and a fork needs a writer's Approv
 """
 
 from collections.abc import Container, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
+from sessionkit.discipline.contracts import checks_of
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position, under_way
-from sessionkit.discipline.handoffs import Findings, Lens, Plan, Work, is_listed
+from sessionkit.discipline.freshness import credited_to
+from sessionkit.discipline.handoffs import Findings, Lens, Plan, Work, is_an_email, is_listed
 from sessionkit.discipline.integrity import is_whole
 from sessionkit.discipline.layout import folder_of
 from sessionkit.discipline.ledger import Widening
-from sessionkit.discipline.patterns import matches
+from sessionkit.discipline.lenses import lenses_due, missing_approvals
+from sessionkit.discipline.rules.commands import UNEARNED, WEAKENED
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.forges.approvals import Approvals
 from sessionkit.forges.authorship import Authorship
+from sessionkit.forges.comment_commands import CommentCommands
 from sessionkit.forges.committed import (
     carried_folders,
     signed_for_this_change,
@@ -34,6 +40,7 @@ from sessionkit.forges.committed import (
     with_validations_believed,
 )
 from sessionkit.forges.history import History
+from sessionkit.forges.seen import Seen
 from sessionkit.gate.partial_streams import without_cherry_picked_parts
 from sessionkit.gate.records import touched_by
 from sessionkit.store.branches import Branches
@@ -62,8 +69,21 @@ class Trust:
 
     @cached_property
     def approvals(self) -> Approvals:
-        """The reviews on the forge, and what they amount to."""
-        return Approvals(self._history, self._authorship, self.routine_paths, self._records_under_review())
+        """The reviews and the commands on the forge, and what they amount to."""
+        history, streams = self._history, self.committed_streams
+        seen = Seen(history, self.routine_paths, self._records_under_review())
+        waivable = [checker.name for checker in self._policy.checkers]
+        waivable += [check.name for stream in streams for check in checks_of(stream)]
+        is_held_up = any(position(stream).is_held_up for stream in streams)
+        commands = CommentCommands(history, seen, [*waivable, UNEARNED, WEAKENED], is_held_up=is_held_up)
+        lenses = lenses_due(self._policy, streams, self.paths_to_review)
+        return Approvals(history, self._authorship, seen, commands, lenses)
+
+    @cached_property
+    def paths_to_review(self) -> list[str]:
+        """The changed paths that are governed and not routine."""
+        edits = self._history.edits_in(self._change)
+        return [edit.path for edit in edits if edit.path not in self.routine_paths]
 
     @cached_property
     def proven_streams(self) -> list[Stream]:
@@ -116,27 +136,19 @@ class Trust:
             return True
         if not self._is_working_alone or self.approvals.current:
             return False
-        return all(
-            self._may_the_author_give(lens)
-            for lens in self._policy.lenses
-            if any(matches(lens.paths, path) for path in self._change.edits)
-        )
+        return all(map(self._may_the_author_give, lenses_due(self._policy, (), self._change.edits)))
 
     def lacks_approval(self) -> bool:
-        """Return whether it changes what needs an approval, and has neither one nor anything in its place."""
+        """Return whether it needs approvals, and has neither enough nor anything in their place."""
         change = self._change
         has_governed_edits = any(
             self._policy.governs(path) and path not in self.routine_paths for path in change.edits
         )
         if not has_governed_edits and not change.record_edits:
             return False
-        if self.approvals.current or self._is_working_alone:
+        if not self.approvals.missing or self.approvals.commands.override or self._is_working_alone:
             return False
-        signed_off = {
-            stream.folder
-            for stream in self.committed_streams
-            if position(with_only_signed_approvals(stream, self._signed)).is_finished
-        }
+        signed_off = {stream.folder for stream in self.committed_streams if self._is_signed_off(stream)}
         if not signed_off:
             return True
         # A signed validation or override stands for its own stream, and for no other that is under way.
@@ -180,6 +192,16 @@ class Trust:
         pushers = {push.by if push.is_certain else None for push in self._history.pushes}
         return all(map(is_trusted, {self._pull.author, *pushers})) or self.approvals.is_every_file_approved
 
+    def _is_signed_off(self, stream: Stream) -> bool:
+        """Return whether the stream has all its approvals from signed validations, or a signed override."""
+        signed_only = with_only_signed_approvals(stream, self._signed)
+        credit = partial(
+            credited_to,
+            Facts(policy=self._policy, mailmap=self._change.base_mailmap(), signed=self._signed),
+            signed_only,
+        )
+        return position(signed_only).is_finished and not missing_approvals(self._policy, signed_only, credit)
+
     def _records_under_review(self) -> list[Fingerprint]:
         """Return the edits to records that must not change after an approval.
 
@@ -202,6 +224,7 @@ class Trust:
         pull = self._pull
         return (
             self._policy.fresh_context.validator == "session"
+            and self._policy.approvals == 1
             and bool(self._change.record_edits)
             and not pull.is_by_a_bot
             and self._history.forge.may_write(pull.author)
@@ -238,15 +261,13 @@ class Trust:
             return True
         if self._policy.forge.reviews:
             return False  # There an Approve gives the lens by itself.
-        return any(self.approvals.lenses_given_by(review, [lens]) for review in self.approvals.current)
+        return lens in self.approvals.through and not self.approvals.missing_for(lens)
 
     def _may_the_author_give(self, lens: Lens) -> bool:
         """Return whether the lens is open to anyone, or lists the pull request's author by login or email."""
+        if lens.approvals > 1:
+            return False
         if not lens.reviewers:
             return True
-        logins = [self._history.login_behind(name) if _is_email(name) else name for name in lens.reviewers]
+        logins = [self._history.login_behind(name) if is_an_email(name) else name for name in lens.reviewers]
         return is_listed(self._pull.author, tuple(login for login in logins if login))
-
-
-def _is_email(name: str) -> bool:
-    return "@" in name.removeprefix("@")  # A login may be written as @login.

@@ -3,7 +3,6 @@
 Their text is screened for secrets and control characters, and cut to fit a record.
 """
 
-import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from sessionkit.discipline import secrets
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.handoffs import AT_THAT_LINE, Claims, Finding, Findings, Item, Remediation
 from sessionkit.forges.forge import PullRequest, Review, Thread
+from sessionkit.forges.markup import without_hidden_comments
 from sessionkit.output.terminal import visible
 from sessionkit.store.codec import escaped_path
 from sessionkit.store.format_2 import default_claims_scope
@@ -18,13 +18,11 @@ from sessionkit.store.format_2 import default_claims_scope
 _MOST_COMMENTS = 1_000
 # These are numbers of characters.
 _LONGEST_TEXT = 4_000
-_LONGEST_INPUT = 20 * _LONGEST_TEXT  # More than this is not even searched.
 _TEXT_IN_A_RECORD = 100_000  # All of a record's findings share this, and so do all of its replies.
 _LONGEST_TITLE = 300
 _LONGEST_PATH = 200
 _LONGEST_QUOTE = 200
 _LONGEST_LOGIN = 100
-_HIDDEN_COMMENT = r"(?s)<!--(?:(?!<!--).)*?-->"
 
 
 class Comment(NamedTuple):
@@ -44,8 +42,7 @@ def screened(text: str, longest: int = _LONGEST_TEXT) -> str:
 
     HTML comments are dropped, since templates leave them and nobody has read them.
     """
-    as_displayed = re.sub(_HIDDEN_COMMENT, "", text[:_LONGEST_INPUT])
-    safe = visible(secrets.redact(as_displayed)).strip()
+    safe = visible(secrets.redact(without_hidden_comments(text))).strip()
     return safe if len(safe) <= longest else f"{safe[:longest].rstrip()}…"
 
 

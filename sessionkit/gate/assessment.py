@@ -30,6 +30,7 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.coverage import cover
 from sessionkit.gate.evidence import with_evidence
 from sessionkit.gate.routine import Routines
+from sessionkit.gate.sizes import uncounted_among
 from sessionkit.store.patches import measured_with_renames
 
 OtherTips = Callable[[], list[str]]
@@ -194,9 +195,15 @@ class Assessment:
             own_paths = {path for path in claimed(stream) if claims_per_path[path] == 1}
             own_edits = (edit for edit in unclaimed.edits_to_claim if edit.path in own_paths)
             edits += measured_with_renames(self._change.repo, own_edits)
+        claimed_uncounted = uncounted_among(
+            self._change.repo, self._change.ruled_by, self._policy, claims_per_path
+        )
+        uncounted = facts.coverage.uncounted | claimed_uncounted
+        counted = [edit for edit in edits if edit.path not in uncounted]
         return replace(
             facts,
-            excused_lines={edit.path: max(0, edit.lines - loose_lines.get(edit.path, 0)) for edit in edits},
+            coverage=replace(facts.coverage, uncounted=uncounted),
+            excused_lines={edit.path: max(0, edit.lines - loose_lines.get(edit.path, 0)) for edit in counted},
             excused_paths=frozenset(edit.path for edit in edits if edit.path not in loose_lines),
         )
 

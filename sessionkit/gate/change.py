@@ -130,7 +130,10 @@ class Change:
         return mailmap_at(self.repo, self.ruled_by)
 
     def claimants(self, paths: Iterable[str]) -> list[Stream]:
-        """Return the newest streams from before the change that claimed one of the paths, and some others."""
+        """Return the newest streams from before the change that may have claimed one of the paths.
+
+        They are found by a search for the paths' names, so the caller has to look at what each one claimed.
+        """
         if self.start is None:
             return []
         folders = folders_mentioning(self.repo, self.start, paths)
@@ -153,7 +156,7 @@ class CompletedEdit(NamedTuple):
 
 
 def inverse_of(edit: Fingerprint) -> Fingerprint:
-    """Return the edit that undoes this one. It is not measured."""
+    """Return the edit that undoes this one. It has no size and no digest of its patch yet."""
     return Fingerprint(edit.path, edit.new, edit.old)
 
 
@@ -192,7 +195,7 @@ def commits_behind(
 
 
 def step_that_made(change: Change, edit: Fingerprint) -> CompletedEdit | None:
-    """Return the last of the change's commits at which a claimed edit was complete, or None if at none."""
+    """Return where a claimed edit was last complete, among the commits to its path. None if nowhere."""
     commit_edits = change.commit_edits(edit.path)
     for place in reversed(range(len(commit_edits))):
         if commit_edits[place].new == edit.new:

@@ -27,6 +27,7 @@ from sessionkit.gate.change import Change, inverse_of
 from sessionkit.gate.landed import has_edit, landed_parts
 from sessionkit.gate.renames import across_renames
 from sessionkit.gate.routine import Routines
+from sessionkit.gate.sizes import uncounted_among
 from sessionkit.git.trees import versions_at
 from sessionkit.store.patches import measured, measured_with_renames
 
@@ -56,20 +57,28 @@ def cover(
     routine = {path for path in unexplained if routines and routines.is_routine_merge(path)}
     loose = {path: edit for path, edit in unexplained.items() if path not in routine}
     routine |= comparison.paths_with_routine_links() - loose.keys()
+    loose_edits = tuple(measured_with_renames(change.repo, loose.values()))
     unplanned = [stream.name for stream in streams if not stream.handoffs_of(Plan)]
+    sizes = comparison.sizes_of(unplanned) if policy.small_change else {}
+    uncounted: frozenset[str] = frozenset()
+    if 0 < policy.small_change < sum(sizes.values()) + sum(edit.lines for edit in loose_edits):
+        uncounted = uncounted_among(change.repo, change.ruled_by, policy, comparison.chains)
+        sizes = comparison.sizes_of(unplanned, besides=uncounted) if uncounted else sizes
     return Coverage(
-        loose=tuple(measured_with_renames(change.repo, loose.values())),
+        loose=loose_edits,
         left_out=tuple(sorted(comparison.left_out(besides=loose))),
         shared=comparison.paths_shared_with_base(),
         routine=tuple(sorted(routine)),
         reverted=tuple(stream.name for stream in undone),
-        lines=comparison.sizes_of(unplanned) if policy.small_change else {},
+        lines=sizes,
+        uncounted=uncounted,
     )
 
 
 def new_edits(change: Change, policy: Policy) -> tuple[Fingerprint, ...]:
     """Return the governed edits of a change, less those that its base has got by another way."""
-    return cover(change, policy, ()).loose
+    unexplained = _Comparison(change, policy, []).unexplained_edits()
+    return tuple(measured_with_renames(change.repo, unexplained.values()))
 
 
 def changed_since(change: Change, policy: Policy, earlier: Iterable[Fingerprint]) -> set[str]:
@@ -151,8 +160,11 @@ class _Comparison:
                     paths.append(actual.path)
         return tuple(paths)
 
-    def sizes_of(self, names: Collection[str]) -> dict[str, int]:
-        """Return the lines that each of these streams changes: measured if they can be, else as claimed."""
+    def sizes_of(self, names: Collection[str], besides: Collection[str] = ()) -> dict[str, int]:
+        """Return the lines that each of these streams changes, `besides` some paths.
+
+        They are measured if they can be, and else taken from the claims.
+        """
         measurable: dict[str, list[Fingerprint]] = {name: [] for name in names}
         stated: Counter[str] = Counter()
         for link, step in self._claim_steps():
@@ -160,12 +172,13 @@ class _Comparison:
                 continue
             if self._change.has_versions_of(step):
                 measurable[link.owner].append(step)
-            else:
+            elif step.path not in besides:
                 stated[link.owner] += link.edit.lines + self._understated_lines(step.path)
-        return {
-            name: stated[name] + sum(edit.lines for edit in measured_with_renames(self._change.repo, steps))
-            for name, steps in measurable.items()
-        }
+        sizes = {}
+        for name, steps in measurable.items():
+            edits = measured_with_renames(self._change.repo, steps)
+            sizes[name] = stated[name] + sum(edit.lines for edit in edits if edit.path not in besides)
+        return sizes
 
     def _understated_lines(self, path: str) -> int:
         """Return by how many lines the whole edit to a file is larger than its links say.

@@ -11,6 +11,7 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.facts import Command, Facts
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
+from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.problems import Problem
@@ -35,6 +36,7 @@ from sessionkit.gate.repeats import repeats_in
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
 from sessionkit.store.branches import Branches
+from sessionkit.store.owners import with_owners
 from sessionkit.store.policy import PolicyFile, policy_at
 
 _MAY_CALL_THE_GATE = (*WORKFLOWS, ".pre-commit-config.yaml")
@@ -165,6 +167,7 @@ def _gather_facts(change: Change, update: Update, in_force: PolicyFile, source: 
     if source and update.purpose == "merge":
         facts = source(change, facts)
     facts = assess(change, facts, other_tips).facts
+    facts = replace(facts, faults=(*facts.faults, *_faults_of_owners(change, facts)))
     facts = _with_losses(change, update, facts, touched)
 
     is_pushed = update.purpose == "push" or update.is_direct
@@ -213,6 +216,32 @@ def _policy_faults(change: Change, in_force: PolicyFile) -> tuple[Problem, ...]:
         return in_force.problems
     proposed = policy_at(change.repo, change.head)
     return proposed.problems if proposed else ()
+
+
+def _faults_of_owners(change: Change, facts: Facts) -> list[Problem]:
+    """Return a problem for each unreadable line of CODEOWNERS, since it may be meant for this change.
+
+    The base's file counts, unless the change does nothing but mend it or is overridden. The head's counts if
+    the change edits it or the policy.
+    """
+    owners = facts.policy.owners
+    if facts.purpose != "merge":
+        return []
+    files = []
+    is_overridden = any(override_of(stream, position(stream).claims) for stream in facts.active)
+    if owners and not is_overridden and not all(map(facts.policy.is_own_file, change.edits)):
+        files.append(owners)
+    if any(map(facts.policy.is_own_file, change.edits)) and (proposed := policy_at(change.repo, change.head)):
+        dialect = owners.dialect if owners else facts.forge.dialect
+        files += filter(None, [with_owners(change.repo, change.head, proposed.policy, dialect).owners])
+    advice = "Correct it, in a change that does nothing else. About this rule:"
+    fix = Cure("sessionkit explain invalid-record")
+    problems = [
+        Problem("invalid-record", cause, fix, advice, path=file.path, line=number)
+        for file in files
+        for number, cause in file.unreadable
+    ]
+    return list(dict.fromkeys(problems))
 
 
 def _files_calling_the_gate(change: Change) -> tuple[str, ...]:

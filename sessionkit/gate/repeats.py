@@ -16,7 +16,7 @@ A commit may differ a little from what it repeats or undoes, as after a conflict
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file, object_id
@@ -42,10 +42,13 @@ class Repeats(NamedTuple):
     undone_paths: frozenset[str] = frozenset()  # Where it undoes landed work.
 
 
-def repeats_in(change: Change, policy: Policy, other_tips: Sequence[str] = ()) -> Repeats:
+def repeats_in(
+    change: Change, policy: Policy, other_tips: Sequence[str] = (), uncounted: Container[str] = ()
+) -> Repeats:
     """Return how much of the change is new to its base, and to the other protected branches.
 
     The change is compared as a whole and commit by commit. The way that leaves fewer new lines counts.
+    New lines in the `uncounted` paths are left out.
     """
     unlanded = change.beyond(other_tips)
     brings_landed_commits = unlanded is not change
@@ -57,14 +60,14 @@ def repeats_in(change: Change, policy: Policy, other_tips: Sequence[str] = ()) -
     by_commit = [edits for edits in commits if edits]
     paths = {path for edits in (whole, *by_commit) for path in edits}
     tips = [tip for tip in (change.base, *other_tips) if tip]
-    landed = _LandedWork(change.repo, policy, tips, paths)
+    landed = _LandedWork(change.repo, policy, tips, paths, uncounted)
 
     as_a_whole = _repeats_among([whole], landed)
     if as_a_whole.new_lines == 0:
         return as_a_whole
     ways = [way for way in (as_a_whole, _repeats_among(by_commit, landed)) if way.new_lines is not None]
     if not ways:
-        return Repeats(_size(change.repo, whole) if brings_landed_commits else None)
+        return Repeats(landed.size_of(whole) if brings_landed_commits else None)
     return min(ways, key=lambda way: way.new_lines or 0)
 
 
@@ -80,7 +83,7 @@ def _repeats_among(parts: list[_Edits], landed: "_LandedWork") -> Repeats:
             undone_paths.update(edits)
 
         if distance is None:
-            new_lines += _size(landed.repo, edits)
+            new_lines += landed.size_of(edits)
         else:
             new_lines += distance
             has_repeats = True
@@ -93,7 +96,15 @@ class _LandedWork:
     It has each commit's edits, and the net edits of each run of commits that edited no other paths.
     """
 
-    def __init__(self, repo: Repository, policy: Policy, tips: Iterable[str], paths: set[str]) -> None:
+    def __init__(
+        self,
+        repo: Repository,
+        policy: Policy,
+        tips: Iterable[str],
+        paths: set[str],
+        uncounted: Container[str],
+    ) -> None:
+        self._uncounted = uncounted
         self.repo = repo
         self._policy = policy
         self._paths = paths
@@ -112,7 +123,7 @@ class _LandedWork:
         """
         if self._has_exactly(edits):
             return 0
-        limit = min(self._policy.small_change, _size(self.repo, edits) // 2)
+        limit = min(self._policy.small_change, self.size_of(edits) // 2)
 
         def paths_not_shared(paths: frozenset[str]) -> int:
             return len(paths.symmetric_difference(edits))
@@ -125,6 +136,11 @@ class _LandedWork:
         # The same lines in another place or order are no exact repeat, so they differ by at least one.
         distances = [max(1, self._lines_differing(edits, landed)) for landed in likeliest[:_MOST_COMPARED]]
         return min((distance for distance in distances if distance <= limit), default=None)
+
+    def size_of(self, edits: _Edits) -> int:
+        """Return how many lines of the edits count toward a change's size."""
+        sized = measured_with_renames(self.repo, edits.values())
+        return sum(edit.lines for edit in sized if edit.path not in self._uncounted)
 
     def _has_exactly(self, edits: _Edits) -> bool:
         return any(
@@ -141,6 +157,8 @@ class _LandedWork:
         """Return how many lines only one of the two adds or removes."""
         count = 0
         for path in one.keys() | other.keys():
+            if path in self._uncounted:
+                continue
             ours, theirs = self._signed_lines(one.get(path)), self._signed_lines(other.get(path))
             count += (ours - theirs).total() + (theirs - ours).total()
         return count
@@ -198,7 +216,3 @@ def _edits_written_in(change: Change, commit: Commit) -> list[Fingerprint]:
 
 def _governed(policy: Policy, edits: Iterable[Fingerprint]) -> _Edits:
     return {edit.path: edit for edit in edits if policy.governs(edit.path)}
-
-
-def _size(repo: Repository, edits: _Edits) -> int:
-    return sum(edit.lines for edit in measured_with_renames(repo, edits.values()))

@@ -98,9 +98,8 @@ def check_out_again(source: WorkTree, commit: str, folder: str, scratch: str) ->
         remove_folder(folder)
         copies = check_out(source, commit, folder)
     has_submodules = len(copies) > 1
-    has_filter = re.search(
-        r"(?m)^filter\.(?!lfs\.)", settings
-    )  # Any but LFS may give something new each time.
+    # Any but LFS may give something new each time.
+    has_filter = re.search(r"(?m)^filter\.(?!lfs\.)", settings)
     if not has_submodules and not has_filter:
         shutil.copy2(os.path.join(folder, ".git", "index"), index)
         stamp.write_text(f"{commit} {conditions}")

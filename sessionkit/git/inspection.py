@@ -142,9 +142,8 @@ class WorkTree:
 
     def ignored_by_the_user(self, paths: list[str]) -> list[str]:
         """Return those of these ignored paths that no tracked .gitignore names."""
-        words = self._check_ignore(
-            paths, "--verbose"
-        )  # For each: the file of rules, a line, a rule, the path.
+        # For each: the file of rules, a line, a rule, the path.
+        words = self._check_ignore(paths, "--verbose")
         return [
             path.removeprefix("./")
             for rules_file, path in zip(words[::4], words[3::4], strict=True)
@@ -253,9 +252,8 @@ class WorkTree:
         """Return whether a file that a checkout would write with CRLF has LF here."""
         if b"eol=crlf" not in self._attributes:
             return False
-        entries = self.git_list(
-            "ls-files", "--eol", "-z", ":(attr:eol=crlf)"
-        )  # As in "i/lf w/crlf attr/...".
+        # As in "i/lf w/crlf attr/...".
+        entries = self.git_list("ls-files", "--eol", "-z", ":(attr:eol=crlf)")
         return any(entry.split()[1] == "w/lf" for entry in entries)
 
     def _has_empty_folder(self) -> bool:

@@ -11,7 +11,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from sessionkit.discipline.advice import COMMAND_WORD, ON_A_NEW_BRANCH
 from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.handoffs import is_an_email
 from sessionkit.discipline.layout import STREAMS, is_record
 from sessionkit.discipline.verdict import Notice, Verdict
 from sessionkit.discipline.wording import some_of
@@ -138,7 +140,7 @@ def _judge_ref(repo: Repository, remote: str | None, ref: PushedRef, *, is_serve
 def _judge_in_clone(repo: Repository, ref: PushedRef, update: Update) -> int:
     verdict = judge(repo, update, commands="unless-refused", progress=progress_on(sys.stderr))
     last_gate.remember(repo, verdict, update.purpose, update.head)
-    verdict = _with_cures_on_pushed_branch(repo, ref, verdict)
+    verdict = _with_cures_on_pushed_branch(repo, ref, _with_a_branch_to_open_it_from(ref, verdict))
     if verdict.would_refuse:
         return answer(_with_override_hint(update, verdict), ref.action)
     return answer(_without_repeated_warnings(repo, update, verdict), ref.action)
@@ -147,6 +149,7 @@ def _judge_in_clone(repo: Repository, ref: PushedRef, update: Update) -> int:
 def _judge_on_server(repo: Repository, ref: PushedRef, update: Update) -> int:
     verdict = judge(repo, update, commands="none")
     if verdict.would_refuse:
+        verdict = _with_a_branch_to_open_it_from(ref, verdict)
         return answer(_with_override_hint(update, verdict), ref.action)
     # The pusher's own hook has given the other warnings. Someone who has no hook must still hear of these.
     for problem in verdict.problems:
@@ -156,6 +159,19 @@ def _judge_on_server(repo: Repository, ref: PushedRef, update: Update) -> int:
         if notice.kind == "gate" and not notice.stream:
             print(one_line(notice.text), file=sys.stderr)
     return 0
+
+
+def _with_a_branch_to_open_it_from(ref: PushedRef, verdict: Verdict) -> Verdict:
+    """Return the verdict with a new branch in each cure that opens a pull request, if the work has none."""
+    if ref.source.startswith(HEADS) and not verdict.facts.policy.protects(ref.source.removeprefix(HEADS)):
+        return verdict
+    problems = tuple(
+        replace(problem, fix=ON_A_NEW_BRANCH.then(problem.fix))
+        if problem.calls_for("pull-request")
+        else problem
+        for problem in verdict.problems
+    )
+    return replace(verdict, problems=problems)
 
 
 def _with_cures_on_pushed_branch(repo: Repository, ref: PushedRef, verdict: Verdict) -> Verdict:
@@ -183,7 +199,10 @@ def _with_override_hint(update: Update, verdict: Verdict) -> Verdict:
         who = some_of(operators, _MOST_OPERATORS_NAMED)
     else:
         who = "an operator, of whom there is none,"
-    hint = Notice("gate", f"In an emergency, {who} may run `sessionkit override`.")
+    how = "run `sessionkit override`"
+    if verdict.facts.policy.forge.reviews and not all(map(is_an_email, operators)):
+        how = f"write `{COMMAND_WORD} override REASON` on the pull request"
+    hint = Notice("gate", f"In an emergency, {who} may {how}.")
     return replace(verdict, notices=(*verdict.notices, hint))
 
 

@@ -68,9 +68,8 @@ def locate(path: str) -> Clone | None:
             return None
         root = parent
     git_dir = os.path.join(root, ".git")
-    if not os.path.isdir(
-        git_dir
-    ):  # In a linked work tree or a submodule, it is a file that names the folder.
+    if not os.path.isdir(git_dir):
+        # In a linked work tree or a submodule, it is a file that names the folder.
         git_dir = os.path.join(root, _first_line(git_dir).removeprefix("gitdir: "))
         if not os.path.isfile(os.path.join(git_dir, "HEAD")):
             return None

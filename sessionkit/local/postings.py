@@ -71,9 +71,8 @@ class Postings:
     def _rows(self, key: str, prefix: str) -> Iterator[_Row]:
         query, parameters = _OF_KEY, [_to_sqlite(key)]
         if prefix:
-            past_prefix = prefix[:-1] + chr(
-                ord(prefix[-1]) + 1
-            )  # Keys that begin with "a/" sort before "a0".
+            # Keys that begin with "a/" sort before "a0".
+            past_prefix = prefix[:-1] + chr(ord(prefix[-1]) + 1)
             query += _AND_OF_RANGE
             parameters += [_to_sqlite(prefix), _to_sqlite(past_prefix)]
         # In pages, since an open cursor would keep every other command from writing.

@@ -23,6 +23,7 @@ from sessionkit.store.patches import contents_of, hunks_in
 
 FILE_HEADING = "diff --git "
 _MOST_COMPARED = 20  # How many removed and how many added files are compared, to find renames.
+_LONGEST_ROW = 300
 _SUBMODULE = "160000"
 
 
@@ -48,6 +49,14 @@ class _Side(NamedTuple):
 class _Pair(NamedTuple):
     before: _Side
     after: _Side
+
+
+def short_diff(rows: Sequence[Row], most_rows: int) -> str:
+    """Return the rows as text, cut to that many and to a width. A last line says if some are left out."""
+    lines = [row.text[:_LONGEST_ROW] for row in rows[:most_rows]]
+    if len(rows) > most_rows:
+        lines.append(f"And {len(rows) - most_rows:,} more lines.")
+    return "\n".join(lines)
 
 
 def diff_rows(change: Change, edits: Sequence[Fingerprint], seen: Sequence[Fingerprint] = ()) -> list[Row]:

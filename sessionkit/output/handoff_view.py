@@ -133,6 +133,8 @@ def _lens_text(lens: Lens) -> str:
         text += f", for {', '.join(lens.paths)}"
     if lens.reviewers:
         text += f", by {' or '.join(lens.reviewers)}"
+    if lens.approvals > 1:
+        text += f", {lens.approvals} people"
     return text
 
 

@@ -1,6 +1,8 @@
 """Builds GitHub's Markdown, in which other people's words can add no markup.
 
-`text`, `code`, `path` and `fenced` take anyone's words, and escape them. The other functions take Markdown.
+`text`, `code`, `path` and `fenced` take anyone's words, and escape them. In a comment, a forge acts even on
+escaped words such as `@name` and `#12`, so there `inert` and `literal` take the place of the first three. The
+other functions take Markdown.
 """
 
 import re
@@ -13,6 +15,9 @@ _MOST_ITEMS = 100
 _SHORTEST_FENCE = 3
 # Inline markup, what begins a block, and what would make a bare address a link. A match ends in the sign.
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~$#]|^[-+=:]|^\d+[.)]|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_WORD_AND_PUNCTUATION = re.compile(r"""([("]*)(.*?)([.,:;!?)"]{0,3})""")
+_PLAIN_WORD = re.compile(r"[^\W\d_]+(['-][^\W\d_]+)*|\d{1,3}(,\d{3})*|")
+_COMMIT_ID = re.compile("[0-9a-f]{7}")
 
 
 def text(words: str) -> str:
@@ -29,6 +34,30 @@ def code(words: str) -> str:
 def path(name: str) -> str:
     """Return Markdown that shows a name as inline code, with any newline in it spelled out."""
     return code(one_line(name))
+
+
+def inert(words: str) -> str:
+    """Return Markdown that shows the words on one line, with all but the plainest of them as code.
+
+    Those could be a mention, a reference, an address, an emoji or markup.
+    """
+    shown: list[str] = []
+    for word in " ".join(_visible_lines(words)).split():
+        parts = _WORD_AND_PUNCTUATION.fullmatch(word)
+        assert parts  # Each of its parts may be empty.
+        before, core, after = parts.groups()
+        is_plain = _PLAIN_WORD.fullmatch(core) and not _COMMIT_ID.search(core)
+        begins_a_list = not shown and core.isdigit() and after.startswith((".", ")"))
+        shown.append(word if is_plain and not begins_a_list else f"{before}{literal(core)}{after}")
+    return " ".join(shown)
+
+
+def literal(words: str) -> str:
+    """Return Markdown that shows the words as one span of code, in which a forge acts on nothing."""
+    line = " ".join(_visible_lines(words))
+    fence = "`" * (longest_backtick_run(line) + 1)
+    padding = " " if "`" in line or not line else ""
+    return f"{fence}{padding}{line}{padding}{fence}"
 
 
 def fenced(words: str, language: str = "text") -> str:

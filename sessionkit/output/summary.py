@@ -6,16 +6,18 @@ It says where the change stands, what is unusual about it and what is wrong, and
 from collections.abc import Iterable, Iterator, Sequence
 
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Result
+from sessionkit.discipline.facts import Facts, Result
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.problems import Problem, errors_in
-from sessionkit.discipline.rules.commands import PENDING, checkers_due, checks_due
+from sessionkit.discipline.lenses import approvals_of
+from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.rules.commands import checkers_due, checks_due
 from sessionkit.discipline.scope import widenings
-from sessionkit.discipline.verdict import Verdict, problems_with_cures
-from sessionkit.discipline.wording import count
+from sessionkit.discipline.verdict import Verdict
+from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.markdown import alert, blocks, bullets, code, fenced, folded, path, table, text, titled
 from sessionkit.output.stream_summary import result_cell, stream_section
 from sessionkit.output.terminal import one_line
+from sessionkit.output.to_do import to_dos
 
 MOST_BYTES = 1_000_000  # GitHub shows nothing of a summary over 1 MiB.
 _OUTPUT_LINES = 40
@@ -25,16 +27,6 @@ _UNUSUAL = {
     "self-validation": "Self-validation",
     "contract": "Weaker contract",
     "poc": "Proof of concept",
-}
-# These rules fail in the ordinary course of work, until the author or a reviewer has taken the next step.
-_MAY_WAIT_FOR_A_REVIEWER = {"unfinished-stream", "stale-validation", "contract-red"}
-_WAIT_FOR_THE_AUTHOR = {
-    "uncovered-change",
-    "unfinished-stream",
-    "stale-validation",
-    "unanswered-finding",
-    "undeclared-skip",
-    "unearned-done",
 }
 
 
@@ -84,36 +76,41 @@ def failure_summary(error: SessionkitError) -> str:
 
 
 def headline(verdict: Verdict) -> str:
-    """Return an emoji and a line of plain text, which say whether the change passed, waits or is broken."""
+    """Return an emoji and a plain sentence, which say whether the change passed, waits or is refused."""
     if not verdict.would_refuse:
-        return f"✅ Passed: {_why_it_passes(verdict)}"
-    state = _what_holds_it_up(verdict)
-    return f"{state} (not blocking, under enforce: warn)" if verdict.passes else state
+        return f"✅ {plain_headline(verdict)}"
+    return f"{'⏳' if to_dos(verdict)[0].is_only_waiting else '❌'} {plain_headline(verdict)}"
 
 
 def plain_headline(verdict: Verdict) -> str:
     """Return the headline without its emoji, which a commit status may not hold."""
-    _emoji, _, words = headline(verdict).partition(" ")
-    return one_line(words)
+    facts = verdict.facts
+    if verdict.would_refuse:
+        sentence = to_dos(verdict)[0].sentence
+        return one_line(f"Not blocking yet: {sentence}" if verdict.passes else sentence)
+    if facts.forge.is_pull_request and facts.policy.forge.reviews:
+        return one_line(_why_a_pull_request_passes(facts))
+    return one_line(f"Passed: {_why_it_passes(verdict)}")
 
 
-def _what_holds_it_up(verdict: Verdict) -> str:
-    # Under `enforce: warn` the verdict's own problems are all warnings.
-    problems = problems_with_cures(verdict.facts) if verdict.passes else verdict.problems
-    errors = [error for error in errors_in(problems) if error.rule != PENDING]
-    if not errors:
-        return f"⏳ {verdict.facts.commands_pending}"
-    rules = list(dict.fromkeys(error.rule for error in errors if not _waits_for_a_reviewer(error)))
-    if not rules:
-        return "⏳ Waiting for a reviewer"
-    if broken := [rule for rule in rules if rule not in _WAIT_FOR_THE_AUTHOR]:
-        return f"❌ Broken: {', '.join(broken)}"
-    return f"✏️ Waiting for the author: {', '.join(rules)}"
-
-
-def _waits_for_a_reviewer(problem: Problem) -> bool:
-    step = problem.step
-    return problem.rule in _MAY_WAIT_FOR_A_REVIEWER and step is not None and step.actor == "reviewer"
+def _why_a_pull_request_passes(facts: Facts) -> str:
+    overrides = [override for stream in facts.active for override in stream.overrides]
+    approvers = list(
+        dict.fromkeys(
+            review.sealed.by for stream in facts.landing for review in approvals_of(facts.policy, stream)
+        )
+    )
+    if operators := [override.by for override in overrides if override.covers and not override.waives]:
+        sentence = f"{operators[-1]} has let it merge without a review."
+    elif approvers:
+        sentence = f"Approved by {' and '.join(approvers) if len(approvers) == 2 else some_of(approvers, 3)}."
+    elif facts.coverage.routine:
+        sentence = "This is a routine update, which needs no review."
+    else:
+        sentence = "Nothing in this change needs a review."
+    if waived := dict.fromkeys(name for override in overrides for name in override.waives):
+        sentence += f" Set aside: the check {' and '.join(waived)}."
+    return sentence
 
 
 def _why_it_passes(verdict: Verdict) -> str:

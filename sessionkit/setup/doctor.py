@@ -11,17 +11,17 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal, TextIO
-
-from msgspec import Struct
+from typing import TextIO
 
 from sessionkit.agents import install as agents
 from sessionkit.checks.programs import needs_of
 from sessionkit.discipline.cures import Cure, Phrase, verbatim
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Policy
+from sessionkit.forges.github.gitea_workflow import HOMES, home_of_workflows
+from sessionkit.forges.github.source import GITHUBS_HOME
 from sessionkit.forges.github.superseded import is_as_written, older_workflows
-from sessionkit.forges.github.workflow import WORKFLOWS, missing_workflows
+from sessionkit.forges.github.workflow import Workflows, missing_workflows
 from sessionkit.git.config import identity
 from sessionkit.git.remotes import refspecs_of
 from sessionkit.git.repository import Repository
@@ -29,12 +29,14 @@ from sessionkit.hooks import lfs, scripts
 from sessionkit.hooks.install import hooks_added_since_install, install_command
 from sessionkit.hooks.routes import Route, route_of, skip_setting
 from sessionkit.output.terminal import one_line, paint, visible
+from sessionkit.setup.diagnosis import Diagnosis
+from sessionkit.setup.protection import diagnose_the_forge
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_in_work_tree
 from sessionkit.version import __version__
 
 _CI_FILE_PATTERNS = (
-    ".github/workflows/*.y*ml",
+    *(f"{home}/workflows/*.y*ml" for home in HOMES),
     ".gitlab-ci.yml",
     ".gitlab/ci/*.yml",
     ".circleci/config.yml",
@@ -46,30 +48,27 @@ _COLOUR_OF_LEVEL = {"ok": "green", "warning": "yellow", "error": "red"}  # From 
 _CURE_INDENT = " " * 24  # Two columns further in than the message above it.
 
 
-class Diagnosis(Struct, frozen=True):
-    """The state of one part of the installation."""
-
-    name: str  # The part, such as "pre-push" or "policy".
-    level: Literal["ok", "warning", "error"]
-    message: str
-    fix: Cure | None = None  # None only if the level is "ok".
-
-
 def diagnose_installation(repo: Repository) -> list[Diagnosis]:
     """Return a diagnosis, good or bad, of each part of the installation.
 
     Those are the hooks, the policy and the protected branches. A clone also has the checkers' programs, the
-    user's identity, the CI workflow and the coding agents' hooks.
+    user's identity, the CI workflow, the coding agents' hooks and, if its team works by pull request, the
+    forge.
     """
     branches = Branches(repo)
     work_tree_policy = None if repo.is_bare else policy_in_work_tree(repo)
     policy_file = work_tree_policy or branches.policy_in_force()
 
-    diagnoses = [*_diagnose_hooks(repo), *_diagnose_policy(repo, policy_file, branches)]
+    works_by_pull_request = bool(policy_file and policy_file.policy.forge.reviews and not repo.is_bare)
+
+    diagnoses = list(_diagnose_hooks(repo, are_optional=works_by_pull_request))
+    diagnoses += _diagnose_policy(repo, policy_file, branches)
     if policy_file and not policy_file.problems:
         diagnoses.append(_diagnose_protected_branches(repo, policy_file, branches))
         if not repo.is_bare:
             diagnoses += _diagnose_programs(repo, policy_file)
+        if works_by_pull_request:
+            diagnoses += diagnose_the_forge(repo, policy_file.policy, branches)
     if not repo.is_bare:
         diagnoses.append(_diagnose_identity(repo))
         diagnoses.append(_diagnose_workflows(repo, work_tree_policy.policy if work_tree_policy else None))
@@ -91,7 +90,10 @@ def diagnoses_text(diagnoses: list[Diagnosis], out: TextIO) -> str:
     return "\n".join(lines)
 
 
-def _diagnose_hooks(repo: Repository) -> Iterator[Diagnosis]:
+def _diagnose_hooks(repo: Repository, *, are_optional: bool) -> Iterator[Diagnosis]:
+    if are_optional and not any(route_of(repo, event) for event in scripts.events_of(repo)):
+        yield Diagnosis("hooks", "ok", "This clone has none, and needs none: the team works by pull request.")
+        return
     for event in scripts.events_of(repo):
         yield _diagnose_hook(repo, event)
     if names := hooks_added_since_install(repo):
@@ -206,22 +208,23 @@ def _diagnose_identity(repo: Repository) -> Diagnosis:
 def _diagnose_workflows(repo: Repository, policy: Policy | None) -> Diagnosis:
     """Return whether CI calls the gate, with workflows that are up to date. `policy` is the work tree's."""
     root = Path(repo.root)
-    write_workflows = Cure("sessionkit init --github")
-    older, missing = older_workflows(root), missing_workflows(root)
+    home = home_of_workflows(root)
+    is_on_gitea = home != GITHUBS_HOME and (root / home).exists()
+    write_workflows = Cure("sessionkit init", "--gitea" if is_on_gitea else "--github")
+    older, missing = older_workflows(root), missing_workflows(root, home)
     if older:
         message = f"{older[0]} is from an older release, whose check a pull request can pass by itself."
         # `init` adds the new workflows, but removes an older one only if nobody has edited it.
         if missing or (policy is not None and is_as_written(root, policy, older[0])):
             return Diagnosis("workflow", "warning", message, write_workflows)
         return Diagnosis("workflow", "warning", message, Cure("git rm --", *(f":/{path}" for path in older)))
-    if 0 < len(missing) < len(WORKFLOWS):
+    if 0 < len(missing) < len(Workflows._fields):
         return Diagnosis("workflow", "warning", f"The other workflows need {missing[0]}.", write_workflows)
     if ci_file := _ci_file_that_calls_the_gate(root):
         return Diagnosis("workflow", "ok", f"{ci_file} calls the gate.")
-    if policy is not None and policy.forge.reviews and not (root / ".github").exists():
-        message = "No workflow here calls the gate. Have your CI run this for each pull request:"
-        fix = Cure("sessionkit gate --pull-request", Phrase("its URL"), "--post-status")
-        return Diagnosis("workflow", "warning", message, fix)
+    if policy is not None and policy.forge.reviews and not (root / GITHUBS_HOME).exists():
+        message = "No workflow here calls the gate. In another CI, run `gate --open`. For Gitea or Forgejo:"
+        return Diagnosis("workflow", "warning", message, Cure("sessionkit init --gitea"))
     message = (
         "No workflow calls the gate. Unless the server has the hook, --no-verify gets past it. For GitHub:"
     )

@@ -1,4 +1,4 @@
-"""`sessionkit init`, which gives a repository its first policy, its hooks and, if asked, GitHub workflows.
+"""`sessionkit init`, which gives a repository its first policy, its hooks and, if asked, a forge's workflows.
 
 It stages what it writes, and leaves the commit to the user. It never replaces a policy, and is safe to
 repeat.
@@ -14,10 +14,12 @@ from msgspec.structs import replace
 
 from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.errors import GitError, Refused, SessionkitError
+from sessionkit.discipline.handoffs import is_an_email
 from sessionkit.discipline.layout import HOME, POLICY_FILES
+from sessionkit.discipline.owners import Dialect
 from sessionkit.discipline.policy import ForgePolicy, Policy
 from sessionkit.forges.github.source import chosen_action
-from sessionkit.forges.github.workflow import JUDGE, write_workflows
+from sessionkit.forges.github.workflow import write_workflows
 from sessionkit.git import index
 from sessionkit.git.config import identity, is_on
 from sessionkit.git.repository import Repository
@@ -29,6 +31,7 @@ from sessionkit.setup.policy_summary import describe_policy, try_checkers
 from sessionkit.setup.policy_text import policy_text
 from sessionkit.setup.proposal import propose_policy, recent_authors, recent_change_sizes
 from sessionkit.setup.schema_copies import write_schema_copies
+from sessionkit.setup.template import offer_template
 from sessionkit.store.branches import Branches
 from sessionkit.store.policy import PolicyFile, policy_at, policy_in_work_tree
 from sessionkit.store.transaction import check_inside
@@ -46,7 +49,7 @@ _ATTRIBUTES_OF_RELEASE_0_1 = """\
 # Collapsed in the diffs of pull requests, so that reviewers read the handoffs.
 streams/**/ledger/* linguist-generated gitlab-generated
 """
-_EMAIL = re.compile(r"[^@\s,<>]+@[^@\s,<>]+")
+_OPERATOR = re.compile(r"[^@\s,<>]+@[^@\s,<>]+|@[\w.-]+(/[\w.-]+)?")  # An email, a login or a team.
 _MOST_AUTHORS_SHOWN = 8
 
 
@@ -73,14 +76,14 @@ def init(
     operators: list[str],
     *,
     can_ask: bool,
-    github: bool,
+    forge: Dialect | None,
     action: str | None,
     with_hooks: bool,
 ) -> InitResult:
     """Set the repository up, and return what was done.
 
-    `operators` are emails for a new policy. If there are none and `can_ask`, a team is asked at the terminal.
-    `github` adds the workflows. So does `action`, which says where they get the Action.
+    `operators` are for a new policy. If there are none and `can_ask`, a team is asked at the terminal.
+    `forge` adds its workflows, and `action` says where they get the Action. That alone means GitHub.
 
     Raises SessionkitError if the repository is in no state for it, and Refused if its policy is not valid.
     """
@@ -88,19 +91,29 @@ def init(
     existing = _existing_policy(repo)
     if action is not None:
         chosen_action(action)  # It raises for a wrong one, while nothing has been written.
-    is_on_github = github or action is not None
+        forge = forge or "github"
 
     if existing:
         policy, paths, report = _keep_policy(repo, existing, operators)
     else:
-        policy, paths, report = _create_policy(repo, operators, can_ask=can_ask, is_on_github=is_on_github)
+        policy, paths, report = _create_policy(repo, operators, can_ask=can_ask, is_on_a_forge=bool(forge))
     # A first run that was cut short, or a person, may have written these and not staged them.
     paths += untracked_among(repo, existing.path if existing else _NEW_POLICY_FILE, _ATTRIBUTES_FILE)
     write_schema_copies(repo)
-    if is_on_github:
-        workflows = write_workflows(repo, policy, action)
+    is_judge_new = False
+    if forge:
+        workflows = write_workflows(repo, policy, action, forge)
+        is_judge_new = workflows.has_new_workflows
         paths += workflows.paths
+        if is_judge_new and policy.forge.reviews:
+            template, note = offer_template(repo, workflows.home, policy)
+            paths += template
+            report.append(note)
         report += workflows.notes
+        if is_judge_new and policy.forge.reviews and all(map(is_an_email, policy.operators)):
+            report.append(
+                "To override in a comment, add your @login or an @org/team to the policy's operators."
+            )
     hooks = install_hooks(repo) if with_hooks else []
     paths += [hook.edited_file for hook in hooks if hook.edited_file]
 
@@ -108,7 +121,7 @@ def init(
         return InitResult(paths, hooks, report, "To see whether everything works:", Cure("sessionkit doctor"))
     _stage(repo, paths)
     is_new = existing is None
-    advice = _advice_to_commit(paths, is_new_policy=is_new)
+    advice = _advice_to_commit(is_new_policy=is_new, is_judge_new=is_judge_new)
     return InitResult(paths, hooks, report, advice, _commit_command(repo, paths, is_new_policy=is_new))
 
 
@@ -172,7 +185,7 @@ def _keep_policy(repo: Repository, existing: PolicyFile, operators: list[str]) -
 
 
 def _create_policy(
-    repo: Repository, given_operators: list[str], *, can_ask: bool, is_on_github: bool
+    repo: Repository, given_operators: list[str], *, can_ask: bool, is_on_a_forge: bool
 ) -> _PolicyStep:
     """Propose a policy, write and stage it, and try its checkers."""
     change_sizes = recent_change_sizes(repo)
@@ -180,7 +193,7 @@ def _create_policy(
     is_team = len(authors) > 1
     operators = _choose_operators(repo, given_operators, authors, should_ask=is_team and can_ask)
     policy = propose_policy(repo, Branches(repo).default, operators, change_sizes, is_team=is_team)
-    policy = replace(policy, forge=ForgePolicy(reviews=is_on_github))
+    policy = replace(policy, forge=ForgePolicy(reviews=is_on_a_forge))
     paths = _write_and_stage_policy(repo, policy)
     summary = describe_policy(policy, change_sizes) + try_checkers(repo, policy)
     return _PolicyStep(policy, paths, [f"Wrote {_NEW_POLICY_FILE}:", *summary, ""])
@@ -189,12 +202,12 @@ def _create_policy(
 def _choose_operators(
     repo: Repository, given: list[str], authors: list[str], *, should_ask: bool
 ) -> list[str]:
-    """Return the operators' emails in lower case: those given, else those typed, else the user's own."""
+    """Return the operators in lower case: those given, else those typed, else the user's own email."""
     users_email = identity(repo)
     for operator in given:
-        if not _EMAIL.fullmatch(operator):
+        if not _OPERATOR.fullmatch(operator):
             raise SessionkitError(
-                f"An operator is named by email, and {operator!r} is not one. For example:",
+                f"An operator is an email, @login or @org/team, and {operator!r} is none. For example:",
                 Cure("sessionkit init --operator", users_email),
             )
     emails = given
@@ -212,9 +225,9 @@ def _ask_for_operators(users_email: str, authors: list[str]) -> list[str]:
         except EOFError:
             return []
         emails = answer.replace(",", " ").split()
-        if all(_EMAIL.fullmatch(email) for email in emails):
+        if all(_OPERATOR.fullmatch(email) for email in emails):
             return emails
-        print("Give emails, with spaces or commas between them.")
+        print("Give emails or @logins, with spaces or commas between them.")
 
 
 def _write_and_stage_policy(repo: Repository, policy: Policy) -> list[str]:
@@ -247,10 +260,10 @@ def _stage(repo: Repository, paths: list[str]) -> None:
         raise SessionkitError(f"{error.message}\nPut that right, then:", Cure("sessionkit init")) from error
 
 
-def _advice_to_commit(paths: list[str], *, is_new_policy: bool) -> str:
+def _advice_to_commit(*, is_new_policy: bool, is_judge_new: bool) -> str:
     if not is_new_policy:
         return "Commit what is staged:"
-    if JUDGE in paths:  # That workflow gates everyone's pull requests.
+    if is_judge_new:  # That workflow gates everyone's pull requests.
         return "Look it over, commit it and push it. Nobody else needs to install anything."
     return "Look it over, commit it and push it. Each other clone then runs `sessionkit install`."
 

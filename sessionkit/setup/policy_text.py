@@ -40,6 +40,7 @@ def policy_text(policy: Policy) -> str:
         f"  validator: {policy.fresh_context.validator}",
         "",
         "# Who may override the gate in an emergency.",
+        *(["# In a comment, that takes @login or @org/team."] if policy.forge.reviews else []),
         *_list_lines("operators", policy.operators),
     ]
     if policy.forge.reviews:

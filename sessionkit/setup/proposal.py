@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sessionkit.discipline.policy import Checker, FreshContext, Policy
+from sessionkit.gate.sizes import uncounted_among
 from sessionkit.git.history import landed_sizes, latest_authors
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import present_files
@@ -67,7 +68,7 @@ def recent_authors(repo: Repository) -> list[str]:
 
 
 def recent_change_sizes(repo: Repository) -> list[int]:
-    """Return the lines, documents apart, of each change that a person lately landed on the default branch.
+    """Return the size of each change that a person lately landed on the default branch, as the gate counts.
 
     The list is empty if there are too few changes to learn from.
     """
@@ -76,9 +77,12 @@ def recent_change_sizes(repo: Repository) -> list[int]:
     if tip is None:
         return []
     policy = Policy(exempt=_document_patterns(set(present_files(repo))))
+    landings = list(landed_sizes(repo, tip, _RECENT_COMMITS))
+    governed = {path for _, lines_by_path in landings for path in lines_by_path if policy.governs(path)}
+    counted = governed - uncounted_among(repo, tip, policy, governed)
     sizes = []
-    for author, lines_by_path in landed_sizes(repo, tip, _RECENT_COMMITS):
-        size = sum(lines for path, lines in lines_by_path.items() if policy.governs(path))
+    for author, lines_by_path in landings:
+        size = sum(lines for path, lines in lines_by_path.items() if path in counted)
         if size > 0 and not _BOT.search(author):
             sizes.append(size)
     return sizes if len(sizes) >= _FEWEST_CHANGES_TO_LEARN_FROM else []

@@ -18,6 +18,7 @@ from sessionkit.git.repository import Repository
 from sessionkit.git.trees import versions
 from sessionkit.store import codec
 from sessionkit.store.documents import Document, read_blobs, read_document, read_up_to_limit
+from sessionkit.store.owners import with_owners
 
 _NOT_A_REGULAR_FILE = "The policy must be a regular file, not a link or a folder."
 
@@ -31,8 +32,11 @@ class PolicyFile(NamedTuple):
 
 
 def policy_at(repo: Repository, revision: str | None) -> PolicyFile | None:
-    """Return the policy file in a commit, or None if it has none or `revision` is None."""
-    return policy_among(repo, versions(repo, revision, *POLICY_FILES)) if revision else None
+    """Return the policy file in a commit, with its owners, or None if it has none or `revision` is None."""
+    if not revision:
+        return None
+    policy_file = policy_among(repo, versions(repo, revision, *POLICY_FILES))
+    return policy_file and policy_file._replace(policy=with_owners(repo, revision, policy_file.policy))
 
 
 def policy_among(repo: Repository, files: dict[str, str]) -> PolicyFile | None:

@@ -36,9 +36,8 @@ def sign(repo: Repository, digest: str) -> str | None:
     """
     key = setting(repo, "user.signingKey") or ""
     with tempfile.TemporaryDirectory() as folder:
-        if key.startswith(
-            ("key::", "ssh-")
-        ):  # The setting is a public key, whose private half is in the agent.
+        # The setting is a public key, whose private half is in the agent.
+        if key.startswith(("key::", "ssh-")):
             key_file = os.path.join(folder, "key.pub")
             Path(key_file).write_text(key.removeprefix("key::") + "\n")
         else:

@@ -137,7 +137,8 @@ class Changeset:
         """Judge the records, and return the new warnings. Raises Refused if there is a new error."""
         facts = self._facts_with(self.stream)
         self._refuse_secrets(facts)
-        facts = replace(facts, coverage=self._coverage, read_only_edits=self.read_only_edits)
+        coverage = replace(self._coverage, uncounted=self._coverage.uncounted | facts.coverage.uncounted)
+        facts = replace(facts, coverage=coverage, read_only_edits=self.read_only_edits)
         new_problems = self._only_new([*problems_in(facts), *self._own_problems])
         problems = enforced(self.workspace.policy, new_problems, always=_RULES_BEYOND_REPAIR)
         if errors_in(problems):

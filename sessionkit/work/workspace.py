@@ -326,11 +326,12 @@ def locked(workspace: Workspace) -> Iterator[Workspace]:
         recovered = transaction.recover(repo)
         if recovered and _is_run_again(workspace, recovered):
             raise AlreadyDone(recovered.message)
+        # Reading each one raises if it is missing.
         _ = (
             workspace.policy,
             workspace.head,
             workspace.actor.email,
-        )  # Reading each one raises if it is missing.
+        )
         if workspace.commits and workspace.branch is None:
             raise detached_head_error(workspace)
         yield workspace

@@ -1,7 +1,6 @@
 import contextlib
 import json
 import os
-import shutil
 from datetime import UTC, datetime
 from unittest.mock import patch
 
@@ -21,20 +20,6 @@ from tests.audit.landings import direct, hotfix, land, review
 from tests.team import PLAN, once
 
 MARKUP = "</script></details><img src=x onerror=\"document.title='run'\"> &amp; 日本語 " + "w" * 90
-CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-OFFLINE = (
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if CHROMIUM is None:
-        pytest.skip("chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
 
 
 @once

@@ -1,5 +1,7 @@
 import contextlib
+import os
 import shutil
+import sys
 
 import pytest
 
@@ -23,6 +25,7 @@ def host(request, team):
     with contextlib.ExitStack() as stack:
 
         def hosting(**options):
+            """The options are Gitea's. The stand-in's owner is always like an organisation."""
             if getattr(request, "param", "github") == "gitea":
                 return OnGitea(request.getfixturevalue("gitea"), team, **options)
             site = stack.enter_context(OnGitHub(team))
@@ -46,3 +49,26 @@ def found(team, host):
         return site
 
     return founding
+
+
+# It stands in for python3, and has every job use the environment that the first one made.
+PYTHON_WITH_ONE_VENV = """\
+#!/bin/sh
+[ "$3" = venv ] || exec "{python}" "$@"
+[ -d "{venv}" ] || "{python}" -I -m venv "{venv}"
+ln -s "{venv}" "$4"
+"""
+
+
+@pytest.fixture
+def one_installation(python_with_one_venv, monkeypatch):
+    """Have only the first job under act install the dependencies, which is most of what a job costs."""
+    monkeypatch.setenv("PATH", str(python_with_one_venv), prepend=os.pathsep)
+
+
+@pytest.fixture(scope="session")
+def python_with_one_venv(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("python")
+    (folder / "python3").write_text(PYTHON_WITH_ONE_VENV.format(python=sys.executable, venv=folder / "venv"))
+    (folder / "python3").chmod(0o755)
+    return folder

@@ -46,8 +46,6 @@ core.fsync = none
 gc.auto = 0
 maintenance.auto = false
 receive.autogc = false
-[actions]
-ENABLED = false
 [packages]
 ENABLED = false
 [i18n]
@@ -161,11 +159,15 @@ class Gitea:
 class OnGitea:
     """A repository that starts as a copy of the team's remote, and takes its place as the clones' origin."""
 
-    def __init__(self, server, team, *, is_private=False):
-        self.server, self.team, self.token = server, team, server.tokens["lead"]
-        name = f"app-{next(_numbers)}"
-        self.url, self.path = f"{server.url}/lead/{name}", f"/repos/lead/{name}"
-        server.do("lead", "POST", "/user/repos", name=name, private=is_private, default_branch="main")
+    def __init__(self, server, team, *, is_private=False, in_an_organisation=False):
+        self.server, self.team, self.token, self.login = server, team, server.tokens["lead"], "lead"
+        name, self.owner, home = f"app-{next(_numbers)}", "lead", "/user"
+        if in_an_organisation:
+            self.owner = self.organisation = f"org-{next(_numbers)}"
+            home = f"/orgs/{self.owner}"
+            server.do("lead", "POST", "/orgs", username=self.owner)
+        self.url, self.path = f"{server.url}/{self.owner}/{name}", f"/repos/{self.owner}/{name}"
+        server.do("lead", "POST", f"{home}/repos", name=name, private=is_private, default_branch="main")
         for login in WRITERS:
             self.set_access(login, True)
         Clone(team.remote, "lead").push("--all", self.address("lead"))
@@ -173,19 +175,34 @@ class OnGitea:
         for git_folder in team.root.glob("*/.git"):
             Clone(git_folder.parent, "builder").git("remote", "set-url", "origin", self.address("builder"))
 
-    def address(self, login, owner="lead"):
+    def address(self, login, owner=None):
         """Return the address at which this user pushes to the repository, or to the owner's fork of it."""
-        url = self.url.replace("/lead/", f"/{owner}/")
+        url = self.url.replace(f"/{self.owner}/", f"/{owner or self.owner}/")
         return url.replace("//", f"//{login}:{self.server.tokens[login]}@") + ".git"
 
     def clone(self, role, *options):
         Clone(self.team.root, role).git("clone", "-q", *options, self.address("lead"), role)
         return Clone(self.team.root / role, role)
 
-    def require(self, context):
-        """Protect main, so that a merge needs this status."""
-        rule = {"rule_name": "main", "enable_status_check": True, "status_check_contexts": [context]}
-        self.server.do("lead", "POST", f"{self.path}/branch_protections", enable_push=True, **rule)
+    def require(self, context, approvals=0, dismisses=False, branch="main", may_push=True):
+        """Protect a branch, so that a merge needs this status."""
+        rule = {"rule_name": branch, "enable_status_check": True, "status_check_contexts": [context]}
+        rule |= {
+            "required_approvals": approvals,
+            "dismiss_stale_approvals": dismisses,
+            "enable_push": may_push,
+        }
+        self.server.ask("lead", "DELETE", f"{self.path}/branch_protections/{branch}")
+        self.server.do("lead", "POST", f"{self.path}/branch_protections", **rule)
+
+    def set_team(self, name, *members):
+        teams = f"/orgs/{self.organisation}/teams"
+        for team in self.server.do("lead", "GET", teams):
+            if team["name"] == name:
+                self.server.do("lead", "DELETE", f"/teams/{team['id']}")
+        team = self.server.do("lead", "POST", teams, name=name, units_map={"repo.code": "read"})
+        for login in members:
+            self.server.do("lead", "PUT", f"/teams/{team['id']}/members/{login}")
 
     def let_a_second_pass(self):
         """Wait for the next second, since Gitea's clock counts whole ones."""
@@ -201,10 +218,10 @@ class OnGitea:
 
     def pull_request(self, number):
         until(lambda: self.server.ask("lead", "GET", f"{self.path}/pulls/{number}").ok)
-        return Pull(self, number, None, "lead", None)
+        return Pull(self, number, None, self.owner, None)
 
     def open(self, clone, title="Retry a failed upload", body="It retries once.", base="main"):
-        branch, owner = clone.git("branch", "--show-current"), "lead"
+        branch, owner = clone.git("branch", "--show-current"), self.owner
         if clone.role == "outsider":
             self.server.ask("outsider", "POST", f"{self.path}/forks", organization=None)
             owner = "outsider"
@@ -220,6 +237,7 @@ class Pull:
     def __init__(self, site, number, clone, owner, branch):
         self.site, self.number, self._clone, self.owner, self.branch = site, number, clone, owner, branch
         self.url, self._path = f"{site.url}/pulls/{number}", f"{site.path}/pulls/{number}"
+        self._issues = f"{site.path}/issues"
 
     @property
     def head(self):
@@ -228,7 +246,7 @@ class Pull:
     def push(self, clone=None):
         """Push the clone's HEAD by force. The clone's role is the pusher, whatever its commits say."""
         clone, before = clone or self._clone, self._last_push()
-        if self.owner != "lead" and clone.role != self.owner:
+        if self.owner != self.site.owner and clone.role != self.owner:
             self._do(self.owner, "PATCH", "", allow_maintainer_edit=True)
         clone.push("--force", self.site.address(clone.role, self.owner), f"HEAD:{self.branch}")
         self._wait_for_push_after(before)
@@ -247,6 +265,21 @@ class Pull:
     def comment(self, *comments, by, text=""):
         """A comment on a line that has one already is a reply."""
         return self._review(by, "COMMENT", text, comments)
+
+    def say(self, by, text):
+        """Add a comment to the conversation, and return its id."""
+        return self.site.server.do(by, "POST", f"{self._issues}/{self.number}/comments", body=text)["id"]
+
+    def reword(self, id, text):
+        self.site.let_a_second_pass()
+        self.site.server.do("lead", "PATCH", f"{self._issues}/comments/{id}", body=text)
+
+    def unsay(self, id):
+        self.site.server.do("lead", "DELETE", f"{self._issues}/comments/{id}")
+
+    @property
+    def issue_comments(self):
+        return self.site.server.do("lead", "GET", f"{self._issues}/{self.number}/comments")
 
     def dismiss(self, review):
         self._do("lead", "POST", f"/reviews/{review}/dismissals", message="No longer.")
@@ -269,9 +302,11 @@ class Pull:
         return None if answers[-1].ok else answers[-1].json()["message"]
 
     def status(self, context="sessionkit"):
+        return self.whole_status(context).get("status")
+
+    def whole_status(self, context="sessionkit"):
         combined = self.site.server.do("lead", "GET", f"{self.site.path}/commits/{self.head}/status")
-        states = {status["context"]: status["status"] for status in combined["statuses"] or ()}
-        return states.get(context)
+        return {status["context"]: status for status in combined["statuses"] or ()}.get(context, {})
 
     def _review(self, by, event, text, comments):
         on_lines = [{"path": path, "new_position": line, "body": body} for path, line, body in comments]

@@ -79,3 +79,16 @@ def landed(site, line=7, how="merge", **words):
     assert pull.merge(how) is None
     site.builder.git("fetch", "-q")
     return pull
+
+
+def posted(pull):
+    """Judge and post, and return the status's state and its sentence."""
+    judged(pull, "--post-status")
+    return pull.status(), pull.whole_status()["description"]
+
+
+def our_comment(pull):
+    """Return the text of the one comment that the token's user has written, or None."""
+    ours = [comment for comment in pull.issue_comments if comment["user"]["login"] == pull.site.login]
+    assert len(ours) <= 1
+    return ours[0]["body"] if ours else None

@@ -102,8 +102,8 @@ def test_a_conflict_leaves_nothing_to_run_them_on(found, team):
     pull.approve()
     advance_main(site, 7)
     refusal = judged(pull, POST)
-    assert (refusal.errors, pull.status(), runs()) == ({"commands-pending"}, "pending", 0)
-    assert "It conflicts with main" in said(refusal)
+    assert (refusal.errors, pull.status(), runs()) == ({"commands-pending"}, "failure", 0)
+    assert "It conflicts with its target" in said(refusal)
 
 
 @on_both
@@ -129,7 +129,7 @@ def test_a_branch_that_protects_itself_does_not_earn_the_status_for_main(found):
     into_main = fix(site)
     into_scratch = site.open(site.builder, base="scratch")
     assert [judged(pull, POST).status for pull in (into_main, into_scratch)] == [1, 0]
-    assert (into_main.status(), into_main.status("sessionkit into scratch")) == ("failure", "success")
+    assert (into_main.status(), into_main.status("sessionkit into scratch")) == ("pending", "success")
 
 
 @pytest.mark.slow
@@ -139,7 +139,7 @@ def test_branches_under_one_pattern_share_a_status_and_each_must_pass(found):
     first = fix(site, base="release/1")
     first.approve()
     second = site.open(site.builder, base="release/2")
-    assert judged(first, POST).status == 0 and first.status("sessionkit into release/*") == "failure"
+    assert judged(first, POST).status == 0 and first.status("sessionkit into release/*") == "pending"
     second.approve()
     judged(first, POST)
     assert (first.status("sessionkit into release/*"), first.status()) == ("success", None)

@@ -153,7 +153,7 @@ def test_a_pull_request_that_changes_during_the_run_is_judged_again(approved, ev
 
     site.interfere = meanwhile
     assert judged(approved, "--post-status").status == (event != "comment")
-    assert [status["state"] for status in site.statuses] == ["success" if event == "comment" else "failure"]
+    assert [status["state"] for status in site.statuses] == ["success" if event == "comment" else "pending"]
 
 
 @pytest.mark.parametrize(

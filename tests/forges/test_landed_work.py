@@ -89,7 +89,7 @@ def test_in_one_of_githubs_own_stacks_each_layer_earns_the_status_of_the_base_by
     site.builder.branch("upper").edit("line 20", "upper")
     upper = site.open(site.builder, base="lower")
     lower.stack = upper.stack = "main"
-    assert judged(upper, "--post-status").status == 1 and upper.status() == "failure"
+    assert judged(upper, "--post-status").status == 1 and upper.status() == "pending"
     upper.approve()
     assert judged(upper, "--post-status").status == 0 and upper.status() == "success"
 

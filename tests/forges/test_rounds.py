@@ -11,7 +11,7 @@ from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.stream import Header
 from sessionkit.forges.forge import PullRequest, Reply, Review, Thread
 from sessionkit.forges.rounds import Rounds
-from sessionkit.forges.transcripts import Transcript
+from sessionkit.forges.transcripts import USUAL_SKIP_REASON, transcript_of_a_new_stream
 
 OPENED = "2026-01-01T00:00:00Z"
 PULL = PullRequest(
@@ -82,11 +82,13 @@ def stream_of(*events, now, lenses=()):
         usable=deciding,
         objectors=[review.by for review in last_words if review.verdict == "changes"],
         current=[review for review in last_words if review.verdict == "approve" and seen[review.id] is now],
-        is_of_this_content=lambda review: seen[review.id] is now,
-        lenses_given_by=lambda review, lenses: [lens.name for lens in lenses],
+        seen=SimpleNamespace(is_this_content=lambda review: seen[review.id] is now),
+        commands=SimpleNamespace(overrides=[]),
+        lenses_given_by=lambda review: [lens.name for lens in lenses],
+        is_of_own_work=lambda review: False,
     )
     header = Header(stream="pull-request-1", title=PULL.title, by="@author", at=OPENED)
-    transcript = Transcript.of_a_new_stream(PULL.url, header)
+    transcript = transcript_of_a_new_stream(PULL.url, header, USUAL_SKIP_REASON)
     Rounds(transcript, approvals).add_claims_and_reviews(lambda change: change.edits)
     return transcript.stream
 

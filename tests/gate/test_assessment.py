@@ -14,9 +14,9 @@ POLICY = """\
 format: 2
 small_change: 3
 protect: [main, release]
-routine: [{by: [bot@example.com], paths: [deps.lock]}]
+routine: [{by: [bot@example.com], paths: [deps.txt]}]
 """
-LOCK, OTHER = "deps.lock", "lib/other.txt"
+LOCK, OTHER = "deps.txt", "lib/other.txt"
 # Each changed line counts twice, as removed and as added. So one is a small change, and two are not.
 UPDATE = {1: "newer", 5: "newer too"}
 

@@ -36,12 +36,12 @@ def test_a_review_round_reads_as_its_story(team):
     reviewer = builder.acting_as("reviewer")
     reviewer.run("finding", "The retries have no cap.", "--evidence", "It looped for an hour on a 503.")
     page = summary_of(builder)
-    assert page.startswith("## ✏️ Waiting for the author: ")
+    assert page.startswith("## ❌ Something that a reviewer found has no answer yet.")
     assert "| It looped for an hour on a 503. | reviewer@example.com | fix | **open** |" in page
 
     builder.edit("line 8", "cap")
     builder.run("claim", "Capped the retries at three.")
-    assert summary_of(builder).startswith("## ⏳ Waiting for a reviewer\n")
+    assert summary_of(builder).startswith("## ⏳ Waiting for a reviewer.\n")
 
     reviewer.run("accept", LOOKED)
     page = summary_of(builder)
@@ -107,7 +107,7 @@ def test_a_red_contract_is_broken_before_anyone_reviews_it(team):
     builder = built(team, PLAN.replace("grep -q retry src/app.txt", "test ! -e docs/broken"))
     builder.commit({"docs/broken": ""})
     page = summary_of(builder)
-    assert page.startswith("## ❌ Broken: contract-red\n")
+    assert page.startswith("## ❌ The check retries failed.")
     assert "| ❌ failed with exit status 1 |" in page
 
 
@@ -136,4 +136,4 @@ def test_a_summary_stays_under_githubs_limit():
     problems = tuple(Problem("checker-red", "Red.", f"check {n}", output="é" * 16000) for n in range(100))
     page = summary(Verdict(facts=Facts(policy=Policy()), problems=problems, would_refuse=True))
     assert len(page.encode()) < 2**20
-    assert page.startswith("## ❌ Broken: checker-red") and "did not fit" in page
+    assert page.startswith("## ❌ A check failed.") and "did not fit" in page

@@ -239,6 +239,32 @@ def test_a_second_init_keeps_the_policy_and_can_add_the_workflow(team):
     ]
 
 
+@pytest.mark.parametrize(
+    ("existing", "home"),
+    [(None, ".gitea"), (".github/workflows/ci.yml", ".github"), (".forgejo/workflows/ci.yml", ".forgejo")],
+)
+def test_on_gitea_the_workflows_go_where_they_hide_no_others(team, existing, home):
+    builder = team.found(None, {existing: "on: push\n"} if existing else {})
+    builder.run("init", "--gitea", "--no-hooks", "--action", "example/kit@v1", "--operator", "@Org/On-Call")
+    staged = builder.git("diff", "--cached", "--name-only", "--", home).split()
+    names = ("commands", "judge", "witness")
+    assert staged == [
+        f"{home}/pull_request_template.md",
+        *(f"{home}/workflows/sessionkit-{n}.yml" for n in names),
+    ]
+    assert "uses: https://github.com/example/kit@v1" in (builder.path / staged[1]).read_text()
+    assert written(builder).forge.reviews and written(builder).operators == ("@org/on-call",)
+    assert builder.run("init", "--gitea", "--no-hooks", "--format", "json").json["staged"] == []
+
+
+def test_a_template_that_is_there_is_kept(team):
+    builder = team.found(None, {"docs/PULL_REQUEST_TEMPLATE.md": "Say why.\n"})
+    outcome = builder.run("init", "--github", "--no-hooks", "--action", "example/kit@v1")
+    assert "Kept docs/PULL_REQUEST_TEMPLATE.md" in outcome.out and "template" not in builder.git(
+        "status", "-s"
+    )
+
+
 def test_a_wrong_action_writes_nothing(fresh):
     assert_nothing_written(fresh, fresh.attempt("init", "--action", "nowhere"))
 

@@ -4,6 +4,7 @@ import pytest
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.steps import Step
 from sessionkit.store.documents import read_document
 from tests.store.samples import (
     CLAIMS,
@@ -51,6 +52,7 @@ def test_a_problem_ends_with_a_command_that_can_be_pasted():
             advice="Correct it, then check it again:",
             path="it's.yaml",
             line=2,
+            step=Step("repair"),
         ),
     )
 

@@ -34,8 +34,8 @@ from sessionkit.audit.report import (
 from sessionkit.audit.rulings import Outcome
 from sessionkit.audit.summaries import StreamSummary
 from sessionkit.brief.spend import KINDS, NO_MODE, Total, amount
-from sessionkit.discipline.advice import override_review_command
 from sessionkit.discipline.modes import ORDER
+from sessionkit.discipline.rules.overrides import how_to_review
 from sessionkit.discipline.wording import count
 
 _MOST_COLUMNS = 60
@@ -268,9 +268,8 @@ def _override_item(report: Report, reported: ReportedOverride, in_report: set[st
         tag("small", "Risks: ", quoted("; ".join(override.risks))),
     ]
     if awaits_review:
-        parts.append(
-            tag("small", "Someone else runs ", tag("code", str(override_review_command(stream.name))))
-        )
+        words, command = how_to_review(stream, override)
+        parts.append(tag("small", f"{words} ", tag("code", str(command))))
     return joined(parts)
 
 

@@ -1,6 +1,7 @@
 """These rules compare the changed files with what the streams planned, claimed and validated."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from sessionkit.discipline.advice import going_back, state_before
 from sessionkit.discipline.contracts import contract_in_force
@@ -8,11 +9,10 @@ from sessionkit.discipline.cures import Cure, Phrase
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import override_of, position
-from sessionkit.discipline.freshness import collapsed_boundaries
+from sessionkit.discipline.freshness import collapsed_boundaries, credited_to
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.integrity import is_whole
-from sessionkit.discipline.lenses import missing_lenses
-from sessionkit.discipline.next_steps import first_step, next_step
+from sessionkit.discipline.next_steps import first_step, next_step, validation_still_due
 from sessionkit.discipline.patterns import matches, pattern_for
 from sessionkit.discipline.pull_requests import JUDGE_AGAIN, judging_command
 from sessionkit.discipline.rules.moves import skipped_modes
@@ -63,7 +63,7 @@ def uncovered_change(facts: Facts) -> Iterator[Breach]:
     if _is_refused_for_a_broken_stream(facts):
         return  # That stream may well cover the change.
     loose = facts.loose_of(None)
-    step = first_step(facts.policy, sum(edit.lines for edit in loose))
+    step = first_step(facts.policy, facts.coverage.size_of(loose))
     lead_in = "Say what the change does:" if step.kind == "claim" else None
     for edit in loose:
         message = f"{edit.path} was changed, and no stream covers it."
@@ -82,6 +82,8 @@ def unfinished_stream(facts: Facts) -> Iterator[Breach]:
     # Whatever else is unfinished or stale asks for an approval already.
     if facts.forge.lacks_approval and not (breaches or facts.coverage.loose or facts.coverage.left_out):
         message = "Nobody who may write to the repository has approved this change."
+        if facts.policy.approvals > 1:
+            message = f"It needs the approval of {facts.policy.approvals} people who may write here."
         advice = f"Ask a reviewer to approve the pull request. {JUDGE_AGAIN}"
         yield Breach(message, advice, judging_command(facts), step=Step("validate", "validation"))
 
@@ -234,11 +236,10 @@ def _unfinished_streams(facts: Facts) -> Iterator[Breach]:
         return
     for stream in facts.active:
         if position(stream).is_finished:
-            holds_up_the_merge = bool(missing_lenses(facts.policy, stream))
-        else:  # Its records may merge alone.
-            holds_up_the_merge = bool(facts.loose_of(stream))
-        if holds_up_the_merge:
-            step = next_step(facts.policy, stream)
+            step = validation_still_due(facts.policy, stream, partial(credited_to, facts, stream))
+        else:  # With no edits, its records may merge alone.
+            step = next_step(facts.policy, stream) if facts.loose_of(stream) else None
+        if step:
             message = f"{stream.name} {state_before(facts.policy, step)}."
             yield breach_cured_by(facts, step, message, stream=stream)
 

@@ -114,6 +114,8 @@ def checkers_due(facts: Facts) -> list[Command]:
     """Return the policy's checkers that have to pass on this change."""
     due = []
     for checker in facts.policy.checkers:
+        if checker.name in facts.forge.waived:  # That holds for routine edits too, which no stream claims.
+            continue
         paths = {path for path in facts.governed if matches(checker.paths, path)}
         if facts.purpose in checker.when and paths - _paths_excused_from(facts, checker.name):
             due.append(Command(checker.name, checker.run, checker.timeout))

@@ -1,7 +1,12 @@
 """These rules are about what becomes of handoffs.
 
-Parallel ones are merged (law 4), a refused one is replaced (law 6), each fix is answered, and a plan comes
-before the work.
+    missing-fan-in       sessions that ran side by side must have their handoffs joined in one, by a *fan-in*
+    refused-handoff      a handoff that its receiver refused must be written again, with the answers
+    unanswered-finding   each finding that asks for a fix must be answered
+    late-plan            a plan should come before the work
+
+Each rule yields a `Breach` for each place where it is broken. `facts.active` are the change's streams that
+are still under way. A handoff with no `file` is one that a command is about to write.
 """
 
 from collections.abc import Iterator
@@ -40,7 +45,7 @@ def missing_fan_in(facts: Facts) -> Iterator[Breach]:
             voices = " and ".join(stream.session_of(part).author_label for part in position(stream).unmerged)
             yield breach_cured_by(facts, step, f"The handoffs of {voices} are not merged.", None, stream)
         for session in stream.sessions:
-            for fault in _merge_faults(stream, session):
+            for fault in _faults_of_a_fan_in(stream, session):
                 yield breach_by_opening(
                     facts, stream, session, fault, Advice("Let sessionkit draft the merge:", FAN_IN)
                 )
@@ -108,7 +113,11 @@ def late_plan(facts: Facts) -> Iterator[Breach]:
 
 
 def mergeable(standing: Position) -> tuple[Handoff, ...]:
-    """Return what a fan-in would merge: the handoffs that need one, or else several validators' reviews."""
+    """Return the handoffs that a fan-in would join, or nothing.
+
+    Those are the parallel ones that cannot go on without it. If there are none, several validators' reviews
+    may still be joined, unless the stream has since been sent back to an earlier mode.
+    """
     if standing.unmerged:
         return standing.unmerged
     return standing.reviews if len(standing.reviews) > 1 and not standing.is_returned else ()
@@ -124,9 +133,10 @@ def questions_for(stream: Stream, session: Session) -> list[str]:
 
 
 def inherited_findings(facts: Facts) -> list[OpenFinding]:
-    """Return the open fixes of streams that were dropped or promoted on this branch, if nobody answered them.
+    """Return the findings that still ask for a fix in streams that this branch has given up.
 
-    The work of such a stream may well be going on under another name.
+    A stream is given up when it is dropped or, as a proof of concept, replaced by a follow-up. Its work may
+    well go on in an active stream, which then has to answer these. Those that it has answered are left out.
     """
     answered = {
         item.finding for stream in facts.active for work in stream.handoffs_of(Work) for item in work.items
@@ -139,23 +149,24 @@ def inherited_findings(facts: Facts) -> list[OpenFinding]:
 
 
 def _would_merge_unvalidated_edits(facts: Facts, stream: Stream) -> bool:
+    """Return whether a merge of the branch is judged, with edits of this stream that nobody has validated."""
     return facts.purpose == "merge" and bool(facts.loose_of(stream))
 
 
-def _merge_faults(stream: Stream, session: Session) -> Iterator[str]:
-    """Yield a message for each thing that is wrong with the session's handoff, if that merges others."""
+def _faults_of_a_fan_in(stream: Stream, session: Session) -> Iterator[str]:
+    """Yield a message for each thing that is wrong with the session's handoff, if that joins others."""
     merge = session.handoff
     if merge is None or not (session.opening.fan_in or merge.sealed.merges):
         return
     parts = [handoff for handoff in stream.handoffs if handoff.digest in merge.sealed.merges]
-    if not _merges_the_right_parts(stream, session, merge, parts):
+    if not _joins_the_right_parts(stream, session, merge, parts):
         yield f"A fan-in merges all the parallel handoffs of one mode, and session {session.id} does not."
     for part in parts:
         if isinstance(merge, Findings) and isinstance(part, Findings):
             yield from _altered_findings(stream, session, merge, part)
 
 
-def _merges_the_right_parts(stream: Stream, session: Session, merge: Handoff, parts: list[Handoff]) -> bool:
+def _joins_the_right_parts(stream: Stream, session: Session, merge: Handoff, parts: list[Handoff]) -> bool:
     if any(MODES[part.mode].stage != MODES[merge.mode].stage for part in parts):
         return False
     if not session.opening.fan_in:  # A validator's second review carries the findings of their first.

@@ -175,6 +175,23 @@ def declared_skips(stream: Stream) -> Iterator[tuple[Opening, tuple[Mode, ...]]]
             left = [mode for mode in left if mode not in modes]
 
 
+def lacks_a_plan(facts: Facts, stream: Stream) -> bool:
+    """Return whether the stream has skipped planning, and may not."""
+    return "planning" in _forbidden_skips(facts, stream)
+
+
+def size_limit(facts: Facts, stream: Stream) -> int:
+    """Return the most lines that may skip planning. A change that a validator saw small may double."""
+    limit = facts.policy.small_change
+    reviews = [review for review in stream.handoffs_of(Findings) if review.digest not in stream.unproven]
+    seen = {digest for review in reviews for digest in review.sealed.receives}
+    was_small = any(
+        work.digest in seen and _lines_to_review(facts, stream.changes_of(work)) <= limit
+        for work in stream.handoffs_of(Work)
+    )
+    return 2 * limit if was_small else limit
+
+
 def _handoff_wanted(stream: Stream, session: Session) -> str:
     if session.mode == "resolution":
         return "findings with something to fix"
@@ -188,7 +205,7 @@ def _changed_before_execution(facts: Facts, stream: Stream) -> Iterator[Breach]:
     step = next_step(facts.policy, stream)
     state = state_before(facts.policy, step)
     advice = None
-    with_no_stream = first_step(facts.policy, sum(edit.lines for edit in loose))
+    with_no_stream = first_step(facts.policy, facts.coverage.size_of(loose))
     if with_no_stream.kind == "claim" and all(session.mode == "exploration" for session in stream.sessions):
         step, advice = with_no_stream, "It needs no plan. Say what it does:"
     for edit in loose:
@@ -211,7 +228,7 @@ def _forbidden_skips(facts: Facts, stream: Stream) -> tuple[Mode, ...]:
         allowed.add("exploration")
     if "planning:execution" in collapsed_boundaries(stream):
         allowed |= {"exploration", "planning"}  # Nobody explores for a plan that will not be written.
-    is_small = facts.policy.small_change > 0 and facts.size_of(stream) <= _size_limit(facts, stream)
+    is_small = facts.policy.small_change > 0 and facts.size_of(stream) <= size_limit(facts, stream)
     if is_small or _has_landed_before(facts, stream):
         allowed |= {"exploration", "planning"}
     return tuple(mode for mode in skipped_modes(stream) if mode not in allowed)
@@ -225,20 +242,9 @@ def _has_landed_before(facts: Facts, stream: Stream) -> bool:
     )
 
 
-def _size_limit(facts: Facts, stream: Stream) -> int:
-    """Return the most lines that may skip planning. A change that a validator saw small may double."""
-    limit = facts.policy.small_change
-    reviews = [review for review in stream.handoffs_of(Findings) if review.digest not in stream.unproven]
-    seen = {digest for review in reviews for digest in review.sealed.receives}
-    was_small = any(
-        work.digest in seen and _lines_to_review(facts, stream.changes_of(work)) <= limit
-        for work in stream.handoffs_of(Work)
-    )
-    return 2 * limit if was_small else limit
-
-
 def _lines_to_review(facts: Facts, edits: Iterable[Fingerprint]) -> int:
-    return sum(max(0, edit.lines - facts.excused_lines.get(edit.path, 0)) for edit in edits)
+    counted = [edit for edit in edits if edit.path not in facts.coverage.uncounted]
+    return sum(max(0, edit.lines - facts.excused_lines.get(edit.path, 0)) for edit in counted)
 
 
 def _against_policy(facts: Facts, stream: Stream, forbidden: tuple[Mode, ...]) -> Breach:
@@ -249,17 +255,18 @@ def _against_policy(facts: Facts, stream: Stream, forbidden: tuple[Mode, ...]) -
         return breach_cured_by(facts, step, message, None, stream, "Claim the work for a validator:")
     if facts.policy.small_change:
         message = (
-            f"This change has {facts.size_of(stream)} governed lines, and only {_size_limit(facts, stream)} "
+            f"This change has {facts.size_of(stream)} governed lines, and only {size_limit(facts, stream)} "
             f"may skip {_words(facts, forbidden)}."
         )
-    word = facts.policy.word_for(first)
+    word, step = facts.policy.word_for(first), Step("plan-late", first)
     is_recorded = any(first in session.opening.skips and session.opening.file for session in stream.sessions)
     if is_recorded:
         fix = going_back(facts.policy, first, "It is not a small change.")
-        return Breach(message, PLAN_LATE, fix, None, stream)
+        return Breach(message, PLAN_LATE, fix, None, stream, step=step)
     title = () if stream.header.file else ("--title", stream.header.title)
     reason = ALREADY_WRITTEN if first == "planning" else ()
-    return Breach(message, PLAN_LATE, Cure("sessionkit start", word, *title, *reason), None, stream)
+    fix = Cure("sessionkit start", word, *title, *reason)
+    return Breach(message, PLAN_LATE, fix, None, stream, step=step)
 
 
 def _words(facts: Facts, modes: tuple[Mode, ...]) -> str:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
-from sessionkit.discipline.advice import override_review_command
-from sessionkit.discipline.cures import Cure
+from sessionkit.discipline.advice import COMMAND_WORD, Advice, override_review_command
+from sessionkit.discipline.cures import Cure, verbatim
 from sessionkit.discipline.facts import Facts
-from sessionkit.discipline.ledger import Override, OverrideReview
+from sessionkit.discipline.handoffs import is_a_login
+from sessionkit.discipline.ledger import Merge, Override, OverrideReview
 from sessionkit.discipline.modes import boundaries_of
 from sessionkit.discipline.prose import is_placeholder
 from sessionkit.discipline.rules.registry import Breach, rule
@@ -45,14 +46,27 @@ def awaiting_review(facts: Facts, stream: Stream) -> list[Override]:
     return [override for override in stream.lines_of(Override) if override.digest not in reviewed]
 
 
+def how_to_review(stream: Stream, override: Override) -> Advice:
+    """Return the words, without a colon, and the command with which another person reviews the override."""
+    if not is_a_login(override.by):
+        return Advice("Someone else runs", override_review_command(stream.name))
+    place = next((merge.url for merge in stream.lines_of(Merge)), "its pull request")
+    return Advice(f"On {place}, someone else writes", verbatim(f"{COMMAND_WORD} reviewed"))
+
+
 def stands_in_for_validation(spans: tuple[str, ...]) -> bool:
     """Return whether one of these spans `FROM:TO` takes in a boundary before validation."""
     return any(boundary.endswith(":validation") for span in spans for boundary in boundaries_of(span))
 
 
 def _is_independent(facts: Facts, stream: Stream, review: OverrideReview) -> bool:
-    """Return whether the review is by a person, and not by the one who gave the override."""
+    """Return whether the review is by a person, and not by the one who gave the override.
+
+    A login cannot be told apart from its own email, so an override is reviewed where it was given.
+    """
     operators = [line.by for line in stream.lines_of(Override) if line.digest == review.override]
+    if any(is_a_login(operator) != is_a_login(review.by) for operator in operators):
+        return False
     return not review.context and facts.person(review.by) not in facts.people(operators)
 
 
@@ -60,7 +74,7 @@ def _faults(facts: Facts, stream: Stream, override: Override) -> Iterator[str]:
     """Yield a message for each thing that makes the override invalid."""
     if override.stream != stream.name:
         yield f"The override was given for {override.stream}, and covers no other stream."
-    if not facts.is_operator(override.by):
+    if not facts.is_by_an_operator(override):
         listed = ", ".join(facts.policy.operators) or "none"
         yield f"{override.by} is not an operator. The base's policy lists: {listed}."
     if override.context:

@@ -118,7 +118,7 @@ def _unsigned_handoffs(facts: Facts) -> Iterator[Breach]:
 def _unsigned_overrides(facts: Facts) -> Iterator[Breach]:
     for stream in facts.active:
         for override in stream.overrides:
-            if override.digest in facts.signed:
+            if override.digest in facts.signed or facts.is_from_a_comment(override):
                 continue
             breach = _unsigned(facts, stream, "The override", override.by, override.file)
             if override.file:
@@ -131,7 +131,7 @@ def _unsigned_reviews_of_overrides(facts: Facts) -> Iterator[Breach]:
     """Yield a breach for each unsigned review that the change adds. One that has landed cannot be removed."""
     for stream in (*facts.streams, *facts.landed):
         for review in stream.lines_of(OverrideReview):
-            if review.digest in facts.signed:
+            if review.digest in facts.signed or facts.is_from_a_comment(review):
                 continue
             breach = _unsigned(facts, stream, "The override's review", review.by, review.file)
             if review.file is None:

@@ -153,20 +153,25 @@ def _run_commands(repo: Repository, event: Event, update: Update) -> int:
     source = _source_for_commands(event, update)
     facts = judge(repo, update, commands="none", change=change, source=source).facts
     due = DueCommands(update.target, facts, commands_due(repo, update, facts))
+    line = ""
     if due.commands:
         if event.is_pull_request and update.trial_merge is None:
-            raise SessionkitError(CONFLICT.format(target=update.target))
+            raise SessionkitError(CONFLICT)
         with runner.plain_log(), runner.files_withheld():
             facts = with_results(change, update, facts, list(due.commands), progress_on(sys.stdout))
         ran_on_a_merge = update.trial_merge not in (None, update.head)
         base = repo.commit(f"{update.trial_merge}^") if ran_on_a_merge else change.start
-        # It comes first, since a runner keeps only ten notices of a step.
-        print(annotation("notice", result_line(due, facts, base or update.head), title=RESULT_NAME))
+        line = result_line(due, facts, base or update.head)
+        # It comes first, since a runner keeps only a step's first ten notices.
+        print(annotation("notice", line, title=RESULT_NAME))
     verdict = _on_commands_alone(verdict_on(facts, update.target))
     verdict = with_line_numbers(repo, verdict, update)
     with runner.plain_log():
         print(verdict_text(verdict, "The commands' half of the verdict", sys.stdout))
-    return _report(verdict, commands_summary(verdict))
+    status = _report(verdict, commands_summary(verdict))
+    if line:  # Gitea keeps no notices, so its judge takes the last such line of the log.
+        print(one_line(f"{RESULT_NAME}: {line}"))
+    return status
 
 
 def _source_for_commands(event: Event, update: Update) -> Source:
@@ -205,8 +210,10 @@ def _with_the_token(job: Callable[[Repository], None]) -> int:
 def _set_statuses(repo: Repository) -> None:
     wake_up = read_wake_up(os.environ)
     remote = this_remote(repo)
-    judge = Judge(remote, wake_up.default_branch or Branches(repo).default)
-    judge.set_statuses(wake_up)
+    judge = Judge(remote, wake_up.default_branch or Branches(repo).default, wake_up)
+    judge.set_statuses()
+    for complaint in dict.fromkeys(judge.poster.complaints):
+        print(one_line(complaint))
     pages, size = [], 0
     for number, (case, verdict) in judge.judged.items():
         print(verdict_text(verdict, f"Merge of #{number} into {verdict.target}", sys.stdout), end="\n\n")

@@ -55,7 +55,7 @@ def fetch_for(repo: Repository, event: Event) -> list[str]:
 
 @contextlib.contextmanager
 def branch_put_back(repo: Repository, event: Event) -> Iterator[None]:
-    """For a push, have the remote-tracking branch stand meanwhile where it stood before.
+    """While a push is judged, move the remote-tracking branch back to where it was before that push.
 
     A workflow runs after the push. Unless the branch is put back, the pushed policy would judge the push.
     """
@@ -72,7 +72,10 @@ def branch_put_back(repo: Repository, event: Event) -> Iterator[None]:
 
 
 def update_for(repo: Repository, event: Event) -> Update | None:
-    """Return the update to judge, or None if there is none. Raises SessionkitError if history is missing."""
+    """Return the update to judge. That is None for a push that brings nothing new, such as an old tag.
+
+    Raises SessionkitError if history is missing.
+    """
     if event.new and repo.object_id(event.new) is None:
         raise _missing(f"the commit to judge, {event.new}")
     if event.name == "push":
@@ -102,7 +105,7 @@ def _is_part_of(event: Event, branch: str) -> bool:
 
 
 def _needs_other_protected_branches(event: Event, policy: Policy) -> bool:
-    """Return whether they matter: they tell where a new branch or tag belongs, and what has landed there."""
+    """Return whether to fetch them: for what has landed there, or to tell where a new ref belongs."""
     moves_a_protected_branch = event.old and event.branch and policy.protects(event.branch)
     return policy.forge.reviews or not moves_a_protected_branch
 
@@ -147,7 +150,7 @@ def _update_for_a_push(repo: Repository, event: Event) -> Update | None:
 def _update_for_a_force_push(
     repo: Repository, event: Event, branches: Branches, default: str
 ) -> Update | None:
-    """Judge a branch whose old tip is gone as a new branch. Raises SessionkitError if it may be protected."""
+    """Return the update as for a new branch. Raises SessionkitError if the branch may be protected."""
     policy_file = branches.policy_in_force() if branches.shared_tip(default) else None
     if policy_file and not policy_file.policy.protects(event.branch or ""):
         return for_ref(repo, event.ref, None, event.new, _remote_name(repo))

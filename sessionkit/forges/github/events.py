@@ -19,6 +19,7 @@ T = TypeVar("T")
 Payload = dict[str, Any]
 _EVENTS_WITH_A_CHANGE = ("pull_request", "pull_request_target", "merge_group", "push")
 _EVENTS_FOR_THE_JUDGE = ("workflow_run", "issue_comment", "schedule", "workflow_dispatch")
+_RUNS_FOR_A_COMMENT = ("issue_comment", "pull_request_comment")  # The second is Gitea's word.
 
 
 class Event(Struct, frozen=True, kw_only=True):
@@ -54,6 +55,7 @@ class WakeUp(Struct, frozen=True):
     owner: str = ""  # The owner of the repository that holds `branch`.
     branch: str = ""  # The branch whose tip was `head`.
     is_a_merge_group: bool = False
+    run: int | None = None  # The id of the run whose end has woken the judge.
 
 
 def read_event(env: Mapping[str, str]) -> Event:
@@ -102,13 +104,16 @@ def _wake_up_from(name: str, payload: Payload) -> WakeUp:
     if name != "workflow_run":
         return WakeUp(default_branch)
     run = payload["workflow_run"]
+    if run["event"] in _RUNS_FOR_A_COMMENT:  # Such a run names neither a pull request nor its commit.
+        return WakeUp(default_branch)
     owner = _optional(_optional(run, "head_repository"), "owner")
     return WakeUp(
         default_branch,
         head=_commit_id(run["head_sha"]),
         owner=owner.get("login", ""),
-        branch=run["head_branch"] or "",
+        branch=run.get("head_branch") or "",
         is_a_merge_group=run["event"] == "merge_group",
+        run=int(run["id"]) if "id" in run else None,
     )
 
 

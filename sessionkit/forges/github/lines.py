@@ -16,11 +16,10 @@ from sessionkit.discipline.verdict import Verdict
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import first_changed_line, first_different_line
-from sessionkit.output.diff import diff_rows
+from sessionkit.output.diff import Row, diff_rows, short_diff
 
 _MOST_PROBLEMS = 50  # A job shows no more annotations than this.
 _MOST_ROWS = 500
-_LONGEST_ROW = 300
 
 
 def with_line_numbers(repo: Repository, verdict: Verdict, update: Update) -> Verdict:
@@ -42,7 +41,7 @@ def with_line_numbers(repo: Repository, verdict: Verdict, update: Update) -> Ver
 def diff_since_review(repo: Repository, update: Update, facts: Facts) -> str:
     """Return a diff from what was last reviewed to the head. It is empty with no review, or no edit since."""
     change = update.change(repo)
-    rows: list[str] = []
+    rows: list[Row] = []
     for stream in facts.active:
         reviewed = _last_reviewed_work(stream)
         if reviewed is None:
@@ -52,10 +51,8 @@ def diff_since_review(repo: Repository, update: Update, facts: Facts) -> str:
         if not_as_claimed or reviewed is not position(stream).claims:
             paths = not_as_claimed.union(claimed(stream))
             edits = [edit for path, edit in change.edits.items() if path in paths]
-            rows += [row.text[:_LONGEST_ROW] for row in diff_rows(change, edits, stream.changes_of(reviewed))]
-    if len(rows) > _MOST_ROWS:
-        rows = [*rows[:_MOST_ROWS], f"And {len(rows) - _MOST_ROWS:,} more lines."]
-    return "\n".join(rows)
+            rows += diff_rows(change, edits, stream.changes_of(reviewed))
+    return short_diff(rows, _MOST_ROWS)
 
 
 def _last_reviewed_work(stream: Stream) -> Work | None:

@@ -24,7 +24,7 @@ from sessionkit.discipline.errors import SessionkitError
 from sessionkit.store.schemas import SUFFIX, schema_folder
 from sessionkit.version import __version__
 
-VENDORED = ".github/actions/sessionkit"
+GITHUBS_HOME = ".github"  # The *home* is the folder in which a forge looks for `workflows`.
 _DISTRIBUTION = "git-sessionkit"
 _PACKAGE = Path(__file__).parents[2]
 _ENTRY_POINT = "sessionkit.forges.github.__main__"
@@ -36,19 +36,24 @@ _REFERENCE = re.compile(r"[\w.-]+/[\w.-]+(/[\w./-]+)?@[\w./+-]+", re.ASCII)
 _PUBLIC_URL = re.compile(r"https://github\.com/([\w.-]+/[\w.-]+?)(?:\.git)?/?", re.ASCII)
 
 
-def chosen_action(asked: str | None) -> str:
+def vendored_in(home: str) -> str:
+    """Return the folder that holds a vendored Action."""
+    return f"{home}/actions/sessionkit"
+
+
+def chosen_action(asked: str | None, home: str = GITHUBS_HOME) -> str:
     """Return what follows `uses:` in a workflow.
 
     `asked` is OWNER/REPO@REF, `vendored`, or None to work it out. Raises SessionkitError for anything else.
     """
     if asked is None:
-        return published_action(_distribution().read_text("direct_url.json")) or f"./{VENDORED}"
+        return published_action(_distribution().read_text("direct_url.json")) or f"./{vendored_in(home)}"
     if asked == "vendored":
-        return f"./{VENDORED}"
+        return f"./{vendored_in(home)}"
     if not _REFERENCE.fullmatch(asked):
         raise SessionkitError(
             f"{asked!r} is not OWNER/REPO@REF. Give that, or copy the Action into this repository:",
-            Cure("sessionkit init --github --action vendored"),
+            Cure("sessionkit init --action vendored"),
         )
     return asked
 
@@ -69,9 +74,9 @@ def published_action(direct_url: str | None) -> str | None:
     return reference if _REFERENCE.fullmatch(reference) else None
 
 
-def vendor(root: Path) -> list[str]:
+def vendor(root: Path, home: str = GITHUBS_HOME) -> list[str]:
     """Copy the Action into a repository, in place of any older copy. Return the paths written or removed."""
-    folder = root / VENDORED
+    folder = root / vendored_in(home)
     stem = f"{_DISTRIBUTION.replace('-', '_')}-{__version__}"
     files = {
         # It lies beside the schemas: inside the package in a wheel, and at the top of a checkout.
@@ -86,7 +91,7 @@ def vendor(root: Path) -> list[str]:
         (folder / name).unlink()
     for name, content in files.items():
         (folder / name).write_bytes(content)
-    return [f"{VENDORED}/{name}" for name in (*files, *older_wheels)]
+    return [f"{vendored_in(home)}/{name}" for name in (*files, *older_wheels)]
 
 
 def _wheel(info_folder: str) -> bytes:
@@ -103,9 +108,8 @@ def _wheel(info_folder: str) -> bytes:
 
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        for name in sorted(
-            files, key=lambda name: (name.startswith(info_folder), name)
-        ):  # Metadata goes last.
+        metadata_last = sorted(files, key=lambda name: (name.startswith(info_folder), name))
+        for name in metadata_last:
             entry = zipfile.ZipInfo(name)  # It is dated 1980, whenever it is made.
             entry.create_system, entry.external_attr = _MADE_ON_UNIX, _PLAIN_FILE
             archive.writestr(entry, files[name], zipfile.ZIP_DEFLATED, zlib.Z_BEST_COMPRESSION)

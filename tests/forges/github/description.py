@@ -25,6 +25,9 @@ def fitted(method, route, query, sent, status, answer):
     assert set(query) - _GITEA_ONLY <= parameters
     if sent:
         _validator(method, route, _REQUEST).validate(sent)
+    if status == 204:
+        assert "204" in _operation(method, route)["responses"]
+        return None
     whole = _completed(answer, _schema(method, route, status))
     _validator(method, route, status).validate(whole)
     return whole
@@ -104,11 +107,22 @@ def _referred_to(reference):
     return functools.reduce(dict.get, reference.split("/")[1:], _rest())
 
 
+def _choice_for(value, choices):
+    """Return the first of the schemas or, of a ruleset's many kinds of rule, the one for the value's type."""
+    kind = value.get("type") if isinstance(value, dict) else None
+    return next((choice for choice in choices if kind and _kind_of(choice) == [kind]), choices[0])
+
+
+def _kind_of(schema):
+    first_part = _followed(_followed(schema).get("allOf", [schema])[0])
+    return first_part.get("properties", {}).get("type", {}).get("enum")
+
+
 def _completed(value, schema):
     """Return the value with a made-up one for each required field that it lacks."""
     schema = _followed(schema)
     if choices := schema.get("oneOf") or schema.get("anyOf") or schema.get("allOf"):
-        return _completed(value, choices[0])
+        return _completed(value, _choice_for(value, choices))
     if value is _TO_FILL_IN:
         filler = _FORMATS.get(schema.get("format"), _FILLERS[schema.get("type", "object")])
         value = None if schema.get("nullable") else schema.get("enum", [filler])[0]

@@ -14,7 +14,10 @@ from tests.runner import NOTHING, merged, server
 
 WRITERS = ("lead", "builder", "reviewer", "second", "bot", "helper[bot]")
 REPOSITORY = "lead/app"
+TOKENS_LOGIN = "github-actions[bot]"
 _ANY_REPOSITORY = "/repos/{owner}/{repo}"
+_STATUS_OF = {"POST": 201, "DELETE": 204}
+_EMPTY = {"GET": [], "POST": {}, "PATCH": {}, "DELETE": None}
 
 
 def user(login):
@@ -41,6 +44,8 @@ class OnGitHub(HTTPServer):
         self.url = f"{self.root}/lead/app"
         self.pulls, self.runs, self.statuses, self.requests, self.faults = {}, [], [], [], []
         self.jobs, self.activity, self.writers = [], [], set(WRITERS)
+        self.conversations, self.edited, self.teams, self.rules = {}, set(), {}, []
+        self.login, self.organisation, self.classic_protection = TOKENS_LOGIN, "lead", None
         self.has_workflows = self.shows_a_forks_activity = True
         self.interfere, self._clock = lambda path: None, time.time()
         with open(team.remote / "config", "a") as config:
@@ -72,6 +77,21 @@ class OnGitHub(HTTPServer):
     def set_access(self, login, may_write):
         (self.writers.add if may_write else self.writers.discard)(login)
 
+    def set_team(self, name, *members):
+        self.teams[name] = members
+
+    def require(self, context, approvals=0, dismisses=False):
+        """Protect main with a ruleset, so that a merge needs this status."""
+        checks = {
+            "required_status_checks": [{"context": context}],
+            "strict_required_status_checks_policy": False,
+        }
+        reviews = {"required_approving_review_count": approvals, "dismiss_stale_reviews_on_push": dismisses}
+        self.rules = [
+            {"type": "required_status_checks", "parameters": checks},
+            {"type": "pull_request", "parameters": reviews},
+        ]
+
     def report(self, commit, conclusion, *notices, app="github-actions"):
         """The commands' job has ended or, with no conclusion, begun. A notice is a title and a text."""
         job = {"id": len(self.jobs), "name": "sessionkit commands", "head_sha": commit, "app": {"slug": app}}
@@ -101,11 +121,21 @@ class OnGitHub(HTTPServer):
     def answer(self, method, path, query, sent):
         """Return the route as GitHub's description spells it, the status and the body."""
         routes = {
-            "GET /pulls": lambda: [
-                pull.listed
-                for pull in self.pulls.values()
-                if pull.state == query["state"] and query.get("head") in (None, f"{pull.owner}:{pull.branch}")
-            ],
+            "GET ": lambda: _repository("lead"),
+            "GET /pulls": lambda: self._listed_pulls(query),
+            "GET /issues/{issue_number}/comments": lambda number: self.pulls[int(number)].issue_comments,
+            "POST /issues/{issue_number}/comments": lambda number: self.conversations[
+                self.pulls[int(number)].say(self.login, sent["body"])
+            ][1],
+            "PATCH /issues/comments/{comment_id}": lambda id: self.conversations[int(id)][0].reword(
+                int(id), sent["body"]
+            ),
+            "DELETE /issues/comments/{comment_id}": lambda id: self.conversations[int(id)][0].unsay(int(id)),
+            "GET /collaborators": lambda: [user(login) for login in sorted(self.writers)],
+            "GET /rules/branches/{branch}": lambda branch: self.rules,
+            "GET /branches/{branch}": lambda branch: {
+                "protection": self.classic_protection or {"enabled": False}
+            },
             "GET /pulls/{pull_number}": lambda number: self.pulls[int(number)].whole,
             "GET /pulls/{pull_number}/reviews": lambda number: self.pulls[int(number)].reviews,
             "GET /pulls/{pull_number}/comments": lambda number: self.pulls[int(number)].comments,
@@ -139,16 +169,37 @@ class OnGitHub(HTTPServer):
                 )
             return f"{_ANY_REPOSITORY}/activity", 200, self._activity_of(asked[1], query["ref"])[::-1]
         for name, respond in routes.items():
-            verb, route = name.split()
+            verb, route = name.split(" ")
             pattern = f"/api/v3/repos/{REPOSITORY}" + re.sub(r"{\w+}", "([^/]+)", route)
             if verb == method and (asked := re.fullmatch(pattern, path)):
-                body = respond(*asked.groups())
                 return (
-                    (_ANY_REPOSITORY + route, 200, body)
-                    if verb == "GET"
-                    else (_ANY_REPOSITORY + route, 201, {})
+                    _ANY_REPOSITORY + route,
+                    _STATUS_OF.get(verb, 200),
+                    respond(*asked.groups()) or _EMPTY[verb],
                 )
+        if asked := re.fullmatch("/api/v3/orgs/lead/teams/(.+)/members", path):
+            route, members = "/orgs/{org}/teams/{team_slug}/members", self.teams.get(asked[1])
+            return (
+                (route, 200, list(map(user, members))) if members else (route, 404, {"message": "Not Found"})
+            )
         return _ANY_REPOSITORY, 404, {"message": "Not Found"}
+
+    def answer_in_graphql(self, question):
+        variables = question["variables"]
+        if "number" in variables:
+            return self.pulls[variables["number"]].history(question)
+        if "id" in variables:
+            data = {"node": {"lastEditedAt": self.tick() if variables["id"] in self.edited else None}}
+            root = {"node": data["node"] | {"__typename": variables["id"].split()[0]}}
+        else:
+            data = root = {"viewer": {"login": self.login}}
+        return executed(question, root) or {"data": data}
+
+    def _listed_pulls(self, query):
+        pulls = [pull for pull in self.pulls.values() if pull.state == query["state"]]
+        if query.get("sort") == "updated":
+            pulls.sort(key=lambda pull: pull.updated, reverse=True)
+        return [pull.listed for pull in pulls if query.get("head") in (None, f"{pull.owner}:{pull.branch}")]
 
     def _activity_of(self, repository, ref):
         return [row for place, row in self.activity if (place, row["ref"]) == (repository, ref)]
@@ -205,6 +256,28 @@ class Pull:
         """A comment on a line that has one already is a reply."""
         return self._review(by, "COMMENTED", text, comments)
 
+    def say(self, by, text):
+        """Add a comment to the conversation, and return its id."""
+        id = len(self.site.conversations) + 1
+        self.updated = self.site.tick()
+        comment = {"id": id, "node_id": f"IssueComment {id}", "user": user(by), "body": text}
+        comment |= {"created_at": self.updated, "updated_at": self.updated}
+        self.site.conversations[id] = self, comment | {"html_url": f"{self.url}#issuecomment-{id}"}
+        return id
+
+    def reword(self, id, text):
+        self.updated = self.site.tick()
+        self.site.conversations[id][1].update(body=text, updated_at=self.updated)
+        self.site.edited.add(f"IssueComment {id}")
+
+    def unsay(self, id):
+        """Delete a comment, which leaves no sign on the pull request."""
+        self.site.conversations[id] = None, None
+
+    @property
+    def issue_comments(self):
+        return [comment for pull, comment in self.site.conversations.values() if pull is self]
+
     def dismiss(self, review):
         self.reviews[review - 1]["state"] = "DISMISSED"
         self._happen("pull_request_review", "lead")
@@ -241,8 +314,11 @@ class Pull:
         self.state = "closed"
 
     def status(self, context="sessionkit"):
+        return self.whole_status(context).get("state")
+
+    def whole_status(self, context="sessionkit"):
         statuses = [status for status in self.site.statuses if status["commit"] == self.head]
-        return {status["context"]: status["state"] for status in statuses}.get(context)
+        return {status["context"]: status for status in statuses}.get(context, {})
 
     @property
     def listed(self):
@@ -263,7 +339,10 @@ class Pull:
 
     @property
     def whole(self):
-        return self.listed | {"merged_by": user("second" if self.landed else None)}
+        return self.listed | {
+            "merged_by": user("second" if self.landed else None),
+            "comments": len(self.issue_comments),
+        }
 
     def history(self, question):
         events = {
@@ -330,6 +409,9 @@ class Pull:
                 "user": user(by or "ghost"),
                 "body": body,
                 "side": "RIGHT",
+                "node_id": f"PullRequestReviewComment {len(self.comments) + 1}",
+                "created_at": self.updated,
+                "updated_at": self.updated,
             }
             comment |= {"diff_hunk": f"@@ -{line},0 +{line},1 @@\n+{quoted}", "original_commit_id": self.head}
             comment |= {"in_reply_to_id": first["id"]} if first and state == "COMMENTED" else {}
@@ -345,7 +427,7 @@ class _Handler(BaseHTTPRequestHandler):
         except Exception:
             self.server.faults.append(traceback.format_exc())
             status, body, headers = 500, {}, {}
-        content = json.dumps(body).encode()
+        content = b"" if status == 204 else json.dumps(body).encode()
         self.send_response(status)
         for name, value in {
             "Content-Type": "application/json",
@@ -356,7 +438,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_POST = do_GET
+    do_POST = do_PATCH = do_DELETE = do_GET
 
     def _answer(self):
         site, url, headers = self.server, urlsplit(self.path), {}
@@ -369,10 +451,12 @@ class _Handler(BaseHTTPRequestHandler):
                 {},
             )
         if url.path == "/api/graphql":
-            return 200, site.pulls[sent["variables"]["number"]].history(sent), {}
+            return 200, site.answer_in_graphql(sent), {}
         route, status, body = site.answer(self.command, url.path, query, sent)
         assert status == 404 or self.headers["X-GitHub-Api-Version"] == "2022-11-28"
-        under = next((key for key in ("workflow_runs", "statuses", "check_runs") if key in body), None)
+        under = next(
+            (key for key in ("workflow_runs", "statuses", "check_runs") if key in (body or ())), None
+        )
         listed = body[under] if under else body
         if isinstance(listed, list):
             cursor = "after" if route.endswith("/activity") else "page"  # That list has no numbered pages.

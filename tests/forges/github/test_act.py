@@ -1,17 +1,15 @@
 """action.yml itself, run by act. Each run installs sessionkit, so these need a package index."""
 
 import json
-import os
 import re
 import shutil
-import sys
 from pathlib import Path
 
 import pytest
 
 from sessionkit.discipline.policy import ForgePolicy, Policy
-from sessionkit.forges.github.source import VENDORED, vendor
-from sessionkit.forges.github.workflow import COMMANDS, JUDGE, WITNESS, write_workflows
+from sessionkit.forges.github.source import vendor, vendored_in
+from sessionkit.forges.github.workflow import workflows_in, write_workflows
 from sessionkit.git.repository import Repository
 from tests.forges import sites
 from tests.forges.github.stand_in import finished_run
@@ -21,6 +19,8 @@ from tests.team import POLICY
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not shutil.which("act"), reason="act is not on PATH")]
 
 PROJECT = Path(__file__).parents[3]
+VENDORED = vendored_in(".github")
+COMMANDS, WITNESS, JUDGE = workflows_in(".github")
 # Green only with the project's Python, and without the token.
 CHECKERS = """\
 checkers:
@@ -36,22 +36,6 @@ AFTERWARDS = """\
           SARIF: ${{ steps.gate.outputs.sarif }}
         run: echo "afterwards $VERDICT $(grep -c '"verdict"' "$JSON") $(grep -c '"runs"' "$SARIF")"
 """
-# It stands in for python3, and has every job use the environment that the first one made.
-PYTHON_WITH_ONE_VENV = """\
-#!/bin/sh
-[ "$3" = venv ] || exec "{python}" "$@"
-[ -d "{venv}" ] || "{python}" -I -m venv "{venv}"
-ln -s "{venv}" "$4"
-"""
-
-
-@pytest.fixture
-def one_installation(tmp_path_factory, monkeypatch):
-    """Have only a test's first job install the dependencies, which is most of what a job costs."""
-    folder = tmp_path_factory.mktemp("python")
-    (folder / "python3").write_text(PYTHON_WITH_ONE_VENV.format(python=sys.executable, venv=folder / "venv"))
-    (folder / "python3").chmod(0o755)
-    monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
 
 
 def adopted(team, more=""):
@@ -73,6 +57,7 @@ def act(job, *options):
     return job.act("--env", f"EXPECTED_PYTHON={shutil.which('python')}", *options)
 
 
+@pytest.mark.usefixtures("one_installation")
 def test_a_refusal_fails_the_job_and_still_has_outputs(team):
     builder = adopted(team, AFTERWARDS)
     done = act(push(team, builder, "refs/heads/main"))
@@ -140,7 +125,7 @@ def test_the_three_workflows_take_a_forks_pull_request_from_its_opening_to_its_r
     assert (jobs, runs()) == (["sessionkit commands"], 1)
     site.report(pull.head, "success", *notices_in(log))
     judge_after("pull_request")
-    assert pull.status() == "failure"
+    assert pull.status() == "pending"
 
     pull.edit(title="Retry once")
     assert jobs_of(on_the_pull_request("edited"), COMMANDS)[0] == []

@@ -44,7 +44,7 @@ def test_a_pull_request_goes_from_the_author_to_a_reviewer_to_passed(team):
     builder.push()
     bare = pull_request(team, "fix").run()
     assert (bare.status, bare.outputs["verdict"], bare.errors) == (1, "refuse", {"uncovered-change"})
-    assert bare.headline == "## ✏️ Waiting for the author: uncovered-change"
+    assert bare.headline == "## ❌ The author has yet to record what this change does."
     assert bare.commands[0].startswith("::error title=uncovered-change,file=src/app.txt,line=7::src/app.txt")
     (result,) = json.loads(Path(bare.outputs["sarif"]).read_text())["runs"][0]["results"]
     assert result["locations"][0]["physicalLocation"]["region"] == {"startLine": 7}
@@ -52,7 +52,7 @@ def test_a_pull_request_goes_from_the_author_to_a_reviewer_to_passed(team):
     builder.run("claim", "Retry a failed upload once.")
     builder.push()
     waiting = pull_request(team, "fix").run()
-    assert (waiting.status, waiting.headline) == (1, "## ⏳ Waiting for a reviewer")
+    assert (waiting.status, waiting.headline) == (1, "## ⏳ Waiting for a reviewer.")
 
     builder.acting_as("reviewer").run("accept", "Read the diff and ran the upload.")
     builder.push()
@@ -77,7 +77,7 @@ def test_a_stale_validation_is_shown_at_the_later_edit(team):
 def test_a_red_checker_is_broken_even_while_a_reviewer_is_awaited(team):
     claimed(team.found(POLICY + checker("! grep retry src/app.txt")))
     ran = pull_request(team, "fix").run()
-    assert (ran.status, ran.headline) == (1, "## ❌ Broken: checker-red")
+    assert (ran.status, ran.headline) == (1, "## ❌ The check tests failed. Fix that, and push.")
     assert "line 7 retry" in ran.summary
 
 
@@ -257,7 +257,7 @@ def test_enforce_warn_reports_everything_and_blocks_nothing(team):
     ran = pull_request(team, "fix").run()
     assert (ran.status, ran.outputs["verdict"]) == (0, "pass")
     assert ran.warnings == {"checker-red", "unfinished-stream"}
-    assert ran.headline == "## ❌ Broken: checker-red (not blocking, under enforce: warn)"
+    assert ran.headline == "## ❌ Not blocking yet: The check tests failed. Fix that, and push."
     assert {line.split()[0] for line in ran.commands} == {"::warning", "::notice"}
 
 
@@ -317,7 +317,10 @@ def test_what_a_checker_prints_or_writes_is_not_the_actions_word(team):
         "error title=uncovered-change,file=a\\n\\x3a%3Aerror%3A%3Afour%2Cline=9,line=1",
         "error title=checker-red",
     ]
-    assert (ran.outputs["verdict"], ran.headline) == ("refuse", "## ❌ Broken: checker-red")
+    assert (ran.outputs["verdict"], ran.headline) == (
+        "refuse",
+        "## ❌ The check tests failed. Fix that, and push.",
+    )
 
 
 def test_an_event_that_cannot_be_judged_says_why(team):

@@ -48,14 +48,14 @@ def words(site):
 def test_an_approve_runs_no_command_and_a_dismissal_takes_the_green_back(site):
     pull = site.open(forked(site))
     assert run_commands(pull).headline == "## ✅ The commands passed"
-    assert (woken(pull), words(site)) == ("failure", "Waiting for a reviewer")
+    assert (woken(pull), words(site)) == ("pending", "Waiting for an approval.")
     review = pull.approve()
     advance_main(site)
     site.requests.clear()
     assert (woken(pull), site.runs_so_far()) == ("success", 1)
     assert len(site.requests) <= 15 and site.statuses[-1]["target_url"] == f"{site.url}/actions/runs/7"
     pull.dismiss(review)
-    assert woken(pull) == "failure"
+    assert woken(pull) == "pending"
 
 
 @pytest.mark.slow
@@ -64,8 +64,8 @@ def test_a_job_that_ran_no_commands_is_no_result(site):
     pull.approve()
     notices = run_commands(pull).notices
     for conclusion, reason in [
-        ("skipped", "has not run"),
-        ("action_required", "has not run"),
+        ("skipped", "have not run"),
+        ("action_required", "have not run"),
         (None, "are running"),
         ("success", "with no result"),
     ]:
@@ -102,7 +102,7 @@ def test_red_commands_fail_their_job_and_the_status_whatever_a_typed_override_wa
     pull.approve()
     ran = run_commands(pull)
     assert (ran.status, ran.errors, ran.headline) == (1, {"checker-red"}, "## ❌ The commands failed")
-    assert (woken(pull), words(site)) == ("failure", "Broken: checker-red")
+    assert (woken(pull), words(site)) == ("failure", "The check tests failed. Fix that, and push.")
 
 
 @pytest.mark.slow
@@ -124,7 +124,7 @@ def test_the_judges_summary_shows_what_changed_since_the_approval(site):
     site.builder.edit("line 20", "unseen")
     pull.push()
     ran = on_main(site, "issue_comment", {"issue": {"number": pull.number}})
-    assert pull.status() == "failure" and "+unseen" in ran.summary and "+retry" not in ran.summary
+    assert pull.status() == "pending" and "+unseen" in ran.summary and "+retry" not in ran.summary
 
 
 @pytest.mark.slow
@@ -143,14 +143,14 @@ def test_the_schedule_catches_what_sends_no_event_and_leaves_the_rest(site):
     green, missed, red = (fix(site, line) for line in (3, 11, 19))
     for pull in (green, missed):
         run_commands(pull)
-        assert woken(pull) == "failure"
+        assert woken(pull) == "pending"
     green.approve()
     missed.approve("second")
-    assert (woken(green), woken(red)) == ("success", "failure")
+    assert (woken(green), woken(red)) == ("success", "pending")
     site.set_access("reviewer", False)
-    posted = len(site.statuses)
+    posted = len(site.statuses) + 1  # One is the mark of how far the schedule has judged.
     assert on_main(site, "schedule", {}).status == 0
-    assert (green.status(), missed.status(), len(site.statuses)) == ("failure", "success", posted + 2)
+    assert (green.status(), missed.status(), len(site.statuses)) == ("pending", "success", posted + 2)
 
 
 @pytest.mark.slow
@@ -173,7 +173,7 @@ def test_so_does_a_bug(site, monkeypatch):
     monkeypatch.setattr("sessionkit.forges.cases.judge", lambda *_, **__: {}["missing"])
     with pytest.raises(KeyError):
         woken(pull)
-    assert (pull.status(), words(site)) == ("error", "The gate could not run: a bug (KeyError).")
+    assert (pull.status(), words(site)) == ("error", "This check could not run: a bug (KeyError).")
 
 
 @pytest.mark.slow
@@ -199,7 +199,7 @@ def test_a_merge_queue_gets_the_status_on_its_own_commit(site, event, is_first_a
     run = {"event": "merge_group", "head_sha": tip, "head_branch": queue}
     assert on_main(site, event, {"workflow_run": run}).status == 0
     (status,) = [(row["context"], row["state"]) for row in site.statuses if row["commit"] == tip]
-    assert status == ("sessionkit", "success" if is_first_approved else "failure")
+    assert status == ("sessionkit", "success" if is_first_approved else "pending")
 
 
 @pytest.mark.parametrize(

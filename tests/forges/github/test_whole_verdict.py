@@ -24,7 +24,7 @@ def test_the_summary_is_the_reviewers_page(found):
     site.builder.edit("line 7", "retry")
     pull = site.open(site.builder, body="It retries <b>once</b>.")
     waiting = gate(pull)
-    assert waiting.status == 1 and "Waiting for a reviewer" in waiting.headline
+    assert waiting.status == 1 and "Waiting for an approval" in waiting.headline
     for words in ("Ask a reviewer to approve", "Resuming a partial upload", "grep -q retry", "It retries"):
         assert words in waiting.summary
     assert "<b>" not in waiting.summary

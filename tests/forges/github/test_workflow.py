@@ -12,13 +12,10 @@ from ruamel.yaml import YAML
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Checker, ForgePolicy, Policy
 from sessionkit.forges import results
-from sessionkit.forges.github.source import VENDORED, published_action
+from sessionkit.forges.github.source import published_action, vendored_in
 from sessionkit.forges.github.workflow import (
-    COMMANDS,
-    JUDGE,
-    WITNESS,
-    WORKFLOWS,
     workflow_texts,
+    workflows_in,
     write_workflows,
 )
 from sessionkit.git.repository import Repository
@@ -27,6 +24,8 @@ from tests.forges.sites import POLICY
 from tests.team import Clone
 
 PROJECT = Path(__file__).parents[3]
+VENDORED = vendored_in(".github")
+COMMANDS, WITNESS, JUDGE = WORKFLOWS = workflows_in(".github")
 COMMIT = "1234567890" * 4
 PYTEST = Policy(checkers=(Checker("tests", "python -m pytest"),))
 REVIEWS = Policy(forge=ForgePolicy(reviews=True))
@@ -304,6 +303,8 @@ def test_linters_pass_the_action_and_every_workflow(project, linter):
         other = Clone(project.path / f"kind-{number}", "builder")
         other.write(files)
         (folder / f"{number}.yml").write_text(workflow_texts(other.path, policy, f"./{VENDORED}")[COMMANDS])
+    for path, text in workflow_texts(project.path, REVIEWS, f"./{VENDORED}", "gitea").items():
+        (folder / f"gitea-{Path(path).name}").write_text(text)
     for path in (*(PROJECT / ".github/workflows").iterdir(), *(PROJECT / "examples/github").glob("*.yml")):
         shutil.copy(path, folder)
 
