@@ -20,6 +20,8 @@ from tests.team import Team
 MOST_REQUESTS = 15
 MOST_SECONDS = 1  # This holds for an ordinary pull request. A release has no bound on its time.
 EARLIER_PULL_REQUESTS = 200
+OPEN_PULL_REQUESTS = 100
+MOST_REQUESTS_IF_UNCHANGED = 10
 
 
 def pull_request(bench: Bench) -> Iterator[Row]:
@@ -34,6 +36,9 @@ def pull_request(bench: Bench) -> Iterator[Row]:
             pull.approve()
             for host, job in hosts.items():
                 yield site.measured(f"{host}, {name}", job, most_seconds)
+    with _Site.founded(bench) as site:
+        job = site.sweep(OPEN_PULL_REQUESTS)
+        yield site.measured(f"`gate --open`, {OPEN_PULL_REQUESTS} unchanged", job, None, is_a_sweep=True)
 
 
 def _after_two_rounds(site: "_Site") -> Pull:
@@ -93,6 +98,16 @@ class _Site:
         side_by_side([Job(clone, words, status=1)], 1, warms_up=False)
         return Job(clone, words, expect="passes")
 
+    def sweep(self, open_count: int) -> Job:
+        """Return the job that judges all of so many new pull requests. It has been run once."""
+        for number in range(open_count):
+            self.builder.branch(f"part-{number}", "origin/main").commit({f"src/part-{number}.txt": "retry\n"})
+            self.github.open(self.builder).approve()
+        clone = self._with_the_token(self.github.clone("ci").path)
+        words = [clone.sessionkit, "gate", "--open", self.github.url, "--post-status"]
+        side_by_side([Job(clone, words, expect=f"Judged {open_count} ")], 1, warms_up=False)
+        return Job(clone, words, expect="Judged 0 ")
+
     def judge(self, pull: Pull) -> Job:
         """Return the job of the judge's workflow. The commands' workflow has left its result."""
         github = self.github
@@ -109,10 +124,10 @@ class _Site:
         python = clone.sessionkit.with_name("python")
         return Job(clone, [python, "-m", "sessionkit.forges.github", "status"], expect="passes")
 
-    def measured(self, work: str, job: Job, most_seconds: float | None) -> Row:
+    def measured(self, work: str, job: Job, most_seconds: float | None, *, is_a_sweep: bool = False) -> Row:
         """Time the job beside a plain gate, and return its row, with its counts of requests and commands."""
         requests_of_each_run = []
-        checker_runs_before = self._runs()
+        checker_runs_before, statuses_before = self._runs(), len(self.github.statuses)
 
         def count_requests() -> None:
             requests_of_each_run.append(len(self.github.requests))
@@ -122,11 +137,14 @@ class _Site:
         jobs = [cold_job(replace(job, before=count_requests)), cold_job(gate_job(self._usual))]
         ours, theirs = side_by_side(jobs, self._bench.runs)
         count_requests()  # No later run has counted those of the last.
-        counts = (
-            Count("requests", max(requests_of_each_run), MOST_REQUESTS),
+        most_requests = MOST_REQUESTS_IF_UNCHANGED if is_a_sweep else MOST_REQUESTS
+        counts = [
+            Count("requests", max(requests_of_each_run), most_requests),
             Count("commands", self._runs() - checker_runs_before, 0),
-        )
-        return Row(work, ours, "`gate`, cold", theirs, most_seconds=most_seconds, counts=counts)
+        ]
+        if is_a_sweep:
+            counts.append(Count("posts", len(self.github.statuses) - statuses_before, 0))
+        return Row(work, ours, "`gate`, cold", theirs, most_seconds=most_seconds, counts=tuple(counts))
 
     def _with_the_token(self, path: Path) -> Repository:
         clone = Repository(path, self._bench.programs["sessionkit"])

@@ -55,7 +55,8 @@ class Runner:
         checkout.git("remote", "add", "origin", site.url)
         # act stands in for actions/checkout only where it is given no `ref`.
         workflow, refs = re.subn(r" +ref: .*default_branch.*\n", "", workflow)
-        checkout.git("fetch", "-q", "--depth=1", "origin", "main" if refs else context["sha"])
+        workflow = re.sub(r'(timeout-minutes: )"(\d+)"', r"\1\2", workflow)  # Gitea quotes that number.
+        checkout.git("fetch", "-q", "--depth=1", "origin", f"{'main' if refs else context['sha']}:refs/job")
         checkout.git("checkout", "-q", "--detach", "FETCH_HEAD")
         (folder / "workflow.yml").write_text(workflow)
         (folder / "event.json").write_text(json.dumps(context["event"]))
