@@ -75,4 +75,4 @@ def test_their_jobs_take_a_red_pull_request_through_a_waiver_to_its_record(found
 
     assert pull.merge() is None
     runner.run_all()
-    assert "The payment sandbox is down." in site.clone("reader").run("audit").out
+    assert "The payment sandbox is down." in site.clone("reader").attempt("audit").out
