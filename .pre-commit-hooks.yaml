@@ -19,3 +19,13 @@
   pass_filenames: false
   verbose: true
   minimum_pre_commit_version: "3.2.0"
+- id: sessionkit-prove
+  name: sessionkit prove
+  description: Shows whether the tests notice what is being pushed. It needs no policy.
+  entry: sessionkit prove
+  language: python
+  stages: [pre-push]
+  always_run: true
+  pass_filenames: false
+  verbose: true
+  minimum_pre_commit_version: "3.2.0"

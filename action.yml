@@ -17,8 +17,14 @@ inputs:
   command:
     description: >-
       `commands` runs the checkers, and `status` judges and sets the status. `gate` is the whole verdict in one job.
-      `record` records merged pull requests.
+      `record` records merged pull requests. `prove` shows whether a pull request's tests notice it, with no policy.
     default: gate
+  run:
+    description: For `prove`, the command that runs the tests. By default, it is found.
+    default: ""
+  budget:
+    description: For `prove`, how long it may take, such as 10m.
+    default: ""
 
 outputs:
   verdict:
@@ -42,8 +48,8 @@ runs:
         ASKED_PYTHON: ${{ inputs.python }}
         COMMAND: ${{ inputs.command }}
       run: |
-        case "$COMMAND" in gate | commands | status | record) ;; *)
-          echo "::error title=sessionkit::The input 'command' is gate, commands, status or record."
+        case "$COMMAND" in gate | commands | prove | status | record) ;; *)
+          echo "::error title=sessionkit::The input 'command' is gate, commands, prove, status or record."
           exit 2
         esac
         # A vendored copy is a wheel beside this file. Otherwise this folder is the source tree.
@@ -73,7 +79,7 @@ runs:
     # This is a step of its own, so that the token is gone before any checker starts.
     - id: fetch
       name: Fetch what the checkout lacks
-      if: inputs.command == 'gate' || inputs.command == 'commands'
+      if: inputs.command != 'status' && inputs.command != 'record'
       shell: bash
       working-directory: ${{ inputs.path }}
       env:
@@ -85,12 +91,14 @@ runs:
 
     - id: judge
       name: Run the commands
-      if: inputs.command == 'gate' || inputs.command == 'commands'
+      if: inputs.command != 'status' && inputs.command != 'record'
       shell: bash
       working-directory: ${{ inputs.path }}
       env:
         SESSIONKIT_PYTHON: ${{ steps.install.outputs.python }}
         SESSIONKIT_COMMAND: ${{ inputs.command }}
+        SESSIONKIT_RUN: ${{ inputs.run }}
+        SESSIONKIT_BUDGET: ${{ inputs.budget }}
       run: |
         "$SESSIONKIT_PYTHON" -I -X utf8 -m sessionkit.forges.github "$SESSIONKIT_COMMAND"
 

@@ -101,7 +101,7 @@ class Job:
             patch.dict(os.environ, env),
             contextlib.redirect_stdout(log),
         ):
-            runs_commands = command in ("gate", "commands")
+            runs_commands = command in ("gate", "commands", "prove")
             with patch.dict(os.environ, token):
                 status = STEPS["fetch" if runs_commands else command]()
             if runs_commands:

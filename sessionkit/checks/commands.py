@@ -4,17 +4,16 @@ A result is remembered for the files that it ran on. Records are not among those
 second run.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress, unwinding_on_signals
 from sessionkit.checks.runs import Run
+from sessionkit.discipline.commands import Command, Result
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Command, Result
 from sessionkit.discipline.layout import HOME, STREAMS
-from sessionkit.git.commits import commit_versions
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import entries_of
 from sessionkit.local.passes import PastResults
@@ -26,35 +25,33 @@ def run_commands(
     commands: Sequence[Command],
     *,
     commit: str | None,
-    plus: Mapping[str, str] | None = None,
     setup: str | None = None,
-    remember: Literal["nothing", "passes", "all"] = "nothing",
+    borrow: tuple[str, ...] = (),
+    remember: Literal["nothing", "passes"] = "nothing",
     progress: Progress | None = None,
 ) -> tuple[Result, ...]:
     """Run the commands, and return one result for each, in order. Those with the same `run` share one run.
 
-    With no commit they run in the work tree as it is, and `setup` never does. `plus` gives other versions of
-    some of the commit's files. `remember` says which earlier results on the same files will do in place of a
-    run. Raises SessionkitError when the whole commit cannot be had.
+    With no commit they run in the work tree as it is, and `setup` never does. `setup` and `borrow` are the
+    policy's. `remember` says which earlier results on the same files will do in place of a run.
+    Raises SessionkitError when the whole commit cannot be had.
     """
     if not commands:
         return ()
     past = None
     if commit is not None:
         commit = _commit_id(repo, commit)
-        past = _past_results(repo, commit, setup, plus)
+        past = _past_results(repo, commit, setup)
     distinct = _one_for_each_script(commands)
     results: dict[str, Result] = {}
     if past and remember != "nothing":
         known = _last_results(past, distinct)
-        results = {script: result for script, result in known.items() if result.is_green or remember == "all"}
+        results = {script: result for script, result in known.items() if result.is_green}
     due = [command for command in distinct if command.run not in results]
     if due:
-        if commit and plus:
-            commit = commit_versions(repo, commit, plus)
         with unwinding_on_signals(), turn_to_run(repo):
             run = Run(repo, due, progress or _report_nothing)
-            fresh_results = run.on_commit(commit, setup) if commit else run.on_work_tree()
+            fresh_results = run.on_commit(commit, setup, borrow) if commit else run.on_work_tree()
             for result in fresh_results:
                 results[result.command.run] = result
                 if past:
@@ -63,17 +60,13 @@ def run_commands(
 
 
 def last_results(
-    repo: Repository,
-    commands: Iterable[Command],
-    commit: str,
-    setup: str | None,
-    plus: Mapping[str, str] | None = None,
+    repo: Repository, commands: Iterable[Command], commit: str, setup: str | None
 ) -> dict[str, Result]:
     """Return, by its `run`, how each command last ended on these very files in this clone. Nothing is run.
 
     A command with no remembered result is left out.
     """
-    return _last_results(_past_results(repo, commit, setup, plus), commands)
+    return _last_results(_past_results(repo, commit, setup), commands)
 
 
 def remember_failures(repo: Repository, results: Iterable[Result], commit: str, setup: str | None) -> None:
@@ -81,7 +74,7 @@ def remember_failures(repo: Repository, results: Iterable[Result], commit: str, 
 
     A pass of such a run cannot count as one for the commit. It only clears an earlier failure.
     """
-    past = _past_results(repo, commit, setup, None)
+    past = _past_results(repo, commit, setup)
     for result in results:
         if not result.is_green:
             past.remember(result)
@@ -97,15 +90,10 @@ def _commit_id(repo: Repository, revision: str) -> str:
     raise SessionkitError(f"{revision} is not a commit in this repository, so no command can run on it.")
 
 
-def _past_results(
-    repo: Repository, commit: str, setup: str | None, plus: Mapping[str, str] | None
-) -> PastResults:
+def _past_results(repo: Repository, commit: str, setup: str | None) -> PastResults:
     # A folder's version stands for all that is in it, so two levels are enough to leave the records out.
     entries = entries_of(repo, commit) | entries_of(repo, commit, HOME)
     files = {path: version for path, version in entries.items() if path not in (HOME, STREAMS)}
-    if plus is not None:
-        # Even an empty `plus` keeps these apart from the doubtful failures of `remember_failures`.
-        files[""] = ascii(sorted(plus.items()))
     return PastResults(repo, files, setup)
 
 

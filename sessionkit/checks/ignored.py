@@ -1,15 +1,15 @@
-"""Lends a work tree's ignored files to a temporary checkout, so that commands find their dependencies there.
+"""This module lends some of a work tree's ignored files, such as dependencies, to a temporary checkout.
 
-What a command gets must not come from uncommitted work, and it should not be able to harm the originals:
+A command gets dependency folders, tools' own settings, and what the policy's `borrow` names. Any other
+ignored file is left out, since a new clone would lack it. What is lent should come to no harm:
 
-    .env, data/        small                      copied
+    .env               a tool's settings          copied
     .venv/, vendor/    dependencies               a real folder, with links to what is in the original
     node_modules/      dependencies               the same, but each package is a folder of hard links
-    models/            large                      linked like dependencies
-    dist/              small build output         copied, but for what may be built from uncommitted work
-    target/            large build output         left behind
     __pycache__/       a cache                    left behind
-    helper.py          ignored by this user only  left behind, since they may have forgotten to add it
+    data/              borrowed, and small        copied
+    models/            borrowed, and large        linked like dependencies
+    dist/              borrowed build output      copied if small, unless built from uncommitted work
 
 A link into the work tree, such as node_modules/@app/core, is made to lead to the same place in the checkout.
 """
@@ -23,9 +23,21 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sessionkit.discipline.layout import HOME
+from sessionkit.discipline.patterns import matches
 from sessionkit.git.inspection import WorkTree
 
-_DEPENDENCIES = {"node_modules", "bower_components", "vendor", "Pods", ".yarn"}
+_DEPENDENCIES = {
+    "node_modules",
+    "bower_components",
+    "vendor",
+    "Pods",
+    ".yarn",
+    ".bundle",
+    ".dart_tool",
+    "elm-stuff",
+}
+# The patterns of the ignored files to lend. None stands for all that the repository's .gitignore files name.
+Borrow = tuple[str, ...] | None
 _CACHES = {
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".tox", ".nox"),
     *(".eslintcache", ".turbo", ".parcel-cache", ".vite", ".vite-temp", ".gradle", ".nyc_output"),
@@ -49,7 +61,8 @@ _BUILD_OUTPUT = {
 _CACHE_MARKS = ("CACHEDIR.TAG", "CMakeCache.txt", "meson-info")
 # What editors, agents and other tools leave in a work tree, and people often ignore in their own settings.
 _TOOL_FILE = (
-    r"([-.]local(\.\w+)?|\.(egg-info/|log|iml|bak|orig|sw\w)|~|\btags|Thumbs\.db)$"
+    r"([-.]local(\.(json|ya?ml|toml|ini|md))?|\.(egg-info/|log|iml|bak|orig|sw\w|lock)|~|\btags|Thumbs\.db)$"
+    r"|(^|/)(package-lock\.json|\.pnp\..*|_version\.py|htmlcov/|coverage/|coverage\.xml|junit\.xml)$"
     r"|(^|/)\.(DS_Store|env|envrc|direnv|npmrc|\w+-versions?|mise|idea|vs|vscode|zed|husky|sessionkit"
     r"|claude|codex|gemini|cursor|aider|coverage|hypothesis|worktrees)\b"
 )
@@ -57,12 +70,12 @@ _MOST_COPIED_FILES, _MOST_COPIED_BYTES = 2000, 64 * 2**20  # For each ignored pa
 _MOST_COPIED_DEPENDENCY_BYTES = 2**20  # For each file.
 
 
-def lend_ignored(source: WorkTree, checkout: WorkTree, commit: str) -> list[str]:
-    """Give the commit's checkout the source's ignored files. Return the build output left behind."""
+def lend_ignored(source: WorkTree, checkout: WorkTree, commit: str, borrow: Borrow) -> list[str]:
+    """Give the commit's checkout those of the source's ignored files that it may see. Return the others."""
     if not source.ignored:
         return []
     lender = _Lender(source, checkout, commit)
-    for path in lender.lendable_paths():
+    for path in lender.lendable_paths(borrow):
         original, destination = Path(source.root, path), Path(checkout.root, path)
         # It may lead anywhere.
         is_behind_link = os.path.realpath(destination.parent) != str(destination.parent)
@@ -79,10 +92,10 @@ def has_ignored_folders(tree: WorkTree) -> bool:
     return any(not _is_cache(Path(tree.root, folder)) for folder in folders)
 
 
-def hidden_sources(tree: WorkTree) -> list[str]:
-    """Return the paths that only this user ignores, and that are not plainly a tool's.
+def hidden_sources(tree: WorkTree, borrow: Borrow) -> list[str]:
+    """Return the ignored paths that no command may see: they are not plainly a tool's, and not borrowed.
 
-    One of them may be a file that they forgot to add.
+    One of them may be a file that the code needs, and that a new clone would lack.
     """
     suspects = [
         path
@@ -91,7 +104,10 @@ def hidden_sources(tree: WorkTree) -> list[str]:
         and not _is_dependencies(Path(tree.root, path))
         and not _is_cache(Path(tree.root, path))
     ]
-    return tree.ignored_by_the_user(suspects) if suspects else []
+    if borrow is None:
+        return tree.ignored_by_the_user(suspects) if suspects else []
+    # A folder is borrowed if a pattern takes in whatever may be in it.
+    return [path for path in suspects if not matches(borrow, f"{path}any" if path.endswith("/") else path)]
 
 
 def is_in_a_cache(path: str) -> bool:
@@ -128,10 +144,11 @@ class _Lender:
             (file.lstat().st_mtime for file in edited_files if file.exists()), default=None
         )
         self._untracked_stems = {_stem(path) for path in untracked} - {""}
-        self.left_behind: set[str] = set()  # The build output that was not lent, wholly or in part.
+        self.left_behind: set[str] = set()  # What was not lent, wholly or in part, caches apart.
 
-    def lendable_paths(self) -> list[str]:
-        hidden = set(hidden_sources(self._source))
+    def lendable_paths(self, borrow: Borrow) -> list[str]:
+        hidden = set(hidden_sources(self._source, borrow))
+        self.left_behind.update(path.removesuffix("/") for path in hidden)
         paths = [path for path in self._source.ignored if path not in hidden]
         if not self._has_uncommitted_rules:
             return paths

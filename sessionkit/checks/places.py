@@ -17,16 +17,19 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessionkit.checks.ignored import has_ignored_folders, hidden_sources, lend_ignored
+from sessionkit.checks.ignored import Borrow, has_ignored_folders, hidden_sources, lend_ignored
 from sessionkit.checks.search_paths import other_copies, package_elsewhere, redirected_environment
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.wording import some_of
 from sessionkit.git.checkout import Copy, check_out, check_out_again
 from sessionkit.git.environment import users_environment
 from sessionkit.git.inspection import WorkTree
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import is_large
 from sessionkit.local.turns import TURN_VARIABLE, scratch_folder
+
+_MOST_NAMED_PATHS = 5
 
 
 class Place(Struct, frozen=True):
@@ -36,9 +39,10 @@ class Place(Struct, frozen=True):
     env: dict[str, str]
     setup: str | None = None  # A command that must run first.
     caveat: str = ""  # Sentences that may explain a red result here.
+    lacks: str = ""  # The part of those that says which ignored files were left out.
     other_copies: Sequence[
         str
-    ] = ()  # The roots of other copies of the project, which no package may come from.
+    ] = ()  # The roots of the project's other copies. No package may come from them.
     is_checked_out: bool = True  # Whether the user's work tree is at the commit.
 
 
@@ -46,12 +50,12 @@ def is_ci() -> bool:
     return os.environ.get("CI", "").lower() not in ("", "0", "false")
 
 
-def can_run_in_place(tree: WorkTree, commit: str) -> bool:
-    """Return whether the work tree is that commit as a new clone would have it, but for what all ignore."""
+def can_run_in_place(tree: WorkTree, commit: str, borrow: Borrow) -> bool:
+    """Return whether the work tree is that commit as a new clone would have it, but for what may be lent."""
     return (
         tree.is_exactly(commit)
         and not tree.lfs_pointers()
-        and not hidden_sources(tree)
+        and not hidden_sources(tree, _all_in_ci(borrow))
         and not tree.differs_unseen()
     )
 
@@ -71,11 +75,15 @@ def in_place(repo: Repository, tree: WorkTree, setup: str | None) -> Iterator[Pl
 
 
 @contextlib.contextmanager
-def in_checkout(repo: Repository, tree: WorkTree, commit: str, setup: str | None) -> Iterator[Place]:
+def in_checkout(
+    repo: Repository, tree: WorkTree, commit: str, setup: str | None, borrow: Borrow
+) -> Iterator[Place]:
     """Give a temporary checkout of the commit as a place. A large repository keeps it for the next time."""
     is_kept = is_large(repo) and not is_ci()
     with scratch_folder(repo, is_kept=is_kept) as scratch:
-        place = checked_out(repo, tree, commit, scratch, _environment(repo), setup, is_kept=is_kept)
+        place = checked_out(
+            repo, tree, commit, scratch, _environment(repo), setup, _all_in_ci(borrow), is_kept=is_kept
+        )
         yield replace(place, is_checked_out=tree.head == commit)
 
 
@@ -86,6 +94,7 @@ def checked_out(
     scratch: str,
     env: dict[str, str],
     setup: str | None = None,
+    borrow: Borrow = None,
     *,
     is_kept: bool = False,
 ) -> Place:
@@ -101,10 +110,10 @@ def checked_out(
         )
         others = other_copies(repo, env)
         env = redirected_environment(env, folder, tree.root, others, scratch)
-        place = Place(copies[0].tree, env, setup, caveat=_why_not_in_place(tree, commit))
+        place = Place(copies[0].tree, env, setup, caveat=_why_not_in_place(tree, commit, borrow))
         if setup:
             return place
-        return _with_borrowed_files(replace(place, other_copies=others), tree, copies)
+        return _with_borrowed_files(replace(place, other_copies=others), copies, borrow)
     except OSError as error:
         raise SessionkitError(
             f"Could not make a temporary checkout in {scratch}: {error}. Make room there, or set TMPDIR."
@@ -145,23 +154,31 @@ def check_whole(place: Place, commit: str) -> None:
 
 
 def _environment(repo: Repository) -> dict[str, str]:
-    return {**users_environment(), "PWD": repo.root, TURN_VARIABLE: repo.git_dir}
+    # Without CI, some test runners wait for changes, and others write the snapshots that they lack.
+    return {**users_environment(), "CI": "true", "PWD": repo.root, TURN_VARIABLE: repo.git_dir}
 
 
-def _with_borrowed_files(place: Place, users_tree: WorkTree, copies: list[Copy]) -> Place:
-    """Lend the checkout and its submodules the user's ignored files, and say so in the place's caveat."""
-    left_behind = [path for copy in copies for path in lend_ignored(copy.source, copy.tree, copy.commit)]
-    if users_tree.ignored:
-        lacking = f", without the build output in {', '.join(left_behind)}" if left_behind else ""
-        borrowed = f"It ran on borrowed ignored files{lacking}: the policy's `setup` can make them afresh."
-        place = replace(place, caveat=f"{place.caveat} {borrowed}")
+def _all_in_ci(borrow: Borrow) -> Borrow:
+    """Return what to lend. In CI, an ignored file is what the job's earlier steps made from the commit."""
+    return None if is_ci() else borrow
+
+
+def _with_borrowed_files(place: Place, copies: list[Copy], borrow: Borrow) -> Place:
+    """Lend the checkout and its submodules the user's ignored files, and say which were left out."""
+    left_out = [path for copy in copies for path in lend_ignored(copy.source, copy.tree, copy.commit, borrow)]
+    if left_out:
+        lacks = (
+            f"It ran without {some_of(left_out, _MOST_NAMED_PATHS)}, which git ignores. "
+            "The policy's `borrow` can lend that, and its `setup` can make it afresh."
+        )
+        place = replace(place, caveat=f"{place.caveat} {lacks}", lacks=lacks)
     if _has_venv(place.tree.root):
         # Left to sync, `uv run` would install the checkout into the user's linked .venv.
         place = replace(place, env={**place.env, "UV_NO_SYNC": "1"})
     return place
 
 
-def _why_not_in_place(tree: WorkTree, commit: str) -> str:
+def _why_not_in_place(tree: WorkTree, commit: str, borrow: Borrow) -> str:
     lead = "This ran in a temporary checkout, because"
     if tree.is_bare or tree.head != commit:
         return f"{lead} {commit[:12]} is not checked out here."
@@ -169,8 +186,8 @@ def _why_not_in_place(tree: WorkTree, commit: str) -> str:
         first, *more = uncommitted
         subject = f"{first} and {len(more):,} more are" if more else f"{first} is"
         return f"{lead} {subject} not committed. After `git stash -u` it runs in place."
-    if hidden := hidden_sources(tree):
-        return f"{lead} only your own settings ignore {hidden[0]}, which a new clone would lack."
+    if hidden := hidden_sources(tree, borrow):
+        return f"{lead} a new clone would lack {hidden[0]}."
     if tree.unwatched:
         return f"{lead} the work tree is sparse or has files that git does not watch."
     return f"{lead} the work tree could not be relied on to be that commit."

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from sessionkit.discipline.facts import Command, Result
+from sessionkit.discipline.commands import Command, Result
 from sessionkit.local.clone import system_name
 
 # It is given a command, the seconds for which it has run, and its result once it has one.

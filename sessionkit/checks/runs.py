@@ -23,14 +23,14 @@ from sessionkit.checks.places import Place, can_run_in_place, check_whole, in_ch
 from sessionkit.checks.process import Progress, run_process
 from sessionkit.checks.search_paths import keeping_redirection
 from sessionkit.checks.watch import Watch
-from sessionkit.discipline.facts import Command, Result
+from sessionkit.discipline.commands import Command, Result
 from sessionkit.discipline.wording import some_of
 from sessionkit.git.checkout import put_back
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import work_tree_of
 from sessionkit.local.cache import Cache
 
-_SETUP_SECONDS = 1800
+SETUP_SECONDS = 1800
 _MOST_NAMED_PATHS = 3
 
 
@@ -51,7 +51,7 @@ class Run:
         watch = Watch(tree, self._clock)
         with in_place(self._repo, tree, None) as place:
             for command in self._due:
-                result = self._run(command, place)
+                result = run_in(place, command, self._progress)
                 # A tracked file that the user removed beforehand looks touched every time.
                 touched = [
                     path for path in watch.look().touched if os.path.lexists(os.path.join(tree.root, path))
@@ -60,17 +60,17 @@ class Run:
                 yield self._with_notes(result)
                 watch.restart()
 
-    def on_commit(self, commit: str, setup: str | None) -> Iterator[Result]:
-        """Yield each command's result on exactly the commit. `setup` is the policy's, to prepare a place."""
+    def on_commit(self, commit: str, setup: str | None, borrow: tuple[str, ...]) -> Iterator[Result]:
+        """Yield each command's result on exactly the commit. `setup` and `borrow` are the policy's."""
         tree = work_tree_of(self._repo)
         # It begins before git looks, so that no edit falls in between.
         watch = Watch(tree, self._clock, commit)
-        if can_run_in_place(tree, commit) and not self._has_known_writer():
+        if can_run_in_place(tree, commit, borrow) and not self._has_known_writer():
             with in_place(self._repo, tree, setup) as place:
                 yield from self._until_disturbed(place, commit, watch)
             tree = work_tree_of(self._repo)
         if self._due:
-            with in_checkout(self._repo, tree, commit, setup) as place:
+            with in_checkout(self._repo, tree, commit, setup, borrow) as place:
                 yield from self._putting_back(place, commit)
 
     def _until_disturbed(self, place: Place, commit: str, watch: Watch) -> Iterator[Result]:
@@ -86,7 +86,7 @@ class Run:
             check_whole(place, commit)
         while self._due:
             command = self._due[0]
-            result = self._run(command, place)
+            result = run_in(place, command, self._progress)
             touched, added = watch.look()
             self._note_writes(command.name, touched)
             if touched:
@@ -112,7 +112,7 @@ class Run:
         watch = _watch_after_setup(place, os.path.join(place.tree.git_dir, "clock"), commit)
         while self._due:
             command = self._due.pop(0)
-            result = self._run(command, place)
+            result = run_in(place, command, self._progress)
             touched, added = watch.look()
             self._writers.put(_cache_key(command), bool(touched))
             if not result.is_green:
@@ -126,22 +126,12 @@ class Run:
         """Run the place's `setup`, if it has one. If that fails, yield a red result for all that are due."""
         if not place.setup:
             return
-        result = self._run(Command("setup", place.setup, _SETUP_SECONDS), place)
+        result = run_in(place, Command("setup", place.setup, SETUP_SECONDS), self._progress)
         if result.is_green:
             return
         output = _followed_by(result.output, f"The policy's setup {result.ending}: {place.setup}")
         while self._due:
             yield Result(self._due.pop(0), "could-not-start", output=output)
-
-    def _run(self, command: Command, place: Place) -> Result:
-        def report_waiting(_rewritten: Command, seconds: float, _result: Result | None) -> None:
-            self._progress(command, seconds, None)
-
-        self._progress(command, 0.0, None)
-        rewritten = replace(command, run=keeping_redirection(command.run, place.env))
-        result = replace(run_process(rewritten, place.tree.root, place.env, report_waiting), command=command)
-        self._progress(command, result.seconds, result)
-        return result
 
     def _has_known_writer(self) -> bool:
         return any(self._writers.get(_cache_key(command)) for command in self._due)
@@ -157,6 +147,19 @@ class Run:
         note = " ".join(self._notes)
         self._notes.clear()
         return replace(result, note=note)
+
+
+def run_in(place: Place, command: Command, progress: Progress) -> Result:
+    """Run one command in a place that is ready for it, and return how it ended."""
+
+    def report_waiting(_rewritten: Command, seconds: float, _result: Result | None) -> None:
+        progress(command, seconds, None)
+
+    progress(command, 0.0, None)
+    rewritten = replace(command, run=keeping_redirection(command.run, place.env))
+    result = replace(run_process(rewritten, place.tree.root, place.env, report_waiting), command=command)
+    progress(command, result.seconds, result)
+    return result
 
 
 def _watch_after_setup(place: Place, clock: str, commit: str) -> Watch:

@@ -25,9 +25,7 @@ _MOST_TICKS = 20  # A file system that counts whole seconds is not waited for.
 class Disturbance(NamedTuple):
     """What has been written in a work tree, as paths from its root. Records are never among them."""
 
-    touched: list[
-        str
-    ]  # Tracked files that were written, removed or staged, even if they are as before again.
+    touched: list[str]  # Tracked files that were written, removed or staged, even if they are as before now.
     added: list[str]  # Files that are neither tracked nor ignored, nor in a tool's cache.
 
 

@@ -27,6 +27,11 @@ class Command(NamedTuple):
 # The commands by name, under the headings that `--help` and the manual show.
 GROUPS = {
     "every day": {
+        "prove": Command(
+            "prove",
+            "show whether a change's tests notice the change",
+            'sessionkit prove --run "pytest {tests}"',
+        ),
         "brief": Command(
             "brief",
             "where the work stands and what to do next; also called status",

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from sessionkit.discipline.commands import Result
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import on_top, position, under_way
@@ -15,6 +16,7 @@ from sessionkit.discipline.ledger import Line, Override
 from sessionkit.discipline.owners import Dialect
 from sessionkit.discipline.policy import Policy, Purpose
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.proofs import OldTests, Proof
 from sessionkit.discipline.scope import claimed, has_reached_execution, is_in_scope
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.discipline.weakenings import Weakening
@@ -44,67 +46,6 @@ class Coverage(Struct, frozen=True, kw_only=True):
     def size_of(self, edits: Iterable[Fingerprint]) -> int:
         """Return how many lines of these edits count toward the policy's `small_change`."""
         return sum(edit.lines for edit in edits if edit.path not in self.uncounted)
-
-
-class Command(Struct, frozen=True):
-    """A command is one of the policy's checkers or, with `stream`, a check of that stream's contract."""
-
-    name: str
-    run: str
-    timeout: int = 600  # In seconds.
-    stream: str | None = None
-
-
-class Result(Struct, frozen=True):
-    """A result says how one command ended."""
-
-    command: Command
-    outcome: Literal["passed", "failed", "timed-out", "could-not-start"]
-    status: int | None = None  # The exit status.
-    seconds: float = 0.0
-    output: str = ""  # The end of what it printed.
-    is_from_earlier_run: bool = False  # The outcome is that of an earlier run on the same files.
-    note: str = ""  # What the user must hear, whatever the outcome.
-
-    @property
-    def is_green(self) -> bool:
-        return self.outcome == "passed"
-
-    @property
-    def ending(self) -> str:
-        """Return how the command ended, in words that follow its name in a sentence."""
-        match self.outcome:
-            case "passed":
-                return "passed"
-            case "timed-out":
-                return f"timed out after {self.command.timeout} s"
-            case "could-not-start":
-                return "could not start"
-        return (
-            "was red when it last ran"
-            if self.is_from_earlier_run
-            else f"failed with exit status {self.status}"
-        )
-
-
-class Proof(Struct, frozen=True):
-    """A proof holds the results of running commands on the change's tests, with the rest of it taken out.
-
-    The commands are the checks of one contract, or else the checkers that run tests.
-    """
-
-    results: tuple[Result, ...]
-    doubt: str = ""  # Why the results show little, either way.
-
-    @property
-    def stream(self) -> str | None:
-        """Return the name of the stream whose checks were run, or None if they were checkers."""
-        return self.results[0].command.stream
-
-    @property
-    def is_earned(self) -> bool:
-        """Return whether some command fails without the change, so that the change is what made it green."""
-        return not all(result.is_green for result in self.results)
 
 
 class WantedLens(NamedTuple):
@@ -200,6 +141,7 @@ class Facts(Struct, frozen=True, kw_only=True, dict=True):
     commands_pending: str = ""  # On a pull request, why the commands that are due have no result yet.
     has_a_conflict: bool = False  # That is why, so only the author can help it.
     proofs: tuple[Proof, ...] = ()
+    old_tests: OldTests = OldTests()
     weakenings: tuple[Weakening, ...] = ()
 
     command: Cure = NO_COMMAND  # The command line that is about to write, for a cure that adds a flag to it.

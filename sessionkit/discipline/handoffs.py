@@ -122,7 +122,10 @@ class Observation(Struct, frozen=True):
     run: str
     passes: bool | None = None
     passes_without: bool | None = None
-    doubt: str | None = None
+    doubt: str | None = None  # Why that shows little.
+    earned: bool | None = None  # It is given only where it is False.
+    unnoticed: tuple[str, ...] | None = None
+    old_tests: str | None = None  # What it printed, where it fails with the tests as they were.
 
 
 class Sealed(Struct, frozen=True, kw_only=True):

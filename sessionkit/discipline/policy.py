@@ -44,6 +44,7 @@ _BEYOND_TESTS = (
     r"|(^|/)(package(-lock)?\.json|pnpm-lock\.yaml|pyproject\.toml|tox\.ini|Cargo\.toml"
     r"|go\.(mod|sum)|pom\.xml)$"
 )
+_RUNS_TESTS = r"^\S*(test|spec)|\b(py|vi|c|unit)test\b|\b(jest|mocha|rspec|tox|nox|phpunit)\b|\w test\b(?! -)"
 
 
 class Checker(Struct, frozen=True):
@@ -133,6 +134,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     tests: Texts = _DEFAULT_TESTS
     checkers: tuple[Checker, ...] = ()
     setup: str | None = None
+    borrow: Texts = ()
     may_skip: tuple[Mode, ...] = ("exploration",)
     small_change: int = 0
     poc_paths: Texts = ()
@@ -166,6 +168,14 @@ class Policy(Struct, frozen=True, kw_only=True):
         """Return the people and teams who are operators, listed reviewers or owners."""
         names = {*self.operators, *self.forge.reviewers, *(self.owners.everyone if self.owners else ())}
         return names.union(*(lens.reviewers for lens in self.lenses))
+
+    @property
+    def test_checkers(self) -> list[Checker]:
+        """Return the checkers that say `tests: true`, or else those whose name or command says so."""
+        by_their_words = [
+            checker for checker in self.checkers if re.search(_RUNS_TESTS, f"{checker.name} {checker.run}")
+        ]
+        return [checker for checker in self.checkers if checker.tests] or by_their_words
 
     def governs(self, path: str) -> bool:
         """Return whether a change to this path needs a validation."""

@@ -28,8 +28,8 @@ RUNNERS = {
         r"|^    pytest\.skip\(",
         conditional_skip=r"\bmark\.skipif\b|\bpytest\.(skip|xfail|importorskip)\("
         r"|\bskip(If|Unless|Test)\(|SkipTest|^    return$",
-        settings=r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini)$",
-        setting=r"^(testpaths|norecursedirs|python_(files|classes|functions))\s*="
+        settings=r"(^|/)(conftest\.py|\.?pytest\.(ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini|\.coveragerc)$",
+        setting=r"^(testpaths|norecursedirs|python_(files|classes|functions)|fail_under)\s*=|--cov-fail-under"
         r"|^addopts.*\W(-[kmp]|--(co|lf|ignore|last-failed|setup-only|setup-plan))\b"
         r"|--(deselect|ignore-glob|collect-only)\b|--ignore[= ]\S*test|pytest .*-[km] .*\bnot\b"
         r"|collect_ignore|mark\.(skip|xfail)|pytest\.(skip|xfail|exit)\(|exitstatus = |def pytest_"
@@ -75,12 +75,6 @@ RUNNERS = {
     ),
 }
 
-# The tests that a source file holds: Rust's, Zig's and vitest's own, and those in documentation.
-_INSIDE_SOURCE = (
-    r"(?s)(?:#\[cfg\(test\)|#\[(?:\w+::)*test\b|import\.meta\.vitest|\ntest \"|\ndef test_).*"
-    r"|>>> [^\n]*\n[^\n]*|//[/!] ```.*?```"
-)
-
 
 def runner_of(path: str) -> Runner | None:
     """Return the runner that looks for tests in this file, or None if none does."""
@@ -90,8 +84,3 @@ def runner_of(path: str) -> Runner | None:
 def settings_in(path: str) -> str | None:
     """Return the regular expression for this file's lines that configure tests, or None if none can."""
     return next((runner.setting for runner in RUNNERS.values() if re.search(runner.settings, path)), None)
-
-
-def changes_tests_inside(old: str, new: str) -> bool:
-    """Return whether two texts of a source file differ in the tests that the file itself holds."""
-    return re.findall(_INSIDE_SOURCE, old) != re.findall(_INSIDE_SOURCE, new)

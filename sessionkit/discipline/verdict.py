@@ -12,7 +12,7 @@ from sessionkit.discipline.freshness import self_validators
 from sessionkit.discipline.problems import Problem, errors_in
 from sessionkit.discipline.pull_requests import cured_by_a_pull_request, cured_on_the_forge
 from sessionkit.discipline.rules import enforced, problems_in
-from sessionkit.discipline.rules.commands import is_unearned, proof_words
+from sessionkit.discipline.rules.commands import is_unearned
 from sessionkit.discipline.rules.moves import declared_skips
 from sessionkit.discipline.stream import Session, Stream
 
@@ -118,7 +118,7 @@ def _notices_on_change(facts: Facts) -> Iterator[Notice]:
         yield Notice("gate", f"Backport of {name}, which has landed on another protected branch.", name)
     for proof in facts.proofs:
         if not is_unearned(proof):  # That one is reported as a problem.
-            yield Notice("proof", proof_words(proof), proof.stream)
+            yield Notice("proof", proof.sentence(), proof.stream)
 
 
 def _all_remarks(facts: Facts, from_the_host: tuple[str, ...], would_refuse: bool) -> list[str]:

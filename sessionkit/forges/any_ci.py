@@ -184,7 +184,12 @@ class _Attempts:
         """Return the result from an earlier attempt or from the forge, or None if there is none to go by."""
         (pull,) = case.pulls
         if ran := self._ran_here.get((pull.head, case.due.digest)):
-            facts = replace(case.due.facts, results=ran.facts.results, proofs=ran.facts.proofs)
+            facts = replace(
+                case.due.facts,
+                results=ran.facts.results,
+                proofs=ran.facts.proofs,
+                old_tests=ran.facts.old_tests,
+            )
             return ran._replace(facts=facts)
         if not case.due.commands:
             return None

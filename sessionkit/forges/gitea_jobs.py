@@ -1,7 +1,7 @@
 """This module finds what a job of Gitea's or Forgejo's Actions reported, which is only in the job's log.
 
 A job's own status says that it passed, but not for which target or commands, and a fork's job may post
-nothing. So the job ends its log with a line such as `sessionkit commands: Passed, merged with 1a2b...`.
+nothing. So the job ends its log with a line such as `sessionkit commands: Passed, tested with base 1a2b...`.
 """
 
 import re

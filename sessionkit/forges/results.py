@@ -1,10 +1,10 @@
 """This module writes and reads the line in which a forge keeps the result of a pull request's commands.
 
-    Failed, merged with 1a2b3c4d5e6f: tests [9f8e7d6c5b4a3210 red=2 unearned=0]
+    Failed, tested with base 1a2b3c4d5e6f: tests [id 9f8e7d6c5b4a3210.2.0.0]
 
-The brackets hold a digest of the target and the commands, and which of the commands were red or did not earn
-their green. Those are hexadecimal sets of bits, the lowest for the first command, since a status is short.
-Here the second command was red.
+The brackets hold a digest of the target and the commands. Then come which of the commands were red, which did
+not earn their green, and which fail with the base's tests. Those are hexadecimal sets of bits, the lowest for
+the first command, since a status is short. Here the second command was red.
 """
 
 import re
@@ -14,16 +14,18 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sessionkit.discipline.facts import Command, Facts, Proof, Result
-from sessionkit.discipline.rules.commands import checks_to_prove
+from sessionkit.discipline.commands import Command, Result
+from sessionkit.discipline.facts import Facts
+from sessionkit.discipline.proofs import OldTests, Proof
+from sessionkit.discipline.rules.commands import WEAKENED, checks_to_prove, is_unearned
 from sessionkit.forges.forge import LONGEST_STATUS, Forge, PullRequest, Status
 
 RESULT_NAME = "sessionkit commands"  # The name of the status, or on GitHub of the job, that has the line.
 SHORT_ID = 12  # The line has this many digits of the base.
 _LENGTH_OF_DIGEST = 16
 _LINE = re.compile(
-    r"\w+, merged with (?P<base>[0-9a-f]+)\b.*"
-    r"\[(?P<digest>[0-9a-f]{16}) red=(?P<red>[0-9a-f]+) unearned=(?P<unearned>[0-9a-f]+)\]"
+    r"\w+, tested with base (?P<base>[0-9a-f]+)\b.*"
+    r"\[id (?P<digest>[0-9a-f]{16})\.(?P<red>[0-9a-f]+)\.(?P<unearned>[0-9a-f]+)\.(?P<weakened>[0-9a-f]+)\]"
 )
 
 
@@ -49,7 +51,9 @@ class DueCommands(NamedTuple):
             (command.stream, command.name, command.run, command.timeout, command in to_prove)
             for command in self.commands
         ]
-        return sha256(ascii((self.target, policy.setup, runs)).encode()).hexdigest()[:_LENGTH_OF_DIGEST]
+        return sha256(
+            ascii((self.target, policy.setup, policy.level_of(WEAKENED) == "off", runs)).encode()
+        ).hexdigest()[:_LENGTH_OF_DIGEST]
 
 
 class CommandsResult(NamedTuple):
@@ -64,14 +68,13 @@ class CommandsResult(NamedTuple):
 def result_line(due: DueCommands, ran: Facts, base: str) -> str:
     """Return the line for the results and the proofs in `ran`. The head was merged with `base` for them."""
     red = [result.command for result in ran.results if not result.is_green]
-    failed_proofs = [
-        proof for proof in ran.proofs if proof.stream and not proof.is_earned and not proof.doubt
-    ]
-    unearned = [result.command for proof in failed_proofs for result in proof.results]
-    code = f" [{due.digest} red={_as_bits(due, red):x} unearned={_as_bits(due, unearned):x}]"
+    unearned = [command for proof in filter(is_unearned, ran.proofs) for command in proof.commands]
+    weakened = [command for command in due.commands if command.name == ran.old_tests.command]
+    bits = ".".join(f"{_as_bits(due, chosen):x}" for chosen in (red, unearned, weakened))
+    code = f" [id {due.digest}.{bits}]"
     names = ", ".join(" ".join(command.name.split()) for command in red + unearned)
-    merged_with = f"merged with {base[:SHORT_ID]}"
-    words = f"Failed, {merged_with}: {names}" if names else f"Passed, {merged_with}"
+    tested_with = f"tested with base {base[:SHORT_ID]}"
+    words = f"Failed, {tested_with}: {names}" if names else f"Passed, {tested_with}"
     return words[: LONGEST_STATUS - len(code)] + code
 
 
@@ -82,8 +85,14 @@ def result_among(due: DueCommands, reports: Iterable[Status]) -> CommandsResult 
     for report in sorted(reports, key=lambda report: report.at):
         line = _LINE.fullmatch(report.text)
         if line and (ran := by_digest.get(line["digest"])):
-            red, unearned = _from_bits(ran, int(line["red"], 16)), _from_bits(ran, int(line["unearned"], 16))
+            red, unearned, weakened = (
+                _from_bits(ran, int(line[key], 16)) for key in ("red", "unearned", "weakened")
+            )
             newest = _result_from(due, line["base"], red, unearned, report.text)
+            for command in weakened:
+                newest = newest._replace(
+                    facts=replace(newest.facts, old_tests=OldTests("failed", command=command.name))
+                )
             if newest.is_green:
                 break
     return newest
@@ -122,12 +131,11 @@ def _result_from(
         Result(command, "failed" if command in red else "passed", is_from_earlier_run=True)
         for command in due.commands
     ]
-    unearned_by_stream: dict[str | None, list[Result]] = {}
-    for result in results:
-        if result.command in unearned:
-            unearned_by_stream.setdefault(result.command.stream, []).append(result)
-    # A proof in which the commands pass without the change is one that failed.
-    proofs = tuple(Proof(tuple(passed)) for passed in unearned_by_stream.values())
+    unearned_by_stream: dict[str | None, list[Command]] = {}
+    for command in due.commands:
+        if command in unearned:
+            unearned_by_stream.setdefault(command.stream, []).append(command)
+    proofs = tuple(Proof(tuple(commands), "unearned-elsewhere") for commands in unearned_by_stream.values())
     facts = replace(due.facts, results=tuple(results), proofs=proofs)
     return CommandsResult(
         facts, base, line, is_green=all(result.is_green for result in results) and not proofs

@@ -88,7 +88,8 @@ class Rounds:
             self._add_work(round)
             self._add_reviews(round, is_last=False)
         # An approval stays the last word where nobody has looked since. The gate then says what is stale.
-        if present.reviews or self._approvals.commands.overrides or not self._ends_in_an_approval():
+        is_only_stale = self._ends_in_an_approval() and not self._may_need_a_plan(present)
+        if present.reviews or self._approvals.commands.overrides or not is_only_stale:
             self._add_work(present)
             self._add_reviews(present, is_last=True)
         self._seal_all()
@@ -116,6 +117,13 @@ class Rounds:
         if self._last_review:
             return self._last_review.review.verdict == "approve"
         return position(self._stream).is_finished
+
+    def _may_need_a_plan(self, present: Round) -> bool:
+        """Return whether the present content, or the approved one, is large. Then the present size counts."""
+        if not paths_that_differ(self._claimed_edits, present.edits):
+            return False
+        sizes = [sum(edit.lines for edit in edits) for edits in (self._claimed_edits, present.edits)]
+        return 0 < self._history.policy.small_change < max(sizes)
 
     def _add_work(self, round: Round) -> None:
         """Add the author's handoff for the round's content: a remediation if one is owed, and else claims."""

@@ -1,21 +1,26 @@
 """This module is the half of a verdict that runs the change's code: checkers, contracts and their proofs.
 
 A checker is a command in the policy. A contract holds the checks that one stream's plan promises. A proof
-runs them again without the change, to see that they then fail (see `proofs`).
+shows whether they notice the change (see `proofs`).
 """
+
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from sessionkit.checks.commands import run_commands
 from sessionkit.checks.process import Progress
-from sessionkit.discipline.facts import Command, Facts, Proof
+from sessionkit.discipline.commands import Command
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import is_final, position
 from sessionkit.discipline.policy import Policy
-from sessionkit.discipline.rules.commands import checkers_due, checks_due, to_prove
+from sessionkit.discipline.proofs import OldTests
+from sessionkit.discipline.rules.commands import checkers_due, checks_due, that_run_tests, to_prove
 from sessionkit.discipline.scope import has_reached_execution, is_in_scope
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.change import Change
-from sessionkit.gate.proofs import prove
+from sessionkit.gate.proofs import Proofs
+from sessionkit.gate.repeats import repeats_in
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
 from sessionkit.git.trees import differences
@@ -46,23 +51,36 @@ def with_results(
     progress: Progress | None,
     *,
     takes_earlier_passes: bool = False,
+    listing_seconds: float = 0,
 ) -> Facts:
     """Run the commands that are due, and return the facts with their results and, for a merge, their proofs.
 
-    With `takes_earlier_passes`, a command that has passed on the same files is not run again.
+    With `takes_earlier_passes`, a command that has passed on the same files is not run again. A proof goes
+    on for `listing_seconds`, to list the lines that no test notices.
     """
     results = run_commands(
         change.repo,
         due,
         commit=update.trial_merge or update.head,
         setup=facts.policy.setup,
+        borrow=facts.policy.borrow,
         remember="passes" if takes_earlier_passes else "nothing",
         progress=progress,
     )
     facts = replace(facts, results=results)
     if update.purpose != "merge":
         return facts
-    return replace(facts, proofs=_proofs(change, facts, progress))
+    green = [result.command for result in results if result.is_green]
+    with Proofs(change, facts.policy, progress=progress) as proofs:
+        proved = [
+            proofs.of(commands, facts, stream, listing_seconds=listing_seconds)
+            for stream, commands in _due_for_a_proof(change, facts, set(green))
+        ]
+        old_tests = proofs.old_tests([] if facts.coverage.reverted else that_run_tests(facts.policy, green))
+    # On a pull request no stream says that the change is a revert, so its content has to.
+    if old_tests.outcome == "failed" and repeats_in(change, facts.policy).new_lines == 0:
+        old_tests = OldTests()
+    return replace(facts, proofs=tuple(filter(None, proved)), old_tests=old_tests)
 
 
 def _streams_to_check(facts: Facts) -> list[Stream]:
@@ -87,22 +105,20 @@ def _is_work_of_this_pull_request(facts: Facts, stream: Stream) -> bool:
     return has_reached_execution(stream) and any(is_in_scope(stream, path) for path in facts.governed)
 
 
-def _proofs(change: Change, facts: Facts, progress: Progress | None) -> tuple[Proof, ...]:
-    """Prove each check that passed: run it again without the change.
+def _due_for_a_proof(
+    change: Change, facts: Facts, green: set[Command]
+) -> Iterator[tuple[Stream | None, list[Command]]]:
+    """Yield each group of green commands that should notice the change, and its stream if it has one.
 
     A stream that has landed on another protected branch was proved there.
     """
-    green = {result.command for result in facts.results if result.is_green}
     streams = [stream for stream in facts.active if stream.name not in facts.backports]
-    proofs = []
     for stream, commands in to_prove(facts.policy, streams, facts.changed):
         if stream is None:  # These are the policy's checkers, which a revert need not prove.
             if not facts.coverage.reverted:
-                passed = [command for command in commands if command in green]
-                proofs.append(prove(change, facts, None, passed, progress=progress))
+                yield None, [command for command in commands if command in green]
         elif green.issuperset(commands) and not _has_landed_on_its_target(change, facts.policy, stream):
-            proofs.append(prove(change, facts, stream, commands, progress=progress))
-    return tuple(proof for proof in proofs if proof)
+            yield stream, commands
 
 
 def _has_landed_on_its_target(change: Change, policy: Policy, stream: Stream) -> bool:

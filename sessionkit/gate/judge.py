@@ -7,9 +7,10 @@ from typing import Literal
 from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress
+from sessionkit.discipline.commands import Command
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Command, Facts
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import ABSENT, is_regular_file, object_id
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.layout import POLICY_FILES, folder_of, is_record
@@ -54,12 +55,14 @@ def judge(
     change: Change | None = None,
     source: Source | None = None,
     is_preview: bool = False,
+    listing_seconds: float = 0,
 ) -> Verdict:
     """Return the verdict on an update. Every host calls this. Raises SessionkitError if it cannot judge.
 
     `commands` says when the checkers and contracts are run. `change` stands in for the update's own, if the
     caller has it already. `source` adds records that git does not have, such as a forge's reviews. A preview
-    of a merge, like a push, takes a command's earlier pass on the same files.
+    of a merge, like a push, takes a command's earlier pass on the same files. A proof goes on for
+    `listing_seconds`, to list the lines that no test notices.
     """
     change = change or update.change(repo)
     in_force = change.base_policy() or _inherited_policy(repo, update)
@@ -83,7 +86,15 @@ def judge(
             return without_commands
 
     takes_earlier_passes = update.purpose == "push" or is_preview
-    facts = with_results(change, update, facts, due, progress, takes_earlier_passes=takes_earlier_passes)
+    facts = with_results(
+        change,
+        update,
+        facts,
+        due,
+        progress,
+        takes_earlier_passes=takes_earlier_passes,
+        listing_seconds=listing_seconds,
+    )
     return verdict_on(facts, update.target, _remarks_on_what_was_tested(change, update))
 
 

@@ -1,86 +1,198 @@
-"""This module asks two things about a change's tests: do they fail without it, and does it weaken them?
+"""This module asks for the proofs of a change, and remembers them by content. The package `proof` runs them.
 
-A test that passes without the work shows nothing about that work. So a *proof* runs the commands on a
-checkout that has the change's tests, and none of its code:
+On a branch with several streams, only one stream's work is taken out at a time:
 
-    file                  start    head    in the proof
-    src/retry.py          A        B       A              the work is taken out
-    tests/test_retry.py   absent   T       T              the test stays, and should now fail
-    src/other.py          C        D       D              another stream's work stays
+    file                  start    head    without the code
+    src/retry.py          A        B       A                  the work is taken out
+    tests/test_retry.py   absent   T       T                  the test stays, and should now fail
+    src/other.py          C        D       D                  another stream's work stays
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from hashlib import sha256
+import contextlib
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
-from sessionkit.checks.commands import last_results, run_commands
+from msgspec import DecodeError, json
+from msgspec.structs import replace
+
 from sessionkit.checks.process import Progress
-from sessionkit.checks.search_paths import is_installed_as_copy
+from sessionkit.discipline.commands import Command
 from sessionkit.discipline.contracts import contract_in_force
-from sessionkit.discipline.facts import Command, Facts, Proof, Result
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file, object_id
-from sessionkit.discipline.patterns import is_named_by
+from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.proofs import OldTests, Proof
 from sessionkit.discipline.rules.commands import WEAKENED
-from sessionkit.discipline.runners import changes_tests_inside, runner_of, settings_in
+from sessionkit.discipline.runners import runner_of, settings_in
 from sessionkit.discipline.scope import claimed
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.weakenings import Weakening, weakenings_in
 from sessionkit.gate.change import Change
 from sessionkit.git.repository import Repository
-from sessionkit.local.cache import Cache, version_of
+from sessionkit.git.trees import SUBMODULE_MODE, versions_at
+from sessionkit.git.work_tree import paths_outside_records, uncommitted_paths, versions_as_committed
+from sessionkit.local.passes import PastResults
+from sessionkit.version import __version__
 
-_ONLY_TESTS_CHANGED = "no code changed, so it is the tests themselves that made it pass"
+if TYPE_CHECKING:
+    from sessionkit.proof.prover import Prover
+    from sessionkit.proof.sorting import Sorted
+
+T = TypeVar("T", Proof, OldTests)
 _MOST_BYTES = 2**20  # A larger file is data.
-_FILES_AT_ONCE = 20
+_SECONDS_FOR_BREAKS = 600
 
 
-def prove(
-    change: Change,
-    facts: Facts,
-    stream: Stream | None,
-    commands: Sequence[Command],
-    *,
-    uncommitted: Mapping[str, Fingerprint] | None = None,
-    progress: Progress | None = None,
-    runs: bool = True,
-) -> Proof | None:
-    """Run the commands with the change's tests but without the stream's work, and return how they ended.
+class Proofs(contextlib.ExitStack):
+    """The proofs of one change, which share a checkout. Use it in a `with` block.
 
-    With no stream, all the work is taken out. `uncommitted` edits count as a part of the change. Unless it
-    `runs`, the proof holds only results that are remembered. The result is None if there is nothing to run
-    or to take out, or if the stream's work cannot be separated from another's.
+    `uncommitted` edits count as a part of the change. Unless it `runs`, only what is remembered is known.
     """
-    if not commands or not change.start:
-        return None
-    repo, policy = change.repo, facts.policy
-    edits = {**change.edits, **(uncommitted or {})}
-    others_paths = _paths_claimed_by_others(facts, stream)
-    work = _work_to_take_out(facts, stream, edits, others_paths)
-    if not any(map(policy.is_under_test, work)):
-        if stream and any(map(policy.is_test, edits)):
-            return Proof(tuple(Result(command, "passed") for command in commands), _ONLY_TESTS_CHANGED)
-        return None
-    if any(path in others_paths and not change.has_versions_of(edit) for path, edit in work.items()):
-        return None  # A squash has left no version with only the other stream's edit.
 
-    without_work = {path: work[path].old if path in work else edit.new for path, edit in edits.items()}
-    on_top_of_start = {path: version for path, version in without_work.items() if version != edits[path].old}
-    if runs:
-        results = run_commands(
-            repo,
-            commands,
-            commit=change.start,
-            plus=on_top_of_start,
-            setup=policy.setup,
-            remember="all",
-            progress=progress,
+    def __init__(
+        self,
+        change: Change,
+        policy: Policy,
+        *,
+        uncommitted: Mapping[str, Fingerprint] = {},
+        progress: Progress | None = None,
+        runs: bool = True,
+    ) -> None:
+        super().__init__()
+        self._change, self._policy, self._progress, self._runs = change, policy, progress, runs
+        self._edits = {
+            path: edit for path, edit in {**change.edits, **uncommitted}.items() if edit.old != edit.new
+        }
+
+    def of(
+        self,
+        commands: Sequence[Command],
+        facts: Facts | None = None,
+        stream: Stream | None = None,
+        *,
+        listing_seconds: float = 0,
+        budget: float | None = None,
+    ) -> Proof | None:
+        """Return whether the commands notice the stream's work or, with no stream, the whole change.
+
+        It goes on after its verdict, to list unnoticed lines, until `listing_seconds` have passed. A `budget`
+        bounds all its runs. The result is None if there is nothing to run, or if the stream's work cannot be
+        separated from another's.
+        """
+        edits = self._edits_of(facts, stream) if facts and stream else self._edits
+        if not commands or not self._change.start or edits is None:
+            return None
+        contract = contract_in_force(stream) if stream else None
+        pinned = sorted(pin.path for pin in contract.pinned) if contract else []
+        key = ascii((_versions(edits), pinned, [command.run for command in commands], bool(stream)))
+        known = self._recalled(key, Proof)
+        if known and (known.untried_lines == 0 or not (budget or _is_worth_listing(known, listing_seconds))):
+            return replace(known, commands=tuple(commands), runs=0)
+        if not self._runs:
+            return None
+        from sessionkit.proof.prover import Limits  # noqa: PLC0415
+
+        limits = Limits(budget or _SECONDS_FOR_BREAKS, listing_seconds, is_strict=budget is not None)
+        proof = self._prover.prove(
+            commands, self._sorted(edits, commands, pinned), limits, must_fail=bool(stream)
         )
-    else:
-        results = tuple(last_results(repo, commands, change.start, policy.setup, on_top_of_start).values())
-    if not results:
+        if proof.basis not in ("red", "no-time", "no-time-for-breaks"):
+            self._past.keep_note(key, json.encode(proof))
+        return proof
+
+    def old_tests(self, commands: Sequence[Command]) -> OldTests:
+        """Return how the base's tests fare on the new code. They run if the change edits them and code."""
+        policy = self._policy
+        edited = [path for path, edit in self._edits.items() if edit.old != ABSENT]
+        edits_tests = any(policy.is_test(path) or settings_in(path) for path in edited)
+        if not commands or not self._change.start or not edits_tests or policy.level_of(WEAKENED) == "off":
+            return OldTests()
+        key = ascii(("old tests", [(command.name, command.run) for command in commands]))
+        known = self._recalled(key, OldTests)
+        if known or not self._runs:
+            return known or OldTests()
+        code, tests = self._sorted(self._edits, commands, ())
+        if not any(map(replace(policy, tests=()).is_under_test, code)):
+            return OldTests()
+        old_tests = self._prover.old_tests(commands, tests)
+        if old_tests.outcome != "not-run":
+            self._past.keep_note(key, json.encode(old_tests))
+        return old_tests
+
+    def _edits_of(self, facts: Facts, stream: Stream) -> dict[str, Fingerprint] | None:
+        """Return the edits without other streams' code, or None if a squash has mixed the two in one file."""
+        others = {path for other in facts.active if other.name != stream.name for path in claimed(other)}
+        its_own = {edit.path: edit for edit in facts.loose_of(stream)} | claimed(stream)
+        edits = {}
+        for path, edit in self._edits.items():
+            if path not in others or self._policy.is_test(path):
+                edits[path] = edit
+            elif path in its_own:
+                if not self._change.has_versions_of(its_own[path]):
+                    return None
+                edits[path] = Fingerprint(path, its_own[path].old, edit.new)
+        return edits
+
+    def _sorted(
+        self, edits: Mapping[str, Fingerprint], commands: Sequence[Command], pinned: Collection[str]
+    ) -> "Sorted":
+        from sessionkit.proof.sorting import sort_edits  # noqa: PLC0415
+
+        return sort_edits(self._change.repo, self._policy, str(self._change.start), edits, commands, pinned)
+
+    def _recalled(self, key: str, shape: type[T]) -> T | None:
+        with contextlib.suppress(DecodeError):
+            return json.decode(self._past.note(key), type=shape)
         return None
-    all_passed = all(result.is_green for result in results)
-    return Proof(results, _doubt(repo, list(work.values()), commands, all_passed))
+
+    @cached_property
+    def _past(self) -> PastResults:
+        policy = self._policy
+        conditions = ascii(
+            (__version__, self._change.start, policy.borrow, policy.tests, policy.exempt, policy.govern)
+        )
+        return PastResults(self._change.repo, {"": conditions, **_versions(self._edits)}, policy.setup)
+
+    @cached_property
+    def _prover(self) -> "Prover":
+        from sessionkit.proof.prover import Prover  # noqa: PLC0415
+
+        change = self._change
+        return self.enter_context(
+            Prover(change.repo, self._policy, str(change.start), self._edits, self._progress)
+        )
+
+
+def uncommitted_edits(change: Change) -> dict[str, Fingerprint]:
+    """Return, by path, each uncommitted file's edit from the start of the change to the work tree.
+
+    A large untracked file is left out, since git would have to store it.
+    """
+    repo = change.repo
+    differing = uncommitted_paths(repo, "all", paths_outside_records(repo))
+    at_head = versions_at(repo, change.head, [path for path in differing if not is_record(path)])
+    at_start = versions_at(repo, change.start or change.head, list(at_head))
+    present = [path for path in at_head if os.path.isfile(repo.file(path)) or os.path.islink(repo.file(path))]
+    to_read = [
+        path
+        for path in present
+        if at_head[path] != ABSENT or os.lstat(repo.file(path)).st_size <= _MOST_BYTES
+    ]
+    now = versions_as_committed(repo, to_read) if to_read else {}
+    now |= {path: version for path, version in at_head.items() if version.startswith(SUBMODULE_MODE)}
+    return {path: Fingerprint(path, at_start[path], now.get(path, ABSENT)) for path in at_head}
+
+
+def _is_worth_listing(known: Proof, seconds: float) -> bool:
+    """Return whether a proof that stopped at its verdict would get any further in that time."""
+    return known.untried_lines is None and seconds > (known.runs + 1) * known.seconds_a_run
+
+
+def _versions(edits: Mapping[str, Fingerprint]) -> dict[str, str]:
+    return {path: f"{edits[path].old} {edits[path].new}" for path in sorted(edits)}
 
 
 def weakenings_of(repo: Repository, policy: Policy, edits: Iterable[Fingerprint]) -> tuple[Weakening, ...]:
@@ -88,78 +200,16 @@ def weakenings_of(repo: Repository, policy: Policy, edits: Iterable[Fingerprint]
     if dict(policy.rules).get(WEAKENED) == "off":
         return ()
     all_edits = list(edits)
-    texts = _old_and_new_texts(repo, [edit for edit in all_edits if bears_on_tests(edit.path)])
+    texts = _old_and_new_texts(repo, [edit for edit in all_edits if _bears_on_tests(edit.path)])
     if not texts:
         return ()
     changes_code = any(policy.is_under_test(edit.path) for edit in all_edits)
     return tuple(weakenings_in(texts, is_tests_alone=not changes_code))
 
 
-def bears_on_tests(path: str) -> bool:
+def _bears_on_tests(path: str) -> bool:
     """Return whether a file may hold tests of a known runner, or that runner's settings."""
     return bool(runner_of(path) or settings_in(path))
-
-
-def _paths_claimed_by_others(facts: Facts, stream: Stream | None) -> set[str]:
-    if stream is None:
-        return set()
-    return {path for other in facts.active if other.name != stream.name for path in claimed(other)}
-
-
-def _work_to_take_out(
-    facts: Facts, stream: Stream | None, edits: dict[str, Fingerprint], others_paths: set[str]
-) -> dict[str, Fingerprint]:
-    """Return, by path, the edits that are neither to tests or pinned files nor another stream's."""
-    pinned_paths: set[str] = set()
-    streams_edits: dict[str, Fingerprint] = {}
-    if stream:
-        streams_edits = {edit.path: edit for edit in facts.loose_of(stream)} | claimed(stream)
-        if contract := contract_in_force(stream):
-            pinned_paths = {pin.path for pin in contract.pinned}
-    work = {}
-    for path, edit in edits.items():
-        if path in pinned_paths or facts.policy.is_test(path):
-            continue
-        if path not in others_paths:
-            work[path] = edit
-        elif path in streams_edits:
-            work[path] = streams_edits[path]
-    return work
-
-
-def _doubt(repo: Repository, work: Sequence[Fingerprint], commands: Sequence[Command], passed: bool) -> str:
-    """Return why the proof shows little, or "" if it is sound.
-
-    Honest work might pass without its code, and a hollow test might fail only because its file is missing.
-    """
-    command_lines = [command.run for command in commands]
-    suspects = work if passed else [edit for edit in work if edit.old == ABSENT]
-    named_by_a_command = (edit.path for edit in suspects if is_named_by(command_lines, edit.path))
-    if path := next(named_by_a_command, None) or _first_with_tests_inside(repo, work):
-        return f"{path} went with the change, and may hold the tests themselves"
-    if passed and is_installed_as_copy(repo):
-        return "the project is installed as a copy, which the tests may have used"
-    return ""
-
-
-def _first_with_tests_inside(repo: Repository, edits: Sequence[Fingerprint]) -> str:
-    """Return the first source file whose edit changes tests inside it, or an empty string."""
-    cache = Cache(repo, "inner-tests", version_of("discipline/runners.py"))
-    key = sha256(ascii([(edit.path, edit.old, edit.new) for edit in edits]).encode()).hexdigest()
-    path = cache.get(key)
-    if path is None:
-        path = _search_for_tests_inside(repo, edits)
-        cache.put(key, path)
-    return str(path)
-
-
-def _search_for_tests_inside(repo: Repository, edits: Sequence[Fingerprint]) -> str:
-    for first in range(0, len(edits), _FILES_AT_ONCE):
-        texts = _old_and_new_texts(repo, edits[first : first + _FILES_AT_ONCE])
-        for path, (old, new) in texts.items():
-            if changes_tests_inside(old, new):
-                return path
-    return ""
 
 
 def _old_and_new_texts(repo: Repository, edits: Sequence[Fingerprint]) -> dict[str, tuple[str, str]]:

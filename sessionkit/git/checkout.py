@@ -106,6 +106,14 @@ def check_out_again(source: WorkTree, commit: str, folder: str, scratch: str) ->
     return copies
 
 
+def move_checkout(source: WorkTree, checkout: WorkTree, commit: str) -> None:
+    """Give a checkout another commit's files, also where a command has changed one. Submodules stay."""
+    settings = dict(keys_and_values(source.git_list("config", "--list", "-z")))
+    _write_files(source, checkout, commit, settings, earlier_index=None)
+    Path(checkout.git_dir, "HEAD").write_text(f"{commit}\n")
+    checkout.head = commit
+
+
 def lend_branch(copy: WorkTree, branch: str) -> None:
     """Put a checkout on its own copy of the branch that it was made from, and stop it from pushing."""
     Path(copy.git_dir, "HEAD").write_bytes(os.fsencode(system_name(f"ref: refs/heads/{branch}\n")))

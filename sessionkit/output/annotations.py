@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sessionkit.discipline.problems import Problem
+from sessionkit.discipline.proofs import Unnoticed
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.discipline.wording import count
 from sessionkit.output.terminal import one_line, visible
@@ -20,9 +21,21 @@ def annotations(verdict: Verdict) -> str:
     lines: list[str] = []
     for level in ("error", "warning"):
         lines += _of_level(level, [problem for problem in verdict.problems if problem.level == level])
+    warnings = sum(problem.level == "warning" for problem in verdict.problems)
+    unnoticed = [line for proof in verdict.facts.proofs for line in proof.unnoticed]
+    lines += unnoticed_annotations(unnoticed, room=max(0, _MOST_PER_LEVEL - warnings))
     notices = sorted(verdict.notices, key=lambda notice: notice.kind not in _NOTICES_FIRST)
     lines += [annotation("notice", notice.text, title=notice.kind) for notice in notices[:_MOST_PER_LEVEL]]
     return "\n".join(lines)
+
+
+def unnoticed_annotations(lines: Sequence[Unnoticed], room: int = _MOST_PER_LEVEL) -> list[str]:
+    """Return a warning on each line that no test notices, as far as there is room for them."""
+    title = "No test notices this line"
+    return [
+        annotation("warning", f"The tests still passed after we {change}.", title=title, path=path, line=line)
+        for path, line, change in lines[:room]
+    ]
 
 
 def annotation(

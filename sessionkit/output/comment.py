@@ -19,6 +19,10 @@ from sessionkit.output.to_do import ToDo, command_to_paste, to_dos
 FIRST_LINE = "<!-- sessionkit -->"  # With its author, this tells our comment from any other.
 _FOOTER = "<sub>The check `sessionkit` wrote this comment, and keeps it up to date.</sub>"
 _ONLY_A_WARNING = "This does not block the merge yet: the repository is only trying these rules out."
+_HOW_TO_ASK = (
+    "**Author:** this comment notifies no reviewer. Once the code is final, ask them under Reviewers or "
+    "in a new comment. Changing the code takes a new approval, and editing the description does not."
+)
 _MOST_CHARACTERS = 60_000  # GitHub takes 65,536.
 _MOST_ANSWERS = 10
 
@@ -43,6 +47,8 @@ def comment_on(verdict: Verdict, *, is_merged: bool = False) -> CommentText:
         sections.append(f"**{inert(headline)}**")
     elif verdict.passes:
         sections.insert(1, _ONLY_A_WARNING)
+    if any(to_do.actor == "reviewer" for to_do in waiting):
+        sections.append(_HOW_TO_ASK)
     sections += [*overrides, bullets(map(inert, answers)), _for_an_emergency(facts, waiting)]
     kept, room = [], _MOST_CHARACTERS
     for section in sections:

@@ -5,7 +5,7 @@ import shutil
 from typing import TextIO
 
 from sessionkit.checks.process import Progress
-from sessionkit.discipline.facts import Command, Result
+from sessionkit.discipline.commands import Command, Result
 from sessionkit.output.terminal import one_line
 
 _TERMINAL_QUIET_SECONDS = 1
@@ -16,18 +16,18 @@ _DEFAULT_WIDTH = 80
 _ERASE_THE_LINE = "\r\x1b[K"
 
 
-def progress_on(stream: TextIO) -> Progress:
+def progress_on(stream: TextIO, *, shows_every_run: bool = False) -> Progress:
     """Return a callback that reports a running command on this stream.
 
     A terminal gets one line that updates, and a log gets a plain line now and then. A quick command shows
-    nothing on either.
+    nothing on either, unless it `shows_every_run`. Then no run leaves a line behind on a terminal.
     """
-    return _Display(stream).show
+    return _Display(stream, shows_every_run).show
 
 
 class _Display:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    def __init__(self, stream: TextIO, shows_every_run: bool) -> None:
+        self._stream, self._shows_every_run = stream, shows_every_run
         self._can_redraw = stream.isatty() and os.environ.get("TERM") != "dumb"
         self._last_shown: float | None = None  # How long the present command had run at its last line.
 
@@ -41,6 +41,8 @@ class _Display:
         self._stream.flush()
 
     def _is_due(self, seconds: float) -> bool:
+        if self._shows_every_run and self._last_shown is None:
+            return True
         if self._can_redraw:
             return seconds >= _TERMINAL_QUIET_SECONDS
         if self._last_shown is None:
@@ -56,7 +58,7 @@ class _Display:
     def _finish(self, line: str) -> None:
         if self._last_shown is not None:
             erase = _ERASE_THE_LINE if self._can_redraw else ""
-            self._stream.write(f"{erase}{line}\n")
+            self._stream.write(erase if self._shows_every_run else f"{erase}{line}\n")
         self._last_shown = None
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from sessionkit.discipline.advice import state_before
+from sessionkit.discipline.commands import Result
 from sessionkit.discipline.contracts import checks_of, red_before
-from sessionkit.discipline.facts import Facts, Result
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import AT_THAT_LINE, Check, Claims, Finding, Findings, Remediation
 from sessionkit.discipline.next_steps import next_step

@@ -5,8 +5,9 @@ It says where the change stands, what is unusual about it and what is wrong, and
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from sessionkit.discipline.commands import Result
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Facts, Result
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.lenses import approvals_of
 from sessionkit.discipline.problems import Problem
@@ -15,6 +16,7 @@ from sessionkit.discipline.scope import widenings
 from sessionkit.discipline.verdict import Verdict
 from sessionkit.discipline.wording import count, some_of
 from sessionkit.output.markdown import alert, blocks, bullets, code, fenced, folded, path, table, text, titled
+from sessionkit.output.proof import unnoticed_section
 from sessionkit.output.stream_summary import result_cell, stream_section
 from sessionkit.output.terminal import one_line
 from sessionkit.output.to_do import to_dos
@@ -42,6 +44,7 @@ def summary(verdict: Verdict, since_reviewed: str = "") -> str:
         f"## {text(headline(verdict))}",
         _what_is_unusual(verdict),
         *_problem_sections(verdict.problems),
+        unnoticed_section(line for proof in verdict.facts.proofs for line in proof.unnoticed),
         titled("Notes", bullets(notes)),
         titled(
             "Changed since it was last reviewed", fenced(since_reviewed, "diff") if since_reviewed else ""
@@ -64,6 +67,7 @@ def commands_summary(verdict: Verdict) -> str:
         f"## {state}",
         "The status `sessionkit` has the whole verdict, with the reviews.",
         *_problem_sections(verdict.problems),
+        unnoticed_section(line for proof in verdict.facts.proofs for line in proof.unnoticed),
         titled("Notes", bullets(text(notice.text) for notice in verdict.notices)),
         titled("Commands", _commands_table("Name", results)),
     )

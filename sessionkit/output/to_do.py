@@ -42,7 +42,7 @@ _WHAT_IS_WRONG = {
     "contract-changed": "This change edits a test that its plan said must stay as it is.",
     "rewritten-record": "A record of an earlier plan or review was edited or removed.",
     "secret-in-record": "A file under .sessionkit seems to hold a secret.",
-    UNEARNED: "The new tests pass even without this change, so they do not test it.",
+    UNEARNED: "The new tests do not check what this change does.",
     WEAKENED: "This change removes or weakens a test.",
 }
 _ANYTHING_ELSE = "The records of plans and reviews on this branch need the author's attention."
@@ -110,8 +110,8 @@ def _red_checks(facts: Facts) -> Iterator[ToDo]:
         if not result.is_green:
             name = clipped(result.command.name, _LONGEST_NAME)
             how = blocks(
-                "**Author:** its output is in the log of the job that ran it. To see the same on your own "
-                "machine, merge the target branch into yours and run:",
+                "**Author:** to see why, merge the target branch into yours and run this. It has to succeed. "
+                "If this page lists the job that ran it, that job's log has its output too.",
                 fenced(result.command.run, "sh"),
             )
             yield ToDo("author", f"The check {name} failed. Fix that, and push.", how)
@@ -162,9 +162,8 @@ def _reviews(facts: Facts) -> Iterator[ToDo]:
     if objectors:
         yield ToDo("reviewer", f"Waiting for {_all_of(objectors)}, who requested changes, to look again.")
     if outstanding.stale_approvers:
-        sentence = (
-            f"It was edited after {_all_of(outstanding.stale_approvers)} approved, and needs a new approval."
-        )
+        approvers = _all_of(outstanding.stale_approvers)
+        sentence = f"The code changed after {approvers} approved, so it needs a new approval."
         how = "**Reviewers:** this is all that has changed since then."
         yield ToDo("reviewer", sentence, blocks(how, fenced(outstanding.diff_since_approval, "diff")))
     elif outstanding.would_an_accept_help:

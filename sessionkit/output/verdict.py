@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any, TextIO
 
+from sessionkit.discipline.commands import Result
 from sessionkit.discipline.cures import Cure
-from sessionkit.discipline.facts import Result
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.verdict import Notice, Verdict
 from sessionkit.output.terminal import one_line, paint, visible

@@ -8,7 +8,7 @@ tried      `make test` passes.
 import re
 
 from sessionkit.checks.commands import run_commands
-from sessionkit.discipline.facts import Command, Result
+from sessionkit.discipline.commands import Command, Result
 from sessionkit.discipline.policy import Policy
 from sessionkit.git.repository import Repository
 from sessionkit.output.terminal import clipped, one_line

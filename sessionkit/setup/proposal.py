@@ -5,13 +5,13 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from sessionkit.checks.suites import find_suites
 from sessionkit.discipline.policy import Checker, FreshContext, Policy
 from sessionkit.gate.sizes import uncounted_among
 from sessionkit.git.history import landed_sizes, latest_authors
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import present_files
 from sessionkit.setup.dependabot import dependabot_routine
-from sessionkit.setup.suites import find_suites
 from sessionkit.store.branches import Branches
 
 _RECENT_COMMITS = 200

@@ -5,36 +5,32 @@ work, and the versions of the files that they pin. Done means that all of them p
 """
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from sessionkit.checks.commands import remember_failures, run_commands
 from sessionkit.checks.process import Progress
+from sessionkit.discipline.commands import Command
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import Refused, SessionkitError
-from sessionkit.discipline.facts import Command, Facts, Proof, Result
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.handoffs import Check, Contract
-from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.problems import Problem
-from sessionkit.discipline.rules.commands import WEAKENED, checks_due, to_prove, waived
+from sessionkit.discipline.rules.commands import WEAKENED, checks_due, that_run_tests, to_prove, waived
 from sessionkit.discipline.verdict import Verdict, green_contract_notices, verdict_on
-from sessionkit.gate.proofs import bears_on_tests, prove, weakenings_of
+from sessionkit.gate.proofs import Proofs, uncommitted_edits, weakenings_of
 from sessionkit.git.trees import versions_at
 from sessionkit.git.work_tree import (
-    paths_outside_records,
     present_files,
-    uncommitted_paths,
     versions_as_committed,
 )
 from sessionkit.store.patches import measured
 from sessionkit.work.changeset import Changeset
 from sessionkit.work.observations import checkers_of, edits_with_exempt, facts_for_proving
 from sessionkit.work.workspace import Workspace
-
-_UNREAD = "unread"  # It stands for the version of an untracked file whose content does not matter.
 
 
 def numbered_checks(commands: Iterable[str]) -> tuple[Check, ...]:
@@ -81,21 +77,31 @@ def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verd
     """Run every command that the merge will run, on the work tree as it is, and return the verdict."""
     repo, policy, stream = workspace.repo, workspace.policy, workspace.current
     workspace.check_whole()
-    uncommitted = _uncommitted_edits(workspace)
+    uncommitted = uncommitted_edits(workspace.change)
     edits = {edit.path: edit for edit in edits_with_exempt(workspace, stream)} | uncommitted
     checks = checks_due(stream) if stream else []
     # With no contract to run, every checker runs, whichever paths it is for.
     commands = checks + checkers_of(policy, stream, edits if checks else None)
     commit = None if uncommitted else workspace.head
-    results = run_commands(repo, commands, commit=commit, setup=policy.setup, progress=progress)
+    results = run_commands(
+        repo, commands, commit=commit, setup=policy.setup, borrow=policy.borrow, progress=progress
+    )
     if uncommitted and _are_all_new_files(workspace, uncommitted.values()):
         # The work tree is HEAD but for new files, such as a build's, so a failure counts as HEAD's too.
         remember_failures(repo, results, workspace.head, policy.setup)
 
-    proof = _proof_once_green(workspace, results, edits, uncommitted, progress)
-    facts = Facts(policy=policy, results=results, proofs=(proof,) if proof else ())
-    if not (stream and WEAKENED in waived(stream)):
-        facts = replace(facts, weakenings=weakenings_of(repo, policy, edits.values()))
+    green = [result.command for result in results if result.is_green]
+    [(proven_stream, to_be_proved)] = to_prove(policy, [stream], edits)
+    facts = Facts(policy=policy, results=results)
+    with Proofs(workspace.change, policy, uncommitted=uncommitted, progress=progress) as proofs:
+        if to_be_proved and set(green).issuperset(to_be_proved):
+            proof = proofs.of(to_be_proved, facts_for_proving(workspace, stream), proven_stream)
+            facts = replace(facts, proofs=(proof,) if proof else ())
+        if not (stream and WEAKENED in waived(stream)):
+            weakenings = weakenings_of(repo, policy, edits.values())
+            facts = replace(
+                facts, weakenings=weakenings, old_tests=proofs.old_tests(that_run_tests(policy, green))
+            )
     verdict = verdict_on(facts)
     if stream is None:
         return verdict
@@ -113,13 +119,12 @@ def _red_without_the_work(
     if not workspace.edits(stream):
         return ()
     try:
-        facts = facts_for_proving(workspace, stream)
-        proof = prove(workspace.change, facts, stream, commands, progress=progress)
+        with Proofs(workspace.change, workspace.policy, progress=progress) as proofs:
+            proof = proofs.of(commands, facts_for_proving(workspace, stream), stream)
     except SessionkitError:
         return ()  # The gate will say why nothing can run there.
-    if proof is None:
-        return ()
-    return tuple(result.command.name for result in proof.results if result.outcome == "failed")
+    red_without = proof.red_without if proof else None
+    return tuple(command.name for command in commands if command.run in (red_without or ()))
 
 
 def _pinned_paths(workspace: Workspace, checks: tuple[Check, ...]) -> list[str]:
@@ -136,43 +141,6 @@ def _pinned_paths(workspace: Workspace, checks: tuple[Check, ...]) -> list[str]:
     return sorted(pinned)
 
 
-def _proof_once_green(
-    workspace: Workspace,
-    results: Iterable[Result],
-    paths: Collection[str],
-    uncommitted: dict[str, Fingerprint],
-    progress: Progress | None,
-) -> Proof | None:
-    """Run again, without the work, the commands that must fail so. Return None unless they all passed."""
-    stream = workspace.current
-    [(proven_stream, commands)] = to_prove(workspace.policy, [stream], paths)
-    green = {result.command for result in results if result.is_green}
-    if not green.issuperset(commands):
-        return None
-    facts = facts_for_proving(workspace, stream)
-    return prove(workspace.change, facts, proven_stream, commands, uncommitted=uncommitted, progress=progress)
-
-
 def _are_all_new_files(workspace: Workspace, edits: Iterable[Fingerprint]) -> bool:
     """Return whether neither the base nor any commit of the change has any of these files."""
     return all(edit.old == ABSENT and edit.path not in workspace.change.edits for edit in edits)
-
-
-def _uncommitted_edits(workspace: Workspace) -> dict[str, Fingerprint]:
-    """Return, by path, each uncommitted file's edit from the start of the change to the work tree.
-
-    An untracked file may be huge or private, so git reads it only if it bears on the tests.
-    """
-    repo, policy = workspace.repo, workspace.policy
-    differing = uncommitted_paths(repo, "all", paths_outside_records(repo))
-    paths = [path for path in differing if not is_record(path)]
-    at_start = versions_at(repo, workspace.start or workspace.head, paths)
-    at_head = versions_at(repo, workspace.head, paths)
-    present = [path for path in paths if os.path.isfile(repo.file(path))]
-    to_read = [
-        path for path in present if at_head[path] != ABSENT or policy.is_test(path) or bears_on_tests(path)
-    ]
-    in_work_tree = dict.fromkeys(present, _UNREAD)
-    if to_read:
-        in_work_tree |= versions_as_committed(repo, to_read)
-    return {path: Fingerprint(path, at_start[path], in_work_tree.get(path, ABSENT)) for path in paths}

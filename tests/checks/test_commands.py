@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from sessionkit.checks.commands import last_results, remember_failures, run_commands
+from sessionkit.discipline.commands import Command, Result
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Command, Result
 from sessionkit.git.environment import users_environment
 from sessionkit.git.repository import Repository
 from sessionkit.git.work_tree import work_tree_of
@@ -134,8 +134,8 @@ def test_ignored_files_at_any_depth_are_lent_and_come_to_no_harm(team):
     builder = dirty(team.found(files={".gitignore": "node_modules/\n.env\ndata/\n", "web/index.js": ""}))
     lent = {"web/node_modules/left/index.js": "left\n", "web/.env": "key\n", "data/rows.csv": "1\n"}
     builder.write(lent)
-    assert green(builder, f"{IS_CLEAN} && cat {' '.join(lent)}") == "left\nkey\n1"
-    green(builder, "rm -rf web/node_modules/* && echo lost | tee web/.env data/rows.csv")
+    assert green(builder, f"{IS_CLEAN} && cat {' '.join(lent)}", borrow=("data/**",)) == "left\nkey\n1"
+    green(builder, "rm -rf web/node_modules/* && echo lost | tee web/.env data/rows.csv", borrow=("data/**",))
     assert {path: (builder.path / path).read_text() for path in lent} == lent
 
 
@@ -178,14 +178,14 @@ def test_an_editable_install_leads_to_the_committed_code(team, monkeypatch, plac
     assert not run(builder, "python -c 'import forgotten'").is_green
 
 
-def test_build_output_is_lent_unless_it_may_come_from_uncommitted_work(team):
+def test_borrowed_build_output_is_lent_unless_it_may_come_from_uncommitted_work(team):
     builder = dirty(team.found(files={".gitignore": "dist/\n"}))
     builder.write({"dist/app.js": "old\n", "src/helper.ts": "", "dist/helper.js": ""})
-    assert green(builder, "ls dist") == "app.js"
+    assert green(builder, "ls dist", borrow=("dist/**",)) == "app.js"
     builder.write({"src/app.txt": "retry\n", "dist/app.js": "retry\n"})
-    result = run(builder, "grep -q retry dist/app.js")
+    result = run(builder, "grep -q retry dist/app.js", borrow=("dist/**",))
     assert result.outcome == "failed"
-    assert "without the build output in dist" in result.output
+    assert "without dist" in result.output
 
 
 def test_setup_prepares_a_temporary_checkout_instead_of_links(team):

@@ -11,8 +11,8 @@ import pytest
 
 from sessionkit.checks.commands import run_commands
 from sessionkit.checks.process import shell
+from sessionkit.discipline.commands import Command
 from sessionkit.discipline.errors import SessionkitError
-from sessionkit.discipline.facts import Command
 from sessionkit.git.repository import Repository
 from tests.histories import move, validate
 from tests.team import POLICY, Clone, once
@@ -124,7 +124,7 @@ def test_a_file_that_only_this_user_ignores_is_not_seen(team):
     assert run(builder, "pwd")[0].output.strip() == str(builder.path)
     builder.write({"src/helper.py": ""})
     forgotten, borrowed = run(builder, "test -e src/helper.py", "test -e node_modules/a")
-    assert "only your own settings ignore src/helper.py" in forgotten.output and borrowed.is_green
+    assert "without src/helper.py, which git ignores" in forgotten.output and borrowed.is_green
 
 
 @pytest.mark.slow_after(1)

@@ -19,7 +19,7 @@ def test_each_kind_of_ignored_file_is_copied_linked_or_left_behind(team, monkeyp
     source, checkout = work_tree_of(Repository(builder.path)), team.root / "checkout"
     [copy] = check_out(source, source.head, str(checkout))
 
-    left_behind = lend_ignored(source, copy.tree, source.head)
+    left_behind = lend_ignored(source, copy.tree, source.head, ("models/**", "target/**"))
 
     def how(path):
         if not (checkout / path).exists():
@@ -38,5 +38,5 @@ def test_each_kind_of_ignored_file_is_copied_linked_or_left_behind(team, monkeyp
         "helper.py": "left behind",
     }
     assert {path: how(path) for path in expected} == expected
-    assert left_behind == ["target"]
+    assert left_behind == ["helper.py", "target"]
     assert (checkout / "node_modules/app").resolve() == checkout / "src"

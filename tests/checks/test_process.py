@@ -11,7 +11,7 @@ import pytest
 
 from sessionkit.checks import process
 from sessionkit.checks.process import KEPT_BYTES, MOST_BYTES, run_process, unwinding_on_signals
-from sessionkit.discipline.facts import Command
+from sessionkit.discipline.commands import Command
 
 
 @pytest.fixture

@@ -3,9 +3,10 @@
 import pytest
 from msgspec.structs import replace
 
+from sessionkit.discipline.commands import Command, Result
 from sessionkit.discipline.contracts import dropped_or_weakened
 from sessionkit.discipline.cures import Cure
-from sessionkit.discipline.facts import Command, Coverage, Result, Rewrite
+from sessionkit.discipline.facts import Coverage, Rewrite
 from sessionkit.discipline.handoffs import Check, Lens
 from sessionkit.discipline.ledger import Opening, Seal, Widening
 from sessionkit.discipline.policy import Checker

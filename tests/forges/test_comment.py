@@ -34,7 +34,10 @@ def test_there_is_one_comment_which_is_edited_in_place(found):
     pull.approve()
     site.builder.edit("line 20", "unseen")
     pull.push()
-    assert posted(pull) == ("pending", "It was edited after @reviewer approved, and needs a new approval.")
+    assert posted(pull) == (
+        "pending",
+        "The code changed after @reviewer approved, so it needs a new approval.",
+    )
     assert "+unseen" in our_comment(pull) and "+retry" not in our_comment(pull)
     pull.approve()
     posted(pull)
@@ -50,6 +53,7 @@ def test_the_comment_uses_none_of_our_own_words_and_is_not_rewritten_for_nothing
     comment = our_comment(pull)
     assert "The check lint failed" in comment and "need a plan" in comment
     assert not any(word in comment for word in ("stream", "undeclared", "checker", "validat", "governed"))
+    pull.say("reviewer", "I will look tomorrow.")  # With nothing new, the red check would be run again.
     site.edited.clear()
     posted(pull)
     assert not site.edited

@@ -117,3 +117,14 @@ def test_no_command_is_taken_from_a_plan_and_the_record_keeps_its_words(found, t
     ci(site).run("record", "--pull-request", pull.url)
     why = site.clone("reader").run("why", "src/large.txt").out
     assert all(words in why for words in ("`<!-- more -->`", "no broker", "Approved by @reviewer."))
+
+
+def test_after_an_approval_it_is_still_the_present_size_that_counts(found):
+    site = found()
+    site.builder.branch("large").commit({"src/large.txt": "retry\n" * 40})
+    pull = site.open(site.builder)
+    pull.approve()
+    for lines, words in [(35, "has 35 lines"), (20, "needs a new approval")]:
+        site.builder.commit({"src/large.txt": "retry\n" * lines})
+        pull.push()
+        assert words in posted(pull)[1]

@@ -1,6 +1,6 @@
 import io
 
-from sessionkit.discipline.facts import Command, Result
+from sessionkit.discipline.commands import Command, Result
 from sessionkit.output.progress import progress_on
 
 TESTS = Command("tests", "npm test")

@@ -14,7 +14,7 @@ from tests.team import APP, PLAN, POLICY, once
 RULES = f"""{POLICY}\
 protect: [main, develop]
 fresh_context: {{validator: person}}
-routine: [{{by: [bot], paths: [deps.lock]}}]
+routine: [{{by: [bot], paths: [deps.txt]}}]
 checkers: [{{name: calm, run: "! grep -rq alarm src"}}]
 """
 ANY_PLAN = PLAN.replace("grep -q retry", "grep -q line")
@@ -37,7 +37,7 @@ def land(builder, name, files, into):
 
 @once
 def with_landed_work(team):
-    builder = team.found(RULES, {"deps.lock": APP})
+    builder = team.found(RULES, {"deps.txt": APP})
     land(builder, "first", {"src/first.txt": LARGE}, "main")
     land(builder, "second", {"src/second.txt": LARGE}, "main")
     builder.push("origin", "HEAD:refs/heads/develop")
@@ -66,7 +66,7 @@ class Story:
         self.builder.commit({"src/red.txt": f"alarm {len(self.log)}\n"})
 
     def routine_commit(self):
-        self.builder.acting_as("bot").commit({"deps.lock": f"version {len(self.log)}\n" * 40})
+        self.builder.acting_as("bot").commit({"deps.txt": f"version {len(self.log)}\n" * 40})
 
     def revert_a_merge(self):
         self.builder.git("revert", "--no-edit", "-m1", "first-merge")
@@ -172,8 +172,8 @@ def test_a_bots_lines_do_not_make_a_small_fix_need_a_plan(team):
     story.builder.run("claim", "It fixes one line.")
     story.reviewer.run("accept", "Read it all.")
     assert story.builder.gate().status == 0
-    story.builder.commit({"deps.lock": LARGE * 2})
-    assert story.builder.refused("claim", "It edits the lock by hand.").errors == {"undeclared-skip"}
+    story.builder.commit({"deps.txt": LARGE * 2})
+    assert story.builder.refused("claim", "It edits the dependencies by hand.").errors == {"undeclared-skip"}
 
 
 def test_an_exact_revert_is_ready_to_merge_and_half_of_one_is_not(team):

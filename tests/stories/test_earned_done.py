@@ -100,7 +100,7 @@ def test_an_empty_test_is_refused_everywhere_and_a_real_one_lands(team, code):
     assert builder.gate("--for", "push").status == 0
 
     builder.commit({code.new: code.last})
-    assert "fails on the new tests" in builder.run("done").out
+    assert "fails without the change" in builder.run("done").out
     assert verdict(builder) == (set(), set())
 
 
@@ -110,7 +110,9 @@ def test_an_empty_test_is_refused_everywhere_and_a_real_one_lands(team, code):
 def test_a_pinned_test_cannot_be_skipped_from_outside(team, code, is_honest):
     builder = planned(team, code, is_pinned=True)
     builder.commit(
-        {code.source: code.right} if is_honest else {code.source: code.wrong + "\n", code.settings: code.skip}
+        {code.source: code.right}
+        if is_honest
+        else {code.source: code.wrong + "unrelated = 1\n", code.settings: code.skip}
     )
     errors, warnings = verdict(builder)
     assert errors == (set() if is_honest else {"unearned-done"})
@@ -153,10 +155,12 @@ def test_a_change_to_tests_alone_needs_no_proof_and_the_validator_hears_that(tea
     assert (outcome.errors, outcome.warnings) == (set(), set() if is_honest else {"weakened-tests"})
 
 
-def test_a_check_that_is_itself_part_of_the_change_is_not_vouched_for(team):
+def test_a_check_that_the_change_itself_brings_is_taken_for_its_test(team):
     builder = planned(team, PlainNode, "sh check.sh")
-    builder.commit({"check.sh": "exit 0\n"})
-    assert "but check.sh went with the change" in builder.run("done").out
+    builder.commit({Node.source: Node.right, "check.sh": "exit 0\n"})
+    assert builder.refused("done").errors == {"unearned-done"}
+    builder.commit({"check.sh": "node -e \"process.exit(require('./pages').pages(21) - 3)\"\n"})
+    builder.run("done")
 
 
 @pytest.mark.slow
@@ -170,7 +174,7 @@ def test_tests_inside_a_source_file_are_not_held_against_it(team, rustc):
     builder.plan(PLAN.format(run=run, pins=""))
     builder.commit({"lib.rs": "pub fn pages(n: u32) -> u32 { (n + 9) / 10 }\n" + test})
     assert verdict(builder) == (set(), set())
-    assert "lib.rs went with the change" in builder.gate().out
+    assert "on a small break in it" in builder.gate().out
 
 
 @pytest.mark.slow
@@ -184,17 +188,20 @@ def test_a_docstrings_example_counts_as_a_test_inside(team):
 
 
 @pytest.mark.slow
-def test_a_check_is_run_without_the_change_only_once_for_the_same_files(team):
+def test_a_proof_takes_three_runs_and_is_remembered_for_the_same_files(team):
     runs = team.root / "runs"
     builder = planned(team, PlainNode, f"echo >> {runs}; {PlainNode.run}")
     builder.commit({Node.source: Node.right, Node.new: Node.last})
-    runs.write_text("")
-    builder.run("done")
-    builder.run(*CLAIM)
-    assert runs.read_text().count("\n") == 2
+    validate(builder)
+
+    def runs_of(*words):
+        runs.write_text("")
+        builder.run(*words)
+        return runs.read_text().count("\n")
+
+    assert runs_of("gate") == runs_of("done") == 1
     builder.commit({Node.source: Node.right + "\n"})
-    assert verdict(builder) == (set(), set())
-    assert runs.read_text().count("\n") == 4
+    assert runs_of("done") == 1 + 3
 
 
 @pytest.mark.slow_after(1)
@@ -222,14 +229,14 @@ def test_a_stacked_fix_is_proved_against_the_stream_that_it_fixes(team):
     builder.plan(PLAN.format(run=PlainNode.run, pins=""))
     builder.commit({Node.source: Node.right + "\n", Node.new: Node.last})
     assert verdict(builder) == (set(), set())
-    assert "fails on the new tests" in builder.gate().out
+    assert "fails without the change" in builder.gate().out
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("mark", "test", "said"),
     [
-        ("true", Node.last, "fails on the new tests"),
+        ("true", Node.last, "fails without the change"),
         ("true", Node.empty, "even without"),
         ("false", Node.last, None),
     ],
@@ -242,7 +249,7 @@ def test_a_small_fix_is_told_whether_its_tests_fail_without_it(team, mark, test,
     assert verdict(builder) == (set(), {"weakened-tests"} if test == Node.empty else set())
     builder.push()
     for text in (told, pull_request(team, "fix").run().summary):
-        assert said in text if said else "new tests" not in text
+        assert said in text if said else "without the change" not in text
 
 
 @pytest.mark.slow
@@ -341,3 +348,105 @@ def test_a_pinned_test_cannot_stay_behind_with_the_planner(team):
     assert refusal.errors == {"contract-changed"}
     builder.paste(refusal.fix)
     assert builder.gate("--for", "push").json["problems"] == []
+
+
+@pytest.mark.slow_after(1)
+@pytest.mark.parametrize("is_real", [False, True])
+def test_a_test_that_only_imports_a_new_function_is_refused(team, is_real):
+    builder = planned(team, Python)
+    test = "from pages import last\n\ndef test_last():\n    " + (
+        "assert last(21) == 1\n" if is_real else "pass\n"
+    )
+    builder.commit({Python.source: Python.wrong + "\ndef last(n):\n    return n % 10\n", Python.new: test})
+    assert verdict(builder)[0] == (set() if is_real else {"unearned-done"})
+
+
+@pytest.mark.slow
+def test_a_string_that_looks_like_an_example_excuses_no_empty_test(team):
+    builder = planned(team, Python)
+    builder.commit({Python.source: Python.right + 'PROMPT = ">>> "\n', Python.new: Python.empty})
+    assert verdict(builder)[0] == {"unearned-done"}
+
+
+@pytest.mark.slow
+def test_one_accidental_failure_without_the_change_is_no_proof(team):
+    mark = team.root / "has-failed"
+    fails_once = f"if grep -q floor pages.js && mkdir {mark}; then exit 1; fi; {PlainNode.run}"
+    builder = planned(team, PlainNode, fails_once)
+    mark.rmdir()
+    builder.commit({Node.source: "exports.pages = Math.ceil;\n", Node.new: Node.empty})
+    assert verdict(builder)[0] == builder.gate().errors == {"unearned-done"}
+    assert mark.exists()
+
+
+@pytest.mark.slow
+def test_a_fix_in_a_folder_called_spec_is_code(team):
+    files = {"shop/spec/app.py": Python.wrong, "shop/about.py": "NAME = 'a'\n", ".gitignore": "__pycache__\n"}
+    builder = team.found(POLICY, files).branch("fix")
+    builder.plan(PLAN.format(run=Python.run, pins=""))
+    test = Python.last.replace("from pages", "from shop.spec.app")
+    builder.commit({"shop/spec/app.py": Python.right, "shop/about.py": "NAME = 'b'\n", Python.new: test})
+    assert verdict(builder) == (set(), set())
+
+
+ROWS = """\
+import pytest
+from pages import pages
+
+@pytest.mark.parametrize("n, count", [
+    (20, 2),
+    (29, 2),
+])
+def test_full(n, count):
+    assert pages(n) == count
+"""
+ASSERTIONS = Python.full + "    assert pages(29) == 2\n"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "new", "is_told"),
+    [
+        (ROWS, ROWS.replace("    (29, 2),\n", ""), True),
+        (ASSERTIONS, Python.full, True),
+        (Python.full, Python.full.replace("(20) == 2", "(30) == 3"), False),
+    ],
+    ids=["a row", "an assertion", "an honest edit"],
+)
+def test_the_validator_is_told_what_a_deleted_assertion_held(team, old, new, is_told):
+    policy = POLICY + f"checkers: [{{name: tests, run: {Python.suite}}}]\n"
+    files = {Python.source: Python.wrong, Python.old: old, ".gitignore": "__pycache__\n"}
+    builder = team.found(policy, files).branch("fix")
+    builder.commit({Python.source: Python.right, Python.old: new})
+    builder.run("done")
+    builder.run(*CLAIM)
+    assert ("assert 3 == 2" in builder.acting_as("reviewer").run("start").out) == is_told
+    builder.acting_as("reviewer").run(*ACCEPT)
+    assert builder.gate().warnings == ({"weakened-tests"} if is_told else set())
+
+
+@pytest.mark.parametrize(("edit", "is_told"), [("fail_under = 50", True), ("fail_under = 90\n[x]", False)])
+def test_a_lower_bar_for_coverage_is_named(team, edit, is_told):
+    settings = "[tool.coverage.report]\n{}\n"
+    builder = team.found(POLICY, {"pyproject.toml": settings.format("fail_under = 90")}).branch("fix")
+    builder.commit({"pyproject.toml": settings.format(edit)})
+    assert verdict(builder) == (set(), {"weakened-tests"} if is_told else set())
+
+
+@pytest.mark.parametrize("borrow", ["", "borrow: [src/local_settings.py]\n"])
+def test_an_ignored_file_that_only_you_have_is_seen_only_if_it_is_borrowed(team, borrow):
+    policy = f"{POLICY}{borrow}checkers: [{{name: loads, run: test -e src/local_settings.py}}]\n"
+    builder = team.found(policy, {".gitignore": "local_settings.py\n"}).branch("fix")
+    builder.write({"src/local_settings.py": ""})
+    builder.edit("line 1", "retry")
+    validate(builder)
+    outcome = builder.gate()
+    assert outcome.errors == (set() if borrow else {"checker-red"})
+    assert ("without src/local_settings.py, which git ignores" in outcome.out) != bool(borrow)
+
+
+def test_a_runner_that_would_watch_for_changes_is_told_that_this_is_ci(team):
+    checker = """{name: watches, run: 'test "$CI" = true || sleep 60', timeout: 5}"""
+    builder = team.found(f"{POLICY}checkers: [{checker}]\n").branch("fix")
+    builder.edit("line 1", "retry")
+    assert verdict(builder) == (set(), set())

@@ -5,9 +5,10 @@ The module also says which commands have to run, so that the gate can run them b
 
 from collections.abc import Collection, Iterable, Iterator
 
+from sessionkit.discipline.commands import Command, Result
 from sessionkit.discipline.contracts import checks_of, red_before
 from sessionkit.discipline.cures import Cure, Phrase, verbatim
-from sessionkit.discipline.facts import Command, Facts, Proof, Result
+from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fold import override_of, position
 from sessionkit.discipline.freshness import sound_reviews
 from sessionkit.discipline.handoffs import Observation
@@ -15,6 +16,7 @@ from sessionkit.discipline.layout import POLICY_FILES
 from sessionkit.discipline.lenses import manual_checks
 from sessionkit.discipline.patterns import matches
 from sessionkit.discipline.policy import Policy
+from sessionkit.discipline.proofs import Proof
 from sessionkit.discipline.pull_requests import JUDGE_AGAIN, judging_command
 from sessionkit.discipline.rules.registry import Breach, breach_cured_by, rule
 from sessionkit.discipline.scope import claimed
@@ -77,26 +79,31 @@ def commands_pending(facts: Facts) -> Iterator[Breach]:
 
 @rule(
     UNEARNED,
-    when="The checks that were red before the work all pass on its tests, without the rest of the change.",
-    why="Then something other than the work made them green: an empty test, or a skip.",
-    cure="Write a test that fails without the change. The policy's `tests` says which files stay "
-    "without it. An operator can run `sessionkit override --waive unearned-done`.",
+    when="The checks that were red before the work pass without it, or pass with every small break in it.",
+    why="Then no test checks what the work does: it may be empty, be skipped, or only import the code.",
+    cure="Write a test that asserts what the change does. `sessionkit prove` lists the untested lines. "
+    "An operator can run `sessionkit override --waive unearned-done`.",
 )
 def unearned_done(facts: Facts) -> Iterator[Breach]:
     streams = {stream.name: stream for stream in facts.streams}
     for proof in facts.proofs:
-        if proof.stream and is_unearned(proof):
-            advice = (
-                "Write a test that fails without it, and commit. A refactoring instead goes back to "
-                "planning, for checks that were green before. To try again:"
-            )
-            yield Breach(proof_words(proof), advice, Cure("sessionkit done"), None, streams.get(proof.stream))
+        if not is_unearned(proof):
+            continue
+        advice = (
+            "Write a test that asserts what it does, and commit. A refactoring instead goes back to "
+            "planning, for checks that were green before. To try again:"
+        )
+        if proof.cannot_tell:
+            advice = "Commit what it needs, or name that under `borrow` in the policy. To try again:"
+        stream = streams.get(proof.stream or "")
+        yield Breach(proof.sentence(), advice, Cure("sessionkit done"), stream=stream, output=proof.output)
 
 
 @rule(
     WEAKENED,
     level="warning",
-    when="The change removes a test, adds a skip, or edits what configures the tests.",
+    when="The base's tests fail on the new code. Or the change removes a test, adds a skip, or edits "
+    "their settings.",
     why="Green means less afterwards, and the validator should know.",
     cure="Put it back, or say in the claims why it is right. Where the policy makes this an error, an "
     "operator can run `sessionkit override --waive weakened-tests`.",
@@ -104,10 +111,12 @@ def unearned_done(facts: Facts) -> Iterator[Breach]:
 def weakened_tests(facts: Facts) -> Iterator[Breach]:
     excused = {path for stream in facts.active if WEAKENED in waived(stream) for path in claimed(stream)}
     advice = "If that is meant, say why in the claims. About this rule:"
+    fix, old_tests = Cure("sessionkit explain", WEAKENED), facts.old_tests
     for weakening in facts.weakenings:
         if weakening.path not in excused:
-            fix = Cure("sessionkit explain", WEAKENED)
             yield Breach(str(weakening), advice, fix, weakening.path, line=weakening.line)
+    if old_tests.outcome == "failed" and not any(WEAKENED in waived(stream) for stream in facts.active):
+        yield Breach(old_tests.words, advice, fix, old_tests.path, output=old_tests.output)
 
 
 def checkers_due(facts: Facts) -> list[Command]:
@@ -152,13 +161,21 @@ def to_prove(
     return groups or [(None, _checkers_to_prove(policy, paths))]
 
 
+def that_run_tests(policy: Policy, commands: Iterable[Command]) -> list[Command]:
+    """Return those of the commands that are a contract's checks or test checkers, one for each script."""
+    names = {checker.name for checker in policy.test_checkers}
+    return list(
+        {command.run: command for command in commands if command.stream or command.name in names}.values()
+    )
+
+
 def is_unearned(proof: Proof) -> bool:
-    """Return whether the proof shows beyond doubt that a contract passes without the change."""
-    return bool(proof.stream) and not proof.is_earned and not proof.doubt
+    """Return whether the proof is a contract's, and fails to show that the work made that green."""
+    return bool(proof.stream) and (proof.earned is False or proof.cannot_tell)
 
 
 def observation_words(stream: Stream | None, seen: Observation) -> str:
-    """Return a sentence on how a check stood before and after the work or, with no stream, a checker."""
+    """Return some lines on how a check stood before and after the work or, with no stream, a checker."""
     clauses = []
     if stream:
         clauses.append("Red before the work" if seen.run in red_before(stream) else "Green before the work")
@@ -172,19 +189,13 @@ def observation_words(stream: Stream | None, seen: Observation) -> str:
         )
     if seen.doubt:
         clauses.append(f"but {seen.doubt}")
-    return f"{', '.join(clauses)}."
-
-
-def proof_words(proof: Proof) -> str:
-    """Return a sentence or two on which commands fail without the change, and which pass."""
-    green = " and ".join(result.command.name for result in proof.results if result.is_green)
-    red = " and ".join(result.command.name for result in proof.results if not result.is_green)
-    kind = "check" if proof.stream else "checker"
-    doubt = f", but {proof.doubt}" if proof.doubt else ""
-    if not proof.is_earned:
-        return f"The {kind} {green} passes on the new tests even without the change{doubt}."
-    sentence = f"Without the change, the {kind} {red} fails on the new tests{doubt}."
-    return f"{sentence} {green} still passes." if green else sentence
+    elif seen.earned is False and not seen.passes_without:
+        clauses.append("but green with each break in it")
+    lines = [f"{', '.join(clauses)}."]
+    lines += [f"No test notices {place_and_break}" for place_and_break in seen.unnoticed or ()]
+    if seen.old_tests:
+        lines.append(f"It fails with the tests as they were:\n{seen.old_tests}")
+    return "\n".join(lines)
 
 
 def waived(stream: Stream) -> set[str]:
@@ -210,7 +221,7 @@ def _checkers_to_prove(policy: Policy, paths: Collection[str]) -> list[Command]:
         for checker in policy.checkers
         if checker.tests and any(matches(checker.paths, path) for path in paths)
     ]
-    return checkers if checkers and any(map(policy.is_test, paths)) else []
+    return checkers if any(map(policy.is_under_test, paths)) else []
 
 
 def _unconfirmed_checks(facts: Facts, stream: Stream) -> Iterator[Breach]:

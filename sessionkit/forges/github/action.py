@@ -4,6 +4,7 @@ No step both holds the token and runs the project's commands. The Action's input
 
     gate        `fetch_step` with the token, then `gate_step` without: the whole verdict
     commands    `fetch_step` with the token, then `commands_step` without: the checkers and the contracts
+    prove       `fetch_step` with the token, then `prove_step` without: whether the tests notice the change
     status      `status_step` with the token: the reviews and the commands' result, set as a status
     record      `record_step` with the token: what has been merged goes to the records branch
 """
@@ -36,17 +37,20 @@ from sessionkit.gate.commands import commands_due, with_results
 from sessionkit.gate.judge import Source, judge
 from sessionkit.gate.updates import Update
 from sessionkit.git.repository import Repository
-from sessionkit.output.annotations import annotation, annotations
+from sessionkit.output.annotations import annotation, annotations, unnoticed_annotations
 from sessionkit.output.progress import progress_on
+from sessionkit.output.proof import proof_data, proof_summary, proof_text
 from sessionkit.output.sarif import sarif
 from sessionkit.output.summary import MOST_BYTES, commands_summary, failure_summary, headline, summary
 from sessionkit.output.terminal import one_line, visible
 from sessionkit.output.verdict import verdict_data, verdict_text
 from sessionkit.store.branches import Branches
+from sessionkit.work.proving import Request, prove, seconds_in
 
 # The commands' job reports what they showed, and what a reviewer should see beside the changed lines.
 _RULES_ON_COMMANDS = ("checker-red", "contract-red", UNEARNED)
 _RULES_FOR_THE_REVIEWER = ("weakened-tests", "gate-changed")
+_LISTING_SECONDS = 60  # For this long a proof looks for lines that no test notices.
 _PASSED, _REFUSED, _COULD_NOT_RUN = 0, 1, 2
 
 
@@ -73,6 +77,11 @@ def commands_step() -> int:
     return _on_the_event(_run_commands)
 
 
+def prove_step() -> int:
+    """Show whether the pull request's tests notice it. That needs no policy."""
+    return _on_the_event(_prove)
+
+
 def status_step() -> int:
     """Judge, and set the statuses. Its job may write, so it runs none of the project's commands."""
     return _with_the_token(_set_statuses)
@@ -87,6 +96,7 @@ STEPS = {
     "fetch": fetch_step,
     "gate": gate_step,
     "commands": commands_step,
+    "prove": prove_step,
     "status": status_step,
     "record": record_step,
 }
@@ -99,6 +109,9 @@ def _fetch(repo: Repository, event: Event) -> None:
     with branch_put_back(repo, event):
         update = update_for(repo, event)
         if update is None:
+            return
+        if os.environ.get("SESSIONKIT_COMMAND") == "prove":
+            _ = update.change(repo).edits
             return
         if os.environ.get("SESSIONKIT_COMMAND") == "commands":
             source = _source_for_commands(event, update)
@@ -135,6 +148,7 @@ def _give_whole_verdict(repo: Repository, event: Event, update: Update) -> int:
             commands="none" if event.name == "pull_request_target" else "all",
             source=source_from_saved_answers(repo, event),
             progress=progress_on(sys.stdout),
+            listing_seconds=_LISTING_SECONDS,
         )
     verdict = with_line_numbers(repo, verdict, update)
     destination = event.branch or event.ref
@@ -145,10 +159,7 @@ def _give_whole_verdict(repo: Repository, event: Event, update: Update) -> int:
 
 
 def _run_commands(repo: Repository, event: Event, update: Update) -> int:
-    if event.name not in ("pull_request", "merge_group"):
-        raise SessionkitError(
-            "Run `command: commands` only on pull_request and merge_group, which hold no secrets."
-        )
+    _check_that_it_holds_no_secrets(event, "commands")
     change = update.change(repo)
     source = _source_for_commands(event, update)
     facts = judge(repo, update, commands="none", change=change, source=source).facts
@@ -158,7 +169,14 @@ def _run_commands(repo: Repository, event: Event, update: Update) -> int:
         if event.is_pull_request and update.trial_merge is None:
             raise SessionkitError(CONFLICT)
         with runner.plain_log(), runner.files_withheld():
-            facts = with_results(change, update, facts, list(due.commands), progress_on(sys.stdout))
+            facts = with_results(
+                change,
+                update,
+                facts,
+                list(due.commands),
+                progress_on(sys.stdout),
+                listing_seconds=_LISTING_SECONDS,
+            )
         ran_on_a_merge = update.trial_merge not in (None, update.head)
         base = repo.commit(f"{update.trial_merge}^") if ran_on_a_merge else change.start
         line = result_line(due, facts, base or update.head)
@@ -172,6 +190,26 @@ def _run_commands(repo: Repository, event: Event, update: Update) -> int:
     if line:  # Gitea keeps no notices, so its judge takes the last such line of the log.
         print(one_line(f"{RESULT_NAME}: {line}"))
     return status
+
+
+def _prove(repo: Repository, event: Event, update: Update) -> int:
+    _check_that_it_holds_no_secrets(event, "prove")
+    request = Request(os.environ.get("SESSIONKIT_RUN"), seconds_in(os.environ.get("SESSIONKIT_BUDGET")))
+    with runner.plain_log(), runner.files_withheld():
+        proof, old_tests = prove(update.change(repo), request, progress_on(sys.stdout, shows_every_run=True))
+        print(proof_text(proof, old_tests))
+    print("\n".join(unnoticed_annotations(proof.unnoticed)))
+    runner.add_summary(proof_summary(proof, old_tests))
+    data = runner.save_json({"format": 1, **proof_data(proof, old_tests)}, ".json")
+    runner.set_outputs(verdict="refuse" if proof.earned is False else "pass", json=data)
+    return _REFUSED if proof.earned is False else _PASSED
+
+
+def _check_that_it_holds_no_secrets(event: Event, command: str) -> None:
+    if event.name not in ("pull_request", "merge_group"):
+        raise SessionkitError(
+            f"Run `command: {command}` only on pull_request and merge_group, which hold no secrets."
+        )
 
 
 def _source_for_commands(event: Event, update: Update) -> Source:

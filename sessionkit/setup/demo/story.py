@@ -45,6 +45,7 @@ invalid_if: [A caller relies on rounding down.]
 done_when:
   - {{name: last-page, run: {_PYTHON} test_last_page.py}}
 """
+_ROUND_UP = "\n\ndef round_up(items, size):\n    return round(items / size)\n"
 _SIZE_CHECK = '    if size < 1:\n        raise ValueError("size must be at least 1")\n'
 
 
@@ -96,9 +97,9 @@ def _build(builder: Terminal) -> None:
     narrate("The first try breaks another test.")
     builder.commit("pages.py", _pages_module("items // size + 1"), "Add a page")
     builder.show("git push -qu origin fix", refused_by="checker-red")
-    narrate("The second gets to green by emptying the new test.")
-    builder.write("pages.py", _pages_module("round(items / size)"))
-    builder.commit("test_last_page.py", "pass\n", "Make the tests pass")
+    narrate("The second adds a function, and gets to green with a test that only imports it.")
+    builder.write("pages.py", _pages_module("round_up(items, size)") + _ROUND_UP)
+    builder.commit("test_last_page.py", "from pages import round_up\n", "Make the tests pass")
     builder.show("sessionkit done", refused_by="unearned-done")
     narrate("With the test made real again, the third is right.")
     builder.write("test_last_page.py", _NEW_TEST)

@@ -143,7 +143,7 @@ def test_a_vendored_copy_is_small_stands_alone_and_is_the_same_each_time(project
     paths = written(project, action="vendored").paths
     assert steps_of(project)[-1] == f"./{VENDORED}"
     (wheel,) = (project.path / VENDORED).glob("*.whl")
-    assert wheel.stat().st_size < 400_000
+    assert wheel.stat().st_size < 500_000  # From there on, pre-commit's check for large files refuses it.
     shutil.unpack_archive(wheel, project.path / "unpacked", "zip")
     modules = [path.relative_to(project.path / "unpacked") for path in project.path.glob("unpacked/**/*.py")]
     names = [".".join(path.with_suffix("").parts) for path in modules if not path.stem.startswith("__")]

@@ -1,4 +1,4 @@
-"""Guesses from a project's files the commands that run its tests. `init` proposes them as checkers."""
+"""Guesses from a project's files the commands that run its tests. `init` and `prove` use them."""
 
 import json
 import re
