@@ -1,7 +1,7 @@
 """Holds the standing texts that agents are given.
 
-They are the block for a project's instructions file, the skill that starts `run`, a subagent's definition for
-each role, and the words that open the prompt of an agent that sessionkit starts.
+They are the block for a project's instructions file, the skill that starts `run`, and a subagent's definition
+for each role.
 """
 
 import json
@@ -100,18 +100,6 @@ You are the {role}, in a fresh context. The written handoff is all that you have
 
 Run each `sessionkit` command directly in the shell, not from a script, so that it is recorded as yours.
 """
-_COMMISSION = """\
-You are the {role} of a sessionkit stream, in a fresh context. Your session is open, and its brief is below.
-{duty}
-`sessionkit handoff --template` prints the form for your {kind}. Fill it in, and pipe it to
-`sessionkit handoff --file -`. Then stop: do not open the next mode, and do not push.
-If only the user can tell you something, run `sessionkit note --kind question "..."` and stop.
-"""
-
-
-def commission_for(mode: Mode) -> str:
-    """Return what an agent that sessionkit starts in this mode reads before its brief."""
-    return _COMMISSION.format(role=MODES[mode].role, kind=MODES[mode].hands_off, duty=_DUTIES[mode])
 
 
 def subagent_definitions(policy: Policy) -> dict[str, str]:

@@ -22,8 +22,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO
 
 from sessionkit.agents.identity import CONTEXT_VARIABLE, MODE_VARIABLE, new_spawned_context
-from sessionkit.agents.instructions import commission_for
 from sessionkit.agents.presence import Presence
+from sessionkit.agents.prompts import prompt_for
 from sessionkit.agents.sessions import end_session_left_open, sessions_of
 from sessionkit.agents.tools import TOOLS
 from sessionkit.checks.process import end_descendants, started
@@ -63,7 +63,7 @@ class Launch:
         assert written.session
         mode = written.session.mode
         self._repo, self.stream_name = repo, written.stream.name
-        self._prompt = f"{commission_for(mode)}\n{brief}\n".encode(errors="replace")
+        self._prompt = f"{prompt_for(written.stream, written.session)}\n{brief}\n".encode(errors="replace")
         self.env |= {CONTEXT_VARIABLE: self.context, MODE_VARIABLE: mode}
 
     @contextlib.contextmanager
@@ -98,7 +98,10 @@ class Launch:
 
     def end_sessions(self) -> None:
         """End the sessions that the agent has left open, with a line that says how its process ended."""
-        _end_sessions(self.workspace(), self.context, self.ending)
+        workspace, why = self.workspace(), f"Its process {self.ending}, and left no handoff."
+        for session in sessions_of(workspace.stream, self.context):
+            if session.is_open:
+                end_session_left_open(workspace, session, why=why)
 
 
 def wait_for(
@@ -115,16 +118,9 @@ def wait_for(
             show_seconds(max(launch.seconds for launch in launches))
 
 
-def clear_up_after_kill(repo: Repository, stream_name: str, context: str) -> None:
-    """End the processes and the sessions of an agent whose launcher was killed before it could do so."""
+def end_processes_of(context: str) -> None:
+    """End the processes of an agent whose launcher was killed before it could do so."""
     end_descendants(None, _mark_of(context))
-    _end_sessions(Workspace(repo, context, stream=stream_name), context, "was killed")
-
-
-def _end_sessions(workspace: Workspace, context: str, ending: str) -> None:
-    for session in sessions_of(workspace.stream, context):
-        if session.is_open:
-            end_session_left_open(workspace, session, why=f"Its process {ending}, and left no handoff.")
 
 
 def _mark_of(context: str) -> str:

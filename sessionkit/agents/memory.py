@@ -32,3 +32,6 @@ LATEST = "latest"  # By tool: the caller that last ran sessionkit.
 STOPS = "stops"  # By session: how its agent's attempts to stop went.
 TOLD = "told"  # By conversation and message: that the user has heard of this failure.
 GRANTED = "granted"  # By work tree: the permissions that `install --allow` added.
+DROPPED = (
+    "dropped"  # By stream and mode: what `run` did not take from the last role, for the next one to hear.
+)

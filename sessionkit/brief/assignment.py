@@ -14,10 +14,12 @@ from sessionkit.discipline.contracts import checks_of
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Check, Claims, Finding, Handoff, Remediation
+from sessionkit.discipline.layout import is_record
 from sessionkit.discipline.ledger import Refusal, Reversion, Widening
 from sessionkit.discipline.scope import claimed, widenings
 from sessionkit.discipline.stream import Session, Stream
 from sessionkit.store.guidance import guidance_in_work_tree
+from sessionkit.store.patches import measured
 from sessionkit.work.workspace import Workspace
 
 
@@ -71,10 +73,16 @@ def assignment(workspace: Workspace, stream: Stream, session: Session) -> Assign
         recalled=tuple(item for item in recalled if item.source not in files),
         action=in_session(workspace.policy, stream, session),
         terms=terms_of(workspace, stream) if is_validator else {},
-        change=tuple(claimed(stream).values()) if is_validator else (),
+        change=_claimed_and_exempt(workspace, stream) if is_validator else (),
         start=_start_of_the_change(overview, stream) if is_validator else None,
         since=since_last_validation(stream) if is_validator else None,
     )
+
+
+def _claimed_and_exempt(workspace: Workspace, stream: Stream) -> tuple[Fingerprint, ...]:
+    edits = workspace.change_of(stream).edits.values()
+    exempt = [edit for edit in edits if not workspace.policy.governs(edit.path) and not is_record(edit.path)]
+    return (*claimed(stream).values(), *measured(workspace.repo, exempt))
 
 
 def _handed_over(stream: Stream, session: Session) -> tuple[Handoff, ...]:

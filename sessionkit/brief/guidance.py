@@ -39,7 +39,7 @@ def constraints_for(
     constraints = []
     if mode and MODES[mode].read_only:
         exception = ", except the tests that your contract pins" if mode == "planning" else ""
-        text = f"Change no governed file in {policy.word_for(mode)}{exception}."
+        text = f"Change no code in {policy.word_for(mode)}{exception}."
         constraints.append(Constraint(text, POLICY_FILES[0]))
     elif mode and stream:
         constraints += _constraints_of_the_plan(stream)

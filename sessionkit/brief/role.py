@@ -25,7 +25,7 @@ from sessionkit.brief.terms import HEADINGS, Terms
 from sessionkit.brief.visibility import conversation
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.handoffs import Handoff, Plan
-from sessionkit.discipline.layout import STREAMS
+from sessionkit.discipline.layout import SPAWNED, STREAMS
 from sessionkit.discipline.modes import MODES
 from sessionkit.discipline.notes import users_decisions
 from sessionkit.discipline.policy import Policy
@@ -46,6 +46,7 @@ _Paragraphs = Iterator[list[str]]
 def role_brief(workspace: Workspace, stream: Stream, session: Session) -> str:
     """Return the text that opens a session: its role, what it is handed, and the command that ends it."""
     given = assignment(workspace, stream, session)
+    has_a_prompt = (session.opening.context or "").startswith(SPAWNED)  # That says how to hand off.
     terms = given.terms or _what_was_asked(given)
     return paragraphs(
         [
@@ -56,7 +57,7 @@ def role_brief(workspace: Workspace, stream: Stream, session: Session) -> str:
             *_what_was_said_before(workspace, given),
             *_the_change(workspace, given),
             *_background(given),
-            action_lines(given.action),
+            [] if has_a_prompt else action_lines(given.action),
         ]
     )
 

@@ -22,6 +22,7 @@ Terms = dict[str, list[str]]  # The items under each key of `HEADINGS`.
 HEADINGS = {
     "request": "Asked for:",
     "scope": "The plan's scope:",
+    "deferred": "Deferred by the plan:",
     "widenings": "Added to the plan's paths:",
     "decisions": "Decided beforehand:",
     "checks": "Done when:",
@@ -46,6 +47,7 @@ def terms_of(workspace: Workspace, stream: Stream, observed: Sequence[Observatio
     return {
         "request": [request] if request else [],
         "scope": scope_in_short(plan) if plan else [],
+        "deferred": list(plan.deferred) if plan else [],
         "widenings": list(_added_paths(stream, plan)) if plan else [],
         "decisions": [choice_text(choice) for choice in users_decisions(stream)],
         "checks": [_check_with_its_state(stream, check, by_command) for check in checks_of(stream)],

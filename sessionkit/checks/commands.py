@@ -28,13 +28,15 @@ def run_commands(
     setup: str | None = None,
     borrow: tuple[str, ...] = (),
     remember: Literal["nothing", "passes"] = "nothing",
+    keeps_apart: bool = False,
     progress: Progress | None = None,
 ) -> tuple[Result, ...]:
     """Run the commands, and return one result for each, in order. Those with the same `run` share one run.
 
     With no commit they run in the work tree as it is, and `setup` never does. `setup` and `borrow` are the
-    policy's. `remember` says which earlier results on the same files will do in place of a run.
-    Raises SessionkitError when the whole commit cannot be had.
+    policy's. `remember` says which earlier results on the same files will do in place of a run. With
+    `keeps_apart`, a commit always gets a temporary checkout. Raises SessionkitError when the whole commit
+    cannot be had.
     """
     if not commands:
         return ()
@@ -51,7 +53,9 @@ def run_commands(
     if due:
         with unwinding_on_signals(), turn_to_run(repo):
             run = Run(repo, due, progress or _report_nothing)
-            fresh_results = run.on_commit(commit, setup, borrow) if commit else run.on_work_tree()
+            fresh_results = (
+                run.on_commit(commit, setup, borrow, keeps_apart) if commit else run.on_work_tree()
+            )
             for result in fresh_results:
                 results[result.command.run] = result
                 if past:

@@ -8,7 +8,7 @@ ignored file is left out, since a new clone would lack it. What is lent should c
     node_modules/      dependencies               the same, but each package is a folder of hard links
     __pycache__/       a cache                    left behind
     data/              borrowed, and small        copied
-    models/            borrowed, and large        linked like dependencies
+    models/            borrowed, and large        real folders, with a link for each file
     dist/              borrowed build output      copied if small, unless built from uncommitted work
 
 A link into the work tree, such as node_modules/@app/core, is made to lead to the same place in the checkout.
@@ -19,7 +19,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from sessionkit.discipline.layout import HOME
@@ -70,11 +70,17 @@ _MOST_COPIED_FILES, _MOST_COPIED_BYTES = 2000, 64 * 2**20  # For each ignored pa
 _MOST_COPIED_DEPENDENCY_BYTES = 2**20  # For each file.
 
 
-def lend_ignored(source: WorkTree, checkout: WorkTree, commit: str, borrow: Borrow) -> list[str]:
-    """Give the commit's checkout those of the source's ignored files that it may see. Return the others."""
+def lend_ignored(
+    source: WorkTree, checkout: WorkTree, commit: str, borrow: Borrow, *, lends_copies: bool = False
+) -> list[str]:
+    """Give the commit's checkout those of the source's ignored files that it may see. Return the others.
+
+    With `lends_copies`, as for an agent, which may write anywhere, only a dependency's large files are
+    linked.
+    """
     if not source.ignored:
         return []
-    lender = _Lender(source, checkout, commit)
+    lender = _Lender(source, checkout, commit, lends_copies)
     for path in lender.lendable_paths(borrow):
         original, destination = Path(source.root, path), Path(checkout.root, path)
         # It may lead anywhere.
@@ -132,7 +138,8 @@ def counterpart(path: str, root: str, other_root: str) -> str | None:
 class _Lender:
     """Lends the ignored files of one work tree or submodule."""
 
-    def __init__(self, source: WorkTree, checkout: WorkTree, commit: str) -> None:
+    def __init__(self, source: WorkTree, checkout: WorkTree, commit: str, lends_copies: bool) -> None:
+        self._lends_copies = lends_copies
         self._source = source
         self._checkout = checkout
         edited, untracked = source.edited(commit), source.untracked()
@@ -162,7 +169,7 @@ class _Lender:
 
     def lend(self, original: Path, destination: Path) -> None:
         """Copy, link or leave behind one ignored file or folder."""
-        if _is_cache(original):
+        if _is_cache(original) or _is_another_work_tree(original):
             return
         is_build_output = original.name in _BUILD_OUTPUT
         if original.is_symlink() or (not _is_dependencies(original) and _is_small(original)):
@@ -171,6 +178,17 @@ class _Lender:
             self._leave_behind(original)
         else:
             destination.parent.mkdir(parents=True, exist_ok=True)
+            if _is_dependencies(original):
+                self._lend_dependencies(original, destination)
+            else:
+                self._mirror(
+                    str(original), str(destination), shutil.copy2 if self._lends_copies else _link_file
+                )
+
+    def _lend_dependencies(self, original: Path, destination: Path) -> None:
+        if self._lends_copies and not original.is_symlink():
+            self._mirror(str(original), str(destination), _copy_unless_large)
+        else:
             self._link(original, destination, is_top=True)
 
     def _copy(self, original: Path, destination: Path, build_output: Path | None) -> None:
@@ -180,8 +198,8 @@ class _Lender:
             for entry in original.iterdir():
                 holds_checkout = Path(self._checkout.root).is_relative_to(entry)  # TMPDIR may be in here.
                 if _is_dependencies(entry):
-                    self._link(entry, destination / entry.name, is_top=True)
-                elif not _is_cache(entry) and not holds_checkout:
+                    self._lend_dependencies(entry, destination / entry.name)
+                elif not _is_cache(entry) and not holds_checkout and not _is_another_work_tree(entry):
                     self._copy(entry, destination / entry.name, build_output)
         elif build_output and self._may_be_built_from_uncommitted_work(original):
             self._leave_behind(build_output)
@@ -216,21 +234,25 @@ class _Lender:
     def _link_node_package(self, original: Path, destination: Path) -> None:
         """Use hard links if possible, since Node's tools treat a linked package as the project's own code."""
         try:
-            self._hard_link_folder(str(original), str(destination))
+            self._mirror(str(original), str(destination), os.link)
         except OSError:  # It is on another file system, or has another owner.
             shutil.rmtree(destination, ignore_errors=True)
             _make_link(destination, str(original), is_folder=True)
 
-    def _hard_link_folder(self, original: str, destination: str) -> None:
+    def _mirror(self, original: str, destination: str, lend_file: Callable[[str, str], object]) -> None:
+        """Lend a file or a folder through real folders, so that removing any part of it harms nothing."""
+        if not os.path.isdir(original):
+            lend_file(original, destination)
+            return
         os.mkdir(destination)
         for entry in list(os.scandir(original)):
             new_path = os.path.join(destination, entry.name)
             if entry.is_symlink():
                 self._copy_symlink(Path(entry.path), Path(new_path))
-            elif entry.is_dir():
-                self._hard_link_folder(entry.path, new_path)
-            else:
-                os.link(entry.path, new_path)
+            elif entry.is_file():
+                lend_file(entry.path, new_path)
+            elif entry.is_dir() and entry.name != ".cache" and not _is_another_work_tree(entry.path):
+                self._mirror(entry.path, new_path, lend_file)
 
     def _copy_symlink(self, original: Path, destination: Path) -> None:
         """Copy a link. One into the work tree, as to a workspace's package, now leads into the checkout."""
@@ -245,6 +267,25 @@ class _Lender:
 
     def _leave_behind(self, build_output: Path) -> None:
         self.left_behind.add(build_output.relative_to(self._source.root).as_posix())
+
+
+def _link_file(original: str, destination: str) -> None:
+    try:
+        os.link(original, destination)
+    except OSError:  # It is on another file system, or has another owner.
+        _make_link(Path(destination), original, is_folder=False)
+
+
+def _copy_unless_large(original: str, destination: str) -> None:
+    if os.path.getsize(original) < _MOST_COPIED_DEPENDENCY_BYTES:
+        shutil.copy2(original, destination)
+    else:
+        _link_file(original, destination)
+
+
+def _is_another_work_tree(path: Path | str) -> bool:
+    """Return whether git, if it ran in a copy of this folder, would act on the original's repository."""
+    return os.path.isfile(os.path.join(path, ".git"))
 
 
 def _stem(path: str) -> str:

@@ -40,9 +40,8 @@ class Place(Struct, frozen=True):
     setup: str | None = None  # A command that must run first.
     caveat: str = ""  # Sentences that may explain a red result here.
     lacks: str = ""  # The part of those that says which ignored files were left out.
-    other_copies: Sequence[
-        str
-    ] = ()  # The roots of the project's other copies. No package may come from them.
+    # The roots of the project's other copies. No package may come from them.
+    other_copies: Sequence[str] = ()
     is_checked_out: bool = True  # Whether the user's work tree is at the commit.
 
 
@@ -97,11 +96,13 @@ def checked_out(
     borrow: Borrow = None,
     *,
     is_kept: bool = False,
+    lends_copies: bool = False,
 ) -> Place:
     """Check the commit out inside the caller's folder `scratch`, and return it as a place.
 
     `tree` is the user's work tree, and `env` the environment that programs would get there. With `is_kept`,
-    the folder may hold an earlier checkout to start from. Raises SessionkitError if it cannot be written.
+    the folder may hold an earlier checkout to start from. `lends_copies` is as for `lend_ignored`. Raises
+    SessionkitError if it cannot be written.
     """
     folder = checkout_in(scratch, tree.root)
     try:
@@ -113,7 +114,7 @@ def checked_out(
         place = Place(copies[0].tree, env, setup, caveat=_why_not_in_place(tree, commit, borrow))
         if setup:
             return place
-        return _with_borrowed_files(replace(place, other_copies=others), copies, borrow)
+        return _with_borrowed_files(replace(place, other_copies=others), copies, borrow, lends_copies)
     except OSError as error:
         raise SessionkitError(
             f"Could not make a temporary checkout in {scratch}: {error}. Make room there, or set TMPDIR."
@@ -163,9 +164,13 @@ def _all_in_ci(borrow: Borrow) -> Borrow:
     return None if is_ci() else borrow
 
 
-def _with_borrowed_files(place: Place, copies: list[Copy], borrow: Borrow) -> Place:
+def _with_borrowed_files(place: Place, copies: list[Copy], borrow: Borrow, lends_copies: bool) -> Place:
     """Lend the checkout and its submodules the user's ignored files, and say which were left out."""
-    left_out = [path for copy in copies for path in lend_ignored(copy.source, copy.tree, copy.commit, borrow)]
+    left_out = [
+        path
+        for copy in copies
+        for path in lend_ignored(copy.source, copy.tree, copy.commit, borrow, lends_copies=lends_copies)
+    ]
     if left_out:
         lacks = (
             f"It ran without {some_of(left_out, _MOST_NAMED_PATHS)}, which git ignores. "

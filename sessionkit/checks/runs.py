@@ -60,9 +60,15 @@ class Run:
                 yield self._with_notes(result)
                 watch.restart()
 
-    def on_commit(self, commit: str, setup: str | None, borrow: tuple[str, ...]) -> Iterator[Result]:
-        """Yield each command's result on exactly the commit. `setup` and `borrow` are the policy's."""
+    def on_commit(
+        self, commit: str, setup: str | None, borrow: tuple[str, ...], keeps_apart: bool
+    ) -> Iterator[Result]:
+        """Yield each command's result on exactly the commit. The other arguments are `run_commands`'s."""
         tree = work_tree_of(self._repo)
+        if keeps_apart:
+            with in_checkout(self._repo, tree, commit, setup, borrow) as place:
+                yield from self._putting_back(replace(place, caveat=place.lacks), commit)
+            return
         # It begins before git looks, so that no edit falls in between.
         watch = Watch(tree, self._clock, commit)
         if can_run_in_place(tree, commit, borrow) and not self._has_known_writer():

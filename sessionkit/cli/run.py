@@ -21,15 +21,18 @@ from sessionkit.cli import options
 from sessionkit.cli.output import emit
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import SessionkitError
+from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.wording import some_of
+from sessionkit.driver.agents import Agent
+from sessionkit.driver.checkouts import unfinished_ref
 from sessionkit.driver.loop import Driver, Orders, Stop
 from sessionkit.driver.narrator import Narrator, plan_lines, story_of
-from sessionkit.driver.roles import Agent
+from sessionkit.driver.pull_request import PullRequestOpener
 from sessionkit.git.repository import Repository
+from sessionkit.git.trees import differences
 from sessionkit.local.turns import holding_lock
 from sessionkit.output.terminal import one_line, paint, paragraphs, section, visible
 from sessionkit.output.verdict import problem_data, problems_text
-from sessionkit.work.claims import uncommitted_governed_paths
 from sessionkit.work.visits import push_branch, remote_of
 from sessionkit.work.workspace import Workspace
 
@@ -77,9 +80,11 @@ def configure_run(parser: argparse.ArgumentParser) -> None:
         metavar="TIME",
         help=f"for one role, as 90s, 20m or by default {_DEFAULT_TIMEOUT}",
     )
+    add("--max-tokens", type=_tokens, metavar="N", help="start no more roles once this call has used so many")
     add("--approve-plan", action="store_true", help="stop after a plan, for you to read it")
     add("--answer", type=options.text, metavar="TEXT", help="your answer to an agent's question")
     add("--push", action="store_true", help="push once the merge gate passes, or a person is to validate")
+    add("--pull-request", action="store_true", help="push, and open or update a pull request")
     options.add_stream_flag(parser)
     options.add_commit_flags(parser, may_stage=False)
 
@@ -93,20 +98,30 @@ def run_run(args: argparse.Namespace) -> int:
     orders = _orders(args, repo)
     narrator = Narrator(sys.stdout if args.format == "text" else sys.stderr)
     driver = Driver(repo, orders, narrator)
-    if args.push and not remote_of(driver.workspace()):
-        raise SessionkitError("There is no remote to push to. Leave out --push.")
+    pushes = args.push or args.pull_request
+    if pushes and not remote_of(driver.workspace()):
+        raise SessionkitError(
+            f"There is no remote to push to. Leave out --{'push' if args.push else 'pull-request'}."
+        )
+    opener = PullRequestOpener(driver.workspace()) if args.pull_request else None
     with holding_lock(repo, "run", waits=False) as has_the_lock, unwinding_on_signals():
         if not has_the_lock:
             raise SessionkitError("Another `run` is at work in this work tree. Let it finish.")
         try:
             stop = driver.drive(request, args.answer)
         except KeyboardInterrupt:
-            narrator.say(f"\nInterrupted. Nothing is lost. To go on:\n  {orders.resume}")
+            narrator.say(
+                f"\nInterrupted. Nothing is lost. To go on:\n  {driver.on_its_branch(orders.resume)}"
+            )
             raise
     workspace = driver.workspace()
-    if args.push and stop.readiness:
-        stop = stop._replace(text=f"{stop.readiness} Pushed to {push_branch(workspace)}.", command=NO_COMMAND)
-    emit(args, _result_data(workspace, narrator, stop), _result_text(workspace, narrator, stop))
+    url = None
+    if pushes and stop.readiness:
+        text = f"{stop.readiness} Pushed to {push_branch(workspace)}."
+        url = opener.open_or_update(workspace) if opener else None
+        stop = stop._replace(text=f"{text} The pull request is {url}" if url else text, command=NO_COMMAND)
+    data = _result_data(workspace, narrator, stop) | {"pull_request": url}
+    emit(args, data, _result_text(workspace, narrator, stop))
     return 1 if stop.reason else 0
 
 
@@ -123,8 +138,10 @@ def command_to_resume(args: argparse.Namespace) -> Cure:
         "--agent-flags": args.agent_flags,
         "--rounds": args.rounds,
         "--timeout": args.timeout,
+        "--max-tokens": args.max_tokens,
         "--approve-plan": args.approve_plan,
         "--push": args.push,
+        "--pull-request": args.pull_request,
         "--stream": args.stream,
         "--commit-message": args.commit_message,
         "--signoff": args.signoff,
@@ -144,7 +161,8 @@ def command_to_resume(args: argparse.Namespace) -> Cure:
 def _orders(args: argparse.Namespace, repo: Repository) -> Orders:
     can_ask_the_user = args.format == "text" and sys.stdin.isatty() and sys.stdout.isatty()
     return Orders(
-        agent=_agent(args, repo),
+        agents=_agents(args, repo),
+        most_tokens=args.max_tokens,
         rounds=args.rounds or _DEFAULT_ROUNDS,
         seconds=_seconds_in(args.timeout or _DEFAULT_TIMEOUT),
         approves_plan=args.approve_plan,
@@ -154,23 +172,35 @@ def _orders(args: argparse.Namespace, repo: Repository) -> Orders:
     )
 
 
-def _agent(args: argparse.Namespace, repo: Repository) -> Agent:
-    """Return the agent that will play the roles. Raises SessionkitError if it is unclear or cannot start."""
-    if args.command and (args.allow or args.agent_flags):
+def _agents(args: argparse.Namespace, repo: Repository) -> dict[Mode, Agent]:
+    """Return the agent for each mode. Raises SessionkitError if one is unclear or cannot start."""
+    named = dict(Workspace(repo, None).policy.agents)
+    if args.command and (args.agent_flags or (args.allow and not named)):
         raise SessionkitError("--allow and --agent-flags are for --agent. Put your flags into the command.")
-    agent = Agent(None, _with_absolute_paths(args.command)) if args.command else _known_agent(args, repo)
-    if missing := missing_programs(agent.tool.headless_command[0] if agent.tool else agent.words, repo.root):
-        raise SessionkitError(
-            f"The agent cannot start: there is no {missing[0]} to run. Install it, or put it on PATH."
-        )
-    return agent
+    if args.command:
+        usual = Agent(None, _with_absolute_paths(args.command))
+    else:
+        usual = _known_agent(args, repo, named.get("builder", ""))
+    agents = {}
+    for mode, row in MODES.items():
+        tool = TOOLS.get(named.get(row.role, ""), usual.tool)
+        agents[mode] = usual if tool is usual.tool else Agent(tool, "", args.allow)
+    for agent in set(agents.values()):
+        program = agent.tool.headless_command[0] if agent.tool else agent.words
+        if missing := missing_programs(program, repo.root):
+            raise SessionkitError(
+                f"The agent cannot start: there is no {missing[0]} to run. Install it, or put it on PATH."
+            )
+    if args.max_tokens and not any(agent.tool for agent in agents.values()):
+        raise SessionkitError("A --command reports no tokens, so --max-tokens cannot hold. Use --timeout.")
+    return agents
 
 
-def _known_agent(args: argparse.Namespace, repo: Repository) -> Agent:
-    """Return the agent that is named, or else the one that called us, or the only one with hooks here."""
+def _known_agent(args: argparse.Namespace, repo: Repository, builders: str) -> Agent:
+    """Return the first there is: the named agent, our caller, the builder's, or the only one with hooks."""
     calling_tool = (current_context(repo) or "").partition(":")[0]
     tools_with_hooks = installed_tools(repo)
-    tool = TOOLS.get(args.agent or calling_tool)
+    tool = TOOLS.get(args.agent or calling_tool) or TOOLS.get(builders)
     if tool is None and len(tools_with_hooks) == 1:
         tool = tools_with_hooks[0]
     if tool is None:
@@ -212,6 +242,8 @@ def _result_data(workspace: Workspace, narrator: Narrator, stop: Stop) -> dict[s
         "stream": stream.name if stream else None,
         "branch": workspace.branch,
         "steps": to_builtins(narrator.steps),
+        "tokens": narrator.tokens,
+        "dollars": narrator.dollars,
         **(story_of(stream) if stream else {}),
         "stopped_for": stop.reason,
         "next": {"text": stop.text, "command": str(stop.command) or None},
@@ -226,16 +258,31 @@ def _result_text(workspace: Workspace, narrator: Narrator, stop: Stop) -> str:
     elif stream:
         blocks += [section(f"{heading.capitalize()}:", items) for heading, items in story_of(stream).items()]
     blocks.append(problems_text(stop.problems, sys.stdout).splitlines())
-    if stop.readiness and (paths := uncommitted_governed_paths(workspace, untracked=True)):
-        blocks.append([one_line(f"Not committed, and so no part of it: {some_of(paths, _MOST_PATHS_NAMED)}")])
+    if stream and stop.readiness:
+        blocks.append(_left_uncommitted(workspace.repo, unfinished_ref(f"{stream.name}/execution")))
     if narrator.steps:
         log_folder = os.path.relpath(os.path.dirname(narrator.steps[-1].log))
-        blocks.append([one_line(f"The agents' logs are in {log_folder}.")])
+        blocks.append(
+            [one_line(f"{narrator.cost_sentence()} The agents' logs are in {log_folder}.".lstrip())]
+        )
     what_next = [visible(stop.text)]
     if stop.command:
         what_next.append(paint(f"  {visible(str(stop.command))}", "bold", sys.stdout))
     text = paragraphs([*blocks, what_next])
     return f"\n{text}" if narrator.steps else text  # A blank line parts it from the narrator's lines.
+
+
+def _left_uncommitted(repo: Repository, ref: str) -> list[str]:
+    if repo.commit(ref) is None:
+        return []
+    paths = some_of([edit.path for edit in differences(repo, f"{ref}^", ref)], _MOST_PATHS_NAMED)
+    return [one_line(f"Not committed, and so no part of it: {paths}. To see that: git show {ref}")]
+
+
+def _tokens(typed: str) -> int:
+    if not re.fullmatch(r"[1-9][\d,_]{0,15}", typed):
+        raise argparse.ArgumentTypeError(f"{typed!r} is not a number of tokens, such as 2000000")
+    return int(re.sub("[,_]", "", typed))
 
 
 def _rounds(typed: str) -> int:

@@ -151,6 +151,7 @@ class Policy(Struct, frozen=True, kw_only=True):
     signatures: Signatures | None = None
     lanes: Lanes | None = None
     models: tuple[tuple[str, str], ...] = ()
+    agents: tuple[tuple[str, str], ...] = ()
     commissions: Literal["text", "digest"] = "text"
 
     @property

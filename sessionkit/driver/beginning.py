@@ -5,16 +5,12 @@ from functools import reduce
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.wording import some_of
 from sessionkit.git.refs import switch_to_new
-from sessionkit.git.work_tree import uncommitted_paths
 from sessionkit.store.policy import policy_at
 from sessionkit.store.transaction import check_ready
 from sessionkit.work.streams import stream_name, title_from
 from sessionkit.work.visits import remote_of
 from sessionkit.work.workspace import Workspace
-
-_MOST_PATHS_NAMED = 3
 
 
 def check_can_run(workspace: Workspace) -> None:
@@ -37,15 +33,11 @@ def check_can_run(workspace: Workspace) -> None:
 
 
 def check_can_begin(workspace: Workspace) -> None:
-    """Raise SessionkitError if other work is under way here: a stream, uncommitted edits, or one of git's."""
+    """Raise SessionkitError if other work is under way here: a stream, or one of git's operations."""
     stream = workspace.current
     if stream and not position(stream).is_finished:
         message = f"{stream.name} is under way here. Give new work another branch, or resume it:"
         raise SessionkitError(message, workspace.command)
-    if edited := uncommitted_paths(workspace.repo, "no"):
-        paths = some_of(edited, _MOST_PATHS_NAMED)
-        message = f"{paths} has edits that an agent might commit. Commit them, or set them aside:"
-        raise SessionkitError(message, Cure("git stash"))
     check_ready(workspace.repo)
 
 

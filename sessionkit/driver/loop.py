@@ -12,14 +12,17 @@ It also stops where the user is needed: for a question, for a plan that they wan
 limits. Nothing but those limits is carried from one step to the next, so `run` can be resumed anywhere.
 """
 
+import math
+import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from sessionkit.agents.messages import problems_message
+from sessionkit.audit.report import duration
 from sessionkit.checks.process import COULD_NOT_START
 from sessionkit.discipline.advice import CLAIM
 from sessionkit.discipline.cures import Cure, Phrase
@@ -28,7 +31,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Work
 from sessionkit.discipline.ledger import Note, Opening
 from sessionkit.discipline.lenses import is_through, lenses_of
-from sessionkit.discipline.modes import MODES, Mode
+from sessionkit.discipline.modes import Mode
 from sessionkit.discipline.next_steps import next_step
 from sessionkit.discipline.notes import open_questions
 from sessionkit.discipline.problems import Problem, errors_in
@@ -38,14 +41,17 @@ from sessionkit.discipline.secrets import redact
 from sessionkit.discipline.steps import Step
 from sessionkit.discipline.stream import Stream
 from sessionkit.discipline.wording import count, some_of
+from sessionkit.driver.agents import Agent
 from sessionkit.driver.beginning import check_can_begin, check_can_run, delivery_command, switch_to_branch_for
+from sessionkit.driver.branch import InTheWay, RunBranch
 from sessionkit.driver.narrator import Narrator
 from sessionkit.driver.recovery import recover
-from sessionkit.driver.roles import Agent, Role, play, role_name
+from sessionkit.driver.roles import Role, play, role_name
 from sessionkit.gate.judge import judge
 from sessionkit.gate.updates import for_head
+from sessionkit.git.refs import HEADS
 from sessionkit.git.repository import Repository
-from sessionkit.git.work_tree import work_tree_digest
+from sessionkit.git.work_tree import uncommitted_paths
 from sessionkit.local import last_gate
 from sessionkit.local.cache import Cache
 from sessionkit.output.terminal import clipped
@@ -53,12 +59,25 @@ from sessionkit.work.fan_in import fan_in
 from sessionkit.work.notes import log_line
 from sessionkit.work.sessions import Request
 from sessionkit.work.visits import remote_of
-from sessionkit.work.workspace import Workspace, locked
+from sessionkit.work.workspace import Workspace, detached_head_error
 
-Reason = Literal["plan", "question", "rounds", "timeout", "person", "agent", "gate", "dropped"]
+Reason = Literal[
+    "plan",
+    "question",
+    "rounds",
+    "timeout",
+    "person",
+    "agent",
+    "gate",
+    "dropped",
+    "budget",
+    "limit",
+    "your-work",
+]
 
 _MOST_TRIES = 3  # Of one mode, between two reviews.
 _MOST_PATHS_NAMED = 5
+_LISTING_SECONDS = 60  # For this long the gate looks for lines that no test notices, to show the validator.
 _LONGEST_PROBLEM = 100  # Characters, in a line of progress.
 _LONGEST_QUOTE = 400  # Characters of an agent's last words.
 
@@ -66,7 +85,8 @@ _LONGEST_QUOTE = 400  # Characters of an agent's last words.
 class Orders(Struct, frozen=True, kw_only=True):
     """What the user has asked of `run`, through its flags."""
 
-    agent: Agent
+    agents: Mapping[Mode, Agent]
+    most_tokens: int | None
     rounds: int  # The most reviews.
     seconds: float  # The most time for one role.
     approves_plan: bool
@@ -95,7 +115,8 @@ class Driver:
         self._repo = repo
         self._orders = orders
         self._narrator = narrator
-        self._branch: str | None = None  # The one that it works on, once it has begun.
+        self._branch: RunBranch | None = None  # The one that it works on, once it has begun.
+        self._seconds_waited = 0.0  # For usage limits, since a role last got somewhere.
         self._tries: Counter[Mode] = Counter()  # Since the last review, or the last answer from the user.
         self._reviews = 0
         self._reviewed_claims: Work | None = None  # Those that the last review was of.
@@ -105,40 +126,68 @@ class Driver:
 
         `answer` is the user's, to the open questions. Raises SessionkitError if nothing can be done here.
         """
-        check_can_run(workspace := self.workspace())
-        recover(workspace)
-        workspace = self.workspace()
-        self._say_if_a_person_will_be_needed(workspace)
-        stream, self._branch = workspace.current, workspace.branch
-        if answer:
-            _log_answer(workspace, answer)
+        check_can_run(self.workspace())
+        try:
+            stop = self._start(request, answer)
+            while stop is None:
+                self.branch.deliver()
+                stop = self._take_next_step()
+            self.branch.deliver()
+        except InTheWay as error:
+            assert error.cure
+            return Stop("your-work", error.message, self.on_its_branch(error.cure.then(self._orders.resume)))
+        return stop._replace(command=self.on_its_branch(stop.command)) if stop.command.subcommand else stop
 
-        stop = None
-        if request and not (stream and _is_about(stream, request)):
-            stop = self._begin(workspace, request)
+    @property
+    def branch(self) -> RunBranch:
+        """The branch that it works on. Ask only once it has begun."""
+        assert self._branch
+        return self._branch
+
+    def workspace(self) -> Workspace:
+        """Return a workspace that has read nothing yet: on its branch or, before it has one, the user's."""
+        if self._branch:
+            return self._branch.visit()
+        return Workspace(self._repo, None, stream=self._orders.stream, command=self._orders.resume)
+
+    def on_its_branch(self, command: Cure) -> Cure:
+        """Return the command, after one that switches back if the user has left the branch meanwhile."""
+        if self._branch is None or self._repo.branch() == self._branch.name:
+            return command
+        return Cure("git switch", self._branch.name).then(command)
+
+    def _start(self, request: str | None, answer: str | None) -> Stop | None:
+        if name := self._repo.branch():
+            self._work_on(name)
+            recover(self.branch)
+            self.branch.deliver()
+        workspace = self.workspace()
+        stream = workspace.current
+        is_new = request is not None and not (stream and _is_about(stream, request))
+        if is_new:
+            check_can_begin(workspace)
         elif stream is None:
             fix = self._orders.resume.plus(Phrase("what you want changed"))
             raise SessionkitError("This branch has no stream to resume. To begin one:", fix)
-        while stop is None:
-            stop = self._take_next_step()
-        return stop
+        elif name is None:
+            raise detached_head_error(workspace)
+        self._say_if_a_person_will_be_needed(workspace)
+        if uncommitted := uncommitted_paths(self._repo, "normal"):
+            paths = some_of(uncommitted, _MOST_PATHS_NAMED)
+            self._narrator.say(f"The agents will not see or touch your uncommitted work: {paths}.")
+        if answer:
+            _log_answer(workspace, answer)
+        return self._begin(workspace, request) if request and is_new else None
 
-    def workspace(self) -> Workspace:
-        """Return a workspace that has read nothing yet. Raises SessionkitError if the branch was switched."""
-        if self._branch and self._repo.branch() != self._branch:
-            raise SessionkitError(
-                f"{self._branch} is no longer checked out, so this has stopped. To go on:",
-                Cure("git switch", self._branch).then(self._orders.resume),
-            )
-        return Workspace(self._repo, None, stream=self._orders.stream, command=self._orders.resume)
+    def _work_on(self, name: str) -> None:
+        self._branch = RunBranch(self._repo, name, self._orders.stream, self._orders.resume)
 
     # From a step to a role or a stop.
 
     def _begin(self, workspace: Workspace, request: str) -> Stop | None:
-        check_can_begin(workspace)
         if workspace.branch is None or workspace.policy.protects(workspace.branch):
-            self._branch = switch_to_branch_for(workspace, request)
-            self._narrator.say(f"Working on {self._branch}, a new branch.")
+            self._work_on(switch_to_branch_for(workspace, request))
+            self._narrator.say(f"Working on {self.branch.name}, a new branch.")
         step = step_for_a_request(workspace.policy)
         why_not_explore = "The request says what is wanted." if step.mode == "planning" else None
         return self._play([Request(mode=step.mode, words=request, reason=why_not_explore)])
@@ -153,8 +202,8 @@ class Driver:
         if step.kind == "begin":
             return _DROPPED
         if step.kind == "fan-in":
-            with locked(self.workspace()) as merging:
-                fan_in(merging)
+            fan_in(merging := self.branch.visit())
+            self.branch.advance(merging)
             return None
         if open_questions(stream):
             return self._ask_the_user(workspace)
@@ -170,9 +219,13 @@ class Driver:
         return self._play_author(step)
 
     def _take_step_after_the_gate(self, workspace: Workspace, step: Step) -> Stop | None:
-        update = for_head(self._repo, "merge")
+        update = for_head(self._repo, "merge", head=HEADS + self.branch.name)
         verdict = judge(
-            self._repo, update, progress=self._narrator.progress, is_preview=step.actor == "reviewer"
+            self._repo,
+            update,
+            progress=self._narrator.progress,
+            is_unattended=True,
+            listing_seconds=_LISTING_SECONDS,
         )
         errors = errors_in(problems_in(verdict.facts))  # Also where the policy only warns.
         step, problems = step_after_the_gate(step, errors)
@@ -280,38 +333,50 @@ class Driver:
 
     def _play(self, requests: list[Request], addendum: str = "") -> Stop | None:
         """Give each of these sessions, which are of one mode, to an agent. `addendum` follows its brief."""
-        orders, roles = self._orders, [Role(request) for request in requests]
-        first = roles[0]
-        self._tries[first.mode] += 1
-        if self._tries[first.mode] > _MOST_TRIES:
+        orders = self._orders
+        roles = [Role(request, orders.agents[request.mode]) for request in requests if request.mode]
+        first, spent = roles[0], self._narrator.tokens
+        if orders.most_tokens and spent >= orders.most_tokens:
+            text = f"The budget is used up, and the {first.name} is next. To allow as many tokens again:"
+            return Stop("budget", text, orders.resume)
+        if self._tries[first.mode] >= _MOST_TRIES:
             text = f"The work keeps coming back: the {first.name} has had {_MOST_TRIES} tries. For more:"
             return Stop("rounds", text, orders.resume)
 
-        work_tree_before = None if MODES[first.mode].read_only else work_tree_digest(self._repo)
-        show_seconds = partial(self._narrator.show_waiting, roles)
-        play(self.workspace(), orders.agent, roles, addendum, orders.seconds, show_seconds)
+        play(self.branch, roles, addendum, orders.seconds, partial(self._narrator.show_waiting, roles))
 
-        stream = Workspace(self.workspace().repo, None, stream=first.launch.stream_name).stream
+        stream = self.branch.visit(stream=first.launch.stream_name).stream
         for role in roles:
             self._narrator.report(stream, role)
-        for role in roles:
-            if not self._has_got_somewhere(stream, role, work_tree_before):
+        unfinished = [role for role in roles if not _has_finished(stream, role)]
+        if limited := [role for role in unfinished if role.launch.status and role.activity.limited_until]:
+            return self._wait_for_the_limit(limited[0])
+        self._tries[first.mode] += 1
+        self._seconds_waited = 0
+        for role in unfinished:
+            is_worth_another_try = role.dropped or (role.has_edited and role.launch.status == 0)
+            if role.launch.status is None or not is_worth_another_try:
                 return self._stop_for_a_failed_role(role)
         return None
 
-    def _has_got_somewhere(self, stream: Stream, role: Role, work_tree_before: str | None) -> bool:
-        """Return whether the role left something to go on from. Its records count more than its exit."""
-        launch = role.launch
-        is_asking = any(question.context == launch.context for question in open_questions(stream))
-        if is_asking or launch.last_session_in(stream).has_an_outcome:
-            return True
-        if launch.status != 0 or work_tree_before is None:
-            return False
-        return work_tree_digest(self._repo) != work_tree_before  # A fresh agent can go on from its edits.
+    def _wait_for_the_limit(self, role: Role) -> Stop | None:
+        """Wait until the role's usage limit ends, or return a stop if that would take over `--timeout`."""
+        until = role.activity.limited_until or math.inf
+        # Each wait is longer than the last, in case the tool keeps naming a time that has passed.
+        seconds = max(until - time.time(), self._seconds_waited) + 1
+        reached = f"The {role.name}'s agent has reached its usage limit"
+        if self._seconds_waited + seconds > self._orders.seconds:
+            when = f"in {duration(seconds)}" if math.isfinite(seconds) else "at a time that it does not name"
+            text = f"{reached}, which ends {when}. Its work so far is kept. To go on then:"
+            return Stop("limit", text, self._orders.resume)
+        self._narrator.say(f"{reached}. Waiting for {duration(seconds)}.")
+        time.sleep(seconds)
+        self._seconds_waited += seconds
+        return None
 
     def _stop_for_a_failed_role(self, role: Role) -> Stop:
         """Return the stop for a role that left nothing. Raises SessionkitError if its command never ran."""
-        agent, resume, launch = self._orders.agent, self._orders.resume, role.launch
+        agent, resume, launch = role.agent, self._orders.resume, role.launch
         if launch.status is None:
             text = f"The {role.name} ran out of time. Its work so far is kept. To go on, with twice as long:"
             twice_as_long = f"{2 * self._orders.seconds:g}"
@@ -329,6 +394,12 @@ class Driver:
             )
             return Stop("agent", f"{text} {hint}", resume.plus("--allow"))
         return Stop("agent", f"{text} To go on:", resume)
+
+
+def _has_finished(stream: Stream, role: Role) -> bool:
+    """Return whether the role handed off, changed course or asked something, however it then exited."""
+    is_asking = any(question.context == role.launch.context for question in open_questions(stream))
+    return is_asking or role.launch.last_session_in(stream).has_an_outcome
 
 
 def _is_about(stream: Stream, request: str) -> bool:

@@ -39,6 +39,7 @@ class PlayedRole(Struct, frozen=True):
     lens: str | None
     seconds: float
     tokens: int | None
+    dollars: float | None
     outcome: str
     log: str
 
@@ -52,6 +53,26 @@ class Narrator:
         self._out = out
         self._status = ""
 
+    @property
+    def tokens(self) -> int:
+        """All the tokens that the roles' tools have reported so far."""
+        return sum(step.tokens or 0 for step in self.steps)
+
+    @property
+    def dollars(self) -> float | None:
+        """The cost so far of the roles whose tools report one, or None if none does."""
+        costs = [step.dollars for step in self.steps if step.dollars is not None]
+        return round(sum(costs), 4) if costs else None
+
+    def cost_sentence(self) -> str:
+        """Return what the roles have cost, or nothing if no tool has said."""
+        if not self.tokens:
+            return ""
+        if self.dollars is None:
+            return f"The agents used {self.tokens:,} tokens."
+        at_least = "at least " if any(step.dollars is None for step in self.steps) else ""
+        return f"The agents used {self.tokens:,} tokens, which cost {at_least}${self.dollars:.2f}."
+
     def say(self, line: str) -> None:
         """Print a line that stays."""
         self._show_status("")
@@ -64,18 +85,17 @@ class Narrator:
 
     def report(self, stream: Stream, role: Role) -> None:
         """Print the line for a role that has ended: its name, its time, its tokens and its outcome."""
-        seconds, tokens, outcome = (
-            role.launch.seconds,
-            role.activity.total_tokens(),
-            _outcome_of(stream, role),
-        )
+        seconds, tokens = role.launch.seconds, role.activity.total_tokens()
+        outcome, dollars = _outcome_of(stream, role), role.activity.dollars
         self.steps.append(
-            PlayedRole(role.mode, role.request.lens, round(seconds, 1), tokens, outcome, role.log)
+            PlayedRole(role.mode, role.request.lens, round(seconds, 1), tokens, dollars, outcome, role.log)
         )
         cost = f"{duration(seconds):>11}"
         if tokens is not None:
             cost += f"{tokens:>11,} tokens"
         self.say(f"{one_line(role.name):<21}{cost}  {clipped(outcome, _LONGEST_OUTCOME)}")
+        for sentence in role.dropped:
+            self.say(f"  {one_line(sentence)}")
 
     def _show_status(self, line: str) -> None:
         """Show a line until the next one takes its place."""

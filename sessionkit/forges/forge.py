@@ -435,6 +435,15 @@ class Forge(ABC):
             earlier_target=earlier_target,
         )
 
+    def open_pull_request(self, head: str, target: str, title: str, description: str) -> PullRequest:
+        """Open a pull request, and return it. `head` is a branch, or for a fork's, OWNER:BRANCH."""
+        body = {"head": head, "base": target, "title": title, "body": description}
+        return self._pull_request_from(self.api.send("POST", f"{self.path}/pulls", body, _Pull))
+
+    def describe(self, number: int, description: str) -> None:
+        """Give a pull request a new description."""
+        self.api.send("PATCH", f"{self.path}/pulls/{number}", {"body": description}, dict[str, Any])
+
     def add_comment(self, number: int, text: str) -> None:
         """Add a comment to a pull request's conversation."""
         self.api.send("POST", f"{self.path}/issues/{number}/comments", {"body": text}, dict[str, Any])

@@ -51,12 +51,14 @@ def with_results(
     progress: Progress | None,
     *,
     takes_earlier_passes: bool = False,
+    keeps_apart: bool = False,
     listing_seconds: float = 0,
 ) -> Facts:
     """Run the commands that are due, and return the facts with their results and, for a merge, their proofs.
 
-    With `takes_earlier_passes`, a command that has passed on the same files is not run again. A proof goes
-    on for `listing_seconds`, to list the lines that no test notices.
+    With `takes_earlier_passes`, a command that has passed on the same files is not run again. With
+    `keeps_apart`, none runs in the work tree. A proof goes on for `listing_seconds`, to list the lines that
+    no test notices.
     """
     results = run_commands(
         change.repo,
@@ -65,13 +67,14 @@ def with_results(
         setup=facts.policy.setup,
         borrow=facts.policy.borrow,
         remember="passes" if takes_earlier_passes else "nothing",
+        keeps_apart=keeps_apart,
         progress=progress,
     )
     facts = replace(facts, results=results)
     if update.purpose != "merge":
         return facts
     green = [result.command for result in results if result.is_green]
-    with Proofs(change, facts.policy, progress=progress) as proofs:
+    with Proofs(change, facts.policy, progress=progress, seen=results if keeps_apart else ()) as proofs:
         proved = [
             proofs.of(commands, facts, stream, listing_seconds=listing_seconds)
             for stream, commands in _due_for_a_proof(change, facts, set(green))

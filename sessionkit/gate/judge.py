@@ -54,15 +54,15 @@ def judge(
     progress: Progress | None = None,
     change: Change | None = None,
     source: Source | None = None,
-    is_preview: bool = False,
+    is_unattended: bool = False,
     listing_seconds: float = 0,
 ) -> Verdict:
     """Return the verdict on an update. Every host calls this. Raises SessionkitError if it cannot judge.
 
     `commands` says when the checkers and contracts are run. `change` stands in for the update's own, if the
-    caller has it already. `source` adds records that git does not have, such as a forge's reviews. A preview
-    of a merge, like a push, takes a command's earlier pass on the same files. A proof goes on for
-    `listing_seconds`, to list the lines that no test notices.
+    caller has it already. `source` adds records that git does not have, such as a forge's reviews. If it
+    `is_unattended`, as for `run`, no command runs in the user's work tree, and as for a push, an earlier pass
+    on the same files will do. A proof goes on for `listing_seconds`, to list the lines that no test notices.
     """
     change = change or update.change(repo)
     in_force = change.base_policy() or _inherited_policy(repo, update)
@@ -85,7 +85,7 @@ def judge(
         if not without_commands.passes:
             return without_commands
 
-    takes_earlier_passes = update.purpose == "push" or is_preview
+    takes_earlier_passes = update.purpose == "push" or is_unattended
     facts = with_results(
         change,
         update,
@@ -93,6 +93,7 @@ def judge(
         due,
         progress,
         takes_earlier_passes=takes_earlier_passes,
+        keeps_apart=is_unattended,
         listing_seconds=listing_seconds,
     )
     return verdict_on(facts, update.target, _remarks_on_what_was_tested(change, update))

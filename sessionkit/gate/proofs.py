@@ -18,7 +18,7 @@ from msgspec import DecodeError, json
 from msgspec.structs import replace
 
 from sessionkit.checks.process import Progress
-from sessionkit.discipline.commands import Command
+from sessionkit.discipline.commands import Command, Result
 from sessionkit.discipline.contracts import contract_in_force
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint, is_regular_file, object_id
@@ -50,6 +50,7 @@ class Proofs(contextlib.ExitStack):
     """The proofs of one change, which share a checkout. Use it in a `with` block.
 
     `uncommitted` edits count as a part of the change. Unless it `runs`, only what is remembered is known.
+    `seen` are results on these same files in a temporary checkout, which need not be had again.
     """
 
     def __init__(
@@ -60,8 +61,14 @@ class Proofs(contextlib.ExitStack):
         uncommitted: Mapping[str, Fingerprint] = {},
         progress: Progress | None = None,
         runs: bool = True,
+        seen: Sequence[Result] = (),
     ) -> None:
         super().__init__()
+        self._seconds_of = {
+            result.command.run: result.seconds
+            for result in seen
+            if result.is_green and not result.is_from_earlier_run
+        }
         self._change, self._policy, self._progress, self._runs = change, policy, progress, runs
         self._edits = {
             path: edit for path, edit in {**change.edits, **uncommitted}.items() if edit.old != edit.new
@@ -96,6 +103,10 @@ class Proofs(contextlib.ExitStack):
         from sessionkit.proof.prover import Limits  # noqa: PLC0415
 
         limits = Limits(budget or _SECONDS_FOR_BREAKS, listing_seconds, is_strict=budget is not None)
+        if known and not budget:
+            limits = limits._replace(seconds_a_run=known.seconds_a_run)
+        elif all(command.run in self._seconds_of for command in commands):
+            limits = limits._replace(seconds_a_run=max(self._seconds_of[command.run] for command in commands))
         proof = self._prover.prove(
             commands, self._sorted(edits, commands, pinned), limits, must_fail=bool(stream)
         )

@@ -28,7 +28,7 @@ from sessionkit.local.files import remove
 from sessionkit.local.turns import remove_folder
 
 # With any of these on, the checkout would lack files, or git would not look at them all.
-_INDEX_SHORTCUTS = (
+INDEX_SHORTCUTS = (
     "core.sparseCheckout",
     "index.sparse",
     "core.splitIndex",
@@ -40,6 +40,7 @@ _UNLINKED_FOLDERS = (
     *("objects", "ref", "logs", "info", "hooks", "worktrees", "modules", "branches", "remotes"),
     *("rebase", "sequencer", "rr-cache", "fsmonitor", "lfs", "sessionkit"),
 )
+_LARGE_STORES = ("annex", "svn", "media")  # These folders of a git directory are too large to copy.
 _COPIED_FILES = ("shallow", "info/exclude", "info/attributes")
 _REFUSE_TO_PUSH = b"#!/bin/sh\necho 'This checkout is temporary. Nothing is pushed from it.' >&2\nexit 1\n"
 
@@ -114,12 +115,26 @@ def move_checkout(source: WorkTree, checkout: WorkTree, commit: str) -> None:
     checkout.head = commit
 
 
-def lend_branch(copy: WorkTree, branch: str) -> None:
-    """Put a checkout on its own copy of the branch that it was made from, and stop it from pushing."""
-    Path(copy.git_dir, "HEAD").write_bytes(os.fsencode(system_name(f"ref: refs/heads/{branch}\n")))
-    hook = Path(copy.git_dir, "hooks", "pre-push")
+def lend_branch(copy: WorkTree, branch: str, commit: str) -> None:
+    """Put a checkout on a branch of its own, and cut the ways by which its user could harm the source."""
+    git_dir, ref = Path(copy.git_dir), os.fsencode(system_name(f"refs/heads/{branch}"))
+    (git_dir / "HEAD").write_bytes(b"ref: %s\n" % ref)
+    others = [
+        line
+        for line in (git_dir / "packed-refs").read_bytes().splitlines(keepends=True)
+        if not line.endswith((b" %s\n" % ref, b" refs/stash\n"))
+    ]
+    (git_dir / "packed-refs").write_bytes(b"".join([*others, b"%s %s\n" % (commit.encode(), ref)]))
+    for link in filter(Path.is_symlink, git_dir.iterdir()):
+        original = link.resolve()
+        link.unlink()
+        if original.name not in _LARGE_STORES:
+            shutil.copytree(original, link, symlinks=True)
+    hook = git_dir / "hooks" / "pre-push"
     hook.write_bytes(_REFUSE_TO_PUSH)
     hook.chmod(0o755)
+    with (git_dir / "config").open("a") as config:  # This holds under --no-verify too.
+        config.write('[url "/nothing-is-pushed-from-here/"]\n\tpushInsteadOf = ""\n')
 
 
 def put_back(checkout: WorkTree, touched: list[str], added: list[str]) -> None:
@@ -214,7 +229,7 @@ def _keys_to_turn_off(settings: dict[str, str]) -> list[str]:
     hooks = (
         key.removesuffix(".event") for key in settings if key.startswith("hook.") and key.endswith(".event")
     )
-    return [*_INDEX_SHORTCUTS, *(f"{hook}.enabled" for hook in hooks)]
+    return [*INDEX_SHORTCUTS, *(f"{hook}.enabled" for hook in hooks)]
 
 
 def _two_way_filters(settings: dict[str, str]) -> list[str]:

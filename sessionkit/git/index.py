@@ -28,6 +28,7 @@ _POLL_SECONDS = 0.02
 _FATAL = 128  # Git's exit status when it gives up.
 _ANY_LINE_ENDS = ("-c", "core.safecrlf=false")
 _COMMIT_LISTED_PATHS = ("commit", "--quiet", "--only", "--pathspec-from-file=-", "--pathspec-file-nul")
+_HOOKS_THAT_SHAPE_A_COMMIT = ("pre-commit", "prepare-commit-msg", "commit-msg")
 _LATER_HOOKS = ("prepare-commit-msg", "commit-msg", "post-commit", "post-rewrite", "reference-transaction")
 _UNSTAGE_ALL_BUT_RECORDS = f"""\
 unset GIT_LITERAL_PATHSPECS
@@ -87,9 +88,12 @@ def commit_only(repo: Repository, paths: Collection[str], message: str | None) -
         raise GitError(f"git could not commit the records. {cause}\n{_AFTER_A_FAILED_COMMIT}")
 
 
-def commit_tests(repo: Repository, paths: Collection[str], message: str) -> None:
-    """Make an ordinary commit of these paths alone, which the user's hooks treat as any other."""
-    run(repo, *_COMMIT_LISTED_PATHS, "-m", styled_message(repo, message), stdin=as_nul_separated(paths))
+def forward_commit_hooks(repo: Repository, folder: str) -> None:
+    """Write hooks into the folder that run those which the user has for a commit."""
+    users_hooks = hooks_folder(repo)
+    for event in _HOOKS_THAT_SHAPE_A_COMMIT:
+        if (users_hooks / event).exists():
+            _write_hook(os.path.join(folder, event), _forwarding_script((users_hooks / event).as_posix()))
 
 
 def wait_for_index(repo: Repository, deadline: float | None = None) -> None:

@@ -74,12 +74,20 @@ def start(
     env: dict[str, str],
     stderr: int = subprocess.PIPE,
     stdin: int = subprocess.PIPE,
+    *,
+    has_own_session: bool = False,
 ) -> subprocess.Popen[bytes]:
     """Start git in the folder with exactly this environment. Raises SessionkitError if either is missing."""
     words = [system_name(word) if isinstance(word, str) else word for word in ("git", *args)]
     try:
         return subprocess.Popen(
-            words, cwd=folder, env=env, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr
+            words,
+            cwd=folder,
+            env=env,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            start_new_session=has_own_session,
         )
     except FileNotFoundError as error:
         message = "git is not on PATH. Install git." if os.path.isdir(folder) else str(error)

@@ -27,8 +27,8 @@ STATE = {
     "scratch": False,  # Where each temporary checkout is.
     "spare": False,  # Where the checkout is that a large repository keeps between runs.
     "run": False,  # Held by `run`.
-    "roles": False,  # Where the checkout of each read-only role of `run` is.
-    "set-aside": False,  # The user's files that a planner's tests replaced.
+    "roles": False,  # Where the checkout of each role of `run` is.
+    "lent": False,  # That this clone is itself such a checkout.
     "forwarders": False,  # What runs the user's hooks during a commit of records.
 }
 

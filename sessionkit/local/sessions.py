@@ -41,6 +41,15 @@ def is_own_commit() -> bool:
     return OWN_COMMIT in os.environ
 
 
+def is_roles_checkout(clone: Clone) -> bool:
+    """Return whether `run` has made this clone for one of its roles."""
+    return os.path.exists(clone.state("lent"))
+
+
+def mark_as_roles_checkout(clone: Clone) -> None:
+    write_whole(clone.state("lent"), b"", is_precious=False)
+
+
 def session_marks(clone: Clone) -> list[str]:
     """Return `ID.MODE` for each open session, sorted."""
     return [os.path.basename(path) for path in finished_files(clone.state("sessions"))]

@@ -4,7 +4,7 @@ A run may be killed before it removes its folder. So each folder is noted in a *
 
     scratch    in use by the run whose turn it is. Any that is there when a turn begins is left over.
     spare      kept for the next run, which in a large repository saves writing every file again.
-    roles      in use by a read-only role of `run`.
+    roles      in use by a role of `run`.
 
 A listing has a file for each folder, of the same name, which holds the folder's path.
 """
@@ -86,9 +86,9 @@ def scratch_folder(clone: Clone, *, is_kept: bool = False) -> Iterator[str]:
             discard_folder(clone, "scratch", folder)
 
 
-def new_folder(clone: Clone, listing: str) -> str:
-    """Make a temporary folder, note it in the listing, and return its path."""
-    folder = os.path.realpath(tempfile.mkdtemp(prefix=_FOLDER_PREFIX))
+def new_folder(clone: Clone, listing: str, parent: str | None = None) -> str:
+    """Make a folder, by default a temporary one, note it in the listing, and return its path."""
+    folder = os.path.realpath(tempfile.mkdtemp(prefix=_FOLDER_PREFIX, dir=parent))
     with contextlib.suppress(OSError):
         write_whole(_note_of(clone, listing, folder), os.fsencode(folder), is_precious=False)
     return folder

@@ -49,6 +49,7 @@ class Limits(NamedTuple):
     verdict: float = 600  # No break is begun after this.
     listing: float = 0  # Until this it goes on after the verdict, to list the unnoticed lines.
     is_strict: bool = False  # The first two runs are bound by `verdict` too, and not just by their timeouts.
+    seconds_a_run: float = 0  # With this, the change is known to be green as it is, and that run is saved.
 
 
 class _OutOfTime(Exception):
@@ -115,7 +116,7 @@ class _Attempt:
         self._commands, self._change = list(commands), change
         self._tests = [path for path in change.tests if prover.edits[path].new != ABSENT]
         self._began, self._runs_before = time.monotonic(), prover.bench.runs
-        self._usual_seconds = 0.0
+        self._usual_seconds = limits.seconds_a_run
         self._a_test_failed_without = False  # Else the tests may only have failed to load.
         self._outcomes: dict[Break, _Outcome] = {}
         self._with_garbage: dict[tuple[str, str], Result] = {}
@@ -168,7 +169,9 @@ class _Attempt:
         return "break-noticed" if outcome == "noticed" else "no-break-noticed"
 
     def _first_red_as_it_is(self) -> Result | None:
-        self._bench.show(self._prover.at_head)
+        self._bench.show(self._prover.at_head)  # If this makes the checkout, `setup` runs on the new code.
+        if self._limits.seconds_a_run:
+            return None
         results = (self._run_in_full(command, "as it is") for command in self._commands)
         return next((result for result in results if not result.is_green), None)
 

@@ -60,13 +60,18 @@ def carry_out(repo: Repository, transaction: Transaction) -> None:
 
 
 def settle(repo: Repository, transaction: Transaction) -> None:
-    """End a transaction: mark its sessions open or closed, forget its pending lines, close the journal."""
+    """End a transaction that was noted in the journal."""
+    update_clone(repo, transaction)
+    journal.close(repo)
+
+
+def update_clone(repo: Repository, transaction: Transaction) -> None:
+    """Mark a committed transaction's sessions open or closed, and forget its pending lines."""
     for session in transaction.opens:
         sessions.mark_open(repo, sessions.LocalSession(**session))
     for name in transaction.closes:
         sessions.mark_closed(repo, name)
     pending.release(repo, transaction.stream, transaction.released)
-    journal.close(repo)
 
 
 def recover(repo: Repository) -> Transaction | None:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from sessionkit.checks.commands import remember_failures, run_commands
+from sessionkit.checks.ignored import is_in_a_cache
 from sessionkit.checks.process import Progress
 from sessionkit.discipline.commands import Command
 from sessionkit.discipline.cures import Cure
@@ -17,16 +18,17 @@ from sessionkit.discipline.errors import Refused, SessionkitError
 from sessionkit.discipline.facts import Facts
 from sessionkit.discipline.fingerprints import ABSENT, Fingerprint
 from sessionkit.discipline.handoffs import Check, Contract
-from sessionkit.discipline.patterns import matches
+from sessionkit.discipline.layout import is_record
+from sessionkit.discipline.modes import may_change
+from sessionkit.discipline.patterns import is_named_by, matches, pattern_for
 from sessionkit.discipline.problems import Problem
 from sessionkit.discipline.rules.commands import WEAKENED, checks_due, that_run_tests, to_prove, waived
+from sessionkit.discipline.stream import Session
 from sessionkit.discipline.verdict import Verdict, green_contract_notices, verdict_on
 from sessionkit.gate.proofs import Proofs, uncommitted_edits, weakenings_of
-from sessionkit.git.trees import versions_at
-from sessionkit.git.work_tree import (
-    present_files,
-    versions_as_committed,
-)
+from sessionkit.git.trees import differences, versions_at
+from sessionkit.git.work_tree import present_files, uncommitted_paths, versions_as_committed
+from sessionkit.local.sessions import is_roles_checkout
 from sessionkit.store.patches import measured
 from sessionkit.work.changeset import Changeset
 from sessionkit.work.observations import checkers_of, edits_with_exempt, facts_for_proving
@@ -73,6 +75,28 @@ def pins_of(workspace: Workspace, checks: tuple[Check, ...]) -> tuple[Fingerprin
     return tuple(measured(repo, pins))
 
 
+def with_planners_tests_pinned(
+    changeset: Changeset, session: Session, checks: tuple[Check, ...]
+) -> tuple[Check, ...]:
+    """Return the checks, of which the first also pins the tests of this session and of earlier plans."""
+    workspace, repo = changeset.workspace, changeset.workspace.repo
+    scripts = [check.run for check in checks if check.run]
+    committed = [edit.path for edit in differences(repo, session.opening.head, workspace.head)]
+    tests = {
+        path
+        for path in (*committed, *uncommitted_paths(repo, "all"))
+        if workspace.policy.is_test(path) or (may_change("planning", path) and is_named_by(scripts, path))
+    }
+    tests.update(pin.path for contract in changeset.stream.contracts for pin in contract.pinned)
+    unpinned = [
+        pattern_for(path)
+        for path in sorted(tests)
+        if os.path.isfile(repo.file(path)) and not is_record(path) and not is_in_a_cache(path)
+        if not any(matches(check.pins, path) for check in checks)
+    ]
+    return (replace(checks[0], pins=(*checks[0].pins, *unpinned)), *checks[1:])
+
+
 def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verdict:
     """Run every command that the merge will run, on the work tree as it is, and return the verdict."""
     repo, policy, stream = workspace.repo, workspace.policy, workspace.current
@@ -83,8 +107,16 @@ def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verd
     # With no contract to run, every checker runs, whichever paths it is for.
     commands = checks + checkers_of(policy, stream, edits if checks else None)
     commit = None if uncommitted else workspace.head
+    # What a role finds counts for nothing but its own work, so it can take the results that `run` has.
+    is_a_role = is_roles_checkout(repo)
     results = run_commands(
-        repo, commands, commit=commit, setup=policy.setup, borrow=policy.borrow, progress=progress
+        repo,
+        commands,
+        commit=commit,
+        setup=policy.setup,
+        borrow=policy.borrow,
+        remember="passes" if is_a_role else "nothing",
+        progress=progress,
     )
     if uncommitted and _are_all_new_files(workspace, uncommitted.values()):
         # The work tree is HEAD but for new files, such as a build's, so a failure counts as HEAD's too.
@@ -93,7 +125,13 @@ def run_contract(workspace: Workspace, progress: Progress | None = None) -> Verd
     green = [result.command for result in results if result.is_green]
     [(proven_stream, to_be_proved)] = to_prove(policy, [stream], edits)
     facts = Facts(policy=policy, results=results)
-    with Proofs(workspace.change, policy, uncommitted=uncommitted, progress=progress) as proofs:
+    with Proofs(
+        workspace.change,
+        policy,
+        uncommitted=uncommitted,
+        progress=progress,
+        seen=results if is_a_role else (),
+    ) as proofs:
         if to_be_proved and set(green).issuperset(to_be_proved):
             proof = proofs.of(to_be_proved, facts_for_proving(workspace, stream), proven_stream)
             facts = replace(facts, proofs=(proof,) if proof else ())

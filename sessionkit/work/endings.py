@@ -15,6 +15,7 @@ from sessionkit.discipline.wording import count
 from sessionkit.git.history import count_commits
 from sessionkit.git.work_tree import status_of
 from sessionkit.work.changeset import Changeset, Written
+from sessionkit.work.visits import Visit
 from sessionkit.work.workspace import Workspace
 
 
@@ -70,10 +71,11 @@ def _in_flight(workspace: Workspace, session: Session) -> str:
     """Return a sentence such as "In flight: execution, with 2 notes, 1 commit."."""
     repo = workspace.repo
     opened_at = repo.commit(session.opening.head) if session.opening.head else None
+    is_checked_out = not isinstance(workspace, Visit)  # Else the uncommitted files are other work.
     numbers = {
         "note": sum(isinstance(line, Note) for line in session.lines),
         "commit": count_commits(repo, workspace.head, [opened_at]) if opened_at else 0,
-        "uncommitted file": len(status_of(repo).uncommitted),
+        "uncommitted file": len(status_of(repo).uncommitted) if is_checked_out else 0,
     }
     things = ", ".join(count(number, noun) for noun, number in numbers.items() if number)
     mode = workspace.policy.word_for(session.mode)

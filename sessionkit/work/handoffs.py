@@ -22,9 +22,10 @@ from sessionkit.discipline.stream import Session
 from sessionkit.discipline.wording import count
 from sessionkit.gate.change import authors_of
 from sessionkit.git.history import Commit, commit_ids
+from sessionkit.local.sessions import is_roles_checkout
 from sessionkit.store.codec import escaped_path
 from sessionkit.work.changeset import Changeset, Written
-from sessionkit.work.contracts import pins_of, with_red_checks_noted
+from sessionkit.work.contracts import pins_of, with_planners_tests_pinned, with_red_checks_noted
 from sessionkit.work.findings import completed_findings, items_with_references
 from sessionkit.work.observations import observations, run_checks_for_claims
 from sessionkit.work.workspace import Workspace
@@ -93,6 +94,8 @@ def _completed_plan(changeset: Changeset, session: Session, plan: Plan, progress
         raise changeset.invalid_draft("done_when is missing. A plan needs at least one check.")
     if repeated := {name for name in names if names.count(name) > 1}:
         raise changeset.invalid_draft(f"done_when: two checks are named {min(repeated)}. Rename one.")
+    if is_roles_checkout(changeset.workspace.repo):
+        plan = replace(plan, done_when=with_planners_tests_pinned(changeset, session, plan.done_when))
     pins = pins_of(changeset.workspace, plan.done_when)
     edited_before = _paths_edited_before_the_first_plan(changeset, pins)
     contract = Contract(stream=changeset.stream.name, session=session.id, checks=plan.done_when, pinned=pins)

@@ -95,7 +95,7 @@ class NewRecords:
             opening=opening.digest,
             receives=opening.receives,
             changes=in_the_handoff,
-            more_changes=tuple(map(self._add_fingerprints, in_other_files)),
+            more_changes=tuple(map(self.add_fingerprints, in_other_files)),
         )
         handoff = self.add_handoff(replace(draft, sealed=sealed))
         self.add_line(replace(seal, session=opening.session, mode=opening.mode, handoff=handoff.digest))
@@ -105,7 +105,7 @@ class NewRecords:
         """Return the text of each new file, by its path. `lines` go into them, in place of the new ones."""
         return records.new_files(self.stream, self.others, self.lines if lines is None else lines)
 
-    def _add_fingerprints(self, edits: tuple[Fingerprint, ...]) -> str:
+    def add_fingerprints(self, edits: tuple[Fingerprint, ...]) -> str:
         """Add a record of the fingerprints that do not fit in their handoff, and return its digest."""
         overflow = MoreChanges(stream=self.stream.name, changes=edits)
         added: MoreChanges = self._added(overflow, "changes").record

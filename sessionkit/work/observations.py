@@ -35,6 +35,7 @@ from sessionkit.discipline.rules.commands import (
 from sessionkit.discipline.secrets import redact
 from sessionkit.discipline.stream import Stream
 from sessionkit.gate.proofs import Proofs, weakenings_of
+from sessionkit.local.sessions import is_roles_checkout
 from sessionkit.work.changeset import Changeset
 from sessionkit.work.workspace import Workspace
 
@@ -64,7 +65,8 @@ def run_checks_for_claims(changeset: Changeset, progress: Progress | None) -> No
             progress=progress,
         )
         if checks and all(result.is_green for result in results):
-            with Proofs(workspace.change, policy, progress=progress) as proofs:
+            seen = results if is_roles_checkout(repo) else ()
+            with Proofs(workspace.change, policy, progress=progress, seen=seen) as proofs:
                 proof = proofs.of(checks, facts, stream, listing_seconds=_LISTING_SECONDS)
                 old_tests = proofs.old_tests(_test_commands(workspace, stream))
     except SessionkitError as error:  # The claims hold all the same, and the gate will not pass.

@@ -50,10 +50,15 @@ _HINTS = {
     "unknowns": "What you could not find out.",
     "frames": "Competing ways to see the problem.",
     "assumptions": "What you take to be true and have not checked.",
-    "deferred": "What is left for later work. For long work, also add `tasks`: its steps, in order.",
+    "deferred": "What is left for later work. For long work, also add a list `tasks`: its steps, in order.",
     "invalid_if": "What would show that this plan is wrong.",
-    "done_when": "Commands that fail now and pass when it is done. Each may have `timeout`, and `pins`:\n"
-    "files that the builder may not alter. `manual` in place of `run` is for the validator to check.",
+    "scope": "`in` and `out` say what the work covers and leaves alone. `paths` are the files that may be\n"
+    "changed, tests and docs too, as patterns such as src/upload/** or README.md.",
+    "done_when": "Checks that pass once the work is done. At least one should fail now. Each has a `name`,\n"
+    "and `run`: a shell command, which is run from the top of the repository. It may also have\n"
+    "  pins: [tests/test_x.py]   files that the builder may not change\n"
+    "  timeout: 900              the seconds that it may take, if that is over 600\n"
+    'For what no command can show, write `manual: "what a reviewer must confirm"` in place of `run`.',
     "does_not": "What a reader might expect of this change, and it does not do.",
     "findings": 'Each is {what: "...", evidence: "...", disposition: fix}. The others are pivot and accept.',
     "items": "For each finding, `changed`, or `not_changed` with the reason.",
@@ -163,7 +168,9 @@ def _blank_plan(changeset: Changeset, session: Session, notes: list[Note]) -> Pl
     workspace = changeset.workspace
     given_at_start = {mark.id: mark.done_when for mark in local_sessions(workspace.repo)}
     commands = changeset.done_when or given_at_start.get(session.id) or ["TODO: a command"]
-    patterns = scope_patterns(edit.path for edit in workspace.edits(changeset.stream))
+    edited = [edit.path for edit in workspace.edits(changeset.stream)]
+    # Tests alone are the planner's own, and say nothing of where the work will be.
+    patterns = () if all(map(workspace.policy.is_test, edited)) else scope_patterns(edited)
     return Plan(
         summary="TODO: what will be done, and how",
         assumptions=_texts_of(notes, "assumption"),

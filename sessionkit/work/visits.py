@@ -28,7 +28,7 @@ class Visit(Workspace):
         super().__init__(home.repo, home.actor.context, stream=home.named, command=home.command)
         self.remote, self.branch, self.head = remote, branch, head
         self._original_tip = head
-        self._new_tip = head
+        self.new_tip = head  # The commit that it has made, once it has.
         self._unpublished: list[Transaction] = []
 
     @property
@@ -38,13 +38,13 @@ class Visit(Workspace):
 
     def carry_out(self, records: Transaction) -> None:
         """Make a commit of the records on top of `head`, without moving any branch."""
-        message = styled_message(self.repo, records.message)
-        self._new_tip = commit_files(self.repo, self.head, records.files, message)
+        message = styled_message(self.repo, records.message, self.branch)
+        self.new_tip = commit_files(self.repo, self.head, records.files, message)
         self._unpublished.append(records)
 
-    def for_next_command(self) -> "Visit":
-        """Return a visit that stands on the commit that this one made, and will publish that too."""
-        visit = Visit(self, self.remote, str(self.branch), self._new_tip)
+    def for_next_command(self, head: str | None = None) -> "Visit":
+        """Return a visit that will publish this one's commit too. It stands on that, or on a later `head`."""
+        visit = Visit(self, self.remote, str(self.branch), head or self.new_tip)
         visit._original_tip, visit._unpublished = self._original_tip, self._unpublished
         return visit
 
@@ -54,12 +54,16 @@ class Visit(Workspace):
         Raises GitError if the branch has moved meanwhile, or the push is refused.
         """
         if self.remote:
-            push(self.repo, self.remote, self._new_tip, str(self.branch))
+            push(self.repo, self.remote, self.new_tip, str(self.branch))
         else:
             ref = f"{HEADS}{self.branch}"
-            move_ref(self.repo, ref, self._new_tip, "sessionkit: review", self._original_tip)
+            move_ref(self.repo, ref, self.new_tip, "sessionkit: review", self._original_tip)
+        self.settle()
+
+    def settle(self) -> None:
+        """Bring the clone's pending lines and marks up to date, now that a ref has the new commits."""
         for records in self._unpublished:
-            transaction.settle(self.repo, records)
+            transaction.update_clone(self.repo, records)
 
 
 def visit(home: Workspace, name: str | None) -> Workspace:
@@ -76,7 +80,7 @@ def visit(home: Workspace, name: str | None) -> Workspace:
 
 
 def push_branch(workspace: Workspace) -> str:
-    """Push the checked-out branch under its own name, and return the name of the remote.
+    """Push the workspace's branch under its own name, and return the name of the remote.
 
     Raises SessionkitError if there is no remote, or the push fails.
     """

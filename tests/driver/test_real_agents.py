@@ -61,7 +61,7 @@ def test_one_run_goes_through_two_lenses_and_a_finding_to_a_passing_gate(team, m
     steps = outcome.json["steps"]
     assert [step["mode"][:4] for step in steps] == ["plan", "exec", "vali", "vali", "reso", "vali", "vali"]
     assert steps[0]["tokens"] == 2 * (OUTPUT_TOKENS + (135 if name == "claude" else 130))
-    assert builder.gate().errors == set() and len(builder.records()) == len(steps) + 1  # And the fan-in.
+    assert builder.gate().errors == set() and len(builder.records()) == len(steps) + 2  # Opening, fan-in.
     assert len(lines(builder, Receipt)) == len(steps) and all(line.file for line in lines(builder, Receipt))
     heard = {cue: model.heard(cue) for cue in model.scripts}
     assert all(

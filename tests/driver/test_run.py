@@ -11,80 +11,24 @@ import pytest
 
 from sessionkit.agents.tools import TOOLS
 from sessionkit.discipline.modes import MODES
-from sessionkit.driver.roles import Agent
+from sessionkit.driver.agents import Agent
 from sessionkit.git.repository import Repository
 from tests.coding_agent import wait_until_ended
-from tests.team import PLAN, POLICY, once
-
-REQUEST = "Retry uploads that time out, and keep $HOME and `ticks` as they are."
-LENSES = POLICY + "lenses: [{name: security}, {name: speed}]\n"
-ROLES = {
-    "exploration": "echo '{summary: One way will do., possibilities: [A capped loop], tensions: [], "
-    "unknowns: [], frames: []}' | sessionkit handoff --file -",
-    "planning": f"sessionkit handoff --file - <<'END'\n{PLAN}END",
-    "execution": "echo retry >>src/app.txt; git commit -qam Retry; sessionkit claim 'Uploads are retried.'",
-    "validation": "sessionkit accept 'Read the change and ran the contract.'",
-    "resolution": "echo cap >>src/app.txt; git commit -qam Cap; sessionkit claim 'Three tries at most.'",
-}
-FINDING = "sessionkit finding 'It retries for ever.' --evidence 'The loop has no counter.'"
-ASK = "sessionkit note --kind question 'Is a 429 retried too?'"
-slow = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def warm_roles(monkeypatch, warm_folder):
-    """The agent's script puts this on its PATH. `run` itself stays the real program."""
-    monkeypatch.setenv("WARM_FOLDER", str(warm_folder))
-
-
-def agent(clone, **roles):
-    """Write an agent's script, and return the flags that name it. `roles` has what it does, by mode.
-
-    That may be a list: what it does the first time, the second, and from then on.
-    """
-    folder = clone.path.parent / "agent"
-    folder.mkdir(exist_ok=True)
-    cases = []
-    for mode, given in (ROLES | roles).items():
-        scripts = [given] if isinstance(given, str) else given
-        numbers = [*range(1, len(scripts)), "*"]
-        cases += [f"{mode}{number})\n{script}\n;;" for number, script in zip(numbers, scripts, strict=True)]
-    (folder / "script").write_text(
-        f'set -e\nPATH=$WARM_FOLDER:$PATH; A={folder}; me="$A/$SESSIONKIT_MODE$SESSIONKIT_LENS"\n'
-        'echo >>"$me.times"; n=$(($(wc -l <"$me.times"))); cat >"$me$n"\n'
-        'echo "$SESSIONKIT_MODE" >>$A/order; echo chatter\n'
-        f'case "$SESSIONKIT_MODE$n" in\n{chr(10).join(cases)}\nesac\n'
-    )
-    return "--command", "sh ../agent/script"
-
-
-def left(clone, name):
-    """Return a file that the agent left. `planning2` is the second prompt that a planner was given."""
-    return (clone.path.parent / "agent" / name).read_text()
-
-
-def order(clone):
-    return " ".join(mode[:4] for mode in left(clone, "order").split())
-
-
-def stopped(clone, *words):
-    """Expect `run` to stop for a person, and return the reason and the command to go on with."""
-    outcome = clone.attempt("run", *words, "--format", "json")
-    assert outcome.status == 1, outcome.text
-    return outcome.json["stopped_for"], outcome.json["next"]["command"]
-
-
-@once
-def planned(team, policy):
-    """Return a clone in which `run` has had the request planned, and has stopped there."""
-    builder = team.found(policy)
-    assert stopped(builder, REQUEST, *agent(builder), "--approve-plan")[0] == "plan"
-    return builder
-
-
-def just_before(team, mode):
-    """Return a clone from which `run` has little to do before it reaches the mode."""
-    return team.found(POLICY) if mode == "planning" else planned(team, POLICY)
+from tests.driver.scripts import (
+    ASK,
+    FINDING,
+    LENSES,
+    REQUEST,
+    ROLES,
+    agent,
+    just_before,
+    left,
+    order,
+    planned,
+    slow,
+    stopped,
+)
+from tests.team import PLAN, POLICY
 
 
 @slow
@@ -102,7 +46,7 @@ def test_a_request_goes_through_two_lenses_and_a_finding_to_a_passing_gate(team)
     out = builder.run("run", REQUEST, *command, "--timeout", "1m").out
 
     assert order(builder) == "plan exec vali vali reso vali vali"
-    assert builder.gate().status == 0 and len(builder.records()) == 7 + 1  # And the fan-in.
+    assert builder.gate().status == 0 and len(builder.records()) == 7 + 2  # And the opening and the fan-in.
     for said in (
         "Built:\n  - Uploads are retried.",
         "It retries for ever.",
@@ -129,7 +73,8 @@ def test_it_explores_first_where_that_is_demanded_and_pushes(team):
     builder = team.found(POLICY + "may_skip: []\n").branch("mine")
     request = f"{REQUEST}\nThe limit is three."
     command = agent(
-        builder, exploration=f"echo x >src/app.txt; ! git push origin HEAD; {ROLES['exploration']}"
+        builder,
+        exploration=f"echo x >src/app.txt; git push --no-verify origin @:x && exit; {ROLES['exploration']}",
     )
 
     builder.run("run", "-", *command, "--push", stdin=request)
@@ -148,37 +93,6 @@ def test_a_request_ends_in_a_passing_gate_and_only_a_planners_tests_come_back(te
 
     assert order(builder) == "plan exec vali" and builder.gate().json["problems"] == []
     assert builder.git("ls-files", "tests", "src").split() == ["src/app.txt", "tests/retry.sh"]
-
-
-@slow
-def test_the_users_own_files_are_neither_committed_nor_lost(team):
-    builder = team.found(POLICY)
-    builder.write({"tests/scratch.txt": "mine\n", "tests/retry.sh": "also mine\n"})
-    plan = PLAN.replace("grep -q retry src/app.txt", "sh tests/retry.sh, pins: [tests/retry.sh]")
-    writing = "echo 'grep -q retry src/app.txt' >tests/retry.sh\n"
-    writing += f"echo more >>{builder.path}/tests/scratch.txt\n"
-
-    said = builder.run(
-        "run", REQUEST, *agent(builder, planning=writing + ROLES["planning"].replace(PLAN, plan))
-    )
-
-    kept = re.search(r"replaces yours, which is now (\S+)\.\n", said.err)[1]
-    assert (builder.path / kept).read_text() == "also mine\n"
-    assert (builder.path / "tests/scratch.txt").read_text() == "mine\nmore\n"
-    assert builder.git("ls-files", "tests") == "tests/retry.sh"
-
-
-@slow
-@pytest.mark.parametrize("mode", ["planning", "execution"])
-def test_it_stops_when_the_branch_is_switched_and_goes_on_from_there(team, mode):
-    builder = just_before(team, mode)
-    main, switch = builder.git("rev-parse", "main"), f"git -C {builder.path} switch -q main"
-    outcome = builder.attempt("run", REQUEST, *agent(builder, **{mode: f"{ROLES[mode]}\n{switch}"}))
-    assert outcome.status == 2 and "no longer checked out" in outcome.err
-
-    builder.paste(outcome.err.splitlines()[-1])
-
-    assert order(builder) == "plan exec vali" and builder.git("rev-parse", "main") == main
 
 
 @slow
@@ -203,7 +117,7 @@ def test_a_manual_check_that_nobody_confirmed_is_named_and_every_commit_has_the_
 
     assert "Back to a validator" in out and "Confirm it" in left(builder, "validation2")
     subjects = builder.git("log", "--format=%s", "main..", "--", ".sessionkit").splitlines()
-    assert len(subjects) == 4 and all(subject.startswith("ABC-1 ") for subject in subjects)
+    assert len(subjects) == 5 and all(subject.startswith("ABC-1 ") for subject in subjects)
 
 
 @slow
@@ -386,12 +300,12 @@ def test_findings_that_were_sealed_before_a_kill_are_not_paid_for_again(team):
         ([REQUEST, "--command", "true", "--rounds", "0"], "not a number"),
         ([REQUEST, "--command", "true", "--timeout", "soon"], "not a time"),
         ([REQUEST, "--command", "true", "--allow"], "are for --agent"),
-        ([REQUEST, "--command", "true"], "git stash"),
+        ([REQUEST, "--command", "true", "--max-tokens", "1000"], "reports no tokens"),
+        ([REQUEST, "--command", "true", "--pull-request"], "not a repository on a forge"),
     ],
 )
 def test_what_cannot_work_is_refused_before_a_branch_is_made(team, words, said):
     builder = team.found(POLICY)
-    builder.write({"src/app.txt": "mine\n"})
     outcome = builder.attempt("run", *words)
     assert outcome.status == 2 and said in outcome.err and builder.git("branch") == "* main"
 
@@ -425,7 +339,7 @@ def test_flags_grant_nothing_by_themselves(team, tmp_path, name):
         script = Agent(TOOLS[name], "").script(repo, mode, "", str(tmp_path))
         assert not re.search(
             r"(?i)\ballow|--force|trust|--add-dir|--sandbox|bypass|yolo|permission",
-            script.replace(str(tmp_path), ""),
+            script.replace(str(tmp_path), "").replace("--allowed-mcp-server-names=sessionkit-none", ""),
         )
         assert name != "gemini" or "allow" not in (tmp_path / "rules.toml").read_text()
     assert name != "cursor" or "Write(**)" in (tmp_path / "builder/.cursor/cli.json").read_text()

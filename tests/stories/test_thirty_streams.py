@@ -187,7 +187,7 @@ def test_each_role_gets_its_six_answers_and_a_fresh_clone_gets_the_same(team):
         "sessionkit start",
     )
     assert explorer["why_now"].startswith("It is your turn")
-    assert texts(explorer["constraints"]) == ["Change no governed file in exploration.", *general]
+    assert texts(explorer["constraints"]) == ["Change no code in exploration.", *general]
     assert texts(explorer["recalled"]) == ["Note: Reads outnumber writes.", *uploads]
     assert [item["scope"] for item in explorer["recalled"]] == ["session", *["workspace"] * 4]
     assert explorer["resume"]["first"][0].endswith("next step: Measure the hit rate.")

@@ -23,10 +23,11 @@ class Rights:
     """
 
     def __init__(
-        self, *, edits: bool, researches: bool, is_granted: bool, clone: Clone, scratch: str
+        self, *, edits: bool, researches: bool, uses_mcp: bool, is_granted: bool, clone: Clone, scratch: str
     ) -> None:
         self.edits = edits
         self.researches = researches  # Whether it may search and read the web.
+        self.uses_mcp = uses_mcp  # Whether it keeps the user's MCP servers, whose tools may write anywhere.
         self.is_granted = is_granted
         self.root = clone.root
         self.git_dirs = list(dict.fromkeys((clone.git_dir, clone.common_dir)))

@@ -104,16 +104,23 @@ class Claude(Tool):
         if rights.researches:
             offered += ["WebSearch", "WebFetch"]
         flags = [f"--tools={','.join(offered)}", f"--disallowedTools={','.join(denied)}"]
+        if not rights.uses_mcp:
+            flags.append("--strict-mcp-config")
         if rights.is_granted:
             flags.append(f"--allowedTools={','.join(allowed)}")
         return flags
 
     def read_run_log(self, path: str) -> Activity:
-        """Return the tokens and the last words that the log's `result` row gives."""
+        """Return the tokens, the cost and the last words in the log's `result` row, and any usage limit."""
         result = last_row_in(path, "result")
         activity, usage_by_model = Activity(last_words=result.text("result")), result["modelUsage"]
         for model in usage_by_model.data:
             activity.add_tokens(model, token_counts(usage_by_model[model], *_TOKENS_IN_RUN_LOG))
+        if isinstance(dollars := result.data.get("total_cost_usd"), int | float):
+            activity.dollars = dollars
+        limit = last_row_in(path, "rate_limit_event")["rate_limit_info"]
+        if limit.text("status") == "rejected" and limit.data.get("isUsingOverage") is not True:
+            activity.limited_until = limit.count("resetsAt") or float("inf")
         return activity
 
 

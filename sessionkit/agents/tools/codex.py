@@ -77,6 +77,12 @@ class Codex(Tool):
         return "" if are_all_trusted else self.after_install
 
     def flags_for(self, rights: Rights) -> list[str]:
+        """Return the flags for the sandbox, and those that turn off the user's MCP servers."""
+        servers = [] if rights.uses_mcp else list(_users_settings()["mcp_servers"].data)
+        turned_off = [f"--config=mcp_servers.{name}.enabled=false" for name in servers if "." not in name]
+        return self._sandbox_flags(rights) + turned_off
+
+    def _sandbox_flags(self, rights: Rights) -> list[str]:
         """Return flags that open the sandbox as far as the role needs, or none if that is not granted.
 
         The sandbox keeps .git read-only, and every role commits a record.

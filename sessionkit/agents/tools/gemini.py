@@ -72,7 +72,7 @@ class Gemini(Tool):
         with open(rules_file, "w", encoding="utf-8") as file:
             file.writelines(rules)
 
-        flags = []
+        flags = [] if rights.uses_mcp else ["--allowed-mcp-server-names=sessionkit-none"]
         if rules:
             flags.append(f"--policy={rules_file}")
             users_policies = os.path.expanduser("~/.gemini/policies")

@@ -25,6 +25,8 @@ class Activity:
         self.commission = commission  # The prompt that it was started with.
         self.last_words = last_words  # Its final message, or the error that it ended on.
         self.tokens_by_model: dict[str, TokenCounts] = {}
+        self.dollars: float | None = None  # What the tool says that it cost.
+        self.limited_until: float | None = None  # The Unix time at which a usage limit ends, if it met one.
 
     def add_tokens(self, model: str, counts: TokenCounts) -> None:
         """Add to the model's totals. A total is unknown once any part of it is."""
