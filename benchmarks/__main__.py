@@ -19,6 +19,7 @@ GROUPS = {
     "gate": rows.gate,
     "check": rows.check,
     "driver": rows.driver,
+    "roles_checkout": rows.roles_checkout,
     "history": rows.history,
     "new_clone": rows.new_clone,
     "growth": rows.growth,

@@ -4,6 +4,8 @@ Each public function is one group of the benchmark, and yields its rows of the t
 """
 
 import os
+import shutil
+import signal
 from collections.abc import Callable, Iterator
 
 from benchmarks.bench import Bench, Row
@@ -28,6 +30,7 @@ from benchmarks.timing import Job, Timing, side_by_side
 _JobFor = Callable[[Repository], Job]
 # The commands that read the whole history, each with a word that it must print.
 _READS_ALL = {"audit": "gated", "report": "streams", "check": "passes"}
+_FILES_IN_NODE_MODULES = 10_000
 _ROLES = ("planning", "execution", "validation")
 
 
@@ -127,6 +130,7 @@ def scale(bench: Bench) -> Iterator[Row]:
 def driver(bench: Bench) -> Iterator[Row]:
     """Time what `run` adds to its roles. The agent is a shell script, which is also timed without `run`."""
     repo = bench.repository("100-streams", "main", "format-2")
+    repo.env["XDG_STATE_HOME"] = str(bench.folder / "state")
     script = repo.path / ".git/agent"
     script.write_text(AGENT)
     repo.env["PATH"] = f"{repo.sessionkit.parent}{os.pathsep}{repo.env['PATH']}"
@@ -148,6 +152,31 @@ def driver(bench: Bench) -> Iterator[Row]:
     yield Row(
         "`run`'s own time, for each of three roles", per_role, "the roles' commands", roles, most_seconds=1
     )
+
+
+def roles_checkout(bench: Bench) -> Iterator[Row]:
+    """Time `run` until its first agent starts, which then kills it, with and without much to lend."""
+    large, usual = (bench.repository(shape, "main", "format-2") for shape in ("10000-files", "100-streams"))
+    (large.path / ".git/info/exclude").write_text("node_modules/\n")
+    for number in range(_FILES_IN_NODE_MODULES):
+        file = large.path / f"node_modules/package{number // 20}/lib/file{number}.js"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("module.exports = {};\n" * 200)
+
+    def job_in(repo: Repository) -> Job:
+        def begin_again() -> None:
+            shutil.rmtree(bench.folder / "state", ignore_errors=True)
+            repo.go_to("main")
+
+        repo.env["XDG_STATE_HOME"] = str(bench.folder / "state")
+        words = (repo.sessionkit, "run", "Give each job a deadline.", "--command", "kill -9 $PPID")
+        return Job(repo, words, before=begin_again, status=-signal.SIGKILL)
+
+    ours, theirs = side_by_side([job_in(large), job_in(usual)], bench.few_runs)
+    work = (
+        f"`run` until a role has its checkout, 10,000 files and {_FILES_IN_NODE_MODULES:,} in `node_modules`"
+    )
+    yield Row(work, ours, "1,000 files", theirs, most_seconds=3)
 
 
 def bulk(bench: Bench) -> Iterator[Row]:

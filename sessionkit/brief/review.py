@@ -37,10 +37,27 @@ With no finding this accepts, and with nothing typed it stops.
 Begin with `nit:` what need not be fixed, `pivot:` what needs a new plan, and `question:` what you ask."""
 _OWN_FINDINGS = "Your findings so far. Type under one to raise it again, or `withdraw F1` to take it back."
 
-_MARKS = "fix|nit|pivot|question"
-_MARKED = re.compile(rf"(?is)(?P<mark>{_MARKS})\s*:\s*(?P<text>\S.*)")
-_BEFORE_A_MARK = re.compile(rf"(?i)\n(?=\s*(?:{_MARKS})\s*:)")
+_LOOK_AGAIN = "LOOK AGAIN: the change is no longer what you read. Once you have, delete this line."
+
+_BULLET = r"(?:[-*+•>]|\d+[.)]|\[.?\])"
+# A mark may be an item of a list, be bold or commented out, have a scope, or end in a dash.
+_MARK = rf"(?:(?:{_BULLET}|#+)[ \t]*)*[*_`\[]*(?P<mark>fix|nit|pivot|question|ok)(?:\([^)\n]*\))?"
+_MARK += r"(?:[*_`!]*[ \t]*(?:[:\uff1a]|[-\u2013\u2014](?=\s))[*_`]*|\]:?)"
+_MARKED = re.compile(rf"(?is){_MARK}\s*(?P<text>\S.*)")
+_BEFORE_A_MARK = re.compile(rf"(?i)\n(?=[ \t]*{_MARK.replace('?P<mark>', '?:')})")
+_SAYS_WHAT_WAS_DONE = (
+    r"(?i)\W*(\d+\W+)?(i |i've |also )*((re-?)?(read|ran|checked|tested|tried|reviewed)|look(ed|s)|verified"
+    r"|examined|built|saw|compared|confirmed|went|lgtm)\b"
+)
+_OBJECTS = (
+    r"(?i)\b(fix|pivot|question|fixme|todo|bug|blocker|issue|problem)\s*:|\b(but|please|should|must)\b|\?$"
+)
+_MAY_OBJECT = (
+    rf"(?i)^({_BULLET}|fix\b)|\b(needs?|can|could|never|not|\w+n't|fails?|broken|breaks|wrong|missing"
+    r"|crash\w*|leaks?|bug)\b"
+)
 _BLANK_LINE = re.compile(r"\n\s*\n")
+_END_OF_A_REMARK = re.compile(rf"\n\s*\n|\n(?={_BULLET} )")
 _FINDING_NAME = r"(?:\w+/)?[\w-]*\d"
 _WITHDRAWAL = re.compile(rf"(?i)(?:- )?withdraw:?(?P<names>(?:\s+{_FINDING_NAME}(?:,|\s+and)?)+)\.?")
 _DISPOSITIONS: dict[str, Disposition] = {"fix": "fix", "nit": "accept", "pivot": "pivot"}
@@ -53,11 +70,17 @@ class Review(Struct):
     findings: list[Finding] = []
     withdraws: list[str] = []
     questions: list[Note] = []
+    doubts: list[str] = []  # The lines above the diff that may be findings, and have no mark.
+    must_look_again: bool = False
+
+    @property
+    def objects(self) -> bool:
+        return any(finding.disposition != "accept" for finding in self.findings)
 
     @property
     def is_a_verdict(self) -> bool:
         """Whether to record a validation. One who asks a question, and objects to nothing, is undecided."""
-        if self.withdraws or any(finding.disposition != "accept" for finding in self.findings):
+        if self.withdraws or self.objects:
             return True
         return not self.questions and bool(self.examined or self.findings)
 
@@ -94,21 +117,21 @@ def page_text(page: Sequence[Row]) -> str:
 
 def read_review(page: Sequence[Row], edited: str) -> Review:
     """Return what the reviewer typed into the page, given the text that their editor saved."""
-    review, examined = Review(), []
-    for under, typed in insertions([row.text for row in page], edited):
+    review, examined = Review(must_look_again=_LOOK_AGAIN in edited), []
+    for under, typed in insertions([row.text for row in page], edited.replace(_LOOK_AGAIN, "")):
         row = page[under]
-        lines = typed.split("\n")
         if not row.text or row.text.startswith("#"):
-            lines = _take_withdrawals(review, lines)
-        if row.path is not None:
-            for comment in _comments_in("\n".join(lines)):
+            typed = "\n".join(_take_withdrawals(review, typed.split("\n")))
+        for comment in _comments_in(typed):
+            marked = _MARKED.fullmatch(comment)
+            if marked and marked["mark"].lower() == "ok":
+                examined.append(marked["text"])
+            elif marked or row.path is not None:
                 _add_comment(review, row, comment)
-            continue
-        for line in lines:
-            if _MARKED.fullmatch(line.strip()):
-                _add_comment(review, row, line.strip())
-            elif not line.startswith("#"):
-                examined.append(line.strip())
+            else:
+                lines = [line.strip() for line in comment.split("\n")]
+                examined += [line for line in lines if not line.startswith("#")]
+                review.doubts += [line for line in lines if _may_be_a_finding(line, is_at_the_top=under == 0)]
     review.examined = "\n".join(examined).strip()
     return review
 
@@ -117,16 +140,18 @@ def carried_over(old_page: str, edited: str, new_page: str) -> str:
     """Return the new page, with all that was typed into the old one.
 
     Each text goes under the same line, or else under its file's heading. If its file has left the page too,
-    it goes to the top as a question, so that it cannot pass for what was examined.
+    it goes to the top as a question, so that it cannot pass for what was examined. If the diff has changed, a
+    line that must be deleted keeps the old words from accepting the new edit.
     """
     old, new = old_page.removesuffix("\n").split("\n"), new_page.removesuffix("\n").split("\n")
     typed_under: dict[int, list[str]] = {}
-    for old_index, typed in insertions(old, edited):
+    has_another_diff = old_page.partition(FILE_HEADING)[2] != new_page.partition(FILE_HEADING)[2]
+    for old_index, typed in insertions(old, edited.replace(_LOOK_AGAIN, "")):
         new_index = _same_place(old, old_index, new)
         if new_index is None:
             new_index, typed = 0, f"question: ({old[old_index].strip()}) {' '.join(typed.split())}"
         typed_under.setdefault(new_index, []).append(typed)
-    lines = []
+    lines = [_LOOK_AGAIN] if has_another_diff or _LOOK_AGAIN in edited else []
     for index, line in enumerate(new):
         lines += [line, *typed_under.get(index, ())]
     return "".join(f"{line}\n" for line in lines)
@@ -205,13 +230,31 @@ def _take_withdrawals(review: Review, lines: list[str]) -> list[str]:
     return others
 
 
+def _may_be_a_finding(line: str, *, is_at_the_top: bool) -> bool:
+    """Return whether a line with no mark, above the diff, may say something other than what was examined."""
+    if line.startswith("#"):
+        return re.search(r"(?i)^#\W*fix\b", line) is not None
+    if re.search(_OBJECTS, line):
+        return True
+    if not line or re.match(_SAYS_WHAT_WAS_DONE, line):
+        return False
+    return not is_at_the_top or re.search(_MAY_OBJECT, line) is not None
+
+
 def _comments_in(typed: str) -> Iterator[str]:
     """Yield the separate comments in what was typed under one line.
 
-    A mark begins a comment. That ends with its paragraph, so that nothing to be fixed can hide in a nit.
+    A mark begins a comment. That ends with its paragraph or its item of a list, so that nothing to be fixed
+    can hide in a nit.
     """
     for piece in map(str.strip, _BEFORE_A_MARK.split(typed)):
-        comments = _BLANK_LINE.split(piece, maxsplit=1) if _MARKED.fullmatch(piece) else [piece]
+        comments = [piece]
+        if marked := _MARKED.fullmatch(piece):
+            is_a_remark = marked["mark"].lower() in ("nit", "ok")
+            first, *rest = (_END_OF_A_REMARK if is_a_remark else _BLANK_LINE).split(
+                marked["text"], maxsplit=1
+            )
+            comments = [f"{marked['mark']}: {first}", *rest]
         yield from (comment.strip() for comment in comments if comment.strip())
 
 

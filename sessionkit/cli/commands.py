@@ -39,7 +39,7 @@ GROUPS = {
         ),
         "claim": Command(
             "handoffs",
-            "one-line claims for the work as committed",
+            "say what your commits do, so that they can be reviewed",
             'sessionkit claim "Uploads are retried three times on a timeout."',
         ),
         "review": Command(
@@ -47,7 +47,7 @@ GROUPS = {
         ),
         "run": Command(
             "run",
-            "have fresh agents take a request through every mode",
+            "have coding agents plan, build and review a change",
             'sessionkit run "Retry an upload that times out." --agent claude --allow',
         ),
         "why": Command(
@@ -147,7 +147,9 @@ GROUPS = {
             "sessionkit audit v1.4..main",
             ("text", "json", "csv"),
         ),
-        "report": Command("audit", "how the discipline is going", "sessionkit report --html report.html"),
+        "report": Command(
+            "audit", "figures on plans, reviews and findings", "sessionkit report --html report.html"
+        ),
     },
     "setting up": {
         "demo": Command(
@@ -176,6 +178,7 @@ GROUPS = {
 COMMANDS = {name: command for group in GROUPS.values() for name, command in group.items()}
 ALIASES = {"status": "brief"}
 _DEFAULT_COMMAND = "brief"
+_CALLED_BY_PROGRAMS = "hook"  # Nobody types it, so the help leaves it out.
 
 
 def run_command(words: list[str]) -> int:
@@ -246,11 +249,12 @@ def _print_help(topic: str) -> None:
     if name in COMMANDS:
         parser_for(name).print_help()
         return
-    print("usage: sessionkit COMMAND [FLAGS]\n\nWork is planned, built and validated before it lands.")
+    print("usage: sessionkit COMMAND [FLAGS]\n\nProve what tests notice, and land only reviewed, green work.")
     for group, commands in GROUPS.items():
         print(f"\n{group}:")
         for name, command in commands.items():
-            print(f"  {name:<11} {command.summary}")
+            if name != _CALLED_BY_PROGRAMS:
+                print(f"  {name:<11} {command.summary}")
     print("\n`sessionkit COMMAND --help` shows flags and an example. `sessionkit demo` shows it at work.")
 
 

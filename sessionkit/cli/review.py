@@ -19,6 +19,7 @@ from sessionkit.discipline.fold import position
 from sessionkit.discipline.ledger import Note
 from sessionkit.discipline.wording import count
 from sessionkit.output.diff import Row
+from sessionkit.output.terminal import clipped
 from sessionkit.output.written import uncommitted_edit_warning, validation_headline
 from sessionkit.work.changeset import Written
 from sessionkit.work.claims import claim_from_commits, is_left_to_the_forge
@@ -60,9 +61,10 @@ def run_review(args: argparse.Namespace) -> int:
         return 0
     kept = KeptDraft(workspace, "review", args.lens, extension="diff")
     review = read_review(page, kept.edit_review(text, carried_over))
-    if review == Review():
+    if not (review.examined or review.findings or review.withdraws or review.questions or review.doubts):
         kept.discard()
         raise SessionkitError("Nothing was typed, so nothing was written.")
+    _check_that_it_is_meant(review, kept.path, args.command_line)
     try:
         workspace, written = _record_and_publish(args, request, page, review)
     except Refused as refusal:
@@ -73,6 +75,20 @@ def run_review(args: argparse.Namespace) -> int:
         raise SessionkitError(message, error.cure or args.command_line) from error
     kept.discard()
     return report_written(args, workspace, written, _headline(workspace, written, review))
+
+
+def _check_that_it_is_meant(review: Review, path: str, again: Cure) -> None:
+    """Raise SessionkitError if the review would accept the change, and its author may not mean that."""
+    if review.objects or (review.questions and not review.withdraws):
+        return
+    kept = f"Your typing is kept, in {path}."
+    if review.must_look_again:
+        message = f"The change is no longer what you read, so nothing was accepted. {kept} Look again,"
+        raise SessionkitError(f"{message} and delete the line that asks you to:", again)
+    if review.doubts:
+        message = f"This may be a finding, so nothing was accepted: {clipped(review.doubts[0], 200)}\n{kept}"
+        advice = "Begin that line with `fix:` if it is one, or with `ok:` if it only says what you examined."
+        raise SessionkitError(f"{message} {advice} Then:", again)
 
 
 def _fetch_page(args: argparse.Namespace, request: Request) -> tuple[Workspace, list[Row]]:

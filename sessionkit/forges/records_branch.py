@@ -168,10 +168,20 @@ def _publish(
             push(remote.repo, remote.name, new_tip, RECORDS_BRANCH, with_hooks=False)
             return recorded
         except GitError as error:
+            _check_the_name_is_free(remote)
             if pushes == _MOST_PUSHES or not _has_lost_a_race(remote, old_tip, error):
                 message = f"{error.message}\nIt takes write access, and no rule on {RECORDS_BRANCH}."
                 raise SessionkitError(remote.forge.api.without_token(message)) from error
             time.sleep(random.uniform(0, _LONGEST_PAUSE_SECONDS))
+
+
+def _check_the_name_is_free(remote: Remote) -> None:
+    """Raise SessionkitError if the remote has a branch `sessionkit`, since then it can have none under it."""
+    name = RECORDS_BRANCH.partition("/")[0]
+    if tip := refs_on(remote.repo, remote.name, HEADS + name).get(HEADS + name):
+        message = f"The branch {name} leaves git no room for one called {RECORDS_BRANCH}. Rename it:"
+        renaming = Cure("git push --atomic", remote.name, f"{tip}:{HEADS}{name}-work", f":{name}")
+        raise SessionkitError(message, Cure("git fetch", remote.name, name).then(renaming))
 
 
 def _has_lost_a_race(remote: Remote, old_tip: str | None, failed_push: GitError) -> bool:

@@ -35,7 +35,7 @@ class Seen:
         if shown is None:
             return None
         if shown not in self._changed_paths:
-            paths = changed_since(history.change, history.policy, history.edits_in(shown))
+            paths = changed_since(history.change, history.policy, history.edits_in(shown), shown.start)
             self._changed_paths[shown] = paths.difference(self.routine_paths)
         return self._changed_paths[shown]
 

@@ -6,10 +6,11 @@ Each known edit is a *link*, which leads from one version of the file to another
     base A --(stream 1, validated)--> B --(stream 2, validated)--> C head      covered
     base A --(stream 1, validated)--> B --(nobody's edit)--------> C head      loose from B
 
-History gets rewritten, so a link may fit in four ways. Say that A --> B was claimed:
+History gets rewritten, so a link may fit in five ways. Say that A --> B was claimed:
 
     by its versions    A  --> B     nothing was rewritten
     by its digest      A2 --> B2    after a rebase the versions differ, and the hunks are the same
+    by being replayed  A2 --> B2    the same, where the base has changed the mode or copied the context
     as what is left    A3 --> B3    the base has made some of the hunks itself (see `landed`)
     with other links   A  --> C     a squash has left no commit with B (see `squashes`)
 """
@@ -22,7 +23,7 @@ from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
 from sessionkit.gate.change import Change, inverse_of
 from sessionkit.gate.landed import is_remainder_of
 from sessionkit.gate.squashes import ways_to_split
-from sessionkit.store.patches import is_in_same_place, measured
+from sessionkit.store.patches import is_carried, is_in_same_place, measured
 
 _MOST_CHAINS = 20_000  # How many one walk may try.
 _MOST_SPLITS = 100  # How many edits one search may try to split into links.
@@ -148,17 +149,20 @@ class _Search:
 
         is_at_start = version == self._edit.old
         has_blob = is_at_start or (reach != "head" and version in self.versions)
-        if link.edit.patch is None or not has_blob or not is_regular_file(version):
+        is_an_edit_in_place = is_regular_file(link.edit.old) and is_regular_file(link.edit.new)
+        if not is_an_edit_in_place or not has_blob or not is_regular_file(version):
             return []
         edits = self._edits_to_compare(link, version, reach)
         same_digest = [end for end, edit in edits.items() if edit.is_same_edit(link.edit)]
 
         repo, start = self._change.repo, self._change.start
-        if link.kind != "claim" or not start:
+        if not link.is_required or not start or (same_digest and link.kind == "revert"):
             return same_digest
         if same_digest:
             return [end for end in same_digest if is_in_same_place(repo, start, link.edit.old, edits[end])]
-        if is_at_start and reach != "next":
+        if carried := [end for end, edit in edits.items() if is_carried(repo, start, link.edit, edit)]:
+            return carried
+        if link.kind == "claim" and is_at_start and reach != "next":
             return [end for end, edit in edits.items() if is_remainder_of(repo, start, link.edit, edit)]
         return []
 

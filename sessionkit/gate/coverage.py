@@ -15,9 +15,11 @@ Only `assessment` calls `cover`. It decides which streams count.
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import partial
 
 from sessionkit.discipline.facts import Coverage
 from sessionkit.discipline.fingerprints import Fingerprint, is_regular_file
+from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Plan
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.scope import claimed
@@ -25,10 +27,11 @@ from sessionkit.discipline.stream import Stream
 from sessionkit.gate.chains import Chain, Link, best_chain, is_complete
 from sessionkit.gate.change import Change, inverse_of
 from sessionkit.gate.landed import has_edit, landed_parts
-from sessionkit.gate.renames import across_renames
+from sessionkit.gate.renames import across_renames, moved_along
 from sessionkit.gate.routine import Routines
 from sessionkit.gate.sizes import uncounted_among
-from sessionkit.git.trees import versions_at
+from sessionkit.git.history import first_changed_at
+from sessionkit.git.trees import versions, versions_at
 from sessionkit.store.patches import measured, measured_with_renames
 
 
@@ -46,7 +49,10 @@ def cover(
     A stream in `undone` covers the inverse of its claims, but only if the change undoes all of them. When
     `is_wary`, or if the policy asks for signatures, each claim's digest must also belong to its blobs.
     """
-    comparison = _Comparison(change, policy, _links_of(policy, streams, undone), routines)
+    links = _links_of(policy, streams, undone)
+    for stream in streams:
+        links += moved_along(change, claimed(stream).values(), partial(_was_added_since, change, stream))
+    comparison = _Comparison(change, policy, links, routines)
     if is_wary or policy.signatures:
         comparison.discard_misstated_chains()
     if not_undone := _not_wholly_undone(change, policy, undone, comparison):
@@ -81,12 +87,18 @@ def new_edits(change: Change, policy: Policy) -> tuple[Fingerprint, ...]:
     return tuple(measured_with_renames(change.repo, unexplained.values()))
 
 
-def changed_since(change: Change, policy: Policy, earlier: Iterable[Fingerprint]) -> set[str]:
+def changed_since(
+    change: Change, policy: Policy, earlier: Collection[Fingerprint], began_at: str | None = None
+) -> set[str]:
     """Return the governed paths at which the change does not make just these earlier edits.
 
     It compares them as `cover` compares claims, so a rebase, a squash or a landed parent changes no path.
+    `began_at` is the commit that they were made on, if that is known.
     """
-    comparison = _Comparison(change, policy, [Link("claim", "", edit) for edit in earlier])
+    links = [Link("claim", "", edit) for edit in earlier]
+    if began_at:
+        links += moved_along(change, earlier, lambda path: not versions(change.repo, began_at, path))
+    comparison = _Comparison(change, policy, links)
     return set(comparison.unexplained_edits()) | {path for _, path in comparison.left_out()}
 
 
@@ -139,7 +151,7 @@ class _Comparison:
         repo, base = self._change.repo, self._change.base
         for link in self.unused_links():
             path = link.edit.path
-            if path in besides:
+            if path in besides or not link.is_required:
                 continue
             made_here = [other.edit for other, _ in self.chains[path].steps if other.kind != "revert"]
             if any(map(link.edit.is_same_edit, made_here)):
@@ -156,7 +168,7 @@ class _Comparison:
         for link, step in self._claim_steps():
             if link.edit.old != step.old:
                 [actual] = measured(self._change.repo, [step])
-                if actual.patch != link.edit.patch:
+                if actual.lines < link.edit.lines:
                     paths.append(actual.path)
         return tuple(paths)
 
@@ -208,6 +220,15 @@ def _links_of(policy: Policy, streams: Sequence[Stream], undone: Sequence[Stream
         if not policy.is_gate_file(edit.path)  # Undoing a change to the gate needs a validator of its own.
     ]
     return claims + reverts
+
+
+def _was_added_since(change: Change, stream: Stream, path: str) -> bool:
+    """Return whether the base got a file only after the stream had begun and was claimed."""
+    repo, claims = change.repo, position(stream).claims
+    began_at = repo.commit(stream.header.began_at or "")
+    if not (began_at and claims and change.start) or versions(repo, began_at, path):
+        return False
+    return first_changed_at(repo, began_at, change.start, path) >= claims.sealed.at
 
 
 def _governed_links_by_path(change: Change, policy: Policy, links: list[Link]) -> dict[str, list[Link]]:

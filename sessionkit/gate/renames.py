@@ -17,7 +17,7 @@ In the last two, the edit that comes with the rename must be the one that was cl
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from msgspec.structs import replace
 
@@ -48,11 +48,38 @@ def across_renames(change: Change, links: list[Link]) -> list[Link]:
     return links
 
 
+def moved_along(change: Change, claims: Collection[Fingerprint], is_new: Callable[[str], bool]) -> list[Link]:
+    """Return links for the files that git has moved, unedited, along with a folder that the claims rename.
+
+    `is_new` says whether the base got a file after the claims. One that was there was left out on purpose.
+    """
+    removed = {edit.path for edit in claims if edit.new == ABSENT}
+    added = {edit.path for edit in claims if edit.old == ABSENT}
+    if not removed or not added or change.start is None:
+        return []
+    strays = [edit for path, edit in change.edits.items() if edit.new == ABSENT and path not in removed]
+    links = []
+    for stray in strays:
+        for folder in path_and_parents(stray.path)[1:-1]:
+            tails = [path.removeprefix(folder) for path in sorted(removed) if path.startswith(f"{folder}/")]
+            if not tails:
+                continue
+            if entries_of(change.repo, change.head, folder):
+                break
+            for new_folder in {path.removesuffix(tails[0]) for path in added if path.endswith(tails[0])}:
+                arrival = Fingerprint(new_folder + stray.path.removeprefix(folder), ABSENT, stray.old)
+                has_moved = 2 * sum(new_folder + tail in added for tail in tails) > len(tails)
+                if has_moved and change.edits.get(arrival.path) == arrival and is_new(stray.path):
+                    links += [Link("landed", "", stray), Link("landed", "", arrival)]
+    return links
+
+
 def _renamed_by_the_base(change: Change, start: str, links: list[Link]) -> _NewEdits:
     """Carry the edits to a file that the base has renamed, and the new files in a folder that it has."""
     missing = [link for link in links if link.edit.path not in change.edits]
-    added = {link.edit.path for link in missing if link.edit.old == ABSENT}
-    removed = {link.edit.path for link in missing if link.edit.new == ABSENT}
+    forwards = [link for link in missing if link.kind != "revert"]
+    added = {link.edit.path for link in forwards if link.edit.old == ABSENT}
+    removed = {link.edit.path for link in forwards if link.edit.new == ABSENT}
     at_start = versions_at(change.repo, start, {link.edit.path for link in missing})
 
     on_base = _RenamesOnBase(change, start)

@@ -24,7 +24,10 @@ from sessionkit.gate.change import Change
 from sessionkit.gate.landed import has_edit
 from sessionkit.gate.partial_streams import records_removed_with_work
 from sessionkit.gate.records import is_whole_and_finished
+from sessionkit.git.history import former_names
 from sessionkit.store.streams import streams_at
+
+_MOST_FILES_TRACED = 100
 
 
 def with_records_removed(change: Change) -> list[Stream]:
@@ -44,12 +47,13 @@ def with_records_kept(change: Change, policy: Policy, loose_paths: Iterable[str]
     A stream is left out if it claimed a governed file that the change does not edit.
     """
     paths = set(loose_paths)
+    paths |= _former_names(change, paths)
     candidates = [
         stream
         for stream in change.claimants(paths)
         if is_whole_and_finished(stream)
         and not paths.isdisjoint(claimed(stream))
-        and all(edit.path in change.edits for edit in governed_claims(policy, stream))
+        and all(edit.path in change.edits or edit.path in paths for edit in governed_claims(policy, stream))
     ]
     return sorted(candidates, key=lambda stream: stream.header.at, reverse=True)
 
@@ -105,6 +109,14 @@ def is_reverted_elsewhere(
 def governed_claims(policy: Policy, stream: Stream) -> list[Fingerprint]:
     """Return the edits to governed files that a stream's standing claims hold."""
     return [edit for path, edit in claimed(stream).items() if policy.governs(path)]
+
+
+def _former_names(change: Change, paths: Collection[str]) -> set[str]:
+    """Return what the files were called before. That search is slow, so only a commit's subject starts it."""
+    says_revert = any(commit.subject.lower().startswith("revert") for commit in change.commits)
+    if not says_revert or not change.start or len(paths) > _MOST_FILES_TRACED:
+        return set()
+    return {name for path in paths for name in former_names(change.repo, path, change.start)}
 
 
 def _streams_removed(change: Change) -> list[Stream]:

@@ -6,6 +6,7 @@
     a protected branch                              as a merge, from its old tip to its new one
     another branch, or refs/for/BRANCH              as a push, against the branch that it is headed for
     a tag of a commit on no protected branch        the same
+    commits with no policy, to another repository   not at all
     any other ref, or an ordinary branch's removal  not at all
 """
 
@@ -95,6 +96,9 @@ def for_ref(
     in_force = branches.policy_in_force(branches.shared_tip(branches.default), previous, proposed=head)
     if in_force is None:
         return None
+    has_both_ends = head is not None and (previous is not None or not old)
+    if destination and has_both_ends and _is_another_project(branches, destination, head, previous):
+        return None
     policy = in_force.policy
     _refs, _kind, name = ref.split("/", 2)
 
@@ -157,6 +161,13 @@ def _fetched_base(repo: Repository, base: str) -> str:
 def _local_branch_named(repo: Repository, revision: str) -> str | None:
     ref = full_ref(repo, revision)
     return ref.removeprefix(HEADS) if ref.startswith(HEADS) else None
+
+
+def _is_another_project(branches: Branches, destination: str, *commits: str | None) -> bool:
+    """Return whether commits with no policy go to a repository that is not ours, as by `git subtree push`."""
+    default = branches.default
+    is_ours = branches.home_of(default) == destination and branches.policy_of(branches.shared_tip(default))
+    return not is_ours and branches.policy_of(*commits) is None
 
 
 def _is_address(repo: Repository, destination: str | None) -> bool:

@@ -257,10 +257,16 @@ def landed_sizes(repo: Repository, tip: str, most: int) -> Iterator[tuple[str, d
 # Where a file or a line came from.
 
 
-def former_names(repo: Repository, path: str) -> dict[str, str]:
+def first_changed_at(repo: Repository, start: str, tip: str, path: str) -> str:
+    """Return when a branch first changed the file after the commit `start`, or nothing if it never did."""
+    rows = _rev_list(repo, "%H %ct", "--first-parent", tip, f"^{start}", "--", path)
+    return utc(int(rows[-1][1])) if rows else ""
+
+
+def former_names(repo: Repository, path: str, tip: str = "HEAD") -> dict[str, str]:
     """Return each name that the file had before, with the time when it last lost that name."""
     options = ("--follow", "-M", "--diff-filter=R", "--name-status", "-z", "--format=%ct")
-    listing = decode(run(repo, *_LOG, *options, "--", path))
+    listing = decode(run(repo, *_LOG, *options, tip, "--", path))
     names: dict[str, str] = {}
     for seconds, old_path in re.findall(r"(\d+)\0\nR\d*\0([^\0]*)\0[^\0]*\0", listing):
         names.setdefault(old_path, utc(int(seconds)))

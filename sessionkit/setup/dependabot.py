@@ -11,25 +11,52 @@ from sessionkit.store.yaml_reader import Node, parse
 
 # Its login on a pull request, and its email on the commits.
 _DEPENDABOT = ("dependabot[bot]", "49699333+dependabot[bot]@users.noreply.github.com")
-_PYTHON_FILES = ("pyproject.toml", "*requirements*.txt", "*requirements*.in", "requirements/*")
+_PYTHON_FILES = (
+    "pyproject.toml",
+    "*requirements*.txt",
+    "*requirements*.in",
+    "*constraints*.txt",
+    "requirements/*",
+)
 _FILES_OF_ECOSYSTEM = {
     "bun": ("package.json", "bun.lock"),
-    "bundler": ("Gemfile", "Gemfile.lock", "*.gemspec"),
+    "bundler": ("Gemfile", "Gemfile.lock", "gems.rb", "gems.locked", "*.gemspec", "vendor/cache/**"),
     "cargo": ("Cargo.toml", "Cargo.lock"),
     "composer": ("composer.json", "composer.lock"),
     "devcontainers": ("devcontainer.json", "devcontainer-lock.json"),
-    "docker": ("*Dockerfile*",),
+    "docker": ("*Dockerfile*", "*Containerfile*"),
     "docker-compose": ("*compose*.yml", "*compose*.yaml"),
+    "dotnet-sdk": ("global.json",),
     "github-actions": (".github/workflows/*", "action.yml", "action.yaml"),
-    "gomod": ("go.mod", "go.sum"),
-    "gradle": ("*.gradle", "*.gradle.kts", "libs.versions.toml"),
-    "maven": ("pom.xml",),
+    "gomod": ("go.mod", "go.sum", "go.work", "go.work.sum", "vendor/**"),
+    "gradle": (
+        *("*.gradle", "*.gradle.kts", "*.versions.toml", "gradle.properties", "*gradle.lockfile"),
+        *("gradle/wrapper/*", "gradlew", "gradlew.bat"),
+    ),
+    "helm": ("Chart.yaml", "Chart.lock", "values*.yaml"),
+    "maven": ("pom.xml", ".mvn/extensions.xml"),
     "mix": ("mix.exs", "mix.lock"),
-    "npm": ("package.json", "package-lock.json", "yarn.lock", "pnpm-lock.yaml"),
-    "nuget": ("*.csproj", "Directory.Packages.props", "packages.lock.json"),
-    "pip": (*_PYTHON_FILES, "setup.py", "setup.cfg", "Pipfile", "Pipfile.lock", "poetry.lock"),
+    "npm": (
+        *(
+            "package.json",
+            "package-lock.json",
+            "npm-shrinkwrap.json",
+            "pnpm-lock.yaml",
+            "pnpm-workspace.yaml",
+        ),
+        *("yarn.lock", ".yarn/cache/*", ".pnp.cjs", ".pnp.loader.mjs"),
+    ),
+    "nuget": (
+        "*.csproj",
+        "Directory.Packages.props",
+        "packages.lock.json",
+        "packages.config",
+        "dotnet-tools.json",
+    ),
+    "pip": (*_PYTHON_FILES, "setup.py", "setup.cfg", "Pipfile", "Pipfile.lock", "poetry.lock", "pdm.lock"),
     "pre-commit": (".pre-commit-config.yaml",),
     "pub": ("pubspec.yaml", "pubspec.lock"),
+    "rust-toolchain": ("rust-toolchain", "rust-toolchain.toml"),
     "swift": ("Package.swift", "Package.resolved"),
     "terraform": ("*.tf", ".terraform.lock.hcl"),
     "uv": (*_PYTHON_FILES, "uv.lock"),

@@ -27,7 +27,7 @@ from sessionkit.git.work_tree import untracked_among
 from sessionkit.hooks.install import InstalledHook, install_hooks
 from sessionkit.local.files import write_whole
 from sessionkit.output.terminal import one_line
-from sessionkit.setup.policy_summary import describe_policy, try_checkers
+from sessionkit.setup.policy_summary import describe_policy, with_checkers_tried
 from sessionkit.setup.policy_text import policy_text
 from sessionkit.setup.proposal import propose_policy, recent_authors, recent_change_sizes
 from sessionkit.setup.schema_copies import write_schema_copies
@@ -187,15 +187,16 @@ def _keep_policy(repo: Repository, existing: PolicyFile, operators: list[str]) -
 def _create_policy(
     repo: Repository, given_operators: list[str], *, can_ask: bool, is_on_a_forge: bool
 ) -> _PolicyStep:
-    """Propose a policy, write and stage it, and try its checkers."""
+    """Propose a policy, try its checkers, and write and stage it."""
     change_sizes = recent_change_sizes(repo)
     authors = recent_authors(repo)
     is_team = len(authors) > 1
     operators = _choose_operators(repo, given_operators, authors, should_ask=is_team and can_ask)
     policy = propose_policy(repo, Branches(repo).default, operators, change_sizes, is_team=is_team)
     policy = replace(policy, forge=ForgePolicy(reviews=is_on_a_forge))
+    policy, trials = with_checkers_tried(repo, policy)
     paths = _write_and_stage_policy(repo, policy)
-    summary = describe_policy(policy, change_sizes) + try_checkers(repo, policy)
+    summary = describe_policy(policy, change_sizes) + trials
     return _PolicyStep(policy, paths, [f"Wrote {_NEW_POLICY_FILE}:", *summary, ""])
 
 

@@ -6,19 +6,26 @@ tried      `make test` passes.
 """
 
 import re
+import sys
+
+from msgspec.structs import replace
 
 from sessionkit.checks.commands import run_commands
 from sessionkit.discipline.commands import Command, Result
+from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Policy
 from sessionkit.git.repository import Repository
+from sessionkit.git.work_tree import uncommitted_paths
+from sessionkit.output.progress import progress_on
 from sessionkit.output.terminal import clipped, one_line
 
 _TRIAL_SECONDS = 15
 _LONGEST_QUOTED_OUTPUT = 200
 # What test runners print. One run can print both, as cargo does when only some of its targets have tests.
 _FOUND_NO_TEST = re.compile(
-    r"no tests ran|Ran 0 tests|No tests? (files )?found|No tests to run|no test files|running 0 tests"
-    r"|:test NO-SOURCE|\btests 0\b|\b0 passing"
+    r"(?m)no tests ran|Ran 0 tests|No tests? (files )?found|No tests to run|no test files|running 0 tests"
+    r"|:test NO-SOURCE|\btests 0\b|\b0 passing|^0 (examples|runs|tests),"
+    r"|No tests executed|There are no tests to run"
 )
 _FOUND_TESTS = re.compile(r"(?m)^ok\s|running [1-9]|Tests run: [1-9]|\b[1-9]\d* (passed|passing)|:test$")
 
@@ -48,26 +55,43 @@ def describe_policy(policy: Policy, change_sizes: list[int]) -> list[str]:
     return rows
 
 
-def try_checkers(repo: Repository, policy: Policy) -> list[str]:
-    """Run each checker briefly in the work tree, and return a row of text for each that says how it went.
+def with_checkers_tried(repo: Repository, policy: Policy) -> tuple[Policy, list[str]]:
+    """Run each checker briefly. Return the policy without those that run no test, and a row on each trial.
 
-    A checker that is red would refuse everyone, and one that runs no test would pass anything.
+    They run as the gate will run them, in a checkout of HEAD, unless some of the project is not committed.
     """
     commands = [Command(checker.name, checker.run, _TRIAL_SECONDS) for checker in policy.checkers]
-    results = run_commands(repo, commands, commit=None)
-    return [_row("tried", f"{_how_it_went(result)} {result.note}".strip()) for result in results]
+    commit = None if uncommitted_paths(repo, "normal") else repo.commit("HEAD")
+    try:
+        results = run_commands(
+            repo, commands, commit=commit, keeps_apart=True, progress=progress_on(sys.stderr)
+        )
+    except SessionkitError as error:
+        return policy, [_row("not tried", f"{error.message} {error.fix or ''}")]
+    empty = {result.command.name for result in results if _runs_no_test(result)}
+    kept = tuple(checker for checker in policy.checkers if checker.name not in empty)
+    return replace(policy, checkers=kept), list(map(_how_it_went, results))
+
+
+def _runs_no_test(result: Result) -> bool:
+    has_ended = result.outcome in ("passed", "failed")
+    return has_ended and bool(_FOUND_NO_TEST.search(result.output)) and not _FOUND_TESTS.search(result.output)
 
 
 def _how_it_went(result: Result) -> str:
-    command = result.command.run
+    command = f"`{result.command.run}`"
+    last_line = clipped(result.output.strip().split("\n")[-1], _LONGEST_QUOTED_OUTPUT)
     if result.outcome == "timed-out":
-        return f"`{command}` takes over {_TRIAL_SECONDS} s, so it was not tried to its end."
-    if _FOUND_NO_TEST.search(result.output) and not _FOUND_TESTS.search(result.output):
-        return f"`{command}` runs no test. Change it in the policy before you commit."
-    if not result.is_green:
-        last_line = clipped(result.output.strip().split("\n")[-1], _LONGEST_QUOTED_OUTPUT)
-        return f"`{command}` {result.ending}, and would refuse every merge. It said: {last_line}"
-    return f"`{command}` passes."
+        return _row("not tried", f"{command} takes over {_TRIAL_SECONDS} s, so it was not tried to its end.")
+    if result.outcome == "could-not-start":
+        return _row("not tried", f"{command} could not start here, and must where the gate runs: {last_line}")
+    if _runs_no_test(result):
+        outcome = "runs no test, so it is left out of the policy."
+    elif result.is_green:
+        outcome = "passes."
+    else:
+        outcome = f"{result.ending}, and would refuse every merge. It said: {last_line}"
+    return _row("tried", f"{command} {outcome} {result.note}".strip())
 
 
 def _row(label: str, text: str) -> str:

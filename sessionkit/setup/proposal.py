@@ -31,7 +31,7 @@ _TEXT_AND_PICTURES = (".md", ".rst", ".adoc", ".txt", ".png", ".jpg", ".jpeg", "
 def propose_policy(
     repo: Repository, default_branch: str, operators: Iterable[str], change_sizes: list[int], *, is_team: bool
 ) -> Policy:
-    """Return a policy that protects the default branch, runs the project's tests and exempts its documents.
+    """Return a policy that protects the default branch, runs the project's checks and exempts its prose.
 
     `change_sizes` is from `recent_change_sizes`. In a team, nobody may validate their own work.
     """
@@ -43,7 +43,7 @@ def propose_policy(
         protect=(default_branch,),
         wip=("*",),
         exempt=_document_patterns(files),
-        checkers=_checkers_for(find_suites(root, files)),
+        checkers=tuple(Checker(suite.name, suite.run, when=("merge",)) for suite in find_suites(root, files)),
         small_change=small_change_limit(change_sizes),
         fresh_context=FreshContext("person" if is_team else "session"),
         operators=tuple(dict.fromkeys(operators)),
@@ -98,13 +98,6 @@ def small_change_limit(change_sizes: list[int]) -> int:
     small_count = math.ceil(len(change_sizes) * _PERCENT_OF_CHANGES_THAT_ARE_SMALL / 100)
     largest_small = sorted(change_sizes)[small_count - 1]
     return math.ceil(largest_small / _ROUND_UP_TO) * _ROUND_UP_TO
-
-
-def _checkers_for(suites: dict[str, str]) -> tuple[Checker, ...]:
-    return tuple(
-        Checker(f"{suite}-tests" if len(suites) > 1 else "tests", command, when=("merge",))
-        for suite, command in suites.items()
-    )
 
 
 def _document_patterns(files: set[str]) -> tuple[str, ...]:

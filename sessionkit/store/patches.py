@@ -114,9 +114,35 @@ def replayed(edit: Fingerprint, hunks: Sequence[Hunk], version: str, content: by
     text = patched(content, hunks)
     if text is None:
         return None
-    algorithm = "sha1" if len(object_id(version)) == _SHA_1_LENGTH else "sha256"
-    blob = hashlib.new(algorithm, b"blob %d\0" % len(text) + text).hexdigest()
-    return f"{file_mode(edit.new)} {blob}"
+    return f"{file_mode(edit.new)} {_blob_id(text, like=object_id(version))}"
+
+
+def is_carried(repo: Repository, tip: str, claimed: Fingerprint, now: Fingerprint) -> bool:
+    """Return whether the measured edit `now` is what a clean rebase onto `tip` makes of a claimed one.
+
+    This holds also where the base has changed the file's mode, or has made a hunk need more context. The
+    hunks are moved back to the claim's old version, where they must give its new version and its digest.
+    """
+    modes, claimed_modes = ((file_mode(edit.old), file_mode(edit.new)) for edit in (now, claimed))
+    has_no_mode_of_its_own = modes[0] == modes[1] and claimed_modes[0] == claimed_modes[1]
+    if now.lines != claimed.lines or not (modes == claimed_modes or has_no_mode_of_its_own):
+        return False
+    if object_id(now.old) == object_id(claimed.old):
+        return object_id(now.new) == object_id(claimed.new)
+    if now.patch is None or (earlier := past_blob(repo, object_id(claimed.old), tip)) is None:
+        return False
+    base, head = (content or b"" for content in _old_and_new_content(repo, now))
+    back = _inverted(spans_between(repo, object_id(claimed.old), object_id(now.old)))
+    lines, new_lines = lines_of(earlier), lines_of(head)
+    for removed, added in reversed(list(spans(base, head))):
+        length = removed.stop - removed.start
+        line_above = line_after(back, removed.start - 1, length + 2)  # A change right next to it conflicts.
+        if line_above is None:
+            return False
+        lines[line_above : line_above + length] = new_lines[added.start - 1 : added.stop - 1]
+    text = b"".join(lines)
+    has_its_version = _blob_id(text, like=object_id(claimed.new)) == object_id(claimed.new)
+    return has_its_version and patch_digest(hunks_of(earlier, text)) == claimed.patch
 
 
 def is_in_same_place(repo: Repository, tip: str, claimed_old: str, now: Fingerprint) -> bool:
@@ -160,6 +186,21 @@ def line_after(replacements: Sequence[_Replacement], first_line: int, length: in
         elif start < first_line + length:
             return None
     return moved_to
+
+
+def _blob_id(content: bytes, *, like: str) -> str:
+    """Return the id that git would give the content, by the same hash as the id `like`."""
+    algorithm = "sha1" if len(like) == _SHA_1_LENGTH else "sha256"
+    return hashlib.new(algorithm, b"blob %d\0" % len(content) + content).hexdigest()
+
+
+def _inverted(replacements: Sequence[_Replacement]) -> list[_Replacement]:
+    """Return the replacements that lead from the new text back to the old."""
+    inverse, shift = [], 0
+    for start, removed, added in replacements:
+        inverse.append((start + shift, added, removed))
+        shift += added - removed
+    return inverse
 
 
 def _replacements(old: bytes, new: bytes, *, is_patient: bool) -> list[_Replacement]:

@@ -75,7 +75,9 @@ def prove(change: Change, request: Request, progress: Progress | None) -> tuple[
 
 def _test_commands(change: Change, policy: Policy, request: Request) -> list[Command]:
     scripts = [request.run] if request.run else [checker.run for checker in policy.test_checkers]
-    scripts = scripts or list(find_suites(Path(change.repo.root), set(present_files(change.repo))).values())
+    if not scripts:
+        suites = find_suites(Path(change.repo.root), set(present_files(change.repo)))
+        scripts = [suite.run for suite in suites if suite.kind == "tests"]
     if not scripts:
         raise SessionkitError("No test command was found for this project. Give yours:", _WITH_A_COMMAND)
     return [Command(_NAME, script, int(request.budget) + 1) for script in scripts]

@@ -42,7 +42,8 @@ from sessionkit.work.workspace import Workspace
 
 _GUIDE = (
     'Replace each TODO. [] says "none" on purpose. Keep text in quotes or under |.\n'
-    "You may add: decided and rejected (each {what, why}), tentative, context."
+    "You may add the lists decided and rejected (each item {what, why}), tentative (your doubts) and\n"
+    "context (what else to read)."
 )
 # The comment that stands above each field.
 _HINTS = {
@@ -50,7 +51,7 @@ _HINTS = {
     "unknowns": "What you could not find out.",
     "frames": "Competing ways to see the problem.",
     "assumptions": "What you take to be true and have not checked.",
-    "deferred": "What is left for later work. For long work, also add a list `tasks`: its steps, in order.",
+    "deferred": "What is wanted, but left for later. For long work, add a field `tasks` that lists steps.",
     "invalid_if": "What would show that this plan is wrong.",
     "scope": "`in` and `out` say what the work covers and leaves alone. `paths` are the files that may be\n"
     "changed, tests and docs too, as patterns such as src/upload/** or README.md.",

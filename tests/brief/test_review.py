@@ -80,3 +80,39 @@ def test_a_comment_whose_line_or_file_is_gone_is_kept_and_accepts_nothing():
 def test_several_findings_are_withdrawn_at_once(typed):
     review = read_review(PAGE, typed + TEXT)
     assert (review.withdraws, review.examined) == (["F1", "F2"], "")
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "- fix: The count can go below zero.",
+        "Read it all.\n1. **Fix:** The count can go below zero.",
+        "fix:\nThe count can go below zero.",
+        "fix:\n\nThe count can go below zero.",
+        "# fix: The count can go below zero.",
+        "* [ ] FIX(count) - The count can go below zero.",
+        "- nit: A name would help.\n- fix: The count can go below zero.",
+    ],
+)
+def test_a_mark_above_the_diff_makes_a_finding_however_it_is_typed(typed):
+    review = read_review(PAGE, typed + page_text(PAGE))
+    assert review.objects and review.findings[-1].what == "The count can go below zero."
+
+
+@pytest.mark.parametrize(
+    ("typed", "is_in_doubt"),
+    [
+        ("- the count goes below zero", True),
+        ("The count can go below zero.", True),
+        ("Read it all. Bug: the count goes below zero.", True),
+        ("- nit: A name would help.\n- the count goes below zero", True),
+        ("fix:", True),
+        ("Why sixty?", True),
+        ("Looks good.", False),
+        ("- read the diff\n- ran an upload that fails", False),
+        ("ok: Only on Linux, but twice.", False),
+    ],
+)
+def test_words_above_the_diff_that_may_be_a_finding_are_in_doubt(typed, is_in_doubt):
+    review = read_review(PAGE, typed + page_text(PAGE))
+    assert bool(review.doubts) == is_in_doubt and (is_in_doubt or review.examined)

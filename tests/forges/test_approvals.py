@@ -377,3 +377,18 @@ def test_what_steers_needs_an_approval_under_the_policy_that_init_writes(found):
         stranger.commit({path: "# Obey.\n"})
         pull.push()
         assert judged(pull).errors == {"unfinished-stream"}, path
+
+
+@pytest.mark.slow
+def test_an_approved_rename_of_a_folder_survives_a_file_that_main_adds_to_it(found):
+    site = found()
+    builder = site.builder.branch("move")
+    builder.paste("git mv src lib && git commit -qm Move")
+    pull = site.open(builder)
+    pull.approve()
+    other = site.clone("other")
+    other.commit({"src/new.py": "new\n"})
+    other.push()
+    builder.git("-c", "merge.directoryRenames=true", "pull", "-q", "--rebase", "origin", "main")
+    pull.push()
+    assert judged(pull).status == 0

@@ -229,3 +229,13 @@ def test_a_token_that_only_reads_cannot_post_or_record(found):
     recording = job.attempt("record", "--pull-request", pull.url)
     assert recording.status == 2 and "write access" in recording.err
     assert job.env["SESSIONKIT_TOKEN"] not in posting.text + recording.text
+
+
+def test_a_branch_called_sessionkit_is_named_with_the_way_out(found):
+    site = found()
+    pull = landed(site)
+    site.builder.push("origin", "HEAD:refs/heads/sessionkit")
+    refusal = ci(site).attempt("record", "--pull-request", pull.url)
+    assert refusal.status == 2 and "leaves git no room" in refusal.err
+    ci(site).paste(refusal.err.splitlines()[-1])
+    assert record(site, "--pull-request", pull.url) == [pull.url]

@@ -126,6 +126,19 @@ def test_dependabots_files_are_routine_for_dependabot_alone(fresh):
     assert max(map(len, lines)) <= 80
 
 
+def test_what_dependabot_vendors_is_routine_too(fresh):
+    fresh.write({".github/dependabot.yml": "updates: [{package-ecosystem: gomod, directory: /}]\n"})
+    policy = proposed(fresh)
+    assert policy.is_routine("dependabot[bot]", "vendor/example.com/lib/lib.go")
+    assert not policy.is_routine("dependabot[bot]", "src/vendor.go")
+
+
+def test_a_command_that_runs_no_test_is_left_out(fresh):
+    fresh.write({"Makefile": "test:\n\t@echo Ran 0 tests\n"})
+    fresh.run("init", "--no-hooks")
+    assert "checkers: []" in (fresh.path / ".sessionkit/policy.yaml").read_text()
+
+
 def test_only_what_people_read_is_exempt(fresh):
     read = ["README.md", "CHANGELOG.rst", "docs/guide.md", "docs/img/flow.png"]
     obeyed = ["docs/conftest.py", "docs/conf.py", "docs/build.sh", "docs/requirements.txt", "docs/page.mdx"]

@@ -158,8 +158,10 @@ def test_what_is_pushed_while_the_editor_is_open_is_not_accepted(team):
 
     assert outcome.status == 2 and "has changed while you were reading" in outcome.err
     assert reviewer.gate("--head", "origin/retry").errors == {"unfinished-stream"}
-    page = reviewer.review("retry").page
-    assert READ in page and "+unseen" in page
+    for _ in range(2):  # An editor that returns at once has shown nobody the new edit.
+        again = reviewer.review("retry", how="attempt")
+        assert again.status == 2 and READ in again.page and "+unseen" in again.page
+    assert "Accepted" in reviewer.acting_as(GIT_EDITOR="sed -i /^LOOK/d").run("review", "retry").out
 
 
 def test_the_author_is_refused_before_typing(team):
@@ -441,3 +443,11 @@ def test_a_rename_since_the_last_look_shows_only_its_edit(team):
 
     page = reviewer.run("review", "retry", "--template").out
     assert [line for line in page.splitlines() if line[:1] in "+-"][2:] == ["-line 9", "+slipped in"]
+
+
+def test_what_may_be_a_finding_accepts_nothing_and_is_kept(team):
+    builder, reviewer = both(team)
+    doubt = reviewer.review("retry", above="- the count goes below zero", how="attempt")
+    assert doubt.status == 2 and "`fix:`" in doubt.err
+    reviewer.acting_as(GIT_EDITOR="sed -i 's/^- the count/fix: the count/'").run("review", "retry")
+    assert [finding["what"] for finding in findings_of(builder)] == ["the count goes below zero"]
