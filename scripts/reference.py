@@ -1,7 +1,7 @@
-"""This script writes the three reference pages under docs/: commands.md, policy.md and records.md.
+"""This script writes the reference pages under docs/: commands.md, output.md, policy.md and records.md.
 
 Each page begins with its text in reference_pages/. The rest is tables, made from the command line's parsers,
-the rules and the schemas.
+the Action, the agents' tools, the rules and the schemas.
 """
 
 import argparse
@@ -10,6 +10,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ruamel.yaml import YAML
+
+from sessionkit.agents.tools import TOOLS
 from sessionkit.cli.commands import COMMANDS, GROUPS, parser_for
 from sessionkit.discipline.rules import RULES
 from sessionkit.store.schemas import SUFFIX, Schema, load_schema, schema_at
@@ -28,6 +31,7 @@ _IN_EVERY_HANDOFF = (
     "answers",
     "sealed",
 )
+_GUIDANCE = {"Standing rules": "constraints", "Procedures": "procedure", "The profile": "profile"}
 _IN_EVERY_LINE = ("event", "id", "at", "by", "context")
 _TYPE_WORDS = {"string": "text", "object": "mapping"}
 
@@ -48,6 +52,7 @@ def pages() -> dict[str, str]:
     """Return the text of each reference page, by the name of its file."""
     blocks_by_page = {
         "commands.md": _command_blocks(),
+        "output.md": _output_blocks(),
         "policy.md": _policy_blocks(),
         "records.md": _record_blocks(),
     }
@@ -82,6 +87,37 @@ def _command_blocks() -> Iterator[str]:
         yield f"## {group.capitalize()}"
         yield _table(("command, and its arguments", "meaning"), rows)
     yield _written_text("python.md").rstrip()
+    yield from _action_blocks()
+    yield from _agent_event_blocks()
+
+
+def _action_blocks() -> Iterator[str]:
+    action = YAML(typ="safe").load(_HERE.parent / "action.yml")
+    inputs = [
+        (f"`{name}`", f"`{entry['default']}`" if entry["default"] else "", entry["description"])
+        for name, entry in action["inputs"].items()
+    ]
+    yield "## The Action"
+    yield _table(("input", "default", "meaning"), inputs)
+    outputs = action["outputs"].items()
+    yield _table(("output", "meaning"), ((f"`{name}`", entry["description"]) for name, entry in outputs))
+
+
+def _agent_event_blocks() -> Iterator[str]:
+    tools = TOOLS.values()
+    yield "## Agents' events"
+    yield "Each hook is `sessionkit hook EVENT --agent NAME`, and reads the tool's JSON on stdin."
+    events = dict.fromkeys(event for tool in tools for event in tool.hooks)
+    rows = [(f"`{event}`", *(tool.hooks.get(event, "") for tool in tools)) for event in events]
+    rows.append(("settings", *(f"`{tool.settings_file}`" for tool in tools)))
+    yield _table(("`EVENT`", *TOOLS), rows)
+
+
+def _output_blocks() -> Iterator[str]:
+    yield "## `brief`"
+    yield "Its JSON follows [brief.schema.json](../schemas/brief.schema.json), which has the inner fields."
+    fields = load_schema("brief")["properties"].items()
+    yield _table(("key", "meaning"), ((f"`{key}`", field["description"]) for key, field in fields))
 
 
 def _arguments(parser: argparse.ArgumentParser) -> dict[str, str]:
@@ -114,6 +150,11 @@ def _policy_blocks() -> Iterator[str]:
         level = "A warning. " if rule.level == "warning" else ""
         rows.append((f"`{rule.name}`", f"{level}{rule.when} {rule.why}", rule.cure))
     yield _table(("rule", "when, and why", "cure"), rows)
+    for heading, name in _GUIDANCE.items():
+        schema = schema_at(name + SUFFIX)
+        yield f"## {heading}"
+        yield schema.description
+        yield _field_table(_fields(schema))
 
 
 def _record_blocks() -> Iterator[str]:

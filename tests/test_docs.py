@@ -83,7 +83,7 @@ def test_the_tutorial_runs_as_written(tmp_path):
 
 @pytest.mark.slow
 def test_the_readme_takes_a_repository_to_a_gated_fix(team):
-    adopt, claim, review = [text for language, text, _ in blocks("README.md") if language == "sh"][3:6]
+    adopt, claim, review = [text for language, text, _ in blocks("README.md") if language == "sh"][2:5]
     builder = team.found(policy=None)
     assert builder.shell(["sh", "-ec", adopt]).status == 0
     builder.branch("empty-list").edit("line 3", "three")

@@ -8,7 +8,7 @@ sessionkit:
   variables:
     GIT_DEPTH: "0"
     # Where you got sessionkit, at a tag or a commit.
-    SESSIONKIT_SOURCE: git+https://git.example.com/sessionkit.git@v0.2.0
+    SESSIONKIT_SOURCE: git+https://git.example.com/sessionkit.git@v0.3.0
   before_script:
     # An environment of its own, so that checkers keep the project's Python.
     - tools=$(mktemp -d)

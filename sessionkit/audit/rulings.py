@@ -27,7 +27,7 @@ from sessionkit.gate.updates import Update
 from sessionkit.store.merges import Landed
 from sessionkit.store.owners import as_its_forge_reads_it
 
-# How a landing got onto the branch, in the words that people are shown. docs/reading.md defines each.
+# How a landing got onto the branch, in the words that people are shown. docs/output.md defines each.
 Outcome = Literal[
     "gated",
     "reviewed",

@@ -13,7 +13,7 @@ from sessionkit.output.progress import progress_on
 from sessionkit.output.proof import proof_data, proof_text
 from sessionkit.output.terminal import one_line
 from sessionkit.store.branches import Branches
-from sessionkit.work.proving import DEFAULT_BUDGET, Request, prove, seconds_in
+from sessionkit.work.proving import DEFAULT_BUDGET, Request, budget_in, prove
 
 
 def configure_prove(parser: argparse.ArgumentParser) -> None:
@@ -38,7 +38,7 @@ def run_prove(args: argparse.Namespace) -> int:
     """Print the answer and the unnoticed lines. Return the exit status, which is 1 if it is not earned."""
     repo = Repository()
     head = args.head or os.environ.get("PRE_COMMIT_TO_REF")  # In a push hook, that is what is being pushed.
-    request = Request(args.run, seconds_in(args.budget), tuple(args.borrow), takes_uncommitted=not head)
+    request = Request(args.run, budget_in(args.budget), tuple(args.borrow), takes_uncommitted=not head)
     if args.base is None:
         commit, branches = commit_named(repo, head or "HEAD"), Branches(repo)
         target, base = target_and_base(branches, commit, branches.current, keeps_last_stream=False)

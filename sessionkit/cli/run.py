@@ -20,6 +20,7 @@ from sessionkit.checks.programs import missing_programs
 from sessionkit.cli import options
 from sessionkit.cli.output import emit
 from sessionkit.discipline.cures import NO_COMMAND, Cure
+from sessionkit.discipline.durations import seconds_in
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.modes import MODES, Mode
 from sessionkit.discipline.wording import some_of
@@ -38,8 +39,6 @@ from sessionkit.work.workspace import Workspace
 
 _DEFAULT_ROUNDS = 3
 _DEFAULT_TIMEOUT = "1h"
-_DURATION = re.compile(r"(?P<number>\d{1,6}(?:\.\d+)?) ?(?P<unit>[smh]?)")
-_SECONDS_IN = {"": 1, "s": 1, "m": 60, "h": 3600}
 _MOST_PATHS_NAMED = 5
 
 
@@ -298,7 +297,6 @@ def _duration(typed: str) -> str:
 
 
 def _seconds_in(duration: str) -> float:
-    match = _DURATION.fullmatch(duration.strip().lower())
-    if not match or float(match["number"]) == 0:
-        raise argparse.ArgumentTypeError(f"{duration!r} is not a time such as 90s, 20m or 1h")
-    return float(match["number"]) * _SECONDS_IN[match["unit"]]
+    if seconds := seconds_in(duration):
+        return seconds
+    raise argparse.ArgumentTypeError(f"{duration!r} is not a time such as 90s, 20m or 1h")

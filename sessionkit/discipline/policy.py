@@ -12,6 +12,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sessionkit.discipline.durations import seconds_in
 from sessionkit.discipline.handoffs import Lens, is_listed
 from sessionkit.discipline.layout import HOME, POLICY_FILES, is_record
 from sessionkit.discipline.ledger import Override
@@ -30,7 +31,6 @@ from sessionkit.discipline.steering import (
 Texts = tuple[str, ...]
 Purpose = Literal["push", "merge"]
 
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _DEFAULT_TESTS = (
     *("test/", "tests/", "__tests__/", "spec/", "e2e/", "testdata/", "__snapshots__/", "__mocks__/"),
     *("test_*", "*_test.*", "*_tests.*", "*.test.*", "*.spec.*", "*_spec.rb", "test.*", "tests.*"),
@@ -41,6 +41,7 @@ _DEFAULT_TESTS = (
 _BEYOND_TESTS = (
     r"\.(md|rst|adoc|lock)$"
     r"|(^|/)(\.(git|prettier|eslint|editor|pre-commit)|[A-Z]+(\.txt)?$|[\w-]*requirements.*\.(txt|in)$)"
+    r"|(^|/)(eslint|prettier|stylelint|commitlint)\.config\.\w+$"
     r"|(^|/)(package(-lock)?\.json|pnpm-lock\.yaml|pyproject\.toml|tox\.ini|Cargo\.toml"
     r"|go\.(mod|sum)|pom\.xml)$"
 )
@@ -68,10 +69,8 @@ class FreshContext(Struct, frozen=True):
     @property
     def rest_needed(self) -> timedelta | None:
         """Return how long a builder must wait to count as another person, or None if no wait will do."""
-        if self.rest is None:
-            return None
-        number, unit = self.rest[:-1], self.rest[-1]
-        return timedelta(seconds=int(number) * _SECONDS_IN[unit])
+        seconds = seconds_in(self.rest or "")
+        return None if seconds is None else timedelta(seconds=seconds)
 
 
 class Routine(Struct, frozen=True):

@@ -8,26 +8,26 @@ import os
 from sessionkit.discipline.layout import POLICY_FILES
 
 # Everything in .git/sessionkit, and whether linked work trees share it. Clones outlive releases, so no name
-# here may change. docs/architecture.md says what is lost with each.
+# or format here may change. What a comment does not call a loss may be deleted while no command runs.
 STATE = {
-    "waiting": True,  # Pending ledger lines.
-    "agents": True,  # Where each agent context came from, and what its hooks must remember.
+    "waiting": True,  # Pending ledger lines. Without them, those notes are lost.
+    "agents": True,  # Where each agent context came from. Without it, a fork may pass for a fresh one.
     "cache": True,  # What was worked out from git's objects.
-    "passed": True,  # How commands ended on some files.
+    "passed": True,  # How the latest commands and proofs ended, each with the files that it ran on.
     "logs": True,  # What the agents of `run` printed.
-    "sessions": False,  # A mark for each session that is open here.
-    "drafts": False,  # Handoffs that were typed and not sealed.
-    "templates": False,  # What each draft began as.
-    "journal.json": False,  # The commit of records that is under way.
-    "repair.json": False,  # The repair by `restore` that is under way.
-    "last-gate.json": False,  # The newest verdict.
+    "sessions": False,  # A mark for each session that is open here. Without it, one counts as another's.
+    "drafts": False,  # Handoffs and reviews that were typed and not sealed. Without them, that is lost.
+    "templates": False,  # What each draft began as, so that an untouched one does not count as typed.
+    "journal.json": False,  # The commit of records that is under way, for clearing up after a kill.
+    "repair.json": False,  # The same, for `restore`.
+    "last-gate.json": False,  # The newest verdict, for the brief. It is never evidence.
     "lock": False,  # Held by the command that writes.
     "turn": False,  # Held while checkers run.
     "clock": False,  # Written to, for the file system's time.
-    "scratch": False,  # Where each temporary checkout is.
+    "scratch": False,  # Where each temporary checkout is, so that one left by a kill can be removed.
     "spare": False,  # Where the checkout is that a large repository keeps between runs.
     "run": False,  # Held by `run`.
-    "roles": False,  # Where the checkout of each role of `run` is.
+    "roles": False,  # Where the checkout of each role of `run` is. Without it, a killed role's work is lost.
     "lent": False,  # That this clone is itself such a checkout.
     "forwarders": False,  # What runs the user's hooks during a commit of records.
 }

@@ -126,7 +126,9 @@ class _Attempt:
         edited = sources_among(self._prover.repo, self._change.code)
         if not self._changes_code(edited):
             return self._proof
-        breaks = in_order_of_promise(breaks_in(*file) for file in edited)
+        breaks = in_order_of_promise(
+            breaks_in(*file) for file in edited if self._is_under_test(file.new.path)
+        )
         try:
             if red := self._first_red_as_it_is():
                 output = f"{red.output.rstrip()}\n{self._bench.what_was_left_out}".strip()
@@ -142,9 +144,12 @@ class _Attempt:
         return self._concluded(basis, untried, _INSTALLED_AS_A_COPY if may_be_a_copy else "")
 
     def _changes_code(self, edited: list[Edited]) -> bool:
-        policy = replace(self._prover.policy, tests=())  # The tests have been sorted out already.
         only_comments = {file.new.path for file in edited if file.changes_only_comments}
-        return any(policy.is_under_test(path) and path not in only_comments for path in self._change.code)
+        return any(self._is_under_test(path) and path not in only_comments for path in self._change.code)
+
+    def _is_under_test(self, path: str) -> bool:
+        policy = replace(self._prover.policy, tests=())  # The tests have been sorted out already.
+        return policy.is_under_test(path)
 
     def _as_usual(self, breaks: list[Break], must_fail: bool) -> Basis:
         if not self._is_red_without_the_code():

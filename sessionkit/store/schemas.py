@@ -1,7 +1,15 @@
 """This module finds and loads the JSON Schemas, and says what one of them asks for at each place in a file.
 
 Titles and descriptions in a schema are only ever quoted. What must steer the reading of a file is an `x-`
-annotation, and docs/architecture.md lists those.
+annotation:
+
+    x-unique-by: KEY    no two items share that key's value
+    x-cases-by: KEY     that key picks the one `if` of an `allOf` that applies, as `event` does for a line
+    x-shell-command     ` #` ends the text only where a shell would end it
+    x-switch            `{}` turns something on, so a blank is refused
+    x-explains-empty    the error for a missing list does not suggest `[]`
+
+Each `$ref` is inlined, so a schema cannot be recursive. It names a part of a file, never a whole one.
 """
 
 from __future__ import annotations

@@ -1,6 +1,5 @@
 """This module does the work of `sessionkit prove`, which needs no policy, hooks or records."""
 
-import re
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from sessionkit.checks.process import Progress
 from sessionkit.checks.suites import find_suites
 from sessionkit.discipline.commands import Command
 from sessionkit.discipline.cures import Cure, Phrase
+from sessionkit.discipline.durations import seconds_in
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.proofs import OldTests, Proof
@@ -34,14 +34,11 @@ class Request(NamedTuple):
     takes_uncommitted: bool = False
 
 
-def seconds_in(budget: str | None) -> float:
-    """Return the seconds in a time such as `90`, `45s` or `1.5 min`. Raises SessionkitError if it is none."""
-    if not budget:
-        return DEFAULT_BUDGET
-    parts = re.fullmatch(r"\s*(\d{1,6}(?:\.\d+)?)\s*(?:(s|m|h)[a-z]*)?\s*", budget.lower())
-    if not parts or "ms" in budget.lower() or not float(parts[1]):
-        raise SessionkitError(f"{budget!r} is no budget. Give a time such as 45s, 10m or 1h.")
-    return float(parts[1]) * {"m": 60, "h": 3600}.get(parts[2], 1)
+def budget_in(typed: str | None) -> float:
+    """Return the seconds in a budget, or the default for none. Raises SessionkitError if it is no time."""
+    if seconds := seconds_in(typed) if typed else DEFAULT_BUDGET:
+        return seconds
+    raise SessionkitError(f"{typed!r} is no budget. Give a time such as 45s, 10m or 1h.")
 
 
 def prove(change: Change, request: Request, progress: Progress | None) -> tuple[Proof, OldTests]:

@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from sessionkit.git.repository import Repository
 from sessionkit.hooks.routes import hooks_warning
+from sessionkit.version import __version__
 from tests.hooks.steps import (
     EXAMPLES,
     PROJECT,
@@ -117,10 +118,8 @@ def test_the_snippet_does_the_work_of_install(team, manager, snippets):
     assert {hook["route"] for hook in builder.run("install", "--format", "json").json["hooks"]} == {"by_hand"}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("manager", ["pre-commit", "prek"])
-def test_the_hook_ids_installed_from_a_git_url(team, monkeypatch, manager):
-    needs(manager)
+def snippet_for_a_release(team):
+    """Make a tagged repository of this project, and return the example's settings with its address."""
     source = Clone(team.root / "source", "maintainer")
     shutil.copytree(PROJECT / "sessionkit", source.path / "sessionkit", ignore=lambda *_: ["__pycache__"])
     shutil.copytree(PROJECT / "schemas", source.path / "schemas")
@@ -133,9 +132,33 @@ def test_the_hook_ids_installed_from_a_git_url(team, monkeypatch, manager):
         "pyproject.toml",
     ):
         shutil.copy(PROJECT / name, source.path)
-    source.paste("git init -q && git add -A && git commit -q -m Release && git tag v0.2.0")
+    source.paste(f"git init -q && git add -A && git commit -q -m Release && git tag v{__version__}")
     snippet = (EXAMPLES / "pre-commit-config.yaml").read_text()
-    config = snippet.replace("https://git.example.com/sessionkit.git", source.path.as_uri())
+    return snippet.replace("https://git.example.com/sessionkit.git", source.path.as_uri())
+
+
+@pytest.mark.slow
+def test_the_prove_hook_refuses_a_push_whose_test_only_imports(team, monkeypatch):
+    needs("prek")
+    config = snippet_for_a_release(team).partition("      - id:")[0]
+    config += "      - {id: sessionkit-prove, args: [--run, 'PYTHONPATH=. python tests/test_up.py']}\n"
+    builder = team.found(None, {".pre-commit-config.yaml": config, ".gitignore": "__pycache__\n"})
+    monkeypatch.setenv("UV_PYTHON", sys.executable)
+    builder.paste("prek install")
+    code, test = "def up(n):\n    return n + 1\n", "from up import up\n"
+    builder.branch("up").commit({"up.py": code, "tests/test_up.py": test})
+    refused = push(builder)
+    assert refused.status == 1 and "Not earned" in refused.text
+    builder.commit({"tests/test_up.py": f"{test}assert up(1) == 2\n"})
+    passed = push(builder)
+    assert passed.status == 0 and "Earned" in passed.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("manager", ["pre-commit", "prek"])
+def test_the_hook_ids_installed_from_a_git_url(team, monkeypatch, manager):
+    needs(manager)
+    config = snippet_for_a_release(team)
     seen = team.root / "python"
     checker = f"checkers:\n  - name: which\n    run: python -c 'import sys; print(sys.prefix)' > {seen}\n"
     builder = team.found(POLICY + checker, {".pre-commit-config.yaml": config})

@@ -1,16 +1,6 @@
-import re
-from pathlib import Path
-
 from sessionkit.discipline.modes import MODES
-from sessionkit.local.clone import STATE, locate
+from sessionkit.local.clone import locate
 from sessionkit.local.sessions import READ_ONLY_MODES
-
-ARCHITECTURE = Path(__file__).parents[2] / "docs/architecture.md"
-
-
-def test_the_manual_lists_all_that_a_clone_keeps():
-    table = ARCHITECTURE.read_text().partition("| name | holds |")[2].partition("\n\n")[0]
-    assert re.findall(r"(?m)^\| `(.+?)`", table) == list(STATE)
 
 
 def test_linked_work_trees_share_pending_lines_and_not_sessions(team):

@@ -43,6 +43,13 @@ def test_it_gives_the_answer_and_each_unnoticed_line(team):
     assert again["runs"] == 0
 
 
+def test_a_linters_settings_get_no_breaks(team):
+    builder = project(team)
+    settings = "export default {\n  'max-params': ['error', 20],\n};\n"
+    builder.commit({"pages.py": NEW, "tests/test_last.py": TEST, "eslint.config.mjs": settings})
+    assert proved(builder)["unnoticed"] == [UNNOTICED]
+
+
 def test_uncommitted_work_is_proved_and_left_exactly_as_it_is(team):
     builder = project(team)
     builder.write({"pages.py": NEW, "data/mine": "mine"})

@@ -45,7 +45,7 @@ from sessionkit.output.summary import MOST_BYTES, commands_summary, failure_summ
 from sessionkit.output.terminal import one_line, visible
 from sessionkit.output.verdict import verdict_data, verdict_text
 from sessionkit.store.branches import Branches
-from sessionkit.work.proving import Request, prove, seconds_in
+from sessionkit.work.proving import Request, budget_in, prove
 
 # The commands' job reports what they showed, and what a reviewer should see beside the changed lines.
 _RULES_ON_COMMANDS = ("checker-red", "contract-red", UNEARNED)
@@ -194,7 +194,7 @@ def _run_commands(repo: Repository, event: Event, update: Update) -> int:
 
 def _prove(repo: Repository, event: Event, update: Update) -> int:
     _check_that_it_holds_no_secrets(event, "prove")
-    request = Request(os.environ.get("SESSIONKIT_RUN"), seconds_in(os.environ.get("SESSIONKIT_BUDGET")))
+    request = Request(os.environ.get("SESSIONKIT_RUN"), budget_in(os.environ.get("SESSIONKIT_BUDGET")))
     with runner.plain_log(), runner.files_withheld():
         proof, old_tests = prove(update.change(repo), request, progress_on(sys.stdout, shows_every_run=True))
         print(proof_text(proof, old_tests))
