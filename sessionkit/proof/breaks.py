@@ -165,7 +165,7 @@ def _assigns_a_field(source: Source, line: int) -> bool:
 
 def _breaks_on(source: Source, line: int) -> Iterator[Break]:
     yield from _negating(source, line)
-    if source.is_in_a_function(line):
+    if source.is_a_script or source.is_in_a_function(line):
         yield from _deleting(source, line)
     yield from islice(_swapping(source, line), _MOST_SWAPS_IN_A_LINE)
     yield from islice(_changing_strings(source, line), 1)

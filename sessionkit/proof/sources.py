@@ -25,6 +25,7 @@ _NOT_PROGRAMS = {
     *("configs", "console", "css", "data", "diff", "html", "installers", "make", "markup", "special"),
     *("templates", "textedit", "textfmts", "rdf", "sql", "graphviz", "hexdump", "dsls", "typst", "json5"),
 }
+_SHELLS = ("Bash", "Fish", "Tcsh", "PowerShell", "Batchfile")
 _BEGINS_A_FUNCTION = re.compile(
     r"\b(defp?|fn|func|function|fun|sub|lambda|proc)\b|=>\s*[{(]?\s*$|->\s*\{\s*$"
     # A method has no keyword: `int size(List items) {`. So has the last line of a long signature.
@@ -51,6 +52,11 @@ class Source:
     @property
     def is_python(self) -> bool:
         return self.language in ("Python", "Cython")
+
+    @property
+    def is_a_script(self) -> bool:
+        """Whether the file is run and not imported, so that its work may stand outside any function."""
+        return self.language in _SHELLS or re.match(r"#! ?/", self.text) is not None
 
     @cached_property
     def code_alone(self) -> str:

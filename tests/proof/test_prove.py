@@ -43,6 +43,14 @@ def test_it_gives_the_answer_and_each_unnoticed_line(team):
     assert again["runs"] == 0
 
 
+@pytest.mark.parametrize(("check", "earned"), [("| grep -q stranger", True), (">/dev/null", False)])
+def test_a_script_with_no_function_is_broken_too(team, check, earned):
+    builder = project(team)
+    script = 'name=${1:-stranger}\necho "Hello, $name"\n'
+    builder.commit({"greet.sh": script, "tests/test_greet.sh": f"sh greet.sh {check}\n"})
+    assert proved(builder, "--run", "sh tests/test_greet.sh")["earned"] is earned
+
+
 def test_a_linters_settings_get_no_breaks(team):
     builder = project(team)
     settings = "export default {\n  'max-params': ['error', 20],\n};\n"
