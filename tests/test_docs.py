@@ -83,7 +83,7 @@ def test_the_tutorial_runs_as_written(tmp_path):
 
 @pytest.mark.slow
 def test_the_readme_takes_a_repository_to_a_gated_fix(team):
-    adopt, claim, review = [text for language, text, _ in blocks("README.md") if language == "sh"][2:5]
+    adopt, claim, review = [text for language, text, _ in blocks("README.md") if language == "sh"][3:6]
     builder = team.found(policy=None)
     assert builder.shell(["sh", "-ec", adopt]).status == 0
     builder.branch("empty-list").edit("line 3", "three")
@@ -94,6 +94,35 @@ def test_the_readme_takes_a_repository_to_a_gated_fix(team):
 
     reviewer.review(*shlex.split(review)[2:], above="Read the diff, and tried an empty list.")
     reviewer.push("origin", "origin/empty-list:main")
+
+
+@pytest.mark.parametrize("is_checked_out", [True, False])
+def test_someone_who_works_alone_can_merge_what_they_have_reviewed(team, is_checked_out):
+    builder = team.found().branch("empty-list")
+    builder.edit("line 3", "three")
+    builder.run("claim", "An empty list has no pages.")
+    builder.push("origin", "empty-list")
+    builder.write({"notes.txt": "Mine.\n"})
+    if not is_checked_out:
+        builder.git("switch", "-q", "main")
+    builder.review("empty-list", "--self", "I work alone.", above="Read the diff.")
+    builder.paste("git switch -q main && git merge -q empty-list")
+    builder.push("origin", "main")
+    assert builder.git("status", "--porcelain") == "?? notes.txt"
+    for reading in (["why", "src/app.txt:3"], ["audit"]):
+        assert "pproved by builder@example.com (an author)" in builder.run(*reading).out
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/prove.md"])
+def test_the_proof_that_is_shown_is_what_it_prints(team, page):
+    [shown] = [text for language, text, _ in blocks(page) if language == "console"]
+    old = "def first_page(items, size):\n    return items[:size]\n"
+    new = '\n\ndef page_count(items, size):\n    if size < 1:\n        raise ValueError("size")\n'
+    new += "    return (len(items) + size - 1) // size\n"
+    test = "from pages import page_count\nassert page_count([1, 2, 3], 2) == 2\n"
+    builder = team.found(None, {"pages.py": old}).branch("count")
+    builder.commit({"pages.py": old + new, "tests/test_count.py": test})
+    assert builder.run("prove", "--run", "PYTHONPATH=. python -BS {tests}").out == shown.partition("\n")[2]
 
 
 def test_the_python_example_runs(team):

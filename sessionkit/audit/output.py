@@ -11,7 +11,7 @@ from sessionkit.audit.rulings import OUTCOMES, Outcome
 from sessionkit.brief.overview import Unreviewed
 from sessionkit.discipline.policy import Policy
 from sessionkit.discipline.rules.overrides import how_to_review
-from sessionkit.discipline.wording import count
+from sessionkit.discipline.wording import approvers_named, count
 from sessionkit.output.terminal import one_line, paint
 
 SHORT_ID = 10  # Characters of a commit's id.
@@ -131,7 +131,8 @@ def _remarks_on(policy: Policy, landing: Landing) -> Iterator[str]:
     if landing.pull_request:
         yield landing.pull_request
     if ruling.approvals:
-        yield f"approved by {', '.join(approval.by for approval in ruling.approvals)}"
+        approvers = [approval.by for approval in ruling.approvals]
+        yield f"approved by {approvers_named(approvers, landing.authors)}"
     if ruling.skipped:
         yield f"without {' or '.join(map(policy.word_for, ruling.skipped))}"
     if other_authors := [author for author in landing.authors if author not in landing.by]:

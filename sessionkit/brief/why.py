@@ -12,10 +12,11 @@ from sessionkit.brief.overview import Overview
 from sessionkit.brief.tracing import Trace, merges_of, streams_behind_line, streams_behind_path
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.fold import position
-from sessionkit.discipline.handoffs import Claims
+from sessionkit.discipline.handoffs import Claims, Work
 from sessionkit.discipline.layout import RECORDS_BRANCH
 from sessionkit.discipline.lenses import approvals_of
 from sessionkit.discipline.stream import Stream
+from sessionkit.discipline.wording import approvers_named
 from sessionkit.git.history import Touch, line_history
 from sessionkit.git.remotes import shallow_edge
 from sessionkit.output.exchanges import Exchange, exchanges_in
@@ -184,7 +185,8 @@ def _cause_lines(cause: Cause, present_path: str) -> list[str]:
     if merges := merges_of(stream):
         lines.append(one_line(f"  {merges[0].url}"))
     if cause.approvers:
-        lines.append(one_line(f"  Approved by {', '.join(cause.approvers)}."))
+        authors = {work.sealed.by for work in stream.handoffs_of(Work)}
+        lines.append(one_line(f"  Approved by {approvers_named(cause.approvers, authors)}."))
     if cause.summary and cause.summary.rstrip(".") != header.title.rstrip("."):
         lines.append(f"  {indented(cause.summary, '  ')}")
     if cause.description:

@@ -71,17 +71,26 @@ _MOST_COPIED_DEPENDENCY_BYTES = 2**20  # For each file.
 
 
 def lend_ignored(
-    source: WorkTree, checkout: WorkTree, commit: str, borrow: Borrow, *, lends_copies: bool = False
+    source: WorkTree,
+    checkout: WorkTree,
+    commit: str,
+    borrow: Borrow,
+    *,
+    lends_copies: bool = False,
+    lends_only_borrowed: bool = False,
 ) -> list[str]:
     """Give the commit's checkout those of the source's ignored files that it may see. Return the others.
 
     With `lends_copies`, as for an agent, which may write anywhere, only a dependency's large files are
-    linked.
+    linked. With `lends_only_borrowed`, as where `setup` makes the rest, it gets just what `borrow` names.
     """
-    if not source.ignored:
+    if (lends_only_borrowed and not borrow) or not source.ignored:
         return []
     lender = _Lender(source, checkout, commit, lends_copies)
-    for path in lender.lendable_paths(borrow):
+    paths = lender.lendable_paths(borrow)
+    if lends_only_borrowed:
+        paths = [path for path in paths if _is_borrowed(path, borrow or ())]
+    for path in paths:
         original, destination = Path(source.root, path), Path(checkout.root, path)
         # It may lead anywhere.
         is_behind_link = os.path.realpath(destination.parent) != str(destination.parent)
@@ -112,8 +121,12 @@ def hidden_sources(tree: WorkTree, borrow: Borrow) -> list[str]:
     ]
     if borrow is None:
         return tree.ignored_by_the_user(suspects) if suspects else []
-    # A folder is borrowed if a pattern takes in whatever may be in it.
-    return [path for path in suspects if not matches(borrow, f"{path}any" if path.endswith("/") else path)]
+    return [path for path in suspects if not _is_borrowed(path, borrow)]
+
+
+def _is_borrowed(path: str, borrow: tuple[str, ...]) -> bool:
+    """Return whether a pattern names the file, or takes in whatever may be in the folder."""
+    return matches(borrow, f"{path}any" if path.endswith("/") else path)
 
 
 def is_in_a_cache(path: str) -> bool:

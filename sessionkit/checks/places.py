@@ -4,7 +4,7 @@ A command needs more than the commit's files: it needs its dependencies too. Whe
 
     place                 with a `setup` in the policy                      with none
     the work tree         `setup` runs in CI or a fresh clone, else not     what is there
-    temporary checkout    `setup` runs                                      borrowed ignored files (`ignored`)
+    temporary checkout    `setup` runs, with just what `borrow` names       borrowed ignored files (`ignored`)
 
 In either place, search paths that name another copy of the project are redirected (`search_paths`).
 """
@@ -79,10 +79,9 @@ def in_checkout(
 ) -> Iterator[Place]:
     """Give a temporary checkout of the commit as a place. A large repository keeps it for the next time."""
     is_kept = is_large(repo) and not is_ci()
+    to_lend = borrow if setup else _all_in_ci(borrow)
     with scratch_folder(repo, is_kept=is_kept) as scratch:
-        place = checked_out(
-            repo, tree, commit, scratch, _environment(repo), setup, _all_in_ci(borrow), is_kept=is_kept
-        )
+        place = checked_out(repo, tree, commit, scratch, _environment(repo), setup, to_lend, is_kept=is_kept)
         yield replace(place, is_checked_out=tree.head == commit)
 
 
@@ -113,6 +112,8 @@ def checked_out(
         env = redirected_environment(env, folder, tree.root, others, scratch)
         place = Place(copies[0].tree, env, setup, caveat=_why_not_in_place(tree, commit, borrow))
         if setup:
+            for copy in copies:
+                lend_ignored(copy.source, copy.tree, copy.commit, borrow, lends_only_borrowed=True)
             return place
         return _with_borrowed_files(replace(place, other_copies=others), copies, borrow, lends_copies)
     except OSError as error:

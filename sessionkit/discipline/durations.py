@@ -10,3 +10,9 @@ def seconds_in(duration: str) -> float | None:
     """Return the seconds in a time such as `90`, `45s` or `1.5 min`, or None if the text is no time."""
     parts = re.fullmatch(_DURATION, duration.strip().lower())
     return float(parts[1]) * _SECONDS_IN[(parts[2] or "s")[0]] if parts else None
+
+
+def as_typed(seconds: float) -> str:
+    """Return a time in the largest unit that it is a whole number of, such as `2h` or `90s`."""
+    unit = next((unit for unit in "hm" if seconds % _SECONDS_IN[unit] == 0), "s")
+    return f"{seconds / _SECONDS_IN[unit]:g}{unit}"

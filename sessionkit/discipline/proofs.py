@@ -29,7 +29,7 @@ _SENTENCES: dict[Basis, str] = {
     "no-time-for-breaks": "{it} fails without the change. With no time for breaks, that alone decides.",
     "passes-without": "{it} passes on the new tests even without the change.",
     "no-break-noticed": "{it} passes with {breaks} in the changed lines, so no test checks what they do.",
-    "untested": "no test changed, and {it} notices no break in the changed lines.",
+    "untested": "no test changed, and nothing shows that {it} notices the changed lines.",
     "unearned-elsewhere": "{it} has not shown that it notices the change. The log of its run says why.",
     "refactoring": "no test changed, and {it} notices a break in the changed lines, as in a refactoring.",
     "no-code": "no code changed, so there is nothing for {it} to notice.",

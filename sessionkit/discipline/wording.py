@@ -1,6 +1,6 @@
 """This module builds the small phrases that messages in every layer share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 
 def count(number: int, noun: str) -> str:
@@ -12,3 +12,8 @@ def some_of(names: Sequence[str], most: int) -> str:
     """Return at most that many names and the number of the others, such as "a, b and 3 more"."""
     listed = ", ".join(names[:most])
     return f"{listed} and {len(names) - most:,} more" if len(names) > most else listed
+
+
+def approvers_named(approvers: Sequence[str], authors: Collection[str]) -> str:
+    """Return the approvers as a list in words, in which nobody's approval of their own work goes unmarked."""
+    return ", ".join(f"{name} (an author)" if name in authors else name for name in approvers)

@@ -26,6 +26,7 @@ from sessionkit.audit.report import duration
 from sessionkit.checks.process import COULD_NOT_START
 from sessionkit.discipline.advice import CLAIM
 from sessionkit.discipline.cures import Cure, Phrase
+from sessionkit.discipline.durations import as_typed
 from sessionkit.discipline.errors import SessionkitError
 from sessionkit.discipline.fold import position
 from sessionkit.discipline.handoffs import Work
@@ -378,8 +379,11 @@ class Driver:
         """Return the stop for a role that left nothing. Raises SessionkitError if its command never ran."""
         agent, resume, launch = role.agent, self._orders.resume, role.launch
         if launch.status is None:
-            text = f"The {role.name} ran out of time. Its work so far is kept. To go on, with twice as long:"
-            twice_as_long = f"{2 * self._orders.seconds:g}"
+            text = (
+                f"The {role.name} ran out of time. Its work so far is kept, and its log says what it was "
+                "doing. To go on, with twice as long:"
+            )
+            twice_as_long = as_typed(2 * self._orders.seconds)
             return Stop("timeout", text, resume.without("--timeout").plus("--timeout", twice_as_long))
 
         text = f"The {role.name} {launch.ending}, and left no handoff."

@@ -64,6 +64,8 @@ def _answer(proof: Proof) -> str:
 
 def _closing_words(proof: Proof) -> Iterator[str]:
     sentences = []
+    if proof.basis == "refactoring" and proof.unnoticed:
+        sentences.append("If those lines do something new, it has no test yet.")
     if proof.noticed_lines:
         sentences.append(f"The tests noticed a break on {count(proof.noticed_lines, 'line')}.")
     if proof.untried_lines:

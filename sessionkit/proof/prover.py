@@ -35,6 +35,7 @@ MOST_BREAKS = 7  # This many that load decide the verdict.
 _MOST_THAT_DO_NOT_LOAD = 10
 _MOST_TRIES_FOR_A_LINE = 3
 _SPARE_SECONDS = 3  # A break has looped for ever once its run takes twice the usual time, and this much more.
+_AS_IT_IS = "on the whole change"
 _GARBAGE = ')]} "\n'  # No language loads a file that begins with this.
 _INSTALLED_AS_A_COPY = (
     "The project is installed as a copy, which the tests may have used. Install it with -e."
@@ -89,7 +90,7 @@ class Prover:
         old_ones = [path for path in tests if self.edits[path].old != ABSENT]
         for command in commands:
             self.bench.show(self.at_head | {path: self.edits[path].old for path in paths})
-            result = self.run(command, "with the old tests", old_ones)
+            result = self.run(command, "with the base's test files", old_ones)
             if result.outcome == "timed-out":
                 return OldTests()
             if not result.is_green:
@@ -177,7 +178,7 @@ class _Attempt:
         self._bench.show(self._prover.at_head)  # If this makes the checkout, `setup` runs on the new code.
         if self._limits.seconds_a_run:
             return None
-        results = (self._run_in_full(command, "as it is") for command in self._commands)
+        results = (self._run_in_full(command, _AS_IT_IS) for command in self._commands)
         return next((result for result in results if not result.is_green), None)
 
     def _is_red_without_the_code(self) -> bool:
@@ -196,7 +197,7 @@ class _Attempt:
 
     def _run_in_full(self, command: Command, variant: str) -> Result:
         limit = self._seconds_left(self._limits.verdict) if self._limits.is_strict else None
-        if self._usual_seconds and variant != "as it is":  # The old code may loop for ever on a new test.
+        if self._usual_seconds and variant != _AS_IT_IS:  # The old code may loop for ever on a new test.
             limit = min(limit or command.timeout, 10 * self._patience)
         result = self._prover.run(command, variant, self._tests, limit)
         if result.outcome == "timed-out":

@@ -24,7 +24,10 @@ _MOST_BRANCHES = 10
 def diagnose_the_forge(repo: Repository, policy: Policy, branches: Branches) -> Iterator[Diagnosis]:
     """Yield what is right or wrong with the forge's side of a team that works by pull request."""
     if policy.operators and all(map(is_an_email, policy.operators)):
-        message = "No operator can override in a comment, since all are emails. Add @login or @org/team."
+        message = (
+            "No operator can override in a comment, since all are emails. Add an @login or @org/team to "
+            "`operators` in the policy, and then check again:"
+        )
         yield Diagnosis("operators", "warning", message, _AGAIN)
     if not os.environ.get(TOKEN):
         message = "The branches' protection on the forge was not read. With a token that may read it:"

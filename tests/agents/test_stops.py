@@ -51,8 +51,10 @@ def test_a_green_contract_is_run_again_only_after_a_change(team):
     builder, agent = building(team, f"'echo >> {runs}; grep -q retry src/app.txt'")
     builder.write({"src/app.txt": "retry\n"})
     runs.write_text("")
-    assert [agent.stops(), agent.stops()] == [None, None]
-    assert runs.read_text() == "\n\n"  # With the change, and without.
+    assert agent.stops() is None
+    at_first = runs.read_text()
+    assert at_first and agent.stops() is None
+    assert runs.read_text() == at_first
     builder.write({"src/app.txt": "retri\n"})
     assert "contract-red" in agent.stops()
 

@@ -32,7 +32,7 @@ def test_each_kind_of_ignored_file_is_copied_linked_or_left_behind(team, monkeyp
         ".env": "copied",
         "vendor/lib/a": "linked",
         "node_modules/left/a": "hard-linked",
-        "models/v1/a": "linked",
+        "models/v1/a": "hard-linked",
         "target/a": "left behind",
         "__pycache__/a": "left behind",
         "helper.py": "left behind",

@@ -97,9 +97,9 @@ def test_the_manuals_tables_are_understood():
     assert some_usages <= set(usages_in_the_manual())
 
 
-def test_the_overview_lists_every_command(anyone):
+def test_the_overview_lists_every_command_that_a_person_types(anyone):
     overview = anyone.run("--help").out
-    assert [name for name in COMMANDS if f"\n  {name} " not in overview] == []
+    assert [name for name in COMMANDS if f"\n  {name} " not in overview] == ["hook"]
 
 
 def test_each_way_to_ask_for_a_commands_help(anyone):

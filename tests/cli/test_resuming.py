@@ -30,6 +30,7 @@ def test_it_forgets_no_flag():
     with_every_flag = [
         "--agent codex --allow --agent-flags=--x --rounds 2 --timeout 90s --approve-plan --push",
         "--command ./agent --stream retry --commit-message 'chore: {subject}' --signoff",
+        "--max-tokens 2,000 --pull-request",
     ]
     defaults, given = vars(parsed("")), set()
     for line in with_every_flag:

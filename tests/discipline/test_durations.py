@@ -1,6 +1,6 @@
 import pytest
 
-from sessionkit.discipline.durations import seconds_in
+from sessionkit.discipline.durations import as_typed, seconds_in
 
 
 @pytest.mark.parametrize(
@@ -14,3 +14,8 @@ def test_a_time_is_read_as_people_type_it(typed, seconds):
 @pytest.mark.parametrize("typed", ["", "soon", "500ms", "3 months", "-1s", "1h30m"])
 def test_anything_else_is_no_time(typed):
     assert seconds_in(typed) is None
+
+
+@pytest.mark.parametrize("typed", ["0.5s", "90s", "40m", "2h"])
+def test_a_time_is_written_as_it_would_be_typed(typed):
+    assert as_typed(seconds_in(typed)) == typed

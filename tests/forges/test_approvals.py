@@ -1,7 +1,5 @@
 """Which reviews on a forge count, and for how long."""
 
-import shlex
-
 import pytest
 
 from tests.forges.sites import (
@@ -16,7 +14,6 @@ from tests.forges.sites import (
     on_gitea,
     said,
 )
-from tests.team import PLAN
 
 
 @on_gitea
@@ -244,17 +241,15 @@ def test_a_wider_scope_needs_another_approval(found):
 
 
 @pytest.mark.slow
-def test_claimed_work_that_outgrows_a_small_change_goes_back_to_planning(found):
+def test_claimed_work_that_outgrows_a_small_change_gets_its_plan_in_the_description(found):
     site = found()
     pull = fix(site)
     site.builder.run("claim", "Retry a failed upload once.")
     site.builder.commit(LARGE)
     pull.push()
     pull.approve()
-    site.builder.paste(judged(pull).fix)
-    site.builder.hand_off(PLAN)
-    pull.push()
-    pull.approve()
+    assert "Add a `## Plan` section" in judged(pull).out
+    pull.edit(body="It retries.\n\n## Plan\nKeep the offset of each part, and ask the server for it.")
     assert judged(pull).status == 0
 
 
@@ -299,14 +294,14 @@ def test_an_approval_whose_commit_is_gone_does_not_count(found):
 
 
 @pytest.mark.slow
-def test_a_large_change_needs_its_plan_and_the_cure_gives_it(found):
+def test_a_plan_that_is_committed_after_an_approval_needs_another(found):
     site = found()
     site.builder.branch("large").commit(LARGE)
     pull = site.open(site.builder)
     pull.approve()
     refusal = judged(pull)
     assert refusal.errors == {"undeclared-skip"}
-    site.builder.run(*shlex.split(refusal.fix)[1:], "--file", "-", stdin=PLAN)
+    site.builder.plan()
     pull.push()
     assert "plan or the claims were changed after it" in said(judged(pull))
     pull.approve()

@@ -7,8 +7,6 @@ import pytest
 from tests.interfaces.recordings import assert_text, without_days, without_ids
 from tests.team import Clone
 
-README = Path(__file__).parents[2] / "README.md"
-
 
 @pytest.mark.slow
 def test_the_demo_lands_a_fix_and_neither_reads_nor_writes_the_users_settings(request, tmp_path):
@@ -25,8 +23,6 @@ def test_the_demo_lands_a_fix_and_neither_reads_nor_writes_the_users_settings(re
     ]
     assert "ValueError" in user.git("-C", "kept/remote.git", "show", "main:pages.py")
     assert [path.name for path in home.iterdir()] == [".gitconfig"]
-    quoted = README.read_text().partition("```console\n")[2].partition("```")[0]
-    assert quoted and quoted in shown
     shown = shown.replace(f"{Path(sys.executable).name} -B", "python -B")
     assert_text(
         request, "demo.txt", without_days(without_ids(shown, Clone(tmp_path / "kept/builder", "builder")))

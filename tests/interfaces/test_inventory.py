@@ -23,7 +23,7 @@ def test_nothing_that_a_release_offered_is_gone(request, tmp_path, monkeypatch):
     inventory = {
         "commands": {
             name: arguments_in(user.run(name, "--help").out)
-            for name in re.findall(r"(?m)^  ([\w-]+) ", user.run("--help").out)
+            for name in [*re.findall(r"(?m)^  ([\w-]+) ", user.run("--help").out), "hook"]
         },
         "rules": {rule["rule"]: rule["level"] for rule in rules},
         "rule fields": list(rules[0]),

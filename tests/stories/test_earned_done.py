@@ -433,6 +433,16 @@ def test_a_lower_bar_for_coverage_is_named(team, edit, is_told):
     assert verdict(builder) == (set(), {"weakened-tests"} if is_told else set())
 
 
+def test_beside_a_setup_a_checkout_gets_just_what_is_borrowed(team):
+    checker = "checkers: [{name: loads, run: test -e fix.dat -a ! -e node_modules}]\n"
+    policy = f"{POLICY}setup: 'true'\nborrow: [fix.dat]\n{checker}"
+    builder = team.found(policy, {".gitignore": "fix.dat\nnode_modules/\n"}).branch("fix")
+    builder.edit("line 1", "retry")
+    validate(builder)
+    builder.write({"fix.dat": "", "node_modules/a/index.js": "", "untracked.txt": ""})
+    assert builder.gate().errors == set()
+
+
 @pytest.mark.parametrize("borrow", ["", "borrow: [src/local_settings.py]\n"])
 def test_an_ignored_file_that_only_you_have_is_seen_only_if_it_is_borrowed(team, borrow):
     policy = f"{POLICY}{borrow}checkers: [{{name: loads, run: test -e src/local_settings.py}}]\n"

@@ -175,6 +175,7 @@ def with_pre_commit(tmp_path_factory, hook_client):
     hooks = [
         {**hook, "language": "system", "entry": hook["entry"].replace("sessionkit", str(hook_client), 1)}
         for hook in published
+        if hook["id"] != "sessionkit-prove"  # It gives no verdict of the gate's.
     ]
     config = folder / PRE_COMMIT_CONFIG
     config.parent.mkdir()
