@@ -132,7 +132,9 @@ class Reader:
                 state = state_before(self._policy, next_step(self._policy, stream))
                 remarks.append(f"No approval counts while {stream.name} {state}.")
             elif transcript is claimant:
-                other_streams = [other for other in self._trust.proven_streams if other is not stream]
+                other_streams = [
+                    other for other in self._trust.proven_streams if other.folder != stream.folder
+                ]
                 rounds.add_claims_and_reviews(partial(self._edits_not_covered_by, other_streams))
             elif position(stream).claims:
                 rounds.add_reviews_of_committed_claims()

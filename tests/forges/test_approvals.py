@@ -248,7 +248,7 @@ def test_claimed_work_that_outgrows_a_small_change_gets_its_plan_in_the_descript
     site.builder.commit(LARGE)
     pull.push()
     pull.approve()
-    assert "Add a `## Plan` section" in judged(pull).out
+    assert "Add a `## Plan` section" in judged(pull).json["problems"][0]["advice"]
     pull.edit(body="It retries.\n\n## Plan\nKeep the offset of each part, and ask the server for it.")
     assert judged(pull).status == 0
 
