@@ -23,7 +23,7 @@ deferred: []
 invalid_if: [A job must never be stopped halfway.]
 done_when:
   - name: has-a-deadline
-    run: grep -q deadline */{source_path(0).removeprefix("src/")}
+    run: grep -q 'deadline = 0' */{source_path(0).removeprefix("src/")}
 """
 # A shell script that plays each role of `sessionkit run`.
 AGENT = f"""\
@@ -31,7 +31,7 @@ case $SESSIONKIT_MODE in
 planning) sessionkit handoff --file - <<'END'
 {_PLAN}END
 ;;
-execution) echo deadline = 1 >>{source_path(0)}; git commit -qam Deadline; sessionkit claim 'Jobs have one.';;
+execution) echo deadline = 0 >>{source_path(0)}; git commit -qam Deadline; sessionkit claim 'Jobs have one.';;
 validation) sessionkit accept 'Read the diff, and ran a job.';;
 esac
 """
