@@ -50,7 +50,7 @@ class Owners:
         self._rules: list[_Rule] = []
         self._owners_by_path: dict[str, tuple[str, ...]] = {}
         read_line = _github_rule if dialect == "github" else _gitea_rule
-        for number, line in enumerate(text.split("\n"), 1):
+        for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):
             try:
                 if rule := read_line(line):
                     self._rules.append(rule)

@@ -57,3 +57,8 @@ def test_on_gitea_a_pattern_may_be_turned_round_and_a_backslash_is_doubled():
 def test_a_line_that_the_forge_would_skip_is_named(dialect, line, words):
     ((number, cause),) = Owners("CODEOWNERS", f"# Owners\n\n{line}\na @ann\n", dialect).unreadable
     assert number == 3 and words in cause
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_any_line_end_will_do(line_end):
+    assert Owners("CODEOWNERS", f"# Owners{line_end}* @ann{line_end}", "github").of("a.py") == ("@ann",)
