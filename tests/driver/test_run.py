@@ -203,6 +203,7 @@ def test_the_round_limit_stops_it_and_so_does_work_that_stays_red(team):
     assert order(builder).endswith("vali reso exec exec exec")
 
 
+@pytest.mark.slow
 def test_it_stops_at_the_plan_and_says_first_that_a_person_must_validate(team):
     builder = team.found(POLICY + "fresh_context: {validator: person}\n")
     outcome = builder.attempt("run", REQUEST, *agent(builder), "--approve-plan")

@@ -1,9 +1,12 @@
 from pathlib import Path
 
+import pytest
+
 EXAMPLES = Path(__file__).parents[2] / "examples/handoffs"
 TEST = "import unittest\nclass Retry(unittest.TestCase):\n    def test_cap(self): pass\n"
 
 
+@pytest.mark.slow
 def test_each_good_handoff_draws_no_warning_and_its_thin_one_draws_those_that_it_lists(team):
     builder = team.found().branch("work")
     builder.run("start", "--title", "Retry uploads")

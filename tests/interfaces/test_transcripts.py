@@ -50,6 +50,7 @@ def test_mistaken_commands(request, tmp_path):
     replay(request, "mistakes", tmp_path)
 
 
+@pytest.mark.slow
 def test_setting_up_and_writing(request, tmp_path):
     (tmp_path / "clone").mkdir()
     shutil.copytree(PROJECT / "examples/handoffs", tmp_path / "handoffs")

@@ -149,7 +149,7 @@ class Story:
         self.briefs, self.verdict = {}, None
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SESSIONKIT_TEST_SEEDS", 8))))
 def test_the_commands_agree_and_their_advice_leads_to_a_merge(team, seed):
     story = Story(with_landed_work(team), random.Random(seed))

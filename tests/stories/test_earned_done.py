@@ -204,7 +204,7 @@ def test_a_proof_takes_three_runs_and_is_remembered_for_the_same_files(team):
     assert runs_of("done") == 1 + 3
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("way", ["rules", "waiver", "plan again"])
 def test_only_the_policy_or_an_operator_can_set_it_aside(team, way):
     if way == "rules":
@@ -350,7 +350,7 @@ def test_a_pinned_test_cannot_stay_behind_with_the_planner(team):
     assert builder.gate("--for", "push").json["problems"] == []
 
 
-@pytest.mark.slow_after(1)
+@pytest.mark.slow
 @pytest.mark.parametrize("is_real", [False, True])
 def test_a_test_that_only_imports_a_new_function_is_refused(team, is_real):
     builder = planned(team, Python)

@@ -1,5 +1,7 @@
 """`approvals` and `codeowners`, with git alone."""
 
+import pytest
+
 from tests.team import APP, POLICY
 
 PERSON = POLICY + "fresh_context: {validator: person}\n"
@@ -22,6 +24,7 @@ def test_two_approvals_take_two_people_whatever_their_emails(team):
     assert builder.gate().status == 0
 
 
+@pytest.mark.slow
 def test_an_owners_validation_outlasts_an_edit_to_other_paths_only(team):
     files = {"CODEOWNERS": "pay/ owner@example.com\n", PAY: APP}
     builder = team.found(PERSON + "codeowners: true\n", files).branch("fix")

@@ -45,6 +45,7 @@ def words(site):
     return site.statuses[-1]["description"]
 
 
+@pytest.mark.slow
 def test_an_approve_runs_no_command_and_a_dismissal_takes_the_green_back(site):
     pull = site.open(forked(site))
     assert run_commands(pull).headline == "## ✅ The commands passed"

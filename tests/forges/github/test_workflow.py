@@ -139,6 +139,7 @@ def test_it_names_a_repository_only_when_this_copy_came_from_there(origin, expec
     assert published_action(json.dumps(origin)) == expected
 
 
+@pytest.mark.slow
 def test_a_vendored_copy_is_small_stands_alone_and_is_the_same_each_time(project):
     paths = written(project, action="vendored").paths
     assert steps_of(project)[-1] == f"./{VENDORED}"
