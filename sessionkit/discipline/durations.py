@@ -3,7 +3,7 @@
 import re
 
 _SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
-_DURATION = r"(\d{1,12}(?:\.\d+)?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)?"
+_DURATION = r"(\d{1,6}(?:\.\d+)?)\s*(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?)?"
 
 
 def seconds_in(duration: str) -> float | None:

@@ -11,7 +11,7 @@ def test_a_time_is_read_as_people_type_it(typed, seconds):
     assert seconds_in(typed) == seconds
 
 
-@pytest.mark.parametrize("typed", ["", "soon", "500ms", "3 months", "-1s", "1h30m"])
+@pytest.mark.parametrize("typed", ["", "soon", "500ms", "3 months", "-1s", "1h30m", "1000000s"])
 def test_anything_else_is_no_time(typed):
     assert seconds_in(typed) is None
 
