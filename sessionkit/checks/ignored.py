@@ -71,34 +71,25 @@ _MOST_COPIED_DEPENDENCY_BYTES = 2**20  # For each file.
 
 
 def lend_ignored(
-    source: WorkTree,
-    checkout: WorkTree,
-    commit: str,
-    borrow: Borrow,
-    *,
-    lends_copies: bool = False,
-    lends_only_borrowed: bool = False,
+    source: WorkTree, checkout: WorkTree, commit: str, borrow: Borrow, *, lends_copies: bool = False
 ) -> list[str]:
     """Give the commit's checkout those of the source's ignored files that it may see. Return the others.
 
     With `lends_copies`, as for an agent, which may write anywhere, only a dependency's large files are
-    linked. With `lends_only_borrowed`, as where `setup` makes the rest, it gets just what `borrow` names.
+    linked.
     """
-    if (lends_only_borrowed and not borrow) or not source.ignored:
+    if not source.ignored:
         return []
     lender = _Lender(source, checkout, commit, lends_copies)
-    paths = lender.lendable_paths(borrow)
-    if lends_only_borrowed:
-        paths = [path for path in paths if _is_borrowed(path, borrow or ())]
-    for path in paths:
-        original, destination = Path(source.root, path), Path(checkout.root, path)
-        # It may lead anywhere.
-        is_behind_link = os.path.realpath(destination.parent) != str(destination.parent)
-        if is_behind_link or os.path.lexists(destination):
-            continue
-        with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
-            lender.lend(original, destination)
+    lender.lend_all(lender.lendable_paths(borrow))
     return sorted(lender.left_behind)
+
+
+def lend_borrowed(source: WorkTree, checkout: WorkTree, commit: str, borrow: Borrow) -> None:
+    """Give the commit's checkout just the ignored files that `borrow` names. `setup` makes the rest."""
+    if borrow and source.ignored:
+        lender = _Lender(source, checkout, commit, lends_copies=False)
+        lender.lend_all([path for path in lender.lendable_paths(borrow) if _is_borrowed(path, borrow)])
 
 
 def has_ignored_folders(tree: WorkTree) -> bool:
@@ -179,6 +170,17 @@ class _Lender:
             for path in paths
             if path in ignored_by_commit or _is_dependencies(Path(self._source.root, path))
         ]
+
+    def lend_all(self, paths: list[str]) -> None:
+        """Lend each path, unless the checkout has something there already."""
+        for path in paths:
+            original, destination = Path(self._source.root, path), Path(self._checkout.root, path)
+            # It may lead anywhere.
+            is_behind_link = os.path.realpath(destination.parent) != str(destination.parent)
+            if is_behind_link or os.path.lexists(destination):
+                continue
+            with contextlib.suppress(FileNotFoundError, FileExistsError, NotADirectoryError, PermissionError):
+                self.lend(original, destination)
 
     def lend(self, original: Path, destination: Path) -> None:
         """Copy, link or leave behind one ignored file or folder."""

@@ -17,7 +17,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sessionkit.checks.ignored import Borrow, has_ignored_folders, hidden_sources, lend_ignored
+from sessionkit.checks.ignored import Borrow, has_ignored_folders, hidden_sources, lend_borrowed, lend_ignored
 from sessionkit.checks.search_paths import other_copies, package_elsewhere, redirected_environment
 from sessionkit.discipline.cures import NO_COMMAND, Cure
 from sessionkit.discipline.errors import SessionkitError
@@ -113,7 +113,7 @@ def checked_out(
         place = Place(copies[0].tree, env, setup, caveat=_why_not_in_place(tree, commit, borrow))
         if setup:
             for copy in copies:
-                lend_ignored(copy.source, copy.tree, copy.commit, borrow, lends_only_borrowed=True)
+                lend_borrowed(copy.source, copy.tree, copy.commit, borrow)
             return place
         return _with_borrowed_files(replace(place, other_copies=others), copies, borrow, lends_copies)
     except OSError as error:

@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
-from sessionkit.git.refs import HEADS, branch_refs, move_ref
+from sessionkit.git.refs import HEADS, local_branch, move_ref
 from sessionkit.git.repository import Repository
 from sessionkit.git.transfers import fast_forward
 from sessionkit.work.visits import Visit
@@ -59,7 +59,7 @@ class RunBranch:
         if self.repo.commit(self._waiting_ref) is None:
             return
         tip = self.tip
-        ref = next((ref for ref in branch_refs(self.repo) if ref.full_name == HEADS + self.name), None)
+        ref = local_branch(self.repo, self.name)
         if ref is None:
             move_ref(self.repo, HEADS + self.name, tip, _WHY)
         elif ref.commit != tip:

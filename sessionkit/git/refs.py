@@ -41,7 +41,17 @@ class Ref(NamedTuple):
 
 def branch_refs(repo: Repository) -> list[Ref]:
     """Return every local and remote-tracking branch."""
-    listing = decode(run(repo, "for-each-ref", f"--format={_REF_FIELDS}", HEADS, REMOTES))
+    return _refs_matching(repo, HEADS, REMOTES)
+
+
+def local_branch(repo: Repository, name: str) -> Ref | None:
+    """Return the local branch with this name, or None if there is none."""
+    full_name = HEADS + name
+    return next((ref for ref in _refs_matching(repo, full_name) if ref.full_name == full_name), None)
+
+
+def _refs_matching(repo: Repository, *prefixes: str) -> list[Ref]:
+    listing = decode(run(repo, "for-each-ref", f"--format={_REF_FIELDS}", *prefixes))
     refs = []
     for row in listing.split("\0\n")[:-1]:
         full_name, commit, points_to, upstream, work_tree, head_mark = row.split("\0")

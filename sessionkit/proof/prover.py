@@ -122,14 +122,14 @@ class _Attempt:
         self._outcomes: dict[Break, _Outcome] = {}
         self._with_garbage: dict[tuple[str, str], Result] = {}
         self._proof = Proof(tuple(commands), "no-code")
+        policy = replace(prover.policy, tests=())  # The tests have been sorted out already.
+        self._under_test = set(filter(policy.is_under_test, change.code))
 
     def proof(self, must_fail: bool) -> Proof:
         edited = sources_among(self._prover.repo, self._change.code)
         if not self._changes_code(edited):
             return self._proof
-        breaks = in_order_of_promise(
-            breaks_in(*file) for file in edited if self._is_under_test(file.new.path)
-        )
+        breaks = in_order_of_promise(breaks_in(*file) for file in edited if file.new.path in self._under_test)
         try:
             if red := self._first_red_as_it_is():
                 output = f"{red.output.rstrip()}\n{self._bench.what_was_left_out}".strip()
@@ -146,11 +146,7 @@ class _Attempt:
 
     def _changes_code(self, edited: list[Edited]) -> bool:
         only_comments = {file.new.path for file in edited if file.changes_only_comments}
-        return any(self._is_under_test(path) and path not in only_comments for path in self._change.code)
-
-    def _is_under_test(self, path: str) -> bool:
-        policy = replace(self._prover.policy, tests=())  # The tests have been sorted out already.
-        return policy.is_under_test(path)
+        return bool(self._under_test - only_comments)
 
     def _as_usual(self, breaks: list[Break], must_fail: bool) -> Basis:
         if not self._is_red_without_the_code():

@@ -9,7 +9,7 @@ from sessionkit.discipline.cures import Cure
 from sessionkit.discipline.errors import GitError, SessionkitError
 from sessionkit.discipline.fingerprints import Fingerprint
 from sessionkit.git.commits import commit_files, styled_message
-from sessionkit.git.refs import HEADS, branch_refs, is_branch_name, move_ref
+from sessionkit.git.refs import HEADS, is_branch_name, local_branch, move_ref
 from sessionkit.git.remotes import fetch_for_user, push
 from sessionkit.git.transfers import fast_forward
 from sessionkit.local.journal import Transaction
@@ -66,15 +66,14 @@ class Visit(Workspace):
 
     def _bring_the_local_branch_along(self) -> None:
         """Move this clone's branch too, if it was up to date, or merging it would leave the review out."""
-        name = HEADS + str(self.branch)
-        ref = next((ref for ref in branch_refs(self.repo) if ref.full_name == name), None)
+        ref = local_branch(self.repo, str(self.branch))
         if ref is None or ref.commit != self._original_tip or self.repo.operation_in_progress():
             return
         with contextlib.suppress(GitError):  # It is pushed, and a pull does the same.
             if ref.is_current:
                 fast_forward(self.repo, str(self.branch), self.new_tip)
             elif not ref.work_tree:
-                move_ref(self.repo, name, self.new_tip, "sessionkit: review", self._original_tip)
+                move_ref(self.repo, ref.full_name, self.new_tip, "sessionkit: review", self._original_tip)
 
     def settle(self) -> None:
         """Bring the clone's pending lines and marks up to date, now that a ref has the new commits."""

@@ -221,13 +221,19 @@ def test_a_file_is_made_of_some_of_the_suggestions_and_nothing_else(new, is_sugg
     assert is_made_of(lines("abc"), lines(new), suggested) == is_suggested
 
 
-def test_an_approval_holds_over_its_givers_own_suggestion_and_a_rebase_after_it(found):
-    site = found(PERSON)
+def with_a_suggestion_applied(site):
+    """Return a pull request whose author has pushed what its approver suggested."""
     pull = fix(site)
     pull.comment((APP, 7, SUGGESTION), by="reviewer")
     pull.approve()
     site.builder.edit("retry 7", "retry twice")
     pull.push()
+    return pull
+
+
+def test_an_approval_holds_over_its_givers_own_suggestion_and_a_rebase_after_it(found):
+    site = found(PERSON)
+    pull = with_a_suggestion_applied(site)
     assert posted(pull) == ("success", "Approved by @reviewer.")
     advance_main(site)
     site.builder.git("rebase", "-q", "origin/main")
@@ -253,10 +259,5 @@ def test_it_holds_over_nothing_else(found, twist):
 
 @on_gitea
 def test_nor_on_gitea_where_an_edit_of_the_suggestion_could_not_be_seen(found):
-    site = found(PERSON)
-    pull = fix(site)
-    pull.comment((APP, 7, SUGGESTION), by="reviewer")
-    pull.approve()
-    site.builder.edit("retry 7", "retry twice")
-    pull.push()
+    pull = with_a_suggestion_applied(found(PERSON))
     assert posted(pull)[0] == "pending" and "+retry twice" in our_comment(pull)
